@@ -1,0 +1,44 @@
+# make [all] | deps | demo | test | bench | lint | install | ... : see docs/developing.md
+
+VERSION := 1.0.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+
+LIBRARIES := ncursesw libdw libelf libpcre2-8 zlib libzstd json-c libprotobuf-c
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2
+STRICT_WARNINGS := $(WARNINGS) -Werror -Wpedantic -Wconversion -Wsign-conversion \
+	-Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition -Wwrite-strings -Wvla
+BASE_FLAGS := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DVERSION='"$(VERSION)"' -pthread \
+	-I. -Isrc -isystem $(BUILD)/generated \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(LIBRARIES) 2>/dev/null))
+LIBS = $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm
+
+SOURCES := $(sort $(shell find src ui -name '*.c'))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
+# Everything but main, for the program, the unit tests and the fuzzers alike.
+LIBRARY := $(BUILD)/libproftui.a
+PROGRAM := $(BUILD)/proftui
+
+.DELETE_ON_ERROR:
+.PHONY: all clean
+all: $(PROGRAM)
+
+include $(wildcard src/*/*/rules.mk)
+
+$(PROGRAM): $(BUILD)/obj/src/main.o $(LIBRARY)
+	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
+
+$(LIBRARY): $(filter-out %/src/main.o,$(OBJECTS))
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/obj/%.o: %.c | $(GENERATED)
+	@mkdir -p $(@D)
+	@echo CC $<
+	@$(CC) $(BASE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/rules.mk
+-include $(OBJECTS:.o=.d)

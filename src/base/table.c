@@ -1,0 +1,76 @@
+#include "base/table.h"
+
+#include <stdlib.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/alloc.h"
+
+enum { FIRST_SLOT_COUNT = 64 };
+
+uint64_t hash_bytes(const void *data, size_t size)
+{
+    return XXH3_64bits(data, size);
+}
+
+/* Linear probing stays short up to about two thirds full. */
+static bool is_crowded(size_t count, size_t mask)
+{
+    return count * 3 >= mask * 2;
+}
+
+static void idmap_grow(struct idmap *map)
+{
+    const struct idmap old = *map;
+    map->mask = old.slots ? old.mask * 2 + 1 : FIRST_SLOT_COUNT - 1;
+    map->slots = allocate_zeroed(map->mask + 1, sizeof *map->slots);
+    for (size_t i = 0; old.slots && i <= old.mask; i++)
+        if (old.slots[i].id_plus_one)
+            *idmap_slot(map, old.slots[i].key) = old.slots[i];
+    free(old.slots);
+}
+
+void idmap_put(struct idmap *map, uint64_t key, uint32_t id)
+{
+    if (is_crowded(map->count, map->mask))
+        idmap_grow(map);
+    struct idmap_slot *slot = idmap_slot(map, key);
+    map->count += !slot->id_plus_one;
+    *slot = (struct idmap_slot){key, id + 1};
+}
+
+void idmap_free(struct idmap *map)
+{
+    free(map->slots);
+    *map = (struct idmap){0};
+}
+
+static void idtable_place(struct idtable *table, struct idtable_slot slot)
+{
+    size_t at = slot.hash & table->mask;
+    while (table->slots[at].id_plus_one)
+        at = (at + 1) & table->mask;
+    table->slots[at] = slot;
+}
+
+void idtable_add(struct idtable *table, uint64_t hash, uint32_t id)
+{
+    if (is_crowded(table->count, table->mask)) {
+        const struct idtable old = *table;
+        table->mask = old.slots ? old.mask * 2 + 1 : FIRST_SLOT_COUNT - 1;
+        table->slots = allocate_zeroed(table->mask + 1, sizeof *table->slots);
+        for (size_t i = 0; old.slots && i <= old.mask; i++)
+            if (old.slots[i].id_plus_one)
+                idtable_place(table, old.slots[i]);
+        free(old.slots);
+    }
+    idtable_place(table, (struct idtable_slot){(uint32_t)hash, id + 1});
+    table->count++;
+}
+
+void idtable_free(struct idtable *table)
+{
+    free(table->slots);
+    *table = (struct idtable){0};
+}

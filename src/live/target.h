@@ -1,0 +1,57 @@
+/* target.h - a running program that we launch or attach to, and everything that watches it.
+ *
+ * It feeds a profile as a reader does. Worker thread only, and that thread must outlive it. All its
+ * times are on CLOCK_MONOTONIC. */
+#ifndef PROFTUI_TARGET_H
+#define PROFTUI_TARGET_H
+
+#include <sys/types.h>
+
+#include "load/loader.h"
+
+enum call_graph { CALL_GRAPH_FP, CALL_GRAPH_DWARF };
+
+struct target_options {
+    char *const *command; /* NULL-terminated; NULL to attach to `pid` */
+    pid_t pid;
+    uint32_t frequency;
+    enum call_graph call_graph;
+    const char *metric;      /* chooses what Mono records; or NULL */
+    const char *save_folder; /* or NULL */
+    /* Where a launched command's output and errors go. With standard error it also keeps our
+     * standard input; otherwise it gets none and cannot reach the terminal. */
+    int output_fd;
+};
+
+enum target_state { TARGET_RUNNING, TARGET_EXITED, TARGET_KILLED, TARGET_GONE };
+
+struct target_status {
+    enum target_state state; /* GONE: an attached process ended, and we cannot know how */
+    int code;                /* the exit status, or the signal */
+    pid_t pid;
+    bool launched;
+    const char *name; /* the program's base name */
+};
+
+struct target;
+
+/* NULL when there is nothing at all to watch. What works only in part gets a note. */
+struct target *target_start(struct load_context *context, const struct target_options *options,
+                            struct error *error);
+/* Collects what is new. After STEP_WAITING, call again within target_patience. STEP_DONE comes once
+ * the target has ended and all that it left is read. It never fails. */
+enum step target_step(struct target *target);
+/* In milliseconds. */
+int target_patience(const struct target *target);
+/* Brings notes and facts up to date. */
+void target_settle(struct target *target);
+struct target_status target_status(const struct target *target);
+/* Stops watching, and stops a command that we launched; never signals an attached process. Reads
+ * what is left and completes the save. False, with the error, if saving failed. */
+bool target_finish(struct target *target, struct error *error);
+/* Finishes it if need be, and removes its temporary files. */
+void target_free(struct target *target);
+/* For a crash: kills whatever we launched. Safe in a signal handler, from any thread. */
+void target_kill_launched(void);
+
+#endif

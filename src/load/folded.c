@@ -1,0 +1,179 @@
+/* Folded stacks: "outer;inner;leaf COUNT", one stack a line. */
+#include <string.h>
+
+#include "load/lines.h"
+
+struct folded {
+    struct profile *profile;
+    struct lines lines;
+    series_id series;
+    ARRAY(frame_id) frame_of_name; /* by the name's id in the profile's pool, plus one */
+    uint64_t cut_lines;
+};
+
+static bool is_blank(char c)
+{
+    return c == ' ' || c == '\t';
+}
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static bool is_comment_or_empty(struct line line)
+{
+    return !line.length || line.text[0] == '#';
+}
+
+/* Takes the count off the end, and leaves the stack. Some tools write "12.0"; fractions round. */
+static bool split_count(struct line *line, uint64_t *count)
+{
+    size_t start = line->length;
+    while (start && !is_blank(line->text[start - 1]))
+        start--;
+    size_t at = start;
+    for (*count = 0; at < line->length && is_digit(line->text[at]); at++)
+        if (__builtin_mul_overflow(*count, 10, count) ||
+            __builtin_add_overflow(*count, line->text[at] - '0', count))
+            return false;
+    if (at == start)
+        return false;
+    if (at + 1 < line->length && line->text[at] == '.') {
+        *count += line->text[++at] >= '5';
+        while (at < line->length && is_digit(line->text[at]))
+            at++;
+    }
+    const bool whole = at == line->length;
+    while (start && is_blank(line->text[start - 1]))
+        start--;
+    for (; start && is_blank(*line->text); start--)
+        line->text++;
+    line->length = start;
+    return whole && start && !memchr(line->text, '\0', start);
+}
+
+static enum probe probe(struct bytes head)
+{
+    size_t stacks = 0, nested = 0, others = 0;
+    const bool more_follows = head.size == PROBE_SIZE;
+    uint64_t count;
+    for (struct line line; next_line(&head, &line);) {
+        if (is_comment_or_empty(line))
+            continue;
+        const bool has_frames = memchr(line.text, ';', line.length);
+        const bool is_cut = more_follows && !head.size;
+        if (is_cut ? has_frames && !memchr(line.text, '\0', line.length)
+                   : split_count(&line, &count)) {
+            stacks++;
+            nested += has_frames;
+        } else {
+            others += !is_cut;
+        }
+    }
+    /* Prose has lines that end in a number too, so demand more of a file with no semicolons. */
+    const bool fits = nested ? nested * 8 > others : stacks > others * 4;
+    return fits ? PROBE_MAYBE : PROBE_NO;
+}
+
+static void *open_folded(struct load_context *context, struct input *input)
+{
+    struct profile *profile = context->profile;
+    const metric_id metric =
+        profile_metric(profile, (struct metric){.name = "samples", .tally = TALLY_VALUES});
+    const thread_id thread =
+        profile_add_thread(profile, UNKNOWN_NUMBER, UNKNOWN_NUMBER, NULL, input_name(input));
+    struct folded *folded = allocate(sizeof *folded);
+    *folded = (struct folded){.profile = profile,
+                              .lines = {.input = input},
+                              .series = profile_series(profile, metric, thread)};
+    return folded;
+}
+
+static frame_id frame_named(struct folded *folded, const char *name, size_t length)
+{
+    struct profile *profile = folded->profile;
+    const uint32_t id = pool_id(&profile->strings, name, length);
+    ARRAY_EXTEND(folded->frame_of_name, (size_t)id + 1);
+    frame_id *frame = &folded->frame_of_name.items[id];
+    if (!*frame)
+        *frame = 1 + profile_named_frame(profile, NO_MODULE,
+                                         length ? profile->strings.entries.items[id].text
+                                                : UNKNOWN_NAME);
+    return *frame - 1;
+}
+
+/* Drops the outer frames of a stack that is past the limit. */
+static bool cut_to_limit(struct line *line)
+{
+    size_t depth = 1;
+    for (size_t at = line->length > DEEPEST_STACK ? line->length : 0; at; at--)
+        if (line->text[at - 1] == ';' && ++depth > DEEPEST_STACK) {
+            *line = (struct line){line->text + at, line->length - at};
+            return true;
+        }
+    return false;
+}
+
+static bool read_line(void *state, struct line line)
+{
+    struct folded *folded = state;
+    uint64_t count;
+    if (is_comment_or_empty(line))
+        return true;
+    if (!split_count(&line, &count))
+        return false;
+    folded->lines.in_data = true;
+
+    struct stacks *stacks = &folded->profile->stacks;
+    stack_id stack = STACK_ROOT;
+    if (cut_to_limit(&line)) {
+        stack = stacks_intern(stacks, stack,
+                              profile_named_frame(folded->profile, NO_MODULE, TRUNCATED_NAME));
+        folded->cut_lines++;
+    }
+    for (const char *name = line.text, *end = name + line.length; name < end;) {
+        const char *separator = memchr(name, ';', (size_t)(end - name));
+        const size_t length = (size_t)((separator ? separator : end) - name);
+        stack = stacks_intern(stacks, stack, frame_named(folded, name, length));
+        name += length + (separator != NULL);
+    }
+    samples_add(&folded->profile->samples, folded->series, stack, NO_TIME, count, 0);
+    return true;
+}
+
+static enum step step(void *state, struct error *error)
+{
+    (void)error;
+    struct folded *folded = state;
+    return lines_step(&folded->lines, read_line, folded);
+}
+
+static void settle(void *state, enum settle reason)
+{
+    (void)reason;
+    const struct folded *folded = state;
+    struct notes *notes = &folded->profile->notes;
+    lines_note_damage(&folded->lines, notes);
+    if (folded->cut_lines)
+        note_set(notes, NOTE_CUT_STACKS, input_name(folded->lines.input),
+                 "%s stack%s had more than %d frames. Their innermost are kept, below %s.",
+                 figure_exact(folded->cut_lines).text, plural(folded->cut_lines), DEEPEST_STACK,
+                 TRUNCATED_NAME);
+}
+
+static void close_folded(void *state)
+{
+    struct folded *folded = state;
+    ARRAY_FREE(folded->frame_of_name);
+    free(folded);
+}
+
+const struct format folded_format = {
+    .name = "folded",
+    .probe = probe,
+    .open = open_folded,
+    .step = step,
+    .settle = settle,
+    .close = close_folded,
+};

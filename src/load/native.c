@@ -1,0 +1,25 @@
+#include "load/native.h"
+
+#include "base/system.h"
+
+module_id native_module(struct profile *profile, struct binary *binary)
+{
+    const char *path = binary_path(binary);
+    const module_id module = profile_module(profile, base_name(path), path);
+    profile->modules.items[module].binary = binary;
+    return module;
+}
+
+function_id native_function(struct profile *profile, module_id module, const struct symbol *symbol)
+{
+    if (!symbol)
+        return profile_function(profile, module, UNKNOWN_NAME, 0);
+    struct binary *binary = profile->modules.items[module].binary;
+    const struct symbol *owner = binary_symbol_owner(binary, symbol);
+    char *name = binary_symbol_name(binary, owner);
+    const function_id id = profile_function(profile, module, name, owner->address);
+    free(name);
+    profile->functions.items[id].address = owner->address;
+    profile->functions.items[id].size = owner->size;
+    return id;
+}

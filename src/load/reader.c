@@ -1,0 +1,91 @@
+#include "load/reader.h"
+
+#include "load/formats.h"
+
+struct reader {
+    struct load_context *context;
+    struct input *input;
+    const struct format *format;
+    void *state;
+    bool follow;
+};
+
+struct reader *reader_open(struct load_context *context, struct input *input,
+                           const struct format *format)
+{
+    struct reader *reader = allocate(sizeof *reader);
+    *reader = (struct reader){
+        .context = context, .input = input, .format = format, .follow = context->options.follow};
+    return reader;
+}
+
+static enum step start(struct reader *reader, struct error *error)
+{
+    struct input *input = reader->input;
+    input_follow(input, false);
+    const struct bytes head = input_peek(input, PROBE_SIZE);
+    const bool seen_enough = head.size >= PROBE_SIZE || input_ended(input);
+    if (!reader->format)
+        reader->format = recognise_format(head, seen_enough ? PROBE_MAYBE : PROBE_YES);
+    if (!reader->format && !seen_enough)
+        return STEP_WAITING;
+    if (!reader->format) {
+        if (input_fault(input))
+            fail(error, "%s: %s. Copy or record it again.", input_name(input), input_fault(input));
+        else
+            explain_unrecognised(input_name(input), head, error);
+        return STEP_FAILED;
+    }
+    input_follow(input, reader->follow && reader->format->grows);
+    if (!reader->context->profile->format)
+        reader->context->profile->format = reader->format->name;
+    reader->state = reader->format->open(reader->context, input);
+    return STEP_MORE;
+}
+
+static void finish(struct reader *reader)
+{
+    reader_settle(reader, SETTLE_ENDED);
+    const char *name = input_name(reader->input), *fault = input_fault(reader->input);
+    if (fault)
+        note_set(&reader->context->profile->notes, NOTE_TRUNCATED, name,
+                 "%s stops after %s: %s. What came before is shown. Copy or record it again.", name,
+                 figure_bytes(input_file_offset(reader->input)).text, fault);
+}
+
+enum step reader_step(struct reader *reader, struct error *error)
+{
+    if (!reader->state)
+        return start(reader, error);
+    const enum step step = reader->format->step(reader->state, error);
+    if (step == STEP_DONE)
+        finish(reader);
+    return step;
+}
+
+void reader_settle(struct reader *reader, enum settle reason)
+{
+    if (reader->state && reader->format->settle)
+        reader->format->settle(reader->state, reason);
+}
+
+void reader_stop_following(struct reader *reader)
+{
+    reader->follow = false;
+    input_follow(reader->input, false);
+}
+
+struct input *reader_input(const struct reader *reader)
+{
+    return reader->input;
+}
+
+void reader_close(struct reader *reader)
+{
+    if (!reader)
+        return;
+    if (reader->state)
+        reader->format->close(reader->state);
+    input_close(reader->input);
+    free(reader);
+}

@@ -1,0 +1,51 @@
+/* notes.h - where the figures are not the whole truth, by how much, and what to do about it. */
+#ifndef PROFTUI_NOTES_H
+#define PROFTUI_NOTES_H
+
+#include "base/array.h"
+
+/* In the order of their weight: the viewer's one line shows the first. */
+enum note_code {
+    NOTE_NO_DATA,
+    NOTE_DAMAGED,
+    NOTE_TRUNCATED,
+    NOTE_STALE_BINARY,
+    NOTE_LIVE_LIMITED,
+    NOTE_INEXACT_FILTER,
+    NOTE_NO_ARCS,
+    NOTE_NO_STACKS,
+    NOTE_FEW_SAMPLES,
+    NOTE_UNSAMPLED,
+    NOTE_NO_SYMBOLS,
+    NOTE_LOST_SAMPLES,
+    NOTE_CUT_STACKS,
+    NOTE_IDLE_HIDDEN,
+    NOTE_OPEN_PORT,
+    NOTE_ESTIMATED,
+    NOTE_CODE_COUNT
+};
+
+struct note {
+    enum note_code code;
+    char *subject; /* tells apart notes of one code: a file's path, or "" */
+    char *text;    /* whole sentences, the first of which fits one line and can stand alone */
+};
+
+/* All zeros is an empty list. Sorted by code. */
+struct notes {
+    ARRAY(struct note) list;
+};
+
+/* Replaces any note with the same code and subject. */
+void note_set(struct notes *notes, enum note_code code, const char *subject, const char *format,
+              ...) PRINTF_LIKE(4, 5);
+void note_withdraw(struct notes *notes, enum note_code code, const char *subject);
+/* The first with that code, or NULL. */
+const struct note *note_find(const struct notes *notes, enum note_code code);
+void notes_free(struct notes *notes);
+
+/* As JSON and the manual give them. */
+const char *note_code_name(enum note_code code);
+const char *note_code_meaning(enum note_code code);
+
+#endif

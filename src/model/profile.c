@@ -1,0 +1,216 @@
+#include "model/profile.h"
+
+#include <string.h>
+
+struct profile *profile_new(void)
+{
+    struct profile *profile = allocate_zeroed(1, sizeof *profile);
+    stacks_init(&profile->stacks);
+    samples_init(&profile->samples);
+    profile_module(profile, "", "");
+    return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+    if (!profile)
+        return;
+    pool_free(&profile->strings);
+    ARRAY_FREE(profile->modules);
+    ARRAY_FREE(profile->functions);
+    ARRAY_FREE(profile->frames);
+    ARRAY_FREE(profile->threads);
+    ARRAY_FREE(profile->metrics);
+    ARRAY_FREE(profile->types);
+    ARRAY_FREE(profile->line_counts);
+    stacks_free(&profile->stacks);
+    samples_free(&profile->samples);
+    arcs_free(&profile->arcs);
+    notes_free(&profile->notes);
+    facts_free(&profile->facts);
+    idtable_free(&profile->module_index);
+    idtable_free(&profile->function_index);
+    idtable_free(&profile->frame_index);
+    free(profile);
+}
+
+const char *profile_string_n(struct profile *profile, const char *text, size_t length)
+{
+    return pool_intern(&profile->strings, text, length);
+}
+
+const char *profile_string(struct profile *profile, const char *text)
+{
+    return text ? profile_string_n(profile, text, strlen(text)) : NULL;
+}
+
+module_id profile_module(struct profile *profile, const char *name, const char *path)
+{
+    const struct module module = {.name = profile_string(profile, name),
+                                  .path = profile_string(profile, path)};
+    const uint64_t hash = hash_pair((uintptr_t)module.name, (uintptr_t)module.path);
+    struct id_search search = idtable_search(&profile->module_index, hash);
+    for (module_id id; (id = idtable_next(&profile->module_index, &search)) != NO_ID;) {
+        const struct module *known = &profile->modules.items[id];
+        if (known->name == module.name && known->path == module.path)
+            return id;
+    }
+    const module_id id = (module_id)profile->modules.count;
+    ARRAY_PUSH(profile->modules, module);
+    idtable_add(&profile->module_index, hash, id);
+    return id;
+}
+
+function_id profile_function_n(struct profile *profile, module_id module, const char *name,
+                               size_t length, uint64_t key)
+{
+    name = profile_string_n(profile, name, length);
+    const uint64_t hash = hash_pair((uintptr_t)name ^ (uint64_t)module << 48, key);
+    struct id_search search = idtable_search(&profile->function_index, hash);
+    for (function_id id; (id = idtable_next(&profile->function_index, &search)) != NO_ID;) {
+        const struct function *known = &profile->functions.items[id];
+        if (known->name == name && known->module == module && known->key == key)
+            return id;
+    }
+    const function_id id = (function_id)profile->functions.count;
+    ARRAY_PUSH(profile->functions, (struct function){.name = name, .module = module, .key = key});
+    idtable_add(&profile->function_index, hash, id);
+    return id;
+}
+
+function_id profile_function(struct profile *profile, module_id module, const char *name,
+                             uint64_t key)
+{
+    return profile_function_n(profile, module, name, strlen(name), key);
+}
+
+static frame_id intern_frame(struct profile *profile, struct frame frame)
+{
+    const uint64_t hash = hash_pair((uint64_t)frame.function << 32 | frame.line,
+                                    frame.address ^ (uintptr_t)frame.file);
+    struct id_search search = idtable_search(&profile->frame_index, hash);
+    for (frame_id id; (id = idtable_next(&profile->frame_index, &search)) != NO_ID;) {
+        const struct frame *known = &profile->frames.items[id];
+        if (known->function == frame.function && known->address == frame.address &&
+            known->file == frame.file && known->line == frame.line)
+            return id;
+    }
+    const frame_id id = (frame_id)profile->frames.count;
+    ARRAY_PUSH(profile->frames, frame);
+    idtable_add(&profile->frame_index, hash, id);
+    return id;
+}
+
+frame_id profile_frame(struct profile *profile, function_id function, uint64_t address)
+{
+    return intern_frame(profile, (struct frame){.function = function, .address = address});
+}
+
+frame_id profile_frame_at_line(struct profile *profile, function_id function, const char *file,
+                               uint32_t line)
+{
+    return intern_frame(profile, (struct frame){.function = function, .file = file, .line = line});
+}
+
+frame_id profile_named_frame(struct profile *profile, module_id module, const char *name)
+{
+    return profile_frame(profile, profile_function(profile, module, name, 0), 0);
+}
+
+frame_id profile_add_frame(struct profile *profile, function_id function)
+{
+    ARRAY_PUSH(profile->frames, (struct frame){.function = function});
+    return (frame_id)profile->frames.count - 1;
+}
+
+static metric_id intern_metric(struct profile *profile, struct metric metric)
+{
+    const char *plain_name = metric.name = profile_string(profile, metric.name);
+    unsigned suffix = 1;
+    for (metric_id id = 0; id < profile->metrics.count; id++) {
+        const struct metric *known = &profile->metrics.items[id];
+        if (known->name != metric.name)
+            continue;
+        if (known->unit == metric.unit && known->shape == metric.shape &&
+            known->source == (metric.reads_counts ? metric.source : id))
+            return id;
+        char *name = format_string("%s-%u", plain_name, ++suffix);
+        metric.name = profile_string(profile, name);
+        free(name);
+    }
+    const metric_id id = (metric_id)profile->metrics.count;
+    metric.scope = profile_string(profile, metric.scope);
+    metric.source = metric.reads_counts ? metric.source : id;
+    ARRAY_PUSH(profile->metrics, metric);
+    return id;
+}
+
+metric_id profile_metric(struct profile *profile, struct metric metric)
+{
+    metric.reads_counts = false;
+    return intern_metric(profile, metric);
+}
+
+metric_id profile_count_metric(struct profile *profile, metric_id source, struct metric metric)
+{
+    metric.unit = UNIT_COUNT;
+    metric.shape = profile->metrics.items[source].shape;
+    metric.tally = profile->metrics.items[source].tally;
+    metric.source = source;
+    metric.reads_counts = true;
+    return intern_metric(profile, metric);
+}
+
+thread_id profile_add_thread(struct profile *profile, int64_t pid, int64_t tid, const char *name,
+                             const char *file)
+{
+    const struct thread thread = {.pid = pid,
+                                  .tid = tid,
+                                  .rank = UNKNOWN_NUMBER,
+                                  .name = profile_string(profile, name),
+                                  .file = profile_string(profile, file)};
+    ARRAY_PUSH(profile->threads, thread);
+    return (thread_id)profile->threads.count - 1;
+}
+
+type_id profile_add_type(struct profile *profile, const char *name)
+{
+    ARRAY_PUSH(profile->types, profile_string(profile, name));
+    return (type_id)profile->types.count - 1;
+}
+
+series_id profile_series(struct profile *profile, metric_id metric, thread_id thread)
+{
+    return samples_series(&profile->samples,
+                          (struct series){.metric = metric, .thread = thread, .type = NO_ID});
+}
+
+static uint64_t total_calls(const struct profile *profile, metric_id metric)
+{
+    uint64_t calls = 0;
+    ARRAY_EACH (function, profile->functions)
+        calls += function->counted_calls;
+    const struct arc_figures *figures = arcs_figures(&profile->arcs, metric);
+    for (arc_id arc = 0; figures && arc < figures->totals.count; arc++) {
+        const function_id callee = profile->arcs.arcs.items[arc].callee;
+        if (!(profile->functions.items[callee].flags & FUNCTION_COUNTED))
+            calls += figures->totals.items[arc];
+    }
+    return calls;
+}
+
+struct weight profile_metric_total(const struct profile *profile, metric_id id)
+{
+    const struct metric *metric = &profile->metrics.items[id];
+    if (metric->is_calls && metric->shape == SHAPE_ARCS)
+        return (struct weight){.value = total_calls(profile, id)};
+    struct weight total = {0};
+    for (series_id series = 0; series < profile->samples.series.count; series++) {
+        if (profile->samples.series.items[series].metric != metric->source)
+            continue;
+        const struct weight part = profile->samples.series_totals.items[series];
+        total.value += metric->reads_counts ? part.count : part.value;
+        total.count += metric->tally == TALLY_VALUES ? part.value : part.count;
+    }
+    return total;
+}

@@ -1,0 +1,156 @@
+/* profile.h - the one model that every format is read into.
+ *
+ * Loaders append to it and queries read it, all on the worker's thread. Strings passed in are
+ * copied, may hold any bytes (output makes them safe), and last as long as the profile. Ids last;
+ * pointers into the tables do not. */
+#ifndef PROFTUI_PROFILE_H
+#define PROFTUI_PROFILE_H
+
+#include "base/figures.h"
+#include "base/pool.h"
+#include "model/arcs.h"
+#include "model/facts.h"
+#include "model/notes.h"
+#include "model/samples.h"
+#include "model/stacks.h"
+
+#define UNKNOWN_NAME "[unknown]"
+#define TRUNCATED_NAME "[truncated]"
+
+struct binary;
+
+/* Module 0 has the name "", for formats that know of no modules. */
+enum { NO_MODULE = 0 };
+
+struct module {
+    const char *name, *path;
+    struct binary *binary; /* gives lines for its frames' addresses; not owned; may be NULL */
+};
+
+enum function_flag {
+    FUNCTION_WRAPPER = 1 << 0, /* a runtime's glue, folded into its caller unless asked for */
+    FUNCTION_INLINED = 1 << 1,
+    FUNCTION_COUNTED = 1 << 2, /* `counted_calls` is known */
+};
+
+struct function {
+    const char *name;
+    module_id module;
+    uint32_t flags;
+    uint64_t key;           /* tells apart functions of one name in one module */
+    uint64_t address, size; /* in the module's binary; size 0 when there is none */
+    const char *file;       /* where it is defined, if the profile itself says so */
+    uint32_t line;
+    uint64_t counted_calls; /* every entry, from a counter of its own: outranks arcs */
+};
+
+/* A place in a function. A loader that learns names late may change `function`. */
+struct frame {
+    function_id function;
+    uint32_t line; /* with `file`, if the profile itself says so */
+    const char *file;
+    uint64_t address; /* in the module's binary, and inside the call for a caller; or 0 */
+};
+
+enum { UNKNOWN_NUMBER = -1 };
+
+/* A thread, or a whole process where the format sees no threads. Loaders may change any field. */
+struct thread {
+    int64_t pid, tid, rank; /* or UNKNOWN_NUMBER */
+    const char *name;       /* from profile_string, or NULL */
+    const char *file;       /* the input that it came from, likewise */
+};
+
+enum metric_shape {
+    SHAPE_STACKS, /* samples have whole stacks */
+    SHAPE_ARCS,   /* samples have one frame, and callers come from the arcs, if there are any */
+};
+
+/* What the `count` of a metric's samples means. */
+enum metric_tally {
+    TALLY_NONE,
+    TALLY_SAMPLES,
+    TALLY_CALLS,
+    TALLY_VALUES, /* nothing, because the values themselves are numbers of samples */
+};
+
+struct metric {
+    const char *name;
+    const char *scope; /* a few words that qualify the total, "sampled in prog"; or NULL */
+    enum unit unit;
+    enum metric_shape shape;
+    enum metric_tally tally;
+    /* It counts calls, and so fills the Calls column too. With SHAPE_ARCS it has no samples: its
+     * figures are those of the arcs and of counted functions. */
+    bool is_calls;
+    bool always_listed; /* even with no data */
+    int order;          /* metrics are listed by this, then by age */
+
+    /* Set by the profile. */
+    metric_id source;  /* whose samples it reads: its own, unless it is a count metric */
+    bool reads_counts; /* its values are the counts of those samples */
+};
+
+struct line_count {
+    function_id function;
+    uint32_t line;
+    const char *file; /* from profile_string */
+    uint64_t count;
+};
+
+struct profile {
+    const char *format; /* of the first input */
+    struct pool strings;
+    ARRAY(struct module) modules;
+    ARRAY(struct function) functions;
+    ARRAY(struct frame) frames;
+    ARRAY(struct thread) threads;
+    ARRAY(struct metric) metrics;
+    ARRAY(const char *) types; /* from profile_string; may change; equal names form one row */
+    ARRAY(struct line_count) line_counts; /* how often lines ran; repeats add up */
+    struct stacks stacks;
+    struct samples samples;
+    struct arcs arcs;
+    struct notes notes;
+    struct facts facts;
+    struct idtable module_index, function_index, frame_index;
+};
+
+RETURNS_MEMORY struct profile *profile_new(void);
+void profile_free(struct profile *profile);
+
+/* Equal strings give equal pointers. NULL stays NULL. */
+const char *profile_string(struct profile *profile, const char *text);
+const char *profile_string_n(struct profile *profile, const char *text, size_t length);
+
+/* These find an entry, or add it. */
+module_id profile_module(struct profile *profile, const char *name, const char *path);
+function_id profile_function(struct profile *profile, module_id module, const char *name,
+                             uint64_t key);
+function_id profile_function_n(struct profile *profile, module_id module, const char *name,
+                               size_t length, uint64_t key);
+frame_id profile_frame(struct profile *profile, function_id function, uint64_t address);
+/* `file` comes from profile_string. */
+frame_id profile_frame_at_line(struct profile *profile, function_id function, const char *file,
+                               uint32_t line);
+/* A frame of a function that is only a name, such as UNKNOWN_NAME or TRUNCATED_NAME. */
+frame_id profile_named_frame(struct profile *profile, module_id module, const char *name);
+/* By name, so that several inputs add up. One that differs in unit or shape gets a suffix. */
+metric_id profile_metric(struct profile *profile, struct metric metric);
+/* A metric whose values are the counts of another's samples, at no cost in memory: `alloc-count` of
+ * `alloc-bytes`. Of `metric`, only the name, scope, order and is_calls matter. */
+metric_id profile_count_metric(struct profile *profile, metric_id source, struct metric metric);
+
+/* These always add. */
+frame_id profile_add_frame(struct profile *profile, function_id function);
+thread_id profile_add_thread(struct profile *profile, int64_t pid, int64_t tid, const char *name,
+                             const char *file);
+type_id profile_add_type(struct profile *profile, const char *name);
+
+/* The plain series of a metric in a thread: no type, not idle. */
+series_id profile_series(struct profile *profile, metric_id metric, thread_id thread);
+
+/* Over the whole input, idle samples included. */
+struct weight profile_metric_total(const struct profile *profile, metric_id id);
+
+#endif

@@ -1,0 +1,71 @@
+/* samples.h - what was measured, by stack, series and time.
+ *
+ * Samples that agree in stack, series and time bucket share a row. Past a budget of rows the
+ * buckets widen, so memory follows the distinct stacks and not the file. Totals stay exact. */
+#ifndef PROFTUI_SAMPLES_H
+#define PROFTUI_SAMPLES_H
+
+#include <stdbool.h>
+
+#include "base/array.h"
+#include "model/ids.h"
+
+/* Everything that a sample belongs to, other than its stack and time. */
+struct series {
+    metric_id metric;
+    thread_id thread;
+    type_id type; /* what was allocated, or NO_ID */
+    bool idle;    /* the thread was asleep: left out unless asked for */
+};
+
+/* What a value and its number of events add up to. */
+struct weight {
+    uint64_t value, count;
+};
+
+#define NO_BUCKET INT32_MIN
+
+struct sample_row {
+    uint64_t value;
+    uint32_t count;
+    stack_id stack;
+    series_id series;
+    int32_t bucket; /* covers `width` from origin + bucket * width; or NO_BUCKET */
+};
+
+struct samples {
+    ARRAY(struct sample_row) rows;
+    ARRAY(struct series) series;
+    ARRAY(struct weight) series_totals;
+    struct idtable series_index;
+
+    bool timed;
+    uint64_t origin, width;
+    uint64_t first_time, last_time;
+    uint64_t bucket_start, bucket_span; /* the bucket of the latest sample */
+    int32_t bucket;
+
+    size_t budget;
+    uint32_t most_buckets;
+    /* A lossy cache from stack and series to the newest row. Merging mends what it misses. */
+    uint32_t *recent_rows;
+    uint32_t recent_mask, recent_salt;
+};
+
+void samples_init(struct samples *samples);
+void samples_free(struct samples *samples);
+
+/* Adds it if new. Ids last, so keep them rather than ask for each sample. */
+series_id samples_series(struct samples *samples, struct series series);
+
+/* Adds `count` events worth `value` in all. `time` may be NO_TIME, and need not be in order. */
+void samples_add(struct samples *samples, series_id series, stack_id stack, uint64_t time,
+                 uint64_t value, uint64_t count);
+/* Adds the time from `from` to `to` as the value, cut at the buckets' edges so that a time range
+ * clips it. The `count` events happen at `from`. */
+void samples_add_span(struct samples *samples, series_id series, stack_id stack, uint64_t from,
+                      uint64_t to, uint64_t count);
+/* Stretches the profile's extent to a time at which nothing was measured. */
+void samples_mark_time(struct samples *samples, uint64_t time);
+
+#endif

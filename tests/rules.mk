@@ -1,0 +1,38 @@
+# Tests and checks. ONLY=word runs the test files, or lints the files, whose path holds the word.
+
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
+UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+only = $(if $(ONLY),$(foreach path,$1,$(if $(findstring $(ONLY),$(path)),$(path))),$1)
+
+.PHONY: test test-sanitized lint format
+
+$(BUILD)/unit/%: tests/unit/%.c $(UNIT_SUPPORT) $(LIBRARY)
+	@mkdir -p $(@D)
+	@echo CC $<
+	@$(CC) $(BASE_FLAGS) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+
+test: $(PROGRAM) $(call only,$(UNIT_TESTS))
+	@PROFTUI=$(PROGRAM) python3 tests/run.py $(ONLY)
+
+test-sanitized:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' test
+
+C_FILES = $(call only,$(shell find src ui tests data -name '*.[ch]' -o -name '*.cpp'))
+TIDY_FILES = $(filter %.c %.cpp,$(C_FILES))
+PYTHON_FILES = $(call only,$(shell find . -name '*.py' -not -path './build/*'))
+
+format:
+	$(if $(C_FILES),@clang-format -i $(C_FILES))
+	$(if $(PYTHON_FILES),@black -q -l 100 $(PYTHON_FILES))
+
+lint: $(TIDY_FILES:%=tidy/%) $(patsubst %,strict/%,$(call only,$(SOURCES)))
+	$(if $(C_FILES),@clang-format --dry-run -Werror $(C_FILES))
+	$(if $(PYTHON_FILES),@black -q --diff --check -l 100 $(PYTHON_FILES))
+	$(if $(PYTHON_FILES),@flake8 $(PYTHON_FILES))
+
+tidy/%: % | $(GENERATED)
+	@clang-tidy --quiet $< -- $(if $(filter %.c,$<),$(BASE_FLAGS)) 2>/dev/null
+
+strict/%: % | $(GENERATED)
+	@$(CC) $(BASE_FLAGS) $(STRICT_WARNINGS) -fsyntax-only $<

@@ -1,0 +1,71 @@
+"""Runs the unit programs and the Python tests, and ends with one line of totals.
+
+An argument picks the files whose path holds it. With STRICT_SKIPS set, a test that is skipped for
+a missing package fails.
+"""
+
+import concurrent.futures
+import io
+import os
+import re
+import subprocess
+import sys
+import time
+import unittest
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parent
+sys.path.insert(0, str(TESTS))
+
+import support  # noqa: E402
+
+
+def run_unit(path):
+    program = support.PROFTUI.parent / "unit" / path.stem
+    done = subprocess.run([program], capture_output=True, cwd=support.ROOT, timeout=600)
+    output = (done.stdout + done.stderr).decode(errors="replace")
+    passed = len(re.findall(r"^\[       OK \]", output, re.M))
+    skipped = len(set(re.findall(r"^\[  SKIPPED \] (\w+)$", output, re.M)))
+    failed = len(set(re.findall(r"^\[  FAILED  \] (\w+)$", output, re.M)))
+    failed = failed or int(done.returncode != 0 or passed + skipped == 0)
+    return passed, failed, skipped, output if failed else ""
+
+
+def run_python(path):
+    name = ".".join(path.relative_to(TESTS).with_suffix("").parts)
+    suite = unittest.defaultTestLoader.loadTestsFromName(name)
+    log = io.StringIO()
+    result = unittest.TextTestRunner(stream=log).run(suite)
+    bad = {getattr(test, "test_case", test).id() for test, _ in result.failures + result.errors}
+    skips = "".join(f"  skipped {test.id()}: {why}\n" for test, why in result.skipped)
+    ran_and_skipped = sum(
+        isinstance(test, unittest.TestCase) and not hasattr(test, "test_case")
+        for test, _ in result.skipped
+    )
+    passed = max(result.testsRun - len(bad) - ran_and_skipped, 0)
+    return passed, len(bad), len(result.skipped), (log.getvalue() if bad else "") + skips
+
+
+def run_file(path):
+    start = time.monotonic()
+    result = run_unit(path) if path.suffix == ".c" else run_python(path)
+    return (*result, time.monotonic() - start)
+
+
+def main():
+    word = sys.argv[1] if len(sys.argv) > 1 else ""
+    files = sorted([*TESTS.glob("unit/test_*.c"), *TESTS.glob("*/test_*.py")])
+    files = [path for path in files if word in str(path.relative_to(TESTS))]
+    totals = [0, 0, 0]
+    with concurrent.futures.ProcessPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+        for path, (*counts, log, seconds) in zip(files, pool.map(run_file, files)):
+            totals = [total + count for total, count in zip(totals, counts)]
+            verdict = "FAIL" if counts[1] else "ok  "
+            print(f"{verdict} {path.relative_to(TESTS)} ({counts[0]}, {seconds:.1f} s)")
+            print(log, end="", flush=True)
+    print("{} passed, {} failed, {} skipped".format(*totals))
+    return 1 if totals[1] or not files else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
