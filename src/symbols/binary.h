@@ -1,7 +1,8 @@
 /* binary.h - executables and libraries: from an address to a function and a line.
  *
  * Worker thread only. Files are read, never mapped, since they can be rewritten under us. Symbols
- * and debug information load on first use. Everything returned lasts as long as the `binaries`. */
+ * and debug information load on first use. Everything returned lasts as long as the `binaries`.
+ * Addresses are link-time ones throughout. */
 #ifndef PROFTUI_BINARY_H
 #define PROFTUI_BINARY_H
 
@@ -9,10 +10,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/cursor.h"
 #include "base/error.h"
 
 struct binaries;
 struct binary;
+struct Dwarf;
+struct Elf;
 
 enum { LONGEST_BUILD_ID = 20 };
 
@@ -20,6 +24,16 @@ struct build_id {
     uint8_t bytes[LONGEST_BUILD_ID];
     uint8_t size; /* 0 when unknown */
 };
+
+/* False if either is unknown. Old recordings pad a short id with zeros, which is allowed for. */
+bool build_id_equal(const struct build_id *a, const struct build_id *b);
+
+struct symbol {
+    uint64_t address, size;
+    const char *name; /* as the linker has it */
+};
+
+/* ---- Opening ---- */
 
 enum binary_miss { BINARY_FOUND, BINARY_ABSENT, BINARY_DIFFERS };
 
@@ -29,23 +43,84 @@ void binaries_free(struct binaries *binaries);
 
 /* Whether a file that starts like this is an executable or library of a kind that we read. */
 bool binary_recognise(const uint8_t *head, size_t size);
-/* Exactly this file. One file gives one binary, by whatever path. */
+/* Exactly this file. One file gives one binary, by whatever path. It holds a file descriptor, so a
+ * search through many files should try them in a `binaries` of its own. */
 struct binary *binaries_open(struct binaries *binaries, const char *path, struct error *error);
 /* The file that a recording names: below the symfs, in perf's build-id cache, or at the path.
- * Never one whose build id differs from a known one. */
+ * Never one whose build id differs from a known one. `id` may be NULL. */
 struct binary *binaries_find(struct binaries *binaries, const char *recorded_path,
                              const struct build_id *id, enum binary_miss *miss);
+/* The path of `leaf` ("vdso", "kallsyms") in perf's build-id cache, whether it exists or not. NULL
+ * with no id or no home folder. The caller frees it. */
+char *binaries_cache_path(const struct binaries *binaries, const struct build_id *id,
+                          const char *leaf);
+/* An ELF image, which is copied. NULL if it is not one. */
+struct binary *binaries_from_memory(struct binaries *binaries, const char *name, const void *image,
+                                    size_t size);
+/* A binary with no file: see binary_set_symbols. */
+struct binary *binaries_from_symbols(struct binaries *binaries, const char *name,
+                                     const struct symbol *symbols, size_t count);
+/* Replaces the symbols, before any is looked up. They are copied, names too, and need no order. One
+ * of size zero ends at the next. At one address the last one listed wins. */
+void binary_set_symbols(struct binary *binary, const struct symbol *symbols, size_t count);
+/* Takes the code symbols from `path`, which holds nm or kallsyms text, or is an unstripped copy or
+ * debug file. They go to `binary` or, if that is NULL, to a new one with no file. Returns the one
+ * that has them, or NULL. */
+struct binary *binaries_read_symbols(struct binaries *binaries, struct binary *binary,
+                                     const char *path, struct error *error);
 
-const char *binary_path(const struct binary *binary);
-/* The link-time address of a byte of the file. False outside every loaded segment. */
-bool binary_address_of_offset(const struct binary *binary, uint64_t offset, uint64_t *address);
+/* ---- The file ---- */
 
-struct symbol {
-    uint64_t address, size;
-    const char *name; /* as the linker has it */
+/* All zeros for a binary with no file, but for `word_size` where its text tells. */
+struct binary_layout {
+    bool has_file, is_pe;
+    bool is_pie;      /* loads at any address: shared libraries too */
+    bool is_static;   /* needs no shared library */
+    uint16_t machine; /* EM_X86_64 and so on, for PE too */
+    uint8_t word_size;
+    enum byte_order byte_order;
+    uint64_t entry;
+    uint64_t lowest_address;   /* of the first loaded segment; a PE's image base */
+    uint64_t code_start;       /* of the first executable section */
+    uint64_t code_section_end; /* of the last executable section */
+    uint64_t code_segment_end; /* of the last executable segment */
+    uint64_t modified;         /* as modified_time gives it */
+    uint64_t device, inode, file_size;
 };
 
+const char *binary_path(const struct binary *binary);
+struct binary_layout binary_layout(const struct binary *binary);
+const struct build_id *binary_build_id(const struct binary *binary);
+/* libelf's handle of the file that runs. NULL if it is not ELF. */
+struct Elf *binary_elf(const struct binary *binary);
+/* libdw's handle, from the separate debug file if need be. NULL without debug information. The
+ * first call reads every debug section, which is slow for a large file. */
+struct Dwarf *binary_dwarf(struct binary *binary);
+/* Whether binary_dwarf would have something, without the cost. */
+bool binary_has_debug_info(struct binary *binary);
+/* The link-time address of a byte of the file. False outside every loaded segment. */
+bool binary_address_of_offset(const struct binary *binary, uint64_t offset, uint64_t *address);
+/* False unless the file holds all of these bytes. Cheap enough to call for each instruction. */
+bool binary_read(struct binary *binary, uint64_t address, void *out, size_t size);
+/* NULL outside every section. */
+const char *binary_section_name(const struct binary *binary, uint64_t address);
+/* The shared libraries that it names, such as "libm.so.6" or "msvcrt.dll". */
+const char *const *binary_needed_libraries(struct binary *binary, size_t *count);
+
+/* ---- Symbols ---- */
+
+/* Whether the file's own tables hold the name, defined or not, with any version. Sorts nothing. */
+bool binary_mentions(struct binary *binary, const char *name);
+/* Finds any defined symbol, labels such as "etext" and aliases included, by a linear search. */
+bool binary_symbol_address(struct binary *binary, const char *name, uint64_t *address);
+
+/* Any at all, PLT stubs aside. A stripped library still has those that it exports. */
 bool binary_has_symbols(struct binary *binary);
+/* No full symbol table was found, here or in a debug file: local functions have no names. */
+bool binary_is_stripped(struct binary *binary);
+/* The code symbols, one for each address, in order and never overlapping. Every `struct symbol`
+ * that this binary returns points into this array. PLT stubs are "NAME@plt". */
+const struct symbol *binary_symbols(struct binary *binary, size_t *count);
 /* NULL in a gap. */
 const struct symbol *binary_symbol(struct binary *binary, uint64_t address);
 /* The function that a compiler's clone counts under; otherwise the symbol itself. */
@@ -53,13 +128,17 @@ const struct symbol *binary_symbol_owner(struct binary *binary, const struct sym
 /* The whole readable name, without any clone suffix. The caller frees it. */
 RETURNS_MEMORY char *binary_symbol_name(struct binary *binary, const struct symbol *symbol);
 
+/* ---- Source lines ---- */
+
 struct source_place {
-    const char *file; /* NULL when unknown */
+    const char *file; /* NULL when unknown; joined to the compilation folder */
     uint32_t line;
 };
 
 /* The line of the instruction itself: inside inlined code, the innermost. */
 struct source_place binary_line(struct binary *binary, uint64_t address);
+/* Where the function that holds `address` is defined, whatever is inlined there. */
+struct source_place binary_function_place(struct binary *binary, uint64_t address);
 
 struct inlined_call {
     const char *name;              /* readable */
