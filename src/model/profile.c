@@ -26,6 +26,7 @@ void profile_free(struct profile *profile)
     stacks_free(&profile->stacks);
     samples_free(&profile->samples);
     arcs_free(&profile->arcs);
+    heap_free(&profile->heap);
     notes_free(&profile->notes);
     facts_free(&profile->facts);
     idtable_free(&profile->module_index);

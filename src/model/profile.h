@@ -10,6 +10,7 @@
 #include "base/pool.h"
 #include "model/arcs.h"
 #include "model/facts.h"
+#include "model/heap.h"
 #include "model/notes.h"
 #include "model/samples.h"
 #include "model/stacks.h"
@@ -111,6 +112,7 @@ struct profile {
     struct stacks stacks;
     struct samples samples;
     struct arcs arcs;
+    struct heap heap;
     struct notes notes;
     struct facts facts;
     struct idtable module_index, function_index, frame_index;
