@@ -4,7 +4,7 @@ VERSION := 1.0.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 
-LIBRARIES := ncursesw libdw libelf libpcre2-8 zlib libzstd json-c libprotobuf-c
+LIBRARIES := ncursesw libdw libelf liblzma libpcre2-8 zlib libzstd json-c libprotobuf-c
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2
 STRICT_WARNINGS := $(WARNINGS) -Werror -Wpedantic -Wconversion -Wsign-conversion \
 	-Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition -Wwrite-strings -Wvla

@@ -2,8 +2,9 @@
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
+TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c))
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
-only = $(if $(ONLY),$(foreach path,$1,$(if $(findstring $(ONLY),$(path)),$(path))),$1)
+only = $(strip $(if $(ONLY),$(foreach path,$1,$(if $(findstring $(ONLY),$(path)),$(path))),$1))
 
 .PHONY: test test-sanitized lint format
 
@@ -12,7 +13,12 @@ $(BUILD)/unit/%: tests/unit/%.c $(UNIT_SUPPORT) $(LIBRARY)
 	@echo CC $<
 	@$(CC) $(BASE_FLAGS) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
 
-test: $(PROGRAM) $(call only,$(UNIT_TESTS))
+$(BUILD)/tools/%: tests/tools/%.c $(LIBRARY)
+	@mkdir -p $(@D)
+	@echo CC $<
+	@$(CC) $(BASE_FLAGS) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+test: $(PROGRAM) $(TOOLS) $(call only,$(UNIT_TESTS))
 	@PROFTUI=$(PROGRAM) python3 tests/run.py $(ONLY)
 
 test-sanitized:

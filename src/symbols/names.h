@@ -2,6 +2,7 @@
 #ifndef PROFTUI_NAMES_H
 #define PROFTUI_NAMES_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/alloc.h"
@@ -13,8 +14,12 @@ enum language { LANGUAGE_OTHER, LANGUAGE_ADA, LANGUAGE_FORTRAN };
  * other name, or one that is readable already, stays as it is. The caller frees it. */
 RETURNS_MEMORY char *readable_name(const char *raw);
 RETURNS_MEMORY char *readable_name_in(const char *raw, enum language language);
+/* Whether knowing the language would make a difference to this name. */
+bool name_may_be_in(const char *raw, enum language language);
 
 /* The length of `raw` without suffixes such as ".constprop.0" and ".cold". */
 size_t length_without_clone_suffix(const char *raw);
+/* False where a suffix only keeps a static function apart from others, as ".lto_priv.0" does. */
+bool is_clone_name(const char *raw);
 
 #endif

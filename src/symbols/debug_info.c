@@ -1,0 +1,374 @@
+/* Source lines and inlined calls, from DWARF.
+ *
+ * libdw's own look-ups need .debug_aranges, which clang leaves out, and walk a unit's whole tree
+ * for each address. So units are indexed here by their ranges, and a unit's functions likewise
+ * when it is first asked about. */
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+
+#include "base/pool.h"
+#include "base/text.h"
+#include "symbols/parts.h"
+
+struct range {
+    uint64_t start, end;
+    uint32_t owner;     /* a unit or a scope */
+    uint32_t enclosing; /* a range, or NO_ID */
+};
+
+typedef ARRAY(struct range) range_index;
+
+/* A function's code, or one inlined copy of a function. */
+struct scope {
+    Dwarf_Die die;
+    uint32_t caller;  /* the scope into which it is inlined, or NO_ID */
+    const char *name; /* NULL until asked for */
+};
+
+struct unit {
+    Dwarf_Die die;
+    bool is_indexed;
+    ARRAY(struct scope) scopes;
+    range_index ranges;
+};
+
+struct debug_info {
+    Dwarf *dwarf, *shared;
+    bool is_indexed;
+    ARRAY(struct unit) units;
+    range_index ranges;
+    struct pool strings;
+    struct idmap path_ids; /* from the address of libdw's name for a file to one of `strings` */
+};
+
+/* ---- Opening ---- */
+
+static struct binary *file_with_dwarf(struct binary *binary)
+{
+    if (elf_file_has_dwarf(binary))
+        return binary;
+    struct binary *other = binary_debug_file(binary);
+    return other && elf_file_has_dwarf(other) ? other : NULL;
+}
+
+bool binary_has_debug_info(struct binary *binary)
+{
+    return file_with_dwarf(binary) != NULL;
+}
+
+/* Left to itself, libdw would open and map whatever path the file names. */
+static bool attach_shared_part(struct debug_info *info, struct binary *file)
+{
+    const char *name;
+    const void *id_bytes;
+    const ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &name, &id_bytes);
+    if (id_size <= 0)
+        return true;
+    const struct build_id id = build_id_of(id_bytes, (size_t)id_size);
+    const struct binary *shared = binary_shared_debug_file(file, name, &id);
+    info->shared = shared ? dwarf_begin_elf(shared->elf, DWARF_C_READ, NULL) : NULL;
+    if (info->shared)
+        dwarf_setalt(info->dwarf, info->shared);
+    return info->shared != NULL;
+}
+
+struct Dwarf *binary_dwarf(struct binary *binary)
+{
+    if (binary->debug_info)
+        return binary->debug_info->dwarf;
+    struct debug_info *info = binary->debug_info = allocate_zeroed(1, sizeof *info);
+    struct binary *file = file_with_dwarf(binary);
+    info->dwarf = file ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+    if (info->dwarf && !attach_shared_part(info, file)) {
+        dwarf_end(info->dwarf);
+        info->dwarf = NULL;
+    }
+    return info->dwarf;
+}
+
+void debug_info_free(struct debug_info *info)
+{
+    if (!info)
+        return;
+    ARRAY_EACH (unit, info->units) {
+        ARRAY_FREE(unit->scopes);
+        ARRAY_FREE(unit->ranges);
+    }
+    ARRAY_FREE(info->units);
+    ARRAY_FREE(info->ranges);
+    pool_free(&info->strings);
+    idmap_free(&info->path_ids);
+    dwarf_end(info->dwarf);
+    dwarf_end(info->shared);
+    free(info);
+}
+
+/* ---- Ranges ---- */
+
+/* Returns whether there were any. Code that the linker dropped is left at or near address 0. */
+static bool add_ranges(const struct binary *binary, range_index *index, Dwarf_Die *die,
+                       size_t owner)
+{
+    const size_t before = index->count;
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+        if (start < end && start >= binary->layout.code_start &&
+            start < binary->layout.code_section_end)
+            ARRAY_PUSH(*index, (struct range){start, end, (uint32_t)owner, NO_ID});
+    return index->count > before;
+}
+
+static int compare_outer_first(const void *left, const void *right)
+{
+    const struct range *a = left, *b = right;
+    if (a->start != b->start)
+        return COMPARE(a->start, b->start);
+    return a->end != b->end ? COMPARE(b->end, a->end) : COMPARE(a->owner, b->owner);
+}
+
+/* The innermost range that holds `address`, from `at` outwards. */
+static uint32_t holder_from(const range_index *index, uint32_t at, uint64_t address)
+{
+    while (at != NO_ID && index->items[at].end <= address)
+        at = index->items[at].enclosing;
+    return at;
+}
+
+static void nest_ranges(range_index *index)
+{
+    ARRAY_SORT(*index, compare_outer_first);
+    for (uint32_t i = 1; i < index->count; i++)
+        index->items[i].enclosing = holder_from(index, i - 1, index->items[i].start);
+}
+
+static uint32_t innermost_owner(const range_index *index, uint64_t address)
+{
+    size_t low = 0, high = index->count;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if (index->items[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const uint32_t at = low ? holder_from(index, (uint32_t)low - 1, address) : NO_ID;
+    return at == NO_ID ? NO_ID : index->items[at].owner;
+}
+
+/* ---- Units and scopes ---- */
+
+static struct unit *unit_at(struct binary *binary, uint64_t address)
+{
+    if (!binary_dwarf(binary))
+        return NULL;
+    struct debug_info *info = binary->debug_info;
+    if (!info->is_indexed) {
+        info->is_indexed = true;
+        Dwarf_Die die;
+        for (Dwarf_CU *cu = NULL;
+             dwarf_get_units(info->dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0;)
+            if (add_ranges(binary, &info->ranges, &die, info->units.count))
+                ARRAY_PUSH(info->units, (struct unit){.die = die});
+        nest_ranges(&info->ranges);
+    }
+    const uint32_t id = innermost_owner(&info->ranges, address);
+    return id == NO_ID ? NULL : &info->units.items[id];
+}
+
+static void index_scopes(const struct binary *binary, struct unit *unit)
+{
+    struct visit {
+        Dwarf_Die die;
+        uint32_t within;
+    };
+    ARRAY(struct visit) pending = {0};
+    struct visit next = {.within = NO_ID};
+    if (dwarf_child(&unit->die, &next.die) == 0)
+        ARRAY_PUSH(pending, next);
+    /* Entries follow one another in the file. Holding them to that ends any loop in a bad one. */
+    const char *furthest = unit->die.addr;
+    while (pending.count) {
+        struct visit visit = pending.items[--pending.count];
+        if ((const char *)visit.die.addr <= furthest)
+            continue;
+        furthest = visit.die.addr;
+        next.within = visit.within;
+        if (dwarf_siblingof(&visit.die, &next.die) == 0)
+            ARRAY_PUSH(pending, next);
+        const int tag = dwarf_tag(&visit.die);
+        const bool is_inlined = tag == DW_TAG_inlined_subroutine && visit.within != NO_ID;
+        if (tag == DW_TAG_subprogram)
+            next.within = NO_ID;
+        if ((is_inlined || tag == DW_TAG_subprogram) &&
+            add_ranges(binary, &unit->ranges, &visit.die, unit->scopes.count)) {
+            ARRAY_PUSH(unit->scopes, (struct scope){.die = visit.die, .caller = next.within});
+            next.within = (uint32_t)unit->scopes.count - 1;
+        }
+        if (dwarf_child(&visit.die, &next.die) == 0)
+            ARRAY_PUSH(pending, next);
+    }
+    ARRAY_FREE(pending);
+    nest_ranges(&unit->ranges);
+    unit->is_indexed = true;
+}
+
+static struct scope *innermost_scope(const struct binary *binary, struct unit *unit,
+                                     uint64_t address)
+{
+    if (!unit)
+        return NULL;
+    if (!unit->is_indexed)
+        index_scopes(binary, unit);
+    const uint32_t id = innermost_owner(&unit->ranges, address);
+    return id == NO_ID ? NULL : &unit->scopes.items[id];
+}
+
+static struct scope *function_scope(const struct binary *binary, struct unit *unit,
+                                    uint64_t address)
+{
+    struct scope *scope = innermost_scope(binary, unit, address);
+    while (scope && scope->caller != NO_ID)
+        scope = &unit->scopes.items[scope->caller];
+    return scope;
+}
+
+static const char *string_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+/* ---- Places ---- */
+
+static const char *full_path(struct debug_info *info, struct unit *unit, const char *file)
+{
+    uint32_t id = idmap_get(&info->path_ids, (uintptr_t)file);
+    if (id == NO_ID) {
+        Dwarf_Attribute attribute;
+        const char *folder = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
+        /* libdw has joined some names to the folder already, even where that is relative. */
+        const bool is_whole = *file == '/' || !folder || !*folder ||
+                              (starts_with(file, folder) && file[strlen(folder)] == '/');
+        char *path = is_whole ? copy_string(file) : format_string("%s/%s", folder, file);
+        /* So that a header has one name, however it was included. */
+        char *plain = *path == '/' && strstr(path, "./") ? realpath(path, NULL) : NULL;
+        id = pool_id(&info->strings, plain ? plain : path, strlen(plain ? plain : path));
+        idmap_put(&info->path_ids, (uintptr_t)file, id);
+        free(plain);
+        free(path);
+    }
+    return info->strings.entries.items[id].text;
+}
+
+static struct source_place place_of(struct debug_info *info, struct unit *unit, const char *file,
+                                    uint64_t line)
+{
+    if (!file || !line || line > INT32_MAX)
+        return (struct source_place){0};
+    return (struct source_place){full_path(info, unit, file), (uint32_t)line};
+}
+
+/* dwarf_decl_file would take file 0, which is clang's main file in DWARF 5, for no file. */
+static struct source_place attribute_place(struct debug_info *info, struct unit *unit,
+                                           Dwarf_Die *die, unsigned file_name, unsigned line_name)
+{
+    Dwarf_Attribute file_attribute, line_attribute;
+    Dwarf_Word file, line;
+    Dwarf_Die holder;
+    Dwarf_Files *files;
+    if (dwarf_formudata(dwarf_attr_integrate(die, file_name, &file_attribute), &file) != 0 ||
+        dwarf_formudata(dwarf_attr_integrate(die, line_name, &line_attribute), &line) != 0 ||
+        !dwarf_cu_die(file_attribute.cu, &holder, NULL, NULL, NULL, NULL, NULL, NULL) ||
+        dwarf_getsrcfiles(&holder, &files, NULL) != 0)
+        return (struct source_place){0};
+    return place_of(info, unit, dwarf_filesrc(files, (size_t)file, NULL, NULL), line);
+}
+
+struct source_place binary_line(struct binary *binary, uint64_t address)
+{
+    struct unit *unit = unit_at(binary, address);
+    Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->die, address) : NULL;
+    int line;
+    if (!row || dwarf_lineno(row, &line) != 0)
+        return (struct source_place){0};
+    return place_of(binary->debug_info, unit, dwarf_linesrc(row, NULL, NULL), (uint64_t)line);
+}
+
+struct source_place binary_function_place(struct binary *binary, uint64_t address)
+{
+    struct unit *unit = unit_at(binary, address);
+    struct scope *scope = function_scope(binary, unit, address);
+    struct source_place place = {0};
+    if (scope)
+        place = attribute_place(binary->debug_info, unit, &scope->die, DW_AT_decl_file,
+                                DW_AT_decl_line);
+    /* Assembly, OCaml and split debug information have lines, but describe no functions. */
+    const struct symbol *symbol = unit && !place.file ? binary_symbol(binary, address) : NULL;
+    return symbol ? binary_line(binary, symbol->address) : place;
+}
+
+/* ---- Names ---- */
+
+static enum language language_of_unit(struct unit *unit)
+{
+    switch (dwarf_srclang(&unit->die)) {
+    case DW_LANG_Ada83:
+    case DW_LANG_Ada95:
+        return LANGUAGE_ADA;
+    case DW_LANG_Fortran77:
+    case DW_LANG_Fortran90:
+    case DW_LANG_Fortran95:
+    case DW_LANG_Fortran03:
+    case DW_LANG_Fortran08:
+        return LANGUAGE_FORTRAN;
+    default:
+        return LANGUAGE_OTHER;
+    }
+}
+
+void debug_info_language(struct binary *binary, uint64_t address, enum language *language)
+{
+    struct unit *unit = unit_at(binary, address);
+    /* The units that link-time optimisation makes mix languages, and say C. */
+    const char *name = unit ? dwarf_diename(&unit->die) : NULL;
+    if (name && strcmp(name, "<artificial>") != 0)
+        *language = language_of_unit(unit);
+}
+
+const char *debug_info_function_name(struct binary *binary, uint64_t address)
+{
+    struct scope *scope = function_scope(binary, unit_at(binary, address), address);
+    return scope ? string_attribute(&scope->die, DW_AT_name) : NULL;
+}
+
+static const char *scope_name(struct debug_info *info, struct unit *unit, struct scope *scope)
+{
+    static const unsigned sources[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
+    if (scope->name)
+        return scope->name;
+    const char *raw = NULL;
+    for (size_t i = 0; i < COUNT_OF(sources) && !raw; i++)
+        raw = string_attribute(&scope->die, sources[i]);
+    char *name = readable_name_in(raw ? raw : "[unknown]", language_of_unit(unit));
+    scope->name = pool_intern(&info->strings, name, strlen(name));
+    free(name);
+    return scope->name;
+}
+
+size_t binary_inlined_calls(struct binary *binary, uint64_t address, struct inlined_call *calls,
+                            size_t most)
+{
+    struct unit *unit = unit_at(binary, address);
+    struct scope *innermost = innermost_scope(binary, unit, address), *scope;
+    size_t depth = 0;
+    for (scope = innermost; scope && scope->caller != NO_ID; depth++)
+        scope = &unit->scopes.items[scope->caller];
+    scope = innermost;
+    for (size_t level = depth; level--; scope = &unit->scopes.items[scope->caller])
+        if (level < most)
+            calls[level] = (struct inlined_call){
+                .name = scope_name(binary->debug_info, unit, scope),
+                .call_site = attribute_place(binary->debug_info, unit, &scope->die, DW_AT_call_file,
+                                             DW_AT_call_line)};
+    return MINIMUM(depth, most);
+}

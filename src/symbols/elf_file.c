@@ -1,0 +1,107 @@
+/* The headers of an ELF file. */
+#include <elfutils/libdwelf.h>
+#include <gelf.h>
+
+#include "symbols/parts.h"
+
+/* Linked files have a few dozen of each. Look-ups go through them one by one. */
+enum { MOST_SEGMENTS = 256, MOST_LOADED_SECTIONS = 4096 };
+
+static const char *section_name(Elf *elf, const GElf_Shdr *header)
+{
+    size_t names;
+    const char *name =
+        elf_getshdrstrndx(elf, &names) == 0 ? elf_strptr(elf, names, header->sh_name) : NULL;
+    return name ? name : "";
+}
+
+struct Elf_Scn *elf_file_section(const struct binary *binary, const char *name)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
+            strcmp(section_name(binary->elf, &header), name) == 0)
+            return section;
+    return NULL;
+}
+
+bool elf_file_has_dwarf(const struct binary *binary)
+{
+    return elf_file_section(binary, ".debug_info") || elf_file_section(binary, ".zdebug_info");
+}
+
+static void read_segments(struct binary *binary)
+{
+    struct binary_layout *layout = &binary->layout;
+    GElf_Phdr header;
+    for (int i = 0; i < MOST_SEGMENTS && gelf_getphdr(binary->elf, i, &header); i++) {
+        if (header.p_type == PT_INTERP)
+            layout->is_static = false;
+        if (header.p_type != PT_LOAD)
+            continue;
+        if (!binary->segments.count || header.p_vaddr < layout->lowest_address)
+            layout->lowest_address = header.p_vaddr;
+        if (header.p_flags & PF_X)
+            layout->code_segment_end =
+                MAXIMUM(layout->code_segment_end, header.p_vaddr + header.p_memsz);
+        ARRAY_PUSH(binary->segments,
+                   (struct segment){header.p_vaddr, header.p_offset, header.p_filesz});
+    }
+}
+
+static void read_needed(struct binary *binary, Elf_Scn *section, size_t strings)
+{
+    Elf_Data *data = elf_getdata(section, NULL);
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++) {
+        const char *name =
+            entry.d_tag == DT_NEEDED ? elf_strptr(binary->elf, strings, entry.d_un.d_val) : NULL;
+        if (name) {
+            ARRAY_PUSH(binary->needed, name);
+            binary->layout.is_static = false;
+        }
+    }
+}
+
+static void read_sections(struct binary *binary)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section)) &&
+                                  binary->sections.count < MOST_LOADED_SECTIONS;) {
+        /* Thread-local sections claim the addresses of their neighbours. */
+        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC) ||
+            header.sh_flags & SHF_TLS)
+            continue;
+        binary_add_section(binary, (struct section){.name = section_name(binary->elf, &header),
+                                                    .address = header.sh_addr,
+                                                    .size = header.sh_size,
+                                                    .is_code = header.sh_flags & SHF_EXECINSTR});
+        if (header.sh_type == SHT_DYNAMIC && !binary->needed.count)
+            read_needed(binary, section, header.sh_link);
+    }
+}
+
+bool elf_file_describe(struct binary *binary)
+{
+    struct binary_layout *layout = &binary->layout;
+    binary->elf = binary->image ? elf_memory((char *)binary->image, (size_t)layout->file_size)
+                                : elf_begin(binary->fd, ELF_C_READ, NULL);
+    GElf_Ehdr header;
+    if (!gelf_getehdr(binary->elf, &header))
+        return false;
+    layout->machine = header.e_machine;
+    layout->word_size = header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
+    layout->byte_order =
+        header.e_ident[EI_DATA] == ELFDATA2MSB ? BIG_ENDIAN_ORDER : LITTLE_ENDIAN_ORDER;
+    layout->is_pie = header.e_type == ET_DYN;
+    layout->is_static = true;
+    layout->entry = header.e_entry;
+    read_segments(binary);
+    read_sections(binary);
+    const void *id;
+    const ssize_t id_size = dwelf_elf_gnu_build_id(binary->elf, &id);
+    if (id_size > 0)
+        binary->build_id = build_id_of(id, (size_t)id_size);
+    /* What dwz shares between binaries has an id and debug sections, and nothing to load. */
+    return binary->segments.count || binary->build_id.size;
+}

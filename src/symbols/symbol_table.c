@@ -1,0 +1,204 @@
+/* From the symbols that a file lists to one name for each stretch of code. */
+#include "base/text.h"
+#include "symbols/parts.h"
+
+enum { DIGIT_BITS = 11, DIGIT_VALUES = 1 << DIGIT_BITS, LAST_SYMBOL_REACH = 4096 };
+
+bool is_mapping_symbol(const char *name)
+{
+    /* ARM and RISC-V mark where code and data alternate: $a, $d, $t, $x, $x.12, $xrv64i2p0. */
+    return name[0] == '$' && name[1] && strchr("adtx", name[1]) &&
+           (!name[2] || name[2] == '.' || starts_with(name + 1, "xrv"));
+}
+
+bool is_symbol_named(const char *name, const char *wanted)
+{
+    const size_t length = strlen(wanted);
+    return strncmp(name, wanted, length) == 0 &&
+           (!name[length] || (name[length] == '@' && strcmp(name + length, "@plt") != 0));
+}
+
+void symbol_table_free(struct symbol_table *table)
+{
+    ARRAY_FREE(table->raw);
+    idmap_free(&table->first_of_family);
+    *table = (struct symbol_table){0};
+}
+
+static struct symbol_table *listed_table(struct binary *binary)
+{
+    struct symbol_table *table = &binary->table;
+    if (table->is_listed)
+        return table;
+    table->is_listed = true;
+    if (!table->is_given && binary->elf)
+        elf_list_symbols(binary);
+    if (!table->is_given && binary->layout.is_pe)
+        pe_list_symbols(binary, binary->debug_file ? binary->debug_file : binary);
+    for (size_t i = 0; i < table->raw.count && !table->has_functions; i++)
+        table->has_functions = table->raw.items[i].is_code;
+    if (binary->elf)
+        plt_list_stubs(binary);
+    return table;
+}
+
+/* The indexes of the raw symbols by address, in listed order among equals. A radix sort, since
+ * qsort would take longer than all the rest of opening a large program. The caller frees it. */
+static uint32_t *order_by_address(const struct raw_symbol *raw, uint32_t count)
+{
+    uint32_t *order = allocate_zeroed(count, sizeof *order);
+    uint32_t *spare = allocate_zeroed(count, sizeof *spare);
+    uint64_t varying = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        order[i] = i;
+        varying |= raw[i].symbol.address ^ raw[0].symbol.address;
+    }
+    for (unsigned shift = 0; shift < 64 && varying >> shift; shift += DIGIT_BITS) {
+        uint32_t starts[DIGIT_VALUES + 1] = {0};
+        for (uint32_t i = 0; i < count; i++)
+            starts[(raw[i].symbol.address >> shift) % DIGIT_VALUES + 1]++;
+        for (size_t digit = 1; digit < DIGIT_VALUES; digit++)
+            starts[digit] += starts[digit - 1];
+        for (uint32_t i = 0; i < count; i++)
+            spare[starts[(raw[order[i]].symbol.address >> shift) % DIGIT_VALUES]++] = order[i];
+        uint32_t *sorted = spare;
+        spare = order;
+        order = sorted;
+    }
+    free(spare);
+    return order;
+}
+
+static size_t leading_underscores(const char *name)
+{
+    return starts_with(name, "_Z") ? 0 : strspn(name, "_");
+}
+
+/* perf's order of preference, so that both tools call a function by the same name. */
+static bool is_better_alias(const struct symbol_table *table, const struct raw_symbol *later,
+                            const struct raw_symbol *earlier)
+{
+    const char *name = later->symbol.name, *other = earlier->symbol.name;
+    int verdict = COMPARE(later->is_code, earlier->is_code);
+    if (!verdict)
+        verdict = COMPARE(later->symbol.size != 0, earlier->symbol.size != 0);
+    if (!verdict)
+        verdict = COMPARE(later->is_function, earlier->is_function);
+    if (!verdict)
+        verdict = table->last_alias_wins && !later->symbol.size;
+    if (!verdict)
+        verdict = COMPARE(later->binding, earlier->binding);
+    if (!verdict)
+        verdict = COMPARE(leading_underscores(other), leading_underscores(name));
+    if (!verdict)
+        verdict = COMPARE(strlen(name), strlen(other));
+    if (!verdict)
+        verdict = starts_with(other, "SyS") || starts_with(other, "compat_SyS");
+    return verdict > 0;
+}
+
+/* How far a symbol at `address` can reach; 0 if that is not in code. `section` caches the last. */
+static uint64_t room_at(const struct binary *binary, uint64_t address,
+                        const struct section **section)
+{
+    if (!binary->sections.count)
+        return UINT64_MAX - address;
+    if (!*section || address - (*section)->address >= (*section)->size)
+        *section = binary_section(binary, address);
+    return *section && (*section)->is_code ? (*section)->address + (*section)->size - address : 0;
+}
+
+static void settle(struct binary *binary, struct symbol_table *table)
+{
+    const struct raw_symbol *raw = table->raw.items;
+    const uint32_t count = (uint32_t)table->raw.count;
+    uint32_t *order = order_by_address(raw, count);
+    table->sorted = arena_take(&binary->arena, count * sizeof *table->sorted);
+    table->raw_of_sorted = arena_take(&binary->arena, count * sizeof *table->raw_of_sorted);
+    const struct section *section = NULL;
+    struct symbol *previous = NULL;
+    for (uint32_t at = 0; at < count;) {
+        uint32_t best = order[at];
+        const uint64_t address = raw[best].symbol.address;
+        while (++at < count && raw[order[at]].symbol.address == address)
+            if (is_better_alias(table, &raw[order[at]], &raw[best]))
+                best = order[at];
+        struct symbol symbol = raw[best].symbol;
+        const uint64_t room = room_at(binary, address, &section);
+        if (!raw[best].is_code || !room)
+            continue;
+        if (previous && address - previous->address < previous->size) {
+            const bool previous_is_sized = raw[table->raw_of_sorted[table->count - 1]].symbol.size;
+            if (previous_is_sized && !symbol.size && !raw[best].is_function)
+                continue; /* a label inside a function */
+            previous->size = address - previous->address;
+        }
+        if (!symbol.size && (section || at < count))
+            symbol.size = section ? room : raw[order[at]].symbol.address - address;
+        else if (!symbol.size)
+            symbol.size = LAST_SYMBOL_REACH + -address % LAST_SYMBOL_REACH;
+        symbol.size = MINIMUM(symbol.size, room);
+        table->raw_of_sorted[table->count] = best;
+        previous = &table->sorted[table->count++];
+        *previous = symbol;
+    }
+    free(order);
+}
+
+const struct symbol *binary_symbols(struct binary *binary, size_t *count)
+{
+    struct symbol_table *table = listed_table(binary);
+    if (!table->is_settled)
+        settle(binary, table);
+    table->is_settled = true;
+    *count = table->count;
+    return table->sorted;
+}
+
+const struct symbol *binary_symbol(struct binary *binary, uint64_t address)
+{
+    size_t count;
+    const struct symbol *symbol = binary_symbols(binary, &count);
+    for (; count > 1; count -= count / 2)
+        symbol += symbol[count / 2].address <= address ? count / 2 : 0;
+    return count && address - symbol->address < symbol->size ? symbol : NULL;
+}
+
+bool binary_has_symbols(struct binary *binary)
+{
+    return listed_table(binary)->has_functions;
+}
+
+bool binary_is_stripped(struct binary *binary)
+{
+    return listed_table(binary)->is_stripped;
+}
+
+static const struct symbol *find_listed(struct binary *binary, const char *name)
+{
+    const struct symbol_table *table = listed_table(binary);
+    ARRAY_EACH (raw, table->raw)
+        if (*raw->symbol.name == *name && is_symbol_named(raw->symbol.name, name))
+            return &raw->symbol;
+    return NULL;
+}
+
+bool binary_mentions(struct binary *binary, const char *name)
+{
+    return elf_find_symbol(binary, name, NULL) ||
+           ((!binary->elf || binary->table.is_given) && find_listed(binary, name));
+}
+
+bool binary_symbol_address(struct binary *binary, const char *name, uint64_t *address)
+{
+    if (elf_find_symbol(binary, name, address))
+        return true;
+    if (binary->elf && !binary->table.is_given && elf_has_full_symbols(binary))
+        return false;
+    if (elf_find_symbol(binary_debug_file(binary), name, address))
+        return true;
+    const struct symbol *symbol = find_listed(binary, name);
+    if (symbol)
+        *address = symbol->address;
+    return symbol != NULL;
+}
