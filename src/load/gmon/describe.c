@@ -1,0 +1,153 @@
+/* The notes and facts that hold for all of a profile's gmon data together. */
+#include "base/system.h"
+#include "load/gmon/session.h"
+
+enum { MOST_NAMED_LIBRARIES = 4 };
+
+static const char *name_of(const struct gmon_program *program)
+{
+    return base_name(binary_path(program->binary));
+}
+
+static bool is_dynamic_linker(const char *library)
+{
+    return starts_with(library, "ld-linux") || starts_with(library, "ld.so") ||
+           starts_with(library, "ld64.so");
+}
+
+/* Lists them as a fact, and names the first few in `names`. */
+static void list_libraries(struct gmon_session *session, struct text *names)
+{
+    struct facts *facts = &session->context->profile->facts;
+    struct pool seen = {0};
+    fact_list_clear(facts, "gmon", "libraries_not_measured");
+    ARRAY_EACH (program, session->programs) {
+        size_t count;
+        const char *const *libraries = binary_needed_libraries((*program)->binary, &count);
+        for (size_t i = 0; i < count; i++) {
+            const size_t known = seen.entries.count;
+            if (is_dynamic_linker(libraries[i]) ||
+                pool_id(&seen, libraries[i], strlen(libraries[i])) < known)
+                continue;
+            fact_list_add(facts, "gmon", "libraries_not_measured", "%s", libraries[i]);
+            if (known < MOST_NAMED_LIBRARIES)
+                text_format(names, "%s%s", known ? ", " : "", libraries[i]);
+        }
+    }
+    if (seen.entries.count > MOST_NAMED_LIBRARIES)
+        text_format(names, " and %zu more", seen.entries.count - MOST_NAMED_LIBRARIES);
+    pool_free(&seen);
+}
+
+static void note_unsampled(struct notes *notes, const struct gmon_program *program,
+                           const char *libraries, uint64_t samples)
+{
+    const char *name = name_of(program);
+    struct text text = {0};
+    if (samples)
+        text_format(&text, "The total is only CPU time inside %s. ", name);
+    else
+        text_format(&text, "No sample fell inside %s. It may have run for under 10 ms. ", name);
+    if (binary_layout(program->binary).is_static)
+        text_add(&text, "It is linked statically, so its libraries count, but gmon.out leaves out "
+                        "waiting and forked children. To see the whole run, use ");
+    else
+        text_format(&text,
+                    "gmon.out leaves out shared libraries%s%s%s, the kernel and waiting, which can "
+                    "be most of a run. To see them, link with -static, or use ",
+                    *libraries ? " (" : "", libraries, *libraries ? ")" : "");
+    if (binary_layout(program->binary).has_file && !binary_layout(program->binary).is_pe)
+        text_format(&text, "`proftui -- %s%s`.",
+                    strchr(binary_path(program->binary), '/') ? "" : "./",
+                    binary_path(program->binary));
+    else
+        text_add(&text, "a profiler that samples the whole process.");
+    note_set(notes, NOTE_UNSAMPLED, "gmon", "%s", text_string(&text));
+    text_free(&text);
+}
+
+static void note_missing_names(struct notes *notes, const struct gmon_program *program)
+{
+    const char *path = binary_path(program->binary);
+    const struct figure share = figure_share(program->unnamed_samples, program->samples);
+    if (binary_is_stripped(program->binary))
+        note_set(notes, NOTE_NO_SYMBOLS, path,
+                 "%s is stripped, so its functions have no names%s%s%s. Name the unstripped build "
+                 "with --exe, put its debug file beside it, or give the output of nm with -S.",
+                 name_of(program), program->samples ? " (" : "", program->samples ? share.text : "",
+                 program->samples ? " of its time)" : "");
+    else if (program->unnamed_samples > program->samples / 20)
+        note_set(notes, NOTE_NO_SYMBOLS, path,
+                 "%s of the time in %s is in code that has no symbol. Link it from objects that "
+                 "are not stripped, and without -x.",
+                 share.text, name_of(program));
+    else
+        note_withdraw(notes, NOTE_NO_SYMBOLS, path);
+}
+
+static void note_missing_arcs(struct notes *notes, const struct gmon_program *program)
+{
+    if (binary_mentions(program->binary, "caml_program"))
+        note_set(notes, NOTE_NO_ARCS, "gmon",
+                 "OCaml counts no calls, so there are no callers. For a tree, sample the stacks: "
+                 "`proftui --call-graph dwarf -- COMMAND`.");
+    else
+        note_set(
+            notes, NOTE_NO_ARCS, "gmon",
+            "No calls were counted, so there are no callers. Compile with -pg as well as "
+            "linking with it. Calls that were inlined are not counted: -fno-inline keeps them.");
+}
+
+static void set_facts(struct gmon_session *session, struct gmon_program total)
+{
+    struct facts *facts = &session->context->profile->facts;
+    struct binary *first = session->programs.items[0]->binary;
+    if (binary_layout(first).has_file)
+        fact_text(facts, "", "executable", "%s", binary_path(first));
+    if (session->context->options.symbols)
+        fact_text(facts, "", "symbols", "%s", session->context->options.symbols);
+    if (session->programs.count > 1) {
+        fact_list_clear(facts, "gmon", "executables");
+        ARRAY_EACH (program, session->programs)
+            fact_list_add(facts, "gmon", "executables", "%s", binary_path((*program)->binary));
+    }
+    fact_amount(facts, "gmon", "samples", total.samples, UNIT_COUNT);
+    fact_amount(facts, "gmon", "arcs", total.arcs.count, UNIT_COUNT);
+    if (total.overhead_time)
+        fact_amount(facts, "gmon", "profiling_overhead", total.overhead_time, UNIT_SECONDS);
+}
+
+void gmon_describe(struct gmon_session *session)
+{
+    struct notes *notes = &session->context->profile->notes;
+    struct gmon_program total = {0};
+    ARRAY_EACH (program, session->programs) {
+        total.samples += (*program)->samples;
+        total.overhead_time += (*program)->overhead_time;
+        total.arcs.count += (*program)->arcs.count;
+        note_missing_names(notes, *program);
+    }
+    const bool is_empty = !total.samples && !total.arcs.count;
+    if (is_empty && !session->is_live)
+        note_set(
+            notes, NOTE_NO_DATA, "gmon",
+            "The profile has no samples and no calls. The program used under 10 ms of CPU in "
+            "its own code, and called no function that was compiled with -pg. Compile and link "
+            "with -pg, and give it a longer run; `proftui -- COMMAND` sees libraries too.");
+    else
+        note_withdraw(notes, NOTE_NO_DATA, "gmon");
+    if (!session->programs.count)
+        return;
+
+    const struct gmon_program *first = session->programs.items[0];
+    struct text libraries = {0};
+    set_facts(session, total);
+    list_libraries(session, &libraries);
+    if (!session->is_live && !is_empty && session->has_histogram)
+        note_unsampled(notes, first, text_string(&libraries), total.samples);
+    text_free(&libraries);
+    if (total.samples && !total.arcs.count && !session->is_cut)
+        note_missing_arcs(notes, first);
+    else
+        note_withdraw(notes, NOTE_NO_ARCS, "gmon");
+}

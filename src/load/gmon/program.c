@@ -1,0 +1,340 @@
+#include "load/gmon/program.h"
+
+#include "base/system.h"
+#include "load/native.h"
+
+#define LIBRARIES_NAME "[libraries]"
+
+/* A bin is looked at in this many places: every byte of a usual one. */
+enum { MOST_BIN_PROBES = 16 };
+
+struct gmon_program *gmon_program_new(struct profile *profile, struct binary *binary)
+{
+    struct gmon_program *program = allocate_zeroed(1, sizeof *program);
+    program->profile = profile;
+    program->binary = binary;
+    program->module = native_module(profile, binary);
+    program->decoder = call_decoder_for(binary);
+    program->symbols = binary_symbols(binary, &program->symbol_count);
+    program->function_of_symbol = allocate_zeroed(program->symbol_count + 1, sizeof(function_id));
+    return program;
+}
+
+void gmon_program_free(struct gmon_program *program)
+{
+    free(program->function_of_symbol);
+    ARRAY_FREE(program->callees);
+    idmap_free(&program->callee_index);
+    ARRAY_FREE(program->arcs);
+    idtable_free(&program->arc_index);
+    idmap_free(&program->entry_index);
+    ARRAY_FREE(program->amounts);
+    free(program);
+}
+
+static function_id function_of(struct gmon_program *program, const struct symbol *symbol)
+{
+    function_id *known = &program->function_of_symbol[symbol ? (size_t)(symbol - program->symbols)
+                                                             : program->symbol_count];
+    if (!*known)
+        *known = 1 + native_function(program->profile, program->module, symbol);
+    return *known - 1;
+}
+
+/* ---- Samples ---- */
+
+static bool is_time(const struct gmon_histogram *histogram)
+{
+    return strcmp(histogram->unit, "seconds") == 0;
+}
+
+metric_id gmon_histogram_metric(struct gmon_program *program,
+                                const struct gmon_histogram *histogram)
+{
+    char *scope = format_string("sampled in %s", base_name(binary_path(program->binary)));
+    const metric_id metric = profile_metric(
+        program->profile, (struct metric){.name = is_time(histogram) ? "time" : histogram->unit,
+                                          .scope = scope,
+                                          .unit = is_time(histogram) ? UNIT_SECONDS : UNIT_COUNT,
+                                          .shape = SHAPE_ARCS,
+                                          .tally = TALLY_SAMPLES,
+                                          .always_listed = true});
+    free(scope);
+    return metric;
+}
+
+struct bin_part {
+    const struct symbol *symbol;
+    uint64_t address, probes;
+};
+
+/* The functions that a bin overlaps. Padding never runs, so it gets no share beside them. */
+static size_t parts_of_bin(struct binary *binary, uint64_t start, uint64_t end,
+                           struct bin_part parts[MOST_BIN_PROBES])
+{
+    const uint64_t width = MAXIMUM(end - start, 1), probes = MINIMUM(width, MOST_BIN_PROBES);
+    size_t count = 0;
+    for (uint64_t i = 0; i < probes; i++) {
+        const uint64_t address = start + width / probes * i;
+        const struct symbol *last = count ? parts[count - 1].symbol : NULL;
+        const struct symbol *symbol =
+            last && address - last->address < last->size ? last : binary_symbol(binary, address);
+        if (symbol && symbol != last)
+            parts[count++] = (struct bin_part){symbol, address, 0};
+        if (symbol)
+            parts[count - 1].probes++;
+    }
+    if (!count)
+        parts[count++] = (struct bin_part){NULL, start, 1};
+    return count;
+}
+
+static bool is_overhead(const struct symbol *symbol)
+{
+    static const char *const names[] = {"mcount",     "_mcount",         "__mcount_internal",
+                                        "__fentry__", "__gnu_mcount_nc", "_mcount_private"};
+    for (size_t i = 0; symbol && i < COUNT_OF(names); i++)
+        if (strcmp(symbol->name, names[i]) == 0)
+            return true;
+    return false;
+}
+
+static void add_bin(struct gmon_program *program, series_id series, uint64_t time,
+                    const struct gmon_histogram *histogram, struct gmon_bin bin)
+{
+    struct profile *profile = program->profile;
+    struct bin_part parts[MOST_BIN_PROBES];
+    const size_t count = parts_of_bin(program->binary, gmon_bin_start(histogram, bin.index),
+                                      gmon_bin_start(histogram, bin.index + 1), parts);
+    uint64_t probes = 0;
+    for (size_t i = 0; i < count; i++)
+        probes += parts[i].probes;
+
+    /* Whole samples, in proportion. Rounding where this bin's count left off makes a bin that a
+     * live process fills little by little end up as if it had come at once. */
+    const uint64_t period = is_time(histogram) ? SECOND / histogram->rate : 1;
+    uint64_t left = bin.count, left_before = bin.earlier;
+    for (size_t i = 0; i < count && probes; probes -= parts[i++].probes) {
+        const uint64_t before = (left_before * parts[i].probes + probes / 2) / probes;
+        const uint64_t share =
+            ((left_before + left) * parts[i].probes + probes / 2) / probes - before;
+        left_before -= before;
+        left -= share;
+        if (!share)
+            continue;
+        const frame_id frame =
+            profile_frame(profile, function_of(program, parts[i].symbol), parts[i].address);
+        samples_add(&profile->samples, series, stacks_intern(&profile->stacks, STACK_ROOT, frame),
+                    time, share * period, share);
+        program->unnamed_samples += parts[i].symbol ? 0 : share;
+        program->overhead_time +=
+            is_time(histogram) && is_overhead(parts[i].symbol) ? share * period : 0;
+    }
+    program->samples += bin.count;
+    program->sampled_time += is_time(histogram) ? bin.count * period : 0;
+}
+
+void gmon_add_bins(struct gmon_program *program, thread_id thread, uint64_t time,
+                   const struct gmon_recording *recording, struct gmon_slice slice)
+{
+    uint32_t last = NO_ID;
+    series_id series = NO_ID;
+    for (size_t i = slice.first; i < slice.first + slice.count; i++) {
+        const struct gmon_bin bin = recording->bins.items[i];
+        const struct gmon_histogram *histogram = &recording->histograms.items[bin.histogram];
+        if (bin.histogram != last)
+            series =
+                profile_series(program->profile, gmon_histogram_metric(program, histogram), thread);
+        last = bin.histogram;
+        add_bin(program, series, time, histogram, bin);
+    }
+}
+
+/* ---- Arcs ---- */
+
+static bool holds(const struct symbol *symbol, uint64_t address)
+{
+    return symbol && address - symbol->address < symbol->size;
+}
+
+/* gcc can split a function after its first test. The rest, NAME.part.N, calls mcount again. */
+static bool is_part(const struct symbol *symbol)
+{
+    return symbol && strstr(symbol->name, ".part.");
+}
+
+static struct known_callee callee_at(struct gmon_program *program,
+                                     const struct gmon_recording *recording, uint64_t self)
+{
+    const uint32_t known = idmap_get(&program->callee_index, self);
+    if (known != NO_ID)
+        return program->callees.items[known];
+    struct known_callee callee = {0};
+    if (self - recording->low > recording->high - recording->low - 1) {
+        const module_id libraries = profile_module(program->profile, LIBRARIES_NAME, NULL);
+        callee.function = profile_function(program->profile, libraries, UNKNOWN_NAME, 0);
+    } else {
+        callee.symbol = binary_symbol(program->binary, self);
+        callee.function = function_of(program, callee.symbol);
+        callee.is_part = is_part(callee.symbol);
+    }
+    idmap_put(&program->callee_index, self, (uint32_t)program->callees.count);
+    ARRAY_PUSH(program->callees, callee);
+    return callee;
+}
+
+static const struct symbol *caller_at(struct gmon_program *program, uint64_t address)
+{
+    if (!holds(program->last_caller, address))
+        program->last_caller = binary_symbol(program->binary, address);
+    return program->last_caller;
+}
+
+struct site {
+    const struct symbol *caller;
+    uint64_t address;
+    bool calls_callee; /* directly, rather than through a pointer or by way of a jump */
+};
+
+/* The return address is somewhere in the window, which can span two functions. The call meant is
+ * the one to the callee or, failing that, the first that could have led there. */
+static struct site site_of(struct gmon_program *program, uint64_t from, size_t window,
+                           const struct symbol *callee)
+{
+    struct call calls[WIDEST_CALL_WINDOW];
+    const size_t count = calls_returning_into(&program->decoder, from, window, calls);
+    for (size_t i = 0; i < count; i++)
+        if (holds(callee, calls[i].target)) {
+            const uint64_t address = calls[i].return_address - 1;
+            return (struct site){caller_at(program, address), address, true};
+        }
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t address = calls[i].return_address - 1;
+        const struct symbol *caller = caller_at(program, address);
+        const struct symbol *target = binary_symbol(program->binary, calls[i].target);
+        /* gprof -s moves `from` to the start of the caller, after which no call can return. */
+        const bool ends_function = calls[i].return_address == from && !holds(caller, from);
+        if (caller && !ends_function &&
+            (!calls[i].target || (target && target->address == calls[i].target)))
+            return (struct site){caller, address, false};
+    }
+    for (uint64_t address = from; address - from < window; address++)
+        if (caller_at(program, address))
+            return (struct site){program->last_caller, address, false};
+    return (struct site){NULL, from, false};
+}
+
+/* Whether a call from here is already counted as entering the function. */
+static bool is_entered_from(struct gmon_program *program, uint64_t from, function_id function)
+{
+    for (; program->entries_indexed < program->arcs.count; program->entries_indexed++) {
+        const struct known_arc *arc = &program->arcs.items[program->entries_indexed];
+        if (arc->id != NO_ID)
+            idmap_put(&program->entry_index, hash_pair(arc->from, arc->callee), 0);
+    }
+    return idmap_get(&program->entry_index, hash_pair(from, function)) != NO_ID;
+}
+
+/* A function that calls its own part, or jumps to it, has not been entered again. A jump shows as a
+ * second arc from the place that called the function. */
+static bool is_inner_step(struct gmon_program *program, uint64_t from, struct site site,
+                          struct known_callee callee)
+{
+    if (!callee.is_part)
+        return false;
+    if (!site.calls_callee && is_entered_from(program, from, callee.function))
+        return true;
+    return function_of(program, site.caller) == callee.function && !is_part(site.caller);
+}
+
+static arc_id learn_arc(struct gmon_program *program, const struct gmon_recording *recording,
+                        const struct gmon_arc *arc, struct known_callee callee)
+{
+    struct profile *profile = program->profile;
+    const struct site site = site_of(program, arc->from, 2 * recording->layout.word, callee.symbol);
+    arc_id id = NO_ID;
+    if (!is_inner_step(program, arc->from, site, callee)) {
+        /* Each arc comes here once, so searching for an equal frame would find none. */
+        const frame_id frame = profile_add_frame(profile, function_of(program, site.caller));
+        profile->frames.items[frame].address = site.address;
+        id = arcs_intern(&profile->arcs, frame, callee.function);
+    }
+    ARRAY_PUSH(program->arcs, (struct known_arc){arc->from, arc->self, id, callee.function});
+    return id;
+}
+
+static bool is_known_at(const struct gmon_program *program, size_t at, uint64_t from, uint64_t self)
+{
+    return at < program->arcs.count && program->arcs.items[at].from == from &&
+           program->arcs.items[at].self == self;
+}
+
+static size_t search_arcs(struct gmon_program *program, const struct gmon_arc *arc)
+{
+    for (; program->arcs_indexed < program->arcs.count; program->arcs_indexed++) {
+        const struct known_arc *known = &program->arcs.items[program->arcs_indexed];
+        idtable_add(&program->arc_index, hash_pair(known->from, known->self),
+                    (uint32_t)program->arcs_indexed);
+    }
+    struct id_search search = idtable_search(&program->arc_index, hash_pair(arc->from, arc->self));
+    for (uint32_t at; (at = idtable_next(&program->arc_index, &search)) != NO_ID;)
+        if (is_known_at(program, at, arc->from, arc->self))
+            return at;
+    return SIZE_MAX;
+}
+
+void gmon_add_arcs(struct gmon_program *program, thread_id thread, uint64_t time,
+                   const struct gmon_recording *recording, struct gmon_slice slice)
+{
+    if (!slice.first) {
+        program->expected_arc = 0;
+        program->all_arcs_are_new = !program->arcs.count;
+    }
+    ARRAY_RESERVE(program->amounts, slice.count);
+    struct arc_amount *out = program->amounts.items;
+    /* Arcs into parts wait until the others from the same place are known. */
+    ARRAY(const struct gmon_arc *) waiting = {0};
+    for (size_t i = slice.first; i < slice.first + slice.count; i++) {
+        const struct gmon_arc *arc = &recording->arcs.items[i];
+        size_t at = program->expected_arc;
+        if (!is_known_at(program, at, arc->from, arc->self))
+            at = program->all_arcs_are_new ? SIZE_MAX : search_arcs(program, arc);
+        if (at == SIZE_MAX) {
+            const struct known_callee callee = callee_at(program, recording, arc->self);
+            if (callee.is_part) {
+                ARRAY_PUSH(waiting, arc);
+                continue;
+            }
+            at = program->arcs.count;
+            learn_arc(program, recording, arc, callee);
+        }
+        program->expected_arc = at + 1;
+        *out = (struct arc_amount){program->arcs.items[at].id, arc->count};
+        out += out->arc != NO_ID && out->amount;
+    }
+    ARRAY_EACH (arc, waiting) {
+        *out = (struct arc_amount){
+            learn_arc(program, recording, *arc, callee_at(program, recording, (*arc)->self)),
+            (*arc)->count};
+        out += out->arc != NO_ID && out->amount;
+    }
+    ARRAY_FREE(waiting);
+    if (out == program->amounts.items)
+        return;
+    const metric_id metric = profile_metric(
+        program->profile, (struct metric){.name = "calls", .shape = SHAPE_ARCS, .is_calls = true});
+    arcs_add(&program->profile->arcs, metric, thread, time, program->amounts.items,
+             (size_t)(out - program->amounts.items));
+}
+
+bool gmon_knows_callees(const struct gmon_program *program, const struct gmon_recording *recording,
+                        uint64_t bias)
+{
+    for (size_t i = 0; i < recording->arcs.count; i++) {
+        const uint64_t self = recording->arcs.items[i].self - bias;
+        if ((i >= program->arcs.count || program->arcs.items[i].self != self) &&
+            idmap_get(&program->callee_index, self) == NO_ID)
+            return false;
+    }
+    return true;
+}

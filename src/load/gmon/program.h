@@ -1,0 +1,68 @@
+/* program.h - an executable's bins and arcs on their way into the profile. Every file and every
+ * live process of one executable shares one of these, and with it all look-ups. */
+#ifndef PROFTUI_GMON_PROGRAM_H
+#define PROFTUI_GMON_PROGRAM_H
+
+#include "load/gmon/calls.h"
+#include "load/gmon/recording.h"
+
+struct known_arc {
+    uint64_t from, self;
+    arc_id id; /* NO_ID for a step inside one function */
+    function_id callee;
+};
+
+struct known_callee {
+    const struct symbol *symbol; /* or NULL */
+    function_id function;
+    bool is_part;
+};
+
+/* Only program.c changes it. */
+struct gmon_program {
+    struct profile *profile;
+    struct binary *binary;
+    module_id module;
+    uint64_t samples, unnamed_samples;
+    uint64_t sampled_time, overhead_time; /* the latter in mcount, which static links hold */
+
+    struct call_decoder decoder;
+    const struct symbol *symbols;
+    size_t symbol_count;
+    function_id *function_of_symbol; /* plus one */
+    const struct symbol *last_caller;
+    ARRAY(struct known_callee) callees;
+    struct idmap callee_index;
+    /* In the order of the first file, which the other ranks repeat. The indexes are built only
+     * when they are needed. */
+    ARRAY(struct known_arc) arcs;
+    size_t expected_arc, arcs_indexed, entries_indexed;
+    bool all_arcs_are_new;
+    struct idtable arc_index;
+    struct idmap entry_index;
+    ARRAY(struct arc_amount) amounts;
+};
+
+RETURNS_MEMORY struct gmon_program *gmon_program_new(struct profile *profile,
+                                                     struct binary *binary);
+void gmon_program_free(struct gmon_program *program);
+
+/* A run of a recording's bins or arcs. */
+struct gmon_slice {
+    size_t first, count;
+};
+
+/* These take link-time addresses. `time` may be NO_TIME. */
+void gmon_add_bins(struct gmon_program *program, thread_id thread, uint64_t time,
+                   const struct gmon_recording *recording, struct gmon_slice slice);
+/* Arcs that share their `from` must not be split between slices. */
+void gmon_add_arcs(struct gmon_program *program, thread_id thread, uint64_t time,
+                   const struct gmon_recording *recording, struct gmon_slice slice);
+/* Whether it has seen every callee of the recording before. */
+bool gmon_knows_callees(const struct gmon_program *program, const struct gmon_recording *recording,
+                        uint64_t bias);
+/* Lists the metric of a histogram, whether or not samples follow. */
+metric_id gmon_histogram_metric(struct gmon_program *program,
+                                const struct gmon_histogram *histogram);
+
+#endif

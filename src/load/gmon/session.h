@@ -1,0 +1,34 @@
+/* session.h - the executables behind one profile's gmon data, and what is said about that data. */
+#ifndef PROFTUI_GMON_SESSION_H
+#define PROFTUI_GMON_SESSION_H
+
+#include "load/gmon/match.h"
+#include "load/gmon/program.h"
+
+extern const struct format gmon_format;
+
+struct gmon_session {
+    struct load_context *context;
+    ARRAY(struct gmon_program *) programs;
+    bool has_histogram, is_cut; /* in any file */
+    /* A live target can tell more about missing time and data, and writes those notes itself. */
+    bool is_live;
+    bool symbols_are_read;
+    struct binary *symbols_alone; /* -S with no executable */
+};
+
+RETURNS_MEMORY struct gmon_session *gmon_session(struct load_context *context);
+void gmon_session_free(void *state);
+
+/* Adds it if new. */
+RETURNS_MEMORY struct gmon_program *gmon_program_of(struct gmon_session *session,
+                                                    struct binary *binary);
+/* Finds and checks the recording's executable, and shifts the recording to its addresses. NULL,
+ * with the error, if there is none to use. */
+struct gmon_program *gmon_bind(struct gmon_session *session, struct gmon_recording *recording,
+                               struct input *input, struct error *error);
+
+/* Brings the notes and facts about all of the data up to date. */
+void gmon_describe(struct gmon_session *session);
+
+#endif
