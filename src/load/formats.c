@@ -5,9 +5,11 @@
 #include "base/system.h"
 
 extern const struct format folded_format;
+extern const struct format gmon_format;
 
 /* Formats with a magic number first, and the loosest text last. */
 static const struct format *const formats[] = {
+    &gmon_format,
     &folded_format,
 };
 
