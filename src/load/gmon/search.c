@@ -1,16 +1,11 @@
 #include "load/gmon/search.h"
 
-#include <dirent.h>
 #include <unistd.h>
 
 #include "base/system.h"
+#include "load/nearby.h"
 
-enum { DEEPEST_FOLDER = 4, MOST_ENTRIES_BELOW = 20000, MOST_CANDIDATES = 64 };
-
-struct folder {
-    char *path;
-    int depth;
-};
+enum { MOST_CANDIDATES = 64 };
 
 struct candidate {
     struct binary *binary;
@@ -21,27 +16,9 @@ struct candidate {
 struct search {
     struct load_context *context;
     const struct gmon_recording *recording;
-    ARRAY(struct folder) folders; /* a queue, so that nearer files come first */
-    struct idmap seen;            /* files and folders, by identity */
-    size_t entries_below;
     ARRAY(struct candidate) candidates;
     struct text near_miss; /* the first -pg program that did not fit, and why */
 };
-
-static bool is_new(struct search *search, const struct stat *status)
-{
-    const uint64_t identity = hash_pair(status->st_dev, status->st_ino);
-    const bool known = idmap_get(&search->seen, identity) != NO_ID;
-    idmap_put(&search->seen, identity, 0);
-    return !known;
-}
-
-static void queue_folder(struct search *search, const char *path, int depth)
-{
-    struct stat status;
-    if (stat(path, &status) == 0 && is_new(search, &status))
-        ARRAY_PUSH(search->folders, (struct folder){copy_string(path), depth});
-}
 
 static void note_near_miss(struct search *search, const char *path, const struct gmon_fit *fit)
 {
@@ -73,8 +50,9 @@ static bool has_code(struct binary *binary)
     return binary_read(binary, binary_layout(binary).code_start, &byte, 1);
 }
 
-static void try_file(struct search *search, const char *path)
+static void try_file(void *state, const char *path)
 {
+    struct search *search = state;
     struct error ignored;
     struct gmon_fit fit;
     if (search->candidates.count == MOST_CANDIDATES || !is_promising(search, path))
@@ -88,71 +66,14 @@ static void try_file(struct search *search, const char *path)
         note_near_miss(search, path, &fit);
 }
 
-static void try_entry(struct search *search, struct folder folder, const char *name)
+/* A stripped match may have its original further down, so that does not end the walk. */
+static bool has_names(const void *state)
 {
-    const bool is_here = strcmp(folder.path, ".") == 0;
-    char *path = format_string("%s%s%s", is_here ? "" : folder.path,
-                               is_here || ends_with(folder.path, "/") ? "" : "/", name);
-    struct stat status;
-    if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
-        /* libtool keeps the real program in .libs. */
-        if (folder.depth < DEEPEST_FOLDER && (name[0] != '.' || strcmp(name, ".libs") == 0))
-            queue_folder(search, path, folder.depth + 1);
-    } else if (stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
-        /* A program that was copied next to its profile may have lost its mode. */
-        const bool may_run = !folder.depth || status.st_mode & 0111 || ends_with(name, ".exe");
-        if (may_run && is_new(search, &status))
-            try_file(search, path);
-    }
-    free(path);
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static void try_folder(struct search *search, struct folder folder)
-{
-    DIR *listing = opendir(folder.path);
-    if (!listing)
-        return;
-    ARRAY(char *) names = {0};
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        if (folder.depth && ++search->entries_below > MOST_ENTRIES_BELOW)
-            break;
-        if (!starts_with(entry->d_name, "gmon.out"))
-            ARRAY_PUSH(names, copy_string(entry->d_name));
-    }
-    closedir(listing);
-    ARRAY_SORT(names, compare_names);
-    ARRAY_EACH (name, names) {
-        try_entry(search, folder, *name);
-        free(*name);
-    }
-    ARRAY_FREE(names);
-}
-
-static bool found_names(const struct search *search)
-{
+    const struct search *search = state;
     ARRAY_EACH (candidate, search->candidates)
         if (!binary_is_stripped(candidate->binary))
             return true;
-    return false;
-}
-
-/* A stripped match may have its original further down, so that does not end the walk. */
-static void walk(struct search *search)
-{
-    const bool has_symbol_file = search->context->options.symbols;
-    for (size_t i = 0; i < search->folders.count; i++) {
-        const struct folder folder = search->folders.items[i];
-        const bool starts_descent = folder.depth && !search->folders.items[i - 1].depth;
-        if (search->entries_below > MOST_ENTRIES_BELOW ||
-            (starts_descent && (has_symbol_file || found_names(search))))
-            return;
-        try_folder(search, folder);
-    }
+    return search->context->options.symbols;
 }
 
 /* ---- Choosing ---- */
@@ -230,25 +151,14 @@ static void explain_tie(const struct search *search, const char *path, struct er
     text_free(&list);
 }
 
-static void explain_absence(const struct search *search, const char *path, struct error *error)
+static void explain_absence(const struct search *search, const char *path, const char *places,
+                            struct error *error)
 {
-    struct text places = {0};
-    for (size_t i = 0; i < search->folders.count && !search->folders.items[i].depth; i++) {
-        char *real = realpath(search->folders.items[i].path, NULL);
-        text_format(&places, "%s%s", i ? " and " : "", real ? real : search->folders.items[i].path);
-        free(real);
-    }
-    if (search->entries_below > MOST_ENTRIES_BELOW)
-        text_format(&places, ", and at the nearest %s files below",
-                    figure_exact(MOST_ENTRIES_BELOW).text);
-    else
-        text_format(&places, ", and %d levels of folders below", DEEPEST_FOLDER);
     fail(
         error,
         "%s: cannot find the executable that wrote it. Looked in %s.%s Name it with --exe, or give "
         "its symbols with -S. If it was rebuilt since, run it again.",
-        path, text_string(&places), text_string(&search->near_miss));
-    text_free(&places);
+        path, places, text_string(&search->near_miss));
 }
 
 struct binary *gmon_find_executable(struct load_context *context,
@@ -256,13 +166,8 @@ struct binary *gmon_find_executable(struct load_context *context,
                                     struct gmon_fit *fit, struct error *error)
 {
     struct search search = {.context = context, .recording = recording};
-    char *folder = folder_of(path);
-    queue_folder(&search, folder, 0);
-    free(folder);
-    queue_folder(&search, ".", 0);
-    if (context->options.symfs)
-        queue_folder(&search, context->options.symfs, 0);
-    walk(&search);
+    char *places =
+        search_nearby(context, path, (struct nearby_visitor){&search, try_file, has_names});
     if (search.candidates.count > 1)
         keep_best(&search);
 
@@ -273,13 +178,10 @@ struct binary *gmon_find_executable(struct load_context *context,
     } else if (search.candidates.count) {
         explain_tie(&search, path, error);
     } else {
-        explain_absence(&search, path, error);
+        explain_absence(&search, path, places, error);
     }
-    ARRAY_EACH (queued, search.folders)
-        free(queued->path);
-    ARRAY_FREE(search.folders);
     ARRAY_FREE(search.candidates);
-    idmap_free(&search.seen);
+    free(places);
     text_free(&search.near_miss);
     return found;
 }
