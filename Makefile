@@ -1,5 +1,19 @@
 # make [all] | deps | demo | test | bench | lint | install | ... : see docs/developing.md
 
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+
+# The other goals go to a second make, which sees the packages and cannot start before them.
+LATER := $(filter-out deps,$(MAKECMDGOALS))
+.PHONY: deps later $(LATER)
+deps:
+	@data/packaging/install-deps build test
+later: deps
+	@$(MAKE) --no-print-directory $(LATER)
+$(LATER): later
+	@:
+
+else
+
 VERSION := 1.0.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -18,12 +32,14 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
 # Everything but main, for the program, the unit tests and the fuzzers alike.
 LIBRARY := $(BUILD)/libproftui.a
 PROGRAM := $(BUILD)/proftui
+TERMINFO_ENTRIES := $(BUILD)/generated/terminfo_entries.h
 
 .DELETE_ON_ERROR:
-.PHONY: all clean
+.PHONY: all clean libraries
 all: $(PROGRAM)
 
 include $(wildcard src/*/*/rules.mk)
+GENERATED += $(TERMINFO_ENTRIES)
 
 $(PROGRAM): $(BUILD)/obj/src/main.o $(LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
@@ -37,8 +53,21 @@ $(BUILD)/obj/%.o: %.c | $(GENERATED)
 	@echo CC $<
 	@$(CC) $(BASE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+# One clear message, in place of a page of missing headers.
+$(GENERATED): | libraries
+libraries:
+	@pkg-config --exists --print-errors --short-errors $(LIBRARIES) || \
+		{ echo "Libraries are missing. Run: make deps" >&2; exit 1; }
+
+$(BUILD)/obj/ui/terminfo.o: $(TERMINFO_ENTRIES)
+$(TERMINFO_ENTRIES): data/packaging/terminfo-entries
+	@mkdir -p $(@D)
+	@$< > $@
+
 clean:
 	rm -rf $(BUILD)
 
-include tests/rules.mk
+include $(wildcard data/*/rules.mk) tests/rules.mk
 -include $(OBJECTS:.o=.d)
+
+endif
