@@ -209,3 +209,9 @@ void samples_add_span(struct samples *samples, series_id series, stack_id stack,
     } while (from < to);
     samples->last_time = MAXIMUM(samples->last_time, to);
 }
+
+uint64_t samples_bucket_end(struct samples *samples, uint64_t time)
+{
+    enter_bucket(samples, time);
+    return samples->bucket_start + samples->bucket_span;
+}

@@ -65,6 +65,9 @@ void samples_add(struct samples *samples, series_id series, stack_id stack, uint
  * clips it. The `count` events happen at `from`. */
 void samples_add_span(struct samples *samples, series_id series, stack_id stack, uint64_t from,
                       uint64_t to, uint64_t count);
+/* Where the bucket that holds `time` ends. Buckets only ever widen, so a caller may sum what
+ * happens until then, and add it at `time`. */
+uint64_t samples_bucket_end(struct samples *samples, uint64_t time);
 /* Stretches the profile's extent to a time at which nothing was measured. */
 void samples_mark_time(struct samples *samples, uint64_t time);
 

@@ -31,7 +31,7 @@ void heap_shots_free(struct heap_shots *shots);
 struct heap_type_row {
     const char *name;
     uint64_t count, bytes;
-    uint64_t retained; /* freed if every instance went; nested instances count once */
+    uint64_t retained; /* what each instance alone keeps alive; nested instances count once */
     uint64_t base_count, base_bytes;
 };
 
