@@ -6,10 +6,12 @@
 
 extern const struct format folded_format;
 extern const struct format gmon_format;
+extern const struct format mlpd_format;
 
 /* Formats with a magic number first, and the loosest text last. */
 static const struct format *const formats[] = {
     &gmon_format,
+    &mlpd_format,
     &folded_format,
 };
 

@@ -1,0 +1,141 @@
+#include "load/mlpd/advice.h"
+
+#include "base/system.h"
+
+enum { DEFAULT_CALL_DEPTH = 100 };
+
+static size_t deepest_call(const struct run *run)
+{
+    size_t deepest = 0;
+    for (size_t i = 0; i < run->threads.list.count; i++)
+        deepest = MAXIMUM(deepest, run->threads.list.items[i]->calls.deepest);
+    return deepest;
+}
+
+static void explain_bare_header(const struct run *run, struct text *text)
+{
+    text_add(text, "The profiler started, but saved no events. Let the program exit normally: a "
+                   "signal, an unhandled exception or a native exit() loses them.");
+    if (run->header.major == 0)
+        text_add(text, " A Mono this old never overwrites a profile, so check the start time in "
+                       "Info, and delete an old file first. On macOS, check that the profiler "
+                       "module matches mono-sgen.");
+}
+
+static void explain_missing_samples(bool writer_is_alive, struct text *text)
+{
+    text_format(text,
+                "No samples %s. Mono holds them back until it has thousands or exits normally, "
+                "and loses them if it is killed. With --profile=log:sample-real=1000 they arrive "
+                "every few seconds. ",
+                writer_is_alive ? "have arrived yet" : "were saved");
+}
+
+static void explain_missing_shots(struct text *text)
+{
+    text_add(text, "There is no whole heap shot. Mono takes one at a major collection and when it "
+                   "exits normally: let the program finish, or use "
+                   "--profile=log:heapshot=ondemand. ");
+}
+
+static void explain_missing_option(const struct run *run, bool writer_is_alive, struct text *text)
+{
+    const struct mlpd_header *header = &run->header;
+    if (writer_is_alive && (mlpd_has_option(header, "calls") || mlpd_has_option(header, "alloc"))) {
+        text_add(text, "Waiting for the first calls or allocations.");
+        return;
+    }
+    text_add(text, "No calls, samples, allocations or heap shots were recorded. ");
+    if (header->options)
+        text_format(text, "The options were `%.200s`. ", header->options);
+    text_add(text, "Run `mono --profile=log:OPTIONS` with `calls`, `sample`, `alloc` or `heapshot` "
+                   "among them.");
+}
+
+/* Leaves the text empty when the file has what its options asked for. */
+static void explain_missing_data(const struct run *run, bool has_buffers, bool writer_is_alive,
+                                 struct text *text)
+{
+    const uint64_t *events = run->summary.events;
+    if (!has_buffers) {
+        if (writer_is_alive)
+            text_format(text, "Waiting for the first data from process %u.", run->header.pid);
+        else
+            explain_bare_header(run, text);
+        return;
+    }
+    if (!events[EVENT_SAMPLE] && mlpd_has_option(&run->header, "sample"))
+        explain_missing_samples(writer_is_alive, text);
+    if (!run->shots.finished && (run->shots.begun || mlpd_has_option(&run->header, "heapshot")))
+        explain_missing_shots(text);
+    if (!text->length && !events[EVENT_SAMPLE] && !events[EVENT_ALLOC] && !run->shots.finished &&
+        !events[EVENT_LOCK_WAIT] && !deepest_call(run))
+        explain_missing_option(run, writer_is_alive, text);
+}
+
+static void explain_cut_stacks(const struct run *run, struct text *text)
+{
+    const uint64_t depth = mlpd_option_number(&run->header, "calldepth=", DEFAULT_CALL_DEPTH);
+    const size_t deepest = deepest_call(run);
+    if (run->cut_stacks)
+        text_format(text,
+                    "%s of the stacks (%s) reach Mono's limit of %s frames. Their outer frames may "
+                    "be missing, so they are shown below %s. ",
+                    figure_share(run->cut_stacks, run->stacks_read).text,
+                    figure_exact(run->cut_stacks).text, figure_exact(run->most_frames).text,
+                    TRUNCATED_NAME);
+    if (deepest && deepest - 1 == depth)
+        text_format(text,
+                    "Calls reach Mono's limit of %s frames. Deeper ones are not counted, and their "
+                    "time goes to the deepest frame kept. Record with calldepth=10000. ",
+                    figure_exact(deepest).text);
+    if (deepest > DEEPEST_STACK)
+        text_format(text, "Calls nest more than %d deep. Deeper ones start again below %s. ",
+                    DEEPEST_STACK, TRUNCATED_NAME);
+}
+
+static void explain_missing_stacks(const struct run *run, struct text *text)
+{
+    const uint64_t *events = run->summary.events;
+    if (events[EVENT_SAMPLE] && !run->samples_with_frames && run->header.version < 6)
+        text_add(text, "Samples from a Mono before 3.6 have no callers. Record with a newer one, "
+                       "or with --profile=log:calls. ");
+    if (events[EVENT_ALLOC] && !run->stacks_read && !deepest_call(run))
+        text_add(text, "No allocation has a stack. Group them with --by type, or record again "
+                       "without maxframes=0. ");
+}
+
+static void explain_unnamed(const struct run *run, struct text *text)
+{
+    if (run->methods.unnamed)
+        text_format(text,
+                    "Mono has not named %s of %s methods. They count as %s. Names can be lost with "
+                    "the end of a run: let the program exit normally.",
+                    figure_exact(run->methods.unnamed).text,
+                    figure_exact(run->methods.frames.count).text, UNKNOWN_NAME);
+}
+
+/* An empty text withdraws the note. Leaves the text empty. */
+static void post(const struct run *run, enum note_code code, const char *name, struct text *text)
+{
+    const int length = (int)text->length - ends_with(text_string(text), " ");
+    if (length)
+        note_set(&run->profile->notes, code, name, "%.*s", length, text_string(text));
+    else
+        note_withdraw(&run->profile->notes, code, name);
+    text_clear(text);
+}
+
+void mlpd_advise(const struct run *run, const char *name, bool has_buffers, bool writer_is_alive)
+{
+    struct text text = {0};
+    explain_missing_data(run, has_buffers, writer_is_alive, &text);
+    post(run, NOTE_NO_DATA, name, &text);
+    explain_cut_stacks(run, &text);
+    post(run, NOTE_CUT_STACKS, name, &text);
+    explain_missing_stacks(run, &text);
+    post(run, NOTE_NO_STACKS, name, &text);
+    explain_unnamed(run, &text);
+    post(run, NOTE_NO_SYMBOLS, name, &text);
+    text_free(&text);
+}

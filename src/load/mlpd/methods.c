@@ -1,0 +1,92 @@
+#include "load/mlpd/methods.h"
+
+#include "base/text.h"
+
+#define NATIVE_WRAPPER "(wrapper managed-to-native) "
+
+static function_id unknown_function(struct methods *methods)
+{
+    return profile_function(methods->profile, NO_MODULE, UNKNOWN_NAME, 0);
+}
+
+frame_id methods_add(struct methods *methods, uint64_t id)
+{
+    const frame_id frame = profile_add_frame(methods->profile, unknown_function(methods));
+    idmap_put(&methods->frames, id, frame);
+    ARRAY_EXTEND(methods->traits, (size_t)frame + 1);
+    methods->unnamed++;
+    return frame;
+}
+
+static bool waits(const char *native_call)
+{
+    static const char *const starts[] = {
+        "System.Threading.Thread:Sleep",
+        "System.Threading.Thread:Join",
+        "System.Threading.WaitHandle:Wait",
+        "System.Threading.WaitHandle:SignalAndWait",
+        "System.Threading.Monitor:Monitor_wait",
+        "System.Threading.Monitor:try_enter",
+        "System.Threading.Monitor:Enter",
+        "object:__icall_wrapper_mono_monitor_enter_internal",
+        "object:__icall_wrapper_mono_monitor_enter_v4_internal",
+        "System.Diagnostics.Process:WaitForExit",
+        "System.GC:WaitForPendingFinalizers",
+        "System.Net.Sockets.Socket:Accept_",
+        "System.Net.Sockets.Socket:Poll_",
+        "System.Net.Sockets.Socket:Select_",
+    };
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (starts_with(native_call, starts[i]))
+            return true;
+    return false;
+}
+
+/* Mono calls dynamic methods wrappers too, but they hold the program's own generated code. */
+static bool is_glue(const char *name)
+{
+    return starts_with(name, "(wrapper ") && !starts_with(name, "(wrapper dynamic-method)");
+}
+
+bool methods_define(struct methods *methods, const struct event *event)
+{
+    struct profile *profile = methods->profile;
+    const function_id unknown = unknown_function(methods);
+    const function_id function =
+        *event->name ? profile_function(profile, NO_MODULE, event->name, 0) : unknown;
+    frame_id frame = methods_frame(methods, event->id);
+    if (function == unknown)
+        return false;
+    if (is_glue(event->name))
+        profile->functions.items[function].flags |= FUNCTION_WRAPPER;
+
+    const function_id before = profile->frames.items[frame].function;
+    const bool reused = before != unknown && before != function;
+    if (reused)
+        frame = methods_add(methods, event->id);
+    methods->unnamed -= before != function;
+    profile->frames.items[frame].function = function;
+
+    uint8_t *traits = &methods->traits.items[frame];
+    if (starts_with(event->name, NATIVE_WRAPPER))
+        *traits |= waits(event->name + strlen(NATIVE_WRAPPER)) ? METHOD_CALLS_NATIVE | METHOD_WAITS
+                                                               : METHOD_CALLS_NATIVE;
+    if (event->size) {
+        *traits |= METHOD_HAS_CODE;
+        ranges_add(&methods->code, event->address, event->size, frame);
+    }
+    return reused;
+}
+
+stack_id methods_named_stack(struct methods *methods, const char *name)
+{
+    return stacks_intern(&methods->profile->stacks, STACK_ROOT,
+                         profile_named_frame(methods->profile, NO_MODULE, name));
+}
+
+void methods_free(struct methods *methods)
+{
+    idmap_free(&methods->frames);
+    ARRAY_FREE(methods->traits);
+    ranges_free(&methods->code);
+}

@@ -1,0 +1,219 @@
+/* Mono's log profiler: a header, then buffers of events, each of which decodes by itself. */
+#include "base/system.h"
+#include "load/mlpd/advice.h"
+
+#define BUFFER_MAGIC "\x01LPM"
+
+enum { BUFFER_HEADER_SIZE = 48 };
+/* Mono's buffers hold 64 KiB. */
+enum { LARGEST_BUFFER = 16 << 20 };
+enum { BYTES_PER_STEP = 1 << 20 };
+
+struct mlpd {
+    struct load_context *context;
+    struct input *input;
+    struct run *run; /* NULL until the header is read */
+
+    bool in_buffer;
+    size_t unread;      /* of the current buffer */
+    bool searching;     /* for the next buffer, after damage */
+    bool has_caught_up; /* with the writer, at least once: what is missing is worth a note */
+    uint64_t buffers;
+    uint64_t damaged_places, damaged_bytes, first_damage;
+    size_t unfinished; /* bytes at the end that make no whole event or buffer header */
+};
+
+static enum probe probe(struct bytes head)
+{
+    return head.size >= MAGIC_SIZE && memcmp(head.data, FILE_MAGIC, MAGIC_SIZE) == 0 ? PROBE_YES
+                                                                                     : PROBE_NO;
+}
+
+static void *open_mlpd(struct load_context *context, struct input *input)
+{
+    struct mlpd *mlpd = allocate(sizeof *mlpd);
+    *mlpd = (struct mlpd){.context = context, .input = input};
+    return mlpd;
+}
+
+static enum step read_header(struct mlpd *mlpd, struct error *error)
+{
+    struct profile *profile = mlpd->context->profile;
+    struct mlpd_header header = {0};
+    const enum header_state state = mlpd_read_header(&header, mlpd->input, profile, error);
+    if (state != HEADER_READ)
+        return state == HEADER_REFUSED || input_ended(mlpd->input) ? STEP_FAILED : STEP_WAITING;
+    input_skip(mlpd->input, header.size);
+    mlpd_describe_header(&header, &profile->facts);
+    mlpd->run = run_new(profile, &header, input_name(mlpd->input));
+    return STEP_MORE;
+}
+
+static enum step out_of_bytes(struct mlpd *mlpd, size_t unfinished)
+{
+    mlpd->unfinished = unfinished;
+    mlpd->has_caught_up = true;
+    return input_ended(mlpd->input) ? STEP_DONE : STEP_WAITING;
+}
+
+static void end_buffer(struct mlpd *mlpd)
+{
+    if (mlpd->in_buffer)
+        run_end_buffer(mlpd->run, !mlpd->unread);
+    mlpd->in_buffer = false;
+}
+
+/* The buffer's length may be what is damaged, so the next one is found by its magic. */
+static enum step start_search(struct mlpd *mlpd)
+{
+    if (!mlpd->damaged_places++)
+        mlpd->first_damage = input_offset(mlpd->input);
+    end_buffer(mlpd);
+    mlpd->unread = 0;
+    mlpd->searching = true;
+    return STEP_MORE;
+}
+
+static void skip_damage(struct mlpd *mlpd, size_t size)
+{
+    mlpd->damaged_bytes += size;
+    input_skip(mlpd->input, size);
+}
+
+static const uint8_t *find_magic(struct bytes bytes)
+{
+    return bytes.size ? memmem(bytes.data, bytes.size, BUFFER_MAGIC, MAGIC_SIZE) : NULL;
+}
+
+static enum step search(struct mlpd *mlpd)
+{
+    const struct bytes bytes = input_peek(mlpd->input, MAGIC_SIZE);
+    if (bytes.size < MAGIC_SIZE) {
+        if (input_ended(mlpd->input))
+            skip_damage(mlpd, bytes.size);
+        return out_of_bytes(mlpd, 0);
+    }
+    const uint8_t *magic = find_magic(bytes);
+    skip_damage(mlpd, magic ? (size_t)(magic - bytes.data) : bytes.size - (MAGIC_SIZE - 1));
+    mlpd->searching = !magic;
+    return STEP_MORE;
+}
+
+static enum step begin_buffer(struct mlpd *mlpd)
+{
+    const struct bytes bytes = input_peek(mlpd->input, BUFFER_HEADER_SIZE);
+    if (bytes.size < BUFFER_HEADER_SIZE)
+        return out_of_bytes(mlpd, bytes.size);
+    struct cursor c = cursor_over(bytes.data, bytes.size, LITTLE_ENDIAN_ORDER);
+    cursor_take(&c, MAGIC_SIZE);
+    const uint32_t size = cursor_u32(&c);
+    if (memcmp(bytes.data, BUFFER_MAGIC, MAGIC_SIZE) != 0 || size > LARGEST_BUFFER) {
+        start_search(mlpd);
+        skip_damage(mlpd, 1);
+        return STEP_MORE;
+    }
+    struct bases bases;
+    bases.time = cursor_u64(&c);
+    bases.pointer = cursor_u64(&c);
+    bases.object = cursor_u64(&c);
+    const uint64_t thread = cursor_u64(&c);
+    bases.method = cursor_u64(&c);
+    input_skip(mlpd->input, BUFFER_HEADER_SIZE);
+    run_begin_buffer(mlpd->run, thread, bases);
+    mlpd->in_buffer = true;
+    mlpd->unread = size;
+    mlpd->buffers++;
+    return STEP_MORE;
+}
+
+/* The whole events of an incomplete buffer are taken too, so a cut file loses only its last. */
+static enum step read_buffer(struct mlpd *mlpd)
+{
+    struct bytes bytes = input_peek(mlpd->input, mlpd->unread);
+    const bool is_complete = bytes.size >= mlpd->unread;
+    bytes.size = MINIMUM(bytes.size, mlpd->unread);
+    const size_t used = run_read_events(mlpd->run, bytes);
+    const struct bytes rest = {bytes.data + used, bytes.size - used};
+    input_skip(mlpd->input, used);
+    mlpd->unread -= used;
+    if (!mlpd->unread) {
+        end_buffer(mlpd);
+        return STEP_MORE;
+    }
+    if (is_complete || (input_ended(mlpd->input) && find_magic(rest)))
+        return start_search(mlpd);
+    return out_of_bytes(mlpd, rest.size);
+}
+
+static enum step step(void *state, struct error *error)
+{
+    struct mlpd *mlpd = state;
+    if (!mlpd->run)
+        return read_header(mlpd, error);
+    const uint64_t stop = input_offset(mlpd->input) + BYTES_PER_STEP;
+    enum step outcome = STEP_MORE;
+    mlpd->unfinished = 0;
+    while (outcome == STEP_MORE && input_offset(mlpd->input) < stop)
+        outcome = (mlpd->searching ? search : mlpd->in_buffer ? read_buffer : begin_buffer)(mlpd);
+    return outcome;
+}
+
+static void note_lost_bytes(const struct mlpd *mlpd, bool is_over)
+{
+    struct notes *notes = &mlpd->context->profile->notes;
+    const char *name = input_name(mlpd->input);
+    const uint64_t size = input_offset(mlpd->input) + mlpd->unfinished;
+    if (mlpd->damaged_places)
+        note_set(notes, NOTE_DAMAGED, name,
+                 "Skipped %s (%s of the file) in %s damaged buffer%s. The first damage is at byte "
+                 "%s of %s. Calls that began or ended there may be misplaced. Copy or record it "
+                 "again.",
+                 figure_bytes(mlpd->damaged_bytes).text,
+                 figure_share(mlpd->damaged_bytes, size).text,
+                 figure_exact(mlpd->damaged_places).text, plural(mlpd->damaged_places),
+                 figure_exact(mlpd->first_damage).text, name);
+    if (is_over && (mlpd->unread || mlpd->unfinished))
+        note_set(
+            notes, NOTE_TRUNCATED, name,
+            "The file ends inside a buffer, with at least %s missing. Every whole event in "
+            "the %s of %s is shown. Let the program exit normally, or copy the file again.",
+            figure_bytes((mlpd->in_buffer ? mlpd->unread : BUFFER_HEADER_SIZE) - mlpd->unfinished)
+                .text,
+            figure_bytes(size).text, name);
+    else
+        note_withdraw(notes, NOTE_TRUNCATED, name);
+}
+
+static void settle(void *state, enum settle reason)
+{
+    struct mlpd *mlpd = state;
+    struct run *run = mlpd->run;
+    if (!run)
+        return;
+    if (reason == SETTLE_ENDED)
+        end_buffer(mlpd);
+    const bool writer_is_alive = mlpd_writer_is_alive(&run->header, mlpd->input);
+    /* A thread that is blocked writes nothing, so while it may go on, the others' clock is used. */
+    const uint64_t now = writer_is_alive && mlpd->context->options.follow ? run->synced_time : 0;
+    run_settle(run, now, reason == SETTLE_ENDED ? run->newest_time : now);
+    note_lost_bytes(mlpd, reason == SETTLE_ENDED || (reason == SETTLE_STALLED && !writer_is_alive));
+    if (reason != SETTLE_PROGRESS || mlpd->has_caught_up)
+        mlpd_advise(run, input_name(mlpd->input), mlpd->buffers, writer_is_alive);
+}
+
+static void close_mlpd(void *state)
+{
+    struct mlpd *mlpd = state;
+    run_free(mlpd->run);
+    free(mlpd);
+}
+
+const struct format mlpd_format = {
+    .name = "mlpd",
+    .grows = true,
+    .probe = probe,
+    .open = open_mlpd,
+    .step = step,
+    .settle = settle,
+    .close = close_mlpd,
+};

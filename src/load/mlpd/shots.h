@@ -1,0 +1,39 @@
+/* shots.h - heap events as the profile's heap shots. */
+#ifndef PROFTUI_MLPD_SHOTS_H
+#define PROFTUI_MLPD_SHOTS_H
+
+#include "load/mlpd/ranges.h"
+#include "load/mlpd/types.h"
+
+/* Memory that the runtime has registered as holding roots. */
+struct root_area {
+    uint64_t start, size, time, source, owner;
+    bool removed;
+};
+
+struct pending_root {
+    uint64_t object;
+    uint64_t origin; /* its slot, or else its kind */
+    bool has_slot;
+};
+
+/* Start with `types` and `object_key` set. */
+struct shots {
+    struct types *types;
+    enum type_key object_key;
+    bool is_open;
+    uint64_t thread; /* the one that writes the open shot */
+    struct heap_shot shot;
+    size_t begun, finished;
+
+    ARRAY(struct pending_root) roots; /* of the current collection */
+    ARRAY(struct root_area) areas;
+    struct idmap area_of_start;
+    struct address_ranges live_areas; /* made when it is needed */
+};
+
+/* Takes in a heap, root or collection event from a thread's buffer. */
+void shots_learn(struct shots *shots, const struct event *event, uint64_t thread);
+void shots_free(struct shots *shots);
+
+#endif

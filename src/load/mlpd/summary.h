@@ -1,0 +1,41 @@
+/* summary.h - what Info says of the run: the JIT, the collector, metadata, counters. */
+#ifndef PROFTUI_MLPD_SUMMARY_H
+#define PROFTUI_MLPD_SUMMARY_H
+
+#include "load/mlpd/threads.h"
+
+struct durations {
+    uint64_t count, total, longest;
+};
+
+struct counter {
+    const char *key;
+    char *text; /* its value, unless that is an integer */
+    uint64_t integer, unit;
+    bool is_absolute;
+    bool has_moved; /* hundreds stay at zero, and are not shown */
+};
+
+enum { GENERATIONS = 2, CLAUSE_KINDS = 5 };
+
+/* Start with only `profile` set. */
+struct summary {
+    struct profile *profile;
+    uint64_t events[EVENT_KIND_COUNT];
+    uint64_t compiled_methods, code_bytes, runtime_code_bytes;
+    struct durations pauses, collections[GENERATIONS];
+    uint64_t collecting_since[GENERATIONS];
+    uint64_t moves, largest_heap;
+    uint64_t clauses[CLAUSE_KINDS];
+    const char *executable;
+    ARRAY(const char *) images;
+    ARRAY(struct counter) counters;
+    struct idmap counter_of_index;
+};
+
+/* Takes in what an event says beyond its kind, which the caller counts in `events`. */
+void summary_learn(struct summary *summary, const struct event *event, struct mono_thread *thread);
+void summary_describe(const struct summary *summary, const struct mono_threads *threads);
+void summary_free(struct summary *summary);
+
+#endif

@@ -1,0 +1,111 @@
+#include "load/mlpd/ticks.h"
+
+#include "base/system.h"
+
+#define NATIVE_NAME "[native]"
+
+/* Mono gives a native symbol no size. Further past its start than this, it is not even a guess. */
+enum { SYMBOL_REACH = 4096 };
+
+static struct native_place *native_place(struct ticks *ticks, uint64_t address)
+{
+    const uint32_t known = idmap_get(&ticks->place_of_address, address);
+    if (known != NO_ID)
+        return &ticks->places.items[known];
+    struct profile *profile = ticks->methods->profile;
+    const frame_id frame =
+        profile_add_frame(profile, profile_function(profile, NO_MODULE, NATIVE_NAME, 0));
+    idmap_put(&ticks->place_of_address, address, (uint32_t)ticks->places.count);
+    ARRAY_PUSH(ticks->places, (struct native_place){.address = address, .frame = frame});
+    return &ARRAY_LAST(ticks->places);
+}
+
+/* Nothing in the file says so. The runtime's own threads sleep with no managed frame, from their
+ * first sample on, and always at one address; the main thread starts with none too, but busy. */
+static bool sleeps_outside_managed_code(const struct mono_thread *thread, uint64_t address)
+{
+    if (thread->sampled_address)
+        return address == thread->sampled_address;
+    return thread->name && strcmp(thread->name, "Finalizer") == 0;
+}
+
+struct tick ticks_place(struct ticks *ticks, struct mono_thread *thread, stack_id frames,
+                        uint64_t address)
+{
+    struct methods *methods = ticks->methods;
+    const struct profile *profile = methods->profile;
+    struct stacks *stacks = &methods->profile->stacks;
+    const frame_id first = stacks->nodes.items[frames].frame;
+    const unsigned traits = first < methods->traits.count ? methods->traits.items[first] : 0;
+    const bool has_frames = frames != STACK_ROOT;
+    const bool sleeps =
+        has_frames ? traits & METHOD_WAITS : sleeps_outside_managed_code(thread, address);
+    thread->sampled_address = address;
+
+    const frame_id compiled = ranges_find(&methods->code, address);
+    if (compiled != NO_ID) {
+        const bool is_first = has_frames && profile->frames.items[first].function ==
+                                                profile->frames.items[compiled].function;
+        return (struct tick){is_first ? frames : stacks_intern(stacks, frames, compiled), false};
+    }
+    /* A hot method may never be given its range. */
+    if (has_frames && !(traits & (METHOD_HAS_CODE | METHOD_CALLS_NATIVE)))
+        return (struct tick){frames, false};
+
+    struct native_place *place = native_place(ticks, address);
+    place->is_asleep |= sleeps;
+    const bool idle = place->is_asleep;
+    const frame_id leaf = place->frame;
+    if (!has_frames)
+        frames = methods_named_stack(methods, NO_FRAMES_NAME);
+    return (struct tick){stacks_intern(stacks, frames, leaf), idle};
+}
+
+void ticks_learn(struct ticks *ticks, const struct event *event)
+{
+    struct profile *profile = ticks->methods->profile;
+    if (event->kind == EVENT_SYMBOL)
+        ranges_add(&ticks->symbols, event->address, event->size ? event->size : SYMBOL_REACH,
+                   pool_id(&profile->strings, event->name, strlen(event->name)));
+    else
+        ranges_add(&ticks->binaries, event->address, event->size,
+                   profile_module(profile, base_name(event->name), event->name));
+    ticks->named_places = 0;
+}
+
+static function_id function_at(struct ticks *ticks, const struct native_place *place)
+{
+    struct profile *profile = ticks->methods->profile;
+    const frame_id compiled = ranges_find(&ticks->methods->code, place->address);
+    if (compiled != NO_ID)
+        return profile->frames.items[compiled].function;
+    const module_id binary = ranges_find(&ticks->binaries, place->address);
+    const module_id module = binary == NO_ID ? NO_MODULE : binary;
+    const uint32_t symbol = ranges_find(&ticks->symbols, place->address);
+    if (symbol == NO_ID)
+        return profile_function(profile, module, NATIVE_NAME, 0);
+    char *guess = format_string("[native, near %s]", profile->strings.entries.items[symbol].text);
+    const function_id function = profile_function(profile, module, guess, 0);
+    free(guess);
+    return function;
+}
+
+void ticks_bind_names(struct ticks *ticks)
+{
+    if (ticks->code_ranges_seen != ticks->methods->code.list.count)
+        ticks->named_places = 0;
+    ticks->code_ranges_seen = ticks->methods->code.list.count;
+    for (; ticks->named_places < ticks->places.count; ticks->named_places++) {
+        const struct native_place *place = &ticks->places.items[ticks->named_places];
+        const function_id function = function_at(ticks, place);
+        ticks->methods->profile->frames.items[place->frame].function = function;
+    }
+}
+
+void ticks_free(struct ticks *ticks)
+{
+    ARRAY_FREE(ticks->places);
+    idmap_free(&ticks->place_of_address);
+    ranges_free(&ticks->symbols);
+    ranges_free(&ticks->binaries);
+}

@@ -1,0 +1,38 @@
+/* ticks.h - statistical samples: their leaf, and whether their thread was asleep. */
+#ifndef PROFTUI_MLPD_TICKS_H
+#define PROFTUI_MLPD_TICKS_H
+
+#include "load/mlpd/threads.h"
+
+struct native_place {
+    uint64_t address;
+    frame_id frame;
+    bool is_asleep; /* a thread was seen sleeping here */
+};
+
+/* Start with only `methods` set. */
+struct ticks {
+    struct methods *methods;
+    ARRAY(struct native_place) places;
+    struct idmap place_of_address;
+    struct address_ranges symbols;  /* to names in the profile's pool */
+    struct address_ranges binaries; /* to modules */
+    size_t named_places;            /* those before this are up to date */
+    size_t code_ranges_seen;
+};
+
+struct tick {
+    stack_id stack;
+    bool idle;
+};
+
+/* `frames` are the event's managed frames as a stack, or STACK_ROOT. `address` is 0 if unknown. */
+struct tick ticks_place(struct ticks *ticks, struct mono_thread *thread, stack_id frames,
+                        uint64_t address);
+/* Takes in an EVENT_SYMBOL or EVENT_BINARY. */
+void ticks_learn(struct ticks *ticks, const struct event *event);
+/* Brings the names of native frames up to date. */
+void ticks_bind_names(struct ticks *ticks);
+void ticks_free(struct ticks *ticks);
+
+#endif
