@@ -214,6 +214,8 @@ bool name_may_be_in(const char *raw, enum language language)
 
 static bool decode(char *name, enum language language, struct text *text)
 {
+    if (language == LANGUAGE_OTHER && *name != '_' && !starts_with(name, "caml"))
+        return false;
     const size_t length = strlen(name);
     if (length > LONGEST_MANGLED_NAME || strspn(name, SYMBOL_CHARACTERS) != length)
         return false;
@@ -255,12 +257,16 @@ char *readable_name_in(const char *raw, enum language language)
     char *name = copy_string_n(raw, (size_t)(decoration - raw));
     name[length_without_clone_suffix(name)] = '\0';
     struct text decoded = {0};
-    const bool worked = decode(name, language, &decoded) && decoded.length;
-    char *readable = format_string("%s%s", worked ? decoded.data : name,
-                                   ends_with(decoration, "@plt") ? "@plt" : "");
+    if (decode(name, language, &decoded) && decoded.length) {
+        free(name);
+        name = copy_string(decoded.data);
+    }
     text_free(&decoded);
+    if (!ends_with(decoration, "@plt"))
+        return name;
+    char *stub = format_string("%s@plt", name);
     free(name);
-    return readable;
+    return stub;
 }
 
 char *readable_name(const char *raw)

@@ -44,7 +44,9 @@ class ProbeCase(Case):
 
     def lines(self, path, addresses):
         text = "".join(f"{address:x}\n" for address in addresses)
-        return [row.split("\t") for row in self.probe(path, "lines", input=text).stdout.splitlines()]
+        return [
+            row.split("\t") for row in self.probe(path, "lines", input=text).stdout.splitlines()
+        ]
 
     def place_of_main(self, path):
         return self.lines(path, [int(self.layout(path)["main"], 16)])[0][1]
@@ -66,7 +68,9 @@ class Tables(ProbeCase):
         for symbol, following in zip(symbols, symbols[1:]):
             self.assertLessEqual(symbol.address + symbol.size, following.address)
         listing = run(prefix + "objdump", "-d", path).stdout
-        stubs = {name: int(at, 16) for at, name in re.findall(r"^(\w+) <(\w+@plt)>:", listing, re.M)}
+        stubs = {
+            name: int(at, 16) for at, name in re.findall(r"^(\w+) <(\w+@plt)>:", listing, re.M)
+        }
         if "powerpc" not in prefix:
             self.assertIn("puts@plt", stubs)
             self.assertEqual({k: v for k, v in ours.items() if k.endswith("@plt")}, stubs)
@@ -131,7 +135,9 @@ class Tables(ProbeCase):
     def test_cut_and_changed_files_never_crash(self):
         content, dice = self.build().read_bytes(), random.Random(1)
         for _ in range(60):
-            damaged = bytearray(content[: dice.choice([len(content), dice.randrange(len(content))])])
+            damaged = bytearray(
+                content[: dice.choice([len(content), dice.randrange(len(content))])]
+            )
             for _ in range(20):
                 damaged[dice.randrange(len(damaged))] = dice.randrange(256)
             path = self.write("damaged", bytes(damaged))
@@ -209,7 +215,11 @@ class StrippedPrograms(ProbeCase):
         for flags in [], ["-S"], ["-n", "-C"], ["-l"]:
             text = "$ nm whole\n" + run("nm", *flags, whole).stdout
             listing = self.write("prog.syms", text.replace("\n", "\r\n"))
-            for given, path in (listing, self.dir / "prog"), (listing, ""), (whole, self.dir / "prog"):
+            for given, path in (
+                (listing, self.dir / "prog"),
+                (listing, ""),
+                (whole, self.dir / "prog"),
+            ):
                 found = {(s.address, s.name) for s in self.symbols("-S", given, path)}
                 self.assertLessEqual(wanted, found)
 
@@ -229,14 +239,19 @@ class Lines(ProbeCase):
     def check_lines(self, path, reference=None):
         symbols = [s for s in self.symbols(path) if s.raw in ("main", "twin", "right")]
         addresses = [a for s in symbols for a in range(s.address, s.address + s.size)]
-        theirs = run("addr2line", "-e", reference or path, *map(hex, addresses)).stdout.splitlines()
+        # Not GNU addr2line, which in 2.40 names the wrong file for a DWARF 5 table's first rows.
+        need("llvm-addr2line")
+        done = run("llvm-addr2line", "-e", reference or path, *map(hex, addresses))
+        theirs = done.stdout.splitlines()
         rows = self.lines(path, addresses)
         for row, line in zip(rows, theirs, strict=True):
-            if not line.endswith("?"):
+            if not line.split(" (")[0].endswith(":0"):
                 self.assertEqual(row[0], os.path.normpath(line.split(" (")[0]))
         header = f"{SOURCES}/shared.h"
         inside_inner = [row[1:] for row in rows if row[0] == f"{header}:7" and len(row) > 4]
-        self.assertIn([f"{header}:15", "outer", f"{header}:19", "inner", f"{header}:12"], inside_inner)
+        self.assertIn(
+            [f"{header}:15", "outer", f"{header}:19", "inner", f"{header}:12"], inside_inner
+        )
         self.assertEqual(self.place_of_main(path), f"{SOURCES}/left.c:6")
 
     def test_gcc(self):
@@ -266,7 +281,9 @@ class Lines(ProbeCase):
             listing = self.probe(path, "code", *span).stdout
             self.assertTrue(listing.startswith(f"{main.address:x}\t"))
             self.assertRegex(listing, rf"\t{instruction} +\w+ <twin>")
-            self.assertIn("Install binutils", self.complaint(path, "code", *span, env={"PATH": "/"}))
+            self.assertIn(
+                "Install binutils", self.complaint(path, "code", *span, env={"PATH": "/"})
+            )
 
 
 class Languages(ProbeCase):
@@ -298,10 +315,14 @@ class Languages(ProbeCase):
             "program heat\ncall reset\ncontains\nsubroutine reset\nend subroutine\nend program\n",
         )
         command = ["gfortran", "-g", "prog.f90", self.c_object(), "-o", "prog"]
-        self.check(command, ["solver::relax", "report", "reset", "my__c_func"], ["heat", "trailing_"])
+        self.check(
+            command, ["solver::relax", "report", "reset", "my__c_func"], ["heat", "trailing_"]
+        )
 
     def test_ocaml(self):
-        self.write("solver.ml", "let rec step n = if n > 0 then step (n - 1)\nlet (+++) a b = a * b")
+        self.write(
+            "solver.ml", "let rec step n = if n > 0 then step (n - 1)\nlet (+++) a b = a * b"
+        )
         self.check(["ocamlopt", "-g", "solver.ml", "-o", "prog"], ["Solver.step", "Solver.+++"])
 
     def test_rust(self):

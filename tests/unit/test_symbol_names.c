@@ -68,10 +68,10 @@ static void other_names_stay(void **state)
 {
     (void)state;
     static const char *const names[] = {
-        "",           "main",          "my__c_func",     "report_",    "caml_alloc", "camlFoo",
-        "_Zbad",      "_DYNAMIC",      "main._omp_fn.0", "main.part",  ".cold",      "@",
-        "a.coldness", "main.init.0",   "draw@app.js",    "puts@plt",   "[unknown]",  "_R",
-        "foo(int)",   "Calls:Fib (int)"};
+        "",         "main",      "my__c_func", "report_",        "caml_alloc",
+        "camlFoo",  "_Zbad",     "_DYNAMIC",   "main._omp_fn.0", "main.part",
+        ".cold",    "@",         "a.coldness", "main.init.0",    "draw@app.js",
+        "puts@plt", "[unknown]", "_R",         "foo(int)",       "Calls:Fib (int)"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         check(names[i], LANGUAGE_OTHER, names[i]);
 }
