@@ -7,11 +7,13 @@
 extern const struct format folded_format;
 extern const struct format gmon_format;
 extern const struct format mlpd_format;
+extern const struct format perf_format;
 
 /* Formats with a magic number first, and the loosest text last. */
 static const struct format *const formats[] = {
     &gmon_format,
     &mlpd_format,
+    &perf_format,
     &folded_format,
 };
 

@@ -1,0 +1,352 @@
+#include "load/perf/decoder.h"
+
+#include "load/perf/features.h"
+#include "load/perf/summary.h"
+
+struct perf_decoder *perf_decoder_new(struct load_context *context, struct perf_origin origin,
+                                      enum byte_order order, struct error *error)
+{
+    struct perf_decoder *decoder = allocate_zeroed(1, sizeof *decoder);
+    origin.name = profile_string(context->profile, origin.name);
+    decoder->profile = context->profile;
+    decoder->origin = origin;
+    decoder->order = order;
+    const bool usable = images_init(&decoder->images, context, origin, error);
+    tasks_init(&decoder->tasks, context->profile, origin.live ? NULL : origin.name);
+    frames_init(&decoder->frames, &decoder->images);
+    if (usable)
+        return decoder;
+    perf_decoder_free(decoder);
+    return NULL;
+}
+
+void perf_decoder_free(struct perf_decoder *decoder)
+{
+    if (!decoder)
+        return;
+    perf_events_free(&decoder->events);
+    perf_queue_free(&decoder->queue);
+    tasks_free(&decoder->tasks);
+    frames_free(&decoder->frames);
+    images_free(&decoder->images);
+    ARRAY_FREE(decoder->counter_totals);
+    idmap_free(&decoder->total_of_counter);
+    free(decoder);
+}
+
+/* ---- Metrics ---- */
+
+/* Two events of one name stay two metrics. The result is from profile_string. */
+static const char *metric_name(struct perf_decoder *decoder, const struct perf_event *event)
+{
+    const struct perf_event *events = decoder->events.list.items;
+    char *plain = perf_event_name(event);
+    const char *name = profile_string(decoder->profile, plain);
+    for (const struct perf_event *other = events; other < event; other++)
+        if (decoder->profile->metrics.items[other->metric].name == name) {
+            char *numbered = format_string("%s-%td", plain, event - events + 1);
+            name = profile_string(decoder->profile, numbered);
+            free(numbered);
+        }
+    free(plain);
+    return name;
+}
+
+/* All at once, so that they are listed in the recording's order. */
+static void add_metrics(struct perf_decoder *decoder)
+{
+    ARRAY_EACH (event, decoder->events.list) {
+        if (event->metric != NO_ID)
+            continue;
+        const size_t old_count = decoder->profile->metrics.count;
+        event->metric = profile_metric(
+            decoder->profile,
+            (struct metric){.name = metric_name(decoder, event),
+                            .scope = decoder->metric_scope,
+                            .unit = perf_event_is_clock(event) ? UNIT_SECONDS : UNIT_COUNT,
+                            .shape = SHAPE_STACKS,
+                            .tally = TALLY_SAMPLES,
+                            .order = decoder->metric_order});
+        event->owns_metric = event->metric >= old_count && !event->name;
+    }
+}
+
+/* A file's names are at its end, so they can come after its samples. */
+static void rename_metrics(struct perf_decoder *decoder)
+{
+    ARRAY_EACH (event, decoder->events.list) {
+        if (!event->owns_metric || !event->name)
+            continue;
+        const char *name = metric_name(decoder, event);
+        bool is_taken = false;
+        ARRAY_EACH (metric, decoder->profile->metrics)
+            is_taken |= metric->name == name;
+        if (!is_taken)
+            decoder->profile->metrics.items[event->metric].name = name;
+        event->owns_metric = false;
+    }
+}
+
+/* ---- Samples ---- */
+
+static stack_id intern_chain(struct perf_decoder *decoder)
+{
+    const struct chain *chain = &decoder->chain;
+    struct stacks *stacks = &decoder->profile->stacks;
+    stack_id stack = STACK_ROOT;
+    if (chain->cut)
+        stack = stacks_intern(stacks, stack,
+                              profile_named_frame(decoder->profile, NO_MODULE, TRUNCATED_NAME));
+    for (size_t i = chain->count; i; i--)
+        stack = stacks_intern(stacks, stack, chain->frames[i - 1]);
+    return stack;
+}
+
+static void count_sample(struct perf_decoder *decoder, struct perf_event *event, struct task *task,
+                         stack_id stack, uint64_t time, uint64_t value)
+{
+    struct image *program = decoder->tasks.processes.items[task->process].program;
+    if (event->metric == NO_ID)
+        add_metrics(decoder);
+    samples_add(&decoder->profile->samples, tasks_series(&decoder->tasks, task, event->metric),
+                stack, time, value, 1);
+    event->samples++;
+    decoder->samples++;
+    decoder->cut_samples[decoder->chain.cut]++;
+    decoder->frames.places.items[decoder->chain.frames[0]].self_samples++;
+    if (program)
+        program->program_samples++;
+}
+
+/* What a running total has gained since it was last read. */
+static uint64_t counter_gain(struct perf_decoder *decoder, uint64_t key, uint64_t total)
+{
+    uint32_t at = idmap_get(&decoder->total_of_counter, key);
+    if (at == NO_ID) {
+        at = (uint32_t)decoder->counter_totals.count;
+        ARRAY_PUSH(decoder->counter_totals, 0);
+        idmap_put(&decoder->total_of_counter, key, at);
+    }
+    const uint64_t before = decoder->counter_totals.items[at];
+    decoder->counter_totals.items[at] = total;
+    return total > before ? total - before : 0;
+}
+
+static bool apply_sample(struct perf_decoder *decoder, const struct perf_record *record)
+{
+    const uint32_t index = perf_record_event(&decoder->events, record);
+    struct perf_sample sample;
+    if (index == NO_ID || !perf_sample_parse(&decoder->events.list.items[index], record, &sample))
+        return false;
+    if (sample.mode == PERF_RECORD_MISC_GUEST_KERNEL ||
+        sample.mode == PERF_RECORD_MISC_GUEST_USER) {
+        decoder->guest_samples++;
+        return true;
+    }
+    struct perf_event *event = &decoder->events.list.items[index];
+    struct task *task = tasks_find(&decoder->tasks, sample.pid, sample.tid);
+    chain_read(&decoder->chain, &decoder->frames, decoder->tasks.kernel,
+               decoder->tasks.processes.items[task->process].space, event, &sample);
+    const stack_id stack = intern_chain(decoder);
+    if (!sample.counters.size || !(event->read_format & PERF_FORMAT_ID)) {
+        count_sample(decoder, event, task, stack, sample.time, sample.period);
+        return true;
+    }
+    const uint32_t owner = perf_event_has(event, EVENT_INHERIT) ? (uint32_t)sample.tid : 0;
+    for (struct perf_counter counter; perf_next_counter(event, &sample.counters, &counter);) {
+        const uint32_t member = idmap_get(&decoder->events.by_id, counter.id);
+        const uint64_t gain = counter_gain(decoder, hash_pair(counter.id, owner), counter.total);
+        if (member != NO_ID && gain)
+            count_sample(decoder, &decoder->events.list.items[member], task, stack, sample.time,
+                         gain);
+    }
+    return true;
+}
+
+/* ---- Tasks and mappings ---- */
+
+static uint64_t end_of(uint64_t start, uint64_t length)
+{
+    return start + length < start ? UINT64_MAX : start + length;
+}
+
+/* In old recordings the kernel's range covers its modules, whichever comes first. */
+static bool map_kernel(struct tasks *tasks, struct mapping mapping)
+{
+    const struct space *space = tasks->kernel;
+    const size_t count = mapping.image->kind == IMAGE_KERNEL ? space->mappings.count : 0;
+    struct mapping *earlier =
+        count ? copy_bytes(space->mappings.items, count * sizeof *earlier) : NULL;
+    if (!mapping.end)
+        mapping.end = UINT64_MAX;
+    bool mapped = tasks_map(tasks, &tasks->kernel, mapping);
+    for (size_t i = 0; i < count; i++)
+        if (earlier[i].image->kind != IMAGE_KERNEL)
+            mapped &= tasks_map(tasks, &tasks->kernel, earlier[i]);
+    free(earlier);
+    return mapped;
+}
+
+static bool apply_mapping(struct perf_decoder *decoder, const struct perf_record *record)
+{
+    const uint8_t mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    struct cursor c = record->body;
+    struct mapped mapped = {.in_kernel = mode == PERF_RECORD_MISC_KERNEL,
+                            .pid = (int32_t)cursor_u32(&c)};
+    cursor_u32(&c); /* tid */
+    mapped.start = cursor_u64(&c);
+    mapped.end = end_of(mapped.start, cursor_u64(&c));
+    mapped.offset = cursor_u64(&c);
+    if (record->type == PERF_RECORD_MMAP2) {
+        const uint8_t id_size = cursor_u8(&c);
+        cursor_take(&c, 3);
+        cursor_copy(&c, mapped.id.bytes, LONGEST_BUILD_ID);
+        cursor_u64(&c); /* protection and flags */
+        if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+            mapped.id.size = MINIMUM(id_size, LONGEST_BUILD_ID);
+    }
+    mapped.path = cursor_string(&c);
+    if (c.failed)
+        return false;
+    if (record->misc & PERF_RECORD_MISC_MMAP_DATA || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
+        mode == PERF_RECORD_MISC_GUEST_USER)
+        return true;
+
+    struct mapping mapping = {mapped.start, mapped.end, 0,
+                              images_mapped(&decoder->images, &mapped)};
+    if (!mapping.image)
+        return true;
+    if (mapped.in_kernel)
+        return map_kernel(&decoder->tasks, mapping);
+    struct process *process = tasks_process(&decoder->tasks, mapped.pid);
+    if (mapping.image->kind == IMAGE_VDSO)
+        mapping.shift = -mapped.start;
+    if (mapping.image->kind == IMAGE_FILE) {
+        mapping.shift = mapped.offset - mapped.start;
+        if (!process->program && mapped.path[0] == '/')
+            process->program = mapping.image;
+        if (!decoder->images.first_program)
+            decoder->images.first_program = process->program;
+    }
+    return tasks_map(&decoder->tasks, &process->space, mapping);
+}
+
+static bool apply_kernel_symbol(struct perf_decoder *decoder, struct cursor c)
+{
+    const uint64_t start = cursor_u64(&c), end = end_of(start, cursor_u32(&c));
+    cursor_u16(&c); /* kind */
+    const bool is_removed = cursor_u16(&c) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+    const char *name = cursor_string(&c);
+    if (c.failed || is_removed)
+        return !c.failed;
+    return tasks_map(&decoder->tasks, &decoder->tasks.kernel,
+                     (struct mapping){start, end, 0, images_bpf_program(&decoder->images, name)});
+}
+
+static bool apply_name(struct perf_decoder *decoder, const struct perf_record *record)
+{
+    struct cursor c = record->body;
+    const int32_t pid = (int32_t)cursor_u32(&c), tid = (int32_t)cursor_u32(&c);
+    const char *name = cursor_string(&c);
+    if (c.failed)
+        return false;
+    tasks_rename(&decoder->tasks, pid, tid, name);
+    /* The old mappings stay: the exec itself is sampled, with callers in the old program. */
+    if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+        tasks_process(&decoder->tasks, pid)->program = NULL;
+    return true;
+}
+
+static bool apply_fork(struct perf_decoder *decoder, const struct perf_record *record)
+{
+    struct cursor c = record->body;
+    const int32_t pid = (int32_t)cursor_u32(&c), parent_pid = (int32_t)cursor_u32(&c);
+    const int32_t tid = (int32_t)cursor_u32(&c), parent_tid = (int32_t)cursor_u32(&c);
+    if (!c.failed)
+        tasks_fork(&decoder->tasks, pid, tid, parent_pid, parent_tid,
+                   !(record->misc & PERF_RECORD_MISC_FORK_EXEC));
+    return !c.failed;
+}
+
+/* ---- Records ---- */
+
+/* False for a record that makes no sense. */
+static bool apply(struct perf_decoder *decoder, const struct perf_record *record)
+{
+    struct cursor c = record->body;
+    switch (record->type) {
+    case PERF_RECORD_SAMPLE:
+        return apply_sample(decoder, record);
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+        return apply_mapping(decoder, record);
+    case PERF_RECORD_COMM:
+        return apply_name(decoder, record);
+    case PERF_RECORD_FORK:
+        return apply_fork(decoder, record);
+    case PERF_RECORD_KSYMBOL:
+        return apply_kernel_symbol(decoder, c);
+    case PERF_RECORD_LOST:
+        cursor_u64(&c); /* id */
+        decoder->lost_records += cursor_u64(&c);
+        return !c.failed;
+    case PERF_RECORD_LOST_SAMPLES:
+        if (!(record->misc & MISC_LOST_TO_FILTER))
+            decoder->lost_samples += cursor_u64(&c);
+        return !c.failed;
+    case PERF_RECORD_THROTTLE:
+        decoder->throttles++;
+        return true;
+    case RECORD_FINISHED_ROUND:
+        perf_queue_end_round(&decoder->queue);
+        return true;
+    default:
+        return perf_read_description(decoder, record);
+    }
+}
+
+static bool depends_on_order(uint32_t type)
+{
+    return type == PERF_RECORD_SAMPLE || type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2 ||
+           type == PERF_RECORD_COMM || type == PERF_RECORD_FORK || type == PERF_RECORD_KSYMBOL;
+}
+
+uint64_t perf_decoder_feed(struct perf_decoder *decoder, const struct perf_record *record)
+{
+    const uint32_t event =
+        depends_on_order(record->type) ? perf_record_event(&decoder->events, record) : NO_ID;
+    const uint64_t time =
+        event == NO_ID ? 0 : perf_record_time(&decoder->events.list.items[event], record);
+    if (!time || time == NO_TIME) {
+        decoder->bad_records += !apply(decoder, record);
+        return 0;
+    }
+    perf_queue_add(&decoder->queue, time, record->body.data, record->body.size);
+    return time;
+}
+
+size_t perf_decoder_apply(struct perf_decoder *decoder, size_t size)
+{
+    size_t done = 0;
+    for (const uint8_t *data; done < size && (data = perf_queue_take(&decoder->queue));) {
+        const struct perf_record record = perf_record_at(data, decoder->order);
+        decoder->bad_records += !apply(decoder, &record);
+        done += record.body.size;
+    }
+    return done;
+}
+
+void perf_decoder_flush(struct perf_decoder *decoder)
+{
+    perf_queue_release(&decoder->queue, UINT64_MAX);
+    perf_decoder_apply(decoder, SIZE_MAX);
+}
+
+void perf_decoder_settle(struct perf_decoder *decoder, enum settle reason)
+{
+    if (reason != SETTLE_PROGRESS)
+        perf_decoder_flush(decoder);
+    rename_metrics(decoder);
+    frames_settle(&decoder->frames);
+    perf_summarise(decoder, reason);
+}

@@ -1,0 +1,46 @@
+/* decoder.h - perf's records into a profile, whether they come from a file or from the kernel. */
+#ifndef PROFTUI_PERF_DECODER_H
+#define PROFTUI_PERF_DECODER_H
+
+#include "load/perf/chain.h"
+#include "load/perf/queue.h"
+
+struct perf_decoder {
+    struct profile *profile;
+    struct perf_origin origin;
+    enum byte_order order;
+    /* For its metrics; set them before the first sample. */
+    int metric_order;
+    const char *metric_scope;
+
+    struct perf_events events;
+    struct perf_queue queue;
+    struct tasks tasks;
+    struct images images;
+    struct frames frames;
+    struct chain chain;
+    ARRAY(uint64_t) counter_totals;
+    struct idmap total_of_counter;
+
+    bool counts_only; /* written by `perf stat record` */
+    bool has_trace;   /* holds a processor trace, which we do not decode */
+    uint64_t samples, cut_samples[CUT_KINDS], guest_samples;
+    uint64_t lost_records, lost_samples, throttles, bad_records;
+};
+
+/* NULL if a file that the options name cannot be read. */
+struct perf_decoder *perf_decoder_new(struct load_context *context, struct perf_origin origin,
+                                      enum byte_order order, struct error *error);
+void perf_decoder_free(struct perf_decoder *decoder);
+
+/* Takes a whole record, which is not a compressed one. Most wait in the queue, so call
+ * perf_decoder_apply whenever that has released some. Returns its time if it waits, or 0. */
+uint64_t perf_decoder_feed(struct perf_decoder *decoder, const struct perf_record *record);
+/* Applies released records, up to about `size` bytes of them. Returns how many bytes it did. */
+size_t perf_decoder_apply(struct perf_decoder *decoder, size_t size);
+/* Applies every record that it holds. */
+void perf_decoder_flush(struct perf_decoder *decoder);
+/* Brings names, notes and facts up to date. */
+void perf_decoder_settle(struct perf_decoder *decoder, enum settle reason);
+
+#endif

@@ -1,0 +1,275 @@
+#include "load/perf/events.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+#include "base/text.h"
+
+enum { WORD = sizeof(uint64_t), BRANCH_SIZE = 3 * WORD };
+
+#define FIELD(name) offsetof(struct perf_event_attr, name)
+
+/* A field that the writer did not know is zero. */
+static struct cursor at(struct cursor c, uint64_t offset)
+{
+    cursor_seek(&c, offset);
+    return c;
+}
+
+static uint64_t word_at(struct cursor c, uint64_t offset)
+{
+    cursor_seek(&c, offset);
+    return cursor_u64(&c);
+}
+
+/* The flags are bit fields, which a big-endian compiler lays out from the top of each byte. */
+static uint64_t read_flags(struct cursor attr)
+{
+    const bool is_big = attr.swap == cursor_over(NULL, 0, BIG_ENDIAN_ORDER).swap;
+    const uint64_t word = word_at(attr, FIELD(read_format) + WORD);
+    if (!is_big)
+        return word;
+    uint64_t flags = 0;
+    for (unsigned bit = 0; bit < 64; bit++)
+        flags |= (word >> (63 - bit) & 1) << bit;
+    const uint64_t precise = flags >> EVENT_PRECISE & 3;
+    return precise == 1 || precise == 2 ? flags ^ UINT64_C(3) << EVENT_PRECISE : flags;
+}
+
+bool perf_events_add(struct perf_events *events, struct cursor attr, struct cursor ids)
+{
+    if (attr.size < PERF_ATTR_SIZE_VER0 || events->list.count == MOST_EVENTS)
+        return false;
+    struct cursor type = at(attr, FIELD(type)), clock = at(attr, FIELD(clockid)),
+                  depth = at(attr, FIELD(sample_max_stack));
+    struct perf_event event = {
+        .type = cursor_u32(&type),
+        .config = word_at(attr, FIELD(config)),
+        .period = word_at(attr, FIELD(sample_period)),
+        .flags = read_flags(attr),
+        .sample_type = word_at(attr, FIELD(sample_type)),
+        .read_format = word_at(attr, FIELD(read_format)),
+        .branch_type = word_at(attr, FIELD(branch_sample_type)),
+        .user_registers = word_at(attr, FIELD(sample_regs_user)),
+        .deepest_chain = cursor_u16(&depth),
+        .metric = NO_ID,
+    };
+    if (!event.deepest_chain)
+        event.deepest_chain = PERF_MAX_STACK_DEPTH;
+    event.monotonic =
+        perf_event_has(&event, EVENT_USE_CLOCK) && cursor_u32(&clock) == CLOCK_MONOTONIC;
+    ARRAY_PUSH(events->list, event);
+    while (cursor_left(&ids) >= WORD)
+        perf_events_add_id(events, (uint32_t)events->list.count - 1, cursor_u64(&ids));
+    return true;
+}
+
+void perf_events_add_id(struct perf_events *events, uint32_t event, uint64_t id)
+{
+    idmap_put(&events->by_id, id, event);
+}
+
+void perf_events_free(struct perf_events *events)
+{
+    ARRAY_EACH (event, events->list)
+        free(event->name);
+    ARRAY_FREE(events->list);
+    idmap_free(&events->by_id);
+}
+
+/* ---- Names ---- */
+
+void perf_event_rename(struct perf_event *event, const char *name)
+{
+    if (!*name)
+        return;
+    free(event->name);
+    event->name = copy_string(name);
+}
+
+static void add_base_name(struct text *name, const struct perf_event *event)
+{
+    static const char *const hardware[] = {"cycles",
+                                           "instructions",
+                                           "cache-references",
+                                           "cache-misses",
+                                           "branches",
+                                           "branch-misses",
+                                           "bus-cycles",
+                                           "stalled-cycles-frontend",
+                                           "stalled-cycles-backend",
+                                           "ref-cycles"};
+    static const char *const software[] = {
+        "cpu-clock",    "task-clock",   "page-faults",      "context-switches", "cpu-migrations",
+        "minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy"};
+    const uint32_t number = (uint32_t)event->config; /* hybrid CPUs put their PMU above */
+    if (event->type == PERF_TYPE_HARDWARE && number < COUNT_OF(hardware))
+        text_add(name, hardware[number]);
+    else if (event->type == PERF_TYPE_SOFTWARE && number < COUNT_OF(software))
+        text_add(name, software[number]);
+    else if (event->type == PERF_TYPE_RAW)
+        text_format(name, "raw 0x%" PRIx64, event->config);
+    else
+        text_format(name, "type %" PRIu32 " config 0x%" PRIx64, event->type, event->config);
+}
+
+static void add_modifiers(struct text *letters, const struct perf_event *event)
+{
+    const bool kernel = !perf_event_has(event, EVENT_EXCLUDE_KERNEL),
+               user = !perf_event_has(event, EVENT_EXCLUDE_USER),
+               hypervisor = !perf_event_has(event, EVENT_EXCLUDE_HYPERVISOR),
+               host = !perf_event_has(event, EVENT_EXCLUDE_HOST),
+               guest = !perf_event_has(event, EVENT_EXCLUDE_GUEST);
+    if (!kernel || !user || !hypervisor)
+        text_format(letters, "%s%s%s", kernel ? "k" : "", user ? "u" : "", hypervisor ? "h" : "");
+    text_add_n(letters, "ppp", event->flags >> EVENT_PRECISE & 3);
+    if (!host && guest)
+        text_add(letters, "G");
+    else if (host && !guest && letters->length)
+        text_add(letters, "H");
+}
+
+char *perf_event_name(const struct perf_event *event)
+{
+    if (event->name)
+        return copy_string(event->name);
+    struct text name = {0}, letters = {0};
+    add_base_name(&name, event);
+    add_modifiers(&letters, event);
+    char *whole = format_string("%s%s%s", text_string(&name), letters.length ? ":" : "",
+                                text_string(&letters));
+    text_free(&name);
+    text_free(&letters);
+    return whole;
+}
+
+bool perf_event_is_clock(const struct perf_event *event)
+{
+    return event->type == PERF_TYPE_SOFTWARE &&
+           (event->config == PERF_COUNT_SW_CPU_CLOCK || event->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* ---- Records ---- */
+
+/* The size of a run of one-word fields, of which those in `mask` are present. */
+static uint64_t size_of(uint64_t mask)
+{
+    uint64_t size = 0;
+    for (; mask; mask &= mask - 1)
+        size += WORD;
+    return size;
+}
+
+uint32_t perf_record_event(const struct perf_events *events, const struct perf_record *record)
+{
+    if (events->list.count <= 1)
+        return events->list.count ? 0 : NO_ID;
+    const struct perf_event *first = &events->list.items[0];
+    const uint64_t fields = first->sample_type;
+    const bool is_sample = record->type == PERF_RECORD_SAMPLE;
+    if (!(fields & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)) ||
+        (!is_sample && !perf_event_has(first, EVENT_SAMPLE_ID_ALL)))
+        return 0;
+    const uint64_t in_the_way =
+        is_sample ? PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR
+                  : PERF_SAMPLE_CPU | PERF_SAMPLE_STREAM_ID;
+    const uint64_t gap = fields & PERF_SAMPLE_IDENTIFIER ? 0 : size_of(fields & in_the_way);
+    const uint64_t id = word_at(record->body, is_sample ? RECORD_HEADER_SIZE + gap
+                                                        : record->body.size - WORD - gap);
+    return id ? idmap_get(&events->by_id, id) : 0;
+}
+
+uint64_t perf_record_time(const struct perf_event *event, const struct perf_record *record)
+{
+    const uint64_t fields = event->sample_type;
+    const uint64_t before = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID;
+    const uint64_t after =
+        PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+    if (!(fields & PERF_SAMPLE_TIME))
+        return 0;
+    if (record->type == PERF_RECORD_SAMPLE)
+        return word_at(record->body, RECORD_HEADER_SIZE + size_of(fields & before));
+    if (!perf_event_has(event, EVENT_SAMPLE_ID_ALL))
+        return 0;
+    return word_at(record->body, record->body.size - WORD - size_of(fields & after));
+}
+
+static inline struct cursor take_items(struct cursor *c, uint64_t count, uint64_t item_size)
+{
+    const uint64_t size = count <= LARGEST_RECORD ? count * item_size : UINT64_MAX;
+    const uint8_t *data = cursor_take(c, size);
+    return (struct cursor){.data = data, .size = data ? (size_t)size : 0, .swap = c->swap};
+}
+
+static struct cursor take_counters(struct cursor *c, uint64_t format)
+{
+    const uint64_t times =
+        size_of(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+    const uint64_t each = WORD + size_of(format & (PERF_FORMAT_ID | READ_HAS_LOST));
+    if (!(format & PERF_FORMAT_GROUP))
+        return take_items(c, 1, each + times);
+    const uint64_t count = cursor_u64(c);
+    cursor_take(c, times);
+    return take_items(c, count, each);
+}
+
+bool perf_next_counter(const struct perf_event *event, struct cursor *counters,
+                       struct perf_counter *counter)
+{
+    const uint64_t format = event->read_format;
+    counter->total = cursor_u64(counters);
+    if (!(format & PERF_FORMAT_GROUP))
+        cursor_take(counters, size_of(format & (PERF_FORMAT_TOTAL_TIME_ENABLED |
+                                                PERF_FORMAT_TOTAL_TIME_RUNNING)));
+    counter->id = cursor_u64(counters);
+    cursor_take(counters, size_of(format & READ_HAS_LOST));
+    return !counters->failed;
+}
+
+static struct cursor take_branches(struct cursor *c, uint64_t type)
+{
+    const uint64_t count = cursor_u64(c);
+    cursor_take(c, size_of(type & PERF_SAMPLE_BRANCH_HW_INDEX));
+    const struct cursor branches = take_items(c, count, BRANCH_SIZE);
+    take_items(c, count, size_of(type & BRANCH_HAS_COUNTERS));
+    return branches;
+}
+
+static struct cursor take_stack(struct cursor *c)
+{
+    struct cursor stack = take_items(c, cursor_u64(c), 1);
+    const uint64_t valid = stack.size ? cursor_u64(c) : 0;
+    stack.size = (size_t)MINIMUM(stack.size, valid);
+    return stack;
+}
+
+/* Stops after the user stack, so that fields added since make no difference. */
+bool perf_sample_parse(const struct perf_event *event, const struct perf_record *record,
+                       struct perf_sample *sample)
+{
+    const uint64_t fields = event->sample_type;
+    const struct cursor none = {0};
+    struct cursor c = record->body;
+    sample->mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    cursor_take(&c, size_of(fields & PERF_SAMPLE_IDENTIFIER));
+    sample->ip = fields & PERF_SAMPLE_IP ? cursor_u64(&c) : 0;
+    sample->pid = fields & PERF_SAMPLE_TID ? (int32_t)cursor_u32(&c) : UNKNOWN_NUMBER;
+    sample->tid = fields & PERF_SAMPLE_TID ? (int32_t)cursor_u32(&c) : UNKNOWN_NUMBER;
+    sample->time = fields & PERF_SAMPLE_TIME ? cursor_u64(&c) : 0;
+    if (!sample->time)
+        sample->time = NO_TIME;
+    cursor_take(&c, size_of(fields & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
+                                      PERF_SAMPLE_CPU)));
+    sample->period = fields & PERF_SAMPLE_PERIOD ? cursor_u64(&c) : event->period;
+    sample->counters = fields & PERF_SAMPLE_READ ? take_counters(&c, event->read_format) : none;
+    sample->chain = fields & PERF_SAMPLE_CALLCHAIN ? take_items(&c, cursor_u64(&c), WORD) : none;
+    if (fields & PERF_SAMPLE_RAW)
+        cursor_take(&c, cursor_u32(&c));
+    sample->branches =
+        fields & PERF_SAMPLE_BRANCH_STACK ? take_branches(&c, event->branch_type) : none;
+    sample->register_abi = fields & PERF_SAMPLE_REGS_USER ? cursor_u64(&c) : 0;
+    sample->registers =
+        sample->register_abi ? take_items(&c, 1, size_of(event->user_registers)) : none;
+    sample->stack = fields & PERF_SAMPLE_STACK_USER ? take_stack(&c) : none;
+    return !c.failed;
+}

@@ -1,0 +1,396 @@
+#include "load/perf/images.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "base/system.h"
+#include "load/native.h"
+
+#define DELETED " (deleted)"
+
+enum { LARGEST_STATUS = 1 << 16 };
+
+bool images_init(struct images *images, struct load_context *context, struct perf_origin origin,
+                 struct error *error)
+{
+    const struct load_options *options = &context->options;
+    *images = (struct images){
+        .context = context, .origin = origin, .identity = {.presume_running = origin.live}};
+    if (options->executable &&
+        !(images->executable = binaries_open(context->binaries, options->executable, error)))
+        return false;
+    if (!options->symbols)
+        return true;
+    struct binary *listed = binaries_read_symbols(context->binaries, NULL, options->symbols, error);
+    uint64_t address;
+    if (listed && (binary_symbol_address(listed, "_stext", &address) ||
+                   binary_symbol_address(listed, "start_kernel", &address)))
+        images->identity.listing = options->symbols;
+    else
+        images->listed = listed;
+    return listed;
+}
+
+void images_free(struct images *images)
+{
+    ARRAY_EACH (entry, images->list) {
+        jit_free((*entry)->jit);
+        idmap_free(&(*entry)->function_of_symbol);
+        idmap_free(&(*entry)->frame_of_key);
+        free(*entry);
+    }
+    ARRAY_FREE(images->list);
+    ARRAY_FREE(images->listed_ids);
+    idtable_free(&images->index);
+    idmap_free(&images->id_of_path);
+    kernel_free(images->kernel);
+}
+
+/* ---- Recognising what is mapped ---- */
+
+static const char *keep(const struct images *images, char *text)
+{
+    const char *kept = profile_string(images->context->profile, text);
+    free(text);
+    return kept;
+}
+
+static const struct build_id *listed_id(const struct images *images, const char *path)
+{
+    const uint32_t at = idmap_get(&images->id_of_path, (uintptr_t)path);
+    return at == NO_ID ? NULL : &images->listed_ids.items[at];
+}
+
+static struct image *intern(struct images *images, enum image_kind kind, const char *path,
+                            const char *name, const struct mapped *mapped)
+{
+    struct profile *profile = images->context->profile;
+    path = profile_string(profile, path);
+    const uint64_t hash = hash_pair((uintptr_t)path, hash_bytes(mapped->id.bytes, mapped->id.size));
+    struct id_search search = idtable_search(&images->index, hash);
+    for (uint32_t at; (at = idtable_next(&images->index, &search)) != NO_ID;) {
+        struct image *known = images->list.items[at];
+        if (known->path == path && known->kind == kind &&
+            (mapped->id.size ? build_id_equal(&known->id, &mapped->id) : !known->id_from_mapping))
+            return known;
+    }
+    const struct build_id *listed = listed_id(images, path);
+    struct image *image = allocate(sizeof *image);
+    *image = (struct image){.kind = kind,
+                            .path = path,
+                            .name = profile_string(profile, name),
+                            .id = listed && !mapped->id.size ? *listed : mapped->id,
+                            .id_from_mapping = mapped->id.size,
+                            .pid = mapped->pid,
+                            .start = mapped->start,
+                            .end = mapped->end,
+                            .offset = mapped->offset};
+    idtable_add(&images->index, hash, (uint32_t)images->list.count);
+    ARRAY_PUSH(images->list, image);
+    return image;
+}
+
+/* ".../snd-hda.ko.xz" is "[snd_hda]". */
+static const char *kernel_module_name(const struct images *images, const char *path)
+{
+    const char *base = base_name(path), *suffix = strstr(base, ".ko");
+    if (!suffix)
+        return base;
+    char *name = format_string("[%.*s]", (int)(suffix - base), base);
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    return keep(images, name);
+}
+
+static struct image *kernel_image(struct images *images, const struct mapped *mapped)
+{
+    if (!starts_with(mapped->path, KERNEL_NAME))
+        return intern(images, IMAGE_KERNEL_MODULE, mapped->path,
+                      kernel_module_name(images, mapped->path), mapped);
+    images->identity.anchor =
+        profile_string(images->context->profile, mapped->path + strlen(KERNEL_NAME));
+    images->identity.anchor_address = mapped->offset;
+    if (mapped->id.size)
+        images->identity.id = mapped->id;
+    return intern(images, IMAGE_KERNEL, KERNEL_NAME, KERNEL_NAME, mapped);
+}
+
+static bool is_anonymous(const char *path)
+{
+    static const char *const prefixes[] = {"//anon", "[heap]", "/dev/zero", "/anon_hugepage",
+                                           "[stack", "/SYSV",  "[anon",     "/memfd:"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (starts_with(path, prefixes[i]))
+            return true;
+    return false;
+}
+
+/* The pid by which a running process knows itself. */
+static long innermost_pid(int32_t pid)
+{
+    struct text status = {0};
+    char *path = format_string("/proc/%" PRId32 "/status", pid);
+    read_regular(path, LARGEST_STATUS, &status);
+    long innermost = pid;
+    char *at = status.length ? strstr(status.data, "\nNSpid:") : NULL;
+    for (at = at ? strchr(at, ':') + 1 : NULL; at && *at == '\t';)
+        innermost = strtol(at, &at, 10);
+    free(path);
+    text_free(&status);
+    return innermost;
+}
+
+static void add_jit_file(struct images *images, struct image *image, enum jit_file_kind kind,
+                         const char *path)
+{
+    const char *symfs = images->context->options.symfs;
+    jit_add_file(image->jit, kind, keep(images, format_string("%s%s", symfs ? symfs : "", path)));
+}
+
+static struct image *jit_image(struct images *images, int32_t pid)
+{
+    const char *name = keep(images, format_string("[JIT] tid %" PRId32, pid));
+    const char *map = keep(images, format_string("/tmp/perf-%" PRId32 ".map", pid));
+    struct image *image = intern(images, IMAGE_JIT, map, name, &(struct mapped){.pid = pid});
+    if (image->jit)
+        return image;
+    image->jit = jit_new(images->origin.owner);
+    add_jit_file(images, image, JIT_MAP, map);
+    const long inner = images->origin.live ? innermost_pid(pid) : pid;
+    if (inner != pid)
+        jit_add_file(
+            image->jit, JIT_MAP,
+            keep(images, format_string("/proc/%" PRId32 "/root/tmp/perf-%ld.map", pid, inner)));
+    return image;
+}
+
+struct image *images_mapped(struct images *images, const struct mapped *mapped)
+{
+    const char *path = mapped->path, *base = base_name(path);
+    if (mapped->in_kernel)
+        return kernel_image(images, mapped);
+    if (is_anonymous(path))
+        return jit_image(images, mapped->pid);
+    if (starts_with(base, "jit-") && ends_with(base, ".dump")) {
+        add_jit_file(images, jit_image(images, mapped->pid), JIT_DUMP, path);
+        return NULL;
+    }
+    /* A 32-bit process has a vdso of its own, which is never ours. */
+    if (strcmp(path, VDSO_NAME) == 0)
+        return intern(images, IMAGE_VDSO, mapped->end <= UINT32_MAX ? "[vdso32]" : path, path,
+                      mapped);
+    const size_t length = strlen(base) - (ends_with(base, DELETED) ? strlen(DELETED) : 0);
+    return intern(images, IMAGE_FILE, path, keep(images, copy_string_n(base, length)), mapped);
+}
+
+struct image *images_bpf_program(struct images *images, const char *name)
+{
+    return intern(images, IMAGE_BPF, name, "[bpf]", &(struct mapped){0});
+}
+
+void images_learn_id(struct images *images, const char *path, bool in_kernel,
+                     const struct build_id *id)
+{
+    /* The kernel is listed under the path of its vmlinux if perf found one. */
+    if (in_kernel && (starts_with(path, KERNEL_NAME) || starts_with(base_name(path), "vmlinu"))) {
+        path = KERNEL_NAME;
+        images->identity.id = *id;
+    }
+    path = profile_string(images->context->profile, path);
+    idmap_put(&images->id_of_path, (uintptr_t)path, (uint32_t)images->listed_ids.count);
+    ARRAY_PUSH(images->listed_ids, *id);
+}
+
+/* ---- Finding symbols ---- */
+
+static bool is_same_build(const struct image *image, const struct binary *binary)
+{
+    if (image->id.size)
+        return build_id_equal(&image->id, binary_build_id(binary));
+    return strcmp(image->name, base_name(binary_path(binary))) == 0;
+}
+
+bool images_include(const struct images *images, const struct binary *binary)
+{
+    ARRAY_EACH (id, images->listed_ids)
+        if (build_id_equal(id, binary_build_id(binary)))
+            return true;
+    ARRAY_EACH (entry, images->list)
+        if (is_same_build(*entry, binary))
+            return true;
+    return false;
+}
+
+static bool is_given_executable(const struct images *images, const struct image *image)
+{
+    const struct binary *given = images->executable;
+    if (!given)
+        return false;
+    if (is_same_build(image, given))
+        return true;
+    return images->context->options.force &&
+           (strcmp(image->name, base_name(binary_path(given))) == 0 ||
+            (image == images->first_program && !images_include(images, given)));
+}
+
+/* Where /proc shows a running process's file, if that is not the one which we see at its path: it
+ * is in a container, or was deleted. The caller frees it. */
+static char *path_through_process(const struct image *image)
+{
+    char *path, target[PATH_MAX] = "";
+    struct stat ours, theirs;
+    if (ends_with(image->path, DELETED)) {
+        path = format_string("/proc/%" PRId32 "/exe", image->pid);
+        if (readlink(path, target, sizeof target - 1) > 0 && strcmp(target, image->path) == 0)
+            return path;
+        free(path);
+        return format_string("/proc/%" PRId32 "/map_files/%" PRIx64 "-%" PRIx64, image->pid,
+                             image->start, image->end);
+    }
+    path = format_string("/proc/%" PRId32 "/root%s", image->pid, image->path);
+    if (stat(path, &theirs) == 0 && (stat(image->path, &ours) != 0 ||
+                                     ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino))
+        return path;
+    free(path);
+    return NULL;
+}
+
+static struct binary *find_file(struct images *images, struct image *image)
+{
+    struct binaries *binaries = images->context->binaries;
+    if (is_given_executable(images, image))
+        return images->executable;
+    struct error ignored;
+    char *path = images->origin.live ? path_through_process(image) : NULL;
+    struct binary *binary = path ? binaries_open(binaries, path, &ignored) : NULL;
+    free(path);
+    if (binary && (!image->id.size || is_same_build(image, binary)))
+        return binary;
+    return binaries_find(binaries, image->path, &image->id, &image->miss);
+}
+
+/* --symbols names the functions of the program. */
+static void use_listed_symbols(struct images *images, struct image *image)
+{
+    struct error ignored;
+    if (image->binary) {
+        binaries_read_symbols(images->context->binaries, image->binary,
+                              images->context->options.symbols, &ignored);
+        return;
+    }
+    /* With no file to ask, go by GNU ld: in a PIE an address equals its offset. */
+    size_t count;
+    const struct symbol *symbols = binary_symbols(images->listed, &count);
+    if (count && symbols[count - 1].address >= image->start)
+        image->shift = image->start - image->offset;
+    image->binary = images->listed;
+    image->miss = BINARY_FOUND;
+}
+
+static void bind_kernel_part(struct images *images, struct image *image)
+{
+    if (!images->kernel)
+        images->kernel = kernel_open(images->context->binaries, &images->identity);
+    struct binary *vmlinux =
+        images->executable && is_same_build(image, images->executable) ? images->executable : NULL;
+    const struct kernel_part part = image->kind == IMAGE_KERNEL
+                                        ? kernel_core(images->kernel, vmlinux)
+                                        : kernel_module(images->kernel, image->name, image->start);
+    image->binary = part.binary;
+    image->shift = part.shift;
+}
+
+void images_bind(struct images *images, struct image *image)
+{
+    struct profile *profile = images->context->profile;
+    if (image->bound)
+        return;
+    image->bound = true;
+    image->binary = NULL;
+    image->shift = 0;
+    image->miss = BINARY_FOUND;
+    idmap_free(&image->function_of_symbol);
+    if (image->kind == IMAGE_FILE) {
+        image->binary = find_file(images, image);
+        if (images->listed && image == images->first_program)
+            use_listed_symbols(images, image);
+    } else if (image->kind == IMAGE_VDSO && (image->id.size || image->end > UINT32_MAX)) {
+        image->binary = kernel_vdso(images->context->binaries, &images->identity, &image->id);
+    } else if (image->kind == IMAGE_KERNEL || image->kind == IMAGE_KERNEL_MODULE) {
+        bind_kernel_part(images, image);
+    } else if (image->kind == IMAGE_JIT) {
+        jit_refresh(image->jit);
+    }
+    /* As native_module has it, but a copy in perf's cache keeps the name that was recorded. */
+    const char *path = image->binary ? binary_path(image->binary) : image->path;
+    image->module = profile_module(profile, image->name, image->kind == IMAGE_BPF ? "" : path);
+    if (image->binary)
+        profile->modules.items[image->module].binary = image->binary;
+}
+
+static bool needs_binding_again(const struct image *image)
+{
+    return !image->binary || !build_id_equal(&image->id, binary_build_id(image->binary));
+}
+
+void images_refresh(struct images *images)
+{
+    ARRAY_EACH (entry, images->list) {
+        struct image *image = *entry;
+        const struct build_id *id = image->id.size ? NULL : listed_id(images, image->path);
+        image->renamed = image->bound && image->jit && jit_refresh(image->jit);
+        if (id && id->size) {
+            image->id = *id;
+            image->renamed = image->bound && needs_binding_again(image);
+            image->bound &= !image->renamed;
+        }
+        if (image->renamed && image->kind == IMAGE_KERNEL) {
+            kernel_free(images->kernel);
+            images->kernel = NULL;
+        }
+    }
+}
+
+/* ---- Naming positions ---- */
+
+static const struct symbol *symbol_at(const struct image *image, uint64_t position,
+                                      uint64_t *address)
+{
+    *address = 0;
+    if (!image->binary)
+        return NULL;
+    if (image->kind == IMAGE_KERNEL || !binary_elf(image->binary))
+        *address = position + image->shift;
+    else if (!binary_address_of_offset(image->binary, position, address))
+        return NULL;
+    return binary_symbol(image->binary, *address);
+}
+
+function_id images_function(struct images *images, struct image *image, uint64_t position,
+                            uint64_t time, uint64_t *address)
+{
+    struct profile *profile = images->context->profile;
+    images_bind(images, image);
+    const struct symbol *symbol = symbol_at(image, position, address);
+    const struct jit_symbol *compiled = image->jit ? jit_lookup(image->jit, position, time) : NULL;
+    if (compiled || image->kind == IMAGE_BPF)
+        return profile_function(profile, image->module, compiled ? compiled->name : image->path, 0);
+    function_id function = idmap_get(&image->function_of_symbol, (uintptr_t)symbol);
+    if (function == NO_ID) {
+        /* Two lists of one kernel's symbols share a module. */
+        if (symbol)
+            profile->modules.items[image->module].binary = image->binary;
+        function = native_function(profile, image->module, symbol);
+        idmap_put(&image->function_of_symbol, (uintptr_t)symbol, function);
+    }
+    return function;
+}
+
+bool image_is_signal_return(const struct image *image, uint64_t position)
+{
+    uint64_t address;
+    const struct symbol *symbol = symbol_at(image, position, &address);
+    return symbol && symbol->address == address &&
+           (starts_with(symbol->name, "__restore") || ends_with(symbol->name, "sigreturn"));
+}

@@ -1,0 +1,125 @@
+#include "load/perf/queue.h"
+
+#include <string.h>
+
+enum {
+    BLOCK_SIZE = 256 * 1024,
+    /* 32 MiB: what perf's default buffers hold when 128 busy CPUs wake it. */
+    MOST_BLOCKS = 128,
+};
+
+static size_t end_of_run(const struct queued *entries, size_t start, size_t count)
+{
+    size_t end = MINIMUM(start + 1, count);
+    while (end < count && entries[end - 1].time <= entries[end].time)
+        end++;
+    return end;
+}
+
+/* Each buffer's records are in order already, so merge those runs. Ties keep their order. */
+static void sort_by_time(struct queued *entries, struct queued *scratch, size_t count)
+{
+    struct queued *from = entries, *to = scratch;
+    while (end_of_run(from, 0, count) < count) {
+        for (size_t out = 0; out < count;) {
+            const size_t middle = end_of_run(from, out, count);
+            const size_t end = end_of_run(from, middle, count);
+            for (size_t left = out, right = middle; out < end; out++) {
+                const bool takes_left =
+                    right == end || (left < middle && from[left].time <= from[right].time);
+                to[out] = from[takes_left ? left++ : right++];
+            }
+        }
+        struct queued *merged = to;
+        to = from;
+        from = merged;
+    }
+    if (from != entries)
+        memcpy(entries, from, count * sizeof *entries);
+}
+
+static void sort_held(struct perf_queue *queue)
+{
+    struct queued *entries = queue->entries.items;
+    queue->entries.count -= queue->next;
+    queue->released -= queue->next;
+    memmove(entries, entries + queue->next, queue->entries.count * sizeof *entries);
+    queue->next = 0;
+    const size_t held = queue->entries.count - queue->released;
+    ARRAY_RESERVE(queue->scratch, held);
+    sort_by_time(entries + queue->released, queue->scratch.items, held);
+}
+
+static void release_older_half(struct perf_queue *queue)
+{
+    sort_held(queue);
+    queue->released += (queue->entries.count - queue->released + 1) / 2;
+}
+
+static void open_block(struct perf_queue *queue)
+{
+    if (queue->blocks.count && !queue->blocks.items[queue->open_block].waiting) {
+        queue->blocks.items[queue->open_block].used = 0;
+    } else if (queue->spare_blocks.count) {
+        queue->open_block = queue->spare_blocks.items[--queue->spare_blocks.count];
+    } else {
+        if (queue->blocks.count >= MOST_BLOCKS && !perf_queue_has_released(queue))
+            release_older_half(queue);
+        queue->open_block = (uint32_t)queue->blocks.count;
+        ARRAY_PUSH(queue->blocks, (struct queue_block){.data = allocate(BLOCK_SIZE)});
+    }
+}
+
+void perf_queue_add(struct perf_queue *queue, uint64_t time, const uint8_t *record, size_t size)
+{
+    if (!queue->blocks.count || queue->blocks.items[queue->open_block].used + size > BLOCK_SIZE)
+        open_block(queue);
+    struct queue_block *block = &queue->blocks.items[queue->open_block];
+    ARRAY_PUSH(queue->entries, (struct queued){time, queue->open_block, block->used});
+    memcpy(block->data + block->used, record, size);
+    block->used += (uint32_t)size;
+    block->waiting++;
+    queue->latest = MAXIMUM(queue->latest, time);
+}
+
+void perf_queue_release(struct perf_queue *queue, uint64_t time)
+{
+    if (queue->released == queue->entries.count)
+        return;
+    sort_held(queue);
+    while (queue->released < queue->entries.count &&
+           queue->entries.items[queue->released].time <= time)
+        queue->released++;
+}
+
+void perf_queue_end_round(struct perf_queue *queue)
+{
+    if (queue->latest_of_last_round)
+        perf_queue_release(queue, queue->latest_of_last_round);
+    /* Only this round's times count towards the next, so one damaged time does no lasting harm. */
+    queue->latest_of_last_round = queue->latest;
+    queue->latest = 0;
+}
+
+const uint8_t *perf_queue_take(struct perf_queue *queue)
+{
+    if (!perf_queue_has_released(queue))
+        return NULL;
+    const struct queued entry = queue->entries.items[queue->next++];
+    struct queue_block *block = &queue->blocks.items[entry.block];
+    if (!--block->waiting && entry.block != queue->open_block) {
+        block->used = 0;
+        ARRAY_PUSH(queue->spare_blocks, entry.block);
+    }
+    return block->data + entry.offset;
+}
+
+void perf_queue_free(struct perf_queue *queue)
+{
+    ARRAY_EACH (block, queue->blocks)
+        free(block->data);
+    ARRAY_FREE(queue->entries);
+    ARRAY_FREE(queue->scratch);
+    ARRAY_FREE(queue->blocks);
+    ARRAY_FREE(queue->spare_blocks);
+}

@@ -1,0 +1,64 @@
+/* tasks.h - threads, processes and their mappings, as of the last record applied. */
+#ifndef PROFTUI_PERF_TASKS_H
+#define PROFTUI_PERF_TASKS_H
+
+#include "model/profile.h"
+
+struct image;
+
+struct mapping {
+    uint64_t start, end;
+    uint64_t shift; /* added to an address, it gives the position in the image */
+    struct image *image;
+};
+
+/* Shared by a parent and its children until one of them changes it. */
+struct space {
+    ARRAY(struct mapping) mappings; /* in order, never overlapping */
+    uint32_t version;               /* no two sets of mappings ever have the same; never 0 */
+    uint32_t users;
+};
+
+struct process {
+    struct space *space;
+    struct image *program; /* the first file that it mapped since its exec, or NULL */
+};
+
+struct task {
+    int32_t pid, tid;
+    uint32_t process;
+    const char *name; /* from profile_string, or NULL */
+    thread_id thread; /* NO_ID until it has a sample */
+    metric_id last_metric;
+    series_id last_series;
+};
+
+struct tasks {
+    struct profile *profile;
+    const char *file;
+    ARRAY(struct task) list;
+    ARRAY(struct process) processes;
+    struct idmap by_tid, by_pid;
+    struct space *kernel;
+    uint32_t last_version;
+    size_t mapping_count;
+};
+
+void tasks_init(struct tasks *tasks, struct profile *profile, const char *file);
+void tasks_free(struct tasks *tasks);
+
+/* These add what is new. The pointers are good until the next call. */
+struct task *tasks_find(struct tasks *tasks, int32_t pid, int32_t tid);
+struct process *tasks_process(struct tasks *tasks, int32_t pid);
+
+void tasks_rename(struct tasks *tasks, int32_t pid, int32_t tid, const char *name);
+/* A new process starts with its parent's mappings if it `inherits`, and otherwise with none. */
+void tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t parent_pid,
+                int32_t parent_tid, bool inherits);
+series_id tasks_series(struct tasks *tasks, struct task *task, metric_id metric);
+
+/* Replaces whatever the mapping overlaps. False past the limits on mappings. */
+bool tasks_map(struct tasks *tasks, struct space **space, struct mapping mapping);
+const struct mapping *space_find(const struct space *space, uint64_t address);
+
+#endif

@@ -1,0 +1,274 @@
+#include "symbols/jit.h"
+
+#include <ctype.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/array.h"
+#include "base/cursor.h"
+#include "base/system.h"
+#include "base/table.h"
+
+enum {
+    /* A longer line, or a longer name in a dump, is skipped. */
+    WINDOW = 256 * 1024,
+    MOST_FILES = 16,
+    MOST_SYMBOLS = 1 << 24,
+    /* How many symbols that start below an address are tried. */
+    MOST_OVERLAPS = 4096,
+};
+
+enum {
+    DUMP_MAGIC = 0x4A695444,
+    DUMP_HEADER_SIZE = 40,
+    DUMP_TIMES_ARE_TICKS = 1,
+    DUMP_RECORD_HEADER_SIZE = 16,
+    DUMP_LOAD = 0,
+    DUMP_MOVE = 1,
+};
+
+struct jit_file {
+    enum jit_file_kind kind;
+    const char *path;
+    uint64_t offset; /* of the first unread byte */
+    bool distrusted, broken;
+    bool in_long_line;
+    bool swap, timed;
+};
+
+struct jit {
+    uid_t trusted_owner;
+    struct arena strings;
+    ARRAY(struct jit_file) files;
+    ARRAY(struct jit_symbol) symbols; /* by start */
+    ARRAY(uint64_t) reach;            /* the highest end of the symbols up to each */
+    ARRAY(const char *) loaded_names;
+    struct idmap name_of_code; /* from a dump's code index */
+    bool has_times;
+};
+
+struct jit *jit_new(uid_t trusted_owner)
+{
+    struct jit *jit = allocate_zeroed(1, sizeof *jit);
+    jit->trusted_owner = trusted_owner;
+    return jit;
+}
+
+void jit_free(struct jit *jit)
+{
+    if (!jit)
+        return;
+    arena_free(&jit->strings);
+    ARRAY_FREE(jit->files);
+    ARRAY_FREE(jit->symbols);
+    ARRAY_FREE(jit->reach);
+    ARRAY_FREE(jit->loaded_names);
+    idmap_free(&jit->name_of_code);
+    free(jit);
+}
+
+void jit_add_file(struct jit *jit, enum jit_file_kind kind, const char *path)
+{
+    ARRAY_EACH (file, jit->files)
+        if (strcmp(file->path, path) == 0)
+            return;
+    if (jit->files.count < MOST_FILES)
+        ARRAY_PUSH(jit->files,
+                   (struct jit_file){.kind = kind, .path = arena_string(&jit->strings, path)});
+}
+
+static void add_symbol(struct jit *jit, uint64_t start, uint64_t size, uint64_t time,
+                       const char *name)
+{
+    const struct jit_symbol symbol = {start, start + size, time, (uint32_t)jit->symbols.count,
+                                      name};
+    if (symbol.end > start && *name)
+        ARRAY_PUSH(jit->symbols, symbol);
+}
+
+/* "START SIZE NAME", ending in a NUL. */
+static void read_map_line(struct jit *jit, const char *line)
+{
+    char *after_start, *name;
+    const uint64_t start = strtoull(line, &after_start, 16);
+    const uint64_t size = strtoull(after_start, &name, 16);
+    if (!isblank((unsigned char)*after_start) || !isblank((unsigned char)*name))
+        return;
+    name += strspn(name, " \t");
+    size_t length = strlen(name);
+    while (length && isspace((unsigned char)name[length - 1]))
+        length--;
+    add_symbol(jit, start, size, 0, arena_string_n(&jit->strings, name, length));
+}
+
+/* These return how many bytes they are done with. */
+static uint64_t read_map(struct jit *jit, struct jit_file *file, char *text, size_t size)
+{
+    char *line = text;
+    for (char *end; (end = memchr(line, '\n', size - (size_t)(line - text))); line = end + 1) {
+        *end = '\0';
+        if (!file->in_long_line)
+            read_map_line(jit, line);
+        file->in_long_line = false;
+    }
+    if (line == text && size == WINDOW) {
+        file->in_long_line = true;
+        return size;
+    }
+    return (uint64_t)(line - text);
+}
+
+static uint64_t read_dump_header(struct jit_file *file, struct cursor c)
+{
+    if (c.size < DUMP_HEADER_SIZE)
+        return 0;
+    const uint32_t magic = cursor_u32(&c);
+    c.swap = file->swap = magic != DUMP_MAGIC;
+    cursor_u32(&c); /* version */
+    const uint32_t size = cursor_u32(&c);
+    cursor_seek(&c, DUMP_HEADER_SIZE - sizeof(uint64_t));
+    file->timed = !(cursor_u64(&c) & DUMP_TIMES_ARE_TICKS);
+    file->broken = (c.swap && __builtin_bswap32(magic) != DUMP_MAGIC) || size < DUMP_HEADER_SIZE;
+    return size;
+}
+
+static void read_dump_record(struct jit *jit, uint32_t kind, uint64_t time, struct cursor c)
+{
+    cursor_take(&c, kind == DUMP_MOVE ? 24 : 16); /* pid, tid and other addresses */
+    const uint64_t start = cursor_u64(&c), size = cursor_u64(&c), index = cursor_u64(&c);
+    const char *name = kind == DUMP_LOAD ? cursor_string(&c) : "";
+    if (c.failed)
+        return;
+    if (kind == DUMP_LOAD) {
+        idmap_put(&jit->name_of_code, index, (uint32_t)jit->loaded_names.count);
+        ARRAY_PUSH(jit->loaded_names, arena_string(&jit->strings, name));
+    }
+    const uint32_t id = idmap_get(&jit->name_of_code, index);
+    if (id != NO_ID)
+        add_symbol(jit, start, size, time, jit->loaded_names.items[id]);
+}
+
+static uint64_t read_dump(struct jit *jit, struct jit_file *file, const uint8_t *data, size_t size)
+{
+    if (!file->offset)
+        return read_dump_header(file, (struct cursor){.data = data, .size = size});
+    uint64_t done = 0;
+    while (done + DUMP_RECORD_HEADER_SIZE <= size) {
+        struct cursor c = {.data = data + done, .size = size - done, .swap = file->swap};
+        const uint32_t kind = cursor_u32(&c), length = cursor_u32(&c);
+        const uint64_t time = cursor_u64(&c);
+        file->broken = length < DUMP_RECORD_HEADER_SIZE;
+        /* The name comes before the code, so the start of a huge record is enough. */
+        if (file->broken || (length > c.size && c.size < WINDOW))
+            break;
+        c.size = MINIMUM(c.size, length);
+        if (kind == DUMP_LOAD || kind == DUMP_MOVE)
+            read_dump_record(jit, kind, file->timed ? time : 0, c);
+        jit->has_times |= file->timed;
+        done += length;
+    }
+    return done;
+}
+
+static bool is_trusted(const struct jit *jit, const struct stat *status)
+{
+    return status->st_uid == 0 || status->st_uid == geteuid() ||
+           status->st_uid == jit->trusted_owner;
+}
+
+static void refresh_file(struct jit *jit, struct jit_file *file)
+{
+    struct stat link, status;
+    const int fd = lstat(file->path, &link) == 0 ? open_regular(file->path, &status) : -1;
+    if (fd < 0)
+        return;
+    file->distrusted = !is_trusted(jit, &link) || !is_trusted(jit, &status);
+    void *window = NULL;
+    while (!file->distrusted && !file->broken && file->offset < (uint64_t)status.st_size &&
+           jit->symbols.count < MOST_SYMBOLS) {
+        window = window ? window : allocate(WINDOW);
+        const ssize_t got = pread(fd, window, WINDOW, (off_t)file->offset);
+        const size_t size = (size_t)MAXIMUM(got, 0);
+        const uint64_t done = file->kind == JIT_MAP ? read_map(jit, file, window, size)
+                                                    : read_dump(jit, file, window, size);
+        if (!done)
+            break;
+        file->offset += done;
+    }
+    free(window);
+    close(fd);
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    const struct jit_symbol *left = a, *right = b;
+    return left->start != right->start ? COMPARE(left->start, right->start)
+                                       : COMPARE(left->serial, right->serial);
+}
+
+/* Merges from the back, so that a few new lines do not cost a whole sort. */
+static void sort_in(struct jit *jit, size_t old_count)
+{
+    struct jit_symbol *symbols = jit->symbols.items;
+    size_t new_count = jit->symbols.count - old_count;
+    struct jit_symbol *added = copy_bytes(symbols + old_count, new_count * sizeof *added);
+    qsort(added, new_count, sizeof *added, compare_starts);
+    for (size_t to = jit->symbols.count; new_count;)
+        symbols[--to] = old_count && symbols[old_count - 1].start > added[new_count - 1].start
+                            ? symbols[--old_count]
+                            : added[--new_count];
+    free(added);
+    ARRAY_EXTEND(jit->reach, jit->symbols.count);
+    for (size_t i = old_count; i < jit->symbols.count; i++)
+        jit->reach.items[i] = MAXIMUM(symbols[i].end, i ? jit->reach.items[i - 1] : 0);
+}
+
+bool jit_refresh(struct jit *jit)
+{
+    const size_t old_count = jit->symbols.count;
+    ARRAY_EACH (file, jit->files)
+        refresh_file(jit, file);
+    if (jit->symbols.count == old_count)
+        return false;
+    sort_in(jit, old_count);
+    return true;
+}
+
+static bool fits_better(const struct jit_symbol *a, const struct jit_symbol *b, uint64_t time)
+{
+    if (a->time == b->time)
+        return a->serial > b->serial;
+    return a->time <= time && b->time <= time ? a->time > b->time : a->time < b->time;
+}
+
+const struct jit_symbol *jit_lookup(const struct jit *jit, uint64_t address, uint64_t time)
+{
+    size_t low = 0;
+    for (size_t high = jit->symbols.count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (jit->symbols.items[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const struct jit_symbol *best = NULL;
+    for (size_t i = low; i && low - i < MOST_OVERLAPS && jit->reach.items[i - 1] > address; i--) {
+        const struct jit_symbol *symbol = &jit->symbols.items[i - 1];
+        if (address < symbol->end && (!best || fits_better(symbol, best, time)))
+            best = symbol;
+    }
+    return best;
+}
+
+bool jit_has_times(const struct jit *jit)
+{
+    return jit->has_times;
+}
+
+const char *jit_distrusted_file(const struct jit *jit)
+{
+    ARRAY_EACH (file, jit->files)
+        if (file->distrusted)
+            return file->path;
+    return NULL;
+}
