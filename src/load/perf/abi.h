@@ -9,6 +9,7 @@
 
 /* "PERFILE2", as a number in the writer's byte order. */
 #define PERF_MAGIC UINT64_C(0x32454c4946524550)
+#define NATIVE_ORDER (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? BIG_ENDIAN_ORDER : LITTLE_ENDIAN_ORDER)
 
 enum {
     PIPE_HEADER_SIZE = 16,
