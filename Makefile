@@ -67,7 +67,7 @@ $(TERMINFO_ENTRIES): data/packaging/terminfo-entries
 clean:
 	rm -rf $(BUILD)
 
-include $(wildcard data/*/rules.mk) tests/rules.mk
+include $(wildcard data/*/rules.mk) tests/rules.mk tests/bench/rules.mk
 -include $(OBJECTS:.o=.d)
 
 endif
