@@ -38,7 +38,7 @@ def function_names(dice: Random, count: int) -> list[str]:
         "update scan merge build flush lookup apply reduce emit check".split(),
         "block node table entry range buffer state cell queue header".split(),
     ]
-    return ["_".join([*map(dice.choice, words), str(i)]) for i in range(count)]
+    return ["_".join(dice.choice(kind) for kind in words) + f"_{i}" for i in range(count)]
 
 
 def loop_count(dice: Random, least: int) -> int:
