@@ -28,46 +28,38 @@ static void add_exact(struct walk *walk, frame_id frame)
         chain->frames[chain->count++] = frame;
 }
 
-static const struct space *space_after(const struct walk *walk, uint64_t marker)
-{
-    if (marker == PERF_CONTEXT_KERNEL)
-        return walk->kernel;
-    return marker == PERF_CONTEXT_USER ? walk->user : NULL;
-}
-
 /* Returns whether the chain has a user part, which is left out unless it is `wanted`. */
 static bool read_call_chain(struct walk *walk, bool user_wanted)
 {
     struct chain *chain = walk->chain;
-    const struct space *space = walk->user;
     struct cursor entries = walk->sample->chain;
-    bool exact = true, has_user = false;
-    size_t depth = 0;
-    while (cursor_left(&entries) && has_room(chain)) {
+    uint64_t context = PERF_CONTEXT_USER;
+    size_t depth = entries.size / sizeof context;
+    bool exact = true;
+    while (cursor_left(&entries) && context != CONTEXT_USER_DEFERRED) {
         const uint64_t address = cursor_u64(&entries);
         if (address >= PERF_CONTEXT_MAX) {
-            has_user |= address == PERF_CONTEXT_USER;
-            if (address == CONTEXT_USER_DEFERRED)
-                chain->cut = CUT_BY_DEPTH;
-            if (chain->cut || (has_user && !user_wanted))
-                return has_user;
-            space = space_after(walk, address);
+            context = address;
             exact = true;
-            continue;
+            depth--;
+        } else if (context == PERF_CONTEXT_USER) {
+            if (user_wanted) {
+                add_exact(walk, frames_find(walk->frames, walk->user, address, false));
+                chain->user_callers = entries;
+            }
+            break;
+        } else if (context == PERF_CONTEXT_KERNEL && address) {
+            const frame_id frame = frames_find(walk->frames, walk->kernel, address, !exact);
+            if (exact)
+                add_exact(walk, frame);
+            else if (has_room(chain))
+                chain->frames[chain->count++] = frame;
+            exact = false;
         }
-        depth++;
-        if (!space || !address)
-            continue;
-        const frame_id frame = frames_find(walk->frames, space, address, !exact);
-        if (exact)
-            add_exact(walk, frame);
-        else
-            chain->frames[chain->count++] = frame;
-        exact = false;
     }
-    if (depth == walk->event->deepest_chain)
+    if (context == CONTEXT_USER_DEFERRED || (user_wanted && depth == walk->event->deepest_chain))
         chain->cut = CUT_BY_DEPTH;
-    return has_user;
+    return context == PERF_CONTEXT_USER;
 }
 
 /* The processor keeps the calls that have not returned: where each was made, and went to. */
@@ -140,11 +132,12 @@ void chain_read(struct chain *chain, struct frames *frames, const struct space *
 {
     struct walk walk = {chain, frames, kernel, user, event, sample, .at_leaf = true};
     const bool in_kernel = sample->mode == PERF_RECORD_MISC_KERNEL;
-    frames->time = event->monotonic ? sample->time : NO_TIME;
+    frames->time = event->monotonic && frames->images->has_jit_dump ? sample->time : NO_TIME;
     chain->frames[0] = in_kernel || sample->mode == PERF_RECORD_MISC_USER
                            ? frames_find(frames, in_kernel ? kernel : user, sample->ip, false)
                            : frames->unknown;
     chain->count = 1;
+    chain->user_callers = (struct cursor){0};
     chain->cut = CUT_NOT;
 
     const bool has_calls =

@@ -14,6 +14,7 @@ enum chain_cut { CUT_NOT, CUT_BY_DEPTH, CUT_BY_UNWINDING, CUT_KINDS };
 struct chain {
     frame_id frames[LONGEST_CHAIN]; /* leaf first; never none */
     size_t count;
+    struct cursor user_callers; /* the return addresses that follow those frames */
     enum chain_cut cut;
 };
 

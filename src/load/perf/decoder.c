@@ -28,6 +28,7 @@ void perf_decoder_free(struct perf_decoder *decoder)
     perf_queue_free(&decoder->queue);
     tasks_free(&decoder->tasks);
     frames_free(&decoder->frames);
+    callers_free(&decoder->callers);
     images_free(&decoder->images);
     ARRAY_FREE(decoder->counter_totals);
     idmap_free(&decoder->total_of_counter);
@@ -89,7 +90,7 @@ static void rename_metrics(struct perf_decoder *decoder)
 
 /* ---- Samples ---- */
 
-static stack_id intern_chain(struct perf_decoder *decoder)
+static stack_id intern_chain(struct perf_decoder *decoder, const struct space *user)
 {
     const struct chain *chain = &decoder->chain;
     struct stacks *stacks = &decoder->profile->stacks;
@@ -97,6 +98,7 @@ static stack_id intern_chain(struct perf_decoder *decoder)
     if (chain->cut)
         stack = stacks_intern(stacks, stack,
                               profile_named_frame(decoder->profile, NO_MODULE, TRUNCATED_NAME));
+    stack = callers_intern(&decoder->callers, &decoder->frames, user, stack, chain->user_callers);
     for (size_t i = chain->count; i; i--)
         stack = stacks_intern(stacks, stack, chain->frames[i - 1]);
     return stack;
@@ -145,9 +147,9 @@ static bool apply_sample(struct perf_decoder *decoder, const struct perf_record 
     }
     struct perf_event *event = &decoder->events.list.items[index];
     struct task *task = tasks_find(&decoder->tasks, sample.pid, sample.tid);
-    chain_read(&decoder->chain, &decoder->frames, decoder->tasks.kernel,
-               decoder->tasks.processes.items[task->process].space, event, &sample);
-    const stack_id stack = intern_chain(decoder);
+    const struct space *user = decoder->tasks.processes.items[task->process].space;
+    chain_read(&decoder->chain, &decoder->frames, decoder->tasks.kernel, user, event, &sample);
+    const stack_id stack = intern_chain(decoder, user);
     if (!sample.counters.size || !(event->read_format & PERF_FORMAT_ID)) {
         count_sample(decoder, event, task, stack, sample.time, sample.period);
         return true;

@@ -2,6 +2,7 @@
 #ifndef PROFTUI_PERF_DECODER_H
 #define PROFTUI_PERF_DECODER_H
 
+#include "load/perf/callers.h"
 #include "load/perf/chain.h"
 #include "load/perf/queue.h"
 
@@ -19,6 +20,7 @@ struct perf_decoder {
     struct images images;
     struct frames frames;
     struct chain chain;
+    struct known_callers callers;
     ARRAY(uint64_t) counter_totals;
     struct idmap total_of_counter;
 

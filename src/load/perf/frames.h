@@ -61,6 +61,12 @@ static inline frame_id frames_find(struct frames *frames, const struct space *sp
     return frames_find_slowly(frames, space, address, is_return);
 }
 
+/* Whether an address can have another frame in the next sample, with the same mappings. */
+static inline bool frames_depend_on_time(const struct frames *frames)
+{
+    return frames->time != NO_TIME;
+}
+
 /* Moves the state from `frame` to its caller. */
 enum unwind_result frames_unwind(struct frames *frames, frame_id frame, struct unwind_state *state);
 /* Applies the names that have come since, and sets each image's counts of samples. */

@@ -174,6 +174,7 @@ struct image *images_mapped(struct images *images, const struct mapped *mapped)
         return jit_image(images, mapped->pid);
     if (starts_with(base, "jit-") && ends_with(base, ".dump")) {
         add_jit_file(images, jit_image(images, mapped->pid), JIT_DUMP, path);
+        images->has_jit_dump = true;
         return NULL;
     }
     /* A 32-bit process has a vdso of its own, which is never ours. */

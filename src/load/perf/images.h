@@ -57,6 +57,7 @@ struct images {
     ARRAY(struct build_id) listed_ids;
     struct idmap id_of_path;
     struct image *first_program;
+    bool has_jit_dump;
 
     struct binary *executable; /* of --exe */
     struct binary *listed;     /* of --symbols, unless those are a kernel's */
