@@ -37,4 +37,13 @@ static inline stack_id stacks_intern(struct stacks *stacks, stack_id parent, fra
     return stacks_intern_slowly(stacks, parent, frame);
 }
 
+/* Starts to fetch what stacks_intern will read. */
+static inline void stacks_prefetch(const struct stacks *stacks, stack_id parent, frame_id frame)
+{
+    const struct idmap *map = &stacks->later_children;
+    __builtin_prefetch(&stacks->nodes.items[parent]);
+    if (map->slots)
+        __builtin_prefetch(&map->slots[hash_number((uint64_t)parent << 32 | frame) & map->mask]);
+}
+
 #endif

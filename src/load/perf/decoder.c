@@ -14,6 +14,7 @@ struct perf_decoder *perf_decoder_new(struct load_context *context, struct perf_
     const bool usable = images_init(&decoder->images, context, origin, error);
     tasks_init(&decoder->tasks, context->profile, origin.live ? NULL : origin.name);
     frames_init(&decoder->frames, &decoder->images);
+    decoder->batch.frames = &decoder->frames;
     if (usable)
         return decoder;
     perf_decoder_free(decoder);
@@ -28,7 +29,7 @@ void perf_decoder_free(struct perf_decoder *decoder)
     perf_queue_free(&decoder->queue);
     tasks_free(&decoder->tasks);
     frames_free(&decoder->frames);
-    callers_free(&decoder->callers);
+    batch_free(&decoder->batch);
     images_free(&decoder->images);
     ARRAY_FREE(decoder->counter_totals);
     idmap_free(&decoder->total_of_counter);
@@ -90,28 +91,13 @@ static void rename_metrics(struct perf_decoder *decoder)
 
 /* ---- Samples ---- */
 
-static stack_id intern_chain(struct perf_decoder *decoder, const struct space *user)
-{
-    const struct chain *chain = &decoder->chain;
-    struct stacks *stacks = &decoder->profile->stacks;
-    stack_id stack = STACK_ROOT;
-    if (chain->cut)
-        stack = stacks_intern(stacks, stack,
-                              profile_named_frame(decoder->profile, NO_MODULE, TRUNCATED_NAME));
-    stack = callers_intern(&decoder->callers, &decoder->frames, user, stack, chain->user_callers);
-    for (size_t i = chain->count; i; i--)
-        stack = stacks_intern(stacks, stack, chain->frames[i - 1]);
-    return stack;
-}
-
 static void count_sample(struct perf_decoder *decoder, struct perf_event *event, struct task *task,
-                         stack_id stack, uint64_t time, uint64_t value)
+                         uint64_t time, uint64_t value)
 {
     struct image *program = decoder->tasks.processes.items[task->process].program;
     if (event->metric == NO_ID)
         add_metrics(decoder);
-    samples_add(&decoder->profile->samples, tasks_series(&decoder->tasks, task, event->metric),
-                stack, time, value, 1);
+    batch_add_sample(&decoder->batch, tasks_series(&decoder->tasks, task, event->metric), time, value);
     event->samples++;
     decoder->samples++;
     decoder->cut_samples[decoder->chain.cut]++;
@@ -149,9 +135,9 @@ static bool apply_sample(struct perf_decoder *decoder, const struct perf_record 
     struct task *task = tasks_find(&decoder->tasks, sample.pid, sample.tid);
     const struct space *user = decoder->tasks.processes.items[task->process].space;
     chain_read(&decoder->chain, &decoder->frames, decoder->tasks.kernel, user, event, &sample);
-    const stack_id stack = intern_chain(decoder, user);
+    batch_add_chain(&decoder->batch, &decoder->chain, user);
     if (!sample.counters.size || !(event->read_format & PERF_FORMAT_ID)) {
-        count_sample(decoder, event, task, stack, sample.time, sample.period);
+        count_sample(decoder, event, task, sample.time, sample.period);
         return true;
     }
     const uint32_t owner = perf_event_has(event, EVENT_INHERIT) ? (uint32_t)sample.tid : 0;
@@ -159,7 +145,7 @@ static bool apply_sample(struct perf_decoder *decoder, const struct perf_record 
         const uint32_t member = idmap_get(&decoder->events.by_id, counter.id);
         const uint64_t gain = counter_gain(decoder, hash_pair(counter.id, owner), counter.total);
         if (member != NO_ID && gain)
-            count_sample(decoder, &decoder->events.list.items[member], task, stack, sample.time,
+            count_sample(decoder, &decoder->events.list.items[member], task, sample.time,
                          gain);
     }
     return true;
@@ -321,6 +307,7 @@ uint64_t perf_decoder_feed(struct perf_decoder *decoder, const struct perf_recor
         event == NO_ID ? 0 : perf_record_time(&decoder->events.list.items[event], record);
     if (!time || time == NO_TIME) {
         decoder->bad_records += !apply(decoder, record);
+        batch_flush(&decoder->batch);
         return 0;
     }
     perf_queue_add(&decoder->queue, time, record->body.data, record->body.size);
@@ -332,9 +319,13 @@ size_t perf_decoder_apply(struct perf_decoder *decoder, size_t size)
     size_t done = 0;
     for (const uint8_t *data; done < size && (data = perf_queue_take(&decoder->queue));) {
         const struct perf_record record = perf_record_at(data, decoder->order);
+        /* The samples that wait were taken with the mappings and the code as they are now. */
+        if (record.type != PERF_RECORD_SAMPLE || frames_depend_on_time(&decoder->frames))
+            batch_flush(&decoder->batch);
         decoder->bad_records += !apply(decoder, &record);
         done += record.body.size;
     }
+    batch_flush(&decoder->batch);
     return done;
 }
 

@@ -2,8 +2,7 @@
 #ifndef PROFTUI_PERF_DECODER_H
 #define PROFTUI_PERF_DECODER_H
 
-#include "load/perf/callers.h"
-#include "load/perf/chain.h"
+#include "load/perf/batch.h"
 #include "load/perf/queue.h"
 
 struct perf_decoder {
@@ -20,7 +19,7 @@ struct perf_decoder {
     struct images images;
     struct frames frames;
     struct chain chain;
-    struct known_callers callers;
+    struct batch batch;
     ARRAY(uint64_t) counter_totals;
     struct idmap total_of_counter;
 

@@ -1,0 +1,169 @@
+#include "load/perf/batch.h"
+
+enum {
+    WORD = sizeof(uint64_t),
+    GROUP = 4,
+    /* Nearly every walk starts from one of this many longest prefixes. */
+    LIKELY_PREFIXES = 2,
+    FEWEST_KNOWN = 1 << 12,
+    STACKS_FOR_EACH_KNOWN = 3,
+};
+
+static struct idmap_slot *known_slot(const struct batch *batch, uint64_t prefix)
+{
+    return &batch->known[prefix >> 32 & batch->known_mask];
+}
+
+static void grow_known(struct batch *batch)
+{
+    struct idmap_slot *old = batch->known;
+    const size_t old_count = old ? batch->known_mask + 1 : 0;
+    batch->known_mask = MAXIMUM(old_count * 4, FEWEST_KNOWN) - 1;
+    batch->known = allocate_zeroed(batch->known_mask + 1, sizeof *batch->known);
+    for (size_t i = 0; i < old_count; i++)
+        if (old[i].key)
+            *known_slot(batch, old[i].key) = old[i];
+    free(old);
+}
+
+static size_t caller_count(const struct batch_walk *walk)
+{
+    return cursor_left(&walk->callers) / WORD;
+}
+
+/* Counting from the outermost. */
+static inline uint64_t caller_at(const struct batch_walk *walk, size_t depth)
+{
+    uint64_t address;
+    memcpy(&address, walk->callers.data + walk->callers.size - (depth + 1) * WORD, WORD);
+    return walk->callers.swap ? __builtin_bswap64(address) : address;
+}
+
+static void hash_prefixes(struct batch *batch, struct batch_walk *walk)
+{
+    const size_t count = frames_depend_on_time(batch->frames) ? 0 : caller_count(walk) / GROUP;
+    ARRAY_RESERVE(batch->prefixes, batch->prefixes.count + count);
+    walk->first_prefix = batch->prefixes.count;
+    walk->prefix_count = count;
+    batch->prefixes.count += count;
+    uint64_t hash = hash_pair(walk->space->version, walk->stack);
+    for (size_t i = 0; i < count; i++) {
+        const size_t at = i * GROUP;
+        const uint64_t outer = hash_pair(caller_at(walk, at), caller_at(walk, at + 1));
+        const uint64_t inner = hash_pair(caller_at(walk, at + 2), caller_at(walk, at + 3));
+        hash = hash_number(hash + hash_number(outer) - inner) | 1; /* an empty slot holds 0 */
+        batch->prefixes.items[walk->first_prefix + i] = hash;
+        if (i + LIKELY_PREFIXES >= count)
+            __builtin_prefetch(known_slot(batch, hash));
+    }
+}
+
+void batch_add_chain(struct batch *batch, const struct chain *chain, const struct space *user)
+{
+    struct profile *profile = batch->frames->profile;
+    if (batch->count == BATCH_SIZE)
+        batch_flush(batch);
+    if (profile->stacks.nodes.count > batch->known_mask * STACKS_FOR_EACH_KNOWN)
+        grow_known(batch);
+    if (chain->cut && batch->truncated == STACK_ROOT)
+        batch->truncated = stacks_intern(&profile->stacks, STACK_ROOT,
+                                         profile_named_frame(profile, NO_MODULE, TRUNCATED_NAME));
+    struct batch_walk *walk = &batch->walks[batch->count++];
+    walk->space = user;
+    walk->callers = chain->user_callers;
+    walk->stack = chain->cut ? batch->truncated : STACK_ROOT;
+    walk->first_inner = batch->inner_frames.count;
+    walk->inner_count = chain->count;
+    ARRAY_RESERVE(batch->inner_frames, walk->first_inner + chain->count);
+    for (size_t i = chain->count; i; i--)
+        batch->inner_frames.items[batch->inner_frames.count++] = chain->frames[i - 1];
+    hash_prefixes(batch, walk);
+}
+
+void batch_add_sample(struct batch *batch, series_id series, uint64_t time, uint64_t value)
+{
+    ARRAY_PUSH(batch->tallies, (struct batch_tally){batch->count - 1, series, time, value});
+}
+
+static void find_start(struct batch *batch, struct batch_walk *walk)
+{
+    const uint64_t *prefixes = batch->prefixes.items + walk->first_prefix;
+    size_t count = walk->prefix_count;
+    while (count && known_slot(batch, prefixes[count - 1])->key != prefixes[count - 1])
+        count--;
+    if (count)
+        walk->stack = known_slot(batch, prefixes[count - 1])->id_plus_one - 1;
+    walk->depth = count * GROUP;
+    __builtin_prefetch(&batch->frames->profile->stacks.nodes.items[walk->stack]);
+    for (size_t depth = walk->depth; depth < caller_count(walk); depth++)
+        __builtin_prefetch(
+            frames_slot(batch->frames, frames_key(walk->space, caller_at(walk, depth), true)));
+}
+
+static void plan_steps(struct batch *batch, struct batch_walk *walk)
+{
+    const size_t count = caller_count(walk);
+    ARRAY_RESERVE(batch->steps, batch->steps.count + count + walk->inner_count);
+    struct batch_step *step = batch->steps.items + batch->steps.count;
+    for (size_t depth = walk->depth; depth < count; depth++) {
+        const uint64_t address = caller_at(walk, depth);
+        const bool ends_prefix = depth % GROUP == GROUP - 1 && walk->prefix_count;
+        if (address)
+            *step++ = (struct batch_step){
+                frames_find(batch->frames, walk->space, address, true),
+                ends_prefix ? batch->prefixes.items[walk->first_prefix + depth / GROUP] : 0};
+    }
+    for (size_t i = 0; i < walk->inner_count; i++)
+        *step++ = (struct batch_step){.frame = batch->inner_frames.items[walk->first_inner + i]};
+    walk->next_step = batch->steps.count;
+    walk->end_step = batch->steps.count = (size_t)(step - batch->steps.items);
+    stacks_prefetch(&batch->frames->profile->stacks, walk->stack,
+                    batch->steps.items[walk->next_step].frame);
+}
+
+/* Goes on for as long as the next stack is close at hand. Returns whether any steps are left. */
+static bool advance(struct batch *batch, struct batch_walk *walk)
+{
+    struct stacks *stacks = &batch->frames->profile->stacks;
+    const struct batch_step *steps = batch->steps.items;
+    for (bool is_close = true; is_close;) {
+        const struct batch_step *step = &steps[walk->next_step++];
+        const stack_id parent = walk->stack;
+        walk->stack = stacks_intern(stacks, parent, step->frame);
+        if (step->prefix)
+            *known_slot(batch, step->prefix) = (struct idmap_slot){step->prefix, walk->stack + 1};
+        if (walk->next_step == walk->end_step)
+            return false;
+        is_close = walk->stack == parent + 1 || walk->stack + 1 == stacks->nodes.count;
+    }
+    stacks_prefetch(stacks, walk->stack, steps[walk->next_step].frame);
+    return true;
+}
+
+void batch_flush(struct batch *batch)
+{
+    struct batch_walk *unfinished[BATCH_SIZE];
+    size_t count = batch->count;
+    for (size_t i = 0; i < count; i++)
+        find_start(batch, unfinished[i] = &batch->walks[i]);
+    for (size_t i = 0; i < count; i++)
+        plan_steps(batch, &batch->walks[i]);
+    for (size_t left = 0; count; count = left, left = 0)
+        for (size_t i = 0; i < count; i++)
+            if (advance(batch, unfinished[i]))
+                unfinished[left++] = unfinished[i];
+    ARRAY_EACH (tally, batch->tallies)
+        samples_add(&batch->frames->profile->samples, tally->series,
+                    batch->walks[tally->walk].stack, tally->time, tally->value, 1);
+    batch->count = batch->prefixes.count = batch->inner_frames.count = 0;
+    batch->steps.count = batch->tallies.count = 0;
+}
+
+void batch_free(struct batch *batch)
+{
+    ARRAY_FREE(batch->prefixes);
+    ARRAY_FREE(batch->inner_frames);
+    ARRAY_FREE(batch->steps);
+    ARRAY_FREE(batch->tallies);
+    free(batch->known);
+}

@@ -1,0 +1,58 @@
+/* batch.h - chains into stacks and samples, at the speed of the cache rather than of memory.
+ *
+ * A sample shares all but its last few callers with some earlier one, yet to walk down the tree to
+ * them misses the cache at every level. So every fourth prefix of the raw return addresses is
+ * remembered by a 64-bit hash, and a walk starts from the longest that is known. The levels that
+ * remain are walked for many samples in step, so that their misses overlap. */
+#ifndef PROFTUI_PERF_BATCH_H
+#define PROFTUI_PERF_BATCH_H
+
+#include "load/perf/chain.h"
+
+enum { BATCH_SIZE = 32 };
+
+struct batch_step {
+    frame_id frame;
+    uint64_t prefix; /* the hash under which to remember the stack that it leads to, or 0 */
+};
+
+struct batch_walk {
+    const struct space *space;
+    struct cursor callers;
+    size_t first_prefix, prefix_count;
+    size_t first_inner, inner_count;
+    size_t depth; /* how many of the callers `stack` started with */
+    size_t next_step, end_step;
+    stack_id stack;
+};
+
+struct batch_tally {
+    size_t walk;
+    series_id series;
+    uint64_t time, value;
+};
+
+/* Start with only `frames` set. */
+struct batch {
+    struct frames *frames;
+    struct batch_walk walks[BATCH_SIZE];
+    size_t count;
+    ARRAY(uint64_t) prefixes;
+    ARRAY(frame_id) inner_frames;
+    ARRAY(struct batch_step) steps;
+    ARRAY(struct batch_tally) tallies;
+
+    struct idmap_slot *known; /* a lossy cache, from a prefix to its stack */
+    size_t known_mask;
+    stack_id truncated; /* STACK_ROOT until it is needed */
+};
+
+/* The chain's record and the space must stay as they are until the next flush. */
+void batch_add_chain(struct batch *batch, const struct chain *chain, const struct space *user);
+/* A sample of the chain that was added last. */
+void batch_add_sample(struct batch *batch, series_id series, uint64_t time, uint64_t value);
+/* Puts the samples in the profile. */
+void batch_flush(struct batch *batch);
+void batch_free(struct batch *batch);
+
+#endif
