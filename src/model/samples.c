@@ -56,9 +56,7 @@ series_id samples_series(struct samples *samples, struct series series)
 /* Needs room for one more row. Neighbouring stacks get neighbouring cache entries. */
 static inline void merge_or_append(struct samples *samples, struct sample_row row)
 {
-    uint32_t *recent =
-        &samples
-             ->recent_rows[(row.stack + row.series * samples->recent_salt) & samples->recent_mask];
+    uint32_t *recent = samples_recent_row(samples, row.series, row.stack);
     struct sample_row *known = &samples->rows.items[*recent];
     if (*recent < samples->rows.count && known->stack == row.stack && known->series == row.series &&
         known->bucket == row.bucket && known->count <= UINT32_MAX - row.count) {

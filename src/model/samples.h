@@ -71,4 +71,10 @@ uint64_t samples_bucket_end(struct samples *samples, uint64_t time);
 /* Stretches the profile's extent to a time at which nothing was measured. */
 void samples_mark_time(struct samples *samples, uint64_t time);
 
+static inline uint32_t *samples_recent_row(const struct samples *samples, series_id series,
+                                           stack_id stack)
+{
+    return &samples->recent_rows[(stack + series * samples->recent_salt) & samples->recent_mask];
+}
+
 #endif

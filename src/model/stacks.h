@@ -37,8 +37,8 @@ static inline stack_id stacks_intern(struct stacks *stacks, stack_id parent, fra
     return stacks_intern_slowly(stacks, parent, frame);
 }
 
-/* Starts to fetch what stacks_intern will read. */
-static inline void stacks_prefetch(const struct stacks *stacks, stack_id parent, frame_id frame)
+/* Starts to fetch what stacks_intern will read. GCC drops a call that does nothing else. */
+__attribute__((always_inline)) static inline void stacks_prefetch(const struct stacks *stacks, stack_id parent, frame_id frame)
 {
     const struct idmap *map = &stacks->later_children;
     __builtin_prefetch(&stacks->nodes.items[parent]);

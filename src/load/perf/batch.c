@@ -140,6 +140,21 @@ static bool advance(struct batch *batch, struct batch_walk *walk)
     return true;
 }
 
+static void add_samples(struct batch *batch)
+{
+    struct samples *samples = &batch->frames->profile->samples;
+    ARRAY_EACH (tally, batch->tallies) {
+        const struct batch_walk *walk = &batch->walks[tally->walk];
+        const uint32_t row = *samples_recent_row(samples, tally->series, walk->stack);
+        if (row < samples->rows.count)
+            __builtin_prefetch(&samples->rows.items[row]);
+        batch->frames->places.items[batch->steps.items[walk->end_step - 1].frame].self_samples++;
+    }
+    ARRAY_EACH (tally, batch->tallies)
+        samples_add(samples, tally->series, batch->walks[tally->walk].stack, tally->time,
+                    tally->value, 1);
+}
+
 void batch_flush(struct batch *batch)
 {
     struct batch_walk *unfinished[BATCH_SIZE];
@@ -152,9 +167,7 @@ void batch_flush(struct batch *batch)
         for (size_t i = 0; i < count; i++)
             if (advance(batch, unfinished[i]))
                 unfinished[left++] = unfinished[i];
-    ARRAY_EACH (tally, batch->tallies)
-        samples_add(&batch->frames->profile->samples, tally->series,
-                    batch->walks[tally->walk].stack, tally->time, tally->value, 1);
+    add_samples(batch);
     batch->count = batch->prefixes.count = batch->inner_frames.count = 0;
     batch->steps.count = batch->tallies.count = 0;
 }

@@ -97,11 +97,11 @@ static void count_sample(struct perf_decoder *decoder, struct perf_event *event,
     struct image *program = decoder->tasks.processes.items[task->process].program;
     if (event->metric == NO_ID)
         add_metrics(decoder);
-    batch_add_sample(&decoder->batch, tasks_series(&decoder->tasks, task, event->metric), time, value);
+    batch_add_sample(&decoder->batch, tasks_series(&decoder->tasks, task, event->metric), time,
+                     value);
     event->samples++;
     decoder->samples++;
     decoder->cut_samples[decoder->chain.cut]++;
-    decoder->frames.places.items[decoder->chain.frames[0]].self_samples++;
     if (program)
         program->program_samples++;
 }
@@ -145,8 +145,7 @@ static bool apply_sample(struct perf_decoder *decoder, const struct perf_record 
         const uint32_t member = idmap_get(&decoder->events.by_id, counter.id);
         const uint64_t gain = counter_gain(decoder, hash_pair(counter.id, owner), counter.total);
         if (member != NO_ID && gain)
-            count_sample(decoder, &decoder->events.list.items[member], task, sample.time,
-                         gain);
+            count_sample(decoder, &decoder->events.list.items[member], task, sample.time, gain);
     }
     return true;
 }

@@ -59,7 +59,8 @@ frame_id frames_find_slowly(struct frames *frames, const struct space *space, ui
         uint64_t key = position << 1 | is_return;
         images_bind(frames->images, image);
         /* One address can hold one compiled method after another. */
-        const bool varies = image->jit && frames_depend_on_time(frames) && jit_has_times(image->jit);
+        const bool varies =
+            image->jit && frames_depend_on_time(frames) && jit_has_times(image->jit);
         if (varies) {
             const struct jit_symbol *code =
                 jit_lookup(image->jit, position - is_return, frames->time);
