@@ -45,6 +45,8 @@ struct debug_info {
 
 static struct binary *file_with_dwarf(struct binary *binary)
 {
+    if (binary->layout.is_pe)
+        return pe_wrapped_dwarf(binary->debug_file ? binary->debug_file : binary);
     if (elf_file_has_dwarf(binary))
         return binary;
     struct binary *other = binary_debug_file(binary);

@@ -63,8 +63,9 @@ struct binary {
     struct idmap page_ids;
     ARRAY(uint8_t *) pages;
     ARRAY(const char *) needed;
-    bool looked_for_debug_file;
+    bool looked_for_debug_file, looked_for_dwarf;
     struct binary *debug_file;
+    struct binary *wrapped_dwarf; /* a PE's debug sections, as an ELF image */
     struct symbol_table table;
     struct debug_info *debug_info;
 };
@@ -96,6 +97,16 @@ bool elf_file_describe(struct binary *binary);
 struct Elf_Scn *elf_file_section(const struct binary *binary, const char *name);
 bool elf_file_has_dwarf(const struct binary *binary);
 
+/* elf_wrapper.c */
+struct file_piece {
+    const char *name;
+    uint32_t offset, size;
+};
+
+/* An ELF image whose sections are these pieces of `source`, since libdw reads nothing else. NULL
+ * if they are not in the file. */
+struct binary *elf_wrap(const struct binary *source, const struct file_piece *pieces, size_t count);
+
 /* elf_symbols.c */
 bool elf_has_full_symbols(const struct binary *binary);
 void elf_list_symbols(struct binary *binary);
@@ -109,6 +120,8 @@ void plt_list_stubs(struct binary *binary);
 bool pe_file_describe(struct binary *binary);
 /* From the table of `source`, which may be `binary` itself. */
 void pe_list_symbols(struct binary *binary, const struct binary *source);
+/* NULL without debug sections. */
+struct binary *pe_wrapped_dwarf(struct binary *binary);
 
 /* symbol_table.c */
 bool is_mapping_symbol(const char *name);

@@ -1,6 +1,7 @@
 /* Windows executables, as MinGW and Cygwin link them: with COFF symbols. */
 #include <elf.h>
 
+#include "base/text.h"
 #include "symbols/parts.h"
 
 enum {
@@ -16,6 +17,7 @@ enum {
     SECTION_EXECUTES = 0x20000000,
     SHORT_NAME_SIZE = 8,
     IMPORT_SIZE = 20,
+    MOST_DEBUG_SECTIONS = 32,
     MOST_IMPORTS = 1024,
     LONGEST_LIBRARY_NAME = 255,
     SYMBOL_SIZE = 18,
@@ -222,4 +224,31 @@ void pe_list_symbols(struct binary *binary, const struct binary *source)
         free(bytes);
     }
     binary->table.is_stripped = !binary->table.raw.count;
+}
+
+struct binary *pe_wrapped_dwarf(struct binary *binary)
+{
+    struct pe_headers headers;
+    if (binary->looked_for_dwarf || !read_headers(binary, &headers))
+        return binary->wrapped_dwarf;
+    binary->looked_for_dwarf = true;
+    const struct cursor names = read_names(
+        binary, binary, headers.symbols_at + (uint64_t)headers.symbol_count * SYMBOL_SIZE);
+    struct file_piece pieces[MOST_DEBUG_SECTIONS];
+    size_t count = 0;
+    struct pe_section section;
+    for (size_t i = 0; i < headers.section_count && count < COUNT_OF(pieces) && !names.failed &&
+                       read_section(binary, &headers, i, &section);
+         i++) {
+        /* A long name is "/" and its place among the symbols' names, in decimal. */
+        char place[SHORT_NAME_SIZE] = {0};
+        memcpy(place, section.name + 1, sizeof place - 1);
+        const size_t at = section.name[0] == '/' ? strtoul(place, NULL, 10) : SIZE_MAX;
+        const char *name = at < names.size ? (const char *)names.data + at : "";
+        if (starts_with(name, ".debug_"))
+            pieces[count++] =
+                (struct file_piece){name, section.offset, MINIMUM(section.size, section.file_size)};
+    }
+    binary->wrapped_dwarf = count ? elf_wrap(binary, pieces, count) : NULL;
+    return binary->wrapped_dwarf;
 }

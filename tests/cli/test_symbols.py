@@ -262,6 +262,10 @@ class Lines(ProbeCase):
     def test_clang(self):
         self.check_lines(self.build(compiler="clang"))
 
+    def test_windows_executables(self):
+        for machine in "x86_64", "i686":
+            self.check_lines(self.build(compiler=f"{machine}-w64-mingw32-gcc", name="prog.exe"))
+
     def test_shared_by_dwz(self):
         need("dwz")
         path = self.build("-gdwarf-4")
