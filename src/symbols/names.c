@@ -14,7 +14,7 @@
 #define SYMBOL_CHARACTERS DIGITS UPPER_CASE LOWER_CASE "_.$"
 
 /* The decoders' use of the stack grows with the name. A longer one is shown as it is. */
-enum { LONGEST_MANGLED_NAME = 8192 };
+enum { LONGEST_MANGLED_NAME = 8192, MOST_D_BACK_REFERENCES = 28 };
 
 static const struct suffix {
     const char *word;
@@ -101,7 +101,8 @@ static void add_decoded(const char *piece, size_t length, void *context)
     struct decoding *decoding = context;
     if (decoding->text->length + length > LONGEST_NAME)
         longjmp(decoding->too_long, 1);
-    text_add_n(decoding->text, piece, length);
+    if (length) /* an empty piece can be NULL */
+        text_add_n(decoding->text, piece, length);
 }
 
 static bool decode_rust_or_cpp(const char *name, struct text *text)
@@ -118,6 +119,27 @@ static bool decode_rust_or_cpp(const char *name, struct text *text)
                                       add_decoded, &decoding);
 }
 
+/* In newer Rust names, "FG" or "DG" and a number in base 62 count lifetimes, and libiberty goes
+ * through them one by one: billions, in a damaged name. Those letters also turn up by chance in a
+ * crate's hash, which is never shown and so can be altered. */
+static bool decode_rust_v0(const char *name, struct text *text)
+{
+    enum { MOST_COUNT_DIGITS = 3, LONGEST_HASH = 13 };
+    char *safe = copy_string(name);
+    bool is_safe = true;
+    for (char *mark = safe + 1; is_safe && (mark = strchr(mark, 'G')); mark++) {
+        const size_t digits = strspn(mark + 1, DIGITS UPPER_CASE LOWER_CASE);
+        if (!strchr("FD", mark[-1]) || digits <= MOST_COUNT_DIGITS || mark[1 + digits] != '_')
+            continue;
+        const char *end = mark + 1 + digits, *from = end - MINIMUM(end - safe, LONGEST_HASH);
+        is_safe = from < mark && memmem(from, (size_t)(mark - from), "Cs", 2);
+        *mark = '0';
+    }
+    const bool worked = is_safe && decode_rust_or_cpp(safe, text);
+    free(safe);
+    return worked;
+}
+
 /* Frees `decoded`. */
 static bool add_unless_failed(char *decoded, struct text *text)
 {
@@ -126,6 +148,16 @@ static bool add_unless_failed(char *decoded, struct text *text)
         text_add(text, decoded);
     free(decoded);
     return worked;
+}
+
+/* D's decoder cannot be stopped, and each back reference can multiply what it writes. */
+static bool decode_d(const char *name, struct text *text)
+{
+    size_t references = 0;
+    for (const char *at = name; *at; at++)
+        references += *at == 'Q';
+    return references <= MOST_D_BACK_REFERENCES &&
+           add_unless_failed(dlang_demangle(name, DMGL_PARAMS), text);
 }
 
 /* ---- Ada ---- */
@@ -222,8 +254,10 @@ static bool decode(char *name, enum language language, struct text *text)
     if (name_may_be_in(name, language))
         return language == LANGUAGE_ADA ? decode_ada(name, text) : decode_fortran(name, text);
     if (starts_with(name, "_D"))
-        return add_unless_failed(dlang_demangle(name, DMGL_PARAMS), text);
-    if (starts_with(name, "_Z") || starts_with(name, "_R") || starts_with(name, "_GLOBAL_")) {
+        return decode_d(name, text);
+    if (starts_with(name, "_R"))
+        return decode_rust_v0(name, text);
+    if (starts_with(name, "_Z") || starts_with(name, "_GLOBAL_")) {
         /* LLVM numbers the static functions that it merges into one file. */
         char *dot = strrchr(name, '.');
         const bool is_numbered = dot && dot == strchr(name, '.') &&

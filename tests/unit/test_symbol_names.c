@@ -26,6 +26,8 @@ static void names_that_tell_their_language(void **state)
         {"_ZN4demo4work17h0123456789abcdefE.llvm.1234567890", "demo::work"},
         {"_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar"},
         {"_D4test3fooFiZi", "test.foo(int)"},
+        {"_RNvC0_3foo", "::foo"},
+        {"_RNvCs4FGxyz12345_4demo4work", "demo::work"},
         {"_Dmain", "D main"},
         {"__solver_MOD_relax", "solver::relax"},
         {"camlSolver__step_123", "Solver.step"},
@@ -118,7 +120,23 @@ static void a_name_that_would_fill_memory_stays(void **state)
         text_format(&raw, "S_IS%c_S%c_E", *id, *id);
     check(raw.data, LANGUAGE_OTHER, raw.data);
     check("_Z1f1PIiiES_IS0_S0_E", LANGUAGE_OTHER, "f(P<int, int>, P<P<int, int>, P<int, int> >)");
+
+    /* Each parameter is a map from the one before it to itself. */
+    text_clear(&raw);
+    text_add(&raw, "_D1fFHiiHQeQg");
+    for (int i = 0; i < 60; i++)
+        text_add(&raw, "HQgQi");
+    text_add(&raw, "Zv");
+    check(raw.data, LANGUAGE_OTHER, raw.data);
+    check("_D1fFHiiHQeQgZv", LANGUAGE_OTHER, "f(int[int], int[int][int[int]])");
     text_free(&raw);
+}
+
+static void a_name_that_would_take_for_ever_stays(void **state)
+{
+    (void)state;
+    static const char raw[] = "_RNvC1a1bINvC1a1bFGzzzzzzzzzz_EuE";
+    check(raw, LANGUAGE_OTHER, raw);
 }
 
 int main(void)
@@ -130,6 +148,7 @@ int main(void)
         cmocka_unit_test(ada_and_fortran_when_told),
         cmocka_unit_test(long_names_are_decoded),
         cmocka_unit_test(a_name_that_would_fill_memory_stays),
+        cmocka_unit_test(a_name_that_would_take_for_ever_stays),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
