@@ -1,9 +1,11 @@
 #include "base/alloc.h"
 
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static void (*before_exit)(void);
@@ -69,4 +71,12 @@ char *format_string(const char *format, ...)
     const int length = vasprintf(&text, format, arguments);
     va_end(arguments);
     return checked(length < 0 ? NULL : text);
+}
+
+void prefer_large_pages(void *memory, size_t size)
+{
+    enum { LARGE_PAGE = 2 << 20 };
+    const size_t into_page = (uintptr_t)memory % (size_t)getpagesize();
+    if (size >= LARGE_PAGE)
+        madvise((char *)memory - into_page, into_page + size, MADV_HUGEPAGE);
 }

@@ -20,4 +20,7 @@ RETURNS_MEMORY char *copy_string(const char *text);
 RETURNS_MEMORY char *copy_string_n(const char *text, size_t length);
 RETURNS_MEMORY char *format_string(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* A hint for a large table that is read at random: fewer page faults and TLB misses. */
+void prefer_large_pages(void *memory, size_t size);
+
 #endif
