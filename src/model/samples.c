@@ -3,23 +3,42 @@
 #include "base/system.h"
 
 enum {
-    FIRST_BUDGET = 1 << 20,
+    /* Rows: 24 MB. Up to here samples keep their own times. More only if stacks call for it. */
+    FULL_BUDGET = 1 << 20,
+    /* A trace fills any budget at once, and small merges stay inside the cache. */
+    FIRST_TRACE_BUDGET = 1 << 16,
     FIRST_RECENT_COUNT = 1 << 12,
     FIRST_WIDTH = 100000,
-    /* How many buckets a profile may span: at first, at the first merge, and at the least. */
-    UNMERGED_BUCKETS = 1 << 24,
-    MERGED_BUCKETS = 1024,
-    FEWEST_BUCKETS = 16,
+    /* How many buckets the extent keeps: at first, after the first merge, and at the worst. */
+    UNMERGED_BUCKETS = 1 << 22,
+    MERGED_BUCKETS = 512,
+    FEWEST_BUCKETS = 8,
     /* One span adds no more rows than this. */
     LONGEST_SPAN = 1 << 15,
 };
+
+/* Widths go 1, 5, 10, 50, ... below a second, so that the times people type stay on edges. */
+static uint64_t next_width(uint64_t width)
+{
+    uint64_t leading = width;
+    while (leading % 10 == 0)
+        leading /= 10;
+    return width * (width < SECOND && leading == 1 ? 5 : 2);
+}
+
+static uint64_t widening_extent(uint64_t width, uint32_t least_buckets)
+{
+    uint64_t extent;
+    return __builtin_mul_overflow(next_width(width), least_buckets, &extent) ? UINT64_MAX : extent;
+}
 
 void samples_init(struct samples *samples)
 {
     *samples = (struct samples){
         .width = FIRST_WIDTH,
-        .budget = FIRST_BUDGET,
-        .most_buckets = MERGED_BUCKETS,
+        .budget = FULL_BUDGET,
+        .least_buckets = UNMERGED_BUCKETS,
+        .widening_extent = widening_extent(FIRST_WIDTH, UNMERGED_BUCKETS),
         .recent_rows = allocate_zeroed(FIRST_RECENT_COUNT, sizeof *samples->recent_rows),
         .recent_mask = FIRST_RECENT_COUNT - 1,
         .recent_salt = 0x9e3779b1,
@@ -53,19 +72,57 @@ series_id samples_series(struct samples *samples, struct series series)
     return id;
 }
 
-/* Needs room for one more row. Neighbouring stacks get neighbouring cache entries. */
-static inline void merge_or_append(struct samples *samples, struct sample_row row)
+/* The rows and their cache, apart from struct samples so that a loop can keep them in registers. */
+struct row_table {
+    struct sample_row *rows;
+    uint32_t *recent;
+    uint32_t count, mask, salt;
+};
+
+static struct row_table table_of(const struct samples *samples)
 {
-    uint32_t *recent = samples_recent_row(samples, row.series, row.stack);
-    struct sample_row *known = &samples->rows.items[*recent];
-    if (*recent < samples->rows.count && known->stack == row.stack && known->series == row.series &&
-        known->bucket == row.bucket && known->count <= UINT32_MAX - row.count) {
-        known->value += row.value;
-        known->count += row.count;
+    return (struct row_table){samples->rows.items, samples->recent_rows,
+                              (uint32_t)samples->rows.count, samples->recent_mask,
+                              samples->recent_salt};
+}
+
+/* Neighbouring stacks get neighbouring entries. */
+static inline uint32_t *recent_entry(const struct row_table *table, const struct sample_row *row)
+{
+    return &table->recent[(row->stack + row->series * table->salt) & table->mask];
+}
+
+/* Needs room for one more row. */
+static inline void merge_or_append(struct row_table *table, const struct sample_row *row,
+                                   int32_t bucket)
+{
+    uint32_t *recent = recent_entry(table, row);
+    struct sample_row *known = &table->rows[*recent];
+    if (*recent < table->count && known->stack == row->stack && known->series == row->series &&
+        known->bucket == bucket && known->count <= UINT32_MAX - row->count) {
+        known->value += row->value;
+        known->count += row->count;
     } else {
-        *recent = (uint32_t)samples->rows.count;
-        samples->rows.items[samples->rows.count++] = row;
+        *recent = table->count;
+        table->rows[table->count] = *row;
+        table->rows[table->count++].bucket = bucket;
     }
+}
+
+/* The rows may be the table's own, from its end on. */
+static void merge_all(struct row_table *shared, const struct sample_row *rows, size_t count,
+                      int32_t bucket)
+{
+    enum { AHEAD = 16 };
+    struct row_table table = *shared;
+    for (size_t i = 0; i < count; i++) {
+        if (i + 2 * AHEAD < count) {
+            __builtin_prefetch(recent_entry(&table, &rows[i + 2 * AHEAD]));
+            __builtin_prefetch(&table.rows[*recent_entry(&table, &rows[i + AHEAD])]);
+        }
+        merge_or_append(&table, &rows[i], bucket);
+    }
+    shared->count = table.count;
 }
 
 static int64_t divide_down(int64_t number, int64_t divisor)
@@ -73,60 +130,72 @@ static int64_t divide_down(int64_t number, int64_t divisor)
     return number / divisor - (number % divisor < 0);
 }
 
-/* Widths go 1, 5, 10, 50, ... below a second, so that the times people type stay on edges. */
-static uint64_t next_width(uint64_t width)
-{
-    uint64_t leading = width;
-    while (leading % 10 == 0)
-        leading /= 10;
-    return width * (width < SECOND && leading == 1 ? 5 : 2);
-}
-
-/* Widens the buckets until `extent` needs at most `most_buckets`, and merges the rows. */
-static void merge_rows(struct samples *samples, uint64_t extent, uint32_t most_buckets)
+/* Widens the buckets as far as leaves `extent` with `least_buckets`, and merges the rows. */
+static void merge_rows(struct samples *samples, uint64_t extent, uint32_t least_buckets)
 {
     const uint64_t old_width = samples->width;
-    while (extent / samples->width > most_buckets)
+    while (extent >= widening_extent(samples->width, least_buckets))
         samples->width = next_width(samples->width);
     const int64_t factor = (int64_t)(samples->width / old_width);
+    samples->widening_extent = widening_extent(samples->width, samples->least_buckets);
     samples->bucket_span = 0;
     /* Rows that collided in the cache before will not this time. */
     samples->recent_salt = (uint32_t)hash_number(samples->recent_salt) | 1;
 
-    const size_t count = samples->rows.count;
-    samples->rows.count = 0;
-    int32_t old_bucket = NO_BUCKET, new_bucket = NO_BUCKET;
-    for (size_t i = 0; i < count; i++) {
-        struct sample_row row = samples->rows.items[i];
-        if (row.bucket != old_bucket) {
-            old_bucket = row.bucket;
-            new_bucket =
-                old_bucket == NO_BUCKET ? NO_BUCKET : (int32_t)divide_down(old_bucket, factor);
-        }
-        row.bucket = new_bucket;
-        merge_or_append(samples, row);
+    struct row_table table = table_of(samples);
+    table.count = 0;
+    for (size_t start = 0, end; start < samples->rows.count; start = end) {
+        const int32_t bucket = table.rows[start].bucket;
+        const size_t limit = MINIMUM(start + 1024, samples->rows.count);
+        for (end = start + 1; end < limit && table.rows[end].bucket == bucket;)
+            end++;
+        merge_all(&table, &table.rows[start], end - start,
+                  bucket == NO_BUCKET ? NO_BUCKET : (int32_t)divide_down(bucket, factor));
     }
+    samples->rows.count = samples->merged_rows = table.count;
 }
 
-static void make_room(struct samples *samples)
+/* The rows have reached their budget: gives up some resolution, or else allows more rows. */
+static void review_budget(struct samples *samples)
 {
-    if (samples->rows.count >= samples->budget) {
-        merge_rows(samples, samples->last_time - samples->first_time, samples->most_buckets);
-        if (samples->rows.count > samples->budget / 2)
-            samples->most_buckets = MAXIMUM(samples->most_buckets / 8, FEWEST_BUCKETS);
-        samples->budget = MAXIMUM(samples->budget, samples->rows.count + samples->rows.count / 3);
-    }
-    const size_t wanted = MINIMUM(MAXIMUM(samples->rows.count * 2, 1024), samples->budget);
+    uint32_t least = MINIMUM(samples->least_buckets, MERGED_BUCKETS);
+    if (samples->rows.count >= FULL_BUDGET && least == samples->least_buckets)
+        least /= 4;
+    /* About one stack in two has a row in any one bucket. */
+    while ((uint64_t)least * samples->highest_stack > 2 * FULL_BUDGET)
+        least /= 2;
+    samples->least_buckets = MAXIMUM(least, FEWEST_BUCKETS);
+    samples->widening_extent = widening_extent(samples->width, samples->least_buckets);
+
+    const uint64_t extent = samples->last_time - samples->first_time;
+    if (extent >= samples->widening_extent || samples->rows.count > 3 * samples->merged_rows)
+        merge_rows(samples, extent, samples->least_buckets);
+    const size_t count = samples->rows.count;
+    samples->budget =
+        MAXIMUM(samples->budget, count + (count < FULL_BUDGET / 2 ? count : count / 3));
+}
+
+static void make_room(struct samples *samples, size_t more)
+{
+    if (samples->rows.count + more > samples->budget)
+        review_budget(samples);
+    const size_t wanted = samples->rows.count + more;
+    if (wanted > UINT32_MAX)
+        out_of_memory();
+    samples->budget = MAXIMUM(samples->budget, wanted);
     if (wanted > samples->rows.capacity) {
-        samples->rows.items = reallocate(samples->rows.items, wanted, sizeof *samples->rows.items);
-        samples->rows.capacity = wanted;
+        ARRAY_RESERVE(samples->rows, wanted);
+        prefer_large_pages(samples->rows.items,
+                           samples->rows.capacity * sizeof *samples->rows.items);
     }
-    if (samples->recent_mask < samples->rows.capacity / 2) {
+    if (samples->recent_mask < samples->rows.capacity / 4) {
         while (samples->recent_mask < samples->rows.capacity / 2)
             samples->recent_mask = samples->recent_mask * 2 + 1;
         free(samples->recent_rows);
         samples->recent_rows =
             allocate_zeroed((size_t)samples->recent_mask + 1, sizeof *samples->recent_rows);
+        prefer_large_pages(samples->recent_rows,
+                           samples->recent_mask * sizeof *samples->recent_rows);
     }
 }
 
@@ -146,8 +215,8 @@ void samples_mark_time(struct samples *samples, uint64_t time)
     samples->first_time = MINIMUM(samples->first_time, time);
     samples->last_time = MAXIMUM(samples->last_time, time);
     const uint64_t extent = samples->last_time - samples->first_time;
-    if (extent / UNMERGED_BUCKETS > samples->width)
-        merge_rows(samples, extent, UNMERGED_BUCKETS / 4);
+    if (extent >= samples->widening_extent)
+        merge_rows(samples, extent, samples->least_buckets);
 }
 
 static void enter_bucket(struct samples *samples, uint64_t time)
@@ -160,11 +229,11 @@ static void enter_bucket(struct samples *samples, uint64_t time)
     samples->bucket_span = samples->width;
 }
 
-/* Makes room for a row, and `samples->bucket` the one that holds `time`. */
-static inline void prepare(struct samples *samples, uint64_t time)
+/* Makes room for rows, and `samples->bucket` the one that holds `time`. */
+static inline void prepare(struct samples *samples, uint64_t time, size_t more)
 {
-    if (samples->rows.count == samples->rows.capacity)
-        make_room(samples);
+    if (samples->rows.count + more > MINIMUM(samples->rows.capacity, samples->budget))
+        make_room(samples, more);
     if (time == NO_TIME)
         return;
     if (time - samples->bucket_start >= samples->bucket_span || time < samples->first_time)
@@ -182,13 +251,42 @@ void samples_add(struct samples *samples, series_id series, stack_id stack, uint
     samples->series_totals.items[series].value += value;
     samples->series_totals.items[series].count += count;
     do {
-        prepare(samples, time);
+        prepare(samples, time, 1);
         const uint32_t part = (uint32_t)MINIMUM(count, UINT32_MAX);
         const int32_t bucket = time == NO_TIME ? NO_BUCKET : samples->bucket;
-        merge_or_append(samples, (struct sample_row){value, part, stack, series, bucket});
+        struct row_table table = table_of(samples);
+        merge_or_append(&table, &(struct sample_row){value, part, stack, series, bucket}, bucket);
+        samples->rows.count = table.count;
         count -= part;
         value = 0;
     } while (count);
+}
+
+void samples_add_batch(struct samples *samples, uint64_t time, const struct sample_row *rows,
+                       size_t count)
+{
+    if (samples->least_buckets == UNMERGED_BUCKETS)
+        samples->budget = FIRST_TRACE_BUDGET;
+    prepare(samples, time, count);
+    struct row_table table = table_of(samples);
+    stack_id highest = samples->highest_stack;
+    for (size_t i = 0; i < count;) {
+        const series_id series = rows[i].series;
+        struct weight total = samples->series_totals.items[series];
+        for (; i < count && rows[i].series == series; i++) {
+            __builtin_prefetch(recent_entry(&table, &rows[i]));
+            total.value += rows[i].value;
+            total.count += rows[i].count;
+            highest = MAXIMUM(highest, rows[i].stack);
+        }
+        samples->series_totals.items[series] = total;
+    }
+    samples->highest_stack = highest;
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(&table.rows[*recent_entry(&table, &rows[i])]);
+    for (size_t i = 0; i < count; i++)
+        merge_or_append(&table, &rows[i], samples->bucket);
+    samples->rows.count = table.count;
 }
 
 void samples_add_span(struct samples *samples, series_id series, stack_id stack, uint64_t from,
@@ -197,9 +295,9 @@ void samples_add_span(struct samples *samples, series_id series, stack_id stack,
     from = bounded(from);
     to = MAXIMUM(bounded(to), from);
     if ((to - from) / LONGEST_SPAN > samples->width)
-        merge_rows(samples, to - from, LONGEST_SPAN / 4);
+        merge_rows(samples, to - from, LONGEST_SPAN / 8);
     do {
-        prepare(samples, from);
+        prepare(samples, from, 1);
         const uint64_t end = MINIMUM(to, samples->bucket_start + samples->bucket_span);
         samples_add(samples, series, stack, from, end - from, count);
         from = end;

@@ -45,8 +45,11 @@ struct samples {
     uint64_t bucket_start, bucket_span; /* the bucket of the latest sample */
     int32_t bucket;
 
-    size_t budget;
-    uint32_t most_buckets;
+    size_t budget;          /* of rows, until the next review */
+    size_t merged_rows;     /* how many the last merge left */
+    uint32_t least_buckets; /* widen as soon as the extent would still have this many */
+    uint64_t widening_extent;
+    stack_id highest_stack;
     /* A lossy cache from stack and series to the newest row. Merging mends what it misses. */
     uint32_t *recent_rows;
     uint32_t recent_mask, recent_salt;
@@ -65,6 +68,11 @@ void samples_add(struct samples *samples, series_id series, stack_id stack, uint
  * clips it. The `count` events happen at `from`. */
 void samples_add_span(struct samples *samples, series_id series, stack_id stack, uint64_t from,
                       uint64_t to, uint64_t count);
+/* Adds rows, whose `bucket` does not matter, at one time. Much faster than one by one, because
+ * their cache misses overlap. It is meant for traces, whose times need not stay apart as long as
+ * those of samples do. */
+void samples_add_batch(struct samples *samples, uint64_t time, const struct sample_row *rows,
+                       size_t count);
 /* Where the bucket that holds `time` ends. Buckets only ever widen, so a caller may sum what
  * happens until then, and add it at `time`. */
 uint64_t samples_bucket_end(struct samples *samples, uint64_t time);

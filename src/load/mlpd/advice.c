@@ -77,13 +77,13 @@ static void explain_cut_stacks(const struct run *run, struct text *text)
 {
     const uint64_t depth = mlpd_option_number(&run->header, "calldepth=", DEFAULT_CALL_DEPTH);
     const size_t deepest = deepest_call(run);
-    if (run->cut_stacks)
+    if (run->methods.cut_backtraces)
         text_format(text,
                     "%s of the stacks (%s) reach Mono's limit of %s frames. Their outer frames may "
                     "be missing, so they are shown below %s. ",
-                    figure_share(run->cut_stacks, run->stacks_read).text,
-                    figure_exact(run->cut_stacks).text, figure_exact(run->most_frames).text,
-                    TRUNCATED_NAME);
+                    figure_share(run->methods.cut_backtraces, run->methods.backtraces).text,
+                    figure_exact(run->methods.cut_backtraces).text,
+                    figure_exact(run->methods.most_frames).text, TRUNCATED_NAME);
     if (deepest && deepest - 1 == depth)
         text_format(text,
                     "Calls reach Mono's limit of %s frames. Deeper ones are not counted, and their "
@@ -97,10 +97,10 @@ static void explain_cut_stacks(const struct run *run, struct text *text)
 static void explain_missing_stacks(const struct run *run, struct text *text)
 {
     const uint64_t *events = run->summary.events;
-    if (events[EVENT_SAMPLE] && !run->samples_with_frames && run->header.version < 6)
+    if (events[EVENT_SAMPLE] && run->header.version < 6)
         text_add(text, "Samples from a Mono before 3.6 have no callers. Record with a newer one, "
                        "or with --profile=log:calls. ");
-    if (events[EVENT_ALLOC] && !run->stacks_read && !deepest_call(run))
+    if (events[EVENT_ALLOC] && !run->methods.backtraces && !deepest_call(run))
         text_add(text, "No allocation has a stack. Group them with --by type, or record again "
                        "without maxframes=0. ");
 }

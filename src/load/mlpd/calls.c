@@ -1,97 +1,220 @@
 #include "load/mlpd/calls.h"
 
+#include "load/mlpd/numbers.h"
+
+enum { BATCH = 2048 };
+/* A smaller batch is not worth waking another thread for. */
+enum { QUEUED_BATCH = 256 };
+/* From here on each call is a batch of its own, and so stands at its depth. */
+enum { GREAT_DEPTH = DEEPEST_STACK - BATCH - 1 };
 /* How far down a leave looks for its enter. */
 enum { DEEPEST_MATCH = 1024 };
 
-void calls_start(struct call_stack *calls, series_id series)
+void calls_start(struct call_stack *calls, struct ledger *ledger, series_id series)
 {
-    *calls = (struct call_stack){.series = series, .first_unreported = 1};
-    calls->open = array_grow(NULL, &calls->capacity, 1, sizeof *calls->open);
-    calls->open[0] = (struct open_call){.stack = STACK_ROOT};
+    *calls = (struct call_stack){.ledger = ledger, .series = series};
+    ARRAY_PUSH(calls->list, (struct call){0});
+    ARRAY_PUSH(calls->stacks, STACK_ROOT);
 }
 
 void calls_free(struct call_stack *calls)
 {
-    free(calls->open);
+    ARRAY_FREE(calls->list);
+    ARRAY_FREE(calls->stacks);
 }
 
-static void report(struct call_stack *calls, struct samples *samples, struct open_call *call)
+/* How many of the old calls are still open. */
+static uint32_t count_survivors(const struct call_stack *calls)
 {
-    if (call->self || call->entries)
-        samples_add(samples, calls->series, call->stack, calls->window_start, call->self,
-                    call->entries);
-    call->self = call->entries = 0;
+    uint32_t at = calls->innermost;
+    while (at > calls->old)
+        at = calls->list.items[at].caller;
+    return at;
 }
 
-static void report_open_calls(struct call_stack *calls, struct samples *samples)
+static struct call reopened(const struct call *call, uint32_t depth)
 {
-    for (size_t depth = MAXIMUM(calls->first_unreported, 1); depth <= calls->depth; depth++)
-        report(calls, samples, &calls->open[depth]);
-    calls->first_unreported = calls->depth;
+    return (struct call){call->method, call->path, 0, depth - 1};
 }
 
-static void move_window(struct call_stack *calls, struct samples *samples, uint64_t time)
+static void queue_batch(struct call_stack *calls, const struct call_batch *batch)
 {
-    report_open_calls(calls, samples);
-    if (calls->depth && calls->window_end && time > calls->clock)
-        samples_add_span(samples, calls->series, calls->open[calls->depth].stack, calls->clock,
-                         time, 0);
-    calls->clock = calls->window_start = time;
-    calls->window_end = samples_bucket_end(samples, time);
+    calls->list = ledger_spare_list(calls->ledger);
+    ARRAY_RESERVE(calls->list, calls->depth + 1U + BATCH);
+    calls->list.items[0] = (struct call){0};
+    for (uint32_t depth = calls->depth, at = calls->innermost; depth; depth--) {
+        calls->list.items[depth] = reopened(&batch->list.items[at], depth);
+        at = batch->list.items[at].caller;
+    }
+    ledger_queue(calls->ledger, batch);
 }
 
-void calls_advance(struct call_stack *calls, struct samples *samples, uint64_t time)
+static void enter_batch(struct call_stack *calls, const struct call_batch *batch)
 {
-    if (calls->depth && calls->window_end)
-        move_window(calls, samples, MAXIMUM(time, calls->clock));
+    const stack_id *stacks = ledger_enter(calls->ledger, batch);
+    struct call *list = calls->list.items;
+    ARRAY_EXTEND(calls->stacks, calls->depth + 1U);
+    /* The open calls move down to their depths, outermost first. Their places are noted first. */
+    stack_id *places = calls->stacks.items;
+    for (uint32_t depth = calls->depth, at = calls->innermost; depth >= batch->first; depth--) {
+        places[depth] = at;
+        at = list[at].caller;
+    }
+    for (uint32_t depth = batch->first; depth <= calls->depth; depth++) {
+        const uint32_t at = places[depth];
+        list[depth] = reopened(&list[at], depth);
+        calls->stacks.items[depth] = stacks[at - batch->first];
+    }
 }
 
-void calls_skip_gap(struct call_stack *calls, struct samples *samples)
+static void end_batch(struct call_stack *calls, bool needs_stacks)
 {
-    report_open_calls(calls, samples);
-    calls->clock = calls->window_end = 0;
+    if (calls->list.count <= 1)
+        return;
+    const uint32_t survivors = count_survivors(calls);
+    const uint32_t first = (uint32_t)MINIMUM(MAXIMUM(survivors, 1), calls->stacks.count);
+    const struct call_batch batch = {calls->list,    first,
+                                     calls->old + 1, calls->stacks.items[first - 1],
+                                     calls->series,  calls->window};
+    calls->stacks.count = first;
+    if (!needs_stacks && calls->depth < BATCH &&
+        (calls->list.count - first >= QUEUED_BATCH || calls->ledger->pipeline.is_busy))
+        queue_batch(calls, &batch);
+    else
+        enter_batch(calls, &batch);
+    calls->old = calls->innermost = calls->depth;
+    calls->list.count = calls->depth + 1U;
 }
 
-static void enter(struct call_stack *calls, struct methods *methods, uint64_t method)
+stack_id calls_current(struct call_stack *calls)
 {
-    if (calls->depth == calls->deepest && ++calls->deepest == calls->capacity)
-        calls->open =
-            array_grow(calls->open, &calls->capacity, calls->deepest + 1, sizeof *calls->open);
-    const stack_id parent = calls->depth % DEEPEST_STACK || !calls->depth
-                                ? calls->open[calls->depth].stack
-                                : methods_named_stack(methods, TRUNCATED_NAME);
-    const stack_id stack =
-        stacks_intern(&methods->profile->stacks, parent, methods_frame(methods, method));
-    calls->open[++calls->depth] = (struct open_call){method, 0, stack, 1};
+    end_batch(calls, true);
+    return calls->depth ? calls->stacks.items[calls->depth] : STACK_ROOT;
+}
+
+static void move_window(struct call_stack *calls, uint64_t time)
+{
+    struct samples *samples = &calls->ledger->methods->profile->samples;
+    const stack_id stack = calls_current(calls);
+    ledger_wait(calls->ledger);
+    if (calls->depth && calls->window.end && time > calls->clock)
+        samples_add_span(samples, calls->series, stack, calls->clock, time, 0);
+    const uint64_t bucket_end = samples_bucket_end(samples, time);
+    calls->clock = time;
+    calls->window = (struct call_window){time, MINIMUM(bucket_end, time + UINT32_MAX)};
+}
+
+static void run_until(struct call_stack *calls, uint64_t time)
+{
+    time = MAXIMUM(time, calls->clock);
+    if (time >= calls->window.end)
+        move_window(calls, time);
+    calls->list.items[calls->innermost].self += (uint32_t)(time - calls->clock);
+    calls->clock = time;
+}
+
+void calls_advance(struct call_stack *calls, uint64_t time)
+{
+    if (calls->depth && calls->window.end)
+        run_until(calls, time);
+    end_batch(calls, false);
+}
+
+void calls_skip_gap(struct call_stack *calls)
+{
+    end_batch(calls, false);
+    calls->clock = calls->window.end = 0;
+}
+
+static inline struct call new_call(const struct call *list, uint32_t caller, uint64_t method,
+                                   uint64_t seed)
+{
+    return (struct call){method, hash_number(list[caller].path + (method ^ seed)), 0, caller};
+}
+
+static void enter(struct call_stack *calls, uint64_t method)
+{
+    if (calls->list.count > calls->old + BATCH || calls->depth >= GREAT_DEPTH ||
+        calls->old >= GREAT_DEPTH)
+        end_batch(calls, false);
+    if (calls->list.count >= UINT32_MAX - BATCH)
+        out_of_memory();
+    const struct call call =
+        new_call(calls->list.items, calls->innermost, method, calls->ledger->methods->paths.seed);
+    calls->innermost = (uint32_t)calls->list.count;
+    ARRAY_PUSH(calls->list, call);
+    calls->depth++;
+    calls->deepest = MAXIMUM(calls->deepest, calls->depth);
 }
 
 /* Precompiled code is unwound without having been entered, so a leave may match nothing. */
-static void leave(struct call_stack *calls, struct samples *samples, uint64_t method)
+static void leave(struct call_stack *calls, uint64_t method)
 {
-    const size_t bottom = calls->depth - MINIMUM(calls->depth, DEEPEST_MATCH);
-    size_t depth = calls->depth;
-    while (depth > bottom && calls->open[depth].method != method)
-        depth--;
-    if (depth == bottom)
-        return;
-    for (; calls->depth >= depth; calls->depth--)
-        report(calls, samples, &calls->open[calls->depth]);
-    calls->first_unreported = MINIMUM(calls->first_unreported, calls->depth);
+    const struct call *list = calls->list.items;
+    uint32_t at = calls->innermost;
+    for (uint32_t closed = 1; at && closed <= DEEPEST_MATCH; closed++, at = list[at].caller) {
+        if (list[at].method == method) {
+            calls->innermost = list[at].caller;
+            calls->depth -= closed;
+            return;
+        }
+    }
 }
 
-void calls_apply(struct call_stack *calls, struct methods *methods, const struct call_event *events,
-                 size_t count)
+void calls_add(struct call_stack *calls, uint64_t time, uint64_t method, bool enters)
 {
-    struct samples *samples = &methods->profile->samples;
-    for (const struct call_event *event = events; event < events + count; event++) {
-        const uint64_t time = MAXIMUM(event->time, calls->clock);
-        if (time >= calls->window_end)
-            move_window(calls, samples, time);
-        calls->open[calls->depth].self += time - calls->clock;
-        calls->clock = time;
-        if (event->enters)
-            enter(calls, methods, event->method);
-        else
-            leave(calls, samples, event->method);
+    run_until(calls, time);
+    (enters ? enter : leave)(calls, method);
+}
+
+/* Does what decode_event and calls_add do, for the common case only: under 16 microseconds since
+ * the last call event, inside the window, a leave that matches, and a depth that was reached
+ * before. */
+void calls_read(struct call_stack *calls, struct decoder *decoder, struct cursor *c)
+{
+    enum { LONGEST_EVENT = 1 + 2 + 8, LONGEST_PAUSE = 1 << 14 };
+    if (decoder->bases.time != calls->clock || calls->clock >= calls->window.end ||
+        cursor_left(c) < LONGEST_EVENT || decoder->pointer_mask != UINT64_MAX ||
+        calls->deepest >= GREAT_DEPTH)
+        return;
+    const uint8_t *at = c->data + c->pos, *const last = c->data + c->size - LONGEST_EVENT;
+    const uint64_t seed = calls->ledger->methods->paths.seed;
+    struct call *const list = calls->list.items;
+    const uint32_t full = (uint32_t)MINIMUM(calls->list.capacity, calls->old + 1U + BATCH);
+    uint32_t count = (uint32_t)calls->list.count, innermost = calls->innermost;
+    uint32_t headroom = calls->deepest - calls->depth;
+    uint64_t method = decoder->bases.method, time_left = calls->window.end - calls->clock;
+
+    while (at <= last) {
+        uint32_t elapsed = at[1];
+        const uint8_t *step = at + 2;
+        if (elapsed >= 0x80)
+            elapsed += (uint32_t)(*step++ << 7) - 0x80;
+        const uint64_t word = load_word(step), ends = number_ends(word);
+        if (elapsed >= LONGEST_PAUSE || elapsed >= time_left || !ends)
+            break;
+        const unsigned length = bytes_to_end(ends);
+        const uint64_t next = method + low_bits(join_groups(word), length * 7, true);
+        struct call *call = &list[innermost];
+        if (*at == ENTER_BYTE && count < full && headroom) {
+            list[count] = new_call(list, innermost, next, seed);
+            innermost = count++;
+            headroom--;
+        } else if (*at == LEAVE_BYTE && call->method == next && innermost) {
+            innermost = call->caller;
+            headroom++;
+        } else {
+            break;
+        }
+        call->self += elapsed;
+        time_left -= elapsed;
+        method = next;
+        at = step + length;
     }
+    calls->list.count = count;
+    calls->innermost = innermost;
+    calls->depth = calls->deepest - headroom;
+    decoder->bases.time = calls->clock = calls->window.end - time_left;
+    decoder->bases.method = method;
+    c->pos = (size_t)(at - c->data);
 }

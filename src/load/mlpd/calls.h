@@ -1,34 +1,40 @@
-/* calls.h - one thread's enters and leaves as self time and calls for each stack. */
+/* calls.h - one thread's enters and leaves as self time and calls for each stack.
+ *
+ * This side keeps the open calls and the clock, and touches the profile only when a window ends. It
+ * gathers the calls in batches for the ledger. */
 #ifndef PROFTUI_MLPD_CALLS_H
 #define PROFTUI_MLPD_CALLS_H
 
-#include "load/mlpd/methods.h"
-
-/* Time and its entry gather here, and reach the profile when it is left or a time bucket ends. */
-struct open_call {
-    uint64_t method, self;
-    stack_id stack;
-    uint32_t entries;
-};
+#include "load/mlpd/ledger.h"
 
 /* All zeros is a thread that has made no call. */
 struct call_stack {
-    struct open_call *open; /* from 1 to `depth`; 0 stands for no call at all */
-    size_t depth, deepest, capacity;
-    size_t first_unreported;
+    struct ledger *ledger;
     series_id series;
-    uint64_t clock;                    /* time is accounted for up to here */
-    uint64_t window_start, window_end; /* what has gathered lies between, in one bucket */
+    /* Call 0 stands for none. Up to `old` come those that were open when the batch began, each at
+     * its depth, and then the new ones. */
+    call_list list;
+    uint32_t old, innermost;
+    uint32_t depth, deepest;
+    ARRAY(stack_id) stacks;    /* of the outermost old calls, as far as they are known */
+    uint64_t clock;            /* time is accounted for up to here */
+    struct call_window window; /* its end is 0 while the clock is unknown */
 };
 
 /* Before the first call. */
-void calls_start(struct call_stack *calls, series_id series);
-void calls_apply(struct call_stack *calls, struct methods *methods, const struct call_event *events,
-                 size_t count);
-/* The innermost call has run until `time`. Reports all that has gathered. */
-void calls_advance(struct call_stack *calls, struct samples *samples, uint64_t time);
+void calls_start(struct call_stack *calls, struct ledger *ledger, series_id series);
+void calls_add(struct call_stack *calls, uint64_t time, uint64_t method, bool enters);
+/* Decodes and adds a run of enters and leaves. It may stop early, even at once. */
+void calls_read(struct call_stack *calls, struct decoder *decoder, struct cursor *c);
+
+/* These end the batch, and may be used on a thread that has made no call. */
+
+/* STACK_ROOT outside any call. It waits for the ledger. */
+stack_id calls_current(struct call_stack *calls);
+/* The innermost call has run at least until `time`. */
+void calls_advance(struct call_stack *calls, uint64_t time);
 /* Events were lost: the time until the next one belongs to no known call. */
-void calls_skip_gap(struct call_stack *calls, struct samples *samples);
+void calls_skip_gap(struct call_stack *calls);
 void calls_free(struct call_stack *calls);
 
 #endif

@@ -64,13 +64,6 @@ struct counter_item {
     const char *group, *text; /* a definition's text is its name */
 };
 
-/* A backtrace met before. Its bytes are then only hashed, not decoded. */
-struct backtrace {
-    uint64_t hash;
-    stack_id stack;   /* NO_ID when it is new: its methods are in the list, outermost first */
-    int32_t distance; /* from its first method to its last */
-};
-
 /* Only the fields of its layout are set. Pointers are good until the next event. */
 struct event {
     uint64_t time;
@@ -78,7 +71,6 @@ struct event {
     uint64_t object, size, address, thread, domain, owner, what, generation, when, count;
     enum event_kind kind;
     const char *name;
-    struct backtrace *backtrace; /* or NULL. Whoever makes its stack may keep that here */
     ARRAY(uint64_t) list;
     ARRAY(struct counter_item) counters;
 };
@@ -94,9 +86,6 @@ struct decoder {
     uint64_t pointer_mask;
     struct bases bases;
     struct event event;
-    struct backtrace *backtraces; /* a lossy cache */
-    size_t backtrace_mask, backtrace_misses;
-    uint64_t backtrace_seed;
 };
 
 /* On a decoder that is all zeros. */
@@ -105,16 +94,5 @@ void decoder_free(struct decoder *decoder);
 
 /* NULL if the bytes are no whole event; the cursor and the bases then stay as they were. */
 const struct event *decode_event(struct decoder *decoder, struct cursor *c);
-/* For when a method id changes its meaning. */
-void decoder_forget_backtraces(struct decoder *decoder);
-
-struct call_event {
-    uint64_t time, method;
-    bool enters;
-};
-
-/* The fast way through a run of enters and leaves. It may stop early, even at once. */
-size_t decode_calls(struct decoder *decoder, struct cursor *c, struct call_event *calls,
-                    size_t room);
 
 #endif

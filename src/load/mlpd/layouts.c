@@ -28,8 +28,9 @@
 #define COUNTER_DEFINITIONS(code) {FIELD_COUNTER_DEFINITIONS, FIELD_##code}
 #define COUNTER_VALUES(code)      {FIELD_COUNTER_VALUES, FIELD_##code}
 
-#define OLD_BT     SKIP_U, {FIELD_BACKTRACE, FIELD_POINTER}
-#define BT         {FIELD_BACKTRACE, FIELD_METHOD}
+/* A backtrace fills the list with methods, outermost first. */
+#define OLD_BT     SKIP_U, U(count), REPEAT(1), LIST_P
+#define BT         U(count), REPEAT(1), LIST_M
 #define REFERENCES U(count), REPEAT(2), SKIP_U, LIST_O
 #define ADDRESSES  U(count), REPEAT(1), LIST_P
 #define OLD_FRAMES U(count), REPEAT(3), LIST_M, SKIP_S, SKIP_S

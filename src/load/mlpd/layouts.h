@@ -16,9 +16,8 @@ enum field_code {
     FIELD_NAME,
     FIELD_SKIP_TEXTS, /* as many as the argument says */
     FIELD_SKIP_NUMBERS,
-    FIELD_NAME_IF,   /* present when the event's `what` equals the argument */
-    FIELD_REPEAT,    /* the next `argument` fields come `count` times */
-    FIELD_BACKTRACE, /* a count, then that many fields whose code is the argument */
+    FIELD_NAME_IF, /* present when the event's `what` equals the argument */
+    FIELD_REPEAT,  /* the next `argument` fields come `count` times */
     FIELD_COUNTER_DEFINITIONS,
     FIELD_COUNTER_VALUES,
 };
@@ -32,7 +31,8 @@ struct field {
 
 /* Events of this type have a `kind` byte after their time, which decides the rest. */
 enum { METADATA_TYPE = 2, METADATA_KINDS = 8 };
-enum { ENTER_BYTE = 0x23, LEAVE_BYTE = 0x13 };
+/* These make up nearly all of a large file, so they have faster ways in too. */
+enum { TRACED_ALLOC_BYTE = 0x10, LEAVE_BYTE = 0x13, ENTER_BYTE = 0x23 };
 enum { MOST_FIELDS = 13 };
 
 struct layout {

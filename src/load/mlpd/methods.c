@@ -13,7 +13,8 @@ frame_id methods_add(struct methods *methods, uint64_t id)
 {
     const frame_id frame = profile_add_frame(methods->profile, unknown_function(methods));
     idmap_put(&methods->frames, id, frame);
-    ARRAY_EXTEND(methods->traits, (size_t)frame + 1);
+    ARRAY_EXTEND(methods->of_frame, (size_t)frame + 1);
+    methods->of_frame.items[frame].id = id;
     methods->unnamed++;
     return frame;
 }
@@ -48,7 +49,7 @@ static bool is_glue(const char *name)
     return starts_with(name, "(wrapper ") && !starts_with(name, "(wrapper dynamic-method)");
 }
 
-bool methods_define(struct methods *methods, const struct event *event)
+void methods_define(struct methods *methods, const struct event *event)
 {
     struct profile *profile = methods->profile;
     const function_id unknown = unknown_function(methods);
@@ -56,18 +57,20 @@ bool methods_define(struct methods *methods, const struct event *event)
         *event->name ? profile_function(profile, NO_MODULE, event->name, 0) : unknown;
     frame_id frame = methods_frame(methods, event->id);
     if (function == unknown)
-        return false;
+        return;
     if (is_glue(event->name))
         profile->functions.items[function].flags |= FUNCTION_WRAPPER;
 
     const function_id before = profile->frames.items[frame].function;
-    const bool reused = before != unknown && before != function;
-    if (reused)
+    if (before != unknown && before != function) { /* the id has come back for another method */
         frame = methods_add(methods, event->id);
+        paths_forget(&methods->paths);
+        methods->last_backtrace.count = 0;
+    }
     methods->unnamed -= before != function;
     profile->frames.items[frame].function = function;
 
-    uint8_t *traits = &methods->traits.items[frame];
+    unsigned *traits = &methods->of_frame.items[frame].traits;
     if (starts_with(event->name, NATIVE_WRAPPER))
         *traits |= waits(event->name + strlen(NATIVE_WRAPPER)) ? METHOD_CALLS_NATIVE | METHOD_WAITS
                                                                : METHOD_CALLS_NATIVE;
@@ -75,7 +78,6 @@ bool methods_define(struct methods *methods, const struct event *event)
         *traits |= METHOD_HAS_CODE;
         ranges_add(&methods->code, event->address, event->size, frame);
     }
-    return reused;
 }
 
 stack_id methods_named_stack(struct methods *methods, const char *name)
@@ -84,9 +86,36 @@ stack_id methods_named_stack(struct methods *methods, const char *name)
                          profile_named_frame(methods->profile, NO_MODULE, name));
 }
 
+stack_id methods_stack(struct methods *methods, const uint64_t *outermost, size_t count,
+                       ptrdiff_t stride)
+{
+    const bool is_cut = methods_may_be_cut(methods, count);
+    const size_t dropped = count - MINIMUM(count, DEEPEST_STACK);
+    const uint64_t *method = outermost + (ptrdiff_t)dropped * stride;
+    count -= dropped;
+
+    /* It mostly starts like the one before. */
+    ARRAY_RESERVE(methods->last_backtrace, count);
+    struct path_step *steps = methods->last_backtrace.items;
+    const size_t comparable = is_cut ? 0 : MINIMUM(count, methods->last_backtrace.count);
+    stack_id stack = is_cut ? methods_named_stack(methods, TRUNCATED_NAME) : STACK_ROOT;
+    size_t depth = 0;
+    for (; depth < comparable && steps[depth].method == method[(ptrdiff_t)depth * stride]; depth++)
+        stack = steps[depth].stack;
+    for (; depth < count; depth++) {
+        const uint64_t id = method[(ptrdiff_t)depth * stride];
+        stack = stacks_intern(&methods->profile->stacks, stack, methods_frame(methods, id));
+        steps[depth] = (struct path_step){id, stack};
+    }
+    methods->last_backtrace.count = is_cut ? 0 : count;
+    return stack;
+}
+
 void methods_free(struct methods *methods)
 {
     idmap_free(&methods->frames);
-    ARRAY_FREE(methods->traits);
+    ARRAY_FREE(methods->of_frame);
+    ARRAY_FREE(methods->last_backtrace);
+    paths_free(&methods->paths);
     ranges_free(&methods->code);
 }

@@ -3,6 +3,7 @@
 #define PROFTUI_MLPD_METHODS_H
 
 #include "load/mlpd/decoder.h"
+#include "load/mlpd/paths.h"
 #include "load/mlpd/ranges.h"
 #include "model/profile.h"
 
@@ -14,13 +15,28 @@ enum method_trait {
     METHOD_WAITS = 1 << 2, /* the native code that it calls puts the thread to sleep */
 };
 
-/* Start with only `profile` set. */
+struct method {
+    uint64_t id;
+    unsigned traits;
+};
+
+struct path_step {
+    uint64_t method;
+    stack_id stack;
+};
+
+/* Start with `profile`, `paths` and `most_frames` set. */
 struct methods {
     struct profile *profile;
     struct idmap frames;
-    ARRAY(uint8_t) traits;      /* by frame */
+    ARRAY(struct method) of_frame;
     struct address_ranges code; /* to frames */
     size_t unnamed;
+    struct path_cache paths;
+
+    uint64_t most_frames; /* a backtrace this long may have lost its outer frames */
+    uint64_t backtraces, cut_backtraces;
+    ARRAY(struct path_step) last_backtrace;
 };
 
 frame_id methods_add(struct methods *methods, uint64_t id);
@@ -31,8 +47,23 @@ static inline frame_id methods_frame(struct methods *methods, uint64_t id)
     return frame != NO_ID ? frame : methods_add(methods, id);
 }
 
-/* Takes in an EVENT_JIT. Returns whether its id meant another method until now. */
-bool methods_define(struct methods *methods, const struct event *event);
+/* Takes in an EVENT_JIT. */
+void methods_define(struct methods *methods, const struct event *event);
+/* `outermost` is the first of `count` methods, and each next inner one is `stride` further on. */
+stack_id methods_stack(struct methods *methods, const uint64_t *outermost, size_t count,
+                       ptrdiff_t stride);
+
+static inline bool methods_may_be_cut(const struct methods *methods, uint64_t depth)
+{
+    return depth == methods->most_frames || depth > DEEPEST_STACK;
+}
+
+static inline void methods_count_backtrace(struct methods *methods, uint64_t depth)
+{
+    methods->backtraces++;
+    methods->cut_backtraces += methods_may_be_cut(methods, depth);
+}
+
 /* A stack of one frame that is only a name. */
 stack_id methods_named_stack(struct methods *methods, const char *name);
 void methods_free(struct methods *methods);

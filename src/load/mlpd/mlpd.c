@@ -7,7 +7,7 @@
 enum { BUFFER_HEADER_SIZE = 48 };
 /* Mono's buffers hold 64 KiB. */
 enum { LARGEST_BUFFER = 16 << 20 };
-enum { BYTES_PER_STEP = 1 << 20 };
+enum { BYTES_PER_STEP = 3 << 20 };
 
 struct mlpd {
     struct load_context *context;
@@ -155,6 +155,7 @@ static enum step step(void *state, struct error *error)
     mlpd->unfinished = 0;
     while (outcome == STEP_MORE && input_offset(mlpd->input) < stop)
         outcome = (mlpd->searching ? search : mlpd->in_buffer ? read_buffer : begin_buffer)(mlpd);
+    run_pause(mlpd->run);
     return outcome;
 }
 

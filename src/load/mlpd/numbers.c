@@ -15,20 +15,17 @@ uint64_t cursor_leb_slowly(struct cursor *c, bool is_signed)
     return 0;
 }
 
-void cursor_skip_lebs(struct cursor *c, uint64_t count)
+const uint8_t *skip_numbers(const uint8_t *at, const uint8_t *end, uint64_t count)
 {
     const uint64_t each_byte = TOP_BITS >> 7;
-    size_t at = c->pos;
-    for (; count && !c->failed && c->size - at >= 8; at += 8) {
+    for (; count && end - at >= 8; at += 8) {
         /* Byte k of this is how many numbers end in bytes 0 to k. */
-        const uint64_t ended = (number_ends(load_word(c->data + at)) >> 7) * each_byte;
-        if (ended >> 56 >= count) {
-            c->pos = at + bytes_to_end(((ended | TOP_BITS) - count * each_byte) & TOP_BITS);
-            return;
-        }
+        const uint64_t ended = (number_ends(load_word(at)) >> 7) * each_byte;
+        if (ended >> 56 >= count)
+            return at + bytes_to_end(((ended | TOP_BITS) - count * each_byte) & TOP_BITS);
         count -= ended >> 56;
     }
-    c->pos = at;
-    while (count && !c->failed)
-        count -= cursor_u8(c) < 0x80;
+    for (; count && at < end; at++)
+        count -= *at < 0x80;
+    return count ? NULL : at;
 }

@@ -59,7 +59,7 @@ static inline uint64_t cursor_leb(struct cursor *c, bool is_signed)
     return low_bits(join_groups(word), length * 7, is_signed);
 }
 
-/* Passes `count` numbers without decoding them. */
-void cursor_skip_lebs(struct cursor *c, uint64_t count);
+/* Where `count` numbers end, without decoding them; or NULL if that is past `end`. */
+const uint8_t *skip_numbers(const uint8_t *at, const uint8_t *end, uint64_t count);
 
 #endif

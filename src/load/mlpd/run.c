@@ -3,6 +3,7 @@
 #include "base/system.h"
 
 enum { FIRST_VERSION_WITH_SAMPLED_THREADS = 11, FIRST_VERSION_WITH_TIMED_SAMPLES = 13 };
+enum { FIRST_VERSION_WITH_METHOD_TRACES = 13 };
 enum { FIRST_VERSION_WITH_SAMPLED_FRAMES = 6, FIRST_VERSION_WITH_VTABLES = 15 };
 
 static struct run_metrics add_metrics(struct profile *profile)
@@ -35,8 +36,15 @@ struct run *run_new(struct profile *profile, const struct mlpd_header *header, c
     run->threads = (struct mono_threads){.profile = profile, .pid = header->pid, .file = file};
     run->ticks.methods = &run->methods;
     run->shots.types = &run->types;
-    run->shots.object_key = header->version >= FIRST_VERSION_WITH_VTABLES ? BY_VTABLE : BY_CLASS;
-    run->most_frames =
+    run->types.object_key = header->version >= FIRST_VERSION_WITH_VTABLES ? BY_VTABLE : BY_CLASS;
+    run->allocations = (struct allocations){.metric = run->metrics.allocated,
+                                            .methods = &run->methods,
+                                            .types = &run->types,
+                                            .threads = &run->threads};
+    run->oldest_time = NO_TIME;
+    ledger_init(&run->ledger, &run->methods);
+    paths_init(&run->methods.paths);
+    run->methods.most_frames =
         mlpd_option_number(header, "maxframes=", header->version == OLDEST_VERSION ? 8 : 32);
     return run;
 }
@@ -45,8 +53,10 @@ void run_free(struct run *run)
 {
     if (!run)
         return;
+    ledger_free(&run->ledger);
     decoder_free(&run->decoder);
     methods_free(&run->methods);
+    allocations_free(&run->allocations);
     types_free(&run->types);
     threads_free(&run->threads);
     ticks_free(&run->ticks);
@@ -63,67 +73,40 @@ static series_id series_of(struct run *run, metric_id metric, struct mono_thread
         (struct series){metric, threads_in_profile(&run->threads, thread), type, idle});
 }
 
-/* `outermost` is one of `count` methods, and the next inner one is `stride` further on. */
-static stack_id stack_of_methods(struct run *run, const uint64_t *outermost, size_t count,
-                                 ptrdiff_t stride)
-{
-    stack_id stack = STACK_ROOT;
-    if (count == run->most_frames || count > DEEPEST_STACK)
-        stack = methods_named_stack(&run->methods, TRUNCATED_NAME);
-    for (size_t i = count - MINIMUM(count, DEEPEST_STACK); i < count; i++)
-        stack = stacks_intern(&run->profile->stacks, stack,
-                              methods_frame(&run->methods, outermost[(ptrdiff_t)i * stride]));
-    return stack;
-}
-
-static void count_stack(struct run *run, uint64_t depth)
-{
-    run->cut_stacks += depth == run->most_frames || depth > DEEPEST_STACK;
-    run->stacks_read++;
-}
-
 /* With calls recorded, events have no backtraces. */
 static stack_id stack_of_event(struct run *run, const struct event *event)
 {
-    struct backtrace *backtrace = event->backtrace;
-    if (backtrace) {
-        if (backtrace->stack == NO_ID)
-            backtrace->stack = stack_of_methods(run, event->list.items, event->list.count, 1);
-        count_stack(run, event->count);
-        return backtrace->stack;
+    if (event->list.count) {
+        methods_count_backtrace(&run->methods, event->list.count);
+        return methods_stack(&run->methods, event->list.items, event->list.count, 1);
     }
-    const struct call_stack *calls = &run->thread->calls;
-    return calls->depth ? calls->open[calls->depth].stack
-                        : methods_named_stack(&run->methods, NO_FRAMES_NAME);
+    struct call_stack *calls = &run->thread->calls;
+    const stack_id stack = calls_current(calls);
+    return stack != STACK_ROOT ? stack : methods_named_stack(&run->methods, NO_FRAMES_NAME);
 }
 
-static void add_calls(struct run *run, const struct call_event *events, size_t count)
+static struct call_stack *calls_of_thread(struct run *run)
 {
     struct call_stack *calls = &run->thread->calls;
-    if (!calls->open)
-        calls_start(calls, series_of(run, run->metrics.time, run->thread, NO_ID, false));
-    calls_apply(calls, &run->methods, events, count);
-    run->buffer_time = MAXIMUM(run->buffer_time, calls->clock);
-}
-
-static struct recent_object *recent_object(struct run *run, uint64_t address)
-{
-    return &run->recent_objects[address / HEAP_WORD % RECENT_OBJECTS];
+    if (!calls->ledger) {
+        ledger_wait(&run->ledger);
+        calls_start(calls, &run->ledger,
+                    series_of(run, run->metrics.time, run->thread, NO_ID, false));
+    }
+    return calls;
 }
 
 static void add_allocation(struct run *run, const struct event *event)
 {
-    const type_id type = types_find(&run->types, run->shots.object_key, event->id, event->time);
-    *recent_object(run, event->object) = (struct recent_object){event->object, type};
-    samples_add(&run->profile->samples,
-                series_of(run, run->metrics.allocated, run->thread, type, false),
-                stack_of_event(run, event), event->time, event->size, 1);
+    const series_id series =
+        allocations_series(&run->allocations, run->thread, event->id, event->object, event->time);
+    samples_add(&run->profile->samples, series, stack_of_event(run, event), event->time,
+                event->size, 1);
 }
 
 static void add_throw(struct run *run, const struct event *event)
 {
-    const struct recent_object *recent = recent_object(run, event->object);
-    const type_id type = event->object && recent->address == event->object ? recent->type : NO_ID;
+    const type_id type = allocations_recent_type(&run->allocations, event->object);
     samples_add(&run->profile->samples,
                 series_of(run, run->metrics.throws, run->thread, type, false),
                 stack_of_event(run, event), event->time, 1, 1);
@@ -168,9 +151,8 @@ static void add_sample(struct run *run, const struct event *event)
     const size_t depth = version >= FIRST_VERSION_WITH_SAMPLED_FRAMES ? (size_t)event->count : 0;
     stack_id frames = STACK_ROOT;
     if (depth) {
-        frames = stack_of_methods(run, &ARRAY_LAST(event->list), depth, -1);
-        count_stack(run, depth);
-        run->samples_with_frames++;
+        frames = methods_stack(&run->methods, &ARRAY_LAST(event->list), depth, -1);
+        methods_count_backtrace(&run->methods, depth);
     }
     const struct tick tick = ticks_place(&run->ticks, thread, frames,
                                          event->list.count > depth ? event->list.items[0] : 0);
@@ -184,22 +166,30 @@ static void learn_of_thread(struct run *run, const struct event *event)
     threads_learn(&run->threads, event, run->header.version);
     if (event->thread != run->thread->id)
         return;
-    calls_advance(&run->thread->calls, &run->profile->samples, event->time);
+    calls_advance(&run->thread->calls, event->time);
     run->thread = threads_at(&run->threads, event->thread, event->time);
+}
+
+/* Or waits for the ledger by itself. */
+static bool leaves_profile_alone(enum event_kind kind)
+{
+    return kind == EVENT_ENTER || kind == EVENT_LEAVE || kind == EVENT_SYNC ||
+           kind == EVENT_CLAUSE || kind == EVENT_OTHER;
 }
 
 static void add_event(struct run *run, const struct event *event)
 {
     enum { WORLD_RESTARTS = 2 };
     run->summary.events[event->kind]++;
-    run->buffer_time = MAXIMUM(run->buffer_time, event->time);
+    if (!leaves_profile_alone(event->kind))
+        ledger_wait(&run->ledger);
     switch (event->kind) {
     case EVENT_ALLOC:
         add_allocation(run, event);
         break;
     case EVENT_ENTER:
     case EVENT_LEAVE:
-        add_calls(run, &(struct call_event){event->time, event->id, event->kind == EVENT_ENTER}, 1);
+        calls_add(calls_of_thread(run), event->time, event->id, event->kind == EVENT_ENTER);
         break;
     case EVENT_SAMPLE:
         add_sample(run, event);
@@ -216,8 +206,7 @@ static void add_event(struct run *run, const struct event *event)
         run->thread->waiting_since = NO_TIME;
         break;
     case EVENT_JIT:
-        if (methods_define(&run->methods, event))
-            decoder_forget_backtraces(&run->decoder);
+        methods_define(&run->methods, event);
         summary_learn(&run->summary, event, run->thread);
         break;
     case EVENT_CLASS:
@@ -265,53 +254,71 @@ void run_begin_buffer(struct run *run, uint64_t thread, struct bases bases)
     run->buffer_start = bases.time;
     struct call_stack *calls = &run->thread->calls;
     if (calls->clock > bases.time && calls->clock - bases.time > most_disorder)
-        calls_skip_gap(calls, &run->profile->samples);
+        calls_skip_gap(calls);
+}
+
+/* Takes in a run of the events that large files consist of. It may stop early, even at once. */
+static void read_quickly(struct run *run, struct cursor *c)
+{
+    const uint8_t byte = c->data[c->pos];
+    if (byte == ENTER_BYTE || byte == LEAVE_BYTE) {
+        calls_read(calls_of_thread(run), &run->decoder, c);
+    } else if (byte == TRACED_ALLOC_BYTE &&
+               run->header.version >= FIRST_VERSION_WITH_METHOD_TRACES) {
+        ledger_wait(&run->ledger);
+        run->summary.events[EVENT_ALLOC] +=
+            allocations_read(&run->allocations, run->thread, &run->decoder, c);
+    }
 }
 
 size_t run_read_events(struct run *run, struct bytes bytes)
 {
     struct cursor c = cursor_over(bytes.data, bytes.size, LITTLE_ENDIAN_ORDER);
-    struct call_event calls[512];
     while (cursor_left(&c)) {
-        const uint8_t byte = c.data[c.pos];
-        const size_t count = byte == ENTER_BYTE || byte == LEAVE_BYTE
-                                 ? decode_calls(&run->decoder, &c, calls, COUNT_OF(calls))
-                                 : 0;
-        if (count) {
-            add_calls(run, calls, count);
-            continue;
+        const size_t start = c.pos;
+        read_quickly(run, &c);
+        if (c.pos == start) {
+            const struct event *event = decode_event(&run->decoder, &c);
+            if (!event)
+                break;
+            add_event(run, event);
         }
-        const struct event *event = decode_event(&run->decoder, &c);
-        if (!event)
-            break;
-        add_event(run, event);
+        run->buffer_time = MAXIMUM(run->buffer_time, run->decoder.bases.time);
     }
     return c.pos;
 }
 
 void run_end_buffer(struct run *run, bool is_whole)
 {
-    struct samples *samples = &run->profile->samples;
     struct mono_thread *thread = run->thread;
     if (run->buffer_time) {
-        calls_advance(&thread->calls, samples, run->buffer_time);
-        samples_mark_time(samples, run->buffer_time);
-        samples_mark_time(samples, run->buffer_start);
+        calls_advance(&thread->calls, run->buffer_time);
+        run->oldest_time = MINIMUM(run->oldest_time, run->buffer_start);
         run->newest_time = MAXIMUM(run->newest_time, run->buffer_time);
     }
     if (!is_whole) {
-        calls_skip_gap(&thread->calls, samples);
+        calls_skip_gap(&thread->calls);
         thread->waiting_since = NO_TIME;
     }
+}
+
+void run_pause(struct run *run)
+{
+    ledger_wait(&run->ledger);
 }
 
 void run_settle(struct run *run, uint64_t calls_until, uint64_t waits_until)
 {
     for (size_t i = 0; i < run->threads.list.count; i++) {
         struct mono_thread *thread = run->threads.list.items[i];
-        calls_advance(&thread->calls, &run->profile->samples,
-                      MINIMUM(calls_until, thread->end_time));
+        calls_advance(&thread->calls, MINIMUM(calls_until, thread->end_time));
+        ledger_wait(&run->ledger);
         extend_wait(run, thread, MINIMUM(waits_until, thread->end_time));
+    }
+    ledger_flush(&run->ledger);
+    if (run->newest_time) {
+        samples_mark_time(&run->profile->samples, run->oldest_time);
+        samples_mark_time(&run->profile->samples, run->newest_time);
     }
     types_bind_names(&run->types);
     ticks_bind_names(&run->ticks);

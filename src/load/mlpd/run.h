@@ -2,6 +2,7 @@
 #ifndef PROFTUI_MLPD_RUN_H
 #define PROFTUI_MLPD_RUN_H
 
+#include "load/mlpd/allocations.h"
 #include "load/mlpd/header.h"
 #include "load/mlpd/shots.h"
 #include "load/mlpd/summary.h"
@@ -11,22 +12,16 @@ struct run_metrics {
     metric_id time, samples, allocated, throws, lock_wait;
 };
 
-/* A throw names only its object, which was nearly always allocated just before. */
-enum { RECENT_OBJECTS = 1024 };
-
-struct recent_object {
-    uint64_t address;
-    type_id type;
-};
-
 struct run {
     struct profile *profile;
     struct mlpd_header header;
     struct run_metrics metrics;
     struct decoder decoder;
     struct methods methods;
+    struct ledger ledger;
     struct types types;
     struct mono_threads threads;
+    struct allocations allocations;
     struct ticks ticks;
     struct shots shots;
     struct summary summary;
@@ -34,12 +29,8 @@ struct run {
     struct mono_thread *thread; /* whose buffer is being read */
     uint64_t buffer_start;
     uint64_t buffer_time; /* the latest in it so far */
-    uint64_t newest_time;
+    uint64_t oldest_time, newest_time;
     uint64_t synced_time; /* every thread's calls and locks up to here have been read */
-
-    uint64_t most_frames; /* a backtrace this long may have lost its outer frames */
-    uint64_t stacks_read, cut_stacks, samples_with_frames;
-    struct recent_object recent_objects[RECENT_OBJECTS];
 };
 
 RETURNS_MEMORY struct run *run_new(struct profile *profile, const struct mlpd_header *header,
@@ -53,6 +44,8 @@ size_t run_read_events(struct run *run, struct bytes bytes);
 /* `is_whole` is false if the rest of it was lost. */
 void run_end_buffer(struct run *run, bool is_whole);
 
+/* Ends a step: until this returns, a second thread may be writing to the profile. */
+void run_pause(struct run *run);
 /* Makes the profile fit to show. Calls still open have run until `calls_until`, and waits for locks
  * until `waits_until`, unless they are known to have run longer. */
 void run_settle(struct run *run, uint64_t calls_until, uint64_t waits_until);

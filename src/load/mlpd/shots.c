@@ -91,9 +91,10 @@ static void add_roots(struct shots *shots, const struct event *event)
 static void add_object(struct shots *shots, const struct event *event)
 {
     if (event->size)
-        heap_shot_add_object(&shots->shot, event->object,
-                             types_find(shots->types, shots->object_key, event->id, event->time),
-                             event->size);
+        heap_shot_add_object(
+            &shots->shot, event->object,
+            types_find(shots->types, shots->types->object_key, event->id, event->time),
+            event->size);
     for (size_t i = 0; i < event->list.count; i++)
         heap_shot_add_reference(&shots->shot, event->list.items[i]);
 }

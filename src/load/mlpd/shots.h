@@ -17,10 +17,9 @@ struct pending_root {
     bool has_slot;
 };
 
-/* Start with `types` and `object_key` set. */
+/* Start with only `types` set. */
 struct shots {
     struct types *types;
-    enum type_key object_key;
     bool is_open;
     uint64_t thread; /* the one that writes the open shot */
     struct heap_shot shot;

@@ -36,7 +36,8 @@ struct tick ticks_place(struct ticks *ticks, struct mono_thread *thread, stack_i
     const struct profile *profile = methods->profile;
     struct stacks *stacks = &methods->profile->stacks;
     const frame_id first = stacks->nodes.items[frames].frame;
-    const unsigned traits = first < methods->traits.count ? methods->traits.items[first] : 0;
+    const unsigned traits =
+        first < methods->of_frame.count ? methods->of_frame.items[first].traits : 0;
     const bool has_frames = frames != STACK_ROOT;
     const bool sleeps =
         has_frames ? traits & METHOD_WAITS : sleeps_outside_managed_code(thread, address);

@@ -21,9 +21,10 @@ struct meaning {
     uint64_t owner, domain; /* of a vtable */
 };
 
-/* Start with only `profile` set. */
+/* Start with `profile` and `object_key` set. */
 struct types {
     struct profile *profile;
+    enum type_key object_key; /* how objects give their type */
     struct idmap latest[TYPE_KEY_COUNT];
     ARRAY(struct meaning) meanings;
     struct idmap unload_of_domain;

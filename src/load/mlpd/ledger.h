@@ -1,0 +1,86 @@
+/* ledger.h - batches of calls into the profile: finds their stacks, and sums them by stack.
+ *
+ * Batches may be done on a second thread. Call ledger_wait before touching the profile or the
+ * methods, and ledger_flush before the profile is read. */
+#ifndef PROFTUI_MLPD_LEDGER_H
+#define PROFTUI_MLPD_LEDGER_H
+
+#include "load/mlpd/methods.h"
+#include "load/mlpd/pipeline.h"
+
+struct call {
+    uint64_t method;
+    uint64_t path;   /* a hash of the methods down to here */
+    uint32_t self;   /* within the batch */
+    uint32_t caller; /* an earlier call in the list */
+};
+
+typedef ARRAY(struct call) call_list;
+
+/* A stretch of time inside one bucket, short enough for 32-bit sums. */
+struct call_window {
+    uint64_t start, end;
+};
+
+/* The calls of a list from `first` on. Those before `first_new` were open when it began, and are
+ * not counted again. They, and any call past DEEPEST_STACK, stand at their depth. */
+struct call_batch {
+    call_list list;
+    uint32_t first, first_new;
+    stack_id caller_stack; /* of the call before `first` */
+    series_id series;
+    struct call_window window;
+};
+
+struct call_sum {
+    uint32_t self, count;
+};
+
+/* One thread's sums in one window. Most calls repeat a stack, and a sum costs far less than a row.
+ */
+struct sheet {
+    series_id series;
+    struct call_window window;
+    uint64_t last_use;
+    ARRAY(struct call_sum) sums; /* by stack */
+    ARRAY(stack_id) used;
+};
+
+/* Calls in a row of which each made the next, as positions in the batch. */
+struct chain {
+    uint32_t first, last;
+};
+
+enum { SHEETS = 4 };
+
+struct ledger {
+    struct methods *methods;
+    struct pipeline pipeline;
+    struct call_batch queue[PIPELINE_SLOTS];
+
+    struct sheet sheets[SHEETS];
+    uint64_t batches;
+    ARRAY(stack_id) stacks;
+    ARRAY(struct chain) chains;
+    ARRAY(uint32_t) unknown;
+};
+
+/* The ledger must be all zeros, and must not move. It may be freed more than once. */
+void ledger_init(struct ledger *ledger, struct methods *methods);
+void ledger_free(struct ledger *ledger);
+
+/* Enters a batch now. Returns the stacks of its calls from `first` on, good until the next. */
+const stack_id *ledger_enter(struct ledger *ledger, const struct call_batch *batch);
+/* Takes over a batch with its list, to enter it meanwhile. */
+void ledger_queue(struct ledger *ledger, const struct call_batch *batch);
+/* A list to reuse, with any content, which the caller takes over. */
+call_list ledger_spare_list(struct ledger *ledger);
+
+static inline void ledger_wait(struct ledger *ledger)
+{
+    pipeline_drain(&ledger->pipeline);
+}
+
+void ledger_flush(struct ledger *ledger);
+
+#endif

@@ -1,0 +1,42 @@
+#include "load/mlpd/paths.h"
+
+#include <string.h>
+
+enum { FEWEST_SETS = 1 << 8, MOST_SETS = 1 << 16, GROWTH = 16 };
+
+static void resize(struct path_cache *paths, size_t count)
+{
+    const size_t size = sizeof *paths->sets;
+    free(paths->memory);
+    paths->memory = allocate_zeroed(count + 1, size);
+    paths->sets =
+        (struct path_set *)((char *)paths->memory + size - (uintptr_t)paths->memory % size);
+    prefer_large_pages(paths->sets, count * size);
+    paths->mask = count - 1;
+}
+
+void paths_init(struct path_cache *paths)
+{
+    *paths = (struct path_cache){0};
+    resize(paths, FEWEST_SETS);
+    paths_forget(paths);
+}
+
+void paths_free(struct path_cache *paths)
+{
+    free(paths->memory);
+}
+
+void paths_add(struct path_cache *paths, uint64_t place, struct known_path path)
+{
+    if (++paths->additions > paths->mask * 2 && paths->mask < MOST_SETS - 1)
+        resize(paths, (paths->mask + 1) * GROWTH);
+    struct known_path *ways = paths->sets[place & paths->mask].ways;
+    memmove(ways + 1, ways, (PATH_WAYS - 1) * sizeof *ways);
+    ways[0] = path;
+}
+
+void paths_forget(struct path_cache *paths)
+{
+    paths->seed = hash_number(paths->seed + 1);
+}

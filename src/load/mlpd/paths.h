@@ -1,0 +1,55 @@
+/* paths.h - a lossy cache from the 64-bit hash of a call path to its stack.
+ *
+ * Walking the tree of stacks misses the CPU's cache at step after step. A hash needs no memory to
+ * work out, so many lookups can be fetched ahead together. Equal hashes are taken for equal paths:
+ * the odds against that going wrong are a billion to one in a file of a billion paths. */
+#ifndef PROFTUI_MLPD_PATHS_H
+#define PROFTUI_MLPD_PATHS_H
+
+#include "model/stacks.h"
+
+struct known_path {
+    uint64_t hash;
+    stack_id stack; /* STACK_ROOT in an empty entry */
+    frame_id innermost;
+};
+
+enum { PATH_WAYS = 4 };
+
+/* One line of the CPU's cache, newest first. */
+struct path_set {
+    _Alignas(64) struct known_path ways[PATH_WAYS];
+};
+
+struct path_cache {
+    void *memory;
+    struct path_set *sets;
+    size_t mask, additions;
+    uint64_t seed; /* belongs in every hash */
+};
+
+void paths_init(struct path_cache *paths);
+void paths_free(struct path_cache *paths);
+
+/* `place` is the hash, or a hash of part of the path. */
+static inline void paths_prefetch(const struct path_cache *paths, uint64_t place)
+{
+    __builtin_prefetch(&paths->sets[place & paths->mask]);
+}
+
+/* NULL if it is not known. */
+static inline const struct known_path *paths_find(const struct path_cache *paths, uint64_t place,
+                                                  uint64_t hash)
+{
+    const struct known_path *ways = paths->sets[place & paths->mask].ways;
+    size_t way = 0;
+    for (size_t i = 1; i < PATH_WAYS; i++)
+        way = ways[i].hash == hash ? i : way;
+    return ways[way].hash == hash && ways[way].stack != STACK_ROOT ? &ways[way] : NULL;
+}
+
+/* Entries may move. */
+void paths_add(struct path_cache *paths, uint64_t place, struct known_path path);
+void paths_forget(struct path_cache *paths);
+
+#endif
