@@ -79,6 +79,7 @@ uint64_t samples_bucket_end(struct samples *samples, uint64_t time);
 /* Stretches the profile's extent to a time at which nothing was measured. */
 void samples_mark_time(struct samples *samples, uint64_t time);
 
+/* For prefetching: the cache entry that adding such a sample will read. */
 static inline uint32_t *samples_recent_row(const struct samples *samples, series_id series,
                                            stack_id stack)
 {

@@ -16,8 +16,7 @@ static void find_stack_slowly(struct ledger *ledger, const struct call_batch *ba
         at = unknown[count];
         if (at > DEEPEST_STACK && at % DEEPEST_STACK == 1)
             stack = methods_named_stack(methods, TRUNCATED_NAME);
-        stack = stacks[at - batch->first] = stacks_intern(&methods->profile->stacks, stack,
-                                                          methods_frame(methods, list[at].method));
+        stack = stacks[at - batch->first] = methods_extend(methods, stack, list[at].method);
     }
 }
 

@@ -104,7 +104,7 @@ stack_id methods_stack(struct methods *methods, const uint64_t *outermost, size_
         stack = steps[depth].stack;
     for (; depth < count; depth++) {
         const uint64_t id = method[(ptrdiff_t)depth * stride];
-        stack = stacks_intern(&methods->profile->stacks, stack, methods_frame(methods, id));
+        stack = methods_extend(methods, stack, id);
         steps[depth] = (struct path_step){id, stack};
     }
     methods->last_backtrace.count = is_cut ? 0 : count;

@@ -47,6 +47,14 @@ static inline frame_id methods_frame(struct methods *methods, uint64_t id)
     return frame != NO_ID ? frame : methods_add(methods, id);
 }
 
+/* The stack of a call to a method. */
+static inline stack_id methods_extend(struct methods *methods, stack_id caller, uint64_t id)
+{
+    const frame_id frame = methods_frame(methods, id);
+    stacks_prefetch(&methods->profile->stacks, caller, frame);
+    return stacks_intern(&methods->profile->stacks, caller, frame);
+}
+
 /* Takes in an EVENT_JIT. */
 void methods_define(struct methods *methods, const struct event *event);
 /* `outermost` is the first of `count` methods, and each next inner one is `stride` further on. */

@@ -200,6 +200,8 @@ static void settle(void *state, enum settle reason)
     note_lost_bytes(mlpd, reason == SETTLE_ENDED || (reason == SETTLE_STALLED && !writer_is_alive));
     if (reason != SETTLE_PROGRESS || mlpd->has_caught_up)
         mlpd_advise(run, input_name(mlpd->input), mlpd->buffers, writer_is_alive);
+    if (reason == SETTLE_ENDED)
+        run_finish(run);
 }
 
 static void close_mlpd(void *state)

@@ -25,6 +25,7 @@ void paths_init(struct path_cache *paths)
 void paths_free(struct path_cache *paths)
 {
     free(paths->memory);
+    *paths = (struct path_cache){0};
 }
 
 void paths_add(struct path_cache *paths, uint64_t place, struct known_path path)

@@ -32,7 +32,8 @@ void paths_init(struct path_cache *paths);
 void paths_free(struct path_cache *paths);
 
 /* `place` is the hash, or a hash of part of the path. */
-static inline void paths_prefetch(const struct path_cache *paths, uint64_t place)
+__attribute__((always_inline)) static inline void paths_prefetch(const struct path_cache *paths,
+                                                                 uint64_t place)
 {
     __builtin_prefetch(&paths->sets[place & paths->mask]);
 }

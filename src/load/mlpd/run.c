@@ -324,3 +324,9 @@ void run_settle(struct run *run, uint64_t calls_until, uint64_t waits_until)
     ticks_bind_names(&run->ticks);
     summary_describe(&run->summary, &run->threads);
 }
+
+void run_finish(struct run *run)
+{
+    ledger_free(&run->ledger);
+    paths_free(&run->methods.paths);
+}

@@ -49,5 +49,7 @@ void run_pause(struct run *run);
 /* Makes the profile fit to show. Calls still open have run until `calls_until`, and waits for locks
  * until `waits_until`, unless they are known to have run longer. */
 void run_settle(struct run *run, uint64_t calls_until, uint64_t waits_until);
+/* After the last settle: frees what only reading needs, before queries want the memory. */
+void run_finish(struct run *run);
 
 #endif
