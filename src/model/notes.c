@@ -11,6 +11,7 @@ static const struct {
     [NOTE_DAMAGED] = {"damaged", "Part of the file could not be read and was skipped"},
     [NOTE_TRUNCATED] = {"truncated", "The file ends early, or its writer never finished it"},
     [NOTE_STALE_BINARY] = {"stale-binary", "A binary or source file changed after the recording"},
+    [NOTE_NO_SOURCE] = {"no-source", "A source file was not found"},
     [NOTE_LIVE_LIMITED] = {"live-limited", "One way of watching a live target is not available"},
     [NOTE_INEXACT_FILTER] = {"inexact-filter", "The data cannot answer a filter exactly"},
     [NOTE_NO_ARCS] = {"no-arcs", "No calls were counted, so there are no callers"},

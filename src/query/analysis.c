@@ -1,0 +1,151 @@
+#include "query/analysis.h"
+
+#include <string.h>
+
+static void measure_paths(struct analysis *analysis)
+{
+    paths_build(&analysis->paths, &analysis->lens);
+    paths_flat(&analysis->paths, analysis->costs, analysis->present, analysis->label_count);
+    analysis->sum = paths_total(&analysis->paths, 0);
+    if (analysis->paths.has_callers ||
+        !note_find(&analysis->lens.catalog->profile->notes, NOTE_NO_STACKS))
+        return;
+    for (size_t label = 0; label < analysis->label_count; label++)
+        analysis->costs[label].total = analysis->costs[label].total_samples = UNKNOWN;
+}
+
+static void add_to_group(struct analysis *analysis, frame_id frame, struct weight weight)
+{
+    const struct lens *lens = &analysis->lens;
+    const struct label_run run = lens->frames[frame].labels;
+    const function_id group =
+        run.count ? lens->labels.items[run.start] : catalog_named_label(lens->catalog, HIDDEN_NAME);
+    struct cost *cost = &analysis->costs[group];
+    if (!analysis->present[group]) {
+        *cost = UNKNOWN_COST;
+        cost->self = 0;
+        cost->self_samples = lens->metric.tally == TALLY_SAMPLES ? 0 : UNKNOWN;
+    }
+    analysis->present[group] = true;
+    cost->self += weight.value;
+    cost->self_samples += cost->self_samples == UNKNOWN ? 0 : weight.count;
+}
+
+/* Arcs join functions, so modules, files and lines have only their own cost. */
+static void measure_groups(struct analysis *analysis)
+{
+    const struct lens *lens = &analysis->lens;
+    const struct profile *profile = lens->catalog->profile;
+    ARRAY_EACH (row, profile->samples.rows) {
+        if (!lens_passes(lens, row))
+            continue;
+        const frame_id frame = profile->stacks.nodes.items[row->stack].frame;
+        const double part = graph_kept_part(&analysis->graph, frame);
+        const struct weight weight = lens_weigh(lens, row);
+        if (part > 0)
+            add_to_group(analysis, frame,
+                         (struct weight){rounded((double)weight.value * part),
+                                         rounded((double)weight.count * part)});
+    }
+}
+
+static void measure_graph(struct analysis *analysis)
+{
+    const struct graph *graph = &analysis->graph;
+    graph_build(&analysis->graph, &analysis->lens, NULL);
+    double value = 0, count = 0;
+    for (function_id label = 0; label < graph->count; label++) {
+        value += graph->vertices[label].self;
+        count += graph->vertices[label].samples;
+        if (analysis->scope.by == BY_FUNCTION && graph_has(graph, label)) {
+            analysis->present[label] = true;
+            analysis->costs[label] = graph_cost(graph, label);
+        }
+    }
+    analysis->sum = (struct weight){rounded(value), rounded(count)};
+    if (analysis->scope.by != BY_FUNCTION)
+        measure_groups(analysis);
+}
+
+static struct analysis *build(struct catalog *catalog, metric_id metric, const struct scope *scope)
+{
+    struct analysis *analysis = allocate_zeroed(1, sizeof *analysis);
+    analysis->scope = *scope;
+    lens_init(&analysis->lens, catalog, metric, scope);
+    analysis->has_stacks = analysis->lens.metric.shape == SHAPE_STACKS;
+    analysis->label_count = catalog_label_count(catalog);
+    analysis->costs = allocate_zeroed(analysis->label_count, sizeof *analysis->costs);
+    analysis->present = allocate_zeroed(analysis->label_count, sizeof *analysis->present);
+    (analysis->has_stacks ? measure_paths : measure_graph)(analysis);
+    return analysis;
+}
+
+struct analysis *analyse(struct catalog *catalog, metric_id metric, const struct scope *scope)
+{
+    struct analysis **cache = catalog->analyses;
+    size_t at = 0;
+    while (at < CACHED_ANALYSES && !(cache[at] && cache[at]->lens.metric_id == metric &&
+                                     scope_equal(&cache[at]->scope, scope)))
+        at++;
+    if (at == CACHED_ANALYSES) {
+        analysis_free(cache[--at]);
+        cache[at] = build(catalog, metric, scope);
+    }
+    struct analysis *found = cache[at];
+    memmove(cache + 1, cache, at * sizeof *cache);
+    return cache[0] = found;
+}
+
+void analysis_free(struct analysis *analysis)
+{
+    if (!analysis)
+        return;
+    paths_free(&analysis->paths);
+    graph_free(&analysis->graph);
+    lens_free(&analysis->lens);
+    free(analysis->costs);
+    free(analysis->present);
+    free(analysis);
+}
+
+bool analysis_has(const struct analysis *analysis, function_id label)
+{
+    return label < analysis->label_count && analysis->present[label];
+}
+
+struct cost analysis_cost(const struct analysis *analysis, function_id label)
+{
+    if (analysis_has(analysis, label))
+        return analysis->costs[label];
+    const enum metric_tally tally = analysis->lens.metric.tally;
+    const bool sampled = tally == TALLY_SAMPLES || tally == TALLY_VALUES;
+    return (struct cost){.self_samples = sampled ? 0 : UNKNOWN,
+                         .total_samples = sampled && analysis->has_stacks ? 0 : UNKNOWN,
+                         .calls = UNKNOWN};
+}
+
+void analysis_roots(struct analysis *analysis, enum direction direction, struct branches *roots)
+{
+    if (analysis->has_stacks)
+        paths_roots(&analysis->paths, direction, roots);
+    else
+        graph_roots(&analysis->graph, direction, roots);
+}
+
+void analysis_subject(struct analysis *analysis, function_id label, enum direction direction,
+                      struct branches *roots)
+{
+    ARRAY_PUSH(roots->list, analysis->has_stacks
+                                ? paths_subject(&analysis->paths, label, direction)
+                                : graph_subject(&analysis->graph, label, direction));
+    ARRAY_LAST(roots->list).cost = analysis_cost(analysis, label);
+}
+
+void analysis_children(struct analysis *analysis, const struct branch *branch,
+                       enum direction direction, struct branches *children)
+{
+    if (analysis->has_stacks)
+        paths_children(&analysis->paths, branch, direction, children);
+    else
+        graph_children(&analysis->graph, branch, direction, children);
+}

@@ -1,0 +1,125 @@
+/* answer.h - the result of a query. It owns everything that it points to, and never changes, so it
+ * can cross to another thread. Its strings are as the profile had them: not yet safe to show. */
+#ifndef PROFTUI_ANSWER_H
+#define PROFTUI_ANSWER_H
+
+#include "base/arena.h"
+#include "model/facts.h"
+#include "model/notes.h"
+#include "query/request.h"
+
+/* A figure that the input cannot give. */
+#define UNKNOWN UINT64_MAX
+
+struct cost {
+    uint64_t self, total;
+    uint64_t self_samples, total_samples;
+    uint64_t calls;
+    bool estimated; /* the total is */
+};
+
+#define UNKNOWN_COST ((struct cost){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, false})
+
+enum row_flag {
+    ROW_HAS_CHILDREN = 1 << 0,
+    ROW_OPEN = 1 << 1,
+    ROW_RECURSIVE = 1 << 2, /* it is higher up the same path, or in a cycle with its parent */
+    ROW_MATCHES = 1 << 3,
+    ROW_INLINED = 1 << 4,
+    ROW_HOTTEST_END = 1 << 5, /* where `open_hottest_below` led */
+    ROW_CALLER = 1 << 6,      /* of a detail's rows; the others are callees */
+    ROW_ELSEWHERE = 1 << 7,   /* a source line outside the subject's own lines */
+};
+
+struct row {
+    const char *name, *module; /* `module` may be NULL */
+    uint64_t identity;         /* of the function. For a source line, of what it calls; or 0 */
+    uint64_t path;             /* of the row itself */
+    struct cost cost;
+    uint64_t base_self, base_total;
+    uint32_t depth, flags;
+    union {
+        struct {
+            const char *file; /* or NULL */
+            const char *text; /* or NULL */
+            uint32_t line;
+            uint64_t count;   /* or UNKNOWN */
+            uint64_t address; /* of an instruction, or 0 */
+        } source;
+        struct {
+            const char *file;
+            int64_t pid, tid, rank; /* or negative */
+            uint32_t id;
+        } thread;
+        struct {
+            /* Or UNKNOWN. The bytes are the self cost, and the retained bytes the total. */
+            uint64_t count, base_count, holders;
+        } heap;
+    };
+};
+
+struct metric_summary {
+    const char *name, *scope;
+    enum unit unit;
+    uint64_t total, samples;
+};
+
+struct timeline {
+    uint64_t *costs; /* over the whole profile, whatever range is chosen */
+    uint32_t columns;
+};
+
+struct spread {
+    uint64_t least, mean, most;
+};
+
+struct shot_summary {
+    uint64_t time, objects, bytes;
+};
+
+struct answer {
+    enum view view;
+    enum grouping by;
+    enum sort_key sort;
+    /* Why there is nothing to show, and what to do about it; or NULL. */
+    const char *refusal;
+
+    const char *format, *program; /* `program` may be NULL */
+    ARRAY(struct metric_summary) metrics;
+    struct metric_summary metric; /* after filters. Its name is NULL if there is no data */
+    bool has_stacks, has_calls, has_types;
+    bool self_estimated;         /* filters on arcs make estimates even of self costs */
+    uint64_t duration, from, to; /* UNKNOWN without times */
+    size_t thread_count, shot_count;
+    bool compared;
+    uint64_t base_total;
+    struct notes notes;
+
+    struct row subject; /* its name is NULL if there is none. With `source.file` and `line` */
+    ARRAY(struct row) rows;
+    uint64_t rows_left_out; /* by `most_rows`, or the limit on any tree's size */
+    uint64_t small_rows, deep_rows;
+
+    struct timeline timeline;
+    struct spread spread;
+    size_t shot, base_shot; /* from 1, or 0 */
+    struct shot_summary heap, base_heap;
+    struct facts facts;
+    struct arena strings;
+};
+
+void answer_free(struct answer *answer);
+/* Sets the refusal. */
+void answer_refuse(struct answer *answer, const char *format, ...) PRINTF_LIKE(2, 3);
+/* With every figure unknown. */
+struct row row_named(const char *name);
+
+/* How far the costliest is above the mean, as a part of the mean, which is not 0. */
+double spread_imbalance(struct spread spread);
+/* Whether sampling alone would often give a change this large. */
+bool change_is_noise(const struct answer *answer, uint64_t before, uint64_t after);
+/* Unknown counts as zero here. */
+uint64_t size_of_change(uint64_t before, uint64_t after);
+uint64_t known_or_zero(uint64_t figure);
+
+#endif

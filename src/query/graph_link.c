@@ -1,0 +1,151 @@
+/* A graph's structure: its edges by caller and callee, its cycles, and the flow of cost. */
+#include "query/graph.h"
+
+static void index_edges(struct graph *graph)
+{
+    struct vertex *vertices = graph->vertices;
+    const size_t count = graph->edges.count;
+    for (uint32_t label = 0; label <= graph->count; label++)
+        vertices[label].first_out = vertices[label].first_in = 0;
+    ARRAY_EACH (edge, graph->edges) {
+        vertices[edge->caller].first_out++;
+        vertices[edge->callee].first_in++;
+    }
+    for (uint32_t label = 1; label <= graph->count; label++) {
+        vertices[label].first_out += vertices[label - 1].first_out;
+        vertices[label].first_in += vertices[label - 1].first_in;
+    }
+    /* Each vertex now holds the end of its range, and counts down to the start. */
+    struct edge *sorted = reallocate(NULL, count, sizeof *sorted);
+    for (size_t i = count; i--;)
+        sorted[--vertices[graph->edges.items[i].caller].first_out] = graph->edges.items[i];
+    free(graph->edges.items);
+    graph->edges.items = sorted;
+    graph->edges.capacity = count;
+    graph->incoming = reallocate(graph->incoming, count, sizeof *graph->incoming);
+    for (size_t i = count; i--;)
+        graph->incoming[--vertices[sorted[i].callee].first_in] = (uint32_t)i;
+}
+
+/* Tarjan's algorithm, with its own stack. It closes a component only after all that it calls. */
+struct search {
+    struct visit {
+        uint32_t order, lowest, next_edge;
+    } * visits;
+    ARRAY(function_id) path;
+    ARRAY(function_id) unplaced;
+    uint32_t visited, placed;
+};
+
+static void enter(const struct graph *graph, struct search *search, function_id label)
+{
+    search->visited++;
+    search->visits[label] =
+        (struct visit){search->visited, search->visited, graph->vertices[label].first_out};
+    ARRAY_PUSH(search->path, label);
+    ARRAY_PUSH(search->unplaced, label);
+}
+
+static void leave(struct graph *graph, struct search *search)
+{
+    const function_id label = search->path.items[--search->path.count];
+    const struct visit *visit = &search->visits[label];
+    if (visit->lowest < visit->order) {
+        struct visit *caller = &search->visits[ARRAY_LAST(search->path)];
+        caller->lowest = MINIMUM(caller->lowest, visit->lowest);
+        return;
+    }
+    ARRAY_PUSH(graph->components, (struct component){.first_member = search->placed});
+    for (function_id member = NO_ID; member != label;) {
+        member = search->unplaced.items[--search->unplaced.count];
+        graph->vertices[member].component = (uint32_t)graph->components.count - 1;
+        graph->members[search->placed++] = member;
+        search->visits[member].order = UINT32_MAX;
+    }
+}
+
+static void find_components(struct graph *graph)
+{
+    struct search search = {.visits = allocate_zeroed(graph->count, sizeof *search.visits)};
+    graph->members = reallocate(graph->members, graph->count, sizeof *graph->members);
+    graph->components.count = 0;
+    for (function_id start = 0; start < graph->count; start++) {
+        if (!search.visits[start].order)
+            enter(graph, &search, start);
+        while (search.path.count) {
+            const function_id label = ARRAY_LAST(search.path);
+            struct visit *visit = &search.visits[label];
+            if (visit->next_edge == graph->vertices[label + 1].first_out) {
+                leave(graph, &search);
+                continue;
+            }
+            const function_id callee = graph->edges.items[visit->next_edge++].callee;
+            if (!search.visits[callee].order)
+                enter(graph, &search, callee);
+            else
+                visit->lowest = MINIMUM(visit->lowest, search.visits[callee].order);
+        }
+    }
+    ARRAY_PUSH(graph->components, (struct component){.first_member = search.placed});
+    free(search.visits);
+    ARRAY_FREE(search.path);
+    ARRAY_FREE(search.unplaced);
+}
+
+void graph_link(struct graph *graph)
+{
+    index_edges(graph);
+    find_components(graph);
+}
+
+static void count_outside_calls(struct graph *graph)
+{
+    ARRAY_EACH (component, graph->components)
+        *component = (struct component){.first_member = component->first_member};
+    ARRAY_EACH (edge, graph->edges) {
+        if (edge_is_inner(graph, edge))
+            continue;
+        struct component *callee =
+            &graph->components.items[graph->vertices[edge->callee].component];
+        callee->calls += edge->calls;
+        callee->has_callers = true;
+    }
+}
+
+/* Measured calls within a cycle are part of the caller's cost, but they hold each other's. */
+static void add_measured_cycle(struct graph *graph, const struct component *cycle)
+{
+    for (uint32_t m = cycle->first_member; m < cycle[1].first_member; m++) {
+        struct vertex *vertex = &graph->vertices[graph->members[m]];
+        for (uint32_t i = vertex->first_out; i < vertex[1].first_out; i++) {
+            const struct edge *edge = &graph->edges.items[i];
+            if (edge->callee != edge->caller && edge_is_inner(graph, edge))
+                vertex->total = MINIMUM(vertex->total + edge->cost, cycle->total);
+        }
+    }
+}
+
+void graph_propagate(struct graph *graph, bool share_by_calls)
+{
+    count_outside_calls(graph);
+    for (uint32_t c = 0; c + 1 < graph->components.count; c++) {
+        struct component *component = &graph->components.items[c];
+        for (uint32_t m = component->first_member; m < component[1].first_member; m++) {
+            struct vertex *vertex = &graph->vertices[graph->members[m]];
+            vertex->total = vertex->self;
+            for (uint32_t i = vertex->first_out; i < vertex[1].first_out; i++) {
+                struct edge *edge = &graph->edges.items[i];
+                const struct component *callee =
+                    &graph->components.items[graph->vertices[edge->callee].component];
+                if (callee == component)
+                    continue;
+                if (share_by_calls && edge->calls)
+                    edge->cost = callee->total * (double)edge->calls / (double)callee->calls;
+                vertex->total += edge->cost;
+            }
+            component->total += vertex->total;
+        }
+        if (graph->measured && component[1].first_member - component->first_member > 1)
+            add_measured_cycle(graph, component);
+    }
+}

@@ -1,0 +1,247 @@
+#include "query/lens.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/system.h"
+#include "query/pattern.h"
+
+const char *thread_title(const struct thread *thread, struct arena *arena)
+{
+    if (thread->rank >= 0)
+        return arena_format(arena, "rank %" PRId64, thread->rank);
+    return arena_string(arena, thread->name   ? thread->name
+                               : thread->file ? base_name(thread->file)
+                                              : UNKNOWN_NAME);
+}
+
+bool same_process(const struct thread *a, const struct thread *b)
+{
+    return a->pid == b->pid && a->file == b->file;
+}
+
+static void choose_named_threads(struct lens *lens, const char *which)
+{
+    const struct profile *profile = lens->catalog->profile;
+    char *end;
+    const int64_t number = strtoll(which, &end, 10);
+    bool found = false;
+    for (size_t i = 0; !*end && number >= 0 && i < profile->threads.count; i++) {
+        const struct thread *thread = &profile->threads.items[i];
+        found |= lens->thread_passes[i] = thread->pid == number || thread->tid == number;
+    }
+    if (found)
+        return;
+    struct pattern *pattern = pattern_or_literal(which);
+    struct arena titles = {0};
+    for (size_t i = 0; i < profile->threads.count; i++) {
+        const struct thread *thread = &profile->threads.items[i];
+        lens->thread_passes[i] = pattern_matches(pattern, thread_title(thread, &titles)) ||
+                                 (thread->name && pattern_matches(pattern, thread->name));
+    }
+    arena_free(&titles);
+    pattern_free(pattern);
+}
+
+/* A base's threads are other threads, so there the choice goes by rank and name. */
+static bool is_chosen_thread(const struct lens *lens, thread_id id)
+{
+    const struct profile *current = lens->catalog->labels->profile;
+    if (lens->scope.only_thread > current->threads.count)
+        return false;
+    const struct thread *chosen = &current->threads.items[lens->scope.only_thread - 1];
+    const struct thread *thread = &lens->catalog->profile->threads.items[id];
+    if (lens->catalog->profile != current)
+        return thread->rank == chosen->rank &&
+               strcmp(thread->name ? thread->name : "", chosen->name ? chosen->name : "") == 0;
+    return thread == chosen || (lens->scope.with_its_process && same_process(thread, chosen));
+}
+
+static void choose_series(struct lens *lens)
+{
+    const struct profile *profile = lens->catalog->profile;
+    lens->thread_passes = allocate(profile->threads.count);
+    memset(lens->thread_passes, true, profile->threads.count);
+    if (lens->scope.thread_pattern)
+        choose_named_threads(lens, lens->scope.thread_pattern);
+    for (thread_id id = 0; lens->scope.only_thread && id < profile->threads.count; id++)
+        lens->thread_passes[id] &= is_chosen_thread(lens, id);
+
+    lens->series_passes = allocate(profile->samples.series.count);
+    for (size_t i = 0; i < profile->samples.series.count; i++) {
+        const struct series *series = &profile->samples.series.items[i];
+        lens->series_passes[i] = series->metric == lens->metric.source &&
+                                 lens->thread_passes[series->thread] &&
+                                 (lens->scope.idle || !series->idle);
+    }
+}
+
+/* The bucket that starts nearest to a time given from the profile's start. */
+static int32_t nearest_edge(const struct samples *samples, uint64_t offset)
+{
+    const uint64_t extent = samples->last_time - samples->first_time;
+    const uint64_t lead = (samples->origin - samples->first_time) / samples->width + 1;
+    const uint64_t since_lead = samples->first_time + MINIMUM(offset, extent + samples->width * 2) +
+                                lead * samples->width - samples->origin;
+    return (int32_t)((int64_t)((since_lead + samples->width / 2) / samples->width) - (int64_t)lead);
+}
+
+static void choose_times(struct lens *lens)
+{
+    const struct samples *samples = &lens->catalog->profile->samples;
+    const struct scope *scope = &lens->scope;
+    const uint64_t extent = samples->last_time - samples->first_time;
+    const uint64_t end = scope->to ? MINIMUM(scope->to, extent) : extent;
+    const uint64_t from = scope->window && scope->window < end
+                              ? MAXIMUM(scope->from, end - scope->window)
+                              : scope->from;
+    lens->first_bucket = NO_BUCKET;
+    lens->last_bucket = INT32_MAX;
+    lens->to = NO_TIME;
+    if (from) {
+        lens->first_bucket = nearest_edge(samples, from);
+        lens->from = samples->origin + (uint64_t)lens->first_bucket * samples->width;
+    }
+    if (scope->to && scope->to <= extent) {
+        const int32_t edge = nearest_edge(samples, scope->to);
+        lens->last_bucket = MAXIMUM(edge - 1, lens->first_bucket);
+        lens->to = samples->origin + (uint64_t)(lens->last_bucket + 1) * samples->width;
+    }
+}
+
+bool lens_passes_batch(const struct lens *lens, const struct arc_batch *batch)
+{
+    return lens->thread_passes[batch->thread] &&
+           (batch->time == NO_TIME ? !lens->from
+                                   : batch->time >= lens->from && batch->time < lens->to);
+}
+
+/* The rules, ready to try on labels. */
+struct matchers {
+    struct pattern *patterns[MOST_RULES + 1];
+    ARRAY(uint32_t) own_bits; /* by label, for as many as have been tried */
+};
+
+static uint32_t bits_of_label(const struct lens *lens, struct matchers *matchers, function_id label)
+{
+    while (matchers->own_bits.count <= label) {
+        const function_id next = (function_id)matchers->own_bits.count;
+        uint32_t bits = 0;
+        for (size_t i = 0; i < lens->scope.rule_count; i++)
+            if (matchers->patterns[i]
+                    ? pattern_matches(matchers->patterns[i],
+                                      catalog_describe(lens->catalog, next)->name)
+                    : catalog_identity(lens->catalog, next) == lens->scope.rules[i].identity)
+                bits |= 1U << i;
+        ARRAY_PUSH(matchers->own_bits, bits);
+    }
+    return matchers->own_bits.items[label];
+}
+
+static uint32_t bits_of_groups(const struct lens *lens, frame_id frame)
+{
+    uint32_t bits = 0;
+    for (size_t i = 0; i < lens->scope.rule_count; i++) {
+        const struct rule *rule = &lens->scope.rules[i];
+        if (rule->by != BY_FUNCTION &&
+            catalog_identity(lens->catalog, catalog_group_label(lens->catalog, frame, rule->by)) ==
+                rule->identity)
+            bits |= 1U << i;
+    }
+    return bits;
+}
+
+static void view_frame(struct lens *lens, struct matchers *matchers, frame_id frame)
+{
+    struct catalog *catalog = lens->catalog;
+    struct frame_view view = {.labels.start = (uint32_t)lens->labels.count};
+    function_id labels[DEEPEST_INLINING + 1];
+    const size_t count = catalog_frame_labels(catalog, frame, lens->scope.inlines, labels);
+    const uint32_t group_bits = bits_of_groups(lens, frame);
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t bits =
+            lens->scope.rule_count ? bits_of_label(lens, matchers, labels[i]) | group_bits : 0;
+        view.rule_bits |= bits;
+        if (bits & lens->hide_bits ||
+            (!lens->scope.wrappers &&
+             catalog_describe(catalog, labels[i])->flags & FUNCTION_WRAPPER))
+            view.hides_function |= i == 0;
+        else if (lens->scope.by == BY_FUNCTION)
+            ARRAY_PUSH(lens->labels, labels[i]);
+        else if (lens->labels.count == view.labels.start)
+            ARRAY_PUSH(lens->labels, catalog_group_label(catalog, frame, lens->scope.by));
+    }
+    view.labels.count = (uint32_t)lens->labels.count - view.labels.start;
+    lens->frames[frame] = view;
+    if (view.rule_bits) {
+        ARRAY_EXTEND(lens->label_bits, (size_t)labels[0] + 1);
+        lens->label_bits.items[labels[0]] |= view.rule_bits;
+    }
+}
+
+static void view_frames(struct lens *lens)
+{
+    const struct profile *profile = lens->catalog->profile;
+    struct matchers matchers = {0};
+    for (size_t i = 0; i < lens->scope.rule_count; i++) {
+        const struct rule *rule = &lens->scope.rules[i];
+        *(rule->kind == RULE_FOCUS    ? &lens->focus_bits
+          : rule->kind == RULE_IGNORE ? &lens->ignore_bits
+                                      : &lens->hide_bits) |= 1U << i;
+        matchers.patterns[i] = rule->identity ? NULL : pattern_or_literal(rule->text);
+    }
+    lens->frames = allocate_zeroed(profile->frames.count, sizeof *lens->frames);
+    for (frame_id frame = 0; frame < profile->frames.count; frame++)
+        view_frame(lens, &matchers, frame);
+
+    /* With arcs, a function that is only ever called has no frame. */
+    for (function_id function = 0; function < profile->functions.count; function++)
+        catalog_label(lens->catalog, function);
+    ARRAY_EXTEND(lens->label_bits, catalog_label_count(lens->catalog));
+    for (function_id label = 0; lens->scope.rule_count && label < lens->label_bits.count; label++)
+        lens->label_bits.items[label] |= bits_of_label(lens, &matchers, label);
+
+    for (size_t i = 0; i < lens->scope.rule_count; i++)
+        pattern_free(matchers.patterns[i]);
+    ARRAY_FREE(matchers.own_bits);
+}
+
+void lens_init(struct lens *lens, struct catalog *catalog, metric_id metric,
+               const struct scope *scope)
+{
+    *lens = (struct lens){.catalog = catalog,
+                          .scope = *scope,
+                          .metric_id = metric,
+                          .metric = catalog->profile->metrics.items[metric]};
+    if (lens->metric.shape == SHAPE_ARCS)
+        lens->scope.inlines = false;
+    catalog_named_label(catalog, HIDDEN_NAME);
+    choose_series(lens);
+    choose_times(lens);
+    view_frames(lens);
+}
+
+void lens_free(struct lens *lens)
+{
+    free(lens->thread_passes);
+    free(lens->series_passes);
+    free(lens->frames);
+    ARRAY_FREE(lens->labels);
+    ARRAY_FREE(lens->label_bits);
+}
+
+bool *lens_stack_mask(const struct lens *lens)
+{
+    if (!lens->focus_bits && !lens->ignore_bits)
+        return NULL;
+    const struct stack *stacks = lens->catalog->profile->stacks.nodes.items;
+    const size_t count = lens->catalog->profile->stacks.nodes.count;
+    uint32_t *met = allocate_zeroed(count, sizeof *met);
+    bool *mask = allocate_zeroed(count, sizeof *mask);
+    for (stack_id id = 1; id < count; id++) {
+        met[id] = met[stacks[id].parent] | lens->frames[stacks[id].frame].rule_bits;
+        mask[id] = (met[id] & (lens->focus_bits | lens->ignore_bits)) == lens->focus_bits;
+    }
+    free(met);
+    return mask;
+}

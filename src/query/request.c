@@ -1,0 +1,51 @@
+#include "query/request.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *const view_names[] = {"flat",    "callers", "callees", "tree",   "flame", "source",
+                                  "threads", "heap",    "info",    "detail", NULL};
+const char *const grouping_names[] = {"function", "module",  "file", "line",
+                                      "type",     "process", NULL};
+const char *const sort_key_names[] = {"self", "total", "calls", "name", NULL};
+
+bool parse_seconds(const char *start, const char *end, uint64_t *time)
+{
+    const double longest = 1e9;
+    char *stop;
+    const double seconds = strtod(start, &stop);
+    if (stop == start || !(seconds >= 0 && seconds <= longest))
+        return false;
+    *time = (uint64_t)(seconds * 1e9 + 0.5);
+    return stop + strspn(stop, " s") == end;
+}
+
+bool parse_time_range(const char *text, uint64_t *from, uint64_t *to)
+{
+    text += strspn(text, " ");
+    const char *dash = strchr(text, '-'), *end = text + strlen(text);
+    *from = *to = 0;
+    if (!dash || (dash > text && !parse_seconds(text, dash, from)))
+        return false;
+    return dash + 1 == end || (parse_seconds(dash + 1, end, to) && *to > *from);
+}
+
+bool scope_is_timed(const struct scope *scope)
+{
+    return scope->from || scope->to || scope->window;
+}
+
+bool scope_equal(const struct scope *a, const struct scope *b)
+{
+    if (a->rule_count != b->rule_count)
+        return false;
+    for (size_t i = 0; i < a->rule_count; i++) {
+        const struct rule *x = &a->rules[i], *y = &b->rules[i];
+        if (x->kind != y->kind || x->text != y->text || x->identity != y->identity)
+            return false;
+    }
+    return a->thread_pattern == b->thread_pattern && a->only_thread == b->only_thread &&
+           a->with_its_process == b->with_its_process && a->from == b->from && a->to == b->to &&
+           a->window == b->window && a->inlines == b->inlines && a->wrappers == b->wrappers &&
+           a->idle == b->idle && a->fold_recursion == b->fold_recursion && a->by == b->by;
+}

@@ -1,0 +1,105 @@
+/* request.h - a question about a profile, the same from the viewer and from a report.
+ *
+ * Requests cross threads by value. Their strings are borrowed, and outlive every query. Functions
+ * are named by identity, a hash that is the same after a reload, and never 0. */
+#ifndef PROFTUI_REQUEST_H
+#define PROFTUI_REQUEST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum view {
+    VIEW_FLAT,
+    VIEW_CALLERS,
+    VIEW_CALLEES,
+    VIEW_TREE,
+    VIEW_FLAME,
+    VIEW_SOURCE,
+    VIEW_THREADS,
+    VIEW_HEAP,
+    VIEW_INFO,
+    VIEW_DETAIL, /* the subject's callers, callees, place and timeline */
+    VIEW_COUNT
+};
+
+enum grouping { BY_FUNCTION, BY_MODULE, BY_FILE, BY_LINE, BY_TYPE, BY_PROCESS, GROUPING_COUNT };
+enum sort_key { SORT_SELF, SORT_TOTAL, SORT_CALLS, SORT_NAME, SORT_KEY_COUNT };
+
+/* As the command line spells them. Each list ends in NULL. */
+extern const char *const view_names[], *const grouping_names[], *const sort_key_names[];
+
+enum rule_kind { RULE_FOCUS, RULE_IGNORE, RULE_HIDE };
+enum { MOST_RULES = 24, LONGEST_TRAIL = 256, MOST_TIMELINE_COLUMNS = 512 };
+
+/* The path above a tree's first rows. Rows' own paths are odd. */
+enum { TREE_TOP = 2 };
+
+struct rule {
+    enum rule_kind kind;
+    const char *text;  /* a pattern, or the name that goes with the identity */
+    uint64_t identity; /* or 0 */
+    enum grouping by;  /* what the identity is of */
+};
+
+/* Which samples count, and what their stacks look like. All zeros is everything, as recorded. */
+struct scope {
+    const char *metric;
+    struct rule rules[MOST_RULES + 1]; /* the last is for a query's own use */
+    size_t rule_count;
+    const char *thread_pattern;
+    uint32_t only_thread;  /* a thread's id plus one, or 0 */
+    bool with_its_process; /* and the others of that thread's process */
+    /* In nanoseconds from the profile's start. A `to` of 0 is the end. */
+    uint64_t from, to;
+    uint64_t window; /* if not 0, only this long before `to` */
+    bool inlines, wrappers, idle, fold_recursion;
+    enum grouping by;
+};
+
+struct request {
+    enum view view;
+    struct scope scope;
+    bool compare; /* with the base profile */
+
+    /* The subject: by identity, else by an exact name or a pattern, else the costliest. */
+    uint64_t subject;
+    const char *subject_name;
+
+    const char *filter; /* keeps the rows that match */
+    const char *search; /* marks the rows that match, and opens a tree to show them */
+    enum sort_key sort;
+    size_t most_rows; /* or 0 */
+
+    /* Trees. Rows are named by their `path`. */
+    bool all_open;
+    const uint64_t *open_paths; /* sorted; borrowed for the one query */
+    size_t open_count;
+    uint64_t open_hottest_below; /* a path, or 0 */
+    uint32_t most_levels;        /* or 0 */
+    double least_share;          /* of the total; of the zoomed row in a flame graph */
+    bool inverted;
+
+    /* The identities down to a flame graph's zoomed row, or the types down to a heap's holders. */
+    union {
+        uint64_t identities[LONGEST_TRAIL];
+        const char *types[LONGEST_TRAIL];
+    } trail;
+    size_t trail_length;
+
+    size_t shot, base_shot; /* from 1. 0 is the last one, and none */
+    bool disassemble;
+    const char *source_folder;
+    uint32_t timeline_columns;
+};
+
+/* Reads the text from `start` to `end`, such as "2.5" or "2.5s", as nanoseconds. */
+bool parse_seconds(const char *start, const char *end, uint64_t *time);
+/* "2-3.5", "2-" or "-3.5". An end that is left out is 0. */
+bool parse_time_range(const char *text, uint64_t *from, uint64_t *to);
+
+bool scope_is_timed(const struct scope *scope);
+/* Whatever their metrics. */
+bool scope_equal(const struct scope *a, const struct scope *b);
+
+#endif

@@ -1,0 +1,33 @@
+/* source_files.h - the text of source files, which may have moved, changed or gone. */
+#ifndef PROFTUI_SOURCE_FILES_H
+#define PROFTUI_SOURCE_FILES_H
+
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/array.h"
+#include "base/text.h"
+
+struct source_file {
+    const char *recorded_path;
+    const char *path; /* where it was found; the recorded one if it was not */
+    bool found;
+    uint64_t modified;
+    struct text content;
+    ARRAY(const char *) lines;
+};
+
+/* Start with `folder` (or NULL) and `strings` set. */
+struct source_files {
+    const char *folder;
+    struct arena *strings; /* takes the paths and lines that are handed out */
+    ARRAY(struct source_file) files;
+};
+
+/* Files are told apart by the address of their path. Good until the next call. */
+const struct source_file *source_file(struct source_files *files, const char *recorded_path);
+/* From 1, with tabs expanded. NULL past the end. */
+const char *source_line(struct source_files *files, const struct source_file *file, uint32_t line);
+void source_files_free(struct source_files *files);
+
+#endif

@@ -1,0 +1,281 @@
+/* What every answer says besides its rows: the metrics, the totals, and the notes. */
+#include <string.h>
+
+#include "base/system.h"
+#include "query/heap.h"
+#include "query/views.h"
+
+enum { FEW_SAMPLES = 100 };
+
+struct listed_metric {
+    metric_id id;
+    int order;
+    struct weight total;
+};
+
+struct metric_list {
+    ARRAY(struct listed_metric) list;
+};
+
+static int by_order(const void *left, const void *right)
+{
+    const struct listed_metric *a = left, *b = right;
+    return a->order != b->order ? COMPARE(a->order, b->order) : COMPARE(a->id, b->id);
+}
+
+static bool has_data(struct weight total)
+{
+    return total.value || total.count;
+}
+
+static void list_metrics(const struct profile *profile, struct metric_list *metrics)
+{
+    for (metric_id id = 0; id < profile->metrics.count; id++) {
+        const struct metric *metric = &profile->metrics.items[id];
+        const struct weight total = profile_metric_total(profile, id);
+        if (has_data(total) || metric->always_listed)
+            ARRAY_PUSH(metrics->list, (struct listed_metric){id, metric->order, total});
+    }
+    ARRAY_SORT(metrics->list, by_order);
+}
+
+/* perf adds modifiers to an event's name, as in "cycles:u", which need not be typed. */
+static metric_id find_metric(const struct profile *profile, const struct metric_list *metrics,
+                             const char *name)
+{
+    metric_id near = NO_ID;
+    ARRAY_EACH (listed, metrics->list) {
+        const char *known = profile->metrics.items[listed->id].name;
+        if (name ? strcmp(known, name) == 0 : has_data(listed->total))
+            return listed->id;
+        if (name && near == NO_ID && starts_with(known, name) && known[strlen(name)] == ':')
+            near = listed->id;
+    }
+    return near;
+}
+
+static struct metric_summary describe(struct answer *answer, const struct metric *metric,
+                                      struct weight total)
+{
+    const bool sampled = metric->tally == TALLY_SAMPLES || metric->tally == TALLY_VALUES;
+    return (struct metric_summary){.name = arena_string(&answer->strings, metric->name),
+                                   .scope = arena_string(&answer->strings, metric->scope),
+                                   .unit = metric->unit,
+                                   .total = total.value,
+                                   .samples = sampled ? total.count : UNKNOWN};
+}
+
+static void refuse_metric(struct answer *answer, const char *whose, const struct profile *profile,
+                          const struct metric_list *metrics, const char *name)
+{
+    struct text names = {0};
+    ARRAY_EACH (listed, metrics->list)
+        text_format(&names, "%s%s", names.length ? ", " : "",
+                    profile->metrics.items[listed->id].name);
+    answer_refuse(answer, "%s has no metric '%s'. It has: %s. Choose one with -m.", whose, name,
+                  names.length ? text_string(&names) : "none");
+    text_free(&names);
+}
+
+static void refuse_empty(const struct query *query)
+{
+    struct answer *answer = query->answer;
+    if (!note_find(&answer->notes, NOTE_NO_DATA) && !answer->shot_count)
+        note_set(&answer->notes, NOTE_NO_DATA, "",
+                 "The profile holds nothing to measure. Record a longer run, and let the program "
+                 "exit normally.");
+    const struct note *note = note_find(&answer->notes, NOTE_NO_DATA);
+    const struct note *cut = note_find(&answer->notes, NOTE_TRUNCATED);
+    cut = cut ? cut : note_find(&answer->notes, NOTE_DAMAGED);
+    if (note)
+        answer_refuse(answer, "%s%s%s", note->text, cut ? " " : "", cut ? cut->text : "");
+    else
+        answer_refuse(answer, "it holds only heap shots. See the Heap view, or --report heap.");
+}
+
+static void choose_base_metric(struct query *query)
+{
+    const struct profile *base = query->base->profile;
+    const struct metric *metric = &query->catalog->profile->metrics.items[query->metric];
+    struct metric_list metrics = {0};
+    list_metrics(base, &metrics);
+    query->base_metric = find_metric(base, &metrics, metric->name);
+    /* Time is time, whichever tool or clock measured it. */
+    ARRAY_EACH (listed, metrics.list)
+        if (query->base_metric == NO_ID && metric->unit == UNIT_SECONDS &&
+            base->metrics.items[listed->id].unit == UNIT_SECONDS)
+            query->base_metric = listed->id;
+    if (query->base_metric == NO_ID)
+        refuse_metric(query->answer, "the base profile", base, &metrics, metric->name);
+    ARRAY_FREE(metrics.list);
+}
+
+static void choose_calls_metric(struct query *query, const struct metric_list *metrics)
+{
+    const struct profile *profile = query->catalog->profile;
+    const struct metric *chosen = &profile->metrics.items[query->metric];
+    ARRAY_EACH (listed, metrics->list) {
+        const struct metric *metric = &profile->metrics.items[listed->id];
+        if (!metric->is_calls || !has_data(listed->total))
+            continue;
+        query->answer->has_calls = true;
+        const bool built_in = chosen->tally == TALLY_CALLS ||
+                              (chosen->shape == SHAPE_ARCS && metric->shape == SHAPE_ARCS);
+        query->calls_metric = built_in ? NO_ID : listed->id;
+        return;
+    }
+}
+
+static void describe_input(struct query *query)
+{
+    const struct profile *profile = query->catalog->profile;
+    struct answer *answer = query->answer;
+    answer->format = profile->format ? profile->format : "live";
+    const char *executable = fact_find_text(&profile->facts, "", "executable");
+    answer->program =
+        arena_string(&answer->strings, executable ? base_name(executable)
+                                                  : fact_find_text(&profile->facts, "", "command"));
+    answer->thread_count = profile->threads.count;
+    struct heap_shots *shots = heap_shots(profile);
+    answer->shot_count = shots->rows.count;
+    heap_shots_free(shots);
+    answer->from = answer->to = answer->base_total = UNKNOWN;
+    answer->duration =
+        profile->samples.timed ? profile->samples.last_time - profile->samples.first_time : UNKNOWN;
+    ARRAY_EACH (note, profile->notes.list)
+        note_set(&answer->notes, note->code, note->subject, "%s", note->text);
+    if (!query->base)
+        return;
+    ARRAY_EACH (note, query->base->profile->notes.list)
+        if (note->code <= NOTE_STALE_BINARY)
+            note_set(&answer->notes, note->code, "base", "In the base: %s", note->text);
+}
+
+bool summarise_profile(struct query *query)
+{
+    const struct profile *profile = query->catalog->profile;
+    struct answer *answer = query->answer;
+    describe_input(query);
+    struct metric_list metrics = {0};
+    list_metrics(profile, &metrics);
+    ARRAY_EACH (listed, metrics.list)
+        ARRAY_PUSH(answer->metrics,
+                   describe(answer, &profile->metrics.items[listed->id], listed->total));
+
+    query->base_metric = query->calls_metric = NO_ID;
+    query->metric = find_metric(profile, &metrics, query->scope.metric);
+    if (find_metric(profile, &metrics, NULL) == NO_ID) {
+        refuse_empty(query);
+    } else if (query->metric == NO_ID) {
+        refuse_metric(answer, "it", profile, &metrics, query->scope.metric);
+    } else {
+        answer->metric = describe(answer, &profile->metrics.items[query->metric],
+                                  profile_metric_total(profile, query->metric));
+        choose_calls_metric(query, &metrics);
+        if (query->base)
+            choose_base_metric(query);
+    }
+    ARRAY_FREE(metrics.list);
+    return !answer->refusal;
+}
+
+static void note_idle_samples(const struct query *query)
+{
+    const struct lens *lens = &query->analysis->lens;
+    const struct samples *samples = &query->catalog->profile->samples;
+    uint64_t idle = 0, all = 0;
+    for (size_t i = 0; i < samples->series.count; i++) {
+        const struct series *series = &samples->series.items[i];
+        if (series->metric != lens->metric.source || !lens->thread_passes[series->thread])
+            continue;
+        all += samples->series_totals.items[i].count;
+        idle += series->idle ? samples->series_totals.items[i].count : 0;
+        query->answer->has_types |= series->type != NO_ID;
+    }
+    if (idle && !query->scope.idle)
+        note_set(&query->answer->notes, NOTE_IDLE_HIDDEN, "",
+                 "%s samples of sleeping threads (%s) are left out. Show them with --idle, or with "
+                 "Z in the viewer.",
+                 figure_exact(idle).text, figure_share(idle, all).text);
+}
+
+static void note_arc_limits(const struct query *query)
+{
+    const struct graph *graph = &query->analysis->graph;
+    struct notes *notes = &query->answer->notes;
+    const enum view view = query->request->view;
+    if (graph->edges.count && !graph->measured)
+        note_set(notes, NOTE_ESTIMATED, "",
+                 "Totals marked ~ are estimates. This profile counts calls but has no stacks, so a "
+                 "function's cost is shared among its callers as if every call cost the same. For "
+                 "true stacks, run `proftui -- COMMAND` or `perf record -g`.");
+    else if (graph->edges.count && view >= VIEW_CALLERS && view <= VIEW_FLAME)
+        note_set(notes, NOTE_ESTIMATED, "",
+                 "Rows marked ~ are estimates. The cost of each caller's calls was measured, but "
+                 "not that of longer paths, which is shared out in proportion.");
+    if (query->scope.rule_count)
+        note_set(notes, NOTE_INEXACT_FILTER, "rules",
+                 "Without stacks, focus, ignore and hide give estimates. They assume that a "
+                 "function does the same work whoever calls it, and leave each arc's calls whole.");
+    if (query->scope.inlines)
+        note_set(notes, NOTE_INEXACT_FILTER, "inline",
+                 "Inlined functions need stacks, which this metric lacks. The Source view and "
+                 "--by line still show the cost of inlined code.");
+}
+
+static void describe_range(const struct query *query)
+{
+    const struct lens *lens = &query->analysis->lens;
+    const struct samples *samples = &query->catalog->profile->samples;
+    struct answer *answer = query->answer;
+    if (!samples->timed) {
+        if (scope_is_timed(&query->scope))
+            answer_refuse(answer, "it holds no times, so there is no range to choose. perf.data, "
+                                  ".mlpd files and live runs have them.");
+        return;
+    }
+    answer->from = MAXIMUM(lens->from, samples->first_time) - samples->first_time;
+    answer->to =
+        MAXIMUM(MINIMUM(lens->to, samples->last_time), samples->first_time) - samples->first_time;
+    const uint64_t moved =
+        (query->scope.from ? size_of_change(query->scope.from, answer->from) : 0) +
+        (query->scope.to ? size_of_change(MINIMUM(query->scope.to, answer->duration), answer->to)
+                         : 0);
+    if (!query->scope.window && answer->to > answer->from && moved > MILLISECOND &&
+        moved > (answer->to - answer->from) / 100)
+        note_set(&answer->notes, NOTE_INEXACT_FILTER, "time",
+                 "The range was moved to %.3f-%.3f s. To save memory, this profile's samples are "
+                 "kept in steps of %s.",
+                 (double)answer->from / 1e9, (double)answer->to / 1e9,
+                 figure_time(samples->width).text);
+}
+
+void summarise_scope(struct query *query)
+{
+    const struct analysis *analysis = query->analysis;
+    struct answer *answer = query->answer;
+    const uint64_t recorded_samples = answer->metric.samples;
+    answer->metric = describe(answer, &analysis->lens.metric, analysis->sum);
+    answer->has_stacks = analysis->has_stacks;
+    answer->self_estimated = analysis->graph.reshaped;
+    if (query->base_analysis) {
+        answer->compared = true;
+        answer->base_total = query->base_analysis->sum.value;
+    }
+    if (recorded_samples < FEW_SAMPLES && analysis->lens.metric.tally == TALLY_SAMPLES)
+        note_set(&answer->notes, NOTE_FEW_SAMPLES, "",
+                 "Only %s sample%s: too few to trust the order. Profile a longer run, or add up "
+                 "several.",
+                 figure_exact(recorded_samples).text, plural(recorded_samples));
+    note_idle_samples(query);
+    if (!analysis->has_stacks)
+        note_arc_limits(query);
+    describe_range(query);
+
+    const size_t threads = query->catalog->profile->threads.count;
+    if (query->scope.thread_pattern && !memchr(analysis->lens.thread_passes, true, threads))
+        answer_refuse(answer,
+                      "no thread has the pid, tid or name '%s'. The Threads view, or "
+                      "--report threads, lists them.",
+                      query->scope.thread_pattern);
+}

@@ -1,0 +1,219 @@
+/* The threads view: what each thread or process costs, overall or in one function. */
+#include <string.h>
+
+#include "query/views.h"
+
+static void weigh_by_stacks(struct query *query, struct weight *weights)
+{
+    const struct scope scope = scope_of_subject(query, query->scope);
+    const struct samples *samples = &query->catalog->profile->samples;
+    struct lens lens;
+    lens_init(&lens, query->catalog, query->metric, &scope);
+    bool *mask = lens_stack_mask(&lens);
+    ARRAY_EACH (row, samples->rows)
+        if (lens_passes(&lens, row) && (!mask || mask[row->stack]))
+            add_weight(&weights[samples->series.items[row->series].thread], lens_weigh(&lens, row));
+    free(mask);
+    lens_free(&lens);
+}
+
+/* A row of samples or a batch of arcs, as one link of its thread's chain. */
+struct part {
+    const struct sample_row *row;
+    const struct arc_batch *batch;
+    bool holds_calls;
+    uint32_t previous; /* plus one */
+};
+
+struct parts {
+    ARRAY(struct part) list;
+    uint32_t *latest; /* by thread, plus one */
+};
+
+static void add_part(struct parts *parts, thread_id thread, struct part part)
+{
+    part.previous = parts->latest[thread];
+    ARRAY_PUSH(parts->list, part);
+    parts->latest[thread] = (uint32_t)parts->list.count;
+}
+
+static void add_batches(struct parts *parts, const struct lens *lens, metric_id metric,
+                        bool holds_calls)
+{
+    const struct arc_figures *figures = arcs_figures(&lens->catalog->profile->arcs, metric);
+    if (!figures)
+        return;
+    ARRAY_EACH (batch, figures->batches)
+        if (lens_passes_batch(lens, batch))
+            add_part(parts, batch->thread,
+                     (struct part){.batch = batch, .holds_calls = holds_calls});
+}
+
+static struct weight weight_in_graph(const struct graph *graph, function_id subject)
+{
+    if (subject != NO_ID)
+        return (struct weight){
+            graph_has(graph, subject) ? rounded(graph->vertices[subject].total) : 0, UNKNOWN};
+    double value = 0, count = 0;
+    for (function_id label = 0; label < graph->count; label++) {
+        value += graph->vertices[label].self;
+        count += graph->vertices[label].samples;
+    }
+    return (struct weight){rounded(value), rounded(count)};
+}
+
+/* Each thread has arcs of its own, so its inclusive costs are shared out afresh. */
+static void weigh_by_arcs(struct query *query, struct weight *weights)
+{
+    const struct lens *lens = &query->analysis->lens;
+    const struct profile *profile = query->catalog->profile;
+    struct graph graph;
+    graph_build(&graph, lens, NULL);
+    struct parts parts = {.latest = allocate_zeroed(profile->threads.count, sizeof *parts.latest)};
+    ARRAY_EACH (row, profile->samples.rows)
+        if (lens_passes(lens, row))
+            add_part(&parts, profile->samples.series.items[row->series].thread,
+                     (struct part){.row = row});
+    add_batches(&parts, lens, graph.calls_metric, true);
+    if (graph.measured)
+        add_batches(&parts, lens, lens->metric_id, false);
+
+    struct graph_input *input = graph_input_new(lens);
+    for (thread_id thread = 0; thread < profile->threads.count && !query_cancelled(query);
+         thread++) {
+        graph_input_clear(input, lens);
+        for (uint32_t at = parts.latest[thread]; at; at = parts.list.items[at - 1].previous) {
+            const struct part *part = &parts.list.items[at - 1];
+            if (part->row)
+                graph_input_add_row(input, lens, part->row);
+            else
+                arc_batch_unpack(part->batch, part->holds_calls ? input->calls : input->costs);
+        }
+        if (graph.reshaped) {
+            graph_free(&graph);
+            graph_build(&graph, lens, input);
+        } else {
+            graph_reweigh(&graph, input);
+        }
+        weights[thread] = weight_in_graph(&graph, query->subject);
+    }
+    graph_input_free(input);
+    ARRAY_FREE(parts.list);
+    free(parts.latest);
+    graph_free(&graph);
+}
+
+/* The self costs alone give a thread's whole cost, and that of a function which calls no other. */
+static bool needs_arcs(const struct query *query)
+{
+    const struct analysis *analysis = query->analysis;
+    if (analysis->has_stacks)
+        return false;
+    if (analysis->lens.metric.is_calls || analysis->graph.reshaped)
+        return true;
+    const struct cost cost = query->answer->subject.cost;
+    return query->subject != NO_ID && cost.total != UNKNOWN && cost.total != cost.self;
+}
+
+/* A thread that the metric never saw would only drag the mean down. */
+static bool *threads_with_metric(const struct query *query)
+{
+    const struct lens *lens = &query->analysis->lens;
+    const struct profile *profile = query->catalog->profile;
+    bool *listed = allocate_zeroed(profile->threads.count, sizeof *listed);
+    for (size_t i = 0; i < profile->samples.series.count; i++) {
+        const struct weight total = profile->samples.series_totals.items[i];
+        if (lens->series_passes[i] && (total.value || total.count))
+            listed[profile->samples.series.items[i].thread] = true;
+    }
+    const struct arc_figures *calls = arcs_figures(&profile->arcs, arc_calls_metric(profile));
+    for (size_t i = 0; calls && !query->analysis->has_stacks && i < calls->batches.count; i++)
+        listed[calls->batches.items[i].thread] |=
+            lens->thread_passes[calls->batches.items[i].thread];
+    return listed;
+}
+
+static struct row thread_row(struct query *query, thread_id id)
+{
+    const struct thread *thread = &query->catalog->profile->threads.items[id];
+    struct answer *answer = query->answer;
+    struct row row = row_named(thread_title(thread, &answer->strings));
+    row.path = (uint64_t)id + 1;
+    row.thread.file = arena_string(&answer->strings, thread->file);
+    row.thread.pid = thread->pid;
+    row.thread.tid = answer->by == BY_PROCESS ? UNKNOWN_NUMBER : thread->tid;
+    row.thread.rank = thread->rank;
+    row.thread.id = id;
+    row.cost.total = 0;
+    row.cost.total_samples = answer->metric.samples == UNKNOWN ? UNKNOWN : 0;
+    row.cost.estimated =
+        query->subject != NO_ID ? answer->subject.cost.estimated : query->analysis->graph.reshaped;
+    if (query->search && pattern_matches(query->search, row.name))
+        row.flags |= ROW_MATCHES;
+    return row;
+}
+
+static void add_rows(struct query *query, const struct weight *weights)
+{
+    const struct profile *profile = query->catalog->profile;
+    struct answer *answer = query->answer;
+    bool *listed = threads_with_metric(query);
+    struct idmap row_of = {0};
+    for (thread_id id = 0; id < profile->threads.count; id++) {
+        if (!listed[id])
+            continue;
+        const struct thread *thread = &profile->threads.items[id];
+        const uint64_t key = answer->by == BY_PROCESS
+                                 ? hash_pair((uint64_t)thread->pid, (uintptr_t)thread->file)
+                                 : id;
+        if (idmap_get(&row_of, key) == NO_ID) {
+            idmap_put(&row_of, key, (uint32_t)answer->rows.count);
+            ARRAY_PUSH(answer->rows, thread_row(query, id));
+        }
+        struct cost *cost = &answer->rows.items[idmap_get(&row_of, key)].cost;
+        cost->total += weights[id].value;
+        cost->total_samples = cost->total_samples == UNKNOWN || weights[id].count == UNKNOWN
+                                  ? UNKNOWN
+                                  : cost->total_samples + weights[id].count;
+    }
+    idmap_free(&row_of);
+    free(listed);
+}
+
+static int by_cost(const void *left, const void *right)
+{
+    const struct row *a = left, *b = right;
+    return a->cost.total != b->cost.total ? COMPARE(b->cost.total, a->cost.total)
+                                          : COMPARE(a->thread.id, b->thread.id);
+}
+
+static int by_name(const void *left, const void *right)
+{
+    const int order =
+        strverscmp(((const struct row *)left)->name, ((const struct row *)right)->name);
+    return order ? order : by_cost(left, right);
+}
+
+void query_threads(struct query *query)
+{
+    struct answer *answer = query->answer;
+    struct weight *weights = allocate_zeroed(answer->thread_count, sizeof *weights);
+    (needs_arcs(query) ? weigh_by_arcs : weigh_by_stacks)(query, weights);
+    add_rows(query, weights);
+    free(weights);
+    if (!answer->rows.count) {
+        answer_refuse(answer, "the metric '%s' is not kept by thread or process here.",
+                      answer->metric.name);
+        return;
+    }
+    ARRAY_SORT(answer->rows, by_cost);
+    uint64_t sum = 0;
+    ARRAY_EACH (row, answer->rows)
+        sum += row->cost.total;
+    answer->spread = (struct spread){ARRAY_LAST(answer->rows).cost.total,
+                                     rounded((double)sum / (double)answer->rows.count),
+                                     answer->rows.items[0].cost.total};
+    if (answer->sort == SORT_NAME)
+        ARRAY_SORT(answer->rows, by_name);
+    limit_rows(query);
+}

@@ -1,0 +1,47 @@
+/* The cost over time of the subject, or of everything. Without stacks, its own cost only. */
+#include "query/views.h"
+
+static void add_up(struct query *query, const struct scope *scope, uint64_t *columns)
+{
+    const struct samples *samples = &query->catalog->profile->samples;
+    const uint32_t count = query->answer->timeline.columns;
+    struct lens lens;
+    lens_init(&lens, query->catalog, query->metric, scope);
+    bool *mask = lens_stack_mask(&lens);
+    /* In columns. A bucket may be narrower than one, or cover several. */
+    const double per_time = count / ((double)query->answer->duration + 1);
+    const double width = (double)samples->width * per_time;
+    const double origin = (double)(samples->origin - samples->first_time) * per_time;
+    double *sums = allocate_zeroed(count, sizeof *sums);
+    ARRAY_EACH (row, samples->rows) {
+        if (!lens_passes(&lens, row) || row->bucket == NO_BUCKET || (mask && !mask[row->stack]))
+            continue;
+        const double start = MINIMUM(MAXIMUM(origin + row->bucket * width, 0), count - 1e-6);
+        const double end =
+            MINIMUM(MAXIMUM(origin + (row->bucket + 1.0) * width, start + 1e-6), count);
+        const double density = (double)lens_weigh(&lens, row).value / (end - start);
+        for (uint32_t column = (uint32_t)start; column < end; column++)
+            sums[column] += density * (MINIMUM(column + 1, end) - MAXIMUM(column, start));
+    }
+    for (uint32_t column = 0; column < count; column++)
+        columns[column] = rounded(sums[column]);
+    free(sums);
+    free(mask);
+    lens_free(&lens);
+}
+
+void query_timeline(struct query *query)
+{
+    struct answer *answer = query->answer;
+    const uint32_t columns = MINIMUM(query->request->timeline_columns, MOST_TIMELINE_COLUMNS);
+    if (!columns || answer->duration == UNKNOWN)
+        return;
+    answer->timeline =
+        (struct timeline){arena_take(&answer->strings, columns * sizeof(uint64_t)), columns};
+    struct scope scope = query->scope;
+    scope.from = scope.to = scope.window = 0;
+    if (!query->analysis->has_stacks)
+        scope.rule_count = 0;
+    scope = scope_of_subject(query, scope);
+    add_up(query, &scope, answer->timeline.costs);
+}

@@ -1,0 +1,331 @@
+/* The callers, callees, tree and flame views: the rows of a call tree that are on show. */
+#include <string.h>
+
+#include "query/views.h"
+
+/* Arcs can make a tree of exponential size. */
+enum { MOST_TREE_ROWS = 2000000, MOST_ARC_ROWS = 200000, MOST_REVEALED = 32 };
+enum { CURRENT, BASE, SIDES };
+
+/* A row that waits for its turn, as each side of a diff has it. */
+struct pending {
+    struct branch sides[SIDES];
+    bool present[SIDES];
+    function_id label;
+    const char *name;
+    uint64_t rank, path;
+    uint32_t depth;
+    bool on_hottest; /* on the way that is followed however small it gets */
+};
+
+struct walk {
+    struct query *query;
+    struct request request;
+    struct analysis *sides[SIDES];
+    enum direction direction;
+    uint64_t least_cost;
+    const struct idmap *revealed; /* more paths to open; or NULL */
+    bool follows_hottest;
+
+    ARRAY(struct pending) stack;
+    ARRAY(function_id) ancestors;
+    ARRAY(uint32_t) times_above; /* by label */
+    ARRAY(struct row) rows;
+    uint64_t small_rows, deep_rows, rows_left_out;
+};
+
+static void release(struct pending *pending)
+{
+    for (int side = 0; side < SIDES; side++)
+        free(pending->sides[side].occurrences);
+}
+
+static uint64_t total_of(const struct pending *pending, int side)
+{
+    return pending->present[side] ? pending->sides[side].cost.total : 0;
+}
+
+/* The stack is taken from its end, so the first row goes last. */
+static int by_rank_reversed(const void *left, const void *right)
+{
+    const struct pending *a = left, *b = right;
+    if (a->rank != b->rank)
+        return COMPARE(a->rank, b->rank);
+    const int order = strcmp(b->name, a->name);
+    return order ? order : COMPARE(b->label, a->label);
+}
+
+static uint64_t rank_of(const struct walk *walk, const struct pending *pending)
+{
+    if (walk->request.sort == SORT_NAME)
+        return 0;
+    if (walk->request.sort == SORT_CALLS && pending->present[CURRENT])
+        return known_or_zero(pending->sides[CURRENT].cost.calls);
+    const uint64_t base = walk->request.view == VIEW_FLAME ? 0 : total_of(pending, BASE);
+    return size_of_change(base, total_of(pending, CURRENT));
+}
+
+static void pair_up(struct walk *walk, struct branches found[SIDES])
+{
+    struct idmap place_of = {0};
+    for (int side = 0; side < SIDES; side++) {
+        ARRAY_EACH (branch, found[side].list) {
+            uint32_t place = idmap_get(&place_of, branch->label);
+            if (place == NO_ID) {
+                place = (uint32_t)walk->stack.count;
+                ARRAY_PUSH(walk->stack, (struct pending){.label = branch->label});
+            }
+            if (side == CURRENT && found[BASE].list.count)
+                idmap_put(&place_of, branch->label, place);
+            walk->stack.items[place].sides[side] = *branch;
+            walk->stack.items[place].present[side] = true;
+        }
+        ARRAY_FREE(found[side].list);
+    }
+    idmap_free(&place_of);
+}
+
+static bool is_wanted(struct walk *walk, const struct pending *pending)
+{
+    const struct request *request = &walk->request;
+    if (request->view == VIEW_FLAME && pending->depth < request->trail_length)
+        return catalog_identity(walk->query->catalog, pending->label) ==
+               request->trail.identities[pending->depth];
+    if (request->view == VIEW_FLAME && !known_or_zero(total_of(pending, CURRENT)))
+        return false;
+    const bool is_subject = !pending->depth && walk->query->subject != NO_ID;
+    const bool wanted =
+        is_subject || pending->on_hottest ||
+        MAXIMUM(total_of(pending, CURRENT), total_of(pending, BASE)) >= walk->least_cost;
+    walk->small_rows += !wanted;
+    return wanted;
+}
+
+static void push_rows(struct walk *walk, struct branches found[SIDES], uint64_t parent_path,
+                      uint32_t depth, bool follow_hottest)
+{
+    struct catalog *catalog = walk->query->catalog;
+    const size_t first = walk->stack.count;
+    pair_up(walk, found);
+    struct pending *hottest = NULL;
+    for (size_t i = first; follow_hottest && i < walk->stack.count; i++) {
+        const uint64_t total = known_or_zero(total_of(&walk->stack.items[i], CURRENT));
+        if (total > (hottest ? total_of(hottest, CURRENT) : 0))
+            hottest = &walk->stack.items[i];
+    }
+    size_t kept = first;
+    for (size_t i = first; i < walk->stack.count; i++) {
+        struct pending *pending = &walk->stack.items[i];
+        pending->depth = depth;
+        pending->on_hottest = pending == hottest;
+        if (!is_wanted(walk, pending)) {
+            release(pending);
+            continue;
+        }
+        pending->name = catalog_describe(catalog, pending->label)->name;
+        pending->rank = rank_of(walk, pending);
+        pending->path = hash_pair(parent_path, catalog_identity(catalog, pending->label)) | 1;
+        walk->stack.items[kept++] = *pending;
+    }
+    walk->stack.count = kept;
+    if (kept - first > 1)
+        qsort(&walk->stack.items[first], kept - first, sizeof *walk->stack.items, by_rank_reversed);
+}
+
+static int by_value(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static bool is_open(const struct walk *walk, uint64_t path)
+{
+    const struct request *request = &walk->request;
+    return request->all_open || (walk->revealed && idmap_get(walk->revealed, path) != NO_ID) ||
+           (request->open_count &&
+            bsearch(&path, request->open_paths, request->open_count, sizeof path, by_value));
+}
+
+/* Where calls were counted on arcs beside sampled stacks, a row shows those of its last arc. */
+static uint64_t calls_from_arcs(const struct walk *walk, const struct pending *pending)
+{
+    struct query *query = walk->query;
+    const struct analysis *calls = analyse(query->catalog, query->calls_metric, &query->scope);
+    if (!pending->depth)
+        return query->subject == NO_ID ? UNKNOWN : analysis_cost(calls, pending->label).calls;
+    const bool down = walk->direction == TOWARD_CALLEES;
+    const function_id parent = ARRAY_LAST(walk->ancestors);
+    return calls->has_stacks ? UNKNOWN
+                             : graph_calls_between(&calls->graph, down ? parent : pending->label,
+                                                   down ? pending->label : parent);
+}
+
+static struct row make_row(struct walk *walk, const struct pending *pending)
+{
+    while (walk->ancestors.count > pending->depth)
+        walk->times_above.items[walk->ancestors.items[--walk->ancestors.count]]--;
+    ARRAY_EXTEND(walk->times_above, (size_t)pending->label + 1);
+
+    struct row row = label_row(walk->query, pending->label);
+    row.path = pending->path;
+    row.depth = pending->depth;
+    row.cost = pending->present[CURRENT] ? pending->sides[CURRENT].cost
+                                         : analysis_cost(walk->sides[CURRENT], NO_ID);
+    if (walk->query->calls_metric != NO_ID)
+        row.cost.calls = calls_from_arcs(walk, pending);
+    if (walk->sides[BASE]) {
+        row.base_self = pending->present[BASE] ? pending->sides[BASE].cost.self : 0;
+        row.base_total = total_of(pending, BASE);
+    }
+    if (walk->times_above.items[pending->label]++ || pending->sides[CURRENT].recursive)
+        row.flags |= ROW_RECURSIVE;
+    if (pending->sides[CURRENT].has_children || pending->sides[BASE].has_children)
+        row.flags |= ROW_HAS_CHILDREN;
+    ARRAY_PUSH(walk->ancestors, pending->label);
+    return row;
+}
+
+static void visit(struct walk *walk, struct pending *pending)
+{
+    const struct request *request = &walk->request;
+    struct row row = make_row(walk, pending);
+    if (request->view == VIEW_FLAME && row.depth + 1 == request->trail_length)
+        walk->least_cost = rounded((double)row.cost.total * request->least_share);
+    const bool follow = pending->on_hottest || row.path == request->open_hottest_below;
+    const bool too_deep = request->most_levels && row.depth + 1 >= request->most_levels;
+    const size_t waiting = walk->stack.count;
+    if (row.flags & ROW_HAS_CHILDREN && too_deep) {
+        walk->deep_rows++;
+    } else if (row.flags & ROW_HAS_CHILDREN && (follow || is_open(walk, row.path))) {
+        struct branches found[SIDES] = {0};
+        for (int side = 0; side < SIDES; side++)
+            if (pending->present[side])
+                analysis_children(walk->sides[side], &pending->sides[side], walk->direction,
+                                  &found[side]);
+        push_rows(walk, found, row.path, row.depth + 1, follow);
+        row.flags |= ROW_OPEN;
+    }
+    /* The costliest path ends where a function's own cost outweighs each of its callees. */
+    bool goes_on = false;
+    for (size_t i = waiting; follow && i < walk->stack.count; i++) {
+        struct pending *child = &walk->stack.items[i];
+        if (!walk->follows_hottest && walk->direction == TOWARD_CALLEES &&
+            row.path != request->open_hottest_below)
+            child->on_hottest &= total_of(child, CURRENT) >= known_or_zero(row.cost.self);
+        goes_on |= child->on_hottest;
+    }
+    row.flags |= follow && !goes_on ? ROW_HOTTEST_END : 0;
+    ARRAY_PUSH(walk->rows, row);
+}
+
+static void run_walk(struct walk *walk)
+{
+    const struct query *query = walk->query;
+    struct branches found[SIDES] = {0};
+    for (int side = 0; side < SIDES; side++) {
+        if (walk->sides[side] && query->subject != NO_ID)
+            analysis_subject(walk->sides[side], query->subject, walk->direction, &found[side]);
+        else if (walk->sides[side])
+            analysis_roots(walk->sides[side], walk->direction, &found[side]);
+    }
+    push_rows(walk, found, TREE_TOP, 0,
+              walk->follows_hottest || walk->request.open_hottest_below == TREE_TOP);
+    const size_t most = walk->sides[CURRENT]->has_stacks ? MOST_TREE_ROWS : MOST_ARC_ROWS;
+    while (walk->stack.count) {
+        struct pending pending = walk->stack.items[--walk->stack.count];
+        if (walk->rows.count < most && !query_cancelled(query))
+            visit(walk, &pending);
+        else
+            walk->rows_left_out++;
+        release(&pending);
+    }
+    ARRAY_FREE(walk->stack);
+    ARRAY_FREE(walk->ancestors);
+    ARRAY_FREE(walk->times_above);
+}
+
+static struct walk walk_of(struct query *query, enum direction direction)
+{
+    const uint64_t whole =
+        MAXIMUM(query->answer->metric.total, known_or_zero(query->answer->base_total));
+    const double least = (double)whole * query->request->least_share;
+    return (struct walk){.query = query,
+                         .request = *query->request,
+                         .sides = {query->analysis, query->base_analysis},
+                         .direction = direction,
+                         .least_cost = least > 0 ? MAXIMUM(rounded(least + 0.4999), 1) : 0};
+}
+
+/* Finds the rows to open so that the costliest matches show: those above a match, in the tree of
+ * only the samples that have one. */
+static void reveal_matches(struct query *query, enum direction direction, struct idmap *revealed)
+{
+    struct scope scope = query->scope;
+    scope.rules[scope.rule_count++] = (struct rule){RULE_FOCUS, query->request->search, 0, 0};
+    struct walk walk = walk_of(query, direction);
+    walk.sides[CURRENT] = analyse(query->catalog, query->metric, &scope);
+    walk.sides[BASE] = NULL;
+    walk.request.all_open = walk.follows_hottest = true;
+    walk.request.sort = SORT_TOTAL;
+    const struct cost subject = analysis_cost(walk.sides[CURRENT], query->subject);
+    const uint64_t whole =
+        query->subject == NO_ID ? walk.sides[CURRENT]->sum.value : known_or_zero(subject.total);
+    walk.least_cost = whole / MOST_REVEALED + 1;
+    run_walk(&walk);
+
+    ARRAY(uint64_t) above = {0};
+    uint32_t match_depth = UINT32_MAX;
+    ARRAY_EACH (row, walk.rows) {
+        above.count = row->depth;
+        match_depth = row->depth <= match_depth ? UINT32_MAX : match_depth;
+        const bool is_subject = !row->depth && query->subject != NO_ID;
+        if (row->flags & ROW_MATCHES && match_depth == UINT32_MAX && !is_subject) {
+            match_depth = row->depth;
+            ARRAY_EACH (path, above)
+                idmap_put(revealed, *path, 0);
+        }
+        ARRAY_PUSH(above, row->path);
+    }
+    ARRAY_FREE(above);
+    ARRAY_FREE(walk.rows);
+}
+
+void query_tree(struct query *query)
+{
+    const struct request *request = query->request;
+    struct answer *answer = query->answer;
+    const enum direction direction =
+        request->view == VIEW_CALLERS || request->inverted ? TOWARD_CALLERS : TOWARD_CALLEES;
+    struct idmap revealed = {0};
+    if (request->search && !request->all_open)
+        reveal_matches(query, direction, &revealed);
+    struct walk walk = walk_of(query, direction);
+    walk.revealed = &revealed;
+    run_walk(&walk);
+    idmap_free(&revealed);
+
+    answer->rows.items = walk.rows.items;
+    answer->rows.count = answer->rows.capacity = walk.rows.count;
+    answer->small_rows = walk.small_rows;
+    answer->deep_rows = walk.deep_rows;
+    answer->rows_left_out = walk.rows_left_out;
+    limit_rows(query);
+}
+
+void query_neighbours(struct query *query)
+{
+    if (!query->analysis->has_stacks && query->scope.by != BY_FUNCTION)
+        return;
+    for (enum direction direction = TOWARD_CALLEES; direction <= TOWARD_CALLERS; direction++) {
+        struct walk walk = walk_of(query, direction);
+        walk.request.all_open = true;
+        walk.request.most_levels = 2;
+        walk.request.sort = SORT_TOTAL;
+        run_walk(&walk);
+        ARRAY_EACH (row, walk.rows) {
+            row->flags |= direction == TOWARD_CALLERS ? ROW_CALLER : 0;
+            if (row->depth)
+                ARRAY_PUSH(query->answer->rows, *row);
+        }
+        ARRAY_FREE(walk.rows);
+    }
+}
