@@ -1,0 +1,184 @@
+#include "report/columns.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "report/phrases.h"
+
+#define NO_SORT SORT_KEY_COUNT
+
+static bool is_about_totals(const struct answer *answer)
+{
+    if (answer->view == VIEW_SOURCE)
+        return answer->subject.cost.total != UNKNOWN;
+    return answer->view != VIEW_HEAP && (answer->view != VIEW_FLAT || answer->sort == SORT_TOTAL);
+}
+
+uint64_t main_cost(const struct answer *answer, const struct row *row)
+{
+    return is_about_totals(answer) && row->cost.total != UNKNOWN ? row->cost.total : row->cost.self;
+}
+
+uint64_t main_base_cost(const struct answer *answer, const struct row *row)
+{
+    return is_about_totals(answer) && row->base_total != UNKNOWN ? row->base_total : row->base_self;
+}
+
+uint64_t whole_cost(const struct answer *answer)
+{
+    if (answer->view == VIEW_HEAP)
+        return answer->subject.name ? answer->subject.cost.self : answer->heap.bytes;
+    if (answer->view == VIEW_THREADS && answer->subject.name)
+        return known_or_zero(answer->subject.cost.total != UNKNOWN ? answer->subject.cost.total
+                                                                   : answer->subject.cost.self);
+    return answer->metric.total;
+}
+
+static struct figure id_text(int64_t id)
+{
+    struct figure figure = {""};
+    if (id >= 0)
+        snprintf(figure.text, sizeof figure.text, "%" PRId64, id);
+    return figure;
+}
+
+static struct figure count_text(uint64_t count, bool exact)
+{
+    return exact && count != UNKNOWN ? figure_exact(count)
+                                     : phrase_amount(count, UNIT_COUNT, false);
+}
+
+/* In a listing most lines cost nothing, and zeros would bury the ones that do. */
+static uint64_t shown(const struct answer *answer, uint64_t cost)
+{
+    return answer->view == VIEW_SOURCE && !cost ? UNKNOWN : cost;
+}
+
+struct figure column_text(const struct answer *answer, enum column_kind kind, const struct row *row,
+                          bool exact)
+{
+    const enum unit unit = answer->view == VIEW_HEAP ? UNIT_BYTES : answer->metric.unit;
+    const struct cost *cost = &row->cost;
+    const bool main_estimated = cost->estimated && is_about_totals(answer);
+    const uint64_t before = main_base_cost(answer, row), after = main_cost(answer, row);
+    switch (kind) {
+    case COLUMN_SELF:
+        if (unit == UNIT_COUNT && !answer->self_estimated)
+            return count_text(shown(answer, cost->self), exact);
+        return phrase_amount(shown(answer, cost->self), unit, answer->self_estimated);
+    case COLUMN_SELF_SHARE:
+        return phrase_share(shown(answer, cost->self), whole_cost(answer), false);
+    case COLUMN_TOTAL:
+        if (unit == UNIT_COUNT && !cost->estimated)
+            return count_text(shown(answer, cost->total), exact);
+        return phrase_amount(shown(answer, cost->total), unit, cost->estimated);
+    case COLUMN_TOTAL_SHARE:
+        return phrase_share(shown(answer, cost->total), whole_cost(answer), cost->estimated);
+    case COLUMN_CALLS:
+        return count_text(cost->calls, exact);
+    case COLUMN_CHANGE:
+        return phrase_change(before, after, unit, main_estimated);
+    case COLUMN_RATIO:
+        return phrase_ratio(before, after);
+    case COLUMN_BEFORE:
+        return phrase_amount(before, unit, main_estimated);
+    case COLUMN_AFTER:
+        return phrase_amount(after, unit, main_estimated);
+    case COLUMN_LINE_COUNT:
+        return count_text(row->source.count, exact);
+    case COLUMN_PID:
+        return id_text(row->thread.pid);
+    case COLUMN_TID:
+        return id_text(row->thread.tid);
+    case COLUMN_OBJECTS:
+        return count_text(row->heap.count, exact);
+    case COLUMN_OBJECT_CHANGE:
+        return phrase_change(row->heap.base_count, row->heap.count, UNIT_COUNT, false);
+    case COLUMN_HOLDERS:
+        return count_text(row->heap.holders, exact);
+    }
+    return (struct figure){""};
+}
+
+static const struct column flat_by_self[] = {
+    {COLUMN_SELF, "Self", SORT_SELF, 2, false},    {COLUMN_SELF_SHARE, "", SORT_SELF, 1, true},
+    {COLUMN_TOTAL, "Total", SORT_TOTAL, 6, false}, {COLUMN_TOTAL_SHARE, "", SORT_TOTAL, 3, false},
+    {COLUMN_CALLS, "Calls", SORT_CALLS, 4, false}, {0},
+};
+static const struct column flat_by_total[] = {
+    {COLUMN_SELF, "Self", SORT_SELF, 6, false},    {COLUMN_SELF_SHARE, "", SORT_SELF, 3, false},
+    {COLUMN_TOTAL, "Total", SORT_TOTAL, 2, false}, {COLUMN_TOTAL_SHARE, "", SORT_TOTAL, 1, true},
+    {COLUMN_CALLS, "Calls", SORT_CALLS, 4, false}, {0},
+};
+static const struct column tree[] = {
+    {COLUMN_TOTAL, "Total", SORT_TOTAL, 2, false},
+    {COLUMN_TOTAL_SHARE, "", SORT_TOTAL, 1, true},
+    {COLUMN_SELF_SHARE, "Self", NO_SORT, 6, false},
+    {COLUMN_CALLS, "Calls", SORT_CALLS, 4, false},
+    {0},
+};
+static const struct column callers[] = {
+    {COLUMN_TOTAL, "Total", SORT_TOTAL, 2, false},
+    {COLUMN_TOTAL_SHARE, "", SORT_TOTAL, 1, true},
+    {COLUMN_CALLS, "Calls", SORT_CALLS, 4, false},
+    {0},
+};
+static const struct column diff[] = {
+    {COLUMN_CHANGE, "Change", NO_SORT, 1, false},  {COLUMN_RATIO, "", NO_SORT, 2, true},
+    {COLUMN_BEFORE, "Before", NO_SORT, 4, false},  {COLUMN_AFTER, "After", NO_SORT, 3, false},
+    {COLUMN_CALLS, "Calls", SORT_CALLS, 6, false}, {0},
+};
+static const struct column source[] = {
+    {COLUMN_SELF, "Self", NO_SORT, 6, false},        {COLUMN_SELF_SHARE, "", NO_SORT, 2, false},
+    {COLUMN_TOTAL, "Total", NO_SORT, 7, false},      {COLUMN_TOTAL_SHARE, "", NO_SORT, 1, true},
+    {COLUMN_LINE_COUNT, "Count", NO_SORT, 3, false}, {0},
+};
+static const struct column threads[] = {
+    {COLUMN_TOTAL, "Total", SORT_TOTAL, 1, false},
+    {COLUMN_TOTAL_SHARE, "", SORT_TOTAL, 2, true},
+    {COLUMN_PID, "Pid", NO_SORT, 3, false},
+    {COLUMN_TID, "Tid", NO_SORT, 3, false},
+    {0},
+};
+static const struct column heap[] = {
+    {COLUMN_CHANGE, "Growth", NO_SORT, 1, false},
+    {COLUMN_OBJECT_CHANGE, "Gained", NO_SORT, 4, false},
+    {COLUMN_SELF, "Bytes", SORT_SELF, 1, false},
+    {COLUMN_SELF_SHARE, "", SORT_SELF, 6, true},
+    {COLUMN_TOTAL, "Retained", SORT_TOTAL, 3, false},
+    {COLUMN_OBJECTS, "Objects", SORT_CALLS, 2, false},
+    {COLUMN_HOLDERS, "Holders", NO_SORT, 3, false},
+    {0},
+};
+
+static const struct column *layout_of(const struct answer *answer)
+{
+    if (answer->view == VIEW_SOURCE)
+        return source;
+    if (answer->view == VIEW_THREADS)
+        return threads;
+    if (answer->view == VIEW_HEAP)
+        return heap;
+    if (answer->compared)
+        return diff;
+    if (answer->view == VIEW_FLAT)
+        return is_about_totals(answer) ? flat_by_total : flat_by_self;
+    return answer->view == VIEW_CALLERS ? callers : tree;
+}
+
+struct columns columns_of(const struct answer *answer)
+{
+    struct columns columns = {0};
+    for (const struct column *column = layout_of(answer); column->heading; column++) {
+        const bool repeats_self =
+            answer->by == BY_TYPE && answer->view == VIEW_FLAT && column->sorts_by == SORT_TOTAL;
+        bool has_text = false;
+        for (size_t i = 0; !has_text && !repeats_self && i < answer->rows.count; i++)
+            has_text = *column_text(answer, column->kind, &answer->rows.items[i], false).text;
+        if (has_text)
+            columns.list[columns.count++] = *column;
+        else if (column->has_bar && columns.count)
+            columns.list[columns.count - 1].has_bar = true;
+    }
+    return columns;
+}

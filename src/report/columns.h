@@ -1,0 +1,52 @@
+/* columns.h - the figures that stand before a row's name, in the text report and the viewer. */
+#ifndef PROFTUI_COLUMNS_H
+#define PROFTUI_COLUMNS_H
+
+#include "query/answer.h"
+
+enum column_kind {
+    COLUMN_SELF,
+    COLUMN_SELF_SHARE,
+    COLUMN_TOTAL,
+    COLUMN_TOTAL_SHARE,
+    COLUMN_CALLS,
+    COLUMN_CHANGE,
+    COLUMN_RATIO,
+    COLUMN_BEFORE,
+    COLUMN_AFTER,
+    COLUMN_LINE_COUNT,
+    COLUMN_PID,
+    COLUMN_TID,
+    COLUMN_OBJECTS,
+    COLUMN_OBJECT_CHANGE,
+    COLUMN_HOLDERS,
+};
+
+enum { MOST_COLUMNS = 8 };
+
+struct column {
+    enum column_kind kind;
+    const char *heading;
+    enum sort_key sorts_by; /* SORT_KEY_COUNT for none */
+    int spare;              /* a narrow screen drops the highest first; never 0 */
+    bool has_bar;           /* the viewer draws the view's main figure after it */
+};
+
+struct columns {
+    struct column list[MOST_COLUMNS];
+    size_t count;
+};
+
+/* Leaves out any that would be empty in every row. */
+struct columns columns_of(const struct answer *answer);
+/* `exact` spells counts out in full. */
+struct figure column_text(const struct answer *answer, enum column_kind kind, const struct row *row,
+                          bool exact);
+
+/* The figure that the view is about, and the same in the base. */
+uint64_t main_cost(const struct answer *answer, const struct row *row);
+uint64_t main_base_cost(const struct answer *answer, const struct row *row);
+/* What shares are of. */
+uint64_t whole_cost(const struct answer *answer);
+
+#endif

@@ -1,0 +1,135 @@
+#include "report/fields.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/system.h"
+#include "report/phrases.h"
+
+struct field text_field(const char *name, const char *text)
+{
+    return (struct field){.name = name, .kind = text ? FIELD_TEXT : FIELD_NULL, .text = text};
+}
+
+struct field amount_field(const char *name, uint64_t value, enum unit unit)
+{
+    struct field field = {.name = name, .kind = value == UNKNOWN ? FIELD_NULL : FIELD_LITERAL};
+    char *text = field.literal.text;
+    if (unit != UNIT_SECONDS) {
+        snprintf(text, sizeof field.literal.text, "%" PRIu64, value);
+        return field;
+    }
+    int length = snprintf(text, sizeof field.literal.text, "%" PRIu64 ".%09" PRIu64, value / SECOND,
+                          value % SECOND);
+    while (text[length - 1] == '0' && text[length - 2] != '.')
+        text[--length] = '\0';
+    return field;
+}
+
+struct field fact_field(const struct fact *fact)
+{
+    if (fact->kind == FACT_TEXT)
+        return text_field(fact->key, fact->texts.items[0]);
+    return amount_field(fact->key, fact->number, fact->kind == FACT_ID ? UNIT_COUNT : fact->unit);
+}
+
+static void add(struct fields *fields, struct field field)
+{
+    fields->list[fields->count++] = field;
+}
+
+static void add_count(struct fields *fields, const char *name, uint64_t count)
+{
+    add(fields, amount_field(name, count, UNIT_COUNT));
+}
+
+static void add_id(struct fields *fields, const char *name, int64_t id)
+{
+    add_count(fields, name, id < 0 ? UNKNOWN : (uint64_t)id);
+}
+
+static void add_flag(struct fields *fields, const char *name, bool flag)
+{
+    add(fields,
+        (struct field){.name = name,
+                       .kind = FIELD_LITERAL,
+                       .literal = flag ? (struct figure){"true"} : (struct figure){"false"}});
+}
+
+static void add_costs(struct fields *fields, const struct row *row, enum unit unit)
+{
+    add(fields, amount_field("self", row->cost.self, unit));
+    add(fields, amount_field("total", row->cost.total, unit));
+    add_count(fields, "self_samples", row->cost.self_samples);
+    add_count(fields, "total_samples", row->cost.total_samples);
+}
+
+static void function_fields(struct fields *fields, const struct answer *answer,
+                            const struct row *row)
+{
+    add(fields, text_field("name", row->name));
+    add(fields, text_field("module", row->module));
+    add_costs(fields, row, answer->metric.unit);
+    add_count(fields, "calls", row->cost.calls);
+    add_flag(fields, "estimated", row->cost.estimated);
+    if (answer_is_tree(answer)) {
+        add_count(fields, "depth", row->depth);
+        add_flag(fields, "recursive", row->flags & ROW_RECURSIVE);
+    }
+    if (answer->compared) {
+        add(fields, amount_field("base_self", row->base_self, answer->metric.unit));
+        add(fields, amount_field("base_total", row->base_total, answer->metric.unit));
+    }
+}
+
+static void source_fields(struct fields *fields, const struct answer *answer, const struct row *row)
+{
+    add(fields, text_field("file", row->source.file));
+    add_count(fields, "line", row->source.line ? row->source.line : UNKNOWN);
+    add(fields, text_field("text", row->source.text));
+    add_costs(fields, row, answer->metric.unit);
+    add_count(fields, "count", row->source.count);
+    add_flag(fields, "estimated", row->cost.estimated);
+    add_count(fields, "address", row->source.address ? row->source.address : UNKNOWN);
+}
+
+static void thread_fields(struct fields *fields, const struct answer *answer, const struct row *row)
+{
+    add_id(fields, "pid", row->thread.pid);
+    add_id(fields, "tid", row->thread.tid);
+    add(fields, text_field("name", row->name));
+    add_id(fields, "rank", row->thread.rank);
+    add(fields, text_field("file", row->thread.file));
+    add(fields, amount_field("total", row->cost.total, answer->metric.unit));
+    add_count(fields, "samples", row->cost.total_samples);
+    add_flag(fields, "estimated", row->cost.estimated);
+}
+
+static void heap_fields(struct fields *fields, const struct answer *answer, const struct row *row)
+{
+    add(fields, text_field("name", row->name));
+    add_count(fields, "count", row->heap.count);
+    add_count(fields, "bytes", row->cost.self);
+    add_count(fields, "retained", row->cost.total);
+    if (answer->base_shot) {
+        add_count(fields, "base_count", row->heap.base_count);
+        add_count(fields, "base_bytes", row->base_self);
+    }
+    if (answer->subject.name) {
+        add_count(fields, "holders", row->heap.holders);
+        add_flag(fields, "root", !(row->flags & ROW_HAS_CHILDREN));
+    }
+}
+
+void fields_of_row(struct fields *fields, const struct answer *answer, const struct row *row)
+{
+    fields->count = 0;
+    if (answer->view == VIEW_SOURCE)
+        source_fields(fields, answer, row);
+    else if (answer->view == VIEW_THREADS)
+        thread_fields(fields, answer, row);
+    else if (answer->view == VIEW_HEAP)
+        heap_fields(fields, answer, row);
+    else
+        function_fields(fields, answer, row);
+}

@@ -1,0 +1,175 @@
+/* JSON reports. Rows are written one at a time, since there can be millions. */
+#include <json-c/json.h>
+#include <string.h>
+
+#include "report/fields.h"
+#include "report/report.h"
+
+enum { SCHEMA = 1 };
+
+static struct json_object *made(struct json_object *object)
+{
+    if (!object)
+        out_of_memory();
+    return object;
+}
+
+static struct json_object *clean_string(const char *untrusted)
+{
+    struct text text = {0};
+    text_add_clean(&text, untrusted);
+    struct json_object *string = made(json_object_new_string(text_string(&text)));
+    text_free(&text);
+    return string;
+}
+
+static void add(struct json_object *object, struct field field)
+{
+    struct json_object *value = NULL;
+    if (field.kind == FIELD_TEXT)
+        value = clean_string(field.text);
+    else if (field.kind == FIELD_LITERAL)
+        value = made(json_object_new_double_s(0, field.literal.text)); /* printed as spelt */
+    json_object_object_add(object, field.name, value);
+}
+
+/* Keys are ours, or a loader's made from the file. */
+static struct json_object *add_member(struct json_object *object, const char *key,
+                                      struct json_object *member)
+{
+    struct text clean = {0};
+    text_add_clean(&clean, key);
+    json_object_object_add(object, text_string(&clean), made(member));
+    text_free(&clean);
+    return member;
+}
+
+static struct json_object *append_object(struct json_object *array)
+{
+    struct json_object *object = made(json_object_new_object());
+    json_object_array_add(array, object);
+    return object;
+}
+
+static void add_fact(struct json_object *info, const struct fact *fact)
+{
+    struct json_object *section = info;
+    if (*fact->section && !(json_object_object_get_ex(info, fact->section, &section) &&
+                            json_object_is_type(section, json_type_object)))
+        section = add_member(info, fact->section, json_object_new_object());
+    if (fact->kind == FACT_LIST) {
+        struct json_object *list = add_member(section, fact->key, json_object_new_array());
+        ARRAY_EACH (text, fact->texts)
+            json_object_array_add(list, clean_string(*text));
+        return;
+    }
+    struct text key = {0};
+    text_add_clean(&key, fact->key);
+    struct field field = fact_field(fact);
+    field.name = text_string(&key);
+    add(section, field);
+    text_free(&key);
+}
+
+static void add_totals(struct json_object *object, const struct metric_summary *metric)
+{
+    add(object, amount_field("total", metric->name ? metric->total : UNKNOWN, metric->unit));
+    add(object, amount_field("samples", metric->name ? metric->samples : UNKNOWN, UNIT_COUNT));
+}
+
+static void add_spread(struct json_object *head, const struct answer *answer)
+{
+    struct json_object *spread = add_member(head, "spread", json_object_new_object());
+    add(spread, amount_field("min", answer->spread.least, answer->metric.unit));
+    add(spread, amount_field("mean", answer->spread.mean, answer->metric.unit));
+    add(spread, amount_field("max", answer->spread.most, answer->metric.unit));
+    json_object_object_add(spread, "imbalance",
+                           answer->spread.mean
+                               ? made(json_object_new_double(spread_imbalance(answer->spread)))
+                               : NULL);
+}
+
+static void add_view_members(struct json_object *head, const struct answer *answer)
+{
+    if (answer->subject.name)
+        add(head, text_field("subject", answer->subject.name));
+    if (answer->view == VIEW_THREADS)
+        add_spread(head, answer);
+    if (answer->view == VIEW_HEAP) {
+        add(head, amount_field("shot", answer->shot, UNIT_COUNT));
+        add(head, amount_field("shots", answer->shot_count, UNIT_COUNT));
+        add(head, amount_field("objects", answer->heap.objects, UNIT_COUNT));
+        add(head, amount_field("bytes", answer->heap.bytes, UNIT_COUNT));
+    }
+    if (answer->view == VIEW_INFO) {
+        struct json_object *info = add_member(head, "info", json_object_new_object());
+        ARRAY_EACH (fact, answer->facts.list)
+            add_fact(info, fact);
+    } else {
+        add(head, amount_field("rows_left_out",
+                               answer->rows_left_out + answer->small_rows + answer->deep_rows,
+                               UNIT_COUNT));
+    }
+}
+
+static struct json_object *head_of(const struct answer *answer)
+{
+    struct json_object *head = made(json_object_new_object());
+    add(head, amount_field("schema", SCHEMA, UNIT_COUNT));
+    add(head, text_field("view", view_names[answer->view]));
+    add(head, text_field("format", answer->format));
+    add(head, text_field("metric", answer->metric.name));
+    struct json_object *metrics = add_member(head, "metrics", json_object_new_array());
+    ARRAY_EACH (metric, answer->metrics) {
+        struct json_object *object = append_object(metrics);
+        add(object, text_field("name", metric->name));
+        add(object, text_field("unit", unit_name(metric->unit)));
+        add_totals(object, metric);
+    }
+    add_totals(head, &answer->metric);
+    if (answer->compared)
+        add(head, amount_field("base_total", answer->base_total, answer->metric.unit));
+    add(head, amount_field("duration", answer->duration, UNIT_SECONDS));
+    struct json_object *notes = add_member(head, "notes", json_object_new_array());
+    ARRAY_EACH (note, answer->notes.list) {
+        struct json_object *object = append_object(notes);
+        add(object, text_field("code", note_code_name(note->code)));
+        add(object, text_field("text", note->text));
+    }
+    add_view_members(head, answer);
+    return head;
+}
+
+static void write_value(FILE *out, struct json_object *value, const char *indent)
+{
+    const int style = JSON_C_TO_STRING_NOSLASHESCAPE | JSON_C_TO_STRING_SPACED;
+    const char *text = json_object_to_json_string_ext(value, style);
+    if (!text)
+        out_of_memory();
+    fprintf(out, "%s%s", indent, text);
+}
+
+void write_json_report(FILE *out, const struct answer *answer)
+{
+    struct json_object *head = head_of(answer);
+    fputs("{\n", out);
+    json_object_object_foreach(head, key, value)
+    {
+        fprintf(out, "  \"%s\":", key);
+        write_value(out, value, " ");
+        fputs(",\n", out);
+    }
+    json_object_put(head);
+
+    fputs("  \"rows\": [", out);
+    ARRAY_EACH (row, answer->rows) {
+        struct fields fields;
+        fields_of_row(&fields, answer, row);
+        struct json_object *object = made(json_object_new_object());
+        for (size_t i = 0; i < fields.count; i++)
+            add(object, fields.list[i]);
+        write_value(out, object, row == answer->rows.items ? "\n    " : ",\n    ");
+        json_object_put(object);
+    }
+    fputs(answer->rows.count ? "\n  ]\n}\n" : "]\n}\n", out);
+}

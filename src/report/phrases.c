@@ -1,0 +1,160 @@
+#include "report/phrases.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+static struct figure prefixed(const char *prefix, struct figure figure)
+{
+    const size_t length = strlen(prefix);
+    memmove(figure.text + length, figure.text, sizeof figure.text - length - 1);
+    memcpy(figure.text, prefix, length);
+    figure.text[sizeof figure.text - 1] = '\0';
+    return figure;
+}
+
+struct figure phrase_amount(uint64_t value, enum unit unit, bool estimated)
+{
+    if (value == UNKNOWN)
+        return (struct figure){""};
+    return prefixed(estimated ? "~" : "", figure_of(value, unit));
+}
+
+struct figure phrase_share(uint64_t value, uint64_t whole, bool estimated)
+{
+    if (value == UNKNOWN || !whole)
+        return (struct figure){""};
+    const struct figure share = figure_share(value, whole);
+    return prefixed(estimated ? "~" : "", share);
+}
+
+struct figure phrase_change(uint64_t before, uint64_t after, enum unit unit, bool estimated)
+{
+    if (before == UNKNOWN || after == UNKNOWN)
+        return (struct figure){""};
+    const char *sign = after > before ? "+" : after < before ? "-" : "";
+    return prefixed(estimated ? "~" : "",
+                    prefixed(sign, figure_of(size_of_change(before, after), unit)));
+}
+
+struct figure phrase_ratio(uint64_t before, uint64_t after)
+{
+    if (before == UNKNOWN || after == UNKNOWN || before == after)
+        return (struct figure){""};
+    if (!before || !after)
+        return before ? (struct figure){"gone"} : (struct figure){"new"};
+    struct figure figure;
+    const double ratio = (double)after / (double)before;
+    if (ratio >= 10)
+        snprintf(figure.text, sizeof figure.text, "x%.0f", ratio);
+    else
+        snprintf(figure.text, sizeof figure.text, "%+.1f%%", (ratio - 1) * 100);
+    return figure;
+}
+
+void phrase_total_change(struct text *text, const struct answer *answer, const char *arrow)
+{
+    const uint64_t before = answer->base_total, after = answer->metric.total;
+    const enum unit unit = answer->metric.unit;
+    text_format(text, "%s %s %s %s: ", answer->metric.name, figure_of(before, unit).text, arrow,
+                figure_of(after, unit).text);
+    if (before == after)
+        text_add(text, "no change");
+    else
+        text_format(text, "%s (%s%s)", phrase_change(before, after, unit, false).text,
+                    phrase_ratio(before, after).text,
+                    change_is_noise(answer, before, after) ? ", within noise" : "");
+}
+
+void phrase_spread(struct text *text, const struct answer *answer)
+{
+    const struct spread spread = answer->spread;
+    const enum unit unit = answer->metric.unit;
+    text_format(text, "min %s, mean %s, max %s", figure_of(spread.least, unit).text,
+                figure_of(spread.mean, unit).text, figure_of(spread.most, unit).text);
+    if (spread.mean)
+        text_format(text, ", imbalance %.0f%%", 100 * spread_imbalance(spread));
+}
+
+void phrase_shot(struct text *text, const struct answer *answer)
+{
+    const struct shot_summary shot = answer->heap;
+    text_format(text, "shot %zu of %zu at %s: %s objects, %s", answer->shot, answer->shot_count,
+                figure_time(shot.time).text, figure_exact(shot.objects).text,
+                figure_bytes(shot.bytes).text);
+    if (answer->base_shot)
+        text_format(text, " (%s since shot %zu)",
+                    phrase_change(answer->base_heap.bytes, shot.bytes, UNIT_BYTES, false).text,
+                    answer->base_shot);
+}
+
+void phrase_key(struct text *text, const char *key)
+{
+    static const char *const initialisms[] = {"gc", "jit", "cpu", "cpus", "os", "pid", "id", "mpi"};
+    for (const char *word = key; *word;) {
+        const size_t length = strcspn(word, "_"), start = text->length;
+        text_add_n(text, word, length);
+        size_t capitals = word == key && length;
+        for (size_t i = 0; i < COUNT_OF(initialisms); i++)
+            if (strcmp(text->data + start, initialisms[i]) == 0)
+                capitals = MINIMUM(length, 3);
+        for (size_t i = 0; i < capitals; i++)
+            text->data[start + i] = (char)toupper((unsigned char)word[i]);
+        word += length;
+        if (*word) {
+            text_add(text, " ");
+            word++;
+        }
+    }
+}
+
+void phrase_fact(struct text *text, const struct fact *fact)
+{
+    if (fact->kind == FACT_TEXT)
+        text_add(text, fact->texts.items[0]);
+    else if (fact->kind == FACT_ID)
+        text_format(text, "%" PRIu64, fact->number);
+    else if (fact->unit == UNIT_COUNT)
+        text_add(text, figure_exact(fact->number).text);
+    else
+        text_add(text, figure_of(fact->number, fact->unit).text);
+}
+
+const char *phrase_row_kind(const struct answer *answer)
+{
+    static const char *const kinds[GROUPING_COUNT] = {"Function", "Module", "File",
+                                                      "Line",     "Type",   "Process"};
+    if (answer->view == VIEW_CALLERS)
+        return "Who calls it";
+    if (answer->view == VIEW_CALLEES)
+        return "What it calls";
+    if (answer->view == VIEW_THREADS && answer->by != BY_PROCESS)
+        return "Thread";
+    return kinds[answer->by];
+}
+
+const char *section_starting_at(const struct facts *facts, size_t index)
+{
+    const char *section = facts->list.items[index].section;
+    while (index--)
+        if (facts->list.items[index].section == section)
+            return NULL;
+    return section;
+}
+
+bool rows_span_modules(const struct answer *answer)
+{
+    const char *first = NULL;
+    ARRAY_EACH (row, answer->rows) {
+        if (first && row->module && row->module != first && strcmp(row->module, first) != 0)
+            return true;
+        first = first ? first : row->module;
+    }
+    return false;
+}
+
+bool answer_is_tree(const struct answer *answer)
+{
+    return answer->view >= VIEW_CALLERS && answer->view <= VIEW_FLAME;
+}

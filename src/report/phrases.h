@@ -1,0 +1,36 @@
+/* phrases.h - wording that the text report and the viewer share. Names in it are still untrusted.
+ */
+#ifndef PROFTUI_PHRASES_H
+#define PROFTUI_PHRASES_H
+
+#include "base/text.h"
+#include "query/answer.h"
+
+/* Each of these is empty for an unknown figure. */
+struct figure phrase_amount(uint64_t value, enum unit unit, bool estimated);
+struct figure phrase_share(uint64_t value, uint64_t whole, bool estimated);
+/* "+1.20 s" */
+struct figure phrase_change(uint64_t before, uint64_t after, enum unit unit, bool estimated);
+/* "-35.0%", "new" or "gone" */
+struct figure phrase_ratio(uint64_t before, uint64_t after);
+
+/* "time 12.40 s -> 9.10 s: -3.30 s (-26.6%)" */
+void phrase_total_change(struct text *text, const struct answer *answer, const char *arrow);
+/* "min 1.0 s, mean 1.2 s, max 2.0 s, imbalance 67%" */
+void phrase_spread(struct text *text, const struct answer *answer);
+/* "shot 2 of 3 at 1.20 s: 1,000 objects, 31.3 KiB", and the growth since a base shot */
+void phrase_shot(struct text *text, const struct answer *answer);
+/* "gc_pauses" as "Gc pauses" */
+void phrase_key(struct text *text, const char *key);
+/* The value of a fact that is no list. */
+void phrase_fact(struct text *text, const struct fact *fact);
+/* The heading of the names' column. */
+const char *phrase_row_kind(const struct answer *answer);
+
+/* The section of the fact at `index` if that is its first, so that each is listed once; or NULL. */
+const char *section_starting_at(const struct facts *facts, size_t index);
+/* Whether the rows are of more than one module. */
+bool rows_span_modules(const struct answer *answer);
+bool answer_is_tree(const struct answer *answer);
+
+#endif

@@ -1,0 +1,232 @@
+/* Reports for people to read. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/system.h"
+#include "report/columns.h"
+#include "report/phrases.h"
+#include "report/report.h"
+
+enum { DEEPEST_INDENT = 100, KEY_WIDTH = 26 };
+
+const char *const report_format_names[] = {"text", "tsv", "json", NULL};
+
+void write_clean(FILE *out, const char *untrusted)
+{
+    struct text text = {0};
+    text_add_clean(&text, untrusted);
+    fputs(text_string(&text), out);
+    text_free(&text);
+}
+
+void write_notes(FILE *out, const struct answer *answer)
+{
+    ARRAY_EACH (note, answer->notes.list) {
+        fprintf(out, "note (%s): ", note_code_name(note->code));
+        write_clean(out, note->text);
+        putc('\n', out);
+    }
+}
+
+static void finish_line(FILE *out, struct text *line)
+{
+    while (line->length && line->data[line->length - 1] == ' ')
+        line->data[--line->length] = '\0';
+    write_clean(out, text_string(line));
+    putc('\n', out);
+    text_clear(line);
+}
+
+static void pad(struct text *line, size_t count)
+{
+    static const char blanks[] = "                                ";
+    for (size_t part; count; count -= part)
+        text_add_n(line, blanks, part = MINIMUM(count, sizeof blanks - 1));
+}
+
+static void phrase_metric(struct text *line, const struct metric_summary *metric)
+{
+    const struct figure total = metric->unit == UNIT_COUNT ? figure_exact(metric->total)
+                                                           : figure_of(metric->total, metric->unit);
+    text_format(line, "%s%s%s", total.text, metric->scope ? " " : "",
+                metric->scope ? metric->scope : "");
+    if (metric->samples != UNKNOWN && metric->samples != metric->total)
+        text_format(line, ", %s sample%s", figure_exact(metric->samples).text,
+                    plural(metric->samples));
+}
+
+static void write_heading(FILE *out, const struct answer *answer, struct text *line)
+{
+    if (answer->program)
+        text_format(line, "%s: ", answer->program);
+    if (answer->view == VIEW_HEAP) {
+        phrase_shot(line, answer);
+    } else if (answer->compared) {
+        phrase_total_change(line, answer, "->");
+    } else {
+        text_format(line, "%s ", answer->metric.name);
+        phrase_metric(line, &answer->metric);
+    }
+    finish_line(out, line);
+    if (answer->view == VIEW_THREADS) {
+        if (answer->subject.name)
+            text_format(line, "%s: ", answer->subject.name);
+        phrase_spread(line, answer);
+    } else if (answer->view == VIEW_SOURCE) {
+        const char *file = answer->subject.source.file;
+        text_format(line, "%s%s%s", answer->subject.name, file ? " in " : "", file ? file : "");
+    } else if (answer->view == VIEW_HEAP && answer->subject.name) {
+        text_format(line, "What holds %s", answer->subject.name);
+    }
+    if (line->length)
+        finish_line(out, line);
+    putc('\n', out);
+}
+
+static void add_source(struct text *line, const struct row *row)
+{
+    if (row->source.address)
+        text_format(line, "      %8" PRIx64 "  ", row->source.address);
+    else if (!row->source.file)
+        text_add(line, "(no line)");
+    else if (row->flags & ROW_ELSEWHERE)
+        text_format(line, "%s:%u  ", base_name(row->source.file), row->source.line);
+    else
+        text_format(line, "%5u  ", row->source.line);
+    text_add(line, row->source.text ? row->source.text : "");
+}
+
+static void add_name(struct text *line, const struct answer *answer, const struct row *row,
+                     bool with_module)
+{
+    if (answer->view == VIEW_SOURCE) {
+        add_source(line, row);
+        return;
+    }
+    pad(line, 2 * (size_t)MINIMUM(row->depth, DEEPEST_INDENT));
+    if (row->depth > DEEPEST_INDENT)
+        text_format(line, "[%u] ", row->depth);
+    text_add(line, row->name);
+    if (row->flags & ROW_INLINED)
+        text_add(line, " (inlined)");
+    if (row->flags & ROW_RECURSIVE)
+        text_add(line, " (recursive)");
+    if (with_module && row->module) {
+        text_add(line, row->module[0] == '[' ? "  " : "  [");
+        text_add(line, row->module);
+        text_add(line, row->module[0] == '[' ? "" : "]");
+    }
+    if (answer->compared && answer->view != VIEW_THREADS && answer->view != VIEW_HEAP &&
+        main_base_cost(answer, row) != main_cost(answer, row) &&
+        change_is_noise(answer, main_base_cost(answer, row), main_cost(answer, row)))
+        text_add(line, "  (within noise)");
+}
+
+static void write_table(FILE *out, const struct answer *answer, struct text *line)
+{
+    const struct columns columns = columns_of(answer);
+    size_t widths[MOST_COLUMNS];
+    for (size_t c = 0; c < columns.count; c++)
+        widths[c] = strlen(columns.list[c].heading);
+    /* Each cell is spelt once, and kept until the widths are known. */
+    struct text cells = {0};
+    ARRAY_EACH (row, answer->rows)
+        for (size_t c = 0; c < columns.count; c++) {
+            const struct figure cell = column_text(answer, columns.list[c].kind, row, true);
+            const size_t length = strlen(cell.text);
+            widths[c] = MAXIMUM(widths[c], length);
+            text_add_n(&cells, cell.text, length + 1);
+        }
+
+    for (size_t c = 0; c < columns.count; c++)
+        text_format(line, "%*s  ", (int)widths[c], columns.list[c].heading);
+    text_add(line, answer->view == VIEW_SOURCE ? " Line"
+                   : answer->view == VIEW_HEAP ? "Type"
+                                               : phrase_row_kind(answer));
+    finish_line(out, line);
+    const bool with_module = rows_span_modules(answer);
+    const char *cell = text_string(&cells);
+    ARRAY_EACH (row, answer->rows) {
+        for (size_t c = 0; c < columns.count; c++) {
+            const size_t length = strlen(cell);
+            pad(line, widths[c] - length);
+            text_add_n(line, cell, length);
+            pad(line, 2);
+            cell += length + 1;
+        }
+        add_name(line, answer, row, with_module);
+        finish_line(out, line);
+    }
+    text_free(&cells);
+}
+
+static void write_left_out(FILE *out, uint64_t count, const char *what)
+{
+    if (count)
+        fprintf(out, "\n%s row%s %s\n", figure_exact(count).text, plural(count), what);
+}
+
+static void start_entry(struct text *line, const char *key, bool indented)
+{
+    pad(line, indented ? 2 : 0);
+    phrase_key(line, key);
+    pad(line, line->length < KEY_WIDTH ? KEY_WIDTH - line->length : 2);
+}
+
+static void write_section(FILE *out, const struct facts *facts, const char *section,
+                          struct text *line)
+{
+    if (*section) {
+        putc('\n', out);
+        phrase_key(line, section);
+        finish_line(out, line);
+    }
+    ARRAY_EACH (fact, facts->list) {
+        if (fact->section != section)
+            continue;
+        for (size_t i = 0; i < (fact->kind == FACT_LIST ? fact->texts.count : 1); i++) {
+            start_entry(line, i ? "" : fact->key, *section);
+            if (fact->kind == FACT_LIST)
+                text_add(line, fact->texts.items[i]);
+            else
+                phrase_fact(line, fact);
+            finish_line(out, line);
+        }
+    }
+}
+
+static void write_info(FILE *out, const struct answer *answer, struct text *line)
+{
+    start_entry(line, "format", false);
+    text_add(line, answer->format);
+    finish_line(out, line);
+    ARRAY_EACH (metric, answer->metrics) {
+        start_entry(line, metric == answer->metrics.items ? "metrics" : "", false);
+        text_format(line, "%s: ", metric->name);
+        phrase_metric(line, metric);
+        finish_line(out, line);
+    }
+    for (int top_level = 1; top_level >= 0; top_level--)
+        for (size_t i = 0; i < answer->facts.list.count; i++) {
+            const char *section = section_starting_at(&answer->facts, i);
+            if (section && (*section == 0) == top_level)
+                write_section(out, &answer->facts, section, line);
+        }
+}
+
+void write_text_report(FILE *out, const struct answer *answer)
+{
+    struct text line = {0};
+    if (answer->view == VIEW_INFO) {
+        write_info(out, answer, &line);
+    } else {
+        write_heading(out, answer, &line);
+        write_table(out, answer, &line);
+        write_left_out(out, answer->small_rows,
+                       "below --min left out, with all that is under them.");
+        write_left_out(out, answer->deep_rows, "not opened, because of --depth.");
+        write_left_out(out, answer->rows_left_out,
+                       "more left out, by --top or the limit on a tree's size.");
+    }
+    text_free(&line);
+}
