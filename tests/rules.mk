@@ -42,3 +42,4 @@ tidy/%: % | $(GENERATED)
 
 strict/%: % | $(GENERATED)
 	@$(CC) $(BASE_FLAGS) $(STRICT_WARNINGS) -fsyntax-only $<
+include tests/fuzz/rules.mk

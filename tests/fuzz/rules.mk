@@ -1,0 +1,24 @@
+# `make fuzz` runs each libFuzzer target for SECONDS under ASan and UBSan. It is seeded from
+# data/samples and keeps what it learns, and any input that fails, in build/fuzz.
+
+SECONDS ?= 10
+FUZZ_NAMES = $(patsubst tests/fuzz/fuzz_%.c,%,$(call only,$(wildcard tests/fuzz/fuzz_*.c)))
+
+.PHONY: fuzz fuzzers
+.PRECIOUS: $(BUILD)/fuzz_%
+
+fuzz:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=clang \
+		CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link' fuzzers
+
+fuzzers: $(FUZZ_NAMES:%=run-fuzzer/%)
+
+$(BUILD)/fuzz_%: tests/fuzz/fuzz_%.c tests/fuzz/harness.c $(LIBRARY)
+	@$(CC) $(BASE_FLAGS) $(WARNINGS) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+
+run-fuzzer/%: $(BUILD)/fuzz_%
+	@mkdir -p $(BUILD)/corpus/$*
+	@$< -seed=1 -max_total_time=$(SECONDS) -timeout=60 -max_len=32768 -rss_limit_mb=4096 \
+		-artifact_prefix=$(BUILD)/$*- $(BUILD)/corpus/$* data/samples >$(BUILD)/$*.log 2>&1 \
+		|| { tail -n 60 $(BUILD)/$*.log; exit 1; }
+	@echo "fuzz $*: $$(tail -n 1 $(BUILD)/$*.log)"
