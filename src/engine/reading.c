@@ -1,0 +1,294 @@
+#include "engine/reading.h"
+
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/system.h"
+#include "load/formats.h"
+#include "query/heap.h"
+
+#define STALL_TIME (200 * MILLISECOND)
+/* perf writes in bursts, several seconds apart. */
+#define LIVE_TIME (10 * SECOND)
+enum { MOST_FAILURE_NOTES = 5 };
+
+static void make_profile(struct reading *reading, struct load_options options)
+{
+    reading->context = load_context_new(options);
+    reading->catalog = catalog_new(reading->context->profile);
+    reading->revision = 1;
+    fact_list_clear(&reading->context->profile->facts, "", "files");
+}
+
+struct reading *reading_of_files(struct paths_given paths, struct load_options options,
+                                 struct error *error)
+{
+    struct reading *reading = allocate_zeroed(1, sizeof *reading);
+    if (!inputs_find(&reading->inputs, paths, options.executable, error)) {
+        reading_free(reading);
+        return NULL;
+    }
+    options.executable = reading->inputs.executable;
+    make_profile(reading, options);
+    struct stat status;
+    ARRAY_EACH (path, reading->inputs.files)
+        if (options.follow && stat(*path, &status) == 0)
+            reading->bytes_in_all += (uint64_t)status.st_size;
+    return reading;
+}
+
+struct reading *reading_of_target(const struct target_options *target, struct load_options options,
+                                  struct error *error)
+{
+    struct reading *reading = allocate_zeroed(1, sizeof *reading);
+    options.follow = true;
+    make_profile(reading, options);
+    reading->caught_up = true;
+    reading->target = target_start(reading->context, target, error);
+    if (reading->target)
+        return reading;
+    reading_free(reading);
+    return NULL;
+}
+
+void reading_free(struct reading *reading)
+{
+    if (!reading)
+        return;
+    if (reading->target)
+        target_free(reading->target);
+    ARRAY_EACH (file, reading->files)
+        reader_close(file->reader);
+    ARRAY_FREE(reading->files);
+    catalog_free(reading->catalog);
+    load_context_free(reading->context);
+    inputs_free(&reading->inputs);
+    free(reading);
+}
+
+static void record_failure(struct reading *reading, const char *path, const struct error *error)
+{
+    struct notes *notes = &reading->context->profile->notes;
+    if (!reading->failures++)
+        reading->first_failure = *error;
+    if (reading->failures <= MOST_FAILURE_NOTES)
+        note_set(notes, NOTE_DAMAGED, path, "%s was left out. %s", base_name(path), error->text);
+    else
+        note_set(notes, NOTE_DAMAGED, "",
+                 "%zu more files were left out. Open one alone to see why.",
+                 reading->failures - MOST_FAILURE_NOTES);
+}
+
+static uint64_t age_of(const struct stat *status)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec - modified_time(status);
+}
+
+static void open_next(struct reading *reading)
+{
+    struct opened file = {.path = reading->inputs.files.items[reading->files.count]};
+    struct error error;
+    struct input *input = input_open(file.path, &error);
+    if (input) {
+        file.status = *input_status(input);
+        const uint64_t age = age_of(&file.status), now = monotonic_now();
+        file.last_growth = age < MINIMUM(LIVE_TIME, now) ? now - age : 0;
+        const struct format *format = recognise_format(input_peek(input, PROBE_SIZE), PROBE_YES);
+        file.put_off = format && format->loads_last;
+        file.reader = reader_open(reading->context, input, format);
+        fact_list_add(&reading->context->profile->facts, "", "files", "%s", input_name(input));
+    } else {
+        stat(file.path, &file.status);
+        record_failure(reading, file.path, &error);
+    }
+    ARRAY_PUSH(reading->files, file);
+}
+
+static void read_fingerprint(const struct opened *file, uint8_t fingerprint[FINGERPRINT_SIZE])
+{
+    const size_t size = (size_t)MINIMUM(file->bytes_read, FINGERPRINT_SIZE);
+    memset(fingerprint, 0, FINGERPRINT_SIZE);
+    if (pread(input_fd(reader_input(file->reader)), fingerprint, size,
+              (off_t)(file->bytes_read - size)) < 0)
+        memset(fingerprint, 0, FINGERPRINT_SIZE);
+}
+
+/* A new run can truncate a file and outgrow the old one before we look again. */
+static bool is_rewritten_in_place(const struct opened *file)
+{
+    uint8_t now[FINGERPRINT_SIZE];
+    read_fingerprint(file, now);
+    return memcmp(now, file->fingerprint, sizeof now) != 0;
+}
+
+static enum step step_file(struct reading *reading, struct opened *file)
+{
+    const bool followed = reading->context->options.follow && S_ISREG(file->status.st_mode);
+    if (followed && reading->caught_up && is_rewritten_in_place(file))
+        return STEP_WAITING;
+    struct error error;
+    const enum step step = reader_step(file->reader, &error);
+    const uint64_t bytes_read = input_file_offset(reader_input(file->reader));
+    const bool grew = bytes_read != file->bytes_read;
+    file->bytes_read = bytes_read;
+    if (grew && followed)
+        read_fingerprint(file, file->fingerprint);
+    if (grew && (reading->caught_up || !followed))
+        file->last_growth = monotonic_now();
+    file->stalled &= !grew;
+    reading->revision += grew || step != STEP_WAITING;
+
+    if (step == STEP_WAITING && !file->stalled &&
+        monotonic_now() - file->last_growth >= STALL_TIME) {
+        file->stalled = true;
+        reader_settle(file->reader, SETTLE_STALLED);
+        reading->revision++;
+    } else if (step == STEP_DONE || step == STEP_FAILED) {
+        if (step == STEP_FAILED)
+            record_failure(reading, file->path, &error);
+        /* What was followed to its end is current as of now. */
+        if (followed && (uint64_t)file->status.st_size < bytes_read)
+            fstat(input_fd(reader_input(file->reader)), &file->status);
+        reader_close(file->reader);
+        file->reader = NULL;
+    }
+    return step;
+}
+
+static enum step step_target(struct reading *reading)
+{
+    if (reading->target_done)
+        return STEP_DONE;
+    const enum step step = target_step(reading->target);
+    reading->target_done = step == STEP_DONE;
+    reading->revision++;
+    return step;
+}
+
+enum step reading_step(struct reading *reading, struct error *error)
+{
+    if (reading->target)
+        return step_target(reading);
+    while (reading->first_unfinished < reading->files.count &&
+           !reading->files.items[reading->first_unfinished].reader)
+        reading->first_unfinished++;
+    for (int put_off = 0; put_off <= 1; put_off++) {
+        for (size_t i = reading->first_unfinished; i < reading->files.count; i++) {
+            struct opened *file = &reading->files.items[i];
+            if (file->reader && file->put_off == put_off &&
+                step_file(reading, file) != STEP_WAITING)
+                return STEP_MORE;
+        }
+        if (reading->files.count < reading->inputs.files.count) {
+            open_next(reading);
+            return STEP_MORE;
+        }
+    }
+    reading->revision += !reading->caught_up;
+    reading->caught_up = true;
+    if (reading->failures == reading->files.count) {
+        *error = reading->first_failure;
+        return STEP_FAILED;
+    }
+    return reading->first_unfinished < reading->files.count ? STEP_WAITING : STEP_DONE;
+}
+
+bool reading_settle(struct reading *reading)
+{
+    if (reading->settled_revision == reading->revision)
+        return false;
+    reading->settled_revision = reading->revision;
+    if (reading->target)
+        target_settle(reading->target);
+    ARRAY_EACH (file, reading->files)
+        if (file->reader)
+            reader_settle(file->reader, file->stalled ? SETTLE_STALLED : SETTLE_PROGRESS);
+    catalog_refresh(reading->catalog);
+    return true;
+}
+
+bool reading_finish(struct reading *reading, struct error *error)
+{
+    reading->revision++;
+    ARRAY_EACH (file, reading->files) {
+        if (file->reader)
+            reader_settle(file->reader, SETTLE_ENDED);
+        reader_close(file->reader);
+        file->reader = NULL;
+    }
+    reading->target_done = true;
+    return !reading->target || target_finish(reading->target, error);
+}
+
+size_t reading_pipes(const struct reading *reading, struct pollfd *pipes, size_t most)
+{
+    size_t count = 0;
+    ARRAY_EACH (file, reading->files)
+        if (file->reader && !S_ISREG(file->status.st_mode) && count < most)
+            pipes[count++] = (struct pollfd){input_fd(reader_input(file->reader)), POLLIN, 0};
+    return count;
+}
+
+int reading_patience(const struct reading *reading)
+{
+    if (reading->target)
+        return reading->target_done ? -1 : target_patience(reading->target);
+    uint64_t wait = UINT64_MAX;
+    ARRAY_EACH (file, reading->files) {
+        const uint64_t quiet = monotonic_now() - file->last_growth;
+        const uint64_t due = file->stalled ? LIVE_TIME : STALL_TIME;
+        if (file->reader && (quiet < due || !file->stalled))
+            wait = MINIMUM(wait, due - MINIMUM(quiet, due));
+    }
+    return wait == UINT64_MAX ? -1 : (int)(wait / MILLISECOND) + 1;
+}
+
+bool reading_is_outdated(const struct reading *reading)
+{
+    ARRAY_EACH (file, reading->files) {
+        struct stat now;
+        if (strcmp(file->path, "-") == 0 || stat(file->path, &now) != 0 || !S_ISREG(now.st_mode))
+            continue;
+        if (now.st_ino != file->status.st_ino || now.st_dev != file->status.st_dev)
+            return true;
+        if (file->reader ? is_rewritten_in_place(file)
+                         : now.st_size != file->status.st_size ||
+                               modified_time(&now) != modified_time(&file->status))
+            return true;
+    }
+    return false;
+}
+
+bool reading_is_live(const struct reading *reading)
+{
+    if (reading->target)
+        return !reading->target_done;
+    ARRAY_EACH (file, reading->files)
+        if (file->reader && reading->caught_up &&
+            (!S_ISREG(file->status.st_mode) ||
+             (file->last_growth && monotonic_now() - file->last_growth < LIVE_TIME)))
+            return true;
+    return false;
+}
+
+bool reading_has_data(const struct reading *reading)
+{
+    const struct profile *profile = reading->context->profile;
+    struct heap_shots *shots = heap_shots(profile);
+    bool any = shots->rows.count;
+    heap_shots_free(shots);
+    for (metric_id metric = 0; !any && metric < profile->metrics.count; metric++)
+        any = profile_metric_total(profile, metric).value;
+    return any;
+}
+
+double reading_progress(const struct reading *reading)
+{
+    uint64_t done = 0;
+    ARRAY_EACH (file, reading->files)
+        done += file->bytes_read;
+    return done < reading->bytes_in_all ? (double)done / (double)reading->bytes_in_all : 1;
+}

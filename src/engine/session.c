@@ -1,0 +1,389 @@
+#include "engine/session.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/system.h"
+#include "engine/reading.h"
+#include "live/watch.h"
+#include "query/query.h"
+
+enum { MOST_PIPES = 64 };
+
+struct session {
+    struct session_options options;
+    char *chosen_executable;
+    struct watch *watch; /* NULL unless files are followed or awaited */
+
+    struct reading *current; /* NULL until there is something to read */
+    struct reading *next;    /* a reload, until it is fit to be shown */
+    struct reading *base;
+    bool started, awaiting, failed, held, base_read;
+    bool reload_failed; /* so any change, to the executable too, is worth another try */
+    size_t dependencies_watched;
+    struct error error;
+    uint32_t generation;
+    uint64_t earlier_revisions;
+};
+
+struct session *session_new(const struct session_options *options)
+{
+    struct session *session = allocate_zeroed(1, sizeof *session);
+    session->options = *options;
+    if (!options->has_target && (options->load.follow || options->wait))
+        session->watch = watch_new();
+    return session;
+}
+
+bool session_finish(struct session *session, struct error *error)
+{
+    return !session->current || reading_finish(session->current, error);
+}
+
+void session_free(struct session *session)
+{
+    reading_free(session->current);
+    reading_free(session->next);
+    reading_free(session->base);
+    watch_free(session->watch);
+    free(session->chosen_executable);
+    free(session);
+}
+
+static void watch_inputs(struct session *session, const struct reading *reading)
+{
+    const struct paths_given paths = session->options.paths;
+    struct stat status;
+    for (size_t i = 0; i < paths.count; i++) {
+        if (stat(paths.list[i], &status) == 0 && S_ISDIR(status.st_mode))
+            watch_folder(session->watch, paths.list[i]);
+        else if (strcmp(paths.list[i], "-") != 0)
+            watch_file(session->watch, paths.list[i]);
+    }
+    if (!reading)
+        watch_folder(session->watch, ".");
+    else if (reading->inputs.files.count == 1 && strcmp(reading->inputs.files.items[0], "-") != 0)
+        watch_file(session->watch, reading->inputs.files.items[0]);
+}
+
+static struct reading *open_reading(struct session *session)
+{
+    const struct session_options *options = &session->options;
+    if (options->has_target)
+        return reading_of_target(&options->target, options->load, &session->error);
+    /* A file that we chose stays chosen, though a newer one appears beside it. */
+    struct paths_given paths = options->paths;
+    struct load_options load = options->load;
+    if (session->current && !session->current->inputs.folders.count) {
+        const struct inputs *inputs = &session->current->inputs;
+        paths = (struct paths_given){inputs->files.items, inputs->files.count};
+        load.executable = inputs->executable;
+    }
+    struct reading *reading = reading_of_files(paths, load, &session->error);
+    if (session->watch)
+        watch_inputs(session, reading);
+    return reading;
+}
+
+static void open_base(struct session *session)
+{
+    struct load_options options = session->options.load;
+    options.executable = session->options.base_executable;
+    options.symbols = NULL;
+    options.follow = false;
+    session->base =
+        reading_of_files((struct paths_given){&session->options.base, 1}, options, &session->error);
+    session->failed = !session->base;
+}
+
+static void start(struct session *session)
+{
+    session->started = true;
+    if (session->options.base && !session->base)
+        open_base(session);
+    if (session->failed)
+        return;
+    struct reading *reading = open_reading(session);
+    session->awaiting = session->options.wait && !session->options.has_target;
+    *(session->awaiting ? &session->next : &session->current) = reading;
+    session->failed = !reading && !session->awaiting;
+    session->reload_failed = !reading;
+}
+
+/* The run before is kept, with its names, for comparison. */
+static void show(struct session *session, struct reading *reading)
+{
+    struct reading *old = session->current;
+    session->current = reading;
+    session->next = NULL;
+    session->awaiting = session->reload_failed = false;
+    session->dependencies_watched = 0;
+    if (!old)
+        return;
+    session->generation++;
+    session->earlier_revisions += old->revision;
+    struct error unused;
+    reading_finish(old, &unused);
+    if (session->options.base || !reading_has_data(old)) {
+        reading_free(old);
+    } else {
+        reading_free(session->base);
+        session->base = old;
+        session->base_read = true;
+    }
+}
+
+static void give_up_reload(struct session *session)
+{
+    reading_free(session->next);
+    session->next = NULL;
+    session->reload_failed = true;
+}
+
+static const struct note *flaw_of(const struct reading *reading)
+{
+    const struct notes *notes = &reading->context->profile->notes;
+    const struct note *note = note_find(notes, NOTE_TRUNCATED);
+    return note ? note : note_find(notes, NOTE_DAMAGED);
+}
+
+/* A file that is awaited may be empty or half-written at first, but any other fault is final. */
+static bool may_still_come(const struct reading *reading)
+{
+    ARRAY_EACH (file, reading->files)
+        if (file->status.st_size < PROBE_SIZE / 1024)
+            return true;
+    return false;
+}
+
+static enum step step_reload(struct session *session)
+{
+    struct reading *next = session->next;
+    const enum step step = reading_step(next, &session->error);
+    if (step == STEP_MORE)
+        return step;
+    if (step == STEP_FAILED) {
+        session->failed = session->awaiting && !may_still_come(next);
+        give_up_reload(session);
+        return STEP_WAITING;
+    }
+    reading_settle(next);
+    const struct note *flaw = flaw_of(next);
+    const bool spoils = flaw && step == STEP_DONE && session->current && !flaw_of(session->current);
+    if (!session->current || (reading_has_data(next) && !spoils)) {
+        show(session, next);
+        return STEP_MORE;
+    }
+    if (step == STEP_DONE) {
+        fail(&session->error, "%s", flaw ? flaw->text : "The new file holds nothing to measure.");
+        give_up_reload(session);
+    }
+    return STEP_WAITING;
+}
+
+static void reload(struct session *session)
+{
+    reading_free(session->next);
+    session->next = open_reading(session);
+    session->reload_failed = !session->next;
+}
+
+static void look_at_files(struct session *session)
+{
+    struct reading *latest = session->next ? session->next : session->current;
+    if (!latest || (session->reload_failed && !session->next) || reading_is_outdated(latest))
+        reload(session);
+    else if (inputs_rescan(&latest->inputs))
+        latest->revision++;
+}
+
+static enum step step_base(struct session *session)
+{
+    const enum step step = reading_step(session->base, &session->error);
+    session->base_read = step == STEP_DONE;
+    session->failed = step == STEP_FAILED;
+    if (session->failed) {
+        char *cause = copy_string(session->error.text);
+        fail(&session->error, "the base, %s (--base-exe names the base's executable.)", cause);
+        free(cause);
+    }
+    return step == STEP_WAITING ? step : STEP_MORE;
+}
+
+static enum step step_current(struct session *session)
+{
+    struct reading *current = session->current;
+    const enum step step = reading_step(current, &session->error);
+    session->failed = step == STEP_FAILED;
+    for (; session->watch && session->dependencies_watched < current->context->dependencies.count;
+         session->dependencies_watched++)
+        watch_file(session->watch,
+                   current->context->dependencies.items[session->dependencies_watched]);
+    return step;
+}
+
+static enum step advance(struct session *session)
+{
+    if (session->base && !session->base_read)
+        return step_base(session);
+    if (session->held && !session->options.has_target && session->current &&
+        session->current->caught_up)
+        return STEP_WAITING;
+    const enum step step = session->current ? step_current(session) : STEP_WAITING;
+    if (session->failed || (step == STEP_MORE && !session->current->caught_up))
+        return step;
+    if (session->watch && watch_is_due(session->watch)) {
+        look_at_files(session);
+        return STEP_MORE;
+    }
+    return session->next && step_reload(session) == STEP_MORE ? STEP_MORE : step;
+}
+
+enum step session_step(struct session *session, struct error *error)
+{
+    if (!session->started)
+        start(session);
+    const enum step step = session->failed ? STEP_FAILED : advance(session);
+    if (!session->failed)
+        return step;
+    *error = session->error;
+    return STEP_FAILED;
+}
+
+static int sooner(int a, int b)
+{
+    return a < 0 || b < 0 ? MAXIMUM(a, b) : MINIMUM(a, b);
+}
+
+void session_wait(struct session *session, int wake_fd, int most)
+{
+    struct pollfd sources[MOST_PIPES + 2] = {{wake_fd, POLLIN, 0}};
+    size_t count = 1;
+    const bool attends = !session->failed && !(session->held && !session->options.has_target);
+    if (attends && session->watch) {
+        sources[count++] = (struct pollfd){watch_fd(session->watch), POLLIN, 0};
+        most = sooner(most, watch_patience(session->watch));
+    }
+    const struct reading *readings[] = {session->base_read ? session->current : session->base,
+                                        session->base ? NULL : session->current, session->next};
+    for (size_t i = 0; attends && i < COUNT_OF(readings); i++) {
+        if (readings[i]) {
+            count += reading_pipes(readings[i], sources + count, COUNT_OF(sources) - count);
+            most = sooner(most, reading_patience(readings[i]));
+        }
+    }
+    poll(sources, count, most);
+}
+
+uint64_t session_revision(const struct session *session)
+{
+    const bool ready =
+        session->current && !session->failed && (!session->base || session->base_read);
+    return ready ? session->earlier_revisions + session->current->revision : 0;
+}
+
+static void write_title(const struct session *session, struct session_status *status)
+{
+    const struct session_options *options = &session->options;
+    const struct reading *reading = session->current;
+    const size_t size = sizeof status->title;
+    if (options->has_target && options->target.command)
+        snprintf(status->title, size, "%s", base_name(options->target.command[0]));
+    else if (options->has_target)
+        snprintf(status->title, size, "pid %d", (int)options->target.pid);
+    else if (!reading)
+        snprintf(status->title, size, "%s",
+                 options->paths.count ? options->paths.list[0] : "a profile");
+    else if (reading->inputs.files.count > 1)
+        snprintf(status->title, size, "%s files", figure_exact(reading->inputs.files.count).text);
+    else if (strcmp(reading->inputs.files.items[0], "-") == 0)
+        snprintf(status->title, size, "standard input");
+    else
+        snprintf(status->title, size, "%s", reading->inputs.files.items[0]);
+}
+
+struct session_status session_status(const struct session *session)
+{
+    const struct reading *current = session->current;
+    struct session_status status;
+    memset(&status, 0, sizeof status);
+    if (session->failed)
+        status.phase = PHASE_FAILED;
+    else if (session->awaiting)
+        status.phase = PHASE_AWAITING;
+    else if (!session_revision(session) || !current->caught_up)
+        status.phase = PHASE_LOADING;
+    else
+        status.phase = reading_is_live(current) ? PHASE_LIVE : PHASE_AT_REST;
+    write_title(session, &status);
+    if (status.phase == PHASE_LOADING && current)
+        status.percent_loaded = (int)(100 * reading_progress(current));
+    status.generation = session->generation;
+    status.reloading = session->next && !session->next->caught_up && current;
+    status.has_base = session->base_read;
+    status.base_is_given = session->options.base;
+    status.has_target = session->options.has_target;
+    if (current && current->target) {
+        const struct target_status target = target_status(current->target);
+        status.launched = target.launched;
+        status.target_state = target.state;
+        status.target_code = target.code;
+    }
+    if (session->reload_failed && current)
+        snprintf(status.setback, sizeof status.setback, "%.500s", session->error.text);
+    return status;
+}
+
+struct answer *session_query(struct session *session, const struct request *request,
+                             const atomic_bool *cancelled)
+{
+    struct reading *current = session->current, *base = session->base;
+    const bool changed = reading_settle(current);
+    if (base && (reading_settle(base) || changed))
+        catalog_align(base->catalog, current->catalog);
+    struct answer *answer =
+        run_query(current->catalog, base ? base->catalog : NULL, request, cancelled);
+    /* A file that is still being written is bound to end early. */
+    if (answer && (reading_is_live(current) || !current->caught_up))
+        ARRAY_EACH (file, current->files)
+            if (file->reader)
+                note_withdraw(&answer->notes, NOTE_TRUNCATED,
+                              input_name(reader_input(file->reader)));
+    return answer;
+}
+
+void session_hold(struct session *session, bool held)
+{
+    session->held = held;
+}
+
+void session_restart(struct session *session)
+{
+    struct reading *current = session->current;
+    if (!current || (session->options.has_target && !session->options.target.command))
+        return;
+    ARRAY_EACH (file, current->files)
+        if (strcmp(file->path, "-") == 0 ||
+            (file->status.st_mode && !S_ISREG(file->status.st_mode)))
+            return;
+    if (!session->options.has_target) {
+        reload(session);
+        return;
+    }
+    struct error unsaved;
+    reading_finish(current, &unsaved);
+    struct reading *rerun = open_reading(session);
+    session->reload_failed = !rerun;
+    if (rerun)
+        show(session, rerun);
+}
+
+void session_use_executable(struct session *session, const char *path)
+{
+    reading_free(session->current);
+    session->current = NULL;
+    free(session->chosen_executable);
+    session->options.load.executable = session->chosen_executable = copy_string(path);
+    session->started = session->failed = false;
+    session->dependencies_watched = 0;
+}

@@ -1,0 +1,73 @@
+/* session.h - what is on show, what it is compared with, and the reload that may replace it.
+ *
+ * One thread only: the worker's in the viewer, and the main one for a report. */
+#ifndef PROFTUI_SESSION_H
+#define PROFTUI_SESSION_H
+
+#include <stdatomic.h>
+
+#include "engine/inputs.h"
+#include "live/target.h"
+#include "query/answer.h"
+
+/* Its strings must outlive the session. With `load.follow`, files are followed and reloaded. */
+struct session_options {
+    struct paths_given paths;
+    struct load_options load;
+    const char *base, *base_executable;
+    bool wait;
+    bool has_target;
+    struct target_options target;
+};
+
+enum session_phase {
+    PHASE_AWAITING, /* a file that is not there yet */
+    PHASE_LOADING,
+    PHASE_LIVE,
+    PHASE_AT_REST,
+    PHASE_FAILED,
+};
+
+struct session_status {
+    enum session_phase phase;
+    int percent_loaded;
+    char title[256];     /* the files, or the command */
+    uint32_t generation; /* counts reloads and reruns */
+    bool reloading;
+    bool has_base, base_is_given;
+    bool has_target, launched;
+    enum target_state target_state;
+    int target_code;
+    /* Why a changed file has not replaced the view, or why a command could not run again. */
+    char setback[512];
+};
+
+struct session;
+
+RETURNS_MEMORY struct session *session_new(const struct session_options *options);
+/* Stops any command that it launched. False if the recording could not be saved. */
+bool session_finish(struct session *session, struct error *error);
+void session_free(struct session *session);
+
+/* A bounded piece of work. STEP_DONE holds until a file changes. After STEP_FAILED, only
+ * session_use_executable helps. */
+enum step session_step(struct session *session, struct error *error);
+/* After any other step than STEP_MORE: sleeps until there may be work, `wake_fd` is readable, a
+ * signal comes, or `most` milliseconds pass. Either may be -1. */
+void session_wait(struct session *session, int wake_fd, int most);
+
+/* Changes whenever a query could give another answer. 0 while there is nothing to ask. */
+uint64_t session_revision(const struct session *session);
+struct session_status session_status(const struct session *session);
+/* As run_query. Needs a revision other than 0. */
+struct answer *session_query(struct session *session, const struct request *request,
+                             const atomic_bool *cancelled);
+
+/* While held, no file is read further or reloaded. A target is still watched. */
+void session_hold(struct session *session, bool held);
+/* Runs the command again, or reads the files again. The run before becomes the base. */
+void session_restart(struct session *session);
+/* Starts afresh with this executable, which is copied. */
+void session_use_executable(struct session *session, const char *path);
+
+#endif

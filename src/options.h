@@ -1,0 +1,39 @@
+/* options.h - the command line. One table feeds parsing, --help and --describe. */
+#ifndef PROFTUI_OPTIONS_H
+#define PROFTUI_OPTIONS_H
+
+#include "engine/session.h"
+#include "report/output.h"
+
+enum task { TASK_VIEW, TASK_REPORT, TASK_EXPORT, TASK_HELP, TASK_VERSION, TASK_DESCRIBE };
+
+struct options {
+    enum task task;
+    struct session_options session;
+    struct request request;
+    enum report_format report_format;
+    enum export_format export_format;
+    const char *output;
+    uint64_t duration; /* or 0 */
+    bool has_format, has_least_share, ascii, no_mouse;
+    ARRAY(const char *) paths;
+};
+
+struct option_entry {
+    const char *group; /* only on the first of each */
+    const char *name;
+    char letter;                /* or 0 */
+    const char *argument;       /* or NULL */
+    const char *const *choices; /* the only arguments that it takes; or NULL */
+    const char *help;
+    int id;
+};
+
+/* Ends in an entry with no name. */
+extern const struct option_entry option_entries[];
+
+/* The options point into `arguments`. False for a wrong command line. */
+bool options_parse(struct options *options, int count, char **arguments, struct error *error);
+void options_free(struct options *options);
+
+#endif
