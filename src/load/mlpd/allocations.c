@@ -2,7 +2,9 @@
 
 #include "load/mlpd/numbers.h"
 
-enum { BATCH = 128, LONGEST_BATCHED_BACKTRACE = 1024 };
+enum { BATCH = 256, LONGEST_BATCHED_BACKTRACE = 1024 };
+/* A smaller batch is not worth waking another thread for. */
+enum { QUEUED_BATCH = 64 };
 
 static size_t place_of_object(uint64_t address)
 {
@@ -39,8 +41,11 @@ struct scanned {
     size_t position;     /* of those bytes */
 };
 
-struct batch {
-    uint64_t end_time; /* of the bucket that they all lie in */
+struct allocation_batch {
+    struct mono_thread *thread;
+    bool starts_run;
+    uint64_t first_method, pointer_mask;
+    ARRAY(uint8_t) bytes;
     size_t count;
     struct scanned events[BATCH];
 };
@@ -60,15 +65,13 @@ static inline uint64_t take_small_number(const uint8_t **at, bool *is_long)
     return **at < 0x80 ? *(*at)++ : take_number(at, false, is_long);
 }
 
-/* Reads the next event into the batch, if it is an ordinary one that belongs there. */
-static bool scan(struct allocations *allocations, struct decoder *decoder, struct cursor *c,
-                 struct batch *batch)
+/* Reads the next event, if it is an ordinary allocation. */
+static bool scan(struct decoder *decoder, struct cursor *c, struct scanned *event)
 {
     enum { LONGEST_HEAD = 1 + 6 * 8 };
     const uint8_t *at = c->data + c->pos;
     if (cursor_left(c) < LONGEST_HEAD || *at++ != TRACED_ALLOC_BYTE)
         return false;
-    struct scanned *event = &batch->events[batch->count];
     bool is_long = false;
     event->time = decoder->bases.time + take_number(&at, false, &is_long);
     event->type = decoder->bases.pointer + take_number(&at, true, &is_long);
@@ -81,72 +84,116 @@ static bool scan(struct allocations *allocations, struct decoder *decoder, struc
     const uint8_t *end = skip_numbers(at, c->data + c->size, event->depth - 1);
     if (!end || event->time < decoder->bases.time)
         return false;
-    if (!batch->count)
-        batch->end_time = samples_bucket_end(&allocations->types->profile->samples, event->time);
-    if (event->time >= batch->end_time)
-        return false;
 
     event->position = (size_t)(at - c->data);
     event->hash = hash_bytes(at, (size_t)(end - at));
     decoder->bases.time = event->time;
     c->pos = (size_t)(end - c->data);
-    batch->count++;
     return true;
 }
 
-static stack_id find_stack(struct allocations *allocations, struct decoder *decoder,
-                           const struct cursor *bytes, const struct scanned *scanned)
+static stack_id find_stack(struct allocations *allocations, const struct allocation_batch *batch,
+                           const struct scanned *event)
 {
     struct methods *methods = allocations->methods;
-    uint64_t method = (decoder->bases.method + scanned->first_step) & decoder->pointer_mask;
-    const uint64_t hash = scanned->hash ^ hash_number(method ^ methods->paths.seed);
-    const struct known_path *known = paths_find(&methods->paths, scanned->hash, hash);
-    methods_count_backtrace(methods, scanned->depth);
+    uint64_t method = (allocations->running_method + event->first_step) & batch->pointer_mask;
+    const uint64_t hash =
+        event->hash ^ (hash_number(method ^ methods->paths.seed) & ~(uint64_t)UINT32_MAX);
+    const struct known_path *known = paths_find(&methods->paths, event->hash, hash);
+    methods_count_backtrace(methods, event->depth);
     if (known) {
-        decoder->bases.method = methods->of_frame.items[known->innermost].id;
+        allocations->running_method = methods->of_frame.items[known->innermost].id;
         return known->stack;
     }
 
-    struct cursor c = *bytes;
-    c.pos = scanned->position;
-    ARRAY_RESERVE(allocations->backtrace, scanned->depth);
+    struct cursor c = cursor_over(batch->bytes.items, batch->bytes.count, LITTLE_ENDIAN_ORDER);
+    c.pos = event->position;
+    const size_t depth = (size_t)event->depth;
+    ARRAY_RESERVE(allocations->backtrace, depth);
     uint64_t *list = allocations->backtrace.items;
     list[0] = method;
-    for (size_t i = 1; i < scanned->depth; i++)
-        list[i] = method = (method + cursor_leb(&c, true)) & decoder->pointer_mask;
-    decoder->bases.method = method;
-    const stack_id stack = methods_stack(methods, list, scanned->depth, 1);
-    paths_add(&methods->paths, scanned->hash,
-              (struct known_path){hash, stack, methods_frame(methods, method)});
+    for (size_t i = 1; i < depth; i++)
+        list[i] = method = (method + cursor_leb(&c, true)) & batch->pointer_mask;
+    allocations->running_method = method;
+    const stack_id stack = methods_stack(methods, list, depth, 1);
+    paths_add(&methods->paths, (struct known_path){hash, stack, methods_frame(methods, method)});
     return stack;
 }
 
-size_t allocations_read(struct allocations *allocations, struct mono_thread *thread,
-                        struct decoder *decoder, struct cursor *c)
+static void enter_batch(void *state, size_t slot)
 {
-    struct batch batch;
-    batch.count = 0;
-    while (batch.count < BATCH && scan(allocations, decoder, c, &batch))
-        continue;
-    for (size_t i = 0; i < batch.count; i++)
-        paths_prefetch(&allocations->methods->paths, batch.events[i].hash);
+    struct allocations *allocations = state;
+    const struct allocation_batch *batch = allocations->queue[slot];
+    const struct scanned *events = batch->events;
+    if (batch->starts_run)
+        allocations->running_method = batch->first_method;
     struct sample_row rows[BATCH];
-    const uint64_t mask = decoder->pointer_mask;
-    for (size_t i = 0; i < batch.count; i++) {
-        const struct scanned *event = &batch.events[i];
-        const series_id series = allocations_series(allocations, thread, event->type & mask,
-                                                    event->object & mask, event->time);
-        rows[i] = (struct sample_row){event->size, 1, find_stack(allocations, decoder, c, event),
-                                      series, 0};
+    for (size_t i = 0; i < batch->count; i++) {
+        paths_prefetch(&allocations->methods->paths, events[i].hash);
+        const series_id series =
+            allocations_series(allocations, batch->thread, events[i].type & batch->pointer_mask,
+                               events[i].object & batch->pointer_mask, events[i].time);
+        rows[i] = (struct sample_row){.value = events[i].size, .count = 1, .series = series};
     }
-    if (batch.count)
-        samples_add_batch(&allocations->types->profile->samples, batch.events[0].time, rows,
-                          batch.count);
-    return batch.count;
+    for (size_t i = 0; i < batch->count; i++)
+        rows[i].stack = find_stack(allocations, batch, &events[i]);
+    struct samples *samples = &allocations->types->profile->samples;
+    for (size_t first = 0, end; first < batch->count; first = end) {
+        const uint64_t bucket_end = samples_bucket_end(samples, events[first].time);
+        for (end = first + 1; end < batch->count && events[end].time < bucket_end;)
+            end++;
+        samples_add_batch(samples, events[first].time, &rows[first], end - first);
+    }
+}
+
+size_t allocations_read(struct allocations *allocations, struct mono_thread *thread,
+                        struct cursor *c)
+{
+    struct decoder *decoder = allocations->decoder;
+    const size_t slot = pipeline_slot(allocations->pipeline);
+    if (!allocations->queue[slot])
+        allocations->queue[slot] = allocate_zeroed(1, sizeof(struct allocation_batch));
+    struct allocation_batch *batch = allocations->queue[slot];
+    struct cursor run = cursor_over(c->data + c->pos, cursor_left(c), LITTLE_ENDIAN_ORDER);
+    size_t count = 0;
+    while (count < BATCH && scan(decoder, &run, &batch->events[count]))
+        count++;
+    if (!count)
+        return 0;
+
+    ARRAY_RESERVE(batch->bytes, run.pos);
+    memcpy(batch->bytes.items, run.data, batch->bytes.count = run.pos);
+    c->pos += run.pos;
+    batch->count = count;
+    batch->thread = thread;
+    batch->pointer_mask = decoder->pointer_mask;
+    batch->starts_run = !allocations->has_running_method;
+    batch->first_method = decoder->bases.method;
+    allocations->has_running_method = true;
+    if (count >= QUEUED_BATCH || allocations->pipeline->is_busy)
+        pipeline_submit(allocations->pipeline, enter_batch, allocations);
+    else
+        enter_batch(allocations, slot);
+    return count;
+}
+
+void allocations_end_run(struct allocations *allocations)
+{
+    if (!allocations->has_running_method)
+        return;
+    pipeline_drain(allocations->pipeline);
+    allocations->decoder->bases.method = allocations->running_method;
+    allocations->has_running_method = false;
 }
 
 void allocations_free(struct allocations *allocations)
 {
+    for (size_t slot = 0; slot < PIPELINE_SLOTS; slot++) {
+        if (allocations->queue[slot])
+            ARRAY_FREE(allocations->queue[slot]->bytes);
+        free(allocations->queue[slot]);
+        allocations->queue[slot] = NULL;
+    }
     ARRAY_FREE(allocations->series_of_type);
     ARRAY_FREE(allocations->backtrace);
 }

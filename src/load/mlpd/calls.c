@@ -78,7 +78,7 @@ static void end_batch(struct call_stack *calls, bool needs_stacks)
                                      calls->series,  calls->window};
     calls->stacks.count = first;
     if (!needs_stacks && calls->depth < BATCH &&
-        (calls->list.count - first >= QUEUED_BATCH || calls->ledger->pipeline.is_busy))
+        (calls->list.count - first >= QUEUED_BATCH || calls->ledger->pipeline->is_busy))
         queue_batch(calls, &batch);
     else
         enter_batch(calls, &batch);
@@ -96,7 +96,7 @@ static void move_window(struct call_stack *calls, uint64_t time)
 {
     struct samples *samples = &calls->ledger->methods->profile->samples;
     const stack_id stack = calls_current(calls);
-    ledger_wait(calls->ledger);
+    pipeline_drain(calls->ledger->pipeline);
     if (calls->depth && calls->window.end && time > calls->clock)
         samples_add_span(samples, calls->series, stack, calls->clock, time, 0);
     const uint64_t bucket_end = samples_bucket_end(samples, time);

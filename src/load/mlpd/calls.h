@@ -29,7 +29,7 @@ void calls_read(struct call_stack *calls, struct decoder *decoder, struct cursor
 
 /* These end the batch, and may be used on a thread that has made no call. */
 
-/* STACK_ROOT outside any call. It waits for the ledger. */
+/* STACK_ROOT outside any call. Inside one, it drains the pipeline. */
 stack_id calls_current(struct call_stack *calls);
 /* The innermost call has run at least until `time`. */
 void calls_advance(struct call_stack *calls, uint64_t time);

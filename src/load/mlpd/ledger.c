@@ -79,7 +79,7 @@ static void find_stacks(struct ledger *ledger, const struct call_batch *batch, s
             climbing += chain.last > chain.first;
         } else {
             find_stack_slowly(ledger, batch, chain.last);
-            paths_add(paths, path, (struct known_path){path, stacks[chain.last], NO_ID});
+            paths_add(paths, (struct known_path){path, stacks[chain.last], NO_ID});
         }
     }
     climb(tree->nodes.items, stacks, chains, climbing);
@@ -155,24 +155,24 @@ static void enter_queued(void *state, size_t slot)
     enter_batch(ledger, &ledger->queue[slot]);
 }
 
-void ledger_init(struct ledger *ledger, struct methods *methods)
+void ledger_init(struct ledger *ledger, struct methods *methods, struct pipeline *pipeline)
 {
     ledger->methods = methods;
-    pipeline_init(&ledger->pipeline, enter_queued, ledger);
+    ledger->pipeline = pipeline;
     for (size_t i = 0; i < SHEETS; i++)
         ledger->sheets[i].series = NO_ID;
 }
 
 const stack_id *ledger_enter(struct ledger *ledger, const struct call_batch *batch)
 {
-    ledger_wait(ledger);
+    pipeline_drain(ledger->pipeline);
     enter_batch(ledger, batch);
     return ledger->stacks.items;
 }
 
 call_list ledger_spare_list(struct ledger *ledger)
 {
-    call_list *kept = &ledger->queue[pipeline_slot(&ledger->pipeline)].list;
+    call_list *kept = &ledger->queue[pipeline_slot(ledger->pipeline)].list;
     const call_list list = *kept;
     *kept = (call_list){0};
     return list;
@@ -180,22 +180,21 @@ call_list ledger_spare_list(struct ledger *ledger)
 
 void ledger_queue(struct ledger *ledger, const struct call_batch *batch)
 {
-    struct call_batch *slot = &ledger->queue[pipeline_slot(&ledger->pipeline)];
+    struct call_batch *slot = &ledger->queue[pipeline_slot(ledger->pipeline)];
     ARRAY_FREE(slot->list);
     *slot = *batch;
-    pipeline_submit(&ledger->pipeline);
+    pipeline_submit(ledger->pipeline, enter_queued, ledger);
 }
 
 void ledger_flush(struct ledger *ledger)
 {
-    ledger_wait(ledger);
+    pipeline_drain(ledger->pipeline);
     for (size_t i = 0; i < SHEETS; i++)
         flush_sheet(ledger, &ledger->sheets[i]);
 }
 
 void ledger_free(struct ledger *ledger)
 {
-    pipeline_free(&ledger->pipeline);
     for (size_t i = 0; i < PIPELINE_SLOTS; i++)
         ARRAY_FREE(ledger->queue[i].list);
     for (size_t i = 0; i < SHEETS; i++) {

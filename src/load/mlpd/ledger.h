@@ -1,7 +1,7 @@
 /* ledger.h - batches of calls into the profile: finds their stacks, and sums them by stack.
  *
- * Batches may be done on a second thread. Call ledger_wait before touching the profile or the
- * methods, and ledger_flush before the profile is read. */
+ * Queued batches are entered by the pipeline, so drain that before touching the profile or the
+ * methods, and call ledger_flush before the profile is read. */
 #ifndef PROFTUI_MLPD_LEDGER_H
 #define PROFTUI_MLPD_LEDGER_H
 
@@ -55,7 +55,7 @@ enum { SHEETS = 4 };
 
 struct ledger {
     struct methods *methods;
-    struct pipeline pipeline;
+    struct pipeline *pipeline;
     struct call_batch queue[PIPELINE_SLOTS];
 
     struct sheet sheets[SHEETS];
@@ -65,8 +65,9 @@ struct ledger {
     ARRAY(uint32_t) unknown;
 };
 
-/* The ledger must be all zeros, and must not move. It may be freed more than once. */
-void ledger_init(struct ledger *ledger, struct methods *methods);
+/* The ledger must be all zeros, and must not move. */
+void ledger_init(struct ledger *ledger, struct methods *methods, struct pipeline *pipeline);
+/* Once the pipeline is drained. It may be freed more than once. */
 void ledger_free(struct ledger *ledger);
 
 /* Enters a batch now. Returns the stacks of its calls from `first` on, good until the next. */
@@ -75,11 +76,6 @@ const stack_id *ledger_enter(struct ledger *ledger, const struct call_batch *bat
 void ledger_queue(struct ledger *ledger, const struct call_batch *batch);
 /* A list to reuse, with any content, which the caller takes over. */
 call_list ledger_spare_list(struct ledger *ledger);
-
-static inline void ledger_wait(struct ledger *ledger)
-{
-    pipeline_drain(&ledger->pipeline);
-}
 
 void ledger_flush(struct ledger *ledger);
 

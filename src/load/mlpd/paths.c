@@ -28,11 +28,11 @@ void paths_free(struct path_cache *paths)
     *paths = (struct path_cache){0};
 }
 
-void paths_add(struct path_cache *paths, uint64_t place, struct known_path path)
+void paths_add(struct path_cache *paths, struct known_path path)
 {
     if (++paths->additions > paths->mask * 2 && paths->mask < MOST_SETS - 1)
         resize(paths, (paths->mask + 1) * GROWTH);
-    struct known_path *ways = paths->sets[place & paths->mask].ways;
+    struct known_path *ways = paths->sets[path.hash & paths->mask].ways;
     memmove(ways + 1, ways, (PATH_WAYS - 1) * sizeof *ways);
     ways[0] = path;
 }

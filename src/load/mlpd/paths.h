@@ -31,7 +31,7 @@ struct path_cache {
 void paths_init(struct path_cache *paths);
 void paths_free(struct path_cache *paths);
 
-/* `place` is the hash, or a hash of part of the path. */
+/* `place` has the same low 32 bits as the hash. It may be known sooner. */
 __attribute__((always_inline)) static inline void paths_prefetch(const struct path_cache *paths,
                                                                  uint64_t place)
 {
@@ -43,14 +43,14 @@ static inline const struct known_path *paths_find(const struct path_cache *paths
                                                   uint64_t hash)
 {
     const struct known_path *ways = paths->sets[place & paths->mask].ways;
-    size_t way = 0;
-    for (size_t i = 1; i < PATH_WAYS; i++)
-        way = ways[i].hash == hash ? i : way;
+    size_t way = PATH_WAYS - 1;
+    for (size_t i = PATH_WAYS - 1; i--;)
+        way = (uint32_t)ways[i].hash == (uint32_t)place ? i : way;
     return ways[way].hash == hash && ways[way].stack != STACK_ROOT ? &ways[way] : NULL;
 }
 
 /* Entries may move. */
-void paths_add(struct path_cache *paths, uint64_t place, struct known_path path);
+void paths_add(struct path_cache *paths, struct known_path path);
 void paths_forget(struct path_cache *paths);
 
 #endif

@@ -5,12 +5,10 @@
 
 enum { JOBS_WORTH_WAKING = 3 };
 
-void pipeline_init(struct pipeline *pipeline, pipeline_work *work, void *state)
+void pipeline_init(struct pipeline *pipeline)
 {
-    *pipeline = (struct pipeline){.work = work,
-                                  .state = state,
-                                  .lock = PTHREAD_MUTEX_INITIALIZER,
-                                  .changed = PTHREAD_COND_INITIALIZER};
+    *pipeline =
+        (struct pipeline){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 }
 
 static size_t waiting_jobs(const struct pipeline *pipeline)
@@ -29,7 +27,7 @@ static void *do_jobs(void *argument)
         }
         const size_t slot = pipeline->done % PIPELINE_SLOTS;
         pthread_mutex_unlock(&pipeline->lock);
-        pipeline->work(pipeline->state, slot);
+        pipeline->jobs[slot].work(pipeline->jobs[slot].state, slot);
         pthread_mutex_lock(&pipeline->lock);
         pipeline->done++;
         if (waiting_jobs(pipeline) == pipeline->awaited)
@@ -61,12 +59,14 @@ static void wait_until_left(struct pipeline *pipeline, size_t jobs)
         pthread_cond_wait(&pipeline->changed, &pipeline->lock);
 }
 
-void pipeline_submit(struct pipeline *pipeline)
+void pipeline_submit(struct pipeline *pipeline, pipeline_work *work, void *state)
 {
     if (!pipeline->has_thread && !start_thread(pipeline)) {
-        pipeline->work(pipeline->state, pipeline_slot(pipeline));
+        work(state, pipeline_slot(pipeline));
         return;
     }
+    pipeline->jobs[pipeline_slot(pipeline)].work = work;
+    pipeline->jobs[pipeline_slot(pipeline)].state = state;
     pipeline->is_busy = true;
     pthread_mutex_lock(&pipeline->lock);
     pipeline->submitted++;

@@ -8,12 +8,14 @@
 
 enum { PIPELINE_SLOTS = 16 };
 
-/* Does the job in a slot. The owner keeps the jobs. */
+/* Does the job in a slot. Whoever submits jobs keeps their data, by slot. */
 typedef void pipeline_work(void *state, size_t slot);
 
 struct pipeline {
-    pipeline_work *work;
-    void *state;
+    struct {
+        pipeline_work *work;
+        void *state;
+    } jobs[PIPELINE_SLOTS];
     bool is_busy; /* jobs were submitted since the last drain */
 
     bool has_thread, is_closing;
@@ -25,8 +27,8 @@ struct pipeline {
 };
 
 /* The pipeline must not move. Its thread starts with the first job. */
-void pipeline_init(struct pipeline *pipeline, pipeline_work *work, void *state);
-/* Drains it first. */
+void pipeline_init(struct pipeline *pipeline);
+/* Drains it, and ends its thread. */
 void pipeline_free(struct pipeline *pipeline);
 
 /* The slot to fill next. */
@@ -36,7 +38,7 @@ static inline size_t pipeline_slot(const struct pipeline *pipeline)
 }
 
 /* Returns when the next slot is free. If no thread can be started, the job is done here. */
-void pipeline_submit(struct pipeline *pipeline);
+void pipeline_submit(struct pipeline *pipeline, pipeline_work *work, void *state);
 /* Waits for every job. Until then, whatever the jobs touch is theirs. */
 void pipeline_drain(struct pipeline *pipeline);
 

@@ -40,9 +40,12 @@ struct run *run_new(struct profile *profile, const struct mlpd_header *header, c
     run->allocations = (struct allocations){.metric = run->metrics.allocated,
                                             .methods = &run->methods,
                                             .types = &run->types,
-                                            .threads = &run->threads};
+                                            .threads = &run->threads,
+                                            .decoder = &run->decoder,
+                                            .pipeline = &run->pipeline};
     run->oldest_time = NO_TIME;
-    ledger_init(&run->ledger, &run->methods);
+    pipeline_init(&run->pipeline);
+    ledger_init(&run->ledger, &run->methods, &run->pipeline);
     paths_init(&run->methods.paths);
     run->methods.most_frames =
         mlpd_option_number(header, "maxframes=", header->version == OLDEST_VERSION ? 8 : 32);
@@ -53,10 +56,9 @@ void run_free(struct run *run)
 {
     if (!run)
         return;
-    ledger_free(&run->ledger);
+    run_finish(run);
     decoder_free(&run->decoder);
     methods_free(&run->methods);
-    allocations_free(&run->allocations);
     types_free(&run->types);
     threads_free(&run->threads);
     ticks_free(&run->ticks);
@@ -89,7 +91,7 @@ static struct call_stack *calls_of_thread(struct run *run)
 {
     struct call_stack *calls = &run->thread->calls;
     if (!calls->ledger) {
-        ledger_wait(&run->ledger);
+        pipeline_drain(&run->pipeline);
         calls_start(calls, &run->ledger,
                     series_of(run, run->metrics.time, run->thread, NO_ID, false));
     }
@@ -170,7 +172,7 @@ static void learn_of_thread(struct run *run, const struct event *event)
     run->thread = threads_at(&run->threads, event->thread, event->time);
 }
 
-/* Or waits for the ledger by itself. */
+/* Or drains the pipeline by itself. */
 static bool leaves_profile_alone(enum event_kind kind)
 {
     return kind == EVENT_ENTER || kind == EVENT_LEAVE || kind == EVENT_SYNC ||
@@ -182,7 +184,7 @@ static void add_event(struct run *run, const struct event *event)
     enum { WORLD_RESTARTS = 2 };
     run->summary.events[event->kind]++;
     if (!leaves_profile_alone(event->kind))
-        ledger_wait(&run->ledger);
+        pipeline_drain(&run->pipeline);
     switch (event->kind) {
     case EVENT_ALLOC:
         add_allocation(run, event);
@@ -249,6 +251,7 @@ void run_begin_buffer(struct run *run, uint64_t thread, struct bases bases)
     /* Only a damaged time, here or earlier, puts a thread's buffers this far out of order. */
     const uint64_t most_disorder = 10 * SECOND;
     run->decoder.bases = bases;
+    run->allocations.has_running_method = false;
     run->thread = threads_at(&run->threads, thread & run->decoder.pointer_mask, bases.time);
     run->buffer_time = 0;
     run->buffer_start = bases.time;
@@ -262,12 +265,11 @@ static void read_quickly(struct run *run, struct cursor *c)
 {
     const uint8_t byte = c->data[c->pos];
     if (byte == ENTER_BYTE || byte == LEAVE_BYTE) {
+        allocations_end_run(&run->allocations);
         calls_read(calls_of_thread(run), &run->decoder, c);
     } else if (byte == TRACED_ALLOC_BYTE &&
                run->header.version >= FIRST_VERSION_WITH_METHOD_TRACES) {
-        ledger_wait(&run->ledger);
-        run->summary.events[EVENT_ALLOC] +=
-            allocations_read(&run->allocations, run->thread, &run->decoder, c);
+        run->summary.events[EVENT_ALLOC] += allocations_read(&run->allocations, run->thread, c);
     }
 }
 
@@ -278,6 +280,7 @@ size_t run_read_events(struct run *run, struct bytes bytes)
         const size_t start = c.pos;
         read_quickly(run, &c);
         if (c.pos == start) {
+            allocations_end_run(&run->allocations);
             const struct event *event = decode_event(&run->decoder, &c);
             if (!event)
                 break;
@@ -304,7 +307,7 @@ void run_end_buffer(struct run *run, bool is_whole)
 
 void run_pause(struct run *run)
 {
-    ledger_wait(&run->ledger);
+    pipeline_drain(&run->pipeline);
 }
 
 void run_settle(struct run *run, uint64_t calls_until, uint64_t waits_until)
@@ -312,7 +315,7 @@ void run_settle(struct run *run, uint64_t calls_until, uint64_t waits_until)
     for (size_t i = 0; i < run->threads.list.count; i++) {
         struct mono_thread *thread = run->threads.list.items[i];
         calls_advance(&thread->calls, MINIMUM(calls_until, thread->end_time));
-        ledger_wait(&run->ledger);
+        pipeline_drain(&run->pipeline);
         extend_wait(run, thread, MINIMUM(waits_until, thread->end_time));
     }
     ledger_flush(&run->ledger);
@@ -327,6 +330,8 @@ void run_settle(struct run *run, uint64_t calls_until, uint64_t waits_until)
 
 void run_finish(struct run *run)
 {
+    pipeline_free(&run->pipeline);
+    allocations_free(&run->allocations);
     ledger_free(&run->ledger);
     paths_free(&run->methods.paths);
 }

@@ -18,6 +18,7 @@ struct run {
     struct run_metrics metrics;
     struct decoder decoder;
     struct methods methods;
+    struct pipeline pipeline;
     struct ledger ledger;
     struct types types;
     struct mono_threads threads;
