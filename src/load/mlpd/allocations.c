@@ -99,7 +99,7 @@ static stack_id find_stack(struct allocations *allocations, const struct allocat
     uint64_t method = (allocations->running_method + event->first_step) & batch->pointer_mask;
     const uint64_t hash =
         event->hash ^ (hash_number(method ^ methods->paths.seed) & ~(uint64_t)UINT32_MAX);
-    const struct known_path *known = paths_find(&methods->paths, event->hash, hash);
+    const struct known_path *known = path_cache_find(&methods->paths, event->hash, hash);
     methods_count_backtrace(methods, event->depth);
     if (known) {
         allocations->running_method = methods->of_frame.items[known->innermost].id;
@@ -116,7 +116,8 @@ static stack_id find_stack(struct allocations *allocations, const struct allocat
         list[i] = method = (method + cursor_leb(&c, true)) & batch->pointer_mask;
     allocations->running_method = method;
     const stack_id stack = methods_stack(methods, list, depth, 1);
-    paths_add(&methods->paths, (struct known_path){hash, stack, methods_frame(methods, method)});
+    path_cache_add(&methods->paths,
+                   (struct known_path){hash, stack, methods_frame(methods, method)});
     return stack;
 }
 
@@ -129,7 +130,7 @@ static void enter_batch(void *state, size_t slot)
         allocations->running_method = batch->first_method;
     struct sample_row rows[BATCH];
     for (size_t i = 0; i < batch->count; i++) {
-        paths_prefetch(&allocations->methods->paths, events[i].hash);
+        path_cache_prefetch(&allocations->methods->paths, events[i].hash);
         const series_id series =
             allocations_series(allocations, batch->thread, events[i].type & batch->pointer_mask,
                                events[i].object & batch->pointer_mask, events[i].time);

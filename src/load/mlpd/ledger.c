@@ -66,12 +66,12 @@ static void find_stacks(struct ledger *ledger, const struct call_batch *batch, s
     const bool is_cut = batch->list.count > DEEPEST_STACK;
 
     for (size_t i = 0; i < count; i++)
-        paths_prefetch(paths, calls[chains[i].last].path);
+        path_cache_prefetch(paths, calls[chains[i].last].path);
     size_t climbing = 0;
     for (size_t i = 0; i < count; i++) {
         const struct chain chain = chains[i];
         const uint64_t path = calls[chain.last].path;
-        const struct known_path *known = paths_find(paths, path, path);
+        const struct known_path *known = path_cache_find(paths, path, path);
         if (known && !is_cut) {
             stacks[chain.last] = known->stack;
             __builtin_prefetch(&tree->nodes.items[known->stack]);
@@ -79,7 +79,7 @@ static void find_stacks(struct ledger *ledger, const struct call_batch *batch, s
             climbing += chain.last > chain.first;
         } else {
             find_stack_slowly(ledger, batch, chain.last);
-            paths_add(paths, (struct known_path){path, stacks[chain.last], NO_ID});
+            path_cache_add(paths, (struct known_path){path, stacks[chain.last], NO_ID});
         }
     }
     climb(tree->nodes.items, stacks, chains, climbing);

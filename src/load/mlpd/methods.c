@@ -64,7 +64,7 @@ void methods_define(struct methods *methods, const struct event *event)
     const function_id before = profile->frames.items[frame].function;
     if (before != unknown && before != function) { /* the id has come back for another method */
         frame = methods_add(methods, event->id);
-        paths_forget(&methods->paths);
+        path_cache_forget(&methods->paths);
         methods->last_backtrace.count = 0;
     }
     methods->unnamed -= before != function;
@@ -116,6 +116,6 @@ void methods_free(struct methods *methods)
     idmap_free(&methods->frames);
     ARRAY_FREE(methods->of_frame);
     ARRAY_FREE(methods->last_backtrace);
-    paths_free(&methods->paths);
+    path_cache_free(&methods->paths);
     ranges_free(&methods->code);
 }

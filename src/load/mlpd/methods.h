@@ -3,7 +3,7 @@
 #define PROFTUI_MLPD_METHODS_H
 
 #include "load/mlpd/decoder.h"
-#include "load/mlpd/paths.h"
+#include "load/mlpd/path_cache.h"
 #include "load/mlpd/ranges.h"
 #include "model/profile.h"
 

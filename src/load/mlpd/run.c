@@ -46,7 +46,7 @@ struct run *run_new(struct profile *profile, const struct mlpd_header *header, c
     run->oldest_time = NO_TIME;
     pipeline_init(&run->pipeline);
     ledger_init(&run->ledger, &run->methods, &run->pipeline);
-    paths_init(&run->methods.paths);
+    path_cache_init(&run->methods.paths);
     run->methods.most_frames =
         mlpd_option_number(header, "maxframes=", header->version == OLDEST_VERSION ? 8 : 32);
     return run;
@@ -333,5 +333,5 @@ void run_finish(struct run *run)
     pipeline_free(&run->pipeline);
     allocations_free(&run->allocations);
     ledger_free(&run->ledger);
-    paths_free(&run->methods.paths);
+    path_cache_free(&run->methods.paths);
 }

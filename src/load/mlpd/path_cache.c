@@ -1,4 +1,4 @@
-#include "load/mlpd/paths.h"
+#include "load/mlpd/path_cache.h"
 
 #include <string.h>
 
@@ -15,20 +15,20 @@ static void resize(struct path_cache *paths, size_t count)
     paths->mask = count - 1;
 }
 
-void paths_init(struct path_cache *paths)
+void path_cache_init(struct path_cache *paths)
 {
     *paths = (struct path_cache){0};
     resize(paths, FEWEST_SETS);
-    paths_forget(paths);
+    path_cache_forget(paths);
 }
 
-void paths_free(struct path_cache *paths)
+void path_cache_free(struct path_cache *paths)
 {
     free(paths->memory);
     *paths = (struct path_cache){0};
 }
 
-void paths_add(struct path_cache *paths, struct known_path path)
+void path_cache_add(struct path_cache *paths, struct known_path path)
 {
     if (++paths->additions > paths->mask * 2 && paths->mask < MOST_SETS - 1)
         resize(paths, (paths->mask + 1) * GROWTH);
@@ -37,7 +37,7 @@ void paths_add(struct path_cache *paths, struct known_path path)
     ways[0] = path;
 }
 
-void paths_forget(struct path_cache *paths)
+void path_cache_forget(struct path_cache *paths)
 {
     paths->seed = hash_number(paths->seed + 1);
 }
