@@ -1,7 +1,5 @@
 #include "load/perf/summary.h"
 
-#include <inttypes.h>
-
 #include "base/system.h"
 #include "load/perf/features.h"
 
@@ -98,117 +96,165 @@ static void note_cut_stacks(const struct perf_decoder *decoder)
 
 /* ---- Modules ---- */
 
-enum lack { LACKS_FILE, LACKS_TABLE, LACKS_KERNEL, LACKS_JIT_MAP, LACKS_MAPPING, LACK_COUNT };
+struct culprit {
+    const struct image *image; /* NULL for the addresses in no mapping */
+    uint64_t samples;
+};
 
-static enum lack lack_of(const struct image *image)
+struct culprits {
+    ARRAY(struct culprit) list;
+    uint64_t samples;
+};
+
+static void add_culprit(struct culprits *culprits, const struct image *image, uint64_t samples)
 {
+    ARRAY_PUSH(culprits->list, (struct culprit){image, samples});
+    culprits->samples += samples;
+}
+
+static const char *culprit_name(const struct culprit *culprit)
+{
+    return culprit->image ? culprit->image->name : "no mapping";
+}
+
+static int compare_culprits(const void *a, const void *b)
+{
+    const struct culprit *left = a, *right = b;
+    return left->samples != right->samples ? COMPARE(right->samples, left->samples)
+                                           : strcmp(culprit_name(left), culprit_name(right));
+}
+
+/* Names the worst, and drops the others from the list. */
+static void name_culprits(struct text *text, struct culprits *culprits, uint64_t all_samples)
+{
+    const size_t count = culprits->list.count;
+    ARRAY_SORT(culprits->list, compare_culprits);
+    culprits->list.count = MINIMUM(count, MOST_MODULES_NAMED);
+    ARRAY_EACH (culprit, culprits->list)
+        text_format(text, "%s%s (%s)", culprit == culprits->list.items ? "" : ", ",
+                    culprit_name(culprit), figure_share(culprit->samples, all_samples).text);
+    if (count > MOST_MODULES_NAMED)
+        text_format(text, " and %zu more", count - MOST_MODULES_NAMED);
+}
+
+static const char *remedy_for(const struct image *image)
+{
+    if (!image)
+        return "An address in no mapping is the kernel's, in a recording made without privilege, "
+               "or its mapping was lost.";
     if (image->kind == IMAGE_KERNEL || image->kind == IMAGE_KERNEL_MODULE)
-        return LACKS_KERNEL;
+        return "For the kernel, run as root on the recorded machine (kptr_restrict hides its "
+               "addresses), or give a copy of its /proc/kallsyms with -S.";
     if (image->jit)
-        return LACKS_JIT_MAP;
-    return image->binary ? LACKS_TABLE : LACKS_FILE;
+        return "For JIT code, have the runtime write /tmp/perf-PID.map: node --perf-basic-prof, "
+               "mono --jitmap, DOTNET_PerfMapEnabled=1.";
+    if (image->binary)
+        return "For a stripped binary, install its debug symbols (the -dbgsym or -debuginfo "
+               "package), or give an unstripped copy with --exe.";
+    return "For a binary that is not here, give --symfs DIR with a copy of the recorded machine's "
+           "files, or unpack `perf archive` into ~/.debug.";
 }
 
-static int compare_unnamed(const void *a, const void *b)
+static void add_remedies(struct text *text, const struct culprits *culprits)
 {
-    const struct image *left = *(const struct image *const *)a;
-    const struct image *right = *(const struct image *const *)b;
-    return left->unnamed_samples != right->unnamed_samples
-               ? COMPARE(right->unnamed_samples, left->unnamed_samples)
-               : strcmp(left->name, right->name);
-}
-
-static void add_remedies(struct text *text, const bool *lacks)
-{
-    static const char *const remedies[LACK_COUNT] = {
-        [LACKS_FILE] = "For a binary that is not here, give --symfs DIR with a copy of the "
-                       "recorded machine's files, or unpack `perf archive` into ~/.debug.",
-        [LACKS_TABLE] = "For a stripped binary, install its debug symbols (the -dbgsym or "
-                        "-debuginfo package), or give an unstripped copy with --exe.",
-        [LACKS_KERNEL] = "For the kernel, run as root on the recorded machine (kptr_restrict "
-                         "hides its addresses), or give a copy of its /proc/kallsyms with -S.",
-        [LACKS_JIT_MAP] = "For JIT code, have the runtime write /tmp/perf-PID.map: node "
-                          "--perf-basic-prof, mono --jitmap, DOTNET_PerfMapEnabled=1.",
-        [LACKS_MAPPING] = "An address in no mapping is the kernel's, in a recording made without "
-                          "privilege, or its mapping was lost.",
-    };
-    for (size_t lack = 0; lack < LACK_COUNT; lack++)
-        if (lacks[lack])
-            text_format(text, " %s", remedies[lack]);
+    ARRAY_EACH (culprit, culprits->list) {
+        const struct image *image = culprit->image;
+        if (image && image->jit && jit_distrusted_file(image->jit))
+            text_format(text,
+                        " %s was not read, since it belongs to neither you, root nor the "
+                        "recording's owner.",
+                        jit_distrusted_file(image->jit));
+        else if (!strstr(text_string(text), remedy_for(image)))
+            text_format(text, " %s", remedy_for(image));
+    }
 }
 
 static void note_no_symbols(const struct perf_decoder *decoder)
 {
-    const struct image unmapped = {
-        .name = "no mapping",
-        .unnamed_samples = decoder->frames.places.items[decoder->frames.unknown].self_samples};
-    ARRAY(const struct image *) images = {0};
+    const uint64_t unmapped = decoder->frames.places.items[decoder->frames.unknown].self_samples;
+    struct culprits culprits = {0};
     bool any_has_none = false;
-    uint64_t unnamed = unmapped.unnamed_samples;
-    if (unnamed)
-        ARRAY_PUSH(images, &unmapped);
+    if (unmapped)
+        add_culprit(&culprits, NULL, unmapped);
     ARRAY_EACH (entry, decoder->images.list) {
         const struct image *image = *entry;
         /* The vdso names only what it exports, and nothing can be done about that. */
         if (!image->unnamed_samples || image->kind == IMAGE_VDSO)
             continue;
-        ARRAY_PUSH(images, image);
-        unnamed += image->unnamed_samples;
+        add_culprit(&culprits, image, image->unnamed_samples);
         any_has_none |= image->binary ? !binary_has_symbols(image->binary)
                                       : image->unnamed_samples == image->self_samples;
     }
-    ARRAY_SORT(images, compare_unnamed);
-
-    struct text text = {0}, distrust = {0};
-    bool lacks[LACK_COUNT] = {0};
-    for (size_t i = 0; i < MINIMUM(images.count, MOST_MODULES_NAMED); i++) {
-        const struct image *image = images.items[i];
-        text_format(&text, "%s%s (%s)", i ? ", " : "", image->name,
-                    figure_share(image->unnamed_samples, decoder->samples).text);
-        lacks[image == &unmapped ? LACKS_MAPPING : lack_of(image)] = true;
-        if (image->jit && jit_distrusted_file(image->jit))
-            text_format(&distrust,
-                        " %s was not read, since it belongs to neither you, root nor the "
-                        "recording's owner.",
-                        jit_distrusted_file(image->jit));
-    }
-    if (images.count > MOST_MODULES_NAMED)
-        text_format(&text, " and %zu more", images.count - MOST_MODULES_NAMED);
-    text_format(&text, ".%s", text_string(&distrust));
-    add_remedies(&text, lacks);
-    if (any_has_none || unnamed > decoder->samples / 100)
+    if (any_has_none || culprits.samples > decoder->samples / 100) {
+        struct text text = {0};
+        name_culprits(&text, &culprits, decoder->samples);
+        text_add(&text, ".");
+        add_remedies(&text, &culprits);
         note_set(&decoder->profile->notes, NOTE_NO_SYMBOLS, decoder->origin.name,
                  "%s of the samples are in code with no symbols. They are in %s",
-                 figure_share(unnamed, decoder->samples).text, text.data);
-    text_free(&text);
-    text_free(&distrust);
-    ARRAY_FREE(images);
+                 figure_share(culprits.samples, decoder->samples).text, text.data);
+        text_free(&text);
+    }
+    ARRAY_FREE(culprits.list);
 }
 
-static void note_stale_binary(const struct perf_decoder *decoder, const struct image *image)
+enum staleness { STALE_DIFFERS, STALE_FORCED, STALE_NEWER, NOT_STALE };
+
+static enum staleness staleness_of(const struct image *image, const struct perf_origin *origin)
 {
-    struct notes *notes = &decoder->profile->notes;
-    const struct figure share = figure_share(image->self_samples, decoder->samples);
-    if (!image->binary && image->miss == BINARY_DIFFERS)
-        note_set(notes, NOTE_STALE_BINARY, image->path,
-                 "%s was rebuilt after the recording, so it has no names. It holds %s of the "
-                 "samples. Record again, or give the old %s with --exe or --symfs.",
-                 image->name, share.text, image->path);
-    else if (image->binary && image->id.size && binary_elf(image->binary) &&
-             !build_id_equal(&image->id, binary_build_id(image->binary)))
-        note_set(notes, NOTE_STALE_BINARY, image->path,
-                 "%s is not the build that was recorded, so its names may be wrong. It holds %s of "
-                 "the samples. Record again, or leave out --force.",
-                 image->name, share.text);
-    else if (image->binary && !image->id.size && decoder->origin.modified &&
-             binary_layout(image->binary).modified > decoder->origin.modified)
-        note_set(notes, NOTE_STALE_BINARY, image->path,
-                 "%s is newer than the recording, so its names may be wrong. It holds %s of the "
-                 "samples, and there is no build id to check it by. Record again, with "
-                 "--buildid-mmap.",
-                 image->name, share.text);
-    else
-        note_withdraw(notes, NOTE_STALE_BINARY, image->path);
+    if (!image->bound || image->kind != IMAGE_FILE)
+        return NOT_STALE;
+    if (!image->binary)
+        return image->miss == BINARY_DIFFERS ? STALE_DIFFERS : NOT_STALE;
+    if (image->id.size)
+        return binary_elf(image->binary) &&
+                       !build_id_equal(&image->id, binary_build_id(image->binary))
+                   ? STALE_FORCED
+                   : NOT_STALE;
+    return origin->modified && binary_layout(image->binary).modified > origin->modified
+               ? STALE_NEWER
+               : NOT_STALE;
+}
+
+static void note_stale_binaries(const struct perf_decoder *decoder)
+{
+    static const struct {
+        const char *state, *effect, *remedy;
+    } words[] = {
+        [STALE_DIFFERS] = {"not the recorded build", "No names are taken from",
+                           "Record again, or give the old build with --exe or --symfs."},
+        [STALE_FORCED] = {"not the recorded build", "Names may be wrong in",
+                          "Record again, or leave out --force."},
+        [STALE_NEWER] = {"newer than the recording",
+                         "There is no build id to check, so names may be wrong in",
+                         "Record again, with --buildid-mmap."},
+    };
+    struct text text = {0};
+    for (enum staleness kind = 0; kind < NOT_STALE; kind++) {
+        struct culprits culprits = {0};
+        ARRAY_EACH (entry, decoder->images.list)
+            if (staleness_of(*entry, &decoder->origin) == kind)
+                add_culprit(&culprits, *entry, (*entry)->self_samples);
+        if (!culprits.list.count)
+            continue;
+        text_add(&text, text.length ? " " : "");
+        if (culprits.list.count == 1)
+            text_format(&text, "%s is", culprit_name(culprits.list.items));
+        else
+            text_format(&text, "%zu binaries are", culprits.list.count);
+        text_format(&text, " %s (%s of the samples). %s ", words[kind].state,
+                    figure_share(culprits.samples, decoder->samples).text, words[kind].effect);
+        if (culprits.list.count == 1)
+            text_add(&text, culprits.list.items[0].image->path);
+        else
+            name_culprits(&text, &culprits, decoder->samples);
+        text_format(&text, ". %s", words[kind].remedy);
+        ARRAY_FREE(culprits.list);
+    }
+    if (text.length)
+        note_set(&decoder->profile->notes, NOTE_STALE_BINARY, decoder->origin.name, "%s",
+                 text.data);
+    text_free(&text);
 }
 
 /* ---- Facts ---- */
@@ -262,7 +308,7 @@ static void set_facts(const struct perf_decoder *decoder)
 
 void perf_summarise(struct perf_decoder *decoder, enum settle reason)
 {
-    static const enum note_code changing[] = {NOTE_NO_DATA, NOTE_NO_STACKS, NOTE_NO_SYMBOLS};
+    static const enum note_code changing[] = {NOTE_NO_DATA, NOTE_NO_STACKS, NOTE_NO_SYMBOLS, NOTE_STALE_BINARY};
     for (size_t i = 0; i < COUNT_OF(changing); i++)
         note_withdraw(&decoder->profile->notes, changing[i], decoder->origin.name);
     if (!decoder->samples && reason != SETTLE_PROGRESS && !decoder->origin.live)
@@ -271,8 +317,6 @@ void perf_summarise(struct perf_decoder *decoder, enum settle reason)
     note_losses(decoder);
     note_cut_stacks(decoder);
     note_no_symbols(decoder);
-    ARRAY_EACH (entry, decoder->images.list)
-        if ((*entry)->bound && (*entry)->kind == IMAGE_FILE)
-            note_stale_binary(decoder, *entry);
+    note_stale_binaries(decoder);
     set_facts(decoder);
 }
