@@ -31,6 +31,7 @@ struct jit_file {
     enum jit_file_kind kind;
     const char *path;
     uint64_t offset; /* of the first unread byte */
+    off_t size;      /* when it was last read */
     bool distrusted, broken;
     bool in_long_line;
     bool swap, timed;
@@ -115,6 +116,11 @@ static uint64_t read_map(struct jit *jit, struct jit_file *file, char *text, siz
         file->in_long_line = true;
         return size;
     }
+    /* A last line with no end counts for now. If more of it comes, the whole line outranks it. */
+    if (line == text && size && !file->in_long_line) {
+        text[size] = '\0';
+        read_map_line(jit, line);
+    }
     return (uint64_t)(line - text);
 }
 
@@ -184,7 +190,9 @@ static void refresh_file(struct jit *jit, struct jit_file *file)
         return;
     file->distrusted = !is_trusted(jit, &link) || !is_trusted(jit, &status);
     void *window = NULL;
-    while (!file->distrusted && !file->broken && file->offset < (uint64_t)status.st_size &&
+    const bool is_worth_reading = !file->distrusted && status.st_size != file->size;
+    file->size = file->distrusted ? 0 : status.st_size;
+    while (is_worth_reading && !file->broken && file->offset < (uint64_t)status.st_size &&
            jit->symbols.count < MOST_SYMBOLS) {
         window = window ? window : allocate(WINDOW);
         const ssize_t got = pread(fd, window, WINDOW, (off_t)file->offset);

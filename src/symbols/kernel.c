@@ -19,7 +19,8 @@ struct kernel {
     uint64_t anchor_address;
     struct text text;
     struct symbol_list list;
-    uint64_t shift;
+    uint64_t shift; /* from recorded addresses to those of the list */
+    bool list_is_cached, same_boot;
 };
 
 struct build_id running_kernel_id(void)
@@ -103,15 +104,23 @@ struct binary *kernel_vdso(struct binaries *binaries, const struct kernel_identi
 static bool read_listing(struct kernel *kernel, const char *path)
 {
     text_clear(&kernel->text);
+    kernel->shift = 0;
     kernel->list.symbols.count = 0;
     if (!path || !read_regular(path, LARGEST_LISTING, &kernel->text) || !kernel->text.length)
         return false;
     symbol_text_parse(kernel->text.data, kernel->text.length, &kernel->list);
-    ARRAY_EACH (listed, kernel->list.symbols)
-        if (listed->symbol.address && listed_symbol_is_code(listed))
-            return true;
-    kernel->list.symbols.count = 0;
-    return false;
+    bool has_addresses = false;
+    ARRAY_EACH (listed, kernel->list.symbols) {
+        has_addresses |= listed->symbol.address && listed_symbol_is_code(listed);
+        if (has_addresses && kernel->anchor_address &&
+            strcmp(listed->symbol.name, kernel->anchor) == 0) {
+            kernel->shift = listed->symbol.address - kernel->anchor_address;
+            break;
+        }
+    }
+    if (!has_addresses)
+        kernel->list.symbols.count = 0;
+    return has_addresses;
 }
 
 struct kernel *kernel_open(struct binaries *binaries, const struct kernel_identity *identity)
@@ -122,21 +131,17 @@ struct kernel *kernel_open(struct binaries *binaries, const struct kernel_identi
                               .release = copy_string(identity->release ? identity->release : ""),
                               .anchor = copy_string(identity->anchor ? identity->anchor : ""),
                               .anchor_address = identity->anchor_address};
+    if (read_listing(kernel, identity->listing))
+        return kernel;
+    const bool is_running = kernel_is_running(identity);
+    kernel->same_boot = is_running && kernel->anchor_address &&
+                        running_kernel_address(kernel->anchor) == kernel->anchor_address;
+    /* The kernel takes several times longer to print its list than a file takes to read. */
     char *cached = binaries_cache_path(binaries, &identity->id, "kallsyms");
-    const bool running = kernel_is_running(identity);
-    /* perf copies the list once for each kernel, so its modules may be those of an earlier boot. */
-    const bool same_boot = running && kernel->anchor_address &&
-                           running_kernel_address(kernel->anchor) == kernel->anchor_address;
-    const char *const sources[] = {identity->listing, same_boot ? RUNNING_SYMBOLS : NULL, cached,
-                                   running ? RUNNING_SYMBOLS : NULL};
-    for (size_t i = 0; i < COUNT_OF(sources) && !read_listing(kernel, sources[i]); i++)
-        continue;
+    kernel->list_is_cached = read_listing(kernel, cached);
     free(cached);
-    ARRAY_EACH (listed, kernel->list.symbols)
-        if (kernel->anchor_address && strcmp(listed->symbol.name, kernel->anchor) == 0) {
-            kernel->shift = listed->symbol.address - kernel->anchor_address;
-            break;
-        }
+    if (!kernel->list_is_cached && is_running)
+        read_listing(kernel, RUNNING_SYMBOLS);
     return kernel;
 }
 
@@ -205,9 +210,14 @@ struct kernel_part kernel_core(struct kernel *kernel, struct binary *vmlinux)
 
 struct kernel_part kernel_module(struct kernel *kernel, const char *name, uint64_t start)
 {
+    /* perf copies the list once for each kernel, so it can lack a module that was loaded later. */
+    if (kernel->same_boot && kernel->list_is_cached) {
+        kernel->list_is_cached = false;
+        read_listing(kernel, RUNNING_SYMBOLS);
+    }
     uint64_t lowest;
     struct binary *binary = listed_binary(kernel, name, &lowest);
     /* A module starts on a page of its own, wherever it is loaded. */
     const uint64_t page = ~UINT64_C(4095);
-    return (struct kernel_part){binary, (lowest & page) - (start & page)};
+    return (struct kernel_part){binary, kernel->same_boot ? 0 : (lowest & page) - (start & page)};
 }

@@ -306,6 +306,15 @@ static enum unwind_result follow_frame_pointer(struct unwind_state *state)
     return return_address ? UNWIND_CALLER : UNWIND_ROOT;
 }
 
+bool unwinder_returns_by_register(const struct unwinder *unwinder, unwind_rule_id id)
+{
+    const struct rule *rule = &unwinder->rules.items[id];
+    for (size_t i = 0; i < rule->recipe_count; i++)
+        if (unwinder->recipes.items[rule->first_recipe + i].target == rule->return_register)
+            return false;
+    return id != UNWIND_BY_FRAME_POINTER && !rule->is_root;
+}
+
 enum unwind_result unwinder_step(const struct unwinder *unwinder, unwind_rule_id id,
                                  struct unwind_state *state)
 {

@@ -44,6 +44,8 @@ void unwinder_free(struct unwinder *unwinder);
 /* Adds a rule each time, so keep the answer. For a caller, `address` is inside the call. */
 unwind_rule_id unwinder_rule(struct unwinder *unwinder, const struct unwind_machine *machine,
                              struct binary *binary, uint64_t address);
+/* Whether the return address is still in the register that the call put it in. */
+bool unwinder_returns_by_register(const struct unwinder *unwinder, unwind_rule_id rule);
 enum unwind_result unwinder_step(const struct unwinder *unwinder, unwind_rule_id rule,
                                  struct unwind_state *state);
 

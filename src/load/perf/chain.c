@@ -1,5 +1,12 @@
 #include "load/perf/chain.h"
 
+/* Masks of perf's register numbers. */
+#define X86_64_ESSENTIALS UINT64_C(0x1c0) /* bp, sp and ip */
+#define X86_64_NEVER UINT64_C(0xf000)     /* segment registers */
+#define AARCH64_GENERAL UINT64_C(0x1ffffffff)
+#define AARCH64_VECTOR_LENGTH (UINT64_C(1) << 46)
+#define LINK_REGISTER_ALONE (UINT64_C(1) << 30)
+
 struct walk {
     struct chain *chain;
     struct frames *frames;
@@ -83,11 +90,10 @@ static const struct unwind_machine *load_registers(const struct walk *walk, uint
     /* DWARF's numbers for perf's registers. The flags and segments have no use here. */
     static const int8_t x86_64_numbers[] = {0,  3,  2,  1,  4, 5, 6,  7,  16, -1, -1, -1,
                                             -1, -1, -1, -1, 8, 9, 10, 11, 12, 13, 14, 15};
-    const uint64_t x86_64_needs = 0x1c0, x86_64_lacks = 0xf000, aarch64_needs = 0x1ffffffff;
     const uint64_t mask = walk->event->user_registers;
-    const bool is_x86_64 = (mask & (x86_64_needs | x86_64_lacks)) == x86_64_needs;
+    const bool is_x86_64 = (mask & (X86_64_ESSENTIALS | X86_64_NEVER)) == X86_64_ESSENTIALS;
     if (walk->sample->register_abi != PERF_SAMPLE_REGS_ABI_64 ||
-        (!is_x86_64 && (mask & ~(UINT64_C(1) << 46)) != aarch64_needs))
+        (!is_x86_64 && (mask & ~AARCH64_VECTOR_LENGTH) != AARCH64_GENERAL))
         return NULL;
     struct cursor values = walk->sample->registers;
     for (size_t bit = 0; bit < (is_x86_64 ? COUNT_OF(x86_64_numbers) : UNWIND_REGISTERS); bit++) {
@@ -126,6 +132,18 @@ static void unwind_stack(struct walk *walk)
         chain->cut = CUT_BY_UNWINDING;
 }
 
+/* On AArch64 a chain skips the caller of a function with no frame, so perf records the link
+ * register beside it. */
+static void add_linked_caller(struct walk *walk)
+{
+    struct chain *chain = walk->chain;
+    struct cursor registers = walk->sample->registers, callers = chain->user_callers;
+    const uint64_t link = cursor_u64(&registers) & unwind_aarch64.code_mask;
+    if (link && link != cursor_u64(&callers) && has_room(chain) &&
+        frames_return_by_link_register(walk->frames, chain->frames[chain->count - 1]))
+        chain->frames[chain->count++] = frames_find(walk->frames, walk->user, link, true);
+}
+
 void chain_read(struct chain *chain, struct frames *frames, const struct space *kernel,
                 const struct space *user, const struct perf_event *event,
                 const struct perf_sample *sample)
@@ -148,4 +166,6 @@ void chain_read(struct chain *chain, struct frames *frames, const struct space *
         unwind_stack(&walk);
     else if (has_calls && has_user)
         read_branches(&walk);
+    else if (has_user && event->user_registers == LINK_REGISTER_ALONE)
+        add_linked_caller(&walk);
 }

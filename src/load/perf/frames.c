@@ -90,13 +90,26 @@ static unwind_rule_id find_rule(struct frames *frames, frame_id frame,
                          frames->profile->frames.items[frame].address);
 }
 
-enum unwind_result frames_unwind(struct frames *frames, frame_id frame, struct unwind_state *state)
+static unwind_rule_id rule_of(struct frames *frames, frame_id frame,
+                              const struct unwind_machine *machine)
 {
     ARRAY_EXTEND(frames->rules, (size_t)frame + 1);
     unwind_rule_id *rule = &frames->rules.items[frame];
     if (!*rule)
-        *rule = find_rule(frames, frame, state->machine) + 1;
-    return *rule - 1 == NO_RULE ? UNWIND_LOST : unwinder_step(frames->unwinder, *rule - 1, state);
+        *rule = find_rule(frames, frame, machine) + 1;
+    return *rule - 1;
+}
+
+enum unwind_result frames_unwind(struct frames *frames, frame_id frame, struct unwind_state *state)
+{
+    const unwind_rule_id rule = rule_of(frames, frame, state->machine);
+    return rule == NO_RULE ? UNWIND_LOST : unwinder_step(frames->unwinder, rule, state);
+}
+
+bool frames_return_by_link_register(struct frames *frames, frame_id frame)
+{
+    const unwind_rule_id rule = rule_of(frames, frame, &unwind_aarch64);
+    return rule != NO_RULE && unwinder_returns_by_register(frames->unwinder, rule);
 }
 
 void frames_settle(struct frames *frames)

@@ -69,6 +69,8 @@ static inline bool frames_depend_on_time(const struct frames *frames)
 
 /* Moves the state from `frame` to its caller. */
 enum unwind_result frames_unwind(struct frames *frames, frame_id frame, struct unwind_state *state);
+/* Whether the frame is AArch64 code that has not saved its return address. */
+bool frames_return_by_link_register(struct frames *frames, frame_id frame);
 /* Applies the names that have come since, and sets each image's counts of samples. */
 void frames_settle(struct frames *frames);
 

@@ -199,6 +199,9 @@ void images_learn_id(struct images *images, const char *path, bool in_kernel,
         images->identity.id = *id;
     }
     path = profile_string(images->context->profile, path);
+    const struct build_id *known = listed_id(images, path);
+    if (!id->size || (known && build_id_equal(known, id)))
+        return;
     idmap_put(&images->id_of_path, (uintptr_t)path, (uint32_t)images->listed_ids.count);
     ARRAY_PUSH(images->listed_ids, *id);
 }
@@ -341,7 +344,7 @@ void images_refresh(struct images *images)
         struct image *image = *entry;
         const struct build_id *id = image->id.size ? NULL : listed_id(images, image->path);
         image->renamed = image->bound && image->jit && jit_refresh(image->jit);
-        if (id && id->size) {
+        if (id) {
             image->id = *id;
             image->renamed = image->bound && needs_binding_again(image);
             image->bound &= !image->renamed;

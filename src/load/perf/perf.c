@@ -1,4 +1,5 @@
 /* perf.data: a file, a stream from a pipe, or the folder that `perf record --threads` makes. */
+#include <errno.h>
 #include <unistd.h>
 
 #include "base/system.h"
@@ -33,6 +34,7 @@ struct perf_file {
     struct perf_header header;
     struct perf_decoder *decoder;
     ARRAY(struct source) sources; /* the input's own, then the other files of a folder */
+    int folder_failure; /* why the next of those could not be opened, or 0 */
     enum part_state features;
 };
 
@@ -98,9 +100,7 @@ static enum step read_header(struct perf_file *file, struct error *error)
         return STEP_WAITING;
     if (state != PART_READ)
         return refuse_header(file, state, error);
-    const struct perf_origin origin = {.name = input_name(file->input),
-                                       .owner = is_regular(file) ? status->st_uid : geteuid(),
-                                       .modified = is_regular(file) ? modified_time(status) : 0};
+    const struct perf_origin origin = {.name = input_name(file->input), .owner = is_regular(file) ? status->st_uid : geteuid()};
     file->decoder = perf_decoder_new(file->context, origin, file->header.order, error);
     file->phase = AT_EVENTS;
     return file->decoder ? STEP_MORE : STEP_FAILED;
@@ -116,9 +116,11 @@ static void add_source(struct perf_file *file, struct input *input)
 static void add_folder_sources(struct perf_file *file)
 {
     char *folder = folder_of(input_name(file->input));
-    for (int fd = 0; fd >= 0 && file->sources.count <= MOST_FILES;) {
+    for (int fd = 0; fd >= 0;) {
         char *path = format_string("%s/data.%zu", folder, file->sources.count - 1);
-        fd = open_regular(path, NULL);
+        errno = EMFILE;
+        fd = file->sources.count <= MOST_FILES ? open_regular(path, NULL) : -1;
+        file->folder_failure = fd < 0 && errno != ENOENT ? errno : 0;
         if (fd >= 0)
             add_source(file, input_from_fd(fd, path));
         free(path);
@@ -236,6 +238,9 @@ static enum step wait_for_records(struct perf_file *file)
         file->phase = AT_FEATURES;
         return STEP_MORE;
     }
+    /* The other files of a folder have yet to be told that the first has ended. */
+    if (file->sources.items[0].ended)
+        return STEP_MORE;
     /* A folder has no marks between rounds, but to have caught up with every file is as good. */
     if (file->sources.count > 1)
         perf_queue_end_round(&file->decoder->queue);
@@ -353,7 +358,12 @@ static void note_truncation(const struct perf_file *file)
     ARRAY_EACH (source, file->sources)
         if (!cut && perf_stream_is_cut(&source->stream))
             cut = source;
-    if (own->unfinished)
+    if (file->folder_failure)
+        note_set(notes, NOTE_TRUNCATED, name,
+                 "data.%zu and the files after it are left out: %s. Check that you may read them, "
+                 "and that `ulimit -n` allows for them all.",
+                 file->sources.count - 1, strerror(file->folder_failure));
+    else if (own->unfinished)
         note_set(notes, NOTE_TRUNCATED, name,
                  "perf has not finished %s: it was killed, or is still running. Every complete "
                  "record is shown, but the last moments may be missing. Stop perf with Ctrl-C or "
@@ -389,6 +399,9 @@ static void settle(void *state, enum settle reason)
     struct perf_file *file = state;
     if (!file->sources.count)
         return;
+    struct stat status;
+    if (is_regular(file) && fstat(input_fd(file->input), &status) == 0)
+        file->decoder->origin.modified = modified_time(&status);
     perf_decoder_settle(file->decoder, reason);
     note_damage(file);
     note_withdraw(&file->context->profile->notes, NOTE_TRUNCATED, input_name(file->input));
