@@ -9,7 +9,7 @@ ROOT = Path(__file__).resolve().parent.parent
 MOST_LINES = 600
 CURSES = re.compile(r"(^|/)(n?curses|term|panel)\.h$")
 # A layer may also use whatever those that it names may use. "main" is the files directly in src/.
-USES = {
+USES: dict[str, list[str]] = {
     "base": [],
     "model": ["base"],
     "symbols": ["base"],
@@ -45,7 +45,7 @@ def faults(root: Path, path: Path) -> Iterator[str]:
             continue
         if CURSES.search(include[1]) and layer != "ui":
             yield f"{path}:{number}: only ui/ may use curses"
-        places = [root / folder / include[1] for folder in (path.parent, ".", "src")]
+        places = [folder / include[1] for folder in (root / path.parent, root, root / "src")]
         found = next((place.resolve() for place in places if place.exists()), None)
         if found and (used := layer_of(found.relative_to(root))) not in within_reach(layer):
             yield f"{path}:{number}: {layer} may not use {used}"

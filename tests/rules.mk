@@ -6,7 +6,7 @@ TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 only = $(strip $(if $(ONLY),$(foreach path,$1,$(if $(findstring $(ONLY),$(path)),$(path))),$1))
 
-.PHONY: test test-sanitized lint format
+.PHONY: test test-sanitized test-threads test-packages lint lint-scripts format
 
 $(BUILD)/unit/%: tests/unit/%.c $(UNIT_SUPPORT) $(LIBRARY)
 	@mkdir -p $(@D)
@@ -24,16 +24,33 @@ test: $(PROGRAM) $(TOOLS) $(call only,$(UNIT_TESTS))
 test-sanitized:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' test
 
+test-threads:
+	@TSAN_OPTIONS="halt_on_error=1 exitcode=99 $$TSAN_OPTIONS" $(MAKE) --no-print-directory \
+		BUILD=$(BUILD)/thread-sanitized CFLAGS='-O1 -g -fsanitize=thread' \
+		ONLY=$(or $(ONLY),screen/) test
+
+test-packages:
+	@python3 tests/run.py packages/
+
 C_FILES = $(call only,$(shell find src ui tests data -name '*.[ch]' -o -name '*.cpp'))
 TIDY_FILES = $(filter %.c %.cpp,$(C_FILES))
 PYTHON_FILES = $(call only,$(shell find . -name '*.py' -not -path './build/*'))
+SHELL_FILES = $(call only,$(shell grep -rlE '^.!/bin/(ba)?sh' .ci data tests))
+# Tests, and what only they import, need no type annotations.
+TYPED_FILES = $(filter-out $(addprefix ./tests/,cli/% screen/% packages/% programs/% support.py \
+	run.py),$(PYTHON_FILES))
 
 format:
 	$(if $(C_FILES),@clang-format -i $(C_FILES))
 	$(if $(PYTHON_FILES),@black -q -l 100 $(PYTHON_FILES))
 
-lint: $(TIDY_FILES:%=tidy/%) $(patsubst %,strict/%,$(call only,$(SOURCES)))
+lint: lint-scripts $(TIDY_FILES:%=tidy/%) $(patsubst %,strict/%,$(call only,$(SOURCES)))
 	$(if $(C_FILES),@clang-format --dry-run -Werror $(C_FILES))
+	@python3 tests/check_layers.py
+
+lint-scripts:
+	$(if $(SHELL_FILES),@shellcheck $(SHELL_FILES))
+	$(if $(TYPED_FILES),@mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy $(TYPED_FILES))
 	$(if $(PYTHON_FILES),@black -q --diff --check -l 100 $(PYTHON_FILES))
 	$(if $(PYTHON_FILES),@flake8 $(PYTHON_FILES))
 

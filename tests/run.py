@@ -56,6 +56,8 @@ def main():
     word = sys.argv[1] if len(sys.argv) > 1 else ""
     files = sorted([*TESTS.glob("unit/test_*.c"), *TESTS.glob("*/test_*.py")])
     files = [path for path in files if word in str(path.relative_to(TESTS))]
+    # These build the whole project twice over, so they run only when asked for.
+    files = [path for path in files if word or path.parent.name != "packages"]
     totals = [0, 0, 0]
     with concurrent.futures.ProcessPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
         for path, (*counts, log, seconds) in zip(files, pool.map(run_file, files)):

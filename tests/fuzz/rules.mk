@@ -22,3 +22,12 @@ run-fuzzer/%: $(BUILD)/fuzz_%
 		-artifact_prefix=$(BUILD)/$*- $(BUILD)/corpus/$* data/samples >$(BUILD)/$*.log 2>&1 \
 		|| { tail -n 60 $(BUILD)/$*.log; exit 1; }
 	@echo "fuzz $*: $$(tail -n 1 $(BUILD)/$*.log)"
+
+# No sample is an executable, so small ones are built, by whichever of these compilers is here.
+run-fuzzer/binary: $(BUILD)/corpus/binary/seed-gcc
+$(BUILD)/corpus/binary/seed-gcc: tests/programs/symbols/right.c
+	@mkdir -p $(@D)
+	@for cc in gcc i686-linux-gnu-gcc 'aarch64-linux-gnu-gcc -zmax-page-size=4096' \
+			i686-w64-mingw32-gcc x86_64-w64-mingw32-gcc; do set -- $$cc; \
+		! command -v $$1 >/dev/null || \
+		$$cc -O2 -g1 -shared -fPIC -nostartfiles -Wl,-e,0 -o $(@D)/seed-$$1 $< || exit; done
