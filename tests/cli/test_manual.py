@@ -62,7 +62,8 @@ class Manual(Case):
         self.assertEqual({word.rstrip("/") for word in complete("--symfs", "")}, {"sources"})
 
     def test_bash(self):
-        script = 'source "$0"; COMP_WORDS=(proftui "$@"); COMP_CWORD=$#; _proftui; echo "${COMPREPLY[@]}"'
+        script = 'source "$0"; COMP_WORDS=(proftui "$@"); COMP_CWORD=$#;'
+        script += '_proftui; echo "${COMPREPLY[@]}"'
 
         def complete(*words):
             done = run("bash", "-c", script, self.shared / "bash", *words, cwd=self.dir)

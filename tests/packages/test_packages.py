@@ -1,4 +1,4 @@
-"""Builds a fresh clone of the last commit, deletes it, and uses what it made. `make test-packages`"""
+"""Builds a fresh clone of the last commit, deletes it, and uses what it made."""
 
 import json
 import os
