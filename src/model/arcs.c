@@ -2,13 +2,18 @@
 
 enum { LONGEST_ENTRY = 5 + 10, FIRST_TIMED_BUDGET = 512 };
 
+arc_id arcs_append(struct arcs *arcs, frame_id site, function_id callee)
+{
+    ARRAY_PUSH(arcs->arcs, (struct arc){site, callee});
+    return (arc_id)arcs->arcs.count - 1;
+}
+
 arc_id arcs_intern(struct arcs *arcs, frame_id site, function_id callee)
 {
     const uint64_t key = (uint64_t)site << 32 | callee;
     arc_id id = idmap_get(&arcs->index, key);
     if (id == NO_ID) {
-        id = (arc_id)arcs->arcs.count;
-        ARRAY_PUSH(arcs->arcs, (struct arc){site, callee});
+        id = arcs_append(arcs, site, callee);
         idmap_put(&arcs->index, key, id);
     }
     return id;

@@ -38,6 +38,8 @@ struct arcs {
 };
 
 arc_id arcs_intern(struct arcs *arcs, frame_id site, function_id callee);
+/* Always adds, and arcs_intern will not find it: for a site from profile_add_frame. */
+arc_id arcs_append(struct arcs *arcs, frame_id site, function_id callee);
 
 struct arc_amount {
     arc_id arc;
