@@ -2,14 +2,15 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
-
-#include <cmocka.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/system.h"
 #include "load/perf/header.h"
 #include "load/reader.h"
+
+/* Last, since it makes a macro of `fail`. */
+#include <cmocka.h>
 
 enum { DATA_SIZE_AT = 48 };
 

@@ -125,7 +125,8 @@ static void add_modifiers(struct text *letters, const struct perf_event *event)
     text_add_n(letters, "ppp", event->flags >> EVENT_PRECISE & 3);
     if (!host && guest)
         text_add(letters, "G");
-    else if (host && !guest && letters->length)
+    /* perf itself leaves out guests with "u" and "k", though the user never typed an "H". */
+    else if (host && !guest && event->flags >> EVENT_PRECISE & 3)
         text_add(letters, "H");
 }
 

@@ -1,0 +1,19 @@
+/* sampler_records.h - the records that the kernel would have sent, had we been sampling when a
+ * process or the kernel itself started. They have no time, so they take effect at once. */
+#ifndef PROFTUI_SAMPLER_RECORDS_H
+#define PROFTUI_SAMPLER_RECORDS_H
+
+#include "live/sampler_rings.h"
+
+struct record_sink {
+    record_handler *handle;
+    void *state;
+};
+
+void describe_thread(struct record_sink sink, pid_t pid, pid_t tid);
+/* As one of its running threads sees them. */
+void describe_mappings(struct record_sink sink, pid_t pid, pid_t tid);
+/* With its modules. */
+void describe_kernel(struct record_sink sink);
+
+#endif

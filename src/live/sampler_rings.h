@@ -1,0 +1,35 @@
+/* sampler_rings.h - the kernel's side of the sampler: events, and one ring buffer for each CPU. */
+#ifndef PROFTUI_SAMPLER_RINGS_H
+#define PROFTUI_SAMPLER_RINGS_H
+
+#include "base/array.h"
+#include "live/sampler.h"
+#include "load/perf/abi.h"
+
+struct ring {
+    int cpu, fd;
+    struct perf_event_mmap_page *page; /* the data follows it */
+};
+
+struct rings {
+    struct perf_event_attr attr; /* as the kernel accepted it */
+    ARRAY(struct ring) list;
+    ARRAY(int) other_fds; /* of the events that write to another's ring */
+    size_t size;          /* of each ring's data */
+    uint8_t joined[LARGEST_RECORD]; /* for a record that wraps round */
+};
+
+/* Starts on one thread, and on whatever that starts later. Close the rings even if it fails. */
+bool rings_open(struct rings *rings, const struct sampler_options *options, pid_t tid,
+                struct error *error);
+/* Returns 0, or an errno. */
+int rings_add_thread(struct rings *rings, pid_t tid);
+/* How many nanoseconds a busy CPU needs to fill its ring. */
+uint64_t rings_time_to_fill(const struct rings *rings);
+
+typedef void record_handler(void *state, const struct perf_record *record);
+/* Hands over every record that is there now. */
+void rings_drain(struct rings *rings, record_handler *handle, void *state);
+void rings_close(struct rings *rings);
+
+#endif
