@@ -34,7 +34,7 @@ struct perf_file {
     struct perf_header header;
     struct perf_decoder *decoder;
     ARRAY(struct source) sources; /* the input's own, then the other files of a folder */
-    int folder_failure; /* why the next of those could not be opened, or 0 */
+    int folder_failure;           /* why the next of those could not be opened, or 0 */
     enum part_state features;
 };
 
@@ -100,7 +100,8 @@ static enum step read_header(struct perf_file *file, struct error *error)
         return STEP_WAITING;
     if (state != PART_READ)
         return refuse_header(file, state, error);
-    const struct perf_origin origin = {.name = input_name(file->input), .owner = is_regular(file) ? status->st_uid : geteuid()};
+    const struct perf_origin origin = {.name = input_name(file->input),
+                                       .owner = is_regular(file) ? status->st_uid : geteuid()};
     file->decoder = perf_decoder_new(file->context, origin, file->header.order, error);
     file->phase = AT_EVENTS;
     return file->decoder ? STEP_MORE : STEP_FAILED;

@@ -308,7 +308,8 @@ static void set_facts(const struct perf_decoder *decoder)
 
 void perf_summarise(struct perf_decoder *decoder, enum settle reason)
 {
-    static const enum note_code changing[] = {NOTE_NO_DATA, NOTE_NO_STACKS, NOTE_NO_SYMBOLS, NOTE_STALE_BINARY};
+    static const enum note_code changing[] = {NOTE_NO_DATA, NOTE_NO_STACKS, NOTE_NO_SYMBOLS,
+                                              NOTE_STALE_BINARY};
     for (size_t i = 0; i < COUNT_OF(changing); i++)
         note_withdraw(&decoder->profile->notes, changing[i], decoder->origin.name);
     if (!decoder->samples && reason != SETTLE_PROGRESS && !decoder->origin.live)
