@@ -14,8 +14,8 @@ struct ring {
 struct rings {
     struct perf_event_attr attr; /* as the kernel accepted it */
     ARRAY(struct ring) list;
-    ARRAY(int) other_fds; /* of the events that write to another's ring */
-    size_t size;          /* of each ring's data */
+    ARRAY(int) other_fds;           /* of the events that write to another's ring */
+    size_t size;                    /* of each ring's data */
     uint8_t joined[LARGEST_RECORD]; /* for a record that wraps round */
 };
 
