@@ -68,15 +68,7 @@ class Recorded(Case):
 
     def perfs_counts(self, event, *filters):
         """Self and inclusive samples by (module, function), and the number of samples."""
-        script = (
-            "script",
-            "-i",
-            "perf.data",
-            "--no-inline",
-            "--no-demangle",
-            "-F",
-            "event,ip,sym,dso",
-        )
+        script = "script -i perf.data --no-inline --no-demangle -F event,ip,sym,dso".split()
         text = run("perf", *script, *filters, cwd=self.dir, env=self.home).stdout
         text = re.sub(
             r"(\.(constprop|isra|part|cold|localalias)(\.\d+)?|@@?[A-Z][\w.]+)+ \(", " (", text
@@ -141,7 +133,7 @@ class AgainstPerf(Recorded):
     def test_the_same_by_dwarf(self):
         self.record("-F", "500", "--call-graph", "dwarf", *self.family("-O2", "-fno-ipa-icf"))
         self.assert_as_perf(*self.FAMILY, columns=slice(1))
-        # perf cannot unwind a child that has not called exec, so compare callers in the parent.
+        # perf often fails to unwind a child process, so compare callers in the parent.
         (thread,) = self.open("-t", "first", view="threads")["rows"]
         self.assert_as_perf("in_thread", pid=thread["pid"])
         for name in "in_child", "in_handler":
@@ -162,7 +154,10 @@ class AgainstPerf(Recorded):
 
     def test_the_compiler_by_dwarf(self):
         need("g++")
-        compile = "g++", "-O2", "-c", SOURCES / "containers.cpp"
+        run("g++", "-E", SOURCES / "containers.cpp", "-o", self.dir / "source.ii")
+        # Not through the driver: perf would mistake that one's libc for the compiler's.
+        compiler = run("g++", "-print-prog-name=cc1plus").stdout.strip()
+        compile = compiler, "-quiet", "-fpreprocessed", "-O2", "source.ii"
         self.record("-F", "400", "--call-graph", "dwarf", *compile)
         self.assertGreater(len(self.assert_as_perf("main")["rows"]), 200)
 
