@@ -4,19 +4,30 @@ enum { LONGEST_ENTRY = 5 + 10, FIRST_TIMED_BUDGET = 512 };
 
 arc_id arcs_append(struct arcs *arcs, frame_id site, function_id callee)
 {
-    ARRAY_PUSH(arcs->arcs, (struct arc){site, callee});
+    ARRAY_PUSH(arcs->arcs, (struct arc){.site = site, .callee = callee});
     return (arc_id)arcs->arcs.count - 1;
+}
+
+static arc_id intern(struct arcs *arcs, struct idmap *index, struct arc arc)
+{
+    const uint64_t key = (uint64_t)arc.site << 32 | arc.callee;
+    arc_id id = idmap_get(index, key);
+    if (id == NO_ID) {
+        id = arcs_append(arcs, arc.site, arc.callee);
+        arcs->arcs.items[id].is_reentry = arc.is_reentry;
+        idmap_put(index, key, id);
+    }
+    return id;
 }
 
 arc_id arcs_intern(struct arcs *arcs, frame_id site, function_id callee)
 {
-    const uint64_t key = (uint64_t)site << 32 | callee;
-    arc_id id = idmap_get(&arcs->index, key);
-    if (id == NO_ID) {
-        id = arcs_append(arcs, site, callee);
-        idmap_put(&arcs->index, key, id);
-    }
-    return id;
+    return intern(arcs, &arcs->index, (struct arc){site, callee, false});
+}
+
+arc_id arcs_intern_reentry(struct arcs *arcs, frame_id site, function_id callee)
+{
+    return intern(arcs, &arcs->reentry_index, (struct arc){site, callee, true});
 }
 
 static uint8_t *pack(uint8_t *out, uint64_t number)
@@ -157,4 +168,5 @@ void arcs_free(struct arcs *arcs)
     ARRAY_FREE(arcs->by_metric);
     ARRAY_FREE(arcs->arcs);
     idmap_free(&arcs->index);
+    idmap_free(&arcs->reentry_index);
 }

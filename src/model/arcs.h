@@ -14,6 +14,7 @@
 struct arc {
     frame_id site; /* in the caller */
     function_id callee;
+    bool is_reentry; /* the callee was running already, so its total has this cost once before */
 };
 
 /* What one thread added to one metric at one time. */
@@ -33,13 +34,15 @@ struct arc_figures {
 /* All zeros is an empty table. */
 struct arcs {
     ARRAY(struct arc) arcs;
-    struct idmap index;
+    struct idmap index, reentry_index;
+    bool marks_reentries; /* set by a loader that tells them all, which makes cycles exact */
     ARRAY(struct arc_figures) by_metric;
 };
 
 arc_id arcs_intern(struct arcs *arcs, frame_id site, function_id callee);
 /* Always adds, and arcs_intern will not find it: for a site from profile_add_frame. */
 arc_id arcs_append(struct arcs *arcs, frame_id site, function_id callee);
+arc_id arcs_intern_reentry(struct arcs *arcs, frame_id site, function_id callee);
 
 struct arc_amount {
     arc_id arc;

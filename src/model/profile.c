@@ -133,6 +133,7 @@ static metric_id intern_metric(struct profile *profile, struct metric metric)
         if (known->name != metric.name)
             continue;
         if (known->unit == metric.unit && known->shape == metric.shape &&
+            known->is_calls == metric.is_calls &&
             known->source == (metric.reads_counts ? metric.source : id))
             return id;
         char *name = format_string("%s-%u", plain_name, ++suffix);

@@ -189,7 +189,7 @@ static bool total_is_estimated(const struct graph *graph, function_id label)
     const struct vertex *vertex = &graph->vertices[label];
     for (uint32_t i = vertex->first_out; i < vertex[1].first_out; i++) {
         const struct edge *edge = &graph->edges.items[i];
-        if (edge->callee != label && (!graph->measured || edge_is_inner(graph, edge)))
+        if (edge->callee != label && (!graph->measured || vertex->bounded))
             return true;
     }
     return graph->reshaped;

@@ -112,16 +112,40 @@ static void count_outside_calls(struct graph *graph)
     }
 }
 
-/* Measured calls within a cycle are part of the caller's cost, but they hold each other's. */
+/* Measured calls within a cycle are part of the caller's cost, but they hold each other's. What a
+ * function's calls count twice is exactly what the calls that re-enter it cost. */
 static void add_measured_cycle(struct graph *graph, const struct component *cycle)
 {
+    const struct arcs *arcs = &graph->lens->catalog->profile->arcs;
+    const bool is_exact = arcs->marks_reentries && !graph->reshaped;
     for (uint32_t m = cycle->first_member; m < cycle[1].first_member; m++) {
         struct vertex *vertex = &graph->vertices[graph->members[m]];
+        double within = 0;
         for (uint32_t i = vertex->first_out; i < vertex[1].first_out; i++) {
             const struct edge *edge = &graph->edges.items[i];
-            if (edge->callee != edge->caller && edge_is_inner(graph, edge))
-                vertex->total = MINIMUM(vertex->total + edge->cost, cycle->total);
+            within += edge->callee != edge->caller && edge_is_inner(graph, edge) ? edge->cost : 0;
         }
+        for (uint32_t i = vertex->first_in; is_exact && i < vertex[1].first_in; i++) {
+            const struct edge *edge = &graph->edges.items[graph->incoming[i]];
+            if (edge->callee != edge->caller && arcs->arcs.items[edge->arc].is_reentry)
+                within -= edge->cost;
+        }
+        const double total = vertex->total + MAXIMUM(within, 0);
+        vertex->bounded = !is_exact || total > cycle->total;
+        vertex->total = MINIMUM(total, cycle->total);
+    }
+}
+
+/* A file that was cut, or rounded by its writer, can give calls more cost than there is. */
+static void bound_by_the_whole(struct graph *graph)
+{
+    double whole = 0;
+    for (uint32_t label = 0; label < graph->count; label++)
+        whole += graph->vertices[label].self;
+    for (uint32_t label = 0; label < graph->count; label++) {
+        struct vertex *vertex = &graph->vertices[label];
+        vertex->bounded |= vertex->total > whole;
+        vertex->total = MINIMUM(vertex->total, whole);
     }
 }
 
@@ -133,6 +157,7 @@ void graph_propagate(struct graph *graph, bool share_by_calls)
         for (uint32_t m = component->first_member; m < component[1].first_member; m++) {
             struct vertex *vertex = &graph->vertices[graph->members[m]];
             vertex->total = vertex->self;
+            vertex->bounded = false;
             for (uint32_t i = vertex->first_out; i < vertex[1].first_out; i++) {
                 struct edge *edge = &graph->edges.items[i];
                 const struct component *callee =
@@ -148,4 +173,6 @@ void graph_propagate(struct graph *graph, bool share_by_calls)
         if (graph->measured && component[1].first_member - component->first_member > 1)
             add_measured_cycle(graph, component);
     }
+    if (graph->measured)
+        bound_by_the_whole(graph);
 }
