@@ -23,3 +23,16 @@ function_id native_function(struct profile *profile, module_id module, const str
     profile->functions.items[id].size = owner->size;
     return id;
 }
+
+const char *kernel_module_name(struct profile *profile, const char *path)
+{
+    const char *base = base_name(path), *suffix = strstr(base, ".ko");
+    if (!suffix || (suffix[3] && suffix[3] != '.'))
+        return profile_string(profile, base);
+    char *name = format_string("[%.*s]", (int)(suffix - base), base);
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    const char *kept = profile_string(profile, name);
+    free(name);
+    return kept;
+}

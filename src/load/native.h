@@ -11,4 +11,8 @@ module_id native_module(struct profile *profile, struct binary *binary);
  * "[unknown]". It decodes the name each time, so keep the answer. */
 function_id native_function(struct profile *profile, module_id module, const struct symbol *symbol);
 
+/* perf's name for a file: its base name, or "[snd_hda]" for ".../snd-hda.ko.xz". From
+ * profile_string. */
+const char *kernel_module_name(struct profile *profile, const char *path);
+
 #endif

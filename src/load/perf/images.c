@@ -91,23 +91,11 @@ static struct image *intern(struct images *images, enum image_kind kind, const c
     return image;
 }
 
-/* ".../snd-hda.ko.xz" is "[snd_hda]". */
-static const char *kernel_module_name(const struct images *images, const char *path)
-{
-    const char *base = base_name(path), *suffix = strstr(base, ".ko");
-    if (!suffix)
-        return base;
-    char *name = format_string("[%.*s]", (int)(suffix - base), base);
-    for (char *dash = name; (dash = strchr(dash, '-'));)
-        *dash = '_';
-    return keep(images, name);
-}
-
 static struct image *kernel_image(struct images *images, const struct mapped *mapped)
 {
     if (!starts_with(mapped->path, KERNEL_NAME))
         return intern(images, IMAGE_KERNEL_MODULE, mapped->path,
-                      kernel_module_name(images, mapped->path), mapped);
+                      kernel_module_name(images->context->profile, mapped->path), mapped);
     images->identity.anchor =
         profile_string(images->context->profile, mapped->path + strlen(KERNEL_NAME));
     images->identity.anchor_address = mapped->offset;
