@@ -1,7 +1,5 @@
 /* Folded stacks: "outer;inner;leaf COUNT", one stack a line. */
-#include <string.h>
-
-#include "load/lines.h"
+#include "load/scan.h"
 
 struct folded {
     struct profile *profile;
@@ -11,46 +9,30 @@ struct folded {
     uint64_t cut_lines;
 };
 
-static bool is_blank(char c)
-{
-    return c == ' ' || c == '\t';
-}
-
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
-static bool is_comment_or_empty(struct line line)
-{
-    return !line.length || line.text[0] == '#';
-}
-
 /* Takes the count off the end, and leaves the stack. Some tools write "12.0"; fractions round. */
 static bool split_count(struct line *line, uint64_t *count)
 {
-    size_t start = line->length;
-    while (start && !is_blank(line->text[start - 1]))
-        start--;
-    size_t at = start;
-    for (*count = 0; at < line->length && is_digit(line->text[at]); at++)
-        if (__builtin_mul_overflow(*count, 10, count) ||
-            __builtin_add_overflow(*count, line->text[at] - '0', count))
-            return false;
-    if (at == start)
+    struct line word = take_last_word(line);
+    if (!take_decimal(&word, count))
         return false;
-    if (at + 1 < line->length && line->text[at] == '.') {
-        *count += line->text[++at] >= '5';
-        while (at < line->length && is_digit(line->text[at]))
-            at++;
+    if (word.length > 1 && take_prefix(&word, ".")) {
+        *count += *word.text >= '5';
+        while (word.length && is_digit(*word.text))
+            word = line_after(word, 1);
     }
-    const bool whole = at == line->length;
-    while (start && is_blank(line->text[start - 1]))
-        start--;
-    for (; start && is_blank(*line->text); start--)
-        line->text++;
-    line->length = start;
-    return whole && start && !memchr(line->text, '\0', start);
+    drop_last_blanks(line);
+    skip_blanks(line);
+    return !word.length && line->length && !memchr(line->text, '\0', line->length);
+}
+
+/* Above the data, "Samples taken: 120" or a row of numbers is not a stack of one frame. */
+static bool is_tool_output(struct line stack)
+{
+    uint64_t number;
+    struct line words = stack;
+    return !memchr(stack.text, ';', stack.length) &&
+           (strchr(":=,", stack.text[stack.length - 1]) || line_find(stack, ": ") ||
+            line_find(stack, "== ") || is_decimal(take_word(&words), &number));
 }
 
 static enum probe probe(struct bytes head)
@@ -64,7 +46,7 @@ static enum probe probe(struct bytes head)
         const bool has_frames = memchr(line.text, ';', line.length);
         const bool is_cut = more_follows && !head.size;
         if (is_cut ? has_frames && !memchr(line.text, '\0', line.length)
-                   : split_count(&line, &count)) {
+                   : split_count(&line, &count) && (stacks || !is_tool_output(line))) {
             stacks++;
             nested += has_frames;
         } else {
@@ -121,7 +103,7 @@ static bool read_line(void *state, struct line line)
     uint64_t count;
     if (is_comment_or_empty(line))
         return true;
-    if (!split_count(&line, &count))
+    if (!split_count(&line, &count) || (!folded->lines.in_data && is_tool_output(line)))
         return false;
     folded->lines.in_data = true;
 

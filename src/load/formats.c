@@ -4,16 +4,26 @@
 
 #include "base/system.h"
 
+extern const struct format callgrind_format;
 extern const struct format folded_format;
+extern const struct format gcov_format;
+extern const struct format gmem_format;
 extern const struct format gmon_format;
 extern const struct format mlpd_format;
 extern const struct format perf_format;
+extern const struct format perf_script_format;
+extern const struct format pprof_format;
 
 /* Formats with a magic number first, and the loosest text last. */
 static const struct format *const formats[] = {
     &gmon_format,
     &mlpd_format,
     &perf_format,
+    &gmem_format,
+    &pprof_format,
+    &gcov_format,
+    &callgrind_format,
+    &perf_script_format,
     &folded_format,
 };
 
@@ -79,6 +89,11 @@ static const char *explanation(const char *name, struct bytes head)
     if (is_source_file(name))
         return "this is source code, not a profile. Build it with -g -pg, run it, and open the "
                "gmon.out that it writes; or run it under `proftui -- COMMAND`.";
+    if (ends_with(name, ".gcno"))
+        return "this is the compiler's half of gcov's data, with no counts. Open the .gcda file "
+               "that the program writes beside it.";
+    if (head.size >= 2 && memcmp(head.data, "\xff\xfe", 2) == 0)
+        return "this text is in UTF-16. Convert it with `iconv -f UTF-16 -t UTF-8`.";
     for (size_t i = 0; i < COUNT_OF(lookalikes); i++)
         if (memmem(head.data, MINIMUM(head.size, PROBE_SIZE), lookalikes[i].mark,
                    strlen(lookalikes[i].mark)))

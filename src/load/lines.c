@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-static struct line trimmed(const uint8_t *start, size_t length)
+static inline struct line trimmed(const uint8_t *start, size_t length)
 {
     const char *text = (const char *)start;
-    if (length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
+    if (length >= 3 && *start == 0xef && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
         text += 3;
         length -= 3;
     }
@@ -16,7 +16,7 @@ static struct line trimmed(const uint8_t *start, size_t length)
     return (struct line){text, length};
 }
 
-bool next_line(struct bytes *text, struct line *line)
+static inline bool take_line(struct bytes *text, struct line *line)
 {
     if (!text->size)
         return false;
@@ -27,6 +27,11 @@ bool next_line(struct bytes *text, struct line *line)
     text->data += taken;
     text->size -= taken;
     return true;
+}
+
+bool next_line(struct bytes *text, struct line *line)
+{
+    return take_line(text, line);
 }
 
 static void count_bad(struct lines *lines)
@@ -61,7 +66,7 @@ enum step lines_step(struct lines *lines, line_handler *handle, void *state)
         text = unread;
     lines->unterminated = last && text.size;
     input_skip(lines->input, text.size);
-    for (struct line line; next_line(&text, &line); lines->skipping = false) {
+    for (struct line line; take_line(&text, &line); lines->skipping = false) {
         lines->number++;
         if (lines->skipping || (!handle(state, line) && lines->in_data))
             count_bad(lines);

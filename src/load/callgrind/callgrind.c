@@ -1,0 +1,413 @@
+/* The callgrind format, as valgrind, cachegrind, Xdebug and Python's converters write it: self
+ * costs by line, and for each call site its calls and their inclusive cost. */
+#include <inttypes.h>
+
+#include "base/system.h"
+#include "load/callgrind/places.h"
+#include "load/callgrind/sums.h"
+#include "load/scan.h"
+
+enum { MOST_METRICS = 256, MOST_POSITIONS = 3 };
+
+/* What the next line of figures means. */
+enum figures_role { SELF_COST, CALL_COST, LOST_CALL_COST };
+
+/* One dump. A file holds several with --combine-dumps. */
+struct part {
+    uint64_t number, valgrind_thread;
+    uint64_t sum, stated_sum; /* of the first event */
+    bool has_totals;
+};
+
+struct callgrind {
+    struct profile *profile;
+    struct lines lines;
+    struct places places;
+    const char *command;
+    int64_t pid;
+    bool ends_in_totals;
+    struct part part;
+
+    struct sums *sums; /* its thread is NO_ID until the part has a cost */
+    metric_id calls_metric;
+    size_t position_count, line_position; /* the latter is MOST_POSITIONS if there is none */
+    uint64_t positions[MOST_POSITIONS + 1];
+
+    enum figures_role role;
+    struct spelling callee;
+    uint64_t calls;
+
+    bool has_costs, has_calls;
+    uint64_t sum, unnamed_sum, missing_sum;
+};
+
+static enum probe probe(struct bytes head)
+{
+    bool has_events = false, has_more = false;
+    for (struct line line; next_line(&head, &line) && !memchr(line.text, '\0', line.length);) {
+        skip_blanks(&line);
+        has_events |= take_prefix(&line, "events:");
+        has_more |= take_prefix(&line, "fn=") || take_prefix(&line, "positions:");
+        if ((has_events && has_more) || line_is(line, "# callgrind format") ||
+            take_prefix(&line, "creator: callgrind"))
+            return PROBE_YES;
+    }
+    return PROBE_NO;
+}
+
+static void *open_callgrind(struct load_context *context, struct input *input)
+{
+    struct callgrind *reader = allocate(sizeof *reader);
+    *reader = (struct callgrind){.profile = context->profile,
+                                 .lines = {.input = input},
+                                 .places = places_new(context->profile),
+                                 .pid = pid_in_file_name(input_name(input)),
+                                 .sums = sums_new(context->profile),
+                                 .calls_metric = NO_ID,
+                                 .position_count = 1};
+    return reader;
+}
+
+/* ---- Costs ---- */
+
+static void add_thread(struct callgrind *reader)
+{
+    struct line command = {reader->command, reader->command ? strlen(reader->command) : 0};
+    const struct line program = take_word(&command);
+    struct text name = {0};
+    if (program.length)
+        text_add(&name, base_name(profile_string_n(reader->profile, program.text, program.length)));
+    if (reader->part.valgrind_thread)
+        text_format(&name, " thread %" PRIu64, reader->part.valgrind_thread);
+    if (reader->part.number > 1)
+        text_format(&name, " part %" PRIu64, reader->part.number);
+    reader->sums->thread = profile_add_thread(reader->profile, reader->pid, UNKNOWN_NUMBER,
+                                              name.length ? name.data + !program.length : NULL,
+                                              input_name(reader->lines.input));
+    text_free(&name);
+}
+
+/* Most of a file is numbers of a digit or two, so these three are written for speed. */
+static inline bool take_figure(struct line *line, uint64_t *figure)
+{
+    if (!take_decimal(line, figure))
+        return false;
+    return !line->length || *line->text != 'x' ||
+           (!*figure && take_prefix(line, "x") && take_hex(line, figure));
+}
+
+static inline bool take_separator(struct line *line)
+{
+    const size_t length = line->length;
+    skip_blanks(line);
+    return !length || line->length < length;
+}
+
+/* "12", "+3", "-3" or "*": the last three are relative to the line before. */
+static inline bool take_position(struct line *line, uint64_t *position)
+{
+    if (take_prefix(line, "*"))
+        return take_separator(line);
+    const bool is_up = take_prefix(line, "+"), is_down = !is_up && take_prefix(line, "-");
+    uint64_t figure;
+    if (!take_figure(line, &figure) || !take_separator(line))
+        return false;
+    *position = is_up ? *position + figure : is_down ? *position - figure : figure;
+    return true;
+}
+
+/* Zeros at the end may be left out. Returns how many there are, or -1. */
+static int read_costs(const struct callgrind *reader, struct line line, uint64_t *costs)
+{
+    size_t count = 0;
+    for (; line.length && count < reader->sums->event_count; count++) {
+        if (!take_figure(&line, &costs[count])) {
+            /* Xdebug gives freed memory as a negative cost, and cachegrind a zero as ".". */
+            if (!take_prefix(&line, ".") &&
+                !(take_prefix(&line, "-") && take_decimal(&line, &costs[count])))
+                return -1;
+            costs[count] = 0;
+        }
+        if (!take_separator(&line))
+            return -1;
+    }
+    return line.length ? -1 : (int)count;
+}
+
+static struct line_sum *current_line(struct callgrind *reader)
+{
+    const struct places *places = &reader->places;
+    const uint64_t line = reader->positions[reader->line_position];
+    return sums_find(reader->sums, places->function.function, places->file,
+                     places->file && line <= UINT32_MAX ? (uint32_t)line : 0);
+}
+
+static void add_self_cost(struct callgrind *reader, const uint64_t *costs, size_t count)
+{
+    uint64_t *sums = sums_costs(reader->sums, current_line(reader)), any = 0;
+    for (size_t i = 0; i < count; i++) {
+        sums[i] += costs[i];
+        any |= costs[i];
+    }
+    const uint64_t first = count ? costs[0] : 0;
+    reader->has_costs |= any != 0;
+    reader->part.sum += first;
+    reader->sum += first;
+    reader->unnamed_sum += reader->places.function.is_address ? first : 0;
+}
+
+static void add_to_arc(struct callgrind *reader, arc_id arc, metric_id metric, uint64_t amount)
+{
+    if (amount)
+        arcs_add(&reader->profile->arcs, metric, reader->sums->thread, NO_TIME,
+                 &(struct arc_amount){arc, amount}, 1);
+}
+
+static void add_call(struct callgrind *reader, const uint64_t *costs, size_t count)
+{
+    const struct spelling *callee = &reader->callee;
+    if (callee->is_piece && callee->function == reader->places.function.function)
+        return;
+    if (reader->calls_metric == NO_ID)
+        reader->calls_metric = profile_metric(
+            reader->profile,
+            (struct metric){.name = "calls", .shape = SHAPE_ARCS, .is_calls = true, .order = 1});
+    struct arcs *arcs = &reader->profile->arcs;
+    const arc_id arc = (callee->is_reentry ? arcs_intern_reentry : arcs_intern)(
+        arcs, current_line(reader)->frame, callee->function);
+    arcs->marks_reentries = reader->places.from_valgrind;
+    add_to_arc(reader, arc, reader->calls_metric, reader->calls);
+    for (size_t i = 0; i < count; i++)
+        add_to_arc(reader, arc, reader->sums->events[i], costs[i]);
+    reader->has_calls = true;
+}
+
+static bool read_figures(struct callgrind *reader, struct line line)
+{
+    const enum figures_role role = reader->role;
+    reader->role = SELF_COST;
+    uint64_t costs[MOST_EVENTS];
+    for (size_t i = 0; i < reader->position_count; i++)
+        if (!take_position(&line, &reader->positions[i]))
+            return false;
+    const int count = read_costs(reader, line, costs);
+    if (count < 0 || !reader->places.function.name || !reader->sums->event_count)
+        return false;
+    if (reader->sums->thread == NO_ID)
+        add_thread(reader);
+    if (role == SELF_COST)
+        add_self_cost(reader, costs, (size_t)count);
+    else if (role == CALL_COST)
+        add_call(reader, costs, (size_t)count);
+    return true;
+}
+
+static bool read_assignment(struct callgrind *reader, struct line key, struct line value)
+{
+    if (line_is(key, "calls")) {
+        skip_blanks(&value);
+        const bool whole = places_take_callee(&reader->places, &reader->callee) &&
+                           take_decimal(&value, &reader->calls) && take_separator(&value);
+        reader->role = whole ? CALL_COST : LOST_CALL_COST;
+        return whole;
+    }
+    if (line_is(key, "jump") || line_is(key, "jcnd"))
+        return true;
+    /* Until "calls=" comes, figures could be either a call's or the function's own. */
+    reader->role = line_is(key, "cfn") ? LOST_CALL_COST
+                   : *key.text == 'c'  ? reader->role
+                                       : SELF_COST;
+    const bool known = places_read(&reader->places, key, value);
+    reader->lines.in_data |= known;
+    return known;
+}
+
+/* ---- Headers ---- */
+
+static uint64_t missing_from(const struct part *part)
+{
+    return part->stated_sum > part->sum ? part->stated_sum - part->sum : 0;
+}
+
+static void start_part(struct callgrind *reader)
+{
+    if (reader->sums->thread == NO_ID && !reader->part.has_totals)
+        return;
+    reader->missing_sum += reader->ends_in_totals ? missing_from(&reader->part) : 0;
+    reader->part = (struct part){0};
+    sums_flush(reader->sums);
+    reader->sums->thread = NO_ID;
+}
+
+static bool read_events(struct callgrind *reader, struct line names)
+{
+    struct profile *profile = reader->profile;
+    sums_flush(reader->sums);
+    reader->sums->event_count = 0;
+    for (struct line name; (name = take_word(&names)).length;) {
+        if (reader->sums->event_count == MOST_EVENTS || profile->metrics.count >= MOST_METRICS)
+            return false;
+        reader->sums->events[reader->sums->event_count++] = profile_metric(
+            profile, (struct metric){.name = profile_string_n(profile, name.text, name.length),
+                                     .unit = line_find(name, "(bytes)") ? UNIT_BYTES : UNIT_COUNT,
+                                     .shape = SHAPE_ARCS});
+    }
+    return reader->sums->event_count;
+}
+
+static bool read_positions(struct callgrind *reader, struct line kinds)
+{
+    size_t count = 0, line_position = MOST_POSITIONS;
+    for (struct line kind; (kind = take_word(&kinds)).length; count++)
+        if (line_is(kind, "line"))
+            line_position = count;
+    if (!count || count > MOST_POSITIONS)
+        return false;
+    reader->position_count = count;
+    reader->line_position = line_position;
+    return true;
+}
+
+/* "desc: I1 cache: 32768 B, 64 B, 8-way associative" */
+static void read_description(struct callgrind *reader, struct line value)
+{
+    static const struct {
+        const char *label, *key;
+    } known[] = {{"I1 cache:", "i1_cache"},
+                 {"D1 cache:", "d1_cache"},
+                 {"L2 cache:", "last_level_cache"},
+                 {"LL cache:", "last_level_cache"},
+                 {"Trigger:", "trigger"}};
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (take_prefix(&value, known[i].label) && value.length) {
+            skip_blanks(&value);
+            fact_text(&reader->profile->facts, "callgrind", known[i].key, "%.*s", (int)value.length,
+                      value.text);
+        }
+}
+
+static bool read_header(struct callgrind *reader, struct line key, struct line value)
+{
+    struct facts *facts = &reader->profile->facts;
+    skip_blanks(&value);
+    uint64_t number;
+    if (line_is(key, "events"))
+        return read_events(reader, value);
+    if (line_is(key, "positions"))
+        return read_positions(reader, value);
+    if (line_is(key, "totals") && take_decimal(&value, &reader->part.stated_sum)) {
+        reader->part.has_totals = true;
+    } else if (line_is(key, "summary") && take_decimal(&value, &number)) {
+        reader->part.stated_sum = number;
+    } else if (line_is(key, "part") && is_decimal(value, &number)) {
+        start_part(reader);
+        reader->part.number = number;
+    } else if (line_is(key, "thread") && is_decimal(value, &number)) {
+        start_part(reader);
+        reader->part.valgrind_thread = number;
+    } else if (line_is(key, "pid") && is_decimal(value, &number) && number <= INT32_MAX) {
+        start_part(reader);
+        reader->pid = (int64_t)number;
+    } else if (line_is(key, "cmd")) {
+        reader->command = profile_string_n(reader->profile, value.text, value.length);
+        fact_text(facts, "", "command", "%s", reader->command);
+    } else if (line_is(key, "creator")) {
+        fact_text(facts, "callgrind", "creator", "%.*s", (int)value.length, value.text);
+        reader->ends_in_totals = reader->places.from_valgrind = take_prefix(&value, "callgrind-");
+    } else if (line_is(key, "desc")) {
+        read_description(reader, value);
+    } else {
+        return line_is(key, "version") || line_is(key, "event");
+    }
+    return true;
+}
+
+static bool read_line(void *state, struct line line)
+{
+    struct callgrind *reader = state;
+    skip_blanks(&line);
+    if (is_comment_or_empty(line))
+        return true;
+    /* Valgrind's last line is the totals, so any other without a line end has lost its tail. */
+    if (reader->lines.unterminated && reader->ends_in_totals && !line_find(line, "totals:"))
+        return true;
+    size_t length = 0;
+    while (length < line.length && line.text[length] >= 'a' && line.text[length] <= 'z')
+        length++;
+    if (!length)
+        return read_figures(reader, line);
+    if (length == line.length)
+        return false;
+    const struct line key = {line.text, length}, value = line_after(line, length + 1);
+    return line.text[length] == '=' ? read_assignment(reader, key, value)
+                                    : line.text[length] == ':' && read_header(reader, key, value);
+}
+
+static enum step step(void *state, struct error *error)
+{
+    (void)error;
+    struct callgrind *reader = state;
+    return lines_step(&reader->lines, read_line, reader);
+}
+
+static void note_losses(const struct callgrind *reader, const char *name)
+{
+    struct notes *notes = &reader->profile->notes;
+    const uint64_t missing = reader->missing_sum + missing_from(&reader->part);
+    const struct figure share = figure_share(missing, reader->sum + missing);
+    if (!reader->ends_in_totals)
+        return;
+    if (!reader->part.has_totals)
+        note_set(notes, NOTE_TRUNCATED, name,
+                 "%s ends before its totals%s%s%s. Copy it again, or let valgrind finish.", name,
+                 missing ? ": " : "", missing ? share.text : "",
+                 missing ? " of the cost is missing" : "");
+    else if (missing && !reader->lines.bad_count)
+        note_set(notes, NOTE_DAMAGED, name,
+                 "%s lacks %s of the cost that its totals state. Copy or record it again.", name,
+                 share.text);
+}
+
+static void settle(void *state, enum settle reason)
+{
+    const struct callgrind *reader = state;
+    struct notes *notes = &reader->profile->notes;
+    const char *name = input_name(reader->lines.input);
+    sums_flush(reader->sums);
+    lines_note_damage(&reader->lines, notes);
+    if (reason != SETTLE_ENDED)
+        return;
+    note_losses(reader, name);
+    if (!reader->has_costs)
+        note_set(notes, NOTE_NO_DATA, name,
+                 "%s has a header but no costs. Nothing ran while callgrind was collecting: check "
+                 "--instr-atstart and --toggle-collect, or open another part of the run.",
+                 name);
+    else if (!reader->has_calls)
+        note_set(notes, NOTE_NO_ARCS, name,
+                 "%s has no calls, so there are no callers or totals. Record with `valgrind "
+                 "--tool=callgrind`.",
+                 name);
+    if (reader->unnamed_sum > reader->sum / 100)
+        note_set(notes, NOTE_NO_SYMBOLS, name,
+                 "%s of the cost is in functions with no name. Build with -g, or install the "
+                 "debug symbols, and record again.",
+                 figure_share(reader->unnamed_sum, reader->sum).text);
+}
+
+static void close_callgrind(void *state)
+{
+    struct callgrind *reader = state;
+    places_free(&reader->places);
+    sums_free(reader->sums);
+    free(reader);
+}
+
+const struct format callgrind_format = {
+    .name = "callgrind",
+    .probe = probe,
+    .open = open_callgrind,
+    .step = step,
+    .settle = settle,
+    .close = close_callgrind,
+};

@@ -1,0 +1,56 @@
+/* places.h - callgrind's "ob=", "fl=", "fn=" and related lines: whose costs come next.
+ *
+ * A name is given as "(7) name" the first time, and as "(7)" after that. */
+#ifndef PROFTUI_CALLGRIND_PLACES_H
+#define PROFTUI_CALLGRIND_PLACES_H
+
+#include "load/lines.h"
+
+/* One spelling of a function. Several lead to the same one: fib, fib'2, fib.part.0. */
+struct spelling {
+    const char *name;     /* readable */
+    function_id function; /* NO_ID until its first use tells its file and module */
+    bool is_reentry;      /* the function was already running */
+    bool is_piece;        /* the compiler split it off, so entering it is no call */
+    bool is_address;      /* valgrind had no symbol */
+};
+
+/* From a name's number to an id. Writers count up from 1, so an array serves all but odd files. */
+struct numbered {
+    ARRAY(uint32_t) small; /* the id plus one */
+    struct idmap large;
+};
+
+struct places {
+    struct profile *profile;
+    bool from_valgrind;
+
+    module_id module;
+    const char *file;         /* of the current line; NULL when unknown */
+    struct spelling function; /* its name is NULL before the first */
+
+    const char *function_file;
+    bool has_function_file;
+
+    /* The target of the next call. */
+    module_id callee_module;
+    const char *callee_file;
+    bool has_callee_module, has_callee_file;
+    uint32_t callee;
+
+    struct numbered modules_by_number, files_by_number, spellings_by_number;
+    struct idmap spellings_by_text;
+    ARRAY(struct spelling) spellings;
+    struct pool raw_names;
+    ARRAY(struct spelling) decoded_names; /* by the id of the raw name */
+};
+
+struct places places_new(struct profile *profile);
+void places_free(struct places *places);
+
+/* Reads the line "key=value". False if it is not about a place, or cannot be read. */
+bool places_read(struct places *places, struct line key, struct line value);
+/* The target of a "calls=" line. False if none was named. */
+bool places_take_callee(struct places *places, struct spelling *callee);
+
+#endif

@@ -1,0 +1,255 @@
+/* gcov's JSON, and .gcda files, which gcov turns into it. Counts of calls and lines, no times. */
+#include <errno.h>
+#include <json.h>
+#include <unistd.h>
+
+#include "base/system.h"
+#include "load/gcov/counts.h"
+#include "load/scan.h"
+
+/* json-c takes up to a kilobyte for a value. A source line has five, so this allows a document,
+ * which covers one object file, some 400,000 lines. */
+enum { MOST_VALUES = 4 << 20, VALUES_IN_AN_OBJECT = 5 };
+enum { MOST_GCOV_OUTPUT = LONGEST_LINE };
+
+extern const struct format gcov_format;
+
+struct gcov {
+    struct load_context *context;
+    struct lines lines;
+    struct json_tokener *tokener;
+    bool in_document, is_too_large;
+    uint64_t values, documents;
+    struct gcov_tally tally;
+};
+
+/* The magic and the version are letters, but zeros come soon after them. */
+static bool is_gcda(struct bytes head)
+{
+    return head.size > 4 && (!memcmp(head.data, "adcg", 4) || !memcmp(head.data, "gcda", 4)) &&
+           memchr(head.data, '\0', MINIMUM(head.size, 32));
+}
+
+/* The order of the keys differs between versions. */
+static enum probe probe(struct bytes head)
+{
+    if (is_gcda(head))
+        return PROBE_YES;
+    bool in_json = false;
+    for (struct line line; next_line(&head, &line) && !memchr(line.text, '\0', line.length);) {
+        skip_blanks(&line);
+        in_json |= take_prefix(&line, "{");
+        if (in_json &&
+            (line_find(line, "\"gcc_version\":") || line_find(line, "\"unexecuted_block\":") ||
+             line_find(line, "\"blocks_executed\":")))
+            return PROBE_YES;
+    }
+    return PROBE_NO;
+}
+
+static void *open_gcov(struct load_context *context, struct input *input)
+{
+    struct gcov *gcov = allocate(sizeof *gcov);
+    *gcov =
+        (struct gcov){.context = context, .lines = {.input = input}, .tokener = json_tokener_new()};
+    if (!gcov->tokener)
+        out_of_memory();
+    return gcov;
+}
+
+static bool add_document(struct gcov *gcov, struct json_object *document)
+{
+    void **namesakes = load_shared(gcov->context, &gcov_format);
+    if (!*namesakes)
+        *namesakes = allocate_zeroed(1, sizeof(struct namesakes));
+    const bool known = gcov_add_counts(gcov->context->profile, *namesakes, document, &gcov->tally);
+    json_object_put(document);
+    gcov->documents += known;
+    return known;
+}
+
+static bool fits_in_memory(struct gcov *gcov, struct line line)
+{
+    for (size_t i = 0; i < line.length; i++)
+        gcov->values +=
+            line.text[i] == '{' ? VALUES_IN_AN_OBJECT : line.text[i] == ',' || line.text[i] == '[';
+    gcov->is_too_large |= gcov->values > MOST_VALUES;
+    return gcov->values <= MOST_VALUES;
+}
+
+/* gcov writes a document a line. One that was reformatted takes many, and `zcat` of several files
+ * puts many on one. */
+static bool read_line(void *state, struct line line)
+{
+    struct gcov *gcov = state;
+    skip_blanks(&line);
+    if (!gcov->in_document)
+        gcov->values = 0;
+    bool readable = fits_in_memory(gcov, line);
+    for (; readable && !is_comment_or_empty(line); skip_blanks(&line)) {
+        if (!gcov->in_document && *line.text != '{')
+            return false;
+        struct json_object *document =
+            json_tokener_parse_ex(gcov->tokener, line.text, (int)line.length);
+        gcov->in_document = json_tokener_get_error(gcov->tokener) == json_tokener_continue;
+        if (gcov->in_document)
+            return true;
+        line = line_after(line, json_tokener_get_parse_end(gcov->tokener));
+        json_tokener_reset(gcov->tokener);
+        readable = document && add_document(gcov, document);
+        gcov->lines.in_data |= readable || line_find(line, "\":");
+    }
+    if (!readable) {
+        json_tokener_reset(gcov->tokener);
+        gcov->in_document = false;
+    }
+    return readable;
+}
+
+/* gcov opens both files by name, so neither may be a pipe. */
+static bool check_pair(const char *path, const struct input *input, struct error *error)
+{
+    if (!ends_with(path, ".gcda") || !S_ISREG(input_status(input)->st_mode))
+        return fail(error,
+                    "%s: gcov reads its data only from a plain file named NAME.gcda, beside "
+                    "NAME.gcno. Open that file, or the output of `gcov --json-format`.",
+                    path);
+    char *notes = format_string("%.*s.gcno", (int)(strlen(path) - strlen(".gcda")), path);
+    const int fd = open_regular(notes, NULL);
+    if (fd < 0)
+        fail(error, "%s: cannot read %s (%s). The compiler wrote it: copy it here from the build.",
+             path, notes, strerror(errno));
+    else
+        close(fd);
+    free(notes);
+    return fd >= 0;
+}
+
+static bool read_gcda(struct gcov *gcov, struct error *error)
+{
+    const char *path = input_name(gcov->lines.input);
+    if (!check_pair(path, gcov->lines.input, error))
+        return false;
+    /* A leading "-" would be an option, and "@" a file of options. */
+    char *operand = format_string("%s%s", *path == '/' ? "" : "./", path);
+    struct text output = {0}, messages = {0};
+    const int status =
+        run_program((const char *[]){"gcov", "--json-format", "--stdout", operand, NULL},
+                    MOST_GCOV_OUTPUT, &output, &messages);
+    const char *cause = status < 0 ? strerror(errno) : text_string(&messages);
+    const int cause_length = (int)strcspn(cause, "\n");
+    struct bytes text = {(const uint8_t *)output.data, status == 0 ? output.length : 0};
+    for (struct line line; next_line(&text, &line);)
+        read_line(gcov, line);
+    /* gcov warns of a wrong version or a damaged file, and then prints what it has, or zeros. */
+    const bool done = gcov->documents && (gcov->tally.calls || !cause_length);
+    if (status < 0)
+        fail(error,
+             "%s: could not run gcov (%s). Install gcc, or open the output of `gcov "
+             "--json-format` from the machine that built it.",
+             path, cause);
+    else if (!done)
+        fail(error,
+             "%s: gcov could not read it (%.*s). Run the program again after each build; for "
+             "another GCC, open the output of its own `gcov --json-format`.",
+             path, cause_length, cause);
+    else if (cause_length)
+        note_set(&gcov->context->profile->notes, NOTE_DAMAGED, path,
+                 "%s: some counts may be wrong. gcov said \"%.*s\". Rebuild, and run it again.",
+                 path, cause_length, cause);
+    text_free(&output);
+    text_free(&messages);
+    free(operand);
+    return done;
+}
+
+static bool explain_emptiness(const struct gcov *gcov, struct error *error)
+{
+    const char *name = input_name(gcov->lines.input);
+    if (gcov->is_too_large)
+        return fail(error,
+                    "%s: more than 400,000 lines in one JSON document. Run `gcov "
+                    "--json-format` on one .gcda file at a time, without -b.",
+                    name);
+    return fail(error,
+                "%s: gcov's JSON %s. Run `gcov --json-format` again, or open the .gcda file.", name,
+                gcov->in_document ? "ends early" : "is damaged");
+}
+
+static enum step step(void *state, struct error *error)
+{
+    struct gcov *gcov = state;
+    struct input *input = gcov->lines.input;
+    if (!input_offset(input) && is_gcda(input_peek(input, PROBE_SIZE))) {
+        if (!read_gcda(gcov, error))
+            return STEP_FAILED;
+    } else {
+        const enum step result = lines_step(&gcov->lines, read_line, gcov);
+        if (result != STEP_DONE)
+            return result;
+        if (!gcov->documents && !explain_emptiness(gcov, error))
+            return STEP_FAILED;
+    }
+    profile_metric(
+        gcov->context->profile,
+        (struct metric){.name = "calls", .shape = SHAPE_ARCS, .is_calls = true, .order = 1});
+    return STEP_DONE;
+}
+
+static void settle(void *state, enum settle reason)
+{
+    const struct gcov *gcov = state;
+    struct profile *profile = gcov->context->profile;
+    struct notes *notes = &profile->notes;
+    const char *name = input_name(gcov->lines.input);
+    if (reason != SETTLE_ENDED)
+        return;
+    if (gcov->tally.unreadable)
+        note_set(notes, NOTE_DAMAGED, name,
+                 "%s: %s record%s could not be read. Run `gcov --json-format` again.", name,
+                 figure_exact(gcov->tally.unreadable).text, plural(gcov->tally.unreadable));
+    lines_note_damage(&gcov->lines, notes);
+    if (gcov->in_document)
+        note_set(notes, NOTE_TRUNCATED, name,
+                 "%s ends in the middle of a JSON document. Those before it are shown. Run `gcov "
+                 "--json-format` again.",
+                 name);
+    /* An object file whose code never ran is no news, so these notes are about all the inputs. */
+    bool has_calls = false, has_callers = profile->arcs.arcs.count || profile->samples.rows.count;
+    for (size_t i = 0; !has_calls && i < profile->functions.count; i++)
+        has_calls = profile->functions.items[i].counted_calls;
+    note_withdraw(notes, NOTE_NO_DATA, gcov_format.name);
+    if (!has_calls && !has_callers)
+        note_set(notes, NOTE_NO_DATA, gcov_format.name,
+                 "%s: every count is zero. Run the program, let it exit normally, and run gcov "
+                 "after that.",
+                 name);
+    else if (!has_callers)
+        note_set(notes, NOTE_NO_ARCS, gcov_format.name,
+                 "gcov counts calls and lines, but has no callers and no times. Build with -pg as "
+                 "well, and open gmon.out together with it.");
+}
+
+static void close_gcov(void *state)
+{
+    struct gcov *gcov = state;
+    json_tokener_free(gcov->tokener);
+    free(gcov);
+}
+
+static void free_shared(void *state)
+{
+    namesakes_free(state);
+    free(state);
+}
+
+const struct format gcov_format = {
+    .name = "gcov",
+    .loads_last = true,
+    .probe = probe,
+    .open = open_gcov,
+    .step = step,
+    .settle = settle,
+    .close = close_gcov,
+    .free_shared = free_shared,
+};

@@ -1,0 +1,277 @@
+/* gmem.out, which an Ada program writes when it is linked with GNAT's -lgmem. */
+#include "base/system.h"
+#include "load/chains.h"
+#include "load/gmem/records.h"
+#include "load/native.h"
+#include "load/nearby.h"
+
+enum { LONGEST_RECORD = 4096 };
+
+/* The latest block at an address. */
+struct block {
+    uint64_t size, time;
+    stack_id stack; /* STACK_ROOT once it is released */
+};
+
+struct gmem {
+    struct load_context *context;
+    struct input *input;
+    bool has_started;
+    struct gmem_layout layout;
+    series_id allocated, leaked;
+
+    struct bytes first_records; /* while the program is chosen */
+    struct binary *program;     /* or NULL */
+    uint64_t bias;
+    module_id module;
+    struct idmap frame_of_address;
+    struct chains chains;
+
+    ARRAY(struct block) blocks;
+    struct idmap block_of_address;
+    uint64_t releases, live_bytes, peak_bytes;
+    bool is_damaged, is_cut;
+};
+
+static enum probe probe(struct bytes head)
+{
+    const size_t size = strlen(GMEM_MAGIC);
+    return head.size >= size && memcmp(head.data, GMEM_MAGIC, size) == 0 ? PROBE_YES : PROBE_NO;
+}
+
+/* The same bytes however the input arrives, so that the same program is chosen. */
+static struct bytes records_in(struct bytes head)
+{
+    const size_t header = MINIMUM(head.size, GMEM_HEADER_SIZE);
+    return (struct bytes){head.data + header, MINIMUM(head.size, PROBE_SIZE) - header};
+}
+
+static bool belongs_to(struct input *input, struct binary *executable)
+{
+    uint64_t bias;
+    return gmem_fits(records_in(input_peek(input, PROBE_SIZE)), executable, &bias);
+}
+
+static void *open_gmem(struct load_context *context, struct input *input)
+{
+    struct profile *profile = context->profile;
+    const metric_id allocated =
+        profile_metric(profile, (struct metric){.name = "alloc-bytes", .unit = UNIT_BYTES});
+    profile_count_metric(profile, allocated, (struct metric){.name = "alloc-count"});
+    const metric_id leaked = profile_metric(
+        profile, (struct metric){.name = "leak-bytes", .unit = UNIT_BYTES, .always_listed = true});
+    const thread_id thread = profile_add_thread(profile, pid_in_file_name(input_name(input)),
+                                                UNKNOWN_NUMBER, NULL, input_name(input));
+    struct gmem *gmem = allocate(sizeof *gmem);
+    *gmem = (struct gmem){.context = context,
+                          .input = input,
+                          .allocated = profile_series(profile, allocated, thread),
+                          .leaked = profile_series(profile, leaked, thread),
+                          .chains = {.profile = profile}};
+    return gmem;
+}
+
+/* ---- The program ---- */
+
+static void try_file(void *state, const char *path)
+{
+    struct gmem *gmem = state;
+    if (gmem->program)
+        return;
+    struct error ignored;
+    struct binaries *scratch = binaries_new(NULL);
+    struct binary *binary = binaries_open(scratch, path, &ignored);
+    if (binary && binary_mentions(binary, "system__memory__gmemfile") &&
+        gmem_fits(gmem->first_records, binary, &gmem->bias))
+        gmem->program = binaries_open(gmem->context->binaries, path, &ignored);
+    binaries_free(scratch);
+}
+
+static bool has_program(const void *state)
+{
+    const struct gmem *gmem = state;
+    return gmem->program;
+}
+
+static bool take_given_program(struct gmem *gmem, struct error *error)
+{
+    const struct load_options *options = &gmem->context->options;
+    struct binaries *binaries = gmem->context->binaries;
+    if (options->executable &&
+        !(gmem->program = binaries_open(binaries, options->executable, error)))
+        return false;
+    if (options->symbols &&
+        !(gmem->program = binaries_read_symbols(binaries, gmem->program, options->symbols, error)))
+        return false;
+    struct bytes records = gmem->first_records;
+    struct gmem_record first;
+    if (gmem_fits(records, gmem->program, &gmem->bias) || options->force ||
+        gmem_take(&records, gmem->layout, &first) != GMEM_RECORD)
+        return true;
+    const bool is_pie = binary_layout(gmem->program).is_pie;
+    return fail(error, "%s: its addresses are not calls in %s. %s", input_name(gmem->input),
+                binary_path(gmem->program),
+                is_pie ? "That is another build, or a position-independent one that these stacks "
+                         "do not place. Link with `-largs -no-pie -lgmem`, and run it again."
+                       : "Name the build that ran, run this one again, or use --force.");
+}
+
+static bool choose_program(struct gmem *gmem, struct error *error)
+{
+    struct load_context *context = gmem->context;
+    const char *name = input_name(gmem->input);
+    if (!context->options.executable && !context->options.symbols)
+        free(search_nearby(context, name, (struct nearby_visitor){gmem, try_file, has_program}));
+    else if (!take_given_program(gmem, error))
+        return false;
+    if (!gmem->program)
+        return true;
+    const char *path = binary_path(gmem->program);
+    gmem->module = native_module(context->profile, gmem->program);
+    fact_text(&context->profile->facts, "", "executable", "%s", path);
+    load_depends_on(context, path);
+    return true;
+}
+
+/* ---- Records ---- */
+
+static frame_id frame_at(struct gmem *gmem, uint64_t recorded)
+{
+    frame_id frame = idmap_get(&gmem->frame_of_address, recorded);
+    if (frame != NO_ID)
+        return frame;
+    struct profile *profile = gmem->context->profile;
+    const uint64_t address = recorded - gmem->bias;
+    const struct symbol *symbol = gmem->program ? binary_symbol(gmem->program, address) : NULL;
+    if (symbol || (gmem->program && binary_section_name(gmem->program, address))) {
+        frame = profile_frame(profile, native_function(profile, gmem->module, symbol), address);
+    } else {
+        const char *module = gmem->program ? "[libraries]" : UNKNOWN_NAME;
+        frame = profile_named_frame(profile, profile_module(profile, module, NULL), UNKNOWN_NAME);
+    }
+    idmap_put(&gmem->frame_of_address, recorded, frame);
+    return frame;
+}
+
+static void add_record(struct gmem *gmem, struct gmem_record *record)
+{
+    uint32_t at = idmap_get(&gmem->block_of_address, record->address);
+    if (at != NO_ID) {
+        gmem->live_bytes -= gmem->blocks.items[at].size;
+        gmem->blocks.items[at] = (struct block){.stack = STACK_ROOT};
+    }
+    gmem->releases += record->is_release && record->address;
+    /* An allocation that failed has no address. */
+    if (record->is_release || !record->address)
+        return;
+    while (cursor_left(&record->calls))
+        chain_add(&gmem->chains,
+                  frame_at(gmem, cursor_word(&record->calls, gmem->layout.word_size)));
+    gmem->chains.is_cut = record->depth == GMEM_DEEPEST;
+    const struct block block = {record->size, record->time, chain_finish(&gmem->chains, 1)};
+    samples_add(&gmem->context->profile->samples, gmem->allocated, block.stack, block.time,
+                block.size, 1);
+    if (at == NO_ID) {
+        at = (uint32_t)gmem->blocks.count;
+        ARRAY_EXTEND(gmem->blocks, (size_t)at + 1);
+        idmap_put(&gmem->block_of_address, record->address, at);
+    }
+    gmem->blocks.items[at] = block;
+    gmem->live_bytes += block.size;
+    gmem->peak_bytes = MAXIMUM(gmem->peak_bytes, gmem->live_bytes);
+}
+
+static enum step start(struct gmem *gmem, struct error *error)
+{
+    const struct bytes head = input_peek(gmem->input, PROBE_SIZE);
+    if (head.size < PROBE_SIZE && !input_ended(gmem->input))
+        return STEP_WAITING;
+    gmem->has_started = true;
+    gmem->is_cut = head.size < GMEM_HEADER_SIZE;
+    gmem->first_records = records_in(head);
+    gmem->layout = gmem_layout_of(gmem->first_records);
+    if (!choose_program(gmem, error))
+        return STEP_FAILED;
+    input_skip(gmem->input, MINIMUM(head.size, GMEM_HEADER_SIZE));
+    return STEP_MORE;
+}
+
+static enum step step(void *state, struct error *error)
+{
+    struct gmem *gmem = state;
+    if (!gmem->has_started)
+        return start(gmem, error);
+    const struct bytes unread = input_peek(gmem->input, LONGEST_RECORD);
+    struct bytes rest = unread;
+    struct gmem_record record;
+    enum gmem_result result;
+    while ((result = gmem_take(&rest, gmem->layout, &record)) == GMEM_RECORD)
+        add_record(gmem, &record);
+    input_skip(gmem->input, unread.size - rest.size);
+    gmem->is_damaged = result == GMEM_DAMAGED;
+    if (!gmem->is_damaged && rest.size < unread.size)
+        return STEP_MORE;
+    if (!gmem->is_damaged && !input_ended(gmem->input))
+        return STEP_WAITING;
+    gmem->is_cut |= !gmem->is_damaged && rest.size;
+    ARRAY_EACH (block, gmem->blocks)
+        if (block->stack != STACK_ROOT)
+            samples_add(&gmem->context->profile->samples, gmem->leaked, block->stack, block->time,
+                        block->size, 1);
+    return STEP_DONE;
+}
+
+static void settle(void *state, enum settle reason)
+{
+    const struct gmem *gmem = state;
+    struct profile *profile = gmem->context->profile;
+    const char *name = input_name(gmem->input);
+    if (reason != SETTLE_ENDED)
+        return;
+    fact_amount(&profile->facts, "gmem", "allocations", gmem->chains.total, UNIT_COUNT);
+    fact_amount(&profile->facts, "gmem", "releases", gmem->releases, UNIT_COUNT);
+    fact_amount(&profile->facts, "gmem", "peak", gmem->peak_bytes, UNIT_BYTES);
+    chains_note(&gmem->chains, name, "GNAT records 200 frames at most.",
+                "Do not strip the program, and link GNAT's runtime into it with `-bargs -static`.");
+    if (gmem->is_cut)
+        note_set(&profile->notes, NOTE_TRUNCATED, name,
+                 "%s ends in the middle of a record. Blocks that were still in use count as "
+                 "leaks. Let the program exit normally.",
+                 name);
+    if (gmem->is_damaged)
+        note_set(&profile->notes, NOTE_DAMAGED, name,
+                 "%s cannot be read past byte %s. Blocks that were in use there count as leaks. "
+                 "Run the program again, one copy in a folder.",
+                 name, figure_exact(input_offset(gmem->input)).text);
+    if (!gmem->chains.total)
+        note_set(&profile->notes, NOTE_NO_DATA, name,
+                 "%s has no allocations. Only Ada's `new` is recorded, and only if the program "
+                 "exits normally.",
+                 name);
+    else if (!gmem->program)
+        note_set(&profile->notes, NOTE_NO_SYMBOLS, name,
+                 "No function has a name: the program that wrote %s was not found. Name it with "
+                 "--exe. If it was rebuilt since, run it again; if it is position-independent, "
+                 "link with `-largs -no-pie -lgmem`.",
+                 name);
+}
+
+static void close_gmem(void *state)
+{
+    struct gmem *gmem = state;
+    idmap_free(&gmem->frame_of_address);
+    idmap_free(&gmem->block_of_address);
+    ARRAY_FREE(gmem->blocks);
+    chains_free(&gmem->chains);
+    free(gmem);
+}
+
+const struct format gmem_format = {
+    .name = "gmem",
+    .probe = probe,
+    .open = open_gmem,
+    .step = step,
+    .settle = settle,
+    .close = close_gmem,
+    .belongs_to = belongs_to,
+};

@@ -1,0 +1,384 @@
+/* The text of `perf script`: a line for each sample, and below it a line for each frame. */
+#include "base/system.h"
+#include "load/chains.h"
+#include "load/native.h"
+#include "load/scan.h"
+#include "load/script/fields.h"
+#include "symbols/names.h"
+
+enum { MOST_EVENTS = 256 };
+
+/* What the text after an address stands for. */
+struct place {
+    const char *name;
+    frame_id frame; /* NO_ID for an inlined function, whose module perf leaves out */
+    bool has_module;
+};
+
+struct printed_frame {
+    struct place place;
+    uint64_t address;
+    const char *file;
+    uint32_t line;
+};
+
+struct event {
+    const char *name;
+    bool has_period;
+    metric_id metric;
+};
+
+struct script {
+    struct profile *profile;
+    struct lines lines;
+    struct chains chains;
+    struct pool place_texts;
+    ARRAY(struct place) places; /* by the id of their text */
+    ARRAY(struct event) events;
+    struct idmap threads;
+
+    /* The sample in hand. Only the next one ends it, so blank lines do not matter. */
+    bool in_sample, has_chain, after_blank;
+    series_id series;
+    uint64_t time, period;
+    ARRAY(struct printed_frame) frames;
+
+    bool has_chains, has_modules;
+    uint64_t lost;
+};
+
+static enum probe probe(struct bytes head)
+{
+    size_t certain = 0, samples = 0, frames = 0, others = 0;
+    bool after_sample = false, has_header = false;
+    for (struct line line, place, symbol, module; next_line(&head, &line);) {
+        struct sample_line sample;
+        uint64_t address;
+        if (memchr(line.text, '\0', line.length))
+            break;
+        if (is_comment_or_empty(line)) {
+            /* `perf report --header` starts in the same way. */
+            has_header = (has_header || take_prefix(&line, "# captured on")) &&
+                         !take_prefix(&line, "# Samples:");
+        } else if (split_sample_line(line, &sample)) {
+            samples +=
+                sample.tid != UNKNOWN_NUMBER && sample.time != NO_TIME && sample.event.length;
+            after_sample = true;
+            if (split_rest(sample.rest, &place)) {
+                split_place(place, &symbol, &module);
+                certain += module.text || sample.time != NO_TIME;
+            }
+        } else if (is_blank(*line.text) && split_frame_line(line, &address, &place)) {
+            certain += after_sample;
+            frames++;
+            after_sample = false;
+        } else {
+            others++;
+            after_sample = false;
+        }
+    }
+    if (certain && (certain + frames) * 4 > others)
+        return PROBE_YES;
+    return samples > others || (has_header && !others) ? PROBE_MAYBE : PROBE_NO;
+}
+
+static void *open_script(struct load_context *context, struct input *input)
+{
+    struct script *script = allocate(sizeof *script);
+    *script = (struct script){.profile = context->profile,
+                              .lines = {.input = input},
+                              .chains = {.profile = context->profile}};
+    return script;
+}
+
+/* ---- Frames ---- */
+
+/* As `perf report` names it. */
+static module_id module_at(struct profile *profile, struct line text)
+{
+    if (!text.text)
+        return NO_MODULE;
+    const char *path =
+        text.length ? profile_string_n(profile, text.text, text.length) : UNKNOWN_NAME;
+    struct line pid = {base_name(path), strlen(base_name(path))};
+    if (!take_prefix(&pid, "perf-") || !take_suffix(&pid, ".map"))
+        return profile_module(profile, kernel_module_name(profile, path), path);
+    char *name = format_string("[JIT] tid %.*s", (int)pid.length, pid.text);
+    const module_id module = profile_module(profile, name, path);
+    free(name);
+    return module;
+}
+
+static struct place place_of(struct script *script, struct line text)
+{
+    const uint32_t id = pool_id(&script->place_texts, text.text, text.length);
+    if (id < script->places.count)
+        return script->places.items[id];
+    struct line symbol, module;
+    split_place(text, &symbol, &module);
+    char *raw = copy_string_n(symbol.text, MINIMUM(symbol.length, LONGEST_NAME));
+    char *name = readable_name(*raw ? raw : UNKNOWN_NAME);
+    struct place place = {profile_string(script->profile, name), NO_ID, module.text};
+    if (!module.text || !line_is(module, "inlined"))
+        place.frame =
+            profile_named_frame(script->profile, module_at(script->profile, module), name);
+    free(name);
+    free(raw);
+    ARRAY_PUSH(script->places, place);
+    return place;
+}
+
+static void add_frame(struct script *script, struct place place, uint64_t address)
+{
+    if (script->frames.count <= DEEPEST_STACK)
+        ARRAY_PUSH(script->frames, (struct printed_frame){.place = place, .address = address});
+}
+
+static bool read_frame(struct script *script, uint64_t address, struct line text)
+{
+    if (!script->in_sample)
+        return false;
+    const struct place place = place_of(script, text);
+    if (script->lines.unterminated && script->has_modules && !place.has_module)
+        return false;
+    script->has_modules |= place.has_module;
+    if (!script->has_chain)
+        script->frames.count = 0;
+    script->has_chain = script->has_chains = true;
+    add_frame(script, place, address);
+    return true;
+}
+
+static bool read_source_line(struct script *script, struct line line)
+{
+    struct line file;
+    uint32_t number;
+    bool is_inlined;
+    if (!script->in_sample || !split_source_line(line, &file, &number, &is_inlined))
+        return false;
+    if (script->frames.count) {
+        struct printed_frame *frame = &ARRAY_LAST(script->frames);
+        frame->line = number;
+        frame->file = number ? profile_string_n(script->profile, file.text, file.length) : NULL;
+        frame->place.frame = is_inlined ? NO_ID : frame->place.frame;
+    }
+    return true;
+}
+
+/* An inlined function is printed above its host, at the same address. perf also marks the host as
+ * inlined when the debug information names it otherwise than the symbol table. */
+static frame_id frame_at(struct script *script, size_t at)
+{
+    struct profile *profile = script->profile;
+    const struct printed_frame *printed = &script->frames.items[at];
+    frame_id frame = printed->place.frame;
+    if (frame == NO_ID) {
+        if (at + 1 < script->frames.count && printed[1].address == printed->address)
+            return NO_ID;
+        frame = profile_named_frame(profile, NO_MODULE, printed->place.name);
+    }
+    if (!printed->line)
+        return frame;
+    return profile_frame_at_line(profile, profile->frames.items[frame].function, printed->file,
+                                 printed->line);
+}
+
+/* ---- Samples ---- */
+
+static void finish_sample(struct script *script)
+{
+    if (script->in_sample) {
+        for (size_t i = 0; i < script->frames.count; i++) {
+            const frame_id frame = frame_at(script, i);
+            if (frame != NO_ID)
+                chain_add(&script->chains, frame);
+        }
+        samples_add(&script->profile->samples, script->series, chain_finish(&script->chains, 1),
+                    script->time, script->period, 1);
+    }
+    script->in_sample = script->has_chain = false;
+    script->frames.count = 0;
+}
+
+static metric_id metric_of(struct script *script, const struct sample_line *sample)
+{
+    const struct line name = sample->event.length ? sample->event : (struct line){"samples", 7};
+    ARRAY_EACH (event, script->events)
+        if (line_is(name, event->name) && event->has_period == sample->has_period)
+            return event->metric;
+    if (script->events.count == MOST_EVENTS)
+        return NO_ID;
+    struct event event = {.name = profile_string_n(script->profile, name.text, name.length),
+                          .has_period = sample->has_period};
+    const bool is_clock =
+        starts_with(event.name, "cpu-clock") || starts_with(event.name, "task-clock");
+    event.metric = profile_metric(
+        script->profile,
+        (struct metric){.name = event.name,
+                        .unit = is_clock && event.has_period ? UNIT_SECONDS : UNIT_COUNT,
+                        .tally = TALLY_SAMPLES});
+    ARRAY_PUSH(script->events, event);
+    return event.metric;
+}
+
+/* A thread goes by its latest name. With no ids, the name is all that tells threads apart. */
+static thread_id thread_of(struct script *script, const struct sample_line *sample)
+{
+    struct profile *profile = script->profile;
+    const char *name = sample->comm.length
+                           ? profile_string_n(profile, sample->comm.text, sample->comm.length)
+                           : NULL;
+    const uint64_t key = sample->tid == UNKNOWN_NUMBER
+                             ? ~(uint64_t)(uintptr_t)name
+                             : (uint64_t)(sample->pid + 1) << 32 | (uint64_t)sample->tid;
+    thread_id thread = idmap_get(&script->threads, key);
+    if (thread == NO_ID) {
+        thread = profile_add_thread(profile, sample->pid, sample->tid, name,
+                                    input_name(script->lines.input));
+        idmap_put(&script->threads, key, thread);
+    }
+    profile->threads.items[thread].name = name;
+    return thread;
+}
+
+static bool read_sample(struct script *script, const struct sample_line *sample)
+{
+    finish_sample(script);
+    struct line record = sample->event.length ? sample->event : sample->rest, text;
+    skip_blanks(&record);
+    if (take_prefix(&record, "PERF_RECORD_")) {
+        uint64_t lost;
+        if (take_prefix(&record, "LOST lost ") && take_decimal(&record, &lost))
+            script->lost += lost;
+        return true;
+    }
+    const bool has_frame = split_rest(sample->rest, &text);
+    const struct place place = has_frame ? place_of(script, text) : (struct place){0};
+    const bool is_cut = script->lines.unterminated && (script->has_chains || script->has_modules) &&
+                        !place.has_module;
+    const metric_id metric = is_cut ? NO_ID : metric_of(script, sample);
+    if (metric == NO_ID)
+        return false;
+    script->series = profile_series(script->profile, metric, thread_of(script, sample));
+    script->time = sample->time;
+    script->period = sample->has_period ? sample->period : 1;
+    script->in_sample = script->lines.in_data = true;
+    script->has_modules |= place.has_module;
+    if (has_frame)
+        add_frame(script, place, 0);
+    return true;
+}
+
+/* "# os release : 6.1.0" */
+static void read_comment(struct script *script, struct line line)
+{
+    static const struct {
+        const char *label, *section, *key;
+    } known[] = {{"# captured on", "perf", "captured_on"},
+                 {"# hostname", "perf", "host"},
+                 {"# os release", "perf", "kernel"},
+                 {"# perf version", "perf", "version"},
+                 {"# arch", "perf", "architecture"},
+                 {"# cpudesc", "perf", "processor"},
+                 {"# cmdline", "", "command"}};
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        struct line value = line;
+        if (!take_prefix(&value, known[i].label) || !line_is(take_word(&value), ":"))
+            continue;
+        skip_blanks(&value);
+        fact_text(&script->profile->facts, known[i].section, known[i].key, "%.*s",
+                  (int)value.length, value.text);
+    }
+}
+
+static bool read_data(struct script *script, struct line line)
+{
+    struct sample_line sample;
+    struct line place;
+    uint64_t address;
+    /* perf puts a tab before a frame, but a paste turns it into blanks; and a sample's line, which
+     * may be indented too, can start with a name such as "cc1" that reads as an address. */
+    const bool is_frame = is_blank(*line.text) && split_frame_line(line, &address, &place);
+    if (!(is_frame && *line.text == '\t') && split_sample_line(line, &sample))
+        return read_sample(script, &sample);
+    if (is_frame)
+        return read_frame(script, address, place);
+    return read_source_line(script, line) || take_prefix(&line, "PERF_RECORD_");
+}
+
+static bool read_line(void *state, struct line line)
+{
+    struct script *script = state;
+    if (is_comment_or_empty(line)) {
+        script->after_blank |= !line.length;
+        if (line.length)
+            read_comment(script, line);
+        return true;
+    }
+    const bool known = read_data(script, line);
+    /* If that was a sample's own line, its frames must not join the sample before. */
+    if (!known && script->after_blank)
+        finish_sample(script);
+    /* The file was cut in this sample. */
+    if (!known && script->lines.unterminated && is_blank(*line.text) && script->has_chains)
+        script->in_sample = false;
+    script->after_blank = false;
+    return known;
+}
+
+static enum step step(void *state, struct error *error)
+{
+    (void)error;
+    struct script *script = state;
+    const enum step result = lines_step(&script->lines, read_line, script);
+    if (result == STEP_DONE)
+        finish_sample(script);
+    return result;
+}
+
+static void settle(void *state, enum settle reason)
+{
+    const struct script *script = state;
+    struct notes *notes = &script->profile->notes;
+    const char *name = input_name(script->lines.input);
+    lines_note_damage(&script->lines, notes);
+    chains_note(&script->chains, name, "Their innermost frames are kept.",
+                "Run `perf script` where the binaries and their symbols are.");
+    if (script->lost)
+        note_set(notes, NOTE_LOST_SAMPLES, name,
+                 "perf lost %s of its records. Record with a larger -m, or a lower -F.",
+                 figure_share(script->lost, script->lost + script->chains.total).text);
+    if (reason != SETTLE_ENDED)
+        return;
+    if (!script->chains.total)
+        note_set(notes, NOTE_NO_DATA, name,
+                 "%s has no samples. Record for longer, and run `perf script` without "
+                 "--header-only.",
+                 name);
+    else if (!script->has_chains)
+        note_set(notes, NOTE_NO_STACKS, name,
+                 "%s has no call chains, so there are no callers. Record with `perf record -g`, "
+                 "and run `perf script` without -G.",
+                 name);
+}
+
+static void close_script(void *state)
+{
+    struct script *script = state;
+    chains_free(&script->chains);
+    pool_free(&script->place_texts);
+    ARRAY_FREE(script->places);
+    ARRAY_FREE(script->events);
+    ARRAY_FREE(script->frames);
+    idmap_free(&script->threads);
+    free(script);
+}
+
+const struct format perf_script_format = {
+    .name = "perf-script",
+    .probe = probe,
+    .open = open_script,
+    .step = step,
+    .settle = settle,
+    .close = close_script,
+};

@@ -1,0 +1,185 @@
+"""`perf script` text, against our reading of the perf.data that it came from."""
+
+import unittest
+
+from support import PROGRAMS, Case, corpus, need, run
+
+
+def figures(report, module=None):
+    return {
+        row["name"]: (row["self"], row["total"], row["self_samples"], row["total_samples"])
+        for row in report["rows"]
+        if row["module"] == module
+    }
+
+
+class FreshFiles(Case):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        need("perf")
+        run("gcc", "-g", "-O0", "-pthread", PROGRAMS / "rounds.c", "-o", cls.shared / "rounds")
+        cls.data = cls.record("chains", "-g", "--sample-cpu")
+
+    @classmethod
+    def record(cls, name, *options):
+        path = cls.shared / name
+        command = ["perf", "record", "-N", "-e", "cpu-clock:u", "-F", "999", "-o", path, *options]
+        if run(*command, cls.shared / "rounds", "30000000", check=False).returncode:
+            raise unittest.SkipTest("perf cannot record here")
+        return path
+
+    def script(self, data, *options):
+        return self.write("script.txt", run("perf", "script", "-i", data, *options).stdout)
+
+    def assert_agrees(self, data, *options, metric="cpu-clock:u"):
+        expected = self.report(data, "-m", metric)
+        found = self.report(self.script(data, *options), "-m", metric)
+        self.assertEqual(found["format"], "perf-script")
+        self.assertCountEqual(found["metrics"], expected["metrics"])
+        self.assertIn("spin", figures(found, "rounds"))
+        self.assertEqual(figures(found, "rounds"), figures(expected, "rounds"))
+        self.assertFalse({"damaged", "truncated"} & set(found.codes()))
+        return found
+
+    def test_any_fields(self):
+        for options in [
+            [],
+            ["--header"],
+            ["--ns"],
+            ["--show-task-events", "--show-mmap-events"],
+            ["-F", "+pid"],
+            ["-F", "-cpu"],
+            ["-F", "-time"],
+            ["-F", "-time,-cpu"],
+            ["-F", "-tid"],
+            ["-F", "-comm"],
+            ["-F", "-symoff"],
+        ]:
+            with self.subTest(options):
+                self.assert_agrees(self.data, *options)
+
+    def test_with_no_period_samples_are_counted(self):
+        expected = self.report(self.data)
+        for fields in "-period", "-period,-time,-cpu", "-period,-event":
+            found = self.report(self.script(self.data, "-F", fields))
+            self.assertEqual(found["metrics"][0]["unit"], "count")
+            self.assertEqual(found["total"], expected["samples"], fields)
+            self.assertEqual(found.row("spin")["self"], expected.row("spin")["self_samples"])
+
+    def test_threads_and_times(self):
+        path = self.script(self.data, "-F", "+pid", "--ns")
+        expected, found = [
+            {(row["pid"], row["tid"], row["name"], row["total"]) for row in report["rows"]}
+            for report in (self.report(file, view="threads") for file in (self.data, path))
+        ]
+        self.assertEqual(found, expected)
+        self.assertIn("my worker 2", [thread[2] for thread in found])
+        early = self.report(path, "--time", "-0.02")["samples"]
+        self.assertTrue(0 < early < self.report(path)["samples"], early)
+
+    def test_two_events_without_call_chains(self):
+        data = self.record("flat", "-e", "page-faults:u", "-d")
+        self.assertIn("no-stacks", self.assert_agrees(data, "-F", "-addr").codes())
+        faults = [self.report(file, "-m", "page-faults:u") for file in (data, self.script(data))]
+        self.assertEqual(figures(faults[1], "rounds"), figures(faults[0], "rounds"))
+
+    def test_dwarf_chains(self):
+        self.assert_agrees(self.record("dwarf", "--call-graph", "dwarf,2048", "-F", "200"))
+
+    def test_a_pipe(self):
+        text = self.script(self.data).read_text()
+        self.assertEqual(self.report("-", input=text)["total"], self.report(self.data)["total"])
+
+    def test_perfs_other_texts_are_explained(self):
+        for options in [], ["--header"]:
+            text = run("perf", "report", "--stdio", "-i", self.data, *options).stdout
+            self.assertIn("perf report", self.refusal(self.write("report.txt", text)))
+        header = run("perf", "script", "--header-only", "-i", self.data).stdout
+        self.assertIn("no samples", self.refusal(self.write("header.txt", header)))
+
+
+SAMPLE = "app 7 1.5: 10 cycles:\n\t 4010 leaf+0x1 (/bin/app)\n\t 4020 main+0x2 (/bin/app)\n\n"
+
+
+class Dialects(Case):
+    def read(self, text, *options, **more):
+        return self.report(self.write("script", text), *options, **more)
+
+    def test_names_of_symbols_and_modules(self):
+        cases = {
+            "f(int, char) const+0x1f (/lib/a.so)": ("f(int, char) const", "a.so"),
+            "_ZN3geo3addEi+0x4 (/lib/a.so)": ("geo::add(int)", "a.so"),
+            "g.isra.0+0x4 (/bin/old (deleted))": ("g", "old (deleted)"),
+            "Calls:Fib (int) (/tmp/perf-12.map)": ("Calls:Fib (int)", "[JIT] tid 12"),
+            "irq (/lib/modules/snd-hda.ko.xz)": ("irq", "[snd_hda]"),
+            " ()": ("[unknown]", "[unknown]"),
+        }
+        for text, expected in cases.items():
+            row = self.read(f"app 7 1.5: cycles:\n\t 4010 {text}\n")["rows"][0]
+            self.assertEqual((row["name"], row["module"]), expected)
+
+    def test_thread_names_that_look_like_other_fields(self):
+        for name in "cc1", "dd", "kworker/0:1", "sshd: root", "pool 3", "7z":
+            for time in "1.000001: ", "":
+                line = f"{name:>16}    42 {time}cycles:      55d0aa001234 f (/bin/app)\n"
+                row = self.read(line * 2, view="threads")["rows"][0]
+                self.assertEqual((row["name"], row["tid"], row["total"]), (name, 42, 2))
+
+    def test_tabs_turned_into_blanks(self):
+        self.assertEqual(self.read(SAMPLE.replace("\t", "    "))["rows"], self.read(SAMPLE)["rows"])
+
+    def test_a_tracepoints_fields_are_no_frame(self):
+        text = SAMPLE.replace("10 cycles:", "sched:sched_switch: prev_comm=a ==> next_comm=b")
+        report = self.read(text)
+        self.assertEqual(
+            (report["metric"], report.names()), ("sched:sched_switch", ["leaf", "main"])
+        )
+
+    def test_inlined_frames_count_under_their_host(self):
+        text = SAMPLE.replace("\t 4010", "\t 4010 tiny+0x1 (inlined)\n\t 4010")
+        self.assertEqual(self.read(text)["rows"], self.read(SAMPLE)["rows"])
+
+    def test_source_lines(self):
+        text = SAMPLE.replace("app)\n", "app)\n  a.c:12\n", 1).replace("\n\n", "\n  app[4020]\n\n")
+        report = self.read(text, "--by", "line")
+        self.assertEqual(report.row("a.c:12")["self"], 10)
+        self.assertNotIn("damaged", report.codes())
+
+    def test_lost_records(self):
+        report = self.read(
+            SAMPLE * 3 + "app 7 1.6: PERF_RECORD_LOST lost 1\nPERF_RECORD_FINISHED_ROUND\n"
+        )
+        self.assertNotIn("damaged", report.codes())
+        self.assertIn("25.0%", report.note("lost-samples"))
+
+    def test_frames_of_a_damaged_sample_join_no_other(self):
+        report = self.read(SAMPLE + "garbled\n\t 4030 stray (/bin/app)\n\n" + SAMPLE)
+        self.assertEqual((report["total"], report.names()), (20, ["leaf", "main"]))
+        self.assertIn("line 5", report.note("damaged"))
+
+    def test_a_cut_sample_is_left_out(self):
+        for length in 15, 30, 62, 70:
+            report = self.read(SAMPLE + SAMPLE[:length])
+            self.assertEqual((report["total"], report.names()), (10, ["leaf", "main"]))
+            self.assertIn("truncated", report.codes())
+
+
+class Corpus(Case):
+    def test_samples_and_periods(self):
+        for name, samples, total in [
+            ("glxgears-first400", 400, 400),
+            ("xwax-first500", 500, 500),
+            ("issue28", 14, 10128556),
+            ("issue28-c++filt", 14, 10128556),
+        ]:
+            with self.subTest(name):
+                report = self.report(corpus(f"text/{name}.perf"))
+                self.assertEqual((report["samples"], report["total"]), (samples, total))
+                self.assertEqual(sum(row["self"] for row in report["rows"]), total)
+                self.assertFalse({"damaged", "truncated"} & set(report.codes()))
+
+    def test_mangled_names_equal_demangled_ones(self):
+        mangled = self.report(corpus("text/issue28.perf"))
+        self.assertEqual(mangled["rows"], self.report(corpus("text/issue28-c++filt.perf"))["rows"])
+        self.assertIn("operator+(Blivet, Blivet)", mangled.names())
