@@ -158,7 +158,8 @@ class AgainstPerf(Recorded):
         # Not through the driver: perf would mistake that one's libc for the compiler's.
         compiler = run("g++", "-print-prog-name=cc1plus").stdout.strip()
         compile = compiler, "-quiet", "-fpreprocessed", "-O2", "source.ii"
-        self.record("-F", "400", "--call-graph", "dwarf", *compile)
+        # perf never reads the last word of a copy, so make the copies hold whole stacks.
+        self.record("-F", "300", "--call-graph", "dwarf,65528", *compile)
         self.assertGreater(len(self.assert_as_perf("main")["rows"]), 200)
 
     def test_a_jit_map(self):
