@@ -1,20 +1,37 @@
 #include "base/figures.h"
 
-#include <inttypes.h>
-#include <stdio.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Not printf, which took a fifth of the time of a report with many rows. The last `decimals` digits
+ * of `number` go after the point. */
+static struct figure spell(uint64_t number, int decimals, bool grouped, const char *suffix)
+{
+    struct figure figure = {0};
+    char backwards[sizeof figure.text], *out = figure.text;
+    size_t length = 0;
+    for (int place = -decimals; number || place <= 0; place++, number /= 10) {
+        if (place == 0 ? decimals : grouped && place % 3 == 0)
+            backwards[length++] = place ? ',' : '.';
+        backwards[length++] = (char)('0' + number % 10);
+    }
+    while (length)
+        *out++ = backwards[--length];
+    while (*suffix)
+        *out++ = *suffix++;
+    return figure;
+}
+
+static struct figure rounded(double amount, int decimals, const char *suffix)
+{
+    const double units = nearbyint(amount * (decimals == 2 ? 100 : decimals ? 10 : 1));
+    return spell((uint64_t)fmin(units, 1e19), decimals, false, suffix);
+}
 
 struct figure figure_exact(uint64_t count)
 {
-    char digits[24];
-    const int length = snprintf(digits, sizeof digits, "%" PRIu64, count);
-    struct figure figure = {0};
-    char *out = figure.text;
-    for (int i = 0; i < length; i++) {
-        if (i && (length - i) % 3 == 0)
-            *out++ = ',';
-        *out++ = digits[i];
-    }
-    return figure;
+    return spell(count, 0, true, "");
 }
 
 /* `suffixes` starts with the one for `step`, and has enough for 64 bits. */
@@ -23,9 +40,7 @@ static struct figure scaled(uint64_t value, double step, const char *const *suff
     double amount = (double)value / step;
     for (; amount >= 999.95; suffixes++)
         amount /= step;
-    struct figure figure;
-    snprintf(figure.text, sizeof figure.text, "%.1f%s", amount, *suffixes);
-    return figure;
+    return rounded(amount, 1, *suffixes);
 }
 
 struct figure figure_count(uint64_t count)
@@ -37,28 +52,21 @@ struct figure figure_count(uint64_t count)
 struct figure figure_bytes(uint64_t bytes)
 {
     static const char *const suffixes[] = {" KiB", " MiB", " GiB", " TiB", " PiB", " EiB"};
-    if (bytes >= 1024)
-        return scaled(bytes, 1024, suffixes);
-    struct figure figure;
-    snprintf(figure.text, sizeof figure.text, "%" PRIu64 " B", bytes);
-    return figure;
+    return bytes >= 1024 ? scaled(bytes, 1024, suffixes) : spell(bytes, 0, false, " B");
 }
 
 struct figure figure_time(uint64_t nanoseconds)
 {
     const double seconds = (double)nanoseconds / 1e9;
-    struct figure figure;
     if (seconds >= 999.995)
-        snprintf(figure.text, sizeof figure.text, "%.0f s", seconds);
-    else if (seconds >= 0.09995 || nanoseconds % 10000000 == 0)
-        snprintf(figure.text, sizeof figure.text, "%.2f s", seconds);
-    else if (nanoseconds >= 99950)
-        snprintf(figure.text, sizeof figure.text, "%.1f ms", seconds * 1e3);
-    else if (nanoseconds >= 1000)
-        snprintf(figure.text, sizeof figure.text, "%.1f us", seconds * 1e6);
-    else
-        snprintf(figure.text, sizeof figure.text, "%" PRIu64 " ns", nanoseconds);
-    return figure;
+        return rounded(seconds, 0, " s");
+    if (seconds >= 0.09995 || nanoseconds % 10000000 == 0)
+        return rounded(seconds, 2, " s");
+    if (nanoseconds >= 99950)
+        return rounded(seconds * 1e3, 1, " ms");
+    if (nanoseconds >= 1000)
+        return rounded(seconds * 1e6, 1, " us");
+    return spell(nanoseconds, 0, false, " ns");
 }
 
 struct figure figure_share(uint64_t part, uint64_t whole)
@@ -66,9 +74,7 @@ struct figure figure_share(uint64_t part, uint64_t whole)
     const double percent = whole ? 100.0 * (double)part / (double)whole : 0;
     if (part && percent < 0.05)
         return (struct figure){"<0.1%"};
-    struct figure figure;
-    snprintf(figure.text, sizeof figure.text, "%.1f%%", percent);
-    return figure;
+    return rounded(percent, 1, "%");
 }
 
 struct figure figure_of(uint64_t value, enum unit unit)
