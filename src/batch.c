@@ -101,6 +101,7 @@ bool run_batch(const struct options *options, struct error *error)
 {
     struct session_options session_options = options->session;
     session_options.target.output_fd = STDERR_FILENO;
+    session_options.load.header_suffices = options->request.view == VIEW_INFO;
     if (session_options.has_target)
         catch_interrupts();
     struct session *session = session_new(&session_options);

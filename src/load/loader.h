@@ -14,7 +14,8 @@ struct load_options {
     const char *symbols;    /* --symbols, or NULL */
     const char *symfs;      /* or NULL */
     bool force;
-    bool follow; /* files may still grow: wait at their end */
+    bool follow;          /* files may still grow: wait at their end */
+    bool header_suffices; /* for `--report info`: a missing executable is a note, not a failure */
 };
 
 struct format;
