@@ -1,0 +1,111 @@
+#include "live/procfs.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { LARGEST_FILE = 64 << 20, FORKED_WITHOUT_EXEC = 0x40 };
+
+/* As proc(5) numbers them. */
+enum stat_field {
+    FIELD_PARENT = 4,
+    FIELD_FLAGS = 9,
+    FIELD_USER = 14,
+    FIELD_SYSTEM,
+    FIELD_CHILDREN_USER,
+    FIELD_CHILDREN_SYSTEM,
+    FIELD_THREADS = 20,
+    FIELD_START = 22,
+};
+
+bool procfs_read(pid_t pid, const char *leaf, struct text *content)
+{
+    char path[128];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, leaf);
+    text_clear(content);
+    return read_regular(path, LARGEST_FILE, content);
+}
+
+char *procfs_link(pid_t pid, const char *leaf)
+{
+    char path[128], target[PATH_MAX];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, leaf);
+    const ssize_t length = readlink(path, target, sizeof target);
+    return length > 0 ? copy_string_n(target, (size_t)length) : NULL;
+}
+
+/* The name, in brackets, can hold anything. */
+static bool parse_state(const char *line, struct process_state *state)
+{
+    const char *name = strchr(line, '('), *name_end = strrchr(line, ')');
+    if (!name || !name_end || strlen(name_end) < 4)
+        return false;
+    uint64_t fields[FIELD_START + 1];
+    const char *at = name_end + 3;
+    for (size_t i = FIELD_PARENT; i <= FIELD_START; i++) {
+        char *end;
+        fields[i] = strtoull(at, &end, 10);
+        at = end;
+    }
+    const uint64_t tick = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    *state = (struct process_state){
+        .parent = (pid_t)fields[FIELD_PARENT],
+        .has_ended = strchr("ZX", name_end[2]) && fields[FIELD_THREADS] <= 1,
+        .is_fork = fields[FIELD_FLAGS] & FORKED_WITHOUT_EXEC,
+        .thread_count = (long)fields[FIELD_THREADS],
+        .start = fields[FIELD_START] * tick,
+        .cpu = {(fields[FIELD_USER] + fields[FIELD_CHILDREN_USER]) * tick,
+                (fields[FIELD_SYSTEM] + fields[FIELD_CHILDREN_SYSTEM]) * tick}};
+    snprintf(state->name, sizeof state->name, "%.*s", (int)(name_end - name - 1), name + 1);
+    return true;
+}
+
+bool procfs_state(pid_t pid, struct process_state *state)
+{
+    struct text line = {0};
+    const bool is_read = procfs_read(pid, "stat", &line) && parse_state(text_string(&line), state);
+    text_free(&line);
+    return is_read;
+}
+
+static void add_children_of_thread(pid_t pid, long tid, struct pid_list *children)
+{
+    char leaf[64], *end;
+    struct text list = {0};
+    snprintf(leaf, sizeof leaf, "task/%ld/children", tid);
+    procfs_read(pid, leaf, &list);
+    long child;
+    for (const char *at = text_string(&list); (child = strtol(at, &end, 10)) > 0; at = end)
+        ARRAY_PUSH(children->pids, (pid_t)child);
+    text_free(&list);
+}
+
+void procfs_children(pid_t pid, long thread_count, struct pid_list *children)
+{
+    if (thread_count == 1) {
+        add_children_of_thread(pid, pid, children);
+        return;
+    }
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    DIR *threads = opendir(path);
+    if (!threads)
+        return;
+    for (const struct dirent *entry; (entry = readdir(threads));)
+        if (entry->d_name[0] != '.')
+            add_children_of_thread(pid, strtol(entry->d_name, NULL, 10), children);
+    closedir(threads);
+}
+
+const char *procfs_variable(const struct text *environment, const char *name)
+{
+    const size_t length = strlen(name);
+    for (size_t at = 0; at < environment->length; at += strlen(environment->data + at) + 1) {
+        const char *entry = environment->data + at;
+        if (strncmp(entry, name, length) == 0 && entry[length] == '=')
+            return entry + length + 1;
+    }
+    return NULL;
+}

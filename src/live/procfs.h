@@ -1,0 +1,39 @@
+/* procfs.h - what /proc says about a process. It can end at any moment, so each of these can fail.
+ */
+#ifndef PROFTUI_PROCFS_H
+#define PROFTUI_PROCFS_H
+
+#include <sys/types.h>
+
+#include "base/array.h"
+#include "base/system.h"
+
+struct cpu_time {
+    uint64_t user, system;
+};
+
+struct process_state {
+    pid_t parent;
+    bool has_ended;      /* and waits to be reaped */
+    bool is_fork;        /* it has not called exec, so it runs a copy of its parent */
+    long thread_count;
+    uint64_t start;      /* since boot; tells apart processes that get the same pid */
+    struct cpu_time cpu; /* with that of the children that it has reaped */
+    char name[32];
+};
+
+struct pid_list {
+    ARRAY(pid_t) pids;
+};
+
+/* Replaces `content` with the file /proc/PID/LEAF. */
+bool procfs_read(pid_t pid, const char *leaf, struct text *content);
+/* Where the link /proc/PID/LEAF leads, or NULL. The caller frees it. */
+char *procfs_link(pid_t pid, const char *leaf);
+bool procfs_state(pid_t pid, struct process_state *state);
+/* Appends those of every thread. */
+void procfs_children(pid_t pid, long thread_count, struct pid_list *children);
+/* The value in the content of an `environ` file, or NULL. */
+const char *procfs_variable(const struct text *environment, const char *name);
+
+#endif

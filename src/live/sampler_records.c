@@ -1,0 +1,127 @@
+#include "live/sampler_records.h"
+
+#include <limits.h>
+#include <sys/mman.h>
+
+#include "live/procfs.h"
+#include "symbols/kernel.h"
+
+#define KERNEL_ANCHOR "_text"
+
+enum {
+    /* The pid, tid and time that end each of the sampler's records. */
+    TRAILER_SIZE = 16,
+    NAME_ROOM = PATH_MAX + 2 * TRAILER_SIZE,
+    LARGEST_MODULE_LIST = 1 << 20,
+};
+
+struct name_record {
+    struct perf_event_header header;
+    int32_t pid, tid;
+    char name[NAME_ROOM];
+};
+
+struct mapping_record {
+    struct perf_event_header header;
+    int32_t pid, tid;
+    uint64_t start, length, offset;
+    uint8_t id_size, spare[3], id[LONGEST_BUILD_ID];
+    uint32_t protection, flags;
+    char name[NAME_ROOM];
+};
+
+/* `name` is the record's last field, and all zeros. */
+static void send(struct record_sink sink, struct perf_event_header *header, char *name,
+                 const char *text)
+{
+    const size_t length = strnlen(text, PATH_MAX);
+    memcpy(name, text, length);
+    header->size =
+        (uint16_t)((size_t)(name - (char *)header) + (length / 8 + 1) * 8 + TRAILER_SIZE);
+    const struct perf_record record = perf_record_at((const uint8_t *)header, NATIVE_ORDER);
+    sink.handle(sink.state, &record);
+}
+
+void describe_thread(struct record_sink sink, pid_t pid, pid_t tid)
+{
+    struct text name = {0};
+    struct name_record record = {.header.type = PERF_RECORD_COMM, .pid = pid, .tid = tid};
+    if (procfs_read(tid, "comm", &name) && name.length) {
+        name.data[name.length - 1] = '\0';
+        send(sink, &record.header, record.name, name.data);
+    }
+    text_free(&name);
+}
+
+static struct mapping_record mapping_of(pid_t pid, uint64_t start, uint64_t length)
+{
+    const bool in_kernel = pid < 0;
+    return (struct mapping_record){
+        .header = {PERF_RECORD_MMAP2, in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER},
+        .pid = pid,
+        .tid = in_kernel ? 0 : pid,
+        .start = start,
+        .length = length,
+        .protection = PROT_READ | PROT_EXEC,
+        .flags = MAP_PRIVATE};
+}
+
+static const char *after_fields(const char *line, size_t count)
+{
+    while (count--) {
+        line += strcspn(line, " ");
+        line += strspn(line, " ");
+    }
+    return line;
+}
+
+/* "START-END PERMISSIONS OFFSET DEVICE INODE [PATH]" */
+static void describe_mapping(struct record_sink sink, pid_t pid, const char *line)
+{
+    char *dash;
+    const uint64_t start = strtoull(line, &dash, 16);
+    const char *permissions = after_fields(line, 1), *path = after_fields(line, 5);
+    if (*dash != '-' || strlen(permissions) < 3 || permissions[2] != 'x')
+        return;
+    struct mapping_record record = mapping_of(pid, start, strtoull(dash + 1, NULL, 16) - start);
+    record.offset = strtoull(after_fields(line, 2), NULL, 16);
+    send(sink, &record.header, record.name, *path ? path : "//anon");
+}
+
+void describe_mappings(struct record_sink sink, pid_t pid, pid_t tid)
+{
+    struct text maps = {0};
+    procfs_read(tid, "maps", &maps);
+    for (char *rest = maps.length ? maps.data : NULL; rest;)
+        describe_mapping(sink, pid, strsep(&rest, "\n"));
+    text_free(&maps);
+}
+
+/* "NAME SIZE USERS DEPENDENTS STATE ADDRESS" */
+static void describe_module(struct record_sink sink, const char *line)
+{
+    struct mapping_record record = mapping_of(-1, strtoull(after_fields(line, 5), NULL, 16),
+                                              strtoull(after_fields(line, 1), NULL, 10));
+    char *name = format_string("[%.*s]", (int)strcspn(line, " "), line);
+    if (record.start)
+        send(sink, &record.header, record.name, name);
+    free(name);
+}
+
+void describe_kernel(struct record_sink sink)
+{
+    const uint64_t start = running_kernel_address(KERNEL_ANCHOR);
+    const struct build_id id = running_kernel_id();
+    struct mapping_record record = mapping_of(-1, start, UINT64_MAX - start);
+    record.offset = start;
+    record.header.misc |= id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0;
+    record.id_size = id.size;
+    memcpy(record.id, id.bytes, sizeof record.id);
+    send(sink, &record.header, record.name, KERNEL_NAME KERNEL_ANCHOR);
+
+    struct text modules = {0};
+    read_regular("/proc/modules", LARGEST_MODULE_LIST, &modules);
+    for (char *rest = modules.length ? modules.data : NULL; rest;)
+        describe_module(sink, strsep(&rest, "\n"));
+    text_free(&modules);
+}

@@ -1,0 +1,255 @@
+#include "live/sampler_rings.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/system.h"
+
+enum {
+    STACK_COPY_SIZE = 8192,
+    /* A sample's own fields and its registers, with room to spare. */
+    SAMPLE_OVERHEAD = 320,
+    SMALLEST_WANTED_RING = 512 * 1024,
+    LARGEST_RING = 8 << 20,
+    LARGEST_TOTAL = 256 << 20,
+    /* A ring should hold a third of a second, so that a slow query costs no samples. */
+    FILLS_A_SECOND = 3,
+};
+
+/* The registers that unwinding needs, by perf's numbers. */
+#if defined(__x86_64__)
+#define UNWINDING_REGISTERS UINT64_C(0xff0fff)
+#elif defined(__aarch64__)
+#define UNWINDING_REGISTERS UINT64_C(0x1ffffffff)
+#else
+#define UNWINDING_REGISTERS UINT64_C(0)
+#endif
+
+static bool read_setting(const char *name, long *value)
+{
+    struct text text = {0};
+    char *path = format_string("/proc/sys/kernel/%s", name);
+    const bool known = read_regular(path, 64, &text);
+    *value = strtol(text_string(&text), NULL, 10);
+    free(path);
+    text_free(&text);
+    return known;
+}
+
+static struct perf_event_attr wanted_attr(const struct sampler_options *options)
+{
+    long limit;
+    const bool is_limited = read_setting("perf_event_max_sample_rate", &limit) && limit > 0;
+    struct perf_event_attr attr = {
+        .type = PERF_TYPE_SOFTWARE,
+        .size = sizeof attr,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_freq =
+            is_limited ? MINIMUM(options->frequency, (uint64_t)limit) : options->frequency,
+        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD |
+                       PERF_SAMPLE_CALLCHAIN,
+        .disabled = options->before_exec,
+        .enable_on_exec = options->before_exec,
+        .inherit = 1,
+        .freq = 1,
+        .mmap = 1,
+        .mmap2 = 1,
+        .build_id = 1,
+        .comm = 1,
+        .comm_exec = 1,
+        .task = 1,
+        .sample_id_all = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+    };
+    if (options->dwarf) {
+        attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        attr.sample_regs_user = UNWINDING_REGISTERS;
+        attr.sample_stack_user = STACK_COPY_SIZE;
+        attr.exclude_callchain_user = 1;
+    }
+    return attr;
+}
+
+static int open_event(struct rings *rings, pid_t tid, int cpu)
+{
+    return (int)syscall(SYS_perf_event_open, &rings->attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* Gives up what this user or this kernel cannot have. */
+static int open_first_event(struct rings *rings, pid_t tid, int cpu)
+{
+    for (;;) {
+        const int fd = open_event(rings, tid, cpu);
+        if (fd < 0 && (errno == EACCES || errno == EPERM) && !rings->attr.exclude_kernel)
+            rings->attr.exclude_kernel = rings->attr.exclude_hv = 1;
+        else if (fd < 0 && errno == EINVAL && rings->attr.build_id)
+            rings->attr.build_id = 0;
+        else
+            return fd;
+    }
+}
+
+static bool explain_refusal(const struct sampler_options *options, int code, struct error *error)
+{
+    long paranoia;
+    const bool has_events = read_setting("perf_event_paranoid", &paranoia);
+    const bool is_denied = code == EACCES || code == EPERM;
+    if (code == ESRCH)
+        return fail(error, "Process %d cannot be sampled: it has ended. Check the pid.",
+                    options->pid);
+    if (!has_events || code == ENOSYS || code == ENOENT || code == ENODEV)
+        return fail(error, "Sampling is not available: there is no perf_event_open here. Use a "
+                           "kernel with CONFIG_PERF_EVENTS, outside any emulator or sandbox that "
+                           "hides it, or build the program with -pg.");
+    if (code == EACCES && paranoia > 2)
+        return fail(error,
+                    "Sampling is not allowed: kernel.perf_event_paranoid is %ld. Run `sudo sysctl "
+                    "kernel.perf_event_paranoid=2`, or run as root.",
+                    paranoia);
+    if (code == EACCES && !options->before_exec)
+        return fail(error,
+                    "Process %d may not be sampled: it is another user's, or is privileged. Run as "
+                    "its owner, or as root.",
+                    options->pid);
+    if (is_denied)
+        return fail(error,
+                    "Sampling is not allowed: a security policy blocks perf_event_open. In "
+                    "a container, add the capability PERFMON (docker run --cap-add PERFMON).");
+    if (code == EMFILE || code == ENFILE)
+        return fail(error, "Sampling needs an open file for each CPU, and none is left. Raise the "
+                           "limit with `ulimit -n`.");
+    return fail(error,
+                "Sampling could not start: %s. It needs Linux 4.1 or later, and a frequency "
+                "within kernel.perf_event_max_sample_rate.",
+                strerror(code));
+}
+
+static uint64_t bytes_a_second(const struct rings *rings)
+{
+    return MAXIMUM(rings->attr.sample_freq, 1) *
+           (SAMPLE_OVERHEAD + PERF_MAX_STACK_DEPTH * sizeof(uint64_t) +
+            rings->attr.sample_stack_user);
+}
+
+uint64_t rings_time_to_fill(const struct rings *rings)
+{
+    return rings->size * SECOND / bytes_a_second(rings);
+}
+
+static size_t page_size(void)
+{
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static void unmap_rings(struct rings *rings)
+{
+    ARRAY_EACH (ring, rings->list) {
+        if (ring->page)
+            munmap(ring->page, page_size() + rings->size);
+        ring->page = NULL;
+    }
+}
+
+static bool try_to_map(struct rings *rings)
+{
+    ARRAY_EACH (ring, rings->list) {
+        void *page =
+            mmap(NULL, page_size() + rings->size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+        if (page == MAP_FAILED) {
+            unmap_rings(rings);
+            return false;
+        }
+        ring->page = page;
+    }
+    return true;
+}
+
+/* Rings are locked memory, of which an ordinary user has little. */
+static bool map_rings(struct rings *rings, struct error *error)
+{
+    rings->size = SMALLEST_WANTED_RING;
+    while (rings->size * FILLS_A_SECOND < bytes_a_second(rings) && rings->size < LARGEST_RING &&
+           rings->size * rings->list.count < LARGEST_TOTAL)
+        rings->size *= 2;
+    for (; rings->size >= MAXIMUM(page_size(), 2 * rings->attr.sample_stack_user); rings->size /= 2)
+        if (try_to_map(rings))
+            return true;
+    return fail(error, "Sampling needs locked memory, and this user has none left. End other "
+                       "profilers, or raise `ulimit -l` or the sysctl kernel.perf_event_mlock_kb.");
+}
+
+bool rings_open(struct rings *rings, const struct sampler_options *options, pid_t tid,
+                struct error *error)
+{
+    if (options->dwarf && !UNWINDING_REGISTERS)
+        return fail(error, "DWARF stacks are sampled on x86-64 and AArch64 only. Use --call-graph "
+                           "fp.");
+    rings->attr = wanted_attr(options);
+    const long cpu_count = sysconf(_SC_NPROCESSORS_CONF);
+    for (int cpu = 0; cpu < cpu_count; cpu++) {
+        const int fd = (rings->list.count ? open_event : open_first_event)(rings, tid, cpu);
+        if (fd >= 0)
+            ARRAY_PUSH(rings->list, (struct ring){.cpu = cpu, .fd = fd});
+        else if (errno != ENODEV) /* it is offline */
+            return explain_refusal(options, errno, error);
+    }
+    return rings->list.count ? map_rings(rings, error) : explain_refusal(options, ENODEV, error);
+}
+
+int rings_add_thread(struct rings *rings, pid_t tid)
+{
+    const size_t old_count = rings->other_fds.count;
+    ARRAY_EACH (ring, rings->list) {
+        const int fd = open_event(rings, tid, ring->cpu);
+        if (fd >= 0)
+            ARRAY_PUSH(rings->other_fds, fd);
+        if (fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0)
+            continue;
+        const int code = errno;
+        while (rings->other_fds.count > old_count)
+            close(rings->other_fds.items[--rings->other_fds.count]);
+        return code;
+    }
+    return 0;
+}
+
+static void drain(struct rings *rings, const struct ring *ring, record_handler *handle, void *state)
+{
+    const uint8_t *data = (const uint8_t *)ring->page + page_size();
+    const uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+    for (uint64_t tail = ring->page->data_tail; tail < head;) {
+        /* Records are whole words, so a header never wraps. */
+        const size_t at = (size_t)tail & (rings->size - 1), to_end = rings->size - at;
+        struct perf_record record = perf_record_at(data + at, NATIVE_ORDER);
+        if (record.body.size > to_end) {
+            memcpy(rings->joined, data + at, to_end);
+            memcpy(rings->joined + to_end, data, record.body.size - to_end);
+            record.body.data = rings->joined;
+        }
+        handle(state, &record);
+        tail += record.body.size;
+        __atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_RELEASE);
+    }
+}
+
+void rings_drain(struct rings *rings, record_handler *handle, void *state)
+{
+    ARRAY_EACH (ring, rings->list)
+        drain(rings, ring, handle, state);
+}
+
+void rings_close(struct rings *rings)
+{
+    unmap_rings(rings);
+    ARRAY_EACH (fd, rings->other_fds)
+        close(*fd);
+    ARRAY_EACH (ring, rings->list)
+        close(ring->fd);
+    ARRAY_FREE(rings->other_fds);
+    ARRAY_FREE(rings->list);
+}
