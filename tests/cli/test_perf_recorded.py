@@ -20,6 +20,7 @@ FRAME_POINTERS = "-O1", "-g", "-fno-omit-frame-pointer", "-fno-optimize-sibling-
 UNCOMPARED = re.compile(r"@plt$|^_init$|^__restore_rt$|^\[unknown\]$|^\[truncated\]$")
 # The dynamic linker's _start ends in a call, which perf gives to the label after it.
 LAST_CALL = re.compile(r"^ld-.* (_start|_dl_start_user)$")
+ROOTS = "_start", "_dl_start_user", "clone3", "__clone", "thread_start"
 
 
 @functools.cache
@@ -67,7 +68,7 @@ class Recorded(Case):
         return self.report("perf.data", *arguments, env=self.home, **options)
 
     def perfs_counts(self, event, *filters):
-        """Self and inclusive samples by (module, function), and the number of samples."""
+        """Self and inclusive samples by (module, function), and the stacks."""
         script = "script -i perf.data --no-inline --no-demangle -F event,ip,sym,dso".split()
         text = run("perf", *script, *filters, cwd=self.dir, env=self.home).stdout
         text = re.sub(
@@ -89,23 +90,27 @@ class Recorded(Case):
             (place[0], name, own[place], inclusive[place])
             for place, name in zip(inclusive, names.splitlines())
         ]
-        return add_up(rows), len(stacks)
+        return add_up(rows), stacks
 
-    def assert_as_perf(self, *functions, event="cpu-clock:u", columns=slice(2), pid=None):
-        expected, samples = self.perfs_counts(event, *(["--pid", pid] if pid else []))
+    def assert_as_perf(
+        self, *functions, event="cpu-clock:u", self_only=False, pid=None, dwarf=False
+    ):
+        expected, stacks = self.perfs_counts(event, *(["--pid", pid] if pid else []))
         report = self.open("-m", event, *(["-t", pid] if pid else []))
         found = add_up(
             (row["module"], row["name"], row["self_samples"], row["total_samples"] or 0)
             for row in report["rows"]
         )
-        self.assertEqual(report["samples"], samples)
-        differences = {
-            place: (found.get(place), expected.get(place))
-            for place in {*found, *expected}
-            if not UNCOMPARED.search(place[1])
-            and not LAST_CALL.search(" ".join(place))
-            and found.get(place, (0, 0))[columns] != expected.get(place, (0, 0))[columns]
-        }
+        self.assertEqual(report["samples"], len(stacks))
+        # Now and then perf gives up on a stack. A function may have each of those in its total.
+        given_up = sum(not stack or stack[-1][1] not in ROOTS for stack in stacks) if dwarf else 0
+        self.assertLess(given_up, len(stacks) / 20)
+        differences = {}
+        for place in {*found, *expected}:
+            ours, perfs = found.get(place, (0, 0)), expected.get(place, (0, 0))
+            agree = ours[0] == perfs[0] and (self_only or 0 <= ours[1] - perfs[1] <= given_up)
+            if not (agree or UNCOMPARED.search(place[1]) or LAST_CALL.search(" ".join(place))):
+                differences[place] = ours, perfs
         self.assertEqual(differences, {})
         for function in functions:
             self.assertIn(function, report.names())
@@ -132,10 +137,10 @@ class AgainstPerf(Recorded):
 
     def test_the_same_by_dwarf(self):
         self.record("-F", "500", "--call-graph", "dwarf", *self.family("-O2", "-fno-ipa-icf"))
-        self.assert_as_perf(*self.FAMILY, columns=slice(1))
+        self.assert_as_perf(*self.FAMILY, self_only=True)
         # perf often fails to unwind a child process, so compare callers in the parent.
         (thread,) = self.open("-t", "first", view="threads")["rows"]
-        self.assert_as_perf("in_thread", pid=thread["pid"])
+        self.assert_as_perf("in_thread", pid=thread["pid"], dwarf=True)
         for name in "in_child", "in_handler":
             focused = self.open("--focus", f"^{name}$")
             self.assertEqual(focused.row("_start")["total_samples"], focused["samples"])
@@ -150,7 +155,7 @@ class AgainstPerf(Recorded):
         need("g++")
         binary = self.build("containers.cpp", "-O2", "-g", compiler="g++")
         self.record("-F", "1500", "--call-graph", "dwarf", binary)
-        self.assert_as_perf("measure(geo::Shape const&)", "main")
+        self.assert_as_perf("measure(geo::Shape const&)", "main", dwarf=True)
 
     def test_the_compiler_by_dwarf(self):
         need("g++")
@@ -158,9 +163,8 @@ class AgainstPerf(Recorded):
         # Not through the driver: perf would mistake that one's libc for the compiler's.
         compiler = run("g++", "-print-prog-name=cc1plus").stdout.strip()
         compile = compiler, "-quiet", "-fpreprocessed", "-O2", "source.ii"
-        # perf never reads the last word of a copy, so make the copies hold whole stacks.
-        self.record("-F", "300", "--call-graph", "dwarf,65528", *compile)
-        self.assertGreater(len(self.assert_as_perf("main")["rows"]), 200)
+        self.record("-F", "400", "--call-graph", "dwarf,32768", *compile)
+        self.assertGreater(len(self.assert_as_perf("main", dwarf=True)["rows"]), 200)
 
     def test_a_jit_map(self):
         printed = self.record("-g", self.build("compiled.c")).stdout
@@ -172,14 +176,14 @@ class AgainstPerf(Recorded):
             self.skipTest("needs root")
         copy = "dd", "if=/dev/zero", "of=/dev/null", "bs=64", "count=500000"
         self.record("-g", *copy, event="cpu-clock")
-        report = self.assert_as_perf(event="cpu-clock", columns=slice(1))
+        report = self.assert_as_perf(event="cpu-clock", self_only=True)
         named = [row for row in report["rows"] if row["module"] == "[kernel.kallsyms]"]
         self.assertGreater(len(named), 5)
 
     def test_other_layouts(self):
         binary = self.build("shares.c")
         self.record(binary, "3")
-        self.assertIn("no-stacks", self.assert_as_perf("heavy", columns=slice(1)).codes())
+        self.assertIn("no-stacks", self.assert_as_perf("heavy", self_only=True).codes())
         for options in ["-g", "-z"], ["-g", "--per-thread"], ["-g", "--threads", "-z"]:
             with self.subTest(options):
                 self.record(*options, binary, "3")
