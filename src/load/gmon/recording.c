@@ -5,7 +5,6 @@
 #include "base/system.h"
 
 enum {
-    GNU_VERSION = 1,
     SHARED_OBJECT_VERSION = 0x1ffff,
     BSD_VERSION = 0x51879,
     BSD_SPARE_BYTES = 12,
@@ -128,7 +127,7 @@ enum probe gmon_probe(struct bytes head)
 {
     /* Text can start with the same four letters, but has no zero byte in the version. */
     if (has_gnu_magic(head))
-        return head.size == 4 || head.data[4] == GNU_VERSION ||
+        return head.size == 4 || head.data[4] == GMON_VERSION ||
                        memchr(head.data, 0, MINIMUM(head.size, 8))
                    ? PROBE_YES
                    : PROBE_NO;
@@ -172,7 +171,7 @@ static bool read_header(struct gmon_recording *recording, struct input *input, s
                         "%s: this is an LD_PROFILE profile of a shared library, which only sprof "
                         "reads. To see inside libraries, run `proftui -- COMMAND`.",
                         name);
-        if (!has_gnu_version(head, orders[i], GNU_VERSION))
+        if (!has_gnu_version(head, orders[i], GMON_VERSION))
             continue;
         const struct gmon_layout narrow = {GMON_GNU, orders[i], 4}, wide = {GMON_GNU, orders[i], 8};
         recording->layout =

@@ -2,12 +2,14 @@
 #ifndef PROFTUI_GMON_RECORDING_H
 #define PROFTUI_GMON_RECORDING_H
 
+#include <stdio.h>
+
 #include "base/cursor.h"
 #include "load/loader.h"
 
 enum gmon_style { GMON_GNU, GMON_BSD, GMON_OLD_BSD };
 enum gmon_tag { GMON_TAG_HISTOGRAM, GMON_TAG_ARC, GMON_TAG_BLOCKS };
-enum { GMON_HEADER_SIZE = 20, GMON_UNIT_SIZE = 15, GMON_USUAL_RATE = 100 };
+enum { GMON_VERSION = 1, GMON_HEADER_SIZE = 20, GMON_UNIT_SIZE = 15, GMON_USUAL_RATE = 100 };
 
 struct gmon_layout {
     enum gmon_style style;
@@ -59,6 +61,8 @@ bool gmon_read_whole(struct gmon_recording *recording, struct input *input, stru
 void gmon_shift(struct gmon_recording *recording, uint64_t bias);
 /* The first address of a bin. `index` may be the bin count. */
 uint64_t gmon_bin_start(const struct gmon_histogram *histogram, uint32_t index);
+/* The stream keeps any error. */
+void gmon_write(const struct gmon_recording *recording, FILE *out);
 void gmon_recording_free(struct gmon_recording *recording);
 
 #endif

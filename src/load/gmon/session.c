@@ -20,6 +20,7 @@ void gmon_session_free(void *state)
     ARRAY_EACH (program, session->programs)
         gmon_program_free(*program);
     ARRAY_FREE(session->programs);
+    ARRAY_FREE(session->expected);
     free(session);
 }
 
@@ -45,6 +46,9 @@ static struct binary *known_executable(const struct gmon_session *session,
             (gmon_knows_callees(*known, recording, fit->bias) || gmon_fits(recording, binary, fit)))
             return binary;
     }
+    ARRAY_EACH (binary, session->expected)
+        if (gmon_fits(recording, *binary, fit))
+            return *binary;
     return NULL;
 }
 

@@ -10,6 +10,7 @@ extern const struct format gmon_format;
 struct gmon_session {
     struct load_context *context;
     ARRAY(struct gmon_program *) programs;
+    ARRAY(struct binary *) expected; /* tried before any search */
     bool has_histogram, is_cut; /* in any file */
     /* A live target can tell more about missing time and data, and writes those notes itself. */
     bool is_live;

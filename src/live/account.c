@@ -1,0 +1,129 @@
+#include "live/account.h"
+
+enum { MOST_LISTED = 12, MOST_NAMED = 4, NOTE_LINE = 76 };
+
+struct holder {
+    const char *module;
+    uint64_t time;
+};
+
+struct holders {
+    ARRAY(struct holder) list;
+    bool were_sampled;
+};
+
+static uint64_t excess(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}
+
+static int compare_holders(const void *a, const void *b)
+{
+    return COMPARE(((const struct holder *)b)->time, ((const struct holder *)a)->time);
+}
+
+/* The sampler's self time in each module that gmon does not cover, costliest first. */
+static struct holders find_holders(const struct gmon_session *session)
+{
+    const struct profile *profile = session->context->profile;
+    metric_id clock = 0;
+    while (clock < profile->metrics.count &&
+           strcmp(profile->metrics.items[clock].name, "cpu-clock") != 0)
+        clock++;
+    struct holders holders = {.were_sampled = clock < profile->metrics.count};
+    uint64_t *times = allocate_zeroed(profile->modules.count, sizeof *times);
+    ARRAY_EACH (row, profile->samples.rows) {
+        if (profile->samples.series.items[row->series].metric != clock)
+            continue;
+        const frame_id leaf = profile->stacks.nodes.items[row->stack].frame;
+        times[profile->functions.items[profile->frames.items[leaf].function].module] += row->value;
+    }
+    ARRAY_EACH (program, session->programs)
+        times[(*program)->module] = 0;
+    for (module_id id = 0; id < profile->modules.count; id++) {
+        const char *name = profile->modules.items[id].name;
+        if (times[id])
+            ARRAY_PUSH(holders.list, (struct holder){*name ? name : UNKNOWN_NAME, times[id]});
+    }
+    free(times);
+    ARRAY_SORT(holders.list, compare_holders);
+    return holders;
+}
+
+static void add_holder(struct text *text, struct holder holder)
+{
+    text_format(text, "%s %s", holder.module, figure_time(holder.time).text);
+}
+
+static void add_headline(struct text *note, const char *name, uint64_t outside, uint64_t waiting,
+                         const struct holders *holders)
+{
+    if (!outside) {
+        text_format(note, "%s of the run was spent waiting, which gmon does not sample. ",
+                    figure_time(waiting).text);
+        return;
+    }
+    text_format(note, "%s more CPU time was spent outside %s", figure_time(outside).text, name);
+    if (holders->list.count && note->length + strlen(holders->list.items[0].module) < NOTE_LINE - 12) {
+        text_add(note, ": ");
+        add_holder(note, holders->list.items[0]);
+    }
+    text_add(note, ". ");
+}
+
+static void add_explanation(struct text *note, struct run_times times, uint64_t sampled,
+                            const struct holders *holders)
+{
+    text_format(note, "The run took %s of wall time, %s user and %s system, and gmon sampled %s. ",
+                figure_time(times.wall).text, figure_time(times.cpu.user).text,
+                figure_time(times.cpu.system).text, figure_time(sampled).text);
+    for (size_t i = 0; i < MINIMUM(holders->list.count, MOST_NAMED); i++) {
+        text_add(note, i                       ? ", "
+                       : times.began_unwatched ? "Outside it, since attaching: "
+                                               : "Outside it: ");
+        add_holder(note, holders->list.items[i]);
+    }
+    text_add(note, holders->list.count ? ". " : "");
+    text_add(note, holders->were_sampled
+                       ? "The metric cpu-clock (-m cpu-clock) covers libraries too."
+                       : "Link with -static to bring shared libraries into gmon's range.");
+}
+
+void account_for_time(const struct gmon_session *session, struct run_times times)
+{
+    struct profile *profile = session->context->profile;
+    struct facts *facts = &profile->facts;
+    const uint64_t cpu = times.cpu.user + times.cpu.system, waiting = excess(times.wall, cpu);
+    fact_amount(facts, "run", "wall_time", times.wall, UNIT_SECONDS);
+    fact_amount(facts, "run", "user_time", times.cpu.user, UNIT_SECONDS);
+    fact_amount(facts, "run", "system_time", times.cpu.system, UNIT_SECONDS);
+    fact_amount(facts, "run", "waiting", waiting, UNIT_SECONDS);
+    if (!session->programs.count)
+        return;
+
+    uint64_t sampled = 0;
+    ARRAY_EACH (program, session->programs)
+        sampled += (*program)->sampled_time;
+    const uint64_t outside = excess(cpu, sampled);
+    struct holders holders = find_holders(session);
+    fact_amount(facts, "run", "sampled_by_gmon", sampled, UNIT_SECONDS);
+    fact_amount(facts, "run", "not_sampled_by_gmon", outside, UNIT_SECONDS);
+    fact_list_clear(facts, "run", "outside_the_executable");
+    for (size_t i = 0; i < MINIMUM(holders.list.count, MOST_LISTED); i++)
+        fact_list_add(facts, "run", "outside_the_executable", "%s %s", holders.list.items[i].module,
+                      figure_time(holders.list.items[i].time).text);
+
+    /* Anything less is within the noise of sampling at 100 Hz. */
+    const bool misses_cpu = outside > cpu / 20 + 30 * MILLISECOND;
+    if (misses_cpu || waiting > times.wall / 5 + 100 * MILLISECOND) {
+        struct text note = {0};
+        add_headline(&note, profile->modules.items[session->programs.items[0]->module].name,
+                     misses_cpu ? outside : 0, waiting, &holders);
+        add_explanation(&note, times, sampled, &holders);
+        note_set(&profile->notes, NOTE_UNSAMPLED, "gmon", "%s", text_string(&note));
+        text_free(&note);
+    } else {
+        note_withdraw(&profile->notes, NOTE_UNSAMPLED, "gmon");
+    }
+    ARRAY_FREE(holders.list);
+}

@@ -1,0 +1,53 @@
+/* ledger.h - all the gmon data of a live target, from memory and from files: each part is counted
+ * once, and kept for --save. */
+#ifndef PROFTUI_LEDGER_H
+#define PROFTUI_LEDGER_H
+
+#include "live/tree.h"
+#include "load/gmon/session.h"
+
+#define PREFIX_VARIABLE "GMON_OUT_PREFIX"
+
+struct kept_recording {
+    int64_t pid;
+    struct gmon_recording recording;
+};
+
+/* Start with only the first two fields set. */
+struct ledger {
+    struct gmon_session *session;
+    bool keeps_recordings;
+    ARRAY(struct kept_recording) kept;
+    struct idmap settled_files; /* by file_version: old ones, and those already accounted for */
+    struct idmap waiting_files; /* seen once, and perhaps still being written */
+    struct idmap followed_pids;
+    bool read_any_process;
+};
+
+/* Changes when the file is rewritten. 0 if there is none. */
+uint64_t file_version(const char *path);
+
+/* Adds a recording at link-time addresses to the profile. */
+void ledger_add(struct gmon_program *program, thread_id thread, uint64_t time,
+                const struct gmon_recording *recording);
+/* Takes over the recording, and leaves it empty. */
+void ledger_keep(struct ledger *ledger, int64_t pid, struct gmon_recording *recording);
+/* Reads a file into an empty recording, at link-time addresses, unless it was accounted for. NULL
+ * if it cannot be used. `executable` is NULL when unknown: then a failure gets a note. */
+struct gmon_program *ledger_read(struct ledger *ledger, const char *path, struct binary *executable,
+                                 struct gmon_recording *recording);
+/* The file, as it is now, will never join. */
+void ledger_settle_file(struct ledger *ledger, const char *path);
+
+enum ledger_scan { SCAN_BEFORE_START, SCAN_WHILE_RUNNING, SCAN_AT_END };
+
+/* Adds the files of processes that we never saw: ranks on other hosts, and very short runs. They
+ * are PREFIX.PID or, with no prefix, gmon.out. */
+void ledger_scan(struct ledger *ledger, const char *prefix, enum ledger_scan when,
+                 const struct tree *tree);
+
+/* Writes gmon.out or, for several processes, gmon.out.PID. */
+bool ledger_save(const struct ledger *ledger, const char *folder, struct error *error);
+void ledger_free(struct ledger *ledger);
+
+#endif

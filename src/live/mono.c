@@ -1,0 +1,298 @@
+#include "live/mono.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+#include "live/ledger.h"
+#include "load/reader.h"
+
+#define FLUSH_INTERVAL (150 * MILLISECOND)
+
+enum { SHORTEST_HEADER = 64, FLUSH_WAIT_MS = 100, RELEASE_STEP = 64 << 20 };
+
+struct mono {
+    struct load_context *context;
+    char *option, *path, *saved_path;
+    bool is_temporary;
+    uint64_t old_version; /* of a file that an earlier run left at the path */
+    pid_t pid;
+    struct reader *reader;
+    bool has_ended, is_read;
+    int port, socket, writable_fd;
+    uint64_t next_flush, released;
+};
+
+/* ---- Options ---- */
+
+/* NULL for samples. Stacks are as deep as the profiler allows. */
+static const char *events_for(const char *metric)
+{
+    static const struct {
+        const char *metric, *events;
+    } table[] = {
+        {"time", "calls,calldepth=10000"},
+        {"calls", "calls,calldepth=10000"},
+        {"alloc-bytes", "alloc"},
+        {"alloc-count", "alloc"},
+        {"throws", "exception"},
+        {"lock-wait", "monitor"},
+    };
+    for (size_t i = 0; metric && i < COUNT_OF(table); i++)
+        if (strcmp(metric, table[i].metric) == 0)
+            return table[i].events;
+    return NULL;
+}
+
+bool mono_is_wanted(const struct target_options *options)
+{
+    static const char *const names[] = {"mono", "mono-sgen", "mono-boehm", "mono32", "mono64"};
+    if (options->metric && strcmp(options->metric, "cpu-clock") == 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(base_name(options->command[0]), names[i]) == 0)
+            return true;
+    return false;
+}
+
+/* What follows --profile=log among Mono's own arguments, or NULL. */
+static const char *given_options(char *const *command)
+{
+    static const char start[] = "--profile=log";
+    for (command++; *command && !ends_with(*command, ".exe"); command++)
+        if (starts_with(*command, start))
+            return *command + strlen(start);
+    const char *variable = getenv("MONO_ENV_OPTIONS");
+    const char *found = variable ? strstr(variable, start) : NULL;
+    return found ? found + strlen(start) : NULL;
+}
+
+static char *given_output(const char *options)
+{
+    const char *name = strstr(options, "output=");
+    if (!name)
+        return copy_string("output.mlpd");
+    name += strlen("output=");
+    if (*name == '"' || *name == '\'')
+        return copy_string_n(name + 1, strcspn(name + 1, (char[]){*name, 0}));
+    return copy_string_n(name, strcspn(name, ","));
+}
+
+static bool use_given_options(struct mono *mono, const char *options, struct error *error)
+{
+    mono->path = given_output(options);
+    if (strchr("|#", mono->path[0]) || strstr(mono->path, "%t") || strstr(options, ",report") ||
+        starts_with(options, ":report"))
+        return fail(error, "Mono's options send its profile where proftui cannot follow. Give it "
+                           "output=FILE, or leave --profile out.");
+    return true;
+}
+
+static bool choose_options(struct mono *mono, const struct target_options *options,
+                           struct error *error)
+{
+    const char *folder = getenv("TMPDIR");
+    mono->is_temporary = !mono->saved_path;
+    mono->path = mono->saved_path
+                     ? copy_string(mono->saved_path)
+                     : format_string("%s/proftui-XXXXXX", folder && *folder ? folder : "/tmp");
+    if (mono->is_temporary) {
+        const int fd = mkostemp(mono->path, O_CLOEXEC);
+        mono->is_temporary = fd >= 0;
+        if (fd < 0)
+            return fail(error, "Mono has nowhere to record. %s: %s. Set TMPDIR, or use --save.",
+                        mono->path, strerror(errno));
+        close(fd);
+    }
+    /* Samples on the CPU clock are held back until exit, so these are on the wall clock. */
+    const char *events = events_for(options->metric);
+    char *sampling = format_string("sample-real=%u", options->frequency);
+    mono->option = format_string("--profile=log:%s,maxframes=32,output=\"%s\"",
+                                 events ? events : sampling, mono->path);
+    free(sampling);
+    return true;
+}
+
+struct mono *mono_prepare(struct load_context *context, const struct target_options *options,
+                          struct error *error)
+{
+    struct mono *mono = allocate(sizeof *mono);
+    *mono = (struct mono){.context = context, .socket = -1, .writable_fd = -1};
+    if (options->save_folder)
+        mono->saved_path = format_string("%s/output.mlpd", options->save_folder);
+    const char *given = given_options(options->command);
+    if (!(given ? use_given_options(mono, given, error) : choose_options(mono, options, error))) {
+        mono_free(mono);
+        return NULL;
+    }
+    mono->old_version = file_version(mono->path);
+    return mono;
+}
+
+const char *mono_option(const struct mono *mono)
+{
+    return mono->option;
+}
+
+void mono_started(struct mono *mono, pid_t pid)
+{
+    mono->pid = pid;
+    const char *mark = strstr(mono->path, "%p");
+    if (!mark)
+        return;
+    char *path = format_string("%.*s%d%s", (int)(mark - mono->path), mono->path, pid, mark + 2);
+    free(mono->path);
+    mono->path = path;
+}
+
+/* ---- The command port ---- */
+
+static uint64_t header_number(const struct mono *mono, const char *key)
+{
+    ARRAY_EACH (fact, mono->context->profile->facts.list)
+        if (strcmp(fact->section, "header") == 0 && strcmp(fact->key, key) == 0)
+            return fact->number;
+    return 0;
+}
+
+/* A port number means nothing unless the header is that of our own, running, Mono. */
+static void connect_to_port(struct mono *mono)
+{
+    if (mono->port || header_number(mono, "pid") != (uint64_t)mono->pid ||
+        !(mono->port = (int)header_number(mono, "port")))
+        return;
+    note_set(&mono->context->profile->notes, NOTE_OPEN_PORT, "",
+             "Mono's profiler listens on TCP port %d while the program runs. It does so on every "
+             "interface, with no password, and takes requests for heap shots. On an open network, "
+             "block that port.",
+             mono->port);
+    if (mono->has_ended)
+        return;
+    const struct sockaddr_in address = {.sin_family = AF_INET,
+                                        .sin_port = htons((uint16_t)mono->port),
+                                        .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    mono->socket = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    /* If it fails, so do the sends, and Mono's own flush each second has to do. */
+    (void)connect(mono->socket, (const struct sockaddr *)&address, sizeof address);
+}
+
+/* Any byte makes its threads write what they hold. */
+static bool ask_for_flush(struct mono *mono)
+{
+    mono->next_flush = monotonic_now() + FLUSH_INTERVAL;
+    return !mono->has_ended && send(mono->socket, "\n", 1, MSG_NOSIGNAL) == 1;
+}
+
+void mono_flush(struct mono *mono)
+{
+    if (ask_for_flush(mono))
+        poll(NULL, 0, FLUSH_WAIT_MS);
+}
+
+/* ---- The file ---- */
+
+static void open_file(struct mono *mono)
+{
+    struct stat status;
+    const int fd = file_version(mono->path) == mono->old_version ? -1 : open_regular(mono->path, &status);
+    if (fd < 0)
+        return;
+    if (status.st_size < (mono->has_ended ? 1 : SHORTEST_HEADER)) {
+        close(fd);
+        return;
+    }
+    struct load_options *options = &mono->context->options;
+    const bool usual = options->follow;
+    options->follow = !mono->has_ended;
+    mono->reader = reader_open(
+        mono->context, input_from_fd(fd, mono->is_temporary ? "Mono's log" : mono->path), NULL);
+    options->follow = usual;
+    /* Both of us have it open, so from now on nothing is left behind however we end. */
+    if (mono->is_temporary) {
+        mono->writable_fd = open(mono->path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
+        unlink(mono->path);
+    }
+}
+
+/* A log of calls grows by many megabytes a second. What has been read goes back to the disk. */
+static void release_space(struct mono *mono)
+{
+    const uint64_t read = input_file_offset(reader_input(mono->reader));
+    if (mono->writable_fd < 0 || read - mono->released < RELEASE_STEP)
+        return;
+    fallocate(mono->writable_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, (off_t)read);
+    mono->released = read;
+}
+
+bool mono_step(struct mono *mono)
+{
+    struct notes *notes = &mono->context->profile->notes;
+    if (!mono->reader)
+        open_file(mono);
+    if (!mono->reader && mono->has_ended)
+        note_set(notes, NOTE_LIVE_LIMITED, "mono",
+                 "Mono wrote no profile. See its own output for why. Its log profiler is a package "
+                 "of its own: on Debian, mono-profiler.");
+    if (!mono->reader || mono->is_read)
+        return false;
+    struct error error;
+    const enum step step = reader_step(mono->reader, &error);
+    mono->is_read = step == STEP_DONE || step == STEP_FAILED;
+    if (step == STEP_FAILED)
+        note_set(notes, NOTE_LIVE_LIMITED, "mono", "Mono's profile cannot be read. %s", error.text);
+    release_space(mono);
+    connect_to_port(mono);
+    if (step == STEP_WAITING && monotonic_now() >= mono->next_flush)
+        ask_for_flush(mono);
+    return step == STEP_MORE;
+}
+
+void mono_ended(struct mono *mono)
+{
+    mono->has_ended = true;
+    if (mono->reader)
+        reader_stop_following(mono->reader);
+}
+
+void mono_settle(struct mono *mono)
+{
+    if (mono->reader && !mono->is_read)
+        reader_settle(mono->reader, SETTLE_PROGRESS);
+}
+
+bool mono_save(const struct mono *mono, struct error *error)
+{
+    if (!mono->saved_path || !mono->reader ||
+        file_version(mono->saved_path) == file_version(mono->path))
+        return true;
+    const int fd = open(mono->saved_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    ssize_t copied = -1;
+    for (off_t offset = 0; fd >= 0 && copied;)
+        if ((copied = sendfile(fd, input_fd(reader_input(mono->reader)), &offset, 1 << 30)) < 0)
+            break;
+    if (fd >= 0 && close(fd) == 0 && !copied)
+        return true;
+    return fail(error, "%s: cannot save it: %s. Mono's own copy is %s.", mono->saved_path,
+                strerror(errno), mono->path);
+}
+
+void mono_free(struct mono *mono)
+{
+    if (!mono)
+        return;
+    if (mono->is_temporary && !mono->reader)
+        unlink(mono->path);
+    reader_close(mono->reader);
+    if (mono->socket >= 0)
+        close(mono->socket);
+    if (mono->writable_fd >= 0)
+        close(mono->writable_fd);
+    free(mono->option);
+    free(mono->path);
+    free(mono->saved_path);
+    free(mono);
+}
