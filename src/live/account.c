@@ -64,7 +64,8 @@ static void add_headline(struct text *note, const char *name, uint64_t outside, 
         return;
     }
     text_format(note, "%s more CPU time was spent outside %s", figure_time(outside).text, name);
-    if (holders->list.count && note->length + strlen(holders->list.items[0].module) < NOTE_LINE - 12) {
+    if (holders->list.count &&
+        note->length + strlen(holders->list.items[0].module) < NOTE_LINE - 12) {
         text_add(note, ": ");
         add_holder(note, holders->list.items[0]);
     }

@@ -35,12 +35,12 @@ enum counters_result counters_find(pid_t pid, struct binary *executable, struct 
         return errno == EPERM || errno == EACCES ? COUNTERS_DENIED : COUNTERS_MISSING;
     struct counters *counters = *found = allocate_zeroed(1, sizeof *counters);
     counters->place = place;
-    counters->histogram = (struct gmon_histogram){
-        .low = place.fields[GMON_LOWPC] - place.bias,
-        .high = place.fields[GMON_HIGHPC] - place.bias,
-        .bin_count = (uint32_t)(place.fields[GMON_KCOUNTSIZE] / 2),
-        .rate = GMON_USUAL_RATE,
-        .unit = "seconds"};
+    counters->histogram =
+        (struct gmon_histogram){.low = place.fields[GMON_LOWPC] - place.bias,
+                                .high = place.fields[GMON_HIGHPC] - place.bias,
+                                .bin_count = (uint32_t)(place.fields[GMON_KCOUNTSIZE] / 2),
+                                .rate = GMON_USUAL_RATE,
+                                .unit = "seconds"};
     counters->raw_bins = allocate_zeroed(counters->histogram.bin_count, sizeof(uint16_t));
     return COUNTERS_READ;
 }
@@ -89,8 +89,9 @@ static bool copy_bins(const struct counters *counters, struct copy *copy)
     for (uint32_t first = 0; first < bin_count; first += COUNT_OF(chunk)) {
         const uint32_t count = MINIMUM(bin_count - first, (uint32_t)COUNT_OF(chunk));
         const uint16_t *old = counters->raw_bins + first;
-        if (!gmonparam_copy(&counters->place, counters->place.fields[GMON_KCOUNT] + 2 * (uint64_t)first,
-                            chunk, 2 * (size_t)count))
+        if (!gmonparam_copy(&counters->place,
+                            counters->place.fields[GMON_KCOUNT] + 2 * (uint64_t)first, chunk,
+                            2 * (size_t)count))
             return false;
         for (uint32_t run = 0; run < count; run += BINS_PER_RUN) {
             const uint32_t end = MINIMUM(run + BINS_PER_RUN, count);
@@ -150,7 +151,8 @@ static bool take_entries(struct counters *counters, const struct copy *copy, boo
     if (copy->entry_count < counters->entries.count)
         return false;
     ARRAY_EXTEND(counters->entries, copy->entry_count);
-    struct cursor c = cursor_over(copy->entries, copy->entry_count * 3 * word, counters->place.order);
+    struct cursor c =
+        cursor_over(copy->entries, copy->entry_count * 3 * word, counters->place.order);
     cursor_take(&c, 3 * word);
     for (size_t i = 1; i < copy->entry_count; i++) {
         struct entry *entry = &counters->entries.items[i];
@@ -275,7 +277,8 @@ static bool arcs_follow(const struct counters *counters, const struct gmon_recor
     size_t followed = 0;
     for (size_t i = 0; i < file->arcs.count; i++) {
         const struct gmon_arc *arc = &file->arcs.items[i];
-        const uint32_t id = entry_of_arc[i] = idmap_get(&entry_ids, hash_pair(arc->from, arc->self));
+        const uint32_t id = entry_of_arc[i] =
+            idmap_get(&entry_ids, hash_pair(arc->from, arc->self));
         followed +=
             id != NO_ID && (uint32_t)(arc->count - counters->entries.items[id].count) <= INT32_MAX;
     }
@@ -302,10 +305,12 @@ bool counters_conclude(struct counters *counters, const struct gmon_recording *f
         for (size_t i = 0; i < file->arcs.count; i++) {
             const struct gmon_arc *arc = &file->arcs.items[i];
             if (entry_of_arc[i] == NO_ID)
-                ARRAY_PUSH(counters->entries, (struct entry){.from = arc->from + counters->place.bias,
-                                                             .self = arc->self + counters->place.bias});
-            struct entry *entry = entry_of_arc[i] == NO_ID ? &ARRAY_LAST(counters->entries)
-                                                           : &counters->entries.items[entry_of_arc[i]];
+                ARRAY_PUSH(counters->entries,
+                           (struct entry){.from = arc->from + counters->place.bias,
+                                          .self = arc->self + counters->place.bias});
+            struct entry *entry = entry_of_arc[i] == NO_ID
+                                      ? &ARRAY_LAST(counters->entries)
+                                      : &counters->entries.items[entry_of_arc[i]];
             entry->count += (uint32_t)(arc->count - entry->count);
         }
         pass_entries(counters, news);
@@ -321,7 +326,8 @@ void counters_totals(const struct counters *counters, struct gmon_recording *tot
     begin_recording(counters, totals);
     ARRAY_EACH (bin, counters->bins)
         if (bin->total > bin->inherited)
-            ARRAY_PUSH(totals->bins, (struct gmon_bin){0, bin->index, bin->total - bin->inherited, 0});
+            ARRAY_PUSH(totals->bins,
+                       (struct gmon_bin){0, bin->index, bin->total - bin->inherited, 0});
     ARRAY_EACH (entry, counters->entries)
         if (entry->passed)
             ARRAY_PUSH(totals->arcs,

@@ -109,7 +109,8 @@ static pid_t pid_after(const char *name, const char *stem)
     if (!starts_with(name, stem) || name[length] != '.')
         return 0;
     const size_t digits = strspn(name + length + 1, "0123456789");
-    return digits < 10 && !name[length + 1 + digits] ? (pid_t)strtol(name + length + 1, NULL, 10) : 0;
+    return digits < 10 && !name[length + 1 + digits] ? (pid_t)strtol(name + length + 1, NULL, 10)
+                                                     : 0;
 }
 
 void ledger_scan(struct ledger *ledger, const char *prefix, enum ledger_scan when,

@@ -35,12 +35,9 @@ static const char *events_for(const char *metric)
     static const struct {
         const char *metric, *events;
     } table[] = {
-        {"time", "calls,calldepth=10000"},
-        {"calls", "calls,calldepth=10000"},
-        {"alloc-bytes", "alloc"},
-        {"alloc-count", "alloc"},
-        {"throws", "exception"},
-        {"lock-wait", "monitor"},
+        {"time", "calls,calldepth=10000"}, {"calls", "calls,calldepth=10000"},
+        {"alloc-bytes", "alloc"},          {"alloc-count", "alloc"},
+        {"throws", "exception"},           {"lock-wait", "monitor"},
     };
     for (size_t i = 0; metric && i < COUNT_OF(table); i++)
         if (strcmp(metric, table[i].metric) == 0)
@@ -198,19 +195,19 @@ void mono_flush(struct mono *mono)
 static void open_file(struct mono *mono)
 {
     struct stat status;
-    const int fd = file_version(mono->path) == mono->old_version ? -1 : open_regular(mono->path, &status);
+    const int fd =
+        file_version(mono->path) == mono->old_version ? -1 : open_regular(mono->path, &status);
     if (fd < 0)
         return;
     if (status.st_size < (mono->has_ended ? 1 : SHORTEST_HEADER)) {
         close(fd);
         return;
     }
-    struct load_options *options = &mono->context->options;
-    const bool usual = options->follow;
-    options->follow = !mono->has_ended;
+    mono->context->options.follow = true;
     mono->reader = reader_open(
         mono->context, input_from_fd(fd, mono->is_temporary ? "Mono's log" : mono->path), NULL);
-    options->follow = usual;
+    if (mono->has_ended)
+        reader_stop_following(mono->reader);
     /* Both of us have it open, so from now on nothing is left behind however we end. */
     if (mono->is_temporary) {
         mono->writable_fd = open(mono->path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);

@@ -14,8 +14,8 @@ struct cpu_time {
 
 struct process_state {
     pid_t parent;
-    bool has_ended;      /* and waits to be reaped */
-    bool is_fork;        /* it has not called exec, so it runs a copy of its parent */
+    bool has_ended; /* and waits to be reaped */
+    bool is_fork;   /* it has not called exec, so it runs a copy of its parent */
     long thread_count;
     uint64_t start;      /* since boot; tells apart processes that get the same pid */
     struct cpu_time cpu; /* with that of the children that it has reaped */

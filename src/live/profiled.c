@@ -95,7 +95,8 @@ static void learn_rank(struct profiled *profiled, pid_t pid, const struct text *
         const char *rank = procfs_variable(environment, variables[i]);
         /* One that we have too was only inherited, from a batch job. */
         if (rank && !getenv(variables[i])) {
-            idmap_put(&profiled->ranks, (uint64_t)pid, (uint32_t)strtol(rank, NULL, 10) & INT32_MAX);
+            idmap_put(&profiled->ranks, (uint64_t)pid,
+                      (uint32_t)strtol(rank, NULL, 10) & INT32_MAX);
             return;
         }
     }
@@ -110,7 +111,8 @@ static struct profiled_process *meet(struct profiled *profiled, pid_t pid, const
                                          .kind = kind_of(profiled, executable, version),
                                          .first_seen = monotonic_now(),
                                          .thread = NO_ID};
-    if (process->kind != NOT_PROFILED && !(process->executable = open_executable(profiled, process)))
+    if (process->kind != NOT_PROFILED &&
+        !(process->executable = open_executable(profiled, process)))
         process->kind = NOT_PROFILED;
     return process;
 }
@@ -227,9 +229,10 @@ static void note_denial(struct profiled *profiled, const struct profiled_process
     else if (level > 1)
         advice = "Yama's ptrace_scope forbids it: at 2 it takes CAP_SYS_PTRACE, and at 3 nothing "
                  "helps.";
-    note_set(&context_of(profiled)->profile->notes, NOTE_LIVE_LIMITED, "memory",
-             "No permission to read the -pg counters of %s. %s Its gmon.out is added when it exits.",
-             base_name(binary_path(process->executable)), advice);
+    note_set(
+        &context_of(profiled)->profile->notes, NOTE_LIVE_LIMITED, "memory",
+        "No permission to read the -pg counters of %s. %s Its gmon.out is added when it exits.",
+        base_name(binary_path(process->executable)), advice);
     text_free(&scope);
 }
 

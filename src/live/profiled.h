@@ -8,13 +8,13 @@
 /* Start with only the ledger set. */
 struct profiled {
     struct ledger ledger;
-    bool is_attaching; /* what is found now was counted at times unknown */
-    size_t running;    /* how many there were at the last look */
+    bool is_attaching;   /* what is found now was counted at times unknown */
+    size_t running;      /* how many there were at the last look */
     uint64_t unfinished; /* how many ended with no file */
     struct idmap ranks;  /* MPI's, by pid */
 
     uint64_t round;
-    struct idmap executable_kinds; /* by file_version */
+    struct idmap executable_kinds;               /* by file_version */
     ARRAY(struct profiled_process *) just_ended; /* a fork that is found next may be theirs */
 };
 

@@ -269,11 +269,11 @@ static void note_outcome(struct target *target)
 {
     struct profile *profile = target->context->profile;
     const struct target_status status = target->status;
-    char *outcome = status.state == TARGET_EXITED
-                        ? format_string("exited with status %d", status.code)
-                    : status.state == TARGET_KILLED
-                        ? format_string("was ended by signal %d (%s)", status.code, strsignal(status.code))
-                        : copy_string(status.state == TARGET_GONE ? "ended" : "was left running");
+    char *outcome =
+        status.state == TARGET_EXITED ? format_string("exited with status %d", status.code)
+        : status.state == TARGET_KILLED
+            ? format_string("was ended by signal %d (%s)", status.code, strsignal(status.code))
+            : copy_string(status.state == TARGET_GONE ? "ended" : "was left running");
     fact_text(&profile->facts, "run", "outcome", "%s", outcome);
     if (target->profiled.unfinished)
         note_set(&profile->notes, NOTE_TRUNCATED, "gmon",

@@ -52,8 +52,8 @@ void tree_update(struct tree *tree)
         tree->members.items[kept++] = *member;
     }
     tree->members.count = kept;
-    tree->cpu = (struct cpu_time){MAXIMUM(cpu.user, tree->cpu.user),
-                                  MAXIMUM(cpu.system, tree->cpu.system)};
+    tree->cpu =
+        (struct cpu_time){MAXIMUM(cpu.user, tree->cpu.user), MAXIMUM(cpu.system, tree->cpu.system)};
 
     if (tree->keeper)
         add_children(tree, &known, tree->keeper, 1);

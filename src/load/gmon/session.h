@@ -11,7 +11,7 @@ struct gmon_session {
     struct load_context *context;
     ARRAY(struct gmon_program *) programs;
     ARRAY(struct binary *) expected; /* tried before any search */
-    bool has_histogram, is_cut; /* in any file */
+    bool has_histogram, is_cut;      /* in any file */
     /* A live target can tell more about missing time and data, and writes those notes itself. */
     bool is_live;
     bool symbols_are_read;

@@ -5,8 +5,8 @@
 static void put(FILE *out, struct gmon_layout layout, uint64_t value, size_t size)
 {
     for (size_t i = 0; i < size; i++)
-        putc_unlocked(
-            (uint8_t)(value >> 8 * (layout.order == BIG_ENDIAN_ORDER ? size - 1 - i : i)), out);
+        putc_unlocked((uint8_t)(value >> 8 * (layout.order == BIG_ENDIAN_ORDER ? size - 1 - i : i)),
+                      out);
 }
 
 /* Writes what the bins hold beyond `written`, and returns whether any holds more still. */
