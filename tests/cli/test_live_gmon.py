@@ -1,0 +1,204 @@
+"""Reading -pg processes while they run."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+
+import gmon_support
+from gmon_support import Gmon, calls_of, figures_of, gprof
+from live_support import LiveCase, is_running, metrics_of, wait_until
+from support import PROFTUI, Report, need, run
+
+
+class Launched(LiveCase):
+    def assert_equals_its_file(self, live, *paths):
+        self.assertEqual(figures_of(live), figures_of(self.report(*paths)))
+        self.assertFalse({"truncated", "live-limited"} & set(live.codes()), live["notes"])
+
+    def test_a_normal_end_equals_its_gmon_out(self):
+        live = self.watch("first 300 count 12345 second 200 count 5")
+        self.assertEqual(live.row("counted")["calls"], 12350)
+        self.assertEqual(metrics_of(live)[:2], ["time", "calls"])
+        self.assert_equals_its_file(live, "gmon.out", self.acts)
+
+    def test_other_ways_to_link(self):
+        for flag in ["-static", "-static-pie", "-no-pie", "-fuse-ld=gold"]:
+            with self.subTest(flag):
+                program = self.build(f"acts{flag}", "-pg", flag)
+                live = self.watch("first 50 count 77 sleep 400 signal 9", program=program)
+                self.assertEqual(live.row("counted")["calls"], 77)
+
+    def test_a_32_bit_program(self):
+        need("i686-linux-gnu-gcc")
+        program = self.build("acts32", "-pg", "-static", compiler="i686-linux-gnu-gcc")
+        try:
+            run(program, cwd=self.dir)
+        except OSError:
+            self.skipTest("the kernel runs no 32-bit programs")
+        live = self.watch("first 50 count 77 sleep 400 signal 9", program=program)
+        self.assertEqual(live.row("counted")["calls"], 77)
+
+    def test_a_run_too_short_to_be_seen(self):
+        for _ in range(3):
+            self.assertEqual(self.watch("count 9").row("counted")["calls"], 9)
+
+    def test_the_file_is_followed_into_another_folder(self):
+        (self.dir / "work").mkdir()
+        live = self.watch("cd work first 300 count 3")
+        self.assert_equals_its_file(live, "work/gmon.out", self.acts)
+
+    def test_a_kill_keeps_the_last_snapshot_and_ignores_an_old_file(self):
+        run(self.acts, "first", 400, "count", 999, "sleep", 1, cwd=self.dir)
+        live = self.watch("first 200 count 500 sleep 500 signal 9", "--save", "kept/run")
+        self.assertEqual((live.row("counted")["calls"], live.row("first")["calls"]), (500, 40))
+        self.assertIn("without a gmon.out", live.note("truncated"))
+        theirs = gprof(self.acts, self.dir / "kept/run/gmon.out")
+        self.assertEqual(calls_of(live), {name: e.calls for name, e in theirs.items() if e.calls})
+        self.assertAlmostEqual(live.row("first")["self"], theirs["first"].self, delta=0.021)
+
+    def test_samples_have_their_times(self):
+        report = self.watch("first 100 sleep 3000 second 100", "--time", "2.5-")
+        self.assertGreater(report.row("second")["self"], 0)
+        self.assertNotIn("first", report.names())
+
+    def test_forks_are_not_counted_twice(self):
+        script = "count 1000 first 100 sleep 300 fork second 200 sleep 400 join count 7"
+        for environment in [{}, {"GMON_OUT_PREFIX": "part"}]:
+            calls = calls_of(self.watch(script, env=environment))
+            self.assertEqual((calls["counted"], calls["first"], calls["second"]), (1007, 20, 40))
+
+    def test_a_daemon_is_followed_to_its_end(self):
+        calls = calls_of(self.watch("count 1000 sleep 300 daemon second 600"))
+        self.assertEqual((calls["counted"], calls["second"]), (1000, 120))
+
+    def test_exec_starts_afresh(self):
+        for program in [self.acts, self.build("successor", "-pg", "-O1", "-fno-inline")]:
+            report = self.watch(f"count 30 sleep 400 exec {program} count 400 sleep 200")
+            counted = [row["calls"] for row in report["rows"] if row["name"] == "counted"]
+            self.assertEqual(sum(counted), 430)
+
+    def test_programs_below_a_script(self):
+        script = f"{self.acts} first 200 count 5; {self.acts} second 200 count 6"
+        calls = calls_of(self.report("--", "sh", "-c", script))
+        self.assertEqual((calls["counted"], calls["first"], calls["second"]), (11, 40, 40))
+
+    def test_wrapped_bins_are_unwrapped(self):
+        program = self.build("wraps", "-pg", "-static", source="wraps.c")
+        live = self.watch("", "--save", "kept", program=program)
+        self.assertEqual(max(Gmon.read(self.dir / "gmon.out").bins), 90000 % 65536)
+        self.assertEqual(live.row("credited")["self_samples"], 90000)
+        self.assertEqual(self.report("kept/gmon.out", program).row("credited")["self"], 900)
+        flat = run("gprof", "-b", "-p", program, self.dir / "kept/gmon.out").stdout
+        self.assertAlmostEqual(float(re.search(r"([\d.]+) +credited", flat)[1]), 900, delta=3)
+
+    def test_a_full_table_of_arcs_is_reported(self):
+        calls = "".join(f"for (int i = 0; i < 60; i++) table[i]();" for _ in range(30))
+        source = self.write(
+            "full.c",
+            "#include <unistd.h>\n"
+            + "".join(f"void f{i}(void) {{}}\n" for i in range(60))
+            + f"void (*table[])(void) = {{{', '.join(f'f{i}' for i in range(60))}}};\n"
+            + f"int main(void) {{ {calls} for (int i = 0; i < 20; i++) usleep(20000); }}",
+        )
+        live = self.watch("", program=self.build("full", "-pg", source=source))
+        self.assertIn("table of calls", live.note("live-limited"))
+        self.assertGreater(live.row("f0")["calls"], 0)
+
+    def test_the_missing_time_is_accounted_for(self):
+        self.need_sampler()
+        report = self.watch("first 200 library 600 sleep 300", view="info")
+        self.assertRegex(report.note("unsampled"), r"outside acts: libc\.so\.6.*wall.*user.*system")
+        facts = report["info"]["run"]
+        self.assertGreater(facts["wall_time"], 1.1)
+        self.assertAlmostEqual(facts["user_time"] + facts["system_time"], 0.85, delta=0.15)
+        self.assertGreater(facts["not_sampled_by_gmon"], facts["sampled_by_gmon"])
+        self.assertRegex(facts["outside_the_executable"][0], r"^libc\.so\.6 ")
+
+    def test_stacks_and_calls_share_their_functions(self):
+        self.need_sampler()
+        report = self.watch("first 200", "-m", "cpu-clock")
+        self.assertEqual(metrics_of(report), ["time", "calls", "cpu-clock"])
+        self.assertEqual(report.names().count("first"), 1)
+        self.assertEqual((report.names()[0], report["rows"][0]["calls"]), ("first", 40))
+
+
+class Limits(LiveCase):
+    def without(self, call, script):
+        forbid = self.build("forbid", source="forbid.c")
+        command = [forbid, call, PROFTUI, "-r", "flat", "--format", "json", "--", self.acts]
+        return Report(json.loads(run(*command, *script.split(), cwd=self.dir).stdout))
+
+    def test_without_the_sampler(self):
+        report = self.without("perf_event_open", "first 100 count 8")
+        self.assertEqual(metrics_of(report), ["time", "calls"])
+        self.assertIn("cannot be sampled", report.note("live-limited"))
+        self.assertEqual(report.row("counted")["calls"], 8)
+
+    def test_without_its_memory_the_file_is_used(self):
+        report = self.without("process_vm_readv", "first 200 count 8")
+        self.assertIn("No permission", report.note("live-limited"))
+        self.assertEqual(figures_of(report), figures_of(self.report("gmon.out", self.acts)))
+
+    def test_counters_that_are_not_there(self):
+        program = self.build("unlinked", source=self.build("acts.o", "-pg", "-c"))
+        report = self.watch("first 50 sleep 2400", program=program, view="info")
+        self.assertIn("linked with -pg", report.note("live-limited"))
+
+
+class Attached(LiveCase):
+    def test_attaching_leaves_it_running(self):
+        target = self.start(self.acts, *"first 100 count 42 touch ready await never".split())
+        self.await_file("ready")
+        report = self.report("-p", target.pid, "--duration", 0.3)
+        self.assertEqual((report.row("counted")["calls"], report.row("first")["calls"]), (42, 20))
+        self.assertTrue(is_running(target.pid))
+        target.terminate()
+        self.assertEqual(target.wait(), -signal.SIGTERM)
+
+    def test_its_end_equals_its_gmon_out(self):
+        target = self.start(self.acts, *"first 100 touch ready await go second 100".split())
+        self.await_file("ready")
+        arguments = ["-r", "flat", "--format", "json", "--save", "kept", "-p", target.pid]
+        watcher = self.start(PROFTUI, *arguments, stdout=subprocess.PIPE)
+        self.await_file("kept")
+        wait_until(lambda: self.holds_open(watcher.pid, self.acts), "it has attached")
+        self.write("go", "")
+        live = json.loads(watcher.stdout.read())
+        self.assertEqual(figures_of(live), figures_of(self.report("gmon.out", self.acts)))
+
+    def holds_open(self, pid, path):
+        folder = f"/proc/{pid}/fd"
+        return any(os.path.realpath(f"{folder}/{fd}") == str(path) for fd in os.listdir(folder))
+
+    def test_a_program_that_was_deleted_since_it_started(self):
+        program = self.build("doomed", "-pg")
+        target = self.start(program, *"count 42 touch ready await never".split())
+        self.await_file("ready")
+        program.unlink()
+        report = self.report("-p", target.pid, "--duration", 0.1)
+        self.assertEqual(report.row("counted")["calls"], 42)
+
+
+class Ranks(LiveCase):
+    def test_mpi_ranks_are_labelled_and_keep_their_files(self):
+        need("mpicc.mpich", "mpiexec.mpich")
+        source = gmon_support.SOURCES / "ranks.c"
+        program = self.build("ranks", "-pg", source=source, compiler="mpicc.mpich")
+        command = ["-m", "calls", "--save", "kept", "--", "mpiexec.mpich", "-n", 3, program]
+        rows = self.report(*command, view="threads")["rows"]
+        ranks = {row["rank"]: row["total"] for row in rows if row["total"]}
+        self.assertEqual(ranks, {0: 10, 1: 20, 2: 30})
+        written, saved = (sorted(self.dir.glob(f"{at}gmon.out.*")) for at in ["", "kept/"])
+        self.assertEqual(len(written), 3)
+        self.assertEqual(
+            figures_of(self.report(*written, program)), figures_of(self.report(*saved, program))
+        )
+
+    def test_files_from_elsewhere_join_and_old_ones_do_not(self):
+        run(self.acts, "count", 100, cwd=self.dir)
+        (self.dir / "gmon.out").rename(self.dir / "rank.9000001")
+        script = f"{self.acts} count 3 sleep 200; cp rank.9000001 rank.9000002"
+        report = self.report("--", "sh", "-c", script, env={"GMON_OUT_PREFIX": "rank"})
+        self.assertEqual(report.row("counted")["calls"], 103)

@@ -1,0 +1,63 @@
+"""What the tests of live targets share."""
+
+import subprocess
+import time
+from pathlib import Path
+
+from support import PROGRAMS, Case, run
+
+SOURCES = PROGRAMS / "live"
+
+
+def wait_until(condition, what):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline, f"still waiting until {what}"
+        time.sleep(0.01)
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] not in "ZX"
+    except OSError:
+        return False
+
+
+def children_of(pid):
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    return [int(child) for path in lists for child in path.read_text().split()]
+
+
+def metrics_of(report):
+    return [metric["name"] for metric in report["metrics"]]
+
+
+class LiveCase(Case):
+    """`self.acts` is acts.c built with -pg, and `self.plain` the same without."""
+
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.acts = cls.build("acts", "-pg")
+        cls.plain = cls.build("plain")
+
+    @classmethod
+    def build(cls, name, *flags, source="acts.c", compiler="gcc"):
+        run(compiler, "-g", *flags, SOURCES / source, "-o", cls.shared / name)
+        return cls.shared / name
+
+    def watch(self, script, *arguments, program=None, **options):
+        return self.report(*arguments, "--", program or self.acts, *script.split(), **options)
+
+    def start(self, *command, **options):
+        process = subprocess.Popen([str(word) for word in command], cwd=self.dir, **options)
+        self.addCleanup(process.communicate)
+        self.addCleanup(process.kill)
+        return process
+
+    def await_file(self, name):
+        wait_until((self.dir / name).exists, f"{name} exists")
+
+    def need_sampler(self):
+        if "cpu-clock" not in metrics_of(self.watch("first 50", program=self.plain, view="info")):
+            self.skipTest("needs perf_event_open")

@@ -1,0 +1,124 @@
+/* Does what its arguments say, in order, so that a test can script a run.
+ *
+ *   first MS, second MS   spin in that function for so much CPU time, in calls of 5 ms
+ *   library MS            spin in libc
+ *   count N               call `counted` N times
+ *   sleep MS
+ *   fork                  the child does what follows, up to `join`; the parent waits there
+ *   daemon                the parent exits, and the child carries on
+ *   escape                leave a child in a session of its own, and print its pid
+ *   exec                  the rest of the arguments are a command
+ *   cd FOLDER, say TEXT, touch FILE, await FILE, signal NUMBER, exit STATUS
+ *   graceful, stubborn    exit normally on SIGTERM; ignore it
+ */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+static volatile long sink;
+
+#define SPIN_FOR(milliseconds, work)                                                \
+    for (const clock_t end = clock() + (milliseconds) * (CLOCKS_PER_SEC / 1000); \
+         clock() < end;)                                                            \
+        for (long i = 0; i < 200000; i++)                                           \
+    work
+
+void first(void)
+{
+    SPIN_FOR(5, sink += i);
+}
+
+void second(void)
+{
+    SPIN_FOR(5, sink -= i);
+}
+
+void counted(void)
+{
+    sink++;
+}
+
+void library(long milliseconds)
+{
+    static char block[1 << 20];
+    void *(*volatile fill)(void *, int, size_t) = memset;
+    SPIN_FOR(milliseconds, (fill(block, 1, sizeof block), i += 5000));
+}
+
+static void rest(long milliseconds)
+{
+    struct timespec left = {milliseconds / 1000, milliseconds % 1000 * 1000000};
+    while (nanosleep(&left, &left) != 0)
+        continue;
+}
+
+static void escape(void)
+{
+    const pid_t child = fork();
+    if (!child) {
+        setsid();
+        execlp("sleep", "sleep", "600", (char *)NULL);
+        _exit(1);
+    }
+    printf("%d\n", child);
+}
+
+static void act(const char *verb, const char *object)
+{
+    const long number = strtol(object, NULL, 10);
+    for (long i = 0; strcmp(verb, "first") == 0 && i < number / 5; i++)
+        first();
+    for (long i = 0; strcmp(verb, "second") == 0 && i < number / 5; i++)
+        second();
+    for (long i = 0; strcmp(verb, "count") == 0 && i < number; i++)
+        counted();
+    while (strcmp(verb, "await") == 0 && access(object, F_OK) != 0)
+        rest(5);
+    if (strcmp(verb, "library") == 0)
+        library(number);
+    else if (strcmp(verb, "sleep") == 0)
+        rest(number);
+    else if (strcmp(verb, "say") == 0)
+        puts(object);
+    else if (strcmp(verb, "touch") == 0)
+        fclose(fopen(object, "w"));
+    else if (strcmp(verb, "signal") == 0)
+        raise((int)number);
+    else if (strcmp(verb, "exit") == 0 || (strcmp(verb, "cd") == 0 && chdir(object) != 0))
+        exit((int)number);
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    setvbuf(stdout, NULL, _IONBF, 0);
+    for (char **word = argv + 1; *word; word++) {
+        if (strcmp(*word, "fork") == 0) {
+            if (fork() != 0) {
+                while (strcmp(*word, "join") != 0)
+                    word++;
+                wait(NULL);
+            }
+        } else if (strcmp(*word, "join") == 0 || (strcmp(*word, "daemon") == 0 && fork() != 0)) {
+            return 0;
+        } else if (strcmp(*word, "escape") == 0) {
+            escape();
+        } else if (strcmp(*word, "graceful") == 0) {
+            signal(SIGTERM, exit); /* NOLINT(bugprone-signal-handler): the spins hold no lock */
+        } else if (strcmp(*word, "stubborn") == 0) {
+            signal(SIGTERM, SIG_IGN);
+        } else if (strcmp(*word, "exec") == 0) {
+            /* The profiling timer survives an exec, and its signal would end the new program. */
+            signal(SIGPROF, SIG_IGN);
+            execv(word[1], word + 1);
+        } else if (strcmp(*word, "daemon") != 0) {
+            act(word[0], word[1]);
+            word++;
+        }
+    }
+    return 0;
+}
