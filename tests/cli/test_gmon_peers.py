@@ -24,7 +24,9 @@ class PeerCase(Case):
         self.assertTrue(shared or options)
         for name in shared:
             row, entry = ours.row(name), theirs[name]
-            self.assertAlmostEqual(row["self"], entry.self, delta=slack + entry.self / 200, msg=name)
+            self.assertAlmostEqual(
+                row["self"], entry.self, delta=slack + entry.self / 200, msg=name
+            )
             self.assertEqual(row["calls"] or 0, entry.calls, name)
             self.assertAlmostEqual(
                 row["total"], entry.total, delta=slack + entry.total / 200, msg=name
@@ -51,7 +53,9 @@ class Languages(PeerCase):
             with self.subTest(flag):
                 path = profile(self.dir / flag, flag, arguments=[1000])
                 self.assertEqual(calls_of(self.report(path)), COUNTS)
-                self.assertEqual(self.callers(path, "spin"), {"heavy": 210, "light": 70, "even": 11})
+                self.assertEqual(
+                    self.callers(path, "spin"), {"heavy": 210, "light": 70, "even": 11}
+                )
 
     def test_clang_and_lld(self):
         need("clang", "ld.lld")
@@ -62,7 +66,9 @@ class Languages(PeerCase):
         names = [f"f{i}" for i in range(40)]
         text = "volatile int sink; __attribute__((noipa)) void leaf(void) { sink++; }\n"
         for i, name in enumerate(names):
-            text += f"__attribute__((noipa)) void {name}(void) {{ leaf(); {'sink++;' * (i % 3)} }}\n"
+            text += (
+                f"__attribute__((noipa)) void {name}(void) {{ leaf(); {'sink++;' * (i % 3)} }}\n"
+            )
         text += "int main(void) { " + "".join(f"{name}();" for name in names) + " }"
         flags = ["-Os", "-mfentry", "-fno-optimize-sibling-calls"]
         path = profile(self.dir, *flags, source=self.write("tiny.c", text))
@@ -177,7 +183,9 @@ class Machines(PeerCase):
                 self.assertEqual(ours.names()[0], "spin")
                 theirs = gprof(folder / "prog", path, tool=f"{triple}-gprof")
                 self.assertAlmostEqual(ours.row("spin")["self"], theirs["spin"].self, delta=0.021)
-                self.assertAlmostEqual(ours.row("heavy")["total"], theirs["heavy"].total, delta=0.03)
+                self.assertAlmostEqual(
+                    ours.row("heavy")["total"], theirs["heavy"].total, delta=0.03
+                )
                 for name in ["spin", "even", "by_pointer"]:
                     self.assertEqual(self.callers(path, name), theirs[name].callers)
         self.assertIn("--force", self.refusal(path, self.dir / "-static/prog"))

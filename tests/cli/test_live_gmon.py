@@ -94,7 +94,7 @@ class Launched(LiveCase):
         self.assertAlmostEqual(float(re.search(r"([\d.]+) +credited", flat)[1]), 900, delta=3)
 
     def test_a_full_table_of_arcs_is_reported(self):
-        calls = "".join(f"for (int i = 0; i < 60; i++) table[i]();" for _ in range(30))
+        calls = "".join("for (int i = 0; i < 60; i++) table[i]();" for _ in range(30))
         source = self.write(
             "full.c",
             "#include <unistd.h>\n"

@@ -11,20 +11,20 @@ __attribute__((noinline)) static void scaled(long length, long step)
         sink += step;
 }
 
-__attribute__((noinline, noclone)) void tick(void)
+__attribute__((noinline)) void tick(void)
 {
     sink++;
 }
 
-#define LONG_WORK()               \
-    for (int i = 0; i < 3; i++) { \
-        tick();                   \
-        printf("%ld", sink);      \
-        printf("%d", one);        \
-        printf("%ld ", sink + i); \
-        printf("%d ", one + i);   \
-        printf("%ld;", sink * i); \
-        printf("%d;", one * i);   \
+#define LONG_WORK()                \
+    for (int i = 0; i < 3; i++) {  \
+        tick();                    \
+        printf("%ld", sink);       \
+        printf("%d", one);         \
+        printf("%ld ", sink + i);  \
+        printf("%d ", one + i);    \
+        printf("%ld;", sink *i);   \
+        printf("%d;", one *i);     \
         printf("%ld\n", sink - i); \
     }
 

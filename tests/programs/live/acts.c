@@ -21,10 +21,9 @@
 
 static volatile long sink;
 
-#define SPIN_FOR(milliseconds, work)                                                \
-    for (const clock_t end = clock() + (milliseconds) * (CLOCKS_PER_SEC / 1000); \
-         clock() < end;)                                                            \
-        for (long i = 0; i < 200000; i++)                                           \
+#define SPIN_FOR(milliseconds, work)                                                             \
+    for (const clock_t end = clock() + (milliseconds) * (CLOCKS_PER_SEC / 1000); clock() < end;) \
+        for (long i = 0; i < 200000; i++)                                                        \
     work
 
 void first(void)
