@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "live/ledger.h"
+#include "live/harvest.h"
 
 /* Anywhere, since it may follow `env` or `taskset`, or be inside `sh -c`. */
 static bool mentions_mpi_launcher(const char *word)

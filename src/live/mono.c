@@ -8,7 +8,7 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
-#include "live/ledger.h"
+#include "live/harvest.h"
 #include "load/reader.h"
 
 #define FLUSH_INTERVAL (150 * MILLISECOND)

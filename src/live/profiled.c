@@ -29,7 +29,7 @@ struct profiled_process {
 
 static struct load_context *context_of(const struct profiled *profiled)
 {
-    return profiled->ledger.session->context;
+    return profiled->harvest.session->context;
 }
 
 /* ---- Executables ---- */
@@ -62,7 +62,7 @@ void profiled_expect(struct profiled *profiled, const char *path)
                                 ? binaries_open(context_of(profiled)->binaries, real, &ignored)
                                 : NULL;
     if (binary)
-        ARRAY_PUSH(profiled->ledger.session->expected, binary);
+        ARRAY_PUSH(profiled->harvest.session->expected, binary);
     free(real);
 }
 
@@ -147,7 +147,7 @@ static char *coming_file(const struct profiled_process *process)
 static void add_news(struct profiled *profiled, struct profiled_process *process,
                      const struct gmon_recording *news)
 {
-    struct gmon_program *program = gmon_program_of(profiled->ledger.session, process->executable);
+    struct gmon_program *program = gmon_program_of(profiled->harvest.session, process->executable);
     struct profile *profile = program->profile;
     ARRAY_EACH (histogram, news->histograms)
         gmon_histogram_metric(program, histogram);
@@ -156,27 +156,27 @@ static void add_news(struct profiled *profiled, struct profiled_process *process
     if (process->thread == NO_ID)
         process->thread = profile_add_thread(profile, process->pid, UNKNOWN_NUMBER,
                                              profile->modules.items[program->module].name, NULL);
-    ledger_add(program, process->thread, profiled->is_attaching ? NO_TIME : monotonic_now(), news);
+    harvest_add(program, process->thread, profiled->is_attaching ? NO_TIME : monotonic_now(), news);
 }
 
 /* Adds whatever the file holds beyond what we have read. */
 static bool conclude_from_file(struct profiled *profiled, struct profiled_process *process,
                                bool is_fork)
 {
-    struct ledger *ledger = &profiled->ledger;
+    struct harvest *harvest = &profiled->harvest;
     struct gmon_recording file = {0}, news = {0};
     bool concluded = process->file && file_version(process->file) != process->file_version_before &&
-                     ledger_read(ledger, process->file, process->executable, &file);
+                     harvest_read(harvest, process->file, process->executable, &file);
     if (concluded && process->read_in_round) {
         concluded = counters_conclude(process->counters, &file, &news);
         add_news(profiled, process, &news);
     } else if (concluded && !is_fork) {
         add_news(profiled, process, &file);
-        ledger_keep(ledger, process->pid, &file);
+        harvest_keep(harvest, process->pid, &file);
     }
     if (concluded) {
-        ledger_settle_file(ledger, process->file);
-        ledger->read_any_process = true;
+        harvest_settle_file(harvest, process->file);
+        harvest->read_any_process = true;
     }
     gmon_recording_free(&file);
     gmon_recording_free(&news);
@@ -199,7 +199,7 @@ static void part_with(struct profiled *profiled, struct member *member, bool exp
     member->profiled = NULL;
     const bool concluded = conclude_from_file(profiled, process, member->state.is_fork);
     if (concluded || process->read_in_round)
-        idmap_put(&profiled->ledger.followed_pids, (uint64_t)process->pid, 0);
+        idmap_put(&profiled->harvest.followed_pids, (uint64_t)process->pid, 0);
     if (!process->read_in_round) {
         free_process(process);
         return;
@@ -208,7 +208,7 @@ static void part_with(struct profiled *profiled, struct member *member, bool exp
     if (process->thread != NO_ID || !member->state.is_fork) {
         struct gmon_recording totals = {0};
         counters_totals(process->counters, &totals);
-        ledger_keep(&profiled->ledger, process->pid, &totals);
+        harvest_keep(&profiled->harvest, process->pid, &totals);
     }
     process->ended_in_round = profiled->round;
     ARRAY_PUSH(profiled->just_ended, process);
@@ -302,7 +302,7 @@ static enum counters_result read_counters(struct profiled *profiled, const struc
         counters_look(process->counters, parent ? parent->counters : NULL, &news);
     if (result == COUNTERS_READ) {
         process->read_in_round = profiled->round;
-        profiled->ledger.read_any_process = true;
+        profiled->harvest.read_any_process = true;
         add_news(profiled, process, &news);
     }
     gmon_recording_free(&news);
@@ -387,7 +387,7 @@ void profiled_finish(struct profiled *profiled, struct tree *tree)
 
 void profiled_free(struct profiled *profiled)
 {
-    ledger_free(&profiled->ledger);
+    harvest_free(&profiled->harvest);
     idmap_free(&profiled->ranks);
     idmap_free(&profiled->executable_kinds);
     ARRAY_FREE(profiled->just_ended);

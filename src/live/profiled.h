@@ -3,11 +3,11 @@
 #ifndef PROFTUI_PROFILED_H
 #define PROFTUI_PROFILED_H
 
-#include "live/ledger.h"
+#include "live/harvest.h"
 
-/* Start with only the ledger set. */
+/* Start with only the harvest set. */
 struct profiled {
-    struct ledger ledger;
+    struct harvest harvest;
     bool is_attaching;   /* what is found now was counted at times unknown */
     size_t running;      /* how many there were at the last look */
     uint64_t unfinished; /* how many ended with no file */

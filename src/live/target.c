@@ -106,7 +106,7 @@ static bool run_command(struct target *target, const struct target_options *opti
     for (char *const *word = options->command + 1; *word; word++)
         if (access(*word, X_OK) == 0)
             profiled_expect(&target->profiled, *word);
-    ledger_scan(&target->profiled.ledger, command->gmon_prefix, SCAN_BEFORE_START, &target->tree);
+    harvest_scan(&target->profiled.harvest, command->gmon_prefix, SCAN_BEFORE_START, &target->tree);
 
     if (!launch_prepare(&target->launch, path, command->arguments.items, command->environment.items,
                         options->output_fd, error))
@@ -178,9 +178,9 @@ struct target *target_start(struct load_context *context, const struct target_op
     target->status.launched = options->command;
     target->launch.socket = -1;
     target->save_folder = options->save_folder ? copy_string(options->save_folder) : NULL;
-    target->profiled.ledger.session = gmon_session(context);
-    target->profiled.ledger.session->is_live = true;
-    target->profiled.ledger.keeps_recordings = options->save_folder;
+    target->profiled.harvest.session = gmon_session(context);
+    target->profiled.harvest.session->is_live = true;
+    target->profiled.harvest.keeps_recordings = options->save_folder;
     if ((options->command ? launch : attach)(target, options, error)) {
         fact_id(&context->profile->facts, "run", "pid", (uint64_t)target->status.pid);
         return target;
@@ -246,7 +246,7 @@ static void save(struct target *target, bool sampler_saved)
 {
     struct error *error = &target->save_error;
     const bool gmon_saved =
-        !target->save_folder || ledger_save(&target->profiled.ledger, target->save_folder, error);
+        !target->save_folder || harvest_save(&target->profiled.harvest, target->save_folder, error);
     const bool mono_saved = !target->mono || mono_save(target->mono, error);
     target->save_failed = !sampler_saved || !gmon_saved || !mono_saved;
 }
@@ -261,7 +261,7 @@ static void end_run(struct target *target)
         mono_ended(target->mono);
     profiled_finish(&target->profiled, &target->tree);
     if (target->status.launched)
-        ledger_scan(&target->profiled.ledger, target->command.gmon_prefix, SCAN_AT_END,
+        harvest_scan(&target->profiled.harvest, target->command.gmon_prefix, SCAN_AT_END,
                     &target->tree);
 }
 
@@ -319,7 +319,7 @@ enum step target_step(struct target *target)
             sampler_step(target->sampler);
         if (target->command.gmon_prefix && now >= target->scanning.due) {
             pace_begin(&target->scanning);
-            ledger_scan(&target->profiled.ledger, target->command.gmon_prefix, SCAN_WHILE_RUNNING,
+            harvest_scan(&target->profiled.harvest, target->command.gmon_prefix, SCAN_WHILE_RUNNING,
                         &target->tree);
             pace_end(&target->scanning, SCAN_INTERVAL, SCAN_SHARE);
         }
@@ -353,7 +353,7 @@ static void label_ranks(struct target *target)
 
 void target_settle(struct target *target)
 {
-    struct gmon_session *session = target->profiled.ledger.session;
+    struct gmon_session *session = target->profiled.harvest.session;
     struct profile *profile = target->context->profile;
     if (target->sampler && !target->is_finished)
         sampler_settle(target->sampler);

@@ -1,4 +1,4 @@
-#include "live/ledger.h"
+#include "live/harvest.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -13,28 +13,28 @@ uint64_t file_version(const char *path)
                      hash_pair(modified_time(&status), (uint64_t)status.st_size));
 }
 
-void ledger_add(struct gmon_program *program, thread_id thread, uint64_t time,
+void harvest_add(struct gmon_program *program, thread_id thread, uint64_t time,
                 const struct gmon_recording *recording)
 {
     gmon_add_bins(program, thread, time, recording, (struct gmon_slice){0, recording->bins.count});
     gmon_add_arcs(program, thread, time, recording, (struct gmon_slice){0, recording->arcs.count});
 }
 
-void ledger_keep(struct ledger *ledger, int64_t pid, struct gmon_recording *recording)
+void harvest_keep(struct harvest *harvest, int64_t pid, struct gmon_recording *recording)
 {
-    if (ledger->keeps_recordings)
-        ARRAY_PUSH(ledger->kept, (struct kept_recording){pid, *recording});
+    if (harvest->keeps_recordings)
+        ARRAY_PUSH(harvest->kept, (struct kept_recording){pid, *recording});
     else
         gmon_recording_free(recording);
     *recording = (struct gmon_recording){0};
 }
 
-void ledger_settle_file(struct ledger *ledger, const char *path)
+void harvest_settle_file(struct harvest *harvest, const char *path)
 {
-    idmap_put(&ledger->settled_files, file_version(path), 0);
+    idmap_put(&harvest->settled_files, file_version(path), 0);
 }
 
-static struct gmon_program *read_file(struct ledger *ledger, struct input *input,
+static struct gmon_program *read_file(struct harvest *harvest, struct input *input,
                                       struct binary *executable, struct gmon_recording *recording,
                                       struct error *error)
 {
@@ -46,26 +46,26 @@ static struct gmon_program *read_file(struct ledger *ledger, struct input *input
         return NULL;
     }
     if (!executable)
-        return gmon_bind(ledger->session, recording, input, error);
+        return gmon_bind(harvest->session, recording, input, error);
     if (!gmon_range_fits(recording, executable, &fit))
         return NULL;
     gmon_shift(recording, fit.bias);
-    return gmon_program_of(ledger->session, executable);
+    return gmon_program_of(harvest->session, executable);
 }
 
-struct gmon_program *ledger_read(struct ledger *ledger, const char *path, struct binary *executable,
+struct gmon_program *harvest_read(struct harvest *harvest, const char *path, struct binary *executable,
                                  struct gmon_recording *recording)
 {
-    if (idmap_get(&ledger->settled_files, file_version(path)) != NO_ID)
+    if (idmap_get(&harvest->settled_files, file_version(path)) != NO_ID)
         return NULL;
     const int fd = open_regular(path, NULL);
     if (fd < 0)
         return NULL;
     struct error error;
     struct input *input = input_from_fd(fd, path);
-    struct gmon_program *program = read_file(ledger, input, executable, recording, &error);
+    struct gmon_program *program = read_file(harvest, input, executable, recording, &error);
     input_close(input);
-    struct notes *notes = &ledger->session->context->profile->notes;
+    struct notes *notes = &harvest->session->context->profile->notes;
     if (!program && !executable)
         note_set(notes, NOTE_LIVE_LIMITED, path, "%s appeared, but is left out. %s",
                  base_name(path), error.text);
@@ -74,32 +74,32 @@ struct gmon_program *ledger_read(struct ledger *ledger, const char *path, struct
     return program;
 }
 
-static void join(struct ledger *ledger, const char *path, int64_t pid)
+static void join(struct harvest *harvest, const char *path, int64_t pid)
 {
     struct gmon_recording recording = {0};
-    struct gmon_program *program = ledger_read(ledger, path, NULL, &recording);
+    struct gmon_program *program = harvest_read(harvest, path, NULL, &recording);
     if (program) {
         struct profile *profile = program->profile;
         const char *name = profile->modules.items[program->module].name;
-        ledger_add(program, profile_add_thread(profile, pid, UNKNOWN_NUMBER, name, path),
+        harvest_add(program, profile_add_thread(profile, pid, UNKNOWN_NUMBER, name, path),
                    monotonic_now(), &recording);
-        ledger_keep(ledger, pid, &recording);
+        harvest_keep(harvest, pid, &recording);
     }
     gmon_recording_free(&recording);
 }
 
-static void consider(struct ledger *ledger, const char *path, int64_t pid, enum ledger_scan when)
+static void consider(struct harvest *harvest, const char *path, int64_t pid, enum harvest_scan when)
 {
     const uint64_t version = file_version(path);
-    if (idmap_get(&ledger->settled_files, version) != NO_ID)
+    if (idmap_get(&harvest->settled_files, version) != NO_ID)
         return;
-    if (when == SCAN_WHILE_RUNNING && idmap_get(&ledger->waiting_files, version) == NO_ID) {
-        idmap_put(&ledger->waiting_files, version, 0);
+    if (when == SCAN_WHILE_RUNNING && idmap_get(&harvest->waiting_files, version) == NO_ID) {
+        idmap_put(&harvest->waiting_files, version, 0);
         return;
     }
     if (when != SCAN_BEFORE_START)
-        join(ledger, path, pid);
-    idmap_put(&ledger->settled_files, version, 0);
+        join(harvest, path, pid);
+    idmap_put(&harvest->settled_files, version, 0);
 }
 
 /* 0 unless the name is `stem`, a dot and a number. */
@@ -113,13 +113,13 @@ static pid_t pid_after(const char *name, const char *stem)
                                                      : 0;
 }
 
-void ledger_scan(struct ledger *ledger, const char *prefix, enum ledger_scan when,
+void harvest_scan(struct harvest *harvest, const char *prefix, enum harvest_scan when,
                  const struct tree *tree)
 {
     if (!prefix) {
         /* After a process that we read, it is most likely a fork's, and repeats its counts. */
-        if (when != SCAN_WHILE_RUNNING && !ledger->read_any_process)
-            consider(ledger, "gmon.out", UNKNOWN_NUMBER, when);
+        if (when != SCAN_WHILE_RUNNING && !harvest->read_any_process)
+            consider(harvest, "gmon.out", UNKNOWN_NUMBER, when);
         return;
     }
     const char *slash = strrchr(prefix, '/'), *stem = slash ? slash + 1 : prefix;
@@ -130,11 +130,11 @@ void ledger_scan(struct ledger *ledger, const char *prefix, enum ledger_scan whe
         return;
     for (const struct dirent *entry; (entry = readdir(listing));) {
         const pid_t pid = pid_after(entry->d_name, stem);
-        if (!pid || idmap_get(&ledger->followed_pids, (uint64_t)pid) != NO_ID ||
+        if (!pid || idmap_get(&harvest->followed_pids, (uint64_t)pid) != NO_ID ||
             (when == SCAN_WHILE_RUNNING && tree_running_member(tree, pid)))
             continue;
         char *path = format_string("%s%s", prefix, entry->d_name + strlen(stem));
-        consider(ledger, path, pid, when);
+        consider(harvest, path, pid, when);
         free(path);
     }
     closedir(listing);
@@ -153,18 +153,18 @@ static bool save_file(const struct gmon_recording *recording, const char *path, 
                 strerror(errno));
 }
 
-bool ledger_save(const struct ledger *ledger, const char *folder, struct error *error)
+bool harvest_save(const struct harvest *harvest, const char *folder, struct error *error)
 {
     bool saved = true;
-    for (size_t i = 0; saved && i < ledger->kept.count; i++) {
-        const struct kept_recording *kept = &ledger->kept.items[i];
+    for (size_t i = 0; saved && i < harvest->kept.count; i++) {
+        const struct kept_recording *kept = &harvest->kept.items[i];
         struct text path = {0};
         text_format(&path, "%s/gmon.out", folder);
-        if (ledger->kept.count > 1 && kept->pid != UNKNOWN_NUMBER)
+        if (harvest->kept.count > 1 && kept->pid != UNKNOWN_NUMBER)
             text_format(&path, ".%" PRId64, kept->pid);
         /* An exec keeps the pid, and another host can use the same. */
         for (size_t earlier = 0; earlier < i; earlier++)
-            if (ledger->kept.items[earlier].pid == kept->pid) {
+            if (harvest->kept.items[earlier].pid == kept->pid) {
                 text_format(&path, "-%zu", i);
                 break;
             }
@@ -174,12 +174,12 @@ bool ledger_save(const struct ledger *ledger, const char *folder, struct error *
     return saved;
 }
 
-void ledger_free(struct ledger *ledger)
+void harvest_free(struct harvest *harvest)
 {
-    ARRAY_EACH (kept, ledger->kept)
+    ARRAY_EACH (kept, harvest->kept)
         gmon_recording_free(&kept->recording);
-    ARRAY_FREE(ledger->kept);
-    idmap_free(&ledger->settled_files);
-    idmap_free(&ledger->waiting_files);
-    idmap_free(&ledger->followed_pids);
+    ARRAY_FREE(harvest->kept);
+    idmap_free(&harvest->settled_files);
+    idmap_free(&harvest->waiting_files);
+    idmap_free(&harvest->followed_pids);
 }

@@ -1,7 +1,7 @@
-/* ledger.h - all the gmon data of a live target, from memory and from files: each part is counted
+/* harvest.h - all the gmon data of a live target, from memory and from files: each part is counted
  * once, and kept for --save. */
-#ifndef PROFTUI_LEDGER_H
-#define PROFTUI_LEDGER_H
+#ifndef PROFTUI_HARVEST_H
+#define PROFTUI_HARVEST_H
 
 #include "live/tree.h"
 #include "load/gmon/session.h"
@@ -14,7 +14,7 @@ struct kept_recording {
 };
 
 /* Start with only the first two fields set. */
-struct ledger {
+struct harvest {
     struct gmon_session *session;
     bool keeps_recordings;
     ARRAY(struct kept_recording) kept;
@@ -28,26 +28,26 @@ struct ledger {
 uint64_t file_version(const char *path);
 
 /* Adds a recording at link-time addresses to the profile. */
-void ledger_add(struct gmon_program *program, thread_id thread, uint64_t time,
+void harvest_add(struct gmon_program *program, thread_id thread, uint64_t time,
                 const struct gmon_recording *recording);
 /* Takes over the recording, and leaves it empty. */
-void ledger_keep(struct ledger *ledger, int64_t pid, struct gmon_recording *recording);
+void harvest_keep(struct harvest *harvest, int64_t pid, struct gmon_recording *recording);
 /* Reads a file into an empty recording, at link-time addresses, unless it was accounted for. NULL
  * if it cannot be used. `executable` is NULL when unknown: then a failure gets a note. */
-struct gmon_program *ledger_read(struct ledger *ledger, const char *path, struct binary *executable,
+struct gmon_program *harvest_read(struct harvest *harvest, const char *path, struct binary *executable,
                                  struct gmon_recording *recording);
 /* The file, as it is now, will never join. */
-void ledger_settle_file(struct ledger *ledger, const char *path);
+void harvest_settle_file(struct harvest *harvest, const char *path);
 
-enum ledger_scan { SCAN_BEFORE_START, SCAN_WHILE_RUNNING, SCAN_AT_END };
+enum harvest_scan { SCAN_BEFORE_START, SCAN_WHILE_RUNNING, SCAN_AT_END };
 
 /* Adds the files of processes that we never saw: ranks on other hosts, and very short runs. They
  * are PREFIX.PID or, with no prefix, gmon.out. */
-void ledger_scan(struct ledger *ledger, const char *prefix, enum ledger_scan when,
+void harvest_scan(struct harvest *harvest, const char *prefix, enum harvest_scan when,
                  const struct tree *tree);
 
 /* Writes gmon.out or, for several processes, gmon.out.PID. */
-bool ledger_save(const struct ledger *ledger, const char *folder, struct error *error);
-void ledger_free(struct ledger *ledger);
+bool harvest_save(const struct harvest *harvest, const char *folder, struct error *error);
+void harvest_free(struct harvest *harvest);
 
 #endif
