@@ -112,8 +112,8 @@ static bool copy_entries(const struct counters *counters, struct copy *copy)
     if (!gmonparam_copy(place, place->fields[GMON_TOS] + 2 * place->word, used, place->word))
         return false;
     struct cursor c = cursor_over(used, sizeof used, place->order);
-    copy->entry_count =
-        (size_t)MINIMUM(cursor_word(&c, place->word), place->fields[GMON_TOLIMIT] - 1) + 1;
+    const uint64_t last = cursor_word(&c, place->word);
+    copy->entry_count = (size_t)MINIMUM(last, place->fields[GMON_TOLIMIT] - 1) + 1;
     const size_t size = copy->entry_count * 3 * place->word;
     copy->entries = allocate(size);
     return gmonparam_copy(place, place->fields[GMON_TOS], copy->entries, size);

@@ -103,7 +103,7 @@ class Layouts(FileCase):
             lines = [line for line in code.stdout.splitlines() if "call" in line and callee in line]
             return int(lines[0].split(":")[0], 16) + 5
 
-        low, high = starts[mark + "spin"] & ~0xFF, starts[mark + "etext"] + 3 & ~3
+        low, high = starts[mark + "spin"] & ~0xFF, starts["etext"] + 3 & ~3
         hook = "mcount" if mark else "__fentry__"
         padding = 0 if mark else 0xDEAD << 32
         arcs = [(after_call("heavy", "spin") & ~3, after_call("spin", hook), 210 + padding)]
@@ -216,7 +216,9 @@ class Executables(FileCase):
     def test_wrong_ones_are_refused_with_the_reason(self):
         self.variant("plain", "", "", "-O0")
         self.variant("optimised", "", "", "-O2", "-pg")
-        self.variant("reordered", "", "", "-pg", "-Wl,--sort-section=name", "-ffunction-sections")
+        text = (SOURCES / "counts.c").read_text()
+        spin = text[text.index("void spin") : text.index("/* NOLINTBEGIN")]
+        self.variant("reordered", text, text.replace(spin, "void spin(void);\n") + spin)
         for name, reason in [("plain", "-pg"), ("optimised", "spans"), ("reordered", "mcount")]:
             self.assertIn(reason, self.refusal("gmon.out", name))
             self.assertIn(reason, self.report("gmon.out", name, "--force").note("stale-binary"))

@@ -7,6 +7,11 @@ from gmon_support import COUNTS, SOURCES, Gmon, addresses, calls_of, gprof, prof
 from support import Case, need, run
 
 
+def counts_with(flag):
+    """A static link brings the caller of `main` into the range."""
+    return COUNTS | {"main": 1} if flag.startswith("-static") else COUNTS
+
+
 class PeerCase(Case):
     def callers(self, path, name):
         tree = self.report(path, "-f", name, "--depth", 1, "--min", 0, view="callers")
@@ -18,7 +23,7 @@ class PeerCase(Case):
         self.assertGreater(ours["samples"], 0)
         self.assertEqual(sum(row["self_samples"] for row in ours["rows"]), ours["samples"])
         self.assertEqual(
-            sorted(calls_of(ours).values()), sorted(e.calls for e in theirs.values() if e.calls)
+            sorted(row["calls"] for row in ours["rows"] if row["calls"]), sorted(e.calls for e in theirs.values() if e.calls)
         )
         shared = set(theirs) & set(ours.names())
         self.assertTrue(shared or options)
@@ -52,7 +57,7 @@ class Languages(PeerCase):
         for flag in builds + ["-mcmodel=large"]:
             with self.subTest(flag):
                 path = profile(self.dir / flag, flag, arguments=[1000])
-                self.assertEqual(calls_of(self.report(path)), COUNTS)
+                self.assertEqual(calls_of(self.report(path)), counts_with(flag))
                 self.assertEqual(
                     self.callers(path, "spin"), {"heavy": 210, "light": 70, "even": 11}
                 )
@@ -179,7 +184,7 @@ class Machines(PeerCase):
                     arguments=[80000],
                 )
                 ours = self.report(path)
-                self.assertEqual(calls_of(ours), COUNTS)
+                self.assertEqual(calls_of(ours), counts_with(linking))
                 self.assertEqual(ours.names()[0], "spin")
                 theirs = gprof(folder / "prog", path, tool=f"{triple}-gprof")
                 self.assertAlmostEqual(ours.row("spin")["self"], theirs["spin"].self, delta=0.021)

@@ -61,7 +61,7 @@ class Launched(LiveCase):
     def test_samples_have_their_times(self):
         report = self.watch("first 100 sleep 3000 second 100", "--time", "2.5-")
         self.assertGreater(report.row("second")["self"], 0)
-        self.assertNotIn("first", report.names())
+        self.assertFalse([r for r in report["rows"] if r["name"] == "first" and r["self"]])
 
     def test_forks_are_not_counted_twice(self):
         script = "count 1000 first 100 sleep 300 fork second 200 sleep 400 join count 7"

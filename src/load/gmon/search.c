@@ -95,11 +95,20 @@ static bool same_content(const char *first_path, const char *second_path)
     return same;
 }
 
+static bool same_names(struct binary *a, struct binary *b)
+{
+    size_t count, other_count;
+    const struct symbol *first = binary_symbols(a, &count), *second = binary_symbols(b, &other_count);
+    for (size_t i = 0; count == other_count && i < count; i++)
+        if (strcmp(first[i].name, second[i].name) != 0)
+            return false;
+    return count == other_count;
+}
+
 static bool same_program(struct binary *a, struct binary *b)
 {
-    /* Build ids leave out the symbol table, so they tell only a stripped copy. */
-    if (build_id_equal(binary_build_id(a), binary_build_id(b)) &&
-        binary_has_debug_info(a) != binary_has_debug_info(b))
+    /* A build id lasts through stripping, but need not cover the symbol table. */
+    if (build_id_equal(binary_build_id(a), binary_build_id(b)) && same_names(a, b))
         return true;
     return binary_layout(a).file_size == binary_layout(b).file_size &&
            same_content(binary_path(a), binary_path(b));
