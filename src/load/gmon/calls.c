@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 
-enum { LONGEST_CALL = 8 };
+enum { LONGEST_CALL = 8, X86_CALL = 0xe8, X86_CALL_LENGTH = 5 };
 
 /* Reads the bytes before `end`, and sets the target of a direct call. */
 typedef bool decode_call(const uint8_t *end, enum byte_order order, struct call *call);
@@ -34,7 +34,7 @@ static int x86_indirect_length(uint8_t modrm, uint8_t index)
 
 static bool decode_x86(const uint8_t *end, enum byte_order order, struct call *call)
 {
-    if (end[-5] == 0xe8) {
+    if (end[-X86_CALL_LENGTH] == X86_CALL) {
         call->target = call->return_address + sign_extend(word_before(end, order), 32);
         return true;
     }
@@ -122,20 +122,50 @@ bool call_decoder_works(const struct call_decoder *decoder)
     return decoding_of(decoder->machine) != NULL;
 }
 
+/* Returns how much of the window there is code for: it can reach past the end. */
+static size_t read_window(const struct call_decoder *decoder, uint64_t from, size_t width,
+                          uint8_t code[LONGEST_CALL + WIDEST_CALL_WINDOW])
+{
+    width = call_decoder_works(decoder) ? MINIMUM(width, WIDEST_CALL_WINDOW) : 0;
+    while (width &&
+           !binary_read(decoder->binary, from - LONGEST_CALL, code, LONGEST_CALL + width - 1))
+        width /= 2;
+    return width;
+}
+
 size_t calls_returning_into(const struct call_decoder *decoder, uint64_t from, size_t width,
                             struct call calls[WIDEST_CALL_WINDOW])
 {
     decode_call *decode = decoding_of(decoder->machine);
     uint8_t code[LONGEST_CALL + WIDEST_CALL_WINDOW];
-    width = decode ? MINIMUM(width, WIDEST_CALL_WINDOW) : 0;
-    /* The window can reach past the end of the code. */
-    while (width &&
-           !binary_read(decoder->binary, from - LONGEST_CALL, code, LONGEST_CALL + width - 1))
-        width /= 2;
     size_t count = 0;
-    for (size_t i = 0; i < width; i++) {
+    width = read_window(decoder, from, width, code);
+    for (size_t i = 0; decode && i < width; i++) {
         calls[count] = (struct call){.return_address = from + i};
         count += decode(code + LONGEST_CALL + i, decoder->order, &calls[count]);
     }
     return count;
+}
+
+uint64_t direct_call_into(const struct call_decoder *decoder, uint64_t from, size_t width,
+                          uint64_t first_target, uint64_t target_count)
+{
+    decode_call *decode = decoding_of(decoder->machine);
+    uint8_t code[LONGEST_CALL + WIDEST_CALL_WINDOW];
+    width = read_window(decoder, from, width, code);
+    for (size_t i = 0; decode && i < width; i++) {
+        /* This runs for every arc, and on x86 a call can end at any byte. */
+        if (decode == decode_x86) {
+            const uint8_t *opcodes = code + LONGEST_CALL - X86_CALL_LENGTH;
+            const uint8_t *next = memchr(opcodes + i, X86_CALL, width - i);
+            if (!next)
+                return 0;
+            i = (size_t)(next - opcodes);
+        }
+        struct call call = {.return_address = from + i};
+        if (decode(code + LONGEST_CALL + i, decoder->order, &call) && call.target &&
+            call.target - first_target < target_count)
+            return call.return_address;
+    }
+    return 0;
 }

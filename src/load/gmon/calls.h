@@ -25,5 +25,8 @@ bool call_decoder_works(const struct call_decoder *decoder);
  * how many. Decoding backwards finds every real call and a few false ones. */
 size_t calls_returning_into(const struct call_decoder *decoder, uint64_t from, size_t width,
                             struct call calls[WIDEST_CALL_WINDOW]);
+/* The return address of the first of those that leads directly into a range; or 0. */
+uint64_t direct_call_into(const struct call_decoder *decoder, uint64_t from, size_t width,
+                          uint64_t first_target, uint64_t target_count);
 
 #endif

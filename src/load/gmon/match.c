@@ -143,13 +143,8 @@ size_t gmon_fit_score(const struct gmon_recording *recording, struct binary *bin
     enum { LONGEST_PROLOGUE = 64 };
     const struct call_decoder decoder = call_decoder_for(binary);
     size_t score = 0;
-    ARRAY_EACH (arc, recording->arcs) {
-        struct call calls[WIDEST_CALL_WINDOW];
-        size_t left =
-            calls_returning_into(&decoder, arc->from - bias, 2 * recording->layout.word, calls);
-        while (left && arc->self - bias - calls[left - 1].target > LONGEST_PROLOGUE)
-            left--;
-        score += left > 0;
-    }
+    ARRAY_EACH (arc, recording->arcs)
+        score += direct_call_into(&decoder, arc->from - bias, 2 * recording->layout.word,
+                                  arc->self - bias - LONGEST_PROLOGUE, LONGEST_PROLOGUE) != 0;
     return score;
 }

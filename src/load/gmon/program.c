@@ -174,9 +174,11 @@ static struct known_callee callee_at(struct gmon_program *program,
         const module_id libraries = profile_module(program->profile, LIBRARIES_NAME, NULL);
         callee.function = profile_function(program->profile, libraries, UNKNOWN_NAME, 0);
     } else {
-        callee.symbol = binary_symbol(program->binary, self);
-        callee.function = function_of(program, callee.symbol);
-        callee.is_part = is_part(callee.symbol);
+        const struct symbol *symbol = binary_symbol(program->binary, self);
+        if (symbol)
+            callee =
+                (struct known_callee){symbol->address, symbol->size, .is_part = is_part(symbol)};
+        callee.function = function_of(program, symbol);
     }
     idmap_put(&program->callee_index, self, (uint32_t)program->callees.count);
     ARRAY_PUSH(program->callees, callee);
@@ -185,8 +187,13 @@ static struct known_callee callee_at(struct gmon_program *program,
 
 static const struct symbol *caller_at(struct gmon_program *program, uint64_t address)
 {
-    if (!holds(program->last_caller, address))
-        program->last_caller = binary_symbol(program->binary, address);
+    /* Arcs come in the order of their callers. */
+    const struct symbol *last = program->last_caller;
+    if (holds(last, address))
+        return last;
+    const bool is_next =
+        last && last + 1 < program->symbols + program->symbol_count && holds(last + 1, address);
+    program->last_caller = is_next ? last + 1 : binary_symbol(program->binary, address);
     return program->last_caller;
 }
 
@@ -199,15 +206,14 @@ struct site {
 /* The return address is somewhere in the window, which can span two functions. The call meant is
  * the one to the callee or, failing that, the first that could have led there. */
 static struct site site_of(struct gmon_program *program, uint64_t from, size_t window,
-                           const struct symbol *callee)
+                           struct known_callee callee)
 {
+    const uint64_t direct =
+        direct_call_into(&program->decoder, from, window, callee.address, callee.size);
+    if (direct)
+        return (struct site){caller_at(program, direct - 1), direct - 1, true};
     struct call calls[WIDEST_CALL_WINDOW];
     const size_t count = calls_returning_into(&program->decoder, from, window, calls);
-    for (size_t i = 0; i < count; i++)
-        if (holds(callee, calls[i].target)) {
-            const uint64_t address = calls[i].return_address - 1;
-            return (struct site){caller_at(program, address), address, true};
-        }
     for (size_t i = 0; i < count; i++) {
         const uint64_t address = calls[i].return_address - 1;
         const struct symbol *caller = caller_at(program, address);
@@ -251,13 +257,13 @@ static arc_id learn_arc(struct gmon_program *program, const struct gmon_recordin
                         const struct gmon_arc *arc, struct known_callee callee)
 {
     struct profile *profile = program->profile;
-    const struct site site = site_of(program, arc->from, 2 * recording->layout.word, callee.symbol);
+    const struct site site = site_of(program, arc->from, 2 * recording->layout.word, callee);
     arc_id id = NO_ID;
     if (!is_inner_step(program, arc->from, site, callee)) {
         /* Each arc comes here once, so searching for an equal frame would find none. */
         const frame_id frame = profile_add_frame(profile, function_of(program, site.caller));
         profile->frames.items[frame].address = site.address;
-        id = arcs_intern(&profile->arcs, frame, callee.function);
+        id = arcs_append(&profile->arcs, frame, callee.function);
     }
     ARRAY_PUSH(program->arcs, (struct known_arc){arc->from, arc->self, id, callee.function});
     return id;

@@ -13,7 +13,7 @@ struct known_arc {
 };
 
 struct known_callee {
-    const struct symbol *symbol; /* or NULL */
+    uint64_t address, size; /* of its symbol, or 0 */
     function_id function;
     bool is_part;
 };

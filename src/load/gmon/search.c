@@ -98,7 +98,8 @@ static bool same_content(const char *first_path, const char *second_path)
 static bool same_names(struct binary *a, struct binary *b)
 {
     size_t count, other_count;
-    const struct symbol *first = binary_symbols(a, &count), *second = binary_symbols(b, &other_count);
+    const struct symbol *first = binary_symbols(a, &count),
+                        *second = binary_symbols(b, &other_count);
     for (size_t i = 0; count == other_count && i < count; i++)
         if (strcmp(first[i].name, second[i].name) != 0)
             return false;
