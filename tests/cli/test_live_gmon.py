@@ -15,7 +15,7 @@ from support import PROFTUI, Report, need, run
 class Launched(LiveCase):
     def assert_equals_its_file(self, live, *paths):
         self.assertEqual(figures_of(live), figures_of(self.report(*paths)))
-        self.assertFalse({"truncated", "live-limited"} & set(live.codes()), live["notes"])
+        self.assertNotRegex(str(live["notes"]), "truncated|-pg counters|left out")
 
     def test_a_normal_end_equals_its_gmon_out(self):
         live = self.watch("first 300 count 12345 second 200 count 5")
