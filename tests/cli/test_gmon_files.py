@@ -213,6 +213,13 @@ class Executables(FileCase):
         for part in [f"Looked in {self.dir.resolve()}", "rebuilt does not fit", "--exe", "-S"]:
             self.assertIn(part, message)
 
+    def test_info_needs_no_executable(self):
+        shutil.copy(self.path, self.dir / "gmon.out.2")
+        report = self.report("gmon.out", "gmon.out.2", view="info")
+        self.assertEqual(report["samples"], 2 * sum(self.gmon.bins))
+        self.assertIn("Looked in", report.note("no-symbols"))
+        self.assertNotIn("executable", report["info"])
+
     def test_wrong_ones_are_refused_with_the_reason(self):
         self.variant("plain", "", "", "-O0")
         self.variant("optimised", "", "", "-O2", "-pg")

@@ -70,6 +70,8 @@ static void note_missing_names(struct notes *notes, const struct gmon_program *p
 {
     const char *path = binary_path(program->binary);
     const struct figure share = figure_share(program->unnamed_samples, program->samples);
+    if (strcmp(path, UNKNOWN_NAME) == 0)
+        return;
     if (binary_is_stripped(program->binary))
         note_set(notes, NOTE_NO_SYMBOLS, path,
                  "%s is stripped, so its functions have no names%s%s%s. Name the unstripped build "

@@ -296,6 +296,12 @@ void gmon_add_arcs(struct gmon_program *program, thread_id thread, uint64_t time
         program->expected_arc = 0;
         program->all_arcs_are_new = !program->arcs.count;
     }
+    if (!slice.first && program->all_arcs_are_new) {
+        struct profile *profile = program->profile;
+        ARRAY_RESERVE(program->arcs, recording->arcs.count);
+        ARRAY_RESERVE(profile->arcs.arcs, profile->arcs.arcs.count + recording->arcs.count);
+        ARRAY_RESERVE(profile->frames, profile->frames.count + recording->arcs.count);
+    }
     ARRAY_RESERVE(program->amounts, slice.count);
     struct arc_amount *out = program->amounts.items;
     /* Arcs into parts wait until the others from the same place are known. */

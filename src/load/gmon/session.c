@@ -108,16 +108,53 @@ static struct binary *symbols_alone(struct gmon_session *session,
     return session->symbols_alone;
 }
 
+/* A search that failed for one rank would fail, as slowly, for thousands more. */
+static struct binary *search_once(struct gmon_session *session,
+                                  const struct gmon_recording *recording, const char *name,
+                                  struct gmon_fit *fit, struct error *error)
+{
+    char *folder = folder_of(name);
+    const uint64_t key =
+        hash_pair(hash_pair(recording->low, recording->high), hash_bytes(folder, strlen(folder)));
+    free(folder);
+    if (session->failed_search == key) {
+        fail(error,
+             "%s: no one executable fits it, as with the files beside it. Name it with --exe.",
+             name);
+        return NULL;
+    }
+    struct binary *binary = gmon_find_executable(session->context, recording, name, fit, error);
+    if (!binary) {
+        session->failed_search = key;
+        session->has_tie |= error->choice_count > 0;
+    }
+    return binary;
+}
+
+static struct binary *no_executable(struct gmon_session *session, const struct error *error)
+{
+    struct load_context *context = session->context;
+    if (!session->symbols_alone) {
+        session->symbols_alone = binaries_from_symbols(context->binaries, UNKNOWN_NAME, NULL, 0);
+        note_set(&context->profile->notes, NOTE_NO_SYMBOLS, "gmon",
+                 "There is no executable, so nothing has a name. %s", error->text);
+    }
+    return session->symbols_alone;
+}
+
 static struct binary *found_executable(struct gmon_session *session,
                                        const struct gmon_recording *recording, const char *name,
                                        struct gmon_fit *fit, struct error *error)
 {
-    struct load_context *context = session->context;
+    const struct load_options *options = &session->context->options;
     struct binary *binary =
-        session->symbols_alone ? NULL : gmon_find_executable(context, recording, name, fit, error);
+        session->symbols_alone ? NULL : search_once(session, recording, name, fit, error);
     if (binary)
         return attach_symbols(session, binary, error) ? binary : NULL;
-    return context->options.symbols ? symbols_alone(session, recording, fit, error) : NULL;
+    if (options->symbols)
+        return symbols_alone(session, recording, fit, error);
+    const bool goes_without = options->header_suffices && !session->is_live && !session->has_tie;
+    return goes_without ? no_executable(session, error) : NULL;
 }
 
 static void note_if_newer(struct profile *profile, struct binary *binary, struct input *input)

@@ -15,7 +15,9 @@ struct gmon_session {
     /* A live target can tell more about missing time and data, and writes those notes itself. */
     bool is_live;
     bool symbols_are_read;
-    struct binary *symbols_alone; /* -S with no executable */
+    struct binary *symbols_alone; /* stands in for a missing executable */
+    uint64_t failed_search;
+    bool has_tie;
 };
 
 RETURNS_MEMORY struct gmon_session *gmon_session(struct load_context *context);
