@@ -289,19 +289,27 @@ static size_t search_arcs(struct gmon_program *program, const struct gmon_arc *a
     return SIZE_MAX;
 }
 
+static void begin_arcs(struct gmon_program *program, const struct gmon_recording *recording)
+{
+    struct profile *profile = program->profile;
+    program->expected_arc = 0;
+    program->all_arcs_are_new = !program->arcs.count;
+    if (!program->all_arcs_are_new)
+        return;
+    ARRAY_RESERVE(program->arcs, recording->arcs.count);
+    ARRAY_RESERVE(profile->arcs.arcs, profile->arcs.arcs.count + recording->arcs.count);
+    ARRAY_RESERVE(profile->frames, profile->frames.count + recording->arcs.count);
+    /* Functions that are numbered in the order of the arcs save every later pass its cache misses. */
+    ARRAY_EACH (arc, recording->arcs)
+        if (caller_at(program, arc->from))
+            function_of(program, program->last_caller);
+}
+
 void gmon_add_arcs(struct gmon_program *program, thread_id thread, uint64_t time,
                    const struct gmon_recording *recording, struct gmon_slice slice)
 {
-    if (!slice.first) {
-        program->expected_arc = 0;
-        program->all_arcs_are_new = !program->arcs.count;
-    }
-    if (!slice.first && program->all_arcs_are_new) {
-        struct profile *profile = program->profile;
-        ARRAY_RESERVE(program->arcs, recording->arcs.count);
-        ARRAY_RESERVE(profile->arcs.arcs, profile->arcs.arcs.count + recording->arcs.count);
-        ARRAY_RESERVE(profile->frames, profile->frames.count + recording->arcs.count);
-    }
+    if (!slice.first)
+        begin_arcs(program, recording);
     ARRAY_RESERVE(program->amounts, slice.count);
     struct arc_amount *out = program->amounts.items;
     /* Arcs into parts wait until the others from the same place are known. */
