@@ -85,6 +85,20 @@ static inline bool edge_is_inner(const struct graph *graph, const struct edge *e
     return graph->vertices[edge->caller].component == graph->vertices[edge->callee].component;
 }
 
+/* Whether the arcs tell which calls re-enter a running function, so that cycles have exact costs.
+ */
+static inline bool graph_knows_reentries(const struct graph *graph)
+{
+    return graph->measured && !graph->reshaped &&
+           graph->lens->catalog->profile->arcs.marks_reentries;
+}
+
+static inline bool edge_is_reentry(const struct graph *graph, const struct edge *edge)
+{
+    return graph_knows_reentries(graph) && edge_is_inner(graph, edge) &&
+           graph->lens->catalog->profile->arcs.arcs.items[edge->arc].is_reentry;
+}
+
 /* ---- graph_link.c ---- */
 
 /* Sorts and indexes the edges, and finds the components. */

@@ -116,8 +116,6 @@ static void count_outside_calls(struct graph *graph)
  * function's calls count twice is exactly what the calls that re-enter it cost. */
 static void add_measured_cycle(struct graph *graph, const struct component *cycle)
 {
-    const struct arcs *arcs = &graph->lens->catalog->profile->arcs;
-    const bool is_exact = arcs->marks_reentries && !graph->reshaped;
     for (uint32_t m = cycle->first_member; m < cycle[1].first_member; m++) {
         struct vertex *vertex = &graph->vertices[graph->members[m]];
         double within = 0;
@@ -125,13 +123,13 @@ static void add_measured_cycle(struct graph *graph, const struct component *cycl
             const struct edge *edge = &graph->edges.items[i];
             within += edge->callee != edge->caller && edge_is_inner(graph, edge) ? edge->cost : 0;
         }
-        for (uint32_t i = vertex->first_in; is_exact && i < vertex[1].first_in; i++) {
+        for (uint32_t i = vertex->first_in; i < vertex[1].first_in; i++) {
             const struct edge *edge = &graph->edges.items[graph->incoming[i]];
-            if (edge->callee != edge->caller && arcs->arcs.items[edge->arc].is_reentry)
+            if (edge->callee != edge->caller && edge_is_reentry(graph, edge))
                 within -= edge->cost;
         }
         const double total = vertex->total + MAXIMUM(within, 0);
-        vertex->bounded = !is_exact || total > cycle->total;
+        vertex->bounded = !graph_knows_reentries(graph) || total > cycle->total;
         vertex->total = MINIMUM(total, cycle->total);
     }
 }

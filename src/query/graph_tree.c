@@ -128,8 +128,9 @@ struct branch graph_subject(struct graph *graph, function_id label, enum directi
     subject.cost = graph_cost(graph, label);
     subject.self_share = ratio(vertex->self, vertex->total);
     subject.is_whole = true;
-    if (direction == TOWARD_CALLEES) {
-        /* Its total leaves out the rest of its cycle, so its rows must too. */
+    /* Its total leaves out the rest of its cycle, or is what its own callers were measured to bear,
+     * so its rows must keep out of the cycle too. */
+    if (direction == TOWARD_CALLEES || (graph_knows_reentries(graph) && !vertex->bounded)) {
         subject.scale = 1;
         subject.entry = NO_ID;
     }
@@ -155,7 +156,7 @@ static void merge_edges(const struct graph *graph, function_id label, enum direc
             ARRAY_PUSH(merged->list, (struct edge){.caller = label, .callee = neighbour});
         }
         merged->list.items[place].calls += edge->calls;
-        merged->list.items[place].cost += edge->cost;
+        merged->list.items[place].cost += edge_is_reentry(graph, edge) ? 0 : edge->cost;
     }
     idmap_free(&place_of);
 }
@@ -164,7 +165,11 @@ static struct branch child_along(struct graph *graph, const struct branch *paren
                                  const struct edge *edge, enum direction direction)
 {
     const struct vertex *vertex = &graph->vertices[edge->callee];
-    const bool inner = edge_is_inner(graph, edge);
+    /* The subject's own arcs were measured, in a cycle or not. */
+    const bool is_measured = parent->is_whole && graph_knows_reentries(graph) &&
+                             !graph->vertices[parent->label].bounded &&
+                             edge->callee != parent->label && edge->cost > 0;
+    const bool inner = edge_is_inner(graph, edge) && !is_measured;
     if (inner && parent->entry != NO_ID)
         span_cycle(graph, parent->entry, direction);
     if (inner && (parent->entry == NO_ID || vertex->reached_from != parent->label))
