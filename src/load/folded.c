@@ -22,7 +22,8 @@ static bool split_count(struct line *line, uint64_t *count)
     }
     drop_last_blanks(line);
     skip_blanks(line);
-    return !word.length && line->length && !memchr(line->text, '\0', line->length);
+    return !word.length && line->length && !memchr(line->text, '\0', line->length) &&
+           !memchr(line->text, '\r', line->length);
 }
 
 /* Above the data, "Samples taken: 120" or a row of numbers is not a stack of one frame. */
@@ -45,7 +46,8 @@ static enum probe probe(struct bytes head)
             continue;
         const bool has_frames = memchr(line.text, ';', line.length);
         const bool is_cut = more_follows && !head.size;
-        if (is_cut ? has_frames && !memchr(line.text, '\0', line.length)
+        if (is_cut ? has_frames && !memchr(line.text, '\0', line.length) &&
+                         !memchr(line.text, '\r', line.length)
                    : split_count(&line, &count) && (stacks || !is_tool_output(line))) {
             stacks++;
             nested += has_frames;

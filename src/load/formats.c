@@ -16,15 +16,8 @@ extern const struct format pprof_format;
 
 /* Formats with a magic number first, and the loosest text last. */
 static const struct format *const formats[] = {
-    &gmon_format,
-    &mlpd_format,
-    &perf_format,
-    &gmem_format,
-    &pprof_format,
-    &gcov_format,
-    &callgrind_format,
-    &perf_script_format,
-    &folded_format,
+    &gmon_format, &mlpd_format,      &perf_format,        &gmem_format,   &pprof_format,
+    &gcov_format, &callgrind_format, &perf_script_format, &folded_format,
 };
 
 const struct format *recognise_format(struct bytes head, enum probe least)
@@ -94,6 +87,9 @@ static const char *explanation(const char *name, struct bytes head)
                "that the program writes beside it.";
     if (head.size >= 2 && memcmp(head.data, "\xff\xfe", 2) == 0)
         return "this text is in UTF-16. Convert it with `iconv -f UTF-16 -t UTF-8`.";
+    if (!memchr(head.data, '\n', head.size) && !memchr(head.data, '\0', head.size) &&
+        memchr(head.data, '\r', head.size))
+        return "its lines end in carriage returns alone. Convert it with `tr '\\r' '\\n'`.";
     for (size_t i = 0; i < COUNT_OF(lookalikes); i++)
         if (memmem(head.data, MINIMUM(head.size, PROBE_SIZE), lookalikes[i].mark,
                    strlen(lookalikes[i].mark)))

@@ -34,6 +34,12 @@ bool next_line(struct bytes *text, struct line *line)
     return take_line(text, line);
 }
 
+bool starts_as_text(struct bytes head)
+{
+    struct line first;
+    return take_line(&head, &first) && !memchr(first.text, '\0', first.length);
+}
+
 static void count_bad(struct lines *lines)
 {
     if (!lines->bad_count++)

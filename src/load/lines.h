@@ -31,6 +31,8 @@ enum step lines_step(struct lines *lines, line_handler *handle, void *state);
 /* A loader's settle: notes the lines that could not be read. */
 void lines_note_damage(const struct lines *lines, struct notes *notes);
 
+/* For probes: false for a binary file, which may well hold a text format's words further down. */
+bool starts_as_text(struct bytes head);
 /* For probes: takes the next line off the front of `text`. False when none is left. */
 bool next_line(struct bytes *text, struct line *line);
 

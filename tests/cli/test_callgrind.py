@@ -64,6 +64,12 @@ class FreshFiles(Case):
         self.assertNotIn("estimated", report.codes())
         self.assertLessEqual(max(row["total"] for row in report["rows"]), report["total"])
 
+    def test_arcs_within_a_cycle_are_measured(self):
+        odd = self.annotate(self.plain, "--inclusive=yes")["odd"]
+        for view, subject, neighbour in ("callees", "even", "odd"), ("callers", "odd", "even"):
+            row = self.report(self.plain, "-f", subject, "--min", "0", view=view).row(neighbour)
+            self.assertEqual((row["depth"], row["total"], row["estimated"]), (1, odd, False))
+
     def test_calls_count_every_entry(self):
         for options in [], ["--compress-strings=no", "--compress-pos=no"], ["--separate-recs=5"]:
             report = self.report(self.record(self.dir / "out", *options))
@@ -167,6 +173,8 @@ class Dialects(Case):
     def test_a_file_with_no_costs_is_explained(self):
         path = self.write("out", "# callgrind format\nevents: Ir\nsummary: 0\ntotals: 0\n")
         self.assertIn("no costs", self.refusal(path))
+        cut = self.write("cut", SAMPLE.read_text()[:200])
+        self.assertIn("cut short", self.refusal(cut))
         self.assertEqual(self.report(path, SAMPLE).row("fib")["calls"], 1973)
 
 

@@ -125,6 +125,7 @@ class Gcov(Case):
     def test_cut_and_damaged_json(self):
         text = SAMPLE.read_text()
         self.assertIn("ends early", self.refusal(self.write("cut", text[:-100])))
+        self.assertIn("is damaged", self.refusal(self.write("odd", text.replace("_count", "_"))))
         report = self.report(self.write("cut", text + text[:-100]))
         self.assert_known_calls(report)
         self.assertIn("truncated", report.codes())

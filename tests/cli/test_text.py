@@ -53,6 +53,16 @@ class AsPeopleSaveThem(Case):
                 first = text.count("\n") + 1
                 self.assertRegex(report.note("damaged"), rf"2 lines .* line {first}\.")
 
+    def test_carriage_returns_alone_are_explained(self):
+        for name in "folded", "callgrind", "perf-script":
+            path = self.write("profile", TEXTS[name].replace("\n", "\r"))
+            self.assertIn("carriage returns", self.refusal(path), name)
+
+    def test_a_stray_zero_byte_near_the_top_hides_nothing(self):
+        for name, text in TEXTS.items():
+            path = self.write("profile", "log\nstray \0 byte\n" + text)
+            self.assertEqual(self.report(path)["format"], name)
+
     def test_other_text_is_no_profile(self):
         others = {
             "json": json.dumps({"files": [{"name": "a", "count": 3}]}, indent=1),

@@ -43,8 +43,10 @@ struct callgrind {
 
 static enum probe probe(struct bytes head)
 {
+    if (!starts_as_text(head))
+        return PROBE_NO;
     bool has_events = false, has_more = false;
-    for (struct line line; next_line(&head, &line) && !memchr(line.text, '\0', line.length);) {
+    for (struct line line; next_line(&head, &line);) {
         skip_blanks(&line);
         has_events |= take_prefix(&line, "events:");
         has_more |= take_prefix(&line, "fn=") || take_prefix(&line, "positions:");
@@ -63,6 +65,7 @@ static void *open_callgrind(struct load_context *context, struct input *input)
                                  .places = places_new(context->profile),
                                  .pid = pid_in_file_name(input_name(input)),
                                  .sums = sums_new(context->profile),
+                                 .command = "",
                                  .calls_metric = NO_ID,
                                  .position_count = 1};
     return reader;
@@ -72,7 +75,7 @@ static void *open_callgrind(struct load_context *context, struct input *input)
 
 static void add_thread(struct callgrind *reader)
 {
-    struct line command = {reader->command, reader->command ? strlen(reader->command) : 0};
+    struct line command = {reader->command, strlen(reader->command)};
     const struct line program = take_word(&command);
     struct text name = {0};
     if (program.length)
@@ -378,7 +381,13 @@ static void settle(void *state, enum settle reason)
     if (reason != SETTLE_ENDED)
         return;
     note_losses(reader, name);
-    if (!reader->has_costs)
+    const bool is_whole = reader->sums->event_count && !reader->lines.bad_count &&
+                          (reader->part.has_totals || !reader->ends_in_totals);
+    if (!reader->has_costs && !is_whole)
+        note_set(notes, NOTE_NO_DATA, name,
+                 "%s is cut short or damaged before its first cost. Copy or record it again.",
+                 name);
+    else if (!reader->has_costs)
         note_set(notes, NOTE_NO_DATA, name,
                  "%s has a header but no costs. Nothing ran while callgrind was collecting: check "
                  "--instr-atstart and --toggle-collect, or open another part of the run.",

@@ -108,7 +108,7 @@ static bool add_function(struct source *source, struct json_object *entry)
     struct profile *profile = source->profile;
     const char *raw = profile_string(profile, text_member(entry, "name"));
     uint64_t calls, line;
-    if (!raw || !number_member(entry, "execution_count", INT64_MAX, &calls) ||
+    if (!raw || !*raw || !number_member(entry, "execution_count", INT64_MAX, &calls) ||
         !number_member(entry, "start_line", UINT32_MAX, &line))
         return false;
     char *name = readable_name_in(raw, language_of(source->path));

@@ -35,8 +35,10 @@ static enum probe probe(struct bytes head)
 {
     if (is_gcda(head))
         return PROBE_YES;
+    if (!starts_as_text(head))
+        return PROBE_NO;
     bool in_json = false;
-    for (struct line line; next_line(&head, &line) && !memchr(line.text, '\0', line.length);) {
+    for (struct line line; next_line(&head, &line);) {
         skip_blanks(&line);
         in_json |= take_prefix(&line, "{");
         if (in_json &&
@@ -187,7 +189,8 @@ static enum step step(void *state, struct error *error)
         const enum step result = lines_step(&gcov->lines, read_line, gcov);
         if (result != STEP_DONE)
             return result;
-        if (!gcov->documents && !explain_emptiness(gcov, error))
+        if ((!gcov->documents || (gcov->tally.unreadable && !gcov->tally.functions)) &&
+            !explain_emptiness(gcov, error))
             return STEP_FAILED;
     }
     profile_metric(

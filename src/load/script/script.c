@@ -49,13 +49,13 @@ struct script {
 
 static enum probe probe(struct bytes head)
 {
+    if (!starts_as_text(head))
+        return PROBE_NO;
     size_t certain = 0, samples = 0, frames = 0, others = 0;
     bool after_sample = false, has_header = false;
     for (struct line line, place, symbol, module; next_line(&head, &line);) {
         struct sample_line sample;
         uint64_t address;
-        if (memchr(line.text, '\0', line.length))
-            break;
         if (is_comment_or_empty(line)) {
             /* `perf report --header` starts in the same way. */
             has_header = (has_header || take_prefix(&line, "# captured on")) &&
