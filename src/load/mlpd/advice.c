@@ -68,8 +68,11 @@ static void explain_missing_data(const struct run *run, bool has_buffers, bool w
         explain_missing_samples(writer_is_alive, text);
     if (!run->shots.finished && (run->shots.begun || mlpd_has_option(&run->header, "heapshot")))
         explain_missing_shots(text);
-    if (!text->length && !events[EVENT_SAMPLE] && !events[EVENT_ALLOC] && !run->shots.finished &&
-        !events[EVENT_LOCK_WAIT] && !deepest_call(run))
+    /* Throws are recorded unasked, so alone they are rarely what was wanted. */
+    const bool has_data = events[EVENT_SAMPLE] || events[EVENT_ALLOC] || events[EVENT_LOCK_WAIT] ||
+                          run->shots.finished || deepest_call(run) ||
+                          (events[EVENT_THROW] && mlpd_has_option(&run->header, "exception"));
+    if (!text->length && !has_data)
         explain_missing_option(run, writer_is_alive, text);
 }
 

@@ -1,6 +1,7 @@
 #include "load/mlpd/header.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <time.h>
 
 #include "base/cursor.h"
@@ -108,10 +109,13 @@ bool mlpd_writer_is_alive(const struct mlpd_header *header, const struct input *
         return false;
     const struct stat *ours = input_status(input);
     bool found = false;
-    struct stat theirs;
+    /* The mode of the link itself says how the file was opened. */
+    struct stat file, link;
+    const int folder = dirfd(descriptors);
     for (const struct dirent *entry; !found && (entry = readdir(descriptors));)
-        found = fstatat(dirfd(descriptors), entry->d_name, &theirs, 0) == 0 &&
-                theirs.st_dev == ours->st_dev && theirs.st_ino == ours->st_ino;
+        found = fstatat(folder, entry->d_name, &link, AT_SYMLINK_NOFOLLOW) == 0 &&
+                link.st_mode & S_IWUSR && fstatat(folder, entry->d_name, &file, 0) == 0 &&
+                file.st_dev == ours->st_dev && file.st_ino == ours->st_ino;
     closedir(descriptors);
     return found;
 }

@@ -29,7 +29,7 @@ bool mlpd_has_option(const struct mlpd_header *header, const char *name);
 /* The number after `name`, which ends in "=". */
 uint64_t mlpd_option_number(const struct mlpd_header *header, const char *name, uint64_t otherwise);
 
-/* Whether the header's process has this very file open. A pid alone proves nothing. */
+/* Whether the header's process has this very file open for writing. A pid alone proves nothing. */
 bool mlpd_writer_is_alive(const struct mlpd_header *header, const struct input *input);
 
 #endif

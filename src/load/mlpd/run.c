@@ -5,6 +5,8 @@
 enum { FIRST_VERSION_WITH_SAMPLED_THREADS = 11, FIRST_VERSION_WITH_TIMED_SAMPLES = 13 };
 enum { FIRST_VERSION_WITH_METHOD_TRACES = 13 };
 enum { FIRST_VERSION_WITH_SAMPLED_FRAMES = 6, FIRST_VERSION_WITH_VTABLES = 15 };
+/* Mono records no more of a backtrace, whatever `maxframes` says. */
+enum { MOST_FRAMES = 32 };
 
 static struct run_metrics add_metrics(struct profile *profile)
 {
@@ -47,8 +49,9 @@ struct run *run_new(struct profile *profile, const struct mlpd_header *header, c
     pipeline_init(&run->pipeline);
     ledger_init(&run->ledger, &run->methods, &run->pipeline);
     path_cache_init(&run->methods.paths);
-    run->methods.most_frames =
-        mlpd_option_number(header, "maxframes=", header->version == OLDEST_VERSION ? 8 : 32);
+    const uint64_t usual_frames = header->version == OLDEST_VERSION ? 8 : MOST_FRAMES;
+    const uint64_t asked_frames = mlpd_option_number(header, "maxframes=", usual_frames);
+    run->methods.most_frames = MINIMUM(asked_frames, MOST_FRAMES);
     return run;
 }
 

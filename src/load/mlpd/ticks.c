@@ -3,6 +3,7 @@
 #include "base/system.h"
 
 #define NATIVE_NAME "[native]"
+#define ASLEEP_NAME "[asleep]"
 
 /* Mono gives a native symbol no size. Further past its start than this, it is not even a guess. */
 enum { SYMBOL_REACH = 4096 };
@@ -56,7 +57,7 @@ struct tick ticks_place(struct ticks *ticks, struct mono_thread *thread, stack_i
     struct native_place *place = native_place(ticks, address);
     place->is_asleep |= sleeps;
     const bool idle = place->is_asleep;
-    const frame_id leaf = place->frame;
+    const frame_id leaf = idle ? profile_named_frame(methods->profile, NO_MODULE, ASLEEP_NAME) : place->frame;
     if (!has_frames)
         frames = methods_named_stack(methods, NO_FRAMES_NAME);
     return (struct tick){stacks_intern(stacks, frames, leaf), idle};
