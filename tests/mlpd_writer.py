@@ -41,7 +41,9 @@ def obj(address):
 
 def header(version, options="log:calls", pid=0, pointer_size=8):
     major = 0 if version < 13 else 1 if version < 15 else 2 if version < 16 else 3
-    out = b"\x01ZPM" + struct.pack("<4BQ", major, 0 if major else 4, version, pointer_size, 10**12)
+    out = b"\x01ZPM" + struct.pack(
+        "<4BQ", major, 0 if major else 4, version, pointer_size, 10**12
+    )
     if major >= 3:
         out += struct.pack("<Q", SECOND)
     out += struct.pack("<IIIH", 30, 0, pid, 0)

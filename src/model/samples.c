@@ -7,7 +7,7 @@ enum {
     FULL_BUDGET = 1 << 20,
     /* A trace fills any budget at once, and small merges stay inside the cache. */
     FIRST_TRACE_BUDGET = 1 << 16,
-    FIRST_RECENT_COUNT = 1 << 12,
+    FIRST_RECENT_BITS = 12,
     FIRST_WIDTH = 100000,
     /* How many buckets the extent keeps: at first, after the first merge, and at the worst. */
     UNMERGED_BUCKETS = 1 << 22,
@@ -39,9 +39,8 @@ void samples_init(struct samples *samples)
         .budget = FULL_BUDGET,
         .least_buckets = UNMERGED_BUCKETS,
         .widening_extent = widening_extent(FIRST_WIDTH, UNMERGED_BUCKETS),
-        .recent_rows = allocate_zeroed(FIRST_RECENT_COUNT, sizeof *samples->recent_rows),
-        .recent_mask = FIRST_RECENT_COUNT - 1,
-        .recent_salt = 0x9e3779b1,
+        .recent = {allocate_zeroed(1 << FIRST_RECENT_BITS, sizeof(uint32_t)), FIRST_RECENT_BITS,
+                   0x9e3779b1},
     };
 }
 
@@ -51,7 +50,7 @@ void samples_free(struct samples *samples)
     ARRAY_FREE(samples->series);
     ARRAY_FREE(samples->series_totals);
     idtable_free(&samples->series_index);
-    free(samples->recent_rows);
+    free(samples->recent.entries);
 }
 
 series_id samples_series(struct samples *samples, struct series series)
@@ -75,28 +74,25 @@ series_id samples_series(struct samples *samples, struct series series)
 /* The rows and their cache, apart from struct samples so that a loop can keep them in registers. */
 struct row_table {
     struct sample_row *rows;
-    uint32_t *recent;
-    uint32_t count, mask, salt;
+    uint32_t count;
+    struct recent_rows recent;
 };
 
 static struct row_table table_of(const struct samples *samples)
 {
-    return (struct row_table){samples->rows.items, samples->recent_rows,
-                              (uint32_t)samples->rows.count, samples->recent_mask,
-                              samples->recent_salt};
+    return (struct row_table){samples->rows.items, (uint32_t)samples->rows.count, samples->recent};
 }
 
-/* Neighbouring stacks get neighbouring entries. */
-static inline uint32_t *recent_entry(const struct row_table *table, const struct sample_row *row)
+static inline uint32_t *entry_of(const struct row_table *table, const struct sample_row *row)
 {
-    return &table->recent[(row->stack + row->series * table->salt) & table->mask];
+    return recent_entry(&table->recent, row->series, row->stack);
 }
 
 /* Needs room for one more row. */
 static inline void merge_or_append(struct row_table *table, const struct sample_row *row,
                                    int32_t bucket)
 {
-    uint32_t *recent = recent_entry(table, row);
+    uint32_t *recent = entry_of(table, row);
     struct sample_row *known = &table->rows[*recent];
     if (*recent < table->count && known->stack == row->stack && known->series == row->series &&
         known->bucket == bucket && known->count <= UINT32_MAX - row->count) {
@@ -117,8 +113,8 @@ static void merge_all(struct row_table *shared, const struct sample_row *rows, s
     struct row_table table = *shared;
     for (size_t i = 0; i < count; i++) {
         if (i + 2 * AHEAD < count) {
-            __builtin_prefetch(recent_entry(&table, &rows[i + 2 * AHEAD]));
-            __builtin_prefetch(&table.rows[*recent_entry(&table, &rows[i + AHEAD])]);
+            __builtin_prefetch(entry_of(&table, &rows[i + 2 * AHEAD]));
+            __builtin_prefetch(&table.rows[*entry_of(&table, &rows[i + AHEAD])]);
         }
         merge_or_append(&table, &rows[i], bucket);
     }
@@ -140,7 +136,7 @@ static void merge_rows(struct samples *samples, uint64_t extent, uint32_t least_
     samples->widening_extent = widening_extent(samples->width, samples->least_buckets);
     samples->bucket_span = 0;
     /* Rows that collided in the cache before will not this time. */
-    samples->recent_salt = (uint32_t)hash_number(samples->recent_salt) | 1;
+    samples->recent.salt = (uint32_t)hash_number(samples->recent.salt) | 1;
 
     struct row_table table = table_of(samples);
     table.count = 0;
@@ -188,14 +184,13 @@ static void make_room(struct samples *samples, size_t more)
         prefer_large_pages(samples->rows.items,
                            samples->rows.capacity * sizeof *samples->rows.items);
     }
-    if (samples->recent_mask < samples->rows.capacity / 4) {
-        while (samples->recent_mask < samples->rows.capacity / 2)
-            samples->recent_mask = samples->recent_mask * 2 + 1;
-        free(samples->recent_rows);
-        samples->recent_rows =
-            allocate_zeroed((size_t)samples->recent_mask + 1, sizeof *samples->recent_rows);
-        prefer_large_pages(samples->recent_rows,
-                           samples->recent_mask * sizeof *samples->recent_rows);
+    struct recent_rows *recent = &samples->recent;
+    if ((size_t)1 << recent->bits <= samples->rows.capacity / 4) {
+        while ((size_t)1 << recent->bits <= samples->rows.capacity / 2 && recent->bits < 31)
+            recent->bits++;
+        free(recent->entries);
+        recent->entries = allocate_zeroed((size_t)1 << recent->bits, sizeof *recent->entries);
+        prefer_large_pages(recent->entries, sizeof *recent->entries << recent->bits);
     }
 }
 
@@ -274,7 +269,7 @@ void samples_add_batch(struct samples *samples, uint64_t time, const struct samp
         const series_id series = rows[i].series;
         struct weight total = samples->series_totals.items[series];
         for (; i < count && rows[i].series == series; i++) {
-            __builtin_prefetch(recent_entry(&table, &rows[i]));
+            __builtin_prefetch(entry_of(&table, &rows[i]));
             total.value += rows[i].value;
             total.count += rows[i].count;
             highest = MAXIMUM(highest, rows[i].stack);
@@ -283,7 +278,7 @@ void samples_add_batch(struct samples *samples, uint64_t time, const struct samp
     }
     samples->highest_stack = highest;
     for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(&table.rows[*recent_entry(&table, &rows[i])]);
+        __builtin_prefetch(&table.rows[*entry_of(&table, &rows[i])]);
     for (size_t i = 0; i < count; i++)
         merge_or_append(&table, &rows[i], samples->bucket);
     samples->rows.count = table.count;

@@ -33,6 +33,12 @@ struct sample_row {
     int32_t bucket; /* covers `width` from origin + bucket * width; or NO_BUCKET */
 };
 
+/* A lossy cache from stack and series to the newest row. Merging mends what it misses. */
+struct recent_rows {
+    uint32_t *entries;
+    uint32_t bits, salt;
+};
+
 struct samples {
     ARRAY(struct sample_row) rows;
     ARRAY(struct series) series;
@@ -50,9 +56,7 @@ struct samples {
     uint32_t least_buckets; /* widen as soon as the extent would still have this many */
     uint64_t widening_extent;
     stack_id highest_stack;
-    /* A lossy cache from stack and series to the newest row. Merging mends what it misses. */
-    uint32_t *recent_rows;
-    uint32_t recent_mask, recent_salt;
+    struct recent_rows recent;
 };
 
 void samples_init(struct samples *samples);
@@ -79,11 +83,19 @@ uint64_t samples_bucket_end(struct samples *samples, uint64_t time);
 /* Stretches the profile's extent to a time at which nothing was measured. */
 void samples_mark_time(struct samples *samples, uint64_t time);
 
+/* Neighbouring stacks get neighbouring entries, and any two that collide depend on the salt. */
+static inline uint32_t *recent_entry(const struct recent_rows *recent, series_id series,
+                                     stack_id stack)
+{
+    const uint32_t lap = stack >> recent->bits, mask = (1U << recent->bits) - 1;
+    return &recent->entries[(stack + (series - lap * 1021) * recent->salt) & mask];
+}
+
 /* For prefetching: the cache entry that adding such a sample will read. */
 static inline uint32_t *samples_recent_row(const struct samples *samples, series_id series,
                                            stack_id stack)
 {
-    return &samples->recent_rows[(stack + series * samples->recent_salt) & samples->recent_mask];
+    return recent_entry(&samples->recent, series, stack);
 }
 
 #endif

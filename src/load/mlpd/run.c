@@ -211,6 +211,7 @@ static void add_event(struct run *run, const struct event *event)
         run->thread->waiting_since = NO_TIME;
         break;
     case EVENT_JIT:
+        calls_current(&run->thread->calls); /* the calls so far are of what the id meant so far */
         methods_define(&run->methods, event);
         summary_learn(&run->summary, event, run->thread);
         break;

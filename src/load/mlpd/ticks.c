@@ -57,7 +57,8 @@ struct tick ticks_place(struct ticks *ticks, struct mono_thread *thread, stack_i
     struct native_place *place = native_place(ticks, address);
     place->is_asleep |= sleeps;
     const bool idle = place->is_asleep;
-    const frame_id leaf = idle ? profile_named_frame(methods->profile, NO_MODULE, ASLEEP_NAME) : place->frame;
+    const frame_id leaf =
+        idle ? profile_named_frame(methods->profile, NO_MODULE, ASLEEP_NAME) : place->frame;
     if (!has_frames)
         frames = methods_named_stack(methods, NO_FRAMES_NAME);
     return (struct tick){stacks_intern(stacks, frames, leaf), idle};

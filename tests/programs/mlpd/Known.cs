@@ -155,6 +155,7 @@ static class Known
         case "lock": Waits.Lock(); break;
         case "work": Waits.Work(); break;
         case "leaks": Leaks.Run(); break;
+        case "hang": Thread.Sleep(Timeout.Infinite); break;
         }
     }
 }
