@@ -50,6 +50,20 @@ static struct holders find_holders(const struct gmon_session *session)
     return holders;
 }
 
+/* Two samplers never quite agree, and a static link has the kernel's time in both. The parts are
+ * made to fit the whole that they explain. */
+static void fit_holders(struct holders *holders, uint64_t whole)
+{
+    uint64_t sum = 0;
+    ARRAY_EACH (holder, holders->list)
+        sum += holder->time;
+    ARRAY_EACH (holder, holders->list)
+        if (sum > whole)
+            holder->time = (uint64_t)((double)holder->time * (double)whole / (double)sum);
+    while (holders->list.count && !ARRAY_LAST(holders->list).time)
+        holders->list.count--;
+}
+
 static void add_holder(struct text *text, struct holder holder)
 {
     text_format(text, "%s %s", holder.module, figure_time(holder.time).text);
@@ -107,6 +121,7 @@ void account_for_time(const struct gmon_session *session, struct run_times times
         sampled += (*program)->sampled_time;
     const uint64_t outside = excess(cpu, sampled);
     struct holders holders = find_holders(session);
+    fit_holders(&holders, outside);
     fact_amount(facts, "run", "sampled_by_gmon", sampled, UNIT_SECONDS);
     fact_amount(facts, "run", "not_sampled_by_gmon", outside, UNIT_SECONDS);
     fact_list_clear(facts, "run", "outside_the_executable");

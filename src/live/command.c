@@ -21,12 +21,11 @@ struct command command_prepare(char *const *words, const char *option)
 {
     static char mpi_setting[] = PREFIX_VARIABLE "=gmon.out";
     struct command command = {.gmon_prefix = getenv(PREFIX_VARIABLE)};
-    bool is_mpi = false;
     for (char *const *word = words; *word; word++) {
         ARRAY_PUSH(command.arguments, *word);
         if (option && word == words)
             ARRAY_PUSH(command.arguments, (char *)option);
-        is_mpi |= mentions_mpi_launcher(*word);
+        command.is_mpi |= mentions_mpi_launcher(*word);
         if (starts_with(*word, PREFIX_VARIABLE "="))
             command.gmon_prefix = strchr(*word, '=') + 1;
     }
@@ -35,7 +34,7 @@ struct command command_prepare(char *const *words, const char *option)
     for (char **setting = environ; *setting; setting++)
         ARRAY_PUSH(command.environment, *setting);
     /* Otherwise every rank writes the same gmon.out. */
-    if (is_mpi && !command.gmon_prefix) {
+    if (command.is_mpi && !command.gmon_prefix) {
         ARRAY_PUSH(command.environment, mpi_setting);
         command.gmon_prefix = strchr(mpi_setting, '=') + 1;
     }

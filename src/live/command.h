@@ -8,6 +8,7 @@
 struct command {
     ARRAY(char *) arguments;
     ARRAY(char *) environment;
+    bool is_mpi;
     const char *gmon_prefix; /* what its GMON_OUT_PREFIX will be, or NULL */
 };
 

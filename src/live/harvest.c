@@ -14,7 +14,7 @@ uint64_t file_version(const char *path)
 }
 
 void harvest_add(struct gmon_program *program, thread_id thread, uint64_t time,
-                const struct gmon_recording *recording)
+                 const struct gmon_recording *recording)
 {
     gmon_add_bins(program, thread, time, recording, (struct gmon_slice){0, recording->bins.count});
     gmon_add_arcs(program, thread, time, recording, (struct gmon_slice){0, recording->arcs.count});
@@ -53,8 +53,8 @@ static struct gmon_program *read_file(struct harvest *harvest, struct input *inp
     return gmon_program_of(harvest->session, executable);
 }
 
-struct gmon_program *harvest_read(struct harvest *harvest, const char *path, struct binary *executable,
-                                 struct gmon_recording *recording)
+struct gmon_program *harvest_read(struct harvest *harvest, const char *path,
+                                  struct binary *executable, struct gmon_recording *recording)
 {
     if (idmap_get(&harvest->settled_files, file_version(path)) != NO_ID)
         return NULL;
@@ -74,15 +74,31 @@ struct gmon_program *harvest_read(struct harvest *harvest, const char *path, str
     return program;
 }
 
+/* A fork's file repeats its parent's counts, and does not say which those are. */
+static bool may_be_fork(struct harvest *harvest, const struct gmon_program *program, int64_t pid)
+{
+    if (!program->is_read_live || !harvest->first_local_pid ||
+        !procfs_pid_is_recent((pid_t)pid, harvest->first_local_pid))
+        return false;
+    harvest->possible_forks++;
+    note_set(
+        &program->profile->notes, NOTE_LIVE_LIMITED, "forks",
+        "%s very short process%s left out of time and calls. Their files may be those of forks, "
+        "which repeat their parent's counts. Open the files themselves to see them.",
+        figure_exact(harvest->possible_forks).text,
+        harvest->possible_forks == 1 ? " is" : "es are");
+    return true;
+}
+
 static void join(struct harvest *harvest, const char *path, int64_t pid)
 {
     struct gmon_recording recording = {0};
     struct gmon_program *program = harvest_read(harvest, path, NULL, &recording);
-    if (program) {
+    if (program && !may_be_fork(harvest, program, pid)) {
         struct profile *profile = program->profile;
         const char *name = profile->modules.items[program->module].name;
         harvest_add(program, profile_add_thread(profile, pid, UNKNOWN_NUMBER, name, path),
-                   monotonic_now(), &recording);
+                    monotonic_now(), &recording);
         harvest_keep(harvest, pid, &recording);
     }
     gmon_recording_free(&recording);
@@ -114,7 +130,7 @@ static pid_t pid_after(const char *name, const char *stem)
 }
 
 void harvest_scan(struct harvest *harvest, const char *prefix, enum harvest_scan when,
-                 const struct tree *tree)
+                  const struct tree *tree)
 {
     if (!prefix) {
         /* After a process that we read, it is most likely a fork's, and repeats its counts. */

@@ -5,7 +5,9 @@
 #include <netinet/in.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/ptrace.h>
 #include <sys/sendfile.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "live/harvest.h"
@@ -13,13 +15,19 @@
 
 #define FLUSH_INTERVAL (150 * MILLISECOND)
 
-enum { SHORTEST_HEADER = 64, FLUSH_WAIT_MS = 100, RELEASE_STEP = 64 << 20 };
+enum {
+    SHORTEST_HEADER = 64,
+    FLUSH_WAIT_MS = 150,
+    SAMPLE_SILENCE_MS = 1200,
+    RELEASE_STEP = 64 << 20
+};
 
 struct mono {
     struct load_context *context;
     char *option, *path, *saved_path;
     bool is_temporary;
-    uint64_t old_version; /* of a file that an earlier run left at the path */
+    bool wants_last_samples; /* worth a second's wait: they go into a report or a saved file */
+    uint64_t old_version;    /* of a file that an earlier run left at the path */
     pid_t pid;
     struct reader *reader;
     bool has_ended, is_read;
@@ -126,6 +134,9 @@ struct mono *mono_prepare(struct load_context *context, const struct target_opti
         mono_free(mono);
         return NULL;
     }
+    mono->wants_last_samples =
+        (given ? strstr(given, "sample") != NULL : !events_for(options->metric)) &&
+        (options->save_folder || options->output_fd == STDERR_FILENO);
     mono->old_version = file_version(mono->path);
     return mono;
 }
@@ -184,8 +195,25 @@ static bool ask_for_flush(struct mono *mono)
     return !mono->has_ended && send(mono->socket, "\n", 1, MSG_NOSIGNAL) == 1;
 }
 
+/* The port does not reach the samples, but a second without any makes Mono write them. So the one
+ * thread that takes them is held for that long. */
+static void starve_of_samples(pid_t pid)
+{
+    const pid_t thread = procfs_thread_named(pid, "Profiler Sampl");
+    if (!thread || ptrace(PTRACE_SEIZE, thread, NULL, NULL) != 0)
+        return;
+    ptrace(PTRACE_INTERRUPT, thread, NULL, NULL);
+    waitpid(thread, NULL, __WALL);
+    poll(NULL, 0, SAMPLE_SILENCE_MS);
+    /* A traced thread that has ended stays until its tracer collects it. */
+    if (ptrace(PTRACE_DETACH, thread, NULL, NULL) != 0)
+        waitpid(thread, NULL, __WALL);
+}
+
 void mono_flush(struct mono *mono)
 {
+    if (mono->wants_last_samples)
+        starve_of_samples(mono->pid);
     if (ask_for_flush(mono))
         poll(NULL, 0, FLUSH_WAIT_MS);
 }

@@ -82,21 +82,54 @@ static void add_children_of_thread(pid_t pid, long tid, struct pid_list *childre
     text_free(&list);
 }
 
+static struct pid_list threads_of(pid_t pid)
+{
+    struct pid_list threads = {0};
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    DIR *listing = opendir(path);
+    if (!listing)
+        return threads;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (entry->d_name[0] != '.')
+            ARRAY_PUSH(threads.pids, (pid_t)strtol(entry->d_name, NULL, 10));
+    closedir(listing);
+    return threads;
+}
+
 void procfs_children(pid_t pid, long thread_count, struct pid_list *children)
 {
     if (thread_count == 1) {
         add_children_of_thread(pid, pid, children);
         return;
     }
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
-    DIR *threads = opendir(path);
-    if (!threads)
-        return;
-    for (const struct dirent *entry; (entry = readdir(threads));)
-        if (entry->d_name[0] != '.')
-            add_children_of_thread(pid, strtol(entry->d_name, NULL, 10), children);
-    closedir(threads);
+    struct pid_list threads = threads_of(pid);
+    ARRAY_EACH (thread, threads.pids)
+        add_children_of_thread(pid, *thread, children);
+    ARRAY_FREE(threads.pids);
+}
+
+pid_t procfs_thread_named(pid_t pid, const char *start)
+{
+    struct pid_list threads = threads_of(pid);
+    struct text name = {0};
+    pid_t found = 0;
+    ARRAY_EACH (thread, threads.pids)
+        if (!found && procfs_read(*thread, "comm", &name) && starts_with(text_string(&name), start))
+            found = *thread;
+    text_free(&name);
+    ARRAY_FREE(threads.pids);
+    return found;
+}
+
+bool procfs_pid_is_recent(pid_t pid, pid_t earlier)
+{
+    struct text load = {0};
+    read_regular("/proc/loadavg", LARGEST_FILE, &load);
+    const char *field = strrchr(text_string(&load), ' ');
+    const long latest = field ? strtol(field, NULL, 10) : earlier;
+    text_free(&load);
+    return latest >= earlier ? pid > earlier && pid <= latest : pid > earlier || pid <= latest;
 }
 
 const char *procfs_variable(const struct text *environment, const char *name)

@@ -33,6 +33,10 @@ char *procfs_link(pid_t pid, const char *leaf);
 bool procfs_state(pid_t pid, struct process_state *state);
 /* Appends those of every thread. */
 void procfs_children(pid_t pid, long thread_count, struct pid_list *children);
+/* Whether this host has given out `pid` since it gave out `earlier`. */
+bool procfs_pid_is_recent(pid_t pid, pid_t earlier);
+/* The first of its threads whose name starts so, or 0. */
+pid_t procfs_thread_named(pid_t pid, const char *start);
 /* The value in the content of an `environ` file, or NULL. */
 const char *procfs_variable(const struct text *environment, const char *name);
 

@@ -149,6 +149,7 @@ static void add_news(struct profiled *profiled, struct profiled_process *process
 {
     struct gmon_program *program = gmon_program_of(profiled->harvest.session, process->executable);
     struct profile *profile = program->profile;
+    program->is_read_live = true;
     ARRAY_EACH (histogram, news->histograms)
         gmon_histogram_metric(program, histogram);
     if (!news->bins.count && !news->arcs.count)

@@ -112,6 +112,7 @@ static bool run_command(struct target *target, const struct target_options *opti
                         options->output_fd, error))
         return false;
     target->status.pid = target->launch.pid;
+    target->profiled.harvest.first_local_pid = command->is_mpi ? 0 : target->launch.pid;
     target->tree.keeper = target->launch.keeper;
     if (target->mono)
         mono_started(target->mono, target->status.pid);
@@ -262,7 +263,7 @@ static void end_run(struct target *target)
     profiled_finish(&target->profiled, &target->tree);
     if (target->status.launched)
         harvest_scan(&target->profiled.harvest, target->command.gmon_prefix, SCAN_AT_END,
-                    &target->tree);
+                     &target->tree);
 }
 
 static void note_outcome(struct target *target)
@@ -320,7 +321,7 @@ enum step target_step(struct target *target)
         if (target->command.gmon_prefix && now >= target->scanning.due) {
             pace_begin(&target->scanning);
             harvest_scan(&target->profiled.harvest, target->command.gmon_prefix, SCAN_WHILE_RUNNING,
-                        &target->tree);
+                         &target->tree);
             pace_end(&target->scanning, SCAN_INTERVAL, SCAN_SHARE);
         }
         if (is_over(target))
@@ -388,7 +389,7 @@ struct target_status target_status(const struct target *target)
 /* A program that handles SIGTERM gets the time to exit, and so to write its files. */
 static void stop_command(struct target *target)
 {
-    if (target->mono)
+    if (target->mono && !target->root_end)
         mono_flush(target->mono);
     const uint64_t unfinished = target->profiled.unfinished;
     launch_terminate(&target->launch);

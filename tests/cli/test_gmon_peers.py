@@ -23,7 +23,8 @@ class PeerCase(Case):
         self.assertGreater(ours["samples"], 0)
         self.assertEqual(sum(row["self_samples"] for row in ours["rows"]), ours["samples"])
         self.assertEqual(
-            sorted(row["calls"] for row in ours["rows"] if row["calls"]), sorted(e.calls for e in theirs.values() if e.calls)
+            sorted(row["calls"] for row in ours["rows"] if row["calls"]),
+            sorted(e.calls for e in theirs.values() if e.calls),
         )
         shared = set(theirs) & set(ours.names())
         self.assertTrue(shared or options)

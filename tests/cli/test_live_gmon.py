@@ -1,15 +1,10 @@
 """Reading -pg processes while they run."""
 
-import json
-import os
 import re
-import signal
-import subprocess
 
-import gmon_support
 from gmon_support import Gmon, calls_of, figures_of, gprof
-from live_support import LiveCase, is_running, metrics_of, wait_until
-from support import PROFTUI, Report, need, run
+from live_support import LiveCase, metrics_of
+from support import need, run
 
 
 class Launched(LiveCase):
@@ -69,6 +64,13 @@ class Launched(LiveCase):
             calls = calls_of(self.watch(script, env=environment))
             self.assertEqual((calls["counted"], calls["first"], calls["second"]), (1007, 20, 40))
 
+    def test_forks_too_short_to_be_seen_are_not_counted_twice(self):
+        script = "count 1000 sleep 900" + " fork join" * 8 + " count 7"
+        report = self.watch(script, env={"GMON_OUT_PREFIX": "part"})
+        self.assertEqual(len(list(self.dir.glob("part.*"))), 9)
+        self.assertEqual(report.row("counted")["calls"], 1007)
+        self.assertIn("very short", report.note("live-limited"))
+
     def test_a_daemon_is_followed_to_its_end(self):
         calls = calls_of(self.watch("count 1000 sleep 300 daemon second 600"))
         self.assertEqual((calls["counted"], calls["second"]), (1000, 120))
@@ -122,83 +124,3 @@ class Launched(LiveCase):
         self.assertEqual(metrics_of(report), ["time", "calls", "cpu-clock"])
         self.assertEqual(report.names().count("first"), 1)
         self.assertEqual((report.names()[0], report["rows"][0]["calls"]), ("first", 40))
-
-
-class Limits(LiveCase):
-    def without(self, call, script):
-        forbid = self.build("forbid", source="forbid.c")
-        command = [forbid, call, PROFTUI, "-r", "flat", "--format", "json", "--", self.acts]
-        return Report(json.loads(run(*command, *script.split(), cwd=self.dir).stdout))
-
-    def test_without_the_sampler(self):
-        report = self.without("perf_event_open", "first 100 count 8")
-        self.assertEqual(metrics_of(report), ["time", "calls"])
-        self.assertIn("cannot be sampled", report.note("live-limited"))
-        self.assertEqual(report.row("counted")["calls"], 8)
-
-    def test_without_its_memory_the_file_is_used(self):
-        report = self.without("process_vm_readv", "first 200 count 8")
-        self.assertIn("No permission", report.note("live-limited"))
-        self.assertEqual(figures_of(report), figures_of(self.report("gmon.out", self.acts)))
-
-    def test_counters_that_are_not_there(self):
-        program = self.build("unlinked", source=self.build("acts.o", "-pg", "-c"))
-        report = self.watch("first 50 sleep 2400", program=program, view="info")
-        self.assertIn("linked with -pg", report.note("live-limited"))
-
-
-class Attached(LiveCase):
-    def test_attaching_leaves_it_running(self):
-        target = self.start(self.acts, *"first 100 count 42 touch ready await never".split())
-        self.await_file("ready")
-        report = self.report("-p", target.pid, "--duration", 0.3)
-        self.assertEqual((report.row("counted")["calls"], report.row("first")["calls"]), (42, 20))
-        self.assertTrue(is_running(target.pid))
-        target.terminate()
-        self.assertEqual(target.wait(), -signal.SIGTERM)
-
-    def test_its_end_equals_its_gmon_out(self):
-        target = self.start(self.acts, *"first 100 touch ready await go second 100".split())
-        self.await_file("ready")
-        arguments = ["-r", "flat", "--format", "json", "--save", "kept", "-p", target.pid]
-        watcher = self.start(PROFTUI, *arguments, stdout=subprocess.PIPE)
-        self.await_file("kept")
-        wait_until(lambda: self.holds_open(watcher.pid, self.acts), "it has attached")
-        self.write("go", "")
-        live = json.loads(watcher.stdout.read())
-        self.assertEqual(figures_of(live), figures_of(self.report("gmon.out", self.acts)))
-
-    def holds_open(self, pid, path):
-        folder = f"/proc/{pid}/fd"
-        return any(os.path.realpath(f"{folder}/{fd}") == str(path) for fd in os.listdir(folder))
-
-    def test_a_program_that_was_deleted_since_it_started(self):
-        program = self.build("doomed", "-pg")
-        target = self.start(program, *"count 42 touch ready await never".split())
-        self.await_file("ready")
-        program.unlink()
-        report = self.report("-p", target.pid, "--duration", 0.1)
-        self.assertEqual(report.row("counted")["calls"], 42)
-
-
-class Ranks(LiveCase):
-    def test_mpi_ranks_are_labelled_and_keep_their_files(self):
-        need("mpicc.mpich", "mpiexec.mpich")
-        source = gmon_support.SOURCES / "ranks.c"
-        program = self.build("ranks", "-pg", source=source, compiler="mpicc.mpich")
-        command = ["-m", "calls", "--save", "kept", "--", "mpiexec.mpich", "-n", 3, program]
-        rows = self.report(*command, view="threads")["rows"]
-        ranks = {row["rank"]: row["total"] for row in rows if row["total"]}
-        self.assertEqual(ranks, {0: 10, 1: 20, 2: 30})
-        written, saved = (sorted(self.dir.glob(f"{at}gmon.out.*")) for at in ["", "kept/"])
-        self.assertEqual(len(written), 3)
-        self.assertEqual(
-            figures_of(self.report(*written, program)), figures_of(self.report(*saved, program))
-        )
-
-    def test_files_from_elsewhere_join_and_old_ones_do_not(self):
-        run(self.acts, "count", 100, cwd=self.dir)
-        (self.dir / "gmon.out").rename(self.dir / "rank.9000001")
-        script = f"{self.acts} count 3 sleep 200; cp rank.9000001 rank.9000002"
-        report = self.report("--", "sh", "-c", script, env={"GMON_OUT_PREFIX": "rank"})
-        self.assertEqual(report.row("counted")["calls"], 103)

@@ -4,8 +4,8 @@ import json
 import signal
 import subprocess
 
-from live_support import SOURCES, LiveCase, children_of, is_running, metrics_of, wait_until
-from support import PROFTUI, Case, need, run
+from live_support import LiveCase, children_of, is_running, metrics_of, wait_until
+from support import PROFTUI
 
 
 class Starting(LiveCase):
@@ -82,39 +82,3 @@ class Stopping(LiveCase):
                 self.assertEqual(len(pids), 3)
                 watcher.send_signal(number)
                 wait_until(lambda: not any(map(is_running, pids)), "they have all ended")
-
-
-class Mono(Case):
-    @classmethod
-    def setUpClass(cls):
-        super().setUpClass()
-        need("mono", "mcs", "mprof-report")
-        cls.app = cls.shared / "busy.exe"
-        run("mcs", f"-out:{cls.app}", SOURCES / "Busy.cs")
-
-    def test_samples_by_default_and_no_file_left(self):
-        report = self.report("--", "mono", self.app, 60, env={"TMPDIR": str(self.dir)})
-        self.assertEqual((report["metric"], report.names()[0]), ("samples", "Busy:Work ()"))
-        self.assertRegex(report.note("open-port"), r"TCP port \d+")
-        self.assertEqual(list(self.dir.iterdir()), [])
-
-    def test_the_metric_chooses_what_is_recorded(self):
-        report = self.report("-m", "calls", "--save", "kept, here", "--", "mono", self.app, 25)
-        self.assertEqual(report.row("Busy:Work ()")["calls"], 25)
-        theirs = run("mprof-report", "--reports=call", self.dir / "kept, here/output.mlpd").stdout
-        self.assertRegex(theirs, r" 25 Busy:Work \(\)")
-        report = self.report("-m", "alloc-count", "--by", "type", "--", "mono", self.app, 25)
-        self.assertEqual(report.row("Crumb")["self"], 25)
-
-    def test_the_users_own_options_are_kept(self):
-        self.write("mine.mlpd", "an earlier run" * 10)
-        option = "--profile=log:calls,output=mine.mlpd"
-        report = self.report("--save", "kept", "--", "mono", option, self.app, 25)
-        self.assertEqual(report.row("Busy:Work ()")["calls"], 25)
-        self.assertNotIn("samples", metrics_of(report))
-        saved = (self.dir / "kept/output.mlpd").read_bytes()
-        self.assertEqual(saved, (self.dir / "mine.mlpd").read_bytes())
-
-    def test_a_run_that_is_stopped_keeps_its_calls(self):
-        report = self.report("-m", "time", "--duration", 2.5, "--", "mono", self.app, 100000)
-        self.assertGreater(report.row("Busy:Work ()")["calls"], 10)

@@ -299,7 +299,8 @@ static void begin_arcs(struct gmon_program *program, const struct gmon_recording
     ARRAY_RESERVE(program->arcs, recording->arcs.count);
     ARRAY_RESERVE(profile->arcs.arcs, profile->arcs.arcs.count + recording->arcs.count);
     ARRAY_RESERVE(profile->frames, profile->frames.count + recording->arcs.count);
-    /* Functions that are numbered in the order of the arcs save every later pass its cache misses. */
+    /* Functions that are numbered in the order of the arcs save every later pass its cache misses.
+     */
     ARRAY_EACH (arc, recording->arcs)
         if (caller_at(program, arc->from))
             function_of(program, program->last_caller);

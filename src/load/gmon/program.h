@@ -18,14 +18,15 @@ struct known_callee {
     bool is_part;
 };
 
-/* Only program.c changes it. */
 struct gmon_program {
     struct profile *profile;
     struct binary *binary;
     module_id module;
+    bool is_read_live;
     uint64_t samples, unnamed_samples;
     uint64_t sampled_time, overhead_time; /* the latter in mcount, which static links hold */
 
+    /* The rest is program.c's own. */
     struct call_decoder decoder;
     const struct symbol *symbols;
     size_t symbol_count;
