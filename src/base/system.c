@@ -24,6 +24,13 @@ uint64_t monotonic_now(void)
     return nanoseconds(now);
 }
 
+uint64_t thread_time(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return nanoseconds(used);
+}
+
 uint64_t modified_time(const struct stat *status)
 {
     return nanoseconds(status->st_mtim);

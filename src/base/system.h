@@ -13,6 +13,8 @@
 
 /* CLOCK_MONOTONIC in nanoseconds: the clock of every live source. */
 uint64_t monotonic_now(void);
+/* The processor time that the calling thread has used. */
+uint64_t thread_time(void);
 uint64_t modified_time(const struct stat *status);
 
 /* For any path that a profile or binary names: opens only a regular file, so a FIFO or a device is

@@ -49,6 +49,7 @@ struct row {
         struct {
             const char *file;
             int64_t pid, tid, rank; /* or negative */
+            uint64_t overall;       /* beside a subject's cost, the whole cost; or UNKNOWN */
             uint32_t id;
         } thread;
         struct {
@@ -87,7 +88,7 @@ struct answer {
     const char *format, *program; /* `program` may be NULL */
     ARRAY(struct metric_summary) metrics;
     struct metric_summary metric; /* after filters. Its name is NULL if there is no data */
-    bool has_stacks, has_calls, has_types;
+    bool has_stacks, has_callers, has_calls, has_types;
     bool self_estimated;         /* filters on arcs make estimates even of self costs */
     uint64_t duration, from, to; /* UNKNOWN without times */
     size_t thread_count, shot_count;

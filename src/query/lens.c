@@ -57,6 +57,12 @@ static bool is_chosen_thread(const struct lens *lens, thread_id id)
     return thread == chosen || (lens->scope.with_its_process && same_process(thread, chosen));
 }
 
+static bool is_chosen_type(const struct lens *lens, type_id type)
+{
+    const char *name = type == NO_ID ? NULL : lens->catalog->profile->types.items[type];
+    return !lens->scope.type || strcmp(name ? name : UNKNOWN_NAME, lens->scope.type) == 0;
+}
+
 static void choose_series(struct lens *lens)
 {
     const struct profile *profile = lens->catalog->profile;
@@ -70,9 +76,9 @@ static void choose_series(struct lens *lens)
     lens->series_passes = allocate(profile->samples.series.count);
     for (size_t i = 0; i < profile->samples.series.count; i++) {
         const struct series *series = &profile->samples.series.items[i];
-        lens->series_passes[i] = series->metric == lens->metric.source &&
-                                 lens->thread_passes[series->thread] &&
-                                 (lens->scope.idle || !series->idle);
+        lens->series_passes[i] =
+            series->metric == lens->metric.source && lens->thread_passes[series->thread] &&
+            (lens->scope.idle || !series->idle) && is_chosen_type(lens, series->type);
     }
 }
 

@@ -151,7 +151,8 @@ static void query_detail(struct query *query)
     query_timeline(query);
     if (query->subject == NO_ID)
         return;
-    query_neighbours(query);
+    if (query->request->with_neighbours)
+        query_neighbours(query);
     /* Debug information can be slow to open, so only the viewer's footer asks for it here. */
     const struct source_place place = catalog_function_place(query->catalog, query->subject);
     query->answer->subject.source.file = arena_string(&query->answer->strings, place.file);

@@ -44,8 +44,9 @@ bool scope_equal(const struct scope *a, const struct scope *b)
         if (x->kind != y->kind || x->text != y->text || x->identity != y->identity)
             return false;
     }
-    return a->thread_pattern == b->thread_pattern && a->only_thread == b->only_thread &&
-           a->with_its_process == b->with_its_process && a->from == b->from && a->to == b->to &&
-           a->window == b->window && a->inlines == b->inlines && a->wrappers == b->wrappers &&
-           a->idle == b->idle && a->fold_recursion == b->fold_recursion && a->by == b->by;
+    return a->thread_pattern == b->thread_pattern && a->type == b->type &&
+           a->only_thread == b->only_thread && a->with_its_process == b->with_its_process &&
+           a->from == b->from && a->to == b->to && a->window == b->window &&
+           a->inlines == b->inlines && a->wrappers == b->wrappers && a->idle == b->idle &&
+           a->fold_recursion == b->fold_recursion && a->by == b->by;
 }

@@ -48,13 +48,21 @@ struct scope {
     struct rule rules[MOST_RULES + 1]; /* the last is for a query's own use */
     size_t rule_count;
     const char *thread_pattern;
-    uint32_t only_thread;  /* a thread's id plus one, or 0 */
-    bool with_its_process; /* and the others of that thread's process */
+    const char *type;         /* only allocations of the type with this name; or NULL */
+    uint32_t only_thread;     /* a thread's id plus one, or 0 */
+    const char *thread_title; /* its name, for showing */
+    bool with_its_process;    /* and the others of that thread's process */
     /* In nanoseconds from the profile's start. A `to` of 0 is the end. */
     uint64_t from, to;
     uint64_t window; /* if not 0, only this long before `to` */
     bool inlines, wrappers, idle, fold_recursion;
     enum grouping by;
+};
+
+/* The identities down to a flame graph's zoomed row, or the types down to a heap's holders. */
+union trail {
+    uint64_t identities[LONGEST_TRAIL];
+    const char *types[LONGEST_TRAIL];
 };
 
 struct request {
@@ -75,22 +83,20 @@ struct request {
     bool all_open;
     const uint64_t *open_paths; /* sorted; borrowed for the one query */
     size_t open_count;
+    uint64_t reveal;             /* a function whose costliest row is to be on show, or 0 */
     uint64_t open_hottest_below; /* a path, or 0 */
     uint32_t most_levels;        /* or 0 */
     double least_share;          /* of the total; of the zoomed row in a flame graph */
     bool inverted;
 
-    /* The identities down to a flame graph's zoomed row, or the types down to a heap's holders. */
-    union {
-        uint64_t identities[LONGEST_TRAIL];
-        const char *types[LONGEST_TRAIL];
-    } trail;
+    union trail trail;
     size_t trail_length;
 
     size_t shot, base_shot; /* from 1. 0 is the last one, and none */
     bool disassemble;
     const char *source_folder;
     uint32_t timeline_columns;
+    bool with_neighbours;
 };
 
 /* Reads the text from `start` to `end`, such as "2.5" or "2.5s", as nanoseconds. */

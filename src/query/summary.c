@@ -257,6 +257,9 @@ void summarise_scope(struct query *query)
     const uint64_t recorded_samples = answer->metric.samples;
     answer->metric = describe(answer, &analysis->lens.metric, analysis->sum);
     answer->has_stacks = analysis->has_stacks;
+    answer->has_callers = analysis->has_stacks ? analysis->paths.has_callers ||
+                                                     !note_find(&answer->notes, NOTE_NO_STACKS)
+                                               : query->catalog->profile->arcs.arcs.count > 0;
     answer->self_estimated = analysis->graph.reshaped;
     if (query->base_analysis) {
         answer->compared = true;

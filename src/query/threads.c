@@ -3,9 +3,8 @@
 
 #include "query/views.h"
 
-static void weigh_by_stacks(struct query *query, struct weight *weights)
+static void weigh_by_stacks(struct query *query, struct scope scope, struct weight *weights)
 {
-    const struct scope scope = scope_of_subject(query, query->scope);
     const struct samples *samples = &query->catalog->profile->samples;
     struct lens lens;
     lens_init(&lens, query->catalog, query->metric, &scope);
@@ -103,13 +102,18 @@ static void weigh_by_arcs(struct query *query, struct weight *weights)
     graph_free(&graph);
 }
 
+static bool self_needs_arcs(const struct analysis *analysis)
+{
+    return analysis->lens.metric.is_calls || analysis->graph.reshaped;
+}
+
 /* The self costs alone give a thread's whole cost, and that of a function which calls no other. */
 static bool needs_arcs(const struct query *query)
 {
     const struct analysis *analysis = query->analysis;
     if (analysis->has_stacks)
         return false;
-    if (analysis->lens.metric.is_calls || analysis->graph.reshaped)
+    if (self_needs_arcs(analysis))
         return true;
     const struct cost cost = query->answer->subject.cost;
     return query->subject != NO_ID && cost.total != UNKNOWN && cost.total != cost.self;
@@ -153,7 +157,8 @@ static struct row thread_row(struct query *query, thread_id id)
     return row;
 }
 
-static void add_rows(struct query *query, const struct weight *weights)
+static void add_rows(struct query *query, const struct weight *weights,
+                     const struct weight *overall)
 {
     const struct profile *profile = query->catalog->profile;
     struct answer *answer = query->answer;
@@ -170,7 +175,9 @@ static void add_rows(struct query *query, const struct weight *weights)
             idmap_put(&row_of, key, (uint32_t)answer->rows.count);
             ARRAY_PUSH(answer->rows, thread_row(query, id));
         }
-        struct cost *cost = &answer->rows.items[idmap_get(&row_of, key)].cost;
+        struct row *row = &answer->rows.items[idmap_get(&row_of, key)];
+        row->thread.overall = overall ? row->thread.overall + overall[id].value : UNKNOWN;
+        struct cost *cost = &row->cost;
         cost->total += weights[id].value;
         cost->total_samples = cost->total_samples == UNKNOWN || weights[id].count == UNKNOWN
                                   ? UNKNOWN
@@ -198,8 +205,17 @@ void query_threads(struct query *query)
 {
     struct answer *answer = query->answer;
     struct weight *weights = allocate_zeroed(answer->thread_count, sizeof *weights);
-    (needs_arcs(query) ? weigh_by_arcs : weigh_by_stacks)(query, weights);
-    add_rows(query, weights);
+    if (needs_arcs(query))
+        weigh_by_arcs(query, weights);
+    else
+        weigh_by_stacks(query, scope_of_subject(query, query->scope), weights);
+    struct weight *overall = NULL;
+    if (query->subject != NO_ID && (answer->has_stacks || !self_needs_arcs(query->analysis))) {
+        overall = allocate_zeroed(answer->thread_count, sizeof *overall);
+        weigh_by_stacks(query, query->scope, overall);
+    }
+    add_rows(query, weights, overall);
+    free(overall);
     free(weights);
     if (!answer->rows.count) {
         answer_refuse(answer, "the metric '%s' is not kept by thread or process here.",

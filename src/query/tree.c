@@ -137,10 +137,11 @@ static int by_value(const void *left, const void *right)
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-static bool is_open(const struct walk *walk, uint64_t path)
+static bool is_open(const struct walk *walk, uint64_t path, uint32_t depth)
 {
     const struct request *request = &walk->request;
-    return request->all_open || (walk->revealed && idmap_get(walk->revealed, path) != NO_ID) ||
+    return request->all_open || (!depth && walk->query->subject != NO_ID) ||
+           (walk->revealed && idmap_get(walk->revealed, path) != NO_ID) ||
            (request->open_count &&
             bsearch(&path, request->open_paths, request->open_count, sizeof path, by_value));
 }
@@ -195,7 +196,7 @@ static void visit(struct walk *walk, struct pending *pending)
     const size_t waiting = walk->stack.count;
     if (row.flags & ROW_HAS_CHILDREN && too_deep) {
         walk->deep_rows++;
-    } else if (row.flags & ROW_HAS_CHILDREN && (follow || is_open(walk, row.path))) {
+    } else if (row.flags & ROW_HAS_CHILDREN && (follow || is_open(walk, row.path, row.depth))) {
         struct branches found[SIDES] = {0};
         for (int side = 0; side < SIDES; side++)
             if (pending->present[side])
@@ -260,7 +261,9 @@ static struct walk walk_of(struct query *query, enum direction direction)
 static void reveal_matches(struct query *query, enum direction direction, struct idmap *revealed)
 {
     struct scope scope = query->scope;
-    scope.rules[scope.rule_count++] = (struct rule){RULE_FOCUS, query->request->search, 0, 0};
+    const uint64_t identity = query->request->reveal;
+    scope.rules[scope.rule_count++] =
+        (struct rule){.kind = RULE_FOCUS, .text = query->request->search, .identity = identity};
     struct walk walk = walk_of(query, direction);
     walk.sides[CURRENT] = analyse(query->catalog, query->metric, &scope);
     walk.sides[BASE] = NULL;
@@ -269,7 +272,7 @@ static void reveal_matches(struct query *query, enum direction direction, struct
     const struct cost subject = analysis_cost(walk.sides[CURRENT], query->subject);
     const uint64_t whole =
         query->subject == NO_ID ? walk.sides[CURRENT]->sum.value : known_or_zero(subject.total);
-    walk.least_cost = whole / MOST_REVEALED + 1;
+    walk.least_cost = identity ? UINT64_MAX : whole / MOST_REVEALED + 1;
     run_walk(&walk);
 
     ARRAY(uint64_t) above = {0};
@@ -278,7 +281,8 @@ static void reveal_matches(struct query *query, enum direction direction, struct
         above.count = row->depth;
         match_depth = row->depth <= match_depth ? UINT32_MAX : match_depth;
         const bool is_subject = !row->depth && query->subject != NO_ID;
-        if (row->flags & ROW_MATCHES && match_depth == UINT32_MAX && !is_subject) {
+        const bool matches = identity ? row->identity == identity : row->flags & ROW_MATCHES;
+        if (matches && match_depth == UINT32_MAX && !is_subject) {
             match_depth = row->depth;
             ARRAY_EACH (path, above)
                 idmap_put(revealed, *path, 0);
@@ -296,7 +300,7 @@ void query_tree(struct query *query)
     const enum direction direction =
         request->view == VIEW_CALLERS || request->inverted ? TOWARD_CALLERS : TOWARD_CALLEES;
     struct idmap revealed = {0};
-    if (request->search && !request->all_open)
+    if ((request->search || request->reveal) && !request->all_open)
         reveal_matches(query, direction, &revealed);
     struct walk walk = walk_of(query, direction);
     walk.revealed = &revealed;

@@ -86,6 +86,8 @@ struct figure column_text(const struct answer *answer, enum column_kind kind, co
         return phrase_amount(after, unit, main_estimated);
     case COLUMN_LINE_COUNT:
         return count_text(row->source.count, exact);
+    case COLUMN_OVERALL:
+        return phrase_amount(row->thread.overall, unit, false);
     case COLUMN_PID:
         return id_text(row->thread.pid);
     case COLUMN_TID:
@@ -134,11 +136,9 @@ static const struct column source[] = {
     {COLUMN_LINE_COUNT, "Count", NO_SORT, 3, false}, {0},
 };
 static const struct column threads[] = {
-    {COLUMN_TOTAL, "Total", SORT_TOTAL, 1, false},
-    {COLUMN_TOTAL_SHARE, "", SORT_TOTAL, 2, true},
-    {COLUMN_PID, "Pid", NO_SORT, 3, false},
-    {COLUMN_TID, "Tid", NO_SORT, 3, false},
-    {0},
+    {COLUMN_TOTAL, "Total", SORT_TOTAL, 1, false},  {COLUMN_TOTAL_SHARE, "", SORT_TOTAL, 2, true},
+    {COLUMN_OVERALL, "Overall", NO_SORT, 4, false}, {COLUMN_PID, "Pid", NO_SORT, 3, false},
+    {COLUMN_TID, "Tid", NO_SORT, 3, false},         {0},
 };
 static const struct column heap[] = {
     {COLUMN_CHANGE, "Growth", NO_SORT, 1, false},

@@ -15,6 +15,7 @@ enum column_kind {
     COLUMN_BEFORE,
     COLUMN_AFTER,
     COLUMN_LINE_COUNT,
+    COLUMN_OVERALL,
     COLUMN_PID,
     COLUMN_TID,
     COLUMN_OBJECTS,

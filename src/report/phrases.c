@@ -53,6 +53,17 @@ struct figure phrase_ratio(uint64_t before, uint64_t after)
     return figure;
 }
 
+void phrase_metric(struct text *text, const struct metric_summary *metric)
+{
+    const struct figure total = metric->unit == UNIT_COUNT ? figure_exact(metric->total)
+                                                           : figure_of(metric->total, metric->unit);
+    text_format(text, "%s%s%s", total.text, metric->scope ? " " : "",
+                metric->scope ? metric->scope : "");
+    if (metric->samples != UNKNOWN && metric->samples != metric->total)
+        text_format(text, ", %s sample%s", figure_exact(metric->samples).text,
+                    plural(metric->samples));
+}
+
 void phrase_total_change(struct text *text, const struct answer *answer, const char *arrow)
 {
     const uint64_t before = answer->base_total, after = answer->metric.total;

@@ -14,6 +14,8 @@ struct figure phrase_change(uint64_t before, uint64_t after, enum unit unit, boo
 /* "-35.0%", "new" or "gone" */
 struct figure phrase_ratio(uint64_t before, uint64_t after);
 
+/* "12.40 s sampled in raytrace, 1,240 samples" */
+void phrase_metric(struct text *text, const struct metric_summary *metric);
 /* "time 12.40 s -> 9.10 s: -3.30 s (-26.6%)" */
 void phrase_total_change(struct text *text, const struct answer *answer, const char *arrow);
 /* "min 1.0 s, mean 1.2 s, max 2.0 s, imbalance 67%" */

@@ -44,17 +44,6 @@ static void pad(struct text *line, size_t count)
         text_add_n(line, blanks, part = MINIMUM(count, sizeof blanks - 1));
 }
 
-static void phrase_metric(struct text *line, const struct metric_summary *metric)
-{
-    const struct figure total = metric->unit == UNIT_COUNT ? figure_exact(metric->total)
-                                                           : figure_of(metric->total, metric->unit);
-    text_format(line, "%s%s%s", total.text, metric->scope ? " " : "",
-                metric->scope ? metric->scope : "");
-    if (metric->samples != UNKNOWN && metric->samples != metric->total)
-        text_format(line, ", %s sample%s", figure_exact(metric->samples).text,
-                    plural(metric->samples));
-}
-
 static void write_heading(FILE *out, const struct answer *answer, struct text *line)
 {
     if (answer->program)
