@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "options.h"
+#include "ui/keys.h"
 
 enum { HELP_COLUMN = 28, PAGE_WIDTH = 79 };
 
@@ -91,7 +92,14 @@ static void describe_options(struct json_object *list)
 
 static void describe_keys(struct json_object *list)
 {
-    (void)list;
+    const char *group = NULL;
+    for (const struct binding *binding = bindings; binding->keys; binding++) {
+        struct json_object *item = add_item(list);
+        group = binding->group ? binding->group : group;
+        add_text(item, "group", group);
+        add_text(item, "keys", binding->keys);
+        add_text(item, "help", binding->help);
+    }
 }
 
 void print_description(void)

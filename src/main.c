@@ -2,6 +2,7 @@
 
 #include "batch.h"
 #include "help.h"
+#include "ui/viewer.h"
 
 enum exit_status { SHOWN = 0, NOTHING_SHOWN = 1, WRONG_COMMAND_LINE = 2 };
 
@@ -24,6 +25,10 @@ static bool run(const struct options *options, struct error *error)
     case TASK_DESCRIBE:
         print_description();
         return true;
+    case TASK_VIEW:
+        return run_viewer(&(struct viewer_options){options->session, options->request,
+                                                   options->ascii, !options->no_mouse},
+                          error);
     default:
         return run_batch(options, error);
     }

@@ -305,8 +305,7 @@ static void write_title(const struct session *session, struct session_status *st
 struct session_status session_status(const struct session *session)
 {
     const struct reading *current = session->current;
-    struct session_status status;
-    memset(&status, 0, sizeof status);
+    struct session_status status = {0};
     if (session->failed)
         status.phase = PHASE_FAILED;
     else if (session->awaiting)
@@ -332,6 +331,15 @@ struct session_status session_status(const struct session *session)
     if (session->reload_failed && current)
         snprintf(status.setback, sizeof status.setback, "%.500s", session->error.text);
     return status;
+}
+
+bool session_status_equal(const struct session_status *a, const struct session_status *b)
+{
+    return a->phase == b->phase && a->percent_loaded == b->percent_loaded &&
+           a->generation == b->generation && a->reloading == b->reloading &&
+           a->has_base == b->has_base && a->launched == b->launched &&
+           a->target_state == b->target_state && strcmp(a->title, b->title) == 0 &&
+           strcmp(a->setback, b->setback) == 0;
 }
 
 struct answer *session_query(struct session *session, const struct request *request,

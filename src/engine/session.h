@@ -59,6 +59,7 @@ void session_wait(struct session *session, int wake_fd, int most);
 /* Changes whenever a query could give another answer. 0 while there is nothing to ask. */
 uint64_t session_revision(const struct session *session);
 struct session_status session_status(const struct session *session);
+bool session_status_equal(const struct session_status *a, const struct session_status *b);
 /* As run_query. Needs a revision other than 0. */
 struct answer *session_query(struct session *session, const struct request *request,
                              const atomic_bool *cancelled);

@@ -1,0 +1,337 @@
+#include "engine/worker.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/system.h"
+
+/* Answers are refreshed no more often than this, and so that they take no more than a part of the
+ * time: a small part while a target runs, since it competes for the processor. */
+#define FIRST_ANSWER (60 * MILLISECOND)
+#define SHORTEST_REFRESH (100 * MILLISECOND)
+#define LONGEST_REFRESH (2 * SECOND)
+enum { LOADING_REST = 6, LIVE_REST = 60 };
+
+struct asking {
+    struct request request; /* owns its `open_paths` */
+    uint64_t ticket;
+};
+
+struct orders {
+    struct asking questions[QUESTION_COUNT]; /* a ticket of 0: nothing new */
+    struct asking errand_request;
+    errand *errand;
+    void *errand_argument;
+    char *executable;
+    bool held, restart, stop;
+};
+
+struct worker {
+    pthread_t thread;
+    int wake_fd, news_fd;
+    atomic_bool has_orders, view_is_outdated;
+
+    pthread_mutex_t lock; /* over these three */
+    struct orders orders;
+    struct news news;
+    uint64_t last_ticket;
+
+    /* The thread's own. */
+    struct session *session;
+    struct asking standing[QUESTION_COUNT];
+    bool unanswered[QUESTION_COUNT];
+    bool held, finished_well;
+    uint64_t answered_revision, next_refresh;
+    struct session_status status;
+    struct error error;
+};
+
+static void forget(struct asking *asking)
+{
+    free((void *)asking->request.open_paths);
+    asking->request.open_paths = NULL;
+    asking->ticket = 0;
+}
+
+static void move_asking(struct asking *to, struct asking *from)
+{
+    forget(to);
+    *to = *from;
+    from->request.open_paths = NULL;
+    from->ticket = 0;
+}
+
+static void publish_answer(struct worker *worker, enum question question, struct answer *answer)
+{
+    pthread_mutex_lock(&worker->lock);
+    struct answer *unread = worker->news.answers[question];
+    worker->news.answers[question] = answer;
+    worker->news.tickets[question] = worker->standing[question].ticket;
+    pthread_mutex_unlock(&worker->lock);
+    answer_free(unread);
+    eventfd_write(worker->news_fd, 1);
+}
+
+static void publish_status(struct worker *worker)
+{
+    pthread_mutex_lock(&worker->lock);
+    const bool changed = !session_status_equal(&worker->news.status, &worker->status);
+    worker->news.status = worker->status;
+    if (worker->status.phase == PHASE_FAILED)
+        worker->news.error = worker->error;
+    pthread_mutex_unlock(&worker->lock);
+    if (changed)
+        eventfd_write(worker->news_fd, 1);
+}
+
+static void run_errand(struct worker *worker, struct orders *orders)
+{
+    struct answer *answer =
+        session_revision(worker->session)
+            ? session_query(worker->session, &orders->errand_request.request, NULL)
+            : NULL;
+    char *report = answer ? orders->errand(answer, orders->errand_argument)
+                          : copy_string("There is nothing to write yet.");
+    answer_free(answer);
+    free(orders->errand_argument);
+    forget(&orders->errand_request);
+    pthread_mutex_lock(&worker->lock);
+    free(worker->news.errand_report);
+    worker->news.errand_report = report;
+    pthread_mutex_unlock(&worker->lock);
+    eventfd_write(worker->news_fd, 1);
+}
+
+/* False when told to stop. */
+static bool take_orders(struct worker *worker)
+{
+    if (!atomic_exchange(&worker->has_orders, false))
+        return true;
+    pthread_mutex_lock(&worker->lock);
+    struct orders orders = worker->orders;
+    worker->orders = (struct orders){.held = orders.held};
+    atomic_store(&worker->view_is_outdated, false);
+    pthread_mutex_unlock(&worker->lock);
+
+    for (int question = 0; question < QUESTION_COUNT; question++) {
+        if (orders.questions[question].ticket) {
+            move_asking(&worker->standing[question], &orders.questions[question]);
+            worker->unanswered[question] = true;
+        }
+    }
+    session_hold(worker->session, worker->held = orders.held);
+    if (orders.errand)
+        run_errand(worker, &orders);
+    if (orders.executable) {
+        session_use_executable(worker->session, orders.executable);
+        worker->answered_revision = 0;
+    }
+    free(orders.executable);
+    if (orders.restart && !orders.stop)
+        session_restart(worker->session);
+    return !orders.stop;
+}
+
+static bool is_stale(const struct worker *worker)
+{
+    const uint64_t revision = session_revision(worker->session);
+    return revision && revision != worker->answered_revision && !worker->held;
+}
+
+static void answer_questions(struct worker *worker, bool refresh)
+{
+    const uint64_t started = thread_time();
+    for (int question = 0; question < QUESTION_COUNT; question++) {
+        worker->unanswered[question] |= refresh && worker->standing[question].ticket;
+        if (!worker->unanswered[question] || atomic_load(&worker->view_is_outdated))
+            continue;
+        struct answer *answer = session_query(worker->session, &worker->standing[question].request,
+                                              &worker->view_is_outdated);
+        worker->unanswered[question] = !answer;
+        if (answer)
+            publish_answer(worker, question, answer);
+    }
+    if (!refresh)
+        return;
+    worker->answered_revision = session_revision(worker->session);
+    const uint64_t rest = (thread_time() - started) *
+                          (worker->status.phase == PHASE_LOADING ? LOADING_REST : LIVE_REST);
+    worker->next_refresh =
+        monotonic_now() + MINIMUM(MAXIMUM(rest, SHORTEST_REFRESH), LONGEST_REFRESH);
+}
+
+static void take_turn(struct worker *worker)
+{
+    const enum step step = session_step(worker->session, &worker->error);
+    const bool is_due = monotonic_now() >= worker->next_refresh;
+    if (step == STEP_MORE && !is_due &&
+        !(worker->answered_revision &&
+          (worker->unanswered[QUESTION_VIEW] || worker->unanswered[QUESTION_DETAIL])))
+        return;
+    const struct session_status before = worker->status;
+    worker->status = session_status(worker->session);
+    const bool turned =
+        before.phase != worker->status.phase || before.generation != worker->status.generation;
+    if (session_revision(worker->session))
+        answer_questions(worker, turned || (is_stale(worker) &&
+                                            (is_due || worker->status.phase == PHASE_AT_REST)));
+    publish_status(worker);
+    if (step == STEP_MORE)
+        return;
+    const uint64_t now = monotonic_now();
+    const uint64_t until_due = worker->next_refresh - MINIMUM(now, worker->next_refresh);
+    session_wait(worker->session, worker->wake_fd,
+                 is_stale(worker) ? (int)(until_due / MILLISECOND) + 1 : -1);
+    eventfd_t ignored;
+    eventfd_read(worker->wake_fd, &ignored);
+}
+
+static void *work(void *argument)
+{
+    struct worker *worker = argument;
+    worker->next_refresh = monotonic_now() + FIRST_ANSWER;
+    while (take_orders(worker))
+        take_turn(worker);
+    worker->finished_well = session_finish(worker->session, &worker->error);
+    session_free(worker->session);
+    return NULL;
+}
+
+struct worker *worker_start(const struct session_options *options, struct error *error)
+{
+    struct worker *worker = allocate_zeroed(1, sizeof *worker);
+    worker->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    worker->news_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    worker->session = session_new(options);
+    worker->news.status = worker->status = session_status(worker->session);
+    pthread_mutex_init(&worker->lock, NULL);
+
+    /* Signals are for the viewer's thread, except the faults that a thread raises itself. */
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    const int failure =
+        worker->news_fd < 0 ? errno : pthread_create(&worker->thread, NULL, work, worker);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (!failure)
+        return worker;
+    fail(error,
+         "cannot start a thread: %s. Raise the limits on memory, files and processes (ulimit).",
+         strerror(failure));
+    session_free(worker->session);
+    free(worker);
+    return NULL;
+}
+
+static struct orders *begin_orders(struct worker *worker)
+{
+    pthread_mutex_lock(&worker->lock);
+    return &worker->orders;
+}
+
+static void send_orders(struct worker *worker)
+{
+    atomic_store(&worker->has_orders, true);
+    pthread_mutex_unlock(&worker->lock);
+    eventfd_write(worker->wake_fd, 1);
+}
+
+bool worker_stop(struct worker *worker, struct error *error)
+{
+    begin_orders(worker)->stop = true;
+    atomic_store(&worker->view_is_outdated, true);
+    send_orders(worker);
+    pthread_join(worker->thread, NULL);
+    const bool finished_well = worker->finished_well;
+    if (!finished_well)
+        *error = worker->error;
+    for (int question = 0; question < QUESTION_COUNT; question++) {
+        forget(&worker->standing[question]);
+        answer_free(worker->news.answers[question]);
+    }
+    free(worker->news.errand_report);
+    close(worker->wake_fd);
+    close(worker->news_fd);
+    pthread_mutex_destroy(&worker->lock);
+    free(worker);
+    return finished_well;
+}
+
+int worker_fd(const struct worker *worker)
+{
+    return worker->news_fd;
+}
+
+void worker_collect(struct worker *worker, struct news *news)
+{
+    eventfd_t ignored;
+    eventfd_read(worker->news_fd, &ignored);
+    pthread_mutex_lock(&worker->lock);
+    *news = worker->news;
+    memset(worker->news.answers, 0, sizeof worker->news.answers);
+    worker->news.errand_report = NULL;
+    pthread_mutex_unlock(&worker->lock);
+}
+
+static uint64_t set_asking(struct worker *worker, struct asking *asking,
+                           const struct request *request)
+{
+    forget(asking);
+    asking->request = *request;
+    asking->request.open_paths =
+        copy_bytes(request->open_paths, request->open_count * sizeof *request->open_paths);
+    return asking->ticket = ++worker->last_ticket;
+}
+
+uint64_t worker_ask(struct worker *worker, enum question question, const struct request *request)
+{
+    const uint64_t ticket = set_asking(worker, &begin_orders(worker)->questions[question], request);
+    /* Details are quick, and worth showing even when the cursor has moved on. */
+    if (question == QUESTION_VIEW)
+        atomic_store(&worker->view_is_outdated, true);
+    send_orders(worker);
+    return ticket;
+}
+
+bool worker_send_errand(struct worker *worker, const struct request *request, errand *run,
+                        void *argument)
+{
+    struct orders *orders = begin_orders(worker);
+    const bool is_free = !orders->errand;
+    if (is_free) {
+        set_asking(worker, &orders->errand_request, request);
+        orders->errand = run;
+        orders->errand_argument = argument;
+    } else {
+        free(argument);
+    }
+    send_orders(worker);
+    return is_free;
+}
+
+void worker_hold(struct worker *worker, bool held)
+{
+    begin_orders(worker)->held = held;
+    send_orders(worker);
+}
+
+void worker_restart(struct worker *worker)
+{
+    begin_orders(worker)->restart = true;
+    send_orders(worker);
+}
+
+void worker_use_executable(struct worker *worker, const char *path)
+{
+    struct orders *orders = begin_orders(worker);
+    free(orders->executable);
+    orders->executable = copy_string(path);
+    send_orders(worker);
+}

@@ -1,0 +1,46 @@
+/* worker.h - the thread that owns the session, so that the viewer never waits for it.
+ *
+ * It alternates load steps with queries, and asks its standing questions again whenever the profile
+ * has changed. These functions are for one other thread, and return at once. */
+#ifndef PROFTUI_WORKER_H
+#define PROFTUI_WORKER_H
+
+#include "engine/session.h"
+
+/* The standing questions: the view, and the details of its selection. */
+enum question { QUESTION_VIEW, QUESTION_DETAIL, QUESTION_COUNT };
+
+struct news {
+    struct answer *answers[QUESTION_COUNT]; /* the caller's now; NULL where there is no new one */
+    uint64_t tickets[QUESTION_COUNT];       /* of the requests that they answer */
+    struct session_status status;
+    struct error error;  /* with PHASE_FAILED */
+    char *errand_report; /* the caller's now; or NULL */
+};
+
+/* Runs on the worker's thread with the answer to its request. Returns what to tell the user. */
+typedef char *errand(const struct answer *answer, void *argument);
+
+struct worker;
+
+/* NULL if the system cannot give it a thread. */
+struct worker *worker_start(const struct session_options *options, struct error *error);
+/* Waits for it to end. As session_finish. */
+bool worker_stop(struct worker *worker, struct error *error);
+
+/* Readable when there is news. */
+int worker_fd(const struct worker *worker);
+void worker_collect(struct worker *worker, struct news *news);
+
+/* Replaces the question, and returns its ticket, which is never 0. */
+uint64_t worker_ask(struct worker *worker, enum question question, const struct request *request);
+/* False while another is waiting. The argument is freed afterwards. */
+bool worker_send_errand(struct worker *worker, const struct request *request, errand *run,
+                        void *argument);
+
+/* As the session's. While held, questions are answered only when they are asked. */
+void worker_hold(struct worker *worker, bool held);
+void worker_restart(struct worker *worker);
+void worker_use_executable(struct worker *worker, const char *path);
+
+#endif

@@ -1,0 +1,161 @@
+#include "ui/app.h"
+
+#include <string.h>
+
+#include "base/system.h"
+#include "ui/list.h"
+#include "ui/pages.h"
+#include "ui/timeline.h"
+#include "ui/views.h"
+
+const char *keep(struct app *app, const char *text)
+{
+    return text ? pool_intern(&app->kept, text, strlen(text)) : NULL;
+}
+
+PRINTF_LIKE(3, 0)
+static void set_message(struct app *app, bool is_warning, const char *format, va_list arguments)
+{
+    text_clear(&app->message);
+    text_vformat(&app->message, format, arguments);
+    app->message_is_warning = is_warning;
+}
+
+void tell(struct app *app, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    set_message(app, false, format, arguments);
+    va_end(arguments);
+}
+
+void warn(struct app *app, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    set_message(app, true, format, arguments);
+    va_end(arguments);
+}
+
+void add_button(struct app *app, struct area area, void (*press)(struct app *, uint64_t),
+                uint64_t value)
+{
+    if (app->button_count < MOST_BUTTONS)
+        app->buttons[app->button_count++] = (struct button){area, press, value};
+}
+
+const struct answer *rows_on_show(const struct app *app)
+{
+    return app->answer_is_for_page && app->answer->rows.count ? app->answer : NULL;
+}
+
+const struct row *selected_row(const struct app *app)
+{
+    const struct answer *answer = rows_on_show(app);
+    return answer ? &answer->rows.items[MINIMUM(app->page.cursor, answer->rows.count - 1)] : NULL;
+}
+
+struct function_ref selected_function(struct app *app)
+{
+    const struct row *row = selected_row(app);
+    if (row && app->page.view <= VIEW_FLAME && app->page.by == BY_FUNCTION)
+        return (struct function_ref){row->identity, keep(app, row->name)};
+    if (app->page.view == VIEW_SOURCE && app->answer_is_for_page && app->answer->subject.name)
+        return (struct function_ref){app->answer->subject.identity,
+                                     keep(app, app->answer->subject.name)};
+    return app->carried;
+}
+
+bool has_times(const struct app *app)
+{
+    return app->answer && app->answer->duration != UNKNOWN && app->answer->metric.name;
+}
+
+static struct request shared_request(const struct app *app)
+{
+    struct request request = {
+        .scope = app->scope, .compare = app->compare, .source_folder = app->given.source_folder};
+    request.scope.by = app->page.by;
+    if (app->paused && !request.scope.to)
+        request.scope.to = app->paused_at;
+    return request;
+}
+
+struct request page_request(const struct app *app)
+{
+    const struct page *page = &app->page;
+    struct request request = shared_request(app);
+    request.view = page->view;
+    request.sort = page->sort;
+    request.subject = page->overall ? 0 : page->subject;
+    request.subject_name = page->overall ? NULL : page->subject_name;
+    *(view_of(app)->search_narrows ? &request.filter : &request.search) = page->search;
+    request.open_paths = page->open_paths.items;
+    request.open_count = page->open_paths.count;
+    request.reveal = page->seek;
+    request.open_hottest_below = page->hottest_below;
+    request.inverted = page->inverted;
+    request.disassemble = page->disassemble;
+    request.trail = page->trail;
+    request.trail_length = page->trail_length;
+    request.shot = page->shot;
+    request.base_shot = page->base_shot;
+    if (view_of(app)->adjust)
+        view_of(app)->adjust(app, &request);
+    return request;
+}
+
+static void ask_for_detail(struct app *app, bool scope_changed)
+{
+    const struct row *row = selected_row(app);
+    struct request request = shared_request(app);
+    request.view = VIEW_DETAIL;
+    request.timeline_columns = (uint32_t)timeline_columns(app);
+    if (app->page.view <= VIEW_FLAME)
+        request.subject = row && app->page.by != BY_TYPE ? row->identity : 0;
+    else if (app->answer_is_for_page && app->page.view != VIEW_HEAP)
+        request.subject = app->answer->subject.identity;
+    request.with_neighbours = app->page.view == VIEW_FLAT;
+    const uint64_t key =
+        hash_pair(request.subject, request.timeline_columns * 2 + request.with_neighbours);
+    if (key != app->detail_key || scope_changed)
+        worker_ask(app->worker, QUESTION_DETAIL, &request);
+    app->detail_key = key;
+}
+
+void ask_worker(struct app *app)
+{
+    const bool asks = app->must_ask;
+    if (asks) {
+        const struct request request = page_request(app);
+        app->ticket = worker_ask(app->worker, QUESTION_VIEW, &request);
+        app->asked_at = monotonic_now();
+        app->page_ticket = app->page_ticket ? app->page_ticket : app->ticket;
+        app->must_ask = false;
+    }
+    if (app->answer_is_for_page)
+        ask_for_detail(app, asks);
+    else
+        app->detail_key = 0;
+}
+
+void receive_answer(struct app *app, struct answer *answer, uint64_t ticket)
+{
+    answer_free(app->answer);
+    app->answer = answer;
+    app->answered_ticket = ticket;
+    app->answer_is_for_page = app->page_ticket && ticket >= app->page_ticket;
+    if (rows_on_show(app))
+        list_find_selection(app, ticket == app->ticket && !app->must_ask);
+}
+
+void app_free(struct app *app)
+{
+    answer_free(app->answer);
+    answer_free(app->detail);
+    pages_free(app);
+    ARRAY_FREE(app->earlier_scopes);
+    text_free(&app->prompt.typed);
+    text_free(&app->message);
+    pool_free(&app->kept);
+}

@@ -1,0 +1,127 @@
+/* app.h - the viewer's state, which only its own thread touches. */
+#ifndef PROFTUI_APP_H
+#define PROFTUI_APP_H
+
+#include "base/pool.h"
+#include "base/text.h"
+#include "engine/worker.h"
+#include "ui/pen.h"
+
+enum { PAGE_VIEWS = VIEW_INFO + 1, MOST_BUTTONS = 128 };
+
+/* What Backspace comes back to. Its strings are kept ones. */
+struct page {
+    enum view view;
+    enum grouping by;
+    enum sort_key sort;
+    uint64_t subject;
+    const char *subject_name;
+    const char *crumb; /* its part of the breadcrumbs, or NULL */
+    const char *search;
+    bool is_drilled;   /* it was reached with Enter, and so continues the breadcrumbs */
+    bool undoes_scope; /* it was entered by narrowing, which going back takes off again */
+    bool inverted, disassemble, overall;
+    union trail trail;
+    size_t trail_length;
+    size_t shot, base_shot;
+    ARRAY(uint64_t) open_paths; /* sorted */
+
+    /* The selection is held by its row's path, so it stays put while rows move. Until the user
+     * has chosen one that is 0, and the cursor rests on the view's costliest row. */
+    uint64_t selected;
+    size_t cursor, top;
+    int shift; /* how far long lines are scrolled sideways */
+    /* Wishes for the next answer. */
+    uint64_t seek;          /* a function to put the cursor on */
+    uint64_t hottest_below; /* a path to open the costliest way from */
+    bool seek_match;
+};
+
+enum mode { MODE_BROWSE, MODE_PROMPT, MODE_QUESTION, MODE_RANGE, MODE_HELP, MODE_OUTPUT };
+
+struct app;
+
+struct prompt {
+    const char *label, *hint;
+    struct text typed;
+    void (*changed)(struct app *app); /* may be NULL */
+    void (*accept)(struct app *app);  /* for a question: yes */
+    void (*cancel)(struct app *app);  /* may be NULL */
+};
+
+/* Somewhere to click, as last drawn. */
+struct button {
+    struct area area;
+    void (*press)(struct app *app, uint64_t value);
+    uint64_t value;
+};
+
+struct function_ref {
+    uint64_t identity; /* or 0 */
+    const char *name;  /* kept */
+};
+
+struct app {
+    struct worker *worker;
+    struct session_status status;
+    struct request given; /* by the command line */
+    bool force;
+    int output_fd; /* holds a launched command's output; or -1 */
+    struct pool kept;
+
+    struct scope scope;
+    ARRAY(struct scope) earlier_scopes;
+    bool compare, paused;
+    uint64_t paused_at;
+
+    struct page page;
+    ARRAY(struct page) history;
+    struct page last_tree;       /* so that its open rows outlast a visit to another view */
+    struct function_ref carried; /* the last function selected, for views that select none */
+
+    struct answer *answer, *detail; /* each may be NULL */
+    bool answer_is_for_page;        /* else it is a previous page's, good only for the header */
+    uint64_t ticket, answered_ticket, page_ticket, asked_at;
+    bool must_ask;
+    uint64_t detail_key; /* a hash of what the detail was last asked for */
+
+    enum mode mode;
+    struct prompt prompt;
+    bool moving_end; /* of the range, not its start */
+    size_t overlay_top;
+    bool overlay_follows; /* it stays at its end */
+    struct text message;  /* until the next key */
+    bool message_is_warning;
+    bool quit;
+
+    /* As last drawn. */
+    struct area body, rows_area, timeline_area;
+    bool shows_modules;
+    struct button buttons[MOST_BUTTONS];
+    size_t button_count;
+};
+
+/* A copy that lasts as long as the worker, so that requests may hold it. NULL stays NULL. */
+const char *keep(struct app *app, const char *text);
+void tell(struct app *app, const char *format, ...) PRINTF_LIKE(2, 3);
+void warn(struct app *app, const char *format, ...) PRINTF_LIKE(2, 3);
+void add_button(struct app *app, struct area area, void (*press)(struct app *, uint64_t),
+                uint64_t value);
+
+/* The page's own answer if it has rows, or NULL. */
+const struct answer *rows_on_show(const struct app *app);
+const struct row *selected_row(const struct app *app);
+/* The function that is selected, or else the one that the page is about. */
+struct function_ref selected_function(struct app *app);
+/* Whether the profile is known to have times. */
+bool has_times(const struct app *app);
+
+/* What the page asks of the worker. It borrows the page's open paths. */
+struct request page_request(const struct app *app);
+/* Sends the questions that have changed. */
+void ask_worker(struct app *app);
+/* Takes the answer over, and finds the selection among its rows. */
+void receive_answer(struct app *app, struct answer *answer, uint64_t ticket);
+void app_free(struct app *app);
+
+#endif

@@ -1,0 +1,197 @@
+/* The lines below the view: the selection's whole name, the weightiest note, and the keys. */
+#include <string.h>
+
+#include "base/system.h"
+#include "ui/frame.h"
+#include "ui/keys.h"
+#include "ui/pages.h"
+#include "ui/prompt.h"
+#include "ui/scope.h"
+#include "ui/shorten.h"
+#include "ui/views.h"
+
+enum { LAST_HINT_RANK = 9, MOST_NAME_LINES = 3 };
+
+static bool is_worth_a_hint(const struct app *app, const struct binding *binding)
+{
+    if (!binding->hint || !(binding->views & 1U << app->page.view))
+        return false;
+    switch (binding->hint_need) {
+    case NEEDS_LIVE:
+        return app->status.phase == PHASE_LIVE || app->paused;
+    case NEEDS_COMMAND:
+        return app->status.launched;
+    case NEEDS_BASE:
+        return app->status.has_base;
+    case NEEDS_METRICS:
+        return app->answer && app->answer->metrics.count > 1;
+    case NEEDS_FILTER:
+        return app->earlier_scopes.count;
+    case NEEDS_HISTORY:
+        return app->history.count;
+    default:
+        return true;
+    }
+}
+
+static void name_first_key(struct text *name, const struct binding *binding)
+{
+    text_clear(name);
+    if (strcmp(binding->keys, "Enter") == 0 || strcmp(binding->keys, "Backspace") == 0)
+        text_add(name, binding->keys[0] == 'E' ? glyphs->enter : glyphs->back);
+    else
+        text_add_n(name, binding->keys,
+                   strcmp(binding->keys, "< >") == 0 ? 3 : strcspn(binding->keys, " "));
+}
+
+static void draw_hints(const struct app *app, struct pen pen)
+{
+    struct text name = {0};
+    uint64_t chosen = 0;
+    int room = pen_room(&pen) + 2;
+    for (int rank = 0; rank <= LAST_HINT_RANK; rank++) {
+        for (size_t i = 0; bindings[i].keys; i++) {
+            if (bindings[i].hint_rank != rank || !is_worth_a_hint(app, &bindings[i]))
+                continue;
+            name_first_key(&name, &bindings[i]);
+            const int width = text_width(text_string(&name)) + text_width(bindings[i].hint) + 3;
+            chosen |= (uint64_t)(width <= room) << i;
+            room -= width <= room ? width : 0;
+        }
+    }
+    for (size_t i = 0; bindings[i].keys; i++) {
+        if (!(chosen >> i & 1))
+            continue;
+        name_first_key(&name, &bindings[i]);
+        pen_write(&pen, STYLE_KEY, text_string(&name));
+        pen_format(&pen, STYLE_FAINT, " %s", bindings[i].hint);
+        pen_skip(&pen, 2);
+    }
+    text_free(&name);
+}
+
+static void draw_last_line(const struct app *app, struct pen pen)
+{
+    if (app->mode == MODE_PROMPT || app->mode == MODE_QUESTION)
+        prompt_draw(app, pen);
+    else if (app->mode == MODE_RANGE)
+        pen_format(&pen, STYLE_KEY,
+                   "Left and Right move the %s.  %s: the other edge  Enter: done  Esc: cancel",
+                   app->moving_end ? "end" : "start", app->moving_end ? "[" : "]");
+    else if (app->mode != MODE_BROWSE)
+        pen_write_cut(&pen, STYLE_FAINT, "Up and Down scroll. Any other key closes this.");
+    else
+        draw_hints(app, pen);
+}
+
+static void press_note(struct app *app, uint64_t view)
+{
+    switch_view(app, (enum view)view);
+}
+
+static void draw_note(struct app *app, struct pen pen, const struct notes *notes)
+{
+    add_button(app, (struct area){pen.x, pen.y, pen_room(&pen), 1}, press_note, VIEW_INFO);
+    const struct note *note = &notes->list.items[0];
+    const bool is_mild = note->code == NOTE_ESTIMATED;
+    char *more = notes->list.count > 1 ? format_string("  +%zu  9 explains", notes->list.count - 1)
+                                       : copy_string("  9 explains");
+    pen_write(&pen, is_mild ? STYLE_FAINT : STYLE_WARNING, "! ");
+    const char *stop = strstr(note->text, ". ");
+    char *sentence =
+        copy_string_n(note->text, stop ? (size_t)(stop - note->text) + 1 : strlen(note->text));
+    if (text_width(sentence) + text_width(more) <= pen_room(&pen))
+        pen_write_last(&pen, STYLE_FAINT, more);
+    else
+        pen_write_last(&pen, STYLE_FAINT, " 9");
+    const bool fits_whole = text_width(note->text) <= pen_room(&pen);
+    pen_write_cut(&pen, is_mild ? STYLE_FAINT : STYLE_WARNING, fits_whole ? note->text : sentence);
+    free(sentence);
+    free(more);
+}
+
+static void describe_selection(const struct app *app, const struct row *row, struct text *left,
+                               struct text *right)
+{
+    if (view_of(app)->describe) {
+        view_of(app)->describe(app, row, left, right);
+        return;
+    }
+    text_add(left, row->name);
+    const struct row *subject = app->detail ? &app->detail->subject : NULL;
+    if (subject && subject->name && subject->identity == row->identity && subject->source.file) {
+        text_add(right, app->page.by == BY_FUNCTION ? base_name(subject->source.file)
+                                                    : subject->source.file);
+        if (subject->source.line && app->page.by == BY_FUNCTION)
+            text_format(right, ":%u", subject->source.line);
+    } else if (row->module) {
+        text_add(right, row->module);
+    }
+}
+
+static struct pen inset(struct area line)
+{
+    struct pen pen = pen_in(line, 0);
+    pen_skip(&pen, 1);
+    pen.end--;
+    return pen;
+}
+
+/* Wraps over as many lines as it needs, up to `most`, and is shortened only past that. */
+static void draw_wrapped(struct area *area, enum style style, const char *text, const char *aside,
+                         int most)
+{
+    const int width = MAXIMUM(area->width - 2, 1), aside_width = *aside ? text_width(aside) + 2 : 0;
+    const int lines =
+        MINIMUM(MAXIMUM((text_width(text) + aside_width + width - 1) / width, 1), most);
+    struct area strip = take_bottom(area, lines);
+    const bool has_aside =
+        aside_width < width / 2 || text_width(text) + aside_width <= width * lines;
+    struct text fitted = {0};
+    if (style == STYLE_STRONG)
+        shorten_name(&fitted, text, width * lines - (has_aside ? aside_width : 0));
+    for (const char *rest = fitted.length ? fitted.data : text; strip.height;) {
+        struct pen pen = inset(take_top(&strip, 1));
+        if (!strip.height && has_aside)
+            pen_write_last(&pen, STYLE_FAINT, aside);
+        const size_t length = text_fitting(rest, pen_room(&pen));
+        (strip.height ? pen_write : pen_write_cut)(&pen, style, rest);
+        rest += length;
+    }
+    text_free(&fitted);
+}
+
+static void draw_selection(const struct app *app, struct area *area, int most_lines)
+{
+    struct text left = {0}, right = {0};
+    const struct row *row = selected_row(app);
+    if (row)
+        describe_selection(app, row, &left, &right);
+    if (app->page.search && app->mode != MODE_PROMPT)
+        text_format(&right, "  /%s", app->page.search);
+    draw_wrapped(area, STYLE_STRONG, text_string(&left), text_string(&right), most_lines);
+    text_free(&left);
+    text_free(&right);
+}
+
+void draw_footer(struct app *app, struct area *area)
+{
+    const int height = area->height;
+    const bool is_typing = app->mode == MODE_PROMPT || app->mode == MODE_QUESTION;
+    if (height >= 3 || is_typing)
+        draw_last_line(app, inset(take_bottom(area, 1)));
+    const bool is_text =
+        app->mode == MODE_HELP || app->mode == MODE_OUTPUT || app->page.view == VIEW_INFO;
+    if (app->message.length && height >= 3) {
+        draw_wrapped(area, app->message_is_warning ? STYLE_WARNING : STYLE_ACCENT,
+                     text_string(&app->message), "", height >= 12 ? 3 : 1);
+    } else if (*app->status.setback && height >= 6) {
+        char *setback = format_string("! Still showing the last good run. %s", app->status.setback);
+        draw_wrapped(area, STYLE_WARNING, setback, "", height >= 12 ? 2 : 1);
+        free(setback);
+    } else if (!is_text && height >= 8 && rows_on_show(app) && app->answer->notes.list.count) {
+        draw_note(app, inset(take_bottom(area, 1)), &app->answer->notes);
+    }
+    if (!is_text && height >= 6)
+        draw_selection(app, area, height >= 14 ? MOST_NAME_LINES + (height >= 30 ? 2 : 0) : 1);
+}

@@ -1,0 +1,80 @@
+#include "ui/frame.h"
+
+#include <ctype.h>
+#include <curses.h>
+
+#include "ui/keys.h"
+#include "ui/output.h"
+#include "ui/sheet.h"
+
+static void draw_help(struct app *app, struct area area)
+{
+    struct sheet sheet = {.width = area.width, .label_width = MINIMUM(area.width / 3, 21)};
+    for (const struct binding *binding = bindings; binding->keys; binding++) {
+        if (binding->group)
+            sheet_heading(&sheet, binding->group);
+        sheet_entry(&sheet, STYLE_KEY, binding->keys, binding->help);
+    }
+    sheet_heading(&sheet, "Reading the figures");
+    sheet_entry(&sheet, STYLE_KEY, "Self", "The cost of the function's own code");
+    sheet_entry(&sheet, STYLE_KEY, "Total", "That and all that it calls, counting recursion once");
+    sheet_entry(&sheet, STYLE_KEY, "~",
+                "An estimate. A blank is a figure that the profile cannot give");
+    sheet_entry(&sheet, STYLE_KEY, glyphs->recursive, "A recursive call");
+    sheet_draw(&sheet, area, &app->overlay_top);
+}
+
+static void draw_sentence(struct area area, const char *text)
+{
+    char *sentence = copy_string(text);
+    /* A refusal follows a file's name in a report, but stands alone here. */
+    if (starts_with(text, "it ") || starts_with(text, "no") || starts_with(text, "the") ||
+        starts_with(text, "calls "))
+        sentence[0] = (char)toupper((unsigned char)sentence[0]);
+    draw_notice(area, sentence);
+    free(sentence);
+}
+
+static void draw_empty(const struct app *app, struct area area)
+{
+    const struct answer *answer = app->answer_is_for_page ? app->answer : NULL;
+    struct text text = {0};
+    const bool expects_data = app->status.phase == PHASE_LOADING ||
+                              (app->status.phase == PHASE_LIVE && app->status.has_target);
+    if (app->status.phase == PHASE_AWAITING)
+        text_format(&text, "Waiting for %s to be written%s", app->status.title, glyphs->ellipsis);
+    else if (!answer)
+        text_format(&text, "%s%s", app->status.phase == PHASE_LOADING ? "Reading" : "Working",
+                    glyphs->ellipsis);
+    else if (expects_data && !answer->metric.name)
+        text_format(&text, "Waiting for the first samples%s", glyphs->ellipsis);
+    else if (answer->refusal)
+        text_add(&text, answer->refusal);
+    else if (app->page.search && view_of(app)->search_narrows)
+        text_format(&text, "Nothing matches '%s'. Esc clears the search.", app->page.search);
+    else
+        text_add(&text,
+                 "Nothing has any cost here. u undoes the last filter, and m changes the metric.");
+    draw_sentence(area, text_string(&text));
+    text_free(&text);
+}
+
+void draw_screen(struct app *app)
+{
+    erase();
+    app->button_count = 0;
+    app->rows_area = app->timeline_area = (struct area){0};
+    struct area area = {0, 0, COLS, LINES};
+    draw_header(app, &area);
+    draw_footer(app, &area);
+    app->body = area;
+    if (app->mode == MODE_HELP)
+        draw_help(app, area);
+    else if (app->mode == MODE_OUTPUT)
+        output_draw(app, area);
+    else if (rows_on_show(app) || (app->answer_is_for_page && app->page.view == VIEW_INFO))
+        view_of(app)->draw(app, area);
+    else
+        draw_empty(app, area);
+    refresh();
+}

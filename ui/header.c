@@ -1,0 +1,227 @@
+/* The lines above the view: what is open, the views, the filters, the timeline and the way here. */
+#include <string.h>
+
+#include "base/system.h"
+#include "report/phrases.h"
+#include "ui/frame.h"
+#include "ui/pages.h"
+#include "ui/scope.h"
+#include "ui/timeline.h"
+
+enum { PROGRESS_WIDTH = 10, LEAST_TITLE_WIDTH = 12 };
+
+static void phrase_ending(struct text *text, const struct session_status *status)
+{
+    if (status->target_state == TARGET_KILLED)
+        text_format(text, "killed by SIG%s",
+                    sigabbrev_np(status->target_code) ? sigabbrev_np(status->target_code) : "RT");
+    else if (status->target_state == TARGET_EXITED)
+        text_format(text, "finished, exit %d", status->target_code);
+    else
+        text_add(text, "finished");
+}
+
+static void draw_state(const struct app *app, struct pen *pen)
+{
+    const struct session_status *status = &app->status;
+    struct text text = {0};
+    enum style style = STYLE_WARNING;
+    if (status->phase == PHASE_LOADING) {
+        text_format(&text, "%3d%%", status->percent_loaded);
+        pen_write_last(pen, STYLE_ACCENT, text_string(&text));
+        pen->end -= PROGRESS_WIDTH;
+        struct pen bar = {MAXIMUM(pen->end, pen->x), pen->y, pen->end + PROGRESS_WIDTH};
+        pen_bar(&bar, STYLE_ACCENT, status->percent_loaded / 100.0, PROGRESS_WIDTH);
+        text_clear(&text);
+        text_add(&text, "loading ");
+        style = STYLE_ACCENT;
+    } else if (app->paused) {
+        text_add(&text, "paused");
+    } else if (status->phase == PHASE_AWAITING || status->reloading) {
+        text_add(&text, status->reloading ? "reloading" : "waiting");
+    } else if (status->phase == PHASE_LIVE) {
+        text_format(&text, "%s live", glyphs->live);
+        style = STYLE_LIVE;
+    } else if (status->has_target) {
+        phrase_ending(&text, status);
+        style = status->target_code ? STYLE_WARNING : STYLE_ACCENT;
+    }
+    pen_write_last(pen, style, text_string(&text));
+    pen->end -= text.length ? 2 : 0;
+    text_free(&text);
+}
+
+/* The longest wording of the total that leaves the title its room. */
+static void phrase_total(struct text *text, const struct answer *answer, int room)
+{
+    const struct metric_summary *metric = &answer->metric;
+    for (int detail = 2; detail >= 0; detail--) {
+        text_clear(text);
+        text_format(text, "%s %s%s", metric->name, answer->self_estimated ? "~" : "",
+                    figure_of(metric->total, metric->unit).text);
+        if (detail >= 1 && metric->scope)
+            text_format(text, " %s", metric->scope);
+        if (detail >= 2 && metric->samples != UNKNOWN && metric->samples != metric->total)
+            text_format(text, " %s %s sample%s", glyphs->dot, figure_count(metric->samples).text,
+                        plural(metric->samples));
+        if (text_width(text_string(text)) <= room)
+            return;
+    }
+}
+
+static void draw_title(const struct app *app, struct pen pen)
+{
+    const struct answer *answer = app->answer;
+    pen_skip(&pen, 1);
+    pen.end--;
+    draw_state(app, &pen);
+    const char *title = app->status.title;
+    const char *program =
+        answer && answer->program && strcmp(answer->program, title) != 0 ? answer->program : "";
+    if (text_width(title) > pen_room(&pen) / 3)
+        title = base_name(title);
+    if (answer && answer->metric.name) {
+        struct text total = {0};
+        const int wanted = text_width(title) + (*program ? text_width(program) + 3 : 0);
+        phrase_total(&total, answer, pen_room(&pen) - MINIMUM(wanted, pen_room(&pen) / 2) - 2);
+        if (text_width(text_string(&total)) + LEAST_TITLE_WIDTH <= pen_room(&pen))
+            pen_write_last(&pen, STYLE_PLAIN, text_string(&total));
+        pen.end -= 2;
+        text_free(&total);
+    }
+    pen_write_cut(&pen, STYLE_STRONG, title);
+    if (*program && pen_room(&pen) > 6) {
+        pen_format(&pen, STYLE_FAINT, " %s ", glyphs->dot);
+        pen_write_cut(&pen, STYLE_PLAIN, program);
+    }
+}
+
+static void press_tab(struct app *app, uint64_t view)
+{
+    app->mode = MODE_BROWSE;
+    switch_view(app, (enum view)view);
+}
+
+static bool has_tab(const struct app *app, enum view view)
+{
+    return view != VIEW_HEAP || view == app->page.view || (app->answer && app->answer->shot_count);
+}
+
+static void draw_tabs(struct app *app, struct pen pen)
+{
+    int roomy = 0, tight = 1;
+    for (enum view view = 0; view < (enum view)PAGE_VIEWS; view++) {
+        roomy += has_tab(app, view) ? text_width(view_title(view)) + 4 : 0;
+        tight += has_tab(app, view) ? text_width(view_title(view)) + 3 : 0;
+    }
+    const bool padded = roomy <= pen_room(&pen), titled = tight <= pen_room(&pen);
+    pen_skip(&pen, !padded);
+    for (enum view view = 0; view < (enum view)PAGE_VIEWS; view++) {
+        if (!has_tab(app, view))
+            continue;
+        const bool current = view == app->page.view;
+        const int start = pen.x;
+        pen_format(&pen, current ? STYLE_TAB : STYLE_KEY, "%s%u", padded ? " " : "", view + 1);
+        if (titled || current)
+            pen_format(&pen, current ? STYLE_TAB : STYLE_PLAIN, " %s%s", view_title(view),
+                       padded ? " " : "");
+        pen_skip(&pen, !padded);
+        add_button(app, (struct area){start, pen.y, pen.x - start, 1}, press_tab, view);
+    }
+}
+
+static struct pen take_line(struct area *area)
+{
+    struct pen pen = pen_in(take_top(area, 1), 0);
+    pen_skip(&pen, 1);
+    pen.end--;
+    return pen;
+}
+
+static void draw_comparison(const struct answer *answer, struct area *area)
+{
+    struct text line = {0};
+    phrase_total_change(&line, answer, glyphs->arrow);
+    const uint64_t before = answer->base_total, after = answer->metric.total;
+    struct pen pen = take_line(area);
+    pen_write_cut(&pen,
+                  change_is_noise(answer, before, after) ? STYLE_STRONG
+                  : after > before                       ? STYLE_WORSE
+                                                         : STYLE_BETTER,
+                  text_string(&line));
+    text_free(&line);
+}
+
+/* Of a line that is too long, the end is the news. */
+static void write_tail(struct pen *pen, enum style style, const char *text)
+{
+    const int excess = text_width(text) - pen_room(pen);
+    if (excess > 0) {
+        pen_write(pen, style, glyphs->ellipsis);
+        text += text_fitting(text, excess + text_width(glyphs->ellipsis));
+    }
+    pen_write(pen, style, text);
+}
+
+static void draw_filters(const struct app *app, struct area *area)
+{
+    struct text line = {0};
+    describe_scope(app, &line);
+    if (line.length) {
+        struct pen pen = take_line(area);
+        const struct answer *answer = app->answer;
+        for (size_t i = 0; answer && answer->metric.name && i < answer->metrics.count; i++) {
+            const struct metric_summary *whole = &answer->metrics.items[i];
+            if (strcmp(whole->name, answer->metric.name) != 0 ||
+                whole->total == answer->metric.total)
+                continue;
+            char *share =
+                format_string("  %s of all", figure_share(answer->metric.total, whole->total).text);
+            pen_write_last(&pen, STYLE_FAINT, share);
+            free(share);
+        }
+        write_tail(&pen, STYLE_MATCH, text_string(&line));
+    }
+    text_free(&line);
+}
+
+static void draw_context(const struct app *app, struct area *area)
+{
+    struct text crumbs = {0}, context = {0};
+    if (app->page.crumb)
+        breadcrumbs(app, &crumbs);
+    if (app->answer_is_for_page && view_of(app)->context)
+        view_of(app)->context(app, &context);
+    if (crumbs.length || context.length) {
+        struct pen pen = take_line(area);
+        const int spare = pen_room(&pen) - text_width(text_string(&crumbs)) - 2;
+        if (!crumbs.length)
+            pen_write_cut(&pen, STYLE_PLAIN, text_string(&context));
+        else if (text_width(text_string(&context)) <= spare)
+            pen_write_last(&pen, STYLE_FAINT, text_string(&context));
+        write_tail(&pen, STYLE_ACCENT, text_string(&crumbs));
+    }
+    text_free(&crumbs);
+    text_free(&context);
+}
+
+void draw_header(struct app *app, struct area *area)
+{
+    const int height = area->height;
+    if (height >= 3)
+        draw_title(app, pen_in(take_top(area, 1), 0));
+    if (height >= 6)
+        draw_tabs(app, pen_in(take_top(area, 1), 0));
+    if (app->mode == MODE_HELP || app->mode == MODE_OUTPUT || app->page.view == VIEW_INFO ||
+        height < 8)
+        return;
+    const bool shows_costs = app->page.view != VIEW_HEAP;
+    if (shows_costs && app->answer && app->answer->compared)
+        draw_comparison(app->answer, area);
+    if (shows_costs)
+        draw_filters(app, area);
+    if (shows_costs && has_times(app) && (height >= 14 || app->mode == MODE_RANGE))
+        timeline_draw(app, take_top(area, 1));
+    if (height >= 10)
+        draw_context(app, area);
+}

@@ -1,0 +1,263 @@
+/* Drawing the list. */
+#include "ui/list.h"
+
+#include <string.h>
+
+#include "report/columns.h"
+#include "report/phrases.h"
+#include "ui/shorten.h"
+
+enum { GAP = 2, SCROLL_MARGIN = 2, WIDTH_SAMPLE = 400, WIDEST_MODULE = 22 };
+
+struct table {
+    struct columns columns;
+    int widths[MOST_COLUMNS];
+    int bar_width;
+    uint64_t bar_full; /* the figure that fills a bar */
+};
+
+static bool is_change(const struct answer *answer)
+{
+    return answer->view == VIEW_HEAP ? answer->base_shot
+                                     : answer->compared && answer->view <= VIEW_TREE;
+}
+
+static uint64_t bar_figure(const struct answer *answer, const struct row *row)
+{
+    return size_of_change(is_change(answer) ? main_base_cost(answer, row) : 0,
+                          main_cost(answer, row));
+}
+
+static bool is_sorted_by(const struct answer *answer, const struct column *column)
+{
+    return *column->heading && column->sorts_by == answer->sort;
+}
+
+static int table_width(const struct table *table)
+{
+    int width = 1;
+    for (size_t c = 0; c < table->columns.count; c++)
+        width += table->widths[c] + (*table->columns.list[c].heading ? GAP : 1) +
+                 (table->columns.list[c].has_bar && table->bar_width ? table->bar_width + 1 : 0);
+    return width;
+}
+
+static void drop_sparest_column(struct table *table)
+{
+    struct column *list = table->columns.list;
+    size_t sparest = 0;
+    for (size_t c = 0; c < table->columns.count; c++)
+        sparest = list[c].spare >= list[sparest].spare ? c : sparest;
+    const size_t after = --table->columns.count - sparest;
+    /* A share takes over the heading of the amount that it stood beside. */
+    if (after && !*list[sparest + 1].heading) {
+        list[sparest + 1].heading = list[sparest].heading;
+        table->widths[sparest + 1] =
+            MAXIMUM(table->widths[sparest + 1], text_width(list[sparest].heading) + 2);
+    }
+    if (sparest)
+        list[sparest - 1].has_bar |= list[sparest].has_bar;
+    memmove(&list[sparest], &list[sparest + 1], after * sizeof *list);
+    memmove(&table->widths[sparest], &table->widths[sparest + 1], after * sizeof *table->widths);
+}
+
+static void widen_for(struct table *table, const struct answer *answer, size_t first, size_t count)
+{
+    for (size_t i = first; i < MINIMUM(first + count, answer->rows.count); i++)
+        for (size_t c = 0; c < table->columns.count; c++) {
+            const struct figure cell =
+                column_text(answer, table->columns.list[c].kind, &answer->rows.items[i], false);
+            table->widths[c] = MAXIMUM(table->widths[c], (int)strlen(cell.text));
+        }
+}
+
+/* Names get most of the width. Measuring the first rows too keeps the columns still in a scroll. */
+static struct table plan_table(const struct app *app, struct area area)
+{
+    const struct answer *answer = app->answer;
+    struct table table = {.columns = columns_of(answer),
+                          .bar_width = area.width >= 110  ? 10
+                                       : area.width >= 60 ? 6
+                                                          : 0};
+    for (size_t c = 0; c < table.columns.count; c++)
+        table.widths[c] = text_width(table.columns.list[c].heading) +
+                          (is_sorted_by(answer, &table.columns.list[c]) ? 2 : 0);
+    widen_for(&table, answer, 0, WIDTH_SAMPLE);
+    widen_for(&table, answer, app->page.top, (size_t)area.height);
+    const int most = answer->view == VIEW_FLAT || answer->view >= VIEW_THREADS ? area.width * 9 / 16
+                                                                               : area.width * 4 / 9;
+    while (table.columns.count > 1 && table_width(&table) > most)
+        drop_sparest_column(&table);
+    ARRAY_EACH (row, answer->rows)
+        table.bar_full = MAXIMUM(table.bar_full, bar_figure(answer, row));
+    return table;
+}
+
+static void sort_by(struct app *app, uint64_t key)
+{
+    app->page.sort = (enum sort_key)key;
+    app->must_ask = true;
+}
+
+static void draw_heading(struct app *app, struct area line, const struct table *table,
+                         const char *heading)
+{
+    const struct answer *answer = app->answer;
+    struct pen pen = pen_in(line, 0);
+    pen_skip(&pen, 1);
+    for (size_t c = 0; c < table->columns.count; c++) {
+        const struct column *column = &table->columns.list[c];
+        const bool sorted = is_sorted_by(answer, column);
+        const int start = pen.x;
+        pen_skip(&pen, (c && *column->heading ? GAP : 1) + table->widths[c] -
+                           text_width(column->heading) - (sorted ? 2 : 0));
+        pen_write(&pen, sorted ? STYLE_KEY : STYLE_STRONG, column->heading);
+        if (sorted)
+            pen_format(&pen, STYLE_KEY, " %s", glyphs->sorted);
+        pen_skip(&pen, column->has_bar && table->bar_width ? table->bar_width + 1 : 0);
+        if (column->sorts_by != SORT_KEY_COUNT)
+            add_button(app, (struct area){start, pen.y, pen.x - start, 1}, sort_by,
+                       column->sorts_by);
+    }
+    pen_skip(&pen, GAP);
+    if (answer->view != VIEW_SOURCE)
+        add_button(app, (struct area){pen.x, pen.y, text_width(heading), 1}, sort_by, SORT_NAME);
+    const bool sorted = answer->sort == SORT_NAME;
+    pen_format(&pen, sorted ? STYLE_KEY : STYLE_STRONG, "%s %s", heading,
+               sorted ? glyphs->sorted : "");
+}
+
+static enum style style_of_change(const struct answer *answer, const struct row *row)
+{
+    const uint64_t before = known_or_zero(main_base_cost(answer, row)),
+                   after = known_or_zero(main_cost(answer, row));
+    if (before == after || (answer->view != VIEW_HEAP && change_is_noise(answer, before, after)))
+        return STYLE_FAINT;
+    return after > before ? STYLE_WORSE : STYLE_BETTER;
+}
+
+static void draw_figures(const struct answer *answer, struct pen *pen, const struct table *table,
+                         const struct row *row)
+{
+    const uint64_t figure = bar_figure(answer, row);
+    const enum style change = is_change(answer) ? style_of_change(answer, row) : STYLE_PLAIN;
+    const enum style heat = style_of_heat((double)figure / (double)MAXIMUM(whole_cost(answer), 1));
+    for (size_t c = 0; c < table->columns.count; c++) {
+        const struct column *column = &table->columns.list[c];
+        const struct figure cell = column_text(answer, column->kind, row, false);
+        const bool shows_change = column->kind == COLUMN_CHANGE || column->kind == COLUMN_RATIO;
+        const bool is_nothing = !strpbrk(cell.text, "123456789") ||
+                                (change == STYLE_FAINT && answer->view != VIEW_HEAP);
+        pen_skip(pen,
+                 (c && *column->heading ? GAP : 1) + table->widths[c] - (int)strlen(cell.text));
+        pen_write(pen, shows_change ? change : is_nothing ? STYLE_FAINT : STYLE_PLAIN, cell.text);
+        if (column->has_bar && table->bar_width) {
+            pen_skip(pen, 1);
+            pen_bar(pen, is_change(answer) ? change : heat,
+                    (double)figure / (double)MAXIMUM(table->bar_full, 1), table->bar_width);
+        }
+    }
+}
+
+static void scroll_to_cursor(struct page *page, size_t count, size_t height)
+{
+    const size_t margin = MINIMUM(SCROLL_MARGIN, (height - 1) / 2);
+    /* After a jump, the cursor's surroundings matter on both sides. */
+    if (page->cursor >= page->top + height + margin || page->cursor + height < page->top)
+        page->top = page->cursor - MINIMUM(page->cursor, height / 2);
+    if (page->cursor + margin >= page->top + height)
+        page->top = page->cursor + margin + 1 - height;
+    page->top = MINIMUM(page->top, page->cursor - MINIMUM(page->cursor, margin));
+    page->top = MINIMUM(page->top, count - MINIMUM(count, height));
+}
+
+void list_draw(struct app *app, struct area area, const char *heading, name_painter *paint)
+{
+    const struct answer *answer = app->answer;
+    const struct area heading_line = take_top(&area, area.height > 2);
+    app->rows_area = area;
+    if (!area.height)
+        return;
+    scroll_to_cursor(&app->page, answer->rows.count, (size_t)area.height);
+    const struct table table = plan_table(app, area);
+    draw_heading(app, heading_line, &table, heading);
+    app->shows_modules = rows_span_modules(answer);
+    for (int line = 0; line < area.height && app->page.top + (size_t)line < answer->rows.count;
+         line++) {
+        const size_t index = app->page.top + (size_t)line;
+        const struct row *row = &answer->rows.items[index];
+        const bool selected = index == app->page.cursor;
+        struct pen pen = pen_in(area, line);
+        pen_write(&pen, STYLE_ACCENT, selected ? glyphs->cursor : " ");
+        draw_figures(answer, &pen, &table, row);
+        pen_skip(&pen, GAP - 1);
+        if (selected)
+            pen_repeat(&(struct pen){pen.x, pen.y, pen.end}, STYLE_SELECTED, " ", pen_room(&pen));
+        pen_skip(&pen, 1);
+        pen.end--;
+        const bool is_noise = is_change(answer) && answer->view != VIEW_HEAP &&
+                              style_of_change(answer, row) == STYLE_FAINT;
+        paint(app, &pen, row,
+              selected                   ? STYLE_SELECTED
+              : row->flags & ROW_MATCHES ? STYLE_MATCH
+              : is_noise                 ? STYLE_FAINT
+                                         : STYLE_PLAIN);
+    }
+}
+
+/* A row on screen whose different name would be shortened to the same text. */
+static const char *rival_of(const struct app *app, const struct row *row, const char *shortened,
+                            int width)
+{
+    const struct answer *answer = app->answer;
+    const size_t end = MINIMUM(app->page.top + (size_t)app->rows_area.height, answer->rows.count);
+    const char *rival = NULL;
+    size_t most_shared = 0;
+    struct text other = {0};
+    for (size_t i = app->page.top; i < end; i++) {
+        const char *name = answer->rows.items[i].name;
+        size_t shared = 0;
+        while (name[shared] && name[shared] == row->name[shared])
+            shared++;
+        if (name[shared] == row->name[shared] || (rival && shared <= most_shared) ||
+            (!shared && !starts_with(shortened, glyphs->ellipsis)))
+            continue;
+        shorten_name(&other, name, width);
+        if (strcmp(text_string(&other), shortened) == 0) {
+            rival = name;
+            most_shared = shared;
+        }
+    }
+    text_free(&other);
+    return rival;
+}
+
+void paint_name(const struct app *app, struct pen *pen, const struct row *row, enum style style)
+{
+    const enum style aside = style == STYLE_SELECTED ? style : STYLE_FAINT;
+    struct text marks = {0}, name = {0};
+    text_format(&marks, "%s%s%s", row->flags & ROW_INLINED ? " (inlined)" : "",
+                row->flags & ROW_RECURSIVE ? " " : "",
+                row->flags & ROW_RECURSIVE ? glyphs->recursive : "");
+    /* The module gives way to the name, unless the name says nothing without it. */
+    if (app->shows_modules && row->module) {
+        shorten_name(&name, row->module, WIDEST_MODULE);
+        const int spare =
+            pen_room(pen) - text_width(text_string(&name)) - GAP - text_width(text_string(&marks));
+        if (spare >= 60 || !row->name[text_fitting(row->name, spare)]) {
+            pen_write_last(pen, aside, text_string(&name));
+            pen->end -= GAP;
+        }
+    }
+    const int width = pen_room(pen) - text_width(text_string(&marks));
+    shorten_name(&name, row->name, width);
+    const char *rival = strcmp(text_string(&name), row->name) != 0
+                            ? rival_of(app, row, text_string(&name), width)
+                            : NULL;
+    if (rival)
+        shorten_name_apart(&name, row->name, rival, width);
+    pen_write(pen, style, text_string(&name));
+    pen_write(pen, aside, text_string(&marks));
+    text_free(&marks);
+    text_free(&name);
+}

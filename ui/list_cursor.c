@@ -1,0 +1,110 @@
+/* Where the cursor is, and how it moves. */
+#include "report/columns.h"
+#include "ui/list.h"
+#include "ui/pages.h"
+
+#define NO_ROW SIZE_MAX
+
+void list_select(struct app *app, size_t index)
+{
+    const struct answer *answer = rows_on_show(app);
+    if (!answer)
+        return;
+    app->page.cursor = MINIMUM(index, answer->rows.count - 1);
+    app->page.selected = answer->rows.items[app->page.cursor].path;
+}
+
+void list_move(struct app *app, enum motion motion)
+{
+    const size_t cursor = app->page.cursor, page = (size_t)MAXIMUM(app->rows_area.height - 1, 1);
+    if (motion == MOVE_UP || motion == MOVE_PAGE_UP)
+        list_select(app, cursor - MINIMUM(cursor, motion == MOVE_UP ? 1 : page));
+    else if (motion == MOVE_DOWN || motion == MOVE_PAGE_DOWN)
+        list_select(app, cursor + (motion == MOVE_DOWN ? 1 : page));
+    else if (motion == MOVE_FIRST || motion == MOVE_LAST)
+        list_select(app, motion == MOVE_FIRST ? 0 : NO_ROW);
+}
+
+void list_click(struct app *app, int x, int y)
+{
+    (void)x;
+    const struct answer *answer = rows_on_show(app);
+    const size_t index = app->page.top + (size_t)(y - app->rows_area.y);
+    if (!answer || index >= answer->rows.count)
+        return;
+    const bool again = app->page.selected == answer->rows.items[index].path;
+    list_select(app, index);
+    if (again && view_of(app)->drill)
+        view_of(app)->drill(app, selected_row(app));
+}
+
+void list_jump_to_match(struct app *app, int direction)
+{
+    const struct answer *answer = rows_on_show(app);
+    const size_t count = answer ? answer->rows.count : 0;
+    for (size_t step = 1; step <= count; step++) {
+        const size_t index = (app->page.cursor + (direction > 0 ? step : count - step)) % count;
+        if (view_of(app)->search_narrows || answer->rows.items[index].flags & ROW_MATCHES) {
+            list_select(app, index);
+            return;
+        }
+    }
+    warn(app, "Nothing here matches '%s'.", app->page.search);
+}
+
+void list_keep_open_rows(struct app *app)
+{
+    const struct answer *answer = rows_on_show(app);
+    if (!answer || app->page.view == VIEW_FLAME)
+        return;
+    ARRAY_EACH (row, answer->rows)
+        if (row->flags & ROW_OPEN)
+            page_set_open(&app->page, row->path, true);
+}
+
+static bool is_wished_for(const struct page *page, const struct row *row)
+{
+    if (page->hottest_below)
+        return row->flags & ROW_HOTTEST_END;
+    return page->seek ? row->identity == page->seek : row->flags & ROW_MATCHES;
+}
+
+static size_t wished_row(const struct app *app, size_t selected)
+{
+    const struct answer *answer = app->answer;
+    const struct row *rows = answer->rows.items;
+    if (app->page.seek && selected != NO_ROW && rows[selected].identity == app->page.seek)
+        return selected;
+    size_t best = NO_ROW;
+    for (size_t i = 0; i < answer->rows.count; i++)
+        if (is_wished_for(&app->page, &rows[i]) &&
+            (best == NO_ROW || known_or_zero(main_cost(answer, &rows[i])) >
+                                   known_or_zero(main_cost(answer, &rows[best]))))
+            best = i;
+    return best;
+}
+
+void list_find_selection(struct app *app, bool is_latest)
+{
+    struct page *page = &app->page;
+    const struct answer *answer = app->answer;
+    size_t found = NO_ROW;
+    for (size_t i = 0; page->selected && found == NO_ROW && i < answer->rows.count; i++)
+        found = answer->rows.items[i].path == page->selected ? i : NO_ROW;
+
+    if (is_latest && (page->seek || page->hottest_below || page->seek_match)) {
+        const size_t wished = wished_row(app, found);
+        if (wished != NO_ROW)
+            list_select(app, found = wished);
+        /* What was opened to get there is now the page's own, so the request drops its wish. */
+        if (page->seek || page->hottest_below) {
+            list_keep_open_rows(app);
+            app->must_ask |= page->view >= VIEW_CALLERS && page->view <= VIEW_TREE;
+        }
+        page->seek = page->hottest_below = 0;
+        page->seek_match = false;
+    }
+    if (found == NO_ROW && !page->selected)
+        found = view_of(app)->resting_row ? view_of(app)->resting_row(answer) : 0;
+    page->cursor = found != NO_ROW ? found : MINIMUM(page->cursor, answer->rows.count - 1);
+}

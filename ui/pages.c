@@ -1,0 +1,167 @@
+#include "ui/pages.h"
+
+#include <string.h>
+
+#include "ui/scope.h"
+#include "ui/shorten.h"
+#include "ui/views.h"
+
+enum { LONGEST_HISTORY = 200, WIDEST_CRUMB = 28 };
+
+static struct page copy_of(const struct page *page)
+{
+    struct page copy = *page;
+    copy.open_paths.items =
+        copy_bytes(page->open_paths.items, page->open_paths.count * sizeof(uint64_t));
+    copy.open_paths.capacity = page->open_paths.count;
+    return copy;
+}
+
+void renew_page(struct app *app)
+{
+    app->answer_is_for_page = false;
+    app->page_ticket = 0;
+    app->must_ask = true;
+}
+
+static void remember_tree(struct app *app)
+{
+    if (app->page.view != VIEW_TREE)
+        return;
+    ARRAY_FREE(app->last_tree.open_paths);
+    app->last_tree = copy_of(&app->page);
+}
+
+static struct page *go_to(struct app *app, struct page page)
+{
+    app->carried = selected_function(app);
+    if (app->history.count == LONGEST_HISTORY) {
+        ARRAY_FREE(app->history.items[0].open_paths);
+        memmove(app->history.items, app->history.items + 1, --app->history.count * sizeof page);
+    }
+    remember_tree(app);
+    const struct row *row = selected_row(app);
+    if (row && page.is_drilled)
+        app->page.selected = row->path;
+    ARRAY_PUSH(app->history, app->page);
+    app->page = page;
+    renew_page(app);
+    return &app->page;
+}
+
+static struct page page_about(enum view view, struct function_ref function)
+{
+    struct page page = {.view = view, .sort = view_kind(view)->sort};
+    if (view_kind(view)->has_subject) {
+        page.subject = function.identity;
+        page.crumb = page.subject_name = function.name;
+    } else if (view <= VIEW_FLAME) {
+        page.seek = function.identity;
+    }
+    return page;
+}
+
+static const struct page *latest_flat(const struct app *app)
+{
+    for (size_t i = app->history.count; i--;)
+        if (app->history.items[i].view == VIEW_FLAT)
+            return &app->history.items[i];
+    return NULL;
+}
+
+void switch_view(struct app *app, enum view view)
+{
+    if (view == app->page.view)
+        return;
+    struct page page = page_about(view, selected_function(app));
+    const struct page *flat = latest_flat(app);
+    if (view == VIEW_FLAT && flat) {
+        page.sort = flat->sort;
+        page.top = flat->top;
+    } else if (view == VIEW_TREE && app->last_tree.view == VIEW_TREE) {
+        const uint64_t seek = page.seek;
+        page = copy_of(&app->last_tree);
+        page.seek = seek;
+        page.search = NULL;
+    }
+    go_to(app, page);
+}
+
+struct page *drill_to(struct app *app, enum view view, struct function_ref subject)
+{
+    struct page page = page_about(view, subject);
+    page.is_drilled = true;
+    return go_to(app, page);
+}
+
+struct page *drill_within(struct app *app, const char *crumb)
+{
+    struct page page = copy_of(&app->page);
+    page.is_drilled = true;
+    page.undoes_scope = false;
+    page.crumb = keep(app, crumb);
+    return go_to(app, page);
+}
+
+void go_back(struct app *app)
+{
+    if (!app->history.count) {
+        tell(app, "There is nothing to go back to.");
+        return;
+    }
+    if (app->page.undoes_scope && app->earlier_scopes.count)
+        undo_scope(app);
+    remember_tree(app);
+    ARRAY_FREE(app->page.open_paths);
+    app->page = app->history.items[--app->history.count];
+    renew_page(app);
+}
+
+void breadcrumbs(const struct app *app, struct text *line)
+{
+    size_t first = app->history.count;
+    for (const struct page *page = &app->page; page->is_drilled && first;)
+        page = &app->history.items[--first];
+    struct text name = {0};
+    for (size_t i = first; i <= app->history.count; i++) {
+        const struct page *page = i < app->history.count ? &app->history.items[i] : &app->page;
+        if (i == first)
+            text_add(line, view_title(page->view));
+        if (page->crumb && !page->overall) {
+            shorten_name(&name, page->crumb, WIDEST_CRUMB);
+            text_format(line, " %s %s", glyphs->then, text_string(&name));
+        }
+    }
+    text_free(&name);
+}
+
+void page_set_open(struct page *page, uint64_t path, bool open)
+{
+    size_t low = 0;
+    for (size_t high = page->open_paths.count; low < high;) {
+        const size_t middle = (low + high) / 2;
+        if (page->open_paths.items[middle] < path)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (open == (low < page->open_paths.count && page->open_paths.items[low] == path))
+        return;
+    ARRAY_RESERVE(page->open_paths, page->open_paths.count + 1);
+    uint64_t *at = &page->open_paths.items[low];
+    if (open) {
+        memmove(at + 1, at, (page->open_paths.count++ - low) * sizeof *at);
+        *at = path;
+    } else {
+        memmove(at, at + 1, (--page->open_paths.count - low) * sizeof *at);
+    }
+}
+
+void pages_free(struct app *app)
+{
+    ARRAY_EACH (page, app->history)
+        ARRAY_FREE(page->open_paths);
+    ARRAY_FREE(app->history);
+    ARRAY_FREE(app->page.open_paths);
+    ARRAY_FREE(app->last_tree.open_paths);
+}

@@ -1,0 +1,17 @@
+/* prompt.h - typing on the last line: a search, a range, a file's name, a yes or a no. */
+#ifndef PROFTUI_PROMPT_H
+#define PROFTUI_PROMPT_H
+
+#include "ui/app.h"
+#include "ui/keys.h"
+
+void open_prompt(struct app *app, struct prompt prompt, const char *typed);
+/* `yes` may read what was typed at the prompt before. */
+void open_question(struct app *app, const char *question, void (*yes)(struct app *app));
+void prompt_key(struct app *app, key_code key);
+void prompt_draw(const struct app *app, struct pen pen);
+
+void open_search(struct app *app);
+void clear_search(struct app *app);
+
+#endif

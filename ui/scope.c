@@ -1,0 +1,168 @@
+#include "ui/scope.h"
+
+#include <string.h>
+
+#include "base/system.h"
+#include "ui/shorten.h"
+#include "ui/views.h"
+
+#define RECENT (5 * SECOND)
+enum { WIDEST_RULE = 30 };
+
+struct scope *change_scope(struct app *app)
+{
+    ARRAY_PUSH(app->earlier_scopes, app->scope);
+    app->must_ask = true;
+    return &app->scope;
+}
+
+void undo_scope(struct app *app)
+{
+    const char *metric = app->scope.metric;
+    struct text line = {0};
+    describe_scope(app, &line);
+    if (app->earlier_scopes.count)
+        app->scope = app->earlier_scopes.items[--app->earlier_scopes.count];
+    else if (line.length)
+        app->scope = (struct scope){0}; /* what the command line asked for */
+    else
+        tell(app, "There is no filter to undo.");
+    text_free(&line);
+    app->scope.metric = metric;
+    app->page.undoes_scope = false;
+    app->must_ask = true;
+}
+
+void narrow_to_selection(struct app *app, enum rule_kind kind)
+{
+    const struct row *row = selected_row(app);
+    const enum grouping by = app->page.view == VIEW_FLAT ? app->page.by : BY_FUNCTION;
+    const struct function_ref selection =
+        row && by != BY_FUNCTION ? (struct function_ref){row->identity, keep(app, row->name)}
+                                 : selected_function(app);
+    if (!row || !selection.identity)
+        return;
+    if (by == BY_TYPE && kind == RULE_FOCUS) {
+        change_scope(app)->type = selection.name;
+    } else if (by == BY_TYPE) {
+        warn(app, "A type can only be focused on.");
+    } else if (app->scope.rule_count == MOST_RULES) {
+        warn(app, "That is as many filters as can stack. Undo one with u.");
+    } else {
+        struct scope *scope = change_scope(app);
+        scope->rules[scope->rule_count++] =
+            (struct rule){kind, selection.name, selection.identity, by};
+    }
+}
+
+void next_metric(struct app *app)
+{
+    const struct answer *answer = app->answer;
+    if (!answer || !answer->metrics.count)
+        return;
+    const char *now = app->scope.metric ? app->scope.metric : answer->metric.name;
+    size_t next = 0;
+    for (size_t i = 0; now && i < answer->metrics.count; i++)
+        if (strcmp(answer->metrics.items[i].name, now) == 0)
+            next = (i + 1) % answer->metrics.count;
+    app->scope.metric = keep(app, answer->metrics.items[next].name);
+    app->page.by = app->page.by == BY_TYPE ? BY_FUNCTION : app->page.by;
+    app->scope.type = NULL;
+    app->must_ask = true;
+    if (answer->metrics.count == 1) {
+        tell(app, "This profile has only one metric.");
+        return;
+    }
+    tell(app, "Metric %zu of %zu: %s. Next: %s.", next + 1, answer->metrics.count,
+         app->scope.metric, answer->metrics.items[(next + 1) % answer->metrics.count].name);
+}
+
+void toggle_pause(struct app *app)
+{
+    app->paused = !app->paused;
+    /* A target goes on being watched, so its figures are held by a time. */
+    app->paused_at = app->status.has_target && has_times(app) ? app->answer->duration : 0;
+    worker_hold(app->worker, app->paused);
+    app->must_ask = !app->paused;
+}
+
+bool needs_times(struct app *app)
+{
+    if (!has_times(app))
+        warn(app, "This profile holds no times. perf.data, .mlpd and live runs do.");
+    return has_times(app);
+}
+
+void count_from_now(struct app *app)
+{
+    if (!needs_times(app))
+        return;
+    struct scope *scope = change_scope(app);
+    scope->from = app->answer->duration + 1;
+    scope->to = scope->window = 0;
+}
+
+void toggle_window(struct app *app)
+{
+    if (needs_times(app))
+        change_scope(app)->window = app->scope.window ? 0 : RECENT;
+}
+
+void toggle_comparison(struct app *app)
+{
+    if (app->page.view == VIEW_HEAP) {
+        toggle_heap_growth(app);
+    } else if (!app->status.has_base) {
+        warn(app, "There is no earlier run yet. %s, or start with --base.",
+             app->status.launched ? "Run it again with R" : "Run the program again");
+    } else {
+        app->compare = !app->compare;
+        app->page.selected = app->page.view == VIEW_FLAT ? 0 : app->page.selected;
+        app->must_ask = true;
+    }
+}
+
+PRINTF_LIKE(2, 3) static void add_part(struct text *line, const char *format, ...)
+{
+    if (line->length)
+        text_format(line, " %s ", glyphs->dot);
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(line, format, arguments);
+    va_end(arguments);
+}
+
+void describe_scope(const struct app *app, struct text *line)
+{
+    static const char *const verbs[] = {
+        [RULE_FOCUS] = "focus", [RULE_IGNORE] = "ignore", [RULE_HIDE] = "hide"};
+    const struct scope *scope = &app->scope;
+    struct text name = {0};
+    for (size_t i = 0; i < scope->rule_count; i++) {
+        shorten_name(&name, scope->rules[i].text, WIDEST_RULE);
+        add_part(line, "%s %s", verbs[scope->rules[i].kind], text_string(&name));
+    }
+    text_free(&name);
+    if (scope->type)
+        add_part(line, "type %s", scope->type);
+    if (scope->thread_pattern)
+        add_part(line, "thread %s", scope->thread_pattern);
+    if (scope->only_thread)
+        add_part(line, "only %s", scope->thread_title);
+    if (scope->to)
+        add_part(line, "%.2f-%.2f s", (double)scope->from / 1e9, (double)scope->to / 1e9);
+    else if (scope->from)
+        add_part(line, "from %.2f s", (double)scope->from / 1e9);
+    if (scope->window)
+        add_part(line, "last %.0f s", (double)scope->window / 1e9);
+    const struct {
+        bool on;
+        const char *phrase;
+    } switches[] = {{scope->fold_recursion, "recursion folded"},
+                    {scope->inlines, "inlined frames"},
+                    {scope->wrappers, "wrappers"},
+                    {scope->idle, "idle samples"}};
+    for (size_t i = 0; i < COUNT_OF(switches); i++)
+        if (switches[i].on)
+            add_part(line, "%s", switches[i].phrase);
+}

@@ -1,0 +1,81 @@
+#include "ui/sheet.h"
+
+#include <string.h>
+
+enum { WIDEST_TEXT = 100, NARROWEST_TEXT = 8 };
+
+void sheet_heading(struct sheet *sheet, const char *heading)
+{
+    if (sheet->lines.count)
+        ARRAY_PUSH(sheet->lines, (struct sheet_line){.label = "", .text = ""});
+    ARRAY_PUSH(sheet->lines, (struct sheet_line){arena_string(&sheet->strings, heading), "",
+                                                 STYLE_STRONG, STYLE_PLAIN});
+}
+
+void sheet_entry(struct sheet *sheet, enum style label_style, const char *label, const char *text)
+{
+    const int room = sheet->width - sheet->label_width - 2;
+    const int width =
+        MAXIMUM(sheet->label_width ? MINIMUM(room, WIDEST_TEXT) : room, NARROWEST_TEXT);
+    label = *label ? arena_format(&sheet->strings, "  %s", label) : "";
+    if (*label && text_width(label) >= sheet->label_width) {
+        ARRAY_PUSH(sheet->lines, (struct sheet_line){label, "", label_style, STYLE_PLAIN});
+        label = "";
+    }
+    do {
+        size_t length = text_fitting(text, width);
+        const char *blank = text[length] ? memrchr(text, ' ', length + 1) : NULL;
+        length = blank && blank > text ? (size_t)(blank - text) : length;
+        ARRAY_PUSH(sheet->lines,
+                   (struct sheet_line){label, arena_string_n(&sheet->strings, text, length),
+                                       label_style, STYLE_PLAIN});
+        text += length + (text[length] == ' ');
+        label = "";
+    } while (*text);
+}
+
+void sheet_draw(struct sheet *sheet, struct area area, size_t *top)
+{
+    const size_t count = sheet->lines.count, height = (size_t)area.height;
+    *top = MINIMUM(*top, count - MINIMUM(count, height));
+    for (size_t i = 0; i < height && *top + i < count; i++) {
+        const struct sheet_line *line = &sheet->lines.items[*top + i];
+        struct pen pen = pen_in(area, (int)i);
+        pen_skip(&pen, 1);
+        pen_write_cut(&pen, line->label_style, line->label);
+        pen_skip(&pen, area.x + 1 + sheet->label_width - pen.x);
+        pen_write(&pen, line->style, line->text);
+    }
+    /* A scroll bar, since nothing else would show that there is more. */
+    if (count > height) {
+        const size_t thumb = MAXIMUM(height * height / count, 1);
+        const size_t first = *top * (height - thumb) / (count - height);
+        for (size_t i = first; i < first + thumb; i++) {
+            struct pen pen = pen_in(area, (int)i);
+            pen_write_last(&pen, STYLE_FAINT, glyphs->divider);
+        }
+    }
+    ARRAY_FREE(sheet->lines);
+    arena_free(&sheet->strings);
+}
+
+void sheet_scroll(size_t *top, struct area area, enum motion motion)
+{
+    const size_t page = (size_t)MAXIMUM(area.height - 1, 1);
+    if (motion == MOVE_UP || motion == MOVE_PAGE_UP)
+        *top -= MINIMUM(*top, motion == MOVE_UP ? 1 : page);
+    else if (motion == MOVE_DOWN || motion == MOVE_PAGE_DOWN)
+        *top += motion == MOVE_DOWN ? 1 : page;
+    else if (motion == MOVE_FIRST || motion == MOVE_LAST)
+        *top = motion == MOVE_FIRST ? 0 : SIZE_MAX / 2;
+}
+
+void draw_notice(struct area area, const char *text)
+{
+    if (area.height > 6)
+        take_top(&area, 1);
+    struct sheet sheet = {.width = area.width, .label_width = 2};
+    sheet_entry(&sheet, STYLE_PLAIN, "", text);
+    size_t top = 0;
+    sheet_draw(&sheet, area, &top);
+}

@@ -1,0 +1,17 @@
+/* timeline.h - the line that shows the selection's cost over time, and choosing a range on it. */
+#ifndef PROFTUI_UI_TIMELINE_H
+#define PROFTUI_UI_TIMELINE_H
+
+#include "ui/views.h"
+
+int timeline_columns(const struct app *app);
+void timeline_draw(struct app *app, struct area line);
+
+/* Starts MODE_RANGE, or turns to the range's other edge. */
+void choose_range_edge(struct app *app, bool end);
+void move_range_edge(struct app *app, enum motion motion);
+/* Moves the nearer edge there. */
+void timeline_click(struct app *app, int x);
+void type_range(struct app *app);
+
+#endif

@@ -1,0 +1,112 @@
+/* Flat: every function by its cost, with the selection's callers and callees beside it. */
+#include "report/columns.h"
+#include "report/phrases.h"
+#include "ui/list.h"
+#include "ui/pages.h"
+#include "ui/scope.h"
+#include "ui/shorten.h"
+
+enum { SIDE_BY_SIDE_WIDTH = 130, LEAST_HEIGHT_FOR_PANES = 11, LEAST_WIDTH_FOR_PANES = 50 };
+
+static void select_neighbour(struct app *app, uint64_t identity)
+{
+    app->page.seek = identity;
+    app->page.search = NULL;
+    app->must_ask = true;
+}
+
+static void draw_neighbour(struct app *app, struct pen pen, const struct row *row)
+{
+    const struct answer *detail = app->detail;
+    const struct cost *cost = &row->cost;
+    add_button(app, (struct area){pen.x, pen.y, pen_room(&pen), 1}, select_neighbour,
+               row->identity);
+    if (detail->compared)
+        pen_format(
+            &pen, STYLE_PLAIN, "%10s",
+            phrase_change(row->base_total, cost->total, detail->metric.unit, cost->estimated).text);
+    else
+        pen_format(&pen, STYLE_PLAIN, "%7s",
+                   phrase_share(cost->total, detail->metric.total, cost->estimated).text);
+    if (detail->has_calls && pen_room(&pen) > 24)
+        pen_format(&pen, STYLE_FAINT, "%8s", phrase_amount(cost->calls, UNIT_COUNT, false).text);
+    pen_skip(&pen, 2);
+    const bool recursive = row->flags & ROW_RECURSIVE;
+    struct text name = {0};
+    shorten_name(&name, row->name,
+                 pen_room(&pen) - (recursive ? text_width(glyphs->recursive) + 1 : 0));
+    pen_write(&pen, STYLE_PLAIN, text_string(&name));
+    if (recursive)
+        pen_format(&pen, STYLE_FAINT, " %s", glyphs->recursive);
+    text_free(&name);
+}
+
+static void draw_pane(struct app *app, struct area area, bool callers)
+{
+    const struct answer *detail = app->detail && app->detail->subject.name ? app->detail : NULL;
+    area.x++;
+    area.width -= 2;
+    int count = 0;
+    for (size_t i = 0; detail && i < detail->rows.count; i++) {
+        const struct row *row = &detail->rows.items[i];
+        if ((bool)(row->flags & ROW_CALLER) == callers && ++count < area.height)
+            draw_neighbour(app, pen_in(area, count), row);
+    }
+    struct pen pen = pen_in(area, 0);
+    pen_format(&pen, STYLE_FAINT, "%s ", glyphs->rule);
+    pen_write(&pen, STYLE_STRONG, callers ? "Called by " : "Calls ");
+    if (count >= area.height)
+        pen_format(&pen, STYLE_FAINT, "(%d of %d) ", area.height - 1, count);
+    pen_repeat(&pen, STYLE_FAINT, glyphs->rule, pen_room(&pen));
+    pen = pen_in(area, 1);
+    if (detail && !count)
+        pen_write_cut(&pen, STYLE_FAINT, callers ? "  no recorded caller" : "  no recorded calls");
+}
+
+static bool has_panes(const struct answer *answer, struct area area)
+{
+    return answer->has_callers && area.height >= LEAST_HEIGHT_FOR_PANES &&
+           area.width >= LEAST_WIDTH_FOR_PANES &&
+           (answer->by == BY_FUNCTION || (answer->has_stacks && answer->by != BY_TYPE));
+}
+
+static void draw(struct app *app, struct area area)
+{
+    if (has_panes(app->answer, area) && area.width >= SIDE_BY_SIDE_WIDTH) {
+        struct area panes = take_right(&area, area.width / 3);
+        draw_pane(app, take_top(&panes, panes.height / 2), true);
+        draw_pane(app, panes, false);
+    } else if (has_panes(app->answer, area)) {
+        struct area panes = take_bottom(&area, MINIMUM(area.height / 4 + 1, 10));
+        draw_pane(app, take_right(&panes, panes.width / 2), false);
+        panes.width++;
+        draw_pane(app, panes, true);
+    }
+    list_draw(app, area, phrase_row_kind(app->answer), paint_name);
+}
+
+static void drill(struct app *app, const struct row *row)
+{
+    const struct function_ref selection = {row->identity, keep(app, row->name)};
+    if (app->page.by == BY_FUNCTION) {
+        drill_to(app, app->answer->has_callers ? VIEW_CALLERS : VIEW_SOURCE, selection);
+        return;
+    }
+    /* Anything else opens into the functions behind it. */
+    narrow_to_selection(app, RULE_FOCUS);
+    struct page *page = drill_to(app, VIEW_FLAT, (struct function_ref){0});
+    page->crumb = selection.name;
+    page->undoes_scope = true;
+}
+
+static void move(struct app *app, enum motion motion)
+{
+    const struct row *row = selected_row(app);
+    if (row && app->page.by == BY_FUNCTION && (motion == MOVE_LEFT || motion == MOVE_RIGHT))
+        drill_to(app, motion == MOVE_LEFT ? VIEW_CALLERS : VIEW_CALLEES, selected_function(app));
+    else
+        list_move(app, motion);
+}
+
+const struct view_kind flat_view = {
+    .search_narrows = true, .sort = SORT_SELF, .draw = draw, .travel = move, .drill = drill};

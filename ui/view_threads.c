@@ -1,0 +1,66 @@
+/* Threads: threads, processes and ranks, by their cost in the selected function or overall. */
+#include "report/phrases.h"
+#include "ui/list.h"
+#include "ui/pages.h"
+#include "ui/scope.h"
+
+static void draw(struct app *app, struct area area)
+{
+    struct text line = {0};
+    const struct answer *answer = app->answer;
+    const size_t count = answer->rows.count;
+    text_format(&line, "%s %s: ", figure_exact(count).text,
+                answer->by == BY_PROCESS ? count == 1 ? "process" : "processes"
+                : count == 1             ? "thread"
+                                         : "threads");
+    phrase_spread(&line, answer);
+    struct pen pen = pen_in(take_top(&area, area.height > 4), 0);
+    pen_skip(&pen, 1);
+    pen_write_cut(&pen, STYLE_PLAIN, text_string(&line));
+    text_free(&line);
+    list_draw(app, area, phrase_row_kind(answer), paint_name);
+}
+
+/* The list shows them all, so that another can be chosen. */
+static void adjust(const struct app *app, struct request *request)
+{
+    (void)app;
+    request->scope.only_thread = 0;
+    request->compare = false;
+}
+
+static void narrow(struct app *app, const struct row *row)
+{
+    const char *name = keep(app, row->name);
+    struct scope *scope = change_scope(app);
+    scope->only_thread = row->thread.id + 1;
+    scope->with_its_process = app->page.by == BY_PROCESS;
+    scope->thread_title = name;
+    struct page *page = drill_to(app, VIEW_FLAT, selected_function(app));
+    page->crumb = name;
+    page->undoes_scope = true;
+}
+
+static void context(const struct app *app, struct text *line)
+{
+    text_add(line,
+             app->answer->subject.name ? "Cost in this function; a shows all" : "Cost overall");
+}
+
+static void describe(const struct app *app, const struct row *row, struct text *left,
+                     struct text *right)
+{
+    (void)app;
+    text_add(left, row->name);
+    text_add(right, row->thread.file ? row->thread.file : "");
+}
+
+const struct view_kind threads_view = {.search_narrows = true,
+                                       .has_subject = true,
+                                       .sort = SORT_TOTAL,
+                                       .draw = draw,
+                                       .travel = list_move,
+                                       .adjust = adjust,
+                                       .drill = narrow,
+                                       .context = context,
+                                       .describe = describe};

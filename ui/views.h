@@ -1,0 +1,58 @@
+/* views.h - what tells one view from another. A new view is one of these and a row in views.c. */
+#ifndef PROFTUI_UI_VIEWS_H
+#define PROFTUI_UI_VIEWS_H
+
+#include "ui/app.h"
+
+enum motion {
+    MOVE_UP,
+    MOVE_DOWN,
+    MOVE_LEFT,
+    MOVE_RIGHT,
+    MOVE_PAGE_UP,
+    MOVE_PAGE_DOWN,
+    MOVE_FIRST,
+    MOVE_LAST
+};
+
+struct view_kind {
+    bool search_narrows; /* else it jumps */
+    bool has_subject;
+    enum sort_key sort;
+
+    /* Called only when the page has an answer that is no refusal. */
+    void (*draw)(struct app *app, struct area area);
+    void (*travel)(struct app *app, enum motion motion);
+
+    /* The rest may be NULL. */
+    void (*adjust)(const struct app *app, struct request *request);
+    /* Enter, with a row selected. */
+    void (*drill)(struct app *app, const struct row *row);
+    /* A click in the rows' area; by default it selects a row, and drills into a selected one. */
+    void (*click)(struct app *app, int x, int y);
+    /* Where the cursor rests until it is moved; by default on the first row. */
+    size_t (*resting_row)(const struct answer *answer);
+    /* The line above the rows. */
+    void (*context)(const struct app *app, struct text *line);
+    /* The footer's left and right, for the selected row; by default its whole name and place. */
+    void (*describe)(const struct app *app, const struct row *row, struct text *left,
+                     struct text *right);
+};
+
+extern const struct view_kind flat_view, neighbours_view, tree_view, flame_view, source_view,
+    threads_view, heap_view, info_view;
+
+const struct view_kind *view_kind(enum view view);
+const struct view_kind *view_of(const struct app *app);
+const char *view_title(enum view view);
+
+/* Says so in the area, and returns true, if the profile knows of no callers. */
+bool explain_missing_callers(const struct app *app, struct area area);
+
+/* Keys of particular views. */
+void open_hottest_path(struct app *app);
+void jump_to_hot_line(struct app *app, int direction);
+void step_through_shots(struct app *app, int direction);
+void toggle_heap_growth(struct app *app);
+
+#endif
