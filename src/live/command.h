@@ -2,6 +2,8 @@
 #ifndef PROFTUI_COMMAND_H
 #define PROFTUI_COMMAND_H
 
+#include <stdbool.h>
+
 #include "base/array.h"
 
 /* Both lists end in NULL, and borrow their strings. */
