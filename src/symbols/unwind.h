@@ -45,8 +45,8 @@ void unwinder_free(struct unwinder *unwinder);
 unwind_rule_id unwinder_rule(struct unwinder *unwinder, const struct unwind_machine *machine,
                              struct binary *binary, uint64_t address);
 /* Whether the return address is still in the register that the call put it in. */
-bool unwinder_returns_by_register(const struct unwinder *unwinder, unwind_rule_id rule);
-enum unwind_result unwinder_step(const struct unwinder *unwinder, unwind_rule_id rule,
+bool unwinder_returns_by_register(const struct unwinder *unwinder, unwind_rule_id id);
+enum unwind_result unwinder_step(const struct unwinder *unwinder, unwind_rule_id id,
                                  struct unwind_state *state);
 
 #endif

@@ -19,7 +19,7 @@ enum {
     STEPS_TO_MATCH = 4,
 };
 
-enum phase { AT_HEADER, AT_EVENTS, AT_RECORDS, AT_FEATURES, AT_END };
+enum phase { AT_EVENTS, AT_RECORDS, AT_FEATURES };
 
 struct source {
     struct perf_stream stream;
@@ -32,7 +32,7 @@ struct perf_file {
     struct input *input;
     enum phase phase;
     struct perf_header header;
-    struct perf_decoder *decoder;
+    struct perf_decoder *decoder; /* NULL until the header is read */
     ARRAY(struct source) sources; /* the input's own, then the other files of a folder */
     int folder_failure;           /* why the next of those could not be opened, or 0 */
     enum part_state features;
@@ -103,7 +103,6 @@ static enum step read_header(struct perf_file *file, struct error *error)
     const struct perf_origin origin = {.name = input_name(file->input),
                                        .owner = is_regular(file) ? status->st_uid : geteuid()};
     file->decoder = perf_decoder_new(file->context, origin, file->header.order, error);
-    file->phase = AT_EVENTS;
     return file->decoder ? STEP_MORE : STEP_FAILED;
 }
 
@@ -286,7 +285,11 @@ static enum step check_executable(struct perf_file *file, struct error *error)
          input_name(file->input), file->context->options.executable,
          images->first_program ? ", which is of " : "",
          images->first_program ? images->first_program->path : "");
-    return STEP_FAILED;
+    if (!file->context->options.header_suffices)
+        return STEP_FAILED;
+    note_set(&file->context->profile->notes, NOTE_STALE_BINARY, file->context->options.executable,
+             "%s", error->text);
+    return STEP_DONE;
 }
 
 static enum step read_features(struct perf_file *file, struct error *error)
@@ -300,7 +303,6 @@ static enum step read_features(struct perf_file *file, struct error *error)
         if (file->features == PART_SHORT && !ended)
             return input_ended(file->input) ? STEP_MORE : STEP_WAITING;
     }
-    file->phase = AT_END;
     frames_settle(&file->decoder->frames);
     return check_executable(file, error);
 }
@@ -308,11 +310,11 @@ static enum step read_features(struct perf_file *file, struct error *error)
 static enum step step(void *state, struct error *error)
 {
     struct perf_file *file = state;
-    if (file->decoder && perf_decoder_apply(file->decoder, STEP_SIZE))
+    if (!file->decoder)
+        return read_header(file, error);
+    if (perf_decoder_apply(file->decoder, STEP_SIZE))
         return STEP_MORE;
     switch (file->phase) {
-    case AT_HEADER:
-        return read_header(file, error);
     case AT_EVENTS:
         return read_events(file, error);
     case AT_RECORDS:

@@ -47,8 +47,8 @@ static void note_no_stacks(const struct perf_decoder *decoder)
         note_set(&decoder->profile->notes, NOTE_NO_STACKS, decoder->origin.name,
                  "%s was recorded without call stacks. For callers and totals, record with `perf "
                  "record -g`, or with `--call-graph dwarf` if the code has no frame pointers.",
-                 any_has_stacks ? decoder->profile->metrics.items[bare->metric].name
-                                : base_name(decoder->origin.name));
+                 bare && any_has_stacks ? decoder->profile->metrics.items[bare->metric].name
+                                        : base_name(decoder->origin.name));
 }
 
 static void note_losses(const struct perf_decoder *decoder)
