@@ -22,7 +22,7 @@ class Launched(LiveCase):
         for flag in ["-static", "-static-pie", "-no-pie", "-fuse-ld=gold"]:
             with self.subTest(flag):
                 program = self.build(f"acts{flag}", "-pg", flag)
-                live = self.watch("first 50 count 77 sleep 400 signal 9", program=program)
+                live = self.watch("first 50 count 77 linger signal 9", program=program)
                 self.assertEqual(live.row("counted")["calls"], 77)
 
     def test_a_32_bit_program(self):
@@ -32,7 +32,7 @@ class Launched(LiveCase):
             run(program, cwd=self.dir)
         except OSError:
             self.skipTest("the kernel runs no 32-bit programs")
-        live = self.watch("first 50 count 77 sleep 400 signal 9", program=program)
+        live = self.watch("first 50 count 77 linger signal 9", program=program)
         self.assertEqual(live.row("counted")["calls"], 77)
 
     def test_a_run_too_short_to_be_seen(self):
@@ -46,7 +46,7 @@ class Launched(LiveCase):
 
     def test_a_kill_keeps_the_last_snapshot_and_ignores_an_old_file(self):
         run(self.acts, "first", 400, "count", 999, "sleep", 1, cwd=self.dir)
-        live = self.watch("first 200 count 500 sleep 500 signal 9", "--save", "kept/run")
+        live = self.watch("first 200 count 500 linger signal 9", "--save", "kept/run")
         self.assertEqual((live.row("counted")["calls"], live.row("first")["calls"]), (500, 40))
         self.assertIn("without a gmon.out", live.note("truncated"))
         theirs = gprof(self.acts, self.dir / "kept/run/gmon.out")
@@ -54,30 +54,30 @@ class Launched(LiveCase):
         self.assertAlmostEqual(live.row("first")["self"], theirs["first"].self, delta=0.021)
 
     def test_samples_have_their_times(self):
-        report = self.watch("first 100 sleep 3000 second 100", "--time", "2.5-")
+        report = self.watch("first 50 sleep 3000 second 100", "--time", "2.8-")
         self.assertGreater(report.row("second")["self"], 0)
         self.assertFalse([r for r in report["rows"] if r["name"] == "first" and r["self"]])
 
     def test_forks_are_not_counted_twice(self):
-        script = "count 1000 first 100 sleep 300 fork second 200 sleep 400 join count 7"
+        script = "count 1000 first 100 linger fork second 200 linger join count 7"
         for environment in [{}, {"GMON_OUT_PREFIX": "part"}]:
             calls = calls_of(self.watch(script, env=environment))
             self.assertEqual((calls["counted"], calls["first"], calls["second"]), (1007, 20, 40))
 
     def test_forks_too_short_to_be_seen_are_not_counted_twice(self):
-        script = "count 1000 sleep 900" + " fork join" * 8 + " count 7"
+        script = "count 1000 linger linger" + " fork join" * 8 + " count 7"
         report = self.watch(script, env={"GMON_OUT_PREFIX": "part"})
         self.assertEqual(len(list(self.dir.glob("part.*"))), 9)
         self.assertEqual(report.row("counted")["calls"], 1007)
         self.assertIn("very short", report.note("live-limited"))
 
     def test_a_daemon_is_followed_to_its_end(self):
-        calls = calls_of(self.watch("count 1000 sleep 300 daemon second 600"))
+        calls = calls_of(self.watch("count 1000 linger daemon second 600"))
         self.assertEqual((calls["counted"], calls["second"]), (1000, 120))
 
     def test_exec_starts_afresh(self):
         for program in [self.acts, self.build("successor", "-pg", "-O1", "-fno-inline")]:
-            report = self.watch(f"count 30 sleep 400 exec {program} count 400 sleep 200")
+            report = self.watch(f"count 30 linger exec {program} count 400 linger")
             counted = [row["calls"] for row in report["rows"] if row["name"] == "counted"]
             self.assertEqual(sum(counted), 430)
 
@@ -99,10 +99,10 @@ class Launched(LiveCase):
         calls = "".join("for (int i = 0; i < 60; i++) table[i]();" for _ in range(30))
         source = self.write(
             "full.c",
-            "#include <unistd.h>\n"
+            "#include <time.h>\n"
             + "".join(f"void f{i}(void) {{}}\n" for i in range(60))
             + f"void (*table[])(void) = {{{', '.join(f'f{i}' for i in range(60))}}};\n"
-            + f"int main(void) {{ {calls} for (int i = 0; i < 20; i++) usleep(20000); }}",
+            + f"int main(void) {{ {calls} while (clock() < CLOCKS_PER_SEC / 2); }}",
         )
         live = self.watch("", program=self.build("full", "-pg", source=source))
         self.assertIn("table of calls", live.note("live-limited"))

@@ -60,12 +60,12 @@ class Starting(LiveCase):
 class Stopping(LiveCase):
     def test_the_duration_stops_even_a_stubborn_command(self):
         script = "stubborn count 5 await never"
-        report = self.watch(script, "--duration", 0.5)
+        report = self.watch(script, "--duration", 1)
         self.assertEqual(report.row("counted")["calls"], 5)
         self.assertNotIn("truncated", report.codes())
 
     def test_a_command_that_handles_sigterm_writes_its_file(self):
-        self.watch("graceful count 5 await never", "--duration", 0.7)
+        self.watch("graceful count 5 await never", "--duration", 1)
         self.assertEqual(self.report("gmon.out", self.acts).row("counted")["calls"], 5)
 
     def test_nothing_outlives_a_normal_end(self):

@@ -4,6 +4,7 @@
  *   library MS            spin in libc
  *   count N               call `counted` N times
  *   sleep MS
+ *   linger                wait long enough to be read; it spins, so a busy machine stretches it
  *   fork                  the child does what follows, up to `join`; the parent waits there
  *   daemon                the parent exits, and the child carries on
  *   escape                leave a child in a session of its own, and print its pid
@@ -104,6 +105,9 @@ int main(int argc, char **argv)
             }
         } else if (strcmp(*word, "join") == 0 || (strcmp(*word, "daemon") == 0 && fork() != 0)) {
             return 0;
+        } else if (strcmp(*word, "linger") == 0) {
+            library(250);
+            rest(150);
         } else if (strcmp(*word, "escape") == 0) {
             escape();
         } else if (strcmp(*word, "graceful") == 0) {

@@ -2,6 +2,7 @@
  * be linked statically, to reach libc's tables. */
 #include <stdint.h>
 #include <sys/gmon.h>
+#include <time.h>
 #include <unistd.h>
 
 extern struct gmonparam _gmonparam;
@@ -16,8 +17,9 @@ int main(void)
     const uintptr_t middle = (uintptr_t)credited + 2048;
     for (int i = 0; i < 3; i++) {
         _gmonparam.kcount[(middle - _gmonparam.lowpc) / 4] += 30000;
-        for (int slice = 0; slice < 25; slice++)
-            usleep(20000);
+        for (const clock_t end = clock() + CLOCKS_PER_SEC / 4; clock() < end;)
+            continue;
+        usleep(150000);
     }
     return 0;
 }
