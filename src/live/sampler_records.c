@@ -81,10 +81,16 @@ static void describe_mapping(struct record_sink sink, pid_t pid, const char *lin
     char *dash;
     const uint64_t start = strtoull(line, &dash, 16);
     const char *permissions = after_fields(line, 1), *path = after_fields(line, 5);
-    if (*dash != '-' || strlen(permissions) < 3 || permissions[2] != 'x')
+    const bool is_code = strlen(permissions) > 2 && permissions[2] == 'x';
+    if (*dash != '-' || (!is_code && *path != '/'))
         return;
     struct mapping_record record = mapping_of(pid, start, strtoull(dash + 1, NULL, 16) - start);
     record.offset = strtoull(after_fields(line, 2), NULL, 16);
+    /* Only perf needs these, to find the unwind tables when it reads the saved file. */
+    if (!is_code) {
+        record.header.misc |= PERF_RECORD_MISC_MMAP_DATA;
+        record.protection = PROT_READ;
+    }
     send(sink, &record.header, record.name, *path ? path : "//anon");
 }
 

@@ -71,6 +71,8 @@ static struct perf_event_attr wanted_attr(const struct sampler_options *options)
         attr.sample_regs_user = UNWINDING_REGISTERS;
         attr.sample_stack_user = STACK_COPY_SIZE;
         attr.exclude_callchain_user = 1;
+        /* perf finds the unwind tables through the mappings that hold them. */
+        attr.mmap_data = options->save_path != NULL;
     }
     return attr;
 }
@@ -80,13 +82,15 @@ static int open_event(struct rings *rings, pid_t tid, int cpu)
     return (int)syscall(SYS_perf_event_open, &rings->attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-/* Gives up what this user or this kernel cannot have. */
+/* Gives up what this user or this kernel cannot have. Recent kernels refuse an ordinary user who
+ * excludes the kernel's samples but not its call chains. */
 static int open_first_event(struct rings *rings, pid_t tid, int cpu)
 {
     for (;;) {
         const int fd = open_event(rings, tid, cpu);
         if (fd < 0 && (errno == EACCES || errno == EPERM) && !rings->attr.exclude_kernel)
-            rings->attr.exclude_kernel = rings->attr.exclude_hv = 1;
+            rings->attr.exclude_kernel = rings->attr.exclude_callchain_kernel =
+                rings->attr.exclude_hv = 1;
         else if (fd < 0 && errno == EINVAL && rings->attr.build_id)
             rings->attr.build_id = 0;
         else
