@@ -64,7 +64,7 @@ struct function_ref {
 struct app {
     struct worker *worker;
     struct session_status status;
-    struct request given; /* by the command line */
+    const char *source_folder;
     bool force;
     int output_fd; /* holds a launched command's output; or -1 */
     struct pool kept;
@@ -96,6 +96,7 @@ struct app {
 
     /* As last drawn. */
     struct area body, rows_area, timeline_area;
+    int screen_height;
     bool shows_modules;
     struct button buttons[MOST_BUTTONS];
     size_t button_count;

@@ -10,7 +10,7 @@
 #include "ui/shorten.h"
 #include "ui/views.h"
 
-enum { LAST_HINT_RANK = 9, MOST_NAME_LINES = 3 };
+enum { LAST_HINT_RANK = 9 };
 
 static bool is_worth_a_hint(const struct app *app, const struct binding *binding)
 {
@@ -193,5 +193,5 @@ void draw_footer(struct app *app, struct area *area)
         draw_note(app, inset(take_bottom(area, 1)), &app->answer->notes);
     }
     if (!is_text && height >= 6)
-        draw_selection(app, area, height >= 14 ? MOST_NAME_LINES + (height >= 30 ? 2 : 0) : 1);
+        draw_selection(app, area, height >= 14 ? height / 3 : 1);
 }

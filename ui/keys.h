@@ -22,8 +22,10 @@ enum key_need {
 
 struct binding {
     const char *group; /* only on the first of each */
-    const char *keys;  /* names with blanks between. The action learns which was pressed */
-    void (*act)(struct app *app, int which);
+    const char *keys;  /* names with blanks between */
+    /* One of these. The second learns which of the keys was pressed. */
+    void (*act)(struct app *app);
+    void (*pick)(struct app *app, int which);
     uint32_t views; /* bit by view: where it works */
     const char *help;
     const char *hint;        /* for the footer; or NULL */
@@ -35,7 +37,5 @@ struct binding {
 extern const struct binding bindings[];
 
 void press_key(struct app *app, key_code key);
-/* Asks first if that would stop a command. */
-void request_quit(struct app *app);
 
 #endif

@@ -42,12 +42,19 @@ static int table_width(const struct table *table)
     return width;
 }
 
+static const struct column *sparest_of(const struct table *table)
+{
+    const struct column *sparest = table->columns.list;
+    for (size_t c = 0; c < table->columns.count; c++)
+        sparest =
+            table->columns.list[c].spare >= sparest->spare ? &table->columns.list[c] : sparest;
+    return sparest;
+}
+
 static void drop_sparest_column(struct table *table)
 {
     struct column *list = table->columns.list;
-    size_t sparest = 0;
-    for (size_t c = 0; c < table->columns.count; c++)
-        sparest = list[c].spare >= list[sparest].spare ? c : sparest;
+    const size_t sparest = (size_t)(sparest_of(table) - list);
     const size_t after = --table->columns.count - sparest;
     /* A share takes over the heading of the amount that it stood beside. */
     if (after && !*list[sparest + 1].heading) {
@@ -86,7 +93,8 @@ static struct table plan_table(const struct app *app, struct area area)
     widen_for(&table, answer, app->page.top, (size_t)area.height);
     const int most = answer->view == VIEW_FLAT || answer->view >= VIEW_THREADS ? area.width * 9 / 16
                                                                                : area.width * 4 / 9;
-    while (table.columns.count > 1 && table_width(&table) > most)
+    while (table.columns.count > 1 &&
+           table_width(&table) > (sparest_of(&table)->spare >= LUXURY ? area.width * 2 / 5 : most))
         drop_sparest_column(&table);
     ARRAY_EACH (row, answer->rows)
         table.bar_full = MAXIMUM(table.bar_full, bar_figure(answer, row));
@@ -205,33 +213,6 @@ void list_draw(struct app *app, struct area area, const char *heading, name_pain
     }
 }
 
-/* A row on screen whose different name would be shortened to the same text. */
-static const char *rival_of(const struct app *app, const struct row *row, const char *shortened,
-                            int width)
-{
-    const struct answer *answer = app->answer;
-    const size_t end = MINIMUM(app->page.top + (size_t)app->rows_area.height, answer->rows.count);
-    const char *rival = NULL;
-    size_t most_shared = 0;
-    struct text other = {0};
-    for (size_t i = app->page.top; i < end; i++) {
-        const char *name = answer->rows.items[i].name;
-        size_t shared = 0;
-        while (name[shared] && name[shared] == row->name[shared])
-            shared++;
-        if (name[shared] == row->name[shared] || (rival && shared <= most_shared) ||
-            (!shared && !starts_with(shortened, glyphs->ellipsis)))
-            continue;
-        shorten_name(&other, name, width);
-        if (strcmp(text_string(&other), shortened) == 0) {
-            rival = name;
-            most_shared = shared;
-        }
-    }
-    text_free(&other);
-    return rival;
-}
-
 void paint_name(const struct app *app, struct pen *pen, const struct row *row, enum style style)
 {
     const enum style aside = style == STYLE_SELECTED ? style : STYLE_FAINT;
@@ -250,12 +231,9 @@ void paint_name(const struct app *app, struct pen *pen, const struct row *row, e
         }
     }
     const int width = pen_room(pen) - text_width(text_string(&marks));
-    shorten_name(&name, row->name, width);
-    const char *rival = strcmp(text_string(&name), row->name) != 0
-                            ? rival_of(app, row, text_string(&name), width)
-                            : NULL;
-    if (rival)
-        shorten_name_apart(&name, row->name, rival, width);
+    const size_t top = app->page.top;
+    shorten_among(&name, row->name, width, app->answer->rows.items + top,
+                  MINIMUM((size_t)app->rows_area.height, app->answer->rows.count - top));
     pen_write(pen, style, text_string(&name));
     pen_write(pen, aside, text_string(&marks));
     text_free(&marks);

@@ -99,6 +99,8 @@ void list_find_selection(struct app *app, bool is_latest)
         /* What was opened to get there is now the page's own, so the request drops its wish. */
         if (page->seek || page->hottest_below) {
             list_keep_open_rows(app);
+            if (page->seek && page->view == VIEW_TREE && page->selected)
+                page_set_open(page, page->selected, true);
             app->must_ask |= page->view >= VIEW_CALLERS && page->view <= VIEW_TREE;
         }
         page->seek = page->hottest_below = 0;

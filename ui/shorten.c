@@ -6,7 +6,7 @@
 #include "base/array.h"
 #include "ui/pen.h"
 
-enum { DEEPEST_KEPT = 3, LONGEST_DIFFERENCE = 18 };
+enum { DEEPEST_KEPT = 3, VAGUE_NAME_LENGTH = 4, LONGEST_DIFFERENCE = 18 };
 
 static bool fits(const struct text *text, int width)
 {
@@ -80,28 +80,71 @@ static void collapse(struct text *text, const char *pair, int kept)
     *text = depth ? *text : result;
 }
 
-/* Drops the first scope or the return type. False when only the function's own name is left. */
-static bool drop_outermost(struct text *text)
+/* Where the function's qualified name has its parts. */
+struct outline {
+    size_t start;  /* after any return type */
+    size_t scopes; /* how many there are */
+    size_t second_part, last_part;
+};
+
+static struct outline outline_of(const char *name)
 {
-    const char *start = text_string(text);
+    struct outline outline = {0};
     int depth = 0;
     size_t length;
-    for (const char *at =
-             start + (starts_with(start, glyphs->ellipsis) ? strlen(glyphs->ellipsis) : 0);
-         *at && !(depth == 0 && (starts_with(at, "operator") || (*at == '(' && at > start)));
-         at += length) {
+    for (const char *at = name; *at; at += length) {
+        if (!depth && (starts_with(at, "operator") || (*at == '(' && at > name)))
+            break;
         length = plain_token(at);
         depth += depth_change(at, length, "<>()[]{}");
-        const size_t separator = starts_with(at, "::") ? 2 : strchr(" .:/", *at) != NULL;
-        if (depth || !separator || !(is_word_character(at[separator]) || at[separator] == '~'))
+        length = starts_with(at, "::") ? 2 : length;
+        const size_t next = (size_t)(at - name) + length;
+        if (depth || at == name || !strchr(" .:/", *at) ||
+            !(is_word_character(name[next]) || name[next] == '~'))
             continue;
-        struct text rest = {0};
-        text_format(&rest, "%s%s", glyphs->ellipsis, at + separator);
-        text_free(text);
-        *text = rest;
-        return true;
+        if (*at == ' ')
+            outline = (struct outline){.start = next};
+        else if (!outline.scopes++)
+            outline.second_part = next;
+        outline.last_part = next;
     }
-    return false;
+    return outline;
+}
+
+static void drop_front(struct text *text, size_t length)
+{
+    text->length -= length;
+    memmove(text->data, text->data + length, text->length + 1);
+}
+
+/* Only C++ templates have one, and it is the least of what their names say. */
+static void drop_return_type(struct text *text)
+{
+    if (strstr(text->data, ">("))
+        drop_front(text, outline_of(text->data).start);
+}
+
+static void drop_scopes(struct text *text, size_t kept, int width, bool *dropped)
+{
+    const int mark = text_width(glyphs->ellipsis);
+    /* The bound keeps a name of a thousand scopes from taking a thousand passes. */
+    for (int passes = 64; passes && !fits(text, width - (*dropped ? mark : 0)); passes--) {
+        const struct outline outline = outline_of(text->data);
+        if (outline.scopes <= kept)
+            return;
+        drop_front(text, outline.second_part);
+        *dropped = true;
+    }
+}
+
+static void drop_emptied_brackets(struct text *text)
+{
+    static const char *const pairs[] = {"()", "<>"};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        char *emptied = format_string("%c%s%c", pairs[i][0], glyphs->ellipsis, pairs[i][1]);
+        replace_all(text, emptied, "");
+        free(emptied);
+    }
 }
 
 void shorten_name(struct text *out, const char *name, int width)
@@ -111,21 +154,34 @@ void shorten_name(struct text *out, const char *name, int width)
     if (fits(out, width))
         return;
     use_common_spellings(out);
+    if (!fits(out, width))
+        drop_return_type(out);
     for (int kept = DEEPEST_KEPT; kept >= 0 && !fits(out, width); kept--)
         collapse(out, "<>", kept);
     if (!fits(out, width))
         collapse(out, "()", 0);
-    /* The bound keeps a name of a thousand scopes from taking a thousand passes. */
-    for (int passes = 64; passes && !fits(out, width) && drop_outermost(out); passes--)
-        continue;
+
+    const int mark = text_width(glyphs->ellipsis);
+    bool dropped = false;
+    drop_scopes(out, 1, width, &dropped);
+    if (!fits(out, width - (dropped ? mark : 0)))
+        drop_emptied_brackets(out);
+    /* A name such as "run" says less than its class's. */
+    if (strcspn(out->data + outline_of(out->data).last_part, "(< ") > VAGUE_NAME_LENGTH)
+        drop_scopes(out, 0, width, &dropped);
+
+    struct text rest = *out;
+    *out = (struct text){0};
+    text_format(out, "%s%s", dropped && fits(&rest, width - mark) ? glyphs->ellipsis : "",
+                rest.data);
+    text_free(&rest);
     if (!fits(out, width)) {
-        const int mark = width > 4 ? text_width(glyphs->ellipsis) : 0;
-        out->length = text_fitting(out->data, width - mark);
-        text_add(out, mark ? glyphs->ellipsis : "");
+        out->length = text_fitting(out->data, width > 4 ? width - mark : width);
+        text_add(out, width > 4 ? glyphs->ellipsis : "");
     }
 }
 
-void shorten_name_apart(struct text *out, const char *name, const char *rival, int width)
+static void shorten_apart(struct text *out, const char *name, const char *rival, int width)
 {
     size_t start = 0;
     while (name[start] && name[start] == rival[start])
@@ -141,4 +197,45 @@ void shorten_name_apart(struct text *out, const char *name, const char *rival, i
     shorten_name(out, name, width - text_width(text_string(&difference)) - 3);
     text_format(out, " {%s}", text_string(&difference));
     text_free(&difference);
+}
+
+/* Of the different names that would be shortened to the same text, the most alike. */
+static const char *rival_of(const char *name, const char *shortened, int width,
+                            const struct row *rows, size_t count)
+{
+    /* A name that lacks the first word cannot be one, and is quick to pass over. */
+    const char *stem =
+        shortened + (starts_with(shortened, glyphs->ellipsis) ? strlen(glyphs->ellipsis) : 0);
+    size_t stem_length = 0;
+    while (isalnum((unsigned char)stem[stem_length]) || stem[stem_length] == '_')
+        stem_length++;
+    const char *rival = NULL;
+    size_t most_shared = 0;
+    struct text other = {0};
+    for (size_t i = 0; i < count; i++) {
+        size_t shared = 0;
+        while (name[shared] && name[shared] == rows[i].name[shared])
+            shared++;
+        if (name[shared] == rows[i].name[shared] || (rival && shared <= most_shared))
+            continue;
+        if (!memmem(rows[i].name, strlen(rows[i].name), stem, stem_length))
+            continue;
+        shorten_name(&other, rows[i].name, width);
+        if (strcmp(text_string(&other), shortened) == 0) {
+            rival = rows[i].name;
+            most_shared = shared;
+        }
+    }
+    text_free(&other);
+    return rival;
+}
+
+void shorten_among(struct text *out, const char *name, int width, const struct row *rows,
+                   size_t count)
+{
+    shorten_name(out, name, width);
+    const char *rival =
+        strcmp(out->data, name) != 0 ? rival_of(name, out->data, width, rows, count) : NULL;
+    if (rival)
+        shorten_apart(out, name, rival, width);
 }

@@ -3,11 +3,13 @@
 #define PROFTUI_SHORTEN_H
 
 #include "base/text.h"
+#include "query/answer.h"
 
 /* Replaces `out` with the name in at most `width` cells. Brackets stay balanced as long as the
  * function's own name has room. */
 void shorten_name(struct text *out, const char *name, int width);
-/* The same for a name that would otherwise look like `rival`: it ends with where they differ. */
-void shorten_name_apart(struct text *out, const char *name, const char *rival, int width);
+/* The same, but if another of the rows would then look alike, it ends with where they differ. */
+void shorten_among(struct text *out, const char *name, int width, const struct row *rows,
+                   size_t count);
 
 #endif

@@ -8,6 +8,8 @@
 
 enum { SIDE_BY_SIDE_WIDTH = 130, LEAST_HEIGHT_FOR_PANES = 11, LEAST_WIDTH_FOR_PANES = 50 };
 
+enum { NEIGHBOURS_COMPARED = 40, FOOTER_HEIGHT = 3 };
+
 static void select_neighbour(struct app *app, uint64_t identity)
 {
     app->page.seek = identity;
@@ -33,8 +35,11 @@ static void draw_neighbour(struct app *app, struct pen pen, const struct row *ro
     pen_skip(&pen, 2);
     const bool recursive = row->flags & ROW_RECURSIVE;
     struct text name = {0};
-    shorten_name(&name, row->name,
-                 pen_room(&pen) - (recursive ? text_width(glyphs->recursive) + 1 : 0));
+    const struct row *first = row - MINIMUM(row - detail->rows.items, NEIGHBOURS_COMPARED / 2);
+    shorten_among(
+        &name, row->name, pen_room(&pen) - (recursive ? text_width(glyphs->recursive) + 1 : 0),
+        first,
+        MINIMUM(detail->rows.count - (size_t)(first - detail->rows.items), NEIGHBOURS_COMPARED));
     pen_write(&pen, STYLE_PLAIN, text_string(&name));
     if (recursive)
         pen_format(&pen, STYLE_FAINT, " %s", glyphs->recursive);
@@ -55,7 +60,7 @@ static void draw_pane(struct app *app, struct area area, bool callers)
     struct pen pen = pen_in(area, 0);
     pen_format(&pen, STYLE_FAINT, "%s ", glyphs->rule);
     pen_write(&pen, STYLE_STRONG, callers ? "Called by " : "Calls ");
-    if (count >= area.height)
+    if (count >= area.height && count)
         pen_format(&pen, STYLE_FAINT, "(%d of %d) ", area.height - 1, count);
     pen_repeat(&pen, STYLE_FAINT, glyphs->rule, pen_room(&pen));
     pen = pen_in(area, 1);
@@ -77,7 +82,11 @@ static void draw(struct app *app, struct area area)
         draw_pane(app, take_top(&panes, panes.height / 2), true);
         draw_pane(app, panes, false);
     } else if (has_panes(app->answer, area)) {
-        struct area panes = take_bottom(&area, MINIMUM(area.height / 4 + 1, 10));
+        /* Their top stays put when a long name makes the footer grow. */
+        const int top =
+            app->screen_height - FOOTER_HEIGHT - MINIMUM(app->screen_height / 5 + 1, 10);
+        const int height = area.y + area.height - top;
+        struct area panes = take_bottom(&area, height > 1 ? height : 0);
         draw_pane(app, take_right(&panes, panes.width / 2), false);
         panes.width++;
         draw_pane(app, panes, true);

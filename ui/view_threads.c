@@ -1,4 +1,6 @@
 /* Threads: threads, processes and ranks, by their cost in the selected function or overall. */
+#include <inttypes.h>
+
 #include "report/phrases.h"
 #include "ui/list.h"
 #include "ui/pages.h"
@@ -31,7 +33,11 @@ static void adjust(const struct app *app, struct request *request)
 
 static void narrow(struct app *app, const struct row *row)
 {
-    const char *name = keep(app, row->name);
+    const int64_t id = row->thread.tid >= 0 ? row->thread.tid : row->thread.pid;
+    char *title = id >= 0 && row->thread.rank < 0 ? format_string("%s %" PRId64, row->name, id)
+                                                  : copy_string(row->name);
+    const char *name = keep(app, title);
+    free(title);
     struct scope *scope = change_scope(app);
     scope->only_thread = row->thread.id + 1;
     scope->with_its_process = app->page.by == BY_PROCESS;

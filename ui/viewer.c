@@ -6,6 +6,7 @@
 #include <signal.h>
 
 #include "base/system.h"
+#include "ui/actions.h"
 #include "ui/frame.h"
 #include "ui/keys.h"
 #include "ui/list.h"
@@ -212,7 +213,7 @@ static void run_loop(struct loop *loop)
 
 static void start_page(struct app *app, const struct request *given)
 {
-    app->given = *given;
+    app->source_folder = given->source_folder;
     app->scope = given->scope;
     app->compare = given->compare;
     const bool has_subject = given->subject_name;

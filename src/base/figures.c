@@ -46,7 +46,7 @@ static struct figure scaled(uint64_t value, double step, const char *const *suff
 struct figure figure_count(uint64_t count)
 {
     static const char *const suffixes[] = {"k", "M", "G", "T", "P", "E"};
-    return count < 1000000 ? figure_exact(count) : scaled(count, 1000, suffixes);
+    return count < 100000 ? figure_exact(count) : scaled(count, 1000, suffixes);
 }
 
 struct figure figure_bytes(uint64_t bytes)
@@ -60,13 +60,19 @@ struct figure figure_time(uint64_t nanoseconds)
     const double seconds = (double)nanoseconds / 1e9;
     if (seconds >= 999.995)
         return rounded(seconds, 0, " s");
-    if (seconds >= 0.09995 || nanoseconds % 10000000 == 0)
+    if (seconds >= 0.09995 || !nanoseconds)
         return rounded(seconds, 2, " s");
     if (nanoseconds >= 99950)
         return rounded(seconds * 1e3, 1, " ms");
     if (nanoseconds >= 1000)
         return rounded(seconds * 1e6, 1, " us");
     return spell(nanoseconds, 0, false, " ns");
+}
+
+struct figure figure_coarse_time(uint64_t nanoseconds)
+{
+    return nanoseconds < 100000000 ? rounded((double)nanoseconds / 1e9, 2, " s")
+                                   : figure_time(nanoseconds);
 }
 
 struct figure figure_share(uint64_t part, uint64_t whole)

@@ -1,4 +1,5 @@
 /* The cost over time of the subject, or of everything. Without stacks, its own cost only. */
+#include "base/system.h"
 #include "query/views.h"
 
 static void add_up(struct query *query, const struct scope *scope, uint64_t *columns)
@@ -13,10 +14,20 @@ static void add_up(struct query *query, const struct scope *scope, uint64_t *col
     const double width = (double)samples->width * per_time;
     const double origin = (double)(samples->origin - samples->first_time) * per_time;
     double *sums = allocate_zeroed(count, sizeof *sums);
+    /* Counters are read now and then, and each reading is of the time since the one before. */
+    const double longest_gap = lens.metric.shape == SHAPE_ARCS ? (double)SECOND * per_time : 0;
+    int32_t latest = 0;
+    double gap = 0;
     ARRAY_EACH (row, samples->rows) {
-        if (!lens_passes(&lens, row) || row->bucket == NO_BUCKET || (mask && !mask[row->stack]))
+        if (!lens_passes(&lens, row) || row->bucket == NO_BUCKET)
             continue;
-        const double start = MINIMUM(MAXIMUM(origin + row->bucket * width, 0), count - 1e-6);
+        if (row->bucket > latest) {
+            gap = MINIMUM((row->bucket - latest - 1) * width, longest_gap);
+            latest = row->bucket;
+        }
+        if (mask && !mask[row->stack])
+            continue;
+        const double start = MINIMUM(MAXIMUM(origin + row->bucket * width - gap, 0), count - 1e-6);
         const double end =
             MINIMUM(MAXIMUM(origin + (row->bucket + 1.0) * width, start + 1e-6), count);
         const double density = (double)lens_weigh(&lens, row).value / (end - start);

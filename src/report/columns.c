@@ -65,13 +65,13 @@ struct figure column_text(const struct answer *answer, enum column_kind kind, co
     case COLUMN_SELF:
         if (unit == UNIT_COUNT && !answer->self_estimated)
             return count_text(shown(answer, cost->self), exact);
-        return phrase_amount(shown(answer, cost->self), unit, answer->self_estimated);
+        return phrase_cost(answer, shown(answer, cost->self), answer->self_estimated);
     case COLUMN_SELF_SHARE:
         return phrase_share(shown(answer, cost->self), whole_cost(answer), false);
     case COLUMN_TOTAL:
         if (unit == UNIT_COUNT && !cost->estimated)
             return count_text(shown(answer, cost->total), exact);
-        return phrase_amount(shown(answer, cost->total), unit, cost->estimated);
+        return phrase_cost(answer, shown(answer, cost->total), cost->estimated);
     case COLUMN_TOTAL_SHARE:
         return phrase_share(shown(answer, cost->total), whole_cost(answer), cost->estimated);
     case COLUMN_CALLS:
@@ -81,13 +81,13 @@ struct figure column_text(const struct answer *answer, enum column_kind kind, co
     case COLUMN_RATIO:
         return phrase_ratio(before, after);
     case COLUMN_BEFORE:
-        return phrase_amount(before, unit, main_estimated);
+        return phrase_cost(answer, before, main_estimated);
     case COLUMN_AFTER:
-        return phrase_amount(after, unit, main_estimated);
+        return phrase_cost(answer, after, main_estimated);
     case COLUMN_LINE_COUNT:
         return count_text(row->source.count, exact);
     case COLUMN_OVERALL:
-        return phrase_amount(row->thread.overall, unit, false);
+        return phrase_cost(answer, row->thread.overall, false);
     case COLUMN_PID:
         return id_text(row->thread.pid);
     case COLUMN_TID:
@@ -144,7 +144,7 @@ static const struct column heap[] = {
     {COLUMN_CHANGE, "Growth", NO_SORT, 1, false},
     {COLUMN_OBJECT_CHANGE, "Gained", NO_SORT, 4, false},
     {COLUMN_SELF, "Bytes", SORT_SELF, 1, false},
-    {COLUMN_SELF_SHARE, "", SORT_SELF, 6, true},
+    {COLUMN_SELF_SHARE, "", SORT_SELF, 5, true},
     {COLUMN_TOTAL, "Retained", SORT_TOTAL, 3, false},
     {COLUMN_OBJECTS, "Objects", SORT_CALLS, 2, false},
     {COLUMN_HOLDERS, "Holders", NO_SORT, 3, false},

@@ -23,7 +23,8 @@ enum column_kind {
     COLUMN_HOLDERS,
 };
 
-enum { MOST_COLUMNS = 8 };
+/* A column this spare, or more, only repeats another in other terms. */
+enum { MOST_COLUMNS = 8, LUXURY = 6 };
 
 struct column {
     enum column_kind kind;

@@ -21,6 +21,18 @@ struct figure phrase_amount(uint64_t value, enum unit unit, bool estimated)
     return prefixed(estimated ? "~" : "", figure_of(value, unit));
 }
 
+struct figure phrase_cost(const struct answer *answer, uint64_t value, bool estimated)
+{
+    const struct metric_summary *metric = &answer->metric;
+    const uint64_t coarse_period = 5000000;
+    if (answer->view == VIEW_HEAP)
+        return phrase_amount(value, UNIT_BYTES, estimated);
+    if (value == UNKNOWN || metric->unit != UNIT_SECONDS || metric->samples == UNKNOWN ||
+        metric->total / coarse_period < metric->samples)
+        return phrase_amount(value, metric->unit, estimated);
+    return prefixed(estimated ? "~" : "", figure_coarse_time(value));
+}
+
 struct figure phrase_share(uint64_t value, uint64_t whole, bool estimated)
 {
     if (value == UNKNOWN || !whole)

@@ -8,6 +8,8 @@
 
 /* Each of these is empty for an unknown figure. */
 struct figure phrase_amount(uint64_t value, enum unit unit, bool estimated);
+/* The same in the unit of the answer's metric, and no finer than that was sampled. */
+struct figure phrase_cost(const struct answer *answer, uint64_t value, bool estimated);
 struct figure phrase_share(uint64_t value, uint64_t whole, bool estimated);
 /* "+1.20 s" */
 struct figure phrase_change(uint64_t before, uint64_t after, enum unit unit, bool estimated);

@@ -1,0 +1,245 @@
+#include "ui/actions.h"
+
+#include <curses.h>
+
+#include "ui/list.h"
+#include "ui/pages.h"
+#include "ui/prompt.h"
+#include "ui/scope.h"
+#include "ui/sheet.h"
+#include "ui/timeline.h"
+
+void travel(struct app *app, enum motion motion)
+{
+    if (app->mode == MODE_RANGE) {
+        move_range_edge(app, motion);
+    } else if (app->mode == MODE_HELP || app->mode == MODE_OUTPUT) {
+        app->overlay_follows = false;
+        sheet_scroll(&app->overlay_top, app->body, motion);
+    } else if (app->answer_is_for_page) {
+        view_of(app)->travel(app, motion);
+    }
+}
+
+void step_vertically(struct app *app, int which)
+{
+    travel(app, which % 2 ? MOVE_DOWN : MOVE_UP);
+}
+
+void step_sideways(struct app *app, int which)
+{
+    travel(app, which % 2 ? MOVE_RIGHT : MOVE_LEFT);
+}
+
+void turn_page(struct app *app, int which)
+{
+    travel(app, which ? MOVE_PAGE_DOWN : MOVE_PAGE_UP);
+}
+
+void go_to_end(struct app *app, int which)
+{
+    travel(app, which % 2 ? MOVE_LAST : MOVE_FIRST);
+}
+
+void choose_view(struct app *app, int which)
+{
+    switch_view(app, (enum view)which);
+}
+
+void cycle_view(struct app *app, int which)
+{
+    int view = (int)app->page.view;
+    do
+        view = (view + (which ? PAGE_VIEWS - 1 : 1)) % PAGE_VIEWS;
+    while (view == VIEW_HEAP && !(app->answer && app->answer->shot_count));
+    switch_view(app, (enum view)view);
+}
+
+void drill_in(struct app *app)
+{
+    if (selected_row(app) && view_of(app)->drill)
+        view_of(app)->drill(app, selected_row(app));
+}
+
+void follow_hottest(struct app *app)
+{
+    if (app->page.view == VIEW_FLAME)
+        travel(app, MOVE_LAST);
+    else
+        open_hottest_path(app);
+}
+
+void search_or_clear(struct app *app, int which)
+{
+    (which ? clear_search : open_search)(app);
+}
+
+void next_match(struct app *app, int which)
+{
+    if (app->page.search)
+        list_jump_to_match(app, which ? -1 : 1);
+    else if (app->page.view == VIEW_SOURCE)
+        jump_to_hot_line(app, which ? -1 : 1);
+    else
+        tell(app, "Search with / first.");
+}
+
+void focus_on_selection(struct app *app)
+{
+    narrow_to_selection(app, RULE_FOCUS);
+}
+
+void ignore_or_hide(struct app *app, int which)
+{
+    narrow_to_selection(app, which ? RULE_HIDE : RULE_IGNORE);
+}
+
+void toggle_reshaping(struct app *app, int which)
+{
+    struct scope *scope = change_scope(app);
+    bool *flag = which ? &scope->inlines : &scope->fold_recursion;
+    *flag = !*flag;
+}
+
+void toggle_runtime_frames(struct app *app, int which)
+{
+    struct scope *scope = change_scope(app);
+    bool *flag = which ? &scope->idle : &scope->wrappers;
+    *flag = !*flag;
+}
+
+static bool can_sort_by(const struct app *app, enum sort_key key)
+{
+    const enum view view = app->page.view;
+    if (key == SORT_SELF)
+        return view == VIEW_FLAT || view == VIEW_HEAP;
+    if (key == SORT_CALLS)
+        return view == VIEW_HEAP || (view <= VIEW_TREE && app->answer && app->answer->has_calls);
+    return true;
+}
+
+void next_sort(struct app *app)
+{
+    struct page *page = &app->page;
+    do
+        page->sort = (page->sort + 1) % SORT_KEY_COUNT;
+    while (!can_sort_by(app, page->sort));
+    if (view_of(app)->search_narrows)
+        page->selected = 0;
+    if (app->compare || page->view == VIEW_FLAME)
+        tell(app, "Sorted by %s.", sort_key_names[page->sort]);
+    app->must_ask = true;
+}
+
+void next_grouping(struct app *app)
+{
+    struct page *page = &app->page;
+    const enum grouping last = app->answer && app->answer->has_types ? BY_TYPE : BY_LINE;
+    app->carried = selected_function(app);
+    if (page->view == VIEW_THREADS)
+        page->by = page->by == BY_PROCESS ? BY_FUNCTION : BY_PROCESS;
+    else
+        page->by = page->by >= last ? BY_FUNCTION : page->by + 1;
+    page->selected = 0;
+    renew_page(app);
+}
+
+void toggle_inversion(struct app *app)
+{
+    app->page.seek = selected_function(app).identity;
+    app->page.inverted = !app->page.inverted;
+    app->page.trail_length = app->page.selected = app->page.top = 0;
+    app->page.crumb = NULL;
+    renew_page(app);
+}
+
+void toggle_disassembly(struct app *app)
+{
+    app->page.disassemble = !app->page.disassemble;
+    app->page.selected = 0;
+    renew_page(app);
+}
+
+void toggle_overall(struct app *app)
+{
+    app->page.overall = !app->page.overall;
+    app->must_ask = true;
+}
+
+void change_shot(struct app *app, int which)
+{
+    step_through_shots(app, which ? 1 : -1);
+}
+
+void choose_range(struct app *app, int which)
+{
+    choose_range_edge(app, which);
+}
+
+void show_recent(struct app *app, int which)
+{
+    (which ? toggle_window : count_from_now)(app);
+}
+
+static void restart(struct app *app)
+{
+    app->scope.from = app->scope.to = 0;
+    if (app->paused)
+        toggle_pause(app);
+    worker_restart(app->worker);
+    app->must_ask = true;
+}
+
+static bool runs_our_command(const struct app *app)
+{
+    return app->status.launched && app->status.target_state == TARGET_RUNNING;
+}
+
+void run_again(struct app *app)
+{
+    if (app->status.has_target && !app->status.launched)
+        warn(app, "Only a command that proftui launched can be run again.");
+    else if (runs_our_command(app))
+        open_question(app, "The command is still running. Stop it and run it again?", restart);
+    else
+        restart(app);
+}
+
+static void toggle_overlay(struct app *app, enum mode overlay)
+{
+    app->mode = app->mode == overlay ? MODE_BROWSE : overlay;
+    app->overlay_top = 0;
+    app->overlay_follows = true;
+}
+
+void toggle_output(struct app *app)
+{
+    if (app->output_fd < 0)
+        warn(app, "Only a command that proftui launched has output here.");
+    else
+        toggle_overlay(app, MODE_OUTPUT);
+}
+
+void toggle_help(struct app *app)
+{
+    toggle_overlay(app, MODE_HELP);
+}
+
+void repaint(struct app *app)
+{
+    (void)app;
+    clearok(curscr, true);
+}
+
+static void quit_now(struct app *app)
+{
+    app->quit = true;
+}
+
+void request_quit(struct app *app)
+{
+    if (runs_our_command(app) && !(app->mode == MODE_QUESTION && app->prompt.accept == quit_now))
+        open_question(app, "The command is still running. Stop it and quit?", quit_now);
+    else
+        quit_now(app);
+}
