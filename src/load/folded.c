@@ -1,5 +1,11 @@
 /* Folded stacks: "outer;inner;leaf COUNT", one stack a line. */
+#include "base/text.h"
 #include "load/scan.h"
+
+struct path_step {
+    size_t end; /* just past the semicolon after a frame */
+    stack_id stack;
+};
 
 struct folded {
     struct profile *profile;
@@ -7,6 +13,9 @@ struct folded {
     series_id series;
     ARRAY(frame_id) frame_of_name; /* by the name's id in the profile's pool, plus one */
     uint64_t cut_lines;
+    /* Files are mostly sorted, so a line shares its outer frames with the one before. */
+    struct text last_line;
+    ARRAY(struct path_step) last_path;
 };
 
 /* Takes the count off the end, and leaves the stack. Some tools write "12.0"; fractions round. */
@@ -99,6 +108,43 @@ static bool cut_to_limit(struct line *line)
     return false;
 }
 
+/* Leaves in `last_path` the frames that this line starts with too. */
+static void keep_shared_frames(struct folded *folded, struct line line)
+{
+    size_t shared = 0;
+    for (size_t most = folded->last_path.count; shared < most;) {
+        const size_t middle = shared + (most - shared) / 2;
+        const size_t end = folded->last_path.items[middle].end;
+        if (end <= line.length && memcmp(line.text, folded->last_line.data, end) == 0)
+            shared = middle + 1;
+        else
+            most = middle;
+    }
+    folded->last_path.count = shared;
+    text_clear(&folded->last_line);
+    text_add_n(&folded->last_line, line.text, line.length);
+}
+
+static stack_id stack_below(struct folded *folded, stack_id root, struct line line)
+{
+    if (root != STACK_ROOT)
+        folded->last_path.count = 0;
+    keep_shared_frames(folded, line);
+    struct path_step step =
+        folded->last_path.count ? ARRAY_LAST(folded->last_path) : (struct path_step){0, root};
+    while (step.end < line.length) {
+        const struct line rest = line_after(line, step.end);
+        const char *separator = memchr(rest.text, ';', rest.length);
+        const size_t length = separator ? (size_t)(separator - rest.text) : rest.length;
+        step.stack = stacks_intern(&folded->profile->stacks, step.stack,
+                                   frame_named(folded, rest.text, length));
+        step.end += length + 1;
+        if (separator && root == STACK_ROOT)
+            ARRAY_PUSH(folded->last_path, step);
+    }
+    return step.stack;
+}
+
 static bool read_line(void *state, struct line line)
 {
     struct folded *folded = state;
@@ -116,12 +162,7 @@ static bool read_line(void *state, struct line line)
                               profile_named_frame(folded->profile, NO_MODULE, TRUNCATED_NAME));
         folded->cut_lines++;
     }
-    for (const char *name = line.text, *end = name + line.length; name < end;) {
-        const char *separator = memchr(name, ';', (size_t)(end - name));
-        const size_t length = (size_t)((separator ? separator : end) - name);
-        stack = stacks_intern(stacks, stack, frame_named(folded, name, length));
-        name += length + (separator != NULL);
-    }
+    stack = stack_below(folded, stack, line);
     samples_add(&folded->profile->samples, folded->series, stack, NO_TIME, count, 0);
     return true;
 }
@@ -150,6 +191,8 @@ static void close_folded(void *state)
 {
     struct folded *folded = state;
     ARRAY_FREE(folded->frame_of_name);
+    ARRAY_FREE(folded->last_path);
+    text_free(&folded->last_line);
     free(folded);
 }
 

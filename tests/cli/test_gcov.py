@@ -76,6 +76,25 @@ class Gcov(Case):
             self.assertEqual(report.row("main")["calls"], 1)
             self.assertNotIn("no-arcs", report.codes())
 
+    def test_counts_stand_beside_perfs_samples(self):
+        need("perf")
+        run(
+            "gcc",
+            "-g",
+            "--coverage",
+            "-pthread",
+            PROGRAMS / "rounds.c",
+            "-o",
+            "rounds",
+            cwd=self.dir,
+        )
+        record = "perf record -N -g -o perf.data -e cpu-clock:u ./rounds 20000000".split()
+        if run(*record, cwd=self.dir, check=False).returncode:
+            self.skipTest("perf cannot record here")
+        alone, report = self.report("perf.data"), self.report("perf.data", "rounds.gcda")
+        self.assertEqual((report["metric"], report.names().count("spin")), ("cpu-clock:u", 1))
+        self.assertEqual(report.row("spin"), {**alone.row("spin"), "calls": 1996})
+
     def test_static_functions_of_one_name_keep_their_own_counts(self):
         body = "static void step(void) {}\nvoid %s(void) { for (int i = 0; i < %d; i++) step(); }\n"
         main = "void b(void), c(void);\nint main(void) { a(); b(); c(); }\n"

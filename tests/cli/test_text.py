@@ -1,7 +1,9 @@
 """What every text format must bear, and folded stacks."""
 
+import collections
 import gzip
 import json
+import random
 
 from support import DATA, ROOT, Case, corpus, need, run
 
@@ -103,6 +105,17 @@ class Folded(Case):
     def test_stacks_of_one_frame_are_kept_wherever_they_stand(self):
         self.assertEqual(self.report(self.write("stacks", "idle 7\n" + FOLDED))["total"], 57)
         self.assertEqual(self.report(self.write("stacks", "a 1\nb 2\n"))["total"], 3)
+
+    def test_lines_that_start_alike(self):
+        dice, expected, lines = random.Random(1), collections.Counter(), []
+        for count in range(1, 400):
+            stack = ";".join(dice.choices(["a", "ab", "b"], k=dice.randint(1, 5)))
+            expected[stack] += count
+            lines.append(f"{stack} {count}\n")
+        for order in lines, sorted(lines), sorted(lines, reverse=True):
+            text = self.proftui(self.write("stacks", "".join(order)), "--export", "folded").stdout
+            found = {line.split()[0]: int(line.split()[1]) for line in text.splitlines()}
+            self.assertEqual(found, expected)
 
     def test_a_line_cut_short(self):
         report = self.report(self.write("stacks", FOLDED + "main;par"))
