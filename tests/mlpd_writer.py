@@ -1,12 +1,13 @@
 """Writes .mlpd files of any data version, for the cases that no Mono at hand produces."""
 
 import struct
+from collections.abc import Sequence
 
 POINTER_BASE, OBJECT_BASE, METHOD_BASE = 0x50000000, 0x0E000000, 0x60000000
 SECOND = 1_000_000_000
 
 
-def unsigned(number):
+def unsigned(number: int) -> bytes:
     number &= 2**64 - 1
     out = bytearray()
     while number > 0x7F:
@@ -15,7 +16,7 @@ def unsigned(number):
     return bytes(out + bytes([number]))
 
 
-def signed(number):
+def signed(number: int) -> bytes:
     out = bytearray()
     while not -64 <= number < 64:
         out.append(number & 0x7F | 0x80)
@@ -23,23 +24,23 @@ def signed(number):
     return bytes(out + bytes([number & 0x7F]))
 
 
-def numbers(*values):
+def numbers(*values: int) -> bytes:
     return b"".join(map(unsigned, values))
 
 
-def text(*strings):
+def text(*strings: str) -> bytes:
     return b"".join(string.encode() + b"\0" for string in strings)
 
 
-def pointer(value):
+def pointer(value: int) -> bytes:
     return signed(value - POINTER_BASE)
 
 
-def obj(address):
+def obj(address: int) -> bytes:
     return signed(address // 8 - OBJECT_BASE)
 
 
-def header(version, options="log:calls", pid=0, pointer_size=8):
+def header(version: int, options: str = "log:calls", pid: int = 0, pointer_size: int = 8) -> bytes:
     major = 0 if version < 13 else 1 if version < 15 else 2 if version < 16 else 3
     out = b"\x01ZPM" + struct.pack(
         "<4BQ", major, 0 if major else 4, version, pointer_size, 10**12
@@ -57,95 +58,95 @@ def header(version, options="log:calls", pid=0, pointer_size=8):
 class Buffer:
     """One thread's events. They happen at `now`; methods and types are small numbers."""
 
-    def __init__(self, version, thread=1, now=SECOND):
+    def __init__(self, version: int, thread: int = 1, now: int = SECOND) -> None:
         self.v, self.thread = version, self.id(thread)
         self.start = self.now = self.written_time = now
         self.written_method = METHOD_BASE
         self.data = bytearray()
 
-    def __bytes__(self):
+    def __bytes__(self) -> bytes:
         bases = self.start, POINTER_BASE, OBJECT_BASE, self.thread, METHOD_BASE
         return b"\x01LPM" + struct.pack("<I5Q", len(self.data), *bases) + self.data
 
     @staticmethod
-    def id(number):
+    def id(number: int) -> int:
         return POINTER_BASE + 64 * number
 
     @staticmethod
-    def address(number):
+    def address(number: int) -> int:
         return OBJECT_BASE * 8 + 64 * number
 
-    def wait(self, nanoseconds):
+    def wait(self, nanoseconds: int) -> None:
         self.now += nanoseconds
 
-    def add(self, byte, *fields, timed=True):
+    def add(self, byte: int, *fields: bytes, timed: bool = True) -> None:
         self.data.append(byte)
         if timed:
             self.data += unsigned(self.now - self.written_time)
             self.written_time = self.now
         self.data += b"".join(fields)
 
-    def add_timed_from_13(self, byte, *fields):
+    def add_timed_from_13(self, byte: int, *fields: bytes) -> None:
         self.add(byte, *fields, timed=self.v >= 13)
 
-    def method(self, number):
+    def method(self, number: int) -> bytes:
         step = self.id(number) - self.written_method
         self.written_method += step
         return signed(step)
 
-    def small(self, value):
+    def small(self, value: int) -> bytes:
         return bytes([value]) if self.v >= 13 else unsigned(value)
 
-    def backtrace(self, methods):
+    def backtrace(self, methods: Sequence[int]) -> bytes:
         if self.v < 13:
             return numbers(0, len(methods)) + b"".join(pointer(self.id(m)) for m in methods)
         return unsigned(len(methods)) + b"".join(map(self.method, methods))
 
-    def metadata(self, byte, kind, number, before=b"", after=b""):
+    def metadata(self, byte: int, kind: int, number: int, before: bytes = b"", after: bytes = b"") -> None:
         zero = b"\0" if self.v < 13 else b""
         self.add(byte, bytes([kind]), pointer(self.id(number)), before, zero, after)
 
-    def jit(self, number, name, code=0, size=0):
+    def jit(self, number: int, name: str, code: int = 0, size: int = 0) -> None:
         self.add(0x43, self.method(number), pointer(code), unsigned(size), text(name))
 
-    def enter(self, number):
+    def enter(self, number: int) -> None:
         self.add(0x23, self.method(number))
 
-    def leave(self, number, unwinds=False):
+    def leave(self, number: int, unwinds: bool = False) -> None:
         self.add(0x33 if unwinds else 0x13, self.method(number))
 
-    def call(self, number, nanoseconds):
+    def call(self, number: int, nanoseconds: int) -> None:
         self.enter(number)
         self.wait(nanoseconds)
         self.leave(number)
 
-    def define_type(self, number, name, domain=0, class_number=None):
+    def define_type(self, number: int, name: str, domain: int = 0, class_number: int = 0) -> None:
         """From version 15 objects name a vtable, which has a class of its own id."""
         owner = number if self.v < 15 else class_number or number + 1000
         self.metadata(0x22, 1, owner, pointer(self.id(900)), text(name))
         if self.v >= 15:
             self.metadata(0x22, 7, number, pointer(self.id(domain)) + pointer(self.id(owner)))
 
-    def unload_domain(self, number):
+    def unload_domain(self, number: int) -> None:
         self.metadata(0x42, 4, number)
 
-    def name_thread(self, name):
+    def name_thread(self, name: str) -> None:
         self.metadata(0x02, 5, (self.thread - POINTER_BASE) // 64, after=text(name))
 
-    def allocate(self, type_number, size, methods=(), number=1):
+    def allocate(self, type_number: int, size: int, methods: Sequence[int] = (), number: int = 1) -> None:
         fields = pointer(self.id(type_number)), obj(self.address(number)), unsigned(size)
         self.add(0x10 if methods else 0, *fields, self.backtrace(methods) if methods else b"")
 
-    def throw(self, methods=(), number=1):
+    def throw(self, methods: Sequence[int] = (), number: int = 1) -> None:
         trace = self.backtrace(methods) if methods else b""
         self.add(0x84 if methods else 0x04, obj(self.address(number)), trace)
 
-    def lock(self, what, methods=()):
+    def lock(self, what: int, methods: Sequence[int] = ()) -> None:
         byte = (0x05 if self.v >= 14 else what << 4 | 5) | (0x80 if methods else 0)
         trace = self.backtrace(methods) if methods else b""
         self.add(byte, bytes([what]) if self.v >= 14 else b"", obj(self.address(1)), trace)
 
-    def sample(self, address, innermost_first=(), thread=1):
+    def sample(self, address: int, innermost_first: Sequence[int] = (), thread: int = 1) -> None:
         out = b"\x01" if self.v < 14 else b""
         out += unsigned(self.now) if self.v < 13 else b""
         out += pointer(self.id(thread)) if self.v >= 11 else b""
@@ -156,16 +157,16 @@ class Buffer:
             out += b"".join(self.method(number) + offsets for number in innermost_first)
         self.add_timed_from_13(0x07, out)
 
-    def phase(self, phase, generation=1):
+    def phase(self, phase: int, generation: int = 1) -> None:
         self.add(0x11, self.small(phase), self.small(generation))
 
-    def heap_object(self, number, type_number, size, references=()):
+    def heap_object(self, number: int, type_number: int, size: int, references: Sequence[int] = ()) -> None:
         out = obj(self.address(number)) + pointer(self.id(type_number)) + unsigned(size)
         out += (b"\x01" if self.v >= 16 else b"") + unsigned(len(references))
         out += b"".join(b"\x08" + obj(self.address(to)) for to in references)
         self.add_timed_from_13(0x26, out)
 
-    def handle_root(self, number):
+    def handle_root(self, number: int) -> None:
         if self.v < 15:
             self.add_timed_from_13(0x36, numbers(1, 1), obj(self.address(number)), numbers(2, 0))
             return
@@ -175,7 +176,7 @@ class Buffer:
         self.add(0x46, pointer(self.id(801)), unsigned(8), b"\x03", pointer(0), text("Gone"))
         self.add(0x56, pointer(self.id(801)))
 
-    def counters(self):
+    def counters(self) -> None:
         """Leaves `Wide` at -5, `Size` at 4,000, `Load` at 0.5 and `Mode` at `fast`."""
         section = unsigned(1 << 13)
         unit = b"\0" if self.v in (13, 14) else unsigned(1 << 24)
@@ -192,7 +193,7 @@ class Buffer:
             out += b"\x03\x05" + struct.pack("<d", 0.5) + b"\x04\x06\x01" + text("fast") + b"\0"
             self.add_timed_from_13(0x47, unsigned(700) if self.v < 13 else b"", out)
 
-    def incidentals(self):
+    def incidentals(self) -> None:
         """One of each event that adds to no metric."""
         v, one, image = self.v, obj(self.address(1)), pointer(self.id(900))
         self.add(0x21, unsigned(4 << 20))
@@ -233,7 +234,7 @@ class Buffer:
             self.add(0x1A, text("image-id"))
 
 
-def every_event(version, pointer_size=8):
+def every_event(version: int, pointer_size: int = 8) -> bytes:
     """A file with each kind of event that the version has."""
     b = Buffer(version)
     b.name_thread("Main")
