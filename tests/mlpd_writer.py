@@ -102,7 +102,9 @@ class Buffer:
             return numbers(0, len(methods)) + b"".join(pointer(self.id(m)) for m in methods)
         return unsigned(len(methods)) + b"".join(map(self.method, methods))
 
-    def metadata(self, byte: int, kind: int, number: int, before: bytes = b"", after: bytes = b"") -> None:
+    def metadata(
+        self, byte: int, kind: int, number: int, before: bytes = b"", after: bytes = b""
+    ) -> None:
         zero = b"\0" if self.v < 13 else b""
         self.add(byte, bytes([kind]), pointer(self.id(number)), before, zero, after)
 
@@ -133,7 +135,9 @@ class Buffer:
     def name_thread(self, name: str) -> None:
         self.metadata(0x02, 5, (self.thread - POINTER_BASE) // 64, after=text(name))
 
-    def allocate(self, type_number: int, size: int, methods: Sequence[int] = (), number: int = 1) -> None:
+    def allocate(
+        self, type_number: int, size: int, methods: Sequence[int] = (), number: int = 1
+    ) -> None:
         fields = pointer(self.id(type_number)), obj(self.address(number)), unsigned(size)
         self.add(0x10 if methods else 0, *fields, self.backtrace(methods) if methods else b"")
 
@@ -160,7 +164,9 @@ class Buffer:
     def phase(self, phase: int, generation: int = 1) -> None:
         self.add(0x11, self.small(phase), self.small(generation))
 
-    def heap_object(self, number: int, type_number: int, size: int, references: Sequence[int] = ()) -> None:
+    def heap_object(
+        self, number: int, type_number: int, size: int, references: Sequence[int] = ()
+    ) -> None:
         out = obj(self.address(number)) + pointer(self.id(type_number)) + unsigned(size)
         out += (b"\x01" if self.v >= 16 else b"") + unsigned(len(references))
         out += b"".join(b"\x08" + obj(self.address(to)) for to in references)

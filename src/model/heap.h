@@ -76,7 +76,7 @@ void heap_shot_free(struct heap_shot *shot);
 /* Takes over a finished shot, and leaves an empty one in its place. */
 void heap_add_shot(struct heap *heap, struct heap_shot *shot);
 /* Good until another shot is asked for or added. NULL for a shot with only tallies. */
-struct heap_graph *heap_graph(struct heap *heap, size_t shot);
+struct heap_graph *heap_graph(struct heap *heap, size_t number);
 void heap_free(struct heap *heap);
 
 #endif
