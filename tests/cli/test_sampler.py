@@ -116,6 +116,21 @@ class Sampler(Case):
         self.assertEqual(found.get((child, child)), "shares")
         self.assertEqual({tid for pid, tid in found if pid == process.pid} - {process.pid}, workers)
 
+    def test_attaching_finds_a_program_inside_its_container(self):
+        need("unshare", "mount")
+        if run("unshare", "--mount", "true", check=False).returncode:
+            self.skipTest("may not make a mount namespace")
+        script = 'mount -t tmpfs none "$1" && cp "$2" "$1/inside" && exec "$1/inside" 5000'
+        process = self.start("unshare", "--mount", "sh", "-c", script, "sh", self.dir, self.shares)
+        self.wait_for_exec(process, "inside")
+        self.assertFalse((self.dir / "inside").exists())
+        self.assert_shares(self.report("-p", process.pid, "--duration", "1.5"))
+
+    def wait_for_exec(self, process, name):
+        while Path(f"/proc/{process.pid}/comm").read_text() != name + "\n":
+            self.assertIsNone(process.poll())
+            time.sleep(0.01)
+
     def assert_saved(self, method, *target):
         live = self.report("--call-graph", method, "--save", method, *target)
         saved = self.report(f"{method}/perf.data")
@@ -157,6 +172,5 @@ class Sampler(Case):
         )
         roots.kill()
         own = self.start(*NOBODY, self.shares, "5000")
-        while Path(f"/proc/{own.pid}/comm").read_text() != "shares\n":
-            time.sleep(0.01)
+        self.wait_for_exec(own, "shares")
         self.assert_shares(self.as_nobody("-p", own.pid, "--duration", "1.5"))

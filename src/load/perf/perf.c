@@ -90,8 +90,8 @@ static enum step read_header(struct perf_file *file, struct error *error)
     const struct bytes head = input_peek(file->input, FILE_HEADER_SIZE);
     if (perf_is_version_1(head)) {
         fail(error,
-             "%s: this is version 1 of perf.data, from before Linux 3.4. Record it with a "
-             "newer perf, or open the output of that perf's `perf script`.",
+             "%s: this is version 1 of perf.data, which only early perfs wrote. Record it with a "
+             "newer one, or open the output of the old one's `perf script`.",
              input_name(file->input));
         return STEP_FAILED;
     }
