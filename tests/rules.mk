@@ -37,7 +37,7 @@ TIDY_FILES = $(filter %.c %.cpp,$(C_FILES))
 PYTHON_FILES = $(call only,$(shell find . -name '*.py' -not -path './build/*'))
 SHELL_FILES = $(call only,$(shell grep -rlE '^.!/bin/(ba)?sh' .ci data tests))
 # Tests, and what only they import, need no type annotations.
-TYPED_FILES = $(filter-out $(addprefix ./tests/,cli/% screen/% packages/% programs/% support.py \
+TYPED_FILES = $(filter-out $(addprefix ./tests/,cli/% screen/% packages/% programs/% %support.py \
 	run.py),$(PYTHON_FILES))
 
 format:
