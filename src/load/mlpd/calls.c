@@ -126,6 +126,13 @@ void calls_skip_gap(struct call_stack *calls)
     calls->clock = calls->window.end = 0;
 }
 
+void calls_shrink(struct call_stack *calls)
+{
+    end_batch(calls, false);
+    calls->list.capacity = calls->list.count;
+    calls->list.items = reallocate(calls->list.items, calls->list.count, sizeof *calls->list.items);
+}
+
 static inline struct call new_call(const struct call *list, uint32_t caller, uint64_t method,
                                    uint64_t seed)
 {

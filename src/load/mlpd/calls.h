@@ -35,6 +35,8 @@ stack_id calls_current(struct call_stack *calls);
 void calls_advance(struct call_stack *calls, uint64_t time);
 /* Events were lost: the time until the next one belongs to no known call. */
 void calls_skip_gap(struct call_stack *calls);
+/* The thread has ended: gives back the room for a batch, since a run may have many thousands. */
+void calls_shrink(struct call_stack *calls);
 void calls_free(struct call_stack *calls);
 
 #endif

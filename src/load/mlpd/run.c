@@ -172,6 +172,8 @@ static void learn_of_thread(struct run *run, const struct event *event)
     if (event->thread != run->thread->id)
         return;
     calls_advance(&run->thread->calls, event->time);
+    if (event->kind == EVENT_THREAD_END && run->thread->calls.ledger)
+        calls_shrink(&run->thread->calls);
     run->thread = threads_at(&run->threads, event->thread, event->time);
 }
 
