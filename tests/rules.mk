@@ -37,8 +37,8 @@ TIDY_FILES = $(filter %.c %.cpp,$(C_FILES))
 PYTHON_FILES = $(call only,$(shell find . -name '*.py' -not -path './build/*'))
 SHELL_FILES = $(call only,$(shell grep -rlE '^.!/bin/(ba)?sh' .ci data tests))
 # Tests, and what only they import, need no type annotations.
-TYPED_FILES = $(filter-out $(addprefix ./tests/,cli/% screen/% packages/% programs/% %support.py \
-	run.py),$(PYTHON_FILES))
+TYPED_FILES = $(strip $(filter-out ./tests/%,$(PYTHON_FILES)) \
+	$(filter ./tests/bench/% ./tests/check_%,$(PYTHON_FILES)))
 
 format:
 	$(if $(C_FILES),@clang-format -i $(C_FILES))
