@@ -10,7 +10,7 @@
 
 #define RUNNING_SYMBOLS "/proc/kallsyms"
 
-enum { LARGEST_LISTING = 256 << 20, LARGEST_NOTES = 1 << 16, FIRST_SYMBOLS = 4096 };
+enum { LARGEST_LISTING = 256 << 20, LARGEST_NOTES = 1 << 16 };
 
 struct kernel {
     struct binaries *binaries;
@@ -51,10 +51,11 @@ uint64_t running_kernel_address(const char *name)
     uint64_t address = 0;
     char line[1024];
     struct symbol_list list = {0};
-    for (size_t i = 0; !address && i < FIRST_SYMBOLS && fgets(line, sizeof line, file); i++) {
+    for (bool found = false; !found && fgets(line, sizeof line, file);) {
         list.symbols.count = 0;
         symbol_text_parse(line, strlen(line), &list);
-        if (list.symbols.count && strcmp(list.symbols.items[0].symbol.name, name) == 0)
+        found = list.symbols.count && strcmp(list.symbols.items[0].symbol.name, name) == 0;
+        if (found)
             address = list.symbols.items[0].symbol.address;
     }
     ARRAY_FREE(list.symbols);
@@ -70,10 +71,13 @@ bool kernel_is_running(const struct kernel_identity *identity)
         return build_id_equal(&identity->id, &running);
     if (identity->release)
         return uname(&system) == 0 && strcmp(system.release, identity->release) == 0;
-    /* The anchor's address is chosen at random at boot, so it is a fair witness. */
-    return identity->presume_running ||
-           (identity->anchor && identity->anchor_address &&
-            running_kernel_address(identity->anchor) == identity->anchor_address);
+    if (identity->presume_running)
+        return true;
+    /* An unfinished file has only the kernel's range. Without KASLR every kernel has one start. */
+    return identity->anchor && identity->anchor_address && identity->end &&
+           running_kernel_address(identity->anchor) == identity->anchor_address &&
+           (running_kernel_address("_etext") == identity->end ||
+            running_kernel_address("_edata") == identity->end);
 }
 
 static struct binary *own_vdso(struct binaries *binaries)

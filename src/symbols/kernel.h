@@ -13,6 +13,7 @@ struct kernel_identity {
     const char *release;
     const char *anchor; /* a symbol, and its address then, which changes with each boot */
     uint64_t anchor_address;
+    uint64_t end;         /* of its mapping */
     const char *listing;  /* kallsyms text that the user vouches for */
     bool presume_running; /* if neither the id nor the release is known */
 };
@@ -27,7 +28,7 @@ struct kernel;
 bool kernel_is_running(const struct kernel_identity *identity);
 /* Size 0 when unknown. */
 struct build_id running_kernel_id(void);
-/* Of a symbol near the start of the running kernel. 0 if addresses are hidden from this user. */
+/* Quick only for the first symbols. 0 if there is none, or addresses are hidden from this user. */
 uint64_t running_kernel_address(const char *name);
 /* From perf's cache or, if it is the one that was recorded, from this process. May be NULL. */
 struct binary *kernel_vdso(struct binaries *binaries, const struct kernel_identity *identity,

@@ -201,6 +201,18 @@ class Mappings(Built):
         )
         self.assertIn("kallsyms", self.report(path).note("no-symbols"))
 
+    def test_the_running_kernel_names_only_a_kernel_of_its_own_extent(self):
+        with open("/proc/kallsyms") as listing:
+            at = {words[2]: int(words[0], 16) for words in map(str.split, listing)}
+        if not at.get("_text"):
+            self.skipTest("the kernel's addresses are hidden")
+        for excess, name in (0, "schedule"), (0x1234, "[unknown]"):
+            recording, size = Recording(), at["_etext"] - at["_text"] + excess
+            recording.map("[kernel.kallsyms]_text", at["_text"], size, offset=at["_text"], pid=-1)
+            recording.sample(at["schedule"] + 1, mode=perf.KERNEL, chain=[])
+            path = self.write("perf.data", recording.file(finished=False))
+            self.assertEqual(self.report(path).names(), [name])
+
     def test_a_module_with_no_symbols_is_one_row(self):
         recording = Recording()
         os.mkfifo(self.dir / "fifo.so")

@@ -99,6 +99,7 @@ static struct image *kernel_image(struct images *images, const struct mapped *ma
     images->identity.anchor =
         profile_string(images->context->profile, mapped->path + strlen(KERNEL_NAME));
     images->identity.anchor_address = mapped->offset;
+    images->identity.end = mapped->end;
     if (mapped->id.size)
         images->identity.id = mapped->id;
     return intern(images, IMAGE_KERNEL, KERNEL_NAME, KERNEL_NAME, mapped);
