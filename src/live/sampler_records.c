@@ -57,7 +57,8 @@ static struct mapping_record mapping_of(pid_t pid, uint64_t start, uint64_t leng
 {
     const bool in_kernel = pid < 0;
     return (struct mapping_record){
-        .header = {PERF_RECORD_MMAP2, in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER},
+        .header = {.type = PERF_RECORD_MMAP2,
+                   .misc = in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER},
         .pid = pid,
         .tid = in_kernel ? 0 : pid,
         .start = start,
