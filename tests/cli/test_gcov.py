@@ -143,11 +143,12 @@ class Gcov(Case):
 
     def test_cut_and_damaged_json(self):
         text = SAMPLE.read_text()
-        self.assertIn("ends early", self.refusal(self.write("cut", text[:-100])))
+        self.assertIn("ends early", self.refusal(self.write("cut", text[:300])))
         self.assertIn("is damaged", self.refusal(self.write("odd", text.replace("_count", "_"))))
-        report = self.report(self.write("cut", text + text[:-100]))
-        self.assert_known_calls(report)
-        self.assertIn("truncated", report.codes())
+        for cut in text + text[:300], text[: text.rindex('"file"')]:
+            report = self.report(self.write("cut", cut))
+            self.assert_known_calls(report)
+            self.assertIn("truncated", report.codes())
         report = self.report(self.write("bad", text.replace('count": 11,', 'count": -11,')))
         self.assertEqual(report.row("fib")["calls"], 1973)
         self.assertIn("damaged", report.codes())

@@ -150,10 +150,10 @@ static bool add_line(struct source *source, struct json_object *entry, function_
 
 static bool add_source(struct source source, struct json_object *entry, const char *folder)
 {
+    /* Some versions write the name last, so a document that is cut can lack it. */
     const char *file = text_member(entry, "file");
-    if (!file)
-        return false;
-    char *path = folder && *file != '/' ? format_string("%s/%s", folder, file) : copy_string(file);
+    char *path = folder && file && *file != '/' ? format_string("%s/%s", folder, file)
+                                                : copy_string(file ? file : UNKNOWN_NAME);
     source.path = profile_string(source.profile, path);
     free(path);
     struct json_object *functions = member(entry, "functions", json_type_array);
@@ -166,7 +166,7 @@ static bool add_source(struct source source, struct json_object *entry, const ch
             !add_line(&source, json_object_array_get_idx(lines, i), &function);
     idmap_free(&source.by_linker_name);
     idmap_free(&source.by_first_line);
-    return true;
+    return file;
 }
 
 bool gcov_add_counts(struct profile *profile, struct namesakes *namesakes,

@@ -10,6 +10,8 @@
 /* json-c takes up to a kilobyte for a value. A source line has five, so this allows a document,
  * which covers one object file, some 400,000 lines. */
 enum { MOST_VALUES = 4 << 20, VALUES_IN_AN_OBJECT = 5 };
+/* A function or a line is in a list, in a file, in a list, in the document. */
+enum { RECORD_DEPTH = 4 };
 enum { MOST_GCOV_OUTPUT = LONGEST_LINE };
 
 extern const struct format gcov_format;
@@ -68,6 +70,24 @@ static bool add_document(struct gcov *gcov, struct json_object *document)
     json_object_put(document);
     gcov->documents += known;
     return known;
+}
+
+/* json-c hands nothing over from a document that ends early, but its stack still holds the lists
+ * and objects that were open, each with its complete members. */
+static void add_cut_document(struct gcov *gcov)
+{
+    struct json_tokener_srec *open = gcov->tokener->stack;
+    for (int depth = MINIMUM(gcov->tokener->depth, RECORD_DEPTH - 1); depth > 0; depth--) {
+        struct json_object *parent = open[depth - 1].current, *child = open[depth].current;
+        if (!json_object_is_type(child, json_type_array) &&
+            !json_object_is_type(child, json_type_object))
+            continue;
+        if (json_object_is_type(parent, json_type_array))
+            json_object_array_add(parent, json_object_get(child));
+        else if (open[depth - 1].obj_field_name)
+            json_object_object_add(parent, open[depth - 1].obj_field_name, json_object_get(child));
+    }
+    add_document(gcov, json_object_get(open[0].current));
 }
 
 static bool fits_in_memory(struct gcov *gcov, struct line line)
@@ -189,7 +209,10 @@ static enum step step(void *state, struct error *error)
         const enum step result = lines_step(&gcov->lines, read_line, gcov);
         if (result != STEP_DONE)
             return result;
-        if ((!gcov->documents || (gcov->tally.unreadable && !gcov->tally.functions)) &&
+        if (gcov->in_document)
+            add_cut_document(gcov);
+        const bool is_flawed = gcov->tally.unreadable || gcov->in_document;
+        if ((!gcov->documents || (is_flawed && !gcov->tally.functions)) &&
             !explain_emptiness(gcov, error))
             return STEP_FAILED;
     }
@@ -213,10 +236,11 @@ static void settle(void *state, enum settle reason)
                  figure_exact(gcov->tally.unreadable).text, plural(gcov->tally.unreadable));
     lines_note_damage(&gcov->lines, notes);
     if (gcov->in_document)
-        note_set(notes, NOTE_TRUNCATED, name,
-                 "%s ends in the middle of a JSON document. Those before it are shown. Run `gcov "
-                 "--json-format` again.",
-                 name);
+        note_set(
+            notes, NOTE_TRUNCATED, name,
+            "%s ends in the middle of a JSON document. Its complete records are shown. Run `gcov "
+            "--json-format` again.",
+            name);
     /* An object file whose code never ran is no news, so these notes are about all the inputs. */
     bool has_calls = false, has_callers = profile->arcs.arcs.count || profile->samples.rows.count;
     for (size_t i = 0; !has_calls && i < profile->functions.count; i++)
