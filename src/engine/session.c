@@ -226,11 +226,9 @@ static enum step advance(struct session *session)
 {
     if (session->base && !session->base_read)
         return step_base(session);
-    if (session->held && !session->options.has_target && session->current &&
-        session->current->caught_up)
-        return STEP_WAITING;
+
     const enum step step = session->current ? step_current(session) : STEP_WAITING;
-    if (session->failed || (step == STEP_MORE && !session->current->caught_up))
+    if (session->failed || session->held || (step == STEP_MORE && !session->current->caught_up))
         return step;
     if (session->watch && watch_is_due(session->watch)) {
         look_at_files(session);
@@ -259,14 +257,14 @@ void session_wait(struct session *session, int wake_fd, int most)
 {
     struct pollfd sources[MOST_PIPES + 2] = {{wake_fd, POLLIN, 0}};
     size_t count = 1;
-    const bool attends = !session->failed && !(session->held && !session->options.has_target);
-    if (attends && session->watch) {
+    if (!session->failed && !session->held && session->watch) {
         sources[count++] = (struct pollfd){watch_fd(session->watch), POLLIN, 0};
         most = sooner(most, watch_patience(session->watch));
     }
-    const struct reading *readings[] = {session->base_read ? session->current : session->base,
-                                        session->base ? NULL : session->current, session->next};
-    for (size_t i = 0; attends && i < COUNT_OF(readings); i++) {
+    const struct reading *readings[] = {session->base && !session->base_read ? session->base
+                                                                             : session->current,
+                                        session->held ? NULL : session->next};
+    for (size_t i = 0; !session->failed && i < COUNT_OF(readings); i++) {
         if (readings[i]) {
             count += reading_pipes(readings[i], sources + count, COUNT_OF(sources) - count);
             most = sooner(most, reading_patience(readings[i]));

@@ -64,7 +64,7 @@ bool session_status_equal(const struct session_status *a, const struct session_s
 struct answer *session_query(struct session *session, const struct request *request,
                              const atomic_bool *cancelled);
 
-/* While held, no file is read further or reloaded. A target is still watched. */
+/* While held, nothing is reloaded. A target or a pipe is still read, or it would stall. */
 void session_hold(struct session *session, bool held);
 /* Runs the command again, or reads the files again. The run before becomes the base. */
 void session_restart(struct session *session);

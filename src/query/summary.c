@@ -205,10 +205,11 @@ static void note_arc_limits(const struct query *query)
     struct notes *notes = &query->answer->notes;
     const enum view view = query->request->view;
     if (graph->edges.count && !graph->measured)
-        note_set(notes, NOTE_ESTIMATED, "",
-                 "Totals marked ~ are estimates. This profile counts calls but has no stacks, so a "
-                 "function's cost is shared among its callers as if every call cost the same. For "
-                 "true stacks, run `proftui -- COMMAND` or `perf record -g`.");
+        note_set(
+            notes, NOTE_ESTIMATED, "",
+            "Totals marked ~ are estimates. This profile counts calls but has no stacks, so a "
+            "function's cost is shared among its callers as if every call cost the same. For "
+            "true stacks, use the metric cpu-clock of `proftui -- COMMAND`, or `perf record -g`.");
     else if (graph->edges.count && view >= VIEW_CALLERS && view <= VIEW_FLAME)
         note_set(notes, NOTE_ESTIMATED, "",
                  "Rows marked ~ are estimates. The cost of each caller's calls was measured, but "

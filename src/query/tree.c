@@ -5,6 +5,8 @@
 
 /* Arcs can make a tree of exponential size. */
 enum { MOST_TREE_ROWS = 2000000, MOST_ARC_ROWS = 200000, MOST_REVEALED = 32 };
+/* In deep recursion a row stands for thousands of places, and so does each row below it. */
+enum { FREE_OCCURRENCES = 10000000, OCCURRENCES_PER_NODE = 64 };
 enum { CURRENT, BASE, SIDES };
 
 /* A row that waits for its turn, as each side of a diff has it. */
@@ -231,9 +233,12 @@ static void run_walk(struct walk *walk)
     push_rows(walk, found, TREE_TOP, 0,
               walk->follows_hottest || walk->request.open_hottest_below == TREE_TOP);
     const size_t most = walk->sides[CURRENT]->has_stacks ? MOST_TREE_ROWS : MOST_ARC_ROWS;
-    while (walk->stack.count) {
+    const uint64_t most_occurrences =
+        FREE_OCCURRENCES + (uint64_t)walk->sides[CURRENT]->paths.count * OCCURRENCES_PER_NODE;
+    for (uint64_t occurrences = 0; walk->stack.count;) {
         struct pending pending = walk->stack.items[--walk->stack.count];
-        if (walk->rows.count < most && !query_cancelled(query))
+        occurrences += pending.sides[CURRENT].occurrence_count;
+        if (walk->rows.count < most && occurrences < most_occurrences && !query_cancelled(query))
             visit(walk, &pending);
         else
             walk->rows_left_out++;
@@ -248,7 +253,9 @@ static struct walk walk_of(struct query *query, enum direction direction)
 {
     const uint64_t whole =
         MAXIMUM(query->answer->metric.total, known_or_zero(query->answer->base_total));
-    const double least = (double)whole * query->request->least_share;
+    /* Arcs have no end of ever smaller paths, and a flame graph must stay in proportion. */
+    const bool has_floor = query->request->view == VIEW_FLAME && !query->analysis->has_stacks;
+    const double least = (double)whole * MAXIMUM(query->request->least_share, has_floor ? 1e-4 : 0);
     return (struct walk){.query = query,
                          .request = *query->request,
                          .sides = {query->analysis, query->base_analysis},
