@@ -60,3 +60,9 @@ tidy/%: % | $(GENERATED)
 strict/%: % | $(GENERATED)
 	@$(CC) $(BASE_FLAGS) $(STRICT_WARNINGS) -fsyntax-only $<
 include tests/fuzz/rules.mk
+
+# Debian's own Python, which has python3-pil. The pictures also need fonts-dejavu-core.
+PYTHON_WITH_PILLOW ?= /usr/bin/python3
+.PHONY: screenshots
+screenshots: $(PROGRAM)
+	@PROFTUI=$(PROGRAM) $(PYTHON_WITH_PILLOW) -B tests/screenshots/main.py

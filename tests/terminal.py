@@ -132,10 +132,13 @@ class Terminal:
         vterm.vterm_set_size(self.model, height, width)
         fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("4H", height, width, 0, 0))
 
+    def is_readable(self, seconds):
+        return bool(select.select([self.master], [], [], seconds)[0])
+
     def pump(self, seconds):
         """Takes what has been written, waiting that long for the first of it."""
         count = 0
-        while select.select([self.master], [], [], 0 if count else seconds)[0]:
+        while self.is_readable(0 if count else seconds):
             data = os.read(self.master, 65536)
             vterm.vterm_input_write(self.model, data, ctypes.c_size_t(len(data)))
             self.received += data

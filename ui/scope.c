@@ -80,8 +80,9 @@ void next_metric(struct app *app)
 void toggle_pause(struct app *app)
 {
     app->paused = !app->paused;
-    /* A target goes on being watched, so its figures are held by a time. */
-    app->paused_at = app->status.has_target && has_times(app) ? app->answer->duration : 0;
+    /* Samples go on arriving, so the figures are held by a time. */
+    app->paused_at =
+        app->status.phase != PHASE_AT_REST && has_times(app) ? app->answer->duration : 0;
     worker_hold(app->worker, app->paused);
     app->must_ask = !app->paused;
 }

@@ -4,6 +4,7 @@
 #include <curses.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 
 #include "base/system.h"
 #include "ui/actions.h"
@@ -50,10 +51,13 @@ static void take_news(struct loop *loop)
     if (news.errand_report)
         (starts_with(news.errand_report, "Wrote ") ? tell : warn)(app, "%s", news.errand_report);
     free(news.errand_report);
-    /* A profile of only heap shots has nothing for the first view. */
+    /* A recording of heap shots holds nothing else, but for the few throws that Mono always logs.
+     */
     const struct answer *answer = app->answer;
-    if (answer && !answer->metrics.count && answer->shot_count && !app->history.count &&
-        !loop->has_shown)
+    const bool only_throws = answer && answer->metrics.count == 1 &&
+                             strcmp(answer->metrics.items[0].name, "throws") == 0;
+    if (answer && (!answer->metrics.count || only_throws) && answer->shot_count &&
+        !app->history.count && !loop->has_shown)
         switch_view(app, VIEW_HEAP);
     loop->has_shown |= answer && (answer->metrics.count || answer->shot_count);
     loop->needs_paint = true;

@@ -26,13 +26,13 @@ static long used_ms(void)
 
 __attribute__((always_inline)) static inline void mixed_in(void)
 {
-    SPIN(100000); /* the inlined line */
+    SPIN(1000000); /* the inlined line */
 }
 
 KEEP void early(void)
 {
-    SPIN(50000);  /* the cooler line */
-    SPIN(450000); /* the hot line */
+    SPIN(500000);  /* the cooler line */
+    SPIN(4500000); /* the hot line */
 }
 
 KEEP void late(void)
@@ -42,7 +42,7 @@ KEEP void late(void)
 
 KEEP void helper_work(void)
 {
-    SPIN(500000);
+    SPIN(5000000);
 }
 
 KEEP void run_phase(void (*work)(void), long milliseconds, int until_gate_exists)

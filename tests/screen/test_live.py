@@ -1,0 +1,131 @@
+"""Running targets whose hot function changes in mid-run, when the test creates a file."""
+
+import subprocess
+
+from live_support import is_running, wait_until
+from planted import build_phases
+from support import PROGRAMS, need, run
+from terminal import ScreenCase
+
+
+class Live(ScreenCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.profiled = build_phases(cls.shared, "-pg")
+        cls.plain = build_phases(cls.shared, name="plain")
+
+    def setUp(self):
+        super().setUp()
+        self.gate = self.dir / "gate"
+
+    def need_sampler(self):
+        if not self.report("--", self.plain, 50, 0, view="info")["metrics"]:
+            self.skipTest("needs perf_event_open")
+
+    def start(self, *command, **options):
+        process = subprocess.Popen([str(word) for word in command], cwd=self.dir, **options)
+        self.addCleanup(process.communicate)
+        self.addCleanup(process.terminate)
+        return process
+
+    def follow_the_change(self, screen, early=r"early\b", late=r"late\b"):
+        """The chosen row stays chosen while the other overtakes it."""
+        screen.expect("● live", rf"Function.*\n▌.*{early}")
+        screen.press("g")
+        self.gate.touch()
+        screen.expect(rf"Function.*\n .*{late}.*\n▌.*{early}")
+        self.gate.unlink()
+
+    def test_a_pg_program(self):
+        screen = self.open("--", self.profiled, 0, 0, self.gate)
+        self.follow_the_change(screen)
+        screen.expect("finished, exit 0")
+        calls = self.report("gmon.out", self.profiled).row("late")["calls"]
+        screen.expect(rf" {calls:,} +late")
+
+    def test_a_plain_program(self):
+        self.need_sampler()
+        self.follow_the_change(self.open("--", self.plain, 0, 0, self.gate))
+
+    def test_attaching_and_quitting_leave_it_running(self):
+        target = self.start(self.profiled, 0, 0, self.gate, stdout=subprocess.PIPE)
+        target.stdout.readline()
+        screen = self.open("-p", target.pid)
+        screen.expect(f"pid {target.pid}", "● live", r"^▌.*early")
+        self.assertEqual(screen.press("q").status(), 0)
+        self.assertIsNone(target.poll())
+
+    def test_a_growing_perf_data(self):
+        need("perf")
+        self.need_sampler()
+        screen = self.open("--wait", "perf.data")
+        screen.expect("Waiting for perf.data")
+        record = "perf record -q -N -g -F 500 -e cpu-clock:u --no-buffering -o perf.data".split()
+        self.start(*record, self.plain, 0, 0, self.gate, stdout=subprocess.DEVNULL)
+        self.follow_the_change(screen)
+        screen.expect(r"samples$", absent="live")
+        screen.expect(f" {self.report('perf.data')['samples']:,} samples$")
+
+    def test_perf_through_a_pipe(self):
+        need("perf")
+        self.need_sampler()
+        record = "perf record -q -N -g -F 500 -e cpu-clock:u --no-buffering -o -".split()
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        perf = self.start(*record, self.plain, 0, 0, self.gate, **pipes)
+        screen = self.open("-", stdin=perf.stdout)
+        self.follow_the_change(screen)
+        screen.expect(r"samples$", absent="live")
+
+    def test_mono(self):
+        need("mcs", "mono")
+        run("mcs", "-out:phases.exe", PROGRAMS / "views/Phases.cs", cwd=self.dir)
+        screen = self.open("-m", "time", "--", "mono", "phases.exe", self.gate)
+        self.follow_the_change(screen, "Phases:Early", "Phases:Late")
+        screen.press("9").expect("open-port", "finished, exit 0")
+
+    def test_mpi_ranks(self):
+        need("mpiexec.mpich")
+        screen = self.open("--", "mpiexec.mpich", "-n", 2, self.profiled, 0, 0, self.gate)
+        screen.expect("● live", r"^▌.*early")
+        screen.press("7").expect("rank 0", "rank 1", "imbalance")
+        self.follow_the_change(screen.press("Backspace"))
+
+    def test_pausing_and_counting_from_now(self):
+        screen = self.open("--", self.profiled, 0, 0, self.gate)
+        screen.expect(r"^▌.*early")
+        screen.press("Space").expect("paused")
+        self.gate.touch()
+        while screen.pump(0.7):
+            continue
+        screen.press("4").expect("▾ run_phase", absent="late")
+        screen.press("1", "Space").expect("● live", "late")
+        screen.press("z").expect(r"from [\d.]+ s", "%.* late", absent="%.* early")
+        screen.press("u", "w").expect("last 5 s")
+
+    def test_output_is_kept_off_the_screen_and_never_lost(self):
+        screen = self.open("--", self.profiled, 100, 0)
+        screen.expect("finished, exit 0")
+        self.assertNotIn(b"has started", screen.received)
+        screen.press("O").expect("^ phases has started")
+        self.assertEqual(screen.press("O", "q").status(), 0)
+        screen.expect("^phases has started")
+
+    def test_quitting_asks_before_it_stops_the_command(self):
+        screen = self.open("--", self.profiled, 0, 0, self.gate)
+        screen.expect(r"^▌.*early")
+        pid = int(screen.press("7").expect(r"(\d+) +phases$")[1])
+        screen.press("q").expect("Stop it and quit")
+        screen.press("n").expect("q quit")
+        self.assertTrue(is_running(pid))
+        self.assertEqual(screen.press("q", "y").status(), 0)
+        wait_until(lambda: not is_running(pid), "the command has gone")
+
+    def test_a_killed_command_keeps_its_profile_and_can_run_again(self):
+        screen = self.open("--", self.profiled, 0, 0, self.gate)
+        screen.expect(r"^▌.*early")
+        run("sh", "-c", "kill -9 " + screen.press("7").expect(r"(\d+) +phases$")[1])
+        screen.press("1").expect("killed by SIGKILL", r"^▌.*early")
+        self.gate.touch()
+        screen.press("R").expect("● live", r"% .* late")
+        screen.press("d").expect(r"gone.*early", r"new.*late")
