@@ -47,9 +47,9 @@ void sheet_draw(struct sheet *sheet, struct area area, size_t *top)
         pen_write(&pen, line->style, line->text);
     }
     /* A scroll bar, since nothing else would show that there is more. */
-    if (count > height) {
+    if (height && count > height) {
         const size_t thumb = MAXIMUM(height * height / count, 1);
-        const size_t first = *top * (height - thumb) / (count - height);
+        const size_t first = *top * (height - thumb) / MAXIMUM(count - height, 1);
         for (size_t i = first; i < first + thumb; i++) {
             struct pen pen = pen_in(area, (int)i);
             pen_write_last(&pen, STYLE_FAINT, glyphs->divider);

@@ -113,15 +113,17 @@ static struct outline outline_of(const char *name)
 
 static void drop_front(struct text *text, size_t length)
 {
-    text->length -= length;
-    memmove(text->data, text->data + length, text->length + 1);
+    struct text rest = {0};
+    text_add(&rest, text_string(text) + length);
+    text_free(text);
+    *text = rest;
 }
 
 /* Only C++ templates have one, and it is the least of what their names say. */
 static void drop_return_type(struct text *text)
 {
-    if (strstr(text->data, ">("))
-        drop_front(text, outline_of(text->data).start);
+    if (strstr(text_string(text), ">("))
+        drop_front(text, outline_of(text_string(text)).start);
 }
 
 static void drop_scopes(struct text *text, size_t kept, int width, bool *dropped)
@@ -129,7 +131,7 @@ static void drop_scopes(struct text *text, size_t kept, int width, bool *dropped
     const int mark = text_width(glyphs->ellipsis);
     /* The bound keeps a name of a thousand scopes from taking a thousand passes. */
     for (int passes = 64; passes && !fits(text, width - (*dropped ? mark : 0)); passes--) {
-        const struct outline outline = outline_of(text->data);
+        const struct outline outline = outline_of(text_string(text));
         if (outline.scopes <= kept)
             return;
         drop_front(text, outline.second_part);
@@ -167,16 +169,17 @@ void shorten_name(struct text *out, const char *name, int width)
     if (!fits(out, width - (dropped ? mark : 0)))
         drop_emptied_brackets(out);
     /* A name such as "run" says less than its class's. */
-    if (strcspn(out->data + outline_of(out->data).last_part, "(< ") > VAGUE_NAME_LENGTH)
+    if (strcspn(text_string(out) + outline_of(text_string(out)).last_part, "(< ") >
+        VAGUE_NAME_LENGTH)
         drop_scopes(out, 0, width, &dropped);
 
     struct text rest = *out;
     *out = (struct text){0};
     text_format(out, "%s%s", dropped && fits(&rest, width - mark) ? glyphs->ellipsis : "",
-                rest.data);
+                text_string(&rest));
     text_free(&rest);
     if (!fits(out, width)) {
-        out->length = text_fitting(out->data, width > 4 ? width - mark : width);
+        out->length = text_fitting(text_string(out), width > 4 ? width - mark : width);
         text_add(out, width > 4 ? glyphs->ellipsis : "");
     }
 }
@@ -234,8 +237,9 @@ void shorten_among(struct text *out, const char *name, int width, const struct r
                    size_t count)
 {
     shorten_name(out, name, width);
-    const char *rival =
-        strcmp(out->data, name) != 0 ? rival_of(name, out->data, width, rows, count) : NULL;
+    const char *rival = strcmp(text_string(out), name) != 0
+                            ? rival_of(name, text_string(out), width, rows, count)
+                            : NULL;
     if (rival)
         shorten_apart(out, name, rival, width);
 }

@@ -56,7 +56,7 @@ uint64_t catalog_identity(struct catalog *catalog, function_id label);
 function_id catalog_find(struct catalog *catalog, uint64_t identity);
 
 struct binary *catalog_binary(const struct catalog *catalog, function_id function);
-struct source_place catalog_frame_place(const struct catalog *catalog, frame_id frame);
-struct source_place catalog_function_place(const struct catalog *catalog, function_id function);
+struct source_place catalog_frame_place(const struct catalog *catalog, frame_id id);
+struct source_place catalog_function_place(const struct catalog *catalog, function_id id);
 
 #endif

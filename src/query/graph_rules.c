@@ -172,6 +172,7 @@ static void hide(struct graph *graph)
 {
     struct bypass bypass = {.runs = allocate_zeroed(graph->count, sizeof *bypass.runs),
                             .latest_to = allocate_zeroed(graph->count, sizeof *bypass.latest_to)};
+    ARRAY_RESERVE(bypass.edges, graph->edges.count);
     double *handed_up = allocate_zeroed(graph->count, sizeof *handed_up);
     for (uint32_t m = 0; m < graph->count; m++)
         bypass_hidden_callees(graph, &bypass, graph->members[m], handed_up);

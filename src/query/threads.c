@@ -69,6 +69,7 @@ static void weigh_by_arcs(struct query *query, struct weight *weights)
     struct graph graph;
     graph_build(&graph, lens, NULL);
     struct parts parts = {.latest = allocate_zeroed(profile->threads.count, sizeof *parts.latest)};
+    ARRAY_RESERVE(parts.list, profile->samples.rows.count);
     ARRAY_EACH (row, profile->samples.rows)
         if (lens_passes(lens, row))
             add_part(&parts, profile->samples.series.items[row->series].thread,
