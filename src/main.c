@@ -36,6 +36,7 @@ static bool run(const struct options *options, struct error *error)
 
 int main(int count, char **arguments)
 {
+    prepare_heap();
     /* Both show up as failed writes instead, which are dealt with where they happen. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

@@ -57,9 +57,9 @@ static void draw_box(const struct answer *answer, struct pen pen, const struct r
     pen_repeat(&(struct pen){pen.x, pen.y, pen.end}, style, " ", pen_room(&pen));
     pen_write(&pen, style, selected ? glyphs->cursor : glyphs->box_edge);
     const struct figure figure =
-        answer->compared ? phrase_change(row->base_total, row->cost.total, answer->metric.unit,
-                                         row->cost.estimated)
-                         : phrase_share(row->cost.total, answer->metric.total, row->cost.estimated);
+        answer->compared
+            ? phrase_cost_change(answer, row->base_total, row->cost.total, row->cost.estimated)
+            : phrase_share(row->cost.total, answer->metric.total, row->cost.estimated);
     const int figure_width = (int)strlen(figure.text) + 2;
     if (!row->name[text_fitting(row->name, pen_room(&pen) - figure_width)] ||
         pen_room(&pen) > figure_width + (answer->compared ? 10 : 40)) {

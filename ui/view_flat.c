@@ -24,9 +24,8 @@ static void draw_neighbour(struct app *app, struct pen pen, const struct row *ro
     add_button(app, (struct area){pen.x, pen.y, pen_room(&pen), 1}, select_neighbour,
                row->identity);
     if (detail->compared)
-        pen_format(
-            &pen, STYLE_PLAIN, "%10s",
-            phrase_change(row->base_total, cost->total, detail->metric.unit, cost->estimated).text);
+        pen_format(&pen, STYLE_PLAIN, "%10s",
+                   phrase_cost_change(detail, row->base_total, cost->total, cost->estimated).text);
     else
         pen_format(&pen, STYLE_PLAIN, "%7s",
                    phrase_share(cost->total, detail->metric.total, cost->estimated).text);

@@ -20,7 +20,8 @@ RETURNS_MEMORY char *copy_string(const char *text);
 RETURNS_MEMORY char *copy_string_n(const char *text, size_t length);
 RETURNS_MEMORY char *format_string(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* A hint for a large table that is read at random: fewer page faults and TLB misses. */
-void prefer_large_pages(void *memory, size_t size);
+/* Asks for large pages, and keeps freed memory for reuse. Otherwise page faults take a quarter of
+ * the time that a profile needs to open. Call it first. */
+void prepare_heap(void);
 
 #endif

@@ -88,12 +88,19 @@ wchar_t next_clean_character(const char **untrusted)
     return is_unsafe(character) ? REPLACEMENT : character;
 }
 
+size_t plain_length(const char *untrusted)
+{
+    const char *end = untrusted;
+    while (is_plain(*end))
+        end++;
+    return (size_t)(end - untrusted);
+}
+
 void text_add_clean(struct text *text, const char *untrusted)
 {
     while (*untrusted) {
         const char *start = untrusted;
-        while (is_plain(*untrusted))
-            untrusted++;
+        untrusted += plain_length(untrusted);
         if (untrusted == start && next_clean_character(&untrusted) == REPLACEMENT)
             text_add(text, "\uFFFD");
         else

@@ -29,6 +29,9 @@ void text_free(struct text *text);
  */
 wchar_t next_clean_character(const char **untrusted);
 
+/* How many bytes at the start are printable ASCII, and so safe as they are. */
+size_t plain_length(const char *untrusted);
+
 bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);
 

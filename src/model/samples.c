@@ -181,8 +181,6 @@ static void make_room(struct samples *samples, size_t more)
     samples->budget = MAXIMUM(samples->budget, wanted);
     if (wanted > samples->rows.capacity) {
         ARRAY_RESERVE(samples->rows, wanted);
-        prefer_large_pages(samples->rows.items,
-                           samples->rows.capacity * sizeof *samples->rows.items);
     }
     struct recent_rows *recent = &samples->recent;
     if ((size_t)1 << recent->bits <= samples->rows.capacity / 4) {
@@ -190,7 +188,6 @@ static void make_room(struct samples *samples, size_t more)
             recent->bits++;
         free(recent->entries);
         recent->entries = allocate_zeroed((size_t)1 << recent->bits, sizeof *recent->entries);
-        prefer_large_pages(recent->entries, sizeof *recent->entries << recent->bits);
     }
 }
 

@@ -51,7 +51,8 @@ double spread_imbalance(struct spread spread)
 }
 
 /* Sample counts are about Poisson, so the difference of two has a variance of their sum. Noise is
- * anything within two standard deviations. */
+ * anything within three standard deviations, since with two, some of a screen of rows would pass.
+ */
 bool change_is_noise(const struct answer *answer, uint64_t before, uint64_t after)
 {
     const double change = (double)size_of_change(before, after);
@@ -59,5 +60,5 @@ bool change_is_noise(const struct answer *answer, uint64_t before, uint64_t afte
         return change == 0;
     const double period = (double)answer->metric.total / (double)answer->metric.samples;
     const double sum = (double)known_or_zero(before) + (double)known_or_zero(after);
-    return change <= 2 * sqrt(sum * period);
+    return change <= 3 * sqrt(sum * period);
 }

@@ -43,13 +43,18 @@ static void sort_rows(struct answer *answer)
     for (size_t i = 0; i < count; i++)
         ranks[i] = rank_of(&answer->rows.items[i], answer->sort);
     qsort(ranks, count, sizeof *ranks, by_rank);
-    struct row *sorted = reallocate(NULL, count, sizeof *sorted);
-    for (size_t i = 0; i < count; i++)
-        sorted[i] = *ranks[i].row;
+    /* In place, a cycle of the permutation at a time. */
+    struct row *rows = answer->rows.items;
+    for (size_t start = 0; start < count; start++) {
+        const struct row first = rows[start];
+        for (size_t to = start; ranks[to].row;) {
+            const size_t from = (size_t)(ranks[to].row - rows);
+            rows[to] = from == start ? first : rows[from];
+            ranks[to].row = NULL;
+            to = from;
+        }
+    }
     free(ranks);
-    free(answer->rows.items);
-    answer->rows.items = sorted;
-    answer->rows.capacity = count;
 }
 
 static void add_type_costs(struct query *query, const struct analysis *analysis,

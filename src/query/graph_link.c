@@ -7,7 +7,9 @@ static void index_edges(struct graph *graph)
     const size_t count = graph->edges.count;
     for (uint32_t label = 0; label <= graph->count; label++)
         vertices[label].first_out = vertices[label].first_in = 0;
+    bool is_sorted = true;
     ARRAY_EACH (edge, graph->edges) {
+        is_sorted &= edge == graph->edges.items || edge[-1].caller <= edge->caller;
         vertices[edge->caller].first_out++;
         vertices[edge->callee].first_in++;
     }
@@ -16,15 +18,20 @@ static void index_edges(struct graph *graph)
         vertices[label].first_in += vertices[label - 1].first_in;
     }
     /* Each vertex now holds the end of its range, and counts down to the start. */
-    struct edge *sorted = reallocate(NULL, count, sizeof *sorted);
-    for (size_t i = count; i--;)
-        sorted[--vertices[graph->edges.items[i].caller].first_out] = graph->edges.items[i];
-    free(graph->edges.items);
-    graph->edges.items = sorted;
-    graph->edges.capacity = count;
+    if (is_sorted) {
+        for (size_t i = 0; i < count; i++)
+            vertices[graph->edges.items[i].caller].first_out--;
+    } else {
+        struct edge *sorted = reallocate(NULL, count, sizeof *sorted);
+        for (size_t i = count; i--;)
+            sorted[--vertices[graph->edges.items[i].caller].first_out] = graph->edges.items[i];
+        free(graph->edges.items);
+        graph->edges.items = sorted;
+        graph->edges.capacity = count;
+    }
     graph->incoming = reallocate(graph->incoming, count, sizeof *graph->incoming);
     for (size_t i = count; i--;)
-        graph->incoming[--vertices[sorted[i].callee].first_in] = (uint32_t)i;
+        graph->incoming[--vertices[graph->edges.items[i].callee].first_in] = (uint32_t)i;
 }
 
 /* Tarjan's algorithm, with its own stack. It closes a component only after all that it calls. */

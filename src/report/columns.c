@@ -77,7 +77,7 @@ struct figure column_text(const struct answer *answer, enum column_kind kind, co
     case COLUMN_CALLS:
         return count_text(cost->calls, exact);
     case COLUMN_CHANGE:
-        return phrase_change(before, after, unit, main_estimated);
+        return phrase_cost_change(answer, before, after, main_estimated);
     case COLUMN_RATIO:
         return phrase_ratio(before, after);
     case COLUMN_BEFORE:

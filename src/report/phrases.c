@@ -5,20 +5,21 @@
 #include <stdio.h>
 #include <string.h>
 
-static struct figure prefixed(const char *prefix, struct figure figure)
+/* A prefix of 0 is none. */
+static struct figure prefixed(char prefix, struct figure figure)
 {
-    const size_t length = strlen(prefix);
-    memmove(figure.text + length, figure.text, sizeof figure.text - length - 1);
-    memcpy(figure.text, prefix, length);
-    figure.text[sizeof figure.text - 1] = '\0';
-    return figure;
+    if (!prefix)
+        return figure;
+    struct figure longer = {{prefix}};
+    memcpy(longer.text + 1, figure.text, sizeof figure.text - 2);
+    return longer;
 }
 
 struct figure phrase_amount(uint64_t value, enum unit unit, bool estimated)
 {
     if (value == UNKNOWN)
         return (struct figure){""};
-    return prefixed(estimated ? "~" : "", figure_of(value, unit));
+    return prefixed(estimated ? '~' : 0, figure_of(value, unit));
 }
 
 struct figure phrase_cost(const struct answer *answer, uint64_t value, bool estimated)
@@ -30,7 +31,7 @@ struct figure phrase_cost(const struct answer *answer, uint64_t value, bool esti
     if (value == UNKNOWN || metric->unit != UNIT_SECONDS || metric->samples == UNKNOWN ||
         metric->total / coarse_period < metric->samples)
         return phrase_amount(value, metric->unit, estimated);
-    return prefixed(estimated ? "~" : "", figure_coarse_time(value));
+    return prefixed(estimated ? '~' : 0, figure_coarse_time(value));
 }
 
 struct figure phrase_share(uint64_t value, uint64_t whole, bool estimated)
@@ -38,16 +39,29 @@ struct figure phrase_share(uint64_t value, uint64_t whole, bool estimated)
     if (value == UNKNOWN || !whole)
         return (struct figure){""};
     const struct figure share = figure_share(value, whole);
-    return prefixed(estimated ? "~" : "", share);
+    return prefixed(estimated ? '~' : 0, share);
+}
+
+/* `size` is the change's own size, spelt out. */
+static struct figure signed_change(uint64_t before, uint64_t after, struct figure size,
+                                   bool estimated)
+{
+    if (before == UNKNOWN || after == UNKNOWN)
+        return (struct figure){""};
+    const char sign = (char)(after > before ? '+' : after < before ? '-' : 0);
+    return prefixed(estimated ? '~' : 0, prefixed(sign, size));
 }
 
 struct figure phrase_change(uint64_t before, uint64_t after, enum unit unit, bool estimated)
 {
-    if (before == UNKNOWN || after == UNKNOWN)
-        return (struct figure){""};
-    const char *sign = after > before ? "+" : after < before ? "-" : "";
-    return prefixed(estimated ? "~" : "",
-                    prefixed(sign, figure_of(size_of_change(before, after), unit)));
+    return signed_change(before, after, figure_of(size_of_change(before, after), unit), estimated);
+}
+
+struct figure phrase_cost_change(const struct answer *answer, uint64_t before, uint64_t after,
+                                 bool estimated)
+{
+    return signed_change(before, after, phrase_cost(answer, size_of_change(before, after), false),
+                         estimated);
 }
 
 struct figure phrase_ratio(uint64_t before, uint64_t after)

@@ -13,6 +13,8 @@ struct figure phrase_cost(const struct answer *answer, uint64_t value, bool esti
 struct figure phrase_share(uint64_t value, uint64_t whole, bool estimated);
 /* "+1.20 s" */
 struct figure phrase_change(uint64_t before, uint64_t after, enum unit unit, bool estimated);
+struct figure phrase_cost_change(const struct answer *answer, uint64_t before, uint64_t after,
+                                 bool estimated);
 /* "-35.0%", "new" or "gone" */
 struct figure phrase_ratio(uint64_t before, uint64_t after);
 

@@ -7,16 +7,20 @@
 #include "report/phrases.h"
 #include "report/report.h"
 
-enum { DEEPEST_INDENT = 100, KEY_WIDTH = 26 };
+enum { GAP = 2, DEEPEST_INDENT = 100, KEY_WIDTH = 26 };
 
 const char *const report_format_names[] = {"text", "tsv", "json", NULL};
 
 void write_clean(FILE *out, const char *untrusted)
 {
-    struct text text = {0};
-    text_add_clean(&text, untrusted);
-    fputs(text_string(&text), out);
-    text_free(&text);
+    const size_t plain = plain_length(untrusted);
+    fwrite_unlocked(untrusted, 1, plain, out);
+    if (!untrusted[plain])
+        return;
+    struct text rest = {0};
+    text_add_clean(&rest, untrusted + plain);
+    fputs(text_string(&rest), out);
+    text_free(&rest);
 }
 
 void write_notes(FILE *out, const struct answer *answer)
@@ -117,14 +121,16 @@ static void write_table(FILE *out, const struct answer *answer, struct text *lin
     size_t widths[MOST_COLUMNS];
     for (size_t c = 0; c < columns.count; c++)
         widths[c] = strlen(columns.list[c].heading);
-    /* Each cell is spelt once, and kept until the widths are known. */
+    /* Each cell is spelt once, and kept behind its length until the widths are known. */
     struct text cells = {0};
     ARRAY_EACH (row, answer->rows)
         for (size_t c = 0; c < columns.count; c++) {
             const struct figure cell = column_text(answer, columns.list[c].kind, row, true);
             const size_t length = strlen(cell.text);
             widths[c] = MAXIMUM(widths[c], length);
-            text_add_n(&cells, cell.text, length + 1);
+            char counted[1 + sizeof cell.text] = {(char)length};
+            memcpy(counted + 1, cell.text, sizeof cell.text);
+            text_add_n(&cells, counted, 1 + length);
         }
 
     for (size_t c = 0; c < columns.count; c++)
@@ -135,14 +141,17 @@ static void write_table(FILE *out, const struct answer *answer, struct text *lin
     finish_line(out, line);
     const bool with_module = rows_span_modules(answer);
     const char *cell = text_string(&cells);
+    char figures[MOST_COLUMNS * (sizeof(struct figure) + GAP)];
     ARRAY_EACH (row, answer->rows) {
+        memset(figures, ' ', sizeof figures);
+        char *end = figures;
         for (size_t c = 0; c < columns.count; c++) {
-            const size_t length = strlen(cell);
-            pad(line, widths[c] - length);
-            text_add_n(line, cell, length);
-            pad(line, 2);
-            cell += length + 1;
+            const size_t length = (size_t)*cell++;
+            memcpy(end + widths[c] - length, cell, length);
+            end += widths[c] + GAP;
+            cell += length;
         }
+        text_add_n(line, figures, (size_t)(end - figures));
         add_name(line, answer, row, with_module);
         finish_line(out, line);
     }

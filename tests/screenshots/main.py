@@ -52,7 +52,10 @@ def an_optimisation(folder: Path) -> None:
 
 def containers(folder: Path) -> None:
     run("g++", "-O2", "-g", PROGRAMS / "views/index.cpp", "-o", "index", "-pthread", cwd=folder)
-    run(*"perf record -N -e cpu-clock:u -F 999 --call-graph dwarf ./index".split(), cwd=folder)
+    run(
+        *"perf record -N -e cpu-clock:u -F 999 --call-graph dwarf -o perf.data ./index".split(),
+        cwd=folder,
+    )
     screen = start(folder, "perf.data", size=(132, 28))
     save(screen, "wide", "Called by")
     save(screen.press("/count_words", "Enter", "4", "e"), "tree", "▾ .*count_words")

@@ -11,7 +11,6 @@ static void resize(struct path_cache *paths, size_t count)
     paths->memory = allocate_zeroed(count + 1, size);
     paths->sets =
         (struct path_set *)((char *)paths->memory + size - (uintptr_t)paths->memory % size);
-    prefer_large_pages(paths->sets, count * size);
     paths->mask = count - 1;
 }
 
