@@ -73,8 +73,10 @@ bool has_times(const struct app *app)
 
 static struct request shared_request(const struct app *app)
 {
-    struct request request = {
-        .scope = app->scope, .compare = app->compare, .source_folder = app->source_folder};
+    struct request request = {.scope = app->scope,
+                              .identifies = true,
+                              .compare = app->compare,
+                              .source_folder = app->source_folder};
     request.scope.by = app->page.by;
     if (app->paused && !request.scope.to)
         request.scope.to = app->paused_at;

@@ -7,7 +7,7 @@
 
 #include "base/alloc.h"
 
-enum { FIRST_SLOT_COUNT = 64 };
+enum { FIRST_SLOT_COUNT = 64, SMALL_SLOT_COUNT = 1 << 14 };
 
 uint64_t hash_bytes(const void *data, size_t size)
 {
@@ -20,10 +20,16 @@ static bool is_crowded(size_t count, size_t mask)
     return count * 3 >= mask * 2;
 }
 
+/* Small tables grow in larger steps, which saves most of the rehashing and costs little. */
+static size_t next_mask(size_t mask)
+{
+    return !mask ? FIRST_SLOT_COUNT - 1 : mask < SMALL_SLOT_COUNT ? mask * 4 + 3 : mask * 2 + 1;
+}
+
 static void idmap_grow(struct idmap *map)
 {
     const struct idmap old = *map;
-    map->mask = old.slots ? old.mask * 2 + 1 : FIRST_SLOT_COUNT - 1;
+    map->mask = next_mask(old.mask);
     map->slots = allocate_zeroed(map->mask + 1, sizeof *map->slots);
     for (size_t i = 0; old.slots && i <= old.mask; i++)
         if (old.slots[i].id_plus_one)
@@ -58,7 +64,7 @@ void idtable_add(struct idtable *table, uint64_t hash, uint32_t id)
 {
     if (is_crowded(table->count, table->mask)) {
         const struct idtable old = *table;
-        table->mask = old.slots ? old.mask * 2 + 1 : FIRST_SLOT_COUNT - 1;
+        table->mask = next_mask(old.mask);
         table->slots = allocate_zeroed(table->mask + 1, sizeof *table->slots);
         for (size_t i = 0; old.slots && i <= old.mask; i++)
             if (old.slots[i].id_plus_one)

@@ -49,6 +49,12 @@ static inline uint32_t idmap_get(const struct idmap *map, uint64_t key)
     return map->slots ? idmap_slot(map, key)->id_plus_one - 1 : NO_ID;
 }
 
+static inline void idmap_prefetch(const struct idmap *map, uint64_t key)
+{
+    if (map->slots)
+        __builtin_prefetch(&map->slots[hash_number(key) & map->mask]);
+}
+
 /* Adds or replaces. `id` is not NO_ID. */
 void idmap_put(struct idmap *map, uint64_t key, uint32_t id);
 /* Leaves an empty map. */

@@ -17,7 +17,7 @@ static int by_rank(const void *left, const void *right)
     if (a->second != b->second)
         return COMPARE(b->second, a->second);
     const int order = strcmp(a->row->name, b->row->name);
-    return order ? order : COMPARE(a->row->identity, b->row->identity);
+    return order ? order : COMPARE(a->row, b->row);
 }
 
 static struct rank rank_of(const struct row *row, enum sort_key key)

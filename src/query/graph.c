@@ -159,8 +159,7 @@ bool graph_has(const struct graph *graph, function_id label)
     if (label >= graph->count)
         return false;
     const struct vertex *vertex = &graph->vertices[label];
-    return vertex->self > 0 || vertex->calls || vertex[1].first_out > vertex->first_out ||
-           vertex[1].first_in > vertex->first_in;
+    return vertex->self > 0 || vertex->calls || vertex[1].first_out > vertex->first_out;
 }
 
 uint64_t graph_calls_between(const struct graph *graph, function_id caller, function_id callee)

@@ -12,6 +12,7 @@
 struct edge {
     function_id caller, callee;
     arc_id arc;
+    uint32_t into; /* the callee's component */
     uint64_t calls;
     double cost;
 };
@@ -45,7 +46,7 @@ struct graph {
     uint32_t count;
     struct vertex *vertices;            /* by label, and one more */
     ARRAY(struct edge) edges;           /* by caller */
-    uint32_t *incoming;                 /* edges by callee */
+    uint32_t *incoming;                 /* edges by callee; NULL until asked for */
     ARRAY(struct component) components; /* callees first, and one more */
     function_id *members;
 };
@@ -82,7 +83,7 @@ uint64_t rounded(double cost);
 
 static inline bool edge_is_inner(const struct graph *graph, const struct edge *edge)
 {
-    return graph->vertices[edge->caller].component == graph->vertices[edge->callee].component;
+    return graph->vertices[edge->caller].component == edge->into;
 }
 
 /* Whether the arcs tell which calls re-enter a running function, so that cycles have exact costs.
@@ -103,6 +104,8 @@ static inline bool edge_is_reentry(const struct graph *graph, const struct edge 
 
 /* Sorts and indexes the edges, and finds the components. */
 void graph_link(struct graph *graph);
+/* Fills in `incoming` and `first_in`, which a flat list has no need of. */
+void graph_index_callers(struct graph *graph);
 /* Works out totals from the self costs, and from the edges' calls or else their costs. */
 void graph_propagate(struct graph *graph, bool share_by_calls);
 

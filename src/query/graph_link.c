@@ -1,43 +1,51 @@
 /* A graph's structure: its edges by caller and callee, its cycles, and the flow of cost. */
 #include "query/graph.h"
 
-static void index_edges(struct graph *graph)
+static void sort_edges(struct graph *graph)
 {
     struct vertex *vertices = graph->vertices;
     const size_t count = graph->edges.count;
     for (uint32_t label = 0; label <= graph->count; label++)
-        vertices[label].first_out = vertices[label].first_in = 0;
+        vertices[label].first_out = 0;
     bool is_sorted = true;
     ARRAY_EACH (edge, graph->edges) {
         is_sorted &= edge == graph->edges.items || edge[-1].caller <= edge->caller;
         vertices[edge->caller].first_out++;
-        vertices[edge->callee].first_in++;
     }
-    for (uint32_t label = 1; label <= graph->count; label++) {
+    for (uint32_t label = 1; label <= graph->count; label++)
         vertices[label].first_out += vertices[label - 1].first_out;
-        vertices[label].first_in += vertices[label - 1].first_in;
-    }
     /* Each vertex now holds the end of its range, and counts down to the start. */
-    if (is_sorted) {
-        for (size_t i = 0; i < count; i++)
-            vertices[graph->edges.items[i].caller].first_out--;
-    } else {
-        struct edge *sorted = reallocate(NULL, count, sizeof *sorted);
-        for (size_t i = count; i--;)
-            sorted[--vertices[graph->edges.items[i].caller].first_out] = graph->edges.items[i];
+    struct edge *sorted = is_sorted ? graph->edges.items : reallocate(NULL, count, sizeof *sorted);
+    for (size_t i = count; i--;)
+        sorted[--vertices[graph->edges.items[i].caller].first_out] = graph->edges.items[i];
+    if (!is_sorted) {
         free(graph->edges.items);
         graph->edges.items = sorted;
         graph->edges.capacity = count;
     }
-    graph->incoming = reallocate(graph->incoming, count, sizeof *graph->incoming);
-    for (size_t i = count; i--;)
+}
+
+void graph_index_callers(struct graph *graph)
+{
+    if (graph->incoming)
+        return;
+    struct vertex *vertices = graph->vertices;
+    for (uint32_t label = 0; label <= graph->count; label++)
+        vertices[label].first_in = 0;
+    ARRAY_EACH (edge, graph->edges)
+        vertices[edge->callee].first_in++;
+    for (uint32_t label = 1; label <= graph->count; label++)
+        vertices[label].first_in += vertices[label - 1].first_in;
+    graph->incoming = reallocate(NULL, graph->edges.count, sizeof *graph->incoming);
+    for (size_t i = graph->edges.count; i--;)
         graph->incoming[--vertices[graph->edges.items[i].callee].first_in] = (uint32_t)i;
 }
 
 /* Tarjan's algorithm, with its own stack. It closes a component only after all that it calls. */
 struct search {
     struct visit {
-        uint32_t order, lowest, next_edge;
+        uint32_t order, lowest; /* once it is placed, UINT32_MAX and its component */
+        uint32_t next_edge, last_edge;
     } * visits;
     ARRAY(function_id) path;
     ARRAY(function_id) unplaced;
@@ -48,7 +56,8 @@ static void enter(const struct graph *graph, struct search *search, function_id 
 {
     search->visited++;
     search->visits[label] =
-        (struct visit){search->visited, search->visited, graph->vertices[label].first_out};
+        (struct visit){search->visited, search->visited, graph->vertices[label].first_out,
+                       graph->vertices[label + 1].first_out};
     ARRAY_PUSH(search->path, label);
     ARRAY_PUSH(search->unplaced, label);
 }
@@ -67,7 +76,8 @@ static void leave(struct graph *graph, struct search *search)
         member = search->unplaced.items[--search->unplaced.count];
         graph->vertices[member].component = (uint32_t)graph->components.count - 1;
         graph->members[search->placed++] = member;
-        search->visits[member].order = UINT32_MAX;
+        search->visits[member] =
+            (struct visit){.order = UINT32_MAX, .lowest = graph->vertices[member].component};
     }
 }
 
@@ -82,7 +92,7 @@ static void find_components(struct graph *graph)
         while (search.path.count) {
             const function_id label = ARRAY_LAST(search.path);
             struct visit *visit = &search.visits[label];
-            if (visit->next_edge == graph->vertices[label + 1].first_out) {
+            if (visit->next_edge == visit->last_edge) {
                 leave(graph, &search);
                 continue;
             }
@@ -94,6 +104,8 @@ static void find_components(struct graph *graph)
         }
     }
     ARRAY_PUSH(graph->components, (struct component){.first_member = search.placed});
+    ARRAY_EACH (edge, graph->edges)
+        edge->into = search.visits[edge->callee].lowest;
     free(search.visits);
     ARRAY_FREE(search.path);
     ARRAY_FREE(search.unplaced);
@@ -101,7 +113,9 @@ static void find_components(struct graph *graph)
 
 void graph_link(struct graph *graph)
 {
-    index_edges(graph);
+    free(graph->incoming);
+    graph->incoming = NULL;
+    sort_edges(graph);
     find_components(graph);
 }
 
@@ -112,8 +126,7 @@ static void count_outside_calls(struct graph *graph)
     ARRAY_EACH (edge, graph->edges) {
         if (edge_is_inner(graph, edge))
             continue;
-        struct component *callee =
-            &graph->components.items[graph->vertices[edge->callee].component];
+        struct component *callee = &graph->components.items[edge->into];
         callee->calls += edge->calls;
         callee->has_callers = true;
     }
@@ -123,6 +136,7 @@ static void count_outside_calls(struct graph *graph)
  * function's calls count twice is exactly what the calls that re-enter it cost. */
 static void add_measured_cycle(struct graph *graph, const struct component *cycle)
 {
+    graph_index_callers(graph);
     for (uint32_t m = cycle->first_member; m < cycle[1].first_member; m++) {
         struct vertex *vertex = &graph->vertices[graph->members[m]];
         double within = 0;
@@ -165,8 +179,7 @@ void graph_propagate(struct graph *graph, bool share_by_calls)
             vertex->bounded = false;
             for (uint32_t i = vertex->first_out; i < vertex[1].first_out; i++) {
                 struct edge *edge = &graph->edges.items[i];
-                const struct component *callee =
-                    &graph->components.items[graph->vertices[edge->callee].component];
+                const struct component *callee = &graph->components.items[edge->into];
                 if (callee == component)
                     continue;
                 if (share_by_calls && edge->calls)

@@ -55,6 +55,7 @@ static struct reach *find_reach(const struct graph *graph, uint32_t rule_bit)
 static void keep_part(struct graph *graph, uint32_t rule_bit, bool with_match)
 {
     const double nothing = 1e-9;
+    graph_index_callers(graph);
     struct reach *reach = find_reach(graph, rule_bit);
     size_t kept = 0;
     ARRAY_EACH (edge, graph->edges) {
@@ -160,9 +161,11 @@ static void bypass_hidden_callees(struct graph *graph, struct bypass *bypass, fu
             const struct label_run run = bypass->runs[edge->callee];
             for (uint32_t k = run.start; k < run.start + run.count; k++) {
                 const struct edge onward = bypass->edges.items[k];
-                add_edge(bypass,
-                         (struct edge){label, onward.callee, edge->arc,
-                                       rounded((double)onward.calls * share), onward.cost * share});
+                add_edge(bypass, (struct edge){.caller = label,
+                                               .callee = onward.callee,
+                                               .arc = edge->arc,
+                                               .calls = rounded((double)onward.calls * share),
+                                               .cost = onward.cost * share});
             }
         }
     }

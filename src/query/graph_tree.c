@@ -100,6 +100,7 @@ static struct branch branch_of(const struct graph *graph, function_id label, dou
 void graph_roots(struct graph *graph, enum direction direction, struct branches *roots)
 {
     if (direction == TOWARD_CALLERS) {
+        graph_index_callers(graph);
         for (function_id label = 0; label < graph->count; label++) {
             if (graph->vertices[label].self <= 0)
                 continue;
@@ -123,6 +124,7 @@ struct branch graph_subject(struct graph *graph, function_id label, enum directi
 {
     if (!graph_has(graph, label))
         return (struct branch){.label = label, .cost = {0, 0, UNKNOWN, UNKNOWN, UNKNOWN, false}};
+    graph_index_callers(graph);
     const struct vertex *vertex = &graph->vertices[label];
     struct branch subject = branch_of(graph, label, vertex->total, direction);
     subject.cost = graph_cost(graph, label);
@@ -153,7 +155,9 @@ static void merge_edges(const struct graph *graph, function_id label, enum direc
         if (place == NO_ID) {
             place = (uint32_t)merged->list.count;
             idmap_put(&place_of, neighbour, place);
-            ARRAY_PUSH(merged->list, (struct edge){.caller = label, .callee = neighbour});
+            ARRAY_PUSH(merged->list, (struct edge){.caller = label,
+                                                   .callee = neighbour,
+                                                   .into = graph->vertices[neighbour].component});
         }
         merged->list.items[place].calls += edge->calls;
         merged->list.items[place].cost += edge_is_reentry(graph, edge) ? 0 : edge->cost;

@@ -25,7 +25,8 @@ struct row label_row(struct query *query, function_id label)
 
     struct row row = row_named(*name);
     row.module = *module;
-    row.path = row.identity = catalog_identity(query->catalog, label);
+    if (query->request->identifies)
+        row.path = row.identity = catalog_identity(query->catalog, label);
     row.flags = (function->flags & FUNCTION_INLINED ? ROW_INLINED : 0) |
                 (query->search && pattern_matches(query->search, *name) ? ROW_MATCHES : 0);
     return row;

@@ -68,7 +68,8 @@ union trail {
 struct request {
     enum view view;
     struct scope scope;
-    bool compare; /* with the base profile */
+    bool identifies; /* gives rows their identities, which only the viewer needs */
+    bool compare;    /* with the base profile */
 
     /* The subject: by identity, else by an exact name or a pattern, else the costliest. */
     uint64_t subject;

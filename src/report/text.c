@@ -123,13 +123,18 @@ static void write_table(FILE *out, const struct answer *answer, struct text *lin
         widths[c] = strlen(columns.list[c].heading);
     /* Each cell is spelt once, and kept behind its length until the widths are known. */
     struct text cells = {0};
+    struct figure latest[MOST_COLUMNS];
     ARRAY_EACH (row, answer->rows)
         for (size_t c = 0; c < columns.count; c++) {
-            const struct figure cell = column_text(answer, columns.list[c].kind, row, true);
-            const size_t length = strlen(cell.text);
+            const enum column_kind kind = columns.list[c].kind;
+            /* Most rows of a long list have the same self cost as the row before. */
+            if (row == answer->rows.items || kind > COLUMN_SELF_SHARE ||
+                row->cost.self != row[-1].cost.self)
+                latest[c] = column_text(answer, kind, row, true);
+            const size_t length = strlen(latest[c].text);
             widths[c] = MAXIMUM(widths[c], length);
-            char counted[1 + sizeof cell.text] = {(char)length};
-            memcpy(counted + 1, cell.text, sizeof cell.text);
+            char counted[1 + sizeof latest[c].text] = {(char)length};
+            memcpy(counted + 1, latest[c].text, sizeof latest[c].text);
             text_add_n(&cells, counted, 1 + length);
         }
 

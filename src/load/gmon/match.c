@@ -99,6 +99,8 @@ static bool callee_fits(const struct call_decoder *decoder, uint64_t self, enum 
     return symbol && self - symbol->address <= 1;
 }
 
+enum { REMEMBERED_CALLEES = 1 << 17 };
+
 /* Callees outside the range are in shared libraries built with -pg, and say nothing. */
 static const struct gmon_arc *first_misfit(const struct gmon_recording *recording,
                                            struct binary *binary, uint64_t bias,
@@ -106,17 +108,20 @@ static const struct gmon_arc *first_misfit(const struct gmon_recording *recordin
 {
     const struct call_decoder decoder = call_decoder_for(binary);
     const struct gmon_arc *misfit = NULL;
-    struct idmap checked = {0};
+    /* Thousands of arcs share a callee. This remembers most of those checked, at no cost in probes.
+     */
+    uint32_t *checked = allocate_zeroed(REMEMBERED_CALLEES, sizeof *checked);
     for (size_t i = 0; !misfit && i < recording->arcs.count; i++) {
         const struct gmon_arc *arc = &recording->arcs.items[i];
-        if (arc->self - recording->low > recording->high - recording->low - 1 ||
-            idmap_get(&checked, arc->self) != NO_ID)
+        const uint64_t offset = arc->self - recording->low;
+        uint32_t *slot = &checked[offset / 32 % REMEMBERED_CALLEES];
+        if (offset > recording->high - recording->low - 1 || *slot == offset + 1)
             continue;
-        idmap_put(&checked, arc->self, 0);
+        *slot = (uint32_t)(offset + 1);
         if (!callee_fits(&decoder, arc->self - bias, form))
             misfit = arc;
     }
-    idmap_free(&checked);
+    free(checked);
     return misfit;
 }
 

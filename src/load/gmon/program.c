@@ -7,6 +7,7 @@
 
 /* A bin is looked at in this many places: every byte of a usual one. */
 enum { MOST_BIN_PROBES = 16 };
+enum { LOOK_AHEAD = 8 };
 
 struct gmon_program *gmon_program_new(struct profile *profile, struct binary *binary)
 {
@@ -317,6 +318,8 @@ void gmon_add_arcs(struct gmon_program *program, thread_id thread, uint64_t time
     ARRAY(const struct gmon_arc *) waiting = {0};
     for (size_t i = slice.first; i < slice.first + slice.count; i++) {
         const struct gmon_arc *arc = &recording->arcs.items[i];
+        if (program->all_arcs_are_new && i + LOOK_AHEAD < recording->arcs.count)
+            idmap_prefetch(&program->callee_index, arc[LOOK_AHEAD].self);
         size_t at = program->expected_arc;
         if (!is_known_at(program, at, arc->from, arc->self))
             at = program->all_arcs_are_new ? SIZE_MAX : search_arcs(program, arc);
