@@ -49,8 +49,13 @@ static struct request request_of(const struct options *options)
     const double usual_least_share = 0.005;
     struct request request = options->request;
     request.all_open = true;
-    if (options->task == TASK_EXPORT)
+    if (options->task == TASK_EXPORT) {
+        /* An export's rows are stacks. */
+        if (request.filter && request.scope.rule_count < MOST_RULES)
+            request.scope.rules[request.scope.rule_count++] =
+                (struct rule){.kind = RULE_FOCUS, .text = request.filter};
         request = export_request(&request, options->export_format);
+    }
     if (options->has_least_share)
         request.least_share = options->request.least_share;
     else if (options->task == TASK_REPORT)

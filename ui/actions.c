@@ -6,6 +6,7 @@
 #include "ui/pages.h"
 #include "ui/prompt.h"
 #include "ui/scope.h"
+#include "ui/search.h"
 #include "ui/sheet.h"
 #include "ui/timeline.h"
 

@@ -18,8 +18,8 @@ struct page {
     const char *subject_name;
     const char *crumb; /* its part of the breadcrumbs, or NULL */
     const char *search;
-    bool is_drilled;   /* it was reached with Enter, and so continues the breadcrumbs */
-    bool undoes_scope; /* it was entered by narrowing, which going back takes off again */
+    bool is_drilled;    /* it was reached with Enter, and so continues the breadcrumbs */
+    size_t narrowed_at; /* if it was entered by narrowing: the number of earlier scopes then */
     bool inverted, disassemble, overall;
     union trail trail;
     size_t trail_length;

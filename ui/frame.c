@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <curses.h>
+#include <string.h>
 
 #include "ui/keys.h"
 #include "ui/output.h"
@@ -27,9 +28,9 @@ static void draw_help(struct app *app, struct area area)
 static void draw_sentence(struct area area, const char *text)
 {
     char *sentence = copy_string(text);
-    /* A refusal follows a file's name in a report, but stands alone here. */
-    if (starts_with(text, "it ") || starts_with(text, "no") || starts_with(text, "the") ||
-        starts_with(text, "calls "))
+    /* A refusal follows a file's name in a report, but stands alone here. One that starts with a
+     * file's name, which has more than letters, keeps it as it is. */
+    if (text[strspn(text, "abcdefghijklmnopqrstuvwxyz")] == ' ')
         sentence[0] = (char)toupper((unsigned char)sentence[0]);
     draw_notice(area, sentence);
     free(sentence);

@@ -4,11 +4,13 @@
 #include <string.h>
 
 #include "ui/actions.h"
-#include "ui/files.h"
+#include "ui/editor.h"
+
 #include "ui/pages.h"
 #include "ui/prompt.h"
 #include "ui/scope.h"
 #include "ui/timeline.h"
+#include "ui/writing.h"
 
 #define IN(view) (1U << VIEW_##view)
 #define TREES (IN(CALLERS) | IN(CALLEES) | IN(TREE))

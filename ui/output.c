@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/system.h"
 #include "ui/sheet.h"
 
 enum { SHOWN_TAIL = 256 * 1024, MOST_PRINTED = 32 * 1024 };
@@ -15,8 +16,7 @@ static char *path;
 
 int output_open(struct error *error)
 {
-    const char *folder = getenv("TMPDIR");
-    folder = folder && *folder ? folder : P_tmpdir;
+    const char *folder = temporary_folder();
     path = format_string("%s/proftui-output-XXXXXX", folder);
     const int fd = mkostemp(path, O_APPEND | O_CLOEXEC);
     if (fd < 0)

@@ -98,7 +98,7 @@ struct page *drill_within(struct app *app, const char *crumb)
 {
     struct page page = copy_of(&app->page);
     page.is_drilled = true;
-    page.undoes_scope = false;
+    page.narrowed_at = 0;
     page.crumb = keep(app, crumb);
     return go_to(app, page);
 }
@@ -109,7 +109,7 @@ void go_back(struct app *app)
         tell(app, "There is nothing to go back to.");
         return;
     }
-    if (app->page.undoes_scope && app->earlier_scopes.count)
+    while (app->page.narrowed_at && app->earlier_scopes.count >= app->page.narrowed_at)
         undo_scope(app);
     remember_tree(app);
     ARRAY_FREE(app->page.open_paths);

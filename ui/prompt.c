@@ -3,8 +3,6 @@
 #include <limits.h>
 #include <string.h>
 
-#include "ui/list.h"
-
 enum { LONGEST_TYPED = 4000, CONTROL_U = 0x15 };
 
 void open_prompt(struct app *app, struct prompt prompt, const char *typed)
@@ -70,44 +68,4 @@ void prompt_draw(const struct app *app, struct pen pen)
     pen_write(&pen, STYLE_SELECTED, " ");
     if (prompt->hint && pen_room(&pen) > text_width(prompt->hint) + 2)
         pen_write_last(&pen, STYLE_FAINT, prompt->hint);
-}
-
-static void search_changed(struct app *app)
-{
-    struct page *page = &app->page;
-    page->search = app->prompt.typed.length ? keep(app, text_string(&app->prompt.typed)) : NULL;
-    if (view_of(app)->search_narrows)
-        page->selected = 0;
-    else
-        page->seek_match = page->search;
-    app->must_ask = true;
-}
-
-static void accept_search(struct app *app)
-{
-    const struct row *row = selected_row(app);
-    if (row && app->answered_ticket == app->ticket)
-        app->page.selected = row->path;
-}
-
-void clear_search(struct app *app)
-{
-    if (!app->page.search)
-        return;
-    /* The row that the search found stays selected, and in sight. */
-    list_keep_open_rows(app);
-    accept_search(app);
-    app->page.search = NULL;
-    app->must_ask = true;
-}
-
-void open_search(struct app *app)
-{
-    open_prompt(app,
-                (struct prompt){.label = "/",
-                                .hint = "Enter accepts, Esc clears",
-                                .changed = search_changed,
-                                .accept = accept_search,
-                                .cancel = clear_search},
-                "");
 }

@@ -11,7 +11,4 @@ void open_question(struct app *app, const char *question, void (*yes)(struct app
 void prompt_key(struct app *app, key_code key);
 void prompt_draw(const struct app *app, struct pen pen);
 
-void open_search(struct app *app);
-void clear_search(struct app *app);
-
 #endif

@@ -29,7 +29,8 @@ void undo_scope(struct app *app)
         tell(app, "There is no filter to undo.");
     text_free(&line);
     app->scope.metric = metric;
-    app->page.undoes_scope = false;
+    if (app->earlier_scopes.count < app->page.narrowed_at)
+        app->page.narrowed_at = 0;
     app->must_ask = true;
 }
 
@@ -148,7 +149,7 @@ void describe_scope(const struct app *app, struct text *line)
         add_part(line, "type %s", scope->type);
     if (scope->thread_pattern)
         add_part(line, "thread %s", scope->thread_pattern);
-    if (scope->only_thread)
+    if (scope->only_thread.exact)
         add_part(line, "only %s", scope->thread_title);
     if (scope->to)
         add_part(line, "%.2f-%.2f s", (double)scope->from / 1e9, (double)scope->to / 1e9);

@@ -127,11 +127,6 @@ void style_use(enum style style)
     attr_set(looks[style][depth].attributes, (short)(depth == NO_COLOUR ? 0 : style), NULL);
 }
 
-bool style_has_colour(void)
-{
-    return depth != NO_COLOUR;
-}
-
 enum style style_of_heat(double part)
 {
     return part >= 0.2 ? STYLE_HOT : part >= 0.05 ? STYLE_WARM : STYLE_COOL;
@@ -139,6 +134,5 @@ enum style style_of_heat(double part)
 
 enum style style_of_box(const char *name)
 {
-    return STYLE_BOX_FIRST +
-           (unsigned)(hash_bytes(name, strlen(name)) % (STYLE_COUNT - STYLE_BOX_FIRST));
+    return STYLE_BOX_FIRST + (unsigned)(hash_string(name) % (STYLE_COUNT - STYLE_BOX_FIRST));
 }

@@ -48,7 +48,7 @@ extern bool ascii_only;
 /* After curses has started. */
 void style_choose(bool ascii);
 void style_use(enum style style);
-bool style_has_colour(void);
+
 /* For a bar that shows this part of the whole. */
 enum style style_of_heat(double part);
 /* The same for a name in every run. */

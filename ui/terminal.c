@@ -156,7 +156,10 @@ void terminal_close(void)
     }
     screen = NULL;
     is_entered = false;
-    signal(SIGTSTP, SIG_DFL);
+    /* The worker may take a moment to stop, and whoever cannot wait must be heard. */
+    const int impatient[] = {SIGTSTP, SIGINT, SIGTERM};
+    for (size_t i = 0; i < COUNT_OF(impatient); i++)
+        signal(impatient[i], SIG_DFL);
 }
 
 int terminal_key_fd(void)

@@ -104,7 +104,7 @@ static void drill(struct app *app, const struct row *row)
     narrow_to_selection(app, RULE_FOCUS);
     struct page *page = drill_to(app, VIEW_FLAT, (struct function_ref){0});
     page->crumb = selection.name;
-    page->undoes_scope = true;
+    page->narrowed_at = app->earlier_scopes.count;
 }
 
 static void move(struct app *app, enum motion motion)

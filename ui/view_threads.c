@@ -27,7 +27,7 @@ static void draw(struct app *app, struct area area)
 static void adjust(const struct app *app, struct request *request)
 {
     (void)app;
-    request->scope.only_thread = 0;
+    request->scope.only_thread = (struct thread_mark){0};
     request->compare = false;
 }
 
@@ -39,12 +39,12 @@ static void narrow(struct app *app, const struct row *row)
     const char *name = keep(app, title);
     free(title);
     struct scope *scope = change_scope(app);
-    scope->only_thread = row->thread.id + 1;
+    scope->only_thread = (struct thread_mark){row->path, row->identity};
     scope->with_its_process = app->page.by == BY_PROCESS;
     scope->thread_title = name;
     struct page *page = drill_to(app, VIEW_FLAT, selected_function(app));
     page->crumb = name;
-    page->undoes_scope = true;
+    page->narrowed_at = app->earlier_scopes.count;
 }
 
 static void context(const struct app *app, struct text *line)

@@ -8,12 +8,13 @@
 
 #include "base/system.h"
 #include "ui/actions.h"
+#include "ui/chooser.h"
 #include "ui/frame.h"
 #include "ui/keys.h"
 #include "ui/list.h"
 #include "ui/output.h"
 #include "ui/pages.h"
-#include "ui/sheet.h"
+
 #include "ui/terminal.h"
 #include "ui/timeline.h"
 
@@ -48,9 +49,9 @@ static void take_news(struct loop *loop)
         answer_free(app->detail);
         app->detail = news.answers[QUESTION_DETAIL];
     }
-    if (news.errand_report)
-        (starts_with(news.errand_report, "Wrote ") ? tell : warn)(app, "%s", news.errand_report);
-    free(news.errand_report);
+    if (news.errand_report.text)
+        (news.errand_report.succeeded ? tell : warn)(app, "%s", news.errand_report.text);
+    free(news.errand_report.text);
     /* A recording of heap shots holds nothing else, but for the few throws that Mono always logs.
      */
     const struct answer *answer = app->answer;
@@ -130,41 +131,19 @@ static void take_keys(struct loop *loop)
     }
 }
 
-static void draw_choices(const struct error *error, size_t chosen)
-{
-    erase();
-    struct sheet sheet = {.width = COLS, .label_width = 7};
-    sheet_heading(&sheet, "Several executables fit this profile equally well. Which one made it?");
-    for (size_t i = 0; i < error->choice_count; i++) {
-        char *label = format_string("%s %zu", i == chosen ? glyphs->cursor : " ", i + 1);
-        sheet_entry(&sheet, STYLE_KEY, label, error->choices[i]);
-        free(label);
-    }
-    sheet_heading(&sheet,
-                  "Press its number, or Up, Down and Enter. q quits. Next time, name it with -e.");
-    size_t top = 0;
-    sheet_draw(&sheet, (struct area){0, 0, COLS, LINES}, &top);
-    refresh();
-}
-
 static void choose_executable(struct loop *loop, size_t *chosen)
 {
-    const size_t count = loop->error->choice_count;
     for (key_code key; loop->failed && !loop->app.quit && (key = read_key());) {
-        const bool is_number = key >= '1' && (size_t)(key - '1') < count;
-        if (key == -KEY_DOWN || key == 'j' || key == -KEY_UP || key == 'k')
-            *chosen = (*chosen + (key == -KEY_DOWN || key == 'j' ? 1 : count - 1)) % count;
         loop->app.quit = key == 'q' || key == KEY_CODE_ESCAPE;
-        if (is_number || key == KEY_CODE_ENTER) {
-            worker_use_executable(loop->app.worker,
-                                  loop->error->choices[is_number ? (size_t)(key - '1') : *chosen]);
+        if (chooser_key(loop->error, chosen, key)) {
+            worker_use_executable(loop->app.worker, loop->error->choices[*chosen]);
             loop->failed = false;
             loop->app.must_ask = true;
         }
     }
     loop->may_have_keys = false;
     if (loop->failed)
-        draw_choices(loop->error, *chosen);
+        chooser_draw(loop->error, *chosen);
 }
 
 static void wait_for_events(struct loop *loop)

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -71,6 +72,12 @@ bool read_regular(const char *path, size_t limit, struct text *content)
 {
     const int fd = open_regular(path, NULL);
     return fd >= 0 && drain(fd, limit, content);
+}
+
+const char *temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
 }
 
 const char *base_name(const char *path)

@@ -23,6 +23,8 @@ int open_regular(const char *path, struct stat *status);
 /* Appends a regular file (those of /proc too). False, with errno set, past `limit` bytes. */
 bool read_regular(const char *path, size_t limit, struct text *content);
 
+/* $TMPDIR, or /tmp. */
+const char *temporary_folder(void);
 const char *base_name(const char *path);
 /* "." for a bare name. The caller frees it. */
 RETURNS_MEMORY char *folder_of(const char *path);

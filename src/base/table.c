@@ -1,6 +1,7 @@
 #include "base/table.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -12,6 +13,11 @@ enum { FIRST_SLOT_COUNT = 64, SMALL_SLOT_COUNT = 1 << 14 };
 uint64_t hash_bytes(const void *data, size_t size)
 {
     return XXH3_64bits(data, size);
+}
+
+uint64_t hash_string(const char *text)
+{
+    return hash_bytes(text, strlen(text));
 }
 
 /* Linear probing stays short up to about two thirds full. */

@@ -21,6 +21,7 @@ static inline uint64_t hash_pair(uint64_t first, uint64_t second)
 }
 
 uint64_t hash_bytes(const void *data, size_t size);
+uint64_t hash_string(const char *text);
 
 /* ---- From a 64-bit number to an id ---- */
 

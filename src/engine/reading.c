@@ -219,6 +219,8 @@ bool reading_finish(struct reading *reading, struct error *error)
         reader_close(file->reader);
         file->reader = NULL;
     }
+    if (!reading->target)
+        load_release_shared(reading->context);
     reading->target_done = true;
     return !reading->target || target_finish(reading->target, error);
 }

@@ -8,7 +8,8 @@
 #include "live/watch.h"
 #include "query/query.h"
 
-enum { MOST_PIPES = 64 };
+/* A file of fewer bytes than the second has not got past its header. */
+enum { MOST_PIPES = 64, SMALLEST_PROFILE = 64 };
 
 struct session {
     struct session_options options;
@@ -20,6 +21,8 @@ struct session {
     struct reading *base;
     bool started, awaiting, failed, held, base_read;
     bool reload_failed; /* so any change, to the executable too, is worth another try */
+    bool same_run;      /* the reload is of unchanged files, so the base stays */
+    bool base_borrows;  /* the base is being tried with the other side's executable and symbols */
     size_t dependencies_watched;
     struct error error;
     uint32_t generation;
@@ -88,8 +91,10 @@ static struct reading *open_reading(struct session *session)
 static void open_base(struct session *session)
 {
     struct load_options options = session->options.load;
-    options.executable = session->options.base_executable;
-    options.symbols = NULL;
+    if (!session->base_borrows) {
+        options.executable = session->options.base_executable;
+        options.symbols = NULL;
+    }
     options.follow = false;
     session->base =
         reading_of_files((struct paths_given){&session->options.base, 1}, options, &session->error);
@@ -124,13 +129,15 @@ static void show(struct session *session, struct reading *reading)
     session->earlier_revisions += old->revision;
     struct error unused;
     reading_finish(old, &unused);
-    if (session->options.base || !reading_has_data(old)) {
+    if (session->options.base || session->same_run || !reading_has_data(old)) {
         reading_free(old);
     } else {
         reading_free(session->base);
         session->base = old;
         session->base_read = true;
     }
+    if (session->base)
+        catalog_align(session->base->catalog, reading->catalog);
 }
 
 static void give_up_reload(struct session *session)
@@ -151,7 +158,7 @@ static const struct note *flaw_of(const struct reading *reading)
 static bool may_still_come(const struct reading *reading)
 {
     ARRAY_EACH (file, reading->files)
-        if (file->status.st_size < PROBE_SIZE / 1024)
+        if (file->status.st_size < SMALLEST_PROFILE)
             return true;
     return false;
 }
@@ -184,6 +191,7 @@ static enum step step_reload(struct session *session)
 static void reload(struct session *session)
 {
     reading_free(session->next);
+    session->same_run = session->current && !reading_is_outdated(session->current);
     session->next = open_reading(session);
     session->reload_failed = !session->next;
 }
@@ -201,10 +209,19 @@ static enum step step_base(struct session *session)
 {
     const enum step step = reading_step(session->base, &session->error);
     session->base_read = step == STEP_DONE;
+    const bool can_borrow = !session->base_borrows && !session->options.base_executable &&
+                            (session->options.load.executable || session->options.load.symbols);
+    if (step == STEP_FAILED && can_borrow) {
+        reading_free(session->base);
+        session->base_borrows = true;
+        open_base(session);
+        return STEP_MORE;
+    }
     session->failed = step == STEP_FAILED;
     if (session->failed) {
         char *cause = copy_string(session->error.text);
-        fail(&session->error, "the base, %s (--base-exe names the base's executable.)", cause);
+        fail(&session->error, "the base, %s%s", cause,
+             strstr(cause, "executable") ? " For the base, the option is --base-exe." : "");
         free(cause);
     }
     return step == STEP_WAITING ? step : STEP_MORE;
@@ -386,6 +403,7 @@ void session_restart(struct session *session)
 
 void session_use_executable(struct session *session, const char *path)
 {
+    session->earlier_revisions += session->current ? session->current->revision : 0;
     reading_free(session->current);
     session->current = NULL;
     free(session->chosen_executable);

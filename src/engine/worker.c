@@ -94,13 +94,14 @@ static void run_errand(struct worker *worker, struct orders *orders)
         session_revision(worker->session)
             ? session_query(worker->session, &orders->errand_request.request, NULL)
             : NULL;
-    char *report = answer ? orders->errand(answer, orders->errand_argument)
-                          : copy_string("There is nothing to write yet.");
+    const struct errand_report report =
+        answer ? orders->errand(answer, orders->errand_argument)
+               : (struct errand_report){copy_string("There is nothing to write yet."), false};
     answer_free(answer);
     free(orders->errand_argument);
     forget(&orders->errand_request);
     pthread_mutex_lock(&worker->lock);
-    free(worker->news.errand_report);
+    free(worker->news.errand_report.text);
     worker->news.errand_report = report;
     pthread_mutex_unlock(&worker->lock);
     eventfd_write(worker->news_fd, 1);
@@ -256,7 +257,7 @@ bool worker_stop(struct worker *worker, struct error *error)
         forget(&worker->standing[question]);
         answer_free(worker->news.answers[question]);
     }
-    free(worker->news.errand_report);
+    free(worker->news.errand_report.text);
     close(worker->wake_fd);
     close(worker->news_fd);
     pthread_mutex_destroy(&worker->lock);
@@ -276,7 +277,7 @@ void worker_collect(struct worker *worker, struct news *news)
     pthread_mutex_lock(&worker->lock);
     *news = worker->news;
     memset(worker->news.answers, 0, sizeof worker->news.answers);
-    worker->news.errand_report = NULL;
+    worker->news.errand_report.text = NULL;
     pthread_mutex_unlock(&worker->lock);
 }
 

@@ -10,16 +10,21 @@
 /* The standing questions: the view, and the details of its selection. */
 enum question { QUESTION_VIEW, QUESTION_DETAIL, QUESTION_COUNT };
 
+struct errand_report {
+    char *text; /* for the user; the receiver frees it. NULL if there is no report */
+    bool succeeded;
+};
+
 struct news {
     struct answer *answers[QUESTION_COUNT]; /* the caller's now; NULL where there is no new one */
     uint64_t tickets[QUESTION_COUNT];       /* of the requests that they answer */
     struct session_status status;
-    struct error error;  /* with PHASE_FAILED */
-    char *errand_report; /* the caller's now; or NULL */
+    struct error error; /* with PHASE_FAILED */
+    struct errand_report errand_report;
 };
 
-/* Runs on the worker's thread with the answer to its request. Returns what to tell the user. */
-typedef char *errand(const struct answer *answer, void *argument);
+/* Runs on the worker's thread with the answer to its request. */
+typedef struct errand_report errand(const struct answer *answer, void *argument);
 
 struct worker;
 

@@ -56,7 +56,7 @@ static bool is_local(const char *folder)
 
 static uint64_t key_of(int folder, const char *name)
 {
-    return hash_pair((uint64_t)folder, hash_bytes(name, strlen(name)));
+    return hash_pair((uint64_t)folder, hash_string(name));
 }
 
 static void add(struct watch *watch, const char *folder, const char *name)

@@ -13,14 +13,19 @@ struct load_context *load_context_new(struct load_options options)
     return context;
 }
 
-void load_context_free(struct load_context *context)
+void load_release_shared(struct load_context *context)
 {
-    if (!context)
-        return;
     ARRAY_EACH (shared, context->shared)
         if (shared->state)
             shared->format->free_shared(shared->state);
     ARRAY_FREE(context->shared);
+}
+
+void load_context_free(struct load_context *context)
+{
+    if (!context)
+        return;
+    load_release_shared(context);
     ARRAY_FREE(context->dependencies);
     profile_free(context->profile);
     binaries_free(context->binaries);

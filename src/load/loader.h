@@ -82,6 +82,8 @@ struct format {
 /* The options' strings must outlast the context. */
 RETURNS_MEMORY struct load_context *load_context_new(struct load_options options);
 void load_context_free(struct load_context *context);
+/* Once every reader is closed, this makes room for the queries. */
+void load_release_shared(struct load_context *context);
 /* The format's own slot, NULL at first. The address is good until the next call. */
 void **load_shared(struct load_context *context, const struct format *format);
 void load_depends_on(struct load_context *context, const char *path);

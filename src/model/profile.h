@@ -31,7 +31,8 @@ struct module {
 enum function_flag {
     FUNCTION_WRAPPER = 1 << 0, /* a runtime's glue, folded into its caller unless asked for */
     FUNCTION_INLINED = 1 << 1,
-    FUNCTION_COUNTED = 1 << 2, /* `counted_calls` is known */
+    FUNCTION_STAND_IN = 1 << 3, /* added by a query, for a function that only the base has */
+    FUNCTION_COUNTED = 1 << 2,  /* `counted_calls` is known */
 };
 
 struct function {

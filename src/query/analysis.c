@@ -53,16 +53,15 @@ static void measure_graph(struct analysis *analysis)
 {
     const struct graph *graph = &analysis->graph;
     graph_build(&analysis->graph, &analysis->lens, NULL);
-    double value = 0, count = 0;
+
     for (function_id label = 0; label < graph->count; label++) {
-        value += graph->vertices[label].self;
-        count += graph->vertices[label].samples;
+
         if (analysis->scope.by == BY_FUNCTION && graph_has(graph, label)) {
             analysis->present[label] = true;
             analysis->costs[label] = graph_cost(graph, label);
         }
     }
-    analysis->sum = (struct weight){rounded(value), rounded(count)};
+    analysis->sum = graph_sum(graph);
     if (analysis->scope.by != BY_FUNCTION)
         measure_groups(analysis);
 }

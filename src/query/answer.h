@@ -34,7 +34,7 @@ enum row_flag {
 struct row {
     const char *name, *module; /* `module` may be NULL */
     uint64_t identity;         /* of the function. For a source line, of what it calls; or 0 */
-    uint64_t path;             /* of the row itself */
+    uint64_t path; /* of the row itself. A thread's is its exact mark, and its identity its role */
     struct cost cost;
     uint64_t base_self, base_total;
     uint32_t depth, flags;
@@ -50,7 +50,7 @@ struct row {
             const char *file;
             int64_t pid, tid, rank; /* or negative */
             uint64_t overall;       /* beside a subject's cost, the whole cost; or UNKNOWN */
-            uint32_t id;
+
         } thread;
         struct {
             /* Or UNKNOWN. The bytes are the self cost, and the retained bytes the total. */

@@ -5,12 +5,6 @@
 #include "base/system.h"
 #include "query/analysis.h"
 
-/* Keys of the functions that queries add. No loader's key, an address or a small number, is near.
- */
-#define INLINED_KEY (UINT64_MAX - 1)
-#define GROUP_KEY (UINT64_MAX - 16)
-#define BASE_ONLY_KEY (UINT64_MAX - UINT32_MAX - 32)
-
 struct catalog *catalog_new(struct profile *profile)
 {
     struct catalog *catalog = allocate_zeroed(1, sizeof *catalog);
@@ -36,142 +30,10 @@ void catalog_free(struct catalog *catalog)
     ARRAY_FREE(catalog->identities);
     idmap_free(&catalog->by_identity);
     ARRAY_FREE(catalog->counterparts);
+    idmap_free(&catalog->unclaimed);
     ARRAY_FREE(catalog->inline_runs);
     ARRAY_FREE(catalog->inlined);
     free(catalog);
-}
-
-/* ---- Identities: the name, the module's name and, among namesakes, the place in address order */
-
-struct namesake {
-    uint64_t hash, key;
-    function_id function;
-};
-
-static int by_hash_then_key(const void *left, const void *right)
-{
-    const struct namesake *a = left, *b = right;
-    return a->hash != b->hash ? COMPARE(a->hash, b->hash) : COMPARE(a->key, b->key);
-}
-
-static uint64_t hash_string(const char *text)
-{
-    return hash_bytes(text, strlen(text));
-}
-
-static void set_identity(struct catalog *catalog, function_id function, uint64_t identity)
-{
-    catalog->identities.items[function] = identity;
-    idmap_put(&catalog->by_identity, identity, function);
-}
-
-static void update_identities(struct catalog *catalog)
-{
-    const struct profile *profile = catalog->profile;
-    const size_t known = catalog->identities.count;
-    if (known == profile->functions.count)
-        return;
-    ARRAY_EXTEND(catalog->identities, profile->functions.count);
-    ARRAY(struct namesake) namesakes = {0};
-    for (function_id id = (function_id)known; id < profile->functions.count; id++) {
-        const struct function *function = &profile->functions.items[id];
-        const uint64_t hash =
-            hash_pair(hash_string(function->name),
-                      hash_string(profile->modules.items[function->module].name)) |
-            1;
-        const function_id first = idmap_get(&catalog->by_identity, hash);
-        if (first == NO_ID) {
-            set_identity(catalog, id, hash);
-            continue;
-        }
-        ARRAY_PUSH(namesakes, (struct namesake){hash, function->key, id});
-        /* One that may be on screen already keeps its identity. */
-        if (first >= known && catalog->identities.items[first]) {
-            catalog->identities.items[first] = 0;
-            ARRAY_PUSH(namesakes,
-                       (struct namesake){hash, profile->functions.items[first].key, first});
-        }
-    }
-    ARRAY_SORT(namesakes, by_hash_then_key);
-    uint64_t identity = 0;
-    ARRAY_EACH (namesake, namesakes) {
-        if (namesake == namesakes.items || namesake[-1].hash != namesake->hash)
-            identity = namesake->hash;
-        for (function_id holder; (holder = idmap_get(&catalog->by_identity, identity)) != NO_ID &&
-                                 catalog->identities.items[holder] == identity;)
-            identity += 2;
-        set_identity(catalog, namesake->function, identity);
-    }
-    ARRAY_FREE(namesakes);
-}
-
-uint64_t catalog_identity(struct catalog *catalog, function_id label)
-{
-    update_identities(catalog->labels);
-    return catalog->labels->identities.items[label];
-}
-
-function_id catalog_find(struct catalog *catalog, uint64_t identity)
-{
-    update_identities(catalog->labels);
-    return idmap_get(&catalog->labels->by_identity, identity);
-}
-
-/* ---- Matching a base's functions with the current profile's ---- */
-
-/* A function of the same name, in another module, that has no counterpart in the base. */
-static function_id take_namesake(struct idmap *unclaimed, const char *name)
-{
-    const uint32_t found = idmap_get(unclaimed, hash_string(name));
-    if (found == NO_ID || !found)
-        return NO_ID;
-    idmap_put(unclaimed, hash_string(name), 0);
-    return found - 1;
-}
-
-static void match_new_functions(struct catalog *base)
-{
-    struct catalog *current = base->labels;
-    struct profile *from = base->profile, *into = current->profile;
-    update_identities(base);
-    update_identities(current);
-    struct idmap unclaimed = {0};
-    for (function_id id = 0; id < into->functions.count; id++)
-        if (idmap_get(&base->by_identity, current->identities.items[id]) == NO_ID)
-            idmap_put(&unclaimed, hash_string(into->functions.items[id].name), id + 1);
-
-    for (size_t id = base->counterparts.count; id < from->functions.count; id++) {
-        const struct function *function = &from->functions.items[id];
-        const struct module *module = &from->modules.items[function->module];
-        function_id label = idmap_get(&current->by_identity, base->identities.items[id]);
-        if (label == NO_ID)
-            label = take_namesake(&unclaimed, function->name);
-        if (label == NO_ID) {
-            /* Labels that queries add must be the ones that the current side would add. */
-            const uint64_t key = function->key >= GROUP_KEY ? function->key : BASE_ONLY_KEY + id;
-            label = profile_function(into, profile_module(into, module->name, module->path),
-                                     function->name, key);
-            into->functions.items[label].flags = function->flags & ~(uint32_t)FUNCTION_COUNTED;
-        }
-        ARRAY_PUSH(base->counterparts, label);
-    }
-    idmap_free(&unclaimed);
-}
-
-void catalog_align(struct catalog *base, struct catalog *current)
-{
-    base->labels = current;
-    base->counterparts.count = 0;
-    catalog_refresh(base);
-}
-
-function_id catalog_label(struct catalog *catalog, function_id function)
-{
-    if (catalog->labels == catalog)
-        return function;
-    if (function >= catalog->counterparts.count)
-        match_new_functions(catalog);
-    return catalog->counterparts.items[function];
 }
 
 size_t catalog_label_count(const struct catalog *catalog)
@@ -183,8 +45,6 @@ const struct function *catalog_describe(const struct catalog *catalog, function_
 {
     return &catalog->labels->profile->functions.items[label];
 }
-
-/* ---- Places and derived labels ---- */
 
 struct binary *catalog_binary(const struct catalog *catalog, function_id function)
 {

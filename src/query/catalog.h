@@ -13,6 +13,12 @@
 
 enum { DEEPEST_INLINING = 64, CACHED_ANALYSES = 3 };
 
+/* Keys of the functions that queries add. No loader's key, an address or a small number, is near.
+ */
+#define INLINED_KEY (UINT64_MAX - 1)
+#define GROUP_KEY (UINT64_MAX - 16)
+#define BASE_ONLY_KEY (UINT64_MAX - UINT32_MAX - 32)
+
 struct analysis;
 
 struct label_run {
@@ -25,7 +31,9 @@ struct catalog {
 
     ARRAY(uint64_t) identities;
     struct idmap by_identity;
-    ARRAY(function_id) counterparts;     /* a base's: by function, its label */
+    ARRAY(function_id) counterparts; /* a base's: by function, its label */
+    struct idmap unclaimed; /* a base's: by name, a label that it has no function for, plus one */
+    size_t labels_seen;     /* for `unclaimed` */
     ARRAY(struct label_run) inline_runs; /* by frame, into `inlined`; start 0 until resolved */
     ARRAY(function_id) inlined;
     struct analysis *analyses[CACHED_ANALYSES]; /* latest first */

@@ -84,7 +84,7 @@ static void weigh_counted_functions(struct graph *graph)
 {
     struct catalog *catalog = graph->lens->catalog;
     const struct scope *scope = &graph->lens->scope;
-    if (scope->only_thread || scope->thread_pattern || graph->lens->from)
+    if (scope->only_thread.exact || scope->thread_pattern || graph->lens->from)
         return;
     for (function_id id = 0; id < catalog->profile->functions.count; id++) {
         const struct function *function = &catalog->profile->functions.items[id];
@@ -152,6 +152,16 @@ void graph_free(struct graph *graph)
     free(graph->incoming);
     ARRAY_FREE(graph->components);
     free(graph->members);
+}
+
+struct weight graph_sum(const struct graph *graph)
+{
+    double value = 0, count = 0;
+    for (function_id label = 0; label < graph->count; label++) {
+        value += graph->vertices[label].self;
+        count += graph->vertices[label].samples;
+    }
+    return (struct weight){rounded(value), rounded(count)};
 }
 
 bool graph_has(const struct graph *graph, function_id label)

@@ -43,6 +43,7 @@ struct graph {
     metric_id calls_metric; /* or NO_ID */
     bool measured;          /* the arcs' costs are */
     bool reshaped;          /* by rules, which makes every figure an estimate */
+    bool too_dense;         /* hiding gave up, so the figures are wrong */
     uint32_t count;
     struct vertex *vertices;            /* by label, and one more */
     ARRAY(struct edge) edges;           /* by caller */
@@ -73,6 +74,7 @@ void graph_build(struct graph *graph, const struct lens *lens, const struct grap
 void graph_reweigh(struct graph *graph, const struct graph_input *input);
 void graph_free(struct graph *graph);
 
+struct weight graph_sum(const struct graph *graph);
 bool graph_has(const struct graph *graph, function_id label);
 struct cost graph_cost(const struct graph *graph, function_id label);
 /* UNKNOWN where there is no such arc. */

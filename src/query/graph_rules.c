@@ -2,7 +2,7 @@
  * function does is the same whoever called it. */
 #include "query/graph.h"
 
-static uint32_t component_of(const struct graph *graph, function_id label)
+static uint32_t component_index(const struct graph *graph, function_id label)
 {
     return graph->vertices[label].component;
 }
@@ -10,7 +10,7 @@ static uint32_t component_of(const struct graph *graph, function_id label)
 /* The part of its callee's component that an edge from outside accounts for. */
 static double share_of(const struct graph *graph, const struct edge *edge)
 {
-    const struct component *callee = &graph->components.items[component_of(graph, edge->callee)];
+    const struct component *callee = &graph->components.items[component_index(graph, edge->callee)];
     if (callee->total > 0)
         return MINIMUM(edge->cost / callee->total, 1);
     return callee->calls ? (double)edge->calls / (double)callee->calls : 0;
@@ -27,7 +27,7 @@ static struct reach *find_reach(const struct graph *graph, uint32_t rule_bit)
     struct reach *reach = allocate_zeroed(count, sizeof *reach);
     for (function_id label = 0; label < graph->count; label++)
         if (graph->lens->label_bits.items[label] & rule_bit)
-            reach[component_of(graph, label)] = (struct reach){1, 1};
+            reach[component_index(graph, label)] = (struct reach){1, 1};
 
     for (uint32_t m = 0; m < graph->count; m++) {
         const struct vertex *callee = &graph->vertices[graph->members[graph->count - 1 - m]];
@@ -35,7 +35,7 @@ static struct reach *find_reach(const struct graph *graph, uint32_t rule_bit)
             const struct edge *edge = &graph->edges.items[graph->incoming[i]];
             double *above = &reach[callee->component].above;
             if (!edge_is_inner(graph, edge))
-                *above += share_of(graph, edge) * reach[component_of(graph, edge->caller)].above;
+                *above += share_of(graph, edge) * reach[component_index(graph, edge->caller)].above;
             *above = MINIMUM(*above, 1);
         }
         const struct vertex *caller = &graph->vertices[graph->members[m]];
@@ -45,7 +45,7 @@ static struct reach *find_reach(const struct graph *graph, uint32_t rule_bit)
             double *below = &reach[caller->component].below;
             if (!edge_is_inner(graph, edge))
                 *below += (total > 0 ? edge->cost / total : 1) *
-                          reach[component_of(graph, edge->callee)].below;
+                          reach[component_index(graph, edge->callee)].below;
             *below = MINIMUM(*below, 1);
         }
     }
@@ -59,8 +59,8 @@ static void keep_part(struct graph *graph, uint32_t rule_bit, bool with_match)
     struct reach *reach = find_reach(graph, rule_bit);
     size_t kept = 0;
     ARRAY_EACH (edge, graph->edges) {
-        const double without = (1 - reach[component_of(graph, edge->caller)].above) *
-                               (1 - reach[component_of(graph, edge->callee)].below);
+        const double without = (1 - reach[component_index(graph, edge->caller)].above) *
+                               (1 - reach[component_index(graph, edge->callee)].below);
         const double part = with_match ? 1 - without : without;
         edge->cost *= part;
         if (part > nothing)
@@ -108,15 +108,15 @@ static void hide_within_cycles(struct graph *graph)
         heirs[c] = graph->members[graph->components.items[c].first_member];
     for (function_id label = 0; label < graph->count; label++)
         if (!is_hidden(graph, label))
-            heirs[component_of(graph, label)] = label;
+            heirs[component_index(graph, label)] = label;
     ARRAY_EACH (edge, graph->edges) {
         if (is_hidden(graph, edge->caller))
-            edge->caller = heirs[component_of(graph, edge->caller)];
+            edge->caller = heirs[component_index(graph, edge->caller)];
         if (is_hidden(graph, edge->callee))
-            edge->callee = heirs[component_of(graph, edge->callee)];
+            edge->callee = heirs[component_index(graph, edge->callee)];
     }
     for (function_id label = 0; label < graph->count; label++) {
-        const function_id heir = heirs[component_of(graph, label)];
+        const function_id heir = heirs[component_index(graph, label)];
         if (is_hidden(graph, label) && heir != label) {
             move_self(&graph->vertices[label], &graph->vertices[heir], 1);
             clear_vertex(&graph->vertices[label]);
@@ -124,6 +124,9 @@ static void hide_within_cycles(struct graph *graph)
     }
     free(heirs);
 }
+
+/* Each caller of a hidden function gains an edge to each of its callees. */
+enum { MOST_NEW_EDGES = 2000000 };
 
 struct bypass {
     ARRAY(struct edge) edges;
@@ -159,7 +162,8 @@ static void bypass_hidden_callees(struct graph *graph, struct bypass *bypass, fu
             move_self(&graph->vertices[edge->callee], vertex, share);
             handed_up[edge->callee] += share;
             const struct label_run run = bypass->runs[edge->callee];
-            for (uint32_t k = run.start; k < run.start + run.count; k++) {
+            graph->too_dense |= bypass->edges.count > graph->edges.count + MOST_NEW_EDGES;
+            for (uint32_t k = run.start; !graph->too_dense && k < run.start + run.count; k++) {
                 const struct edge onward = bypass->edges.items[k];
                 add_edge(bypass, (struct edge){.caller = label,
                                                .callee = onward.callee,

@@ -12,7 +12,7 @@ static bool is_cancelled(void *query)
 static struct row heap_row(struct query *query, const char *name, uint64_t count, uint64_t bytes)
 {
     struct row row = row_named(arena_string(&query->answer->strings, name));
-    row.path = hash_bytes(name, strlen(name)) | 1;
+    row.path = hash_string(name) | 1;
     row.cost.self = bytes;
     row.heap.count = count;
     row.heap.base_count = row.heap.holders = UNKNOWN;

@@ -1,61 +1,9 @@
 #include "query/lens.h"
 
-#include <inttypes.h>
 #include <string.h>
 
-#include "base/system.h"
 #include "query/pattern.h"
-
-const char *thread_title(const struct thread *thread, struct arena *arena)
-{
-    if (thread->rank >= 0)
-        return arena_format(arena, "rank %" PRId64, thread->rank);
-    return arena_string(arena, thread->name   ? thread->name
-                               : thread->file ? base_name(thread->file)
-                                              : UNKNOWN_NAME);
-}
-
-bool same_process(const struct thread *a, const struct thread *b)
-{
-    return a->pid == b->pid && a->file == b->file;
-}
-
-static void choose_named_threads(struct lens *lens, const char *which)
-{
-    const struct profile *profile = lens->catalog->profile;
-    char *end;
-    const int64_t number = strtoll(which, &end, 10);
-    bool found = false;
-    for (size_t i = 0; !*end && number >= 0 && i < profile->threads.count; i++) {
-        const struct thread *thread = &profile->threads.items[i];
-        found |= lens->thread_passes[i] = thread->pid == number || thread->tid == number;
-    }
-    if (found)
-        return;
-    struct pattern *pattern = pattern_or_literal(which);
-    struct arena titles = {0};
-    for (size_t i = 0; i < profile->threads.count; i++) {
-        const struct thread *thread = &profile->threads.items[i];
-        lens->thread_passes[i] = pattern_matches(pattern, thread_title(thread, &titles)) ||
-                                 (thread->name && pattern_matches(pattern, thread->name));
-    }
-    arena_free(&titles);
-    pattern_free(pattern);
-}
-
-/* A base's threads are other threads, so there the choice goes by rank and name. */
-static bool is_chosen_thread(const struct lens *lens, thread_id id)
-{
-    const struct profile *current = lens->catalog->labels->profile;
-    if (lens->scope.only_thread > current->threads.count)
-        return false;
-    const struct thread *chosen = &current->threads.items[lens->scope.only_thread - 1];
-    const struct thread *thread = &lens->catalog->profile->threads.items[id];
-    if (lens->catalog->profile != current)
-        return thread->rank == chosen->rank &&
-               strcmp(thread->name ? thread->name : "", chosen->name ? chosen->name : "") == 0;
-    return thread == chosen || (lens->scope.with_its_process && same_process(thread, chosen));
-}
+#include "query/thread_choice.h"
 
 static bool is_chosen_type(const struct lens *lens, type_id type)
 {
@@ -66,13 +14,7 @@ static bool is_chosen_type(const struct lens *lens, type_id type)
 static void choose_series(struct lens *lens)
 {
     const struct profile *profile = lens->catalog->profile;
-    lens->thread_passes = allocate(profile->threads.count);
-    memset(lens->thread_passes, true, profile->threads.count);
-    if (lens->scope.thread_pattern)
-        choose_named_threads(lens, lens->scope.thread_pattern);
-    for (thread_id id = 0; lens->scope.only_thread && id < profile->threads.count; id++)
-        lens->thread_passes[id] &= is_chosen_thread(lens, id);
-
+    lens->thread_passes = choose_threads(profile, lens->catalog->labels->profile, &lens->scope);
     lens->series_passes = allocate(profile->samples.series.count);
     for (size_t i = 0; i < profile->samples.series.count; i++) {
         const struct series *series = &profile->samples.series.items[i];

@@ -53,8 +53,4 @@ bool lens_passes_batch(const struct lens *lens, const struct arc_batch *batch);
 /* By stack: whether it meets the focus and ignore rules. NULL when all do. The caller frees it. */
 bool *lens_stack_mask(const struct lens *lens);
 
-/* "rank 3", the thread's name, or else its file's; never NULL. */
-const char *thread_title(const struct thread *thread, struct arena *arena);
-bool same_process(const struct thread *a, const struct thread *b);
-
 #endif

@@ -1,5 +1,8 @@
 #include "query/paths.h"
 
+/* Looking further up would take quadratic time on very deep stacks. */
+enum { LONGEST_FOLDED_CYCLE = 200 };
+
 enum stack_use { HAS_SAMPLES = 1, ON_A_PATH = 2 };
 
 /* In `node_of_stack`: the stack's last function is hidden, so its calls are not the node's. */
@@ -30,7 +33,9 @@ static uint8_t *find_uses(const struct lens *lens, const bool *mask)
 
 static inline uint32_t extend(struct drafts *drafts, uint32_t parent, function_id label, bool fold)
 {
-    for (uint32_t above = fold ? parent : 0; above; above = drafts->list.items[above].parent)
+    uint32_t above = fold ? parent : 0;
+    for (int left = LONGEST_FOLDED_CYCLE; above && left;
+         left--, above = drafts->list.items[above].parent)
         if (drafts->list.items[above].label == label)
             return above;
     ARRAY_PUSH(drafts->list, (struct draft){label, parent});

@@ -185,6 +185,8 @@ static void answer_from_costs(struct query *query)
         (arcs && view != VIEW_FLAT && view != VIEW_DETAIL))
         query->scope.by = BY_FUNCTION;
 
+    /* Folding a;b;a;c leaves a;c, which is a simpler tree but would take b's total from it. */
+    query->scope.fold_recursion &= view >= VIEW_CALLERS && view <= VIEW_FLAME;
     query->analysis = analyse(query->catalog, query->metric, &query->scope);
     if (query->base_metric != NO_ID)
         query->base_analysis = analyse(query->base, query->base_metric, &query->scope);

@@ -45,8 +45,8 @@ bool scope_equal(const struct scope *a, const struct scope *b)
             return false;
     }
     return a->thread_pattern == b->thread_pattern && a->type == b->type &&
-           a->only_thread == b->only_thread && a->with_its_process == b->with_its_process &&
-           a->from == b->from && a->to == b->to && a->window == b->window &&
-           a->inlines == b->inlines && a->wrappers == b->wrappers && a->idle == b->idle &&
-           a->fold_recursion == b->fold_recursion && a->by == b->by;
+           a->only_thread.exact == b->only_thread.exact &&
+           a->with_its_process == b->with_its_process && a->from == b->from && a->to == b->to &&
+           a->window == b->window && a->inlines == b->inlines && a->wrappers == b->wrappers &&
+           a->idle == b->idle && a->fold_recursion == b->fold_recursion && a->by == b->by;
 }

@@ -42,16 +42,22 @@ struct rule {
     enum grouping by;  /* what the identity is of */
 };
 
+/* A thread is known by its ids and its file. In another run, where those differ, it is known by its
+ * role: its name or rank, and its place among namesakes. */
+struct thread_mark {
+    uint64_t exact, role;
+};
+
 /* Which samples count, and what their stacks look like. All zeros is everything, as recorded. */
 struct scope {
     const char *metric;
     struct rule rules[MOST_RULES + 1]; /* the last is for a query's own use */
     size_t rule_count;
     const char *thread_pattern;
-    const char *type;         /* only allocations of the type with this name; or NULL */
-    uint32_t only_thread;     /* a thread's id plus one, or 0 */
-    const char *thread_title; /* its name, for showing */
-    bool with_its_process;    /* and the others of that thread's process */
+    const char *type;               /* only allocations of the type with this name; or NULL */
+    struct thread_mark only_thread; /* or zeros */
+    const char *thread_title;       /* its name, for showing */
+    bool with_its_process;          /* and the others of that thread's process */
     /* In nanoseconds from the profile's start. A `to` of 0 is the end. */
     uint64_t from, to;
     uint64_t window; /* if not 0, only this long before `to` */
@@ -92,6 +98,7 @@ struct request {
 
     union trail trail;
     size_t trail_length;
+    bool crop; /* leaves out all cost outside the zoomed row */
 
     size_t shot, base_shot; /* from 1. 0 is the last one, and none */
     bool disassemble;

@@ -62,7 +62,7 @@ static struct row spot_row(struct listing *listing, const struct spot *spot)
         const struct source_file *file = source_file(&listing->files, spot->file);
         row.source.file = file->path;
         row.source.text = source_line(&listing->files, file, spot->line);
-        row.path = hash_pair(hash_bytes(file->path, strlen(file->path)), spot->line) | 1;
+        row.path = hash_pair(hash_string(file->path), spot->line) | 1;
     }
     return row;
 }

@@ -148,7 +148,7 @@ void find_spots(struct query *query, bool by_address, struct spots *spots)
 {
     /* Lines belong to the frames as they were recorded, so nothing may be taken out or merged. */
     struct scope scope = query->scope;
-    scope.fold_recursion = false;
+
     scope.wrappers |= catalog_describe(query->catalog, query->subject)->flags & FUNCTION_WRAPPER;
     scope.rule_count = 0;
     for (size_t i = 0; i < query->scope.rule_count; i++)

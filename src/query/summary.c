@@ -251,6 +251,24 @@ static void describe_range(const struct query *query)
                  figure_time(samples->width).text);
 }
 
+static bool has_threads(const struct analysis *analysis)
+{
+    return memchr(analysis->lens.thread_passes, true,
+                  analysis->lens.catalog->profile->threads.count);
+}
+
+/* A base that the filters cannot apply to would look as if everything were new. */
+static void check_base_scope(const struct query *query)
+{
+    const struct scope *scope = &query->scope;
+    if ((scope->thread_pattern || scope->only_thread.exact) && !has_threads(query->base_analysis))
+        answer_refuse(
+            query->answer,
+            "the base has no such thread. Compare whole runs, or choose a thread that both have.");
+    else if ((scope->from || scope->window) && !query->base->profile->samples.timed)
+        answer_refuse(query->answer, "the base holds no times. Compare whole runs.");
+}
+
 void summarise_scope(struct query *query)
 {
     const struct analysis *analysis = query->analysis;
@@ -276,10 +294,15 @@ void summarise_scope(struct query *query)
         note_arc_limits(query);
     describe_range(query);
 
-    const size_t threads = query->catalog->profile->threads.count;
-    if (query->scope.thread_pattern && !memchr(analysis->lens.thread_passes, true, threads))
+    if (query->scope.thread_pattern && !has_threads(analysis))
         answer_refuse(answer,
-                      "no thread has the pid, tid or name '%s'. The Threads view, or "
-                      "--report threads, lists them.",
+                      "no thread has the pid, tid or name '%s'. The Threads view, or --report "
+                      "threads, lists them.",
                       query->scope.thread_pattern);
+    else if (analysis->graph.too_dense)
+        answer_refuse(
+            answer,
+            "hiding that would join millions of callers and callees. Hide fewer functions.");
+    else if (query->base_analysis)
+        check_base_scope(query);
 }

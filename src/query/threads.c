@@ -1,6 +1,7 @@
 /* The threads view: what each thread or process costs, overall or in one function. */
 #include <string.h>
 
+#include "query/thread_choice.h"
 #include "query/views.h"
 
 static void weigh_by_stacks(struct query *query, struct scope scope, struct weight *weights)
@@ -53,12 +54,7 @@ static struct weight weight_in_graph(const struct graph *graph, function_id subj
     if (subject != NO_ID)
         return (struct weight){
             graph_has(graph, subject) ? rounded(graph->vertices[subject].total) : 0, UNKNOWN};
-    double value = 0, count = 0;
-    for (function_id label = 0; label < graph->count; label++) {
-        value += graph->vertices[label].self;
-        count += graph->vertices[label].samples;
-    }
-    return (struct weight){rounded(value), rounded(count)};
+    return graph_sum(graph);
 }
 
 /* Each thread has arcs of its own, so its inclusive costs are shared out afresh. */
@@ -138,17 +134,18 @@ static bool *threads_with_metric(const struct query *query)
     return listed;
 }
 
-static struct row thread_row(struct query *query, thread_id id)
+static struct row thread_row(struct query *query, thread_id id, struct thread_mark mark)
 {
     const struct thread *thread = &query->catalog->profile->threads.items[id];
     struct answer *answer = query->answer;
     struct row row = row_named(thread_title(thread, &answer->strings));
-    row.path = (uint64_t)id + 1;
+    row.path = mark.exact;
+    row.identity = mark.role;
     row.thread.file = arena_string(&answer->strings, thread->file);
     row.thread.pid = thread->pid;
     row.thread.tid = answer->by == BY_PROCESS ? UNKNOWN_NUMBER : thread->tid;
     row.thread.rank = thread->rank;
-    row.thread.id = id;
+
     row.cost.total = 0;
     row.cost.total_samples = answer->metric.samples == UNKNOWN ? UNKNOWN : 0;
     row.cost.estimated =
@@ -164,17 +161,16 @@ static void add_rows(struct query *query, const struct weight *weights,
     const struct profile *profile = query->catalog->profile;
     struct answer *answer = query->answer;
     bool *listed = threads_with_metric(query);
+    struct thread_mark *marks = mark_threads(profile);
     struct idmap row_of = {0};
     for (thread_id id = 0; id < profile->threads.count; id++) {
         if (!listed[id])
             continue;
         const struct thread *thread = &profile->threads.items[id];
-        const uint64_t key = answer->by == BY_PROCESS
-                                 ? hash_pair((uint64_t)thread->pid, (uintptr_t)thread->file)
-                                 : id;
+        const uint64_t key = answer->by == BY_PROCESS ? process_key(thread) : id;
         if (idmap_get(&row_of, key) == NO_ID) {
             idmap_put(&row_of, key, (uint32_t)answer->rows.count);
-            ARRAY_PUSH(answer->rows, thread_row(query, id));
+            ARRAY_PUSH(answer->rows, thread_row(query, id, marks[id]));
         }
         struct row *row = &answer->rows.items[idmap_get(&row_of, key)];
         row->thread.overall = overall ? row->thread.overall + overall[id].value : UNKNOWN;
@@ -185,14 +181,17 @@ static void add_rows(struct query *query, const struct weight *weights,
                                   : cost->total_samples + weights[id].count;
     }
     idmap_free(&row_of);
+    free(marks);
     free(listed);
 }
 
 static int by_cost(const void *left, const void *right)
 {
     const struct row *a = left, *b = right;
-    return a->cost.total != b->cost.total ? COMPARE(b->cost.total, a->cost.total)
-                                          : COMPARE(a->thread.id, b->thread.id);
+    if (a->cost.total != b->cost.total)
+        return COMPARE(b->cost.total, a->cost.total);
+    return a->thread.pid != b->thread.pid ? COMPARE(a->thread.pid, b->thread.pid)
+                                          : COMPARE(a->thread.tid, b->thread.tid);
 }
 
 static int by_name(const void *left, const void *right)

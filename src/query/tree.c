@@ -232,7 +232,9 @@ static void run_walk(struct walk *walk)
     }
     push_rows(walk, found, TREE_TOP, 0,
               walk->follows_hottest || walk->request.open_hottest_below == TREE_TOP);
-    const size_t most = walk->sides[CURRENT]->has_stacks ? MOST_TREE_ROWS : MOST_ARC_ROWS;
+    const size_t most = walk->sides[CURRENT]->has_stacks
+                            ? MAXIMUM(MOST_TREE_ROWS, walk->sides[CURRENT]->paths.count)
+                            : MOST_ARC_ROWS;
     const uint64_t most_occurrences =
         FREE_OCCURRENCES + (uint64_t)walk->sides[CURRENT]->paths.count * OCCURRENCES_PER_NODE;
     for (uint64_t occurrences = 0; walk->stack.count;) {
@@ -300,6 +302,21 @@ static void reveal_matches(struct query *query, enum direction direction, struct
     ARRAY_FREE(walk.rows);
 }
 
+/* The rows above a zoomed one shrink to it, so that the tree stands alone. */
+static void crop_to_trail(struct answer *answer, size_t length)
+{
+    if (!length || length > answer->rows.count)
+        return;
+    const struct row zoomed = answer->rows.items[length - 1];
+    for (size_t i = 0; i + 1 < length; i++) {
+        answer->rows.items[i].cost = zoomed.cost;
+        answer->rows.items[i].base_total = zoomed.base_total;
+    }
+    answer->metric.total = zoomed.cost.total;
+    answer->metric.samples = zoomed.cost.total_samples;
+    answer->base_total = zoomed.base_total;
+}
+
 void query_tree(struct query *query)
 {
     const struct request *request = query->request;
@@ -319,6 +336,8 @@ void query_tree(struct query *query)
     answer->small_rows = walk.small_rows;
     answer->deep_rows = walk.deep_rows;
     answer->rows_left_out = walk.rows_left_out;
+    if (request->crop)
+        crop_to_trail(answer, request->trail_length);
     limit_rows(query);
 }
 

@@ -17,7 +17,7 @@ extern const char *const export_format_names[];
 /* Keeps the request's scope, and whether it is inverted or compared where the format can show it.
  */
 struct request export_request(const struct request *on_view, enum export_format format);
-/* False for stacks that arcs could only invent, unless forced. */
+/* False for a tree that is not whole, and unless forced for stacks that arcs could only invent. */
 bool export_is_honest(const struct answer *tree, enum export_format format, bool force,
                       struct error *error);
 

@@ -29,7 +29,7 @@ static void write_escaped(FILE *out, const char *untrusted, size_t most)
 /* Warm and steady for a name; in a diff, red for slower, blue for faster and grey for noise. */
 static void write_colour(FILE *out, const struct answer *tree, const struct row *row)
 {
-    const uint64_t hash = hash_bytes(row->name, strlen(row->name));
+    const uint64_t hash = hash_string(row->name);
     const uint64_t before = known_or_zero(row->base_total), after = row->cost.total;
     if (!tree->compared) {
         fprintf(out, "rgb(%d,%d,%d)", 235 + (int)(hash % 20),

@@ -115,6 +115,17 @@ class Shapes(ArcCase):
         lines = self.proftui(*file, "--export", "folded", "--force").stdout.splitlines()
         self.assertEqual(sum(int(line.split()[1]) for line in lines), 100)
 
+    def test_hiding_a_hub_past_the_limit_is_refused(self):
+        callers, callees = ([f"{kind}{n}" for n in range(2500)] for kind in "ab")
+        calls = {**{f"{a} hub": 1 for a in callers}, **{f"hub {b}": 1 for b in callees}}
+        file = self.plant(Arcs("hub", *callers, *callees), {"b0": 9}, calls)
+        self.assertIn("Hide fewer", self.refusal(*file, "--hide", "hub"))
+
+    def test_a_base_borrows_the_symbols_when_it_finds_none(self):
+        file = self.plant(PROGRAM, SAMPLES, CALLS)
+        self.write("old", PROGRAM.gmon({**SAMPLES, "leaf": 180}, CALLS))
+        self.assertEqual(self.report(*file, "--base", "old").row("leaf")["base_self"], 1.8)
+
     def test_a_long_chain_needs_no_deep_recursion(self):
         names = [f"f{n}" for n in range(50000)]
         calls = {f"{a} {b}": 1 for a, b in zip(names, names[1:])}

@@ -46,6 +46,16 @@ class Capped(Case):
                 done = self.capped(path, *form, "-o", "out")
                 self.assertEqual(done.returncode, 0, done.stderr)
 
+    def test_an_export_of_millions_of_frames_is_whole(self):
+        tail = "".join(f";f{n}" for n in range(50000))
+        path = self.write("deep", "".join(f"root{n}{tail} 1\n" for n in range(42)))
+        self.assertEqual(
+            self.capped(path, "--export=folded", "--fold-recursion", megabytes=2000).stdout.count(
+                " 1\n"
+            ),
+            42,
+        )
+
     def test_a_huge_name_is_cut(self):
         done = self.capped(self.write("long", "main;a 1\nmain;" + "x" * 10**7 + " 2\n"))
         self.assertIn("x" * 2**18 + "\n", done.stdout)

@@ -133,6 +133,15 @@ class Choices(Case):
         self.assertEqual((report["total"], figures(report)), (100, {"layout": (4, 29)}))
         self.assertEqual(self.report(EDITOR, "--filter", "^pa").names(), ["paint", "parse"])
 
+    def test_filter_keeps_an_exports_matching_stacks(self):
+        self.assertEqual(
+            self.proftui(EDITOR, "--filter", "sav", "--export=folded").stdout, "main;save;write 6\n"
+        )
+
+    def test_folding_recursion_leaves_flat_totals_alone(self):
+        path = self.write("f", "main;a;b;a;c 90\nmain;a;b 10\n")
+        self.assertEqual(self.report(path, "--fold-recursion").row("b")["total"], 100)
+
     def test_sort_orders(self):
         for key, first in ("self", "read"), ("total", "main"), ("name", "draw"):
             self.assertEqual(self.report(EDITOR, "-s", key).names()[0], first)
@@ -221,6 +230,14 @@ class Diff(Case):
         self.assertEqual(
             changes, [("main", 13.5, 9), ("fixed", 6, 1), ("added", 0, 0.9), ("dropped", 0.5, 0)]
         )
+
+    def test_a_thread_meets_the_one_with_its_role(self):
+        for name, first in ("old", 10), ("new", 20):
+            samples = [("w", first + k, n, "work") for k in range(3) for n in range(k + 1)]
+            self.write(name, script(samples + [(name, 99, 9, "work")]))
+        report = self.report("--base", "old", "new", "-t", 21)
+        self.assertEqual((report["base_total"], report["total"]), (0.02, 0.02))
+        self.assertIn("base has no such thread", self.refusal("--base", "old", "new", "-t", 99))
 
     def test_a_base_that_will_not_do(self):
         self.assertIn("the base, absent: No such file", self.refusal("-b", "absent", EDITOR))

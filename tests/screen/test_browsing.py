@@ -138,6 +138,8 @@ class Filters(ScreenCase):
         screen.press("a").expect(r"min 1\.00 s, mean 2\.00 s, max 3\.00 s, imbalance 50%")
         screen.press("j", "Enter").expect("only worker 101", "pack", absent=r"%  solve")
         screen.press("5").expect("work.*\n.pack", absent="main")
+        screen.press("Backspace", "f").expect("focus")
+        screen.press("Backspace").expect("imbalance 50%", absent="only|focus ")
 
     def test_the_timeline_shows_when_the_selection_ran(self):
         screen = self.open(self.write("app.txt", two_phases()))
@@ -164,6 +166,13 @@ class Writing(ScreenCase):
         self.assertEqual(json.loads((self.dir / "out.json").read_text())["total"], 45)
         screen.press("W", "out.folded", "Enter").expect("Wrote out.folded")
         self.assertEqual(self.report("out.folded")["total"], 45)
+
+    def test_a_zoomed_flame_exports_what_is_on_view(self):
+        screen = self.open(EDITOR).press("5", "g", "j", "Enter", "W", "out.folded", "Enter")
+        screen.expect("Wrote")
+        lines = (self.dir / "out.folded").read_text().splitlines()
+        self.assertEqual(lines, [line for line in lines if line.startswith("main;draw;")])
+        self.assertEqual(self.report("out.folded")["total"], 49)
 
     def test_it_asks_before_replacing_and_reports_a_failure(self):
         kept = self.write("kept.txt", "mine")

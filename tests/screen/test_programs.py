@@ -85,6 +85,36 @@ class Reload(ScreenCase):
         shutil.copy(self.dir / "gmon.out.11", self.dir / "gmon.out.12")
         screen.expect("2 files", r"3,946 +fib")
 
+    def test_a_reload_is_compared_with_the_same_base(self):
+        self.write("base", "main;a 10\nmain;b 20\n")
+        screen = self.open(self.write("now", "main;a 10\nmain;b 20\n"), "--base", "base")
+        screen.expect("no change")
+        os.rename(self.write("draft", "main;a 5\nmain;c 2\n"), self.dir / "now")
+        screen.expect(r"-20 +gone.* b$", r"-5 .* a$", r"\+2 +new.* c$")
+        screen.press("f").expect("focus b", "samples 20 → 0")
+
+    def test_a_function_that_arrives_late_meets_its_base(self):
+        self.write("base", "main;a 10\nmain;b 20\n")
+        reading, writing = os.pipe()
+        screen = self.open("-", "--base", "base", stdin=reading)
+        os.close(reading)
+        with open(writing, "w") as pipe:
+            print("main;a 1\n" * 9000, file=pipe, flush=True)
+            screen.expect(r"gone.* b$")
+            print("main;b 30", file=pipe)
+        screen.expect(r"\+10 .* 20 +30 +b$", absent="gone|new")
+
+    def test_reading_unchanged_files_again_keeps_the_run_before_and_the_thread(self):
+        self.write("set/b", "main;old 5\n")
+        self.write("set/c", "main;mine 3\n")
+        screen = self.open("set").press("7", "a", "j", "Enter")
+        screen.expect("only c", "samples 3")
+        self.write("set/a", "main;other 9\n")
+        self.write("set/c", "main;mine 4\n")
+        screen.expect("3 files", "samples 4")
+        screen.press("R").expect("Reloaded")
+        screen.press("d").expect("samples 3 → 4")
+
     def test_waiting_for_a_file(self):
         screen = self.open("--wait", "later")
         screen.expect("Waiting for later")

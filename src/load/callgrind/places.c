@@ -150,8 +150,8 @@ static struct spelling bound(struct places *places, uint32_t id, module_id modul
     struct spelling *spelling = &places->spellings.items[id];
     if (spelling->function == NO_ID) {
         /* Static functions of one name differ by their file. */
-        spelling->function = profile_function(places->profile, module, spelling->name,
-                                              file ? hash_bytes(file, strlen(file)) : 0);
+        spelling->function =
+            profile_function(places->profile, module, spelling->name, file ? hash_string(file) : 0);
         places->profile->functions.items[spelling->function].file = file;
     }
     return *spelling;

@@ -99,8 +99,7 @@ static function_id find_function(struct source *source, const char *name, uint32
         id = namesakes->earlier.items[id];
     }
     return best != NO_ID ? best
-                         : profile_function(profile, NO_MODULE, name,
-                                            hash_bytes(source->path, strlen(source->path)));
+                         : profile_function(profile, NO_MODULE, name, hash_string(source->path));
 }
 
 static bool add_function(struct source *source, struct json_object *entry)

@@ -114,8 +114,7 @@ static struct binary *search_once(struct gmon_session *session,
                                   struct gmon_fit *fit, struct error *error)
 {
     char *folder = folder_of(name);
-    const uint64_t key =
-        hash_pair(hash_pair(recording->low, recording->high), hash_bytes(folder, strlen(folder)));
+    const uint64_t key = hash_pair(hash_pair(recording->low, recording->high), hash_string(folder));
     free(folder);
     if (session->failed_search == key) {
         fail(error,

@@ -126,8 +126,8 @@ static frame_id frame_of_line(struct locations *locations, module_id module,
     const char *name = name_of(locations, entry);
     const char *linker_name = locations_text(locations, entry->linker_name_text);
     const char *mark = first_line ? file : linker_name == name ? "" : linker_name;
-    const function_id id = profile_function(
-        profile, module, name, *mark ? hash_bytes(mark, strlen(mark)) + first_line : 0);
+    const function_id id =
+        profile_function(profile, module, name, *mark ? hash_string(mark) + first_line : 0);
     struct function *function = &profile->functions.items[id];
     if (!function->file && *file) {
         function->file = file;

@@ -1,0 +1,20 @@
+/* thread_choice.h - naming threads, and knowing them again in another run. */
+#ifndef PROFTUI_THREAD_CHOICE_H
+#define PROFTUI_THREAD_CHOICE_H
+
+#include "model/profile.h"
+#include "query/request.h"
+
+/* "rank 3", the thread's name, or else its file's; never NULL. */
+const char *thread_title(const struct thread *thread, struct arena *arena);
+/* The same for every thread of a process. */
+uint64_t process_key(const struct thread *thread);
+
+/* One for each thread. The caller frees them. */
+RETURNS_MEMORY struct thread_mark *mark_threads(const struct profile *profile);
+/* By thread: whether the scope keeps it. `current` is the profile that the user chose from, which
+ * for a base is another. The caller frees it. */
+RETURNS_MEMORY bool *choose_threads(const struct profile *profile, const struct profile *current,
+                                    const struct scope *scope);
+
+#endif
