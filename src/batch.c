@@ -83,6 +83,9 @@ static bool deliver(const struct options *options, const struct answer *answer, 
 static bool answer_request(const struct options *options, struct session *session,
                            struct error *error)
 {
+    if (options->output && session_reads(session, options->output))
+        return fail(error, "%s: this is one of the inputs. Write to another file.",
+                    options->output);
     const struct request request = request_of(options);
     struct answer *answer = session_query(session, &request, NULL);
     const struct session_status status = session_status(session);

@@ -74,7 +74,7 @@ const struct option_entry option_entries[] = {
     {NULL, "base-exe", 0, "FILE", NULL, "The executable of the --base profile", OPTION_BASE_EXE},
 
     {"What to show", "metric", 'm', "NAME", NULL,
-     "What to measure; by default the first that has data", OPTION_METRIC},
+     "What to measure; by default the first cost that has data", OPTION_METRIC},
     {NULL, "function", 'f', "NAME", NULL,
      "The subject of callers, callees, source and threads: a name, or else a pattern",
      OPTION_FUNCTION},
@@ -99,7 +99,7 @@ const struct option_entry option_entries[] = {
     {"Reports and exports", "report", 'r', "VIEW", report_views, "Print a view and exit",
      OPTION_REPORT},
     {NULL, "format", 0, "FORMAT", report_format_names, "The form of the report", OPTION_FORMAT},
-    {NULL, "top", 'n', "N", NULL, "Print at most N rows", OPTION_TOP},
+    {NULL, "top", 'n', "N", NULL, "Print at most N rows; 0 is all", OPTION_TOP},
     {NULL, "depth", 0, "N", NULL, "Print a tree's rows down to depth N", OPTION_DEPTH},
     {NULL, "min", 0, "PERCENT", NULL, "Leave out smaller tree rows; by default 0.5", OPTION_MIN},
     {NULL, "disassemble", 0, NULL, NULL, "Show instructions in the source view",
@@ -113,7 +113,8 @@ const struct option_entry option_entries[] = {
      OPTION_EXPORT},
     {NULL, "invert", 0, NULL, NULL, "Start the tree or flame graph from the innermost functions",
      OPTION_INVERT},
-    {NULL, "output", 'o', "FILE", NULL, "Write the report or export to FILE", OPTION_OUTPUT},
+    {NULL, "output", 'o', "FILE", NULL,
+     "Write to FILE, by default in the format that its ending names", OPTION_OUTPUT},
 
     {"Live", "pid", 'p', "PID", NULL, "Watch a running process", OPTION_PID},
     {NULL, "frequency", 'F', "HZ", NULL, "Samples a second; by default 999", OPTION_FREQUENCY},
@@ -451,6 +452,17 @@ static bool check_together(const struct options *options, struct error *error)
     return true;
 }
 
+static void follow_file_name(struct options *options)
+{
+    const struct file_kind *kind = file_kind_of(options->output);
+    if (!kind->is_export) {
+        options->report_format = (enum report_format)kind->format;
+    } else if (options->task == TASK_VIEW) {
+        options->task = TASK_EXPORT;
+        options->export_format = (enum export_format)kind->format;
+    }
+}
+
 bool options_parse(struct options *options, int count, char **arguments, struct error *error)
 {
     *options = (struct options){.session.target.frequency = DEFAULT_FREQUENCY};
@@ -463,6 +475,8 @@ bool options_parse(struct options *options, int count, char **arguments, struct 
     session->has_target = session->target.command || session->target.pid;
     session->target.metric = options->request.scope.metric;
     options->request.compare = session->base;
+    if (options->output && !options->has_format && options->task <= TASK_REPORT)
+        follow_file_name(options);
     if (options->task == TASK_VIEW &&
         (options->has_format || options->output || !isatty(STDOUT_FILENO)))
         options->task = TASK_REPORT;

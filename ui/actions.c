@@ -3,6 +3,7 @@
 #include <curses.h>
 
 #include "ui/list.h"
+#include "ui/output.h"
 #include "ui/pages.h"
 #include "ui/prompt.h"
 #include "ui/scope.h"
@@ -132,15 +133,24 @@ void next_sort(struct app *app)
     app->must_ask = true;
 }
 
+static bool can_group_by(const struct app *app, enum grouping by)
+{
+    const struct answer *answer = app->answer;
+    if (by == BY_FUNCTION || app->page.view == VIEW_THREADS)
+        return by == BY_FUNCTION || by == BY_PROCESS;
+    return answer && by != BY_PROCESS &&
+           (by == BY_MODULE ? answer->has_modules
+            : by == BY_TYPE ? answer->has_types
+                            : answer->has_lines);
+}
+
 void next_grouping(struct app *app)
 {
     struct page *page = &app->page;
-    const enum grouping last = app->answer && app->answer->has_types ? BY_TYPE : BY_LINE;
     app->carried = selected_function(app);
-    if (page->view == VIEW_THREADS)
-        page->by = page->by == BY_PROCESS ? BY_FUNCTION : BY_PROCESS;
-    else
-        page->by = page->by >= last ? BY_FUNCTION : page->by + 1;
+    do
+        page->by = (page->by + 1) % GROUPING_COUNT;
+    while (!can_group_by(app, page->by));
     page->selected = 0;
     renew_page(app);
 }
@@ -187,6 +197,8 @@ static void restart(struct app *app)
     app->scope.from = app->scope.to = 0;
     if (app->paused)
         toggle_pause(app);
+    if (app->output_fd >= 0)
+        output_mark_new_run(app->output_fd);
     worker_restart(app->worker);
     app->must_ask = true;
 }

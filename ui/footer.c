@@ -97,9 +97,7 @@ static void draw_note(struct app *app, struct pen pen, const struct notes *notes
     char *more = notes->list.count > 1 ? format_string("  +%zu  9 explains", notes->list.count - 1)
                                        : copy_string("  9 explains");
     pen_write(&pen, is_mild ? STYLE_FAINT : STYLE_WARNING, "! ");
-    const char *stop = strstr(note->text, ". ");
-    char *sentence =
-        copy_string_n(note->text, stop ? (size_t)(stop - note->text) + 1 : strlen(note->text));
+    char *sentence = copy_string_n(note->text, note_first_sentence(note));
     if (text_width(sentence) + text_width(more) <= pen_room(&pen))
         pen_write_last(&pen, STYLE_FAINT, more);
     else
@@ -137,25 +135,40 @@ static struct pen inset(struct area line)
     return pen;
 }
 
-/* Wraps over as many lines as it needs, up to `most`, and is shortened only past that. */
-static void draw_wrapped(struct area *area, enum style style, const char *text, const char *aside,
-                         int most)
+/* Over as many lines as it needs, up to `most`. */
+static void draw_message(struct area *area, enum style style, const char *text, int most)
+{
+    const int width = MAXIMUM(area->width - 2, 1);
+    int lines = 0;
+    for (const char *rest = text; *rest && lines < most; lines++)
+        next_wrapped_line(&rest, width);
+    for (struct area strip = take_bottom(area, lines); strip.height;) {
+        struct pen pen = inset(take_top(&strip, 1));
+        const char *start = text;
+        char *line =
+            copy_string_n(start, strip.height ? next_wrapped_line(&text, width) : strlen(text));
+        pen_write_cut(&pen, style, line);
+        free(line);
+    }
+}
+
+/* The same for a name, which is shortened only past that. */
+static void draw_name(struct area *area, const char *name, const char *aside, int most)
 {
     const int width = MAXIMUM(area->width - 2, 1), aside_width = *aside ? text_width(aside) + 2 : 0;
     const int lines =
-        MINIMUM(MAXIMUM((text_width(text) + aside_width + width - 1) / width, 1), most);
+        MINIMUM(MAXIMUM((text_width(name) + aside_width + width - 1) / width, 1), most);
     struct area strip = take_bottom(area, lines);
     const bool has_aside =
-        aside_width < width / 2 || text_width(text) + aside_width <= width * lines;
+        aside_width < width / 2 || text_width(name) + aside_width <= width * lines;
     struct text fitted = {0};
-    if (style == STYLE_STRONG)
-        shorten_name(&fitted, text, width * lines - (has_aside ? aside_width : 0));
-    for (const char *rest = fitted.length ? fitted.data : text; strip.height;) {
+    shorten_name(&fitted, name, width * lines - (has_aside ? aside_width : 0));
+    for (const char *rest = text_string(&fitted); strip.height;) {
         struct pen pen = inset(take_top(&strip, 1));
         if (!strip.height && has_aside)
             pen_write_last(&pen, STYLE_FAINT, aside);
         const size_t length = text_fitting(rest, pen_room(&pen));
-        (strip.height ? pen_write : pen_write_cut)(&pen, style, rest);
+        pen_write(&pen, STYLE_STRONG, rest);
         rest += length;
     }
     text_free(&fitted);
@@ -169,7 +182,7 @@ static void draw_selection(const struct app *app, struct area *area, int most_li
         describe_selection(app, row, &left, &right);
     if (app->page.search && app->mode != MODE_PROMPT)
         text_format(&right, "  /%s", app->page.search);
-    draw_wrapped(area, STYLE_STRONG, text_string(&left), text_string(&right), most_lines);
+    draw_name(area, text_string(&left), text_string(&right), most_lines);
     text_free(&left);
     text_free(&right);
 }
@@ -183,11 +196,11 @@ void draw_footer(struct app *app, struct area *area)
     const bool is_text =
         app->mode == MODE_HELP || app->mode == MODE_OUTPUT || app->page.view == VIEW_INFO;
     if (app->message.length && height >= 3) {
-        draw_wrapped(area, app->message_is_warning ? STYLE_WARNING : STYLE_ACCENT,
-                     text_string(&app->message), "", height >= 12 ? 3 : 1);
+        draw_message(area, app->message_is_warning ? STYLE_WARNING : STYLE_ACCENT,
+                     text_string(&app->message), MAXIMUM(height / 5, 1));
     } else if (*app->status.setback && height >= 6) {
         char *setback = format_string("! Still showing the last good run. %s", app->status.setback);
-        draw_wrapped(area, STYLE_WARNING, setback, "", height >= 12 ? 2 : 1);
+        draw_message(area, STYLE_WARNING, setback, MAXIMUM(height / 5, 1));
         free(setback);
     } else if (!is_text && height >= 8 && rows_on_show(app) && app->answer->notes.list.count) {
         draw_note(app, inset(take_bottom(area, 1)), &app->answer->notes);

@@ -54,8 +54,7 @@ static void draw_empty(const struct app *app, struct area area)
     else if (app->page.search && view_of(app)->search_narrows)
         text_format(&text, "Nothing matches '%s'. Esc clears the search.", app->page.search);
     else
-        text_add(&text,
-                 "Nothing has any cost here. u undoes the last filter, and m changes the metric.");
+        text_add(&text, "Nothing has any cost here. u undoes the last filter.");
     draw_sentence(area, text_string(&text));
     text_free(&text);
 }

@@ -86,6 +86,8 @@ static struct table plan_table(const struct app *app, struct area area)
                           .bar_width = area.width >= 110  ? 10
                                        : area.width >= 60 ? 6
                                                           : 0};
+    if (answer->view == VIEW_SOURCE)
+        table.bar_width /= 2;
     for (size_t c = 0; c < table.columns.count; c++)
         table.widths[c] = text_width(table.columns.list[c].heading) +
                           (is_sorted_by(answer, &table.columns.list[c]) ? 2 : 0);
@@ -94,7 +96,9 @@ static struct table plan_table(const struct app *app, struct area area)
     const int most = answer->view == VIEW_FLAT || answer->view >= VIEW_THREADS ? area.width * 9 / 16
                                                                                : area.width * 4 / 9;
     while (table.columns.count > 1 &&
-           table_width(&table) > (sparest_of(&table)->spare >= LUXURY ? area.width * 2 / 5 : most))
+           table_width(&table) > (sparest_of(&table)->spare >= LUXURY
+                                      ? area.width * (answer->view == VIEW_SOURCE ? 3 : 4) / 10
+                                      : most))
         drop_sparest_column(&table);
     ARRAY_EACH (row, answer->rows)
         table.bar_full = MAXIMUM(table.bar_full, bar_figure(answer, row));

@@ -33,6 +33,12 @@ static off_t size_of(int fd)
     return fstat(fd, &status) == 0 ? status.st_size : 0;
 }
 
+void output_mark_new_run(int fd)
+{
+    if (size_of(fd))
+        dprintf(fd, "\n---- the next run ----\n");
+}
+
 /* What a terminal would be left showing: no colours, and only the last of a progress line. */
 static void add_line(struct sheet *sheet, const char *at, const char *end)
 {

@@ -6,6 +6,7 @@
 
 /* The descriptor to give the command, or -1. */
 int output_open(struct error *error);
+void output_mark_new_run(int fd);
 void output_draw(struct app *app, struct area area);
 /* Once the terminal is restored: prints the output, or where it is if there is too much. */
 void output_close(int fd);

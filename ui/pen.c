@@ -2,6 +2,7 @@
 
 #include <curses.h>
 #include <limits.h>
+#include <string.h>
 #include <wchar.h>
 
 #include "base/array.h"
@@ -76,6 +77,16 @@ size_t text_fitting(const char *text, int width)
 {
     int used;
     return measure(text, width, &used);
+}
+
+size_t next_wrapped_line(const char **text, int width)
+{
+    const char *start = *text;
+    size_t length = text_fitting(start, MAXIMUM(width, 2));
+    const char *blank = start[length] ? memrchr(start, ' ', length + 1) : NULL;
+    length = blank && blank > start ? (size_t)(blank - start) : length;
+    *text += length + (start[length] == ' ');
+    return length;
 }
 
 void pen_write(struct pen *pen, enum style style, const char *text)

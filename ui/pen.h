@@ -41,4 +41,7 @@ int text_width(const char *text);
 /* How many bytes of the text fit in `width` cells. */
 size_t text_fitting(const char *text, int width);
 
+/* Returns the length of the next line, broken at a blank if there is one, and moves past it. */
+size_t next_wrapped_line(const char **text, int width);
+
 #endif

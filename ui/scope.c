@@ -29,8 +29,11 @@ void undo_scope(struct app *app)
         tell(app, "There is no filter to undo.");
     text_free(&line);
     app->scope.metric = metric;
-    if (app->earlier_scopes.count < app->page.narrowed_at)
+    if (app->earlier_scopes.count < app->page.narrowed_at) {
         app->page.narrowed_at = 0;
+        app->page.crumb = NULL;
+        app->page.is_drilled = false;
+    }
     app->must_ask = true;
 }
 

@@ -23,13 +23,12 @@ void sheet_entry(struct sheet *sheet, enum style label_style, const char *label,
         label = "";
     }
     do {
-        size_t length = text_fitting(text, width);
-        const char *blank = text[length] ? memrchr(text, ' ', length + 1) : NULL;
-        length = blank && blank > text ? (size_t)(blank - text) : length;
+        const char *start = text;
+        const size_t length = next_wrapped_line(&text, width);
         ARRAY_PUSH(sheet->lines,
-                   (struct sheet_line){label, arena_string_n(&sheet->strings, text, length),
+                   (struct sheet_line){label, arena_string_n(&sheet->strings, start, length),
                                        label_style, STYLE_PLAIN});
-        text += length + (text[length] == ' ');
+
         label = "";
     } while (*text);
 }

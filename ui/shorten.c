@@ -179,8 +179,8 @@ void shorten_name(struct text *out, const char *name, int width)
                 text_string(&rest));
     text_free(&rest);
     if (!fits(out, width)) {
-        out->length = text_fitting(text_string(out), width > 4 ? width - mark : width);
-        text_add(out, width > 4 ? glyphs->ellipsis : "");
+        out->length = text_fitting(text_string(out), width > mark + 1 ? width - mark : width);
+        text_add(out, width > mark + 1 ? glyphs->ellipsis : "");
     }
 }
 

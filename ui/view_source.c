@@ -39,7 +39,8 @@ static void draw(struct app *app, struct area area)
 
 static uint64_t heat_of(const struct answer *answer, const struct row *row)
 {
-    const uint64_t cost = main_cost(answer, row);
+    /* A line that only holds inlined code leads to the line where the time really goes. */
+    const uint64_t cost = row->identity ? main_cost(answer, row) : row->cost.self;
     const bool only_counts = !known_or_zero(main_cost(answer, &answer->subject)) || cost == UNKNOWN;
     return known_or_zero(only_counts ? row->source.count : cost);
 }
@@ -98,6 +99,11 @@ static void follow_call(struct app *app, const struct row *row)
         ->disassemble = disassemble;
 }
 
+static void context(const struct app *app, struct text *line)
+{
+    text_add(line, app->answer->compared ? "Lines show the new run only" : "");
+}
+
 static void describe(const struct app *app, const struct row *row, struct text *left,
                      struct text *right)
 {
@@ -113,4 +119,5 @@ const struct view_kind source_view = {.has_subject = true,
                                       .travel = move,
                                       .drill = follow_call,
                                       .resting_row = hottest_row,
+                                      .context = context,
                                       .describe = describe};

@@ -39,6 +39,10 @@ static void take_news(struct loop *loop)
     if (news.status.generation != app->status.generation && !app->status.has_target)
         tell(app, "Reloaded.%s",
              news.status.base_is_given || app->compare ? "" : " d compares with the run before.");
+    if (news.status.launched && news.status.target_code &&
+        news.status.target_state == TARGET_EXITED && app->status.target_state != TARGET_EXITED)
+        warn(app, "The command failed, with exit status %d. O shows its output.",
+             news.status.target_code);
     app->status = news.status;
     loop->failed = news.status.phase == PHASE_FAILED;
     if (loop->failed)

@@ -6,17 +6,6 @@
 #include "report/output.h"
 #include "ui/prompt.h"
 
-static const struct file_kind {
-    const char *ending;
-    bool is_export;
-    unsigned format;
-} kinds[] = {
-    {".svg", true, EXPORT_SVG},     {".folded", true, EXPORT_FOLDED},
-    {".pb.gz", true, EXPORT_PPROF}, {".pprof", true, EXPORT_PPROF},
-    {".json", false, REPORT_JSON},  {".tsv", false, REPORT_TSV},
-    {"", false, REPORT_TEXT},
-};
-
 struct writing {
     const struct file_kind *kind;
     const char *path; /* kept */
@@ -36,16 +25,18 @@ static struct errand_report write_file(const struct answer *answer, void *argume
                      answer, &error);
     if (!written)
         return (struct errand_report){format_string("Nothing was written: %s", error.text), false};
-    return (struct errand_report){format_string("Wrote %s.", writing->path), true};
+    return (struct errand_report){
+        format_string("Wrote %s as %s.", writing->path,
+                      (kind->is_export ? export_format_names : report_format_names)[kind->format]),
+        true};
 }
 
 static void start_writing(struct app *app)
 {
     const char *typed = text_string(&app->prompt.typed);
-    struct writing writing = {kinds, keep(app, strcmp(typed, "-") == 0 ? "./-" : typed),
-                              app->force};
-    while (!ends_with(typed, writing.kind->ending))
-        writing.kind++;
+    struct writing writing = {file_kind_of(typed),
+                              keep(app, strcmp(typed, "-") == 0 ? "./-" : typed), app->force};
+
     struct request request = page_request(app);
     if (writing.kind->is_export)
         request = export_request(&request, writing.kind->format);
@@ -55,9 +46,21 @@ static void start_writing(struct app *app)
         warn(app, "Another file is still being written.");
 }
 
+static void expand_home(struct text *typed)
+{
+    const char *home = getenv("HOME");
+    if (!home || !starts_with(text_string(typed), "~/"))
+        return;
+    struct text path = {0};
+    text_format(&path, "%s%s", home, text_string(typed) + 1);
+    text_free(typed);
+    *typed = path;
+}
+
 static void accept_file(struct app *app)
 {
     struct stat status;
+    expand_home(&app->prompt.typed);
     if (!app->prompt.typed.length)
         return;
     if (stat(text_string(&app->prompt.typed), &status) != 0)

@@ -182,11 +182,15 @@ static bool add_newest(struct inputs *inputs, struct error *error)
     if (inputs->files.count || !usable)
         return usable;
     if (inputs->executable)
-        return fail(error,
-                    "%s: no profile of this program is in the current folder or beside it. Name "
-                    "one, or make one with `proftui -- %s%s`.",
-                    inputs->executable, strchr(inputs->executable, '/') ? "" : "./",
-                    inputs->executable);
+        return fail(
+            error,
+            "%s: no profile of this program is in the current folder or beside it. Name "
+            "one, or make one: build it with -pg and run it, or use `proftui -- %s%s [ARG]...`.",
+            inputs->executable,
+            ends_with(inputs->executable, ".exe") ? "mono "
+            : strchr(inputs->executable, '/')     ? ""
+                                                  : "./",
+            inputs->executable);
     return fail(error,
                 "no profile in the current folder. Name one (gmon.out, perf.data, .mlpd), or "
                 "run a program with `proftui -- COMMAND`. See `proftui --help`.");

@@ -248,13 +248,18 @@ int reading_patience(const struct reading *reading)
     return wait == UINT64_MAX ? -1 : (int)(wait / MILLISECOND) + 1;
 }
 
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 bool reading_is_outdated(const struct reading *reading)
 {
     ARRAY_EACH (file, reading->files) {
         struct stat now;
         if (strcmp(file->path, "-") == 0 || stat(file->path, &now) != 0 || !S_ISREG(now.st_mode))
             continue;
-        if (now.st_ino != file->status.st_ino || now.st_dev != file->status.st_dev)
+        if (!is_same_file(&now, &file->status))
             return true;
         if (file->reader ? is_rewritten_in_place(file)
                          : now.st_size != file->status.st_size ||
@@ -272,6 +277,19 @@ bool reading_is_live(const struct reading *reading)
         if (file->reader && reading->caught_up &&
             (!S_ISREG(file->status.st_mode) ||
              (file->last_growth && monotonic_now() - file->last_growth < LIVE_TIME)))
+            return true;
+    return false;
+}
+
+bool reading_uses(const struct reading *reading, const struct stat *file)
+{
+    ARRAY_EACH (opened, reading->files)
+        if (is_same_file(&opened->status, file))
+            return true;
+    struct stat status;
+    ARRAY_EACH (module, reading->context->profile->modules)
+        if (module->binary && stat(binary_path(module->binary), &status) == 0 &&
+            is_same_file(&status, file))
             return true;
     return false;
 }

@@ -60,6 +60,7 @@ int reading_patience(const struct reading *reading);
 bool reading_is_outdated(const struct reading *reading);
 /* Whether something is still being written, as far as we can tell. */
 bool reading_is_live(const struct reading *reading);
+bool reading_uses(const struct reading *reading, const struct stat *file);
 bool reading_has_data(const struct reading *reading);
 /* From 0 to 1. */
 double reading_progress(const struct reading *reading);

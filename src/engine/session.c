@@ -375,6 +375,14 @@ struct answer *session_query(struct session *session, const struct request *requ
     return answer;
 }
 
+bool session_reads(const struct session *session, const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           ((session->current && reading_uses(session->current, &status)) ||
+            (session->base && reading_uses(session->base, &status)));
+}
+
 void session_hold(struct session *session, bool held)
 {
     session->held = held;

@@ -64,6 +64,9 @@ bool session_status_equal(const struct session_status *a, const struct session_s
 struct answer *session_query(struct session *session, const struct request *request,
                              const atomic_bool *cancelled);
 
+/* Whether the file is a profile or an executable that the session has read. */
+bool session_reads(const struct session *session, const char *path);
+
 /* While held, nothing is reloaded. A target or a pipe is still read, or it would stall. */
 void session_hold(struct session *session, bool held);
 /* Runs the command again, or reads the files again. The run before becomes the base. */

@@ -9,6 +9,7 @@ struct holder {
 
 struct holders {
     ARRAY(struct holder) list;
+    uint64_t overhead; /* in libc, counting calls */
     bool were_sampled;
 };
 
@@ -31,13 +32,21 @@ static struct holders find_holders(const struct gmon_session *session)
            strcmp(profile->metrics.items[clock].name, "cpu-clock") != 0)
         clock++;
     struct holders holders = {.were_sampled = clock < profile->metrics.count};
+    uint64_t *function_times = allocate_zeroed(profile->functions.count, sizeof *function_times);
     uint64_t *times = allocate_zeroed(profile->modules.count, sizeof *times);
     ARRAY_EACH (row, profile->samples.rows) {
         if (profile->samples.series.items[row->series].metric != clock)
             continue;
         const frame_id leaf = profile->stacks.nodes.items[row->stack].frame;
-        times[profile->functions.items[profile->frames.items[leaf].function].module] += row->value;
+        function_times[profile->frames.items[leaf].function] += row->value;
     }
+    for (function_id id = 0; id < profile->functions.count; id++) {
+        const struct function *function = &profile->functions.items[id];
+        times[function->module] += function_times[id];
+        if (function_times[id] && gmon_is_overhead(function->name))
+            holders.overhead += function_times[id];
+    }
+    free(function_times);
     ARRAY_EACH (program, session->programs)
         times[(*program)->module] = 0;
     for (module_id id = 0; id < profile->modules.count; id++) {
@@ -81,7 +90,9 @@ static void add_headline(struct text *note, const char *name, uint64_t outside, 
     if (holders->list.count &&
         note->length + strlen(holders->list.items[0].module) < NOTE_LINE - 12) {
         text_add(note, ": ");
-        add_holder(note, holders->list.items[0]);
+        add_holder(note, holders->overhead > outside / 2
+                             ? (struct holder){"mcount (-pg)", MINIMUM(holders->overhead, outside)}
+                             : holders->list.items[0]);
     }
     text_add(note, ". ");
 }
@@ -99,6 +110,9 @@ static void add_explanation(struct text *note, struct run_times times, uint64_t 
         add_holder(note, holders->list.items[i]);
     }
     text_add(note, holders->list.count ? ". " : "");
+    if (holders->overhead > times.cpu.user / 50)
+        text_format(note, "%s of it is mcount, the cost of -pg itself. ",
+                    figure_time(holders->overhead).text);
     text_add(note, holders->were_sampled
                        ? "The metric cpu-clock (-m cpu-clock) covers libraries too."
                        : "Link with -static to bring shared libraries into gmon's range.");

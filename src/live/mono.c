@@ -100,11 +100,10 @@ static bool use_given_options(struct mono *mono, const char *options, struct err
 static bool choose_options(struct mono *mono, const struct target_options *options,
                            struct error *error)
 {
-    const char *folder = getenv("TMPDIR");
+
     mono->is_temporary = !mono->saved_path;
-    mono->path = mono->saved_path
-                     ? copy_string(mono->saved_path)
-                     : format_string("%s/proftui-XXXXXX", folder && *folder ? folder : "/tmp");
+    mono->path = mono->saved_path ? copy_string(mono->saved_path)
+                                  : format_string("%s/proftui-XXXXXX", temporary_folder());
     if (mono->is_temporary) {
         const int fd = mkostemp(mono->path, O_CLOEXEC);
         mono->is_temporary = fd >= 0;

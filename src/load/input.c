@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/system.h"
 #include "load/inflater.h"
 
 /* Small enough to stay in the cache between the read and its decoding. */
@@ -46,7 +47,10 @@ struct input *input_open(const char *path, struct error *error)
     if (fd >= 0)
         return input_from_fd(fd, is_stdin ? "standard input" : path);
     const char *remedy = "Check the path";
-    if (errno == ENOENT)
+    if (errno == ENOENT && strcmp(base_name(path), "gmon.out") == 0)
+        remedy = "A program writes it when it was compiled and linked with -pg, and exits "
+                 "normally. If it is still running, use --wait";
+    else if (errno == ENOENT)
         remedy = "Check the path, or use --wait if it is still to be written";
     else if (errno == EACCES)
         remedy = "Ask its owner for read access (chmod a+r), or run as that user";

@@ -13,6 +13,7 @@ static const struct {
     [NOTE_STALE_BINARY] = {"stale-binary", "A binary or source file changed after the recording"},
     [NOTE_NO_SOURCE] = {"no-source", "A source file was not found"},
     [NOTE_LIVE_LIMITED] = {"live-limited", "One way of watching a live target is not available"},
+    [NOTE_NO_MATCH] = {"no-match", "The filters leave nothing"},
     [NOTE_INEXACT_FILTER] = {"inexact-filter", "The data cannot answer a filter exactly"},
     [NOTE_NO_ARCS] = {"no-arcs", "No calls were counted, so there are no callers"},
     [NOTE_NO_STACKS] = {"no-stacks", "No stacks were recorded, so there are no callers"},
@@ -89,6 +90,12 @@ const struct note *note_find(const struct notes *notes, enum note_code code)
         if (note->code == code)
             return note;
     return NULL;
+}
+
+size_t note_first_sentence(const struct note *note)
+{
+    const char *stop = strstr(note->text, ". ");
+    return stop ? (size_t)(stop - note->text) + 1 : strlen(note->text);
 }
 
 void notes_free(struct notes *notes)

@@ -12,6 +12,7 @@ enum note_code {
     NOTE_STALE_BINARY,
     NOTE_NO_SOURCE,
     NOTE_LIVE_LIMITED,
+    NOTE_NO_MATCH,
     NOTE_INEXACT_FILTER,
     NOTE_NO_ARCS,
     NOTE_NO_STACKS,
@@ -43,6 +44,8 @@ void note_set(struct notes *notes, enum note_code code, const char *subject, con
 void note_withdraw(struct notes *notes, enum note_code code, const char *subject);
 /* The first with that code, or NULL. */
 const struct note *note_find(const struct notes *notes, enum note_code code);
+/* Its length, with the full stop. */
+size_t note_first_sentence(const struct note *note);
 void notes_free(struct notes *notes);
 
 /* As JSON and the manual give them. */

@@ -28,6 +28,7 @@ enum row_flag {
     ROW_INLINED = 1 << 4,
     ROW_HOTTEST_END = 1 << 5, /* where `open_hottest_below` led */
     ROW_CALLER = 1 << 6,      /* of a detail's rows; the others are callees */
+    ROW_IN_BOTH = 1 << 8,     /* sides of a comparison, though it may cost nothing in one */
     ROW_ELSEWHERE = 1 << 7,   /* a source line outside the subject's own lines */
 };
 
@@ -88,7 +89,7 @@ struct answer {
     const char *format, *program; /* `program` may be NULL */
     ARRAY(struct metric_summary) metrics;
     struct metric_summary metric; /* after filters. Its name is NULL if there is no data */
-    bool has_stacks, has_callers, has_calls, has_types;
+    bool has_stacks, has_callers, has_calls, has_modules, has_lines, has_types;
     bool self_estimated;         /* filters on arcs make estimates even of self costs */
     uint64_t duration, from, to; /* UNKNOWN without times */
     size_t thread_count, shot_count;

@@ -116,6 +116,14 @@ static void list_labels(struct query *query)
             ARRAY_PUSH(query->answer->rows, flat_row(query, label));
 }
 
+static bool has_known_place(const struct answer *answer)
+{
+    ARRAY_EACH (row, answer->rows)
+        if (row->name[0] != '[')
+            return true;
+    return false;
+}
+
 void query_flat(struct query *query)
 {
     struct answer *answer = query->answer;
@@ -136,6 +144,10 @@ void query_flat(struct query *query)
                       grouping_names[answer->by]);
     else
         list_labels(query);
+    if ((answer->by == BY_FILE || answer->by == BY_LINE) && !has_known_place(answer))
+        note_set(&answer->notes, NOTE_NO_SOURCE, "",
+                 "There are no source lines. They need a program built with -g, and a profile that "
+                 "records addresses or lines.");
     sort_rows(answer);
     limit_rows(query);
 }

@@ -94,7 +94,7 @@ void query_heap(struct query *query)
     const struct request *request = query->request;
     struct answer *answer = query->answer;
     if (!answer->shot_count) {
-        answer_refuse(answer, "it holds no heap shots. Mono records them with "
+        answer_refuse(answer, "this profile holds no heap shots. Mono records them with "
                               "`mono --profile=log:heapshot PROGRAM.exe`.");
         return;
     }

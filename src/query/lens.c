@@ -164,6 +164,7 @@ void lens_init(struct lens *lens, struct catalog *catalog, metric_id metric,
     if (lens->metric.shape == SHAPE_ARCS)
         lens->scope.inlines = false;
     catalog_named_label(catalog, HIDDEN_NAME);
+    catalog_named_label(catalog, RUNTIME_NAME);
     choose_series(lens);
     choose_times(lens);
     view_frames(lens);

@@ -4,7 +4,9 @@
 
 #include "query/catalog.h"
 
+/* For what hidden frames, or only folded wrappers, cannot hand to a caller. */
 #define HIDDEN_NAME "[hidden]"
+#define RUNTIME_NAME "[runtime]"
 
 struct frame_view {
     struct label_run labels; /* those that are not hidden */

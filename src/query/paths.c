@@ -63,7 +63,8 @@ static void draft_nodes(struct drafts *drafts, const struct lens *lens, const ui
     }
 
     /* A hidden frame's cost goes to its caller, if it has one. Calls are never the caller's. */
-    const function_id hidden = catalog_named_label(lens->catalog, HIDDEN_NAME);
+    const function_id hidden =
+        catalog_named_label(lens->catalog, lens->hide_bits ? HIDDEN_NAME : RUNTIME_NAME);
     for (stack_id stack = 1; any_hidden && stack < count; stack++) {
         if (!(uses[stack] & HAS_SAMPLES) || !lens->frames[stacks[stack].frame].hides_function)
             continue;

@@ -44,8 +44,18 @@ struct row flat_row(struct query *query, function_id label)
         const struct cost base = analysis_cost(query->base_analysis, label);
         row.base_self = base.self;
         row.base_total = base.total;
+        if (analysis_has(query->analysis, label) && analysis_has(query->base_analysis, label))
+            row.flags |= ROW_IN_BOTH;
     }
     return row;
+}
+
+static int costliest_first(const void *left, const void *right)
+{
+    const struct cost *a = &((const struct row *)left)->cost,
+                      *b = &((const struct row *)right)->cost;
+    return COMPARE(MAXIMUM(known_or_zero(b->self), known_or_zero(b->total)),
+                   MAXIMUM(known_or_zero(a->self), known_or_zero(a->total)));
 }
 
 void limit_rows(struct query *query)
@@ -57,9 +67,17 @@ void limit_rows(struct query *query)
         if (!query->filter || (text && pattern_matches(query->filter, text)))
             answer->rows.items[kept++] = *row;
     }
+    if (answer->rows.count && !kept)
+        note_set(&answer->notes, NOTE_NO_MATCH, "rows", "No row matches '%s'.",
+                 query->request->filter);
+    answer->rows.count = kept;
     const size_t most = query->request->most_rows;
-    answer->rows.count = most ? MINIMUM(kept, most) : kept;
-    answer->rows_left_out += kept - answer->rows.count;
+    if (!most || kept <= most)
+        return;
+    if (answer->view == VIEW_SOURCE)
+        qsort(answer->rows.items, kept, sizeof *answer->rows.items, costliest_first);
+    answer->rows.count = most;
+    answer->rows_left_out += kept - most;
 }
 
 struct scope scope_of_subject(struct query *query, struct scope scope)
@@ -185,6 +203,7 @@ static void answer_from_costs(struct query *query)
         (arcs && view != VIEW_FLAT && view != VIEW_DETAIL))
         query->scope.by = BY_FUNCTION;
 
+    query->answer->by = query->answer->by < BY_TYPE ? query->scope.by : query->answer->by;
     /* Folding a;b;a;c leaves a;c, which is a simpler tree but would take b's total from it. */
     query->scope.fold_recursion &= view >= VIEW_CALLERS && view <= VIEW_FLAME;
     query->analysis = analyse(query->catalog, query->metric, &query->scope);

@@ -46,12 +46,36 @@ static metric_id find_metric(const struct profile *profile, const struct metric_
     metric_id near = NO_ID;
     ARRAY_EACH (listed, metrics->list) {
         const char *known = profile->metrics.items[listed->id].name;
-        if (name ? strcmp(known, name) == 0 : has_data(listed->total))
+        if (strcmp(known, name) == 0)
             return listed->id;
-        if (name && near == NO_ID && starts_with(known, name) && known[strlen(name)] == ':')
+        if (near == NO_ID && starts_with(known, name) && known[strlen(name)] == ':')
             near = listed->id;
     }
     return near;
+}
+
+static bool has_types(const struct profile *profile, metric_id metric)
+{
+    ARRAY_EACH (series, profile->samples.series)
+        if (series->type != NO_ID && series->metric == profile->metrics.items[metric].source)
+            return true;
+    return false;
+}
+
+/* The first that has data. Calls come last, since any cost says more than they do. */
+static metric_id default_metric(const struct profile *profile, const struct metric_list *metrics,
+                                bool needs_types)
+{
+    metric_id fallback = NO_ID;
+    ARRAY_EACH (listed, metrics->list) {
+        if (!has_data(listed->total))
+            continue;
+        if (needs_types ? has_types(profile, listed->id)
+                        : !profile->metrics.items[listed->id].is_calls)
+            return listed->id;
+        fallback = fallback == NO_ID ? listed->id : fallback;
+    }
+    return fallback;
 }
 
 static struct metric_summary describe(struct answer *answer, const struct metric *metric,
@@ -87,10 +111,14 @@ static void refuse_empty(const struct query *query)
     const struct note *note = note_find(&answer->notes, NOTE_NO_DATA);
     const struct note *cut = note_find(&answer->notes, NOTE_TRUNCATED);
     cut = cut ? cut : note_find(&answer->notes, NOTE_DAMAGED);
-    if (note)
-        answer_refuse(answer, "%s%s%s", note->text, cut ? " " : "", cut ? cut->text : "");
+    if (note && cut)
+        answer_refuse(answer, "%.*s Nothing to measure could be read. Copy or record it again.",
+                      (int)note_first_sentence(cut), cut->text);
+    else if (note)
+        answer_refuse(answer, "%s", note->text);
     else
-        answer_refuse(answer, "it holds only heap shots. See the Heap view, or --report heap.");
+        answer_refuse(answer,
+                      "this profile holds only heap shots. See the Heap view, or --report heap.");
 }
 
 static void choose_base_metric(struct query *query)
@@ -107,6 +135,11 @@ static void choose_base_metric(struct query *query)
             query->base_metric = listed->id;
     if (query->base_metric == NO_ID)
         refuse_metric(query->answer, "the base profile", base, &metrics, metric->name);
+    else if (!starts_with(base->metrics.items[query->base_metric].name, metric->name))
+        note_set(&query->answer->notes, NOTE_UNSAMPLED, "base",
+                 "The base measured %s, not %s. The two may not cover the same code: record both "
+                 "runs the same way.",
+                 base->metrics.items[query->base_metric].name, metric->name);
     ARRAY_FREE(metrics.list);
 }
 
@@ -136,6 +169,11 @@ static void describe_input(struct query *query)
         arena_string(&answer->strings, executable ? base_name(executable)
                                                   : fact_find_text(&profile->facts, "", "command"));
     answer->thread_count = profile->threads.count;
+    answer->has_modules = profile->modules.count > 1;
+    ARRAY_EACH (module, profile->modules)
+        answer->has_lines |= module->binary != NULL;
+    for (size_t i = 0; !answer->has_lines && i < profile->frames.count; i++)
+        answer->has_lines = profile->frames.items[i].file;
     struct heap_shots *shots = heap_shots(profile);
     answer->shot_count = shots->rows.count;
     heap_shots_free(shots);
@@ -163,14 +201,18 @@ bool summarise_profile(struct query *query)
                    describe(answer, &profile->metrics.items[listed->id], listed->total));
 
     query->base_metric = query->calls_metric = NO_ID;
-    query->metric = find_metric(profile, &metrics, query->scope.metric);
-    if (find_metric(profile, &metrics, NULL) == NO_ID) {
+    const metric_id usual =
+        default_metric(profile, &metrics, query->scope.by == BY_TYPE || query->scope.type);
+    query->metric =
+        query->scope.metric ? find_metric(profile, &metrics, query->scope.metric) : usual;
+    if (usual == NO_ID) {
         refuse_empty(query);
     } else if (query->metric == NO_ID) {
-        refuse_metric(answer, "it", profile, &metrics, query->scope.metric);
+        refuse_metric(answer, "this profile", profile, &metrics, query->scope.metric);
     } else {
         answer->metric = describe(answer, &profile->metrics.items[query->metric],
                                   profile_metric_total(profile, query->metric));
+        answer->has_types = has_types(profile, query->metric);
         choose_calls_metric(query, &metrics);
         if (query->base)
             choose_base_metric(query);
@@ -190,7 +232,6 @@ static void note_idle_samples(const struct query *query)
             continue;
         all += samples->series_totals.items[i].count;
         idle += series->idle ? samples->series_totals.items[i].count : 0;
-        query->answer->has_types |= series->type != NO_ID;
     }
     if (idle && !query->scope.idle)
         note_set(&query->answer->notes, NOTE_IDLE_HIDDEN, "",
@@ -231,8 +272,9 @@ static void describe_range(const struct query *query)
     struct answer *answer = query->answer;
     if (!samples->timed) {
         if (scope_is_timed(&query->scope))
-            answer_refuse(answer, "it holds no times, so there is no range to choose. perf.data, "
-                                  ".mlpd files and live runs have them.");
+            answer_refuse(answer,
+                          "this profile holds no times, so there is no range to choose. perf.data, "
+                          ".mlpd files and live runs have them.");
         return;
     }
     answer->from = MAXIMUM(lens->from, samples->first_time) - samples->first_time;
@@ -273,7 +315,7 @@ void summarise_scope(struct query *query)
 {
     const struct analysis *analysis = query->analysis;
     struct answer *answer = query->answer;
-    const uint64_t recorded_samples = answer->metric.samples;
+    const uint64_t recorded_total = answer->metric.total, recorded_samples = answer->metric.samples;
     answer->metric = describe(answer, &analysis->lens.metric, analysis->sum);
     answer->has_stacks = analysis->has_stacks;
     answer->has_callers = analysis->has_stacks ? analysis->paths.has_callers ||
@@ -289,6 +331,10 @@ void summarise_scope(struct query *query)
                  "Only %s sample%s: too few to trust the order. Profile a longer run, or add up "
                  "several.",
                  figure_exact(recorded_samples).text, plural(recorded_samples));
+    if (recorded_total && !analysis->sum.value &&
+        (query->scope.rule_count || scope_is_timed(&query->scope)))
+        note_set(&answer->notes, NOTE_NO_MATCH, "",
+                 "Nothing passes the filters. Check the patterns and the time range.");
     note_idle_samples(query);
     if (!analysis->has_stacks)
         note_arc_limits(query);

@@ -201,6 +201,26 @@ static int by_name(const void *left, const void *right)
     return order ? order : by_cost(left, right);
 }
 
+/* Among ranks, their launcher would look like one that did no work. */
+static struct spread spread_of(const struct answer *answer)
+{
+    bool has_ranks = false;
+    ARRAY_EACH (row, answer->rows)
+        has_ranks |= row->thread.rank >= 0;
+    struct spread spread = {.least = UINT64_MAX};
+    double sum = 0, count = 0;
+    ARRAY_EACH (row, answer->rows) {
+        if (has_ranks && row->thread.rank < 0)
+            continue;
+        spread.least = MINIMUM(spread.least, row->cost.total);
+        spread.most = MAXIMUM(spread.most, row->cost.total);
+        sum += (double)row->cost.total;
+        count++;
+    }
+    spread.mean = rounded(sum / MAXIMUM(count, 1));
+    return spread;
+}
+
 void query_threads(struct query *query)
 {
     struct answer *answer = query->answer;
@@ -223,12 +243,7 @@ void query_threads(struct query *query)
         return;
     }
     ARRAY_SORT(answer->rows, by_cost);
-    uint64_t sum = 0;
-    ARRAY_EACH (row, answer->rows)
-        sum += row->cost.total;
-    answer->spread = (struct spread){ARRAY_LAST(answer->rows).cost.total,
-                                     rounded((double)sum / (double)answer->rows.count),
-                                     answer->rows.items[0].cost.total};
+    answer->spread = spread_of(answer);
     if (answer->sort == SORT_NAME)
         ARRAY_SORT(answer->rows, by_name);
     limit_rows(query);

@@ -178,6 +178,7 @@ static struct row make_row(struct walk *walk, const struct pending *pending)
     if (walk->sides[BASE]) {
         row.base_self = pending->present[BASE] ? pending->sides[BASE].cost.self : 0;
         row.base_total = total_of(pending, BASE);
+        row.flags |= pending->present[CURRENT] && pending->present[BASE] ? ROW_IN_BOTH : 0;
     }
     if (walk->times_above.items[pending->label]++ || pending->sides[CURRENT].recursive)
         row.flags |= ROW_RECURSIVE;
@@ -211,8 +212,7 @@ static void visit(struct walk *walk, struct pending *pending)
     bool goes_on = false;
     for (size_t i = waiting; follow && i < walk->stack.count; i++) {
         struct pending *child = &walk->stack.items[i];
-        if (!walk->follows_hottest && walk->direction == TOWARD_CALLEES &&
-            row.path != request->open_hottest_below)
+        if (!walk->follows_hottest && walk->direction == TOWARD_CALLEES)
             child->on_hottest &= total_of(child, CURRENT) >= known_or_zero(row.cost.self);
         goes_on |= child->on_hottest;
     }

@@ -63,14 +63,14 @@ struct figure column_text(const struct answer *answer, enum column_kind kind, co
     const uint64_t before = main_base_cost(answer, row), after = main_cost(answer, row);
     switch (kind) {
     case COLUMN_SELF:
-        if (unit == UNIT_COUNT && !answer->self_estimated)
-            return count_text(shown(answer, cost->self), exact);
+        if (unit == UNIT_COUNT && exact)
+            return marked(count_text(shown(answer, cost->self), exact), answer->self_estimated);
         return phrase_cost(answer, shown(answer, cost->self), answer->self_estimated);
     case COLUMN_SELF_SHARE:
         return phrase_share(shown(answer, cost->self), whole_cost(answer), false);
     case COLUMN_TOTAL:
-        if (unit == UNIT_COUNT && !cost->estimated)
-            return count_text(shown(answer, cost->total), exact);
+        if (unit == UNIT_COUNT && exact)
+            return marked(count_text(shown(answer, cost->total), exact), cost->estimated);
         return phrase_cost(answer, shown(answer, cost->total), cost->estimated);
     case COLUMN_TOTAL_SHARE:
         return phrase_share(shown(answer, cost->total), whole_cost(answer), cost->estimated);
@@ -79,7 +79,8 @@ struct figure column_text(const struct answer *answer, enum column_kind kind, co
     case COLUMN_CHANGE:
         return phrase_cost_change(answer, before, after, main_estimated);
     case COLUMN_RATIO:
-        return phrase_ratio(before, after);
+        return row->flags & ROW_IN_BOTH && (!before || !after) ? (struct figure){""}
+                                                               : phrase_ratio(before, after);
     case COLUMN_BEFORE:
         return phrase_cost(answer, before, main_estimated);
     case COLUMN_AFTER:

@@ -6,6 +6,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+const struct file_kind *file_kind_of(const char *path)
+{
+    static const struct file_kind kinds[] = {
+        {".svg", true, EXPORT_SVG},     {".folded", true, EXPORT_FOLDED},
+        {".pb.gz", true, EXPORT_PPROF}, {".pprof", true, EXPORT_PPROF},
+        {".json", false, REPORT_JSON},  {".tsv", false, REPORT_TSV},
+        {"", false, REPORT_TEXT},
+    };
+    const struct file_kind *kind = kinds;
+    while (!ends_with(path, kind->ending))
+        kind++;
+    return kind;
+}
+
 answer_writer *report_writer(enum report_format format)
 {
     static answer_writer *const writers[] = {write_text_report, write_tsv_report,

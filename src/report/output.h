@@ -7,6 +7,16 @@
 
 typedef void answer_writer(FILE *out, const struct answer *answer);
 
+/* What a file's name says that it should hold. */
+struct file_kind {
+    const char *ending;
+    bool is_export;
+    unsigned format; /* an export_format or a report_format */
+};
+
+/* Text, for any name that says nothing else. */
+const struct file_kind *file_kind_of(const char *path);
+
 answer_writer *report_writer(enum report_format format);
 answer_writer *export_writer(enum export_format format);
 

@@ -15,11 +15,16 @@ static struct figure prefixed(char prefix, struct figure figure)
     return longer;
 }
 
+struct figure marked(struct figure figure, bool estimated)
+{
+    return prefixed(estimated && *figure.text ? '~' : 0, figure);
+}
+
 struct figure phrase_amount(uint64_t value, enum unit unit, bool estimated)
 {
     if (value == UNKNOWN)
         return (struct figure){""};
-    return prefixed(estimated ? '~' : 0, figure_of(value, unit));
+    return marked(figure_of(value, unit), estimated);
 }
 
 struct figure phrase_cost(const struct answer *answer, uint64_t value, bool estimated)
@@ -31,7 +36,7 @@ struct figure phrase_cost(const struct answer *answer, uint64_t value, bool esti
     if (value == UNKNOWN || metric->unit != UNIT_SECONDS || metric->samples == UNKNOWN ||
         metric->total / coarse_period < metric->samples)
         return phrase_amount(value, metric->unit, estimated);
-    return prefixed(estimated ? '~' : 0, figure_coarse_time(value));
+    return marked(figure_coarse_time(value), estimated);
 }
 
 struct figure phrase_share(uint64_t value, uint64_t whole, bool estimated)
@@ -39,7 +44,7 @@ struct figure phrase_share(uint64_t value, uint64_t whole, bool estimated)
     if (value == UNKNOWN || !whole)
         return (struct figure){""};
     const struct figure share = figure_share(value, whole);
-    return prefixed(estimated ? '~' : 0, share);
+    return marked(share, estimated);
 }
 
 /* `size` is the change's own size, spelt out. */
@@ -49,7 +54,7 @@ static struct figure signed_change(uint64_t before, uint64_t after, struct figur
     if (before == UNKNOWN || after == UNKNOWN)
         return (struct figure){""};
     const char sign = (char)(after > before ? '+' : after < before ? '-' : 0);
-    return prefixed(estimated ? '~' : 0, prefixed(sign, size));
+    return marked(prefixed(sign, size), estimated);
 }
 
 struct figure phrase_change(uint64_t before, uint64_t after, enum unit unit, bool estimated)

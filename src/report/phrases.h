@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "query/answer.h"
 
+/* With a ~ before an estimate. */
+struct figure marked(struct figure figure, bool estimated);
 /* Each of these is empty for an unknown figure. */
 struct figure phrase_amount(uint64_t value, enum unit unit, bool estimated);
 /* The same in the unit of the answer's metric, and no finer than that was sampled. */

@@ -229,7 +229,9 @@ void write_text_report(FILE *out, const struct answer *answer)
                        "below --min left out, with all that is under them.");
         write_left_out(out, answer->deep_rows, "not opened, because of --depth.");
         write_left_out(out, answer->rows_left_out,
-                       "more left out, by --top or the limit on a tree's size.");
+                       answer_is_tree(answer)
+                           ? "more left out, by --top or the limit on a tree's size."
+                           : "more left out by --top.");
     }
     text_free(&line);
 }

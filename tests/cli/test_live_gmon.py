@@ -118,6 +118,10 @@ class Launched(LiveCase):
         self.assertGreater(facts["not_sampled_by_gmon"], facts["sampled_by_gmon"])
         self.assertRegex(facts["outside_the_executable"][0], r"^libc\.so\.6 ")
 
+    def test_the_cost_of_counting_is_not_blamed_on_libc(self):
+        self.need_sampler()
+        self.assertIn("the cost of -pg itself", self.watch("count 40000000").note("unsampled"))
+
     def test_stacks_and_calls_share_their_functions(self):
         self.need_sampler()
         report = self.watch("first 200", "-m", "cpu-clock")

@@ -50,6 +50,7 @@ class CommandLine(Case):
         self.write("folder/readme", "Nothing to see.\n")
         cases = {
             "absent": "No such file",
+            "gmon.out": "-pg",
             "empty": "is empty",
             "main.c": "-pg",
             "folder": "no profile",
@@ -57,6 +58,10 @@ class CommandLine(Case):
         for name, message in cases.items():
             self.assertRegex(self.refusal(name), f"^proftui: {name}: .*{message}")
         self.assertIn("It has: samples", self.refusal(EDITOR, "-m", "cycles"))
+
+    def test_a_file_cut_before_its_data_blames_the_cut(self):
+        message = self.refusal(self.write("cut", profile(self.dir).read_bytes()[:100]).name)
+        self.assertRegex(message, "^proftui: cut ends early.*Nothing to measure could be read")
 
     def test_a_missing_permission(self):
         secret = self.write("secret", "main 1\n")
@@ -182,6 +187,23 @@ class FailedWrites(Case):
             (kept.read_text(), os.listdir(self.dir)), ("the old picture", ["flame.svg"])
         )
         self.assertIn("No space left", self.refusal(EDITOR, "-o", "/dev/full"))
+
+    def test_an_input_is_never_overwritten(self):
+        gmon = profile(self.dir)
+        for path in gmon, self.dir / "prog":
+            before = path.read_bytes()
+            self.assertIn("one of the inputs", self.refusal("gmon.out", "-o", path))
+            self.assertEqual(path.read_bytes(), before)
+
+    def test_a_files_ending_chooses_its_format(self):
+        for name, start in (
+            ("a.json", "{"),
+            ("a.tsv", "name\t"),
+            ("a.svg", "<?xml"),
+            ("a", "samples"),
+        ):
+            self.proftui(EDITOR, "-o", name)
+            self.assertTrue((self.dir / name).read_text().startswith(start))
 
     def test_a_link_and_a_mode_survive_a_replacement(self):
         self.write("real", "old").chmod(0o600)

@@ -29,6 +29,9 @@ class FromArcs(Case):
         self.assertEqual((texts[0], texts[-1]), ("KEEP void early(void)", "}"))
         own = self.report(self.file).row("early")["self_samples"]
         self.assertEqual(sum(row["self_samples"] for row in report["rows"]), own)
+        self.assertEqual(
+            self.report(self.file, "-f", "early", "-n", 1, view="source")["rows"], [hottest]
+        )
 
     def test_a_function_with_no_cost_of_its_own(self):
         row = by_line(self.report(self.file, "-f", "run_phase", view="source"))[
@@ -119,6 +122,18 @@ class FromStacks(Case):
         self.assertEqual({row["name"]: row["self_samples"] for row in rows if row["self"]}, theirs)
         for row in self.report(self.file, "-f", "early", view="source")["rows"]:
             self.assertEqual(row["self_samples"], theirs[f"phases.c:{row['line']}"])
+
+    def test_code_without_frame_pointers_gets_a_note(self):
+        self.assertNotIn("cut-stacks", self.report(self.file).codes())
+        program = build_phases(self.dir, "-O2", "-fomit-frame-pointer")
+        run(
+            *"perf record -N -g -e cpu-clock:u -F 1000 -o bare".split(),
+            program,
+            300,
+            0,
+            cwd=self.dir,
+        )
+        self.assertIn("-fno-omit-frame-pointer", self.report("bare").note("cut-stacks"))
 
     def test_a_calling_line_holds_its_callees(self):
         row = by_line(self.report(self.file, "-f", "main", view="source"))

@@ -142,6 +142,11 @@ class Choices(Case):
         path = self.write("f", "main;a;b;a;c 90\nmain;a;b 10\n")
         self.assertEqual(self.report(path, "--fold-recursion").row("b")["total"], 100)
 
+    def test_filters_that_leave_nothing_say_so(self):
+        for option in "--focus", "--filter":
+            self.assertIn("no-match", self.report(EDITOR, option, "absent").codes())
+        self.assertIn("no-source", self.report(EDITOR, "--by", "line").codes())
+
     def test_sort_orders(self):
         for key, first in ("self", "read"), ("total", "main"), ("name", "draw"):
             self.assertEqual(self.report(EDITOR, "-s", key).names()[0], first)

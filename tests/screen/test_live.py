@@ -111,6 +111,9 @@ class Live(ScreenCase):
         self.assertEqual(screen.press("O", "q").status(), 0)
         screen.expect("^phases has started")
 
+    def test_a_command_that_fails_says_so(self):
+        self.open("--", self.profiled).expect("failed, with exit status 2. O shows")
+
     def test_quitting_asks_before_it_stops_the_command(self):
         screen = self.open("--", self.profiled, 0, 0, self.gate)
         screen.expect(r"^▌.*early")
@@ -129,3 +132,4 @@ class Live(ScreenCase):
         self.gate.touch()
         screen.press("R").expect("● live", r"% .* late")
         screen.press("d").expect(r"gone.*early", r"new.*late")
+        screen.press("R", "y").expect(r"(\d\.\d\d s +){2} *late$", absent="gone|new.*late")

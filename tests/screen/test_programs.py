@@ -135,7 +135,7 @@ class Heap(ScreenCase):
         need("mcs", "mono")
         run("mcs", "-out:leak.exe", PROGRAMS / "views/Leak.cs", cwd=self.dir)
         run("mono", "--profile=log:heapshot,output=out.mlpd", "leak.exe", cwd=self.dir)
-        screen = self.open("out.mlpd", size=(120, 24))
+        screen = self.open("leak.exe", size=(120, 24))
         screen.expect_selected(r"3,000 +Receipt")
         screen.press("Enter").expect("Heap › Receipt", r"^▌.*3,000 +1 +Receipt\[\]")
         screen.press("Enter").expect_selected(r"\[static\] Till")

@@ -90,12 +90,12 @@ static size_t parts_of_bin(struct binary *binary, uint64_t start, uint64_t end,
     return count;
 }
 
-static bool is_overhead(const struct symbol *symbol)
+bool gmon_is_overhead(const char *name)
 {
     static const char *const names[] = {"mcount",     "_mcount",         "__mcount_internal",
                                         "__fentry__", "__gnu_mcount_nc", "_mcount_private"};
-    for (size_t i = 0; symbol && i < COUNT_OF(names); i++)
-        if (strcmp(symbol->name, names[i]) == 0)
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(name, names[i]) == 0)
             return true;
     return false;
 }
@@ -129,7 +129,9 @@ static void add_bin(struct gmon_program *program, series_id series, uint64_t tim
                     time, share * period, share);
         program->unnamed_samples += parts[i].symbol ? 0 : share;
         program->overhead_time +=
-            is_time(histogram) && is_overhead(parts[i].symbol) ? share * period : 0;
+            is_time(histogram) && parts[i].symbol && gmon_is_overhead(parts[i].symbol->name)
+                ? share * period
+                : 0;
     }
     program->samples += bin.count;
     program->sampled_time += is_time(histogram) ? bin.count * period : 0;

@@ -66,4 +66,7 @@ bool gmon_knows_callees(const struct gmon_program *program, const struct gmon_re
 metric_id gmon_histogram_metric(struct gmon_program *program,
                                 const struct gmon_histogram *histogram);
 
+/* Whether the function is one that -pg adds to count calls. */
+bool gmon_is_overhead(const char *name);
+
 #endif

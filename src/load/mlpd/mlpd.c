@@ -211,6 +211,15 @@ static void close_mlpd(void *state)
     free(mlpd);
 }
 
+/* The program's image is among the first that a run loads. */
+static bool belongs_to(struct input *input, struct binary *executable)
+{
+    const struct bytes start = input_peek(input, 1 << 20);
+    const char *name = base_name(binary_path(executable));
+    return binary_layout(executable).is_pe &&
+           memmem(start.data, start.size, name, strlen(name) + 1);
+}
+
 const struct format mlpd_format = {
     .name = "mlpd",
     .grows = true,
@@ -219,4 +228,5 @@ const struct format mlpd_format = {
     .step = step,
     .settle = settle,
     .close = close_mlpd,
+    .belongs_to = belongs_to,
 };

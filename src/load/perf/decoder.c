@@ -3,6 +3,8 @@
 #include "load/perf/features.h"
 #include "load/perf/summary.h"
 
+enum { CHAINS_PER_CHECK = 7 };
+
 struct perf_decoder *perf_decoder_new(struct load_context *context, struct perf_origin origin,
                                       enum byte_order order, struct error *error)
 {
@@ -120,6 +122,19 @@ static uint64_t counter_gain(struct perf_decoder *decoder, uint64_t key, uint64_
     return total > before ? total - before : 0;
 }
 
+/* Code without frame pointers leaves a chain with no caller, or with one that is no address. Some
+ * of the chains are enough to tell. */
+static void check_frame_pointers(struct perf_decoder *decoder, const struct space *user)
+{
+    struct cursor callers = decoder->chain.user_callers;
+    if (!callers.data || decoder->user_chains++ % CHAINS_PER_CHECK)
+        return;
+    const uint64_t caller = cursor_u64(&callers);
+    decoder->broken_chains +=
+        CHAINS_PER_CHECK * (uint64_t)(!caller || frames_find(&decoder->frames, user, caller,
+                                                             true) == decoder->frames.unknown);
+}
+
 static bool apply_sample(struct perf_decoder *decoder, const struct perf_record *record)
 {
     const uint32_t index = perf_record_event(&decoder->events, record);
@@ -135,6 +150,7 @@ static bool apply_sample(struct perf_decoder *decoder, const struct perf_record 
     struct task *task = tasks_find(&decoder->tasks, sample.pid, sample.tid);
     const struct space *user = decoder->tasks.processes.items[task->process].space;
     chain_read(&decoder->chain, &decoder->frames, decoder->tasks.kernel, user, event, &sample);
+    check_frame_pointers(decoder, user);
     batch_add_chain(&decoder->batch, &decoder->chain, user);
     if (!sample.counters.size || !(event->read_format & PERF_FORMAT_ID)) {
         count_sample(decoder, event, task, sample.time, sample.period);

@@ -26,6 +26,7 @@ struct perf_decoder {
     bool counts_only; /* written by `perf stat record` */
     bool has_trace;   /* holds a processor trace, which we do not decode */
     uint64_t samples, cut_samples[CUT_KINDS], guest_samples;
+    uint64_t user_chains, broken_chains; /* the second is an estimate */
     uint64_t lost_records, lost_samples, throttles, bad_records;
 };
 

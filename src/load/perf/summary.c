@@ -92,6 +92,14 @@ static void note_cut_stacks(const struct perf_decoder *decoder)
         note_set(&decoder->profile->notes, NOTE_CUT_STACKS, decoder->origin.name,
                  "%s of the stacks are cut short, and start at %s. %s",
                  figure_share(deep + unwound, decoder->samples).text, TRUNCATED_NAME, remedy);
+    const uint64_t broken = MINIMUM(decoder->broken_chains, decoder->user_chains);
+    if (decoder->user_chains >= 50 && broken > decoder->user_chains / 3)
+        note_set(&decoder->profile->notes, NOTE_CUT_STACKS, "frame pointers",
+                 "About %.0f%% of the stacks lack their callers. That code has no frame pointers: "
+                 "build it with -fno-omit-frame-pointer, or record with --call-graph dwarf.",
+                 100.0 * (double)broken / (double)decoder->user_chains);
+    else
+        note_withdraw(&decoder->profile->notes, NOTE_CUT_STACKS, "frame pointers");
 }
 
 /* ---- Modules ---- */

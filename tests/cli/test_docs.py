@@ -1,0 +1,129 @@
+"""The manual's tables say what the program does, its links lead somewhere, and its commands run."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+
+from cli.test_perf_recorded import can_record
+from support import DATA, PROFTUI, PROGRAMS, ROOT, Case, need, run
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# Pages about building proftui itself are tried by `make test-packages` and by CI.
+USING = [page for page in PAGES if page.stem not in ("installing", "developing", "performance")]
+
+
+def table(page, heading):
+    """The rows of the first table after the heading, without their backquotes."""
+    text = (ROOT / "docs" / page).read_text().partition(heading)[2]
+    lines = re.search(r"(^\|.*\n)+", text, re.M)[0].splitlines()[2:]
+    return [line.replace("`", "")[2:-2].split(" | ") for line in lines]
+
+
+def commands(page):
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+    lines = re.findall(r"^    (\S.*)$", prose, re.M)
+    return [line for line in lines if not re.match(r"make |main;|\d", line)]
+
+
+class Tables(Case):
+    def setUp(self):
+        super().setUp()
+        self.description = json.loads(self.proftui("--describe").stdout)
+
+    def test_options(self):
+        expected = []
+        for option in self.description["options"]:
+            short = f"-{option['short']}, " if option["short"] else ""
+            spelling = f"{short}--{option['long']} {option['argument'] or ''}".strip()
+            choices = ": " + ", ".join(option["choices"]) if option["choices"] else ""
+            expected.append([spelling, option["help"] + choices])
+        self.assertEqual(table("reports.md", "## Options"), expected)
+
+    def test_keys(self):
+        expected = [[key["keys"], key["help"]] for key in self.description["keys"]]
+        self.assertEqual(table("views.md", "## Keys"), expected)
+
+    def test_notes(self):
+        expected = [[note["code"], note["meaning"]] for note in self.description["notes"]]
+        self.assertEqual([row[:2] for row in table("notes.md", "# Notes")], expected)
+
+    def test_every_flag_that_replaces_a_peers_exists(self):
+        known = {f"--{option['long']}" for option in self.description["options"]}
+        for peer in "gprof", "perf report", "mprof-report":
+            ours = " ".join(row[1] for row in table("coming-from.md", f"## {peer}"))
+            self.assertLessEqual(set(re.findall(r"--[a-z-]+", ours)), known)
+
+    def test_links(self):
+        for page in PAGES:
+            for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text()):
+                target = page.parent / path if path else page
+                self.assertTrue(target.exists(), f"{page.name}: {path}")
+                if anchor:
+                    titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+                    anchors = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+                    self.assertIn(anchor, anchors, f"{page.name}: {path}")
+            if page.name != "README.md":
+                self.assertIn(f"(docs/{page.name})", PAGES[0].read_text())
+
+
+class Commands(Case):
+    """Each page's commands run in order, in a folder with the files that the page takes as given."""
+
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        need("perf", "mcs", "mono", "mpicc", "mpiexec", "valgrind", "gnatmake", "go")
+        given = cls.shared
+        shutil.copytree(PROGRAMS / "docs", given, dirs_exist_ok=True)
+        shutil.copytree(DATA / "demo", given, dirs_exist_ok=True)
+        shutil.copy(PROGRAMS / "gmon/ranks.c", given / "app.c")
+        shutil.copy(PROGRAMS / "leaks.adb", given)
+        script = """
+            gcc -g -pg prog.c -o prog && ./prog && cp prog prog.unstripped
+            mkdir old && cp prog gmon.out old
+            mpicc -g -pg app.c -o app
+            mcs -out:app.exe Shop.cs && mono --profile=log:heapshot,output=shots.mlpd app.exe
+            sed 's/Leaks/Main/g' leaks.adb > main.adb
+        """
+        run("bash", "-ec", script, cwd=given)
+
+    def setUp(self):
+        super().setUp()
+        if not can_record():
+            self.skipTest("perf may not record here")
+
+    def try_page(self, page, folder):
+        shutil.copytree(self.shared, folder)
+        run("perf", "record", "-N", "-g", "-o", "perf.data", "./prog", cwd=folder)
+        target = subprocess.Popen(["./prog", "for ever"], cwd=folder / "old")
+        self.addCleanup(target.wait)
+        self.addCleanup(target.terminate)
+        # What stands for the reader's own machine, processes and patience.
+        stand_ins = {
+            "ssh server ": "",
+            "--duration 10 ": "",
+            "-p 4711": f"-p {target.pid} -r flat --duration 0.5",
+            "-n 64": "-n 2",
+            "perf record -g ./prog": "perf record -N -g -o perf.data ./prog",
+            "go tool pprof": "go tool pprof -top",
+            "go test": "cd gopher && go test",
+        }
+        environment = {"PATH": f"{PROFTUI.parent}:{os.environ['PATH']}"}
+        for command in commands(page):
+            if "--report heap" in command:
+                command = command.replace("output.mlpd", "shots.mlpd")
+            for shown, tried in stand_ins.items():
+                command = command.replace(shown, tried)
+            with self.subTest(page=page.name, command=command):
+                done = run("bash", "-eo", "pipefail", "-c", command, cwd=folder, env=environment)
+                if "proftui" in command and " -o flame" not in command:
+                    self.assertRegex(done.stdout, r"\d")
+        target.terminate()
+
+    def test_every_page(self):
+        self.assertGreater(sum(len(commands(page)) for page in USING), 40)
+        for page in USING:
+            if commands(page):
+                self.try_page(page, self.dir / page.stem)

@@ -1,0 +1,22 @@
+// What the manual's examples call app.exe. It keeps more orders at each of six collections.
+using System;
+
+class Order
+{
+    public long Number;
+}
+
+static class Shop
+{
+    static Order[] orders = new Order[600];
+
+    static void Main()
+    {
+        for (int i = 0; i < orders.Length; i++)
+        {
+            orders[i] = new Order();
+            if (i % 100 == 99)
+                GC.Collect();
+        }
+    }
+}
