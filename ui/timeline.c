@@ -45,7 +45,7 @@ void timeline_draw(struct app *app, struct area line)
     app->timeline_area = (struct area){pen.x, pen.y, columns, line.height};
     for (int i = 0; i < columns; i++) {
         const int height = known && timeline->costs[i]
-                               ? 1 + (int)(7.49 * (double)timeline->costs[i] / (double)peak)
+                               ? 1 + (int)(6.49 * (double)timeline->costs[i] / (double)peak)
                                : 0;
         const bool is_moving = app->mode == MODE_RANGE && i == (app->moving_end ? end - 1 : first);
         if (narrowed && (i == first || i == end - 1))

@@ -74,7 +74,7 @@ union trail {
 struct request {
     enum view view;
     struct scope scope;
-    bool identifies; /* gives rows their identities, which only the viewer needs */
+    bool identifies; /* gives rows their identities, which reports have no use for */
     bool compare;    /* with the base profile */
 
     /* The subject: by identity, else by an exact name or a pattern, else the costliest. */

@@ -112,7 +112,9 @@ static void refuse_empty(const struct query *query)
     const struct note *cut = note_find(&answer->notes, NOTE_TRUNCATED);
     cut = cut ? cut : note_find(&answer->notes, NOTE_DAMAGED);
     if (note && cut)
-        answer_refuse(answer, "%.*s Nothing to measure could be read. Copy or record it again.",
+        answer_refuse(answer,
+                      "%.*s Nothing to measure could be read: it is cut short or damaged before "
+                      "its data. Copy or record it again.",
                       (int)note_first_sentence(cut), cut->text);
     else if (note)
         answer_refuse(answer, "%s", note->text);

@@ -167,12 +167,23 @@ static const struct column *layout_of(const struct answer *answer)
     return answer->view == VIEW_CALLERS ? callers : tree;
 }
 
+/* As for types, and for the lines of a function that calls nothing. */
+static bool totals_repeat_self(const struct answer *answer)
+{
+    if (answer->view != VIEW_SOURCE)
+        return answer->view == VIEW_FLAT && answer->by == BY_TYPE;
+    ARRAY_EACH (row, answer->rows)
+        if (row->cost.total != row->cost.self)
+            return false;
+    return true;
+}
+
 struct columns columns_of(const struct answer *answer)
 {
     struct columns columns = {0};
+    const bool only_self = totals_repeat_self(answer);
     for (const struct column *column = layout_of(answer); column->heading; column++) {
-        const bool repeats_self =
-            answer->by == BY_TYPE && answer->view == VIEW_FLAT && column->sorts_by == SORT_TOTAL;
+        const bool repeats_self = only_self && (column->kind == COLUMN_TOTAL || column->kind == COLUMN_TOTAL_SHARE);
         bool has_text = false;
         for (size_t i = 0; !has_text && !repeats_self && i < answer->rows.count; i++)
             has_text = *column_text(answer, column->kind, &answer->rows.items[i], false).text;

@@ -14,6 +14,7 @@ struct request export_request(const struct request *on_view, enum export_format 
                             .trail = on_view->trail,
                             .trail_length = is_zoomed ? on_view->trail_length : 0,
                             .crop = true,
+                            .identifies = true,
                             .scope = on_view->scope,
                             .compare = is_picture && on_view->compare,
                             .inverted = is_picture && on_view->inverted,

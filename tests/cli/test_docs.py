@@ -81,7 +81,7 @@ class Commands(Case):
         shutil.copy(PROGRAMS / "gmon/ranks.c", given / "app.c")
         shutil.copy(PROGRAMS / "leaks.adb", given)
         script = """
-            gcc -g -pg prog.c -o prog && ./prog && cp prog prog.unstripped
+            gcc -g -pg prog.c -o prog && ./prog 
             mkdir old && cp prog gmon.out old
             mpicc -g -pg app.c -o app
             mcs -out:app.exe Shop.cs && mono --profile=log:heapshot,output=shots.mlpd app.exe
@@ -106,6 +106,8 @@ class Commands(Case):
             "--duration 10 ": "",
             "-p 4711": f"-p {target.pid} -r flat --duration 0.5",
             "-n 64": "-n 2",
+            "prog.unstripped": "prog",
+            "valgrind": "gcc -g prog.c -o prog && valgrind",
             "perf record -g ./prog": "perf record -N -g -o perf.data ./prog",
             "go tool pprof": "go tool pprof -top",
             "go test": "cd gopher && go test",
@@ -117,7 +119,15 @@ class Commands(Case):
             for shown, tried in stand_ins.items():
                 command = command.replace(shown, tried)
             with self.subTest(page=page.name, command=command):
-                done = run("bash", "-eo", "pipefail", "-c", command, cwd=folder, env=environment)
+                done = run(
+                    "bash",
+                    "-eo",
+                    "pipefail",
+                    "-c",
+                    f"exec </dev/null; {command}",
+                    cwd=folder,
+                    env=environment,
+                )
                 if "proftui" in command and " -o flame" not in command:
                     self.assertRegex(done.stdout, r"\d")
         target.terminate()
