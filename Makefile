@@ -16,7 +16,11 @@ else
 
 VERSION := 1.0.0
 BUILD ?= build
-CFLAGS ?= -O2 -g
+ifndef CFLAGS
+CFLAGS := -O2 -g
+# Worth a tenth of the speed. Only the program's own link uses it; gcc needs no plug-in for it.
+WHOLE_PROGRAM := $(if $(findstring Free Software,$(shell $(CC) --version)),-flto=auto -ffat-lto-objects)
+endif
 
 LIBRARIES := ncursesw libdw libelf liblzma libpcre2-8 zlib libzstd json-c libprotobuf-c
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2
@@ -42,7 +46,7 @@ include $(wildcard src/*/*/rules.mk)
 GENERATED += $(TERMINFO_ENTRIES)
 
 $(PROGRAM): $(BUILD)/obj/src/main.o $(LIBRARY)
-	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
+	$(CC) $(CFLAGS) $(WHOLE_PROGRAM) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
 
 $(LIBRARY): $(filter-out %/src/main.o,$(OBJECTS))
 	@rm -f $@
@@ -51,7 +55,7 @@ $(LIBRARY): $(filter-out %/src/main.o,$(OBJECTS))
 $(BUILD)/obj/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	@echo CC $<
-	@$(CC) $(BASE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	@$(CC) $(BASE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(WHOLE_PROGRAM) -MMD -MP -c -o $@ $<
 
 # One clear message, in place of a page of missing headers.
 $(GENERATED): | libraries

@@ -11,12 +11,12 @@ only = $(strip $(if $(ONLY),$(foreach path,$1,$(if $(findstring $(ONLY),$(path))
 $(BUILD)/unit/%: tests/unit/%.c $(UNIT_SUPPORT) $(LIBRARY)
 	@mkdir -p $(@D)
 	@echo CC $<
-	@$(CC) $(BASE_FLAGS) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+	@$(CC) $(BASE_FLAGS) $(WARNINGS) $(CFLAGS) -fno-lto $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
 
 $(BUILD)/tools/%: tests/tools/%.c $(LIBRARY)
 	@mkdir -p $(@D)
 	@echo CC $<
-	@$(CC) $(BASE_FLAGS) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	@$(CC) $(BASE_FLAGS) $(WARNINGS) $(CFLAGS) -fno-lto $(LDFLAGS) -o $@ $^ $(LIBS)
 
 test: $(PROGRAM) $(TOOLS) $(call only,$(UNIT_TESTS))
 	@PROFTUI=$(PROGRAM) python3 tests/run.py $(ONLY)

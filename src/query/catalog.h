@@ -46,8 +46,14 @@ void catalog_refresh(struct catalog *catalog);
 /* Makes `base` use the labels of `current`. Repeat after either has changed. */
 void catalog_align(struct catalog *base, struct catalog *current);
 
+function_id catalog_counterpart(struct catalog *base, function_id function);
+
 /* The label of one of the catalog's own functions. */
-function_id catalog_label(struct catalog *catalog, function_id function);
+static inline function_id catalog_label(struct catalog *catalog, function_id function)
+{
+    return catalog->labels == catalog ? function : catalog_counterpart(catalog, function);
+}
+
 /* A frame's function, then any inlined into it there. Returns how many, at least one. */
 size_t catalog_frame_labels(struct catalog *catalog, frame_id frame, bool inlines,
                             function_id labels[DEEPEST_INLINING + 1]);

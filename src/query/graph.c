@@ -117,6 +117,30 @@ void graph_reweigh(struct graph *graph, const struct graph_input *input)
     graph_propagate(graph, !graph->measured);
 }
 
+/* In the order of their callers, which saves graph_link a second copy of them all. */
+static void add_edges(struct graph *graph, const struct graph_input *input)
+{
+    const struct lens *lens = graph->lens;
+    const struct arcs *arcs = &lens->catalog->profile->arcs;
+    uint32_t *next = allocate_zeroed((size_t)graph->count + 1, sizeof *next);
+    for (arc_id id = 0; id < arcs->arcs.count; id++)
+        next[label_of_frame(lens, arcs->arcs.items[id].site) + 1] +=
+            input->calls[id] || input->costs[id];
+    for (uint32_t label = 0; label < graph->count; label++)
+        next[label + 1] += next[label];
+    ARRAY_RESERVE(graph->edges, next[graph->count]);
+    graph->edges.count = next[graph->count];
+    for (arc_id id = 0; id < arcs->arcs.count; id++) {
+        const function_id caller = label_of_frame(lens, arcs->arcs.items[id].site);
+        if (input->calls[id] || input->costs[id])
+            graph->edges.items[next[caller]++] =
+                (struct edge){.caller = caller,
+                              .callee = catalog_label(lens->catalog, arcs->arcs.items[id].callee),
+                              .arc = id};
+    }
+    free(next);
+}
+
 void graph_build(struct graph *graph, const struct lens *lens, const struct graph_input *input)
 {
     const struct profile *profile = lens->catalog->profile;
@@ -129,15 +153,7 @@ void graph_build(struct graph *graph, const struct lens *lens, const struct grap
     };
     struct graph_input *whole = input ? NULL : whole_input(graph);
     input = input ? input : whole;
-    ARRAY_RESERVE(graph->edges, profile->arcs.arcs.count);
-    for (arc_id id = 0; id < profile->arcs.arcs.count; id++) {
-        const struct arc *arc = &profile->arcs.arcs.items[id];
-        if (input->calls[id] || input->costs[id])
-            ARRAY_PUSH(graph->edges,
-                       (struct edge){.caller = label_of_frame(lens, arc->site),
-                                     .callee = catalog_label(lens->catalog, arc->callee),
-                                     .arc = id});
-    }
+    add_edges(graph, input);
     graph_link(graph);
     graph_reweigh(graph, input);
     graph_apply_rules(graph);

@@ -86,6 +86,7 @@ static void find_components(struct graph *graph)
     struct search search = {.visits = allocate_zeroed(graph->count, sizeof *search.visits)};
     graph->members = reallocate(graph->members, graph->count, sizeof *graph->members);
     graph->components.count = 0;
+    ARRAY_RESERVE(graph->components, (size_t)graph->count + 1);
     for (function_id start = 0; start < graph->count; start++) {
         if (!search.visits[start].order)
             enter(graph, &search, start);

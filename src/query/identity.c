@@ -144,11 +144,9 @@ void catalog_align(struct catalog *base, struct catalog *current)
     catalog_refresh(base);
 }
 
-function_id catalog_label(struct catalog *catalog, function_id function)
+function_id catalog_counterpart(struct catalog *base, function_id function)
 {
-    if (catalog->labels == catalog)
-        return function;
-    if (function >= catalog->counterparts.count)
-        match_new_functions(catalog);
-    return catalog->counterparts.items[function];
+    if (function >= base->counterparts.count)
+        match_new_functions(base);
+    return base->counterparts.items[function];
 }

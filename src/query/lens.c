@@ -138,8 +138,11 @@ static void view_frames(struct lens *lens)
                                       : &lens->hide_bits) |= 1U << i;
         matchers.patterns[i] = rule->identity ? NULL : pattern_or_literal(rule->text);
     }
-    lens->frames = allocate_zeroed(profile->frames.count, sizeof *lens->frames);
-    for (frame_id frame = 0; frame < profile->frames.count; frame++)
+    const bool needs_frames = lens->metric.shape == SHAPE_STACKS || lens->scope.rule_count ||
+                              lens->scope.by != BY_FUNCTION;
+    lens->frames =
+        needs_frames ? allocate_zeroed(profile->frames.count, sizeof *lens->frames) : NULL;
+    for (frame_id frame = 0; needs_frames && frame < profile->frames.count; frame++)
         view_frame(lens, &matchers, frame);
 
     /* With arcs, a function that is only ever called has no frame. */

@@ -24,7 +24,7 @@ struct lens {
     int32_t first_bucket, last_bucket;
     uint64_t from, to; /* the range on the profile's clock, moved to the buckets' edges */
     uint32_t focus_bits, ignore_bits, hide_bits;
-    struct frame_view *frames;
+    struct frame_view *frames; /* NULL for plain arcs, which have no use for them */
     ARRAY(function_id) labels;
     ARRAY(uint32_t) label_bits; /* by label: the rules that match it anywhere */
 };

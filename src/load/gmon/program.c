@@ -7,7 +7,7 @@
 
 /* A bin is looked at in this many places: every byte of a usual one. */
 enum { MOST_BIN_PROBES = 16 };
-enum { LOOK_AHEAD = 8 };
+enum { LOOK_AHEAD = 8, SPARE_FUNCTIONS = 64 };
 
 struct gmon_program *gmon_program_new(struct profile *profile, struct binary *binary)
 {
@@ -300,6 +300,9 @@ static void begin_arcs(struct gmon_program *program, const struct gmon_recording
     if (!program->all_arcs_are_new)
         return;
     ARRAY_RESERVE(program->arcs, recording->arcs.count);
+    ARRAY_RESERVE(profile->functions, profile->functions.count +
+                                          MINIMUM(program->symbol_count, recording->arcs.count) +
+                                          SPARE_FUNCTIONS);
     ARRAY_RESERVE(profile->arcs.arcs, profile->arcs.arcs.count + recording->arcs.count);
     ARRAY_RESERVE(profile->frames, profile->frames.count + recording->arcs.count);
     /* Functions that are numbered in the order of the arcs save every later pass its cache misses.
