@@ -39,9 +39,10 @@ static bool load(struct session *session, uint64_t duration, struct error *error
                 duration ? (int)MINIMUM((deadline - MINIMUM(now, deadline)) / MILLISECOND + 1, 1000)
                          : -1);
     }
-    return session_revision(session) ||
-           fail(error, "%s did not appear in time. Check the path, or give a longer --duration.",
-                session_status(session).title);
+    return session_revision(session) || fail(error,
+                                             "%s did not appear, or was not finished, in time. "
+                                             "Check the path, or give a longer --duration.",
+                                             session_status(session).title);
 }
 
 static struct request request_of(const struct options *options)

@@ -14,7 +14,7 @@ void sheet_heading(struct sheet *sheet, const char *heading)
 
 void sheet_entry(struct sheet *sheet, enum style label_style, const char *label, const char *text)
 {
-    const int room = sheet->width - sheet->label_width - 2;
+    const int room = sheet->width - sheet->label_width - 3;
     const int width =
         MAXIMUM(sheet->label_width ? MINIMUM(room, WIDEST_TEXT) : room, NARROWEST_TEXT);
     label = *label ? arena_format(&sheet->strings, "  %s", label) : "";

@@ -11,10 +11,14 @@ static void draw(struct app *app, struct area area)
     struct text line = {0};
     const struct answer *answer = app->answer;
     const size_t count = answer->rows.count;
-    text_format(&line, "%s %s: ", figure_exact(count).text,
-                answer->by == BY_PROCESS ? count == 1 ? "process" : "processes"
-                : count == 1             ? "thread"
-                                         : "threads");
+    size_t ranks = 0;
+    ARRAY_EACH (row, answer->rows)
+        ranks += row->thread.rank >= 0;
+    if (ranks == count || (!ranks && answer->by != BY_PROCESS))
+        text_format(&line, "%s %s%s: ", figure_exact(count).text, ranks ? "rank" : "thread",
+                    plural(count));
+    else
+        text_add(&line, ranks ? "Among ranks: " : "Among processes: ");
     phrase_spread(&line, answer);
     struct pen pen = pen_in(take_top(&area, area.height > 4), 0);
     pen_skip(&pen, 1);
@@ -49,8 +53,7 @@ static void narrow(struct app *app, const struct row *row)
 
 static void context(const struct app *app, struct text *line)
 {
-    text_add(line,
-             app->answer->subject.name ? "Cost in this function; a shows all" : "Cost overall");
+    text_add(line, app->answer->subject.name ? "Cost in this function" : "Cost overall");
 }
 
 static void describe(const struct app *app, const struct row *row, struct text *left,

@@ -74,6 +74,17 @@ bool read_regular(const char *path, size_t limit, struct text *content)
     return fd >= 0 && drain(fd, limit, content);
 }
 
+enum writers writers_of(int fd)
+{
+    /* A read lease is refused while there is a writer. One that comes in the instant for which we
+     * hold it causes a signal, so that is made a harmless one. */
+    fcntl(fd, F_SETSIG, SIGURG);
+    if (fcntl(fd, F_SETLEASE, F_RDLCK) != 0)
+        return errno == EAGAIN ? SOME_WRITER : WRITERS_UNKNOWN;
+    fcntl(fd, F_SETLEASE, F_UNLCK);
+    return NO_WRITER;
+}
+
 const char *temporary_folder(void)
 {
     const char *folder = getenv("TMPDIR");

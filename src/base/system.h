@@ -23,6 +23,10 @@ int open_regular(const char *path, struct stat *status);
 /* Appends a regular file (those of /proc too). False, with errno set, past `limit` bytes. */
 bool read_regular(const char *path, size_t limit, struct text *content);
 
+enum writers { NO_WRITER, SOME_WRITER, WRITERS_UNKNOWN };
+/* Whether any process has the file open for writing. Only its owner can tell, on a local disk. */
+enum writers writers_of(int fd);
+
 /* $TMPDIR, or /tmp. */
 const char *temporary_folder(void);
 const char *base_name(const char *path);

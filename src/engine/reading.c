@@ -9,8 +9,11 @@
 #include "query/heap.h"
 
 #define STALL_TIME (200 * MILLISECOND)
-/* perf writes in bursts, several seconds apart. */
+/* How long a file counts as live after it grew, when we cannot see its writer: perf writes in
+ * bursts, several seconds apart. And when it has none, in case one opens it for each addition. */
 #define LIVE_TIME (10 * SECOND)
+#define CLOSED_LIVE_TIME (2 * SECOND)
+
 enum { MOST_FAILURE_NOTES = 5 };
 
 static void make_profile(struct reading *reading, struct load_options options)
@@ -124,6 +127,18 @@ static bool is_rewritten_in_place(const struct opened *file)
     return memcmp(now, file->fingerprint, sizeof now) != 0;
 }
 
+static uint64_t live_until(const struct opened *file)
+{
+    switch (writers_of(input_fd(reader_input(file->reader)))) {
+    case SOME_WRITER:
+        return UINT64_MAX;
+    case NO_WRITER:
+        return file->seen_growing ? file->last_growth + CLOSED_LIVE_TIME : 0;
+    default:
+        return file->last_growth ? file->last_growth + LIVE_TIME : 0;
+    }
+}
+
 static enum step step_file(struct reading *reading, struct opened *file)
 {
     const bool followed = reading->context->options.follow && S_ISREG(file->status.st_mode);
@@ -138,6 +153,9 @@ static enum step step_file(struct reading *reading, struct opened *file)
         read_fingerprint(file, file->fingerprint);
     if (grew && (reading->caught_up || !followed))
         file->last_growth = monotonic_now();
+    file->seen_growing |= grew && reading->caught_up;
+    if (step == STEP_WAITING)
+        file->live_until = followed ? live_until(file) : UINT64_MAX;
     file->stalled &= !grew;
     reading->revision += grew || step != STEP_WAITING;
 
@@ -238,14 +256,15 @@ int reading_patience(const struct reading *reading)
 {
     if (reading->target)
         return reading->target_done ? -1 : target_patience(reading->target);
-    uint64_t wait = UINT64_MAX;
+    const uint64_t now = monotonic_now();
+    uint64_t due = UINT64_MAX;
     ARRAY_EACH (file, reading->files) {
-        const uint64_t quiet = monotonic_now() - file->last_growth;
-        const uint64_t due = file->stalled ? LIVE_TIME : STALL_TIME;
-        if (file->reader && (quiet < due || !file->stalled))
-            wait = MINIMUM(wait, due - MINIMUM(quiet, due));
+        if (file->reader && !file->stalled)
+            due = MINIMUM(due, MAXIMUM(file->last_growth + STALL_TIME, now));
+        if (file->reader && file->live_until > now)
+            due = MINIMUM(due, file->live_until);
     }
-    return wait == UINT64_MAX ? -1 : (int)(wait / MILLISECOND) + 1;
+    return due == UINT64_MAX ? -1 : (int)((due - now) / MILLISECOND) + 1;
 }
 
 static bool is_same_file(const struct stat *a, const struct stat *b)
@@ -274,9 +293,7 @@ bool reading_is_live(const struct reading *reading)
     if (reading->target)
         return !reading->target_done;
     ARRAY_EACH (file, reading->files)
-        if (file->reader && reading->caught_up &&
-            (!S_ISREG(file->status.st_mode) ||
-             (file->last_growth && monotonic_now() - file->last_growth < LIVE_TIME)))
+        if (file->reader && reading->caught_up && monotonic_now() < file->live_until)
             return true;
     return false;
 }
@@ -292,6 +309,19 @@ bool reading_uses(const struct reading *reading, const struct stat *file)
             is_same_file(&status, file))
             return true;
     return false;
+}
+
+bool reading_has_writer(const struct reading *reading)
+{
+    bool any = false;
+    ARRAY_EACH (file, reading->files) {
+        const int fd = open_regular(file->path, NULL);
+        if (fd >= 0) {
+            any |= writers_of(fd) == SOME_WRITER;
+            close(fd);
+        }
+    }
+    return any;
 }
 
 bool reading_has_data(const struct reading *reading)

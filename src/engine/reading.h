@@ -17,8 +17,8 @@ struct opened {
     struct stat status;
     struct reader *reader; /* until it is done */
     bool put_off;          /* until the others are read */
-    bool stalled;
-    uint64_t bytes_read, last_growth;
+    bool stalled, seen_growing;
+    uint64_t bytes_read, last_growth, live_until;
     uint8_t fingerprint[FINGERPRINT_SIZE]; /* the last bytes read of a file that is followed */
 };
 
@@ -61,6 +61,7 @@ bool reading_is_outdated(const struct reading *reading);
 /* Whether something is still being written, as far as we can tell. */
 bool reading_is_live(const struct reading *reading);
 bool reading_uses(const struct reading *reading, const struct stat *file);
+bool reading_has_writer(const struct reading *reading);
 bool reading_has_data(const struct reading *reading);
 /* From 0 to 1. */
 double reading_progress(const struct reading *reading);

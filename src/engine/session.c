@@ -174,6 +174,11 @@ static enum step step_reload(struct session *session)
         give_up_reload(session);
         return STEP_WAITING;
     }
+    /* A report comes only once, so it waits for the whole file. */
+    if (!session->options.load.follow && reading_has_writer(next)) {
+        give_up_reload(session);
+        return STEP_WAITING;
+    }
     reading_settle(next);
     const struct note *flaw = flaw_of(next);
     const bool spoils = flaw && step == STEP_DONE && session->current && !flaw_of(session->current);

@@ -16,18 +16,21 @@ static void add_up(struct query *query, const struct scope *scope, uint64_t *col
     double *sums = allocate_zeroed(count, sizeof *sums);
     /* Counters are read now and then, and each reading is of the time since the one before. */
     const double longest_gap = lens.metric.shape == SHAPE_ARCS ? (double)SECOND * per_time : 0;
-    int32_t latest = 0;
-    double gap = 0;
+    struct poll {
+        int32_t bucket;
+        double gap;
+    } *latest_polls = allocate_zeroed(samples->series.count, sizeof *latest_polls);
     ARRAY_EACH (row, samples->rows) {
         if (!lens_passes(&lens, row) || row->bucket == NO_BUCKET)
             continue;
-        if (row->bucket > latest) {
-            gap = MINIMUM((row->bucket - latest - 1) * width, longest_gap);
-            latest = row->bucket;
-        }
+        struct poll *latest = &latest_polls[row->series];
+        if (row->bucket > latest->bucket)
+            *latest = (struct poll){
+                row->bucket, MINIMUM((row->bucket - latest->bucket - 1) * width, longest_gap)};
         if (mask && !mask[row->stack])
             continue;
-        const double start = MINIMUM(MAXIMUM(origin + row->bucket * width - gap, 0), count - 1e-6);
+        const double start =
+            MINIMUM(MAXIMUM(origin + row->bucket * width - latest->gap, 0), count - 1e-6);
         const double end =
             MINIMUM(MAXIMUM(origin + (row->bucket + 1.0) * width, start + 1e-6), count);
         const double density = (double)lens_weigh(&lens, row).value / (end - start);
@@ -36,6 +39,7 @@ static void add_up(struct query *query, const struct scope *scope, uint64_t *col
     }
     for (uint32_t column = 0; column < count; column++)
         columns[column] = rounded(sums[column]);
+    free(latest_polls);
     free(sums);
     free(mask);
     lens_free(&lens);

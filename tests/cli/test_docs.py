@@ -69,7 +69,7 @@ class Tables(Case):
 
 
 class Commands(Case):
-    """Each page's commands run in order, in a folder with the files that the page takes as given."""
+    """Each page's commands run in order, in a folder with the files that it takes as given."""
 
     @classmethod
     def setUpClass(cls):
@@ -81,7 +81,7 @@ class Commands(Case):
         shutil.copy(PROGRAMS / "gmon/ranks.c", given / "app.c")
         shutil.copy(PROGRAMS / "leaks.adb", given)
         script = """
-            gcc -g -pg prog.c -o prog && ./prog 
+            gcc -g -pg prog.c -o prog && ./prog
             mkdir old && cp prog gmon.out old
             mpicc -g -pg app.c -o app
             mcs -out:app.exe Shop.cs && mono --profile=log:heapshot,output=shots.mlpd app.exe

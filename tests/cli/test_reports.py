@@ -92,7 +92,10 @@ class CommandLine(Case):
         command = [PROFTUI, "--wait", "--format", "json", "sub/later"]
         with subprocess.Popen(command, cwd=self.dir, stdout=subprocess.PIPE) as waiting:
             time.sleep(0.2)
-            self.write("sub/later", "main 5\n")
+            with self.write("sub/later", "").open("w", buffering=1) as file:
+                file.write("main 2\n")
+                time.sleep(1)
+                file.write("main 3\n")
             self.assertEqual(json.load(waiting.stdout)["total"], 5)
         self.assertIn(
             "did not appear", self.refusal("--wait", "--duration", 0.1, "-r", "flat", "never")

@@ -5,7 +5,7 @@ import shutil
 
 from gmon_support import SOURCES, profile
 from planted import PHASES, build_phases, line_of
-from support import PROGRAMS, need, run
+from support import DATA, PROGRAMS, need, run
 from terminal import ScreenCase
 
 
@@ -114,6 +114,18 @@ class Reload(ScreenCase):
         screen.expect("3 files", "samples 4")
         screen.press("R").expect("Reloaded")
         screen.press("d").expect("samples 3 → 4")
+
+    def test_a_file_is_live_only_while_it_has_a_writer(self):
+        whole = (DATA / "samples/mlpd-lock.mlpd").read_bytes()
+        screen = self.open(self.write("cut.mlpd", whole[:-20])).press("9")
+        screen.expect("Format")
+        self.assertNotIn("live", screen.lines()[0])
+        screen.expect("truncated")
+        with open(self.dir / "cut.mlpd", "ab", buffering=0) as file:
+            file.write(whole[-20:-10])
+            screen.expect("● live", absent="truncated")
+            file.write(whole[-10:])
+        screen.expect("Format", absent="● live|truncated")
 
     def test_waiting_for_a_file(self):
         screen = self.open("--wait", "later")
