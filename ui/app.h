@@ -30,6 +30,7 @@ struct page {
      * has chosen one that is 0, and the cursor rests on the view's costliest row. */
     uint64_t selected;
     size_t cursor, top;
+    bool has_moved;
     int shift; /* how far long lines are scrolled sideways */
     /* Wishes for the next answer. */
     uint64_t seek;          /* a function to put the cursor on */

@@ -33,6 +33,16 @@ void sheet_entry(struct sheet *sheet, enum style label_style, const char *label,
     } while (*text);
 }
 
+/* Nothing else would show that there is more. Both figures are from 0 to 1. */
+static void draw_scroll_bar(struct area area, double shown, double position)
+{
+    const int thumb = MAXIMUM((int)(shown * area.height), 1);
+    for (int i = 0; i < thumb; i++) {
+        struct pen pen = pen_in(area, (int)(position * (area.height - thumb)) + i);
+        pen_write_last(&pen, STYLE_FAINT, glyphs->divider);
+    }
+}
+
 void sheet_draw(struct sheet *sheet, struct area area, size_t *top)
 {
     const size_t count = sheet->lines.count, height = (size_t)area.height;
@@ -45,15 +55,9 @@ void sheet_draw(struct sheet *sheet, struct area area, size_t *top)
         pen_skip(&pen, area.x + 1 + sheet->label_width - pen.x);
         pen_write(&pen, line->style, line->text);
     }
-    /* A scroll bar, since nothing else would show that there is more. */
-    if (height && count > height) {
-        const size_t thumb = MAXIMUM(height * height / count, 1);
-        const size_t first = *top * (height - thumb) / MAXIMUM(count - height, 1);
-        for (size_t i = first; i < first + thumb; i++) {
-            struct pen pen = pen_in(area, (int)i);
-            pen_write_last(&pen, STYLE_FAINT, glyphs->divider);
-        }
-    }
+    if (count > height)
+        draw_scroll_bar(area, (double)height / (double)count,
+                        (double)*top / (double)(count - height));
     ARRAY_FREE(sheet->lines);
     arena_free(&sheet->strings);
 }

@@ -6,6 +6,8 @@
 #include "ui/pages.h"
 #include "ui/shorten.h"
 
+enum { NARROWEST_SOUGHT = 8 };
+
 struct box {
     int x, width; /* no width: too narrow to show */
 };
@@ -83,9 +85,11 @@ static void draw(struct app *app, struct area area)
     app->rows_area = area;
     const size_t depth = selected_row(app)->depth, height = (size_t)MAXIMUM(area.height, 1);
     const size_t below = MINIMUM(3, height - 1);
-    page->top = MINIMUM(MAXIMUM(page->top + height, depth + below + 1) - height,
-                        depth - (depth && height > 4));
     struct box *boxes = lay_out(app, area.width);
+    /* A sliver that came along from another view is not worth losing the overview for. */
+    if (page->has_moved || page->search || boxes[page->cursor].width >= NARROWEST_SOUGHT)
+        page->top = MINIMUM(MAXIMUM(page->top + height, depth + below + 1) - height,
+                            depth - (depth && height > 4));
     for (size_t i = 0; i < answer->rows.count; i++) {
         const struct row *row = &answer->rows.items[i];
         const struct area place = {area.x + boxes[i].x, area.y, boxes[i].width, area.height};
@@ -96,7 +100,7 @@ static void draw(struct app *app, struct area area)
     const struct box box = boxes[page->cursor];
     const struct area place = {area.x + MINIMUM(box.x, area.width - 1), area.y,
                                MAXIMUM(box.width, 1), area.height};
-    draw_box(answer, pen_in(place, (int)(depth - page->top)), selected_row(app), true);
+    draw_box(answer, pen_in(place, (int)depth - (int)page->top), selected_row(app), true);
     free(boxes);
 }
 
@@ -145,6 +149,7 @@ static void move(struct app *app, enum motion motion)
     const struct answer *answer = rows_on_show(app);
     if (!answer)
         return;
+    app->page.has_moved = true;
     size_t index = app->page.cursor;
     const bool up = motion == MOVE_UP || motion == MOVE_PAGE_UP || motion == MOVE_FIRST;
     if (motion == MOVE_LEFT || motion == MOVE_RIGHT) {

@@ -106,6 +106,13 @@ class Flame(ScreenCase):
         screen.click("paint").expect("▌paint")
         screen.click("paint").expect(r"^▌paint", absent="load")
 
+    def test_a_deep_sliver_does_not_scroll_the_overview_away(self):
+        deep = ";".join(f"f{n}" for n in range(40))
+        self.write("f", "".join(f"main;part{n};{deep};leaf 1\n" for n in range(50)))
+        screen = self.open("f").press("5")
+        screen.expect("^▏main", "^ leaf ")
+        screen.press("k").expect("^ f39 ", "▌", absent="▏main")
+
     def test_inverted(self):
         self.open(EDITOR).press("5", "v").expect(r"^▌read.*▏measure.*\n▏parse.*▏layout")
 
