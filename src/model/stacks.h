@@ -38,7 +38,8 @@ static inline stack_id stacks_intern(struct stacks *stacks, stack_id parent, fra
 }
 
 /* Starts to fetch what stacks_intern will read. GCC drops a call that does nothing else. */
-__attribute__((always_inline)) static inline void stacks_prefetch(const struct stacks *stacks, stack_id parent, frame_id frame)
+__attribute__((always_inline)) static inline void stacks_prefetch(const struct stacks *stacks,
+                                                                  stack_id parent, frame_id frame)
 {
     const struct idmap *map = &stacks->later_children;
     __builtin_prefetch(&stacks->nodes.items[parent]);

@@ -183,7 +183,8 @@ struct columns columns_of(const struct answer *answer)
     struct columns columns = {0};
     const bool only_self = totals_repeat_self(answer);
     for (const struct column *column = layout_of(answer); column->heading; column++) {
-        const bool repeats_self = only_self && (column->kind == COLUMN_TOTAL || column->kind == COLUMN_TOTAL_SHARE);
+        const bool repeats_self =
+            only_self && (column->kind == COLUMN_TOTAL || column->kind == COLUMN_TOTAL_SHARE);
         bool has_text = false;
         for (size_t i = 0; !has_text && !repeats_self && i < answer->rows.count; i++)
             has_text = *column_text(answer, column->kind, &answer->rows.items[i], false).text;
