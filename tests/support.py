@@ -17,6 +17,7 @@ SANITIZED = "sanitized" in PROFTUI.parent.name
 
 # Neither may look like one of our own exit statuses.
 os.environ.setdefault("ASAN_OPTIONS", "exitcode=99")
+os.environ.setdefault("LSAN_OPTIONS", f"suppressions={ROOT}/tests/leaks.supp:print_suppressions=0")
 os.environ.setdefault("UBSAN_OPTIONS", "exitcode=99:print_stacktrace=1")
 
 

@@ -195,6 +195,8 @@ class Terminal:
             ended = self.process.poll() is not None
             if (not self.pump(0.05) and ended and not condition()) or time.monotonic() > deadline:
                 raise AssertionError(f"never saw {what}:\n{self.text()}")
+        # One paint can come in several writes.
+        self.pump(0.02)
         return result
 
     def expect(self, *patterns, absent=None):

@@ -81,14 +81,19 @@ void next_metric(struct app *app)
          app->scope.metric, answer->metrics.items[(next + 1) % answer->metrics.count].name);
 }
 
+/* The latest samples lie on the profile's very end, and belong to the past. */
+static uint64_t just_after_now(const struct app *app)
+{
+    return app->answer->duration + app->answer->time_step;
+}
+
 void toggle_pause(struct app *app)
 {
     app->paused = !app->paused;
     /* Samples go on arriving, so the figures are held by a time. */
-    app->paused_at =
-        app->status.phase != PHASE_AT_REST && has_times(app) ? app->answer->duration : 0;
+    app->paused_at = app->status.phase != PHASE_AT_REST && has_times(app) ? just_after_now(app) : 0;
     worker_hold(app->worker, app->paused);
-    app->must_ask = !app->paused;
+    app->must_ask = true;
 }
 
 bool needs_times(struct app *app)
@@ -103,7 +108,7 @@ void count_from_now(struct app *app)
     if (!needs_times(app))
         return;
     struct scope *scope = change_scope(app);
-    scope->from = app->answer->duration + 1;
+    scope->from = just_after_now(app);
     scope->to = scope->window = 0;
 }
 

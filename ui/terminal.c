@@ -26,7 +26,7 @@ static SCREEN *screen;
 static FILE *keys;
 static bool uses_mouse;
 static int signal_fd = -1;
-static atomic_bool is_entered, resized, interrupted;
+static atomic_bool is_entered, resized, interrupted, must_suspend;
 static atomic_int fatal_signal;
 
 /* Made ahead, since a crash can call nothing in curses. */
@@ -45,8 +45,10 @@ static void leave_in_a_hurry(void)
 
 static void on_crash(int signal_number)
 {
+    const int saved_errno = errno;
     leave_in_a_hurry();
     raise(signal_number);
+    errno = saved_errno;
 }
 
 static void on_signal(int signal_number)
@@ -54,6 +56,8 @@ static void on_signal(int signal_number)
     const int saved_errno = errno;
     if (signal_number == SIGWINCH || signal_number == SIGCONT)
         resized = true;
+    else if (signal_number == SIGTSTP)
+        must_suspend = true;
     else if (signal_number == SIGINT)
         interrupted = true;
     else
@@ -62,14 +66,14 @@ static void on_signal(int signal_number)
     errno = saved_errno;
 }
 
-/* Curses keeps its own handler only for Ctrl-Z. */
+/* Before curses starts, which then installs no handlers of its own. */
 static void catch_signals(void)
 {
     static char spare_stack[64 * 1024];
     sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, NULL);
     signal_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
-    const int noted[] = {SIGWINCH, SIGCONT, SIGINT,  SIGTERM, SIGHUP,
-                         SIGUSR1,  SIGUSR2, SIGALRM, SIGXCPU};
+    const int noted[] = {SIGWINCH, SIGCONT, SIGTSTP, SIGINT,  SIGTERM,
+                         SIGHUP,   SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
     for (size_t i = 0; i < COUNT_OF(noted); i++)
         sigaction(noted[i], &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART},
                   NULL);
@@ -172,10 +176,32 @@ int terminal_signal_fd(void)
     return signal_fd;
 }
 
+/* Until step_back, the terminal is the shell's, and Ctrl-Z simply stops us. */
+static struct sigaction step_aside(void)
+{
+    endwin();
+    is_entered = false;
+    struct sigaction on_stop;
+    sigaction(SIGTSTP, &(struct sigaction){.sa_handler = SIG_DFL}, &on_stop);
+    return on_stop;
+}
+
+static void step_back(const struct sigaction *on_stop)
+{
+    sigaction(SIGTSTP, on_stop, NULL);
+    is_entered = resized = true;
+    eventfd_write(signal_fd, 1);
+}
+
 struct signals terminal_take_signals(void)
 {
     eventfd_t ignored;
     eventfd_read(signal_fd, &ignored);
+    if (atomic_exchange(&must_suspend, false)) {
+        const struct sigaction on_stop = step_aside();
+        raise(SIGTSTP);
+        step_back(&on_stop);
+    }
     struct winsize size;
     if (atomic_exchange(&resized, false) && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 &&
         size.ws_row && size.ws_col) {
@@ -187,11 +213,7 @@ struct signals terminal_take_signals(void)
 
 int terminal_lend(char *const *arguments)
 {
-    endwin();
-    is_entered = false;
-    /* If the program is suspended we stop with it, and must not repaint over it afterwards. */
-    struct sigaction on_stop;
-    sigaction(SIGTSTP, &(struct sigaction){.sa_handler = SIG_DFL}, &on_stop);
+    const struct sigaction on_stop = step_aside();
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, terminal_key_fd(), STDIN_FILENO);
@@ -208,9 +230,7 @@ int terminal_lend(char *const *arguments)
     posix_spawn_file_actions_destroy(&actions);
     while (!failure && waitpid(child, NULL, 0) < 0 && errno == EINTR)
         continue;
-    sigaction(SIGTSTP, &on_stop, NULL);
     interrupted = false;
-    is_entered = resized = true;
-    eventfd_write(signal_fd, 1);
+    step_back(&on_stop);
     return failure;
 }

@@ -18,7 +18,7 @@ struct signals {
     int fatal;        /* a signal that asks us to end, or 0 */
 };
 
-/* Also follows a change of the window's size. */
+/* Also follows a change of the window's size, and suspends us after Ctrl-Z. */
 struct signals terminal_take_signals(void);
 /* Lends the terminal to a program from PATH. Returns 0, or why it could not start. */
 int terminal_lend(char *const *arguments);

@@ -92,6 +92,7 @@ struct answer {
     bool has_stacks, has_callers, has_calls, has_modules, has_lines, has_types;
     bool self_estimated;         /* filters on arcs make estimates even of self costs */
     uint64_t duration, from, to; /* UNKNOWN without times */
+    uint64_t time_step;          /* how finely times are kept */
     size_t thread_count, shot_count;
     bool compared;
     uint64_t base_total;

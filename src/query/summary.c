@@ -180,6 +180,7 @@ static void describe_input(struct query *query)
     answer->shot_count = shots->rows.count;
     heap_shots_free(shots);
     answer->from = answer->to = answer->base_total = UNKNOWN;
+    answer->time_step = profile->samples.width;
     answer->duration =
         profile->samples.timed ? profile->samples.last_time - profile->samples.first_time : UNKNOWN;
     ARRAY_EACH (note, profile->notes.list)

@@ -50,7 +50,7 @@ class Flat(ScreenCase):
 
     def test_help_has_every_key(self):
         screen = self.open(EDITOR, size=(140, 70)).press("?")
-        screen.expect("Reading the figures")
+        screen.expect("A recursive call", "closes this")
         shown = " ".join(screen.text().split())
         for key in json.loads(self.proftui("--describe").stdout)["keys"]:
             self.assertIn(f"{key['keys']} {key['help']}", shown)

@@ -98,7 +98,8 @@ class Live(ScreenCase):
         self.gate.touch()
         while screen.pump(0.7):
             continue
-        screen.press("4").expect("▾ run_phase", absent="late")
+        total = screen.expect(r"time [\d.]+ m?s")[0]
+        screen.press("4").expect("▾ run_phase", total, absent="late")
         screen.press("1", "Space").expect("● live", "late")
         screen.press("z").expect(r"from [\d.]+ s", "%.* late", absent="%.* early")
         screen.press("u", "w").expect("last 5 s")

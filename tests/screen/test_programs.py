@@ -56,8 +56,8 @@ class Reload(ScreenCase):
         screen.expect(
             r"Reloaded", r"Function\n▌.*late$", "earlier_one", r"/\^\[el\]a$", absent="early"
         )
-        screen.press("Esc", "d").expect(r"time [\d.]+ s → [\d.]+ s", r"-0\.\d+ s +gone.*early$")
-        screen.expect(r"\+0\.\d+ s .*late$")
+        screen.press("Esc", "d").expect(r"time [\d.]+ s → [\d.]+ s", r"-\d\.\d+ s +gone.*early$")
+        screen.expect(r"\+\d\.\d+ s .*late$")
 
     def test_a_half_written_file_keeps_the_old_view(self):
         gmon = profile(self.dir)

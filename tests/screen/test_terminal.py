@@ -73,7 +73,8 @@ class Looks(ScreenCase):
         self.write("f", f"main;{MAP.format('float')} 5\nmain;{MAP.format('double')} 3\n")
         screen = self.open("f")
         screen.expect(r"std::map<…>::insert\(.*\) \{float\}$", r"insert\(.*\) \{double\}$")
-        self.assertIn(MAP.format("float").replace(" ", ""), "".join(screen.text().split()))
+        whole = MAP.format("float").replace(" ", "")
+        screen.until(lambda: whole in "".join(screen.text().split()), "the whole name")
 
     def test_operators_are_not_brackets(self):
         name = "std::vector<some::very::long::element_name, other::thing>::operator<<(int) const"
@@ -103,7 +104,7 @@ class Manners(ScreenCase):
 
     def test_a_cursor_move_sends_only_what_changed(self):
         screen = self.open(EDITOR)
-        screen.expect(r"35\.0% +parse")
+        screen.expect(r"35\.0% +parse", "q quit")
         whole = len(screen.received)
         screen.press("j").expect(r"25\.0% +layout")
         self.assertNotIn(b"Callers", screen.received[whole:])
