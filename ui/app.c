@@ -78,6 +78,8 @@ static struct request shared_request(const struct app *app)
                               .compare = app->compare,
                               .source_folder = app->source_folder};
     request.scope.by = app->page.by;
+    if (app->paused && !request.scope.metric)
+        request.scope.metric = app->paused_metric;
     if (app->paused && !request.scope.to)
         request.scope.to = app->paused_at;
     return request;

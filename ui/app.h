@@ -74,6 +74,7 @@ struct app {
     ARRAY(struct scope) earlier_scopes;
     bool compare, paused;
     uint64_t paused_at;
+    const char *paused_metric; /* the default one then, which later data could change */
 
     struct page page;
     ARRAY(struct page) history;

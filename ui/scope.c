@@ -92,6 +92,7 @@ void toggle_pause(struct app *app)
     app->paused = !app->paused;
     /* Samples go on arriving, so the figures are held by a time. */
     app->paused_at = app->status.phase != PHASE_AT_REST && has_times(app) ? just_after_now(app) : 0;
+    app->paused_metric = app->answer ? keep(app, app->answer->metric.name) : NULL;
     worker_hold(app->worker, app->paused);
     app->must_ask = true;
 }

@@ -98,7 +98,7 @@ class Live(ScreenCase):
         self.gate.touch()
         while screen.pump(0.7):
             continue
-        total = screen.expect(r"time [\d.]+ m?s")[0]
+        total = screen.expect(r"(time|cpu-clock) [\d.]+ m?s")[0]
         screen.press("4").expect("▾ run_phase", total, absent="late")
         screen.press("1", "Space").expect("● live", "late")
         screen.press("z").expect(r"from [\d.]+ s", "%.* late", absent="%.* early")
