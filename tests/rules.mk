@@ -38,7 +38,7 @@ PYTHON_FILES = $(call only,$(shell find . -name '*.py' -not -path './build/*'))
 SHELL_FILES = $(call only,$(shell grep -rlE '^.!/bin/(ba)?sh' .ci data tests))
 # Tests, and what only they import, need no type annotations.
 TYPED_FILES = $(strip $(filter-out ./tests/%,$(PYTHON_FILES)) \
-	$(filter ./tests/bench/% ./tests/check_%,$(PYTHON_FILES)))
+	$(filter ./tests/bench/% ./tests/check_% ./tests/release/%,$(PYTHON_FILES)))
 
 format:
 	$(if $(C_FILES),@clang-format -i $(C_FILES))
