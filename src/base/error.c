@@ -9,6 +9,7 @@ bool fail(struct error *error, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(error->text, sizeof error->text, format, arguments);
     va_end(arguments);
+    error->kind = ERROR_OTHER;
     error->choice_count = 0;
     return false;
 }

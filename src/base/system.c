@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -11,7 +12,9 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MOST_MESSAGE_BYTES = 64 * 1024 };
+#include "base/cancel.h"
+
+enum { MOST_MESSAGE_BYTES = 64 * 1024, CANCEL_CHECK_MS = 10 };
 
 static uint64_t nanoseconds(struct timespec time)
 {
@@ -54,13 +57,21 @@ int open_regular(const char *path, struct stat *status)
     return -1;
 }
 
+static ssize_t read_unless_cancelled(int fd, void *data, size_t size)
+{
+    while (poll(&(struct pollfd){fd, POLLIN, 0}, 1, CANCEL_CHECK_MS) <= 0 && !is_cancelled())
+        continue;
+    errno = ECANCELED;
+    return is_cancelled() ? -1 : read(fd, data, size);
+}
+
 /* Closes `fd`. */
-static bool drain(int fd, size_t limit, struct text *content)
+static bool drain(int fd, ssize_t (*take)(int, void *, size_t), size_t limit, struct text *content)
 {
     char chunk[64 * 1024];
     ssize_t got = 0;
     while (content->length <= limit &&
-           ((got = read(fd, chunk, sizeof chunk)) > 0 || (got < 0 && errno == EINTR)))
+           ((got = take(fd, chunk, sizeof chunk)) > 0 || (got < 0 && errno == EINTR)))
         text_add_n(content, chunk, got > 0 ? (size_t)got : 0);
     const int failure = content->length > limit ? EFBIG : got < 0 ? errno : 0;
     close(fd);
@@ -71,7 +82,7 @@ static bool drain(int fd, size_t limit, struct text *content)
 bool read_regular(const char *path, size_t limit, struct text *content)
 {
     const int fd = open_regular(path, NULL);
-    return fd >= 0 && drain(fd, limit, content);
+    return fd >= 0 && drain(fd, read, limit, content);
 }
 
 enum writers writers_of(int fd)
@@ -141,14 +152,16 @@ int run_program(const char *const *arguments, size_t limit, struct text *output,
     int failure = spawn(&child, arguments, ends[1], messages_fd), status = 0;
     const bool started = !failure;
     close(ends[1]);
-    if (!drain(ends[0], limit, output) && started)
+    if (!drain(ends[0], read_unless_cancelled, limit, output) && started) {
         failure = errno;
+        kill(child, SIGKILL);
+    }
     while (started && waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
     if (messages && lseek(messages_fd, 0, SEEK_SET) == 0)
-        drain(messages_fd, MOST_MESSAGE_BYTES, messages);
+        drain(messages_fd, read, MOST_MESSAGE_BYTES, messages);
     else
         close(messages_fd);
-    errno = failure ? failure : ECANCELED;
+    errno = failure ? failure : EINTR;
     return !failure && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 }

@@ -35,7 +35,7 @@ RETURNS_MEMORY char *folder_of(const char *path);
 
 /* Runs a program from PATH, with no shell and no input, and appends its standard output, up to
  * `limit` bytes. Its errors go to `messages`, which may be NULL. Returns its exit status, or -1
- * with errno set if it could not run or was killed. */
+ * with errno set if it could not run, was killed (EINTR) or was cancelled (ECANCELED). */
 int run_program(const char *const *arguments, size_t limit, struct text *output,
                 struct text *messages);
 

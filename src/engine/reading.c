@@ -14,8 +14,6 @@
 #define LIVE_TIME (10 * SECOND)
 #define CLOSED_LIVE_TIME (2 * SECOND)
 
-enum { MOST_FAILURE_NOTES = 5 };
-
 static void make_profile(struct reading *reading, struct load_options options)
 {
     reading->context = load_context_new(options);
@@ -47,6 +45,7 @@ struct reading *reading_of_target(const struct target_options *target, struct lo
     struct reading *reading = allocate_zeroed(1, sizeof *reading);
     options.follow = true;
     make_profile(reading, options);
+    reading->context->profile->samples.has_one_clock = true;
     reading->caught_up = true;
     reading->target = target_start(reading->context, target, error);
     if (reading->target)
@@ -70,17 +69,15 @@ void reading_free(struct reading *reading)
     free(reading);
 }
 
-static void record_failure(struct reading *reading, const char *path, const struct error *error)
+static void record_failure(struct reading *reading, const struct opened *file,
+                           const struct error *error)
 {
-    struct notes *notes = &reading->context->profile->notes;
+    struct profile *profile = reading->context->profile;
     if (!reading->failures++)
         reading->first_failure = *error;
-    if (reading->failures <= MOST_FAILURE_NOTES)
-        note_set(notes, NOTE_DAMAGED, path, "%s was left out. %s", base_name(path), error->text);
-    else
-        note_set(notes, NOTE_DAMAGED, "",
-                 "%zu more files were left out. Open one alone to see why.",
-                 reading->failures - MOST_FAILURE_NOTES);
+    const origin_id before = profile_feed_from(profile, file->origin);
+    origin_damaged(profile, "%s was left out. %s", base_name(file->path), error->text);
+    profile_feed_from(profile, before);
 }
 
 static uint64_t age_of(const struct stat *status)
@@ -102,10 +99,12 @@ static void open_next(struct reading *reading)
         const struct format *format = recognise_format(input_peek(input, PROBE_SIZE), PROBE_YES);
         file.put_off = format && format->loads_last;
         file.reader = reader_open(reading->context, input, format);
+        file.origin = reader_origin(file.reader);
         fact_list_add(&reading->context->profile->facts, "", "files", "%s", input_name(input));
     } else {
         stat(file.path, &file.status);
-        record_failure(reading, file.path, &error);
+        file.origin = profile_add_origin(reading->context->profile, file.path);
+        record_failure(reading, &file, &error);
     }
     ARRAY_PUSH(reading->files, file);
 }
@@ -166,7 +165,7 @@ static enum step step_file(struct reading *reading, struct opened *file)
         reading->revision++;
     } else if (step == STEP_DONE || step == STEP_FAILED) {
         if (step == STEP_FAILED)
-            record_failure(reading, file->path, &error);
+            record_failure(reading, file, &error);
         /* What was followed to its end is current as of now. */
         if (followed && (uint64_t)file->status.st_size < bytes_read)
             fstat(input_fd(reader_input(file->reader)), &file->status);
@@ -216,6 +215,10 @@ enum step reading_step(struct reading *reading, struct error *error)
 
 bool reading_settle(struct reading *reading)
 {
+    const bool is_growing = reading_is_live(reading) || !reading->caught_up;
+    ARRAY_EACH (file, reading->files)
+        reading->context->profile->origins.items[file->origin].is_growing =
+            file->reader && is_growing;
     if (reading->settled_revision == reading->revision)
         return false;
     reading->settled_revision = reading->revision;
@@ -224,6 +227,7 @@ bool reading_settle(struct reading *reading)
     ARRAY_EACH (file, reading->files)
         if (file->reader)
             reader_settle(file->reader, file->stalled ? SETTLE_STALLED : SETTLE_PROGRESS);
+    profile_align_clocks(reading->context->profile);
     catalog_refresh(reading->catalog);
     return true;
 }

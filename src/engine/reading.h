@@ -14,6 +14,7 @@ enum { FINGERPRINT_SIZE = 64 };
 /* A file as it was when it was read. */
 struct opened {
     const char *path;
+    origin_id origin;
     struct stat status;
     struct reader *reader; /* until it is done */
     bool put_off;          /* until the others are read */

@@ -147,11 +147,9 @@ static void give_up_reload(struct session *session)
     session->reload_failed = true;
 }
 
-static const struct note *flaw_of(const struct reading *reading)
+static const char *flaw_of(const struct reading *reading)
 {
-    const struct notes *notes = &reading->context->profile->notes;
-    const struct note *note = note_find(notes, NOTE_TRUNCATED);
-    return note ? note : note_find(notes, NOTE_DAMAGED);
+    return profile_flaw(reading->context->profile);
 }
 
 /* A file that is awaited may be empty or half-written at first, but any other fault is final. */
@@ -180,14 +178,14 @@ static enum step step_reload(struct session *session)
         return STEP_WAITING;
     }
     reading_settle(next);
-    const struct note *flaw = flaw_of(next);
+    const char *flaw = flaw_of(next);
     const bool spoils = flaw && step == STEP_DONE && session->current && !flaw_of(session->current);
     if (!session->current || (reading_has_data(next) && !spoils)) {
         show(session, next);
         return STEP_MORE;
     }
     if (step == STEP_DONE) {
-        fail(&session->error, "%s", flaw ? flaw->text : "The new file holds nothing to measure.");
+        fail(&session->error, "%s", flaw ? flaw : "The new file holds nothing to measure.");
         give_up_reload(session);
     }
     return STEP_WAITING;
@@ -369,15 +367,7 @@ struct answer *session_query(struct session *session, const struct request *requ
     const bool changed = reading_settle(current);
     if (base && (reading_settle(base) || changed))
         catalog_align(base->catalog, current->catalog);
-    struct answer *answer =
-        run_query(current->catalog, base ? base->catalog : NULL, request, cancelled);
-    /* A file that is still being written is bound to end early. */
-    if (answer && (reading_is_live(current) || !current->caught_up))
-        ARRAY_EACH (file, current->files)
-            if (file->reader)
-                note_withdraw(&answer->notes, NOTE_TRUNCATED,
-                              input_name(reader_input(file->reader)));
-    return answer;
+    return run_query(current->catalog, base ? base->catalog : NULL, request, cancelled);
 }
 
 bool session_reads(const struct session *session, const char *path)

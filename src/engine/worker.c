@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/cancel.h"
 #include "base/system.h"
 
 /* Answers are refreshed no more often than this, and so that they take no more than a part of the
@@ -33,7 +34,7 @@ struct orders {
 struct worker {
     pthread_t thread;
     int wake_fd, news_fd;
-    atomic_bool has_orders, view_is_outdated;
+    atomic_bool has_orders, view_is_outdated, is_stopping;
 
     pthread_mutex_t lock; /* over these three */
     struct orders orders;
@@ -195,8 +196,10 @@ static void *work(void *argument)
 {
     struct worker *worker = argument;
     worker->next_refresh = monotonic_now() + FIRST_ANSWER;
+    cancel_on(&worker->is_stopping);
     while (take_orders(worker))
         take_turn(worker);
+    cancel_on(NULL);
     worker->finished_well = session_finish(worker->session, &worker->error);
     session_free(worker->session);
     return NULL;
@@ -247,6 +250,7 @@ static void send_orders(struct worker *worker)
 bool worker_stop(struct worker *worker, struct error *error)
 {
     begin_orders(worker)->stop = true;
+    atomic_store(&worker->is_stopping, true);
     atomic_store(&worker->view_is_outdated, true);
     send_orders(worker);
     pthread_join(worker->thread, NULL);

@@ -79,14 +79,14 @@ static bool start_sampler(struct target *target, const struct target_options *op
     return target->sampler;
 }
 
-static void set_command_fact(struct facts *facts, char *const *words)
+static void state_command(struct profile *profile, char *const *words)
 {
     struct text line = {0};
     for (char *const *word = words; *word; word++) {
         const char *quote = !**word || strpbrk(*word, " \t") ? "'" : "";
         text_format(&line, "%s%s%s%s", word == words ? "" : " ", quote, *word, quote);
     }
-    fact_text(facts, "", "command", "%s", text_string(&line));
+    origin_command(profile, text_string(&line));
     text_free(&line);
 }
 
@@ -98,7 +98,7 @@ static bool run_command(struct target *target, const struct target_options *opti
     if (mono_is_wanted(options) && !(target->mono = mono_prepare(target->context, options, error)))
         note_set(&profile->notes, NOTE_LIVE_LIMITED, "mono", "%s", error->text);
     *command = command_prepare(options->command, target->mono ? mono_option(target->mono) : NULL);
-    set_command_fact(&profile->facts, options->command);
+    state_command(profile, options->command);
     if (target->mono && mono_option(target->mono))
         fact_text(&profile->facts, "run", "added_option", "%s", mono_option(target->mono));
 
@@ -150,7 +150,7 @@ static void describe_attached(struct target *target)
     procfs_read(target->status.pid, "cmdline", &words);
     for (size_t i = 0; i + 1 < words.length; i++)
         words.data[i] = (char)(words.data[i] ? words.data[i] : ' ');
-    fact_text(&profile->facts, "", "command", "%s", words.length ? words.data : state->name);
+    origin_command(profile, words.length ? words.data : state->name);
     text_free(&words);
 }
 
@@ -277,14 +277,15 @@ static void note_outcome(struct target *target)
             : copy_string(status.state == TARGET_GONE ? "ended" : "was left running");
     fact_text(&profile->facts, "run", "outcome", "%s", outcome);
     if (target->profiled.unfinished)
-        note_set(&profile->notes, NOTE_TRUNCATED, "gmon",
-                 "%s -pg process%s ended without a gmon.out of %s own. What was last read from "
-                 "memory is shown, so about the last 0.1 s is missing. A signal, _exit and exec "
-                 "write no file, and processes overwrite each other's unless " PREFIX_VARIABLE
-                 " is set.",
-                 figure_exact(target->profiled.unfinished).text,
-                 target->profiled.unfinished == 1 ? "" : "es",
-                 target->profiled.unfinished == 1 ? "its" : "their");
+        origin_truncated(
+            profile,
+            "%s -pg process%s ended without a gmon.out of %s own. What was last read from "
+            "memory is shown, so about the last 0.1 s is missing. A signal, _exit and exec "
+            "write no file, and processes overwrite each other's unless " PREFIX_VARIABLE
+            " is set.",
+            figure_exact(target->profiled.unfinished).text,
+            target->profiled.unfinished == 1 ? "" : "es",
+            target->profiled.unfinished == 1 ? "its" : "their");
     bool has_data = false;
     for (metric_id id = 0; id < profile->metrics.count; id++)
         has_data |= profile_metric_total(profile, id).value > 0;
@@ -360,7 +361,9 @@ void target_settle(struct target *target)
         sampler_settle(target->sampler);
     if (target->mono)
         mono_settle(target->mono);
-    profile->format = session->programs.count ? "gmon" : target->mono ? "mlpd" : "perf";
+    profile_origin(profile)->format = session->programs.count ? "gmon"
+                                      : target->mono          ? "mlpd"
+                                                              : "perf";
     label_ranks(target);
     gmon_describe(session);
     /* Early on, calls may just not have happened yet. */

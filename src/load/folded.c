@@ -179,7 +179,7 @@ static void settle(void *state, enum settle reason)
     (void)reason;
     const struct folded *folded = state;
     struct notes *notes = &folded->profile->notes;
-    lines_note_damage(&folded->lines, notes);
+    lines_state_flaws(&folded->lines, folded->profile);
     if (folded->cut_lines)
         note_set(notes, NOTE_CUT_STACKS, input_name(folded->lines.input),
                  "%s stack%s had more than %d frames. Their innermost are kept, below %s.",

@@ -80,18 +80,18 @@ enum step lines_step(struct lines *lines, line_handler *handle, void *state)
     return last ? STEP_DONE : STEP_MORE;
 }
 
-void lines_note_damage(const struct lines *lines, struct notes *notes)
+void lines_state_flaws(const struct lines *lines, struct profile *profile)
 {
     const char *name = input_name(lines->input);
     if (lines->bad_count == 1 && lines->unterminated && lines->first_bad == lines->number)
-        note_set(notes, NOTE_TRUNCATED, name,
-                 "%s ends in the middle of line %" PRIu64
-                 ". The lines before it are shown. Copy or write the file again.",
-                 name, lines->number);
+        origin_truncated(profile,
+                         "%s ends in the middle of line %" PRIu64
+                         ". The lines before it are shown. Copy or write the file again.",
+                         name, lines->number);
     else if (lines->bad_count)
-        note_set(notes, NOTE_DAMAGED, name,
-                 "%s: %s line%s could not be read, the first at line %" PRIu64
-                 ". The rest is shown. Check that nothing else wrote to the file.",
-                 name, figure_exact(lines->bad_count).text, plural(lines->bad_count),
-                 lines->first_bad);
+        origin_damaged(profile,
+                       "%s: %s line%s could not be read, the first at line %" PRIu64
+                       ". The rest is shown. Check that nothing else wrote to the file.",
+                       name, figure_exact(lines->bad_count).text, plural(lines->bad_count),
+                       lines->first_bad);
 }

@@ -29,7 +29,7 @@ typedef bool line_handler(void *state, struct line line);
 /* A loader's step: hands a bounded run of lines, blank ones too, to `handle`. */
 enum step lines_step(struct lines *lines, line_handler *handle, void *state);
 /* A loader's settle: notes the lines that could not be read. */
-void lines_note_damage(const struct lines *lines, struct notes *notes);
+void lines_state_flaws(const struct lines *lines, struct profile *profile);
 
 /* For probes: false for a binary file, which may well hold a text format's words further down. */
 bool starts_as_text(struct bytes head);

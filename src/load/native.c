@@ -13,11 +13,11 @@ module_id native_module(struct profile *profile, struct binary *binary)
 function_id native_function(struct profile *profile, module_id module, const struct symbol *symbol)
 {
     if (!symbol)
-        return profile_function(profile, module, UNKNOWN_NAME, 0);
+        return profile_function(profile, module, UNKNOWN_NAME);
     struct binary *binary = profile->modules.items[module].binary;
     const struct symbol *owner = binary_symbol_owner(binary, symbol);
     char *name = binary_symbol_name(binary, owner);
-    const function_id id = profile_function(profile, module, name, owner->address);
+    const function_id id = profile_function_in(profile, module, name, NULL, owner->address);
     free(name);
     profile->functions.items[id].address = owner->address;
     profile->functions.items[id].size = owner->size;

@@ -7,6 +7,7 @@ struct reader {
     struct input *input;
     const struct format *format;
     void *state;
+    origin_id origin;
     bool follow;
 };
 
@@ -14,8 +15,11 @@ struct reader *reader_open(struct load_context *context, struct input *input,
                            const struct format *format)
 {
     struct reader *reader = allocate(sizeof *reader);
-    *reader = (struct reader){
-        .context = context, .input = input, .format = format, .follow = context->options.follow};
+    *reader = (struct reader){.context = context,
+                              .input = input,
+                              .format = format,
+                              .origin = profile_add_origin(context->profile, input_name(input)),
+                              .follow = context->options.follow};
     return reader;
 }
 
@@ -37,8 +41,7 @@ static enum step start(struct reader *reader, struct error *error)
         return STEP_FAILED;
     }
     input_follow(input, reader->follow && reader->format->grows);
-    if (!reader->context->profile->format)
-        reader->context->profile->format = reader->format->name;
+    profile_origin(reader->context->profile)->format = reader->format->name;
     reader->state = reader->format->open(reader->context, input);
     return STEP_MORE;
 }
@@ -48,25 +51,39 @@ static void finish(struct reader *reader)
     reader_settle(reader, SETTLE_ENDED);
     const char *name = input_name(reader->input), *fault = input_fault(reader->input);
     if (fault)
-        note_set(&reader->context->profile->notes, NOTE_TRUNCATED, name,
-                 "%s stops after %s: %s. What came before is shown. Copy or record it again.", name,
-                 figure_bytes(input_file_offset(reader->input)).text, fault);
+        origin_truncated(
+            reader->context->profile,
+            "%s stops after %s: %s. What came before is shown. Copy or record it again.", name,
+            figure_bytes(input_file_offset(reader->input)).text, fault);
 }
 
-enum step reader_step(struct reader *reader, struct error *error)
+static enum step advance(struct reader *reader, struct error *error)
 {
-    if (!reader->state)
-        return start(reader, error);
     const enum step step = reader->format->step(reader->state, error);
     if (step == STEP_DONE)
         finish(reader);
     return step;
 }
 
+enum step reader_step(struct reader *reader, struct error *error)
+{
+    const origin_id before = profile_feed_from(reader->context->profile, reader->origin);
+    const enum step step = reader->state ? advance(reader, error) : start(reader, error);
+    profile_feed_from(reader->context->profile, before);
+    return step;
+}
+
 void reader_settle(struct reader *reader, enum settle reason)
 {
+    const origin_id before = profile_feed_from(reader->context->profile, reader->origin);
     if (reader->state && reader->format->settle)
         reader->format->settle(reader->state, reason);
+    profile_feed_from(reader->context->profile, before);
+}
+
+origin_id reader_origin(const struct reader *reader)
+{
+    return reader->origin;
 }
 
 void reader_stop_following(struct reader *reader)

@@ -14,6 +14,7 @@ enum step reader_step(struct reader *reader, struct error *error);
 void reader_settle(struct reader *reader, enum settle reason);
 /* The writer is gone: the end of the file is now the end of the input. */
 void reader_stop_following(struct reader *reader);
+origin_id reader_origin(const struct reader *reader);
 struct input *reader_input(const struct reader *reader);
 void reader_close(struct reader *reader);
 

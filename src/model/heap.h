@@ -32,6 +32,7 @@ struct heap_root {
 
 /* All zeros is an empty shot. */
 struct heap_shot {
+    origin_id origin; /* whose clock its time is on */
     uint64_t time, objects, bytes, references;
     ARRAY(struct heap_tally) tallies;
     struct idmap tally_of_type;

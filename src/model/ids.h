@@ -6,6 +6,7 @@
 
 #include "base/table.h"
 
+typedef uint32_t origin_id;
 typedef uint32_t module_id;
 typedef uint32_t function_id;
 typedef uint32_t frame_id;
@@ -16,7 +17,7 @@ typedef uint32_t type_id;
 typedef uint32_t series_id;
 typedef uint32_t arc_id;
 
-/* A time is in nanoseconds on the recording's own clock. */
+/* A time is in nanoseconds on its origin's own clock. */
 #define NO_TIME UINT64_MAX
 
 #endif

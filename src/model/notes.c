@@ -5,26 +5,30 @@
 #include "base/text.h"
 
 static const struct {
-    const char *name, *meaning;
+    const char *name;
+    double usual_share;
+    const char *meaning;
 } codes[NOTE_CODE_COUNT] = {
-    [NOTE_NO_DATA] = {"no-data", "There is a header, but nothing to measure"},
-    [NOTE_DAMAGED] = {"damaged", "Part of the file could not be read and was skipped"},
-    [NOTE_TRUNCATED] = {"truncated", "The file ends early, or its writer never finished it"},
-    [NOTE_STALE_BINARY] = {"stale-binary", "A binary or source file changed after the recording"},
-    [NOTE_NO_SOURCE] = {"no-source", "A source file was not found"},
-    [NOTE_LIVE_LIMITED] = {"live-limited", "One way of watching a live target is not available"},
-    [NOTE_NO_MATCH] = {"no-match", "The filters leave nothing"},
-    [NOTE_INEXACT_FILTER] = {"inexact-filter", "The data cannot answer a filter exactly"},
-    [NOTE_NO_ARCS] = {"no-arcs", "No calls were counted, so there are no callers"},
-    [NOTE_NO_STACKS] = {"no-stacks", "No stacks were recorded, so there are no callers"},
-    [NOTE_FEW_SAMPLES] = {"few-samples", "There are too few samples to trust the order"},
-    [NOTE_UNSAMPLED] = {"unsampled", "The run took time that the profile cannot see"},
-    [NOTE_NO_SYMBOLS] = {"no-symbols", "Some modules have no names for their functions"},
-    [NOTE_LOST_SAMPLES] = {"lost-samples", "The recorder dropped samples"},
-    [NOTE_CUT_STACKS] = {"cut-stacks", "Some stacks do not reach their root"},
-    [NOTE_IDLE_HIDDEN] = {"idle-hidden", "Samples of sleeping threads are left out"},
-    [NOTE_OPEN_PORT] = {"open-port", "Mono's profiler listens on a TCP port while it runs"},
-    [NOTE_ESTIMATED] = {"estimated", "Inclusive costs are shared out by call counts"},
+    [NOTE_NO_DATA] = {"no-data", 1, "There is a header, but nothing to measure"},
+    [NOTE_DAMAGED] = {"damaged", 0.95, "Part of the file could not be read and was skipped"},
+    [NOTE_TRUNCATED] = {"truncated", 0.9, "The file ends early, or its writer never finished it"},
+    [NOTE_STALE_BINARY] = {"stale-binary", 0.85,
+                           "A binary or source file changed after the recording"},
+    [NOTE_NO_SOURCE] = {"no-source", 0.8, "A source file was not found"},
+    [NOTE_LIVE_LIMITED] = {"live-limited", 0.75,
+                           "One way of watching a live target is not available"},
+    [NOTE_NO_MATCH] = {"no-match", 1, "The filters leave nothing"},
+    [NOTE_INEXACT_FILTER] = {"inexact-filter", 0.6, "The data cannot answer a filter exactly"},
+    [NOTE_NO_ARCS] = {"no-arcs", 0.5, "No calls were counted, so there are no callers"},
+    [NOTE_NO_STACKS] = {"no-stacks", 0.5, "No stacks were recorded, so there are no callers"},
+    [NOTE_FEW_SAMPLES] = {"few-samples", 0.4, "There are too few samples to trust the order"},
+    [NOTE_UNSAMPLED] = {"unsampled", 0.3, "The run took time that the profile cannot see"},
+    [NOTE_NO_SYMBOLS] = {"no-symbols", 0.25, "Some modules have no names for their functions"},
+    [NOTE_LOST_SAMPLES] = {"lost-samples", 0.2, "The recorder dropped samples"},
+    [NOTE_CUT_STACKS] = {"cut-stacks", 0.15, "Some stacks do not reach their root"},
+    [NOTE_IDLE_HIDDEN] = {"idle-hidden", 0.03, "Samples of sleeping threads are left out"},
+    [NOTE_OPEN_PORT] = {"open-port", 0.02, "Mono's profiler listens on a TCP port while it runs"},
+    [NOTE_ESTIMATED] = {"estimated", 0.01, "Inclusive costs are shared out by call counts"},
 };
 
 const char *note_code_name(enum note_code code)
@@ -37,21 +41,16 @@ const char *note_code_meaning(enum note_code code)
     return codes[code].meaning;
 }
 
-/* The note's place, or the one where it belongs. */
-static size_t place_of(const struct notes *notes, enum note_code code, const char *subject,
-                       bool *found)
+static struct note *find(const struct notes *notes, enum note_code code, const char *subject)
 {
-    size_t at = 0;
-    for (*found = false; at < notes->list.count && notes->list.items[at].code <= code; at++) {
-        const struct note *note = &notes->list.items[at];
-        if ((*found = note->code == code && strcmp(note->subject, subject) == 0))
-            break;
-    }
-    return at;
+    ARRAY_EACH (note, notes->list)
+        if (note->code == code && strcmp(note->subject, subject) == 0)
+            return note;
+    return NULL;
 }
 
-void note_set(struct notes *notes, enum note_code code, const char *subject, const char *format,
-              ...)
+struct note *note_set(struct notes *notes, enum note_code code, const char *subject,
+                      const char *format, ...)
 {
     struct text text = {0};
     va_list arguments;
@@ -59,29 +58,36 @@ void note_set(struct notes *notes, enum note_code code, const char *subject, con
     text_vformat(&text, format, arguments);
     va_end(arguments);
 
-    bool found;
-    const size_t at = place_of(notes, code, subject, &found);
-    if (found) {
-        free(notes->list.items[at].text);
-        notes->list.items[at].text = text.data;
-        return;
+    struct note *note = find(notes, code, subject);
+    if (!note) {
+        ARRAY_PUSH(notes->list, (struct note){.subject = copy_string(subject)});
+        note = &ARRAY_LAST(notes->list);
     }
-    ARRAY_RESERVE(notes->list, notes->list.count + 1);
-    struct note *note = &notes->list.items[at];
-    memmove(note + 1, note, (notes->list.count++ - at) * sizeof *note);
-    *note = (struct note){code, copy_string(subject), text.data};
+    free(note->text);
+    *note = (struct note){code, note->subject, text.data, codes[code].usual_share, NO_ID};
+    return note;
 }
 
 void note_withdraw(struct notes *notes, enum note_code code, const char *subject)
 {
-    bool found;
-    const size_t at = place_of(notes, code, subject, &found);
-    if (!found)
+    struct note *note = find(notes, code, subject);
+    if (!note)
         return;
-    struct note *note = &notes->list.items[at];
     free(note->subject);
     free(note->text);
-    memmove(note, note + 1, (--notes->list.count - at) * sizeof *note);
+    memmove(note, note + 1,
+            (size_t)(notes->list.items + --notes->list.count - note) * sizeof *note);
+}
+
+static int by_share(const void *left, const void *right)
+{
+    const struct note *a = left, *b = right;
+    return a->share != b->share ? COMPARE(b->share, a->share) : strverscmp(a->subject, b->subject);
+}
+
+void notes_rank(struct notes *notes)
+{
+    ARRAY_SORT(notes->list, by_share);
 }
 
 const struct note *note_find(const struct notes *notes, enum note_code code)

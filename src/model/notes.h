@@ -3,8 +3,8 @@
 #define PROFTUI_NOTES_H
 
 #include "base/array.h"
+#include "model/ids.h"
 
-/* In the order of their weight: the viewer's one line shows the first. */
 enum note_code {
     NOTE_NO_DATA,
     NOTE_DAMAGED,
@@ -29,21 +29,25 @@ enum note_code {
 
 struct note {
     enum note_code code;
-    char *subject; /* tells apart notes of one code: a file's path, or "" */
-    char *text;    /* whole sentences, the first of which fits one line and can stand alone */
+    char *subject;    /* tells apart notes of one code: a file's path, or "" */
+    char *text;       /* whole sentences, the first of which fits one line and can stand alone */
+    double share;     /* of the answer that it affects, from 0 to 1: by default its code's usual */
+    metric_id metric; /* the only one that it is about; by default NO_ID */
 };
 
-/* All zeros is an empty list. Sorted by code. */
+/* All zeros is an empty list. */
 struct notes {
     ARRAY(struct note) list;
 };
 
-/* Replaces any note with the same code and subject. */
-void note_set(struct notes *notes, enum note_code code, const char *subject, const char *format,
-              ...) PRINTF_LIKE(4, 5);
+/* Replaces any note with the same code and subject. The result is good until the next change. */
+struct note *note_set(struct notes *notes, enum note_code code, const char *subject,
+                      const char *format, ...) PRINTF_LIKE(4, 5);
 void note_withdraw(struct notes *notes, enum note_code code, const char *subject);
 /* The first with that code, or NULL. */
 const struct note *note_find(const struct notes *notes, enum note_code code);
+/* Puts the note that affects most of the answer first. */
+void notes_rank(struct notes *notes);
 /* Its length, with the full stop. */
 size_t note_first_sentence(const struct note *note);
 void notes_free(struct notes *notes);

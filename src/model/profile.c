@@ -8,6 +8,7 @@ struct profile *profile_new(void)
     stacks_init(&profile->stacks);
     samples_init(&profile->samples);
     profile_module(profile, "", "");
+    profile_add_origin(profile, "");
     return profile;
 }
 
@@ -15,6 +16,11 @@ void profile_free(struct profile *profile)
 {
     if (!profile)
         return;
+    ARRAY_EACH (origin, profile->origins) {
+        free(origin->truncation);
+        free(origin->damage);
+    }
+    ARRAY_FREE(profile->origins);
     pool_free(&profile->strings);
     ARRAY_FREE(profile->modules);
     ARRAY_FREE(profile->functions);
@@ -62,27 +68,29 @@ module_id profile_module(struct profile *profile, const char *name, const char *
     return id;
 }
 
-function_id profile_function_n(struct profile *profile, module_id module, const char *name,
-                               size_t length, uint64_t key)
+function_id profile_function_in(struct profile *profile, module_id module, const char *name,
+                                const char *file, uint64_t variant)
 {
-    name = profile_string_n(profile, name, length);
-    const uint64_t hash = hash_pair((uintptr_t)name ^ (uint64_t)module << 48, key);
+    name = profile_string(profile, name);
+    const uint64_t hash =
+        hash_pair((uintptr_t)name ^ (uint64_t)module << 48, variant ^ (uintptr_t)file);
     struct id_search search = idtable_search(&profile->function_index, hash);
     for (function_id id; (id = idtable_next(&profile->function_index, &search)) != NO_ID;) {
         const struct function *known = &profile->functions.items[id];
-        if (known->name == name && known->module == module && known->key == key)
+        if (known->name == name && known->module == module && known->variant == variant &&
+            (!file || known->file == file))
             return id;
     }
     const function_id id = (function_id)profile->functions.count;
-    ARRAY_PUSH(profile->functions, (struct function){.name = name, .module = module, .key = key});
+    ARRAY_PUSH(profile->functions,
+               (struct function){.name = name, .module = module, .variant = variant, .file = file});
     idtable_add(&profile->function_index, hash, id);
     return id;
 }
 
-function_id profile_function(struct profile *profile, module_id module, const char *name,
-                             uint64_t key)
+function_id profile_function(struct profile *profile, module_id module, const char *name)
 {
-    return profile_function_n(profile, module, name, strlen(name), key);
+    return profile_function_in(profile, module, name, NULL, 0);
 }
 
 static frame_id intern_frame(struct profile *profile, struct frame frame)
@@ -115,7 +123,7 @@ frame_id profile_frame_at_line(struct profile *profile, function_id function, co
 
 frame_id profile_named_frame(struct profile *profile, module_id module, const char *name)
 {
-    return profile_frame(profile, profile_function(profile, module, name, 0), 0);
+    return profile_frame(profile, profile_function(profile, module, name), 0);
 }
 
 frame_id profile_add_frame(struct profile *profile, function_id function)
@@ -124,18 +132,28 @@ frame_id profile_add_frame(struct profile *profile, function_id function)
     return (frame_id)profile->frames.count - 1;
 }
 
+/* What the counts of two inputs mean once they are added up, in whichever order. */
+static enum metric_tally common_tally(enum metric_tally a, enum metric_tally b)
+{
+    if (a == b)
+        return a;
+    return tally_is_samples(a) && tally_is_samples(b) ? TALLY_VALUES : TALLY_NONE;
+}
+
 static metric_id intern_metric(struct profile *profile, struct metric metric)
 {
     const char *plain_name = metric.name = profile_string(profile, metric.name);
     unsigned suffix = 1;
     for (metric_id id = 0; id < profile->metrics.count; id++) {
-        const struct metric *known = &profile->metrics.items[id];
+        struct metric *known = &profile->metrics.items[id];
         if (known->name != metric.name)
             continue;
         if (known->unit == metric.unit && known->shape == metric.shape &&
             known->is_calls == metric.is_calls &&
-            known->source == (metric.reads_counts ? metric.source : id))
+            known->source == (metric.reads_counts ? metric.source : id)) {
+            known->tally = common_tally(known->tally, metric.tally);
             return id;
+        }
         char *name = format_string("%s-%u", plain_name, ++suffix);
         metric.name = profile_string(profile, name);
         free(name);
@@ -170,7 +188,8 @@ thread_id profile_add_thread(struct profile *profile, int64_t pid, int64_t tid, 
                                   .tid = tid,
                                   .rank = UNKNOWN_NUMBER,
                                   .name = profile_string(profile, name),
-                                  .file = profile_string(profile, file)};
+                                  .file = profile_string(profile, file),
+                                  .origin = profile->feeding};
     ARRAY_PUSH(profile->threads, thread);
     return (thread_id)profile->threads.count - 1;
 }

@@ -12,7 +12,7 @@
 #include "model/facts.h"
 #include "model/heap.h"
 #include "model/notes.h"
-#include "model/samples.h"
+#include "model/origin.h"
 #include "model/stacks.h"
 
 #define UNKNOWN_NAME "[unknown]"
@@ -39,7 +39,7 @@ struct function {
     const char *name;
     module_id module;
     uint32_t flags;
-    uint64_t key;           /* tells apart functions of one name in one module */
+    uint64_t variant; /* orders those that agree in name, module and file: an address, a line */
     uint64_t address, size; /* in the module's binary; size 0 when there is none */
     const char *file;       /* where it is defined, if the profile itself says so */
     uint32_t line;
@@ -61,6 +61,7 @@ struct thread {
     int64_t pid, tid, rank; /* or UNKNOWN_NUMBER */
     const char *name;       /* from profile_string, or NULL */
     const char *file;       /* the input that it came from, likewise */
+    origin_id origin;
 };
 
 enum metric_shape {
@@ -76,6 +77,11 @@ enum metric_tally {
     TALLY_VALUES, /* nothing, because the values themselves are numbers of samples */
 };
 
+static inline bool tally_is_samples(enum metric_tally tally)
+{
+    return tally == TALLY_SAMPLES || tally == TALLY_VALUES;
+}
+
 struct metric {
     const char *name;
     const char *scope; /* a few words that qualify the total, "sampled in prog"; or NULL */
@@ -85,6 +91,7 @@ struct metric {
     /* It counts calls, and so fills the Calls column too. With SHAPE_ARCS it has no samples: its
      * figures are those of the arcs and of counted functions. */
     bool is_calls;
+    bool lacks_callers; /* it was recorded without stacks, so a lone frame has no known total */
     bool always_listed; /* even with no data */
     int order;          /* metrics are listed by this, then by age */
 
@@ -101,7 +108,8 @@ struct line_count {
 };
 
 struct profile {
-    const char *format; /* of the first input */
+    ARRAY(struct origin) origins;
+    origin_id feeding;
     struct pool strings;
     ARRAY(struct module) modules;
     ARRAY(struct function) functions;
@@ -128,10 +136,11 @@ const char *profile_string_n(struct profile *profile, const char *text, size_t l
 
 /* These find an entry, or add it. */
 module_id profile_module(struct profile *profile, const char *name, const char *path);
-function_id profile_function(struct profile *profile, module_id module, const char *name,
-                             uint64_t key);
-function_id profile_function_n(struct profile *profile, module_id module, const char *name,
-                               size_t length, uint64_t key);
+function_id profile_function(struct profile *profile, module_id module, const char *name);
+/* One that may have namesakes in its module. `file`, which defines it, comes from profile_string or
+ * is NULL; a loader may fill it in later. */
+function_id profile_function_in(struct profile *profile, module_id module, const char *name,
+                                const char *file, uint64_t variant);
 frame_id profile_frame(struct profile *profile, function_id function, uint64_t address);
 /* `file` comes from profile_string. */
 frame_id profile_frame_at_line(struct profile *profile, function_id function, const char *file,

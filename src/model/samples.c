@@ -194,15 +194,31 @@ static void make_room(struct samples *samples, size_t more)
 /* Keeps differences of times, even of damaged ones, inside 64 signed bits. */
 static uint64_t bounded(uint64_t time)
 {
-    return MINIMUM(time, UINT64_C(1) << 62);
+    return MINIMUM(time, UINT64_C(1) << 61);
 }
 
-void samples_mark_time(struct samples *samples, uint64_t time)
+/* From the clock being fed from to the timeline. */
+static inline uint64_t place(struct samples *samples, uint64_t time)
 {
+    if (time == NO_TIME)
+        return time;
+    struct clock *clock = &samples->clock;
     time = bounded(time);
+    if (!clock->started) {
+        const bool joins = samples->timed && !samples->has_one_clock;
+        *clock =
+            (struct clock){true, time, time, joins ? (int64_t)(samples->first_time - time) : 0};
+    }
+    clock->first = MINIMUM(clock->first, time);
+    clock->last = MAXIMUM(clock->last, time);
+    return clock_place(clock, time);
+}
+
+static void stretch(struct samples *samples, uint64_t time)
+{
     if (!samples->timed) {
         samples->timed = true;
-        samples->origin = samples->first_time = samples->last_time = time;
+        samples->epoch = samples->first_time = samples->last_time = time;
     }
     samples->first_time = MINIMUM(samples->first_time, time);
     samples->last_time = MAXIMUM(samples->last_time, time);
@@ -211,13 +227,29 @@ void samples_mark_time(struct samples *samples, uint64_t time)
         merge_rows(samples, extent, samples->least_buckets);
 }
 
+void samples_mark_time(struct samples *samples, uint64_t time)
+{
+    stretch(samples, place(samples, bounded(time)));
+}
+
+void samples_delay(struct samples *samples, const int64_t *delays, uint64_t end)
+{
+    stretch(samples, end);
+    samples->last_time = end;
+    samples->bucket_span = 0;
+    const int64_t width = (int64_t)samples->width;
+    ARRAY_EACH (row, samples->rows)
+        if (row->bucket != NO_BUCKET)
+            row->bucket += (int32_t)divide_down(
+                delays[samples->series.items[row->series].thread] + width / 2, width);
+}
+
 static void enter_bucket(struct samples *samples, uint64_t time)
 {
-    samples_mark_time(samples, time);
-    const int64_t bucket =
-        divide_down((int64_t)(bounded(time) - samples->origin), (int64_t)samples->width);
+    stretch(samples, time);
+    const int64_t bucket = divide_down((int64_t)(time - samples->epoch), (int64_t)samples->width);
     samples->bucket = (int32_t)bucket;
-    samples->bucket_start = samples->origin + (uint64_t)bucket * samples->width;
+    samples->bucket_start = samples->epoch + (uint64_t)bucket * samples->width;
     samples->bucket_span = samples->width;
 }
 
@@ -234,8 +266,8 @@ static inline void prepare(struct samples *samples, uint64_t time, size_t more)
         samples->last_time = time;
 }
 
-void samples_add(struct samples *samples, series_id series, stack_id stack, uint64_t time,
-                 uint64_t value, uint64_t count)
+static inline void add_at(struct samples *samples, series_id series, stack_id stack, uint64_t time,
+                          uint64_t value, uint64_t count)
 {
     /* A row's count is 32 bits wide. Larger ones take several rows, up to a bound far above any
      * real number of events. */
@@ -254,12 +286,18 @@ void samples_add(struct samples *samples, series_id series, stack_id stack, uint
     } while (count);
 }
 
+void samples_add(struct samples *samples, series_id series, stack_id stack, uint64_t time,
+                 uint64_t value, uint64_t count)
+{
+    add_at(samples, series, stack, place(samples, time), value, count);
+}
+
 void samples_add_batch(struct samples *samples, uint64_t time, const struct sample_row *rows,
                        size_t count)
 {
     if (samples->least_buckets == UNMERGED_BUCKETS)
         samples->budget = FIRST_TRACE_BUDGET;
-    prepare(samples, time, count);
+    prepare(samples, place(samples, time), count);
     struct row_table table = table_of(samples);
     stack_id highest = samples->highest_stack;
     for (size_t i = 0; i < count;) {
@@ -284,14 +322,15 @@ void samples_add_batch(struct samples *samples, uint64_t time, const struct samp
 void samples_add_span(struct samples *samples, series_id series, stack_id stack, uint64_t from,
                       uint64_t to, uint64_t count)
 {
-    from = bounded(from);
-    to = MAXIMUM(bounded(to), from);
+    to = bounded(MAXIMUM(to, from));
+    from = place(samples, bounded(from));
+    to = place(samples, to);
     if ((to - from) / LONGEST_SPAN > samples->width)
         merge_rows(samples, to - from, LONGEST_SPAN / 8);
     do {
         prepare(samples, from, 1);
         const uint64_t end = MINIMUM(to, samples->bucket_start + samples->bucket_span);
-        samples_add(samples, series, stack, from, end - from, count);
+        add_at(samples, series, stack, from, end - from, count);
         from = end;
         count = 0;
     } while (from < to);
@@ -300,6 +339,6 @@ void samples_add_span(struct samples *samples, series_id series, stack_id stack,
 
 uint64_t samples_bucket_end(struct samples *samples, uint64_t time)
 {
-    enter_bucket(samples, time);
-    return samples->bucket_start + samples->bucket_span;
+    enter_bucket(samples, place(samples, bounded(time)));
+    return samples->bucket_start + samples->bucket_span - (uint64_t)samples->clock.shift;
 }

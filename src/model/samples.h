@@ -30,7 +30,7 @@ struct sample_row {
     uint32_t count;
     stack_id stack;
     series_id series;
-    int32_t bucket; /* covers `width` from origin + bucket * width; or NO_BUCKET */
+    int32_t bucket; /* covers `width` from epoch + bucket * width; or NO_BUCKET */
 };
 
 /* A lossy cache from stack and series to the newest row. Merging mends what it misses. */
@@ -39,14 +39,30 @@ struct recent_rows {
     uint32_t bits, salt;
 };
 
+/* An origin's own times, and what places them on the profile's timeline. */
+struct clock {
+    bool started;
+    uint64_t first, last;
+    int64_t shift;
+};
+
+static inline uint64_t clock_place(const struct clock *clock, uint64_t time)
+{
+    return (uint64_t)MAXIMUM((int64_t)time + clock->shift, 0);
+}
+
 struct samples {
     ARRAY(struct sample_row) rows;
     ARRAY(struct series) series;
     ARRAY(struct weight) series_totals;
     struct idtable series_index;
 
+    struct clock clock; /* of the origin being fed from: times that are passed in are on it */
+    bool has_one_clock; /* as a live run does, so no origin is shifted */
+
+    /* The timeline. */
     bool timed;
-    uint64_t origin, width;
+    uint64_t epoch, width;
     uint64_t first_time, last_time;
     uint64_t bucket_start, bucket_span; /* the bucket of the latest sample */
     int32_t bucket;
@@ -82,6 +98,9 @@ void samples_add_batch(struct samples *samples, uint64_t time, const struct samp
 uint64_t samples_bucket_end(struct samples *samples, uint64_t time);
 /* Stretches the profile's extent to a time at which nothing was measured. */
 void samples_mark_time(struct samples *samples, uint64_t time);
+
+/* Moves each thread's rows by its delay, to the nearest bucket. The timeline then ends at `end`. */
+void samples_delay(struct samples *samples, const int64_t *delays, uint64_t end);
 
 /* Neighbouring stacks get neighbouring entries, and any two that collide depend on the salt. */
 static inline uint32_t *recent_entry(const struct recent_rows *recent, series_id series,

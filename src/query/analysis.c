@@ -8,7 +8,7 @@ static void measure_paths(struct analysis *analysis)
     paths_flat(&analysis->paths, analysis->costs, analysis->present, analysis->label_count);
     analysis->sum = paths_total(&analysis->paths, 0);
     if (analysis->paths.has_callers ||
-        !note_find(&analysis->lens.catalog->profile->notes, NOTE_NO_STACKS))
+        !analysis->lens.catalog->profile->metrics.items[analysis->lens.metric.source].lacks_callers)
         return;
     for (size_t label = 0; label < analysis->label_count; label++)
         analysis->costs[label].total = analysis->costs[label].total_samples = UNKNOWN;

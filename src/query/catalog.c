@@ -84,7 +84,8 @@ static struct label_run inlined_functions(struct catalog *catalog, frame_id id)
     *run = (struct label_run){(uint32_t)catalog->inlined.count, (uint32_t)count};
     const module_id module = profile->functions.items[frame->function].module;
     for (size_t i = 0; i < count; i++) {
-        const function_id function = profile_function(profile, module, calls[i].name, INLINED_KEY);
+        const function_id function =
+            profile_function_in(profile, module, calls[i].name, NULL, INLINED_KEY);
         profile->functions.items[function].flags |= FUNCTION_INLINED;
         ARRAY_PUSH(catalog->inlined, function);
     }
@@ -105,7 +106,7 @@ size_t catalog_frame_labels(struct catalog *catalog, frame_id frame, bool inline
 
 function_id catalog_named_label(struct catalog *catalog, const char *name)
 {
-    return profile_function(catalog->labels->profile, NO_MODULE, name, GROUP_KEY);
+    return profile_function_in(catalog->labels->profile, NO_MODULE, name, NULL, GROUP_KEY);
 }
 
 function_id catalog_group_label(struct catalog *catalog, frame_id frame, enum grouping by)
@@ -121,8 +122,8 @@ function_id catalog_group_label(struct catalog *catalog, frame_id frame, enum gr
         place = (struct source_place){catalog_function_place(catalog, function).file, 0};
     struct profile *labels = catalog->labels->profile;
     if (!place.file)
-        return profile_function(labels, profile_module(labels, module_name, ""), UNKNOWN_NAME,
-                                GROUP_KEY);
+        return profile_function_in(labels, profile_module(labels, module_name, ""), UNKNOWN_NAME,
+                                   NULL, GROUP_KEY);
     const char *path = profile_string(labels, place.file);
     const uint32_t line = by == BY_LINE ? place.line : 0;
     char *name =
@@ -132,7 +133,7 @@ function_id catalog_group_label(struct catalog *catalog, frame_id frame, enum gr
      * folder, goes by the name alone. */
     const char *first_path = labels->functions.items[label].file;
     if (first_path && first_path != path && catalog->labels == catalog)
-        label = profile_function(labels, NO_MODULE, name, hash_string(path));
+        label = profile_function_in(labels, NO_MODULE, name, NULL, hash_string(path));
     if (!labels->functions.items[label].file) {
         labels->functions.items[label].file = path;
         labels->functions.items[label].line = line;

@@ -8,8 +8,8 @@ static struct heap_shot_row describe_shot(const struct profile *profile, size_t 
 {
     const struct heap_shot *shot = &profile->heap.shots.items[number];
     const uint64_t start = profile->samples.first_time;
-    return (struct heap_shot_row){shot->time - MINIMUM(start, shot->time), shot->objects,
-                                  shot->bytes};
+    const uint64_t time = clock_place(&profile->origins.items[shot->origin].clock, shot->time);
+    return (struct heap_shot_row){time - MINIMUM(start, time), shot->objects, shot->bytes};
 }
 
 struct heap_shots *heap_shots(const struct profile *profile)

@@ -49,12 +49,12 @@ static void update_identities(struct catalog *catalog)
             set_identity(catalog, id, hash);
             continue;
         }
-        ARRAY_PUSH(namesakes, (struct namesake){hash, function->key, id});
+        ARRAY_PUSH(namesakes, (struct namesake){hash, function->variant, id});
         /* One that may be on screen already keeps its identity. */
         if (first >= known && catalog->identities.items[first]) {
             catalog->identities.items[first] = 0;
             ARRAY_PUSH(namesakes,
-                       (struct namesake){hash, profile->functions.items[first].key, first});
+                       (struct namesake){hash, profile->functions.items[first].variant, first});
         }
     }
     ARRAY_SORT(namesakes, by_hash_then_key);
@@ -109,10 +109,10 @@ static function_id add_stand_in(struct catalog *base, function_id id)
     const struct function *function = &base->profile->functions.items[id];
     const struct module *module = &base->profile->modules.items[function->module];
     /* An inlined function must get the very label that the current side would give it. */
-    const bool is_inlined = function->key == INLINED_KEY;
+    const bool is_inlined = function->variant == INLINED_KEY;
     const function_id label =
-        profile_function(into, profile_module(into, module->name, module->path), function->name,
-                         is_inlined ? INLINED_KEY : BASE_ONLY_KEY + id);
+        profile_function_in(into, profile_module(into, module->name, module->path), function->name,
+                            NULL, is_inlined ? INLINED_KEY : BASE_ONLY_KEY + id);
     into->functions.items[label].flags =
         is_inlined ? FUNCTION_INLINED : (function->flags & FUNCTION_WRAPPER) | FUNCTION_STAND_IN;
     return label;

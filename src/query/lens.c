@@ -28,9 +28,9 @@ static void choose_series(struct lens *lens)
 static int32_t nearest_edge(const struct samples *samples, uint64_t offset)
 {
     const uint64_t extent = samples->last_time - samples->first_time;
-    const uint64_t lead = (samples->origin - samples->first_time) / samples->width + 1;
+    const uint64_t lead = (samples->epoch - samples->first_time) / samples->width + 1;
     const uint64_t since_lead = samples->first_time + MINIMUM(offset, extent + samples->width * 2) +
-                                lead * samples->width - samples->origin;
+                                lead * samples->width - samples->epoch;
     return (int32_t)((int64_t)((since_lead + samples->width / 2) / samples->width) - (int64_t)lead);
 }
 
@@ -48,12 +48,12 @@ static void choose_times(struct lens *lens)
     lens->to = NO_TIME;
     if (from) {
         lens->first_bucket = nearest_edge(samples, from);
-        lens->from = samples->origin + (uint64_t)lens->first_bucket * samples->width;
+        lens->from = samples->epoch + (uint64_t)lens->first_bucket * samples->width;
     }
     if (scope->to && scope->to <= extent) {
         const int32_t edge = nearest_edge(samples, scope->to);
         lens->last_bucket = MAXIMUM(edge - 1, lens->first_bucket);
-        lens->to = samples->origin + (uint64_t)(lens->last_bucket + 1) * samples->width;
+        lens->to = samples->epoch + (uint64_t)(lens->last_bucket + 1) * samples->width;
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/cancel.h"
 #include "query/views.h"
 
 bool query_cancelled(const struct query *query)
@@ -230,6 +231,7 @@ struct answer *run_query(struct catalog *catalog, struct catalog *base,
         .filter = request->filter ? pattern_or_literal(request->filter) : NULL,
         .search = request->search ? pattern_or_literal(request->search) : NULL,
     };
+    const atomic_bool *before = cancel_on(cancelled);
     struct answer *answer = query.answer;
     answer->view = request->view;
     answer->by = request->scope.by;
@@ -245,6 +247,8 @@ struct answer *run_query(struct catalog *catalog, struct catalog *base,
         answer->refusal = NULL;
         facts_copy(&answer->facts, &catalog->profile->facts);
     }
+    cancel_on(before);
+    notes_rank(&answer->notes);
     pattern_free(query.filter);
     pattern_free(query.search);
     ARRAY_FREE(query.names);

@@ -5,7 +5,7 @@
 #include "query/heap.h"
 #include "query/views.h"
 
-enum { FEW_SAMPLES = 100 };
+enum { FEW_SAMPLES = 100, MOST_DAMAGE_NOTES = 5 };
 
 struct listed_metric {
     metric_id id;
@@ -161,15 +161,35 @@ static void choose_calls_metric(struct query *query, const struct metric_list *m
     }
 }
 
+static void note_flaws(struct notes *notes, const struct profile *profile, const char *lead)
+{
+    size_t damaged = 0;
+    ARRAY_EACH (origin, profile->origins) {
+        const char *subject = *lead ? lead : origin->name;
+        if (origin->truncation && !origin->is_growing)
+            note_set(notes, NOTE_TRUNCATED, subject, "%s%s", lead, origin->truncation);
+        if (origin->damage && ++damaged <= MOST_DAMAGE_NOTES)
+            note_set(notes, NOTE_DAMAGED, subject, "%s%s", lead, origin->damage);
+    }
+    if (damaged > MOST_DAMAGE_NOTES && !*lead)
+        note_set(notes, NOTE_DAMAGED, "more",
+                 "%zu more files were left out or are damaged. Open one alone to see why.",
+                 damaged - MOST_DAMAGE_NOTES)
+            ->share /= 2;
+}
+
 static void describe_input(struct query *query)
 {
     const struct profile *profile = query->catalog->profile;
     struct answer *answer = query->answer;
-    answer->format = profile->format ? profile->format : "live";
-    const char *executable = fact_find_text(&profile->facts, "", "executable");
-    answer->program =
-        arena_string(&answer->strings, executable ? base_name(executable)
-                                                  : fact_find_text(&profile->facts, "", "command"));
+    const char *executable = NULL, *command = NULL;
+    ARRAY_EACH (origin, profile->origins) {
+        answer->format = answer->format ? answer->format : origin->format;
+        executable = origin->executable ? origin->executable : executable;
+        command = origin->command ? origin->command : command;
+    }
+    answer->format = answer->format ? answer->format : "live";
+    answer->program = arena_string(&answer->strings, executable ? base_name(executable) : command);
     answer->thread_count = profile->threads.count;
     answer->has_modules = profile->modules.count > 1;
     ARRAY_EACH (module, profile->modules)
@@ -183,10 +203,12 @@ static void describe_input(struct query *query)
     answer->time_step = profile->samples.width;
     answer->duration =
         profile->samples.timed ? profile->samples.last_time - profile->samples.first_time : UNKNOWN;
+    note_flaws(&answer->notes, profile, "");
     ARRAY_EACH (note, profile->notes.list)
-        note_set(&answer->notes, note->code, note->subject, "%s", note->text);
+        note_set(&answer->notes, note->code, note->subject, "%s", note->text)->share = note->share;
     if (!query->base)
         return;
+    note_flaws(&answer->notes, query->base->profile, "In the base: ");
     ARRAY_EACH (note, query->base->profile->notes.list)
         if (note->code <= NOTE_STALE_BINARY)
             note_set(&answer->notes, note->code, "base", "In the base: %s", note->text);
@@ -322,7 +344,9 @@ void summarise_scope(struct query *query)
     answer->metric = describe(answer, &analysis->lens.metric, analysis->sum);
     answer->has_stacks = analysis->has_stacks;
     answer->has_callers = analysis->has_stacks ? analysis->paths.has_callers ||
-                                                     !note_find(&answer->notes, NOTE_NO_STACKS)
+                                                     !query->catalog->profile->metrics
+                                                          .items[analysis->lens.metric.source]
+                                                          .lacks_callers
                                                : query->catalog->profile->arcs.arcs.count > 0;
     answer->self_estimated = analysis->graph.reshaped;
     if (query->base_analysis) {

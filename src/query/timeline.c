@@ -12,7 +12,7 @@ static void add_up(struct query *query, const struct scope *scope, uint64_t *col
     /* In columns. A bucket may be narrower than one, or cover several. */
     const double per_time = count / ((double)query->answer->duration + 1);
     const double width = (double)samples->width * per_time;
-    const double origin = (double)(samples->origin - samples->first_time) * per_time;
+    const double origin = (double)(samples->epoch - samples->first_time) * per_time;
     double *sums = allocate_zeroed(count, sizeof *sums);
     /* Counters are read now and then, and each reading is of the time since the one before. */
     const double longest_gap = lens.metric.shape == SHAPE_ARCS ? (double)SECOND * per_time : 0;

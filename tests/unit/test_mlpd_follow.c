@@ -61,6 +61,11 @@ static uint64_t total(const struct followed *file, const char *name)
     return profile_metric_total(profile, metric).value;
 }
 
+static bool is_truncated(const struct followed *file)
+{
+    return ARRAY_LAST(file->context->profile->origins).truncation;
+}
+
 static bool has_note(const struct followed *file, enum note_code code)
 {
     return note_find(&file->context->profile->notes, code);
@@ -182,11 +187,11 @@ static void notes_come_and_go_with_the_bytes(void **state)
         append_buffer(&file, 1, SECOND, ENTER "\x13", 6);
         reader_settle(file.reader, SETTLE_STALLED);
         assert_false(has_note(&file, NOTE_NO_DATA));
-        assert_int_equal(has_note(&file, NOTE_TRUNCATED), !is_alive);
+        assert_int_equal(is_truncated(&file), !is_alive);
         assert_int_equal(total(&file, "calls"), 1);
         append(&file, "\x05\x00", 2);
         reader_settle(file.reader, SETTLE_PROGRESS);
-        assert_false(has_note(&file, NOTE_TRUNCATED));
+        assert_false(is_truncated(&file));
         assert_int_equal(total(&file, "time"), 5);
         release(&file);
     }

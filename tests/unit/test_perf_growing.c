@@ -44,7 +44,7 @@ static uint64_t sample_count(const struct growing *file)
 
 static bool is_truncated(const struct growing *file)
 {
-    return note_find(&file->context->profile->notes, NOTE_TRUNCATED);
+    return ARRAY_LAST(file->context->profile->origins).truncation;
 }
 
 static uint64_t samples_before(const struct growing *file, uint64_t end)
@@ -109,7 +109,7 @@ static void follows_to_the_rewritten_header(void **state)
     assert_true(sample_count(file) > 100);
     assert_int_equal(sample_count(file), samples_before(file, end));
     assert_false(is_truncated(file));
-    assert_null(note_find(&profile->notes, NOTE_DAMAGED));
+    assert_null(ARRAY_LAST(profile->origins).damage);
     assert_null(note_find(&profile->notes, NOTE_NO_DATA));
     assert_string_equal(fact_find_text(&profile->facts, "perf", "host"), "example");
 }

@@ -32,7 +32,7 @@ static struct weight sum_rows(const struct samples *samples, stack_id stack, uin
 {
     struct weight sum = {0};
     ARRAY_EACH (row, samples->rows) {
-        const uint64_t start = samples->origin + (uint64_t)(int64_t)row->bucket * samples->width;
+        const uint64_t start = samples->epoch + (uint64_t)(int64_t)row->bucket * samples->width;
         const bool is_inside = row->bucket == NO_BUCKET || (from <= start && start < to);
         if (is_inside && (stack == NO_ID || row->stack == stack)) {
             sum.value += row->value;

@@ -313,7 +313,7 @@ static bool read_header(struct callgrind *reader, struct line key, struct line v
         reader->pid = (int64_t)number;
     } else if (line_is(key, "cmd")) {
         reader->command = profile_string_n(reader->profile, value.text, value.length);
-        fact_text(facts, "", "command", "%s", reader->command);
+        origin_command(reader->profile, reader->command);
     } else if (line_is(key, "creator")) {
         fact_text(facts, "callgrind", "creator", "%.*s", (int)value.length, value.text);
         reader->ends_in_totals = reader->places.from_valgrind = take_prefix(&value, "callgrind-");
@@ -355,20 +355,19 @@ static enum step step(void *state, struct error *error)
 
 static void note_losses(const struct callgrind *reader, const char *name)
 {
-    struct notes *notes = &reader->profile->notes;
     const uint64_t missing = reader->missing_sum + missing_from(&reader->part);
     const struct figure share = figure_share(missing, reader->sum + missing);
     if (!reader->ends_in_totals)
         return;
     if (!reader->part.has_totals)
-        note_set(notes, NOTE_TRUNCATED, name,
-                 "%s ends before its totals%s%s%s. Copy it again, or let valgrind finish.", name,
-                 missing ? ": " : "", missing ? share.text : "",
-                 missing ? " of the cost is missing" : "");
+        origin_truncated(reader->profile,
+                         "%s ends before its totals%s%s%s. Copy it again, or let valgrind finish.",
+                         name, missing ? ": " : "", missing ? share.text : "",
+                         missing ? " of the cost is missing" : "");
     else if (missing && !reader->lines.bad_count)
-        note_set(notes, NOTE_DAMAGED, name,
-                 "%s lacks %s of the cost that its totals state. Copy or record it again.", name,
-                 share.text);
+        origin_damaged(reader->profile,
+                       "%s lacks %s of the cost that its totals state. Copy or record it again.",
+                       name, share.text);
 }
 
 static void settle(void *state, enum settle reason)
@@ -377,7 +376,7 @@ static void settle(void *state, enum settle reason)
     struct notes *notes = &reader->profile->notes;
     const char *name = input_name(reader->lines.input);
     sums_flush(reader->sums);
-    lines_note_damage(&reader->lines, notes);
+    lines_state_flaws(&reader->lines, reader->profile);
     if (reason != SETTLE_ENDED)
         return;
     note_losses(reader, name);

@@ -150,9 +150,7 @@ static struct spelling bound(struct places *places, uint32_t id, module_id modul
     struct spelling *spelling = &places->spellings.items[id];
     if (spelling->function == NO_ID) {
         /* Static functions of one name differ by their file. */
-        spelling->function =
-            profile_function(places->profile, module, spelling->name, file ? hash_string(file) : 0);
-        places->profile->functions.items[spelling->function].file = file;
+        spelling->function = profile_function_in(places->profile, module, spelling->name, file, 0);
     }
     return *spelling;
 }

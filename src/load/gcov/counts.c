@@ -98,8 +98,7 @@ static function_id find_function(struct source *source, const char *name, uint32
         }
         id = namesakes->earlier.items[id];
     }
-    return best != NO_ID ? best
-                         : profile_function(profile, NO_MODULE, name, hash_string(source->path));
+    return best != NO_ID ? best : profile_function_in(profile, NO_MODULE, name, source->path, 0);
 }
 
 static bool add_function(struct source *source, struct json_object *entry)
@@ -141,7 +140,7 @@ static bool add_line(struct source *source, struct json_object *entry, function_
     if (named != NO_ID)
         *function = named;
     if (*function == NO_ID)
-        *function = profile_function(profile, NO_MODULE, UNKNOWN_NAME, 0);
+        *function = profile_function(profile, NO_MODULE, UNKNOWN_NAME);
     ARRAY_PUSH(profile->line_counts,
                (struct line_count){*function, (uint32_t)line, source->path, count});
     return true;

@@ -176,9 +176,10 @@ static bool read_gcda(struct gcov *gcov, struct error *error)
              "another GCC, open the output of its own `gcov --json-format`.",
              path, cause_length, cause);
     else if (cause_length)
-        note_set(&gcov->context->profile->notes, NOTE_DAMAGED, path,
-                 "%s: some counts may be wrong. gcov said \"%.*s\". Rebuild, and run it again.",
-                 path, cause_length, cause);
+        origin_damaged(
+            gcov->context->profile,
+            "%s: some counts may be wrong. gcov said \"%.*s\". Rebuild, and run it again.", path,
+            cause_length, cause);
     text_free(&output);
     text_free(&messages);
     free(operand);
@@ -231,13 +232,13 @@ static void settle(void *state, enum settle reason)
     if (reason != SETTLE_ENDED)
         return;
     if (gcov->tally.unreadable)
-        note_set(notes, NOTE_DAMAGED, name,
-                 "%s: %s record%s could not be read. Run `gcov --json-format` again.", name,
-                 figure_exact(gcov->tally.unreadable).text, plural(gcov->tally.unreadable));
-    lines_note_damage(&gcov->lines, notes);
+        origin_damaged(profile,
+                       "%s: %s record%s could not be read. Run `gcov --json-format` again.", name,
+                       figure_exact(gcov->tally.unreadable).text, plural(gcov->tally.unreadable));
+    lines_state_flaws(&gcov->lines, profile);
     if (gcov->in_document)
-        note_set(
-            notes, NOTE_TRUNCATED, name,
+        origin_truncated(
+            profile,
             "%s ends in the middle of a JSON document. Its complete records are shown. Run `gcov "
             "--json-format` again.",
             name);

@@ -128,7 +128,7 @@ static bool choose_program(struct gmem *gmem, struct error *error)
         return true;
     const char *path = binary_path(gmem->program);
     gmem->module = native_module(context->profile, gmem->program);
-    fact_text(&context->profile->facts, "", "executable", "%s", path);
+    origin_executable(context->profile, path);
     load_depends_on(context, path);
     return true;
 }
@@ -234,15 +234,17 @@ static void settle(void *state, enum settle reason)
     chains_note(&gmem->chains, name, "GNAT records 200 frames at most.",
                 "Do not strip the program, and link GNAT's runtime into it with `-bargs -static`.");
     if (gmem->is_cut)
-        note_set(&profile->notes, NOTE_TRUNCATED, name,
-                 "%s ends in the middle of a record. Blocks that were still in use count as "
-                 "leaks. Let the program exit normally.",
-                 name);
+        origin_truncated(
+            profile,
+            "%s ends in the middle of a record. Blocks that were still in use count as "
+            "leaks. Let the program exit normally.",
+            name);
     if (gmem->is_damaged)
-        note_set(&profile->notes, NOTE_DAMAGED, name,
-                 "%s cannot be read past byte %s. Blocks that were in use there count as leaks. "
-                 "Run the program again, one copy in a folder.",
-                 name, figure_exact(input_offset(gmem->input)).text);
+        origin_damaged(
+            profile,
+            "%s cannot be read past byte %s. Blocks that were in use there count as leaks. "
+            "Run the program again, one copy in a folder.",
+            name, figure_exact(input_offset(gmem->input)).text);
     if (!gmem->chains.total)
         note_set(&profile->notes, NOTE_NO_DATA, name,
                  "%s has no allocations. Only Ada's `new` is recorded, and only if the program "

@@ -106,7 +106,7 @@ static void set_facts(struct gmon_session *session, struct gmon_program total)
     struct facts *facts = &session->context->profile->facts;
     struct binary *first = session->programs.items[0]->binary;
     if (binary_layout(first).has_file)
-        fact_text(facts, "", "executable", "%s", binary_path(first));
+        origin_executable(session->context->profile, binary_path(first));
     if (session->context->options.symbols)
         fact_text(facts, "", "symbols", "%s", session->context->options.symbols);
     if (session->programs.count > 1) {

@@ -42,24 +42,26 @@ static void set_header_facts(struct facts *facts, const struct gmon_recording *r
 
 static void note_faults(const struct gmon_file *file)
 {
-    struct notes *notes = &file->session->context->profile->notes;
+    struct profile *profile = file->session->context->profile;
     const struct gmon_recording *recording = &file->recording;
     const char *name = input_name(file->input);
     if (recording->is_cut)
-        note_set(notes, NOTE_TRUNCATED, name,
-                 "%s ends early, so %s missing. What it holds is shown. The program was stopped "
-                 "while it wrote the file, or the disk or a copy ran short: run it again.",
-                 base_name(name),
-                 recording->arcs.count  ? "some calls are"
-                 : recording->bins_left ? "some time and all calls are"
-                                        : "its calls are");
+        origin_truncated(
+            profile,
+            "%s ends early, so %s missing. What it holds is shown. The program was stopped "
+            "while it wrote the file, or the disk or a copy ran short: run it again.",
+            base_name(name),
+            recording->arcs.count  ? "some calls are"
+            : recording->bins_left ? "some time and all calls are"
+                                   : "its calls are");
     if (recording->damaged_records)
-        note_set(notes, NOTE_DAMAGED, name,
-                 "%s damaged record%s of %s could not be read. The first is at byte %" PRIu64
-                 ". Copy the file again in binary mode. If several processes wrote it at once, set "
-                 "GMON_OUT_PREFIX so that each has its own.",
-                 figure_exact(recording->damaged_records).text, plural(recording->damaged_records),
-                 base_name(name), recording->first_damage);
+        origin_damaged(
+            profile,
+            "%s damaged record%s of %s could not be read. The first is at byte %" PRIu64
+            ". Copy the file again in binary mode. If several processes wrote it at once, set "
+            "GMON_OUT_PREFIX so that each has its own.",
+            figure_exact(recording->damaged_records).text, plural(recording->damaged_records),
+            base_name(name), recording->first_damage);
 }
 
 static enum step bind_file(struct gmon_file *file, struct error *error)

@@ -175,7 +175,7 @@ static struct known_callee callee_at(struct gmon_program *program,
     struct known_callee callee = {0};
     if (self - recording->low > recording->high - recording->low - 1) {
         const module_id libraries = profile_module(program->profile, LIBRARIES_NAME, NULL);
-        callee.function = profile_function(program->profile, libraries, UNKNOWN_NAME, 0);
+        callee.function = profile_function(program->profile, libraries, UNKNOWN_NAME);
     } else {
         const struct symbol *symbol = binary_symbol(program->binary, self);
         if (symbol)

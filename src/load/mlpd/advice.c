@@ -100,10 +100,16 @@ static void explain_cut_stacks(const struct run *run, struct text *text)
 static void explain_missing_stacks(const struct run *run, struct text *text)
 {
     const uint64_t *events = run->summary.events;
-    if (events[EVENT_SAMPLE] && run->header.version < 6)
+    struct metric *metrics = run->profile->metrics.items;
+    const bool bare_samples = events[EVENT_SAMPLE] && run->header.version < 6;
+    const bool bare_allocations =
+        events[EVENT_ALLOC] && !run->methods.backtraces && !deepest_call(run);
+    metrics[run->metrics.samples].lacks_callers = bare_samples;
+    metrics[run->metrics.allocated].lacks_callers = bare_allocations;
+    if (bare_samples)
         text_add(text, "Samples from a Mono before 3.6 have no callers. Record with a newer one, "
                        "or with --profile=log:calls. ");
-    if (events[EVENT_ALLOC] && !run->methods.backtraces && !deepest_call(run))
+    if (bare_allocations)
         text_add(text, "No allocation has a stack. Group them with --by type, or record again "
                        "without maxframes=0. ");
 }

@@ -6,7 +6,7 @@
 
 static function_id unknown_function(struct methods *methods)
 {
-    return profile_function(methods->profile, NO_MODULE, UNKNOWN_NAME, 0);
+    return profile_function(methods->profile, NO_MODULE, UNKNOWN_NAME);
 }
 
 frame_id methods_add(struct methods *methods, uint64_t id)
@@ -54,7 +54,7 @@ void methods_define(struct methods *methods, const struct event *event)
     struct profile *profile = methods->profile;
     const function_id unknown = unknown_function(methods);
     const function_id function =
-        *event->name ? profile_function(profile, NO_MODULE, event->name, 0) : unknown;
+        *event->name ? profile_function(profile, NO_MODULE, event->name) : unknown;
     frame_id frame = methods_frame(methods, event->id);
     if (function == unknown)
         return;

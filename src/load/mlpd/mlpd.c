@@ -161,28 +161,28 @@ static enum step step(void *state, struct error *error)
 
 static void note_lost_bytes(const struct mlpd *mlpd, bool is_over)
 {
-    struct notes *notes = &mlpd->context->profile->notes;
+    struct profile *profile = mlpd->context->profile;
     const char *name = input_name(mlpd->input);
     const uint64_t size = input_offset(mlpd->input) + mlpd->unfinished;
     if (mlpd->damaged_places)
-        note_set(notes, NOTE_DAMAGED, name,
-                 "Skipped %s (%s of the file) in %s damaged buffer%s. The first damage is at byte "
-                 "%s of %s. Calls that began or ended there may be misplaced. Copy or record it "
-                 "again.",
-                 figure_bytes(mlpd->damaged_bytes).text,
-                 figure_share(mlpd->damaged_bytes, size).text,
-                 figure_exact(mlpd->damaged_places).text, plural(mlpd->damaged_places),
-                 figure_exact(mlpd->first_damage).text, name);
+        origin_damaged(
+            profile,
+            "Skipped %s (%s of the file) in %s damaged buffer%s. The first damage is at byte "
+            "%s of %s. Calls that began or ended there may be misplaced. Copy or record it "
+            "again.",
+            figure_bytes(mlpd->damaged_bytes).text, figure_share(mlpd->damaged_bytes, size).text,
+            figure_exact(mlpd->damaged_places).text, plural(mlpd->damaged_places),
+            figure_exact(mlpd->first_damage).text, name);
     if (is_over && (mlpd->unread || mlpd->unfinished))
-        note_set(
-            notes, NOTE_TRUNCATED, name,
+        origin_truncated(
+            profile,
             "The file ends inside a buffer, with at least %s missing. Every whole event in "
             "the %s of %s is shown. Let the program exit normally, or copy the file again.",
             figure_bytes((mlpd->in_buffer ? mlpd->unread : BUFFER_HEADER_SIZE) - mlpd->unfinished)
                 .text,
             figure_bytes(size).text, name);
     else
-        note_withdraw(notes, NOTE_TRUNCATED, name);
+        origin_not_truncated(profile);
 }
 
 static void settle(void *state, enum settle reason)

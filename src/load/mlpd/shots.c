@@ -105,6 +105,7 @@ static void finish_shot(struct shots *shots)
         ARRAY_PUSH(shots->shot.roots, describe_root(shots, pending));
     shots->roots.count = 0;
     samples_mark_time(&shots->types->profile->samples, shots->shot.time);
+    shots->shot.origin = shots->types->profile->feeding;
     heap_add_shot(&shots->types->profile->heap, &shots->shot);
     shots->is_open = false;
     shots->finished++;

@@ -200,7 +200,7 @@ void summary_describe(const struct summary *summary, const struct mono_threads *
     struct facts *facts = &summary->profile->facts;
     const uint64_t *events = summary->events;
     if (summary->executable)
-        fact_text(facts, "", "executable", "%s", summary->executable);
+        origin_executable(summary->profile, summary->executable);
     /* clang-format off */
     SECTION(facts, "jit",
             {"compiled_methods", summary->compiled_methods, UNIT_COUNT},

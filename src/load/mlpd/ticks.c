@@ -15,7 +15,7 @@ static struct native_place *native_place(struct ticks *ticks, uint64_t address)
         return &ticks->places.items[known];
     struct profile *profile = ticks->methods->profile;
     const frame_id frame =
-        profile_add_frame(profile, profile_function(profile, NO_MODULE, NATIVE_NAME, 0));
+        profile_add_frame(profile, profile_function(profile, NO_MODULE, NATIVE_NAME));
     idmap_put(&ticks->place_of_address, address, (uint32_t)ticks->places.count);
     ARRAY_PUSH(ticks->places, (struct native_place){.address = address, .frame = frame});
     return &ARRAY_LAST(ticks->places);
@@ -86,9 +86,9 @@ static function_id function_at(struct ticks *ticks, const struct native_place *p
     const module_id module = binary == NO_ID ? NO_MODULE : binary;
     const uint32_t symbol = ranges_find(&ticks->symbols, place->address);
     if (symbol == NO_ID)
-        return profile_function(profile, module, NATIVE_NAME, 0);
+        return profile_function(profile, module, NATIVE_NAME);
     char *guess = format_string("[native, near %s]", profile->strings.entries.items[symbol].text);
-    const function_id function = profile_function(profile, module, guess, 0);
+    const function_id function = profile_function(profile, module, guess);
     free(guess);
     return function;
 }

@@ -368,7 +368,7 @@ function_id images_function(struct images *images, struct image *image, uint64_t
     const struct symbol *symbol = symbol_at(image, position, address);
     const struct jit_symbol *compiled = image->jit ? jit_lookup(image->jit, position, time) : NULL;
     if (compiled || image->kind == IMAGE_BPF)
-        return profile_function(profile, image->module, compiled ? compiled->name : image->path, 0);
+        return profile_function(profile, image->module, compiled ? compiled->name : image->path);
     function_id function = idmap_get(&image->function_of_symbol, (uintptr_t)symbol);
     if (function == NO_ID) {
         /* Two lists of one kernel's symbols share a module. */

@@ -344,16 +344,15 @@ static void note_damage(const struct perf_file *file)
         text_format(&text, "The event names or build ids at the end of %s are damaged. ",
                     base_name(name));
     if (text.length)
-        note_set(&file->context->profile->notes, NOTE_DAMAGED, name, "%sThe rest is shown. %s",
-                 text.data,
-                 file->header.is_piped ? "Keep other output out of perf's stream: no 2>&1."
-                                       : "Copy or record it again.");
+        origin_damaged(file->context->profile, "%sThe rest is shown. %s", text.data,
+                       file->header.is_piped ? "Keep other output out of perf's stream: no 2>&1."
+                                             : "Copy or record it again.");
     text_free(&text);
 }
 
 static void note_truncation(const struct perf_file *file)
 {
-    struct notes *notes = &file->context->profile->notes;
+    struct profile *profile = file->context->profile;
     const char *name = input_name(file->input);
     const struct perf_stream *own = &file->sources.items[0].stream;
     const uint64_t offset = input_offset(file->input);
@@ -362,39 +361,44 @@ static void note_truncation(const struct perf_file *file)
         if (!cut && perf_stream_is_cut(&source->stream))
             cut = source;
     if (file->folder_failure)
-        note_set(notes, NOTE_TRUNCATED, name,
-                 "data.%zu and the files after it are left out: %s. Check that you may read them, "
-                 "and that `ulimit -n` allows for them all.",
-                 file->sources.count - 1, strerror(file->folder_failure));
+        origin_truncated(
+            profile,
+            "data.%zu and the files after it are left out: %s. Check that you may read them, "
+            "and that `ulimit -n` allows for them all.",
+            file->sources.count - 1, strerror(file->folder_failure));
     else if (own->unfinished)
-        note_set(notes, NOTE_TRUNCATED, name,
-                 "perf has not finished %s: it was killed, or is still running. Every complete "
-                 "record is shown, but the last moments may be missing. Stop perf with Ctrl-C or "
-                 "SIGTERM.",
-                 base_name(name));
+        origin_truncated(
+            profile,
+            "perf has not finished %s: it was killed, or is still running. Every complete "
+            "record is shown, but the last moments may be missing. Stop perf with Ctrl-C or "
+            "SIGTERM.",
+            base_name(name));
     else if (own->end != UNKNOWN_END && offset < own->end)
-        note_set(
-            notes, NOTE_TRUNCATED, name,
+        origin_truncated(
+            profile,
             "%s is cut short: %s of its records are missing. Every complete one is shown. Copy "
             "it again.",
             base_name(name),
             figure_share(MINIMUM(own->end - offset, file->header.data.size), file->header.data.size)
                 .text);
     else if (cut)
-        note_set(notes, NOTE_TRUNCATED, name,
-                 "%s ends in the middle of a record. Every complete one is shown. Copy it again, "
-                 "or let perf finish.",
-                 base_name(input_name(cut->stream.input)));
+        origin_truncated(
+            profile,
+            "%s ends in the middle of a record. Every complete one is shown. Copy it again, "
+            "or let perf finish.",
+            base_name(input_name(cut->stream.input)));
     else if (!file->header.is_piped && file->features == PART_SHORT)
-        note_set(notes, NOTE_TRUNCATED, name,
-                 "%s is cut short after its samples, which are all shown. Event names and build "
-                 "ids may be missing. Copy it again.",
-                 base_name(name));
+        origin_truncated(
+            profile,
+            "%s is cut short after its samples, which are all shown. Event names and build "
+            "ids may be missing. Copy it again.",
+            base_name(name));
     else if (perf_header_has(&file->header, FEATURE_FOLDER) && file->sources.count == 1)
-        note_set(notes, NOTE_TRUNCATED, name,
-                 "%s is one file of a recording made with --threads. The samples are in data.0 and "
-                 "the others beside it: open the whole folder.",
-                 base_name(name));
+        origin_truncated(
+            profile,
+            "%s is one file of a recording made with --threads. The samples are in data.0 and "
+            "the others beside it: open the whole folder.",
+            base_name(name));
 }
 
 static void settle(void *state, enum settle reason)
@@ -407,7 +411,7 @@ static void settle(void *state, enum settle reason)
         file->decoder->origin.modified = modified_time(&status);
     perf_decoder_settle(file->decoder, reason);
     note_damage(file);
-    note_withdraw(&file->context->profile->notes, NOTE_TRUNCATED, input_name(file->input));
+    origin_not_truncated(file->context->profile);
     if (reason != SETTLE_PROGRESS)
         note_truncation(file);
 }

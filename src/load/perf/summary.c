@@ -43,6 +43,10 @@ static void note_no_stacks(const struct perf_decoder *decoder)
         if (event->samples && !has_stacks && !bare && !(event->sample_type & PERF_SAMPLE_READ))
             bare = event;
     }
+    ARRAY_EACH (event, decoder->events.list)
+        if (event->samples && (bare || !any_has_stacks))
+            decoder->profile->metrics.items[event->metric].lacks_callers |=
+                !(event->sample_type & PERF_SAMPLE_CALLCHAIN);
     if (bare || (decoder->samples && !any_has_stacks))
         note_set(&decoder->profile->notes, NOTE_NO_STACKS, decoder->origin.name,
                  "%s was recorded without call stacks. For callers and totals, record with `perf "
@@ -276,12 +280,12 @@ static void set_program(const struct perf_decoder *decoder)
             program = *entry;
     const char *command = fact_find_text(facts, PERF_FACTS, "command_line");
     if (program)
-        fact_text(facts, "", "executable", "%s",
-                  program->binary && program->binary == decoder->images.executable
-                      ? binary_path(program->binary)
-                      : program->path);
+        origin_executable(decoder->profile,
+                          program->binary && program->binary == decoder->images.executable
+                              ? binary_path(program->binary)
+                              : program->path);
     else if (command)
-        fact_text(facts, "", "command", "%s", command);
+        origin_command(decoder->profile, command);
 }
 
 static const char *stack_method(const struct perf_event *event)

@@ -125,11 +125,13 @@ static frame_id frame_of_line(struct locations *locations, module_id module,
     const uint32_t first_line = line_number(entry->first_line);
     const char *name = name_of(locations, entry);
     const char *linker_name = locations_text(locations, entry->linker_name_text);
-    const char *mark = first_line ? file : linker_name == name ? "" : linker_name;
+    const uint64_t variant = first_line                             ? first_line
+                             : linker_name == name || !*linker_name ? 0
+                                                                    : hash_string(linker_name);
     const function_id id =
-        profile_function(profile, module, name, *mark ? hash_string(mark) + first_line : 0);
+        profile_function_in(profile, module, name, first_line && *file ? file : NULL, variant);
     struct function *function = &profile->functions.items[id];
-    if (!function->file && *file) {
+    if (*file && (!function->file || first_line)) {
         function->file = file;
         function->line = first_line;
     }

@@ -135,7 +135,7 @@ static void read_facts(struct pprof *pprof)
     const char *program =
         message->n_mappings ? text_at(pprof, message->mappings[0]->path_text) : "";
     if (*program)
-        fact_text(facts, "", "executable", "%s", program);
+        origin_executable(pprof->context->profile, program);
     if (message->duration_nanoseconds > 0)
         fact_amount(facts, "pprof", "duration", (uint64_t)message->duration_nanoseconds,
                     UNIT_SECONDS);
@@ -287,7 +287,7 @@ static enum step step(void *state, struct error *error)
 static void settle(void *state, enum settle reason)
 {
     const struct pprof *pprof = state;
-    struct notes *notes = &pprof->context->profile->notes;
+    struct profile *profile = pprof->context->profile;
     const char *name = input_name(pprof->input);
     if (reason != SETTLE_ENDED || !pprof->message)
         return;
@@ -296,20 +296,20 @@ static void settle(void *state, enum settle reason)
     const uint64_t samples = pprof->message->n_samples;
     const uint64_t broken = pprof->broken + samples - pprof->next_sample;
     if (pprof->is_cut || !pprof->message->n_strings)
-        note_set(notes, NOTE_TRUNCATED, name,
-                 "%s is cut short, so samples or names are missing. Copy or record it again.",
-                 name);
+        origin_truncated(
+            profile, "%s is cut short, so samples or names are missing. Copy or record it again.",
+            name);
     else if (broken)
-        note_set(notes, NOTE_DAMAGED, name,
-                 "%s: %s of the records could not be read in full. Copy or record it again.", name,
-                 figure_share(broken, samples).text);
+        origin_damaged(profile,
+                       "%s: %s of the records could not be read in full. Copy or record it again.",
+                       name, figure_share(broken, samples).text);
     else if (pprof->negative)
-        note_set(notes, NOTE_DAMAGED, name,
-                 "%s is a difference: its %s negative record%s are left out. Open the two "
-                 "profiles with --base instead.",
-                 name, figure_exact(pprof->negative).text, plural(pprof->negative));
+        origin_damaged(profile,
+                       "%s is a difference: its %s negative record%s are left out. Open the two "
+                       "profiles with --base instead.",
+                       name, figure_exact(pprof->negative).text, plural(pprof->negative));
     if (!pprof->has_values)
-        note_set(notes, NOTE_NO_DATA, name,
+        note_set(&profile->notes, NOTE_NO_DATA, name,
                  "%s has no samples. Profile for longer, while the program is busy.", name);
 }
 

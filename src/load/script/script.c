@@ -280,14 +280,17 @@ static void read_comment(struct script *script, struct line line)
                  {"# perf version", "perf", "version"},
                  {"# arch", "perf", "architecture"},
                  {"# cpudesc", "perf", "processor"},
-                 {"# cmdline", "", "command"}};
+                 {"# cmdline", NULL, NULL}};
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         struct line value = line;
         if (!take_prefix(&value, known[i].label) || !line_is(take_word(&value), ":"))
             continue;
         skip_blanks(&value);
-        fact_text(&script->profile->facts, known[i].section, known[i].key, "%.*s",
-                  (int)value.length, value.text);
+        const char *text = profile_string_n(script->profile, value.text, value.length);
+        if (known[i].key)
+            fact_text(&script->profile->facts, known[i].section, known[i].key, "%s", text);
+        else
+            origin_command(script->profile, text);
     }
 }
 
@@ -341,7 +344,7 @@ static void settle(void *state, enum settle reason)
     const struct script *script = state;
     struct notes *notes = &script->profile->notes;
     const char *name = input_name(script->lines.input);
-    lines_note_damage(&script->lines, notes);
+    lines_state_flaws(&script->lines, script->profile);
     chains_note(&script->chains, name, "Their innermost frames are kept.",
                 "Run `perf script` where the binaries and their symbols are.");
     if (script->lost)
@@ -350,6 +353,8 @@ static void settle(void *state, enum settle reason)
                  figure_share(script->lost, script->lost + script->chains.total).text);
     if (reason != SETTLE_ENDED)
         return;
+    ARRAY_EACH (event, script->events)
+        script->profile->metrics.items[event->metric].lacks_callers |= !script->has_chains;
     if (!script->chains.total)
         note_set(notes, NOTE_NO_DATA, name,
                  "%s has no samples. Record for longer, and run `perf script` without "
