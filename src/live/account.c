@@ -24,9 +24,9 @@ static int compare_holders(const void *a, const void *b)
 }
 
 /* The sampler's self time in each module that gmon does not cover, costliest first. */
-static struct holders find_holders(const struct gmon_session *session)
+static struct holders find_holders(const struct gmon_collection *collection)
 {
-    const struct profile *profile = session->context->profile;
+    const struct profile *profile = collection->context->profile;
     metric_id clock = 0;
     while (clock < profile->metrics.count &&
            strcmp(profile->metrics.items[clock].name, "cpu-clock") != 0)
@@ -47,7 +47,7 @@ static struct holders find_holders(const struct gmon_session *session)
             holders.overhead += function_times[id];
     }
     free(function_times);
-    ARRAY_EACH (program, session->programs)
+    ARRAY_EACH (program, collection->programs)
         times[(*program)->module] = 0;
     for (module_id id = 0; id < profile->modules.count; id++) {
         const char *name = profile->modules.items[id].name;
@@ -118,23 +118,23 @@ static void add_explanation(struct text *note, struct run_times times, uint64_t 
                        : "Link with -static to bring shared libraries into gmon's range.");
 }
 
-void account_for_time(const struct gmon_session *session, struct run_times times)
+void account_for_time(const struct gmon_collection *collection, struct run_times times)
 {
-    struct profile *profile = session->context->profile;
+    struct profile *profile = collection->context->profile;
     struct facts *facts = &profile->facts;
     const uint64_t cpu = times.cpu.user + times.cpu.system, waiting = excess(times.wall, cpu);
     fact_amount(facts, "run", "wall_time", times.wall, UNIT_SECONDS);
     fact_amount(facts, "run", "user_time", times.cpu.user, UNIT_SECONDS);
     fact_amount(facts, "run", "system_time", times.cpu.system, UNIT_SECONDS);
     fact_amount(facts, "run", "waiting", waiting, UNIT_SECONDS);
-    if (!session->programs.count)
+    if (!collection->programs.count)
         return;
 
     uint64_t sampled = 0;
-    ARRAY_EACH (program, session->programs)
+    ARRAY_EACH (program, collection->programs)
         sampled += (*program)->sampled_time;
     const uint64_t outside = excess(cpu, sampled);
-    struct holders holders = find_holders(session);
+    struct holders holders = find_holders(collection);
     fit_holders(&holders, outside);
     fact_amount(facts, "run", "sampled_by_gmon", sampled, UNIT_SECONDS);
     fact_amount(facts, "run", "not_sampled_by_gmon", outside, UNIT_SECONDS);
@@ -147,7 +147,7 @@ void account_for_time(const struct gmon_session *session, struct run_times times
     const bool misses_cpu = outside > cpu / 20 + 30 * MILLISECOND;
     if (misses_cpu || waiting > times.wall / 5 + 100 * MILLISECOND) {
         struct text note = {0};
-        add_headline(&note, profile->modules.items[session->programs.items[0]->module].name,
+        add_headline(&note, profile->modules.items[collection->programs.items[0]->module].name,
                      misses_cpu ? outside : 0, waiting, &holders);
         add_explanation(&note, times, sampled, &holders);
         note_set(&profile->notes, NOTE_UNSAMPLED, "gmon", "%s", text_string(&note));

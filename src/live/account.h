@@ -3,7 +3,7 @@
 #define PROFTUI_ACCOUNT_H
 
 #include "live/procfs.h"
-#include "load/gmon/session.h"
+#include "load/gmon/collection.h"
 
 struct run_times {
     uint64_t wall;
@@ -13,6 +13,6 @@ struct run_times {
 
 /* Sets the facts of the section `run` and, for a -pg program, the `unsampled` note. It goes through
  * all of the profile's samples. */
-void account_for_time(const struct gmon_session *session, struct run_times times);
+void account_for_time(const struct gmon_collection *collection, struct run_times times);
 
 #endif

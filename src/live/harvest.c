@@ -46,11 +46,11 @@ static struct gmon_program *read_file(struct harvest *harvest, struct input *inp
         return NULL;
     }
     if (!executable)
-        return gmon_bind(harvest->session, recording, input, error);
+        return gmon_bind(harvest->collection, recording, input, error);
     if (!gmon_range_fits(recording, executable, &fit))
         return NULL;
     gmon_shift(recording, fit.bias);
-    return gmon_program_of(harvest->session, executable);
+    return gmon_program_of(harvest->collection, executable);
 }
 
 struct gmon_program *harvest_read(struct harvest *harvest, const char *path,
@@ -65,7 +65,7 @@ struct gmon_program *harvest_read(struct harvest *harvest, const char *path,
     struct input *input = input_from_fd(fd, path);
     struct gmon_program *program = read_file(harvest, input, executable, recording, &error);
     input_close(input);
-    struct notes *notes = &harvest->session->context->profile->notes;
+    struct notes *notes = &harvest->collection->context->profile->notes;
     if (!program && !executable)
         note_set(notes, NOTE_LIVE_LIMITED, path, "%s appeared, but is left out. %s",
                  base_name(path), error.text);

@@ -4,7 +4,7 @@
 #define PROFTUI_HARVEST_H
 
 #include "live/tree.h"
-#include "load/gmon/session.h"
+#include "load/gmon/collection.h"
 
 #define PREFIX_VARIABLE "GMON_OUT_PREFIX"
 
@@ -15,7 +15,7 @@ struct kept_recording {
 
 /* Start with only the first two fields set. */
 struct harvest {
-    struct gmon_session *session;
+    struct gmon_collection *collection;
     bool keeps_recordings;
     ARRAY(struct kept_recording) kept;
     struct idmap settled_files; /* by file_version: old ones, and those already accounted for */

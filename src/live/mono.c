@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "live/harvest.h"
+#include "load/mlpd/header.h"
 #include "load/reader.h"
 
 #define FLUSH_INTERVAL (150 * MILLISECOND)
@@ -158,19 +159,12 @@ void mono_started(struct mono *mono, pid_t pid)
 
 /* ---- The command port ---- */
 
-static uint64_t header_number(const struct mono *mono, const char *key)
-{
-    ARRAY_EACH (fact, mono->context->profile->facts.list)
-        if (strcmp(fact->section, "header") == 0 && strcmp(fact->key, key) == 0)
-            return fact->number;
-    return 0;
-}
-
 /* A port number means nothing unless the header is that of our own, running, Mono. */
 static void connect_to_port(struct mono *mono)
 {
-    if (mono->port || header_number(mono, "pid") != (uint64_t)mono->pid ||
-        !(mono->port = (int)header_number(mono, "port")))
+    const struct mlpd_header *header = mlpd_latest_header(mono->context);
+    if (mono->port || !header || header->pid != (uint32_t)mono->pid ||
+        !(mono->port = (int)header->port))
         return;
     note_set(&mono->context->profile->notes, NOTE_OPEN_PORT, "",
              "Mono's profiler listens on TCP port %d while the program runs. It does so on every "

@@ -29,7 +29,7 @@ struct profiled_process {
 
 static struct load_context *context_of(const struct profiled *profiled)
 {
-    return profiled->harvest.session->context;
+    return profiled->harvest.collection->context;
 }
 
 /* ---- Executables ---- */
@@ -62,7 +62,7 @@ void profiled_expect(struct profiled *profiled, const char *path)
                                 ? binaries_open(context_of(profiled)->binaries, real, &ignored)
                                 : NULL;
     if (binary)
-        ARRAY_PUSH(profiled->harvest.session->expected, binary);
+        ARRAY_PUSH(profiled->harvest.collection->expected, binary);
     free(real);
 }
 
@@ -147,7 +147,8 @@ static char *coming_file(const struct profiled_process *process)
 static void add_news(struct profiled *profiled, struct profiled_process *process,
                      const struct gmon_recording *news)
 {
-    struct gmon_program *program = gmon_program_of(profiled->harvest.session, process->executable);
+    struct gmon_program *program =
+        gmon_program_of(profiled->harvest.collection, process->executable);
     struct profile *profile = program->profile;
     program->is_read_live = true;
     ARRAY_EACH (histogram, news->histograms)

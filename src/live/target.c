@@ -179,8 +179,8 @@ struct target *target_start(struct load_context *context, const struct target_op
     target->status.launched = options->command;
     target->launch.socket = -1;
     target->save_folder = options->save_folder ? copy_string(options->save_folder) : NULL;
-    target->profiled.harvest.session = gmon_session(context);
-    target->profiled.harvest.session->is_live = true;
+    target->profiled.harvest.collection = gmon_collection(context);
+    target->profiled.harvest.collection->is_live = true;
     target->profiled.harvest.keeps_recordings = options->save_folder;
     if ((options->command ? launch : attach)(target, options, error)) {
         fact_id(&context->profile->facts, "run", "pid", (uint64_t)target->status.pid);
@@ -355,17 +355,17 @@ static void label_ranks(struct target *target)
 
 void target_settle(struct target *target)
 {
-    struct gmon_session *session = target->profiled.harvest.session;
+    struct gmon_collection *collection = target->profiled.harvest.collection;
     struct profile *profile = target->context->profile;
     if (target->sampler && !target->is_finished)
         sampler_settle(target->sampler);
     if (target->mono)
         mono_settle(target->mono);
-    profile_origin(profile)->format = session->programs.count ? "gmon"
-                                      : target->mono          ? "mlpd"
-                                                              : "perf";
+    profile_origin(profile)->format = collection->programs.count ? "gmon"
+                                      : target->mono             ? "mlpd"
+                                                                 : "perf";
     label_ranks(target);
-    gmon_describe(session);
+    gmon_describe(collection);
     /* Early on, calls may just not have happened yet. */
     if (!target->is_finished && monotonic_now() - target->start < SECOND)
         note_withdraw(&profile->notes, NOTE_NO_ARCS, "gmon");
@@ -375,7 +375,7 @@ void target_settle(struct target *target)
         return;
     pace_begin(&target->accounting);
     const bool is_exact = target->status.launched && target->end;
-    account_for_time(session,
+    account_for_time(collection,
                      (struct run_times){.wall = (target->end ? target->end : now) - target->start,
                                         .cpu = is_exact ? target->launch.cpu : target->tree.cpu,
                                         .began_unwatched = !target->status.launched});

@@ -1,4 +1,4 @@
-#include "load/gmon/session.h"
+#include "load/gmon/collection.h"
 #include "tests/fuzz/harness.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,6 +1,6 @@
 /* The notes and facts that hold for all of a profile's gmon data together. */
 #include "base/system.h"
-#include "load/gmon/session.h"
+#include "load/gmon/collection.h"
 
 enum { MOST_NAMED_LIBRARIES = 4 };
 
@@ -16,12 +16,12 @@ static bool is_dynamic_linker(const char *library)
 }
 
 /* Lists them as a fact, and names the first few in `names`. */
-static void list_libraries(struct gmon_session *session, struct text *names)
+static void list_libraries(struct gmon_collection *collection, struct text *names)
 {
-    struct facts *facts = &session->context->profile->facts;
+    struct facts *facts = &collection->context->profile->facts;
     struct pool seen = {0};
     fact_list_clear(facts, "gmon", "libraries_not_measured");
-    ARRAY_EACH (program, session->programs) {
+    ARRAY_EACH (program, collection->programs) {
         size_t count;
         const char *const *libraries = binary_needed_libraries((*program)->binary, &count);
         for (size_t i = 0; i < count; i++) {
@@ -101,17 +101,17 @@ static void note_missing_arcs(struct notes *notes, const struct gmon_program *pr
             "linking with it. Calls that were inlined are not counted: -fno-inline keeps them.");
 }
 
-static void set_facts(struct gmon_session *session, struct gmon_program total)
+static void set_facts(struct gmon_collection *collection, struct gmon_program total)
 {
-    struct facts *facts = &session->context->profile->facts;
-    struct binary *first = session->programs.items[0]->binary;
+    struct facts *facts = &collection->context->profile->facts;
+    struct binary *first = collection->programs.items[0]->binary;
     if (binary_layout(first).has_file)
-        origin_executable(session->context->profile, binary_path(first));
-    if (session->context->options.symbols)
-        fact_text(facts, "", "symbols", "%s", session->context->options.symbols);
-    if (session->programs.count > 1) {
+        origin_executable(collection->context->profile, binary_path(first));
+    if (collection->context->options.symbols)
+        fact_text(facts, "", "symbols", "%s", collection->context->options.symbols);
+    if (collection->programs.count > 1) {
         fact_list_clear(facts, "gmon", "executables");
-        ARRAY_EACH (program, session->programs)
+        ARRAY_EACH (program, collection->programs)
             fact_list_add(facts, "gmon", "executables", "%s", binary_path((*program)->binary));
     }
     fact_amount(facts, "gmon", "samples", total.samples, UNIT_COUNT);
@@ -120,18 +120,18 @@ static void set_facts(struct gmon_session *session, struct gmon_program total)
         fact_amount(facts, "gmon", "profiling_overhead", total.overhead_time, UNIT_SECONDS);
 }
 
-void gmon_describe(struct gmon_session *session)
+void gmon_describe(struct gmon_collection *collection)
 {
-    struct notes *notes = &session->context->profile->notes;
+    struct notes *notes = &collection->context->profile->notes;
     struct gmon_program total = {0};
-    ARRAY_EACH (program, session->programs) {
+    ARRAY_EACH (program, collection->programs) {
         total.samples += (*program)->samples;
         total.overhead_time += (*program)->overhead_time;
         total.arcs.count += (*program)->arcs.count;
         note_missing_names(notes, *program);
     }
     const bool is_empty = !total.samples && !total.arcs.count;
-    if (is_empty && !session->is_live)
+    if (is_empty && !collection->is_live)
         note_set(
             notes, NOTE_NO_DATA, "gmon",
             "The profile has no samples and no calls. The program used under 10 ms of CPU in "
@@ -139,17 +139,17 @@ void gmon_describe(struct gmon_session *session)
             "with -pg, and give it a longer run; `proftui -- COMMAND` sees libraries too.");
     else
         note_withdraw(notes, NOTE_NO_DATA, "gmon");
-    if (!session->programs.count)
+    if (!collection->programs.count)
         return;
 
-    const struct gmon_program *first = session->programs.items[0];
+    const struct gmon_program *first = collection->programs.items[0];
     struct text libraries = {0};
-    set_facts(session, total);
-    list_libraries(session, &libraries);
-    if (!session->is_live && !is_empty && session->has_histogram)
+    set_facts(collection, total);
+    list_libraries(collection, &libraries);
+    if (!collection->is_live && !is_empty && collection->has_histogram)
         note_unsampled(notes, first, text_string(&libraries), total.samples);
     text_free(&libraries);
-    if (total.samples && !total.arcs.count && !session->is_cut)
+    if (total.samples && !total.arcs.count && !collection->is_cut)
         note_missing_arcs(notes, first);
     else
         note_withdraw(notes, NOTE_NO_ARCS, "gmon");

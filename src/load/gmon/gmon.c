@@ -2,12 +2,12 @@
 #include <inttypes.h>
 
 #include "base/system.h"
-#include "load/gmon/session.h"
+#include "load/gmon/collection.h"
 
 enum { RECORDS_PER_STEP = 16384 };
 
 struct gmon_file {
-    struct gmon_session *session;
+    struct gmon_collection *collection;
     struct input *input;
     struct gmon_recording recording;
     struct gmon_program *program; /* NULL until the file is read */
@@ -18,7 +18,7 @@ struct gmon_file {
 static void *open_gmon(struct load_context *context, struct input *input)
 {
     struct gmon_file *file = allocate(sizeof *file);
-    *file = (struct gmon_file){.session = gmon_session(context), .input = input};
+    *file = (struct gmon_file){.collection = gmon_collection(context), .input = input};
     return file;
 }
 
@@ -42,7 +42,7 @@ static void set_header_facts(struct facts *facts, const struct gmon_recording *r
 
 static void note_faults(const struct gmon_file *file)
 {
-    struct profile *profile = file->session->context->profile;
+    struct profile *profile = file->collection->context->profile;
     const struct gmon_recording *recording = &file->recording;
     const char *name = input_name(file->input);
     if (recording->is_cut)
@@ -67,17 +67,17 @@ static void note_faults(const struct gmon_file *file)
 static enum step bind_file(struct gmon_file *file, struct error *error)
 {
     struct gmon_recording *recording = &file->recording;
-    struct profile *profile = file->session->context->profile;
+    struct profile *profile = file->collection->context->profile;
     const char *name = input_name(file->input);
     set_header_facts(&profile->facts, recording);
     if (recording->histograms.count || recording->arcs.count)
-        file->program = gmon_bind(file->session, recording, file->input, error);
+        file->program = gmon_bind(file->collection, recording, file->input, error);
     /* With nothing to name, the lack of data is the thing to tell. */
     if (!file->program && (recording->bins.count || recording->arcs.count))
         return STEP_FAILED;
     note_faults(file);
-    file->session->is_cut |= recording->is_cut;
-    file->session->has_histogram |= recording->histograms.count > 0;
+    file->collection->is_cut |= recording->is_cut;
+    file->collection->has_histogram |= recording->histograms.count > 0;
     file->thread = profile_add_thread(
         profile, pid_in_file_name(name), UNKNOWN_NUMBER,
         file->program ? profile->modules.items[file->program->module].name : NULL, name);
@@ -117,7 +117,7 @@ static void settle_gmon(void *state, enum settle reason)
 {
     const struct gmon_file *file = state;
     if (reason == SETTLE_ENDED)
-        gmon_describe(file->session);
+        gmon_describe(file->collection);
 }
 
 static void close_gmon(void *state)
@@ -146,6 +146,6 @@ const struct format gmon_format = {
     .step = step_gmon,
     .settle = settle_gmon,
     .close = close_gmon,
-    .free_shared = gmon_session_free,
+    .free_shared = gmon_collection_free,
     .belongs_to = belongs_to,
 };

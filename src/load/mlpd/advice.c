@@ -56,7 +56,7 @@ static void explain_missing_option(const struct run *run, bool writer_is_alive, 
 static void explain_missing_data(const struct run *run, bool has_buffers, bool writer_is_alive,
                                  struct text *text)
 {
-    const uint64_t *events = run->summary.events;
+    const uint64_t *events = run->activity.events;
     if (!has_buffers) {
         if (writer_is_alive)
             text_format(text, "Waiting for the first data from process %u.", run->header.pid);
@@ -99,7 +99,7 @@ static void explain_cut_stacks(const struct run *run, struct text *text)
 
 static void explain_missing_stacks(const struct run *run, struct text *text)
 {
-    const uint64_t *events = run->summary.events;
+    const uint64_t *events = run->activity.events;
     struct metric *metrics = run->profile->metrics.items;
     const bool bare_samples = events[EVENT_SAMPLE] && run->header.version < 6;
     const bool bare_allocations =

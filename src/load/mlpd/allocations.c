@@ -3,10 +3,8 @@
 #include "load/mlpd/numbers.h"
 
 enum { BATCH = 256, LONGEST_BATCHED_BACKTRACE = 1024 };
-/* A smaller batch is not worth waking another thread for. */
-enum { QUEUED_BATCH = 64 };
 
-static size_t place_of_object(uint64_t address)
+static size_t slot_of_object(uint64_t address)
 {
     return address / HEAP_WORD % RECENT_OBJECTS;
 }
@@ -16,7 +14,7 @@ series_id allocations_series(struct allocations *allocations, struct mono_thread
 {
     struct types *types = allocations->types;
     const type_id type = types_find(types, types->object_key, type_in_file, time);
-    allocations->recent[place_of_object(object)] = (struct recent_object){object, type};
+    allocations->recent[slot_of_object(object)] = (struct recent_object){object, type};
     ARRAY_EXTEND(allocations->series_of_type, (size_t)type + 1);
     struct recent_series *recent = &allocations->series_of_type.items[type];
     if (recent->thread != thread) {
@@ -29,7 +27,7 @@ series_id allocations_series(struct allocations *allocations, struct mono_thread
 
 type_id allocations_recent_type(const struct allocations *allocations, uint64_t object)
 {
-    const struct recent_object *recent = &allocations->recent[place_of_object(object)];
+    const struct recent_object *recent = &allocations->recent[slot_of_object(object)];
     return object && recent->address == object ? recent->type : NO_ID;
 }
 
@@ -39,15 +37,6 @@ struct scanned {
     uint64_t first_step; /* from the running method */
     uint64_t hash;       /* of the bytes after that */
     size_t position;     /* of those bytes */
-};
-
-struct allocation_batch {
-    struct mono_thread *thread;
-    bool starts_run;
-    uint64_t first_method, pointer_mask;
-    ARRAY(uint8_t) bytes;
-    size_t count;
-    struct scanned events[BATCH];
 };
 
 /* Passes a number of up to eight bytes, which must be there. Sets `is_long` at any other. */
@@ -92,109 +81,63 @@ static bool scan(struct decoder *decoder, struct cursor *c, struct scanned *even
     return true;
 }
 
-static stack_id find_stack(struct allocations *allocations, const struct allocation_batch *batch,
+static stack_id find_stack(struct allocations *allocations, struct cursor c,
                            const struct scanned *event)
 {
+    struct decoder *decoder = allocations->decoder;
     struct methods *methods = allocations->methods;
-    uint64_t method = (allocations->running_method + event->first_step) & batch->pointer_mask;
+    uint64_t method = (decoder->bases.method + event->first_step) & decoder->pointer_mask;
     const uint64_t hash =
         event->hash ^ (hash_number(method ^ methods->paths.seed) & ~(uint64_t)UINT32_MAX);
     const struct known_path *known = path_cache_find(&methods->paths, event->hash, hash);
     methods_count_backtrace(methods, event->depth);
     if (known) {
-        allocations->running_method = methods->of_frame.items[known->innermost].id;
+        decoder->bases.method = methods->of_frame.items[known->innermost].id;
         return known->stack;
     }
 
-    struct cursor c = cursor_over(batch->bytes.items, batch->bytes.count, LITTLE_ENDIAN_ORDER);
     c.pos = event->position;
     const size_t depth = (size_t)event->depth;
     ARRAY_RESERVE(allocations->backtrace, depth);
     uint64_t *list = allocations->backtrace.items;
     list[0] = method;
     for (size_t i = 1; i < depth; i++)
-        list[i] = method = (method + cursor_leb(&c, true)) & batch->pointer_mask;
-    allocations->running_method = method;
+        list[i] = method = (method + cursor_leb(&c, true)) & decoder->pointer_mask;
+    decoder->bases.method = method;
     const stack_id stack = methods_stack(methods, list, depth, 1);
     path_cache_add(&methods->paths,
                    (struct known_path){hash, stack, methods_frame(methods, method)});
     return stack;
 }
 
-static void enter_batch(void *state, size_t slot)
-{
-    struct allocations *allocations = state;
-    const struct allocation_batch *batch = allocations->queue[slot];
-    const struct scanned *events = batch->events;
-    if (batch->starts_run)
-        allocations->running_method = batch->first_method;
-    struct sample_row rows[BATCH];
-    for (size_t i = 0; i < batch->count; i++) {
-        path_cache_prefetch(&allocations->methods->paths, events[i].hash);
-        const series_id series =
-            allocations_series(allocations, batch->thread, events[i].type & batch->pointer_mask,
-                               events[i].object & batch->pointer_mask, events[i].time);
-        rows[i] = (struct sample_row){.value = events[i].size, .count = 1, .series = series};
-    }
-    for (size_t i = 0; i < batch->count; i++)
-        rows[i].stack = find_stack(allocations, batch, &events[i]);
-    struct samples *samples = &allocations->types->profile->samples;
-    for (size_t first = 0, end; first < batch->count; first = end) {
-        const uint64_t bucket_end = samples_bucket_end(samples, events[first].time);
-        for (end = first + 1; end < batch->count && events[end].time < bucket_end;)
-            end++;
-        samples_add_batch(samples, events[first].time, &rows[first], end - first);
-    }
-}
-
 size_t allocations_read(struct allocations *allocations, struct mono_thread *thread,
                         struct cursor *c)
 {
-    struct decoder *decoder = allocations->decoder;
-    const size_t slot = pipeline_slot(allocations->pipeline);
-    if (!allocations->queue[slot])
-        allocations->queue[slot] = allocate_zeroed(1, sizeof(struct allocation_batch));
-    struct allocation_batch *batch = allocations->queue[slot];
-    struct cursor run = cursor_over(c->data + c->pos, cursor_left(c), LITTLE_ENDIAN_ORDER);
+    const uint64_t mask = allocations->decoder->pointer_mask;
+    struct scanned events[BATCH];
+    struct sample_row rows[BATCH];
     size_t count = 0;
-    while (count < BATCH && scan(decoder, &run, &batch->events[count]))
-        count++;
-    if (!count)
-        return 0;
-
-    ARRAY_RESERVE(batch->bytes, run.pos);
-    memcpy(batch->bytes.items, run.data, batch->bytes.count = run.pos);
-    c->pos += run.pos;
-    batch->count = count;
-    batch->thread = thread;
-    batch->pointer_mask = decoder->pointer_mask;
-    batch->starts_run = !allocations->has_running_method;
-    batch->first_method = decoder->bases.method;
-    allocations->has_running_method = true;
-    if (count >= QUEUED_BATCH || allocations->pipeline->is_busy)
-        pipeline_submit(allocations->pipeline, enter_batch, allocations);
-    else
-        enter_batch(allocations, slot);
+    for (; count < BATCH && scan(allocations->decoder, c, &events[count]); count++) {
+        const struct scanned *event = &events[count];
+        path_cache_prefetch(&allocations->methods->paths, event->hash);
+        const series_id series = allocations_series(allocations, thread, event->type & mask,
+                                                    event->object & mask, event->time);
+        rows[count] = (struct sample_row){.value = event->size, .count = 1, .series = series};
+    }
+    for (size_t i = 0; i < count; i++)
+        rows[i].stack = find_stack(allocations, *c, &events[i]);
+    struct samples *samples = &allocations->types->profile->samples;
+    for (size_t first = 0, end; first < count; first = end) {
+        const uint64_t bucket_end = samples_bucket_end(samples, events[first].time);
+        for (end = first + 1; end < count && events[end].time < bucket_end;)
+            end++;
+        samples_add_batch(samples, events[first].time, &rows[first], end - first);
+    }
     return count;
-}
-
-void allocations_end_run(struct allocations *allocations)
-{
-    if (!allocations->has_running_method)
-        return;
-    pipeline_drain(allocations->pipeline);
-    allocations->decoder->bases.method = allocations->running_method;
-    allocations->has_running_method = false;
 }
 
 void allocations_free(struct allocations *allocations)
 {
-    for (size_t slot = 0; slot < PIPELINE_SLOTS; slot++) {
-        if (allocations->queue[slot])
-            ARRAY_FREE(allocations->queue[slot]->bytes);
-        free(allocations->queue[slot]);
-        allocations->queue[slot] = NULL;
-    }
     ARRAY_FREE(allocations->series_of_type);
     ARRAY_FREE(allocations->backtrace);
 }

@@ -17,20 +17,13 @@ struct recent_series {
     series_id series;
 };
 
-/* Start with the first six set. */
+/* Start with the first five set. */
 struct allocations {
     metric_id metric;
     struct methods *methods;
     struct types *types;
     struct mono_threads *threads;
     struct decoder *decoder;
-    struct pipeline *pipeline;
-
-    struct allocation_batch *queue[PIPELINE_SLOTS];
-    /* Only entering a backtrace tells its last method, so during a run of allocations the buffer's
-     * running method is kept here, and belongs to the pipeline. */
-    bool has_running_method;
-    uint64_t running_method;
 
     ARRAY(struct recent_series) series_of_type;
     ARRAY(uint64_t) backtrace;
@@ -42,13 +35,11 @@ series_id allocations_series(struct allocations *allocations, struct mono_thread
                              uint64_t type, uint64_t object, uint64_t time);
 /* The type of an object that was allocated just now, as a thrown one mostly was; or NO_ID. */
 type_id allocations_recent_type(const struct allocations *allocations, uint64_t object);
-/* Decodes and queues a run of allocations with backtraces, in the layout of version 13 and later.
+/* Decodes and adds a run of allocations with backtraces, in the layout of version 13 and later.
  * Returns how many. It may stop early, even at once. */
 size_t allocations_read(struct allocations *allocations, struct mono_thread *thread,
                         struct cursor *c);
-/* Before any other event of the buffer is decoded: hands the running method back. */
-void allocations_end_run(struct allocations *allocations);
-/* Once the pipeline is drained. They may be freed more than once. */
+/* They may be freed more than once. */
 void allocations_free(struct allocations *allocations);
 
 #endif

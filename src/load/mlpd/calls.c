@@ -3,8 +3,6 @@
 #include "load/mlpd/numbers.h"
 
 enum { BATCH = 2048 };
-/* A smaller batch is not worth waking another thread for. */
-enum { QUEUED_BATCH = 256 };
 /* From here on each call is a batch of its own, and so stands at its depth. */
 enum { GREAT_DEPTH = DEEPEST_STACK - BATCH - 1 };
 /* How far down a leave looks for its enter. */
@@ -13,7 +11,7 @@ enum { DEEPEST_MATCH = 1024 };
 void calls_start(struct call_stack *calls, struct ledger *ledger, series_id series)
 {
     *calls = (struct call_stack){.ledger = ledger, .series = series};
-    ARRAY_PUSH(calls->list, (struct call){0});
+    ARRAY_PUSH(calls->list, (struct traced_call){0});
     ARRAY_PUSH(calls->stacks, STACK_ROOT);
 }
 
@@ -32,63 +30,42 @@ static uint32_t count_survivors(const struct call_stack *calls)
     return at;
 }
 
-static struct call reopened(const struct call *call, uint32_t depth)
-{
-    return (struct call){call->method, call->path, 0, depth - 1};
-}
-
-static void queue_batch(struct call_stack *calls, const struct call_batch *batch)
-{
-    calls->list = ledger_spare_list(calls->ledger);
-    ARRAY_RESERVE(calls->list, calls->depth + 1U + BATCH);
-    calls->list.items[0] = (struct call){0};
-    for (uint32_t depth = calls->depth, at = calls->innermost; depth; depth--) {
-        calls->list.items[depth] = reopened(&batch->list.items[at], depth);
-        at = batch->list.items[at].caller;
-    }
-    ledger_queue(calls->ledger, batch);
-}
-
 static void enter_batch(struct call_stack *calls, const struct call_batch *batch)
 {
     const stack_id *stacks = ledger_enter(calls->ledger, batch);
-    struct call *list = calls->list.items;
+    struct traced_call *list = calls->list.items;
     ARRAY_EXTEND(calls->stacks, calls->depth + 1U);
-    /* The open calls move down to their depths, outermost first. Their places are noted first. */
-    stack_id *places = calls->stacks.items;
+    /* The open calls move down to their depths, outermost first. Their positions are noted first.
+     */
+    uint32_t *positions = calls->stacks.items;
     for (uint32_t depth = calls->depth, at = calls->innermost; depth >= batch->first; depth--) {
-        places[depth] = at;
+        positions[depth] = at;
         at = list[at].caller;
     }
     for (uint32_t depth = batch->first; depth <= calls->depth; depth++) {
-        const uint32_t at = places[depth];
-        list[depth] = reopened(&list[at], depth);
+        const uint32_t at = positions[depth];
+        list[depth] = (struct traced_call){list[at].method, list[at].path, 0, depth - 1};
         calls->stacks.items[depth] = stacks[at - batch->first];
     }
 }
 
-static void end_batch(struct call_stack *calls, bool needs_stacks)
+static void end_batch(struct call_stack *calls)
 {
     if (calls->list.count <= 1)
         return;
     const uint32_t survivors = count_survivors(calls);
-    const uint32_t first = (uint32_t)MINIMUM(MAXIMUM(survivors, 1), calls->stacks.count);
+    const uint32_t first = MAXIMUM(survivors, 1);
     const struct call_batch batch = {calls->list,    first,
                                      calls->old + 1, calls->stacks.items[first - 1],
                                      calls->series,  calls->window};
-    calls->stacks.count = first;
-    if (!needs_stacks && calls->depth < BATCH &&
-        (calls->list.count - first >= QUEUED_BATCH || calls->ledger->pipeline->is_busy))
-        queue_batch(calls, &batch);
-    else
-        enter_batch(calls, &batch);
+    enter_batch(calls, &batch);
     calls->old = calls->innermost = calls->depth;
     calls->list.count = calls->depth + 1U;
 }
 
 stack_id calls_current(struct call_stack *calls)
 {
-    end_batch(calls, true);
+    end_batch(calls);
     return calls->depth ? calls->stacks.items[calls->depth] : STACK_ROOT;
 }
 
@@ -96,7 +73,6 @@ static void move_window(struct call_stack *calls, uint64_t time)
 {
     struct samples *samples = &calls->ledger->methods->profile->samples;
     const stack_id stack = calls_current(calls);
-    pipeline_drain(calls->ledger->pipeline);
     if (calls->depth && calls->window.end && time > calls->clock)
         samples_add_span(samples, calls->series, stack, calls->clock, time, 0);
     const uint64_t bucket_end = samples_bucket_end(samples, time);
@@ -117,36 +93,37 @@ void calls_advance(struct call_stack *calls, uint64_t time)
 {
     if (calls->depth && calls->window.end)
         run_until(calls, time);
-    end_batch(calls, false);
+    end_batch(calls);
 }
 
 void calls_skip_gap(struct call_stack *calls)
 {
-    end_batch(calls, false);
+    end_batch(calls);
     calls->clock = calls->window.end = 0;
 }
 
 void calls_shrink(struct call_stack *calls)
 {
-    end_batch(calls, false);
+    end_batch(calls);
     calls->list.capacity = calls->list.count;
     calls->list.items = reallocate(calls->list.items, calls->list.count, sizeof *calls->list.items);
 }
 
-static inline struct call new_call(const struct call *list, uint32_t caller, uint64_t method,
-                                   uint64_t seed)
+static inline struct traced_call new_call(const struct traced_call *list, uint32_t caller,
+                                          uint64_t method, uint64_t seed)
 {
-    return (struct call){method, hash_number(list[caller].path + (method ^ seed)), 0, caller};
+    return (struct traced_call){method, hash_number(list[caller].path + (method ^ seed)), 0,
+                                caller};
 }
 
 static void enter(struct call_stack *calls, uint64_t method)
 {
     if (calls->list.count > calls->old + BATCH || calls->depth >= GREAT_DEPTH ||
         calls->old >= GREAT_DEPTH)
-        end_batch(calls, false);
+        end_batch(calls);
     if (calls->list.count >= UINT32_MAX - BATCH)
         out_of_memory();
-    const struct call call =
+    const struct traced_call call =
         new_call(calls->list.items, calls->innermost, method, calls->ledger->methods->paths.seed);
     calls->innermost = (uint32_t)calls->list.count;
     ARRAY_PUSH(calls->list, call);
@@ -157,7 +134,7 @@ static void enter(struct call_stack *calls, uint64_t method)
 /* Precompiled code is unwound without having been entered, so a leave may match nothing. */
 static void leave(struct call_stack *calls, uint64_t method)
 {
-    const struct call *list = calls->list.items;
+    const struct traced_call *list = calls->list.items;
     uint32_t at = calls->innermost;
     for (uint32_t closed = 1; at && closed <= DEEPEST_MATCH; closed++, at = list[at].caller) {
         if (list[at].method == method) {
@@ -186,7 +163,7 @@ void calls_read(struct call_stack *calls, struct decoder *decoder, struct cursor
         return;
     const uint8_t *at = c->data + c->pos, *const last = c->data + c->size - LONGEST_EVENT;
     const uint64_t seed = calls->ledger->methods->paths.seed;
-    struct call *const list = calls->list.items;
+    struct traced_call *const list = calls->list.items;
     const uint32_t full = (uint32_t)MINIMUM(calls->list.capacity, calls->old + 1U + BATCH);
     uint32_t count = (uint32_t)calls->list.count, innermost = calls->innermost;
     uint32_t headroom = calls->deepest - calls->depth;
@@ -202,7 +179,7 @@ void calls_read(struct call_stack *calls, struct decoder *decoder, struct cursor
             break;
         const unsigned length = bytes_to_end(ends);
         const uint64_t next = method + low_bits(join_groups(word), length * 7, true);
-        struct call *call = &list[innermost];
+        struct traced_call *call = &list[innermost];
         if (*at == ENTER_BYTE && count < full && headroom) {
             list[count] = new_call(list, innermost, next, seed);
             innermost = count++;

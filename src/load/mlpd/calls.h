@@ -1,6 +1,6 @@
 /* calls.h - one thread's enters and leaves as self time and calls for each stack.
  *
- * This side keeps the open calls and the clock, and touches the profile only when a window ends. It
+ * This keeps the open calls and the clock, and touches the profile only when a window ends. It
  * gathers the calls in batches for the ledger. */
 #ifndef PROFTUI_MLPD_CALLS_H
 #define PROFTUI_MLPD_CALLS_H
@@ -16,7 +16,7 @@ struct call_stack {
     call_list list;
     uint32_t old, innermost;
     uint32_t depth, deepest;
-    ARRAY(stack_id) stacks;    /* of the outermost old calls, as far as they are known */
+    ARRAY(stack_id) stacks;    /* of the old calls */
     uint64_t clock;            /* time is accounted for up to here */
     struct call_window window; /* its end is 0 while the clock is unknown */
 };
@@ -29,7 +29,7 @@ void calls_read(struct call_stack *calls, struct decoder *decoder, struct cursor
 
 /* These end the batch, and may be used on a thread that has made no call. */
 
-/* STACK_ROOT outside any call. Inside one, it drains the pipeline. */
+/* STACK_ROOT outside any call. */
 stack_id calls_current(struct call_stack *calls);
 /* The innermost call has run at least until `time`. */
 void calls_advance(struct call_stack *calls, uint64_t time);

@@ -33,7 +33,7 @@ static inline uint64_t read_number(struct decoder *decoder, struct cursor *c, en
     }
 }
 
-static inline void read_into(struct decoder *decoder, struct cursor *c, struct field field)
+static inline void read_into(struct decoder *decoder, struct cursor *c, struct event_field field)
 {
     const uint64_t number = read_number(decoder, c, field.code);
     if (field.argument < TO_NOWHERE)
@@ -81,9 +81,10 @@ static void read_counter_values(struct decoder *decoder, struct cursor *c, enum 
 }
 
 /* Returns how many of the following fields it has dealt with. */
-static size_t read_compound(struct decoder *decoder, struct cursor *c, const struct field *field)
+static size_t read_compound(struct decoder *decoder, struct cursor *c,
+                            const struct event_field *field)
 {
-    struct event *event = &decoder->event;
+    struct mono_event *event = &decoder->event;
     switch (field->code) {
     case FIELD_NAME:
         event->name = cursor_string(c);
@@ -125,10 +126,10 @@ static const struct layout *read_layout(struct decoder *decoder, struct cursor *
 
 static bool read_fields(struct decoder *decoder, struct cursor *c, const struct layout *layout)
 {
-    struct event *event = &decoder->event;
+    struct mono_event *event = &decoder->event;
     event->kind = layout->event;
     event->list.count = 0;
-    for (const struct field *field = layout->fields; field->code != FIELD_END; field++) {
+    for (const struct event_field *field = layout->fields; field->code != FIELD_END; field++) {
         if (field->code < FIELD_NAME)
             read_into(decoder, c, *field);
         else
@@ -143,7 +144,7 @@ static bool read_fields(struct decoder *decoder, struct cursor *c, const struct 
     return !c->failed;
 }
 
-const struct event *decode_event(struct decoder *decoder, struct cursor *c)
+const struct mono_event *decode_event(struct decoder *decoder, struct cursor *c)
 {
     const uint64_t time = decoder->bases.time, method = decoder->bases.method;
     const size_t start = c->pos;

@@ -65,7 +65,7 @@ struct counter_item {
 };
 
 /* Only the fields of its layout are set. Pointers are good until the next event. */
-struct event {
+struct mono_event {
     uint64_t time;
     uint64_t id; /* of a method, class, vtable or domain */
     uint64_t object, size, address, thread, domain, owner, what, generation, when, count;
@@ -85,7 +85,7 @@ struct decoder {
     layout_index layouts;
     uint64_t pointer_mask;
     struct bases bases;
-    struct event event;
+    struct mono_event event;
 };
 
 /* On a decoder that is all zeros. */
@@ -93,6 +93,6 @@ void decoder_init(struct decoder *decoder, unsigned version, unsigned pointer_si
 void decoder_free(struct decoder *decoder);
 
 /* NULL if the bytes are no whole event; the cursor and the bases then stay as they were. */
-const struct event *decode_event(struct decoder *decoder, struct cursor *c);
+const struct mono_event *decode_event(struct decoder *decoder, struct cursor *c);
 
 #endif

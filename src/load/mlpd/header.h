@@ -22,6 +22,8 @@ enum header_state { HEADER_READ, HEADER_INCOMPLETE, HEADER_REFUSED };
 /* Sets the error unless the header was read. */
 enum header_state mlpd_read_header(struct mlpd_header *header, struct input *input,
                                    struct profile *profile, struct error *error);
+/* The header that was last read into this profile, or NULL. */
+const struct mlpd_header *mlpd_latest_header(struct load_context *context);
 void mlpd_describe_header(const struct mlpd_header *header, struct facts *facts);
 
 /* Whether an option starts with `name`. */

@@ -3,7 +3,7 @@
 #include "load/mlpd/decoder.h"
 
 /* clang-format off */
-#define INTO(code, member) {code, offsetof(struct event, member)}
+#define INTO(code, member) {code, offsetof(struct mono_event, member)}
 #define B(member) INTO(FIELD_BYTE, member)
 #define U(member) INTO(FIELD_UNSIGNED, member)
 #define S(member) INTO(FIELD_SIGNED, member)

@@ -22,10 +22,10 @@ enum field_code {
     FIELD_COUNTER_VALUES,
 };
 
-/* The argument of a number is where it goes: an offset into struct event, or one of these. */
+/* The argument of a number is where it goes: an offset into struct mono_event, or one of these. */
 enum { TO_NOWHERE = 254, TO_LIST = 255 };
 
-struct field {
+struct event_field {
     uint8_t code, argument;
 };
 
@@ -39,7 +39,7 @@ struct layout {
     uint8_t byte, metadata_kind;
     uint8_t first_version, last_version;
     uint8_t event; /* an enum event_kind */
-    struct field fields[MOST_FIELDS];
+    struct event_field fields[MOST_FIELDS];
 };
 
 /* By first byte and metadata kind (0 for other events); NULL where there is no such event. */

@@ -1,21 +1,19 @@
 /* ledger.h - batches of calls into the profile: finds their stacks, and sums them by stack.
  *
- * Queued batches are entered by the pipeline, so drain that before touching the profile or the
- * methods, and call ledger_flush before the profile is read. */
+ * Call ledger_flush before the profile is read. */
 #ifndef PROFTUI_MLPD_LEDGER_H
 #define PROFTUI_MLPD_LEDGER_H
 
 #include "load/mlpd/methods.h"
-#include "load/mlpd/pipeline.h"
 
-struct call {
+struct traced_call {
     uint64_t method;
     uint64_t path;   /* a hash of the methods down to here */
     uint32_t self;   /* within the batch */
     uint32_t caller; /* an earlier call in the list */
 };
 
-typedef ARRAY(struct call) call_list;
+typedef ARRAY(struct traced_call) call_list;
 
 /* A stretch of time inside one bucket, short enough for 32-bit sums. */
 struct call_window {
@@ -38,7 +36,7 @@ struct call_sum {
 
 /* One thread's sums in one window. Most calls repeat a stack, and a sum costs far less than a row.
  */
-struct sheet {
+struct window_sums {
     series_id series;
     struct call_window window;
     uint64_t last_use;
@@ -47,36 +45,27 @@ struct sheet {
 };
 
 /* Calls in a row of which each made the next, as positions in the batch. */
-struct chain {
+struct descent {
     uint32_t first, last;
 };
 
-enum { SHEETS = 4 };
+enum { OPEN_WINDOWS = 4 };
 
+/* Start with only `methods` set. */
 struct ledger {
     struct methods *methods;
-    struct pipeline *pipeline;
-    struct call_batch queue[PIPELINE_SLOTS];
-
-    struct sheet sheets[SHEETS];
+    struct window_sums windows[OPEN_WINDOWS];
     uint64_t batches;
     ARRAY(stack_id) stacks;
-    ARRAY(struct chain) chains;
+    ARRAY(struct descent) descents;
     ARRAY(uint32_t) unknown;
 };
 
-/* The ledger must be all zeros, and must not move. */
-void ledger_init(struct ledger *ledger, struct methods *methods, struct pipeline *pipeline);
-/* Once the pipeline is drained. It may be freed more than once. */
+/* It may be freed more than once. */
 void ledger_free(struct ledger *ledger);
 
-/* Enters a batch now. Returns the stacks of its calls from `first` on, good until the next. */
+/* Enters a batch. Returns the stacks of its calls from `first` on, good until the next. */
 const stack_id *ledger_enter(struct ledger *ledger, const struct call_batch *batch);
-/* Takes over a batch with its list, to enter it meanwhile. */
-void ledger_queue(struct ledger *ledger, const struct call_batch *batch);
-/* A list to reuse, with any content, which the caller takes over. */
-call_list ledger_spare_list(struct ledger *ledger);
-
 void ledger_flush(struct ledger *ledger);
 
 #endif

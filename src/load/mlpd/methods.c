@@ -49,7 +49,7 @@ static bool is_glue(const char *name)
     return starts_with(name, "(wrapper ") && !starts_with(name, "(wrapper dynamic-method)");
 }
 
-void methods_define(struct methods *methods, const struct event *event)
+void methods_define(struct methods *methods, const struct mono_event *event)
 {
     struct profile *profile = methods->profile;
     const function_id unknown = unknown_function(methods);
@@ -96,7 +96,7 @@ stack_id methods_stack(struct methods *methods, const uint64_t *outermost, size_
 
     /* It mostly starts like the one before. */
     ARRAY_RESERVE(methods->last_backtrace, count);
-    struct path_step *steps = methods->last_backtrace.items;
+    struct backtrace_step *steps = methods->last_backtrace.items;
     const size_t comparable = is_cut ? 0 : MINIMUM(count, methods->last_backtrace.count);
     stack_id stack = is_cut ? methods_named_stack(methods, TRUNCATED_NAME) : STACK_ROOT;
     size_t depth = 0;
@@ -105,7 +105,7 @@ stack_id methods_stack(struct methods *methods, const uint64_t *outermost, size_
     for (; depth < count; depth++) {
         const uint64_t id = method[(ptrdiff_t)depth * stride];
         stack = methods_extend(methods, stack, id);
-        steps[depth] = (struct path_step){id, stack};
+        steps[depth] = (struct backtrace_step){id, stack};
     }
     methods->last_backtrace.count = is_cut ? 0 : count;
     return stack;

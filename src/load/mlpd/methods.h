@@ -20,7 +20,7 @@ struct method {
     unsigned traits;
 };
 
-struct path_step {
+struct backtrace_step {
     uint64_t method;
     stack_id stack;
 };
@@ -36,7 +36,7 @@ struct methods {
 
     uint64_t most_frames; /* a backtrace this long may have lost its outer frames */
     uint64_t backtraces, cut_backtraces;
-    ARRAY(struct path_step) last_backtrace;
+    ARRAY(struct backtrace_step) last_backtrace;
 };
 
 frame_id methods_add(struct methods *methods, uint64_t id);
@@ -56,7 +56,7 @@ static inline stack_id methods_extend(struct methods *methods, stack_id caller, 
 }
 
 /* Takes in an EVENT_JIT. */
-void methods_define(struct methods *methods, const struct event *event);
+void methods_define(struct methods *methods, const struct mono_event *event);
 /* `outermost` is the first of `count` methods, and each next inner one is `stride` further on. */
 stack_id methods_stack(struct methods *methods, const uint64_t *outermost, size_t count,
                        ptrdiff_t stride);

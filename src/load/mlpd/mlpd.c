@@ -9,6 +9,8 @@ enum { BUFFER_HEADER_SIZE = 48 };
 enum { LARGEST_BUFFER = 16 << 20 };
 enum { BYTES_PER_STEP = 3 << 20 };
 
+extern const struct format mlpd_format;
+
 struct mlpd {
     struct load_context *context;
     struct input *input;
@@ -36,6 +38,11 @@ static void *open_mlpd(struct load_context *context, struct input *input)
     return mlpd;
 }
 
+const struct mlpd_header *mlpd_latest_header(struct load_context *context)
+{
+    return *load_shared(context, &mlpd_format);
+}
+
 static enum step read_header(struct mlpd *mlpd, struct error *error)
 {
     struct profile *profile = mlpd->context->profile;
@@ -44,6 +51,9 @@ static enum step read_header(struct mlpd *mlpd, struct error *error)
     if (state != HEADER_READ)
         return state == HEADER_REFUSED || input_ended(mlpd->input) ? STEP_FAILED : STEP_WAITING;
     input_skip(mlpd->input, header.size);
+    void **latest = load_shared(mlpd->context, &mlpd_format);
+    free(*latest);
+    *latest = copy_bytes(&header, sizeof header);
     mlpd_describe_header(&header, &profile->facts);
     mlpd->run = run_new(profile, &header, input_name(mlpd->input));
     return STEP_MORE;
@@ -155,7 +165,6 @@ static enum step step(void *state, struct error *error)
     mlpd->unfinished = 0;
     while (outcome == STEP_MORE && input_offset(mlpd->input) < stop)
         outcome = (mlpd->searching ? search : mlpd->in_buffer ? read_buffer : begin_buffer)(mlpd);
-    run_pause(mlpd->run);
     return outcome;
 }
 
@@ -228,5 +237,6 @@ const struct format mlpd_format = {
     .step = step,
     .settle = settle,
     .close = close_mlpd,
+    .free_shared = free,
     .belongs_to = belongs_to,
 };

@@ -31,7 +31,7 @@ static struct run_metrics add_metrics(struct profile *profile)
 struct run *run_new(struct profile *profile, const struct mlpd_header *header, const char *file)
 {
     struct run *run = allocate_zeroed(1, sizeof *run);
-    run->profile = run->methods.profile = run->types.profile = run->summary.profile = profile;
+    run->profile = run->methods.profile = run->types.profile = run->activity.profile = profile;
     run->header = *header;
     run->metrics = add_metrics(profile);
     decoder_init(&run->decoder, header->version, header->pointer_size);
@@ -43,11 +43,9 @@ struct run *run_new(struct profile *profile, const struct mlpd_header *header, c
                                             .methods = &run->methods,
                                             .types = &run->types,
                                             .threads = &run->threads,
-                                            .decoder = &run->decoder,
-                                            .pipeline = &run->pipeline};
+                                            .decoder = &run->decoder};
     run->oldest_time = NO_TIME;
-    pipeline_init(&run->pipeline);
-    ledger_init(&run->ledger, &run->methods, &run->pipeline);
+    run->ledger.methods = &run->methods;
     path_cache_init(&run->methods.paths);
     const uint64_t usual_frames = header->version == OLDEST_VERSION ? 8 : MOST_FRAMES;
     const uint64_t asked_frames = mlpd_option_number(header, "maxframes=", usual_frames);
@@ -66,7 +64,7 @@ void run_free(struct run *run)
     threads_free(&run->threads);
     ticks_free(&run->ticks);
     shots_free(&run->shots);
-    summary_free(&run->summary);
+    activity_free(&run->activity);
     free(run);
 }
 
@@ -79,7 +77,7 @@ static series_id series_of(struct run *run, metric_id metric, struct mono_thread
 }
 
 /* With calls recorded, events have no backtraces. */
-static stack_id stack_of_event(struct run *run, const struct event *event)
+static stack_id stack_of_event(struct run *run, const struct mono_event *event)
 {
     if (event->list.count) {
         methods_count_backtrace(&run->methods, event->list.count);
@@ -93,15 +91,13 @@ static stack_id stack_of_event(struct run *run, const struct event *event)
 static struct call_stack *calls_of_thread(struct run *run)
 {
     struct call_stack *calls = &run->thread->calls;
-    if (!calls->ledger) {
-        pipeline_drain(&run->pipeline);
+    if (!calls->ledger)
         calls_start(calls, &run->ledger,
                     series_of(run, run->metrics.time, run->thread, NO_ID, false));
-    }
     return calls;
 }
 
-static void add_allocation(struct run *run, const struct event *event)
+static void add_allocation(struct run *run, const struct mono_event *event)
 {
     const series_id series =
         allocations_series(&run->allocations, run->thread, event->id, event->object, event->time);
@@ -109,7 +105,7 @@ static void add_allocation(struct run *run, const struct event *event)
                 event->size, 1);
 }
 
-static void add_throw(struct run *run, const struct event *event)
+static void add_throw(struct run *run, const struct mono_event *event)
 {
     const type_id type = allocations_recent_type(&run->allocations, event->object);
     samples_add(&run->profile->samples,
@@ -127,7 +123,7 @@ static void extend_wait(struct run *run, struct mono_thread *thread, uint64_t ti
     thread->waiting_since = time;
 }
 
-static void begin_wait(struct run *run, const struct event *event)
+static void begin_wait(struct run *run, const struct mono_event *event)
 {
     struct mono_thread *thread = run->thread;
     thread->waiting_since = event->time;
@@ -138,7 +134,7 @@ static void begin_wait(struct run *run, const struct event *event)
 }
 
 /* In old files a sample's own time may be on another clock. Its buffer's is then the best. */
-static uint64_t time_of_sample(const struct run *run, const struct event *event)
+static uint64_t time_of_sample(const struct run *run, const struct mono_event *event)
 {
     const uint64_t plausible = 3600 * SECOND;
     const bool has_own = run->header.version < FIRST_VERSION_WITH_TIMED_SAMPLES &&
@@ -146,7 +142,7 @@ static uint64_t time_of_sample(const struct run *run, const struct event *event)
     return has_own ? event->when : event->time;
 }
 
-static void add_sample(struct run *run, const struct event *event)
+static void add_sample(struct run *run, const struct mono_event *event)
 {
     const unsigned version = run->header.version;
     const uint64_t time = time_of_sample(run, event);
@@ -166,7 +162,7 @@ static void add_sample(struct run *run, const struct event *event)
                 1);
 }
 
-static void learn_of_thread(struct run *run, const struct event *event)
+static void learn_of_thread(struct run *run, const struct mono_event *event)
 {
     threads_learn(&run->threads, event, run->header.version);
     if (event->thread != run->thread->id)
@@ -177,19 +173,10 @@ static void learn_of_thread(struct run *run, const struct event *event)
     run->thread = threads_at(&run->threads, event->thread, event->time);
 }
 
-/* Or drains the pipeline by itself. */
-static bool leaves_profile_alone(enum event_kind kind)
-{
-    return kind == EVENT_ENTER || kind == EVENT_LEAVE || kind == EVENT_SYNC ||
-           kind == EVENT_CLAUSE || kind == EVENT_OTHER;
-}
-
-static void add_event(struct run *run, const struct event *event)
+static void add_event(struct run *run, const struct mono_event *event)
 {
     enum { WORLD_RESTARTS = 2 };
-    run->summary.events[event->kind]++;
-    if (!leaves_profile_alone(event->kind))
-        pipeline_drain(&run->pipeline);
+    run->activity.events[event->kind]++;
     switch (event->kind) {
     case EVENT_ALLOC:
         add_allocation(run, event);
@@ -215,7 +202,7 @@ static void add_event(struct run *run, const struct event *event)
     case EVENT_JIT:
         calls_current(&run->thread->calls); /* the calls so far are of what the id meant so far */
         methods_define(&run->methods, event);
-        summary_learn(&run->summary, event, run->thread);
+        activity_learn(&run->activity, event, run->thread);
         break;
     case EVENT_CLASS:
     case EVENT_VTABLE:
@@ -232,7 +219,7 @@ static void add_event(struct run *run, const struct event *event)
         ticks_learn(&run->ticks, event);
         break;
     case EVENT_GC_PHASE:
-        summary_learn(&run->summary, event, run->thread);
+        activity_learn(&run->activity, event, run->thread);
         /* fall through */
     case EVENT_HEAP_BEGIN:
     case EVENT_HEAP_END:
@@ -248,7 +235,7 @@ static void add_event(struct run *run, const struct event *event)
             run->synced_time = event->time;
         break;
     default:
-        summary_learn(&run->summary, event, run->thread);
+        activity_learn(&run->activity, event, run->thread);
     }
 }
 
@@ -257,7 +244,6 @@ void run_begin_buffer(struct run *run, uint64_t thread, struct bases bases)
     /* Only a damaged time, here or earlier, puts a thread's buffers this far out of order. */
     const uint64_t most_disorder = 10 * SECOND;
     run->decoder.bases = bases;
-    run->allocations.has_running_method = false;
     run->thread = threads_at(&run->threads, thread & run->decoder.pointer_mask, bases.time);
     run->buffer_time = 0;
     run->buffer_start = bases.time;
@@ -271,11 +257,10 @@ static void read_quickly(struct run *run, struct cursor *c)
 {
     const uint8_t byte = c->data[c->pos];
     if (byte == ENTER_BYTE || byte == LEAVE_BYTE) {
-        allocations_end_run(&run->allocations);
         calls_read(calls_of_thread(run), &run->decoder, c);
     } else if (byte == TRACED_ALLOC_BYTE &&
                run->header.version >= FIRST_VERSION_WITH_METHOD_TRACES) {
-        run->summary.events[EVENT_ALLOC] += allocations_read(&run->allocations, run->thread, c);
+        run->activity.events[EVENT_ALLOC] += allocations_read(&run->allocations, run->thread, c);
     }
 }
 
@@ -286,8 +271,7 @@ size_t run_read_events(struct run *run, struct bytes bytes)
         const size_t start = c.pos;
         read_quickly(run, &c);
         if (c.pos == start) {
-            allocations_end_run(&run->allocations);
-            const struct event *event = decode_event(&run->decoder, &c);
+            const struct mono_event *event = decode_event(&run->decoder, &c);
             if (!event)
                 break;
             add_event(run, event);
@@ -311,17 +295,11 @@ void run_end_buffer(struct run *run, bool is_whole)
     }
 }
 
-void run_pause(struct run *run)
-{
-    pipeline_drain(&run->pipeline);
-}
-
 void run_settle(struct run *run, uint64_t calls_until, uint64_t waits_until)
 {
     for (size_t i = 0; i < run->threads.list.count; i++) {
         struct mono_thread *thread = run->threads.list.items[i];
         calls_advance(&thread->calls, MINIMUM(calls_until, thread->end_time));
-        pipeline_drain(&run->pipeline);
         extend_wait(run, thread, MINIMUM(waits_until, thread->end_time));
     }
     ledger_flush(&run->ledger);
@@ -331,12 +309,11 @@ void run_settle(struct run *run, uint64_t calls_until, uint64_t waits_until)
     }
     types_bind_names(&run->types);
     ticks_bind_names(&run->ticks);
-    summary_describe(&run->summary, &run->threads);
+    activity_describe(&run->activity, &run->threads);
 }
 
 void run_finish(struct run *run)
 {
-    pipeline_free(&run->pipeline);
     allocations_free(&run->allocations);
     ledger_free(&run->ledger);
     path_cache_free(&run->methods.paths);

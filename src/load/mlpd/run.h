@@ -2,10 +2,10 @@
 #ifndef PROFTUI_MLPD_RUN_H
 #define PROFTUI_MLPD_RUN_H
 
+#include "load/mlpd/activity.h"
 #include "load/mlpd/allocations.h"
 #include "load/mlpd/header.h"
 #include "load/mlpd/shots.h"
-#include "load/mlpd/summary.h"
 #include "load/mlpd/ticks.h"
 
 struct run_metrics {
@@ -18,14 +18,13 @@ struct run {
     struct run_metrics metrics;
     struct decoder decoder;
     struct methods methods;
-    struct pipeline pipeline;
     struct ledger ledger;
     struct types types;
     struct mono_threads threads;
     struct allocations allocations;
     struct ticks ticks;
     struct shots shots;
-    struct summary summary;
+    struct activity activity;
 
     struct mono_thread *thread; /* whose buffer is being read */
     uint64_t buffer_start;
@@ -45,8 +44,6 @@ size_t run_read_events(struct run *run, struct bytes bytes);
 /* `is_whole` is false if the rest of it was lost. */
 void run_end_buffer(struct run *run, bool is_whole);
 
-/* Ends a step: until this returns, a second thread may be writing to the profile. */
-void run_pause(struct run *run);
 /* Makes the profile fit to show. Calls still open have run until `calls_until`, and waits for locks
  * until `waits_until`, unless they are known to have run longer. */
 void run_settle(struct run *run, uint64_t calls_until, uint64_t waits_until);

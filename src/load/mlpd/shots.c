@@ -29,7 +29,7 @@ static const struct root_kind kind_of_type[] = {
 
 static const struct root_kind other_kind = {"other root", ROOT_PASSING};
 
-static void change_area(struct shots *shots, const struct event *event)
+static void change_area(struct shots *shots, const struct mono_event *event)
 {
     const struct root_area area = {.start = event->address,
                                    .size = event->size,
@@ -78,7 +78,7 @@ static struct heap_root describe_root(struct shots *shots, const struct pending_
                               owner, kind.strength};
 }
 
-static void add_roots(struct shots *shots, const struct event *event)
+static void add_roots(struct shots *shots, const struct mono_event *event)
 {
     const bool has_slot = event->kind == EVENT_SLOT_ROOTS;
     for (size_t i = 0; i + 1 < event->list.count; i += 2) {
@@ -88,7 +88,7 @@ static void add_roots(struct shots *shots, const struct event *event)
 }
 
 /* An event of size 0 carries more references of the object before it. */
-static void add_object(struct shots *shots, const struct event *event)
+static void add_object(struct shots *shots, const struct mono_event *event)
 {
     if (event->size)
         heap_shot_add_object(
@@ -111,7 +111,7 @@ static void finish_shot(struct shots *shots)
     shots->finished++;
 }
 
-void shots_learn(struct shots *shots, const struct event *event, uint64_t thread)
+void shots_learn(struct shots *shots, const struct mono_event *event, uint64_t thread)
 {
     const bool in_shot = shots->is_open && thread == shots->thread;
     switch (event->kind) {

@@ -32,7 +32,7 @@ struct shots {
 };
 
 /* Takes in a heap, root or collection event from a thread's buffer. */
-void shots_learn(struct shots *shots, const struct event *event, uint64_t thread);
+void shots_learn(struct shots *shots, const struct mono_event *event, uint64_t thread);
 void shots_free(struct shots *shots);
 
 #endif

@@ -41,7 +41,7 @@ struct mono_thread *threads_at(struct mono_threads *threads, uint64_t id, uint64
     return thread;
 }
 
-void threads_learn(struct mono_threads *threads, const struct event *event, unsigned version)
+void threads_learn(struct mono_threads *threads, const struct mono_event *event, unsigned version)
 {
     struct mono_thread *thread = threads_at(threads, event->thread, event->time);
     if (event->kind == EVENT_THREAD_END) {

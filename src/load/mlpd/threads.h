@@ -33,7 +33,7 @@ struct mono_threads {
 /* The thread that had the id at that time. */
 struct mono_thread *threads_at(struct mono_threads *threads, uint64_t id, uint64_t time);
 /* Takes in a thread's start, end or name. */
-void threads_learn(struct mono_threads *threads, const struct event *event, unsigned version);
+void threads_learn(struct mono_threads *threads, const struct mono_event *event, unsigned version);
 thread_id threads_in_profile(struct mono_threads *threads, struct mono_thread *thread);
 void threads_free(struct mono_threads *threads);
 

@@ -64,7 +64,7 @@ struct tick ticks_place(struct ticks *ticks, struct mono_thread *thread, stack_i
     return (struct tick){stacks_intern(stacks, frames, leaf), idle};
 }
 
-void ticks_learn(struct ticks *ticks, const struct event *event)
+void ticks_learn(struct ticks *ticks, const struct mono_event *event)
 {
     struct profile *profile = ticks->methods->profile;
     if (event->kind == EVENT_SYMBOL)

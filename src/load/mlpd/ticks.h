@@ -30,7 +30,7 @@ struct tick {
 struct tick ticks_place(struct ticks *ticks, struct mono_thread *thread, stack_id frames,
                         uint64_t address);
 /* Takes in an EVENT_SYMBOL or EVENT_BINARY. */
-void ticks_learn(struct ticks *ticks, const struct event *event);
+void ticks_learn(struct ticks *ticks, const struct mono_event *event);
 /* Brings the names of native frames up to date. */
 void ticks_bind_names(struct ticks *ticks);
 void ticks_free(struct ticks *ticks);

@@ -51,7 +51,7 @@ type_id types_find(struct types *types, enum type_key key, uint64_t id, uint64_t
     return meaning->type;
 }
 
-void types_learn(struct types *types, const struct event *event)
+void types_learn(struct types *types, const struct mono_event *event)
 {
     if (event->kind == EVENT_DOMAIN_UNLOAD) {
         idmap_put(&types->unload_of_domain, event->id, (uint32_t)types->unload_times.count);

@@ -34,7 +34,7 @@ struct types {
 
 type_id types_find(struct types *types, enum type_key key, uint64_t id, uint64_t time);
 /* Takes in an EVENT_CLASS, EVENT_VTABLE or EVENT_DOMAIN_UNLOAD. */
-void types_learn(struct types *types, const struct event *event);
+void types_learn(struct types *types, const struct mono_event *event);
 /* Brings the names in the profile up to date. */
 void types_bind_names(struct types *types);
 void types_free(struct types *types);

@@ -1,4 +1,4 @@
-#include "load/mlpd/summary.h"
+#include "load/mlpd/activity.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -17,18 +17,18 @@ static void end_duration(struct durations *durations, uint64_t *since, uint64_t 
     *since = 0;
 }
 
-static void learn_phase(struct summary *summary, const struct event *event,
+static void learn_phase(struct activity *activity, const struct mono_event *event,
                         struct mono_thread *thread)
 {
     const size_t generation = event->generation != 0;
     if (event->what == GC_STOPS_WORLD)
         thread->stopping_since = event->time;
     else if (event->what == GC_RESTARTED_WORLD)
-        end_duration(&summary->pauses, &thread->stopping_since, event->time);
+        end_duration(&activity->pauses, &thread->stopping_since, event->time);
     else if (event->what == GC_STARTS)
-        summary->collecting_since[generation] = event->time;
+        activity->collecting_since[generation] = event->time;
     else if (event->what == GC_ENDS)
-        end_duration(&summary->collections[generation], &summary->collecting_since[generation],
+        end_duration(&activity->collections[generation], &activity->collecting_since[generation],
                      event->time);
 }
 
@@ -43,27 +43,27 @@ static void add_words(struct text *key, const char *name)
     }
 }
 
-static void define_counter(struct summary *summary, const struct counter_item *item)
+static void define_counter(struct activity *activity, const struct counter_item *item)
 {
     struct text key = {0};
     add_words(&key, item->group);
     add_words(&key, item->text);
-    if (key.length && summary->counters.count < MOST_COUNTERS) {
-        idmap_put(&summary->counter_of_index, item->index, (uint32_t)summary->counters.count);
-        ARRAY_PUSH(summary->counters,
-                   (struct counter){.key = profile_string(summary->profile, text_string(&key)),
+    if (key.length && activity->counters.count < MOST_COUNTERS) {
+        idmap_put(&activity->counter_of_index, item->index, (uint32_t)activity->counters.count);
+        ARRAY_PUSH(activity->counters,
+                   (struct counter){.key = profile_string(activity->profile, text_string(&key)),
                                     .unit = item->unit,
                                     .is_absolute = item->section == PERFORMANCE_SECTION});
     }
     text_free(&key);
 }
 
-static void set_counter(struct summary *summary, const struct counter_item *item)
+static void set_counter(struct activity *activity, const struct counter_item *item)
 {
-    const uint32_t known = idmap_get(&summary->counter_of_index, item->index);
+    const uint32_t known = idmap_get(&activity->counter_of_index, item->index);
     if (known == NO_ID)
         return;
-    struct counter *counter = &summary->counters.items[known];
+    struct counter *counter = &activity->counters.items[known];
     counter->has_moved |= item->integer || item->real != 0 || (item->text && *item->text);
     if (item->part == COUNTER_INTEGER) {
         counter->integer = item->integer + (counter->is_absolute ? 0 : counter->integer);
@@ -74,43 +74,44 @@ static void set_counter(struct summary *summary, const struct counter_item *item
         item->part == COUNTER_REAL ? format_string("%g", item->real) : copy_string(item->text);
 }
 
-static void learn_image(struct summary *summary, const char *path)
+static void learn_image(struct activity *activity, const char *path)
 {
-    if (!summary->executable && ends_with(path, ".exe"))
-        summary->executable = profile_string(summary->profile, path);
-    if (summary->images.count < MOST_LISTED)
-        ARRAY_PUSH(summary->images, profile_string(summary->profile, path));
+    if (!activity->executable && ends_with(path, ".exe"))
+        activity->executable = profile_string(activity->profile, path);
+    if (activity->images.count < MOST_LISTED)
+        ARRAY_PUSH(activity->images, profile_string(activity->profile, path));
 }
 
-void summary_learn(struct summary *summary, const struct event *event, struct mono_thread *thread)
+void activity_learn(struct activity *activity, const struct mono_event *event,
+                    struct mono_thread *thread)
 {
     switch (event->kind) {
     case EVENT_JIT:
-        summary->compiled_methods += event->size != 0;
-        summary->code_bytes += event->size;
+        activity->compiled_methods += event->size != 0;
+        activity->code_bytes += event->size;
         break;
     case EVENT_CODE_BUFFER:
-        summary->runtime_code_bytes += event->size;
+        activity->runtime_code_bytes += event->size;
         break;
     case EVENT_GC_PHASE:
-        learn_phase(summary, event, thread);
+        learn_phase(activity, event, thread);
         break;
     case EVENT_GC_RESIZE:
-        summary->largest_heap = MAXIMUM(summary->largest_heap, event->size);
+        activity->largest_heap = MAXIMUM(activity->largest_heap, event->size);
         break;
     case EVENT_GC_MOVES:
-        summary->moves += event->count / 2;
+        activity->moves += event->count / 2;
         break;
     case EVENT_CLAUSE:
         if (event->what < CLAUSE_KINDS)
-            summary->clauses[event->what]++;
+            activity->clauses[event->what]++;
         break;
     case EVENT_IMAGE:
-        learn_image(summary, event->name);
+        learn_image(activity, event->name);
         break;
     case EVENT_COUNTERS:
         ARRAY_EACH (item, event->counters)
-            (item->part == COUNTER_DEFINITION ? define_counter : set_counter)(summary, item);
+            (item->part == COUNTER_DEFINITION ? define_counter : set_counter)(activity, item);
         break;
     default:
         break;
@@ -137,23 +138,23 @@ static void describe_section(struct facts *facts, const char *section,
 #define SECTION(facts, name, ...) \
     describe_section(facts, name, (const struct figure_row[]){__VA_ARGS__, {0}})
 
-static void describe_collector(const struct summary *summary, struct facts *facts)
+static void describe_collector(const struct activity *activity, struct facts *facts)
 {
-    const uint64_t *events = summary->events;
-    const struct durations *minor = &summary->collections[0], *major = &summary->collections[1];
+    const uint64_t *events = activity->events;
+    const struct durations *minor = &activity->collections[0], *major = &activity->collections[1];
     /* clang-format off */
     SECTION(facts, "gc",
-            {"pauses", summary->pauses.count, UNIT_COUNT},
-            {"pause_time", summary->pauses.total, UNIT_SECONDS},
-            {"longest_pause", summary->pauses.longest, UNIT_SECONDS},
+            {"pauses", activity->pauses.count, UNIT_COUNT},
+            {"pause_time", activity->pauses.total, UNIT_SECONDS},
+            {"longest_pause", activity->pauses.longest, UNIT_SECONDS},
             {"minor_collections", minor->count, UNIT_COUNT},
             {"minor_time", minor->total, UNIT_SECONDS},
             {"major_collections", major->count, UNIT_COUNT},
             {"major_time", major->total, UNIT_SECONDS});
     SECTION(facts, "gc",
             {"resizes", events[EVENT_GC_RESIZE], UNIT_COUNT},
-            {"largest_heap", summary->largest_heap, UNIT_BYTES});
-    SECTION(facts, "gc", {"moves", summary->moves, UNIT_COUNT});
+            {"largest_heap", activity->largest_heap, UNIT_BYTES});
+    SECTION(facts, "gc", {"moves", activity->moves, UNIT_COUNT});
     SECTION(facts, "gc",
             {"handles_created", events[EVENT_HANDLE_NEW], UNIT_COUNT},
             {"handles_freed", events[EVENT_HANDLE_FREE], UNIT_COUNT});
@@ -194,50 +195,50 @@ static void describe_counter(const struct counter *counter, struct facts *facts)
                     unit == BYTES ? UNIT_BYTES : UNIT_COUNT);
 }
 
-void summary_describe(const struct summary *summary, const struct mono_threads *threads)
+void activity_describe(const struct activity *activity, const struct mono_threads *threads)
 {
     enum { CATCH = 0, FILTER = 1, FINALLY = 2, FAULT = 4 };
-    struct facts *facts = &summary->profile->facts;
-    const uint64_t *events = summary->events;
-    if (summary->executable)
-        origin_executable(summary->profile, summary->executable);
+    struct facts *facts = &activity->profile->facts;
+    const uint64_t *events = activity->events;
+    if (activity->executable)
+        origin_executable(activity->profile, activity->executable);
     /* clang-format off */
     SECTION(facts, "jit",
-            {"compiled_methods", summary->compiled_methods, UNIT_COUNT},
-            {"code_size", summary->code_bytes, UNIT_BYTES});
-    SECTION(facts, "jit", {"runtime_code_size", summary->runtime_code_bytes, UNIT_BYTES});
-    describe_collector(summary, facts);
+            {"compiled_methods", activity->compiled_methods, UNIT_COUNT},
+            {"code_size", activity->code_bytes, UNIT_BYTES});
+    SECTION(facts, "jit", {"runtime_code_size", activity->runtime_code_bytes, UNIT_BYTES});
+    describe_collector(activity, facts);
     SECTION(facts, "metadata", {"classes", events[EVENT_CLASS], UNIT_COUNT});
     SECTION(facts, "metadata", {"assemblies", events[EVENT_ASSEMBLY], UNIT_COUNT});
     SECTION(facts, "metadata",
             {"domains", events[EVENT_DOMAIN], UNIT_COUNT},
             {"domains_unloaded", events[EVENT_DOMAIN_UNLOAD], UNIT_COUNT});
-    if (summary->images.count)
+    if (activity->images.count)
         fact_list_clear(facts, "metadata", "images");
-    for (size_t i = 0; i < summary->images.count; i++)
-        fact_list_add(facts, "metadata", "images", "%s", summary->images.items[i]);
+    for (size_t i = 0; i < activity->images.count; i++)
+        fact_list_add(facts, "metadata", "images", "%s", activity->images.items[i]);
     SECTION(facts, "exceptions",
             {"throws", events[EVENT_THROW], UNIT_COUNT},
-            {"catch_clauses", summary->clauses[CATCH], UNIT_COUNT},
-            {"filter_clauses", summary->clauses[FILTER], UNIT_COUNT},
-            {"finally_clauses", summary->clauses[FINALLY], UNIT_COUNT},
-            {"fault_clauses", summary->clauses[FAULT], UNIT_COUNT});
+            {"catch_clauses", activity->clauses[CATCH], UNIT_COUNT},
+            {"filter_clauses", activity->clauses[FILTER], UNIT_COUNT},
+            {"finally_clauses", activity->clauses[FINALLY], UNIT_COUNT},
+            {"fault_clauses", activity->clauses[FAULT], UNIT_COUNT});
     SECTION(facts, "locks",
             {"waits", events[EVENT_LOCK_WAIT], UNIT_COUNT},
             {"acquired", events[EVENT_LOCK_GOT], UNIT_COUNT},
             {"given_up", events[EVENT_LOCK_FAILED], UNIT_COUNT});
     /* clang-format on */
     describe_threads(threads, facts);
-    ARRAY_EACH (counter, summary->counters)
+    ARRAY_EACH (counter, activity->counters)
         if (counter->has_moved)
             describe_counter(counter, facts);
 }
 
-void summary_free(struct summary *summary)
+void activity_free(struct activity *activity)
 {
-    ARRAY_EACH (counter, summary->counters)
+    ARRAY_EACH (counter, activity->counters)
         free(counter->text);
-    ARRAY_FREE(summary->counters);
-    ARRAY_FREE(summary->images);
-    idmap_free(&summary->counter_of_index);
+    ARRAY_FREE(activity->counters);
+    ARRAY_FREE(activity->images);
+    idmap_free(&activity->counter_of_index);
 }

@@ -1,37 +1,38 @@
-/* session.h - the executables behind one profile's gmon data, and what is said about that data. */
-#ifndef PROFTUI_GMON_SESSION_H
-#define PROFTUI_GMON_SESSION_H
+/* collection.h - all of a profile's gmon data: its executables, and what is said about it. */
+#ifndef PROFTUI_GMON_COLLECTION_H
+#define PROFTUI_GMON_COLLECTION_H
 
 #include "load/gmon/match.h"
 #include "load/gmon/program.h"
 
 extern const struct format gmon_format;
 
-struct gmon_session {
+struct gmon_collection {
     struct load_context *context;
     ARRAY(struct gmon_program *) programs;
     ARRAY(struct binary *) expected; /* tried before any search */
     bool has_histogram, is_cut;      /* in any file */
     /* A live target can tell more about missing time and data, and writes those notes itself. */
     bool is_live;
+    bool doubts_executable; /* a note says that one may not be the build that ran */
     bool symbols_are_read;
     struct binary *symbols_alone; /* stands in for a missing executable */
     uint64_t failed_search;
     bool has_tie;
 };
 
-RETURNS_MEMORY struct gmon_session *gmon_session(struct load_context *context);
-void gmon_session_free(void *state);
+RETURNS_MEMORY struct gmon_collection *gmon_collection(struct load_context *context);
+void gmon_collection_free(void *state);
 
 /* Adds it if new. */
-RETURNS_MEMORY struct gmon_program *gmon_program_of(struct gmon_session *session,
+RETURNS_MEMORY struct gmon_program *gmon_program_of(struct gmon_collection *collection,
                                                     struct binary *binary);
 /* Finds and checks the recording's executable, and shifts the recording to its addresses. NULL,
  * with the error, if there is none to use. */
-struct gmon_program *gmon_bind(struct gmon_session *session, struct gmon_recording *recording,
+struct gmon_program *gmon_bind(struct gmon_collection *collection, struct gmon_recording *recording,
                                struct input *input, struct error *error);
 
 /* Brings the notes and facts about all of the data up to date. */
-void gmon_describe(struct gmon_session *session);
+void gmon_describe(struct gmon_collection *collection);
 
 #endif

@@ -1,6 +1,6 @@
-/* summary.h - what Info says of the run: the JIT, the collector, metadata, counters. */
-#ifndef PROFTUI_MLPD_SUMMARY_H
-#define PROFTUI_MLPD_SUMMARY_H
+/* activity.h - what Info says of the run: the JIT, the collector, metadata, counters. */
+#ifndef PROFTUI_MLPD_ACTIVITY_H
+#define PROFTUI_MLPD_ACTIVITY_H
 
 #include "load/mlpd/threads.h"
 
@@ -19,7 +19,7 @@ struct counter {
 enum { GENERATIONS = 2, CLAUSE_KINDS = 5 };
 
 /* Start with only `profile` set. */
-struct summary {
+struct activity {
     struct profile *profile;
     uint64_t events[EVENT_KIND_COUNT];
     uint64_t compiled_methods, code_bytes, runtime_code_bytes;
@@ -34,8 +34,9 @@ struct summary {
 };
 
 /* Takes in what an event says beyond its kind, which the caller counts in `events`. */
-void summary_learn(struct summary *summary, const struct event *event, struct mono_thread *thread);
-void summary_describe(const struct summary *summary, const struct mono_threads *threads);
-void summary_free(struct summary *summary);
+void activity_learn(struct activity *activity, const struct mono_event *event,
+                    struct mono_thread *thread);
+void activity_describe(const struct activity *activity, const struct mono_threads *threads);
+void activity_free(struct activity *activity);
 
 #endif
