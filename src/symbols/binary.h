@@ -128,6 +128,18 @@ const struct symbol *binary_symbol_owner(struct binary *binary, const struct sym
 /* The whole readable name, without any clone suffix. The caller frees it. */
 RETURNS_MEMORY char *binary_symbol_name(struct binary *binary, const struct symbol *symbol);
 
+/* Tells a symbol from others of its readable name in the binary, alike in every build of it. Linker
+ * names are compared without suffixes such as ".lto_priv.0", and a clone has its owner's mark. */
+struct namesake_mark {
+    const char *file; /* base name of a local symbol's source file; else NULL */
+    uint64_t
+        variant; /* 0 if no other symbol has this linker name and file; else its rank, from 1 */
+    bool has_namesakes; /* another function in the binary has the same linker name */
+};
+
+/* Reads no debug information. */
+struct namesake_mark binary_namesake_mark(struct binary *binary, const struct symbol *symbol);
+
 /* ---- Source lines ---- */
 
 struct source_place {
@@ -143,6 +155,10 @@ struct source_place binary_function_place(struct binary *binary, uint64_t addres
 struct inlined_call {
     const char *name;              /* readable */
     struct source_place call_site; /* in the function before it in the list */
+    struct source_place definition;
+    /* The owner symbol of the same function's ordinary copy, or NULL. Of a header's static
+     * function, the copy in the same compilation unit if there is one. */
+    const struct symbol *out_of_line;
 };
 
 /* The inlined functions that hold `address`, outermost first. Returns how many were stored. */

@@ -21,8 +21,8 @@ typedef ARRAY(struct range) range_index;
 /* A function's code, or one inlined copy of a function. */
 struct scope {
     Dwarf_Die die;
-    uint32_t caller;  /* the scope into which it is inlined, or NO_ID */
-    const char *name; /* NULL until asked for */
+    uint32_t caller; /* the scope into which it is inlined, or NO_ID */
+    uint32_t call;   /* in the unit's `calls`; NO_ID until asked for */
 };
 
 struct unit {
@@ -30,6 +30,8 @@ struct unit {
     bool is_indexed;
     ARRAY(struct scope) scopes;
     range_index ranges;
+    struct idmap copies; /* from a function's origin to the scope of its ordinary copy */
+    ARRAY(struct inlined_call) calls;
 };
 
 struct debug_info {
@@ -95,6 +97,8 @@ void debug_info_free(struct debug_info *info)
     ARRAY_EACH (unit, info->units) {
         ARRAY_FREE(unit->scopes);
         ARRAY_FREE(unit->ranges);
+        ARRAY_FREE(unit->calls);
+        idmap_free(&unit->copies);
     }
     ARRAY_FREE(info->units);
     ARRAY_FREE(info->ranges);
@@ -177,6 +181,16 @@ static struct unit *unit_at(struct binary *binary, uint64_t address)
     return id == NO_ID ? NULL : &info->units.items[id];
 }
 
+/* The same for every copy of a function, inlined or not. */
+static uintptr_t origin_of(Dwarf_Die die)
+{
+    enum { LONGEST_CHAIN = 8 };
+    Dwarf_Attribute link;
+    for (int i = 0; i < LONGEST_CHAIN && dwarf_attr(&die, DW_AT_abstract_origin, &link); i++)
+        dwarf_formref_die(&link, &die);
+    return (uintptr_t)die.addr;
+}
+
 static void index_scopes(const struct binary *binary, struct unit *unit)
 {
     struct visit {
@@ -203,8 +217,10 @@ static void index_scopes(const struct binary *binary, struct unit *unit)
             next.within = NO_ID;
         if ((is_inlined || tag == DW_TAG_subprogram) &&
             add_ranges(binary, &unit->ranges, &visit.die, unit->scopes.count)) {
-            ARRAY_PUSH(unit->scopes, (struct scope){.die = visit.die, .caller = next.within});
+            ARRAY_PUSH(unit->scopes, (struct scope){visit.die, next.within, NO_ID});
             next.within = (uint32_t)unit->scopes.count - 1;
+            if (!is_inlined)
+                idmap_put(&unit->copies, origin_of(visit.die), next.within);
         }
         if (dwarf_child(&visit.die, &next.die) == 0)
             ARRAY_PUSH(pending, next);
@@ -343,18 +359,44 @@ const char *debug_info_function_name(struct binary *binary, uint64_t address)
     return scope ? string_attribute(&scope->die, DW_AT_name) : NULL;
 }
 
-static const char *scope_name(struct debug_info *info, struct unit *unit, struct scope *scope)
+/* ---- Inlined calls ---- */
+
+static const struct symbol *ordinary_copy(struct binary *binary, struct unit *unit, Dwarf_Die *die,
+                                          const char *name, struct source_place definition)
+{
+    const struct symbol *symbol;
+    const uint32_t id = idmap_get(&unit->copies, origin_of(*die));
+    Dwarf_Addr base, start, end;
+    if (id != NO_ID && dwarf_ranges(&unit->scopes.items[id].die, 0, &base, &start, &end) > 0 &&
+        (symbol = binary_symbol(binary, start)))
+        return binary_symbol_owner(binary, symbol);
+    const bool is_external = dwarf_hasattr_integrate(die, DW_AT_external);
+    for (uint32_t at = NO_ID; (symbol = next_namesake(binary, name, &at));) {
+        if (is_external && !binary_namesake_mark(binary, symbol).file)
+            return symbol;
+        const struct source_place place = binary_function_place(binary, symbol->address);
+        if (place.file && place.file == definition.file && place.line == definition.line)
+            return symbol;
+    }
+    return NULL;
+}
+
+static struct inlined_call describe_call(struct binary *binary, struct unit *unit, Dwarf_Die *die)
 {
     static const unsigned sources[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
-    if (scope->name)
-        return scope->name;
+    struct debug_info *info = binary->debug_info;
     const char *raw = NULL;
     for (size_t i = 0; i < COUNT_OF(sources) && !raw; i++)
-        raw = string_attribute(&scope->die, sources[i]);
-    char *name = readable_name_in(raw ? raw : "[unknown]", language_of_unit(unit));
-    scope->name = pool_intern(&info->strings, name, strlen(name));
+        raw = string_attribute(die, sources[i]);
+    raw = raw ? raw : "[unknown]";
+    char *name = readable_name_in(raw, language_of_unit(unit));
+    struct inlined_call call = {
+        .name = pool_intern(&info->strings, name, strlen(name)),
+        .call_site = attribute_place(info, unit, die, DW_AT_call_file, DW_AT_call_line),
+        .definition = attribute_place(info, unit, die, DW_AT_decl_file, DW_AT_decl_line)};
+    call.out_of_line = ordinary_copy(binary, unit, die, raw, call.definition);
     free(name);
-    return scope->name;
+    return call;
 }
 
 size_t binary_inlined_calls(struct binary *binary, uint64_t address, struct inlined_call *calls,
@@ -367,10 +409,12 @@ size_t binary_inlined_calls(struct binary *binary, uint64_t address, struct inli
         scope = &unit->scopes.items[scope->caller];
     scope = innermost;
     for (size_t level = depth; level--; scope = &unit->scopes.items[scope->caller])
-        if (level < most)
-            calls[level] = (struct inlined_call){
-                .name = scope_name(binary->debug_info, unit, scope),
-                .call_site = attribute_place(binary->debug_info, unit, &scope->die, DW_AT_call_file,
-                                             DW_AT_call_line)};
+        if (level < most) {
+            if (scope->call == NO_ID) {
+                scope->call = (uint32_t)unit->calls.count;
+                ARRAY_PUSH(unit->calls, describe_call(binary, unit, &scope->die));
+            }
+            calls[level] = unit->calls.items[scope->call];
+        }
     return MINIMUM(depth, most);
 }

@@ -89,8 +89,10 @@ static void list_table(struct binary *binary, const struct elf_table *table)
         if (!name)
             continue;
         /* The linker files the global symbols that it made local under an empty name. */
-        if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
-            source_file = *name ? (uint32_t)i : 0;
+        if (GELF_ST_TYPE(symbol.st_info) == STT_FILE) {
+            ARRAY_PUSH(binary->table.source_files, name);
+            source_file = *name ? (uint32_t)binary->table.source_files.count : 0;
+        }
         const uint64_t address = address_of(binary, &symbol);
         if (address - code_start >= code_size || !may_name_code(&symbol, name))
             continue;

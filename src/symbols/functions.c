@@ -1,6 +1,7 @@
 /* From a symbol to the function that the programmer wrote: whose clone it is, and its name. */
 #include <ctype.h>
 
+#include "base/system.h"
 #include "base/text.h"
 #include "symbols/parts.h"
 
@@ -16,6 +17,11 @@ static uint64_t family_key(const char *name)
 static void index_families(struct binary *binary)
 {
     struct symbol_table *table = &binary->table;
+    if (table->next_of_family)
+        return;
+    binary_symbols(binary, &table->count);
+    const size_t owners_size = table->count * sizeof(struct symbol *);
+    table->owners = memset(arena_take(&binary->arena, owners_size), 0, owners_size);
     table->next_of_family = arena_take(&binary->arena, table->raw.count * sizeof(uint32_t));
     for (uint32_t i = (uint32_t)table->raw.count; i--;) {
         if (!table->raw.items[i].is_code)
@@ -81,8 +87,10 @@ const struct symbol *binary_symbol_owner(struct binary *binary, const struct sym
     struct symbol_table *table = &binary->table;
     if (!is_clone_name(symbol->name))
         return symbol;
-    if (!table->next_of_family)
-        index_families(binary);
+    index_families(binary);
+    const struct symbol **owner = &table->owners[symbol - table->sorted];
+    if (*owner)
+        return *owner;
     const struct raw_symbol *clone =
         &table->raw.items[table->raw_of_sorted[symbol - table->sorted]];
     const struct raw_symbol *best = clone;
@@ -100,8 +108,50 @@ const struct symbol *binary_symbol_owner(struct binary *binary, const struct sym
         }
         id = table->next_of_family[id];
     }
-    const struct symbol *owner = binary_symbol(binary, best->symbol.address);
-    return owner ? owner : symbol;
+    const struct symbol *found = binary_symbol(binary, best->symbol.address);
+    return *owner = found ? found : symbol;
+}
+
+const struct symbol *next_namesake(struct binary *binary, const char *name, uint32_t *at)
+{
+    const struct symbol_table *table = &binary->table;
+    index_families(binary);
+    for (;;) {
+        *at = *at == NO_ID ? idmap_get(&table->first_of_family, family_key(name))
+                           : table->next_of_family[*at];
+        if (*at == NO_ID)
+            return NULL;
+        const struct symbol *symbol = binary_symbol(binary, table->raw.items[*at].symbol.address);
+        if (symbol && table->raw_of_sorted[symbol - table->sorted] == *at &&
+            binary_symbol_owner(binary, symbol) == symbol)
+            return symbol;
+    }
+}
+
+/* "" for none. The names of objects and of Rust's or LTO's units change from build to build. */
+static const char *source_file_of(const struct symbol_table *table, const struct symbol *symbol)
+{
+    const uint32_t number =
+        table->raw.items[table->raw_of_sorted[symbol - table->sorted]].source_file;
+    const char *file = number ? base_name(table->source_files.items[number - 1]) : "";
+    const char *dot = strrchr(file, '.');
+    return dot && isalpha((unsigned char)dot[1]) && strcmp(dot, ".o") != 0 && !strstr(file, "-cgu.")
+               ? file
+               : "";
+}
+
+struct namesake_mark binary_namesake_mark(struct binary *binary, const struct symbol *symbol)
+{
+    symbol = binary_symbol_owner(binary, symbol);
+    const char *file = source_file_of(&binary->table, symbol);
+    struct namesake_mark mark = {.file = *file ? file : NULL};
+    uint32_t at = NO_ID;
+    for (const struct symbol *other; (other = next_namesake(binary, symbol->name, &at));) {
+        mark.has_namesakes |= other != symbol;
+        if (other != symbol && strcmp(source_file_of(&binary->table, other), file) == 0)
+            mark.variant = MAXIMUM(mark.variant, 1) + (other < symbol);
+    }
+    return mark;
 }
 
 static void look_for_languages(struct symbol_table *table)

@@ -40,12 +40,14 @@ struct symbol_table {
     bool last_alias_wins; /* among those of no size */
     bool looked_for_languages, has_ada, has_fortran;
     ARRAY(struct raw_symbol) raw;
+    ARRAY(const char *) source_files; /* a raw symbol's `source_file` counts these from 1 */
     struct symbol *sorted;
     uint32_t *raw_of_sorted;
     size_t count;
     /* Raw symbols whose names differ only by clone suffixes are chained. */
     struct idmap first_of_family;
     uint32_t *next_of_family;
+    const struct symbol **owners; /* of the sorted symbols; NULL until asked for */
 };
 
 struct binary {
@@ -128,6 +130,10 @@ bool is_mapping_symbol(const char *name);
 /* Whether `name` is `wanted`, with or without a version. */
 bool is_symbol_named(const char *name, const char *wanted);
 void symbol_table_free(struct symbol_table *table);
+
+/* functions.c */
+/* Steps through the functions with this linker name, suffixes aside. `at` starts as NO_ID. */
+const struct symbol *next_namesake(struct binary *binary, const char *name, uint32_t *at);
 
 /* debug_info.c */
 /* Leaves `language` as it is where the debug information does not say. */

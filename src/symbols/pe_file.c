@@ -165,12 +165,13 @@ static struct cursor read_names(struct binary *binary, const struct binary *sour
     return read_record(source, at, names, size);
 }
 
-static const char *symbol_name(struct binary *binary, const uint8_t *field,
+static const char *symbol_name(struct binary *binary, const uint8_t *field, size_t size,
                                const struct cursor *names)
 {
-    struct cursor c = cursor_over(field, SHORT_NAME_SIZE, LITTLE_ENDIAN_ORDER);
+    struct cursor c = cursor_over(field, size, LITTLE_ENDIAN_ORDER);
     if (cursor_u32(&c))
-        return arena_string_n(&binary->arena, (const char *)field, SHORT_NAME_SIZE);
+        return arena_string_n(&binary->arena, (const char *)field,
+                              strnlen((const char *)field, size));
     const uint32_t at = cursor_u32(&c);
     return !names->failed && at < names->size ? (const char *)names->data + at : "";
 }
@@ -182,19 +183,22 @@ static void list_symbols(struct binary *binary, const struct binary *source,
     for (size_t i = 0; i < headers->section_count; i++)
         read_section(source, headers, i, &sections[i + 1]);
     const struct cursor names = read_names(binary, source, headers->symbols_at + symbols->size);
-    for (uint32_t source_file = 0; cursor_left(symbols);) {
+    while (cursor_left(symbols)) {
         const uint8_t *name_field = cursor_take(symbols, SHORT_NAME_SIZE);
         const uint32_t value = cursor_u32(symbols);
         const uint16_t section = cursor_u16(symbols), type = cursor_u16(symbols);
         const uint8_t class = cursor_u8(symbols);
-        cursor_take(symbols, (uint64_t)cursor_u8(symbols) * SYMBOL_SIZE);
+        const size_t extra_size = (size_t)cursor_u8(symbols) * SYMBOL_SIZE;
+        const uint8_t *extra = cursor_take(symbols, extra_size);
         if (symbols->failed)
             break;
-        source_file += class == CLASS_FILE;
+        if (class == CLASS_FILE)
+            ARRAY_PUSH(binary->table.source_files, symbol_name(binary, extra, extra_size, &names));
+        const uint32_t source_file = (uint32_t)binary->table.source_files.count;
         if ((class != CLASS_EXTERNAL && class != CLASS_STATIC) || !section ||
             section > headers->section_count)
             continue;
-        const char *name = symbol_name(binary, name_field, &names);
+        const char *name = symbol_name(binary, name_field, SHORT_NAME_SIZE, &names);
         name += binary->layout.machine == EM_386 && *name == '_';
         /* Each object file's share of a section is listed under the section's name. */
         if (!*name || *name == '.')

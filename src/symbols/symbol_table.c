@@ -21,6 +21,7 @@ bool is_symbol_named(const char *name, const char *wanted)
 void symbol_table_free(struct symbol_table *table)
 {
     ARRAY_FREE(table->raw);
+    ARRAY_FREE(table->source_files);
     idmap_free(&table->first_of_family);
     *table = (struct symbol_table){0};
 }

@@ -290,6 +290,54 @@ class Lines(ProbeCase):
             )
 
 
+class Namesakes(ProbeCase):
+    def rows(self, path, command):
+        return [tuple(row.split("\t")) for row in self.probe(path, command).stdout.splitlines()]
+
+    def test_marks_name_the_source_file(self):
+        for compiler in "gcc", "x86_64-w64-mingw32-gcc":
+            marks = self.rows(self.build(compiler=compiler, name="prog.exe"), "marks")
+            self.assertEqual(
+                {row[1:] for row in marks if row[0].startswith("twin")},
+                {("left.c", "0", "1"), ("right.c", "0", "1")},
+            )
+            self.assertIn(("right", "", "0", "0"), marks)
+
+    def test_files_of_one_name_are_ranked(self):
+        body = "static void step(void) {} void %s(void) { step(); }"
+        files = [self.write(f"{name}/util.c", body % name) for name in ("main", "b", "c")]
+        run("gcc", "-w", *files, "-o", self.dir / "prog")
+        marks = [row[1:3] for row in self.rows(self.dir / "prog", "marks") if row[0] == "step"]
+        self.assertEqual(marks, [("util.c", "1"), ("util.c", "2"), ("util.c", "3")])
+
+    def test_inlined_code_finds_its_own_ordinary_copy(self):
+        self.write("s.h", "extern volatile int v;\nstatic inline void shared(void) { v += 9; }\n")
+        for name, kept in ("a", "shared, own"), ("b", "shared, own"), ("c", "0"):
+            self.write(
+                f"{name}.c",
+                f'#include "s.h"\nstatic void own(void) {{ v *= {ord(name)}; }}\n'
+                f"void (*keep_{name}[])(void) = {{{kept}}};\n"
+                f"void {name}(void) {{ own(); shared(); }}\n",
+            )
+        self.write("main.c", "volatile int v; int main(void) {}")
+        run("gcc", "-O2", "-g", "a.c", "b.c", "c.c", "main.c", "-o", "prog", cwd=self.dir)
+        own, shared = (
+            sorted(f"{at:x}" for at, _, name in nm(self.dir / "prog") if name == wanted)
+            for wanted in ("own", "shared")
+        )
+        self.assertEqual(
+            set(self.rows(self.dir / "prog", "inlined")),
+            {
+                ("a", "own", f"{self.dir}/a.c:2", own[0]),
+                ("b", "own", f"{self.dir}/b.c:2", own[1]),
+                ("c", "own", f"{self.dir}/c.c:2", "0"),
+                ("a", "shared", f"{self.dir}/s.h:2", shared[0]),
+                ("b", "shared", f"{self.dir}/s.h:2", shared[1]),
+                ("c", "shared", f"{self.dir}/s.h:2", shared[0]),
+            },
+        )
+
+
 class Languages(ProbeCase):
     def check(self, command, expected, with_debug_info=()):
         need(command[0])

@@ -1,6 +1,8 @@
 /* Prints what src/symbols makes of a binary, for comparing with nm, addr2line and objdump.
  *
- *     symbol_probe [-r SYMFS] [-i BUILD-ID] [-S SYMBOLS] FILE layout|symbols|lines|code FROM TO
+ *     symbol_probe [-r SYMFS] [-i BUILD-ID] [-S SYMBOLS] FILE COMMAND
+ *
+ * The commands are layout, symbols, marks, inlined, lines, and code FROM TO.
  *
  * With -r or -i, FILE is a recorded path. "lines" reads addresses from standard input. */
 #include <inttypes.h>
@@ -42,6 +44,17 @@ static void print_symbols(struct binary *binary)
     }
 }
 
+static void print_marks(struct binary *binary)
+{
+    size_t count;
+    const struct symbol *symbols = binary_symbols(binary, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct namesake_mark mark = binary_namesake_mark(binary, &symbols[i]);
+        printf("%s\t%s\t%" PRIu64 "\t%d\n", symbols[i].name, mark.file ? mark.file : "",
+               mark.variant, mark.has_namesakes);
+    }
+}
+
 static void print_place(struct source_place place)
 {
     printf("%s:%" PRIu32, place.file ? place.file : "??", place.line);
@@ -61,6 +74,23 @@ static void print_lines(struct binary *binary)
             print_place(calls[i].call_site);
         }
         printf("\n");
+    }
+}
+
+/* For each byte of code that is inlined: its function, and what is innermost there. */
+static void print_inlined(struct binary *binary)
+{
+    const struct binary_layout layout = binary_layout(binary);
+    for (uint64_t address = layout.code_start; address < layout.code_section_end; address++) {
+        struct inlined_call calls[64];
+        const size_t count = binary_inlined_calls(binary, address, calls, COUNT_OF(calls));
+        const struct symbol *host = binary_symbol(binary, address);
+        if (!count || !host)
+            continue;
+        const struct inlined_call *call = &calls[count - 1];
+        printf("%s\t%s\t", host->name, call->name);
+        print_place(call->definition);
+        printf("\t%" PRIx64 "\n", call->out_of_line ? call->out_of_line->address : 0);
     }
 }
 
@@ -106,6 +136,10 @@ int main(int count, char **arguments)
         print_layout(binary);
     else if (worked && strcmp(command, "symbols") == 0)
         print_symbols(binary);
+    else if (worked && strcmp(command, "marks") == 0)
+        print_marks(binary);
+    else if (worked && strcmp(command, "inlined") == 0)
+        print_inlined(binary);
     else if (worked && strcmp(command, "lines") == 0)
         print_lines(binary);
     else if (worked && count - optind == 4)
