@@ -9,7 +9,13 @@ from support import PROFTUI, ROOT, Case
 
 # Results that a release got wrong: a pattern on the command line, a pattern on the place in the
 # output, and why it changed. Nothing else may differ.
-CORRECTIONS = []
+CORRECTIONS = [
+    (
+        r"pprof-gopher.pb folded-editor.txt",
+        r"/output/metrics/samples/samples",
+        "The number of samples depended on the order of the inputs.",
+    ),
+]
 
 
 def differences(old, new, place=""):
