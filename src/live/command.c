@@ -3,47 +3,52 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "live/harvest.h"
-
-/* Anywhere, since it may follow `env` or `taskset`, or be inside `sh -c`. */
-static bool mentions_mpi_launcher(const char *word)
+struct command command_new(char *const *words)
 {
-    static const char *const launchers[] = {"mpiexec", "mpirun", "orterun", "prterun",
-                                            "srun",    "aprun",  "jsrun",   "ibrun"};
-    for (size_t i = 0; i < COUNT_OF(launchers); i++)
-        for (const char *at = word; (at = strstr(at, launchers[i])); at++)
-            if ((at == word || strchr("/ ;&", at[-1])) && strchr(". ", at[strlen(launchers[i])]))
-                return true;
-    return false;
-}
-
-struct command command_prepare(char *const *words, const char *option)
-{
-    static char mpi_setting[] = PREFIX_VARIABLE "=gmon.out";
-    struct command command = {.gmon_prefix = getenv(PREFIX_VARIABLE)};
-    for (char *const *word = words; *word; word++) {
+    struct command command = {0};
+    for (char *const *word = words; *word; word++)
         ARRAY_PUSH(command.arguments, *word);
-        if (option && word == words)
-            ARRAY_PUSH(command.arguments, (char *)option);
-        command.is_mpi |= mentions_mpi_launcher(*word);
-        if (starts_with(*word, PREFIX_VARIABLE "="))
-            command.gmon_prefix = strchr(*word, '=') + 1;
-    }
-    ARRAY_PUSH(command.arguments, NULL);
-
     for (char **setting = environ; *setting; setting++)
         ARRAY_PUSH(command.environment, *setting);
-    /* Otherwise every rank writes the same gmon.out. */
-    if (command.is_mpi && !command.gmon_prefix) {
-        ARRAY_PUSH(command.environment, mpi_setting);
-        command.gmon_prefix = strchr(mpi_setting, '=') + 1;
-    }
+    ARRAY_PUSH(command.arguments, NULL);
     ARRAY_PUSH(command.environment, NULL);
     return command;
+}
+
+void command_add_option(struct command *command, const char *option)
+{
+    ARRAY_PUSH(command->arguments, NULL);
+    char **words = command->arguments.items;
+    memmove(words + 2, words + 1, (command->arguments.count - 2) * sizeof *words);
+    words[1] = arena_format(&command->additions, "%s", option);
+}
+
+/* The NULL at the end, if it has none. */
+static char **setting_of(const struct command *command, const char *name)
+{
+    const size_t length = strlen(name);
+    char **setting = command->environment.items;
+    while (*setting && (strncmp(*setting, name, length) != 0 || (*setting)[length] != '='))
+        setting++;
+    return setting;
+}
+
+const char *command_variable(const struct command *command, const char *name)
+{
+    const char *setting = *setting_of(command, name);
+    return setting ? setting + strlen(name) + 1 : NULL;
+}
+
+void command_set_variable(struct command *command, const char *name, const char *value)
+{
+    *setting_of(command, name) = arena_format(&command->additions, "%s=%s", name, value);
+    if (ARRAY_LAST(command->environment))
+        ARRAY_PUSH(command->environment, NULL);
 }
 
 void command_free(struct command *command)
 {
     ARRAY_FREE(command->arguments);
     ARRAY_FREE(command->environment);
+    arena_free(&command->additions);
 }

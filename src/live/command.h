@@ -2,20 +2,23 @@
 #ifndef PROFTUI_COMMAND_H
 #define PROFTUI_COMMAND_H
 
-#include <stdbool.h>
-
+#include "base/arena.h"
 #include "base/array.h"
 
-/* Both lists end in NULL, and borrow their strings. */
+/* Both lists end in NULL. */
 struct command {
     ARRAY(char *) arguments;
     ARRAY(char *) environment;
-    bool is_mpi;
-    const char *gmon_prefix; /* what its GMON_OUT_PREFIX will be, or NULL */
+    struct arena additions;
 };
 
-/* `option`, unless NULL, goes before the other arguments. */
-struct command command_prepare(char *const *words, const char *option);
+/* With our own environment. */
+struct command command_new(char *const *words);
+/* Puts it before the other arguments. */
+void command_add_option(struct command *command, const char *option);
+/* The value in its environment, or NULL. */
+const char *command_variable(const struct command *command, const char *name);
+void command_set_variable(struct command *command, const char *name, const char *value);
 void command_free(struct command *command);
 
 #endif

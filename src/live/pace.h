@@ -6,8 +6,8 @@
 #include <stdint.h>
 
 struct pace {
-    uint64_t due; /* on the monotonic clock */
-    uint64_t began, last_cost;
+    uint64_t due;              /* on the monotonic clock */
+    uint64_t began, last_cost; /* in CPU time, or a busy machine would stretch the pauses */
 };
 
 void pace_begin(struct pace *pace);

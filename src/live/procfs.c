@@ -1,9 +1,9 @@
 #include "live/procfs.h"
 
 #include <dirent.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { LARGEST_FILE = 64 << 20, FORKED_WITHOUT_EXEC = 0x40 };
@@ -53,6 +53,7 @@ static bool parse_state(const char *line, struct process_state *state)
     *state = (struct process_state){
         .parent = (pid_t)fields[FIELD_PARENT],
         .has_ended = strchr("ZX", name_end[2]) && fields[FIELD_THREADS] <= 1,
+        .is_zombie = strchr("ZX", name_end[2]),
         .is_fork = fields[FIELD_FLAGS] & FORKED_WITHOUT_EXEC,
         .thread_count = (long)fields[FIELD_THREADS],
         .start = fields[FIELD_START] * tick,
@@ -70,6 +71,28 @@ bool procfs_state(pid_t pid, struct process_state *state)
     return is_read;
 }
 
+uint64_t procfs_age(const struct process_state *state)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    const uint64_t since_boot = (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+    return since_boot - MINIMUM(state->start, since_boot);
+}
+
+char *procfs_command(pid_t pid)
+{
+    struct text words = {0};
+    procfs_read(pid, "cmdline", &words);
+    /* A title is padded to the length of the arguments that it replaced. */
+    while (words.length && strchr(" ", words.data[words.length - 1]))
+        words.data[--words.length] = '\0';
+    for (size_t i = 0; i < words.length; i++)
+        words.data[i] = (char)(words.data[i] ? words.data[i] : ' ');
+    if (!words.length)
+        text_free(&words);
+    return words.data;
+}
+
 static void add_children_of_thread(pid_t pid, long tid, struct pid_list *children)
 {
     char leaf[64], *end;
@@ -82,7 +105,7 @@ static void add_children_of_thread(pid_t pid, long tid, struct pid_list *childre
     text_free(&list);
 }
 
-static struct pid_list threads_of(pid_t pid)
+struct pid_list procfs_threads(pid_t pid)
 {
     struct pid_list threads = {0};
     char path[64];
@@ -103,7 +126,7 @@ void procfs_children(pid_t pid, long thread_count, struct pid_list *children)
         add_children_of_thread(pid, pid, children);
         return;
     }
-    struct pid_list threads = threads_of(pid);
+    struct pid_list threads = procfs_threads(pid);
     ARRAY_EACH (thread, threads.pids)
         add_children_of_thread(pid, *thread, children);
     ARRAY_FREE(threads.pids);
@@ -111,7 +134,7 @@ void procfs_children(pid_t pid, long thread_count, struct pid_list *children)
 
 pid_t procfs_thread_named(pid_t pid, const char *start)
 {
-    struct pid_list threads = threads_of(pid);
+    struct pid_list threads = procfs_threads(pid);
     struct text name = {0};
     pid_t found = 0;
     ARRAY_EACH (thread, threads.pids)
@@ -130,6 +153,43 @@ bool procfs_pid_is_recent(pid_t pid, pid_t earlier)
     const long latest = field ? strtol(field, NULL, 10) : earlier;
     text_free(&load);
     return latest >= earlier ? pid > earlier && pid <= latest : pid > earlier || pid <= latest;
+}
+
+long procfs_setting(const char *name)
+{
+    struct text text = {0};
+    char *path = format_string("/proc/sys/kernel/%s", name);
+    const long value =
+        read_regular(path, 64, &text) ? strtol(text_string(&text), NULL, 10) : NO_SETTING;
+    free(path);
+    text_free(&text);
+    return value;
+}
+
+const char *procfs_after_fields(const char *line, size_t count)
+{
+    while (count--) {
+        line += strcspn(line, " ");
+        line += strspn(line, " ");
+    }
+    return line;
+}
+
+/* "START-END PERMISSIONS OFFSET DEVICE INODE [PATH]" */
+bool procfs_next_region(char **maps, struct region *region)
+{
+    const char *line = strsep(maps, "\n");
+    if (!line || strlen(procfs_after_fields(line, 1)) < 3)
+        return false;
+    const char *permissions = procfs_after_fields(line, 1);
+    char *dash;
+    region->start = strtoull(line, &dash, 16);
+    region->end = strtoull(dash + 1, NULL, 16);
+    region->offset = strtoull(procfs_after_fields(line, 2), NULL, 16);
+    region->is_writable = permissions[1] == 'w';
+    region->is_code = permissions[2] == 'x';
+    region->path = procfs_after_fields(line, 5);
+    return true;
 }
 
 const char *procfs_variable(const struct text *environment, const char *name)

@@ -3,6 +3,7 @@
 #ifndef PROFTUI_PROCFS_H
 #define PROFTUI_PROCFS_H
 
+#include <limits.h>
 #include <sys/types.h>
 
 #include "base/array.h"
@@ -15,6 +16,7 @@ struct cpu_time {
 struct process_state {
     pid_t parent;
     bool has_ended; /* and waits to be reaped */
+    bool is_zombie; /* its first thread has ended */
     bool is_fork;   /* it has not called exec, so it runs a copy of its parent */
     long thread_count;
     uint64_t start;      /* since boot; tells apart processes that get the same pid */
@@ -26,17 +28,35 @@ struct pid_list {
     ARRAY(pid_t) pids;
 };
 
+/* A line of `maps`. */
+struct region {
+    uint64_t start, end, offset;
+    bool is_writable, is_code;
+    const char *path; /* may be empty */
+};
+
+#define NO_SETTING LONG_MIN
+
 /* Replaces `content` with the file /proc/PID/LEAF. */
 bool procfs_read(pid_t pid, const char *leaf, struct text *content);
 /* Where the link /proc/PID/LEAF leads, or NULL. The caller frees it. */
 char *procfs_link(pid_t pid, const char *leaf);
 bool procfs_state(pid_t pid, struct process_state *state);
+uint64_t procfs_age(const struct process_state *state);
+/* Its arguments or its title, on one line; or NULL. The caller frees it. */
+char *procfs_command(pid_t pid);
+struct pid_list procfs_threads(pid_t pid);
 /* Appends those of every thread. */
 void procfs_children(pid_t pid, long thread_count, struct pid_list *children);
 /* Whether this host has given out `pid` since it gave out `earlier`. */
 bool procfs_pid_is_recent(pid_t pid, pid_t earlier);
 /* The first of its threads whose name starts so, or 0. */
 pid_t procfs_thread_named(pid_t pid, const char *start);
+/* The number in /proc/sys/kernel/NAME, or NO_SETTING. */
+long procfs_setting(const char *name);
+const char *procfs_after_fields(const char *line, size_t count);
+/* Cuts the next line off the content of a `maps` file. */
+bool procfs_next_region(char **maps, struct region *region);
 /* The value in the content of an `environ` file, or NULL. */
 const char *procfs_variable(const struct text *environment, const char *name);
 

@@ -16,7 +16,7 @@ struct target_options {
     pid_t pid;
     uint32_t frequency;
     enum call_graph call_graph;
-    const char *metric;      /* chooses what Mono records; or NULL */
+    const char *metric;      /* chooses what is recorded; or NULL */
     const char *save_folder; /* or NULL */
     /* Where a launched command's output and errors go. With standard error it also keeps our
      * standard input; otherwise it gets none and cannot reach the terminal. */
@@ -30,12 +30,14 @@ struct target_status {
     int code;                /* the exit status, or the signal */
     pid_t pid;
     bool launched;
-    const char *name; /* the program's base name */
+    const char *name;    /* the program's base name */
+    const char *sampler; /* what samples its CPU time: "perf", say; or NULL */
 };
 
 struct target;
 
-/* NULL when there is nothing at all to watch. What works only in part gets a note. */
+/* NULL when the run is refused, or there is nothing at all to watch. What works only in part gets a
+ * note. The options must outlast it. */
 struct target *target_start(struct load_context *context, const struct target_options *options,
                             struct error *error);
 /* Collects what is new. After STEP_WAITING, call again within target_patience. STEP_DONE comes once

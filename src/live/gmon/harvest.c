@@ -1,16 +1,13 @@
-#include "live/harvest.h"
+#include "live/gmon/harvest.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <inttypes.h>
 
-uint64_t file_version(const char *path)
+struct gmon_collection *harvest_collection(struct harvest *harvest)
 {
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return 0;
-    return hash_pair(hash_pair(status.st_dev, status.st_ino),
-                     hash_pair(modified_time(&status), (uint64_t)status.st_size));
+    harvest->collection = gmon_collection(harvest->watched->context);
+    harvest->collection->is_live = true;
+    return harvest->collection;
 }
 
 void harvest_add(struct gmon_program *program, thread_id thread, uint64_t time,
@@ -22,7 +19,7 @@ void harvest_add(struct gmon_program *program, thread_id thread, uint64_t time,
 
 void harvest_keep(struct harvest *harvest, int64_t pid, struct gmon_recording *recording)
 {
-    if (harvest->keeps_recordings)
+    if (harvest->watched->options->save_folder)
         ARRAY_PUSH(harvest->kept, (struct kept_recording){pid, *recording});
     else
         gmon_recording_free(recording);
@@ -46,11 +43,11 @@ static struct gmon_program *read_file(struct harvest *harvest, struct input *inp
         return NULL;
     }
     if (!executable)
-        return gmon_bind(harvest->collection, recording, input, error);
+        return gmon_bind(harvest_collection(harvest), recording, input, error);
     if (!gmon_range_fits(recording, executable, &fit))
         return NULL;
     gmon_shift(recording, fit.bias);
-    return gmon_program_of(harvest->collection, executable);
+    return gmon_program_of(harvest_collection(harvest), executable);
 }
 
 struct gmon_program *harvest_read(struct harvest *harvest, const char *path,
@@ -65,7 +62,7 @@ struct gmon_program *harvest_read(struct harvest *harvest, const char *path,
     struct input *input = input_from_fd(fd, path);
     struct gmon_program *program = read_file(harvest, input, executable, recording, &error);
     input_close(input);
-    struct notes *notes = &harvest->collection->context->profile->notes;
+    struct notes *notes = &harvest->watched->profile->notes;
     if (!program && !executable)
         note_set(notes, NOTE_LIVE_LIMITED, path, "%s appeared, but is left out. %s",
                  base_name(path), error.text);
@@ -129,8 +126,7 @@ static pid_t pid_after(const char *name, const char *stem)
                                                      : 0;
 }
 
-void harvest_scan(struct harvest *harvest, const char *prefix, enum harvest_scan when,
-                  const struct tree *tree)
+void harvest_scan(struct harvest *harvest, const char *prefix, enum harvest_scan when)
 {
     if (!prefix) {
         /* After a process that we read, it is most likely a fork's, and repeats its counts. */
@@ -147,7 +143,7 @@ void harvest_scan(struct harvest *harvest, const char *prefix, enum harvest_scan
     for (const struct dirent *entry; (entry = readdir(listing));) {
         const pid_t pid = pid_after(entry->d_name, stem);
         if (!pid || idmap_get(&harvest->followed_pids, (uint64_t)pid) != NO_ID ||
-            (when == SCAN_WHILE_RUNNING && tree_running_member(tree, pid)))
+            (when == SCAN_WHILE_RUNNING && family_running_member(&harvest->watched->family, pid)))
             continue;
         char *path = format_string("%s%s", prefix, entry->d_name + strlen(stem));
         consider(harvest, path, pid, when);
@@ -165,8 +161,7 @@ static bool save_file(const struct gmon_recording *recording, const char *path, 
         if (fclose(out) == 0 && !failed)
             return true;
     }
-    return fail(error, "%s: cannot save it: %s. Give --save a folder that can be written to.", path,
-                strerror(errno));
+    return cannot_save(path, error);
 }
 
 bool harvest_save(const struct harvest *harvest, const char *folder, struct error *error)

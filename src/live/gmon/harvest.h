@@ -3,7 +3,7 @@
 #ifndef PROFTUI_HARVEST_H
 #define PROFTUI_HARVEST_H
 
-#include "live/tree.h"
+#include "live/source.h"
 #include "load/gmon/collection.h"
 
 #define PREFIX_VARIABLE "GMON_OUT_PREFIX"
@@ -13,10 +13,10 @@ struct kept_recording {
     struct gmon_recording recording;
 };
 
-/* Start with only the first two fields set. */
+/* Start with only the first field set. */
 struct harvest {
-    struct gmon_collection *collection;
-    bool keeps_recordings;
+    struct watched *watched;
+    struct gmon_collection *collection; /* NULL until it is needed */
     ARRAY(struct kept_recording) kept;
     struct idmap settled_files; /* by file_version: old ones, and those already accounted for */
     struct idmap waiting_files; /* seen once, and perhaps still being written */
@@ -26,9 +26,7 @@ struct harvest {
     uint64_t possible_forks;
 };
 
-/* Changes when the file is rewritten. 0 if there is none. */
-uint64_t file_version(const char *path);
-
+RETURNS_MEMORY struct gmon_collection *harvest_collection(struct harvest *harvest);
 /* Adds a recording at link-time addresses to the profile. */
 void harvest_add(struct gmon_program *program, thread_id thread, uint64_t time,
                  const struct gmon_recording *recording);
@@ -45,8 +43,7 @@ enum harvest_scan { SCAN_BEFORE_START, SCAN_WHILE_RUNNING, SCAN_AT_END };
 
 /* Adds the files of processes that we never saw: ranks on other hosts, and very short runs. They
  * are PREFIX.PID or, with no prefix, gmon.out. */
-void harvest_scan(struct harvest *harvest, const char *prefix, enum harvest_scan when,
-                  const struct tree *tree);
+void harvest_scan(struct harvest *harvest, const char *prefix, enum harvest_scan when);
 
 /* Writes gmon.out or, for several processes, gmon.out.PID. */
 bool harvest_save(const struct harvest *harvest, const char *folder, struct error *error);

@@ -1,6 +1,5 @@
-#include "live/sampler_records.h"
+#include "live/sampler/records.h"
 
-#include <limits.h>
 #include <sys/mman.h>
 
 #include "live/procfs.h"
@@ -67,48 +66,34 @@ static struct mapping_record mapping_of(pid_t pid, uint64_t start, uint64_t leng
         .flags = MAP_PRIVATE};
 }
 
-static const char *after_fields(const char *line, size_t count)
+static void describe_region(struct record_sink sink, pid_t pid, const struct region *region)
 {
-    while (count--) {
-        line += strcspn(line, " ");
-        line += strspn(line, " ");
-    }
-    return line;
-}
-
-/* "START-END PERMISSIONS OFFSET DEVICE INODE [PATH]" */
-static void describe_mapping(struct record_sink sink, pid_t pid, const char *line)
-{
-    char *dash;
-    const uint64_t start = strtoull(line, &dash, 16);
-    const char *permissions = after_fields(line, 1), *path = after_fields(line, 5);
-    const bool is_code = strlen(permissions) > 2 && permissions[2] == 'x';
-    if (*dash != '-' || (!is_code && *path != '/'))
-        return;
-    struct mapping_record record = mapping_of(pid, start, strtoull(dash + 1, NULL, 16) - start);
-    record.offset = strtoull(after_fields(line, 2), NULL, 16);
+    struct mapping_record record = mapping_of(pid, region->start, region->end - region->start);
+    record.offset = region->offset;
     /* Only perf needs these, to find the unwind tables when it reads the saved file. */
-    if (!is_code) {
+    if (!region->is_code) {
         record.header.misc |= PERF_RECORD_MISC_MMAP_DATA;
         record.protection = PROT_READ;
     }
-    send(sink, &record.header, record.name, *path ? path : "//anon");
+    send(sink, &record.header, record.name, *region->path ? region->path : "//anon");
 }
 
 void describe_mappings(struct record_sink sink, pid_t pid, pid_t tid)
 {
     struct text maps = {0};
     procfs_read(tid, "maps", &maps);
-    for (char *rest = maps.length ? maps.data : NULL; rest;)
-        describe_mapping(sink, pid, strsep(&rest, "\n"));
+    char *rest = maps.data;
+    for (struct region region; procfs_next_region(&rest, &region);)
+        if (region.is_code || region.path[0] == '/')
+            describe_region(sink, pid, &region);
     text_free(&maps);
 }
 
 /* "NAME SIZE USERS DEPENDENTS STATE ADDRESS" */
 static void describe_module(struct record_sink sink, const char *line)
 {
-    struct mapping_record record = mapping_of(-1, strtoull(after_fields(line, 5), NULL, 16),
-                                              strtoull(after_fields(line, 1), NULL, 10));
+    struct mapping_record record = mapping_of(-1, strtoull(procfs_after_fields(line, 5), NULL, 16),
+                                              strtoull(procfs_after_fields(line, 1), NULL, 10));
     char *name = format_string("[%.*s]", (int)strcspn(line, " "), line);
     if (record.start)
         send(sink, &record.header, record.name, name);

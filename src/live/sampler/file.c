@@ -1,4 +1,4 @@
-#include "live/sampler_file.h"
+#include "live/sampler/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,8 +6,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "base/array.h"
-#include "base/text.h"
+#include "live/source.h"
 #include "load/perf/header.h"
 
 struct file_start {
@@ -24,7 +23,7 @@ struct sampler_file {
     FILE *stream;
     int failure; /* the first errno */
     struct file_start start;
-    uint64_t data_size, size_at_last_round;
+    uint64_t data_size;
 };
 
 static void check(struct sampler_file *file, bool succeeded)
@@ -39,23 +38,19 @@ static void put(struct sampler_file *file, const void *data, size_t size)
         check(file, fwrite(data, 1, size, file->stream) == size);
 }
 
-static bool explain(const char *path, int code, struct error *error)
-{
-    return fail(error, "%s: %s. Give --save a folder that you can write to, with room on its disk.",
-                path, strerror(code));
-}
-
-struct sampler_file *sampler_file_create(const char *path, const struct perf_event_attr *attr,
+struct sampler_file *sampler_file_create(const char *folder, const struct perf_event_attr *attr,
                                          const char *event_name, struct error *error)
 {
+    char *path = format_string("%s/perf.data", folder);
     const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK, 0600);
     if (fd < 0) {
-        explain(path, errno, error);
+        cannot_save(path, error);
+        free(path);
         return NULL;
     }
     struct sampler_file *file = allocate(sizeof *file);
     const uint64_t stride = sizeof *attr + SECTION_SIZE;
-    *file = (struct sampler_file){.path = copy_string(path),
+    *file = (struct sampler_file){.path = path,
                                   .event_name = event_name,
                                   .stream = fdopen(fd, "w"),
                                   .start = {.magic = PERF_MAGIC,
@@ -76,18 +71,8 @@ void sampler_file_add(struct sampler_file *file, const struct perf_record *recor
     file->data_size += record->body.size;
 }
 
-static void put_round_mark(struct sampler_file *file)
+void sampler_file_flush(struct sampler_file *file)
 {
-    const struct perf_event_header mark = {.type = RECORD_FINISHED_ROUND, .size = sizeof mark};
-    put(file, &mark, sizeof mark);
-    file->size_at_last_round = file->data_size += sizeof mark;
-}
-
-void sampler_file_end_round(struct sampler_file *file)
-{
-    if (file->data_size == file->size_at_last_round)
-        return;
-    put_round_mark(file);
     check(file, fflush(file->stream) == 0);
 }
 
@@ -132,13 +117,16 @@ static void put_features(struct sampler_file *file)
 bool sampler_file_close(struct sampler_file *file, struct error *error)
 {
     /* A size of zero would mean that the file is unfinished. */
-    put_round_mark(file);
+    const struct perf_event_header mark = {.type = RECORD_FINISHED_ROUND, .size = sizeof mark};
+    put(file, &mark, sizeof mark);
+    file->data_size += sizeof mark;
     put_features(file);
     file->start.data.size = file->data_size;
     check(file, fseek(file->stream, 0, SEEK_SET) == 0);
     put(file, &file->start, sizeof file->start);
     check(file, fclose(file->stream) == 0);
-    const bool saved = !file->failure || explain(file->path, file->failure, error);
+    errno = file->failure;
+    const bool saved = !errno || cannot_save(file->path, error);
     free(file->path);
     free(file);
     return saved;

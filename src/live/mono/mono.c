@@ -1,5 +1,4 @@
-#include "live/mono.h"
-
+/* A Mono that we launch: its log profiler's options, and the file that it writes. */
 #include <errno.h>
 #include <fcntl.h>
 #include <netinet/in.h>
@@ -10,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "live/harvest.h"
+#include "live/source.h"
 #include "load/mlpd/header.h"
 #include "load/reader.h"
 
@@ -24,43 +23,33 @@ enum {
 };
 
 struct mono {
-    struct load_context *context;
-    char *option, *path, *saved_path;
+    struct watched *watched;
+    char *path, *saved_path;
     bool is_temporary;
     bool wants_last_samples; /* worth a second's wait: they go into a report or a saved file */
     uint64_t old_version;    /* of a file that an earlier run left at the path */
-    pid_t pid;
     struct reader *reader;
-    bool has_ended, is_read;
+    bool is_read;
     int port, socket, writable_fd;
     uint64_t next_flush, released;
 };
 
 /* ---- Options ---- */
 
-/* NULL for samples. Stacks are as deep as the profiler allows. */
-static const char *events_for(const char *metric)
-{
-    static const struct {
-        const char *metric, *events;
-    } table[] = {
-        {"time", "calls,calldepth=10000"}, {"calls", "calls,calldepth=10000"},
-        {"alloc-bytes", "alloc"},          {"alloc-count", "alloc"},
-        {"throws", "exception"},           {"lock-wait", "monitor"},
-    };
-    for (size_t i = 0; metric && i < COUNT_OF(table); i++)
-        if (strcmp(metric, table[i].metric) == 0)
-            return table[i].events;
-    return NULL;
-}
+/* The events that each metric takes. Stacks are as deep as the profiler allows. */
+static const struct {
+    const char *metric, *events;
+} recordings[] = {
+    {"samples", NULL},        {"time", "calls,calldepth=10000"}, {"calls", "calls,calldepth=10000"},
+    {"alloc-bytes", "alloc"}, {"alloc-count", "alloc"},          {"throws", "exception"},
+    {"lock-wait", "monitor"},
+};
 
-bool mono_is_wanted(const struct target_options *options)
+static bool is_mono(const char *command)
 {
     static const char *const names[] = {"mono", "mono-sgen", "mono-boehm", "mono32", "mono64"};
-    if (options->metric && strcmp(options->metric, "cpu-clock") == 0)
-        return false;
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcmp(base_name(options->command[0]), names[i]) == 0)
+        if (strcmp(base_name(command), names[i]) == 0)
             return true;
     return false;
 }
@@ -98,10 +87,8 @@ static bool use_given_options(struct mono *mono, const char *options, struct err
     return true;
 }
 
-static bool choose_options(struct mono *mono, const struct target_options *options,
-                           struct error *error)
+static bool choose_options(struct mono *mono, const char *events, struct error *error)
 {
-
     mono->is_temporary = !mono->saved_path;
     mono->path = mono->saved_path ? copy_string(mono->saved_path)
                                   : format_string("%s/proftui-XXXXXX", temporary_folder());
@@ -114,47 +101,70 @@ static bool choose_options(struct mono *mono, const struct target_options *optio
         close(fd);
     }
     /* Samples on the CPU clock are held back until exit, so these are on the wall clock. */
-    const char *events = events_for(options->metric);
-    char *sampling = format_string("sample-real=%u", options->frequency);
-    mono->option = format_string("--profile=log:%s,maxframes=32,output=\"%s\"",
+    char *sampling = format_string("sample-real=%u", mono->watched->options->frequency);
+    char *option = format_string("--profile=log:%s,maxframes=32,output=\"%s\"",
                                  events ? events : sampling, mono->path);
+    command_add_option(&mono->watched->command, option);
+    fact_text(&mono->watched->profile->facts, "run", "added_option", "%s", option);
     free(sampling);
+    free(option);
     return true;
 }
 
-struct mono *mono_prepare(struct load_context *context, const struct target_options *options,
-                          struct error *error)
+static void close_mono(void *state)
 {
+    struct mono *mono = state;
+    if (mono->is_temporary && !mono->reader)
+        unlink(mono->path);
+    reader_close(mono->reader);
+    close(mono->socket);
+    close(mono->writable_fd);
+    free(mono->path);
+    free(mono->saved_path);
+    free(mono);
+}
+
+static bool open_mono(struct watched *watched, void **state, struct error *error)
+{
+    const struct target_options *options = watched->options;
+    if (!watched->program || !is_mono(options->command[0]))
+        return true;
+    size_t chosen = options->metric ? SIZE_MAX : 0;
+    for (size_t i = 0; i < COUNT_OF(recordings); i++)
+        chosen = offer_metric(watched, recordings[i].metric) ? i : chosen;
+    if (chosen == SIZE_MAX)
+        return true;
     struct mono *mono = allocate(sizeof *mono);
-    *mono = (struct mono){.context = context, .socket = -1, .writable_fd = -1};
+    *mono = (struct mono){.watched = watched, .socket = -1, .writable_fd = -1};
     if (options->save_folder)
         mono->saved_path = format_string("%s/output.mlpd", options->save_folder);
-    const char *given = given_options(options->command);
-    if (!(given ? use_given_options(mono, given, error) : choose_options(mono, options, error))) {
-        mono_free(mono);
-        return NULL;
+    const char *given = given_options(options->command), *events = recordings[chosen].events;
+    if (!(given ? use_given_options(mono, given, error) : choose_options(mono, events, error))) {
+        note_set(&watched->profile->notes, NOTE_LIVE_LIMITED, "mono", "%s", error->text);
+        close_mono(mono);
+        return !options->metric;
     }
-    mono->wants_last_samples =
-        (given ? strstr(given, "sample") != NULL : !events_for(options->metric)) &&
-        (options->save_folder || options->output_fd == STDERR_FILENO);
+    mono->wants_last_samples = (given ? strstr(given, "sample") != NULL : !events) &&
+                               (options->save_folder || options->output_fd == STDERR_FILENO);
     mono->old_version = file_version(mono->path);
-    return mono;
+    watched->sampler = "mono";
+    profile_origin(watched->profile)->format = "mlpd";
+    *state = mono;
+    return true;
 }
 
-const char *mono_option(const struct mono *mono)
+static bool start(void *state, struct error *error)
 {
-    return mono->option;
-}
-
-void mono_started(struct mono *mono, pid_t pid)
-{
-    mono->pid = pid;
+    (void)error;
+    struct mono *mono = state;
     const char *mark = strstr(mono->path, "%p");
     if (!mark)
-        return;
-    char *path = format_string("%.*s%d%s", (int)(mark - mono->path), mono->path, pid, mark + 2);
+        return true;
+    char *path = format_string("%.*s%d%s", (int)(mark - mono->path), mono->path, mono->watched->pid,
+                               mark + 2);
     free(mono->path);
     mono->path = path;
+    return true;
 }
 
 /* ---- The command port ---- */
@@ -162,16 +172,16 @@ void mono_started(struct mono *mono, pid_t pid)
 /* A port number means nothing unless the header is that of our own, running, Mono. */
 static void connect_to_port(struct mono *mono)
 {
-    const struct mlpd_header *header = mlpd_latest_header(mono->context);
-    if (mono->port || !header || header->pid != (uint32_t)mono->pid ||
+    const struct mlpd_header *header = mlpd_latest_header(mono->watched->context);
+    if (mono->port || !header || header->pid != (uint32_t)mono->watched->pid ||
         !(mono->port = (int)header->port))
         return;
-    note_set(&mono->context->profile->notes, NOTE_OPEN_PORT, "",
+    note_set(&mono->watched->profile->notes, NOTE_OPEN_PORT, "",
              "Mono's profiler listens on TCP port %d while the program runs. It does so on every "
              "interface, with no password, and takes requests for heap shots. On an open network, "
              "block that port.",
              mono->port);
-    if (mono->has_ended)
+    if (mono->watched->end)
         return;
     const struct sockaddr_in address = {.sin_family = AF_INET,
                                         .sin_port = htons((uint16_t)mono->port),
@@ -185,7 +195,7 @@ static void connect_to_port(struct mono *mono)
 static bool ask_for_flush(struct mono *mono)
 {
     mono->next_flush = monotonic_now() + FLUSH_INTERVAL;
-    return !mono->has_ended && send(mono->socket, "\n", 1, MSG_NOSIGNAL) == 1;
+    return !mono->watched->end && send(mono->socket, "\n", 1, MSG_NOSIGNAL) == 1;
 }
 
 /* The port does not reach the samples, but a second without any makes Mono write them. So the one
@@ -203,10 +213,11 @@ static void starve_of_samples(pid_t pid)
         waitpid(thread, NULL, __WALL);
 }
 
-void mono_flush(struct mono *mono)
+static void flush(void *state)
 {
+    struct mono *mono = state;
     if (mono->wants_last_samples)
-        starve_of_samples(mono->pid);
+        starve_of_samples(mono->watched->pid);
     if (ask_for_flush(mono))
         poll(NULL, 0, FLUSH_WAIT_MS);
 }
@@ -220,15 +231,13 @@ static void open_file(struct mono *mono)
         file_version(mono->path) == mono->old_version ? -1 : open_regular(mono->path, &status);
     if (fd < 0)
         return;
-    if (status.st_size < (mono->has_ended ? 1 : SHORTEST_HEADER)) {
+    if (status.st_size < (mono->watched->end ? 1 : SHORTEST_HEADER)) {
         close(fd);
         return;
     }
-    mono->context->options.follow = true;
-    mono->reader = reader_open(
-        mono->context, input_from_fd(fd, mono->is_temporary ? "Mono's log" : mono->path), NULL);
-    if (mono->has_ended)
-        reader_stop_following(mono->reader);
+    mono->reader =
+        reader_open(mono->watched->context,
+                    input_from_fd(fd, mono->is_temporary ? "Mono's log" : mono->path), NULL);
     /* Both of us have it open, so from now on nothing is left behind however we end. */
     if (mono->is_temporary) {
         mono->writable_fd = open(mono->path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
@@ -246,44 +255,47 @@ static void release_space(struct mono *mono)
     mono->released = read;
 }
 
-bool mono_step(struct mono *mono)
+static void give_up(struct mono *mono, const char *what, const char *why)
 {
-    struct notes *notes = &mono->context->profile->notes;
+    fail(&mono->watched->why_unsampled, "%s %s", what, why);
+    mono->watched->sampler = NULL;
+    note_set(&mono->watched->profile->notes, NOTE_LIVE_LIMITED, "mono", "%s %s", what, why);
+}
+
+static int step_log(void *state)
+{
+    struct mono *mono = state;
     if (!mono->reader)
         open_file(mono);
-    if (!mono->reader && mono->has_ended)
-        note_set(notes, NOTE_LIVE_LIMITED, "mono",
-                 "Mono wrote no profile. See its own output for why. Its log profiler is a package "
-                 "of its own: on Debian, mono-profiler.");
+    if (!mono->reader && mono->watched->end)
+        give_up(mono, "Mono wrote no profile. See its own output for why.",
+                "Its log profiler is a package of its own: on Debian, mono-profiler.");
     if (!mono->reader || mono->is_read)
-        return false;
+        return LONGEST_PATIENCE;
+    if (mono->watched->end)
+        reader_stop_following(mono->reader);
     struct error error;
     const enum step step = reader_step(mono->reader, &error);
     mono->is_read = step == STEP_DONE || step == STEP_FAILED;
     if (step == STEP_FAILED)
-        note_set(notes, NOTE_LIVE_LIMITED, "mono", "Mono's profile cannot be read. %s", error.text);
+        give_up(mono, "Mono's profile cannot be read.", error.text);
     release_space(mono);
     connect_to_port(mono);
     if (step == STEP_WAITING && monotonic_now() >= mono->next_flush)
         ask_for_flush(mono);
-    return step == STEP_MORE;
+    return step == STEP_MORE ? 0 : LONGEST_PATIENCE;
 }
 
-void mono_ended(struct mono *mono)
+static void settle(void *state)
 {
-    mono->has_ended = true;
-    if (mono->reader)
-        reader_stop_following(mono->reader);
-}
-
-void mono_settle(struct mono *mono)
-{
+    struct mono *mono = state;
     if (mono->reader && !mono->is_read)
         reader_settle(mono->reader, SETTLE_PROGRESS);
 }
 
-bool mono_save(const struct mono *mono, struct error *error)
+static bool finish(void *state, struct error *error)
 {
+    const struct mono *mono = state;
     if (!mono->saved_path || !mono->reader ||
         file_version(mono->saved_path) == file_version(mono->path))
         return true;
@@ -298,19 +310,12 @@ bool mono_save(const struct mono *mono, struct error *error)
                 strerror(errno), mono->path);
 }
 
-void mono_free(struct mono *mono)
-{
-    if (!mono)
-        return;
-    if (mono->is_temporary && !mono->reader)
-        unlink(mono->path);
-    reader_close(mono->reader);
-    if (mono->socket >= 0)
-        close(mono->socket);
-    if (mono->writable_fd >= 0)
-        close(mono->writable_fd);
-    free(mono->option);
-    free(mono->path);
-    free(mono->saved_path);
-    free(mono);
-}
+const struct live_source mono_source = {
+    .open = open_mono,
+    .start = start,
+    .step = step_log,
+    .flush = flush,
+    .finish = finish,
+    .settle = settle,
+    .close = close_mono,
+};

@@ -1,8 +1,8 @@
-#include "live/counters.h"
+#include "live/gmon/counters.h"
 
 #include <errno.h>
 
-#include "live/gmonparam.h"
+#include "live/gmon/gmonparam.h"
 
 enum { CHUNK = 64 * 1024, BINS_PER_RUN = 128 };
 
@@ -19,7 +19,7 @@ struct bin {
 };
 
 struct counters {
-    struct gmonparam place;
+    struct gmonparam param;
     struct gmon_histogram histogram;
     bool overflowed;
     uint16_t *raw_bins; /* as last seen; they wrap */
@@ -30,15 +30,15 @@ struct counters {
 
 enum counters_result counters_find(pid_t pid, struct binary *executable, struct counters **found)
 {
-    struct gmonparam place;
-    if (!gmonparam_find(pid, executable, &place))
+    struct gmonparam param;
+    if (!gmonparam_find(pid, executable, &param))
         return errno == EPERM || errno == EACCES ? COUNTERS_DENIED : COUNTERS_MISSING;
     struct counters *counters = *found = allocate_zeroed(1, sizeof *counters);
-    counters->place = place;
+    counters->param = param;
     counters->histogram =
-        (struct gmon_histogram){.low = place.fields[GMON_LOWPC] - place.bias,
-                                .high = place.fields[GMON_HIGHPC] - place.bias,
-                                .bin_count = (uint32_t)(place.fields[GMON_KCOUNTSIZE] / 2),
+        (struct gmon_histogram){.low = param.fields[GMON_LOWPC] - param.bias,
+                                .high = param.fields[GMON_HIGHPC] - param.bias,
+                                .bin_count = (uint32_t)(param.fields[GMON_KCOUNTSIZE] / 2),
                                 .rate = GMON_USUAL_RATE,
                                 .unit = "seconds"};
     counters->raw_bins = allocate_zeroed(counters->histogram.bin_count, sizeof(uint16_t));
@@ -58,7 +58,7 @@ void counters_free(struct counters *counters)
 
 bool counters_are_related(const struct counters *a, const struct counters *b)
 {
-    return gmonparam_same_tables(&a->place, &b->place);
+    return gmonparam_same_tables(&a->param, &b->param);
 }
 
 bool counters_overflowed(const struct counters *counters)
@@ -68,7 +68,7 @@ bool counters_overflowed(const struct counters *counters)
 
 static void begin_recording(const struct counters *counters, struct gmon_recording *recording)
 {
-    recording->layout = (struct gmon_layout){GMON_GNU, counters->place.order, counters->place.word};
+    recording->layout = (struct gmon_layout){GMON_GNU, counters->param.order, counters->param.word};
     recording->low = counters->histogram.low;
     recording->high = counters->histogram.high;
     ARRAY_PUSH(recording->histograms, counters->histogram);
@@ -89,8 +89,8 @@ static bool copy_bins(const struct counters *counters, struct copy *copy)
     for (uint32_t first = 0; first < bin_count; first += COUNT_OF(chunk)) {
         const uint32_t count = MINIMUM(bin_count - first, (uint32_t)COUNT_OF(chunk));
         const uint16_t *old = counters->raw_bins + first;
-        if (!gmonparam_copy(&counters->place,
-                            counters->place.fields[GMON_KCOUNT] + 2 * (uint64_t)first, chunk,
+        if (!gmonparam_copy(&counters->param,
+                            counters->param.fields[GMON_KCOUNT] + 2 * (uint64_t)first, chunk,
                             2 * (size_t)count))
             return false;
         for (uint32_t run = 0; run < count; run += BINS_PER_RUN) {
@@ -107,16 +107,16 @@ static bool copy_bins(const struct counters *counters, struct copy *copy)
 
 static bool copy_entries(const struct counters *counters, struct copy *copy)
 {
-    const struct gmonparam *place = &counters->place;
+    const struct gmonparam *param = &counters->param;
     uint8_t used[8];
-    if (!gmonparam_copy(place, place->fields[GMON_TOS] + 2 * place->word, used, place->word))
+    if (!gmonparam_copy(param, param->fields[GMON_TOS] + 2 * param->word, used, param->word))
         return false;
-    struct cursor c = cursor_over(used, sizeof used, place->order);
-    const uint64_t last = cursor_word(&c, place->word);
-    copy->entry_count = (size_t)MINIMUM(last, place->fields[GMON_TOLIMIT] - 1) + 1;
-    const size_t size = copy->entry_count * 3 * place->word;
+    struct cursor c = cursor_over(used, sizeof used, param->order);
+    const uint64_t last = cursor_word(&c, param->word);
+    copy->entry_count = (size_t)MINIMUM(last, param->fields[GMON_TOLIMIT] - 1) + 1;
+    const size_t size = copy->entry_count * 3 * param->word;
     copy->entries = allocate(size);
-    return gmonparam_copy(place, place->fields[GMON_TOS], copy->entries, size);
+    return gmonparam_copy(param, param->fields[GMON_TOS], copy->entries, size);
 }
 
 /* ---- Taking in ---- */
@@ -147,12 +147,12 @@ static void pass_bin(struct counters *counters, uint32_t index, uint16_t raw,
 /* False if the tables have started afresh, as after an exec of the same program. */
 static bool take_entries(struct counters *counters, const struct copy *copy, bool *lacks_callers)
 {
-    const size_t word = counters->place.word;
+    const size_t word = counters->param.word;
     if (copy->entry_count < counters->entries.count)
         return false;
     ARRAY_EXTEND(counters->entries, copy->entry_count);
     struct cursor c =
-        cursor_over(copy->entries, copy->entry_count * 3 * word, counters->place.order);
+        cursor_over(copy->entries, copy->entry_count * 3 * word, counters->param.order);
     cursor_take(&c, 3 * word);
     for (size_t i = 1; i < copy->entry_count; i++) {
         struct entry *entry = &counters->entries.items[i];
@@ -170,17 +170,17 @@ static bool take_entries(struct counters *counters, const struct copy *copy, boo
 /* A chain that was copied while it changed can loop, so the steps are bounded. */
 static void find_callers(struct counters *counters)
 {
-    const struct gmonparam *place = &counters->place;
-    const uint64_t size = place->fields[GMON_FROMSSIZE];
+    const struct gmonparam *param = &counters->param;
+    const uint64_t size = param->fields[GMON_FROMSSIZE];
     uint8_t chunk[CHUNK];
     for (uint64_t offset = 0, steps_left = 4 * counters->entries.count; offset < size;
          offset += CHUNK) {
-        struct cursor c = cursor_over(chunk, (size_t)MINIMUM(size - offset, CHUNK), place->order);
-        if (!gmonparam_copy(place, place->fields[GMON_FROMS] + offset, chunk, c.size))
+        struct cursor c = cursor_over(chunk, (size_t)MINIMUM(size - offset, CHUNK), param->order);
+        if (!gmonparam_copy(param, param->fields[GMON_FROMS] + offset, chunk, c.size))
             return;
-        while (cursor_left(&c) >= place->word) {
-            const uint64_t from = place->fields[GMON_LOWPC] + 2 * (offset + c.pos);
-            for (uint64_t at = cursor_word(&c, place->word);
+        while (cursor_left(&c) >= param->word) {
+            const uint64_t from = param->fields[GMON_LOWPC] + 2 * (offset + c.pos);
+            for (uint64_t at = cursor_word(&c, param->word);
                  at && at < counters->entries.count && steps_left; steps_left--) {
                 struct entry *entry = &counters->entries.items[at];
                 entry->from = entry->from ? entry->from : from;
@@ -205,7 +205,7 @@ static void inherit_entries(struct counters *counters, const struct counters *pa
 
 static void pass_entries(struct counters *counters, struct gmon_recording *news)
 {
-    const uint64_t bias = counters->place.bias;
+    const uint64_t bias = counters->param.bias;
     ARRAY_EACH (entry, counters->entries) {
         const uint64_t added = entry->count - entry->inherited - entry->passed;
         if (!entry->from || !added)
@@ -217,8 +217,8 @@ static void pass_entries(struct counters *counters, struct gmon_recording *news)
 
 static enum counters_result check_tables(struct counters *counters)
 {
-    struct gmonparam now = counters->place;
-    if (!gmonparam_refresh(&now) || !gmonparam_same_tables(&now, &counters->place))
+    struct gmonparam now = counters->param;
+    if (!gmonparam_refresh(&now) || !gmonparam_same_tables(&now, &counters->param))
         return COUNTERS_MISSING;
     counters->overflowed |= now.fields[GMON_STATE] == GMON_STATE_OVERFLOWED;
     /* Exit turns profiling off, and then frees the tables. */
@@ -267,7 +267,7 @@ static bool bins_follow(const struct counters *counters, const struct gmon_recor
 static bool arcs_follow(const struct counters *counters, const struct gmon_recording *file,
                         uint32_t *entry_of_arc)
 {
-    const uint64_t bias = counters->place.bias;
+    const uint64_t bias = counters->param.bias;
     struct idmap entry_ids = {0};
     for (uint32_t i = 0; i < counters->entries.count; i++) {
         const struct entry *entry = &counters->entries.items[i];
@@ -306,8 +306,8 @@ bool counters_conclude(struct counters *counters, const struct gmon_recording *f
             const struct gmon_arc *arc = &file->arcs.items[i];
             if (entry_of_arc[i] == NO_ID)
                 ARRAY_PUSH(counters->entries,
-                           (struct entry){.from = arc->from + counters->place.bias,
-                                          .self = arc->self + counters->place.bias});
+                           (struct entry){.from = arc->from + counters->param.bias,
+                                          .self = arc->self + counters->param.bias});
             struct entry *entry = entry_of_arc[i] == NO_ID
                                       ? &ARRAY_LAST(counters->entries)
                                       : &counters->entries.items[entry_of_arc[i]];
@@ -322,7 +322,7 @@ bool counters_conclude(struct counters *counters, const struct gmon_recording *f
 
 void counters_totals(const struct counters *counters, struct gmon_recording *totals)
 {
-    const uint64_t bias = counters->place.bias;
+    const uint64_t bias = counters->param.bias;
     begin_recording(counters, totals);
     ARRAY_EACH (bin, counters->bins)
         if (bin->total > bin->inherited)

@@ -1,4 +1,4 @@
-#include "live/sampler_rings.h"
+#include "live/sampler/rings.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
@@ -7,7 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/system.h"
+#include "live/procfs.h"
+#include "load/perf/events.h"
 
 enum {
     STACK_COPY_SIZE = 8192,
@@ -16,7 +17,7 @@ enum {
     SMALLEST_WANTED_RING = 512 * 1024,
     LARGEST_RING = 8 << 20,
     LARGEST_TOTAL = 256 << 20,
-    /* A ring should hold a third of a second, so that a slow query costs no samples. */
+    /* A ring should hold a third of a second, so that a busy machine costs no samples. */
     FILLS_A_SECOND = 3,
 };
 
@@ -29,31 +30,19 @@ enum {
 #define UNWINDING_REGISTERS UINT64_C(0)
 #endif
 
-static bool read_setting(const char *name, long *value)
+static struct perf_event_attr wanted_attr(const struct target_options *options)
 {
-    struct text text = {0};
-    char *path = format_string("/proc/sys/kernel/%s", name);
-    const bool known = read_regular(path, 64, &text);
-    *value = strtol(text_string(&text), NULL, 10);
-    free(path);
-    text_free(&text);
-    return known;
-}
-
-static struct perf_event_attr wanted_attr(const struct sampler_options *options)
-{
-    long limit;
-    const bool is_limited = read_setting("perf_event_max_sample_rate", &limit) && limit > 0;
+    const long limit = procfs_setting("perf_event_max_sample_rate");
     struct perf_event_attr attr = {
         .type = PERF_TYPE_SOFTWARE,
         .size = sizeof attr,
         .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_freq =
-            is_limited ? MINIMUM(options->frequency, (uint64_t)limit) : options->frequency,
+            limit > 0 ? MINIMUM(options->frequency, (uint64_t)limit) : options->frequency,
         .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD |
                        PERF_SAMPLE_CALLCHAIN,
-        .disabled = options->before_exec,
-        .enable_on_exec = options->before_exec,
+        .disabled = options->command != NULL,
+        .enable_on_exec = options->command != NULL,
         .inherit = 1,
         .freq = 1,
         .mmap = 1,
@@ -66,13 +55,13 @@ static struct perf_event_attr wanted_attr(const struct sampler_options *options)
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
     };
-    if (options->dwarf) {
+    if (options->call_graph == CALL_GRAPH_DWARF) {
         attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attr.sample_regs_user = UNWINDING_REGISTERS;
         attr.sample_stack_user = STACK_COPY_SIZE;
         attr.exclude_callchain_user = 1;
         /* perf finds the unwind tables through the mappings that hold them. */
-        attr.mmap_data = options->save_path != NULL;
+        attr.mmap_data = options->save_folder != NULL;
     }
     return attr;
 }
@@ -98,15 +87,13 @@ static int open_first_event(struct rings *rings, pid_t tid, int cpu)
     }
 }
 
-static bool explain_refusal(const struct sampler_options *options, int code, struct error *error)
+static bool explain_refusal(const struct target_options *options, int code, struct error *error)
 {
-    long paranoia;
-    const bool has_events = read_setting("perf_event_paranoid", &paranoia);
-    const bool is_denied = code == EACCES || code == EPERM;
+    const long paranoia = procfs_setting("perf_event_paranoid");
     if (code == ESRCH)
         return fail(error, "Process %d cannot be sampled: it has ended. Check the pid.",
                     options->pid);
-    if (!has_events || code == ENOSYS || code == ENOENT || code == ENODEV)
+    if (paranoia == NO_SETTING || code == ENOSYS || code == ENOENT || code == ENODEV)
         return fail(error, "Sampling is not available: there is no perf_event_open here. Use a "
                            "kernel with CONFIG_PERF_EVENTS, outside any emulator or sandbox that "
                            "hides it, or build the program with -pg.");
@@ -115,12 +102,12 @@ static bool explain_refusal(const struct sampler_options *options, int code, str
                     "Sampling is not allowed: kernel.perf_event_paranoid is %ld. Run `sudo sysctl "
                     "kernel.perf_event_paranoid=2`, or run as root.",
                     paranoia);
-    if (code == EACCES && !options->before_exec)
+    if (code == EACCES && options->pid)
         return fail(error,
                     "Process %d may not be sampled: it is another user's, or is privileged. Run as "
                     "its owner, or as root.",
                     options->pid);
-    if (is_denied)
+    if (code == EACCES || code == EPERM)
         return fail(error,
                     "Sampling is not allowed: a security policy blocks perf_event_open. In "
                     "a container, add the capability PERFMON (docker run --cap-add PERFMON).");
@@ -131,6 +118,13 @@ static bool explain_refusal(const struct sampler_options *options, int code, str
                 "Sampling could not start: %s. It needs Linux 4.1 or later, and a frequency "
                 "within kernel.perf_event_max_sample_rate.",
                 strerror(code));
+}
+
+bool rings_are_allowed(const struct target_options *options, struct error *error)
+{
+    struct rings trial = {.attr = wanted_attr(options)};
+    const int fd = open_first_event(&trial, 0, -1);
+    return fd >= 0 ? !close(fd) : explain_refusal(options, errno, error);
 }
 
 static uint64_t bytes_a_second(const struct rings *rings)
@@ -187,10 +181,10 @@ static bool map_rings(struct rings *rings, struct error *error)
                        "profilers, or raise `ulimit -l` or the sysctl kernel.perf_event_mlock_kb.");
 }
 
-bool rings_open(struct rings *rings, const struct sampler_options *options, pid_t tid,
+bool rings_open(struct rings *rings, const struct target_options *options, pid_t tid,
                 struct error *error)
 {
-    if (options->dwarf && !UNWINDING_REGISTERS)
+    if (options->call_graph == CALL_GRAPH_DWARF && !UNWINDING_REGISTERS)
         return fail(error, "DWARF stacks are sampled on x86-64 and AArch64 only. Use --call-graph "
                            "fp.");
     rings->attr = wanted_attr(options);
@@ -222,29 +216,51 @@ int rings_add_thread(struct rings *rings, pid_t tid)
     return 0;
 }
 
-static void drain(struct rings *rings, const struct ring *ring, record_handler *handle, void *state)
+/* A sample ends with the size of its copy of the stack, the copy, and how much of it is in use. */
+static void keep_used_stack(struct text *bytes, size_t start, const struct perf_event *layout)
 {
-    const uint8_t *data = (const uint8_t *)ring->page + page_size();
+    uint8_t *data = (uint8_t *)bytes->data + start;
+    const struct perf_record record = perf_record_at(data, NATIVE_ORDER);
+    struct perf_sample sample;
+    if (record.type != PERF_RECORD_SAMPLE || !perf_sample_parse(layout, &record, &sample) ||
+        !sample.stack.data)
+        return;
+    const size_t at = (size_t)(sample.stack.data - data);
+    const uint64_t used = sample.stack.size, kept = MAXIMUM((used + 7) / 8, 1) * 8;
+    const uint16_t size = (uint16_t)(at + kept + sizeof used);
+    memcpy(data + at - sizeof kept, &kept, sizeof kept);
+    memcpy(data + at + kept, &used, sizeof used);
+    memcpy(data + offsetof(struct perf_event_header, size), &size, sizeof size);
+    bytes->length = start + size;
+}
+
+static void drain(const struct rings *rings, const struct ring *ring, struct text *bytes)
+{
+    const struct perf_event layout = {.sample_type = rings->attr.sample_type,
+                                      .user_registers = rings->attr.sample_regs_user};
+    const char *data = (const char *)ring->page + page_size();
     const uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
     for (uint64_t tail = ring->page->data_tail; tail < head;) {
         /* Records are whole words, so a header never wraps. */
-        const size_t at = (size_t)tail & (rings->size - 1), to_end = rings->size - at;
-        struct perf_record record = perf_record_at(data + at, NATIVE_ORDER);
-        if (record.body.size > to_end) {
-            memcpy(rings->joined, data + at, to_end);
-            memcpy(rings->joined + to_end, data, record.body.size - to_end);
-            record.body.data = rings->joined;
-        }
-        handle(state, &record);
-        tail += record.body.size;
-        __atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_RELEASE);
+        const size_t at = (size_t)tail & (rings->size - 1), start = bytes->length;
+        const size_t size = perf_record_at((const uint8_t *)data + at, NATIVE_ORDER).body.size;
+        const size_t before_end = MINIMUM(size, rings->size - at);
+        text_add_n(bytes, data + at, before_end);
+        text_add_n(bytes, data, size - before_end);
+        keep_used_stack(bytes, start, &layout);
+        __atomic_store_n(&ring->page->data_tail, tail += size, __ATOMIC_RELEASE);
     }
 }
 
-void rings_drain(struct rings *rings, record_handler *handle, void *state)
+void rings_drain(void *state, struct text *bytes)
 {
+    const struct perf_event_header mark = {.type = RECORD_FINISHED_ROUND, .size = sizeof mark};
+    const struct rings *rings = state;
+    const size_t old_length = bytes->length;
     ARRAY_EACH (ring, rings->list)
-        drain(rings, ring, handle, state);
+        drain(rings, ring, bytes);
+    if (bytes->length > old_length)
+        text_add_n(bytes, (const char *)&mark, sizeof mark);
 }
 
 void rings_close(struct rings *rings)

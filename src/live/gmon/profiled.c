@@ -1,8 +1,6 @@
-#include "live/profiled.h"
+#include "live/gmon/profiled.h"
 
-#include <stdio.h>
-
-#include "live/counters.h"
+#include "live/gmon/counters.h"
 
 /* libc sets its tables up before main, but loading libraries can take a while. */
 #define START_UP_TIME (2 * SECOND)
@@ -15,8 +13,6 @@ struct profiled_process {
     uint64_t executable_version;
     enum executable_kind kind;
     struct binary *executable;
-    bool knows_environment;
-    char *prefix;
     uint64_t first_seen, next_search;
 
     struct counters *counters;
@@ -27,9 +23,10 @@ struct profiled_process {
     uint64_t file_version_before;
 };
 
-static struct load_context *context_of(const struct profiled *profiled)
+static struct profiled_process **process_of(const struct profiled *profiled,
+                                            const struct member *member)
 {
-    return profiled->harvest.collection->context;
+    return &profiled->processes.items[member->number];
 }
 
 /* ---- Executables ---- */
@@ -58,11 +55,12 @@ void profiled_expect(struct profiled *profiled, const char *path)
 {
     struct error ignored;
     char *real = realpath(path, NULL);
-    struct binary *binary = real && kind_of(profiled, real, file_version(real)) == PROFILED
-                                ? binaries_open(context_of(profiled)->binaries, real, &ignored)
-                                : NULL;
+    struct binary *binary =
+        real && kind_of(profiled, real, file_version(real)) == PROFILED
+            ? binaries_open(profiled->harvest.watched->context->binaries, real, &ignored)
+            : NULL;
     if (binary)
-        ARRAY_PUSH(profiled->harvest.collection->expected, binary);
+        ARRAY_PUSH(harvest_collection(&profiled->harvest)->expected, binary);
     free(real);
 }
 
@@ -79,7 +77,8 @@ static struct binary *open_executable(struct profiled *profiled,
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         struct error ignored;
         if (!binary && file_version(paths[i]) == process->executable_version)
-            binary = binaries_open(context_of(profiled)->binaries, paths[i], &ignored);
+            binary =
+                binaries_open(profiled->harvest.watched->context->binaries, paths[i], &ignored);
         free(paths[i]);
     }
     return binary;
@@ -87,57 +86,32 @@ static struct binary *open_executable(struct profiled *profiled,
 
 /* ---- A process's beginning and end ---- */
 
-static void learn_rank(struct profiled *profiled, pid_t pid, const struct text *environment)
+static struct profiled_process *meet(struct profiled *profiled, const struct member *member)
 {
-    static const char *const variables[] = {"PMI_RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
-                                            "SLURM_PROCID"};
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *rank = procfs_variable(environment, variables[i]);
-        /* One that we have too was only inherited, from a batch job. */
-        if (rank && !getenv(variables[i])) {
-            idmap_put(&profiled->ranks, (uint64_t)pid,
-                      (uint32_t)strtol(rank, NULL, 10) & INT32_MAX);
-            return;
-        }
-    }
-}
-
-static struct profiled_process *meet(struct profiled *profiled, pid_t pid, const char *executable,
-                                     uint64_t version)
-{
+    char *path = format_string("/proc/%d/exe", member->pid);
     struct profiled_process *process = allocate(sizeof *process);
-    *process = (struct profiled_process){.pid = pid,
-                                         .executable_version = version,
-                                         .kind = kind_of(profiled, executable, version),
-                                         .first_seen = monotonic_now(),
-                                         .thread = NO_ID};
+    *process =
+        (struct profiled_process){.pid = member->pid,
+                                  .executable_version = member->executable_version,
+                                  .kind = kind_of(profiled, path, member->executable_version),
+                                  .first_seen = monotonic_now(),
+                                  .thread = NO_ID};
+    free(path);
     if (process->kind != NOT_PROFILED &&
         !(process->executable = open_executable(profiled, process)))
         process->kind = NOT_PROFILED;
     return process;
 }
 
-/* In the middle of an exec it is empty, and is asked for again. */
-static void read_environment(struct profiled *profiled, struct profiled_process *process)
-{
-    struct text environment = {0};
-    if (procfs_read(process->pid, "environ", &environment) && environment.length) {
-        const char *prefix = procfs_variable(&environment, PREFIX_VARIABLE);
-        process->prefix = prefix ? copy_string(prefix) : NULL;
-        process->knows_environment = true;
-        learn_rank(profiled, process->pid, &environment);
-    }
-    text_free(&environment);
-}
-
 /* The file goes to whichever folder is current at exit. NULL if that cannot be told. */
-static char *coming_file(const struct profiled_process *process)
+static char *coming_file(const struct member *member)
 {
-    char *folder = procfs_link(process->pid, "cwd"), *path = NULL;
-    if (process->prefix && process->prefix[0] == '/')
-        path = format_string("%s.%d", process->prefix, process->pid);
-    else if (folder && process->prefix)
-        path = format_string("%s/%s.%d", folder, process->prefix, process->pid);
+    const char *prefix = procfs_variable(&member->environment, PREFIX_VARIABLE);
+    char *folder = procfs_link(member->pid, "cwd"), *path = NULL;
+    if (prefix && prefix[0] == '/')
+        path = format_string("%s.%d", prefix, member->pid);
+    else if (folder && prefix)
+        path = format_string("%s/%s.%d", folder, prefix, member->pid);
     else if (folder)
         path = format_string("%s/gmon.out", folder);
     free(folder);
@@ -148,7 +122,7 @@ static void add_news(struct profiled *profiled, struct profiled_process *process
                      const struct gmon_recording *news)
 {
     struct gmon_program *program =
-        gmon_program_of(profiled->harvest.collection, process->executable);
+        gmon_program_of(harvest_collection(&profiled->harvest), process->executable);
     struct profile *profile = program->profile;
     program->is_read_live = true;
     ARRAY_EACH (histogram, news->histograms)
@@ -158,7 +132,9 @@ static void add_news(struct profiled *profiled, struct profiled_process *process
     if (process->thread == NO_ID)
         process->thread = profile_add_thread(profile, process->pid, UNKNOWN_NUMBER,
                                              profile->modules.items[program->module].name, NULL);
-    harvest_add(program, process->thread, profiled->is_attaching ? NO_TIME : monotonic_now(), news);
+    /* What is there when we attach was counted at times unknown. */
+    const bool is_attaching = !profiled->harvest.watched->program && profiled->round == 1;
+    harvest_add(program, process->thread, is_attaching ? NO_TIME : monotonic_now(), news);
 }
 
 /* Adds whatever the file holds beyond what we have read. */
@@ -188,17 +164,16 @@ static bool conclude_from_file(struct profiled *profiled, struct profiled_proces
 static void free_process(struct profiled_process *process)
 {
     counters_free(process->counters);
-    free(process->prefix);
     free(process->file);
     free(process);
 }
 
-static void part_with(struct profiled *profiled, struct member *member, bool expects_file)
+static void part_with(struct profiled *profiled, const struct member *member, bool expects_file)
 {
-    struct profiled_process *process = member->profiled;
+    struct profiled_process *process = *process_of(profiled, member);
     if (!process)
         return;
-    member->profiled = NULL;
+    *process_of(profiled, member) = NULL;
     const bool concluded = conclude_from_file(profiled, process, member->state.is_fork);
     if (concluded || process->read_in_round)
         idmap_put(&profiled->harvest.followed_pids, (uint64_t)process->pid, 0);
@@ -206,7 +181,9 @@ static void part_with(struct profiled *profiled, struct member *member, bool exp
         free_process(process);
         return;
     }
-    profiled->unfinished += expects_file && !concluded && process->thread != NO_ID;
+    /* One that we stop was read just before, so nothing is missing. */
+    profiled->unfinished += expects_file && !profiled->harvest.watched->is_stopping && !concluded &&
+                            process->thread != NO_ID;
     if (process->thread != NO_ID || !member->state.is_fork) {
         struct gmon_recording totals = {0};
         counters_totals(process->counters, &totals);
@@ -220,9 +197,7 @@ static void part_with(struct profiled *profiled, struct member *member, bool exp
 
 static void note_denial(struct profiled *profiled, const struct profiled_process *process)
 {
-    struct text scope = {0};
-    read_regular("/proc/sys/kernel/yama/ptrace_scope", 64, &scope);
-    const long level = strtol(text_string(&scope), NULL, 10);
+    const long level = procfs_setting("yama/ptrace_scope");
     const char *advice = "It belongs to another user, or a sandbox forbids process_vm_readv: run "
                          "proftui as its owner, or with CAP_SYS_PTRACE.";
     if (level == 1)
@@ -232,10 +207,9 @@ static void note_denial(struct profiled *profiled, const struct profiled_process
         advice = "Yama's ptrace_scope forbids it: at 2 it takes CAP_SYS_PTRACE, and at 3 nothing "
                  "helps.";
     note_set(
-        &context_of(profiled)->profile->notes, NOTE_LIVE_LIMITED, "memory",
+        &profiled->harvest.watched->profile->notes, NOTE_LIVE_LIMITED, "memory",
         "No permission to read the -pg counters of %s. %s Its gmon.out is added when it exits.",
         base_name(binary_path(process->executable)), advice);
-    text_free(&scope);
 }
 
 static void search(struct profiled *profiled, struct profiled_process *process)
@@ -247,7 +221,7 @@ static void search(struct profiled *profiled, struct profiled_process *process)
         counters_find(process->pid, process->executable, &process->counters);
     const bool is_late = now - process->first_seen > START_UP_TIME;
     const char *path = binary_path(process->executable);
-    struct notes *notes = &context_of(profiled)->profile->notes;
+    struct notes *notes = &profiled->harvest.watched->profile->notes;
     if (result == COUNTERS_READ) {
         process->kind = PROFILED;
         note_withdraw(notes, NOTE_LIVE_LIMITED, path);
@@ -273,26 +247,23 @@ static bool could_be_parent(const struct profiled_process *other,
 
 /* An orphan's parent has just ended, or is out of sight; any relative shares part of its past. */
 static const struct profiled_process *parent_of(const struct profiled *profiled,
-                                                const struct tree *tree, const struct member *child)
+                                                const struct member *member)
 {
-    const struct member *parent = tree_running_member(tree, child->state.parent);
-    if (parent && could_be_parent(parent->profiled, child->profiled))
-        return parent->profiled;
-    ARRAY_EACH (ended, profiled->just_ended)
-        if (could_be_parent(*ended, child->profiled))
-            return *ended;
-    ARRAY_EACH (member, tree->members)
-        if (could_be_parent(member->profiled, child->profiled))
-            return member->profiled;
-    return NULL;
+    const struct profiled_process *child = *process_of(profiled, member), *relative = NULL;
+    ARRAY_EACH (other, profiled->just_ended)
+        if (!relative && could_be_parent(*other, child))
+            relative = *other;
+    ARRAY_EACH (other, profiled->processes)
+        if (could_be_parent(*other, child) && (!relative || (*other)->pid == member->state.parent))
+            relative = *other;
+    return relative;
 }
 
-static enum counters_result read_counters(struct profiled *profiled, const struct tree *tree,
-                                          const struct member *member)
+static enum counters_result read_counters(struct profiled *profiled, const struct member *member)
 {
-    struct profiled_process *process = member->profiled;
+    struct profiled_process *process = *process_of(profiled, member);
     const struct profiled_process *parent =
-        member->state.is_fork && !process->read_in_round ? parent_of(profiled, tree, member) : NULL;
+        member->state.is_fork && !process->read_in_round ? parent_of(profiled, member) : NULL;
     /* A parent that could not be read just now is exiting, and its file will tell the rest. */
     if (parent && parent->read_in_round != profiled->round && !parent->ended_in_round &&
         !process->waited_for_parent) {
@@ -309,7 +280,7 @@ static enum counters_result read_counters(struct profiled *profiled, const struc
     }
     gmon_recording_free(&news);
     if (counters_overflowed(process->counters))
-        note_set(&context_of(profiled)->profile->notes, NOTE_LIVE_LIMITED, "overflow",
+        note_set(&profiled->harvest.watched->profile->notes, NOTE_LIVE_LIMITED, "overflow",
                  "%s has filled libc's table of calls, so later calls are missing. Its time is "
                  "complete, but it will write no gmon.out; --save keeps one. Linking with -static "
                  "makes the table larger.",
@@ -318,15 +289,15 @@ static enum counters_result read_counters(struct profiled *profiled, const struc
 }
 
 /* False once its tables have gone. */
-static bool follow(struct profiled *profiled, const struct tree *tree, const struct member *member)
+static bool follow(struct profiled *profiled, const struct member *member)
 {
-    struct profiled_process *process = member->profiled;
+    struct profiled_process *process = *process_of(profiled, member);
     if (!process->counters)
         search(profiled, process);
-    char *file = coming_file(process);
+    char *file = coming_file(member);
     const uint64_t version = file ? file_version(file) : 0;
     const enum counters_result result =
-        process->counters ? read_counters(profiled, tree, member) : COUNTERS_PAUSED;
+        process->counters ? read_counters(profiled, member) : COUNTERS_PAUSED;
     /* Only counters that were running afterwards prove that the file was not yet its own. */
     if (file && (result == COUNTERS_READ || !process->file || strcmp(file, process->file) != 0)) {
         free(process->file);
@@ -338,24 +309,19 @@ static bool follow(struct profiled *profiled, const struct tree *tree, const str
     return result != COUNTERS_MISSING;
 }
 
-static void look_at(struct profiled *profiled, const struct tree *tree, struct member *member)
+static void look_at(struct profiled *profiled, const struct member *member)
 {
-    char executable[64];
-    snprintf(executable, sizeof executable, "/proc/%d/exe", member->pid);
-    const uint64_t version = member->state.has_ended ? 0 : file_version(executable);
+    const uint64_t version = member->executable_version;
+    struct profiled_process **process = process_of(profiled, member);
     if (member->state.has_ended ||
-        (version && member->profiled && member->profiled->executable_version != version))
+        (version && *process && (*process)->executable_version != version))
         part_with(profiled, member, true);
-    if (!version)
+    if (version && !*process)
+        *process = meet(profiled, member);
+    if (!version || (*process)->kind == NOT_PROFILED)
         return;
-    if (!member->profiled)
-        member->profiled = meet(profiled, member->pid, executable, version);
-    if (!member->profiled->knows_environment)
-        read_environment(profiled, member->profiled);
-    if (member->profiled->kind == NOT_PROFILED)
-        return;
-    if (follow(profiled, tree, member))
-        profiled->running += member->profiled->kind == PROFILED;
+    if (follow(profiled, member))
+        profiled->running += (*process)->kind == PROFILED;
     else
         part_with(profiled, member, true);
 }
@@ -371,26 +337,29 @@ static void forget_ended(struct profiled *profiled, uint64_t before_round)
     profiled->just_ended.count = kept;
 }
 
-void profiled_look(struct profiled *profiled, struct tree *tree)
+void profiled_look(struct profiled *profiled)
 {
     forget_ended(profiled, profiled->round++);
     profiled->running = 0;
-    ARRAY_EACH (member, tree->members)
-        look_at(profiled, tree, member);
+    ARRAY_EXTEND(profiled->processes, profiled->harvest.watched->family.next_number);
+    ARRAY_EACH (member, profiled->harvest.watched->family.members)
+        look_at(profiled, member);
 }
 
-void profiled_finish(struct profiled *profiled, struct tree *tree)
+void profiled_finish(struct profiled *profiled)
 {
-    ARRAY_EACH (member, tree->members)
-        part_with(profiled, member, false);
+    ARRAY_EACH (member, profiled->harvest.watched->family.members)
+        if (member->number < profiled->processes.count)
+            part_with(profiled, member, false);
     forget_ended(profiled, UINT64_MAX);
     profiled->running = 0;
 }
 
 void profiled_free(struct profiled *profiled)
 {
+    profiled_finish(profiled);
     harvest_free(&profiled->harvest);
-    idmap_free(&profiled->ranks);
+    ARRAY_FREE(profiled->processes);
     idmap_free(&profiled->executable_kinds);
     ARRAY_FREE(profiled->just_ended);
 }

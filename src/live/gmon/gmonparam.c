@@ -1,4 +1,4 @@
-#include "live/gmonparam.h"
+#include "live/gmon/gmonparam.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -94,14 +94,13 @@ static bool find_bias(struct gmonparam *param, const struct binary_layout *layou
 static bool scan_mappings(struct gmonparam *param, const struct binary_layout *layout, char *maps)
 {
     uint64_t data_end = 0;
-    for (char *line; (line = strsep(&maps, "\n")) && *line;) {
-        char *rest;
-        const uint64_t start = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
-        const char *path = strchr(rest, '/');
-        const bool is_libc = path && (strstr(path, "/libc.so") || strstr(path, "/libc-2."));
-        if (!starts_with(rest, " rw") || !(path ? is_libc || layout->is_static : start == data_end))
+    for (struct region region; procfs_next_region(&maps, &region);) {
+        const uint64_t start = region.start, end = region.end;
+        const bool has_file = region.path[0] == '/';
+        const bool is_libc = strstr(region.path, "/libc.so") || strstr(region.path, "/libc-2.");
+        if (!region.is_writable || !(has_file ? is_libc || layout->is_static : start == data_end))
             continue;
-        data_end = path ? end : 0;
+        data_end = has_file ? end : 0;
         const uint64_t reach = MINIMUM(end - start, SCANNED_AT_EACH_END);
         if (scan(param, layout, start, start + reach) ||
             (reach < end - start && scan(param, layout, end - reach, end)))

@@ -1,4 +1,4 @@
-#include "live/account.h"
+#include "live/gmon/account.h"
 
 enum { MOST_LISTED = 12, MOST_NAMED = 4, NOTE_LINE = 76 };
 
@@ -12,11 +12,6 @@ struct holders {
     uint64_t overhead; /* in libc, counting calls */
     bool were_sampled;
 };
-
-static uint64_t excess(uint64_t a, uint64_t b)
-{
-    return a > b ? a - b : 0;
-}
 
 static int compare_holders(const void *a, const void *b)
 {
@@ -97,20 +92,20 @@ static void add_headline(struct text *note, const char *name, uint64_t outside, 
     text_add(note, ". ");
 }
 
-static void add_explanation(struct text *note, struct run_times times, uint64_t sampled,
+static void add_explanation(struct text *note, const struct watched *watched, uint64_t sampled,
                             const struct holders *holders)
 {
     text_format(note, "The run took %s of wall time, %s user and %s system, and gmon sampled %s. ",
-                figure_time(times.wall).text, figure_time(times.cpu.user).text,
-                figure_time(times.cpu.system).text, figure_time(sampled).text);
+                figure_time(watched->wall).text, figure_time(watched->family.cpu.user).text,
+                figure_time(watched->family.cpu.system).text, figure_time(sampled).text);
     for (size_t i = 0; i < MINIMUM(holders->list.count, MOST_NAMED); i++) {
-        text_add(note, i                       ? ", "
-                       : times.began_unwatched ? "Outside it, since attaching: "
-                                               : "Outside it: ");
+        text_add(note, i                   ? ", "
+                       : !watched->program ? "Outside it, since attaching: "
+                                           : "Outside it: ");
         add_holder(note, holders->list.items[i]);
     }
     text_add(note, holders->list.count ? ". " : "");
-    if (holders->overhead > times.cpu.user / 50)
+    if (holders->overhead > watched->family.cpu.user / 50)
         text_format(note, "%s of it is mcount, the cost of -pg itself. ",
                     figure_time(holders->overhead).text);
     text_add(note, holders->were_sampled
@@ -118,22 +113,15 @@ static void add_explanation(struct text *note, struct run_times times, uint64_t 
                        : "Link with -static to bring shared libraries into gmon's range.");
 }
 
-void account_for_time(const struct gmon_collection *collection, struct run_times times)
+void account_for_time(const struct gmon_collection *collection, const struct watched *watched)
 {
     struct profile *profile = collection->context->profile;
     struct facts *facts = &profile->facts;
-    const uint64_t cpu = times.cpu.user + times.cpu.system, waiting = excess(times.wall, cpu);
-    fact_amount(facts, "run", "wall_time", times.wall, UNIT_SECONDS);
-    fact_amount(facts, "run", "user_time", times.cpu.user, UNIT_SECONDS);
-    fact_amount(facts, "run", "system_time", times.cpu.system, UNIT_SECONDS);
-    fact_amount(facts, "run", "waiting", waiting, UNIT_SECONDS);
-    if (!collection->programs.count)
-        return;
-
+    const uint64_t cpu = watched->family.cpu.user + watched->family.cpu.system;
     uint64_t sampled = 0;
     ARRAY_EACH (program, collection->programs)
         sampled += (*program)->sampled_time;
-    const uint64_t outside = excess(cpu, sampled);
+    const uint64_t outside = cpu - MINIMUM(cpu, sampled);
     struct holders holders = find_holders(collection);
     fit_holders(&holders, outside);
     fact_amount(facts, "run", "sampled_by_gmon", sampled, UNIT_SECONDS);
@@ -145,11 +133,11 @@ void account_for_time(const struct gmon_collection *collection, struct run_times
 
     /* Anything less is within the noise of sampling at 100 Hz. */
     const bool misses_cpu = outside > cpu / 20 + 30 * MILLISECOND;
-    if (misses_cpu || waiting > times.wall / 5 + 100 * MILLISECOND) {
+    if (misses_cpu || watched->waiting > watched->wall / 5 + 100 * MILLISECOND) {
         struct text note = {0};
         add_headline(&note, profile->modules.items[collection->programs.items[0]->module].name,
-                     misses_cpu ? outside : 0, waiting, &holders);
-        add_explanation(&note, times, sampled, &holders);
+                     misses_cpu ? outside : 0, watched->waiting, &holders);
+        add_explanation(&note, watched, sampled, &holders);
         note_set(&profile->notes, NOTE_UNSAMPLED, "gmon", "%s", text_string(&note));
         text_free(&note);
     } else {

@@ -3,27 +3,26 @@
 #ifndef PROFTUI_PROFILED_H
 #define PROFTUI_PROFILED_H
 
-#include "live/harvest.h"
+#include "live/gmon/harvest.h"
 
 /* Start with only the harvest set. */
 struct profiled {
     struct harvest harvest;
-    bool is_attaching;   /* what is found now was counted at times unknown */
     size_t running;      /* how many there were at the last look */
     uint64_t unfinished; /* how many ended with no file */
-    struct idmap ranks;  /* MPI's, by pid */
 
     uint64_t round;
+    ARRAY(struct profiled_process *) processes;  /* by the number of the member; or NULL */
     struct idmap executable_kinds;               /* by file_version */
     ARRAY(struct profiled_process *) just_ended; /* a fork that is found next may be theirs */
 };
 
 /* Makes an executable known before any process of it is seen, if it was built with -pg. */
 void profiled_expect(struct profiled *profiled, const char *path);
-/* Follows every tree_update. */
-void profiled_look(struct profiled *profiled, struct tree *tree);
+/* Follows every family_update. */
+void profiled_look(struct profiled *profiled);
 /* Ends the account of every process that is left, where it stands. */
-void profiled_finish(struct profiled *profiled, struct tree *tree);
+void profiled_finish(struct profiled *profiled);
 void profiled_free(struct profiled *profiled);
 
 #endif

@@ -1,12 +1,14 @@
-/* sampler_records.h - the records that the kernel would have sent, had we been sampling when a
+/* records.h - the records that the kernel would have sent, had we been sampling when a
  * process or the kernel itself started. They have no time, so they take effect at once. */
 #ifndef PROFTUI_SAMPLER_RECORDS_H
 #define PROFTUI_SAMPLER_RECORDS_H
 
-#include "live/sampler_rings.h"
+#include <sys/types.h>
+
+#include "load/perf/abi.h"
 
 struct record_sink {
-    record_handler *handle;
+    void (*handle)(void *state, const struct perf_record *record);
     void *state;
 };
 

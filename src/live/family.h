@@ -1,0 +1,38 @@
+/* family.h - a process and its descendants, followed through /proc. */
+#ifndef PROFTUI_FAMILY_H
+#define PROFTUI_FAMILY_H
+
+#include "base/table.h"
+#include "live/procfs.h"
+
+struct member {
+    pid_t pid;
+    struct process_state state;
+    bool is_reaped;
+    uint32_t number;             /* counts up from 0, so that a source can keep an array */
+    uint64_t executable_version; /* an exec changes it; 0 when it cannot be seen */
+    struct text environment;     /* as of its latest exec; empty when it cannot be read */
+};
+
+/* Start with all zeros, and family_add the root. */
+struct family {
+    ARRAY(struct member) members; /* parents before their children */
+    pid_t keeper;                 /* adopts the orphans, and is no member; or 0 */
+    struct cpu_time cpu;          /* of all members, past and present */
+    struct idmap ranks;           /* MPI's, by pid */
+    uint32_t next_number;
+};
+
+/* Changes when the file is rewritten. 0 if there is none. */
+uint64_t file_version(const char *path);
+
+bool family_add(struct family *family, pid_t pid);
+/* Refreshes the members and finds new ones. One that has ended stays for at least this round. */
+void family_update(struct family *family);
+enum { ANY_MEMBER = 0 };
+
+/* NULL unless it is a member and runs. */
+const struct member *family_running_member(const struct family *family, pid_t pid);
+void family_free(struct family *family);
+
+#endif

@@ -1,0 +1,11 @@
+/* account.h - where a run's time went, against the part of it that gmon can sample. */
+#ifndef PROFTUI_ACCOUNT_H
+#define PROFTUI_ACCOUNT_H
+
+#include "live/source.h"
+#include "load/gmon/collection.h"
+
+/* Sets facts and the `unsampled` note. It goes through all of the profile's samples. */
+void account_for_time(const struct gmon_collection *collection, const struct watched *watched);
+
+#endif

@@ -1,0 +1,136 @@
+/* The processes that were built with -pg. Any descendant may turn out to be one, so it is always
+ * wanted, but the profile has nothing of gmon until one is met. */
+#include <unistd.h>
+
+#include "live/gmon/account.h"
+#include "live/gmon/profiled.h"
+#include "live/pace.h"
+
+#define SCAN_INTERVAL (500 * MILLISECOND)
+#define ACCOUNT_INTERVAL (250 * MILLISECOND)
+
+/* The parts of a core, as 1/N, that each repeated job may take. */
+enum { SCAN_SHARE = 500, ACCOUNT_SHARE = 500 };
+
+struct live_gmon {
+    struct watched *watched;
+    struct profiled profiled;
+    const char *prefix; /* what a launched command's GMON_OUT_PREFIX will be, or NULL */
+    bool is_mpi;
+    struct pace scanning, accounting;
+};
+
+/* Anywhere, since it may follow `env` or `taskset`, or be inside `sh -c`. */
+static bool mentions_mpi_launcher(const char *word)
+{
+    static const char *const launchers[] = {"mpiexec", "mpirun", "orterun", "prterun",
+                                            "srun",    "aprun",  "jsrun",   "ibrun"};
+    for (size_t i = 0; i < COUNT_OF(launchers); i++)
+        for (const char *at = word; (at = strstr(at, launchers[i])); at++)
+            if ((at == word || strchr("/ ;&", at[-1])) && strchr(". ", at[strlen(launchers[i])]))
+                return true;
+    return false;
+}
+
+static void prepare_command(struct live_gmon *gmon, struct watched *watched)
+{
+    profiled_expect(&gmon->profiled, watched->program);
+    gmon->prefix = command_variable(&watched->command, PREFIX_VARIABLE);
+    for (char *const *word = watched->options->command; *word; word++) {
+        gmon->is_mpi |= mentions_mpi_launcher(*word);
+        if (starts_with(*word, PREFIX_VARIABLE "="))
+            gmon->prefix = strchr(*word, '=') + 1;
+        if (word != watched->options->command && access(*word, X_OK) == 0)
+            profiled_expect(&gmon->profiled, *word);
+    }
+    /* Otherwise every rank writes the same gmon.out. */
+    if (gmon->is_mpi && !gmon->prefix)
+        command_set_variable(&watched->command, PREFIX_VARIABLE, gmon->prefix = "gmon.out");
+    harvest_scan(&gmon->profiled.harvest, gmon->prefix, SCAN_BEFORE_START);
+}
+
+static bool open_gmon(struct watched *watched, void **state, struct error *error)
+{
+    (void)error;
+    struct live_gmon *gmon = *state = allocate_zeroed(1, sizeof *gmon);
+    gmon->watched = gmon->profiled.harvest.watched = watched;
+    offer_metric(watched, "time");
+    offer_metric(watched, "calls");
+    if (watched->program)
+        prepare_command(gmon, watched);
+    return true;
+}
+
+static void look(void *state)
+{
+    struct live_gmon *gmon = state;
+    gmon->profiled.harvest.first_local_pid = gmon->is_mpi ? 0 : gmon->watched->pid;
+    profiled_look(&gmon->profiled);
+    gmon->watched->is_readable |= gmon->profiled.running > 0;
+    if (!gmon->prefix || monotonic_now() < gmon->scanning.due)
+        return;
+    pace_begin(&gmon->scanning);
+    harvest_scan(&gmon->profiled.harvest, gmon->prefix, SCAN_WHILE_RUNNING);
+    pace_end(&gmon->scanning, SCAN_INTERVAL, SCAN_SHARE);
+}
+
+/* A -pg program that goes on in the background is still what the user came to see. */
+static bool keeps_going(const void *state)
+{
+    return ((const struct live_gmon *)state)->profiled.running;
+}
+
+static bool finish(void *state, struct error *error)
+{
+    struct live_gmon *gmon = state;
+    const uint64_t unfinished = gmon->profiled.unfinished;
+    const char *folder = gmon->watched->options->save_folder;
+    profiled_finish(&gmon->profiled);
+    if (gmon->watched->program)
+        harvest_scan(&gmon->profiled.harvest, gmon->prefix, SCAN_AT_END);
+    if (unfinished)
+        origin_truncated(
+            gmon->watched->profile,
+            "%s -pg process%s ended without a gmon.out of %s own. What was last read from "
+            "memory is shown, so about the last 0.1 s is missing. A signal, _exit and exec "
+            "write no file, and processes overwrite each other's unless " PREFIX_VARIABLE
+            " is set.",
+            figure_exact(unfinished).text, unfinished == 1 ? "" : "es",
+            unfinished == 1 ? "its" : "their");
+    gmon->accounting.due = 0;
+    return !folder || harvest_save(&gmon->profiled.harvest, folder, error);
+}
+
+static void settle(void *state)
+{
+    struct live_gmon *gmon = state;
+    struct watched *watched = gmon->watched;
+    struct gmon_collection *collection = gmon->profiled.harvest.collection;
+    if (!collection || !collection->programs.count)
+        return;
+    profile_origin(watched->profile)->format = "gmon";
+    gmon_describe(collection);
+    /* Early on, calls may just not have happened yet. */
+    if (!watched->end && watched->wall < SECOND)
+        note_withdraw(&watched->profile->notes, NOTE_NO_ARCS, "gmon");
+    if (monotonic_now() < gmon->accounting.due)
+        return;
+    pace_begin(&gmon->accounting);
+    account_for_time(collection, watched);
+    pace_end(&gmon->accounting, ACCOUNT_INTERVAL, ACCOUNT_SHARE);
+}
+
+static void close_gmon(void *state)
+{
+    profiled_free(&((struct live_gmon *)state)->profiled);
+    free(state);
+}
+
+const struct live_source gmon_source = {
+    .open = open_gmon,
+    .look = look,
+    .keeps_going = keeps_going,
+    .finish = finish,
+    .settle = settle,
+    .close = close_gmon,
+};

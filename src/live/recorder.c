@@ -1,0 +1,74 @@
+#include "live/recorder.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/system.h"
+
+enum { MOST_WAITING_BYTES = 256 << 20 };
+
+struct recorder {
+    collector *collect;
+    void *state;
+    uint64_t period;
+    pthread_t thread;
+
+    pthread_mutex_t lock; /* over the rest */
+    pthread_cond_t stopping;
+    bool is_stopped;
+    struct text waiting;
+};
+
+static void *record(void *argument)
+{
+    struct recorder *recorder = argument;
+    pthread_mutex_lock(&recorder->lock);
+    while (!recorder->is_stopped) {
+        const uint64_t due = monotonic_now() + recorder->period;
+        pthread_cond_clockwait(&recorder->stopping, &recorder->lock, CLOCK_MONOTONIC,
+                               &(struct timespec){(time_t)(due / SECOND), (long)(due % SECOND)});
+        if (recorder->waiting.length < MOST_WAITING_BYTES)
+            recorder->collect(recorder->state, &recorder->waiting);
+    }
+    pthread_mutex_unlock(&recorder->lock);
+    return NULL;
+}
+
+struct recorder *recorder_start(collector *collect, void *state, uint64_t period,
+                                struct error *error)
+{
+    struct recorder *recorder = allocate(sizeof *recorder);
+    *recorder = (struct recorder){collect, state, period, .lock = PTHREAD_MUTEX_INITIALIZER,
+                                  .stopping = PTHREAD_COND_INITIALIZER};
+    const int failure = pthread_create(&recorder->thread, NULL, record, recorder);
+    if (!failure)
+        return recorder;
+    fail(error, "cannot start a thread: %s. Check the limits that `ulimit -a` shows.",
+         strerror(failure));
+    free(recorder);
+    return NULL;
+}
+
+void recorder_take(struct recorder *recorder, struct text *bytes)
+{
+    text_free(bytes);
+    pthread_mutex_lock(&recorder->lock);
+    recorder->collect(recorder->state, &recorder->waiting);
+    *bytes = recorder->waiting;
+    recorder->waiting = (struct text){0};
+    pthread_mutex_unlock(&recorder->lock);
+}
+
+void recorder_free(struct recorder *recorder)
+{
+    if (!recorder)
+        return;
+    pthread_mutex_lock(&recorder->lock);
+    recorder->is_stopped = true;
+    pthread_cond_signal(&recorder->stopping);
+    pthread_mutex_unlock(&recorder->lock);
+    pthread_join(recorder->thread, NULL);
+    text_free(&recorder->waiting);
+    free(recorder);
+}

@@ -1,0 +1,34 @@
+/* rings.h - the kernel's side of the sampler: events, and one ring buffer for each CPU. */
+#ifndef PROFTUI_SAMPLER_RINGS_H
+#define PROFTUI_SAMPLER_RINGS_H
+
+#include "base/text.h"
+#include "live/target.h"
+#include "load/perf/abi.h"
+
+struct ring {
+    int cpu, fd;
+    struct perf_event_mmap_page *page; /* the data follows it */
+};
+
+struct rings {
+    struct perf_event_attr attr; /* as the kernel accepted it */
+    ARRAY(struct ring) list;
+    ARRAY(int) other_fds; /* of the events that write to another's ring */
+    size_t size;          /* of each ring's data */
+};
+
+bool rings_are_allowed(const struct target_options *options, struct error *error);
+/* Starts on one thread, and on whatever that starts later: from its exec, if it is a command.
+ * Close the rings even if it fails. */
+bool rings_open(struct rings *rings, const struct target_options *options, pid_t tid,
+                struct error *error);
+/* Returns 0, or an errno. */
+int rings_add_thread(struct rings *rings, pid_t tid);
+/* How many nanoseconds a busy CPU needs to fill its ring. */
+uint64_t rings_time_to_fill(const struct rings *rings);
+/* A collector: appends a round of records, less the unused part of each stack's copy. */
+void rings_drain(void *state, struct text *bytes);
+void rings_close(struct rings *rings);
+
+#endif
