@@ -1,7 +1,6 @@
 #include "load/inflater.h"
 
 #include <limits.h>
-#include <string.h>
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
@@ -21,8 +20,8 @@ struct inflater *inflater_for(struct bytes head)
 {
     if (head.size < COMPRESSION_MAGIC_SIZE)
         return NULL;
-    const bool is_gzip = memcmp(head.data, "\x1f\x8b\x08", 3) == 0;
-    if (!is_gzip && memcmp(head.data, "\x28\xb5\x2f\xfd", 4) != 0)
+    const bool is_gzip = bytes_start_with(head, "\x1f\x8b\x08");
+    if (!is_gzip && !bytes_start_with(head, "\x28\xb5\x2f\xfd"))
         return NULL;
     struct inflater *inflater = allocate_zeroed(1, sizeof *inflater);
     if (is_gzip ? inflateInit2(&inflater->gzip, 16 + MAX_WBITS) != Z_OK

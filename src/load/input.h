@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
@@ -19,6 +20,11 @@ struct bytes {
     const uint8_t *data;
     size_t size;
 };
+
+static inline bool bytes_start_with(struct bytes bytes, const char *magic)
+{
+    return bytes.size >= strlen(magic) && memcmp(bytes.data, magic, strlen(magic)) == 0;
+}
 
 /* "-" is standard input. NULL on failure. */
 struct input *input_open(const char *path, struct error *error);

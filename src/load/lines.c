@@ -16,7 +16,7 @@ static inline struct line trimmed(const uint8_t *start, size_t length)
     return (struct line){text, length};
 }
 
-static inline bool take_line(struct bytes *text, struct line *line)
+inline bool next_line(struct bytes *text, struct line *line)
 {
     if (!text->size)
         return false;
@@ -29,15 +29,10 @@ static inline bool take_line(struct bytes *text, struct line *line)
     return true;
 }
 
-bool next_line(struct bytes *text, struct line *line)
-{
-    return take_line(text, line);
-}
-
 bool starts_as_text(struct bytes head)
 {
     struct line first;
-    return take_line(&head, &first) && !memchr(first.text, '\0', first.length);
+    return next_line(&head, &first) && !memchr(first.text, '\0', first.length);
 }
 
 static void count_bad(struct lines *lines)
@@ -71,8 +66,12 @@ enum step lines_step(struct lines *lines, line_handler *handle, void *state)
     if (last)
         text = unread;
     lines->unterminated = last && text.size;
+    if (last && lines->skipping && !text.size) { /* the last line was too long, and has no end */
+        lines->number++;
+        count_bad(lines);
+    }
     input_skip(lines->input, text.size);
-    for (struct line line; take_line(&text, &line); lines->skipping = false) {
+    for (struct line line; next_line(&text, &line); lines->skipping = false) {
         lines->number++;
         if (lines->skipping || (!handle(state, line) && lines->in_data))
             count_bad(lines);

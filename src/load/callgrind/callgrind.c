@@ -3,17 +3,17 @@
 #include <inttypes.h>
 
 #include "base/system.h"
-#include "load/callgrind/places.h"
+#include "load/callgrind/position.h"
 #include "load/callgrind/sums.h"
 #include "load/scan.h"
 
-enum { MOST_METRICS = 256, MOST_POSITIONS = 3 };
+enum { MOST_METRICS = 256, MOST_SUBPOSITIONS = 3 };
 
 /* What the next line of figures means. */
 enum figures_role { SELF_COST, CALL_COST, LOST_CALL_COST };
 
 /* One dump. A file holds several with --combine-dumps. */
-struct part {
+struct dump {
     uint64_t number, valgrind_thread;
     uint64_t sum, stated_sum; /* of the first event */
     bool has_totals;
@@ -22,16 +22,17 @@ struct part {
 struct callgrind {
     struct profile *profile;
     struct lines lines;
-    struct places places;
+    struct position position;
     const char *command;
     int64_t pid;
     bool ends_in_totals;
-    struct part part;
+    struct dump dump;
 
-    struct sums *sums; /* its thread is NO_ID until the part has a cost */
+    struct sums *sums; /* its thread is NO_ID until the dump has a cost */
     metric_id calls_metric;
-    size_t position_count, line_position; /* the latter is MOST_POSITIONS if there is none */
-    uint64_t positions[MOST_POSITIONS + 1];
+    size_t subposition_count,
+        line_subposition; /* the latter is MOST_SUBPOSITIONS if there is none */
+    uint64_t subpositions[MOST_SUBPOSITIONS + 1];
 
     enum figures_role role;
     struct spelling callee;
@@ -62,12 +63,12 @@ static void *open_callgrind(struct load_context *context, struct input *input)
     struct callgrind *reader = allocate(sizeof *reader);
     *reader = (struct callgrind){.profile = context->profile,
                                  .lines = {.input = input},
-                                 .places = places_new(context->profile),
+                                 .position = position_new(context->profile),
                                  .pid = pid_in_file_name(input_name(input)),
                                  .sums = sums_new(context->profile),
                                  .command = "",
                                  .calls_metric = NO_ID,
-                                 .position_count = 1};
+                                 .subposition_count = 1};
     return reader;
 }
 
@@ -80,10 +81,10 @@ static void add_thread(struct callgrind *reader)
     struct text name = {0};
     if (program.length)
         text_add(&name, base_name(profile_string_n(reader->profile, program.text, program.length)));
-    if (reader->part.valgrind_thread)
-        text_format(&name, " thread %" PRIu64, reader->part.valgrind_thread);
-    if (reader->part.number > 1)
-        text_format(&name, " part %" PRIu64, reader->part.number);
+    if (reader->dump.valgrind_thread)
+        text_format(&name, " thread %" PRIu64, reader->dump.valgrind_thread);
+    if (reader->dump.number > 1)
+        text_format(&name, " part %" PRIu64, reader->dump.number);
     reader->sums->thread = profile_add_thread(reader->profile, reader->pid, UNKNOWN_NUMBER,
                                               name.length ? name.data + !program.length : NULL,
                                               input_name(reader->lines.input));
@@ -107,7 +108,7 @@ static inline bool take_separator(struct line *line)
 }
 
 /* "12", "+3", "-3" or "*": the last three are relative to the line before. */
-static inline bool take_position(struct line *line, uint64_t *position)
+static inline bool take_subposition(struct line *line, uint64_t *subposition)
 {
     if (take_prefix(line, "*"))
         return take_separator(line);
@@ -115,7 +116,7 @@ static inline bool take_position(struct line *line, uint64_t *position)
     uint64_t figure;
     if (!take_figure(line, &figure) || !take_separator(line))
         return false;
-    *position = is_up ? *position + figure : is_down ? *position - figure : figure;
+    *subposition = is_up ? *subposition + figure : is_down ? *subposition - figure : figure;
     return true;
 }
 
@@ -139,10 +140,10 @@ static int read_costs(const struct callgrind *reader, struct line line, uint64_t
 
 static struct line_sum *current_line(struct callgrind *reader)
 {
-    const struct places *places = &reader->places;
-    const uint64_t line = reader->positions[reader->line_position];
-    return sums_find(reader->sums, places->function.function, places->file,
-                     places->file && line <= UINT32_MAX ? (uint32_t)line : 0);
+    const struct position *position = &reader->position;
+    const uint64_t line = reader->subpositions[reader->line_subposition];
+    return sums_find(reader->sums, position->function.function, position->file,
+                     position->file && line <= UINT32_MAX ? (uint32_t)line : 0);
 }
 
 static void add_self_cost(struct callgrind *reader, const uint64_t *costs, size_t count)
@@ -154,9 +155,9 @@ static void add_self_cost(struct callgrind *reader, const uint64_t *costs, size_
     }
     const uint64_t first = count ? costs[0] : 0;
     reader->has_costs |= any != 0;
-    reader->part.sum += first;
+    reader->dump.sum += first;
     reader->sum += first;
-    reader->unnamed_sum += reader->places.function.is_address ? first : 0;
+    reader->unnamed_sum += reader->position.function.is_address ? first : 0;
 }
 
 static void add_to_arc(struct callgrind *reader, arc_id arc, metric_id metric, uint64_t amount)
@@ -169,7 +170,7 @@ static void add_to_arc(struct callgrind *reader, arc_id arc, metric_id metric, u
 static void add_call(struct callgrind *reader, const uint64_t *costs, size_t count)
 {
     const struct spelling *callee = &reader->callee;
-    if (callee->is_piece && callee->function == reader->places.function.function)
+    if (callee->is_piece && callee->function == reader->position.function.function)
         return;
     if (reader->calls_metric == NO_ID)
         reader->calls_metric = profile_metric(
@@ -178,7 +179,7 @@ static void add_call(struct callgrind *reader, const uint64_t *costs, size_t cou
     struct arcs *arcs = &reader->profile->arcs;
     const arc_id arc = (callee->is_reentry ? arcs_intern_reentry : arcs_intern)(
         arcs, current_line(reader)->frame, callee->function);
-    arcs->marks_reentries = reader->places.from_valgrind;
+    arcs->marks_reentries = reader->position.from_valgrind;
     add_to_arc(reader, arc, reader->calls_metric, reader->calls);
     for (size_t i = 0; i < count; i++)
         add_to_arc(reader, arc, reader->sums->events[i], costs[i]);
@@ -190,11 +191,11 @@ static bool read_figures(struct callgrind *reader, struct line line)
     const enum figures_role role = reader->role;
     reader->role = SELF_COST;
     uint64_t costs[MOST_EVENTS];
-    for (size_t i = 0; i < reader->position_count; i++)
-        if (!take_position(&line, &reader->positions[i]))
+    for (size_t i = 0; i < reader->subposition_count; i++)
+        if (!take_subposition(&line, &reader->subpositions[i]))
             return false;
     const int count = read_costs(reader, line, costs);
-    if (count < 0 || !reader->places.function.name || !reader->sums->event_count)
+    if (count < 0 || !reader->position.function.name || !reader->sums->event_count)
         return false;
     if (reader->sums->thread == NO_ID)
         add_thread(reader);
@@ -209,7 +210,7 @@ static bool read_assignment(struct callgrind *reader, struct line key, struct li
 {
     if (line_is(key, "calls")) {
         skip_blanks(&value);
-        const bool whole = places_take_callee(&reader->places, &reader->callee) &&
+        const bool whole = position_take_callee(&reader->position, &reader->callee) &&
                            take_decimal(&value, &reader->calls) && take_separator(&value);
         reader->role = whole ? CALL_COST : LOST_CALL_COST;
         return whole;
@@ -220,24 +221,24 @@ static bool read_assignment(struct callgrind *reader, struct line key, struct li
     reader->role = line_is(key, "cfn") ? LOST_CALL_COST
                    : *key.text == 'c'  ? reader->role
                                        : SELF_COST;
-    const bool known = places_read(&reader->places, key, value);
+    const bool known = position_read(&reader->position, key, value);
     reader->lines.in_data |= known;
     return known;
 }
 
 /* ---- Headers ---- */
 
-static uint64_t missing_from(const struct part *part)
+static uint64_t missing_from(const struct dump *dump)
 {
-    return part->stated_sum > part->sum ? part->stated_sum - part->sum : 0;
+    return dump->stated_sum > dump->sum ? dump->stated_sum - dump->sum : 0;
 }
 
-static void start_part(struct callgrind *reader)
+static void start_dump(struct callgrind *reader)
 {
-    if (reader->sums->thread == NO_ID && !reader->part.has_totals)
+    if (reader->sums->thread == NO_ID && !reader->dump.has_totals)
         return;
-    reader->missing_sum += reader->ends_in_totals ? missing_from(&reader->part) : 0;
-    reader->part = (struct part){0};
+    reader->missing_sum += reader->ends_in_totals ? missing_from(&reader->dump) : 0;
+    reader->dump = (struct dump){0};
     sums_flush(reader->sums);
     reader->sums->thread = NO_ID;
 }
@@ -258,16 +259,16 @@ static bool read_events(struct callgrind *reader, struct line names)
     return reader->sums->event_count;
 }
 
-static bool read_positions(struct callgrind *reader, struct line kinds)
+static bool read_subposition_kinds(struct callgrind *reader, struct line kinds)
 {
-    size_t count = 0, line_position = MOST_POSITIONS;
+    size_t count = 0, line_subposition = MOST_SUBPOSITIONS;
     for (struct line kind; (kind = take_word(&kinds)).length; count++)
         if (line_is(kind, "line"))
-            line_position = count;
-    if (!count || count > MOST_POSITIONS)
+            line_subposition = count;
+    if (!count || count > MOST_SUBPOSITIONS)
         return false;
-    reader->position_count = count;
-    reader->line_position = line_position;
+    reader->subposition_count = count;
+    reader->line_subposition = line_subposition;
     return true;
 }
 
@@ -297,26 +298,26 @@ static bool read_header(struct callgrind *reader, struct line key, struct line v
     if (line_is(key, "events"))
         return read_events(reader, value);
     if (line_is(key, "positions"))
-        return read_positions(reader, value);
-    if (line_is(key, "totals") && take_decimal(&value, &reader->part.stated_sum)) {
-        reader->part.has_totals = true;
+        return read_subposition_kinds(reader, value);
+    if (line_is(key, "totals") && take_decimal(&value, &reader->dump.stated_sum)) {
+        reader->dump.has_totals = true;
     } else if (line_is(key, "summary") && take_decimal(&value, &number)) {
-        reader->part.stated_sum = number;
+        reader->dump.stated_sum = number;
     } else if (line_is(key, "part") && is_decimal(value, &number)) {
-        start_part(reader);
-        reader->part.number = number;
+        start_dump(reader);
+        reader->dump.number = number;
     } else if (line_is(key, "thread") && is_decimal(value, &number)) {
-        start_part(reader);
-        reader->part.valgrind_thread = number;
+        start_dump(reader);
+        reader->dump.valgrind_thread = number;
     } else if (line_is(key, "pid") && is_decimal(value, &number) && number <= INT32_MAX) {
-        start_part(reader);
+        start_dump(reader);
         reader->pid = (int64_t)number;
     } else if (line_is(key, "cmd")) {
         reader->command = profile_string_n(reader->profile, value.text, value.length);
         origin_command(reader->profile, reader->command);
     } else if (line_is(key, "creator")) {
         fact_text(facts, "callgrind", "creator", "%.*s", (int)value.length, value.text);
-        reader->ends_in_totals = reader->places.from_valgrind = take_prefix(&value, "callgrind-");
+        reader->ends_in_totals = reader->position.from_valgrind = take_prefix(&value, "callgrind-");
     } else if (line_is(key, "desc")) {
         read_description(reader, value);
     } else {
@@ -355,11 +356,11 @@ static enum step step(void *state, struct error *error)
 
 static void note_losses(const struct callgrind *reader, const char *name)
 {
-    const uint64_t missing = reader->missing_sum + missing_from(&reader->part);
+    const uint64_t missing = reader->missing_sum + missing_from(&reader->dump);
     const struct figure share = figure_share(missing, reader->sum + missing);
     if (!reader->ends_in_totals)
         return;
-    if (!reader->part.has_totals)
+    if (!reader->dump.has_totals)
         origin_truncated(reader->profile,
                          "%s ends before its totals%s%s%s. Copy it again, or let valgrind finish.",
                          name, missing ? ": " : "", missing ? share.text : "",
@@ -381,7 +382,7 @@ static void settle(void *state, enum settle reason)
         return;
     note_losses(reader, name);
     const bool is_whole = reader->sums->event_count && !reader->lines.bad_count &&
-                          (reader->part.has_totals || !reader->ends_in_totals);
+                          (reader->dump.has_totals || !reader->ends_in_totals);
     if (!reader->has_costs && !is_whole)
         note_set(notes, NOTE_NO_DATA, name,
                  "%s is cut short or damaged before its first cost. Copy or record it again.",
@@ -406,7 +407,7 @@ static void settle(void *state, enum settle reason)
 static void close_callgrind(void *state)
 {
     struct callgrind *reader = state;
-    places_free(&reader->places);
+    position_free(&reader->position);
     sums_free(reader->sums);
     free(reader);
 }

@@ -12,7 +12,7 @@
 enum { MOST_NAMESAKES = 4096 };
 
 /* One entry of "files". */
-struct source {
+struct covered_file {
     struct profile *profile;
     struct namesakes *namesakes;
     struct gcov_tally *tally;
@@ -62,7 +62,8 @@ static enum language language_of(const char *path)
 
 enum fit { FIT_NONE, FIT_NAME, FIT_BASE_NAME, FIT_PATH, FIT_LINE };
 
-static enum fit fit_of(const struct source *source, const struct function *function, uint32_t line)
+static enum fit fit_of(const struct covered_file *source, const struct function *function,
+                       uint32_t line)
 {
     struct source_place place = {function->file, function->line};
     struct binary *binary = source->profile->modules.items[function->module].binary;
@@ -78,7 +79,7 @@ static enum fit fit_of(const struct source *source, const struct function *funct
     return may_be_same ? FIT_BASE_NAME : FIT_NONE;
 }
 
-static function_id find_function(struct source *source, const char *name, uint32_t line)
+static function_id find_function(struct covered_file *source, const char *name, uint32_t line)
 {
     struct profile *profile = source->profile;
     struct namesakes *namesakes = source->namesakes;
@@ -101,7 +102,7 @@ static function_id find_function(struct source *source, const char *name, uint32
     return best != NO_ID ? best : profile_function_in(profile, NO_MODULE, name, source->path, 0);
 }
 
-static bool add_function(struct source *source, struct json_object *entry)
+static bool add_function(struct covered_file *source, struct json_object *entry)
 {
     struct profile *profile = source->profile;
     const char *raw = profile_string(profile, text_member(entry, "name"));
@@ -126,7 +127,7 @@ static bool add_function(struct source *source, struct json_object *entry)
 
 /* gcov leaves out the function's name on some lines, such as those after a lambda. They go with the
  * function that starts there, or else with the line before. */
-static bool add_line(struct source *source, struct json_object *entry, function_id *function)
+static bool add_line(struct covered_file *source, struct json_object *entry, function_id *function)
 {
     struct profile *profile = source->profile;
     uint64_t line, count;
@@ -146,7 +147,7 @@ static bool add_line(struct source *source, struct json_object *entry, function_
     return true;
 }
 
-static bool add_source(struct source source, struct json_object *entry, const char *folder)
+static bool add_source(struct covered_file source, struct json_object *entry, const char *folder)
 {
     /* Some versions write the name last, so a document that is cut can lack it. */
     const char *file = text_member(entry, "file");
@@ -177,7 +178,7 @@ bool gcov_add_counts(struct profile *profile, struct namesakes *namesakes,
     const char *folder = text_member(document, "current_working_directory");
     if (folder && strlen(folder) > PATH_MAX)
         return false;
-    const struct source source = {.profile = profile, .namesakes = namesakes, .tally = tally};
+    const struct covered_file source = {.profile = profile, .namesakes = namesakes, .tally = tally};
     for (size_t i = 0; i < length_of(files); i++)
         tally->unreadable += !add_source(source, json_object_array_get_idx(files, i), folder);
     return files;

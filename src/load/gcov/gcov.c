@@ -28,7 +28,7 @@ struct gcov {
 /* The magic and the version are letters, but zeros come soon after them. */
 static bool is_gcda(struct bytes head)
 {
-    return head.size > 4 && (!memcmp(head.data, "adcg", 4) || !memcmp(head.data, "gcda", 4)) &&
+    return (bytes_start_with(head, "adcg") || bytes_start_with(head, "gcda")) &&
            memchr(head.data, '\0', MINIMUM(head.size, 32));
 }
 

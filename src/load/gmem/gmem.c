@@ -35,8 +35,7 @@ struct gmem {
 
 static enum probe probe(struct bytes head)
 {
-    const size_t size = strlen(GMEM_MAGIC);
-    return head.size >= size && memcmp(head.data, GMEM_MAGIC, size) == 0 ? PROBE_YES : PROBE_NO;
+    return bytes_start_with(head, GMEM_MAGIC) ? PROBE_YES : PROBE_NO;
 }
 
 /* The same bytes however the input arrives, so that the same program is chosen. */

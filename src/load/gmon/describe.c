@@ -47,7 +47,7 @@ static void note_unsampled(struct notes *notes, const struct gmon_program *progr
     if (samples)
         text_format(&text, "The total is only CPU time inside %s. ", name);
     else
-        text_format(&text, "No sample fell inside %s. Its own code ran for under 10 ms or so.  ",
+        text_format(&text, "No sample fell inside %s. Its own code ran for under 10 ms or so. ",
                     name);
     if (binary_layout(program->binary).is_static)
         text_add(&text, "It is linked statically, so its libraries count, but gmon.out leaves out "

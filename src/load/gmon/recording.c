@@ -70,11 +70,6 @@ static size_t rate_gnu_layout(struct bytes head, struct gmon_layout layout)
     return good;
 }
 
-static bool has_gnu_magic(struct bytes head)
-{
-    return head.size >= 4 && memcmp(head.data, "gmon", 4) == 0;
-}
-
 static bool has_gnu_version(struct bytes head, enum byte_order order, uint32_t version)
 {
     struct cursor c = cursor_over(head.data, head.size, order);
@@ -126,7 +121,7 @@ static size_t find_bsd_header(struct bytes head, struct gmon_layout *layout,
 enum probe gmon_probe(struct bytes head)
 {
     /* Text can start with the same four letters, but has no zero byte in the version. */
-    if (has_gnu_magic(head))
+    if (bytes_start_with(head, GMON_MAGIC))
         return head.size == 4 || head.data[4] == GMON_VERSION ||
                        memchr(head.data, 0, MINIMUM(head.size, 8))
                    ? PROBE_YES
@@ -152,7 +147,7 @@ static bool read_header(struct gmon_recording *recording, struct input *input, s
 {
     const char *name = input_name(input);
     struct gmon_histogram histogram;
-    if (!has_gnu_magic(head)) {
+    if (!bytes_start_with(head, GMON_MAGIC)) {
         const size_t size = find_bsd_header(head, &recording->layout, &histogram);
         if (!size)
             return fail(error, "%s: its header is damaged. Run the program again.", name);

@@ -7,6 +7,8 @@
 #include "base/cursor.h"
 #include "load/loader.h"
 
+#define GMON_MAGIC "gmon"
+
 enum gmon_style { GMON_GNU, GMON_BSD, GMON_OLD_BSD };
 enum gmon_tag { GMON_TAG_HISTOGRAM, GMON_TAG_ARC, GMON_TAG_BLOCKS };
 enum { GMON_VERSION = 1, GMON_HEADER_SIZE = 20, GMON_UNIT_SIZE = 15, GMON_USUAL_RATE = 100 };

@@ -38,7 +38,7 @@ static bool put_histogram(FILE *out, const struct gmon_recording *recording, uin
 void gmon_write(const struct gmon_recording *recording, FILE *out)
 {
     const struct gmon_layout layout = recording->layout;
-    fputs("gmon", out);
+    fputs(GMON_MAGIC, out);
     put(out, layout, GMON_VERSION, 4);
     for (size_t at = 8; at < GMON_HEADER_SIZE; at++)
         put(out, layout, 0, 1);

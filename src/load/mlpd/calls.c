@@ -21,13 +21,13 @@ void calls_free(struct call_stack *calls)
     ARRAY_FREE(calls->stacks);
 }
 
-/* How many of the old calls are still open. */
-static uint32_t count_survivors(const struct call_stack *calls)
+/* The innermost of the old calls that are still open, or 1. */
+static uint32_t first_of_batch(const struct call_stack *calls)
 {
     uint32_t at = calls->innermost;
     while (at > calls->old)
         at = calls->list.items[at].caller;
-    return at;
+    return MAXIMUM(at, 1);
 }
 
 static void enter_batch(struct call_stack *calls, const struct call_batch *batch)
@@ -53,8 +53,7 @@ static void end_batch(struct call_stack *calls)
 {
     if (calls->list.count <= 1)
         return;
-    const uint32_t survivors = count_survivors(calls);
-    const uint32_t first = MAXIMUM(survivors, 1);
+    const uint32_t first = first_of_batch(calls);
     const struct call_batch batch = {calls->list,    first,
                                      calls->old + 1, calls->stacks.items[first - 1],
                                      calls->series,  calls->window};

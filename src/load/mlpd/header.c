@@ -14,8 +14,8 @@ static const char *read_string(struct cursor *c, struct profile *profile)
     return text ? profile_string_n(profile, (const char *)text, size) : NULL;
 }
 
-enum header_state mlpd_read_header(struct mlpd_header *header, struct input *input,
-                                   struct profile *profile, struct error *error)
+enum step mlpd_read_header(struct mlpd_header *header, struct input *input, struct profile *profile,
+                           struct error *error)
 {
     const struct bytes bytes = input_peek(input, LONGEST_MLPD_HEADER);
     struct cursor c =
@@ -29,7 +29,7 @@ enum header_state mlpd_read_header(struct mlpd_header *header, struct input *inp
              "%s: this .mlpd has data version %u, and proftui reads versions %d to %d. Use the "
              "mprof-report of the Mono that wrote it.",
              input_name(input), header->version, OLDEST_VERSION, NEWEST_VERSION);
-        return HEADER_REFUSED;
+        return STEP_FAILED;
     }
     header->pointer_size = cursor_u8(&c);
     header->start_ms = cursor_u64(&c);
@@ -48,12 +48,12 @@ enum header_state mlpd_read_header(struct mlpd_header *header, struct input *inp
     }
     header->size = c.pos;
     if (!c.failed)
-        return HEADER_READ;
+        return STEP_DONE;
     fail(error,
          "%s: the .mlpd header is cut short or damaged. Mono has written no more yet, or was "
          "stopped first: let the program exit normally and open the file again.",
          input_name(input));
-    return c.size < LONGEST_MLPD_HEADER ? HEADER_INCOMPLETE : HEADER_REFUSED;
+    return c.size < LONGEST_MLPD_HEADER && !input_ended(input) ? STEP_WAITING : STEP_FAILED;
 }
 
 void mlpd_describe_header(const struct mlpd_header *header, struct facts *facts)

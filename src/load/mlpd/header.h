@@ -17,11 +17,9 @@ struct mlpd_header {
     size_t size;
 };
 
-enum header_state { HEADER_READ, HEADER_INCOMPLETE, HEADER_REFUSED };
-
 /* Sets the error unless the header was read. */
-enum header_state mlpd_read_header(struct mlpd_header *header, struct input *input,
-                                   struct profile *profile, struct error *error);
+enum step mlpd_read_header(struct mlpd_header *header, struct input *input, struct profile *profile,
+                           struct error *error);
 /* The header that was last read into this profile, or NULL. */
 const struct mlpd_header *mlpd_latest_header(struct load_context *context);
 void mlpd_describe_header(const struct mlpd_header *header, struct facts *facts);

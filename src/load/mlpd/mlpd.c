@@ -27,8 +27,7 @@ struct mlpd {
 
 static enum probe probe(struct bytes head)
 {
-    return head.size >= MAGIC_SIZE && memcmp(head.data, FILE_MAGIC, MAGIC_SIZE) == 0 ? PROBE_YES
-                                                                                     : PROBE_NO;
+    return bytes_start_with(head, FILE_MAGIC) ? PROBE_YES : PROBE_NO;
 }
 
 static void *open_mlpd(struct load_context *context, struct input *input)
@@ -47,9 +46,9 @@ static enum step read_header(struct mlpd *mlpd, struct error *error)
 {
     struct profile *profile = mlpd->context->profile;
     struct mlpd_header header = {0};
-    const enum header_state state = mlpd_read_header(&header, mlpd->input, profile, error);
-    if (state != HEADER_READ)
-        return state == HEADER_REFUSED || input_ended(mlpd->input) ? STEP_FAILED : STEP_WAITING;
+    const enum step step = mlpd_read_header(&header, mlpd->input, profile, error);
+    if (step != STEP_DONE)
+        return step;
     input_skip(mlpd->input, header.size);
     void **latest = load_shared(mlpd->context, &mlpd_format);
     free(*latest);
@@ -117,7 +116,7 @@ static enum step begin_buffer(struct mlpd *mlpd)
     struct cursor c = cursor_over(bytes.data, bytes.size, LITTLE_ENDIAN_ORDER);
     cursor_take(&c, MAGIC_SIZE);
     const uint32_t size = cursor_u32(&c);
-    if (memcmp(bytes.data, BUFFER_MAGIC, MAGIC_SIZE) != 0 || size > LARGEST_BUFFER) {
+    if (!bytes_start_with(bytes, BUFFER_MAGIC) || size > LARGEST_BUFFER) {
         start_search(mlpd);
         skip_damage(mlpd, 1);
         return STEP_MORE;

@@ -1,8 +1,8 @@
-/* places.h - callgrind's "ob=", "fl=", "fn=" and related lines: whose costs come next.
+/* position.h - callgrind's "ob=", "fl=", "fn=" and related lines: whose costs come next.
  *
  * A name is given as "(7) name" the first time, and as "(7)" after that. */
-#ifndef PROFTUI_CALLGRIND_PLACES_H
-#define PROFTUI_CALLGRIND_PLACES_H
+#ifndef PROFTUI_CALLGRIND_POSITION_H
+#define PROFTUI_CALLGRIND_POSITION_H
 
 #include "load/lines.h"
 
@@ -21,7 +21,7 @@ struct numbered {
     struct idmap large;
 };
 
-struct places {
+struct position {
     struct profile *profile;
     bool from_valgrind;
 
@@ -45,12 +45,12 @@ struct places {
     ARRAY(struct spelling) decoded_names; /* by the id of the raw name */
 };
 
-struct places places_new(struct profile *profile);
-void places_free(struct places *places);
+struct position position_new(struct profile *profile);
+void position_free(struct position *position);
 
-/* Reads the line "key=value". False if it is not about a place, or cannot be read. */
-bool places_read(struct places *places, struct line key, struct line value);
+/* Reads the line "key=value". False if it is not about the position, or cannot be read. */
+bool position_read(struct position *position, struct line key, struct line value);
 /* The target of a "calls=" line. False if none was named. */
-bool places_take_callee(struct places *places, struct spelling *callee);
+bool position_take_callee(struct position *position, struct spelling *callee);
 
 #endif
