@@ -27,6 +27,7 @@ void load_context_free(struct load_context *context)
         return;
     load_release_shared(context);
     ARRAY_FREE(context->dependencies);
+    ARRAY_FREE(context->given.programs);
     profile_free(context->profile);
     binaries_free(context->binaries);
     free(context);

@@ -15,7 +15,7 @@ struct load_options {
     const char *symfs;      /* or NULL */
     bool force;
     bool follow;          /* files may still grow: wait at their end */
-    bool header_suffices; /* for `--report info`: a missing executable is a note, not a failure */
+    bool header_suffices; /* for `--report info`: no fitting executable is only a note */
 };
 
 struct format;
@@ -26,11 +26,19 @@ struct shared_state {
     void *state;
 };
 
+/* The files of --exe and --symbols, as native/executable.h opens them. */
+struct given_files {
+    struct binary *executable, *symbols; /* or NULL */
+    const char *real_name;               /* of the executable, past any links */
+    ARRAY(struct binary *) programs;     /* those that have been given the symbols */
+};
+
 /* One profile under construction. It outlives its readers. */
 struct load_context {
     struct load_options options;
     struct profile *profile;
     struct binaries *binaries;
+    struct given_files given;
     ARRAY(struct shared_state) shared;
     /* Files other than the inputs whose change calls for a reload: the executable. */
     ARRAY(const char *) dependencies;
@@ -55,9 +63,10 @@ enum probe { PROBE_NO, PROBE_MAYBE, PROBE_YES };
 enum { PROBE_SIZE = 64 * 1024 };
 
 struct format {
-    const char *name; /* as JSON gives it */
-    bool grows;       /* its files are appended to; any other is read again when it changes */
-    bool loads_last;  /* it annotates the functions of other inputs */
+    const char *name;       /* as JSON gives it */
+    bool grows;             /* its files are appended to; any other is read again when it changes */
+    bool loads_last;        /* it annotates the functions of other inputs */
+    bool judges_executable; /* by its addresses or build ids; otherwise --exe must fit by name */
 
     /* The first YES in the table wins, then the first MAYBE. */
     enum probe (*probe)(struct bytes head);

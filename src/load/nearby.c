@@ -12,29 +12,39 @@ struct folder {
     int depth;
 };
 
-struct search {
+struct folder_walk {
     struct nearby_visitor visitor;
     ARRAY(struct folder) folders; /* a queue, so that nearer files come first */
     struct idmap seen;            /* files and folders, by identity */
     size_t entries_below;
 };
 
-static bool is_new(struct search *search, const struct stat *status)
+static bool is_new(struct folder_walk *walk, const struct stat *status)
 {
     const uint64_t identity = hash_pair(status->st_dev, status->st_ino);
-    const bool known = idmap_get(&search->seen, identity) != NO_ID;
-    idmap_put(&search->seen, identity, 0);
+    const bool known = idmap_get(&walk->seen, identity) != NO_ID;
+    idmap_put(&walk->seen, identity, 0);
     return !known;
 }
 
-static void queue_folder(struct search *search, const char *path, int depth)
+static void queue_folder(struct folder_walk *walk, const char *path, int depth)
 {
     struct stat status;
-    if (stat(path, &status) == 0 && is_new(search, &status))
-        ARRAY_PUSH(search->folders, (struct folder){copy_string(path), depth});
+    if (stat(path, &status) == 0 && is_new(walk, &status))
+        ARRAY_PUSH(walk->folders, (struct folder){copy_string(path), depth});
 }
 
-static void try_entry(struct search *search, struct folder folder, const char *name)
+static void try_file(struct folder_walk *walk, const char *path)
+{
+    struct error ignored;
+    struct binaries *scratch = binaries_new(NULL);
+    struct binary *binary = binaries_open(scratch, path, &ignored);
+    if (binary)
+        walk->visitor.try_file(walk->visitor.state, binary);
+    binaries_free(scratch);
+}
+
+static void try_entry(struct folder_walk *walk, struct folder folder, const char *name)
 {
     const bool is_here = strcmp(folder.path, ".") == 0;
     char *path = format_string("%s%s%s", is_here ? "" : folder.path,
@@ -43,12 +53,12 @@ static void try_entry(struct search *search, struct folder folder, const char *n
     if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
         /* libtool keeps the real program in .libs. */
         if (folder.depth < DEEPEST_FOLDER && (name[0] != '.' || strcmp(name, ".libs") == 0))
-            queue_folder(search, path, folder.depth + 1);
+            queue_folder(walk, path, folder.depth + 1);
     } else if (stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
         /* A program that was copied next to its profile may have lost its mode. */
         const bool may_run = !folder.depth || status.st_mode & 0111 || ends_with(name, ".exe");
-        if (may_run && is_new(search, &status))
-            search->visitor.try_file(search->visitor.state, path);
+        if (may_run && is_new(walk, &status))
+            try_file(walk, path);
     }
     free(path);
 }
@@ -58,14 +68,14 @@ static int compare_names(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static void try_folder(struct search *search, struct folder folder)
+static void try_folder(struct folder_walk *walk, struct folder folder)
 {
     DIR *listing = opendir(folder.path);
     if (!listing)
         return;
     ARRAY(char *) names = {0};
     for (const struct dirent *entry; (entry = readdir(listing));) {
-        if (folder.depth && ++search->entries_below > MOST_ENTRIES_BELOW)
+        if (folder.depth && ++walk->entries_below > MOST_ENTRIES_BELOW)
             break;
         if (!starts_with(entry->d_name, "gmon.out"))
             ARRAY_PUSH(names, copy_string(entry->d_name));
@@ -73,33 +83,33 @@ static void try_folder(struct search *search, struct folder folder)
     closedir(listing);
     ARRAY_SORT(names, compare_names);
     ARRAY_EACH (name, names) {
-        try_entry(search, folder, *name);
+        try_entry(walk, folder, *name);
         free(*name);
     }
     ARRAY_FREE(names);
 }
 
-static void walk(struct search *search)
+static void try_folders(struct folder_walk *walk)
 {
-    for (size_t i = 0; i < search->folders.count; i++) {
-        const struct folder folder = search->folders.items[i];
-        const bool starts_descent = folder.depth && !search->folders.items[i - 1].depth;
-        if (search->entries_below > MOST_ENTRIES_BELOW ||
-            (starts_descent && search->visitor.has_enough(search->visitor.state)))
+    for (size_t i = 0; i < walk->folders.count; i++) {
+        const struct folder folder = walk->folders.items[i];
+        const bool starts_descent = folder.depth && !walk->folders.items[i - 1].depth;
+        if (walk->entries_below > MOST_ENTRIES_BELOW ||
+            (starts_descent && walk->visitor.has_enough(walk->visitor.state)))
             return;
-        try_folder(search, folder);
+        try_folder(walk, folder);
     }
 }
 
-static char *describe(const struct search *search)
+static char *describe(const struct folder_walk *walk)
 {
     struct text places = {0};
-    for (size_t i = 0; i < search->folders.count && !search->folders.items[i].depth; i++) {
-        char *real = realpath(search->folders.items[i].path, NULL);
-        text_format(&places, "%s%s", i ? " and " : "", real ? real : search->folders.items[i].path);
+    for (size_t i = 0; i < walk->folders.count && !walk->folders.items[i].depth; i++) {
+        char *real = realpath(walk->folders.items[i].path, NULL);
+        text_format(&places, "%s%s", i ? " and " : "", real ? real : walk->folders.items[i].path);
         free(real);
     }
-    if (search->entries_below > MOST_ENTRIES_BELOW)
+    if (walk->entries_below > MOST_ENTRIES_BELOW)
         text_format(&places, ", and at the nearest %s files below",
                     figure_exact(MOST_ENTRIES_BELOW).text);
     else
@@ -110,18 +120,18 @@ static char *describe(const struct search *search)
 char *search_nearby(const struct load_context *context, const char *path,
                     struct nearby_visitor visitor)
 {
-    struct search search = {.visitor = visitor};
+    struct folder_walk walk = {.visitor = visitor};
     char *folder = folder_of(path);
-    queue_folder(&search, folder, 0);
+    queue_folder(&walk, folder, 0);
     free(folder);
-    queue_folder(&search, ".", 0);
+    queue_folder(&walk, ".", 0);
     if (context->options.symfs)
-        queue_folder(&search, context->options.symfs, 0);
-    walk(&search);
-    char *places = describe(&search);
-    ARRAY_EACH (queued, search.folders)
+        queue_folder(&walk, context->options.symfs, 0);
+    try_folders(&walk);
+    char *places = describe(&walk);
+    ARRAY_EACH (queued, walk.folders)
         free(queued->path);
-    ARRAY_FREE(search.folders);
-    idmap_free(&search.seen);
+    ARRAY_FREE(walk.folders);
+    idmap_free(&walk.seen);
     return places;
 }

@@ -6,8 +6,8 @@
 
 struct nearby_visitor {
     void *state;
-    /* Gets each regular file once, nearest first. */
-    void (*try_file)(void *state, const char *path);
+    /* Gets each executable once, nearest first. It is closed afterwards, as most are of no use. */
+    void (*try_file)(void *state, struct binary *binary);
     /* Asked before the walk goes below the first folders. */
     bool (*has_enough)(const void *state);
 };

@@ -1,6 +1,7 @@
 #include "load/reader.h"
 
 #include "load/formats.h"
+#include "load/native/executable.h"
 
 struct reader {
     struct load_context *context;
@@ -40,6 +41,8 @@ static enum step start(struct reader *reader, struct error *error)
             explain_unrecognised(input_name(input), head, error);
         return STEP_FAILED;
     }
+    if (!executable_open_given(reader->context, error))
+        return STEP_FAILED;
     input_follow(input, reader->follow && reader->format->grows);
     profile_origin(reader->context->profile)->format = reader->format->name;
     reader->state = reader->format->open(reader->context, input);
@@ -60,9 +63,12 @@ static void finish(struct reader *reader)
 static enum step advance(struct reader *reader, struct error *error)
 {
     const enum step step = reader->format->step(reader->state, error);
-    if (step == STEP_DONE)
-        finish(reader);
-    return step;
+    if (step != STEP_DONE)
+        return step;
+    finish(reader);
+    return reader->format->judges_executable || executable_check_names(reader->context, error)
+               ? STEP_DONE
+               : STEP_FAILED;
 }
 
 enum step reader_step(struct reader *reader, struct error *error)

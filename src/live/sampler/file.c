@@ -11,10 +11,10 @@
 
 struct file_start {
     uint64_t magic, header_size, attr_stride;
-    struct section attrs, data, event_types;
+    struct file_section attrs, data, event_types;
     uint64_t features[FEATURE_BITS / 64];
     struct perf_event_attr attr;
-    struct section ids;
+    struct file_section ids;
 };
 
 struct sampler_file {
@@ -105,7 +105,7 @@ static void put_features(struct sampler_file *file)
 
     uint64_t offset = sizeof file->start + file->data_size + COUNT_OF(features) * SECTION_SIZE;
     for (size_t i = 0; i < COUNT_OF(features); offset += parts[i++].length) {
-        put(file, &(struct section){offset, parts[i].length}, SECTION_SIZE);
+        put(file, &(struct file_section){offset, parts[i].length}, SECTION_SIZE);
         file->start.features[0] |= UINT64_C(1) << features[i];
     }
     for (size_t i = 0; i < COUNT_OF(features); i++) {

@@ -109,7 +109,7 @@ static void attach_to_new_threads(struct sampler *sampler, pid_t pid, struct att
         continue;
     bool is_described = pid == sampler->watched->pid;
     ARRAY_EACH (tid, threads.pids) {
-        if (idmap_get(&sampler->decoder->tasks.by_tid, (uint32_t)*tid) != NO_ID)
+        if (idmap_get(&sampler->decoder->native->tasks.by_tid, (uint32_t)*tid) != NO_ID)
             continue;
         const int code = rings->other_fds.count + 2 * rings->list.count > done->most_files
                              ? EMFILE
@@ -179,10 +179,10 @@ static bool start_decoder(struct sampler *sampler, struct error *error)
     struct watched *watched = sampler->watched;
     struct stat status;
     char *path = format_string("/proc/%d", watched->pid);
-    const struct perf_origin origin = {
+    const struct native_source source = {
         .name = SUBJECT, .live = true, .owner = stat(path, &status) ? geteuid() : status.st_uid};
     free(path);
-    struct perf_decoder *decoder = perf_decoder_new(watched->context, origin, NATIVE_ORDER, error);
+    struct perf_decoder *decoder = perf_decoder_new(watched->context, source, NATIVE_ORDER, error);
     if (!decoder)
         return false;
     const struct perf_event_attr *attr = &sampler->rings.attr;

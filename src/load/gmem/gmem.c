@@ -1,9 +1,10 @@
 /* gmem.out, which an Ada program writes when it is linked with GNAT's -lgmem. */
 #include "base/system.h"
-#include "load/chains.h"
 #include "load/gmem/records.h"
-#include "load/native.h"
+#include "load/native/executable.h"
+#include "load/native/functions.h"
 #include "load/nearby.h"
+#include "load/stack_builder.h"
 
 enum { LONGEST_RECORD = 4096 };
 
@@ -25,7 +26,7 @@ struct gmem {
     uint64_t bias;
     module_id module;
     struct idmap frame_of_address;
-    struct chains chains;
+    struct stack_builder stack;
 
     ARRAY(struct block) blocks;
     struct idmap block_of_address;
@@ -66,24 +67,19 @@ static void *open_gmem(struct load_context *context, struct input *input)
                           .input = input,
                           .allocated = profile_series(profile, allocated, thread),
                           .leaked = profile_series(profile, leaked, thread),
-                          .chains = {.profile = profile}};
+                          .stack = {.profile = profile}};
     return gmem;
 }
 
 /* ---- The program ---- */
 
-static void try_file(void *state, const char *path)
+static void try_file(void *state, struct binary *binary)
 {
     struct gmem *gmem = state;
-    if (gmem->program)
-        return;
     struct error ignored;
-    struct binaries *scratch = binaries_new(NULL);
-    struct binary *binary = binaries_open(scratch, path, &ignored);
-    if (binary && binary_mentions(binary, "system__memory__gmemfile") &&
+    if (!gmem->program && binary_mentions(binary, "system__memory__gmemfile") &&
         gmem_fits(gmem->first_records, binary, &gmem->bias))
-        gmem->program = binaries_open(gmem->context->binaries, path, &ignored);
-    binaries_free(scratch);
+        gmem->program = binaries_open(gmem->context->binaries, binary_path(binary), &ignored);
 }
 
 static bool has_program(const void *state)
@@ -94,25 +90,24 @@ static bool has_program(const void *state)
 
 static bool take_given_program(struct gmem *gmem, struct error *error)
 {
-    const struct load_options *options = &gmem->context->options;
-    struct binaries *binaries = gmem->context->binaries;
-    if (options->executable &&
-        !(gmem->program = binaries_open(binaries, options->executable, error)))
+    const struct given_files *given = &gmem->context->given;
+    if (given->executable && !executable_give_symbols(gmem->context, given->executable, error))
         return false;
-    if (options->symbols &&
-        !(gmem->program = binaries_read_symbols(binaries, gmem->program, options->symbols, error)))
-        return false;
+    gmem->program = given->executable ? given->executable : given->symbols;
     struct bytes records = gmem->first_records;
     struct gmem_record first;
-    if (gmem_fits(records, gmem->program, &gmem->bias) || options->force ||
+    if (gmem_fits(records, gmem->program, &gmem->bias) ||
         gmem_take(&records, gmem->layout, &first) != GMEM_RECORD)
         return true;
-    const bool is_pie = binary_layout(gmem->program).is_pie;
-    return fail(error, "%s: its addresses are not calls in %s. %s", input_name(gmem->input),
-                binary_path(gmem->program),
-                is_pie ? "That is another build, or a position-independent one that these stacks "
-                         "do not place. Link with `-largs -no-pie -lgmem`, and run it again."
-                       : "Name the build that ran, run this one again, or use --force.");
+    const enum misfit_verdict verdict = executable_misfits(
+        gmem->context, gmem->program, input_name(gmem->input),
+        binary_layout(gmem->program).is_pie
+            ? "its addresses are not calls in it, or do not tell where it was loaded (then link "
+              "with `-largs -no-pie -lgmem`)"
+            : "its addresses are not calls in it",
+        error);
+    gmem->program = verdict == MISFIT_FORCED ? gmem->program : NULL;
+    return verdict != MISFIT_REFUSED;
 }
 
 static bool choose_program(struct gmem *gmem, struct error *error)
@@ -164,10 +159,10 @@ static void add_record(struct gmem *gmem, struct gmem_record *record)
     if (record->is_release || !record->address)
         return;
     while (cursor_left(&record->calls))
-        chain_add(&gmem->chains,
-                  frame_at(gmem, cursor_word(&record->calls, gmem->layout.word_size)));
-    gmem->chains.is_cut = record->depth == GMEM_DEEPEST;
-    const struct block block = {record->size, record->time, chain_finish(&gmem->chains, 1)};
+        stack_add_frame(&gmem->stack,
+                        frame_at(gmem, cursor_word(&record->calls, gmem->layout.word_size)));
+    gmem->stack.cut = record->depth == GMEM_DEEPEST ? CUT_BY_DEPTH : CUT_NOT;
+    const struct block block = {record->size, record->time, stack_finish(&gmem->stack, 1)};
     samples_add(&gmem->context->profile->samples, gmem->allocated, block.stack, block.time,
                 block.size, 1);
     if (at == NO_ID) {
@@ -220,18 +215,25 @@ static enum step step(void *state, struct error *error)
     return STEP_DONE;
 }
 
+static const char *remedy_for(void *state, module_id module)
+{
+    (void)state;
+    (void)module;
+    return "Do not strip the program, and link GNAT's runtime into it with `-bargs -static`.";
+}
+
 static void settle(void *state, enum settle reason)
 {
-    const struct gmem *gmem = state;
+    struct gmem *gmem = state;
     struct profile *profile = gmem->context->profile;
     const char *name = input_name(gmem->input);
     if (reason != SETTLE_ENDED)
         return;
-    fact_amount(&profile->facts, "gmem", "allocations", gmem->chains.total, UNIT_COUNT);
+    fact_amount(&profile->facts, "gmem", "allocations", gmem->stack.samples, UNIT_COUNT);
     fact_amount(&profile->facts, "gmem", "releases", gmem->releases, UNIT_COUNT);
     fact_amount(&profile->facts, "gmem", "peak", gmem->peak_bytes, UNIT_BYTES);
-    chains_note(&gmem->chains, name, "GNAT records 200 frames at most.",
-                "Do not strip the program, and link GNAT's runtime into it with `-bargs -static`.");
+    stacks_note_cuts(&gmem->stack, name, "GNAT records 200 frames at most.");
+    stacks_note_unnamed(&gmem->stack, name, remedy_for, NULL);
     if (gmem->is_cut)
         origin_truncated(
             profile,
@@ -244,7 +246,7 @@ static void settle(void *state, enum settle reason)
             "%s cannot be read past byte %s. Blocks that were in use there count as leaks. "
             "Run the program again, one copy in a folder.",
             name, figure_exact(input_offset(gmem->input)).text);
-    if (!gmem->chains.total)
+    if (!gmem->stack.samples)
         note_set(&profile->notes, NOTE_NO_DATA, name,
                  "%s has no allocations. Only Ada's `new` is recorded, and only if the program "
                  "exits normally.",
@@ -263,12 +265,13 @@ static void close_gmem(void *state)
     idmap_free(&gmem->frame_of_address);
     idmap_free(&gmem->block_of_address);
     ARRAY_FREE(gmem->blocks);
-    chains_free(&gmem->chains);
+    stack_builder_free(&gmem->stack);
     free(gmem);
 }
 
 const struct format gmem_format = {
     .name = "gmem",
+    .judges_executable = true,
     .probe = probe,
     .open = open_gmem,
     .step = step,

@@ -2,6 +2,7 @@
 
 #include "base/system.h"
 #include "load/gmon/search.h"
+#include "load/native/executable.h"
 
 /* Files that were copied together get their times in no particular order. */
 #define COPYING_TIME (SECOND / 2)
@@ -53,57 +54,13 @@ static struct binary *known_executable(const struct gmon_collection *collection,
     return NULL;
 }
 
-/* Symbols go in before any is looked up. */
-static bool attach_symbols(struct gmon_collection *collection, struct binary *binary,
-                           struct error *error)
-{
-    struct load_context *context = collection->context;
-    if (!context->options.symbols || collection->symbols_are_read)
-        return true;
-    load_depends_on(context, context->options.symbols);
-    collection->symbols_are_read =
-        binaries_read_symbols(context->binaries, binary, context->options.symbols, error);
-    return collection->symbols_are_read;
-}
-
-static struct binary *named_executable(struct gmon_collection *collection,
-                                       const struct gmon_recording *recording, const char *name,
-                                       struct gmon_fit *fit, struct error *error)
-{
-    struct load_context *context = collection->context;
-    const char *path = context->options.executable;
-    load_depends_on(context, path);
-    struct binary *binary = binaries_open(context->binaries, path, error);
-    if (!binary || !attach_symbols(collection, binary, error))
-        return NULL;
-    if (gmon_fits(recording, binary, fit))
-        return binary;
-    if (!context->options.force) {
-        fail(error,
-             "%s: it was not written by %s, because %s. Name the executable that ran, or run this "
-             "one again; --force uses it anyway.",
-             name, path, fit->misfit);
-        return NULL;
-    }
-    collection->doubts_executable = true;
-    note_set(
-        &context->profile->notes, NOTE_STALE_BINARY, path,
-        "%s does not match the profile, so names may be wrong. It would be refused because %s. "
-        "Run it again for a profile that matches.",
-        base_name(path), fit->misfit);
-    return binary;
-}
-
 /* There is no code to check, but nm lists where it ends, and that tells a relocated image. */
 static struct binary *symbols_alone(struct gmon_collection *collection,
-                                    const struct gmon_recording *recording, struct gmon_fit *fit,
-                                    struct error *error)
+                                    const struct gmon_recording *recording, struct gmon_fit *fit)
 {
     struct load_context *context = collection->context;
-    if (!collection->symbols_alone)
-        collection->symbols_alone =
-            binaries_read_symbols(context->binaries, NULL, context->options.symbols, error);
-    if (collection->symbols_alone && !gmon_symbols_fit(recording, collection->symbols_alone, fit)) {
+    collection->symbols_alone = context->given.symbols;
+    if (!gmon_symbols_fit(recording, collection->symbols_alone, fit)) {
         collection->doubts_executable = true;
         note_set(&context->profile->notes, NOTE_STALE_BINARY, context->options.symbols,
                  "%s may be from another build, so names may be wrong. The doubt is because %s. "
@@ -125,6 +82,7 @@ static struct binary *search_once(struct gmon_collection *collection,
         fail(error,
              "%s: no one executable fits it, as with the files beside it. Name it with --exe.",
              name);
+        error->kind = ERROR_EXECUTABLE;
         return NULL;
     }
     struct binary *binary = gmon_find_executable(collection->context, recording, name, fit, error);
@@ -146,6 +104,24 @@ static struct binary *no_executable(struct gmon_collection *collection, const st
     return collection->symbols_alone;
 }
 
+static struct binary *named_executable(struct gmon_collection *collection,
+                                       const struct gmon_recording *recording, const char *name,
+                                       struct gmon_fit *fit, struct error *error)
+{
+    struct load_context *context = collection->context;
+    struct binary *binary = context->given.executable;
+    if (!executable_give_symbols(context, binary, error))
+        return NULL;
+    if (gmon_fits(recording, binary, fit))
+        return binary;
+    const enum misfit_verdict verdict =
+        executable_misfits(context, binary, name, fit->misfit, error);
+    collection->doubts_executable |= verdict != MISFIT_REFUSED;
+    if (verdict == MISFIT_SET_ASIDE && !collection->is_live)
+        return no_executable(collection, error);
+    return verdict == MISFIT_FORCED ? binary : NULL;
+}
+
 static struct binary *found_executable(struct gmon_collection *collection,
                                        const struct gmon_recording *recording, const char *name,
                                        struct gmon_fit *fit, struct error *error)
@@ -154,11 +130,12 @@ static struct binary *found_executable(struct gmon_collection *collection,
     struct binary *binary =
         collection->symbols_alone ? NULL : search_once(collection, recording, name, fit, error);
     if (binary)
-        return attach_symbols(collection, binary, error) ? binary : NULL;
+        return collection->programs.count || executable_give_symbols(collection->context, binary, error)
+                   ? binary
+                   : NULL;
     if (options->symbols)
-        return symbols_alone(collection, recording, fit, error);
-    const bool goes_without =
-        options->header_suffices && !collection->is_live && !collection->has_tie;
+        return symbols_alone(collection, recording, fit);
+    const bool goes_without = options->header_suffices && !collection->is_live && !collection->has_tie;
     return goes_without ? no_executable(collection, error) : NULL;
 }
 
@@ -183,7 +160,7 @@ struct gmon_program *gmon_bind(struct gmon_collection *collection, struct gmon_r
     struct load_context *context = collection->context;
     struct gmon_fit fit = {0};
     struct binary *binary = known_executable(collection, recording, &fit);
-    if (!binary)
+    if (!binary && executable_open_given(context, error))
         binary = (context->options.executable ? named_executable : found_executable)(
             collection, recording, input_name(input), &fit, error);
     if (!binary)

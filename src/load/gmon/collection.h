@@ -15,7 +15,6 @@ struct gmon_collection {
     /* A live target can tell more about missing time and data, and writes those notes itself. */
     bool is_live;
     bool doubts_executable; /* a note says that one may not be the build that ran */
-    bool symbols_are_read;
     struct binary *symbols_alone; /* stands in for a missing executable */
     uint64_t failed_search;
     bool has_tie;

@@ -141,6 +141,7 @@ static bool belongs_to(struct input *input, struct binary *executable)
 
 const struct format gmon_format = {
     .name = "gmon",
+    .judges_executable = true,
     .probe = gmon_probe,
     .open = open_gmon,
     .step = step_gmon,

@@ -1,7 +1,7 @@
 #include "load/gmon/program.h"
 
 #include "base/system.h"
-#include "load/native.h"
+#include "load/native/functions.h"
 
 #define LIBRARIES_NAME "[libraries]"
 

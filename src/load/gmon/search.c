@@ -7,40 +7,34 @@
 
 enum { MOST_CANDIDATES = 64 };
 
-struct candidate {
+struct fitting_program {
     struct binary *binary;
     uint64_t bias;
     size_t score;
 };
 
-struct search {
+struct program_search {
     struct load_context *context;
     const struct gmon_recording *recording;
-    ARRAY(struct candidate) candidates;
+    ARRAY(struct fitting_program) candidates;
     struct text near_miss; /* the first -pg program that did not fit, and why */
 };
 
-static void note_near_miss(struct search *search, const char *path, const struct gmon_fit *fit)
+static void note_near_miss(struct program_search *search, const char *path,
+                           const struct gmon_fit *fit)
 {
     if (!search->near_miss.length)
         text_format(&search->near_miss, " %s does not fit, because %s.", path, fit->misfit);
 }
 
-/* Most files fail here, in a `binaries` that does not keep them open. */
-static bool is_promising(struct search *search, const char *path)
+static bool is_promising(struct program_search *search, struct binary *binary)
 {
-    struct error ignored;
     struct gmon_fit fit;
-    struct binaries *scratch = binaries_new(NULL);
-    struct binary *binary = binaries_open(scratch, path, &ignored);
-    const bool fits = binary && gmon_range_fits(search->recording, binary, &fit);
-    if (binary && !fits && !search->near_miss.length && gmon_is_profiled(binary))
-        note_near_miss(search, path, &fit);
+    const bool fits = gmon_range_fits(search->recording, binary, &fit);
+    if (!fits && !search->near_miss.length && gmon_is_profiled(binary))
+        note_near_miss(search, binary_path(binary), &fit);
     /* With no histogram there is no range, and every program would pass. */
-    const bool promising =
-        fits && (search->recording->histograms.count || gmon_is_profiled(binary));
-    binaries_free(scratch);
-    return promising;
+    return fits && (search->recording->histograms.count || gmon_is_profiled(binary));
 }
 
 /* A separate debug file has the layout of its program, but none of the code. */
@@ -50,18 +44,20 @@ static bool has_code(struct binary *binary)
     return binary_read(binary, binary_layout(binary).code_start, &byte, 1);
 }
 
-static void try_file(void *state, const char *path)
+static void try_file(void *state, struct binary *nearby)
 {
-    struct search *search = state;
+    const char *path = binary_path(nearby);
+    struct program_search *search = state;
     struct error ignored;
     struct gmon_fit fit;
-    if (search->candidates.count == MOST_CANDIDATES || !is_promising(search, path))
+    if (search->candidates.count == MOST_CANDIDATES || !is_promising(search, nearby))
         return;
     struct binary *binary = binaries_open(search->context->binaries, path, &ignored);
     if (!binary || !has_code(binary))
         return;
     if (gmon_fits(search->recording, binary, &fit))
-        ARRAY_PUSH(search->candidates, (struct candidate){.binary = binary, .bias = fit.bias});
+        ARRAY_PUSH(search->candidates,
+                   (struct fitting_program){.binary = binary, .bias = fit.bias});
     else
         note_near_miss(search, path, &fit);
 }
@@ -69,7 +65,7 @@ static void try_file(void *state, const char *path)
 /* A stripped match may have its original further down, so that does not end the walk. */
 static bool has_names(const void *state)
 {
-    const struct search *search = state;
+    const struct program_search *search = state;
     ARRAY_EACH (candidate, search->candidates)
         if (!binary_is_stripped(candidate->binary))
             return true;
@@ -124,7 +120,7 @@ static bool is_better_copy(struct binary *a, struct binary *b)
 }
 
 /* Leaves one candidate for each different program among those that fit best. */
-static void keep_best(struct search *search)
+static void keep_best(struct program_search *search)
 {
     size_t best = 0, kept = 0;
     ARRAY_EACH (candidate, search->candidates) {
@@ -136,7 +132,7 @@ static void keep_best(struct search *search)
     ARRAY_EACH (candidate, search->candidates) {
         if (candidate->score != best)
             continue;
-        struct candidate *twin = search->candidates.items, *end = twin + kept;
+        struct fitting_program *twin = search->candidates.items, *end = twin + kept;
         while (twin < end && !same_program(twin->binary, candidate->binary))
             twin++;
         if (twin == end || is_better_copy(candidate->binary, twin->binary))
@@ -146,7 +142,7 @@ static void keep_best(struct search *search)
     search->candidates.count = kept;
 }
 
-static void explain_tie(const struct search *search, const char *path, struct error *error)
+static void explain_tie(const struct program_search *search, const char *path, struct error *error)
 {
     const size_t count = search->candidates.count, shown = MINIMUM(count, ERROR_MOST_CHOICES);
     struct text list = {0};
@@ -161,8 +157,8 @@ static void explain_tie(const struct search *search, const char *path, struct er
     text_free(&list);
 }
 
-static void explain_absence(const struct search *search, const char *path, const char *places,
-                            struct error *error)
+static void explain_absence(const struct program_search *search, const char *path,
+                            const char *places, struct error *error)
 {
     fail(
         error,
@@ -175,7 +171,7 @@ struct binary *gmon_find_executable(struct load_context *context,
                                     const struct gmon_recording *recording, const char *path,
                                     struct gmon_fit *fit, struct error *error)
 {
-    struct search search = {.context = context, .recording = recording};
+    struct program_search search = {.context = context, .recording = recording};
     char *places =
         search_nearby(context, path, (struct nearby_visitor){&search, try_file, has_names});
     if (search.candidates.count > 1)
@@ -190,6 +186,7 @@ struct binary *gmon_find_executable(struct load_context *context,
     } else {
         explain_absence(&search, path, places, error);
     }
+    error->kind = ERROR_EXECUTABLE;
     ARRAY_FREE(search.candidates);
     free(places);
     text_free(&search.near_miss);

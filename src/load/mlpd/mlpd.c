@@ -54,7 +54,7 @@ static enum step read_header(struct mlpd *mlpd, struct error *error)
     free(*latest);
     *latest = copy_bytes(&header, sizeof header);
     mlpd_describe_header(&header, &profile->facts);
-    mlpd->run = run_new(profile, &header, input_name(mlpd->input));
+    mlpd->run = run_new(mlpd->context, &header, input_name(mlpd->input));
     return STEP_MORE;
 }
 

@@ -28,8 +28,10 @@ static struct run_metrics add_metrics(struct profile *profile)
     return metrics;
 }
 
-struct run *run_new(struct profile *profile, const struct mlpd_header *header, const char *file)
+struct run *run_new(struct load_context *context, const struct mlpd_header *header,
+                    const char *file)
 {
+    struct profile *profile = context->profile;
     struct run *run = allocate_zeroed(1, sizeof *run);
     run->profile = run->methods.profile = run->types.profile = run->activity.profile = profile;
     run->header = *header;
@@ -37,6 +39,8 @@ struct run *run_new(struct profile *profile, const struct mlpd_header *header, c
     decoder_init(&run->decoder, header->version, header->pointer_size);
     run->threads = (struct mono_threads){.profile = profile, .pid = header->pid, .file = file};
     run->ticks.methods = &run->methods;
+    images_init(&run->ticks.images, context,
+                (struct native_source){.name = file, .may_be_old = true});
     run->shots.types = &run->types;
     run->types.object_key = header->version >= FIRST_VERSION_WITH_VTABLES ? BY_VTABLE : BY_CLASS;
     run->allocations = (struct allocations){.metric = run->metrics.allocated,

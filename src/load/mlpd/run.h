@@ -33,7 +33,7 @@ struct run {
     uint64_t synced_time; /* every thread's calls and locks up to here have been read */
 };
 
-RETURNS_MEMORY struct run *run_new(struct profile *profile, const struct mlpd_header *header,
+RETURNS_MEMORY struct run *run_new(struct load_context *context, const struct mlpd_header *header,
                                    const char *file);
 void run_free(struct run *run);
 

@@ -1,7 +1,5 @@
 #include "load/mlpd/ticks.h"
 
-#include "base/system.h"
-
 #define NATIVE_NAME "[native]"
 #define ASLEEP_NAME "[asleep]"
 
@@ -64,6 +62,19 @@ struct tick ticks_place(struct ticks *ticks, struct mono_thread *thread, stack_i
     return (struct tick){stacks_intern(stacks, frames, leaf), idle};
 }
 
+/* Mono logs the segment that starts the file. The program comes first. */
+static void add_binary(struct ticks *ticks, const struct mono_event *event)
+{
+    const struct mapped mapped = {.path = event->name,
+                                  .pid = UNKNOWN_NUMBER,
+                                  .start = event->address,
+                                  .end = event->address + event->size};
+    ranges_add(&ticks->binaries, event->address, event->size, (uint32_t)ticks->mappings.count);
+    ARRAY_PUSH(ticks->mappings, images_mapping(&ticks->images, &mapped));
+    ticks->images.first_program = ticks->mappings.items[0].image;
+    images_bind(&ticks->images, ARRAY_LAST(ticks->mappings).image);
+}
+
 void ticks_learn(struct ticks *ticks, const struct mono_event *event)
 {
     struct profile *profile = ticks->methods->profile;
@@ -71,8 +82,7 @@ void ticks_learn(struct ticks *ticks, const struct mono_event *event)
         ranges_add(&ticks->symbols, event->address, event->size ? event->size : SYMBOL_REACH,
                    pool_id(&profile->strings, event->name, strlen(event->name)));
     else
-        ranges_add(&ticks->binaries, event->address, event->size,
-                   profile_module(profile, base_name(event->name), event->name));
+        add_binary(ticks, event);
     ticks->named_places = 0;
 }
 
@@ -82,8 +92,17 @@ static function_id function_at(struct ticks *ticks, const struct native_place *p
     const frame_id compiled = ranges_find(&ticks->methods->code, place->address);
     if (compiled != NO_ID)
         return profile->frames.items[compiled].function;
-    const module_id binary = ranges_find(&ticks->binaries, place->address);
-    const module_id module = binary == NO_ID ? NO_MODULE : binary;
+    const uint32_t at = ranges_find(&ticks->binaries, place->address);
+    module_id module = NO_MODULE;
+    if (at != NO_ID) {
+        const struct mapping *mapping = &ticks->mappings.items[at];
+        uint64_t address;
+        const function_id named = images_function(
+            &ticks->images, mapping->image, place->address + mapping->shift, NO_TIME, &address);
+        if (profile->functions.items[named].address)
+            return named;
+        module = mapping->image->module;
+    }
     const uint32_t symbol = ranges_find(&ticks->symbols, place->address);
     if (symbol == NO_ID)
         return profile_function(profile, module, NATIVE_NAME);
@@ -111,4 +130,6 @@ void ticks_free(struct ticks *ticks)
     idmap_free(&ticks->place_of_address);
     ranges_free(&ticks->symbols);
     ranges_free(&ticks->binaries);
+    ARRAY_FREE(ticks->mappings);
+    images_free(&ticks->images);
 }

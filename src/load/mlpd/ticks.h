@@ -3,6 +3,7 @@
 #define PROFTUI_MLPD_TICKS_H
 
 #include "load/mlpd/threads.h"
+#include "load/native/images.h"
 
 struct native_place {
     uint64_t address;
@@ -10,14 +11,16 @@ struct native_place {
     bool is_asleep; /* a thread was seen sleeping here */
 };
 
-/* Start with only `methods` set. */
+/* Start with `methods` and `images` set. */
 struct ticks {
     struct methods *methods;
     ARRAY(struct native_place) places;
     struct idmap place_of_address;
     struct address_ranges symbols;  /* to names in the profile's pool */
-    struct address_ranges binaries; /* to modules */
-    size_t named_places;            /* those before this are up to date */
+    struct address_ranges binaries; /* to mappings */
+    ARRAY(struct mapping) mappings;
+    struct images images;
+    size_t named_places; /* those before this are up to date */
     size_t code_ranges_seen;
 };
 

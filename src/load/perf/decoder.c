@@ -1,26 +1,20 @@
 #include "load/perf/decoder.h"
 
+#include "load/perf/callchain.h"
 #include "load/perf/features.h"
-#include "load/perf/summary.h"
 
 enum { CHAINS_PER_CHECK = 7 };
 
-struct perf_decoder *perf_decoder_new(struct load_context *context, struct perf_origin origin,
+struct perf_decoder *perf_decoder_new(struct load_context *context, struct native_source source,
                                       enum byte_order order, struct error *error)
 {
-    struct perf_decoder *decoder = allocate_zeroed(1, sizeof *decoder);
-    origin.name = profile_string(context->profile, origin.name);
-    decoder->profile = context->profile;
-    decoder->origin = origin;
-    decoder->order = order;
-    const bool usable = images_init(&decoder->images, context, origin, error);
-    tasks_init(&decoder->tasks, context->profile, origin.live ? NULL : origin.name);
-    frames_init(&decoder->frames, &decoder->images);
-    decoder->batch.frames = &decoder->frames;
-    if (usable)
-        return decoder;
-    perf_decoder_free(decoder);
-    return NULL;
+    struct native *native = native_new(context, source, error);
+    if (!native)
+        return NULL;
+    struct perf_decoder *decoder = allocate(sizeof *decoder);
+    *decoder = (struct perf_decoder){
+        .profile = context->profile, .native = native, .order = order, .batch = {.native = native}};
+    return decoder;
 }
 
 void perf_decoder_free(struct perf_decoder *decoder)
@@ -29,10 +23,8 @@ void perf_decoder_free(struct perf_decoder *decoder)
         return;
     perf_events_free(&decoder->events);
     perf_queue_free(&decoder->queue);
-    tasks_free(&decoder->tasks);
-    frames_free(&decoder->frames);
     batch_free(&decoder->batch);
-    images_free(&decoder->images);
+    native_free(decoder->native);
     ARRAY_FREE(decoder->counter_totals);
     idmap_free(&decoder->total_of_counter);
     free(decoder);
@@ -96,14 +88,12 @@ static void rename_metrics(struct perf_decoder *decoder)
 static void count_sample(struct perf_decoder *decoder, struct perf_event *event, struct task *task,
                          uint64_t time, uint64_t value)
 {
-    struct image *program = decoder->tasks.processes.items[task->process].program;
+    struct image *program = decoder->native->tasks.processes.items[task->process].program;
     if (event->metric == NO_ID)
         add_metrics(decoder);
-    batch_add_sample(&decoder->batch, tasks_series(&decoder->tasks, task, event->metric), time,
-                     value);
+    batch_add_sample(&decoder->batch, tasks_series(&decoder->native->tasks, task, event->metric),
+                     time, value);
     event->samples++;
-    decoder->samples++;
-    decoder->cut_samples[decoder->chain.cut]++;
     if (program)
         program->program_samples++;
 }
@@ -124,15 +114,15 @@ static uint64_t counter_gain(struct perf_decoder *decoder, uint64_t key, uint64_
 
 /* Code without frame pointers leaves a chain with no caller, or with one that is no address. Some
  * of the chains are enough to tell. */
-static void check_frame_pointers(struct perf_decoder *decoder, const struct space *user)
+static void check_frame_pointers(struct perf_decoder *decoder, const struct space *user,
+                                 struct cursor callers)
 {
-    struct cursor callers = decoder->chain.user_callers;
     if (!callers.data || decoder->user_chains++ % CHAINS_PER_CHECK)
         return;
     const uint64_t caller = cursor_u64(&callers);
     decoder->broken_chains +=
-        CHAINS_PER_CHECK * (uint64_t)(!caller || frames_find(&decoder->frames, user, caller,
-                                                             true) == decoder->frames.unknown);
+        CHAINS_PER_CHECK * (uint64_t)(!caller || native_frame(decoder->native, user, caller,
+                                                              true) == decoder->native->unknown);
 }
 
 static bool apply_sample(struct perf_decoder *decoder, const struct perf_record *record)
@@ -147,11 +137,11 @@ static bool apply_sample(struct perf_decoder *decoder, const struct perf_record 
         return true;
     }
     struct perf_event *event = &decoder->events.list.items[index];
-    struct task *task = tasks_find(&decoder->tasks, sample.pid, sample.tid);
-    const struct space *user = decoder->tasks.processes.items[task->process].space;
-    chain_read(&decoder->chain, &decoder->frames, decoder->tasks.kernel, user, event, &sample);
-    check_frame_pointers(decoder, user);
-    batch_add_chain(&decoder->batch, &decoder->chain, user);
+    struct task *task = tasks_find(&decoder->native->tasks, sample.pid, sample.tid);
+    const struct space *user = decoder->native->tasks.processes.items[task->process].space;
+    const struct cursor callers = callchain_read(decoder->native, user, event, &sample);
+    check_frame_pointers(decoder, user, callers);
+    batch_add_stack(&decoder->batch, callers, user);
     if (!sample.counters.size || !(event->read_format & PERF_FORMAT_ID)) {
         count_sample(decoder, event, task, sample.time, sample.period);
         return true;
@@ -171,23 +161,6 @@ static bool apply_sample(struct perf_decoder *decoder, const struct perf_record 
 static uint64_t end_of(uint64_t start, uint64_t length)
 {
     return start + length < start ? UINT64_MAX : start + length;
-}
-
-/* In old recordings the kernel's range covers its modules, whichever comes first. */
-static bool map_kernel(struct tasks *tasks, struct mapping mapping)
-{
-    const struct space *space = tasks->kernel;
-    const size_t count = mapping.image->kind == IMAGE_KERNEL ? space->mappings.count : 0;
-    struct mapping *earlier =
-        count ? copy_bytes(space->mappings.items, count * sizeof *earlier) : NULL;
-    if (!mapping.end)
-        mapping.end = UINT64_MAX;
-    bool mapped = tasks_map(tasks, &tasks->kernel, mapping);
-    for (size_t i = 0; i < count; i++)
-        if (earlier[i].image->kind != IMAGE_KERNEL)
-            mapped &= tasks_map(tasks, &tasks->kernel, earlier[i]);
-    free(earlier);
-    return mapped;
 }
 
 static bool apply_mapping(struct perf_decoder *decoder, const struct perf_record *record)
@@ -214,24 +187,7 @@ static bool apply_mapping(struct perf_decoder *decoder, const struct perf_record
     if (record->misc & PERF_RECORD_MISC_MMAP_DATA || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
         mode == PERF_RECORD_MISC_GUEST_USER)
         return true;
-
-    struct mapping mapping = {mapped.start, mapped.end, 0,
-                              images_mapped(&decoder->images, &mapped)};
-    if (!mapping.image)
-        return true;
-    if (mapped.in_kernel)
-        return map_kernel(&decoder->tasks, mapping);
-    struct process *process = tasks_process(&decoder->tasks, mapped.pid);
-    if (mapping.image->kind == IMAGE_VDSO)
-        mapping.shift = -mapped.start;
-    if (mapping.image->kind == IMAGE_FILE) {
-        mapping.shift = mapped.offset - mapped.start;
-        if (!process->program && mapped.path[0] == '/')
-            process->program = mapping.image;
-        if (!decoder->images.first_program)
-            decoder->images.first_program = process->program;
-    }
-    return tasks_map(&decoder->tasks, &process->space, mapping);
+    return native_map(decoder->native, &mapped);
 }
 
 static bool apply_kernel_symbol(struct perf_decoder *decoder, struct cursor c)
@@ -242,8 +198,9 @@ static bool apply_kernel_symbol(struct perf_decoder *decoder, struct cursor c)
     const char *name = cursor_string(&c);
     if (c.failed || is_removed)
         return !c.failed;
-    return tasks_map(&decoder->tasks, &decoder->tasks.kernel,
-                     (struct mapping){start, end, 0, images_bpf_program(&decoder->images, name)});
+    return tasks_map(
+        &decoder->native->tasks, &decoder->native->tasks.kernel,
+        (struct mapping){start, end, 0, images_bpf_program(&decoder->native->images, name)});
 }
 
 static bool apply_name(struct perf_decoder *decoder, const struct perf_record *record)
@@ -253,10 +210,10 @@ static bool apply_name(struct perf_decoder *decoder, const struct perf_record *r
     const char *name = cursor_string(&c);
     if (c.failed)
         return false;
-    tasks_rename(&decoder->tasks, pid, tid, name);
+    tasks_rename(&decoder->native->tasks, pid, tid, name);
     /* The old mappings stay: the exec itself is sampled, with callers in the old program. */
     if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
-        tasks_process(&decoder->tasks, pid)->program = NULL;
+        tasks_process(&decoder->native->tasks, pid)->program = NULL;
     return true;
 }
 
@@ -266,7 +223,7 @@ static bool apply_fork(struct perf_decoder *decoder, const struct perf_record *r
     const int32_t pid = (int32_t)cursor_u32(&c), parent_pid = (int32_t)cursor_u32(&c);
     const int32_t tid = (int32_t)cursor_u32(&c), parent_tid = (int32_t)cursor_u32(&c);
     if (!c.failed)
-        tasks_fork(&decoder->tasks, pid, tid, parent_pid, parent_tid,
+        tasks_fork(&decoder->native->tasks, pid, tid, parent_pid, parent_tid,
                    !(record->misc & PERF_RECORD_MISC_FORK_EXEC));
     return !c.failed;
 }
@@ -335,7 +292,7 @@ size_t perf_decoder_apply(struct perf_decoder *decoder, size_t size)
     for (const uint8_t *data; done < size && (data = perf_queue_take(&decoder->queue));) {
         const struct perf_record record = perf_record_at(data, decoder->order);
         /* The samples that wait were taken with the mappings and the code as they are now. */
-        if (record.type != PERF_RECORD_SAMPLE || frames_depend_on_time(&decoder->frames))
+        if (record.type != PERF_RECORD_SAMPLE || decoder->native->time != NO_TIME)
             batch_flush(&decoder->batch);
         decoder->bad_records += !apply(decoder, &record);
         done += record.body.size;
@@ -355,6 +312,6 @@ void perf_decoder_settle(struct perf_decoder *decoder, enum settle reason)
     if (reason != SETTLE_PROGRESS)
         perf_decoder_flush(decoder);
     rename_metrics(decoder);
-    frames_settle(&decoder->frames);
-    perf_summarise(decoder, reason);
+    native_settle(decoder->native);
+    perf_describe(decoder, reason);
 }

@@ -2,12 +2,13 @@
 #ifndef PROFTUI_PERF_DECODER_H
 #define PROFTUI_PERF_DECODER_H
 
-#include "load/perf/batch.h"
+#include "load/perf/events.h"
 #include "load/perf/queue.h"
+#include "load/perf/sample_batch.h"
 
 struct perf_decoder {
     struct profile *profile;
-    struct perf_origin origin;
+    struct native *native;
     enum byte_order order;
     /* For its metrics; set them before the first sample. */
     int metric_order;
@@ -15,23 +16,20 @@ struct perf_decoder {
 
     struct perf_events events;
     struct perf_queue queue;
-    struct tasks tasks;
-    struct images images;
-    struct frames frames;
-    struct chain chain;
-    struct batch batch;
+    struct sample_batch batch;
     ARRAY(uint64_t) counter_totals;
     struct idmap total_of_counter;
 
-    bool counts_only; /* written by `perf stat record` */
-    bool has_trace;   /* holds a processor trace, which we do not decode */
-    uint64_t samples, cut_samples[CUT_KINDS], guest_samples;
+    const char *command_line; /* perf's own; may be NULL */
+    bool counts_only;         /* written by `perf stat record` */
+    bool has_trace;           /* holds a processor trace, which we do not decode */
+    uint64_t guest_samples;
     uint64_t user_chains, broken_chains; /* the second is an estimate */
     uint64_t lost_records, lost_samples, throttles, bad_records;
 };
 
 /* NULL if a file that the options name cannot be read. */
-struct perf_decoder *perf_decoder_new(struct load_context *context, struct perf_origin origin,
+struct perf_decoder *perf_decoder_new(struct load_context *context, struct native_source source,
                                       enum byte_order order, struct error *error);
 void perf_decoder_free(struct perf_decoder *decoder);
 
@@ -44,5 +42,7 @@ size_t perf_decoder_apply(struct perf_decoder *decoder, size_t size);
 void perf_decoder_flush(struct perf_decoder *decoder);
 /* Brings names, notes and facts up to date. */
 void perf_decoder_settle(struct perf_decoder *decoder, enum settle reason);
+/* Its last part: all the notes and facts but those about the file that holds the records. */
+void perf_describe(struct perf_decoder *decoder, enum settle reason);
 
 #endif

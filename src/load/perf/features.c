@@ -39,7 +39,7 @@ static bool read_build_id(struct perf_decoder *decoder, const struct perf_record
     cursor_take(&c, 3);
     const char *path = cursor_string(&c);
     if (!c.failed && mode != PERF_RECORD_MISC_GUEST_KERNEL && mode != PERF_RECORD_MISC_GUEST_USER)
-        images_learn_id(&decoder->images, path, mode == PERF_RECORD_MISC_KERNEL, &id);
+        images_learn_id(&decoder->native->images, path, mode == PERF_RECORD_MISC_KERNEL, &id);
     return !c.failed;
 }
 
@@ -76,8 +76,10 @@ static bool read_command_line(struct perf_decoder *decoder, struct cursor c)
     struct text line = {0};
     for (uint32_t left = cursor_u32(&c); left && !c.failed; left--)
         text_format(&line, "%s%s", line.length ? " " : "", take_string(decoder, &c));
-    if (!c.failed && line.length)
+    if (!c.failed && line.length) {
+        decoder->command_line = profile_string(decoder->profile, line.data);
         fact_text(&decoder->profile->facts, PERF_FACTS, "command_line", "%s", line.data);
+    }
     text_free(&line);
     return !c.failed;
 }
@@ -101,7 +103,7 @@ bool perf_read_feature(struct perf_decoder *decoder, uint64_t feature, struct cu
         if (*text)
             fact_text(facts, PERF_FACTS, text_keys[feature], "%s", text);
         if (*text && feature == FEATURE_OS_RELEASE)
-            decoder->images.identity.release = text;
+            decoder->native->images.identity.release = text;
     }
     return !c.failed;
 }

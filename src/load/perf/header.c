@@ -30,13 +30,13 @@ bool perf_header_has(const struct perf_header *header, unsigned feature)
     return header->features[feature / 64] >> feature % 64 & 1;
 }
 
-static struct section take_section(struct cursor *c)
+static struct file_section take_section(struct cursor *c)
 {
     const uint64_t offset = cursor_u64(c);
-    return (struct section){offset, cursor_u64(c)};
+    return (struct file_section){offset, cursor_u64(c)};
 }
 
-static bool is_in_range(struct section section)
+static bool is_in_range(struct file_section section)
 {
     return section.offset <= INT64_MAX && section.size <= INT64_MAX - section.offset;
 }
@@ -75,13 +75,13 @@ enum part_state perf_header_parse(struct bytes head, struct perf_header *header)
 }
 
 /* A copy of a part of the input. All zeros is an empty one. */
-struct part {
+struct part_copy {
     ARRAY(uint8_t) bytes;
     struct cursor content;
 };
 
-static enum part_state fetch(struct input *input, enum byte_order order, struct section section,
-                             struct part *part)
+static enum part_state fetch(struct input *input, enum byte_order order,
+                             struct file_section section, struct part_copy *part)
 {
     const uint64_t ahead = section.offset - input_offset(input);
     const size_t size = (size_t)section.size;
@@ -111,7 +111,7 @@ static enum part_state fetch(struct input *input, enum byte_order order, struct 
 enum part_state perf_read_events(struct input *input, const struct perf_header *header,
                                  struct perf_decoder *decoder)
 {
-    struct part table = {0}, ids = {0};
+    struct part_copy table = {0}, ids = {0};
     uint64_t id_bytes = 0;
     perf_events_free(&decoder->events);
     enum part_state state = fetch(input, header->order, header->attrs, &table);
@@ -119,7 +119,7 @@ enum part_state perf_read_events(struct input *input, const struct perf_header *
         const size_t size = (size_t)header->attr_stride - SECTION_SIZE;
         const struct cursor attr =
             cursor_over(cursor_take(&table.content, size), size, header->order);
-        const struct section section = take_section(&table.content);
+        const struct file_section section = take_section(&table.content);
         id_bytes += MINIMUM(section.size, LARGEST_SECTION);
         state =
             id_bytes > LARGEST_SECTION ? PART_DAMAGED : fetch(input, header->order, section, &ids);
@@ -134,19 +134,19 @@ enum part_state perf_read_events(struct input *input, const struct perf_header *
 enum part_state perf_read_features(struct input *input, const struct perf_header *header,
                                    struct perf_decoder *decoder)
 {
-    struct section index = {.offset = header->data.offset + header->data.size};
+    struct file_section index = {.offset = header->data.offset + header->data.size};
     for (unsigned feature = 0; feature < FEATURE_BITS; feature++)
         index.size += perf_header_has(header, feature) ? SECTION_SIZE : 0;
-    struct part table = {0}, part = {0};
+    struct part_copy table = {0}, part = {0};
     enum part_state worst = fetch(input, header->order, index, &table);
     for (unsigned feature = 0; cursor_left(&table.content) && feature < FEATURE_BITS; feature++) {
         if (!perf_header_has(header, feature))
             continue;
-        struct section section = take_section(&table.content);
+        struct file_section section = take_section(&table.content);
         const bool is_wanted = perf_feature_is_wanted(feature);
         /* Of the others, the last byte shows whether the file is whole. */
         if (!is_wanted && section.size)
-            section = (struct section){section.offset + section.size - 1, 1};
+            section = (struct file_section){section.offset + section.size - 1, 1};
         enum part_state state = fetch(input, header->order, section, &part);
         if (state == PART_READ && is_wanted && !perf_read_feature(decoder, feature, part.content))
             state = PART_DAMAGED;

@@ -7,7 +7,7 @@
 
 #include "load/perf/decoder.h"
 
-struct section {
+struct file_section {
     uint64_t offset, size;
 };
 
@@ -15,7 +15,7 @@ struct perf_header {
     enum byte_order order;
     bool is_piped; /* then the records follow at once, and describe themselves */
     uint64_t attr_stride;
-    struct section attrs, data; /* the size of the data is 0 until perf finishes */
+    struct file_section attrs, data; /* the size of the data is 0 until perf finishes */
     uint64_t features[FEATURE_BITS / 64];
 };
 

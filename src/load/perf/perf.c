@@ -21,7 +21,7 @@ enum {
 
 enum phase { AT_EVENTS, AT_RECORDS, AT_FEATURES };
 
-struct source {
+struct record_source {
     struct perf_stream stream;
     uint64_t latest; /* time */
     bool dry, ended;
@@ -32,9 +32,9 @@ struct perf_file {
     struct input *input;
     enum phase phase;
     struct perf_header header;
-    struct perf_decoder *decoder; /* NULL until the header is read */
-    ARRAY(struct source) sources; /* the input's own, then the other files of a folder */
-    int folder_failure;           /* why the next of those could not be opened, or 0 */
+    struct perf_decoder *decoder;        /* NULL until the header is read */
+    ARRAY(struct record_source) sources; /* the input's own, then the other files of a folder */
+    int folder_failure;                  /* why the next of those could not be opened, or 0 */
     enum part_state features;
 };
 
@@ -100,16 +100,16 @@ static enum step read_header(struct perf_file *file, struct error *error)
         return STEP_WAITING;
     if (state != PART_READ)
         return refuse_header(file, state, error);
-    const struct perf_origin origin = {.name = input_name(file->input),
-                                       .owner = is_regular(file) ? status->st_uid : geteuid()};
-    file->decoder = perf_decoder_new(file->context, origin, file->header.order, error);
+    const struct native_source source = {.name = input_name(file->input),
+                                         .owner = is_regular(file) ? status->st_uid : geteuid()};
+    file->decoder = perf_decoder_new(file->context, source, file->header.order, error);
     return file->decoder ? STEP_MORE : STEP_FAILED;
 }
 
 static void add_source(struct perf_file *file, struct input *input)
 {
     ARRAY_PUSH(file->sources,
-               (struct source){
+               (struct record_source){
                    .stream = {.input = input, .order = file->header.order, .end = UNKNOWN_END}});
 }
 
@@ -195,7 +195,7 @@ static bool has_just_finished(struct perf_file *file)
 }
 
 /* Returns how much work that was, in bytes. */
-static size_t read_turn(struct perf_file *file, struct source *source)
+static size_t read_turn(struct perf_file *file, struct record_source *source)
 {
     struct perf_queue *queue = &file->decoder->queue;
     const bool is_own = source == file->sources.items;
@@ -217,9 +217,9 @@ static size_t read_turn(struct perf_file *file, struct source *source)
     return done;
 }
 
-static struct source *furthest_behind(struct perf_file *file)
+static struct record_source *furthest_behind(struct perf_file *file)
 {
-    struct source *chosen = NULL;
+    struct record_source *chosen = NULL;
     ARRAY_EACH (source, file->sources)
         if (!source->dry && !source->ended && (!chosen || source->latest < chosen->latest))
             chosen = source;
@@ -263,7 +263,7 @@ static enum step read_records(struct perf_file *file)
     for (size_t done = 0; done < STEP_SIZE;) {
         if (perf_queue_has_released(&file->decoder->queue))
             return STEP_MORE;
-        struct source *source = furthest_behind(file);
+        struct record_source *source = furthest_behind(file);
         if (!source)
             return wait_for_records(file);
         done += read_turn(file, source);
@@ -272,25 +272,6 @@ static enum step read_records(struct perf_file *file)
 }
 
 /* ---- After the records ---- */
-
-static enum step check_executable(struct perf_file *file, struct error *error)
-{
-    const struct images *images = &file->decoder->images;
-    if (!images->executable || file->context->options.force ||
-        images_include(images, images->executable))
-        return STEP_DONE;
-    fail(error,
-         "%s: %s does not match any program or library in this recording%s%s. Give the build that "
-         "was recorded, or add --force to use this one.",
-         input_name(file->input), file->context->options.executable,
-         images->first_program ? ", which is of " : "",
-         images->first_program ? images->first_program->path : "");
-    if (!file->context->options.header_suffices)
-        return STEP_FAILED;
-    note_set(&file->context->profile->notes, NOTE_STALE_BINARY, file->context->options.executable,
-             "%s", error->text);
-    return STEP_DONE;
-}
 
 static enum step read_features(struct perf_file *file, struct error *error)
 {
@@ -303,8 +284,8 @@ static enum step read_features(struct perf_file *file, struct error *error)
         if (file->features == PART_SHORT && !ended)
             return input_ended(file->input) ? STEP_MORE : STEP_WAITING;
     }
-    frames_settle(&file->decoder->frames);
-    return check_executable(file, error);
+    native_rename(file->decoder->native);
+    return images_check_given(&file->decoder->native->images, error) ? STEP_DONE : STEP_FAILED;
 }
 
 static enum step step(void *state, struct error *error)
@@ -356,7 +337,7 @@ static void note_truncation(const struct perf_file *file)
     const char *name = input_name(file->input);
     const struct perf_stream *own = &file->sources.items[0].stream;
     const uint64_t offset = input_offset(file->input);
-    const struct source *cut = NULL;
+    const struct record_source *cut = NULL;
     ARRAY_EACH (source, file->sources)
         if (!cut && perf_stream_is_cut(&source->stream))
             cut = source;
@@ -408,7 +389,7 @@ static void settle(void *state, enum settle reason)
         return;
     struct stat status;
     if (is_regular(file) && fstat(input_fd(file->input), &status) == 0)
-        file->decoder->origin.modified = modified_time(&status);
+        file->decoder->native->images.source.modified = modified_time(&status);
     perf_decoder_settle(file->decoder, reason);
     note_damage(file);
     origin_not_truncated(file->context->profile);
@@ -428,7 +409,8 @@ static bool belongs_to(struct input *input, struct binary *executable)
             break;
     if (file->sources.count)
         perf_decoder_settle(file->decoder, SETTLE_ENDED);
-    const bool belongs = file->decoder && images_include(&file->decoder->images, executable);
+    const bool belongs =
+        file->decoder && images_include(&file->decoder->native->images, executable);
     close_perf(file);
     load_context_free(context);
     return belongs;
@@ -452,6 +434,7 @@ static char *entry_of_folder(const char *folder)
 const struct format perf_format = {
     .name = "perf",
     .grows = true,
+    .judges_executable = true,
     .probe = probe,
     .open = open_perf,
     .step = step,

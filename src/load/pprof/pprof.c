@@ -31,7 +31,7 @@ struct pprof {
     size_t measure_count, counting_measure; /* the latter is MOST_MEASURES if there is none */
     struct idtable thread_index;
 
-    struct chains chains;
+    struct native *native;
     size_t next_sample;
     uint64_t broken, negative;
     bool has_values;
@@ -40,8 +40,7 @@ struct pprof {
 static void *open_pprof(struct load_context *context, struct input *input)
 {
     struct pprof *pprof = allocate(sizeof *pprof);
-    *pprof =
-        (struct pprof){.context = context, .input = input, .chains = {.profile = context->profile}};
+    *pprof = (struct pprof){.context = context, .input = input};
     return pprof;
 }
 
@@ -167,7 +166,10 @@ static bool unpack(struct pprof *pprof, struct bytes file, struct error *error)
     if (!pprof->message)
         return fail(error, "%s: this pprof profile is damaged. Copy or record it again.", name);
     input_skip(pprof->input, file.size);
-    pprof->locations = locations_new(pprof->context, pprof->message);
+    pprof->native = native_new(pprof->context, (struct native_source){.name = name}, error);
+    if (!pprof->native)
+        return false;
+    pprof->locations = locations_new(pprof->native, pprof->message);
     read_measures(pprof);
     read_facts(pprof);
     return true;
@@ -241,14 +243,14 @@ static size_t add_sample(struct pprof *pprof, const Pprof__Sample *sample)
         return 0;
     }
     bool whole = true;
-    for (size_t i = 0; i < sample->n_location_ids && !pprof->chains.is_cut; i++)
-        whole &= locations_extend(pprof->locations, sample->location_ids[i], &pprof->chains);
+    for (size_t i = 0; i < sample->n_location_ids && !pprof->native->stack.cut; i++)
+        whole &= locations_extend(pprof->locations, sample->location_ids[i]);
     pprof->broken += !whole;
-    const size_t depth = pprof->chains.frames.count;
+    const size_t depth = pprof->native->stack.frames.count;
     const bool is_counted = pprof->counting_measure < pprof->measure_count;
     const uint64_t count =
         is_counted ? (uint64_t)MAXIMUM(sample->values[pprof->counting_measure], 0) : 0;
-    const stack_id stack = chain_finish(&pprof->chains, is_counted ? count : 1);
+    const stack_id stack = stack_finish(&pprof->native->stack, is_counted ? count : 1);
     const thread_id thread = thread_of(pprof, sample);
     bool is_negative = false;
     for (size_t i = 0; i < pprof->measure_count; i++) {
@@ -276,7 +278,7 @@ static enum step step(void *state, struct error *error)
     }
     for (size_t work = 0; work < FRAMES_IN_A_STEP;) {
         if (pprof->next_sample == pprof->message->n_samples || !pprof->frames_left)
-            return STEP_DONE;
+            return images_check_given(&pprof->native->images, error) ? STEP_DONE : STEP_FAILED;
         const size_t frames = add_sample(pprof, pprof->message->samples[pprof->next_sample++]);
         pprof->frames_left -= MINIMUM(frames, pprof->frames_left);
         work += frames + 1;
@@ -289,10 +291,10 @@ static void settle(void *state, enum settle reason)
     const struct pprof *pprof = state;
     struct profile *profile = pprof->context->profile;
     const char *name = input_name(pprof->input);
-    if (reason != SETTLE_ENDED || !pprof->message)
+    if (reason != SETTLE_ENDED || !pprof->native)
         return;
-    chains_note(&pprof->chains, name, "Their innermost frames are kept.",
-                "Name the program with --exe, or a copy of its machine's files with --symfs.");
+    stacks_note_cuts(&pprof->native->stack, name, "Their innermost frames are kept.");
+    native_settle(pprof->native);
     const uint64_t samples = pprof->message->n_samples;
     const uint64_t broken = pprof->broken + samples - pprof->next_sample;
     if (pprof->is_cut || !pprof->message->n_strings)
@@ -318,13 +320,14 @@ static void close_pprof(void *state)
     struct pprof *pprof = state;
     locations_free(pprof->locations);
     arena_free(&pprof->arena);
-    chains_free(&pprof->chains);
+    native_free(pprof->native);
     idtable_free(&pprof->thread_index);
     free(pprof);
 }
 
 const struct format pprof_format = {
     .name = "pprof",
+    .judges_executable = true,
     .probe = pprof_probe,
     .open = open_pprof,
     .step = step,

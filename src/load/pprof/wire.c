@@ -6,7 +6,7 @@ enum { WIRE_NUMBER = 0, WIRE_BYTES = 2 };
 enum { FIELD_MEASURE = 1, LAST_MESSAGE_FIELD = 5, FIELD_STRING = 6, LAST_FIELD = 31 };
 enum { PROBED_FIELDS = 12 };
 
-struct field {
+struct wire_field {
     uint64_t number;
     bool has_bytes;
     struct cursor bytes;
@@ -26,10 +26,10 @@ static uint64_t take_varint(struct cursor *cursor)
 }
 
 /* If this is false and the cursor has not failed, the bytes are no field of pprof's. */
-static bool take_field(struct cursor *cursor, struct field *field)
+static bool take_field(struct cursor *cursor, struct wire_field *field)
 {
     const uint64_t tag = take_varint(cursor);
-    *field = (struct field){.number = tag >> 3, .has_bytes = (tag & 7) == WIRE_BYTES};
+    *field = (struct wire_field){.number = tag >> 3, .has_bytes = (tag & 7) == WIRE_BYTES};
     if (!field->number || field->number > LAST_FIELD ||
         (!field->has_bytes && (tag & 7) != WIRE_NUMBER))
         return false;
@@ -41,7 +41,7 @@ static bool take_field(struct cursor *cursor, struct field *field)
 
 static bool is_message(struct cursor bytes, uint64_t last_field)
 {
-    for (struct field field; cursor_left(&bytes);)
+    for (struct wire_field field; cursor_left(&bytes);)
         if (!take_field(&bytes, &field) || field.number > last_field)
             return false;
     return true;
@@ -53,7 +53,7 @@ enum probe pprof_probe(struct bytes head)
     struct cursor cursor = cursor_over(head.data, head.size, LITTLE_ENDIAN_ORDER);
     bool has_measure = false, has_empty_string = false;
     size_t count = 0, messages = 0;
-    for (struct field field; count < PROBED_FIELDS && take_field(&cursor, &field); count++) {
+    for (struct wire_field field; count < PROBED_FIELDS && take_field(&cursor, &field); count++) {
         const bool is_measure = field.number == FIELD_MEASURE;
         if (field.number <= FIELD_STRING && !field.has_bytes)
             return PROBE_NO;
@@ -77,7 +77,7 @@ size_t pprof_whole_length(struct bytes file)
 {
     struct cursor cursor = cursor_over(file.data, file.size, LITTLE_ENDIAN_ORDER);
     size_t length = 0;
-    for (struct field field; take_field(&cursor, &field);)
+    for (struct wire_field field; take_field(&cursor, &field);)
         length = cursor.pos;
     return length;
 }

@@ -1,28 +1,28 @@
 /* The text of `perf script`: a line for each sample, and below it a line for each frame. */
 #include "base/system.h"
-#include "load/chains.h"
-#include "load/native.h"
+#include "load/native/functions.h"
 #include "load/scan.h"
 #include "load/script/fields.h"
+#include "load/stack_builder.h"
 #include "symbols/names.h"
 
 enum { MOST_EVENTS = 256 };
 
 /* What the text after an address stands for. */
-struct place {
+struct printed_place {
     const char *name;
     frame_id frame; /* NO_ID for an inlined function, whose module perf leaves out */
     bool has_module;
 };
 
 struct printed_frame {
-    struct place place;
+    struct printed_place place;
     uint64_t address;
     const char *file;
     uint32_t line;
 };
 
-struct event {
+struct printed_event {
     const char *name;
     bool has_period;
     metric_id metric;
@@ -31,10 +31,10 @@ struct event {
 struct script {
     struct profile *profile;
     struct lines lines;
-    struct chains chains;
+    struct stack_builder stack;
     struct pool place_texts;
-    ARRAY(struct place) places; /* by the id of their text */
-    ARRAY(struct event) events;
+    ARRAY(struct printed_place) places; /* by the id of their text */
+    ARRAY(struct printed_event) events;
     struct idmap threads;
 
     /* The sample in hand. Only the next one ends it, so blank lines do not matter. */
@@ -87,7 +87,7 @@ static void *open_script(struct load_context *context, struct input *input)
     struct script *script = allocate(sizeof *script);
     *script = (struct script){.profile = context->profile,
                               .lines = {.input = input},
-                              .chains = {.profile = context->profile}};
+                              .stack = {.profile = context->profile}};
     return script;
 }
 
@@ -102,14 +102,14 @@ static module_id module_at(struct profile *profile, struct line text)
         text.length ? profile_string_n(profile, text.text, text.length) : UNKNOWN_NAME;
     struct line pid = {base_name(path), strlen(base_name(path))};
     if (!take_prefix(&pid, "perf-") || !take_suffix(&pid, ".map"))
-        return profile_module(profile, kernel_module_name(profile, path), path);
+        return profile_module(profile, mapped_file_name(profile, path), path);
     char *name = format_string("[JIT] tid %.*s", (int)pid.length, pid.text);
     const module_id module = profile_module(profile, name, path);
     free(name);
     return module;
 }
 
-static struct place place_of(struct script *script, struct line text)
+static struct printed_place place_of(struct script *script, struct line text)
 {
     const uint32_t id = pool_id(&script->place_texts, text.text, text.length);
     if (id < script->places.count)
@@ -118,7 +118,7 @@ static struct place place_of(struct script *script, struct line text)
     split_place(text, &symbol, &module);
     char *raw = copy_string_n(symbol.text, MINIMUM(symbol.length, LONGEST_NAME));
     char *name = readable_name(*raw ? raw : UNKNOWN_NAME);
-    struct place place = {profile_string(script->profile, name), NO_ID, module.text};
+    struct printed_place place = {profile_string(script->profile, name), NO_ID, module.text};
     if (!module.text || !line_is(module, "inlined"))
         place.frame =
             profile_named_frame(script->profile, module_at(script->profile, module), name);
@@ -128,7 +128,7 @@ static struct place place_of(struct script *script, struct line text)
     return place;
 }
 
-static void add_frame(struct script *script, struct place place, uint64_t address)
+static void add_frame(struct script *script, struct printed_place place, uint64_t address)
 {
     if (script->frames.count <= DEEPEST_STACK)
         ARRAY_PUSH(script->frames, (struct printed_frame){.place = place, .address = address});
@@ -138,7 +138,7 @@ static bool read_frame(struct script *script, uint64_t address, struct line text
 {
     if (!script->in_sample)
         return false;
-    const struct place place = place_of(script, text);
+    const struct printed_place place = place_of(script, text);
     if (script->lines.unterminated && script->has_modules && !place.has_module)
         return false;
     script->has_modules |= place.has_module;
@@ -191,9 +191,9 @@ static void finish_sample(struct script *script)
         for (size_t i = 0; i < script->frames.count; i++) {
             const frame_id frame = frame_at(script, i);
             if (frame != NO_ID)
-                chain_add(&script->chains, frame);
+                stack_add_frame(&script->stack, frame);
         }
-        samples_add(&script->profile->samples, script->series, chain_finish(&script->chains, 1),
+        samples_add(&script->profile->samples, script->series, stack_finish(&script->stack, 1),
                     script->time, script->period, 1);
     }
     script->in_sample = script->has_chain = false;
@@ -208,8 +208,8 @@ static metric_id metric_of(struct script *script, const struct sample_line *samp
             return event->metric;
     if (script->events.count == MOST_EVENTS)
         return NO_ID;
-    struct event event = {.name = profile_string_n(script->profile, name.text, name.length),
-                          .has_period = sample->has_period};
+    struct printed_event event = {.name = profile_string_n(script->profile, name.text, name.length),
+                                  .has_period = sample->has_period};
     const bool is_clock =
         starts_with(event.name, "cpu-clock") || starts_with(event.name, "task-clock");
     event.metric = profile_metric(
@@ -253,7 +253,8 @@ static bool read_sample(struct script *script, const struct sample_line *sample)
         return true;
     }
     const bool has_frame = split_rest(sample->rest, &text);
-    const struct place place = has_frame ? place_of(script, text) : (struct place){0};
+    const struct printed_place place =
+        has_frame ? place_of(script, text) : (struct printed_place){0};
     const bool is_cut = script->lines.unterminated && (script->has_chains || script->has_modules) &&
                         !place.has_module;
     const metric_id metric = is_cut ? NO_ID : metric_of(script, sample);
@@ -339,23 +340,30 @@ static enum step step(void *state, struct error *error)
     return result;
 }
 
+static const char *remedy_for(void *state, module_id module)
+{
+    (void)state;
+    (void)module;
+    return "Run `perf script` where the binaries and their symbols are.";
+}
+
 static void settle(void *state, enum settle reason)
 {
-    const struct script *script = state;
+    struct script *script = state;
     struct notes *notes = &script->profile->notes;
     const char *name = input_name(script->lines.input);
     lines_state_flaws(&script->lines, script->profile);
-    chains_note(&script->chains, name, "Their innermost frames are kept.",
-                "Run `perf script` where the binaries and their symbols are.");
+    stacks_note_cuts(&script->stack, name, "Their innermost frames are kept.");
+    stacks_note_unnamed(&script->stack, name, remedy_for, NULL);
     if (script->lost)
         note_set(notes, NOTE_LOST_SAMPLES, name,
                  "perf lost %s of its records. Record with a larger -m, or a lower -F.",
-                 figure_share(script->lost, script->lost + script->chains.total).text);
+                 figure_share(script->lost, script->lost + script->stack.samples).text);
     if (reason != SETTLE_ENDED)
         return;
     ARRAY_EACH (event, script->events)
         script->profile->metrics.items[event->metric].lacks_callers |= !script->has_chains;
-    if (!script->chains.total)
+    if (!script->stack.samples)
         note_set(notes, NOTE_NO_DATA, name,
                  "%s has no samples. Record for longer, and run `perf script` without "
                  "--header-only.",
@@ -370,7 +378,7 @@ static void settle(void *state, enum settle reason)
 static void close_script(void *state)
 {
     struct script *script = state;
-    chains_free(&script->chains);
+    stack_builder_free(&script->stack);
     pool_free(&script->place_texts);
     ARRAY_FREE(script->places);
     ARRAY_FREE(script->events);

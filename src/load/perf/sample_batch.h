@@ -1,13 +1,14 @@
-/* batch.h - chains into stacks and samples, at the speed of the cache rather than of memory.
+/* sample_batch.h - call chains into stacks and samples, at the speed of the cache rather than of
+ * memory.
  *
  * A sample shares all but its last few callers with some earlier one, yet to walk down the tree to
  * them misses the cache at every level. So every fourth prefix of the raw return addresses is
  * remembered by a 64-bit hash, and a walk starts from the longest that is known. The levels that
  * remain are walked for many samples in step, so that their misses overlap. */
-#ifndef PROFTUI_PERF_BATCH_H
-#define PROFTUI_PERF_BATCH_H
+#ifndef PROFTUI_PERF_SAMPLE_BATCH_H
+#define PROFTUI_PERF_SAMPLE_BATCH_H
 
-#include "load/perf/chain.h"
+#include "load/native/native.h"
 
 enum { BATCH_SIZE = 32 };
 
@@ -32,9 +33,9 @@ struct batch_tally {
     uint64_t time, value;
 };
 
-/* Start with only `frames` set. */
-struct batch {
-    struct frames *frames;
+/* Start with only `native` set. */
+struct sample_batch {
+    struct native *native;
     struct batch_walk walks[BATCH_SIZE];
     size_t count;
     ARRAY(uint64_t) prefixes;
@@ -44,15 +45,15 @@ struct batch {
 
     struct idmap_slot *known; /* a lossy cache, from a prefix to its stack */
     size_t known_mask;
-    stack_id truncated; /* STACK_ROOT until it is needed */
 };
 
-/* The chain's record and the space must stay as they are until the next flush. */
-void batch_add_chain(struct batch *batch, const struct chain *chain, const struct space *user);
-/* A sample of the chain that was added last. */
-void batch_add_sample(struct batch *batch, series_id series, uint64_t time, uint64_t value);
+/* Takes the stack in hand, with these return addresses outside it. Their record and the space must
+ * stay as they are until the next flush. */
+void batch_add_stack(struct sample_batch *batch, struct cursor callers, const struct space *user);
+/* A sample of the stack that was added last. */
+void batch_add_sample(struct sample_batch *batch, series_id series, uint64_t time, uint64_t value);
 /* Puts the samples in the profile. */
-void batch_flush(struct batch *batch);
-void batch_free(struct batch *batch);
+void batch_flush(struct sample_batch *batch);
+void batch_free(struct sample_batch *batch);
 
 #endif

@@ -1,4 +1,4 @@
-#include "load/perf/tasks.h"
+#include "load/native/tasks.h"
 
 #include <string.h>
 

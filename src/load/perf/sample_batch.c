@@ -1,4 +1,4 @@
-#include "load/perf/batch.h"
+#include "load/perf/sample_batch.h"
 
 enum {
     WORD = sizeof(uint64_t),
@@ -9,12 +9,12 @@ enum {
     STACKS_FOR_EACH_KNOWN = 3,
 };
 
-static struct idmap_slot *known_slot(const struct batch *batch, uint64_t prefix)
+static struct idmap_slot *known_slot(const struct sample_batch *batch, uint64_t prefix)
 {
     return &batch->known[prefix >> 32 & batch->known_mask];
 }
 
-static void grow_known(struct batch *batch)
+static void grow_known(struct sample_batch *batch)
 {
     struct idmap_slot *old = batch->known;
     const size_t old_count = old ? batch->known_mask + 1 : 0;
@@ -39,9 +39,9 @@ static inline uint64_t caller_at(const struct batch_walk *walk, size_t depth)
     return walk->callers.swap ? __builtin_bswap64(address) : address;
 }
 
-static void hash_prefixes(struct batch *batch, struct batch_walk *walk)
+static void hash_prefixes(struct sample_batch *batch, struct batch_walk *walk)
 {
-    const size_t count = frames_depend_on_time(batch->frames) ? 0 : caller_count(walk) / GROUP;
+    const size_t count = batch->native->time != NO_TIME ? 0 : caller_count(walk) / GROUP;
     ARRAY_RESERVE(batch->prefixes, batch->prefixes.count + count);
     walk->first_prefix = batch->prefixes.count;
     walk->prefix_count = count;
@@ -58,34 +58,32 @@ static void hash_prefixes(struct batch *batch, struct batch_walk *walk)
     }
 }
 
-void batch_add_chain(struct batch *batch, const struct chain *chain, const struct space *user)
+void batch_add_stack(struct sample_batch *batch, struct cursor callers, const struct space *user)
 {
-    struct profile *profile = batch->frames->profile;
+    struct stack_builder *inner = &batch->native->stack;
     if (batch->count == BATCH_SIZE)
         batch_flush(batch);
-    if (profile->stacks.nodes.count > batch->known_mask * STACKS_FOR_EACH_KNOWN)
+    if (inner->profile->stacks.nodes.count > batch->known_mask * STACKS_FOR_EACH_KNOWN)
         grow_known(batch);
-    if (chain->cut && batch->truncated == STACK_ROOT)
-        batch->truncated = stacks_intern(&profile->stacks, STACK_ROOT,
-                                         profile_named_frame(profile, NO_MODULE, TRUNCATED_NAME));
     struct batch_walk *walk = &batch->walks[batch->count++];
     walk->space = user;
-    walk->callers = chain->user_callers;
-    walk->stack = chain->cut ? batch->truncated : STACK_ROOT;
+    walk->callers = callers;
+    walk->stack = stack_base(inner);
     walk->first_inner = batch->inner_frames.count;
-    walk->inner_count = chain->count;
-    ARRAY_RESERVE(batch->inner_frames, walk->first_inner + chain->count);
-    for (size_t i = chain->count; i; i--)
-        batch->inner_frames.items[batch->inner_frames.count++] = chain->frames[i - 1];
+    walk->inner_count = inner->frames.count;
+    ARRAY_RESERVE(batch->inner_frames, walk->first_inner + inner->frames.count);
+    for (size_t i = inner->frames.count; i; i--)
+        batch->inner_frames.items[batch->inner_frames.count++] = inner->frames.items[i - 1];
     hash_prefixes(batch, walk);
 }
 
-void batch_add_sample(struct batch *batch, series_id series, uint64_t time, uint64_t value)
+void batch_add_sample(struct sample_batch *batch, series_id series, uint64_t time, uint64_t value)
 {
+    stack_count(&batch->native->stack, 1);
     ARRAY_PUSH(batch->tallies, (struct batch_tally){batch->count - 1, series, time, value});
 }
 
-static void find_start(struct batch *batch, struct batch_walk *walk)
+static void find_start(struct sample_batch *batch, struct batch_walk *walk)
 {
     const uint64_t *prefixes = batch->prefixes.items + walk->first_prefix;
     size_t count = walk->prefix_count;
@@ -94,13 +92,13 @@ static void find_start(struct batch *batch, struct batch_walk *walk)
     if (count)
         walk->stack = known_slot(batch, prefixes[count - 1])->id_plus_one - 1;
     walk->depth = count * GROUP;
-    __builtin_prefetch(&batch->frames->profile->stacks.nodes.items[walk->stack]);
+    __builtin_prefetch(&batch->native->profile->stacks.nodes.items[walk->stack]);
     for (size_t depth = walk->depth; depth < caller_count(walk); depth++)
         __builtin_prefetch(
-            frames_slot(batch->frames, frames_key(walk->space, caller_at(walk, depth), true)));
+            recent_slot(batch->native, recent_key(walk->space, caller_at(walk, depth), true)));
 }
 
-static void plan_steps(struct batch *batch, struct batch_walk *walk)
+static void plan_steps(struct sample_batch *batch, struct batch_walk *walk)
 {
     const size_t count = caller_count(walk);
     ARRAY_RESERVE(batch->steps, batch->steps.count + count + walk->inner_count);
@@ -110,21 +108,21 @@ static void plan_steps(struct batch *batch, struct batch_walk *walk)
         const bool ends_prefix = depth % GROUP == GROUP - 1 && walk->prefix_count;
         if (address)
             *step++ = (struct batch_step){
-                frames_find(batch->frames, walk->space, address, true),
+                native_frame(batch->native, walk->space, address, true),
                 ends_prefix ? batch->prefixes.items[walk->first_prefix + depth / GROUP] : 0};
     }
     for (size_t i = 0; i < walk->inner_count; i++)
         *step++ = (struct batch_step){.frame = batch->inner_frames.items[walk->first_inner + i]};
     walk->next_step = batch->steps.count;
     walk->end_step = batch->steps.count = (size_t)(step - batch->steps.items);
-    stacks_prefetch(&batch->frames->profile->stacks, walk->stack,
+    stacks_prefetch(&batch->native->profile->stacks, walk->stack,
                     batch->steps.items[walk->next_step].frame);
 }
 
 /* Goes on for as long as the next stack is close at hand. Returns whether any steps are left. */
-static bool advance(struct batch *batch, struct batch_walk *walk)
+static bool advance(struct sample_batch *batch, struct batch_walk *walk)
 {
-    struct stacks *stacks = &batch->frames->profile->stacks;
+    struct stacks *stacks = &batch->native->profile->stacks;
     const struct batch_step *steps = batch->steps.items;
     for (bool is_close = true; is_close;) {
         const struct batch_step *step = &steps[walk->next_step++];
@@ -140,22 +138,21 @@ static bool advance(struct batch *batch, struct batch_walk *walk)
     return true;
 }
 
-static void add_samples(struct batch *batch)
+static void add_samples(struct sample_batch *batch)
 {
-    struct samples *samples = &batch->frames->profile->samples;
+    struct samples *samples = &batch->native->profile->samples;
     ARRAY_EACH (tally, batch->tallies) {
         const struct batch_walk *walk = &batch->walks[tally->walk];
         const uint32_t row = *samples_recent_row(samples, tally->series, walk->stack);
         if (row < samples->rows.count)
             __builtin_prefetch(&samples->rows.items[row]);
-        batch->frames->places.items[batch->steps.items[walk->end_step - 1].frame].self_samples++;
     }
     ARRAY_EACH (tally, batch->tallies)
         samples_add(samples, tally->series, batch->walks[tally->walk].stack, tally->time,
                     tally->value, 1);
 }
 
-void batch_flush(struct batch *batch)
+void batch_flush(struct sample_batch *batch)
 {
     struct batch_walk *unfinished[BATCH_SIZE];
     size_t count = batch->count;
@@ -172,7 +169,7 @@ void batch_flush(struct batch *batch)
     batch->steps.count = batch->tallies.count = 0;
 }
 
-void batch_free(struct batch *batch)
+void batch_free(struct sample_batch *batch)
 {
     ARRAY_FREE(batch->prefixes);
     ARRAY_FREE(batch->inner_frames);

@@ -1,4 +1,4 @@
-#include "load/native.h"
+#include "load/native/functions.h"
 
 #include "base/system.h"
 
@@ -24,9 +24,11 @@ function_id native_function(struct profile *profile, module_id module, const str
     return id;
 }
 
-const char *kernel_module_name(struct profile *profile, const char *path)
+const char *mapped_file_name(struct profile *profile, const char *path)
 {
     const char *base = base_name(path), *suffix = strstr(base, ".ko");
+    if (ends_with(base, DELETED_MARK))
+        return profile_string_n(profile, base, strlen(base) - strlen(DELETED_MARK));
     if (!suffix || (suffix[3] && suffix[3] != '.'))
         return profile_string(profile, base);
     char *name = format_string("[%.*s]", (int)(suffix - base), base);

@@ -1,35 +1,26 @@
-#include "load/perf/images.h"
+#include "load/native/images.h"
 
 #include <inttypes.h>
 #include <limits.h>
 #include <unistd.h>
 
 #include "base/system.h"
-#include "load/native.h"
-
-#define DELETED " (deleted)"
+#include "load/native/executable.h"
+#include "load/native/functions.h"
 
 enum { LARGEST_STATUS = 1 << 16 };
 
-bool images_init(struct images *images, struct load_context *context, struct perf_origin origin,
-                 struct error *error)
+void images_init(struct images *images, struct load_context *context, struct native_source source)
 {
-    const struct load_options *options = &context->options;
     *images = (struct images){
-        .context = context, .origin = origin, .identity = {.presume_running = origin.live}};
-    if (options->executable &&
-        !(images->executable = binaries_open(context->binaries, options->executable, error)))
-        return false;
-    if (!options->symbols)
-        return true;
-    struct binary *listed = binaries_read_symbols(context->binaries, NULL, options->symbols, error);
+        .context = context, .source = source, .identity = {.presume_running = source.live}};
+    struct binary *listed = context->given.symbols;
     uint64_t address;
     if (listed && (binary_symbol_address(listed, "_stext", &address) ||
                    binary_symbol_address(listed, "start_kernel", &address)))
-        images->identity.listing = options->symbols;
+        images->identity.listing = context->options.symbols;
     else
         images->listed = listed;
-    return listed;
 }
 
 void images_free(struct images *images)
@@ -49,7 +40,7 @@ void images_free(struct images *images)
 
 /* ---- Recognising what is mapped ---- */
 
-static const char *keep(const struct images *images, char *text)
+const char *images_keep(const struct images *images, char *text)
 {
     const char *kept = profile_string(images->context->profile, text);
     free(text);
@@ -95,7 +86,7 @@ static struct image *kernel_image(struct images *images, const struct mapped *ma
 {
     if (!starts_with(mapped->path, KERNEL_NAME))
         return intern(images, IMAGE_KERNEL_MODULE, mapped->path,
-                      kernel_module_name(images->context->profile, mapped->path), mapped);
+                      mapped_file_name(images->context->profile, mapped->path), mapped);
     images->identity.anchor =
         profile_string(images->context->profile, mapped->path + strlen(KERNEL_NAME));
     images->identity.anchor_address = mapped->offset;
@@ -134,34 +125,36 @@ static void add_jit_file(struct images *images, struct image *image, enum jit_fi
                          const char *path)
 {
     const char *symfs = images->context->options.symfs;
-    jit_add_file(image->jit, kind, keep(images, format_string("%s%s", symfs ? symfs : "", path)));
+    jit_add_file(image->jit, kind,
+                 images_keep(images, format_string("%s%s", symfs ? symfs : "", path)));
 }
 
 static struct image *jit_image(struct images *images, int32_t pid)
 {
-    const char *name = keep(images, format_string("[JIT] tid %" PRId32, pid));
-    const char *map = keep(images, format_string("/tmp/perf-%" PRId32 ".map", pid));
+    const char *name = images_keep(images, format_string("[JIT] tid %" PRId32, pid));
+    const char *map = images_keep(images, format_string("/tmp/perf-%" PRId32 ".map", pid));
     struct image *image = intern(images, IMAGE_JIT, map, name, &(struct mapped){.pid = pid});
     if (image->jit)
         return image;
-    image->jit = jit_new(images->origin.owner);
+    image->jit = jit_new(images->source.owner);
     add_jit_file(images, image, JIT_MAP, map);
-    const long inner = images->origin.live ? innermost_pid(pid) : pid;
+    const long inner = images->source.live ? innermost_pid(pid) : pid;
     if (inner != pid)
-        jit_add_file(
-            image->jit, JIT_MAP,
-            keep(images, format_string("/proc/%" PRId32 "/root/tmp/perf-%ld.map", pid, inner)));
+        jit_add_file(image->jit, JIT_MAP,
+                     images_keep(images, format_string("/proc/%" PRId32 "/root/tmp/perf-%ld.map",
+                                                       pid, inner)));
     return image;
 }
 
-struct image *images_mapped(struct images *images, const struct mapped *mapped)
+static struct image *image_of(struct images *images, const struct mapped *mapped)
 {
     const char *path = mapped->path, *base = base_name(path);
     if (mapped->in_kernel)
         return kernel_image(images, mapped);
-    if (is_anonymous(path))
+    const bool has_process = mapped->pid != UNKNOWN_NUMBER;
+    if (has_process && is_anonymous(path))
         return jit_image(images, mapped->pid);
-    if (starts_with(base, "jit-") && ends_with(base, ".dump")) {
+    if (has_process && starts_with(base, "jit-") && ends_with(base, ".dump")) {
         add_jit_file(images, jit_image(images, mapped->pid), JIT_DUMP, path);
         images->has_jit_dump = true;
         return NULL;
@@ -170,8 +163,18 @@ struct image *images_mapped(struct images *images, const struct mapped *mapped)
     if (strcmp(path, VDSO_NAME) == 0)
         return intern(images, IMAGE_VDSO, mapped->end <= UINT32_MAX ? "[vdso32]" : path, path,
                       mapped);
-    const size_t length = strlen(base) - (ends_with(base, DELETED) ? strlen(DELETED) : 0);
-    return intern(images, IMAGE_FILE, path, keep(images, copy_string_n(base, length)), mapped);
+    return intern(images, IMAGE_FILE, path, mapped_file_name(images->context->profile, path),
+                  mapped);
+}
+
+struct mapping images_mapping(struct images *images, const struct mapped *mapped)
+{
+    struct mapping mapping = {mapped->start, mapped->end, 0, image_of(images, mapped)};
+    if (mapping.image && mapping.image->kind == IMAGE_VDSO)
+        mapping.shift = -mapped->start;
+    if (mapping.image && mapping.image->kind == IMAGE_FILE)
+        mapping.shift = mapped->offset - mapped->start;
+    return mapping;
 }
 
 struct image *images_bpf_program(struct images *images, const char *name)
@@ -197,11 +200,18 @@ void images_learn_id(struct images *images, const char *path, bool in_kernel,
 
 /* ---- Finding symbols ---- */
 
-static bool is_same_build(const struct image *image, const struct binary *binary)
+static bool is_build_of(const struct images *images, const struct image *image,
+                        const struct binary *binary)
 {
+    const char *name = base_name(binary_path(binary));
     if (image->id.size)
         return build_id_equal(&image->id, binary_build_id(binary));
-    return strcmp(image->name, base_name(binary_path(binary))) == 0;
+    if (image->kind == IMAGE_KERNEL)
+        return starts_with(name, "vmlinu");
+    /* Some writers of pprof give the program no path. */
+    return strcmp(image->name, name) == 0 || (image == images->first_program && !*image->name) ||
+           (binary == images->context->given.executable &&
+            executable_has_name(images->context, image->name));
 }
 
 bool images_include(const struct images *images, const struct binary *binary)
@@ -210,21 +220,46 @@ bool images_include(const struct images *images, const struct binary *binary)
         if (build_id_equal(id, binary_build_id(binary)))
             return true;
     ARRAY_EACH (entry, images->list)
-        if (is_same_build(*entry, binary))
+        if (is_build_of(images, *entry, binary))
             return true;
     return false;
 }
 
+/* One that is forced stands for its namesake if there is one, and otherwise for the program. */
 static bool is_given_executable(const struct images *images, const struct image *image)
 {
-    const struct binary *given = images->executable;
-    if (!given)
+    const struct load_context *context = images->context;
+    if (!context->given.executable || is_build_of(images, image, context->given.executable))
+        return context->given.executable;
+    if (!context->options.force || images_include(images, context->given.executable))
         return false;
-    if (is_same_build(image, given))
+    ARRAY_EACH (entry, images->list)
+        if (executable_has_name(context, (*entry)->name))
+            return (*entry)->name == image->name;
+    return image == images->first_program;
+}
+
+bool images_check_given(struct images *images, struct error *error)
+{
+    struct load_context *context = images->context;
+    const struct binary *given = context->given.executable;
+    const struct image *program = images->first_program;
+    if (error && images->listed && program && program->binary &&
+        program->binary != images->listed &&
+        !executable_give_symbols(context, program->binary, error))
+        return false;
+    if (!given)
         return true;
-    return images->context->options.force &&
-           (strcmp(image->name, base_name(binary_path(given))) == 0 ||
-            (image == images->first_program && !images_include(images, given)));
+    if (!images->list.count || images_include(images, given)) {
+        /* A live run can start the program after all. */
+        if (images->source.live)
+            note_withdraw(&context->profile->notes, NOTE_STALE_BINARY, binary_path(given));
+        return true;
+    }
+    const char *reason = images_keep(
+        images, format_string("it matches no program or library in this recording%s%s",
+                              program ? ", which is of " : "", program ? program->path : ""));
+    return executable_misfits(context, given, images->source.name, reason, error) != MISFIT_REFUSED;
 }
 
 /* Where /proc shows a running process's file, if that is not the one which we see at its path: it
@@ -233,7 +268,7 @@ static char *path_through_process(const struct image *image)
 {
     char *path, target[PATH_MAX] = "";
     struct stat ours, theirs;
-    if (ends_with(image->path, DELETED)) {
+    if (ends_with(image->path, DELETED_MARK)) {
         path = format_string("/proc/%" PRId32 "/exe", image->pid);
         if (readlink(path, target, sizeof target - 1) > 0 && strcmp(target, image->path) == 0)
             return path;
@@ -253,12 +288,14 @@ static struct binary *find_file(struct images *images, struct image *image)
 {
     struct binaries *binaries = images->context->binaries;
     if (is_given_executable(images, image))
-        return images->executable;
+        return images->context->given.executable;
+    if (images->source.may_be_old && !images->context->options.symfs)
+        return NULL;
     struct error ignored;
-    char *path = images->origin.live ? path_through_process(image) : NULL;
+    char *path = images->source.live ? path_through_process(image) : NULL;
     struct binary *binary = path ? binaries_open(binaries, path, &ignored) : NULL;
     free(path);
-    if (binary && (!image->id.size || is_same_build(image, binary)))
+    if (binary && (!image->id.size || is_build_of(images, image, binary)))
         return binary;
     return binaries_find(binaries, image->path, &image->id, &image->miss);
 }
@@ -266,10 +303,9 @@ static struct binary *find_file(struct images *images, struct image *image)
 /* --symbols names the functions of the program. */
 static void use_listed_symbols(struct images *images, struct image *image)
 {
-    struct error ignored;
+    struct error told_later;
     if (image->binary) {
-        binaries_read_symbols(images->context->binaries, image->binary,
-                              images->context->options.symbols, &ignored);
+        executable_give_symbols(images->context, image->binary, &told_later);
         return;
     }
     /* With no file to ask, go by GNU ld: in a PIE an address equals its offset. */
@@ -285,8 +321,11 @@ static void bind_kernel_part(struct images *images, struct image *image)
 {
     if (!images->kernel)
         images->kernel = kernel_open(images->context->binaries, &images->identity);
+    const struct given_files *given = &images->context->given;
     struct binary *vmlinux =
-        images->executable && is_same_build(image, images->executable) ? images->executable : NULL;
+        images->identity.listing && binary_elf(given->symbols) ? given->symbols : NULL;
+    if (given->executable && is_build_of(images, image, given->executable))
+        vmlinux = given->executable;
     const struct kernel_part part = image->kind == IMAGE_KERNEL
                                         ? kernel_core(images->kernel, vmlinux)
                                         : kernel_module(images->kernel, image->name, image->start);
@@ -327,8 +366,9 @@ static bool needs_binding_again(const struct image *image)
     return !image->binary || !build_id_equal(&image->id, binary_build_id(image->binary));
 }
 
-void images_refresh(struct images *images)
+bool images_refresh(struct images *images)
 {
+    bool any = false;
     ARRAY_EACH (entry, images->list) {
         struct image *image = *entry;
         const struct build_id *id = image->id.size ? NULL : listed_id(images, image->path);
@@ -342,7 +382,9 @@ void images_refresh(struct images *images)
             kernel_free(images->kernel);
             images->kernel = NULL;
         }
+        any |= image->renamed;
     }
+    return any;
 }
 
 /* ---- Naming positions ---- */

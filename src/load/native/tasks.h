@@ -1,6 +1,6 @@
-/* tasks.h - threads, processes and their mappings, as of the last record applied. */
-#ifndef PROFTUI_PERF_TASKS_H
-#define PROFTUI_PERF_TASKS_H
+/* tasks.h - threads, processes and their mappings, as they are at one moment of a recording. */
+#ifndef PROFTUI_NATIVE_TASKS_H
+#define PROFTUI_NATIVE_TASKS_H
 
 #include "model/profile.h"
 

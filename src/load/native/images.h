@@ -2,10 +2,11 @@
  *
  * An image is bound to its symbols when it is first hit. A pipe or a growing file can bring the
  * build id after that; the image is then unbound, and its frames are named again. */
-#ifndef PROFTUI_PERF_IMAGES_H
-#define PROFTUI_PERF_IMAGES_H
+#ifndef PROFTUI_NATIVE_IMAGES_H
+#define PROFTUI_NATIVE_IMAGES_H
 
 #include "load/loader.h"
+#include "load/native/tasks.h"
 #include "symbols/jit.h"
 #include "symbols/kernel.h"
 
@@ -38,20 +39,20 @@ struct image {
 
     struct idmap frame_of_key;
     uint64_t program_samples; /* in the processes that run it */
-    uint64_t self_samples, unnamed_samples;
 };
 
 /* Where a recording comes from. */
-struct perf_origin {
+struct native_source {
     const char *name;
     bool live;         /* its processes run here and now */
+    bool may_be_old;   /* and has no build ids: only --exe and --symfs vouch for a file */
     uid_t owner;       /* whose JIT maps to trust */
     uint64_t modified; /* when the recording ended, or 0 */
 };
 
 struct images {
     struct load_context *context;
-    struct perf_origin origin;
+    struct native_source source;
     ARRAY(struct image *) list;
     struct idtable index;
     ARRAY(struct build_id) listed_ids;
@@ -59,34 +60,35 @@ struct images {
     struct image *first_program;
     bool has_jit_dump;
 
-    struct binary *executable; /* of --exe */
-    struct binary *listed;     /* of --symbols, unless those are a kernel's */
+    struct binary *listed; /* of --symbols, unless those are a kernel's */
     struct kernel_identity identity;
     struct kernel *kernel;
 };
 
-/* False if a file that the options name cannot be read; the images must still be freed. */
-bool images_init(struct images *images, struct load_context *context, struct perf_origin origin,
-                 struct error *error);
+/* After executable_open_given. */
+void images_init(struct images *images, struct load_context *context, struct native_source source);
 void images_free(struct images *images);
 
-/* What a record says was mapped. */
+/* Frees the text, and returns its copy from profile_string. */
+const char *images_keep(const struct images *images, char *text);
+
+/* What was mapped, as a line of /proc/PID/maps has it. The build id is optional. */
 struct mapped {
     const char *path;
     bool in_kernel;
-    int32_t pid;
+    int32_t pid; /* or UNKNOWN_NUMBER */
     uint64_t start, end, offset;
     struct build_id id;
 };
 
-/* NULL if it holds no code. */
-struct image *images_mapped(struct images *images, const struct mapped *mapped);
+/* Its image is NULL if it holds no code. */
+struct mapping images_mapping(struct images *images, const struct mapped *mapped);
 struct image *images_bpf_program(struct images *images, const char *name);
 /* From the table of build ids. */
 void images_learn_id(struct images *images, const char *path, bool in_kernel,
                      const struct build_id *id);
-/* Marks the images whose symbols have changed as `renamed`. */
-void images_refresh(struct images *images);
+/* Marks the images whose symbols have changed as `renamed`. False if there are none. */
+bool images_refresh(struct images *images);
 /* Finds the image's symbols and module, unless it has them. */
 void images_bind(struct images *images, struct image *image);
 
@@ -98,5 +100,8 @@ bool image_is_signal_return(const struct image *image, uint64_t position);
 
 /* Whether the recording maps this binary. */
 bool images_include(const struct images *images, const struct binary *binary);
+/* Holds --exe and --symbols against what is mapped. False if the recording is refused, which takes
+ * an `error`: see executable_misfits. */
+bool images_check_given(struct images *images, struct error *error);
 
 #endif

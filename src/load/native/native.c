@@ -1,0 +1,186 @@
+#include "load/native/native.h"
+
+#include "load/native/executable.h"
+
+/* Without its binary nothing is known of a frame, not even whether it keeps a frame pointer. */
+#define NO_RULE (NO_ID - 1)
+
+struct native *native_new(struct load_context *context, struct native_source source,
+                          struct error *error)
+{
+    struct profile *profile = context->profile;
+    if (!executable_open_given(context, error))
+        return NULL;
+    struct native *native = allocate(sizeof *native);
+    *native = (struct native){
+        .profile = profile,
+        .stack = {.profile = profile},
+        .recent = allocate_zeroed((size_t)1 << RECENT_FRAME_BITS, sizeof *native->recent),
+        .unwinder = unwinder_new(),
+        .unknown =
+            profile_named_frame(profile, profile_module(profile, UNKNOWN_NAME, ""), UNKNOWN_NAME),
+        .time = NO_TIME,
+    };
+    source.name = profile_string(profile, source.name);
+    images_init(&native->images, context, source);
+    tasks_init(&native->tasks, profile, source.live ? NULL : source.name);
+    ARRAY_EXTEND(native->positions, (size_t)native->unknown + 1);
+    return native;
+}
+
+void native_free(struct native *native)
+{
+    if (!native)
+        return;
+    images_free(&native->images);
+    tasks_free(&native->tasks);
+    stack_builder_free(&native->stack);
+    free(native->recent);
+    ARRAY_FREE(native->positions);
+    unwinder_free(native->unwinder);
+    free(native);
+}
+
+/* In old recordings the kernel's range covers its modules, whichever comes first. */
+static bool map_kernel(struct tasks *tasks, struct mapping mapping)
+{
+    const struct space *space = tasks->kernel;
+    const size_t count = mapping.image->kind == IMAGE_KERNEL ? space->mappings.count : 0;
+    struct mapping *earlier =
+        count ? copy_bytes(space->mappings.items, count * sizeof *earlier) : NULL;
+    if (!mapping.end)
+        mapping.end = UINT64_MAX;
+    bool mapped = tasks_map(tasks, &tasks->kernel, mapping);
+    for (size_t i = 0; i < count; i++)
+        if (earlier[i].image->kind != IMAGE_KERNEL)
+            mapped &= tasks_map(tasks, &tasks->kernel, earlier[i]);
+    free(earlier);
+    return mapped;
+}
+
+bool native_map(struct native *native, const struct mapped *mapped)
+{
+    const struct mapping mapping = images_mapping(&native->images, mapped);
+    if (!mapping.image)
+        return true;
+    if (mapped->in_kernel)
+        return map_kernel(&native->tasks, mapping);
+    struct process *process = tasks_process(&native->tasks, mapped->pid);
+    if (!process->program && mapping.image->kind == IMAGE_FILE && mapped->path[0] == '/')
+        process->program = mapping.image;
+    if (!native->images.first_program)
+        native->images.first_program = process->program;
+    return tasks_map(&native->tasks, &process->space, mapping);
+}
+
+/* ---- Frames ---- */
+
+static void name_frame(struct native *native, frame_id frame)
+{
+    struct frame_position *at = &native->positions.items[frame];
+    uint64_t address;
+    const function_id function =
+        images_function(&native->images, at->image, at->position, at->time, &address);
+    native->profile->frames.items[frame] = (struct frame){.function = function, .address = address};
+    at->rule_plus_one = 0;
+}
+
+/* One address can hold one compiled method after another. */
+static bool varies_with_time(const struct native *native, const struct image *image)
+{
+    return image->jit && native->time != NO_TIME && jit_has_times(image->jit);
+}
+
+frame_id native_frame_in(struct native *native, struct image *image, uint64_t position,
+                         bool is_return)
+{
+    uint64_t key = position << 1 | is_return;
+    images_bind(&native->images, image);
+    if (varies_with_time(native, image)) {
+        const struct jit_symbol *code = jit_lookup(image->jit, position - is_return, native->time);
+        key = code ? hash_pair(key, code->serial) : key;
+    }
+    frame_id frame = idmap_get(&image->frame_of_key, key);
+    if (frame != NO_ID)
+        return frame;
+    if (is_return && !image_is_signal_return(image, position))
+        position--;
+    frame = profile_add_frame(native->profile, NO_ID);
+    idmap_put(&image->frame_of_key, key, frame);
+    ARRAY_EXTEND(native->positions, (size_t)frame + 1);
+    native->positions.items[frame] =
+        (struct frame_position){.image = image, .position = position, .time = native->time};
+    name_frame(native, frame);
+    return frame;
+}
+
+frame_id native_frame_slowly(struct native *native, const struct space *space, uint64_t address,
+                             bool is_return)
+{
+    struct recent_frame recent = recent_key(space, address, is_return);
+    const struct mapping *mapping = space_find(space, address - is_return);
+    recent.frame =
+        mapping ? native_frame_in(native, mapping->image, address + mapping->shift, is_return)
+                : native->unknown;
+    if (!mapping || !varies_with_time(native, mapping->image))
+        *recent_slot(native, recent) = recent;
+    return recent.frame;
+}
+
+void native_rename(struct native *native)
+{
+    if (!images_refresh(&native->images))
+        return;
+    for (frame_id frame = 0; frame < native->positions.count; frame++)
+        if (native->positions.items[frame].image && native->positions.items[frame].image->renamed)
+            name_frame(native, frame);
+}
+
+/* ---- Unwinding ---- */
+
+static unwind_rule_id find_rule(struct native *native, frame_id frame,
+                                const struct unwind_machine *machine)
+{
+    const struct image *image = native->positions.items[frame].image;
+    if (image && image->jit)
+        return UNWIND_BY_FRAME_POINTER;
+    if (!image || !image->binary || !binary_elf(image->binary))
+        return NO_RULE;
+    return unwinder_rule(native->unwinder, machine, image->binary,
+                         native->profile->frames.items[frame].address);
+}
+
+static unwind_rule_id rule_of(struct native *native, frame_id frame,
+                              const struct unwind_machine *machine)
+{
+    unwind_rule_id *rule = &native->positions.items[frame].rule_plus_one;
+    if (!*rule)
+        *rule = find_rule(native, frame, machine) + 1;
+    return *rule - 1;
+}
+
+void native_add_callers(struct native *native, const struct space *space,
+                        struct unwind_state *state)
+{
+    const uint64_t *pc = &state->registers[state->machine->pc];
+    frame_id frame = native_frame(native, space, *pc, false);
+    while (!native->stack.cut) {
+        const unwind_rule_id rule = rule_of(native, frame, state->machine);
+        const enum unwind_result result =
+            rule == NO_RULE ? UNWIND_LOST : unwinder_step(native->unwinder, rule, state);
+        if (result == UNWIND_ROOT)
+            return;
+        frame = result == UNWIND_CALLER ? native_frame(native, space, *pc, !state->exact)
+                                        : native->unknown;
+        if (frame == native->unknown)
+            native->stack.cut = CUT_BY_UNWINDING;
+        else
+            stack_add_frame(&native->stack, frame);
+    }
+}
+
+bool native_returns_by_link_register(struct native *native, frame_id frame)
+{
+    const unwind_rule_id rule = rule_of(native, frame, &unwind_aarch64);
+    return rule != NO_RULE && unwinder_returns_by_register(native->unwinder, rule);
+}

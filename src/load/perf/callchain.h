@@ -1,0 +1,13 @@
+/* callchain.h - the frames of one sample: from its call chain, its branch records or its stack. */
+#ifndef PROFTUI_PERF_CALLCHAIN_H
+#define PROFTUI_PERF_CALLCHAIN_H
+
+#include "load/native/native.h"
+#include "load/perf/events.h"
+
+/* Makes them the stack in hand, with at least one frame. Returns the user's return addresses that
+ * follow those frames, which are cheaper to take many samples at a time. */
+struct cursor callchain_read(struct native *native, const struct space *user,
+                             const struct perf_event *event, const struct perf_sample *sample);
+
+#endif

@@ -1,0 +1,124 @@
+#include "load/stack_builder.h"
+
+#include "symbols/kernel.h"
+
+enum { MOST_MODULES_LISTED = 5 };
+
+stack_id stack_base(struct stack_builder *builder)
+{
+    struct profile *profile = builder->profile;
+    if (builder->cut && builder->truncated == STACK_ROOT)
+        builder->truncated = stacks_intern(&profile->stacks, STACK_ROOT,
+                                           profile_named_frame(profile, NO_MODULE, TRUNCATED_NAME));
+    return builder->cut ? builder->truncated : STACK_ROOT;
+}
+
+stack_id stack_finish(struct stack_builder *builder, uint64_t samples)
+{
+    struct profile *profile = builder->profile;
+    if (!builder->frames.count)
+        stack_add_frame(builder, profile_named_frame(profile, NO_MODULE, UNKNOWN_NAME));
+    stack_count(builder, samples);
+    stack_id stack = stack_base(builder);
+    while (builder->frames.count)
+        stack =
+            stacks_intern(&profile->stacks, stack, builder->frames.items[--builder->frames.count]);
+    builder->cut = CUT_NOT;
+    return stack;
+}
+
+void stack_builder_free(struct stack_builder *builder)
+{
+    ARRAY_FREE(builder->frames);
+    ARRAY_FREE(builder->self_samples);
+    ARRAY_FREE(builder->modules);
+}
+
+void stacks_note_cuts(const struct stack_builder *builder, const char *subject, const char *remedy)
+{
+    const uint64_t cut = builder->samples - builder->cut_samples[CUT_NOT];
+    if (cut)
+        note_set(&builder->profile->notes, NOTE_CUT_STACKS, subject,
+                 "%s of the stacks are cut short, and start at %s. %s",
+                 figure_share(cut, builder->samples).text, TRUNCATED_NAME, remedy);
+}
+
+static void count_by_module(struct stack_builder *builder)
+{
+    struct profile *profile = builder->profile;
+    const char *unknown = profile_string(profile, UNKNOWN_NAME);
+    builder->modules.count = 0;
+    for (module_id id = 0; id < profile->modules.count; id++)
+        ARRAY_PUSH(builder->modules, (struct module_samples){.id = id});
+    for (frame_id frame = 0; frame < builder->self_samples.count; frame++) {
+        const uint64_t samples = builder->self_samples.items[frame];
+        if (!samples)
+            continue;
+        const struct function *function =
+            &profile->functions.items[profile->frames.items[frame].function];
+        builder->modules.items[function->module].self += samples;
+        builder->modules.items[function->module].unnamed += function->name == unknown ? samples : 0;
+    }
+}
+
+static int most_unnamed_first(const void *a, const void *b)
+{
+    const struct module_samples *left = a, *right = b;
+    return left->unnamed != right->unnamed ? COMPARE(right->unnamed, left->unnamed)
+                                           : COMPARE(left->id, right->id);
+}
+
+static bool is_known(const struct module *module)
+{
+    return *module->name && strcmp(module->name, UNKNOWN_NAME) != 0;
+}
+
+size_t stacks_list_modules(const struct stack_builder *builder, struct module_samples *modules,
+                           size_t count, struct text *list)
+{
+    const size_t listed = MINIMUM(count, MOST_MODULES_LISTED);
+    qsort(modules, count, sizeof *modules, most_unnamed_first);
+    for (size_t i = 0; i < listed; i++) {
+        const struct module *module = &builder->profile->modules.items[modules[i].id];
+        text_format(list, "%s%s (%s)", i ? ", " : "",
+                    is_known(module) ? module->name : "no known module",
+                    figure_share(modules[i].unnamed, builder->samples).text);
+    }
+    if (count > listed)
+        text_format(list, " and %zu more", count - listed);
+    return listed;
+}
+
+void stacks_note_unnamed(struct stack_builder *builder, const char *subject, module_remedy *remedy,
+                         void *state)
+{
+    struct profile *profile = builder->profile;
+    ARRAY(struct module_samples) lacking = {0};
+    uint64_t unnamed = 0;
+    bool any_has_none = false;
+    count_by_module(builder);
+    ARRAY_EACH (counts, builder->modules) {
+        const struct module *module = &profile->modules.items[counts->id];
+        /* The vdso names only what it exports, and nothing can be done about that. */
+        if (!counts->unnamed || strcmp(module->name, VDSO_NAME) == 0)
+            continue;
+        ARRAY_PUSH(lacking, *counts);
+        unnamed += counts->unnamed;
+        any_has_none |= module->binary ? !binary_has_symbols(module->binary)
+                                       : is_known(module) && counts->unnamed == counts->self;
+    }
+    note_withdraw(&profile->notes, NOTE_NO_SYMBOLS, subject);
+    if (any_has_none || unnamed > builder->samples / 100) {
+        struct text text = {0};
+        lacking.count = stacks_list_modules(builder, lacking.items, lacking.count, &text);
+        text_add(&text, ".");
+        ARRAY_EACH (counts, lacking)
+            if (!strstr(text.data, remedy(state, counts->id)))
+                text_format(&text, " %s", remedy(state, counts->id));
+        note_set(&profile->notes, NOTE_NO_SYMBOLS, subject,
+                 "%s of the samples are in code with no symbols. They are in %s",
+                 figure_share(unnamed, builder->samples).text, text.data);
+        text_free(&text);
+    }
+    ARRAY_FREE(lacking);
+}

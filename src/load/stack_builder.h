@@ -1,0 +1,62 @@
+/* stack_builder.h - frames, innermost first, into stacks; and the notes on what those lack. */
+#ifndef PROFTUI_STACK_BUILDER_H
+#define PROFTUI_STACK_BUILDER_H
+
+#include "base/text.h"
+#include "model/profile.h"
+
+/* Why a stack does not reach its root. */
+enum stack_cut { CUT_NOT, CUT_BY_DEPTH, CUT_BY_UNWINDING, CUT_KINDS };
+
+struct module_samples {
+    module_id id;
+    uint64_t self, unnamed;
+};
+
+/* Start with only `profile` set. */
+struct stack_builder {
+    struct profile *profile;
+    ARRAY(frame_id) frames; /* of the stack in hand */
+    enum stack_cut cut;
+    stack_id truncated; /* STACK_ROOT until it is needed */
+
+    uint64_t samples, cut_samples[CUT_KINDS];
+    ARRAY(uint64_t) self_samples;         /* by frame, since a frame can be named later */
+    ARRAY(struct module_samples) modules; /* by module, as of stacks_note_unnamed */
+};
+
+static inline void stack_add_frame(struct stack_builder *builder, frame_id frame)
+{
+    if (builder->frames.count < DEEPEST_STACK)
+        ARRAY_PUSH(builder->frames, frame);
+    else
+        builder->cut = CUT_BY_DEPTH;
+}
+
+/* Turns the frames in hand into a stack, which stands for `samples` samples, and starts the next.
+ */
+stack_id stack_finish(struct stack_builder *builder, uint64_t samples);
+void stack_builder_free(struct stack_builder *builder);
+
+/* Two parts of stack_finish, for a loader that interns many stacks at once. */
+stack_id stack_base(struct stack_builder *builder);
+static inline void stack_count(struct stack_builder *builder, uint64_t samples)
+{
+    const frame_id leaf = builder->frames.items[0];
+    ARRAY_EXTEND(builder->self_samples, (size_t)leaf + 1);
+    builder->self_samples.items[leaf] += samples;
+    builder->cut_samples[builder->cut] += samples;
+    builder->samples += samples;
+}
+
+/* Each remedy is a sentence. A module's may depend on `state`. */
+typedef const char *module_remedy(void *state, module_id module);
+void stacks_note_cuts(const struct stack_builder *builder, const char *subject, const char *remedy);
+void stacks_note_unnamed(struct stack_builder *builder, const char *subject, module_remedy *remedy,
+                         void *state);
+/* Lists those with most unnamed samples, as "a.so (9.0%), b.so (2.0%)". Sorts the array, and
+ * returns how many it listed. */
+size_t stacks_list_modules(const struct stack_builder *builder, struct module_samples *modules,
+                           size_t count, struct text *list);
+
+#endif
