@@ -27,8 +27,6 @@ function_id native_function(struct profile *profile, module_id module, const str
 const char *mapped_file_name(struct profile *profile, const char *path)
 {
     const char *base = base_name(path), *suffix = strstr(base, ".ko");
-    if (ends_with(base, DELETED_MARK))
-        return profile_string_n(profile, base, strlen(base) - strlen(DELETED_MARK));
     if (!suffix || (suffix[3] && suffix[3] != '.'))
         return profile_string(profile, base);
     char *name = format_string("[%.*s]", (int)(suffix - base), base);

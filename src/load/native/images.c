@@ -8,6 +8,8 @@
 #include "load/native/executable.h"
 #include "load/native/functions.h"
 
+#define DELETED_MARK " (deleted)"
+
 enum { LARGEST_STATUS = 1 << 16 };
 
 void images_init(struct images *images, struct load_context *context, struct native_source source)
@@ -163,7 +165,8 @@ static struct image *image_of(struct images *images, const struct mapped *mapped
     if (strcmp(path, VDSO_NAME) == 0)
         return intern(images, IMAGE_VDSO, mapped->end <= UINT32_MAX ? "[vdso32]" : path, path,
                       mapped);
-    return intern(images, IMAGE_FILE, path, mapped_file_name(images->context->profile, path),
+    const size_t length = strlen(base) - (ends_with(base, DELETED_MARK) ? strlen(DELETED_MARK) : 0);
+    return intern(images, IMAGE_FILE, path, images_keep(images, copy_string_n(base, length)),
                   mapped);
 }
 
