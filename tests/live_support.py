@@ -1,12 +1,28 @@
 """What the tests of live targets share."""
 
+import functools
 import subprocess
+import tempfile
 import time
+import unittest
 from pathlib import Path
 
 from support import PROGRAMS, Case, run
 
 SOURCES = PROGRAMS / "live"
+
+
+@functools.cache
+def has_perf_events():
+    with tempfile.TemporaryDirectory() as folder:
+        run("gcc", SOURCES / "may_sample.c", "-o", f"{folder}/may_sample")
+        return run(f"{folder}/may_sample", check=False).returncode == 0
+
+
+def need_perf_events():
+    """Asks the kernel itself, so that a fault of ours is never taken for a reason to skip."""
+    if not has_perf_events():
+        raise unittest.SkipTest("needs perf_event_open")
 
 
 def wait_until(condition, what):
@@ -57,7 +73,3 @@ class LiveCase(Case):
 
     def await_file(self, name):
         wait_until((self.dir / name).exists, f"{name} exists")
-
-    def need_sampler(self):
-        if "cpu-clock" not in metrics_of(self.watch("first 50", program=self.plain, view="info")):
-            self.skipTest("needs perf_event_open")

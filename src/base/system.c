@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/times.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -32,7 +33,10 @@ uint64_t thread_time(void)
 {
     struct timespec used;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return nanoseconds(used);
+    struct tms children;
+    times(&children);
+    return nanoseconds(used) + (uint64_t)(children.tms_cutime + children.tms_cstime) *
+                                   (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
 uint64_t modified_time(const struct stat *status)

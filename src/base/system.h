@@ -13,7 +13,7 @@
 
 /* CLOCK_MONOTONIC in nanoseconds: the clock of every live source. */
 uint64_t monotonic_now(void);
-/* The processor time that the calling thread has used. */
+/* The processor time that the calling thread has used, with that of the programs that we ran. */
 uint64_t thread_time(void);
 uint64_t modified_time(const struct stat *status);
 

@@ -1,5 +1,6 @@
 #include "live/family.h"
 
+#include <envz.h>
 #include <unistd.h>
 
 uint64_t file_version(const char *path)
@@ -11,12 +12,17 @@ uint64_t file_version(const char *path)
                      hash_pair(modified_time(&status), (uint64_t)status.st_size));
 }
 
+const char *member_variable(const struct member *member, const char *name)
+{
+    return envz_get(member->environment.data, member->environment.length, name);
+}
+
 static void learn_rank(struct family *family, const struct member *member)
 {
     static const char *const variables[] = {"PMI_RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
                                             "PALS_RANKID", "SLURM_PROCID"};
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *rank = procfs_variable(&member->environment, variables[i]);
+        const char *rank = member_variable(member, variables[i]);
         /* One that we have too was only inherited, from a batch job. */
         if (rank && !getenv(variables[i])) {
             idmap_put(&family->ranks, (uint64_t)member->pid,

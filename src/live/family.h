@@ -26,6 +26,9 @@ struct family {
 /* Changes when the file is rewritten. 0 if there is none. */
 uint64_t file_version(const char *path);
 
+/* The value in its environment, or NULL. */
+const char *member_variable(const struct member *member, const char *name);
+
 bool family_add(struct family *family, pid_t pid);
 /* Refreshes the members and finds new ones. One that has ended stays for at least this round. */
 void family_update(struct family *family);

@@ -5,13 +5,11 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -95,16 +93,6 @@ static _Noreturn void become_command(const struct plan *plan)
     _exit(127);
 }
 
-/* Leaves the socket as descriptor 0, and no other: a pipe that stayed open would never end. */
-static void close_all_but(int socket)
-{
-    dup2(socket, 0);
-    struct rlimit limit;
-    if (syscall(SYS_close_range, 1, ~0U, 0) != 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        for (int fd = 1; fd < (int)MINIMUM(limit.rlim_cur, 65536); fd++)
-            close(fd);
-}
-
 static void tell(struct keeper_word *word)
 {
     getrusage(RUSAGE_CHILDREN, &word->usage);
@@ -112,8 +100,11 @@ static void tell(struct keeper_word *word)
 }
 
 /* Returns whether any child is left. */
-static bool reap(struct keeper_word *word)
+static bool reap(int signals, struct keeper_word *word)
 {
+    struct signalfd_siginfo ignored;
+    while (read(signals, &ignored, sizeof ignored) > 0)
+        continue;
     int status;
     pid_t pid;
     while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
@@ -153,26 +144,24 @@ static _Noreturn void become_keeper(const struct plan *plan)
         become_command(plan);
     word.pid = word.pid < 0 ? -errno : word.pid;
     prctl(PR_SET_NAME, "proftui-keeper");
-    close_all_but(plan->socket);
+    /* A pipe that stayed open here would never end. */
+    dup2(plan->socket, 0);
+    closefrom(1);
     tell(&word);
 
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
-    struct signalfd_siginfo ignored;
     struct pollfd events[] = {{signalfd(-1, &signals, SFD_NONBLOCK), POLLIN, 0}, {0, POLLIN, 0}};
     while (!events[1].revents) {
-        reap(&word);
+        reap(events[0].fd, &word);
         poll(events, COUNT_OF(events), -1);
-        while (read(events[0].fd, &ignored, sizeof ignored) > 0)
-            continue;
     }
     if (word.pid > 0 && !word.has_ended)
         kill(-word.pid, SIGKILL);
-    for (int round = 0; reap(&word) && round < LONGEST_END_MS / KILL_ROUND_MS; round++) {
+    for (int round = 0; reap(events[0].fd, &word) && round < LONGEST_END_MS / KILL_ROUND_MS;
+         round++) {
         kill_children();
         poll(events, 1, KILL_ROUND_MS);
-        while (read(events[0].fd, &ignored, sizeof ignored) > 0)
-            continue;
     }
     tell(&word);
     _exit(0);

@@ -1,5 +1,6 @@
 #include "live/procfs.h"
 
+#include <argz.h>
 #include <dirent.h>
 #include <stdio.h>
 #include <string.h>
@@ -86,8 +87,7 @@ char *procfs_command(pid_t pid)
     /* A title is padded to the length of the arguments that it replaced. */
     while (words.length && strchr(" ", words.data[words.length - 1]))
         words.data[--words.length] = '\0';
-    for (size_t i = 0; i < words.length; i++)
-        words.data[i] = (char)(words.data[i] ? words.data[i] : ' ');
+    argz_stringify(words.data, words.length ? words.length + 1 : 0, ' ');
     if (!words.length)
         text_free(&words);
     return words.data;
@@ -190,15 +190,4 @@ bool procfs_next_region(char **maps, struct region *region)
     region->is_code = permissions[2] == 'x';
     region->path = procfs_after_fields(line, 5);
     return true;
-}
-
-const char *procfs_variable(const struct text *environment, const char *name)
-{
-    const size_t length = strlen(name);
-    for (size_t at = 0; at < environment->length; at += strlen(environment->data + at) + 1) {
-        const char *entry = environment->data + at;
-        if (strncmp(entry, name, length) == 0 && entry[length] == '=')
-            return entry + length + 1;
-    }
-    return NULL;
 }

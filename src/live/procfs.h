@@ -57,7 +57,5 @@ long procfs_setting(const char *name);
 const char *procfs_after_fields(const char *line, size_t count);
 /* Cuts the next line off the content of a `maps` file. */
 bool procfs_next_region(char **maps, struct region *region);
-/* The value in the content of an `environ` file, or NULL. */
-const char *procfs_variable(const struct text *environment, const char *name);
 
 #endif

@@ -5,6 +5,8 @@
 #ifndef PROFTUI_SOURCE_H
 #define PROFTUI_SOURCE_H
 
+#include <stdio.h>
+
 #include "live/command.h"
 #include "live/family.h"
 #include "live/target.h"
@@ -64,7 +66,9 @@ extern const struct live_source mono_source, sampler_source, gmon_source;
 /* For `open`: names a metric that the source could measure. True if it is the one that the user
  * asked for, and no earlier source has offered it. If none offers that, the run is refused. */
 bool offer_metric(struct watched *watched, const char *name);
-/* Sets the error for a file of --save, from errno. */
-bool cannot_save(const char *path, struct error *error);
+/* Creates a file in the folder of --save. NULL on failure. */
+FILE *save_open(const struct watched *watched, const char *name, mode_t mode, struct error *error);
+/* False if any write failed. */
+bool save_close(const struct watched *watched, FILE *file, struct error *error);
 
 #endif

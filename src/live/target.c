@@ -1,9 +1,9 @@
 #include "live/target.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "live/launch.h"
@@ -48,12 +48,29 @@ bool offer_metric(struct watched *watched, const char *name)
     return is_chosen;
 }
 
-bool cannot_save(const char *path, struct error *error)
+static bool cannot_save(const char *path, struct error *error)
 {
     return fail(error,
                 "%s: cannot save there: %s. Give --save a folder that you can write to, with room "
                 "on its disk.",
                 path, strerror(errno));
+}
+
+FILE *save_open(const struct watched *watched, const char *name, mode_t mode, struct error *error)
+{
+    char *path = format_string("%s/%s", watched->options->save_folder, name);
+    const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK, mode);
+    FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
+    if (!file)
+        cannot_save(path, error);
+    free(path);
+    return file;
+}
+
+bool save_close(const struct watched *watched, FILE *file, struct error *error)
+{
+    const bool failed = ferror(file);
+    return (fclose(file) == 0 && !failed) || cannot_save(watched->options->save_folder, error);
 }
 
 static void look(struct target *target)

@@ -3,7 +3,7 @@
 import re
 
 from gmon_support import Gmon, calls_of, figures_of, gprof
-from live_support import LiveCase, metrics_of
+from live_support import LiveCase, metrics_of, need_perf_events
 from support import need, run
 
 
@@ -109,7 +109,7 @@ class Launched(LiveCase):
         self.assertGreater(live.row("f0")["calls"], 0)
 
     def test_the_missing_time_is_accounted_for(self):
-        self.need_sampler()
+        need_perf_events()
         report = self.watch("first 200 library 600 sleep 300", view="info")
         self.assertRegex(report.note("unsampled"), r"outside acts: libc\.so\.6.*wall.*user.*system")
         facts = report["info"]["run"]
@@ -119,11 +119,11 @@ class Launched(LiveCase):
         self.assertRegex(facts["outside_the_executable"][0], r"^libc\.so\.6 ")
 
     def test_the_cost_of_counting_is_not_blamed_on_libc(self):
-        self.need_sampler()
+        need_perf_events()
         self.assertIn("the cost of -pg itself", self.watch("count 40000000").note("unsampled"))
 
     def test_stacks_and_calls_share_their_functions(self):
-        self.need_sampler()
+        need_perf_events()
         report = self.watch("first 200", "-m", "cpu-clock")
         self.assertEqual(metrics_of(report), ["time", "calls", "cpu-clock"])
         self.assertEqual(report.names().count("first"), 1)

@@ -4,7 +4,7 @@ import json
 import signal
 import subprocess
 
-from live_support import LiveCase, children_of, is_running, metrics_of, wait_until
+from live_support import LiveCase, children_of, is_running, metrics_of, need_perf_events, wait_until
 from support import PROFTUI
 
 
@@ -50,7 +50,7 @@ class Starting(LiveCase):
             self.assertIn(outcome, self.watch(script, view="info")["info"]["run"]["outcome"])
 
     def test_a_plain_program_is_sampled_and_saved(self):
-        self.need_sampler()
+        need_perf_events()
         live = self.watch("first 300 second 100", "--save", "kept", program=self.plain)
         self.assertEqual((metrics_of(live), live.names()[:2]), (["cpu-clock"], ["first", "second"]))
         self.assertEqual([path.name for path in (self.dir / "kept").iterdir()], ["perf.data"])

@@ -6,9 +6,9 @@ import shutil
 import subprocess
 import sys
 import time
-import unittest
 from pathlib import Path
 
+from live_support import need_perf_events
 from support import PROFTUI, PROGRAMS, Case, Report, need, run
 
 SOURCES = PROGRAMS / "perf"
@@ -35,12 +35,10 @@ class Sampler(Case):
     def setUpClass(cls):
         super().setUpClass()
         need("gcc")
+        need_perf_events()
         cls.shared.chmod(0o755)
         cls.shares = cls.build("shares.c", "shares", *FRAME_POINTERS)
         cls.optimised = cls.build("shares.c", "optimised", "-O2", "-fno-optimize-sibling-calls")
-        probe = run(PROFTUI, "--report", "flat", "--", cls.shares, "1", check=False)
-        if "Sampling is not" in probe.stderr:
-            raise unittest.SkipTest("perf_event_open is not allowed here")
 
     @classmethod
     def build(cls, source, name, *flags):

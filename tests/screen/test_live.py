@@ -2,7 +2,7 @@
 
 import subprocess
 
-from live_support import is_running, wait_until
+from live_support import is_running, need_perf_events, wait_until
 from planted import build_phases
 from support import PROGRAMS, need, run
 from terminal import ScreenCase
@@ -18,10 +18,6 @@ class Live(ScreenCase):
     def setUp(self):
         super().setUp()
         self.gate = self.dir / "gate"
-
-    def need_sampler(self):
-        if not self.report("--", self.plain, 50, 0, view="info")["metrics"]:
-            self.skipTest("needs perf_event_open")
 
     def start(self, *command, **options):
         process = subprocess.Popen([str(word) for word in command], cwd=self.dir, **options)
@@ -45,7 +41,7 @@ class Live(ScreenCase):
         screen.expect(rf" {calls:,} +late")
 
     def test_a_plain_program(self):
-        self.need_sampler()
+        need_perf_events()
         self.follow_the_change(self.open("--", self.plain, 0, 0, self.gate))
 
     def test_attaching_and_quitting_leave_it_running(self):
@@ -58,7 +54,7 @@ class Live(ScreenCase):
 
     def test_a_growing_perf_data(self):
         need("perf")
-        self.need_sampler()
+        need_perf_events()
         screen = self.open("--wait", "perf.data")
         screen.expect("Waiting for perf.data")
         record = "perf record -q -N -g -F 500 -e cpu-clock:u --no-buffering -o perf.data".split()
@@ -69,7 +65,7 @@ class Live(ScreenCase):
 
     def test_perf_through_a_pipe(self):
         need("perf")
-        self.need_sampler()
+        need_perf_events()
         record = "perf record -q -N -g -F 500 -e cpu-clock:u --no-buffering -o -".split()
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         perf = self.start(*record, self.plain, 0, 0, self.gate, **pipes)

@@ -84,7 +84,6 @@ static bool finish(void *state, struct error *error)
 {
     struct live_gmon *gmon = state;
     const uint64_t unfinished = gmon->profiled.unfinished;
-    const char *folder = gmon->watched->options->save_folder;
     profiled_finish(&gmon->profiled);
     if (gmon->watched->program)
         harvest_scan(&gmon->profiled.harvest, gmon->prefix, SCAN_AT_END);
@@ -98,7 +97,7 @@ static bool finish(void *state, struct error *error)
             figure_exact(unfinished).text, unfinished == 1 ? "" : "es",
             unfinished == 1 ? "its" : "their");
     gmon->accounting.due = 0;
-    return !folder || harvest_save(&gmon->profiled.harvest, folder, error);
+    return harvest_save(&gmon->profiled.harvest, error);
 }
 
 static void settle(void *state)

@@ -152,25 +152,13 @@ void harvest_scan(struct harvest *harvest, const char *prefix, enum harvest_scan
     closedir(listing);
 }
 
-static bool save_file(const struct gmon_recording *recording, const char *path, struct error *error)
-{
-    FILE *out = fopen(path, "we");
-    if (out) {
-        gmon_write(recording, out);
-        const bool failed = ferror(out);
-        if (fclose(out) == 0 && !failed)
-            return true;
-    }
-    return cannot_save(path, error);
-}
-
-bool harvest_save(const struct harvest *harvest, const char *folder, struct error *error)
+bool harvest_save(const struct harvest *harvest, struct error *error)
 {
     bool saved = true;
     for (size_t i = 0; saved && i < harvest->kept.count; i++) {
         const struct kept_recording *kept = &harvest->kept.items[i];
         struct text path = {0};
-        text_format(&path, "%s/gmon.out", folder);
+        text_add(&path, "gmon.out");
         if (harvest->kept.count > 1 && kept->pid != UNKNOWN_NUMBER)
             text_format(&path, ".%" PRId64, kept->pid);
         /* An exec keeps the pid, and another host can use the same. */
@@ -179,7 +167,10 @@ bool harvest_save(const struct harvest *harvest, const char *folder, struct erro
                 text_format(&path, "-%zu", i);
                 break;
             }
-        saved = save_file(&kept->recording, text_string(&path), error);
+        FILE *file = save_open(harvest->watched, text_string(&path), 0666, error);
+        if (file)
+            gmon_write(&kept->recording, file);
+        saved = file && save_close(harvest->watched, file, error);
         text_free(&path);
     }
     return saved;

@@ -46,7 +46,7 @@ enum harvest_scan { SCAN_BEFORE_START, SCAN_WHILE_RUNNING, SCAN_AT_END };
 void harvest_scan(struct harvest *harvest, const char *prefix, enum harvest_scan when);
 
 /* Writes gmon.out or, for several processes, gmon.out.PID. */
-bool harvest_save(const struct harvest *harvest, const char *folder, struct error *error);
+bool harvest_save(const struct harvest *harvest, struct error *error);
 void harvest_free(struct harvest *harvest);
 
 #endif

@@ -106,7 +106,7 @@ static struct profiled_process *meet(struct profiled *profiled, const struct mem
 /* The file goes to whichever folder is current at exit. NULL if that cannot be told. */
 static char *coming_file(const struct member *member)
 {
-    const char *prefix = procfs_variable(&member->environment, PREFIX_VARIABLE);
+    const char *prefix = member_variable(member, PREFIX_VARIABLE);
     char *folder = procfs_link(member->pid, "cwd"), *path = NULL;
     if (prefix && prefix[0] == '/')
         path = format_string("%s.%d", prefix, member->pid);

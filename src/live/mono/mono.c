@@ -5,7 +5,6 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/sendfile.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -299,15 +298,12 @@ static bool finish(void *state, struct error *error)
     if (!mono->saved_path || !mono->reader ||
         file_version(mono->saved_path) == file_version(mono->path))
         return true;
-    const int fd = open(mono->saved_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    ssize_t copied = -1;
-    for (off_t offset = 0; fd >= 0 && copied;)
-        if ((copied = sendfile(fd, input_fd(reader_input(mono->reader)), &offset, 1 << 30)) < 0)
-            break;
-    if (fd >= 0 && close(fd) == 0 && !copied)
-        return true;
-    return fail(error, "%s: cannot save it: %s. Mono's own copy is %s.", mono->saved_path,
-                strerror(errno), mono->path);
+    FILE *file = save_open(mono->watched, base_name(mono->saved_path), 0666, error);
+    char chunk[64 * 1024];
+    const int fd = input_fd(reader_input(mono->reader));
+    for (off_t at = 0, got; file && (got = pread(fd, chunk, sizeof chunk, at)) > 0; at += got)
+        fwrite(chunk, (size_t)got, 1, file);
+    return file && save_close(mono->watched, file, error);
 }
 
 const struct live_source mono_source = {

@@ -14,6 +14,8 @@ enum {
     LARGEST_MODULE_LIST = 1 << 20,
 };
 
+const struct perf_event_header round_mark = {RECORD_FINISHED_ROUND, .size = sizeof round_mark};
+
 struct name_record {
     struct perf_event_header header;
     int32_t pid, tid;
@@ -30,24 +32,23 @@ struct mapping_record {
 };
 
 /* `name` is the record's last field, and all zeros. */
-static void send(struct record_sink sink, struct perf_event_header *header, char *name,
-                 const char *text)
+static void append(struct text *records, struct perf_event_header *header, char *name,
+                   const char *text)
 {
     const size_t length = strnlen(text, PATH_MAX);
     memcpy(name, text, length);
     header->size =
         (uint16_t)((size_t)(name - (char *)header) + (length / 8 + 1) * 8 + TRAILER_SIZE);
-    const struct perf_record record = perf_record_at((const uint8_t *)header, NATIVE_ORDER);
-    sink.handle(sink.state, &record);
+    text_add_n(records, (const char *)header, header->size);
 }
 
-void describe_thread(struct record_sink sink, pid_t pid, pid_t tid)
+void describe_thread(struct text *records, pid_t pid, pid_t tid)
 {
     struct text name = {0};
     struct name_record record = {.header.type = PERF_RECORD_COMM, .pid = pid, .tid = tid};
     if (procfs_read(tid, "comm", &name) && name.length) {
         name.data[name.length - 1] = '\0';
-        send(sink, &record.header, record.name, name.data);
+        append(records, &record.header, record.name, name.data);
     }
     text_free(&name);
 }
@@ -66,7 +67,7 @@ static struct mapping_record mapping_of(pid_t pid, uint64_t start, uint64_t leng
         .flags = MAP_PRIVATE};
 }
 
-static void describe_region(struct record_sink sink, pid_t pid, const struct region *region)
+static void describe_region(struct text *records, pid_t pid, const struct region *region)
 {
     struct mapping_record record = mapping_of(pid, region->start, region->end - region->start);
     record.offset = region->offset;
@@ -75,32 +76,32 @@ static void describe_region(struct record_sink sink, pid_t pid, const struct reg
         record.header.misc |= PERF_RECORD_MISC_MMAP_DATA;
         record.protection = PROT_READ;
     }
-    send(sink, &record.header, record.name, *region->path ? region->path : "//anon");
+    append(records, &record.header, record.name, *region->path ? region->path : "//anon");
 }
 
-void describe_mappings(struct record_sink sink, pid_t pid, pid_t tid)
+void describe_mappings(struct text *records, pid_t pid, pid_t tid)
 {
     struct text maps = {0};
     procfs_read(tid, "maps", &maps);
     char *rest = maps.data;
     for (struct region region; procfs_next_region(&rest, &region);)
         if (region.is_code || region.path[0] == '/')
-            describe_region(sink, pid, &region);
+            describe_region(records, pid, &region);
     text_free(&maps);
 }
 
 /* "NAME SIZE USERS DEPENDENTS STATE ADDRESS" */
-static void describe_module(struct record_sink sink, const char *line)
+static void describe_module(struct text *records, const char *line)
 {
     struct mapping_record record = mapping_of(-1, strtoull(procfs_after_fields(line, 5), NULL, 16),
                                               strtoull(procfs_after_fields(line, 1), NULL, 10));
     char *name = format_string("[%.*s]", (int)strcspn(line, " "), line);
     if (record.start)
-        send(sink, &record.header, record.name, name);
+        append(records, &record.header, record.name, name);
     free(name);
 }
 
-void describe_kernel(struct record_sink sink)
+void describe_kernel(struct text *records)
 {
     const uint64_t start = running_kernel_address(KERNEL_ANCHOR);
     const struct build_id id = running_kernel_id();
@@ -109,11 +110,11 @@ void describe_kernel(struct record_sink sink)
     record.header.misc |= id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0;
     record.id_size = id.size;
     memcpy(record.id, id.bytes, sizeof record.id);
-    send(sink, &record.header, record.name, KERNEL_NAME KERNEL_ANCHOR);
+    append(records, &record.header, record.name, KERNEL_NAME KERNEL_ANCHOR);
 
     struct text modules = {0};
     read_regular("/proc/modules", LARGEST_MODULE_LIST, &modules);
     for (char *rest = modules.length ? modules.data : NULL; rest;)
-        describe_module(sink, strsep(&rest, "\n"));
+        describe_module(records, strsep(&rest, "\n"));
     text_free(&modules);
 }

@@ -5,17 +5,15 @@
 
 #include <sys/types.h>
 
+#include "base/text.h"
 #include "load/perf/abi.h"
 
-struct record_sink {
-    void (*handle)(void *state, const struct perf_record *record);
-    void *state;
-};
+extern const struct perf_event_header round_mark;
 
-void describe_thread(struct record_sink sink, pid_t pid, pid_t tid);
+void describe_thread(struct text *records, pid_t pid, pid_t tid);
 /* As one of its running threads sees them. */
-void describe_mappings(struct record_sink sink, pid_t pid, pid_t tid);
+void describe_mappings(struct text *records, pid_t pid, pid_t tid);
 /* With its modules. */
-void describe_kernel(struct record_sink sink);
+void describe_kernel(struct text *records);
 
 #endif

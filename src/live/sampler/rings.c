@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "live/procfs.h"
+#include "live/sampler/records.h"
 #include "load/perf/events.h"
 
 enum {
@@ -254,13 +255,12 @@ static void drain(const struct rings *rings, const struct ring *ring, struct tex
 
 void rings_drain(void *state, struct text *bytes)
 {
-    const struct perf_event_header mark = {.type = RECORD_FINISHED_ROUND, .size = sizeof mark};
     const struct rings *rings = state;
     const size_t old_length = bytes->length;
     ARRAY_EACH (ring, rings->list)
         drain(rings, ring, bytes);
     if (bytes->length > old_length)
-        text_add_n(bytes, (const char *)&mark, sizeof mark);
+        text_add_n(bytes, (const char *)&round_mark, sizeof round_mark);
 }
 
 void rings_close(struct rings *rings)

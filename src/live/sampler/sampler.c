@@ -29,56 +29,46 @@ struct sampler {
     struct rings rings;
     struct recorder *recorder; /* NULL if sampling could not start */
     struct perf_decoder *decoder;
-    struct sampler_file *file; /* may be NULL */
-    struct text backlog;       /* the records up to `backlog_time` */
+    FILE *file;          /* may be NULL */
+    struct text backlog; /* the records up to `backlog_time` */
     uint64_t backlog_time;
     size_t decoded;
-    bool is_behind;
     enum settle progress;
 };
-
-static void take_record(void *state, const struct perf_record *record)
-{
-    struct sampler *sampler = state;
-    if (sampler->file)
-        sampler_file_add(sampler->file, record);
-    perf_decoder_feed(sampler->decoder, record);
-}
-
-/* Decodes some of the backlog. False once there is none left. */
-static bool decode(struct sampler *sampler)
-{
-    struct perf_decoder *decoder = sampler->decoder;
-    const size_t end = MINIMUM(sampler->decoded + STEP_BYTES, sampler->backlog.length);
-    while (sampler->decoded < end) {
-        const struct perf_record record =
-            perf_record_at((uint8_t *)sampler->backlog.data + sampler->decoded, NATIVE_ORDER);
-        take_record(sampler, &record);
-        sampler->decoded += record.body.size;
-    }
-    /* Whatever a record from before that time depends on was in some ring by then. */
-    if (end == sampler->backlog.length)
-        perf_queue_release(&decoder->queue, sampler->backlog_time);
-    return perf_decoder_apply(decoder, 2 * STEP_BYTES) >= 2 * STEP_BYTES ||
-           end < sampler->backlog.length;
-}
 
 static int step(void *state)
 {
     struct sampler *sampler = state;
+    struct perf_decoder *decoder = sampler->decoder;
+    struct text *backlog = &sampler->backlog;
+    const uint64_t end = sampler->watched->end;
     if (!sampler->recorder)
         return LONGEST_PATIENCE;
-    const uint64_t end = sampler->watched->end;
-    if (!sampler->is_behind && !(end && sampler->backlog_time >= end)) {
+    if (perf_decoder_apply(decoder, STEP_BYTES) >= STEP_BYTES)
+        return 0;
+    if (sampler->decoded == backlog->length && (!end || sampler->backlog_time < end)) {
         sampler->backlog_time = monotonic_now();
         sampler->decoded = 0;
-        recorder_take(sampler->recorder, &sampler->backlog);
+        recorder_take(sampler->recorder, backlog);
         samples_mark_time(&sampler->watched->profile->samples, end ? end : sampler->backlog_time);
     }
-    sampler->is_behind = decode(sampler);
+    for (const size_t last = MINIMUM(sampler->decoded + STEP_BYTES, backlog->length);
+         sampler->decoded < last;) {
+        const struct perf_record record =
+            perf_record_at((uint8_t *)backlog->data + sampler->decoded, NATIVE_ORDER);
+        if (sampler->file)
+            fwrite(record.body.data, record.body.size, 1, sampler->file);
+        perf_decoder_feed(decoder, &record);
+        sampler->decoded += record.body.size;
+    }
+    if (sampler->decoded < backlog->length)
+        return 0;
     if (sampler->file)
-        sampler_file_flush(sampler->file);
-    return sampler->is_behind || sampler->backlog_time < end ? 0 : LONGEST_PATIENCE;
+        fflush(sampler->file);
+    /* Whatever a record from before that time depends on was in some ring by then. */
+    perf_queue_release(&decoder->queue, sampler->backlog_time);
+    const bool has_more = perf_decoder_apply(decoder, STEP_BYTES) >= STEP_BYTES;
+    return has_more || sampler->backlog_time < end ? 0 : LONGEST_PATIENCE;
 }
 
 /* ---- Attaching ---- */
@@ -102,10 +92,9 @@ struct attachment {
 /* A thread that the decoder has heard of is being sampled: we named it, or it inherited events. */
 static void attach_to_new_threads(struct sampler *sampler, pid_t pid, struct attachment *done)
 {
-    const struct record_sink sink = {take_record, sampler};
     struct rings *rings = &sampler->rings;
     struct pid_list threads = procfs_threads(pid);
-    while (!step(sampler))
+    for (const uint64_t now = monotonic_now(); !step(sampler) || sampler->backlog_time < now;)
         continue;
     bool is_described = pid == sampler->watched->pid;
     ARRAY_EACH (tid, threads.pids) {
@@ -119,9 +108,9 @@ static void attach_to_new_threads(struct sampler *sampler, pid_t pid, struct att
             done->failure = code;
         }
         done->threads++;
-        describe_thread(sink, pid, *tid);
+        describe_thread(&sampler->backlog, pid, *tid);
         if (!code && !is_described)
-            describe_mappings(sink, pid, *tid);
+            describe_mappings(&sampler->backlog, pid, *tid);
         is_described |= !code;
     }
     ARRAY_FREE(threads.pids);
@@ -130,9 +119,8 @@ static void attach_to_new_threads(struct sampler *sampler, pid_t pid, struct att
 static void attach(struct sampler *sampler, pid_t first_tid)
 {
     struct watched *watched = sampler->watched;
-    const struct record_sink sink = {take_record, sampler};
-    describe_thread(sink, watched->pid, first_tid);
-    describe_mappings(sink, watched->pid, first_tid);
+    describe_thread(&sampler->backlog, watched->pid, first_tid);
+    describe_mappings(&sampler->backlog, watched->pid, first_tid);
     struct attachment done = {.threads = 1, .most_files = raise_file_limit()};
     for (size_t i = 0, known = SIZE_MAX; i < MOST_SEARCHES && done.threads != known; i++) {
         known = done.threads;
@@ -205,7 +193,6 @@ static bool start(void *state, struct error *error)
     struct sampler *sampler = state;
     struct watched *watched = sampler->watched;
     struct rings *rings = &sampler->rings;
-    const char *folder = watched->options->save_folder;
     const pid_t tid = running_thread(watched->pid);
     if (!rings_open(rings, watched->options, tid, &watched->why_unsampled)) {
         watched->sampler = NULL;
@@ -213,14 +200,19 @@ static bool start(void *state, struct error *error)
     }
     const uint64_t period =
         MINIMUM(rings_time_to_fill(rings) / DRAINS_TO_FILL, LONGEST_PATIENCE * MILLISECOND);
-    if (!start_decoder(sampler, error) ||
-        (folder && !(sampler->file = sampler_file_create(folder, &rings->attr, EVENT_NAME, error))))
+    if (!start_decoder(sampler, error))
         return false;
+    /* Like perf's own it is private, since copies of the stack can hold secrets. */
+    if (watched->options->save_folder) {
+        if (!(sampler->file = save_open(watched, "perf.data", 0600, error)))
+            return false;
+        perf_file_begin(sampler->file, &rings->attr);
+    }
     samples_mark_time(&watched->profile->samples, monotonic_now());
     if (!(sampler->recorder = recorder_start(rings_drain, rings, period, error)))
         return false;
     if (!rings->attr.exclude_kernel)
-        describe_kernel((struct record_sink){take_record, sampler});
+        describe_kernel(&sampler->backlog);
     if (!watched->program)
         attach(sampler, tid);
     return true;
@@ -229,13 +221,15 @@ static bool start(void *state, struct error *error)
 static bool finish(void *state, struct error *error)
 {
     struct sampler *sampler = state;
-    struct sampler_file *file = sampler->file;
+    FILE *file = sampler->file;
     recorder_free(sampler->recorder);
     rings_close(&sampler->rings);
     sampler->recorder = NULL;
     sampler->file = NULL;
     sampler->progress = SETTLE_ENDED;
-    return !file || sampler_file_close(file, error);
+    if (file)
+        perf_file_complete(file, &sampler->rings.attr, EVENT_NAME);
+    return !file || save_close(sampler->watched, file, error);
 }
 
 static void settle(void *state)

@@ -10,6 +10,7 @@
  *   escape                leave a child in a session of its own, and print its pid
  *   exec                  the rest of the arguments are a command
  *   cd FOLDER, say TEXT, touch FILE, await FILE, signal NUMBER, exit STATUS
+ *   spent FILE            write the seconds of CPU time so far
  *   graceful, stubborn    exit normally on SIGTERM; ignore it
  */
 #include <signal.h>
@@ -67,6 +68,13 @@ static void escape(void)
     printf("%d\n", child);
 }
 
+static void write_spent(const char *path)
+{
+    FILE *file = fopen(path, "w");
+    fprintf(file, "%f\n", (double)clock() / CLOCKS_PER_SEC);
+    fclose(file);
+}
+
 static void act(const char *verb, const char *object)
 {
     const long number = strtol(object, NULL, 10);
@@ -86,6 +94,8 @@ static void act(const char *verb, const char *object)
         puts(object);
     else if (strcmp(verb, "touch") == 0)
         fclose(fopen(object, "w"));
+    else if (strcmp(verb, "spent") == 0)
+        write_spent(object);
     else if (strcmp(verb, "signal") == 0)
         raise((int)number);
     else if (strcmp(verb, "exit") == 0 || (strcmp(verb, "cd") == 0 && chdir(object) != 0))
