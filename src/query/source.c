@@ -204,15 +204,13 @@ static struct spot spot_of_instruction(const struct listing *listing, size_t *ne
 static bool list_symbol(struct listing *listing, struct binary *binary, const struct symbol *symbol)
 {
     struct query *query = listing->query;
-    struct disassembly code = {0};
-    struct error error;
     const uint64_t end = symbol->address + symbol->size;
-    const bool done = disassemble(binary, symbol->address, end, &code, &error);
-    if (!done)
-        answer_refuse(query->answer, "%s", error.text);
+    const struct disassembly code = disassemble(binary, symbol->address, end);
+    if (code.failure)
+        answer_refuse(query->answer, "%s", code.failure);
     struct source_place last = {0};
     size_t next = 0;
-    ARRAY_EACH (instruction, code.instructions) {
+    ARRAY_EACH (instruction, code) {
         struct source_place place = binary_line(binary, instruction->address);
         place.file = profile_string(query->catalog->profile, place.file);
         struct row heading = spot_row(
@@ -223,7 +221,7 @@ static bool list_symbol(struct listing *listing, struct binary *binary, const st
             add_row(query, heading);
         last = place;
 
-        const bool is_last = instruction == &ARRAY_LAST(code.instructions);
+        const bool is_last = instruction == &ARRAY_LAST(code);
         const struct spot spot = spot_of_instruction(listing, &next, instruction->address,
                                                      is_last ? end : instruction[1].address);
         struct row row = spot_row(listing, &spot);
@@ -232,8 +230,7 @@ static bool list_symbol(struct listing *listing, struct binary *binary, const st
         row.source.text = arena_string(&query->answer->strings, instruction->text);
         add_row(query, row);
     }
-    disassembly_free(&code);
-    return done;
+    return !code.failure;
 }
 
 /* The function's own symbol, then any other that its cost lies in: its clones, or for an inlined

@@ -1,12 +1,7 @@
-/* The set of open binaries, and the ways into it. */
-#include <errno.h>
-#include <libelf.h>
-#include <unistd.h>
+/* The set of open binaries. */
+#include <elfutils/libdw.h>
 
-#include "base/system.h"
-#include "symbols/parts.h"
-
-enum { MAGIC_SIZE = 64, PE_HEADER_POINTER = 0x3c };
+#include "symbols/source/debug_info.h"
 
 struct binaries *binaries_new(const char *symfs)
 {
@@ -20,126 +15,21 @@ struct binaries *binaries_new(const char *symfs)
     return binaries;
 }
 
-static struct binary *binary_new(struct binaries *binaries, const char *path)
-{
-    struct binary *binary = allocate_zeroed(1, sizeof *binary);
-    binary->binaries = binaries;
-    binary->fd = -1;
-    binary->path = binary->installed_path = arena_string(&binary->arena, path);
-    return binary;
-}
-
-static void binary_free(struct binary *binary)
-{
-    symbol_table_free(&binary->table);
-    elf_end(binary->elf);
-    if (binary->fd >= 0)
-        close(binary->fd);
-    free(binary->image);
-    ARRAY_FREE(binary->segments);
-    ARRAY_FREE(binary->sections);
-    ARRAY_FREE(binary->pages);
-    ARRAY_FREE(binary->needed);
-    idmap_free(&binary->page_ids);
-    arena_free(&binary->arena);
-    free(binary);
-}
-
 void binaries_free(struct binaries *binaries)
 {
     if (!binaries)
         return;
     /* First, since one binary's debug information reads another's file. */
-    ARRAY_EACH (binary, binaries->all)
+    ARRAY_EACH (binary, binaries->all) {
         debug_info_free((*binary)->debug_info);
+        symbol_table_free(*binary);
+        if ((*binary)->eh_frame)
+            dwarf_cfi_end((*binary)->eh_frame);
+    }
     ARRAY_EACH (binary, binaries->all)
         binary_free(*binary);
     ARRAY_FREE(binaries->all);
     free(binaries->symfs);
     free(binaries->cache_folder);
     free(binaries);
-}
-
-static bool is_elf(const uint8_t *head, size_t size)
-{
-    return size >= SELFMAG && memcmp(head, ELFMAG, SELFMAG) == 0;
-}
-
-bool binary_recognise(const uint8_t *head, size_t size)
-{
-    /* Text can start with "MZ" too, but the high bytes of the header's offset are zero. */
-    return is_elf(head, size) || (size >= MAGIC_SIZE && head[0] == 'M' && head[1] == 'Z' &&
-                                  !head[PE_HEADER_POINTER + 2] && !head[PE_HEADER_POINTER + 3]);
-}
-
-/* Keeps the binary if its headers can be read, and frees it otherwise. */
-static struct binary *adopt(struct binary *binary, struct error *error)
-{
-    uint8_t head[MAGIC_SIZE];
-    const size_t size = (size_t)MINIMUM(sizeof head, binary->layout.file_size);
-    binary->layout.has_file = true;
-    if (!binary_read_file(binary, 0, head, size) || !binary_recognise(head, size)) {
-        fail(error, "%s: not an ELF or Windows executable. Name the program that was profiled.",
-             binary->path);
-    } else if (!(is_elf(head, size) ? elf_file_describe(binary) : pe_file_describe(binary))) {
-        fail(error,
-             "%s: not a linked program, or its headers are cut short or damaged. "
-             "Name the finished executable, or copy it again.",
-             binary->path);
-    } else {
-        ARRAY_PUSH(binary->binaries->all, binary);
-        return binary;
-    }
-    binary_free(binary);
-    return NULL;
-}
-
-bool binary_is_file(const struct binary *binary, const struct stat *status)
-{
-    const struct binary_layout *layout = &binary->layout;
-    return binary->fd >= 0 && layout->inode == status->st_ino && layout->device == status->st_dev &&
-           layout->modified == modified_time(status) &&
-           layout->file_size == (uint64_t)status->st_size;
-}
-
-struct binary *binaries_open(struct binaries *binaries, const char *path, struct error *error)
-{
-    struct stat status;
-    const int fd = open_regular(path, &status);
-    if (fd < 0) {
-        fail(error, "%s: %s. Check the executable's path and permissions.", path,
-             errno == ENOTSUP ? "not a regular file" : strerror(errno));
-        return NULL;
-    }
-    ARRAY_EACH (known, binaries->all)
-        if (binary_is_file(*known, &status)) {
-            close(fd);
-            return *known;
-        }
-    struct binary *binary = binary_new(binaries, path);
-    binary->fd = fd;
-    binary->layout = (struct binary_layout){.modified = modified_time(&status),
-                                            .device = status.st_dev,
-                                            .inode = status.st_ino,
-                                            .file_size = (uint64_t)status.st_size};
-    return adopt(binary, error);
-}
-
-struct binary *binaries_from_memory(struct binaries *binaries, const char *name, const void *image,
-                                    size_t size)
-{
-    struct binary *binary = binary_new(binaries, name);
-    binary->image = copy_bytes(image, size);
-    binary->layout.file_size = size;
-    struct error unused;
-    return adopt(binary, &unused);
-}
-
-struct binary *binaries_from_symbols(struct binaries *binaries, const char *name,
-                                     const struct symbol *symbols, size_t count)
-{
-    struct binary *binary = binary_new(binaries, name);
-    ARRAY_PUSH(binaries->all, binary);
-    binary_set_symbols(binary, symbols, count);
-    return binary;
 }

@@ -15,7 +15,6 @@
 
 struct binaries;
 struct binary;
-struct Dwarf;
 struct Elf;
 
 enum { LONGEST_BUILD_ID = 20 };
@@ -50,19 +49,13 @@ struct binary *binaries_open(struct binaries *binaries, const char *path, struct
  * Never one whose build id differs from a known one. `id` may be NULL. */
 struct binary *binaries_find(struct binaries *binaries, const char *recorded_path,
                              const struct build_id *id, enum binary_miss *miss);
-/* The path of `leaf` ("vdso", "kallsyms") in perf's build-id cache, whether it exists or not. NULL
- * with no id or no home folder. The caller frees it. */
-char *binaries_cache_path(const struct binaries *binaries, const struct build_id *id,
-                          const char *leaf);
 /* An ELF image, which is copied. NULL if it is not one. */
 struct binary *binaries_from_memory(struct binaries *binaries, const char *name, const void *image,
                                     size_t size);
-/* A binary with no file: see binary_set_symbols. */
+/* A binary with no file. The symbols are copied, names too, and need no order. One of size zero
+ * ends at the next. At one address the last one listed wins. */
 struct binary *binaries_from_symbols(struct binaries *binaries, const char *name,
                                      const struct symbol *symbols, size_t count);
-/* Replaces the symbols, before any is looked up. They are copied, names too, and need no order. One
- * of size zero ends at the next. At one address the last one listed wins. */
-void binary_set_symbols(struct binary *binary, const struct symbol *symbols, size_t count);
 /* Takes the code symbols from `path`, which holds nm or kallsyms text, or is an unstripped copy or
  * debug file. They go to `binary` or, if that is NULL, to a new one with no file. Returns the one
  * that has them, or NULL. */
@@ -93,10 +86,7 @@ struct binary_layout binary_layout(const struct binary *binary);
 const struct build_id *binary_build_id(const struct binary *binary);
 /* libelf's handle of the file that runs. NULL if it is not ELF. */
 struct Elf *binary_elf(const struct binary *binary);
-/* libdw's handle, from the separate debug file if need be. NULL without debug information. The
- * first call reads every debug section, which is slow for a large file. */
-struct Dwarf *binary_dwarf(struct binary *binary);
-/* Whether binary_dwarf would have something, without the cost. */
+/* Cheap: none of it is read. */
 bool binary_has_debug_info(struct binary *binary);
 /* The link-time address of a byte of the file. False outside every loaded segment. */
 bool binary_address_of_offset(const struct binary *binary, uint64_t offset, uint64_t *address);

@@ -4,99 +4,99 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "base/cancel.h"
 #include "base/system.h"
-#include "symbols/parts.h"
+#include "symbols/file/file.h"
 
 enum { MOST_OUTPUT_BYTES = 64 * 1024 * 1024 };
 
 /* As Debian names them. */
-static const char *cross_objdump(const struct binary_layout *layout)
-{
-    const bool is_little = layout->byte_order == LITTLE_ENDIAN_ORDER;
-    switch (layout->machine) {
-    case EM_X86_64:
-    case EM_386:
-        return "x86_64-linux-gnu-objdump";
-    case EM_AARCH64:
-        return "aarch64-linux-gnu-objdump";
-    case EM_ARM:
-        return "arm-linux-gnueabihf-objdump";
-    case EM_PPC:
-        return "powerpc-linux-gnu-objdump";
-    case EM_PPC64:
-        return is_little ? "powerpc64le-linux-gnu-objdump" : "powerpc64-linux-gnu-objdump";
-    case EM_RISCV:
-        return "riscv64-linux-gnu-objdump";
-    case EM_S390:
-        return "s390x-linux-gnu-objdump";
-    default:
-        return "objdump";
-    }
-}
+static const struct {
+    uint16_t machine;
+    const char *tools[2]; /* by byte order */
+} cross_tools[] = {
+    {EM_X86_64, {"x86_64-linux-gnu-objdump"}},
+    {EM_386, {"x86_64-linux-gnu-objdump"}},
+    {EM_AARCH64, {"aarch64-linux-gnu-objdump"}},
+    {EM_ARM, {"arm-linux-gnueabihf-objdump"}},
+    {EM_RISCV, {"riscv64-linux-gnu-objdump"}},
+    {EM_PPC, {NULL, "powerpc-linux-gnu-objdump"}},
+    {EM_PPC64, {"powerpc64le-linux-gnu-objdump", "powerpc64-linux-gnu-objdump"}},
+    {EM_S390, {NULL, "s390x-linux-gnu-objdump"}},
+};
 
 /* Instruction lines are "  401136:\tpush   %rbp". */
-static void parse_listing(struct disassembly *result, uint64_t start, uint64_t end)
+static void parse_listing(struct arena *arena, char *rest, struct disassembly *result)
 {
-    char *rest = result->storage.data;
+    ARRAY(struct instruction) found = {0};
     for (char *line; (line = strsep(&rest, "\n"));) {
         char *text;
         const uint64_t address = strtoull(line, &text, 16);
         if (text == line || *text != ':' || (text[1] != '\t' && text[1] != ' ') ||
-            address < start || address >= end)
+            address < result->start || address >= result->end)
             continue;
         text += 1 + strspn(text + 1, " \t");
         for (char *tab = text; (tab = strchr(tab, '\t'));)
             *tab = ' ';
-        ARRAY_PUSH(result->instructions, (struct instruction){address, text});
+        ARRAY_PUSH(found, (struct instruction){address, arena_string(arena, text)});
     }
+    const size_t size = found.count * sizeof *found.items;
+    result->items = size ? memcpy(arena_take(arena, size), found.items, size) : NULL;
+    result->count = found.count;
+    ARRAY_FREE(found);
 }
 
-/* False if there is no such program. */
-static bool run_objdump(const char *tool, const char *path, uint64_t start, uint64_t end,
-                        struct disassembly *result)
+/* Returns why there are no instructions, or NULL. */
+static const char *run_objdump(struct binary *binary, struct disassembly *result)
 {
-    char *from = format_string("--start-address=0x%" PRIx64, start);
-    char *to = format_string("--stop-address=0x%" PRIx64, end);
-    /* objdump reads options from any argument that starts with "@" or "-". */
-    char *file = format_string("%s%s", *path == '/' ? "" : "./", path);
-    const char *const arguments[] = {tool, "-d", "-z", "-C", "--no-show-raw-insn",
-                                     from, to,   file, NULL};
-    text_clear(&result->storage);
-    const int status = run_program(arguments, MOST_OUTPUT_BYTES, &result->storage, NULL);
-    const bool exists = status >= 0 || errno != ENOENT;
-    if (status == 0)
-        parse_listing(result, start, end);
-    free(from);
-    free(to);
-    free(file);
-    return exists;
-}
-
-bool disassemble(struct binary *binary, uint64_t start, uint64_t end, struct disassembly *result,
-                 struct error *error)
-{
-    const char *path = binary->path;
+    struct arena *arena = &binary->arena;
     struct stat status;
     if (binary->fd < 0)
-        return fail(error, "%s: there is no executable file to disassemble.", path);
-    if (stat(path, &status) != 0 || !binary_is_file(binary, &status))
-        return fail(error, "%s: changed after it was opened. Profile the new build.", path);
-    const char *const tools[] = {"objdump", cross_objdump(&binary->layout), "llvm-objdump"};
+        return "there is no executable file to disassemble.";
+    if (stat(binary->path, &status) != 0 || !binary_is_file(binary, &status))
+        return "changed after it was opened. Profile the new build.";
+    const char *tools[] = {"objdump", NULL, "llvm-objdump"};
+    for (size_t i = 0; i < COUNT_OF(cross_tools); i++)
+        if (cross_tools[i].machine == binary->layout.machine)
+            tools[1] = cross_tools[i].tools[binary->layout.byte_order];
+    const char *from = arena_format(arena, "--start-address=0x%" PRIx64, result->start);
+    const char *to = arena_format(arena, "--stop-address=0x%" PRIx64, result->end);
+    /* objdump reads options from any argument that starts with "@" or "-". */
+    const char *file = arena_format(arena, "%s%s", *binary->path == '/' ? "" : "./", binary->path);
     bool any_exists = false;
-    for (size_t i = 0; i < COUNT_OF(tools) && !result->instructions.count; i++)
-        any_exists |= run_objdump(tools[i], path, start, end, result);
-    if (result->instructions.count)
-        return true;
+    for (size_t i = 0; i < COUNT_OF(tools) && !result->count && !is_cancelled(); i++) {
+        if (!tools[i])
+            continue;
+        const char *const arguments[] = {tools[i], "-d", "-z", "-C", "--no-show-raw-insn",
+                                         from,     to,   file, NULL};
+        struct text output = {0};
+        const int outcome = run_program(arguments, MOST_OUTPUT_BYTES, &output, NULL);
+        any_exists |= outcome >= 0 || errno != ENOENT;
+        if (outcome == 0)
+            parse_listing(arena, output.data, result);
+        text_free(&output);
+    }
     if (!any_exists)
-        return fail(error, "%s: disassembly needs objdump. Install binutils.", path);
-    return fail(error,
-                "%s: objdump found no instructions at 0x%" PRIx64 ". If the program is for "
-                "another machine, install %s or binutils-multiarch.",
-                path, start, tools[1]);
+        return "disassembly needs objdump. Install binutils.";
+    return result->count ? NULL
+                         : arena_format(arena,
+                                        "objdump found no instructions at 0x%" PRIx64
+                                        ". If the program is for "
+                                        "another machine, install %s or binutils-multiarch.",
+                                        result->start, tools[1] ? tools[1] : "its objdump");
 }
 
-void disassembly_free(struct disassembly *disassembly)
+struct disassembly disassemble(struct binary *binary, uint64_t start, uint64_t end)
 {
-    ARRAY_FREE(disassembly->instructions);
-    text_free(&disassembly->storage);
+    for (const struct disassembly *known = binary->disassemblies; known; known = known->next)
+        if (known->start == start && known->end == end)
+            return *known;
+    struct disassembly result = {.start = start, .end = end, .next = binary->disassemblies};
+    const char *failure = run_objdump(binary, &result);
+    if (failure && is_cancelled())
+        return (struct disassembly){.failure = "The disassembly was cancelled."};
+    result.failure = failure ? arena_format(&binary->arena, "%s: %s", binary->path, failure) : NULL;
+    binary->disassemblies =
+        memcpy(arena_take(&binary->arena, sizeof result), &result, sizeof result);
+    return result;
 }

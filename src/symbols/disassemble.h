@@ -2,8 +2,6 @@
 #ifndef PROFTUI_DISASSEMBLE_H
 #define PROFTUI_DISASSEMBLE_H
 
-#include "base/array.h"
-#include "base/text.h"
 #include "symbols/binary.h"
 
 struct instruction {
@@ -11,15 +9,15 @@ struct instruction {
     const char *text; /* no tabs, but otherwise untrusted */
 };
 
-/* All zeros is an empty one. */
 struct disassembly {
-    ARRAY(struct instruction) instructions;
-    struct text storage;
+    const struct instruction *items; /* in order */
+    size_t count;
+    const char *failure; /* why there are none; otherwise NULL */
+    uint64_t start, end;
+    struct disassembly *next; /* of the same binary */
 };
 
-/* Fills an empty `result` with the instructions of [start, end), in order. Free it either way. */
-bool disassemble(struct binary *binary, uint64_t start, uint64_t end, struct disassembly *result,
-                 struct error *error);
-void disassembly_free(struct disassembly *disassembly);
+/* The instructions of [start, end). The answer is kept, a failure too, unless it was cancelled. */
+struct disassembly disassemble(struct binary *binary, uint64_t start, uint64_t end);
 
 #endif

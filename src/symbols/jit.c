@@ -3,11 +3,8 @@
 #include <ctype.h>
 #include <unistd.h>
 
-#include "base/arena.h"
-#include "base/array.h"
-#include "base/cursor.h"
 #include "base/system.h"
-#include "base/table.h"
+#include "symbols/table/table.h"
 
 enum {
     /* A longer line, or a longer name in a dump, is skipped. */
@@ -32,6 +29,7 @@ struct jit_file {
     const char *path;
     uint64_t offset; /* of the first unread byte */
     off_t size;      /* when it was last read */
+    ino_t inode;
     bool distrusted, broken;
     bool in_long_line;
     bool swap, timed;
@@ -189,6 +187,12 @@ static void refresh_file(struct jit *jit, struct jit_file *file)
     if (fd < 0)
         return;
     file->distrusted = !is_trusted(jit, &link) || !is_trusted(jit, &status);
+    /* A map that has shrunk or been replaced is read from its start again. */
+    if (file->kind == JIT_MAP && (status.st_size < file->size || status.st_ino != file->inode))
+        *file = (struct jit_file){.path = file->path,
+                                  .kind = JIT_MAP,
+                                  .inode = status.st_ino,
+                                  .distrusted = file->distrusted};
     void *window = NULL;
     const bool is_worth_reading = !file->distrusted && status.st_size != file->size;
     file->size = file->distrusted ? 0 : status.st_size;
@@ -251,14 +255,8 @@ static bool fits_better(const struct jit_symbol *a, const struct jit_symbol *b, 
 
 const struct jit_symbol *jit_lookup(const struct jit *jit, uint64_t address, uint64_t time)
 {
-    size_t low = 0;
-    for (size_t high = jit->symbols.count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (jit->symbols.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    const size_t low = count_starting_by(jit->symbols.items, jit->symbols.count,
+                                         sizeof(struct jit_symbol), address);
     const struct jit_symbol *best = NULL;
     for (size_t i = low; i && low - i < MOST_OVERLAPS && jit->reach.items[i - 1] > address; i--) {
         const struct jit_symbol *symbol = &jit->symbols.items[i - 1];

@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 
 #include "base/system.h"
+#include "symbols/file/file.h"
 #include "symbols/symbol_text.h"
 
 #define RUNNING_SYMBOLS "/proc/kallsyms"
@@ -34,10 +35,8 @@ struct build_id running_kernel_id(void)
         const uint8_t *name = cursor_take(&c, (name_size + 3) / 4 * 4);
         const uint8_t *content = cursor_take(&c, (size + 3) / 4 * 4);
         if (name && content && type == NT_GNU_BUILD_ID && name_size == sizeof ELF_NOTE_GNU &&
-            memcmp(name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0) {
-            id.size = (uint8_t)MINIMUM(size, LONGEST_BUILD_ID);
-            memcpy(id.bytes, content, id.size);
-        }
+            memcmp(name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0)
+            id = build_id_of(content, (size_t)size);
     }
     text_free(&notes);
     return id;

@@ -79,6 +79,20 @@ bool is_clone_name(const char *raw)
     return is_clone;
 }
 
+bool is_mapping_symbol(const char *name)
+{
+    /* ARM and RISC-V mark where code and data alternate: $a, $d, $t, $x, $x.12, $xrv64i2p0. */
+    return name[0] == '$' && name[1] && strchr("adtx", name[1]) &&
+           (!name[2] || name[2] == '.' || starts_with(name + 1, "xrv"));
+}
+
+bool is_symbol_named(const char *name, const char *wanted)
+{
+    const size_t length = strlen(wanted);
+    return strncmp(name, wanted, length) == 0 &&
+           (!name[length] || (name[length] == '@' && strcmp(name + length, "@plt") != 0));
+}
+
 /* The length of `name` without a last `separator` that only digits follow. */
 static size_t length_without_number(const char *name, size_t length, char separator)
 {

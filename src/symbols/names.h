@@ -21,5 +21,9 @@ bool name_may_be_in(const char *raw, enum language language);
 size_t length_without_clone_suffix(const char *raw);
 /* False where a suffix only keeps a static function apart from others, as ".lto_priv.0" does. */
 bool is_clone_name(const char *raw);
+/* Not a name, but a mark of where code and data alternate. */
+bool is_mapping_symbol(const char *name);
+/* Whether `name` is `wanted`, with or without a version. */
+bool is_symbol_named(const char *name, const char *wanted);
 
 #endif

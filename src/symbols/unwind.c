@@ -3,9 +3,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-#include "base/array.h"
-#include "base/table.h"
-#include "base/text.h"
+#include "symbols/source/debug_info.h"
 
 const struct unwind_machine unwind_x86_64 = {.elf_machine = EM_X86_64,
                                              .register_count = 17,
@@ -40,24 +38,17 @@ struct operation {
     uint64_t first, second;
 };
 
-struct rule {
+struct unwind_rule {
     struct recipe frame_address;
     uint32_t first_recipe;
     uint8_t recipe_count, return_register;
     bool is_root, is_signal;
 };
 
-struct tables {
-    Dwarf_CFI *eh_frame;
-    bool may_have_debug_frame;
-};
-
 struct unwinder {
-    ARRAY(struct rule) rules;
+    ARRAY(struct unwind_rule) rules;
     ARRAY(struct recipe) recipes;
     ARRAY(struct operation) operations;
-    ARRAY(struct tables) tables;
-    struct idmap tables_of_binary;
 };
 
 struct unwinder *unwinder_new(void)
@@ -69,49 +60,22 @@ struct unwinder *unwinder_new(void)
 
 void unwinder_free(struct unwinder *unwinder)
 {
-    ARRAY_EACH (tables, unwinder->tables)
-        if (tables->eh_frame)
-            dwarf_cfi_end(tables->eh_frame);
     ARRAY_FREE(unwinder->rules);
     ARRAY_FREE(unwinder->recipes);
     ARRAY_FREE(unwinder->operations);
-    ARRAY_FREE(unwinder->tables);
-    idmap_free(&unwinder->tables_of_binary);
     free(unwinder);
 }
 
 /* ---- Making rules ---- */
 
-/* Opening the debug information is too slow to do for each gap in .eh_frame on the off chance. */
-static bool has_debug_frame(Elf *elf)
+static Dwarf_Frame *find_frame(struct binary *binary, uint64_t address)
 {
-    size_t names;
-    GElf_Shdr header;
-    if (elf_getshdrstrndx(elf, &names) != 0)
-        return false;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        const char *name =
-            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        if (name && ends_with(name, "debug_frame"))
-            return true;
-    }
-    return false;
-}
-
-static Dwarf_Frame *find_frame(struct unwinder *unwinder, struct binary *binary, uint64_t address)
-{
-    uint32_t id = idmap_get(&unwinder->tables_of_binary, (uintptr_t)binary);
-    if (id == NO_ID) {
-        id = (uint32_t)unwinder->tables.count;
-        Dwarf_CFI *eh_frame = dwarf_getcfi_elf(binary_elf(binary));
-        ARRAY_PUSH(unwinder->tables,
-                   (struct tables){eh_frame, !eh_frame || has_debug_frame(binary_elf(binary))});
-        idmap_put(&unwinder->tables_of_binary, (uintptr_t)binary, id);
-    }
     Dwarf_Frame *frame;
-    if (dwarf_cfi_addrframe(unwinder->tables.items[id].eh_frame, address, &frame) == 0)
+    binary->eh_frame = binary->eh_frame ? binary->eh_frame : dwarf_getcfi_elf(binary->elf);
+    if (dwarf_cfi_addrframe(binary->eh_frame, address, &frame) == 0)
         return frame;
-    if (unwinder->tables.items[id].may_have_debug_frame &&
+    /* Opening the debug information is too slow to do for each gap on the off chance. */
+    if ((!binary->eh_frame || binary->has_debug_frame) &&
         dwarf_cfi_addrframe(dwarf_getcfi(binary_dwarf(binary)), address, &frame) == 0)
         return frame;
     return NULL;
@@ -154,11 +118,11 @@ static bool is_frame_address(const Dwarf_Op *ops, size_t count)
 }
 
 static bool make_rule(struct unwinder *unwinder, const struct unwind_machine *machine,
-                      Dwarf_Frame *frame, struct rule *rule)
+                      Dwarf_Frame *frame, struct unwind_rule *rule)
 {
     Dwarf_Op room[3], *ops;
     size_t count;
-    *rule = (struct rule){.first_recipe = (uint32_t)unwinder->recipes.count};
+    *rule = (struct unwind_rule){.first_recipe = (uint32_t)unwinder->recipes.count};
     const int return_register = dwarf_frame_info(frame, NULL, NULL, &rule->is_signal);
     if (return_register < 0 || return_register >= machine->register_count ||
         dwarf_frame_cfa(frame, &ops, &count) != 0 ||
@@ -187,8 +151,8 @@ unwind_rule_id unwinder_rule(struct unwinder *unwinder, const struct unwind_mach
 {
     if (!binary_elf(binary) || binary_layout(binary).machine != machine->elf_machine)
         return UNWIND_BY_FRAME_POINTER;
-    Dwarf_Frame *frame = find_frame(unwinder, binary, address);
-    struct rule rule;
+    Dwarf_Frame *frame = find_frame(binary, address);
+    struct unwind_rule rule;
     const bool made = frame && make_rule(unwinder, machine, frame, &rule);
     free(frame);
     if (!made)
@@ -308,7 +272,7 @@ static enum unwind_result follow_frame_pointer(struct unwind_state *state)
 
 bool unwinder_returns_by_register(const struct unwinder *unwinder, unwind_rule_id id)
 {
-    const struct rule *rule = &unwinder->rules.items[id];
+    const struct unwind_rule *rule = &unwinder->rules.items[id];
     for (size_t i = 0; i < rule->recipe_count; i++)
         if (unwinder->recipes.items[rule->first_recipe + i].target == rule->return_register)
             return false;
@@ -321,7 +285,7 @@ enum unwind_result unwinder_step(const struct unwinder *unwinder, unwind_rule_id
     if (id == UNWIND_BY_FRAME_POINTER)
         return follow_frame_pointer(state);
     const struct unwind_machine *machine = state->machine;
-    const struct rule *rule = &unwinder->rules.items[id];
+    const struct unwind_rule *rule = &unwinder->rules.items[id];
     uint64_t *registers = state->registers;
     uint64_t frame_address, values[UNWIND_REGISTERS];
     if (rule->is_root)

@@ -39,7 +39,6 @@ enum { UNWIND_BY_FRAME_POINTER = 0 };
 struct unwinder;
 
 RETURNS_MEMORY struct unwinder *unwinder_new(void);
-/* Before the binaries are freed. */
 void unwinder_free(struct unwinder *unwinder);
 /* Adds a rule each time, so keep the answer. For a caller, `address` is inside the call. */
 unwind_rule_id unwinder_rule(struct unwinder *unwinder, const struct unwind_machine *machine,

@@ -289,6 +289,17 @@ class Lines(ProbeCase):
                 "Install binutils", self.complaint(path, "code", *span, env={"PATH": "/"})
             )
 
+    def test_objdump_runs_once_for_a_function_even_if_it_fails(self):
+        path = self.build()
+        for status in 0, 1:
+            script = f"#!/bin/sh\necho >> {self.dir}/runs{status}\necho '10: nop'\nexit {status}\n"
+            self.write("bin/objdump", script).chmod(0o755)
+            done = self.probe(
+                path, "code", "10", "11", env={"PATH": str(self.dir / "bin")}, check=False
+            )
+            self.assertEqual(done.returncode, status)
+            self.assertEqual((self.dir / f"runs{status}").read_text(), "\n")
+
 
 class Namesakes(ProbeCase):
     def rows(self, path, command):

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "symbols/disassemble.h"
 
 static void print_layout(struct binary *binary)
@@ -96,13 +97,12 @@ static void print_inlined(struct binary *binary)
 
 static bool print_code(struct binary *binary, char **range, struct error *error)
 {
-    struct disassembly code = {0};
-    const bool worked = disassemble(binary, strtoull(range[0], NULL, 16),
-                                    strtoull(range[1], NULL, 16), &code, error);
-    ARRAY_EACH (instruction, code.instructions)
+    const uint64_t start = strtoull(range[0], NULL, 16), end = strtoull(range[1], NULL, 16);
+    disassemble(binary, start, end); /* so that what is printed is the answer that was kept */
+    const struct disassembly code = disassemble(binary, start, end);
+    ARRAY_EACH (instruction, code)
         printf("%" PRIx64 "\t%s\n", instruction->address, instruction->text);
-    disassembly_free(&code);
-    return worked;
+    return !code.failure || fail(error, "%s", code.failure);
 }
 
 static struct binary *find(struct binaries *binaries, const char *path, const char *hex,

@@ -2,9 +2,14 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
+#include "base/cancel.h"
 #include "base/system.h"
+#include "symbols/disassemble.h"
+#include "symbols/jit.h"
 #include "symbols/symbol_text.h"
 
 #include <cmocka.h>
@@ -109,7 +114,7 @@ static void a_binary_with_no_file_knows_nothing_else(void **state)
     assert_false(binary_has_symbols(binary));
     assert_null(binary_symbol(binary, 0));
     assert_null(binary_line(binary, 0).file);
-    assert_null(binary_dwarf(binary));
+    assert_false(binary_has_debug_info(binary));
     assert_false(binary_read(binary, 0, &byte, 1));
 }
 
@@ -133,14 +138,53 @@ static void file_and_memory_match_the_running_code(void **state)
     assert_null(binaries_from_memory(*state, "cut", ELFMAG, SELFMAG));
 }
 
+static void a_cancelled_disassembly_is_not_kept(void **state)
+{
+    struct error error;
+    char *path = realpath("/proc/self/exe", NULL);
+    struct binary *binary = binaries_open(*state, path, &error);
+    free(path);
+    const uint64_t entry = binary_layout(binary).entry;
+    static const atomic_bool is_set = true;
+    cancel_on(&is_set);
+    assert_non_null(disassemble(binary, entry, entry + 16).failure);
+    cancel_on(NULL);
+    const struct disassembly code = disassemble(binary, entry, entry + 16);
+    assert_null(code.failure);
+    assert_int_equal(code.items[0].address, entry);
+}
+
+static void a_jit_map_that_is_written_anew_is_read_again(void **state)
+{
+    (void)state;
+    char *path = format_string("%s/map-XXXXXX", temporary_folder());
+    const int fd = mkstemp(path);
+    struct jit *jit = jit_new(geteuid());
+    jit_add_file(jit, JIT_MAP, path);
+    dprintf(fd, "1000 10 the_first_of_two\n");
+    assert_true(jit_refresh(jit));
+    assert_int_equal(ftruncate(fd, 0) + lseek(fd, 0, SEEK_SET), 0);
+    dprintf(fd, "1000 10 second\n");
+    assert_true(jit_refresh(jit));
+    assert_string_equal(jit_lookup(jit, 0x1008, 0)->name, "second");
+    jit_free(jit);
+    close(fd);
+    unlink(path);
+    free(path);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(text_as_tools_print_it),
-        cmocka_unit_test(sizes_aliases_and_gaps),
-        cmocka_unit_test(clones_find_their_function),
-        cmocka_unit_test(a_binary_with_no_file_knows_nothing_else),
-        cmocka_unit_test(file_and_memory_match_the_running_code),
+        cmocka_unit_test_setup_teardown(sizes_aliases_and_gaps, open_set, close_set),
+        cmocka_unit_test_setup_teardown(clones_find_their_function, open_set, close_set),
+        cmocka_unit_test_setup_teardown(a_binary_with_no_file_knows_nothing_else, open_set,
+                                        close_set),
+        cmocka_unit_test_setup_teardown(file_and_memory_match_the_running_code, open_set,
+                                        close_set),
+        cmocka_unit_test_setup_teardown(a_cancelled_disassembly_is_not_kept, open_set, close_set),
+        cmocka_unit_test(a_jit_map_that_is_written_anew_is_read_again),
     };
-    return cmocka_run_group_tests(tests, open_set, close_set);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

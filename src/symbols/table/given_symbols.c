@@ -3,22 +3,26 @@
 #include <errno.h>
 
 #include "base/system.h"
-#include "symbols/parts.h"
+#include "symbols/names.h"
 #include "symbols/symbol_text.h"
+#include "symbols/table/table.h"
 
 enum { MOST_SYMBOL_TEXT_BYTES = 1024 * 1024 * 1024, DIGITS_IN_32_BITS = 8 };
 
-void binary_set_symbols(struct binary *binary, const struct symbol *symbols, size_t count)
+struct binary *binaries_from_symbols(struct binaries *binaries, const char *name,
+                                     const struct symbol *symbols, size_t count)
 {
-    struct symbol_table *table = &binary->table;
-    symbol_table_free(table);
-    table->is_given = table->last_alias_wins = true;
-    ARRAY_RESERVE(table->raw, count);
+    struct binary *binary = binary_new(binaries, name);
+    ARRAY_PUSH(binaries->all, binary);
+    struct symbol_table table = {.is_given = true, .last_alias_wins = true};
+    ARRAY_RESERVE(table.raw, count);
     for (size_t i = 0; i < count; i++) {
         struct raw_symbol raw = {.symbol = symbols[i], .is_code = true, .is_function = true};
         raw.symbol.name = arena_string(&binary->arena, raw.symbol.name);
-        ARRAY_PUSH(table->raw, raw);
+        ARRAY_PUSH(table.raw, raw);
     }
+    symbol_table_set(binary, table);
+    return binary;
 }
 
 /* Text does not tell functions from the labels that share their addresses, so these go by name. */
@@ -30,9 +34,7 @@ static bool is_known_label(const char *name)
 
 static void take_list(struct binary *binary, const struct symbol_list *list)
 {
-    struct symbol_table *table = &binary->table;
-    symbol_table_free(table);
-    table->is_given = true;
+    struct symbol_table table = {.is_given = true};
     const bool has_underscores = binary->layout.is_pe && binary->layout.machine == EM_386;
     ARRAY_EACH (listed, list->symbols) {
         const char *name = listed->symbol.name;
@@ -48,8 +50,9 @@ static void take_list(struct binary *binary, const struct symbol_list *list)
         raw.symbol.name = arena_string(&binary->arena, name + (has_underscores && *name == '_'));
         if (binary->layout.machine == EM_ARM && raw.is_code)
             raw.symbol.address &= ~UINT64_C(1);
-        ARRAY_PUSH(table->raw, raw);
+        ARRAY_PUSH(table.raw, raw);
     }
+    symbol_table_set(binary, table);
     if (!binary->layout.has_file)
         binary->layout.word_size = list->address_digits > DIGITS_IN_32_BITS ? 8 : 4;
 }
@@ -80,7 +83,7 @@ static struct binary *read_text(struct binaries *binaries, struct binary *binary
 
 static struct binary *take_file(struct binary *binary, struct binary *source, struct error *error)
 {
-    if (source->elf ? !elf_has_full_symbols(source) : !binary_has_symbols(source)) {
+    if (!source->has_full_symbols) {
         fail(error, "%s: has no symbols. Name a copy that was not stripped.", source->path);
         return NULL;
     }
@@ -93,7 +96,7 @@ static struct binary *take_file(struct binary *binary, struct binary *source, st
              source->path, binary->path);
         return NULL;
     }
-    symbol_table_free(&binary->table);
+    symbol_table_free(binary);
     binary->debug_file = source;
     binary->looked_for_debug_file = true;
     return binary;

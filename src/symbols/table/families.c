@@ -1,9 +1,10 @@
-/* From a symbol to the function that the programmer wrote: whose clone it is, and its name. */
+/* From a symbol to the function that the programmer wrote: whose clone, and which namesake. */
 #include <ctype.h>
 
 #include "base/system.h"
 #include "base/text.h"
-#include "symbols/parts.h"
+#include "symbols/names.h"
+#include "symbols/table/table.h"
 
 /* More functions of one name than this are not all weighed as a clone's owner. */
 enum { LARGEST_FAMILY = 4096 };
@@ -14,12 +15,13 @@ static uint64_t family_key(const char *name)
 }
 
 /* Aliases are indexed too: a clone can be named after one that lost its address to another. */
-static void index_families(struct binary *binary)
+static struct symbol_table *indexed_table(struct binary *binary)
 {
-    struct symbol_table *table = &binary->table;
+    size_t count;
+    binary_symbols(binary, &count);
+    struct symbol_table *table = binary->table;
     if (table->next_of_family)
-        return;
-    binary_symbols(binary, &table->count);
+        return table;
     const size_t owners_size = table->count * sizeof(struct symbol *);
     table->owners = memset(arena_take(&binary->arena, owners_size), 0, owners_size);
     table->next_of_family = arena_take(&binary->arena, table->raw.count * sizeof(uint32_t));
@@ -30,6 +32,13 @@ static void index_families(struct binary *binary)
         table->next_of_family[i] = idmap_get(&table->first_of_family, key);
         idmap_put(&table->first_of_family, key, i);
     }
+    return table;
+}
+
+static const struct raw_symbol *raw_of(const struct symbol_table *table,
+                                       const struct symbol *symbol)
+{
+    return &table->raw.items[table->raw_of_sorted[symbol - table->sorted]];
 }
 
 /* A C++ name that is neither static nor in an unnamed namespace means one function everywhere. */
@@ -84,16 +93,13 @@ static uint64_t distance(const struct raw_symbol *a, const struct raw_symbol *b)
 
 const struct symbol *binary_symbol_owner(struct binary *binary, const struct symbol *symbol)
 {
-    struct symbol_table *table = &binary->table;
     if (!is_clone_name(symbol->name))
         return symbol;
-    index_families(binary);
+    const struct symbol_table *table = indexed_table(binary);
     const struct symbol **owner = &table->owners[symbol - table->sorted];
     if (*owner)
         return *owner;
-    const struct raw_symbol *clone =
-        &table->raw.items[table->raw_of_sorted[symbol - table->sorted]];
-    const struct raw_symbol *best = clone;
+    const struct raw_symbol *clone = raw_of(table, symbol), *best = clone;
     enum claim best_claim = NO_CLAIM;
     const size_t stem = length_without_clone_suffix(symbol->name);
     uint32_t id = idmap_get(&table->first_of_family, family_key(symbol->name));
@@ -114,8 +120,7 @@ const struct symbol *binary_symbol_owner(struct binary *binary, const struct sym
 
 const struct symbol *next_namesake(struct binary *binary, const char *name, uint32_t *at)
 {
-    const struct symbol_table *table = &binary->table;
-    index_families(binary);
+    const struct symbol_table *table = indexed_table(binary);
     for (;;) {
         *at = *at == NO_ID ? idmap_get(&table->first_of_family, family_key(name))
                            : table->next_of_family[*at];
@@ -131,9 +136,7 @@ const struct symbol *next_namesake(struct binary *binary, const char *name, uint
 /* "" for none. The names of objects and of Rust's or LTO's units change from build to build. */
 static const char *source_file_of(const struct symbol_table *table, const struct symbol *symbol)
 {
-    const uint32_t number =
-        table->raw.items[table->raw_of_sorted[symbol - table->sorted]].source_file;
-    const char *file = number ? base_name(table->source_files.items[number - 1]) : "";
+    const char *path = raw_of(table, symbol)->source_file, *file = path ? base_name(path) : "";
     const char *dot = strrchr(file, '.');
     return dot && isalpha((unsigned char)dot[1]) && strcmp(dot, ".o") != 0 && !strstr(file, "-cgu.")
                ? file
@@ -143,52 +146,13 @@ static const char *source_file_of(const struct symbol_table *table, const struct
 struct namesake_mark binary_namesake_mark(struct binary *binary, const struct symbol *symbol)
 {
     symbol = binary_symbol_owner(binary, symbol);
-    const char *file = source_file_of(&binary->table, symbol);
+    const char *file = source_file_of(binary->table, symbol);
     struct namesake_mark mark = {.file = *file ? file : NULL};
     uint32_t at = NO_ID;
     for (const struct symbol *other; (other = next_namesake(binary, symbol->name, &at));) {
         mark.has_namesakes |= other != symbol;
-        if (other != symbol && strcmp(source_file_of(&binary->table, other), file) == 0)
+        if (other != symbol && strcmp(source_file_of(binary->table, other), file) == 0)
             mark.variant = MAXIMUM(mark.variant, 1) + (other < symbol);
     }
     return mark;
-}
-
-static void look_for_languages(struct symbol_table *table)
-{
-    table->looked_for_languages = true;
-    ARRAY_EACH (raw, table->raw) {
-        const char *name = raw->symbol.name;
-        if (name[0] == 'a' || name[0] == 'M' || (name[0] == '_' && name[1] != 'Z')) {
-            table->has_ada |= starts_with(name, "__gnat_") || strcmp(name, "adainit") == 0;
-            table->has_fortran |= starts_with(name, "_gfortran_") || strstr(name, "_MOD_") ||
-                                  strcmp(name, "MAIN__") == 0;
-        }
-    }
-}
-
-/* Debug information is asked only about a doubtful name in a program that has such a language. */
-static enum language language_of(struct binary *binary, const struct symbol *symbol)
-{
-    const bool may_be_ada = name_may_be_in(symbol->name, LANGUAGE_ADA);
-    const bool may_be_fortran = name_may_be_in(symbol->name, LANGUAGE_FORTRAN);
-    if (!may_be_ada && !may_be_fortran)
-        return LANGUAGE_OTHER;
-    if (!binary->table.looked_for_languages)
-        look_for_languages(&binary->table);
-    enum language language = may_be_ada && binary->table.has_ada           ? LANGUAGE_ADA
-                             : may_be_fortran && binary->table.has_fortran ? LANGUAGE_FORTRAN
-                                                                           : LANGUAGE_OTHER;
-    if (language != LANGUAGE_OTHER)
-        debug_info_language(binary, symbol->address, &language);
-    return language;
-}
-
-char *binary_symbol_name(struct binary *binary, const struct symbol *symbol)
-{
-    const char *program = strcmp(symbol->name, "MAIN__") == 0
-                              ? debug_info_function_name(binary, symbol->address)
-                              : NULL;
-    return program ? copy_string(program)
-                   : readable_name_in(symbol->name, language_of(binary, symbol));
 }

@@ -8,34 +8,34 @@
 
 #include "base/pool.h"
 #include "base/text.h"
-#include "symbols/parts.h"
+#include "symbols/source/debug_info.h"
 
 struct range {
     uint64_t start, end;
-    uint32_t owner;     /* a unit or a scope */
+    uint32_t owner;     /* a unit or a copy */
     uint32_t enclosing; /* a range, or NO_ID */
 };
 
 typedef ARRAY(struct range) range_index;
 
 /* A function's code, or one inlined copy of a function. */
-struct scope {
+struct function_copy {
     Dwarf_Die die;
-    uint32_t caller; /* the scope into which it is inlined, or NO_ID */
-    uint32_t call;   /* in the unit's `calls`; NO_ID until asked for */
+    uint32_t caller;           /* the copy into which it is inlined, or NO_ID */
+    struct inlined_call *call; /* NULL until asked for */
 };
 
 struct unit {
     Dwarf_Die die;
     bool is_indexed;
-    ARRAY(struct scope) scopes;
+    ARRAY(struct function_copy) copies;
     range_index ranges;
-    struct idmap copies; /* from a function's origin to the scope of its ordinary copy */
-    ARRAY(struct inlined_call) calls;
+    struct idmap ordinary_copies; /* from a function's origin to its copy that is not inlined */
 };
 
 struct debug_info {
     Dwarf *dwarf, *shared;
+    Elf *pe_image;
     bool is_indexed;
     ARRAY(struct unit) units;
     range_index ranges;
@@ -47,12 +47,8 @@ struct debug_info {
 
 static struct binary *file_with_dwarf(struct binary *binary)
 {
-    if (binary->layout.is_pe)
-        return pe_wrapped_dwarf(binary->debug_file ? binary->debug_file : binary);
-    if (elf_file_has_dwarf(binary))
-        return binary;
-    struct binary *other = binary_debug_file(binary);
-    return other && elf_file_has_dwarf(other) ? other : NULL;
+    struct binary *file = binary->has_dwarf ? binary : binary_debug_file(binary);
+    return file && file->has_dwarf ? file : NULL;
 }
 
 bool binary_has_debug_info(struct binary *binary)
@@ -82,7 +78,9 @@ struct Dwarf *binary_dwarf(struct binary *binary)
         return binary->debug_info->dwarf;
     struct debug_info *info = binary->debug_info = allocate_zeroed(1, sizeof *info);
     struct binary *file = file_with_dwarf(binary);
-    info->dwarf = file ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+    info->pe_image = file && !file->elf ? pe_dwarf_image(file) : NULL;
+    info->dwarf =
+        file ? dwarf_begin_elf(file->elf ? file->elf : info->pe_image, DWARF_C_READ, NULL) : NULL;
     if (info->dwarf && !attach_shared_part(info, file)) {
         dwarf_end(info->dwarf);
         info->dwarf = NULL;
@@ -95,10 +93,9 @@ void debug_info_free(struct debug_info *info)
     if (!info)
         return;
     ARRAY_EACH (unit, info->units) {
-        ARRAY_FREE(unit->scopes);
+        ARRAY_FREE(unit->copies);
         ARRAY_FREE(unit->ranges);
-        ARRAY_FREE(unit->calls);
-        idmap_free(&unit->copies);
+        idmap_free(&unit->ordinary_copies);
     }
     ARRAY_FREE(info->units);
     ARRAY_FREE(info->ranges);
@@ -106,6 +103,7 @@ void debug_info_free(struct debug_info *info)
     idmap_free(&info->path_ids);
     dwarf_end(info->dwarf);
     dwarf_end(info->shared);
+    elf_end(info->pe_image);
     free(info);
 }
 
@@ -149,19 +147,12 @@ static void nest_ranges(range_index *index)
 
 static uint32_t innermost_owner(const range_index *index, uint64_t address)
 {
-    size_t low = 0, high = index->count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (index->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    const size_t low = count_starting_by(index->items, index->count, sizeof *index->items, address);
     const uint32_t at = low ? holder_from(index, (uint32_t)low - 1, address) : NO_ID;
     return at == NO_ID ? NO_ID : index->items[at].owner;
 }
 
-/* ---- Units and scopes ---- */
+/* ---- Units and copies ---- */
 
 static struct unit *unit_at(struct binary *binary, uint64_t address)
 {
@@ -191,7 +182,7 @@ static uintptr_t origin_of(Dwarf_Die die)
     return (uintptr_t)die.addr;
 }
 
-static void index_scopes(const struct binary *binary, struct unit *unit)
+static void index_copies(const struct binary *binary, struct unit *unit)
 {
     struct visit {
         Dwarf_Die die;
@@ -216,11 +207,11 @@ static void index_scopes(const struct binary *binary, struct unit *unit)
         if (tag == DW_TAG_subprogram)
             next.within = NO_ID;
         if ((is_inlined || tag == DW_TAG_subprogram) &&
-            add_ranges(binary, &unit->ranges, &visit.die, unit->scopes.count)) {
-            ARRAY_PUSH(unit->scopes, (struct scope){visit.die, next.within, NO_ID});
-            next.within = (uint32_t)unit->scopes.count - 1;
+            add_ranges(binary, &unit->ranges, &visit.die, unit->copies.count)) {
+            ARRAY_PUSH(unit->copies, (struct function_copy){visit.die, next.within, NULL});
+            next.within = (uint32_t)unit->copies.count - 1;
             if (!is_inlined)
-                idmap_put(&unit->copies, origin_of(visit.die), next.within);
+                idmap_put(&unit->ordinary_copies, origin_of(visit.die), next.within);
         }
         if (dwarf_child(&visit.die, &next.die) == 0)
             ARRAY_PUSH(pending, next);
@@ -230,24 +221,24 @@ static void index_scopes(const struct binary *binary, struct unit *unit)
     unit->is_indexed = true;
 }
 
-static struct scope *innermost_scope(const struct binary *binary, struct unit *unit,
-                                     uint64_t address)
+static struct function_copy *innermost_copy(const struct binary *binary, struct unit *unit,
+                                            uint64_t address)
 {
     if (!unit)
         return NULL;
     if (!unit->is_indexed)
-        index_scopes(binary, unit);
+        index_copies(binary, unit);
     const uint32_t id = innermost_owner(&unit->ranges, address);
-    return id == NO_ID ? NULL : &unit->scopes.items[id];
+    return id == NO_ID ? NULL : &unit->copies.items[id];
 }
 
-static struct scope *function_scope(const struct binary *binary, struct unit *unit,
-                                    uint64_t address)
+static struct function_copy *outermost_copy(const struct binary *binary, struct unit *unit,
+                                            uint64_t address)
 {
-    struct scope *scope = innermost_scope(binary, unit, address);
-    while (scope && scope->caller != NO_ID)
-        scope = &unit->scopes.items[scope->caller];
-    return scope;
+    struct function_copy *copy = innermost_copy(binary, unit, address);
+    while (copy && copy->caller != NO_ID)
+        copy = &unit->copies.items[copy->caller];
+    return copy;
 }
 
 static const char *string_attribute(Dwarf_Die *die, unsigned name)
@@ -315,11 +306,11 @@ struct source_place binary_line(struct binary *binary, uint64_t address)
 struct source_place binary_function_place(struct binary *binary, uint64_t address)
 {
     struct unit *unit = unit_at(binary, address);
-    struct scope *scope = function_scope(binary, unit, address);
+    struct function_copy *copy = outermost_copy(binary, unit, address);
     struct source_place place = {0};
-    if (scope)
-        place = attribute_place(binary->debug_info, unit, &scope->die, DW_AT_decl_file,
-                                DW_AT_decl_line);
+    if (copy)
+        place =
+            attribute_place(binary->debug_info, unit, &copy->die, DW_AT_decl_file, DW_AT_decl_line);
     /* Assembly, OCaml and split debug information have lines, but describe no functions. */
     const struct symbol *symbol = unit && !place.file ? binary_symbol(binary, address) : NULL;
     return symbol ? binary_line(binary, symbol->address) : place;
@@ -344,19 +335,18 @@ static enum language language_of_unit(struct unit *unit)
     }
 }
 
-void debug_info_language(struct binary *binary, uint64_t address, enum language *language)
+enum language debug_info_language(struct binary *binary, uint64_t address, enum language guess)
 {
     struct unit *unit = unit_at(binary, address);
     /* The units that link-time optimisation makes mix languages, and say C. */
     const char *name = unit ? dwarf_diename(&unit->die) : NULL;
-    if (name && strcmp(name, "<artificial>") != 0)
-        *language = language_of_unit(unit);
+    return name && strcmp(name, "<artificial>") != 0 ? language_of_unit(unit) : guess;
 }
 
 const char *debug_info_function_name(struct binary *binary, uint64_t address)
 {
-    struct scope *scope = function_scope(binary, unit_at(binary, address), address);
-    return scope ? string_attribute(&scope->die, DW_AT_name) : NULL;
+    struct function_copy *copy = outermost_copy(binary, unit_at(binary, address), address);
+    return copy ? string_attribute(&copy->die, DW_AT_name) : NULL;
 }
 
 /* ---- Inlined calls ---- */
@@ -365,9 +355,9 @@ static const struct symbol *ordinary_copy(struct binary *binary, struct unit *un
                                           const char *name, struct source_place definition)
 {
     const struct symbol *symbol;
-    const uint32_t id = idmap_get(&unit->copies, origin_of(*die));
+    const uint32_t id = idmap_get(&unit->ordinary_copies, origin_of(*die));
     Dwarf_Addr base, start, end;
-    if (id != NO_ID && dwarf_ranges(&unit->scopes.items[id].die, 0, &base, &start, &end) > 0 &&
+    if (id != NO_ID && dwarf_ranges(&unit->copies.items[id].die, 0, &base, &start, &end) > 0 &&
         (symbol = binary_symbol(binary, start)))
         return binary_symbol_owner(binary, symbol);
     const bool is_external = dwarf_hasattr_integrate(die, DW_AT_external);
@@ -381,7 +371,7 @@ static const struct symbol *ordinary_copy(struct binary *binary, struct unit *un
     return NULL;
 }
 
-static struct inlined_call describe_call(struct binary *binary, struct unit *unit, Dwarf_Die *die)
+static struct inlined_call *describe_call(struct binary *binary, struct unit *unit, Dwarf_Die *die)
 {
     static const unsigned sources[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
     struct debug_info *info = binary->debug_info;
@@ -396,25 +386,22 @@ static struct inlined_call describe_call(struct binary *binary, struct unit *uni
         .definition = attribute_place(info, unit, die, DW_AT_decl_file, DW_AT_decl_line)};
     call.out_of_line = ordinary_copy(binary, unit, die, raw, call.definition);
     free(name);
-    return call;
+    return memcpy(arena_take(&binary->arena, sizeof call), &call, sizeof call);
 }
 
 size_t binary_inlined_calls(struct binary *binary, uint64_t address, struct inlined_call *calls,
                             size_t most)
 {
     struct unit *unit = unit_at(binary, address);
-    struct scope *innermost = innermost_scope(binary, unit, address), *scope;
+    struct function_copy *innermost = innermost_copy(binary, unit, address), *copy;
     size_t depth = 0;
-    for (scope = innermost; scope && scope->caller != NO_ID; depth++)
-        scope = &unit->scopes.items[scope->caller];
-    scope = innermost;
-    for (size_t level = depth; level--; scope = &unit->scopes.items[scope->caller])
+    for (copy = innermost; copy && copy->caller != NO_ID; depth++)
+        copy = &unit->copies.items[copy->caller];
+    copy = innermost;
+    for (size_t level = depth; level--; copy = &unit->copies.items[copy->caller])
         if (level < most) {
-            if (scope->call == NO_ID) {
-                scope->call = (uint32_t)unit->calls.count;
-                ARRAY_PUSH(unit->calls, describe_call(binary, unit, &scope->die));
-            }
-            calls[level] = unit->calls.items[scope->call];
+            copy->call = copy->call ? copy->call : describe_call(binary, unit, &copy->die);
+            calls[level] = *copy->call;
         }
     return MINIMUM(depth, most);
 }

@@ -2,7 +2,8 @@
 #include <gelf.h>
 #include <limits.h>
 
-#include "symbols/parts.h"
+#include "symbols/file/file.h"
+#include "symbols/names.h"
 
 struct elf_table {
     Elf_Data *symbols;
@@ -11,25 +12,14 @@ struct elf_table {
     int count;
 };
 
-static Elf_Scn *section_of_type(const struct binary *binary, uint32_t type, GElf_Shdr *header)
-{
-    for (Elf_Scn *section = NULL; binary && (section = elf_nextscn(binary->elf, section));)
-        if (gelf_getshdr(section, header) && header->sh_type == type)
-            return section;
-    return NULL;
-}
-
-bool elf_has_full_symbols(const struct binary *binary)
-{
-    GElf_Shdr header;
-    return section_of_type(binary, SHT_SYMTAB, &header) != NULL;
-}
-
 /* Empty if `binary` is NULL or has no such table. */
-static struct elf_table open_table(const struct binary *binary, uint32_t type)
+static struct elf_table open_table(struct binary *binary, uint32_t type)
 {
     GElf_Shdr header;
-    Elf_Scn *section = section_of_type(binary, type, &header);
+    Elf_Scn *section = NULL;
+    while (binary && (section = elf_nextscn(binary->elf, section)) &&
+           !(gelf_getshdr(section, &header) && header.sh_type == type))
+        continue;
     if (!section)
         return (struct elf_table){0};
     Elf_Data *symbols = elf_getdata(section, NULL);
@@ -77,60 +67,49 @@ static bool may_name_code(const GElf_Sym *symbol, const char *name)
            (type == STT_NOTYPE && !is_hidden(symbol) && !is_mapping_symbol(name));
 }
 
-static void list_table(struct binary *binary, const struct elf_table *table)
+static void list_table(struct binary *binary, const struct elf_table *table, raw_symbols *list)
 {
     const uint64_t code_start = binary->layout.code_start;
     const uint64_t code_size = binary->layout.code_section_end - code_start;
-    ARRAY_RESERVE(binary->table.raw, binary->table.raw.count + (size_t)table->count);
-    uint32_t source_file = 0;
+    ARRAY_RESERVE(*list, list->count + (size_t)table->count);
+    const char *source_file = NULL;
     for (int i = 1; i < table->count; i++) {
         GElf_Sym symbol;
         const char *name = read_symbol(table, i, &symbol);
         if (!name)
             continue;
         /* The linker files the global symbols that it made local under an empty name. */
-        if (GELF_ST_TYPE(symbol.st_info) == STT_FILE) {
-            ARRAY_PUSH(binary->table.source_files, name);
-            source_file = *name ? (uint32_t)binary->table.source_files.count : 0;
-        }
+        if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
+            source_file = *name ? arena_string(&binary->arena, name) : NULL;
         const uint64_t address = address_of(binary, &symbol);
         if (address - code_start >= code_size || !may_name_code(&symbol, name))
             continue;
         const int binding = GELF_ST_BIND(symbol.st_info);
         const struct raw_symbol raw = {
             .symbol = {address, symbol.st_size, name},
-            .source_file = binding == STB_LOCAL && !is_hidden(&symbol) ? source_file : 0,
+            .source_file = binding == STB_LOCAL && !is_hidden(&symbol) ? source_file : NULL,
             .binding = binding == STB_WEAK    ? BINDING_WEAK
                        : binding == STB_LOCAL ? BINDING_LOCAL
                                               : BINDING_GLOBAL,
             .is_code = true,
             .is_function = is_function(&symbol),
             .is_resolver = GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC};
-        ARRAY_PUSH(binary->table.raw, raw);
+        ARRAY_PUSH(*list, raw);
     }
 }
 
-void elf_list_symbols(struct binary *binary)
+void elf_list_symbols(struct binary *binary, struct binary *source, raw_symbols *list)
 {
-    struct elf_table full = open_table(binary->debug_file, SHT_SYMTAB);
-    if (!full.count)
-        full = open_table(binary, SHT_SYMTAB);
-    if (!full.count)
-        full = open_table(binary_debug_file(binary), SHT_SYMTAB);
-    const bool is_whole = full.count > 0;
-    if (!is_whole)
-        full = open_table(binary_mini_debug_file(binary), SHT_SYMTAB);
-    binary->table.is_stripped = !full.count;
-    binary->table.last_alias_wins = true;
-    list_table(binary, &full);
-
-    /* A whole table repeats the exported symbols, unless strip was told to keep only a few. */
+    const struct elf_table full = open_table(source, SHT_SYMTAB);
+    list_table(binary, &full, list);
+    /* A full table repeats the exported symbols, unless it is MiniDebugInfo or strip was told to
+     * keep only a few. */
     const struct elf_table exported = open_table(binary, SHT_DYNSYM);
-    if (!is_whole || full.count < exported.count)
-        list_table(binary, &exported);
+    if (full.count < exported.count || (source && source != binary && source != binary->debug_file))
+        list_table(binary, &exported, list);
 }
 
-bool elf_find_symbol(const struct binary *binary, const char *name, uint64_t *address)
+bool elf_find_symbol(struct binary *binary, const char *name, uint64_t *address)
 {
     static const uint32_t types[] = {SHT_DYNSYM, SHT_SYMTAB};
     for (size_t t = 0; t < COUNT_OF(types); t++) {

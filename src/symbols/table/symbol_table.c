@@ -1,46 +1,44 @@
 /* From the symbols that a file lists to one name for each stretch of code. */
 #include "base/text.h"
-#include "symbols/parts.h"
+#include "symbols/names.h"
+#include "symbols/table/table.h"
 
 enum { DIGIT_BITS = 11, DIGIT_VALUES = 1 << DIGIT_BITS, LAST_SYMBOL_REACH = 4096 };
 
-bool is_mapping_symbol(const char *name)
+void symbol_table_free(struct binary *binary)
 {
-    /* ARM and RISC-V mark where code and data alternate: $a, $d, $t, $x, $x.12, $xrv64i2p0. */
-    return name[0] == '$' && name[1] && strchr("adtx", name[1]) &&
-           (!name[2] || name[2] == '.' || starts_with(name + 1, "xrv"));
+    if (!binary->table)
+        return;
+    ARRAY_FREE(binary->table->raw);
+    idmap_free(&binary->table->first_of_family);
+    binary->table = NULL;
 }
 
-bool is_symbol_named(const char *name, const char *wanted)
+void symbol_table_set(struct binary *binary, struct symbol_table table)
 {
-    const size_t length = strlen(wanted);
-    return strncmp(name, wanted, length) == 0 &&
-           (!name[length] || (name[length] == '@' && strcmp(name + length, "@plt") != 0));
-}
-
-void symbol_table_free(struct symbol_table *table)
-{
-    ARRAY_FREE(table->raw);
-    ARRAY_FREE(table->source_files);
-    idmap_free(&table->first_of_family);
-    *table = (struct symbol_table){0};
+    symbol_table_free(binary);
+    for (size_t i = 0; i < table.raw.count && !table.has_functions; i++)
+        table.has_functions = table.raw.items[i].is_code;
+    if (binary->elf)
+        plt_list_stubs(binary, &table.raw);
+    binary->table = memcpy(arena_take(&binary->arena, sizeof table), &table, sizeof table);
 }
 
 static struct symbol_table *listed_table(struct binary *binary)
 {
-    struct symbol_table *table = &binary->table;
-    if (table->is_listed)
-        return table;
-    table->is_listed = true;
-    if (!table->is_given && binary->elf)
-        elf_list_symbols(binary);
-    if (!table->is_given && binary->layout.is_pe)
-        pe_list_symbols(binary, binary->debug_file ? binary->debug_file : binary);
-    for (size_t i = 0; i < table->raw.count && !table->has_functions; i++)
-        table->has_functions = table->raw.items[i].is_code;
+    if (binary->table)
+        return binary->table;
+    struct binary *source =
+        binary->has_full_symbols ? binary->debug_file : binary_debug_file(binary);
+    if (!source || !source->has_full_symbols)
+        source = binary->has_full_symbols ? binary : binary_mini_debug_file(binary);
+    struct symbol_table table = {.is_stripped = !source, .last_alias_wins = !binary->layout.is_pe};
     if (binary->elf)
-        plt_list_stubs(binary);
-    return table;
+        elf_list_symbols(binary, source, &table.raw);
+    else if (source)
+        pe_list_symbols(source, &table.raw);
+    symbol_table_set(binary, table);
+    return binary->table;
 }
 
 /* The indexes of the raw symbols by address, in listed order among equals. A radix sort, since
@@ -100,7 +98,7 @@ static bool is_better_alias(const struct symbol_table *table, const struct raw_s
 
 /* How far a symbol at `address` can reach; 0 if that is not in code. `section` caches the last. */
 static uint64_t room_at(const struct binary *binary, uint64_t address,
-                        const struct section **section)
+                        const struct binary_section **section)
 {
     if (!binary->sections.count)
         return UINT64_MAX - address;
@@ -116,7 +114,7 @@ static void settle(struct binary *binary, struct symbol_table *table)
     uint32_t *order = order_by_address(raw, count);
     table->sorted = arena_take(&binary->arena, count * sizeof *table->sorted);
     table->raw_of_sorted = arena_take(&binary->arena, count * sizeof *table->raw_of_sorted);
-    const struct section *section = NULL;
+    const struct binary_section *section = NULL;
     struct symbol *previous = NULL;
     for (uint32_t at = 0; at < count;) {
         uint32_t best = order[at];
@@ -149,9 +147,8 @@ static void settle(struct binary *binary, struct symbol_table *table)
 const struct symbol *binary_symbols(struct binary *binary, size_t *count)
 {
     struct symbol_table *table = listed_table(binary);
-    if (!table->is_settled)
+    if (!table->sorted)
         settle(binary, table);
-    table->is_settled = true;
     *count = table->count;
     return table->sorted;
 }
@@ -159,10 +156,9 @@ const struct symbol *binary_symbols(struct binary *binary, size_t *count)
 const struct symbol *binary_symbol(struct binary *binary, uint64_t address)
 {
     size_t count;
-    const struct symbol *symbol = binary_symbols(binary, &count);
-    for (; count > 1; count -= count / 2)
-        symbol += symbol[count / 2].address <= address ? count / 2 : 0;
-    return count && address - symbol->address < symbol->size ? symbol : NULL;
+    const struct symbol *all = binary_symbols(binary, &count);
+    const size_t after = count_starting_by(all, count, sizeof *all, address);
+    return after && address - all[after - 1].address < all[after - 1].size ? &all[after - 1] : NULL;
 }
 
 bool binary_has_symbols(struct binary *binary)
@@ -187,14 +183,15 @@ static const struct symbol *find_listed(struct binary *binary, const char *name)
 bool binary_mentions(struct binary *binary, const char *name)
 {
     return elf_find_symbol(binary, name, NULL) ||
-           ((!binary->elf || binary->table.is_given) && find_listed(binary, name));
+           ((!binary->elf || (binary->table && binary->table->is_given)) &&
+            find_listed(binary, name));
 }
 
 bool binary_symbol_address(struct binary *binary, const char *name, uint64_t *address)
 {
     if (elf_find_symbol(binary, name, address))
         return true;
-    if (binary->elf && !binary->table.is_given && elf_has_full_symbols(binary))
+    if (binary->elf && binary->has_full_symbols && !(binary->table && binary->table->is_given))
         return false;
     if (elf_find_symbol(binary_debug_file(binary), name, address))
         return true;

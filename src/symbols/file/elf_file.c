@@ -2,7 +2,8 @@
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
 
-#include "symbols/parts.h"
+#include "base/text.h"
+#include "symbols/file/file.h"
 
 /* Linked files have a few dozen of each. Look-ups go through them one by one. */
 enum { MOST_SEGMENTS = 256, MOST_LOADED_SECTIONS = 4096 };
@@ -15,7 +16,7 @@ static const char *section_name(Elf *elf, const GElf_Shdr *header)
     return name ? name : "";
 }
 
-struct Elf_Scn *elf_file_section(const struct binary *binary, const char *name)
+struct Elf_Scn *elf_file_section(struct binary *binary, const char *name)
 {
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));)
@@ -23,11 +24,6 @@ struct Elf_Scn *elf_file_section(const struct binary *binary, const char *name)
             strcmp(section_name(binary->elf, &header), name) == 0)
             return section;
     return NULL;
-}
-
-bool elf_file_has_dwarf(const struct binary *binary)
-{
-    return elf_file_section(binary, ".debug_info") || elf_file_section(binary, ".zdebug_info");
 }
 
 static void read_segments(struct binary *binary)
@@ -68,14 +64,18 @@ static void read_sections(struct binary *binary)
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section)) &&
                                   binary->sections.count < MOST_LOADED_SECTIONS;) {
-        /* Thread-local sections claim the addresses of their neighbours. */
-        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC) ||
-            header.sh_flags & SHF_TLS)
+        if (!gelf_getshdr(section, &header))
             continue;
-        binary_add_section(binary, (struct section){.name = section_name(binary->elf, &header),
-                                                    .address = header.sh_addr,
-                                                    .size = header.sh_size,
-                                                    .is_code = header.sh_flags & SHF_EXECINSTR});
+        const char *name = section_name(binary->elf, &header);
+        binary->has_full_symbols |= header.sh_type == SHT_SYMTAB;
+        binary->has_dwarf |= header.sh_type != SHT_NOBITS && (strcmp(name, ".debug_info") == 0 ||
+                                                              strcmp(name, ".zdebug_info") == 0);
+        binary->has_debug_frame |= header.sh_type != SHT_NOBITS && ends_with(name, "debug_frame");
+        /* Thread-local sections claim the addresses of their neighbours. */
+        if (!(header.sh_flags & SHF_ALLOC) || header.sh_flags & SHF_TLS)
+            continue;
+        binary_add_section(binary, (struct binary_section){name, header.sh_addr, header.sh_size,
+                                                           header.sh_flags & SHF_EXECINSTR});
         if (header.sh_type == SHT_DYNAMIC && !binary->needed.count)
             read_needed(binary, section, header.sh_link);
     }

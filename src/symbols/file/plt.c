@@ -5,13 +5,15 @@
  */
 #include <gelf.h>
 
+#include "base/table.h"
 #include "base/text.h"
-#include "symbols/parts.h"
+#include "symbols/file/file.h"
 
 enum { LONGEST_STUB = 16 };
 
 struct stubs {
     struct binary *binary;
+    raw_symbols *list;
     uint64_t table_base; /* what %ebx holds in i386 code */
     ARRAY(uint64_t) addresses;
     struct idmap by_slot;
@@ -64,7 +66,7 @@ static uint64_t arm_slot(struct cursor *code, uint64_t address)
     return address + 8 + ((high & 0xff) << 20) + ((middle & 0xff) << 12) + (low & 0xfff);
 }
 
-static void find_stubs(struct stubs *stubs, const struct section *section)
+static void find_stubs(struct stubs *stubs, const struct binary_section *section)
 {
     const uint16_t machine = stubs->binary->layout.machine;
     const bool is_x86 = machine == EM_X86_64 || machine == EM_386;
@@ -89,14 +91,13 @@ static void find_stubs(struct stubs *stubs, const struct section *section)
 
 static void index_resolvers(struct stubs *stubs)
 {
-    const struct symbol_table *table = &stubs->binary->table;
-    for (uint32_t i = 0; i < table->raw.count; i++) {
-        const struct symbol *symbol = &table->raw.items[i].symbol;
-        if (!table->raw.items[i].is_resolver)
+    const struct raw_symbol *raw = stubs->list->items;
+    for (uint32_t i = 0; i < stubs->list->count; i++) {
+        const struct symbol *symbol = &raw[i].symbol;
+        if (!raw[i].is_resolver)
             continue;
         const uint32_t alias = idmap_get(&stubs->resolvers, symbol->address);
-        if (alias == NO_ID ||
-            strspn(symbol->name, "_") < strspn(table->raw.items[alias].symbol.name, "_"))
+        if (alias == NO_ID || strspn(symbol->name, "_") < strspn(raw[alias].symbol.name, "_"))
             idmap_put(&stubs->resolvers, symbol->address, i);
     }
 }
@@ -113,7 +114,7 @@ static const char *target_name(const struct stubs *stubs, const GElf_Rela *reloc
         const uint64_t thumb_bit = binary->layout.machine == EM_ARM;
         const uint64_t resolver = ((uint64_t)relocation->r_addend + stored) & ~thumb_bit;
         const uint32_t id = idmap_get(&stubs->resolvers, resolver);
-        return id == NO_ID ? NULL : binary->table.raw.items[id].symbol.name;
+        return id == NO_ID ? NULL : stubs->list->items[id].symbol.name;
     }
     Elf_Scn *symbols = elf_getscn(binary->elf, header->sh_link);
     GElf_Shdr symbols_header;
@@ -152,7 +153,7 @@ static void name_stubs(struct stubs *stubs, const char *section_name)
         target = target && *target ? target : "[indirect]";
         const char *name =
             arena_format(&binary->arena, "%.*s@plt", (int)strcspn(target, "@"), target);
-        ARRAY_PUSH(binary->table.raw,
+        ARRAY_PUSH(*stubs->list,
                    (struct raw_symbol){.symbol = {stubs->addresses.items[id], 0, name},
                                        .binding = BINDING_LOCAL,
                                        .is_code = true,
@@ -161,9 +162,9 @@ static void name_stubs(struct stubs *stubs, const char *section_name)
     }
 }
 
-void plt_list_stubs(struct binary *binary)
+void plt_list_stubs(struct binary *binary, raw_symbols *list)
 {
-    struct stubs stubs = {.binary = binary};
+    struct stubs stubs = {.binary = binary, .list = list};
     bool needs_all_relocations = false;
     ARRAY_EACH (section, binary->sections)
         if (strcmp(section->name, ".got.plt") == 0 ||

@@ -1,0 +1,111 @@
+/* file.h - one ELF or PE file: finding it, its headers, its bytes and the symbols that it lists.
+ *
+ * The lowest of the three stages behind binary.h. table/ builds on it, and source/ on both. */
+#ifndef PROFTUI_SYMBOLS_FILE_H
+#define PROFTUI_SYMBOLS_FILE_H
+
+#include <sys/stat.h>
+
+#include "base/arena.h"
+#include "base/array.h"
+#include "symbols/binary.h"
+
+struct segment {
+    uint64_t address, offset, file_size;
+};
+
+struct binary_section {
+    const char *name;
+    uint64_t address, size;
+    bool is_code;
+};
+
+/* From the least to the most wanted among aliases. */
+enum binding { BINDING_WEAK, BINDING_LOCAL, BINDING_GLOBAL };
+
+/* A symbol as its table lists it, before aliases and sizes are settled. */
+struct raw_symbol {
+    struct symbol symbol;
+    const char *source_file; /* to which it is private, or NULL. Each file has its own pointer */
+    uint8_t binding;
+    bool is_code;
+    bool is_function; /* and not a mere label */
+    bool is_resolver; /* a GNU indirect function */
+};
+
+typedef ARRAY(struct raw_symbol) raw_symbols;
+
+struct binary {
+    struct binaries *binaries;
+    struct arena arena;
+    const char *path;
+    const char *installed_path; /* where it ran, which is where debug files are filed */
+    int fd;                     /* -1 without a file on disk */
+    uint8_t *image;             /* the whole content, when it came from memory */
+    uint8_t *window;            /* the bytes around the last small read */
+    uint64_t window_start, window_end;
+    struct Elf *elf;
+    struct binary_layout layout;
+    struct build_id build_id;
+    ARRAY(struct segment) segments; /* a PE has one for each section */
+    ARRAY(struct binary_section) sections;
+    ARRAY(const char *) needed;
+    bool has_full_symbols, has_dwarf, has_debug_frame, looked_for_debug_file;
+    struct binary *debug_file;
+    /* What the later stages make of it. Each is NULL until it is needed. */
+    struct symbol_table *table;
+    struct debug_info *debug_info;
+    struct Dwarf_CFI_s *eh_frame;
+    struct disassembly *disassemblies;
+};
+
+struct binaries {
+    char *symfs, *cache_folder; /* either may be NULL */
+    ARRAY(struct binary *) all;
+};
+
+/* Each file below calls only those before it. bytes.c */
+struct build_id build_id_of(const void *bytes, size_t size);
+/* Whether this is the file that was opened, unchanged. */
+bool binary_is_file(const struct binary *binary, const struct stat *status);
+bool binary_read_file(struct binary *binary, uint64_t offset, void *out, size_t size);
+/* Past the file's end unless a segment holds all of these bytes. */
+uint64_t binary_offset_of(const struct binary *binary, uint64_t address, size_t size);
+const struct binary_section *binary_section(const struct binary *binary, uint64_t address);
+void binary_add_section(struct binary *binary, struct binary_section section);
+
+/* elf_file.c */
+bool elf_file_describe(struct binary *binary);
+/* NULL unless it has content. */
+struct Elf_Scn *elf_file_section(struct binary *binary, const char *name);
+
+/* elf_symbols.c. `source` has the full table, and may be `binary` itself or NULL. */
+void elf_list_symbols(struct binary *binary, struct binary *source, raw_symbols *list);
+/* With no `address` to fill, an undefined symbol counts too. */
+bool elf_find_symbol(struct binary *binary, const char *name, uint64_t *address);
+
+/* plt.c */
+void plt_list_stubs(struct binary *binary, raw_symbols *list);
+
+/* pe_file.c */
+bool pe_file_describe(struct binary *binary);
+void pe_list_symbols(struct binary *source, raw_symbols *list);
+
+/* pe_dwarf.c. The debug sections as an ELF image, since libdw reads nothing else. May be NULL. */
+struct Elf *pe_dwarf_image(struct binary *binary);
+
+/* opening.c */
+RETURNS_MEMORY struct binary *binary_new(struct binaries *binaries, const char *path);
+void binary_free(struct binary *binary);
+
+/* finding.c. Each gives NULL when there is none. */
+struct binary *binary_debug_file(struct binary *binary);
+struct binary *binary_mini_debug_file(struct binary *binary);
+/* The file into which dwz moved the debug information that several binaries share. */
+struct binary *binary_shared_debug_file(struct binary *binary, const char *name,
+                                        const struct build_id *id);
+/* Where perf's build-id cache would have `leaf` ("vdso", "kallsyms"). The caller frees it. */
+char *binaries_cache_path(const struct binaries *binaries, const struct build_id *id,
+                          const char *leaf);
+
+#endif

@@ -1,0 +1,16 @@
+/* debug_info.h - what DWARF says of a binary's source, beyond what binary.h asks. */
+#ifndef PROFTUI_DEBUG_INFO_H
+#define PROFTUI_DEBUG_INFO_H
+
+#include "symbols/names.h"
+#include "symbols/table/table.h"
+
+/* libdw's handle, or NULL. The first call reads every debug section, which can be slow. */
+struct Dwarf *binary_dwarf(struct binary *binary);
+/* `guess` where the debug information does not say. */
+enum language debug_info_language(struct binary *binary, uint64_t address, enum language guess);
+/* The source's name for the function at `address`, or NULL. */
+const char *debug_info_function_name(struct binary *binary, uint64_t address);
+void debug_info_free(struct debug_info *info);
+
+#endif
