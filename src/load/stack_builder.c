@@ -43,7 +43,7 @@ void stacks_note_cuts(const struct stack_builder *builder, const char *subject, 
                  figure_share(cut, builder->samples).text, TRUNCATED_NAME, remedy);
 }
 
-static void count_by_module(struct stack_builder *builder)
+void stacks_count_modules(struct stack_builder *builder)
 {
     struct profile *profile = builder->profile;
     const char *unknown = profile_string(profile, UNKNOWN_NAME);
@@ -89,14 +89,12 @@ size_t stacks_list_modules(const struct stack_builder *builder, struct module_sa
     return listed;
 }
 
-void stacks_note_unnamed(struct stack_builder *builder, const char *subject, module_remedy *remedy,
-                         void *state)
+void stacks_note_unnamed(struct stack_builder *builder, const char *subject, const char *remedy)
 {
     struct profile *profile = builder->profile;
     ARRAY(struct module_samples) lacking = {0};
     uint64_t unnamed = 0;
     bool any_has_none = false;
-    count_by_module(builder);
     ARRAY_EACH (counts, builder->modules) {
         const struct module *module = &profile->modules.items[counts->id];
         /* The vdso names only what it exports, and nothing can be done about that. */
@@ -113,8 +111,8 @@ void stacks_note_unnamed(struct stack_builder *builder, const char *subject, mod
         lacking.count = stacks_list_modules(builder, lacking.items, lacking.count, &text);
         text_add(&text, ".");
         ARRAY_EACH (counts, lacking)
-            if (!strstr(text.data, remedy(state, counts->id)))
-                text_format(&text, " %s", remedy(state, counts->id));
+            if (!strstr(text.data, counts->remedy ? counts->remedy : remedy))
+                text_format(&text, " %s", counts->remedy ? counts->remedy : remedy);
         note_set(&profile->notes, NOTE_NO_SYMBOLS, subject,
                  "%s of the samples are in code with no symbols. They are in %s",
                  figure_share(unnamed, builder->samples).text, text.data);

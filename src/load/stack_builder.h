@@ -11,6 +11,7 @@ enum stack_cut { CUT_NOT, CUT_BY_DEPTH, CUT_BY_UNWINDING, CUT_KINDS };
 struct module_samples {
     module_id id;
     uint64_t self, unnamed;
+    const char *remedy; /* for the unnamed, if not the usual one */
 };
 
 /* Start with only `profile` set. */
@@ -22,7 +23,7 @@ struct stack_builder {
 
     uint64_t samples, cut_samples[CUT_KINDS];
     ARRAY(uint64_t) self_samples;         /* by frame, since a frame can be named later */
-    ARRAY(struct module_samples) modules; /* by module, as of stacks_note_unnamed */
+    ARRAY(struct module_samples) modules; /* by module, as of stacks_count_modules */
 };
 
 static inline void stack_add_frame(struct stack_builder *builder, frame_id frame)
@@ -49,11 +50,10 @@ static inline void stack_count(struct stack_builder *builder, uint64_t samples)
     builder->samples += samples;
 }
 
-/* Each remedy is a sentence. A module's may depend on `state`. */
-typedef const char *module_remedy(void *state, module_id module);
+/* Each remedy is a sentence. */
 void stacks_note_cuts(const struct stack_builder *builder, const char *subject, const char *remedy);
-void stacks_note_unnamed(struct stack_builder *builder, const char *subject, module_remedy *remedy,
-                         void *state);
+void stacks_count_modules(struct stack_builder *builder);
+void stacks_note_unnamed(struct stack_builder *builder, const char *subject, const char *remedy);
 /* Lists those with most unnamed samples, as "a.so (9.0%), b.so (2.0%)". Sorts the array, and
  * returns how many it listed. */
 size_t stacks_list_modules(const struct stack_builder *builder, struct module_samples *modules,

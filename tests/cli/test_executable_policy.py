@@ -6,6 +6,7 @@ import shutil
 
 from cli.perf_files import Recording
 from cli.test_pprof import profile, sample
+from mlpd_writer import Buffer, header, numbers, pointer, text
 from support import DATA, Case, need, run
 
 SAMPLES = DATA / "samples"
@@ -103,3 +104,12 @@ class Policy(Case):
                 for symbols in "names", self.program:
                     self.assertIn("work", self.report(path, stripped, "-S", symbols).names())
                 self.assertIn("another build", self.refusal(path, stripped, "-S", self.other))
+
+    def test_monos_native_samples_are_named_only_from_a_file_that_the_user_vouches_for(self):
+        buffer = Buffer(15)
+        buffer.add(0x27, pointer(0x7F0000), numbers(0, 0x10000), text(str(self.program)))
+        buffer.sample(0x7F0001 + self.offset)
+        path = self.write("old.mlpd", header(15, "log:sample") + bytes(buffer))
+        self.assertEqual(self.report(path).row("[native]")["module"], "prog")
+        for options in ["-e", self.program], ["--symfs", self.shared]:
+            self.assertEqual(self.report(path, *options).row("work")["self_samples"], 1)

@@ -215,13 +215,6 @@ static enum step step(void *state, struct error *error)
     return STEP_DONE;
 }
 
-static const char *remedy_for(void *state, module_id module)
-{
-    (void)state;
-    (void)module;
-    return "Do not strip the program, and link GNAT's runtime into it with `-bargs -static`.";
-}
-
 static void settle(void *state, enum settle reason)
 {
     struct gmem *gmem = state;
@@ -233,7 +226,10 @@ static void settle(void *state, enum settle reason)
     fact_amount(&profile->facts, "gmem", "releases", gmem->releases, UNIT_COUNT);
     fact_amount(&profile->facts, "gmem", "peak", gmem->peak_bytes, UNIT_BYTES);
     stacks_note_cuts(&gmem->stack, name, "GNAT records 200 frames at most.");
-    stacks_note_unnamed(&gmem->stack, name, remedy_for, NULL);
+    stacks_count_modules(&gmem->stack);
+    stacks_note_unnamed(
+        &gmem->stack, name,
+        "Do not strip the program, and link GNAT's runtime into it with `-bargs -static`.");
     if (gmem->is_cut)
         origin_truncated(
             profile,

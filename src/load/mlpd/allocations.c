@@ -1,6 +1,6 @@
 #include "load/mlpd/allocations.h"
 
-#include "load/mlpd/numbers.h"
+#include "load/leb128.h"
 
 enum { BATCH = 256, LONGEST_BATCHED_BACKTRACE = 1024 };
 

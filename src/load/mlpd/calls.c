@@ -1,6 +1,6 @@
 #include "load/mlpd/calls.h"
 
-#include "load/mlpd/numbers.h"
+#include "load/leb128.h"
 
 enum { BATCH = 2048 };
 /* From here on each call is a batch of its own, and so stands at its depth. */

@@ -1,6 +1,6 @@
 #include "load/mlpd/decoder.h"
 
-#include "load/mlpd/numbers.h"
+#include "load/leb128.h"
 
 void decoder_init(struct decoder *decoder, unsigned version, unsigned pointer_size)
 {

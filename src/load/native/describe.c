@@ -1,21 +1,13 @@
 /* The notes on where names could not be had, or may be wrong. */
 #include "load/native/native.h"
 
-static const char *remedy_for(void *state, module_id module)
+static const char *remedy_for(const struct images *images, const struct image *image)
 {
-    const struct native *native = state;
-    const struct image *image = NULL;
-    ARRAY_EACH (entry, native->images.list)
-        if ((*entry)->bound && (*entry)->module == module)
-            image = *entry;
-    if (!image)
-        return "An address in no mapping is the kernel's, in a recording made without privilege, "
-               "or its mapping was lost.";
     if (image->kind == IMAGE_KERNEL || image->kind == IMAGE_KERNEL_MODULE)
         return "For the kernel, run as root on the recorded machine (kptr_restrict hides its "
                "addresses), or give a copy of its /proc/kallsyms with -S.";
     if (image->jit && jit_distrusted_file(image->jit))
-        return images_keep(&native->images,
+        return images_keep(images,
                            format_string("%s was not read, since it belongs to neither you, root "
                                          "nor the recording's owner.",
                                          jit_distrusted_file(image->jit)));
@@ -29,38 +21,26 @@ static const char *remedy_for(void *state, module_id module)
            "files, or unpack `perf archive` into ~/.debug.";
 }
 
-static bool is_another_build(const struct images *images, const struct image *image)
+enum staleness { NOT_STALE, STALE_DIFFERS, STALE_NEWER };
+
+static enum staleness staleness_of(const struct image *image, uint64_t recorded)
 {
-    (void)images;
-    return image->miss == BINARY_DIFFERS;
+    if (!image->binary)
+        return image->miss == BINARY_DIFFERS ? STALE_DIFFERS : NOT_STALE;
+    return image->kind == IMAGE_FILE && !image->id.size && recorded &&
+                   binary_layout(image->binary).modified > recorded
+               ? STALE_NEWER
+               : NOT_STALE;
 }
 
-static bool is_newer(const struct images *images, const struct image *image)
-{
-    return image->binary && !image->id.size && images->source.modified &&
-           binary_layout(image->binary).modified > images->source.modified;
-}
-
-static const struct staleness {
-    bool (*holds)(const struct images *images, const struct image *image);
-    const char *state, *effect, *remedy;
-} stalenesses[] = {
-    {is_another_build, "not the recorded build", "No names are taken from",
-     "Record again, or give the old build with --exe or --symfs."},
-    {is_newer, "newer than the recording",
-     "There is no build id to check, so names may be wrong in",
-     "Record again, with --buildid-mmap."},
-};
-
-static void describe_stale(const struct native *native, const struct staleness *kind,
-                           struct text *text)
+static void note_stale(struct native *native, enum staleness kind, const char *state,
+                       const char *effect, const char *remedy)
 {
     ARRAY(struct module_samples) stale = {0};
     const struct image *last = NULL;
     uint64_t samples = 0;
     ARRAY_EACH (entry, native->images.list) {
-        if (!(*entry)->bound || (*entry)->kind != IMAGE_FILE ||
-            !kind->holds(&native->images, *entry))
+        if (!(*entry)->bound || staleness_of(*entry, native->images.source.modified) != kind)
             continue;
         last = *entry;
         struct module_samples counts = native->stack.modules.items[last->module];
@@ -68,35 +48,40 @@ static void describe_stale(const struct native *native, const struct staleness *
         samples += counts.unnamed;
         ARRAY_PUSH(stale, counts);
     }
+    const char *subject =
+        images_keep(&native->images, format_string("%s %s", native->images.source.name, state));
+    note_withdraw(&native->profile->notes, NOTE_STALE_BINARY, subject);
     if (!last)
         return;
-    text_add(text, text->length ? " " : "");
-    if (stale.count == 1)
-        text_format(text, "%s is", last->name);
-    else
-        text_format(text, "%zu binaries are", stale.count);
-    text_format(text, " %s (%s of the samples). %s ", kind->state,
-                figure_share(samples, native->stack.samples).text, kind->effect);
-    if (stale.count == 1)
-        text_add(text, last->path);
-    else
-        stacks_list_modules(&native->stack, stale.items, stale.count, text);
-    text_format(text, ". %s", kind->remedy);
+    struct text list = {0};
+    const bool is_one = stale.count == 1;
+    stacks_list_modules(&native->stack, stale.items, stale.count, &list);
+    note_set(&native->profile->notes, NOTE_STALE_BINARY, subject,
+             "%s %s %s (%s of the samples). %s %s. %s",
+             is_one ? last->name : figure_exact(stale.count).text, is_one ? "is" : "binaries are",
+             state, figure_share(samples, native->stack.samples).text, effect,
+             is_one ? last->path : list.data, remedy);
+    text_free(&list);
     ARRAY_FREE(stale);
 }
 
 void native_settle(struct native *native)
 {
     const char *subject = native->images.source.name;
-    struct text text = {0};
     native_rename(native);
-    stacks_note_unnamed(&native->stack, subject, remedy_for, native);
-    for (size_t i = 0; i < COUNT_OF(stalenesses); i++)
-        describe_stale(native, &stalenesses[i], &text);
-    note_withdraw(&native->profile->notes, NOTE_STALE_BINARY, subject);
-    if (text.length)
-        note_set(&native->profile->notes, NOTE_STALE_BINARY, subject, "%s", text.data);
-    text_free(&text);
+    stacks_count_modules(&native->stack);
+    ARRAY_EACH (entry, native->images.list)
+        if ((*entry)->bound)
+            native->stack.modules.items[(*entry)->module].remedy =
+                remedy_for(&native->images, *entry);
+    stacks_note_unnamed(&native->stack, subject,
+                        "An address in no mapping is the kernel's, in a recording made without "
+                        "privilege, or its mapping was lost.");
+    note_stale(native, STALE_DIFFERS, "not the recorded build", "No names are taken from",
+               "Record again, or give the old build with --exe or --symfs.");
+    note_stale(native, STALE_NEWER, "newer than the recording",
+               "There is no build id to check, so names may be wrong in",
+               "Record again, with --buildid-mmap.");
     if (native->images.source.live)
         images_check_given(&native->images, NULL);
 }

@@ -7,6 +7,7 @@
 
 enum { WORD = sizeof(uint64_t), BRANCH_SIZE = 3 * WORD };
 
+#define COUNTER_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 #define FIELD(name) offsetof(struct perf_event_attr, name)
 
 /* A field that the writer did not know is zero. */
@@ -60,13 +61,8 @@ bool perf_events_add(struct perf_events *events, struct cursor attr, struct curs
         perf_event_has(&event, EVENT_USE_CLOCK) && cursor_u32(&clock) == CLOCK_MONOTONIC;
     ARRAY_PUSH(events->list, event);
     while (cursor_left(&ids) >= WORD)
-        perf_events_add_id(events, (uint32_t)events->list.count - 1, cursor_u64(&ids));
+        idmap_put(&events->by_id, cursor_u64(&ids), (uint32_t)events->list.count - 1);
     return true;
-}
-
-void perf_events_add_id(struct perf_events *events, uint32_t event, uint64_t id)
-{
-    idmap_put(&events->by_id, id, event);
 }
 
 void perf_events_free(struct perf_events *events)
@@ -204,8 +200,7 @@ static inline struct cursor take_items(struct cursor *c, uint64_t count, uint64_
 
 static struct cursor take_counters(struct cursor *c, uint64_t format)
 {
-    const uint64_t times =
-        size_of(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+    const uint64_t times = size_of(format & COUNTER_TIMES);
     const uint64_t each = WORD + size_of(format & (PERF_FORMAT_ID | READ_HAS_LOST));
     if (!(format & PERF_FORMAT_GROUP))
         return take_items(c, 1, each + times);
@@ -220,8 +215,7 @@ bool perf_next_counter(const struct perf_event *event, struct cursor *counters,
     const uint64_t format = event->read_format;
     counter->total = cursor_u64(counters);
     if (!(format & PERF_FORMAT_GROUP))
-        cursor_take(counters, size_of(format & (PERF_FORMAT_TOTAL_TIME_ENABLED |
-                                                PERF_FORMAT_TOTAL_TIME_RUNNING)));
+        cursor_take(counters, size_of(format & COUNTER_TIMES));
     counter->id = cursor_u64(counters);
     cursor_take(counters, size_of(format & READ_HAS_LOST));
     return !counters->failed;

@@ -47,7 +47,6 @@ static inline bool perf_event_has(const struct perf_event *event, enum perf_even
 
 /* `attr` is a perf_event_attr of any age, and `ids` a run of 64-bit ids. */
 bool perf_events_add(struct perf_events *events, struct cursor attr, struct cursor ids);
-void perf_events_add_id(struct perf_events *events, uint32_t event, uint64_t id);
 void perf_events_free(struct perf_events *events);
 
 void perf_event_rename(struct perf_event *event, const char *name);

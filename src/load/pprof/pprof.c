@@ -29,7 +29,7 @@ struct pprof {
 
     struct measure measures[MOST_MEASURES];
     size_t measure_count, counting_measure; /* the latter is MOST_MEASURES if there is none */
-    struct idtable thread_index;
+    struct idmap thread_of_hash;
 
     struct native *native;
     size_t next_sample;
@@ -218,19 +218,15 @@ static thread_id thread_of(struct pprof *pprof, const Pprof__Sample *sample)
 {
     const struct thread thread = thread_in_labels(pprof, sample);
     const uint64_t hash = hash_pair(hash_pair((uint64_t)thread.pid, (uint64_t)thread.tid),
-                                    (uintptr_t)thread.name + (uint64_t)thread.rank);
+                                    hash_pair((uintptr_t)thread.name, (uint64_t)thread.rank));
     struct profile *profile = pprof->context->profile;
-    struct id_search search = idtable_search(&pprof->thread_index, hash);
-    for (thread_id id; (id = idtable_next(&pprof->thread_index, &search)) != NO_ID;) {
-        const struct thread *known = &profile->threads.items[id];
-        if (known->pid == thread.pid && known->tid == thread.tid && known->rank == thread.rank &&
-            known->name == thread.name)
-            return id;
+    thread_id id = idmap_get(&pprof->thread_of_hash, hash);
+    if (id == NO_ID) {
+        id = profile_add_thread(profile, thread.pid, thread.tid, thread.name,
+                                input_name(pprof->input));
+        profile->threads.items[id].rank = thread.rank;
+        idmap_put(&pprof->thread_of_hash, hash, id);
     }
-    const thread_id id =
-        profile_add_thread(profile, thread.pid, thread.tid, thread.name, input_name(pprof->input));
-    profile->threads.items[id].rank = thread.rank;
-    idtable_add(&pprof->thread_index, hash, id);
     return id;
 }
 
@@ -321,7 +317,7 @@ static void close_pprof(void *state)
     locations_free(pprof->locations);
     arena_free(&pprof->arena);
     native_free(pprof->native);
-    idtable_free(&pprof->thread_index);
+    idmap_free(&pprof->thread_of_hash);
     free(pprof);
 }
 

@@ -1,6 +1,6 @@
 #include "load/pprof/wire.h"
 
-#include "base/cursor.h"
+#include "load/leb128.h"
 
 enum { WIRE_NUMBER = 0, WIRE_BYTES = 2 };
 enum { FIELD_MEASURE = 1, LAST_MESSAGE_FIELD = 5, FIELD_STRING = 6, LAST_FIELD = 31 };
@@ -12,28 +12,15 @@ struct wire_field {
     struct cursor bytes;
 };
 
-static uint64_t take_varint(struct cursor *cursor)
-{
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-        const uint8_t byte = cursor_u8(cursor);
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return value;
-    }
-    cursor->failed = true;
-    return 0;
-}
-
 /* If this is false and the cursor has not failed, the bytes are no field of pprof's. */
 static bool take_field(struct cursor *cursor, struct wire_field *field)
 {
-    const uint64_t tag = take_varint(cursor);
+    const uint64_t tag = cursor_leb(cursor, false);
     *field = (struct wire_field){.number = tag >> 3, .has_bytes = (tag & 7) == WIRE_BYTES};
     if (!field->number || field->number > LAST_FIELD ||
         (!field->has_bytes && (tag & 7) != WIRE_NUMBER))
         return false;
-    const uint64_t value = take_varint(cursor);
+    const uint64_t value = cursor_leb(cursor, false);
     if (field->has_bytes)
         field->bytes = (struct cursor){.data = cursor_take(cursor, value), .size = (size_t)value};
     return !cursor->failed;

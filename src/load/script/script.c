@@ -340,13 +340,6 @@ static enum step step(void *state, struct error *error)
     return result;
 }
 
-static const char *remedy_for(void *state, module_id module)
-{
-    (void)state;
-    (void)module;
-    return "Run `perf script` where the binaries and their symbols are.";
-}
-
 static void settle(void *state, enum settle reason)
 {
     struct script *script = state;
@@ -354,7 +347,9 @@ static void settle(void *state, enum settle reason)
     const char *name = input_name(script->lines.input);
     lines_state_flaws(&script->lines, script->profile);
     stacks_note_cuts(&script->stack, name, "Their innermost frames are kept.");
-    stacks_note_unnamed(&script->stack, name, remedy_for, NULL);
+    stacks_count_modules(&script->stack);
+    stacks_note_unnamed(&script->stack, name,
+                        "Run `perf script` where the binaries and their symbols are.");
     if (script->lost)
         note_set(notes, NOTE_LOST_SAMPLES, name,
                  "perf lost %s of its records. Record with a larger -m, or a lower -F.",

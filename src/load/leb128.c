@@ -1,4 +1,4 @@
-#include "load/mlpd/numbers.h"
+#include "load/leb128.h"
 
 #include "base/array.h"
 

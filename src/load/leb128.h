@@ -1,9 +1,9 @@
-/* numbers.h - LEB128 numbers, eight bytes at a time.
+/* leb128.h - LEB128 numbers, eight bytes at a time.
  *
- * Nearly all of a file is such numbers, and their lengths vary too much for a byte loop's branches
- * to be predicted. */
-#ifndef PROFTUI_MLPD_NUMBERS_H
-#define PROFTUI_MLPD_NUMBERS_H
+ * Nearly all of an .mlpd is such numbers, and their lengths vary too much for a byte loop's
+ * branches to be predicted. */
+#ifndef PROFTUI_LEB128_H
+#define PROFTUI_LEB128_H
 
 #include <endian.h>
 
