@@ -42,7 +42,7 @@ TERMINFO_ENTRIES := $(BUILD)/generated/terminfo_entries.h
 .PHONY: all clean libraries
 all: $(PROGRAM)
 
-include $(wildcard src/*/*/rules.mk)
+include $(wildcard src/*/rules.mk)
 GENERATED += $(TERMINFO_ENTRIES)
 
 $(PROGRAM): $(BUILD)/obj/src/main.o $(LIBRARY)

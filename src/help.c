@@ -93,12 +93,13 @@ static void describe_options(struct json_object *list)
 static void describe_keys(struct json_object *list)
 {
     const char *group = NULL;
-    for (const struct binding *binding = bindings; binding->keys; binding++) {
+    for (const struct action *action = actions; action->name; action++) {
         struct json_object *item = add_item(list);
-        group = binding->group ? binding->group : group;
+        group = action->group ? action->group : group;
         add_text(item, "group", group);
-        add_text(item, "keys", binding->keys);
-        add_text(item, "help", binding->help);
+        add_text(item, "action", action->name);
+        add_text(item, "keys", action->keys);
+        add_text(item, "help", action->help);
     }
 }
 

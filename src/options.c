@@ -148,20 +148,20 @@ static void refuse(struct given *given, const char *wanted)
     given->failed = true;
 }
 
-static unsigned index_in(const char *const *names, const char *name)
+static enum view view_named(const char *name)
 {
-    unsigned index = 0;
-    while (names[index] && strcmp(names[index], name) != 0)
-        index++;
-    return index;
+    enum view view = 0;
+    while (strcmp(view_traits[view].name, name) != 0)
+        view++;
+    return view;
 }
 
 static unsigned choice(struct given *given)
 {
     const char *const *choices = given->entry->choices;
-    const unsigned index = index_in(choices, given->text);
-    if (choices[index])
-        return index;
+    for (unsigned index = 0; choices[index]; index++)
+        if (strcmp(choices[index], given->text) == 0)
+            return index;
     struct text list = {0};
     for (size_t i = 0; choices[i]; i++)
         text_format(&list, "%s%s", !i ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
@@ -215,7 +215,7 @@ static bool apply_to_request(struct request *request, struct given *given)
     struct scope *scope = &request->scope;
     switch (given->entry->id) {
     case OPTION_SOURCE_DIR:
-        request->source_folder = given->text;
+        request->source.folder = given->text;
         break;
     case OPTION_METRIC:
         scope->metric = given->text;
@@ -264,25 +264,25 @@ static bool apply_to_request(struct request *request, struct given *given)
         request->most_rows = whole_number(given, 0, INT32_MAX);
         break;
     case OPTION_DEPTH:
-        request->most_levels = whole_number(given, 0, INT32_MAX) + 1;
+        request->tree.most_levels = whole_number(given, 0, INT32_MAX) + 1;
         break;
     case OPTION_DISASSEMBLE:
-        request->disassemble = true;
+        request->source.disassemble = true;
         break;
     case OPTION_SHOT:
-        request->shot = whole_number(given, 1, INT32_MAX);
+        request->heap.shot = whole_number(given, 1, INT32_MAX);
         break;
     case OPTION_BASE_SHOT:
-        request->base_shot = whole_number(given, 1, INT32_MAX);
+        request->heap.base_shot = whole_number(given, 1, INT32_MAX);
         break;
     case OPTION_HOLDERS:
-        if (request->trail_length < LONGEST_TRAIL)
-            request->trail.types[request->trail_length++] = given->text;
+        if (request->heap.holder_count < LONGEST_TRAIL)
+            request->heap.holders[request->heap.holder_count++] = given->text;
         else
             refuse(given, "a shorter chain of types");
         break;
     case OPTION_INVERT:
-        request->inverted = true;
+        request->tree.inverted = true;
         break;
     default:
         return false;
@@ -332,13 +332,19 @@ static bool apply_to_session(struct session_options *session, struct given *give
     return true;
 }
 
+/* These outrank any other task, and the rest of the command line need not make sense. */
+static bool is_about_us(enum task task)
+{
+    return task == TASK_HELP || task == TASK_VERSION || task == TASK_DESCRIBE;
+}
+
 static void set_task(struct options *options, enum task task, struct given *given)
 {
-    if (options->task != TASK_VIEW && options->task != task &&
-        MAXIMUM(options->task, task) <= TASK_EXPORT)
+    if (is_about_us(task) || options->task == TASK_VIEW)
+        options->task = task;
+    else if (options->task != task && !is_about_us(options->task))
         given->failed =
             !fail(given->error, "--report and --export do not go together. Choose one.");
-    options->task = MAXIMUM(options->task, task);
 }
 
 static void apply(struct options *options, struct given *given)
@@ -348,19 +354,18 @@ static void apply(struct options *options, struct given *given)
     switch (given->entry->id) {
     case OPTION_REPORT:
         set_task(options, TASK_REPORT, given);
-        options->request.view = (enum view)index_in(view_names, report_views[choice(given)]);
+        options->request.view = view_named(report_views[choice(given)]);
         break;
     case OPTION_FORMAT:
-        options->has_format = true;
-        options->report_format = (enum report_format)choice(given);
+        options->report_format = report_format_names[choice(given)];
         break;
     case OPTION_MIN:
         options->has_least_share = true;
-        options->request.least_share = percentage(given) / 100;
+        options->request.tree.least_share = percentage(given) / 100;
         break;
     case OPTION_EXPORT:
         set_task(options, TASK_EXPORT, given);
-        options->export_format = (enum export_format)choice(given);
+        options->output.format = output_format_named(export_format_names[choice(given)]);
         break;
     case OPTION_DURATION:
         if (!parse_seconds(given->text, given->text + strlen(given->text), &options->duration) ||
@@ -368,7 +373,7 @@ static void apply(struct options *options, struct given *given)
             refuse(given, "a number of seconds above 0");
         break;
     case OPTION_OUTPUT:
-        options->output = given->text;
+        options->output.path = given->text;
         break;
     case OPTION_ASCII:
         options->ascii = true;
@@ -452,15 +457,19 @@ static bool check_together(const struct options *options, struct error *error)
     return true;
 }
 
-static void follow_file_name(struct options *options)
+/* What was asked for; or else what the file's name says, where it fits the task; or else text. */
+static void choose_output(struct options *options)
 {
-    const struct file_kind *kind = file_kind_of(options->output);
-    if (!kind->is_export) {
-        options->report_format = (enum report_format)kind->format;
-    } else if (options->task == TASK_VIEW) {
-        options->task = TASK_EXPORT;
-        options->export_format = (enum export_format)kind->format;
-    }
+    struct output *output = &options->output;
+    output->force = options->session.load.force;
+    const struct output_format *by_name = output->path ? output_format_of(output->path) : NULL;
+    if (!output->format && options->report_format)
+        output->format = output_format_named(options->report_format);
+    else if (!output->format && by_name && (!by_name->is_export || options->task == TASK_VIEW))
+        output->format = by_name;
+    if (options->task == TASK_VIEW && (output->format || output->path || !isatty(STDOUT_FILENO)))
+        options->task = output->format && output->format->is_export ? TASK_EXPORT : TASK_REPORT;
+    output->format = output->format ? output->format : output_format_named("text");
 }
 
 bool options_parse(struct options *options, int count, char **arguments, struct error *error)
@@ -475,12 +484,8 @@ bool options_parse(struct options *options, int count, char **arguments, struct 
     session->has_target = session->target.command || session->target.pid;
     session->target.metric = options->request.scope.metric;
     options->request.compare = session->base;
-    if (options->output && !options->has_format && options->task <= TASK_REPORT)
-        follow_file_name(options);
-    if (options->task == TASK_VIEW &&
-        (options->has_format || options->output || !isatty(STDOUT_FILENO)))
-        options->task = TASK_REPORT;
-    return options->task > TASK_EXPORT || check_together(options, error);
+    choose_output(options);
+    return is_about_us(options->task) || check_together(options, error);
 }
 
 void options_free(struct options *options)

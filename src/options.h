@@ -3,7 +3,6 @@
 #define PROFTUI_OPTIONS_H
 
 #include "engine/session.h"
-#include "report/output.h"
 
 enum task { TASK_VIEW, TASK_REPORT, TASK_EXPORT, TASK_HELP, TASK_VERSION, TASK_DESCRIBE };
 
@@ -11,11 +10,10 @@ struct options {
     enum task task;
     struct session_options session;
     struct request request;
-    enum report_format report_format;
-    enum export_format export_format;
-    const char *output;
-    uint64_t duration; /* or 0 */
-    bool has_format, has_least_share, ascii, no_mouse;
+    struct output output;
+    uint64_t duration;         /* or 0 */
+    const char *report_format; /* as given, or NULL */
+    bool has_least_share, ascii, no_mouse;
     ARRAY(const char *) paths;
 };
 

@@ -7,12 +7,12 @@
 #include "ui/pages.h"
 #include "ui/prompt.h"
 #include "ui/scope.h"
-#include "ui/search.h"
 #include "ui/sheet.h"
 #include "ui/timeline.h"
 
-void travel(struct app *app, enum motion motion)
+void travel(struct app *app, int argument)
 {
+    const enum motion motion = (enum motion)argument;
     if (app->mode == MODE_RANGE) {
         move_range_edge(app, motion);
     } else if (app->mode == MODE_HELP || app->mode == MODE_OUTPUT) {
@@ -23,37 +23,17 @@ void travel(struct app *app, enum motion motion)
     }
 }
 
-void step_vertically(struct app *app, int which)
+void choose_view(struct app *app, int view)
 {
-    travel(app, which % 2 ? MOVE_DOWN : MOVE_UP);
+    switch_view(app, (enum view)view);
 }
 
-void step_sideways(struct app *app, int which)
-{
-    travel(app, which % 2 ? MOVE_RIGHT : MOVE_LEFT);
-}
-
-void turn_page(struct app *app, int which)
-{
-    travel(app, which ? MOVE_PAGE_DOWN : MOVE_PAGE_UP);
-}
-
-void go_to_end(struct app *app, int which)
-{
-    travel(app, which % 2 ? MOVE_LAST : MOVE_FIRST);
-}
-
-void choose_view(struct app *app, int which)
-{
-    switch_view(app, (enum view)which);
-}
-
-void cycle_view(struct app *app, int which)
+void cycle_view(struct app *app, int direction)
 {
     int view = (int)app->page.view;
     do
-        view = (view + (which ? PAGE_VIEWS - 1 : 1)) % PAGE_VIEWS;
-    while (view == VIEW_HEAP && !(app->answer && app->answer->shot_count));
+        view = (view + VIEW_COUNT + direction) % VIEW_COUNT;
+    while (!has_tab(app, (enum view)view));
     switch_view(app, (enum view)view);
 }
 
@@ -65,59 +45,25 @@ void drill_in(struct app *app)
 
 void follow_hottest(struct app *app)
 {
-    if (app->page.view == VIEW_FLAME)
+    if (traits_of(app)->is_proportional)
         travel(app, MOVE_LAST);
     else
         open_hottest_path(app);
 }
 
-void search_or_clear(struct app *app, int which)
-{
-    (which ? clear_search : open_search)(app);
-}
-
-void next_match(struct app *app, int which)
+void next_match(struct app *app, int direction)
 {
     if (app->page.search)
-        list_jump_to_match(app, which ? -1 : 1);
-    else if (app->page.view == VIEW_SOURCE)
-        jump_to_hot_line(app, which ? -1 : 1);
+        list_jump_to_match(app, direction);
     else
-        tell(app, "Search with / first.");
-}
-
-void focus_on_selection(struct app *app)
-{
-    narrow_to_selection(app, RULE_FOCUS);
-}
-
-void ignore_or_hide(struct app *app, int which)
-{
-    narrow_to_selection(app, which ? RULE_HIDE : RULE_IGNORE);
-}
-
-void toggle_reshaping(struct app *app, int which)
-{
-    struct scope *scope = change_scope(app);
-    bool *flag = which ? &scope->inlines : &scope->fold_recursion;
-    *flag = !*flag;
-}
-
-void toggle_runtime_frames(struct app *app, int which)
-{
-    struct scope *scope = change_scope(app);
-    bool *flag = which ? &scope->idle : &scope->wrappers;
-    *flag = !*flag;
+        tell(app, "Search with %s first.", key_of("search"));
 }
 
 static bool can_sort_by(const struct app *app, enum sort_key key)
 {
-    const enum view view = app->page.view;
-    if (key == SORT_SELF)
-        return view == VIEW_FLAT || view == VIEW_HEAP;
-    if (key == SORT_CALLS)
-        return view == VIEW_HEAP || (view <= VIEW_TREE && app->answer && app->answer->has_calls);
-    return true;
+    const bool lacks_calls =
+        rows_are_labels(traits_of(app)) && !(app->answer && app->answer->has_calls);
+    return traits_of(app)->sort_keys & 1U << key && !(key == SORT_COUNT && lacks_calls);
 }
 
 void next_sort(struct app *app)
@@ -128,7 +74,7 @@ void next_sort(struct app *app)
     while (!can_sort_by(app, page->sort));
     if (view_of(app)->search_narrows)
         page->selected = 0;
-    if (app->compare || page->view == VIEW_FLAME)
+    if (app->compare || traits_of(app)->is_proportional)
         tell(app, "Sorted by %s.", sort_key_names[page->sort]);
     app->must_ask = true;
 }
@@ -136,7 +82,7 @@ void next_sort(struct app *app)
 static bool can_group_by(const struct app *app, enum grouping by)
 {
     const struct answer *answer = app->answer;
-    if (by == BY_FUNCTION || app->page.view == VIEW_THREADS)
+    if (by == BY_FUNCTION || traits_of(app)->rows == ROWS_THREADS)
         return by == BY_FUNCTION || by == BY_PROCESS;
     return answer && by != BY_PROCESS &&
            (by == BY_MODULE ? answer->has_modules
@@ -158,15 +104,15 @@ void next_grouping(struct app *app)
 void toggle_inversion(struct app *app)
 {
     app->page.seek = selected_function(app).identity;
-    app->page.inverted = !app->page.inverted;
-    app->page.trail_length = app->page.selected = app->page.top = 0;
+    app->page.tree.inverted = !app->page.tree.inverted;
+    app->page.tree.zoom_depth = app->page.selected = app->page.top = 0;
     app->page.crumb = NULL;
     renew_page(app);
 }
 
 void toggle_disassembly(struct app *app)
 {
-    app->page.disassemble = !app->page.disassemble;
+    app->page.source.disassemble = !app->page.source.disassemble;
     app->page.selected = 0;
     renew_page(app);
 }
@@ -175,21 +121,6 @@ void toggle_overall(struct app *app)
 {
     app->page.overall = !app->page.overall;
     app->must_ask = true;
-}
-
-void change_shot(struct app *app, int which)
-{
-    step_through_shots(app, which ? 1 : -1);
-}
-
-void choose_range(struct app *app, int which)
-{
-    choose_range_edge(app, which);
-}
-
-void show_recent(struct app *app, int which)
-{
-    (which ? toggle_window : count_from_now)(app);
 }
 
 static void restart(struct app *app)

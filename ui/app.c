@@ -58,9 +58,9 @@ const struct row *selected_row(const struct app *app)
 struct function_ref selected_function(struct app *app)
 {
     const struct row *row = selected_row(app);
-    if (row && app->page.view <= VIEW_FLAME && app->page.by == BY_FUNCTION)
+    if (row && rows_are_labels(traits_of(app)) && app->page.by == BY_FUNCTION)
         return (struct function_ref){row->identity, keep(app, row->name)};
-    if (app->page.view == VIEW_SOURCE && app->answer_is_for_page && app->answer->subject.name)
+    if (traits_of(app)->rows == ROWS_LINES && app->answer_is_for_page && app->answer->subject.name)
         return (struct function_ref){app->answer->subject.identity,
                                      keep(app, app->answer->subject.name)};
     return app->carried;
@@ -73,10 +73,8 @@ bool has_times(const struct app *app)
 
 static struct request shared_request(const struct app *app)
 {
-    struct request request = {.scope = app->scope,
-                              .identifies = true,
-                              .compare = app->compare,
-                              .source_folder = app->source_folder};
+    struct request request = {
+        .scope = app->scope, .identifies = true, .compare = app->compare, .key_of = key_of};
     request.scope.by = app->page.by;
     if (app->paused && !request.scope.metric)
         request.scope.metric = app->paused_metric;
@@ -96,16 +94,14 @@ struct request page_request(const struct app *app)
     *(view_of(app)->search_narrows ? &request.filter : &request.search) = page->search;
     request.open_paths = page->open_paths.items;
     request.open_count = page->open_paths.count;
-    request.reveal = page->seek;
-    request.open_hottest_below = page->hottest_below;
-    request.inverted = page->inverted;
-    request.disassemble = page->disassemble;
-    request.trail = page->trail;
-    request.trail_length = page->trail_length;
-    request.shot = page->shot;
-    request.base_shot = page->base_shot;
+    request.tree = page->tree;
+    request.tree.reveal = page->seek;
+    request.tree.open_hottest_below = page->hottest_below;
+    request.source = page->source;
+    request.source.folder = app->source_folder;
+    request.heap = page->heap;
     if (view_of(app)->adjust)
-        view_of(app)->adjust(app, &request);
+        view_of(app)->adjust(&request);
     return request;
 }
 
@@ -114,14 +110,14 @@ static void ask_for_detail(struct app *app, bool scope_changed)
     const struct row *row = selected_row(app);
     struct request request = shared_request(app);
     request.view = VIEW_DETAIL;
-    request.timeline_columns = (uint32_t)timeline_columns(app);
-    if (app->page.view <= VIEW_FLAME)
+    request.detail.timeline_columns = (uint32_t)timeline_columns(app);
+    if (rows_are_labels(traits_of(app)))
         request.subject = row && app->page.by != BY_TYPE ? row->identity : 0;
-    else if (app->answer_is_for_page && app->page.view != VIEW_HEAP)
+    else if (app->answer_is_for_page)
         request.subject = app->answer->subject.identity;
-    request.with_neighbours = app->page.view == VIEW_FLAT;
-    const uint64_t key =
-        hash_pair(request.subject, request.timeline_columns * 2 + request.with_neighbours);
+    request.detail.with_neighbours = traits_of(app)->rows == ROWS_LABELS;
+    const uint64_t key = hash_pair(request.subject, request.detail.timeline_columns * 2 +
+                                                        request.detail.with_neighbours);
     if (key != app->detail_key || scope_changed)
         worker_ask(app->worker, QUESTION_DETAIL, &request);
     app->detail_key = key;

@@ -5,9 +5,10 @@
 #include "base/pool.h"
 #include "base/text.h"
 #include "engine/worker.h"
+#include "ui/keys.h"
 #include "ui/pen.h"
 
-enum { PAGE_VIEWS = VIEW_INFO + 1, MOST_BUTTONS = 128 };
+enum { MOST_BUTTONS = 128 };
 
 /* What Backspace comes back to. Its strings are kept ones. */
 struct page {
@@ -20,10 +21,10 @@ struct page {
     const char *search;
     bool is_drilled;    /* it was reached with Enter, and so continues the breadcrumbs */
     size_t narrowed_at; /* if it was entered by narrowing: the number of earlier scopes then */
-    bool inverted, disassemble, overall;
-    union trail trail;
-    size_t trail_length;
-    size_t shot, base_shot;
+    bool overall;       /* it leaves its subject aside */
+    struct tree_options tree;
+    struct source_options source;
+    struct heap_options heap;
     ARRAY(uint64_t) open_paths; /* sorted */
 
     /* The selection is held by its row's path, so it stays put while rows move. Until the user
@@ -78,7 +79,8 @@ struct app {
 
     struct page page;
     ARRAY(struct page) history;
-    struct page last_tree;       /* so that its open rows outlast a visit to another view */
+    struct page last_pages[VIEW_COUNT]; /* as each view was left */
+    bool has_visited[VIEW_COUNT];
     struct function_ref carried; /* the last function selected, for views that select none */
 
     struct answer *answer, *detail; /* each may be NULL */
@@ -110,6 +112,11 @@ void tell(struct app *app, const char *format, ...) PRINTF_LIKE(2, 3);
 void warn(struct app *app, const char *format, ...) PRINTF_LIKE(2, 3);
 void add_button(struct app *app, struct area area, void (*press)(struct app *, uint64_t),
                 uint64_t value);
+
+static inline const struct view_traits *traits_of(const struct app *app)
+{
+    return &view_traits[app->page.view];
+}
 
 /* The page's own answer if it has rows, or NULL. */
 const struct answer *rows_on_show(const struct app *app);

@@ -33,9 +33,9 @@ void open_editor(struct app *app)
 {
     const struct row *row = selected_row(app);
     const bool detail_fits = row && app->detail && app->detail->subject.identity == row->identity;
-    const struct row *place = app->page.view == VIEW_SOURCE ? row
-                              : detail_fits                 ? &app->detail->subject
-                                                            : NULL;
+    const struct row *place = traits_of(app)->rows == ROWS_LINES ? row
+                              : detail_fits                      ? &app->detail->subject
+                                                                 : NULL;
     if (!place || !place->source.file) {
         warn(app, "The selection has no source line. That needs a program built with -g.");
         return;

@@ -1,4 +1,4 @@
-/* The lines below the view: the selection's whole name, the weightiest note, and the keys. */
+/* The lines below the view: the selection's whole name, the most important note, and the keys. */
 #include <string.h>
 
 #include "base/system.h"
@@ -10,64 +10,40 @@
 #include "ui/shorten.h"
 #include "ui/views.h"
 
+#define MILD_SHARE 0.01
 enum { LAST_HINT_RANK = 9 };
 
-static bool is_worth_a_hint(const struct app *app, const struct binding *binding)
+/* NULL if the action is not worth a hint now. */
+static const char *hinted_key(const struct app *app, const struct action *action)
 {
-    if (!binding->hint || !(binding->views & 1U << app->page.view))
-        return false;
-    switch (binding->hint_need) {
-    case NEEDS_LIVE:
-        return app->status.phase == PHASE_LIVE || app->paused;
-    case NEEDS_COMMAND:
-        return app->status.launched;
-    case NEEDS_BASE:
-        return app->status.has_base;
-    case NEEDS_METRICS:
-        return app->answer && app->answer->metrics.count > 1;
-    case NEEDS_FILTER:
-        return app->earlier_scopes.count;
-    case NEEDS_HISTORY:
-        return app->history.count;
-    default:
-        return true;
-    }
-}
-
-static void name_first_key(struct text *name, const struct binding *binding)
-{
-    text_clear(name);
-    if (strcmp(binding->keys, "Enter") == 0 || strcmp(binding->keys, "Backspace") == 0)
-        text_add(name, binding->keys[0] == 'E' ? glyphs->enter : glyphs->back);
-    else
-        text_add_n(name, binding->keys,
-                   strcmp(binding->keys, "< >") == 0 ? 3 : strcspn(binding->keys, " "));
+    if (!action->hint || !action_applies(app, action) ||
+        (action->hint_helps && !action->hint_helps(app)))
+        return NULL;
+    const char *key = key_of(action->name);
+    return strcmp(key, "Enter") == 0       ? glyphs->enter
+           : strcmp(key, "Backspace") == 0 ? glyphs->back
+                                           : key;
 }
 
 static void draw_hints(const struct app *app, struct pen pen)
 {
-    struct text name = {0};
-    uint64_t chosen = 0;
+    bool chosen[MOST_ACTIONS] = {0};
     int room = pen_room(&pen) + 2;
     for (int rank = 0; rank <= LAST_HINT_RANK; rank++) {
-        for (size_t i = 0; bindings[i].keys; i++) {
-            if (bindings[i].hint_rank != rank || !is_worth_a_hint(app, &bindings[i]))
-                continue;
-            name_first_key(&name, &bindings[i]);
-            const int width = text_width(text_string(&name)) + text_width(bindings[i].hint) + 3;
-            chosen |= (uint64_t)(width <= room) << i;
-            room -= width <= room ? width : 0;
+        for (size_t i = 0; actions[i].name; i++) {
+            const char *key = actions[i].hint_rank == rank ? hinted_key(app, &actions[i]) : NULL;
+            const int width = key ? text_width(key) + text_width(actions[i].hint) + 3 : 0;
+            if (key && (chosen[i] = width <= room))
+                room -= width;
         }
     }
-    for (size_t i = 0; bindings[i].keys; i++) {
-        if (!(chosen >> i & 1))
+    for (size_t i = 0; actions[i].name; i++) {
+        if (!chosen[i])
             continue;
-        name_first_key(&name, &bindings[i]);
-        pen_write(&pen, STYLE_KEY, text_string(&name));
-        pen_format(&pen, STYLE_FAINT, " %s", bindings[i].hint);
+        pen_write(&pen, STYLE_KEY, hinted_key(app, &actions[i]));
+        pen_format(&pen, STYLE_FAINT, " %s", actions[i].hint);
         pen_skip(&pen, 2);
     }
-    text_free(&name);
 }
 
 static void draw_last_line(const struct app *app, struct pen pen)
@@ -77,7 +53,8 @@ static void draw_last_line(const struct app *app, struct pen pen)
     else if (app->mode == MODE_RANGE)
         pen_format(&pen, STYLE_KEY,
                    "Left and Right move the %s.  %s: the other edge  Enter: done  Esc: cancel",
-                   app->moving_end ? "end" : "start", app->moving_end ? "[" : "]");
+                   app->moving_end ? "end" : "start",
+                   key_of(app->moving_end ? "range-start" : "range-end"));
     else if (app->mode != MODE_BROWSE)
         pen_write_cut(&pen, STYLE_FAINT, "Up and Down scroll. Any other key closes this.");
     else
@@ -93,15 +70,17 @@ static void draw_note(struct app *app, struct pen pen, const struct notes *notes
 {
     add_button(app, (struct area){pen.x, pen.y, pen_room(&pen), 1}, press_note, VIEW_INFO);
     const struct note *note = &notes->list.items[0];
-    const bool is_mild = note->code == NOTE_ESTIMATED;
-    char *more = notes->list.count > 1 ? format_string("  +%zu  9 explains", notes->list.count - 1)
-                                       : copy_string("  9 explains");
+    const bool is_mild = note->share <= MILD_SHARE;
+    char *more = notes->list.count > 1
+                     ? format_string("  +%zu  %s explains", notes->list.count - 1, key_of("info"))
+                     : format_string("  %s explains", key_of("info"));
     pen_write(&pen, is_mild ? STYLE_FAINT : STYLE_WARNING, "! ");
-    char *sentence = copy_string_n(note->text, note_first_sentence(note));
+    char *sentence = copy_string_n(note->text, first_sentence_length(note->text));
     if (text_width(sentence) + text_width(more) <= pen_room(&pen))
         pen_write_last(&pen, STYLE_FAINT, more);
     else
-        pen_write_last(&pen, STYLE_FAINT, " 9");
+        pen_write_last(&pen, STYLE_FAINT, key_of("info"));
+    pen.end--;
     const bool fits_whole = text_width(note->text) <= pen_room(&pen);
     pen_write_cut(&pen, is_mild ? STYLE_FAINT : STYLE_WARNING, fits_whole ? note->text : sentence);
     free(sentence);
@@ -194,7 +173,7 @@ void draw_footer(struct app *app, struct area *area)
     if (height >= 3 || is_typing)
         draw_last_line(app, inset(take_bottom(area, 1)));
     const bool is_text =
-        app->mode == MODE_HELP || app->mode == MODE_OUTPUT || app->page.view == VIEW_INFO;
+        app->mode == MODE_HELP || app->mode == MODE_OUTPUT || traits_of(app)->rows == ROWS_NONE;
     if (app->message.length && height >= 3) {
         draw_message(area, app->message_is_warning ? STYLE_WARNING : STYLE_ACCENT,
                      text_string(&app->message), MAXIMUM(height / 5, 1));

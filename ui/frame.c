@@ -11,10 +11,10 @@
 static void draw_help(struct app *app, struct area area)
 {
     struct sheet sheet = {.width = area.width, .label_width = MINIMUM(area.width / 3, 21)};
-    for (const struct binding *binding = bindings; binding->keys; binding++) {
-        if (binding->group)
-            sheet_heading(&sheet, binding->group);
-        sheet_entry(&sheet, STYLE_KEY, binding->keys, binding->help);
+    for (const struct action *action = actions; action->name; action++) {
+        if (action->group)
+            sheet_heading(&sheet, action->group);
+        sheet_entry(&sheet, STYLE_KEY, action->keys, action->help);
     }
     sheet_heading(&sheet, "Reading the figures");
     sheet_entry(&sheet, STYLE_KEY, "Self", "The cost of the function's own code");
@@ -52,9 +52,10 @@ static void draw_empty(const struct app *app, struct area area)
     else if (answer->refusal)
         text_add(&text, answer->refusal);
     else if (app->page.search && view_of(app)->search_narrows)
-        text_format(&text, "Nothing matches '%s'. Esc clears the search.", app->page.search);
+        text_format(&text, "Nothing matches '%s'. %s clears the search.", app->page.search,
+                    key_of("clear-search"));
     else
-        text_add(&text, "Nothing has any cost here. u undoes the last filter.");
+        text_format(&text, "Nothing has any cost here. %s undoes the last filter.", key_of("undo"));
     draw_sentence(area, text_string(&text));
     text_free(&text);
 }
@@ -73,7 +74,7 @@ void draw_screen(struct app *app)
         draw_help(app, area);
     else if (app->mode == MODE_OUTPUT)
         output_draw(app, area);
-    else if (rows_on_show(app) || (app->answer_is_for_page && app->page.view == VIEW_INFO))
+    else if (rows_on_show(app) || (app->answer_is_for_page && traits_of(app)->rows == ROWS_NONE))
         view_of(app)->draw(app, area);
     else
         draw_empty(app, area);

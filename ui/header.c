@@ -102,28 +102,24 @@ static void press_tab(struct app *app, uint64_t view)
     switch_view(app, (enum view)view);
 }
 
-static bool has_tab(const struct app *app, enum view view)
-{
-    return view != VIEW_HEAP || view == app->page.view || (app->answer && app->answer->shot_count);
-}
-
 static void draw_tabs(struct app *app, struct pen pen)
 {
     int roomy = 0, tight = 1;
-    for (enum view view = 0; view < (enum view)PAGE_VIEWS; view++) {
-        roomy += has_tab(app, view) ? text_width(view_title(view)) + 4 : 0;
-        tight += has_tab(app, view) ? text_width(view_title(view)) + 3 : 0;
+    for (enum view view = 0; view < VIEW_COUNT; view++) {
+        roomy += has_tab(app, view) ? text_width(view_traits[view].title) + 4 : 0;
+        tight += has_tab(app, view) ? text_width(view_traits[view].title) + 3 : 0;
     }
     const bool padded = roomy <= pen_room(&pen), titled = tight <= pen_room(&pen);
     pen_skip(&pen, !padded);
-    for (enum view view = 0; view < (enum view)PAGE_VIEWS; view++) {
+    for (enum view view = 0; view < VIEW_COUNT; view++) {
         if (!has_tab(app, view))
             continue;
         const bool current = view == app->page.view;
         const int start = pen.x;
-        pen_format(&pen, current ? STYLE_TAB : STYLE_KEY, "%s%u", padded ? " " : "", view + 1);
+        pen_format(&pen, current ? STYLE_TAB : STYLE_KEY, "%s%s", padded ? " " : "",
+                   key_of(view_traits[view].name));
         if (titled || current)
-            pen_format(&pen, current ? STYLE_TAB : STYLE_PLAIN, " %s%s", view_title(view),
+            pen_format(&pen, current ? STYLE_TAB : STYLE_PLAIN, " %s%s", view_traits[view].title,
                        padded ? " " : "");
         pen_skip(&pen, !padded);
         add_button(app, (struct area){start, pen.y, pen.x - start, 1}, press_tab, view);
@@ -212,10 +208,10 @@ void draw_header(struct app *app, struct area *area)
         draw_title(app, pen_in(take_top(area, 1), 0));
     if (height >= 6)
         draw_tabs(app, pen_in(take_top(area, 1), 0));
-    if (app->mode == MODE_HELP || app->mode == MODE_OUTPUT || app->page.view == VIEW_INFO ||
+    if (app->mode == MODE_HELP || app->mode == MODE_OUTPUT || traits_of(app)->rows == ROWS_NONE ||
         height < 8)
         return;
-    const bool shows_costs = app->page.view != VIEW_HEAP;
+    const bool shows_costs = !traits_of(app)->needs_shots;
     if (shows_costs && app->answer && app->answer->compared)
         draw_comparison(app->answer, area);
     if (shows_costs)

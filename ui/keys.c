@@ -5,68 +5,132 @@
 
 #include "ui/actions.h"
 #include "ui/editor.h"
-
 #include "ui/pages.h"
 #include "ui/prompt.h"
 #include "ui/scope.h"
+#include "ui/search.h"
 #include "ui/timeline.h"
 #include "ui/writing.h"
 
-#define IN(view) (1U << VIEW_##view)
-#define TREES (IN(CALLERS) | IN(CALLEES) | IN(TREE))
-#define FUNCTIONS (IN(FLAT) | TREES | IN(FLAME) | IN(SOURCE))
-#define LISTS (FUNCTIONS | IN(THREADS) | IN(HEAP))
-#define ANYWHERE (LISTS | IN(INFO))
+#define IN(rows) (1U << ROWS_##rows)
+#define WHOLE_TREES (1U << ROW_KIND_COUNT)
+#define LABELS (IN(LABELS) | IN(BRANCHES))
+#define FUNCTIONS (LABELS | IN(LINES))
+#define LISTS (FUNCTIONS | IN(THREADS) | IN(OBJECTS))
+#define ANYWHERE (LISTS | IN(NONE))
+#define SWITCH(field) offsetof(struct scope, field)
 
-#define ACT(function) function, NULL
-#define PICK(function) NULL, function
+static bool is_live(const struct app *app)
+{
+    return app->status.phase == PHASE_LIVE || app->paused;
+}
+
+static bool has_command(const struct app *app)
+{
+    return app->status.launched;
+}
+
+static bool has_base(const struct app *app)
+{
+    return app->status.has_base;
+}
+
+static bool has_metrics(const struct app *app)
+{
+    return app->answer && app->answer->metrics.count > 1;
+}
+
+static bool has_filter(const struct app *app)
+{
+    return app->earlier_scopes.count;
+}
+
+static bool has_history(const struct app *app)
+{
+    return app->history.count;
+}
 
 // clang-format off
-const struct binding bindings[] = {
-    {"Moving", "Up Down k j", PICK(step_vertically), ANYWHERE, "Move up or down", NULL, 0, 0},
-    {NULL, "Left Right h l", PICK(step_sideways), ANYWHERE, "Close or open a tree's row; from Flat, go to the callers or callees", NULL, 0, 0},
-    {NULL, "PgUp PgDn", PICK(turn_page), ANYWHERE, "Move by a page", NULL, 0, 0},
-    {NULL, "g G Home End", PICK(go_to_end), ANYWHERE, "Go to the first or last row", NULL, 0, 0},
-    {NULL, "1 2 3 4 5 6 7 8 9", PICK(choose_view), ANYWHERE, "Flat, Callers, Callees, Tree, Flame, Source, Threads, Heap, Info; the selected function comes along", NULL, 0, 0},
-    {NULL, "Tab Shift-Tab", PICK(cycle_view), ANYWHERE, "Go to the next or previous view", NULL, 0, 0},
-    {NULL, "Enter", ACT(drill_in), LISTS, "Drill in: to a function's callers, a box, a line's call, a thread or a type's holders", "open", 0, 1},
-    {NULL, "Backspace", ACT(go_back), ANYWHERE, "Go back, with the cursor where it was", "back", NEEDS_HISTORY, 1},
-    {NULL, "e", ACT(follow_hottest), FUNCTIONS & ~IN(SOURCE), "Open the costliest path from the selection", "hot path", 0, 4},
-    {NULL, "/ Esc", PICK(search_or_clear), LISTS, "Search as you type, or clear the search", "search", 0, 3},
-    {NULL, "n N", PICK(next_match), LISTS & ~IN(SOURCE), "Go to the next or previous match", NULL, 0, 0},
-    {NULL, "n N", PICK(next_match), IN(SOURCE), "In Source, with no search: go to the next or previous hot line", "next hot", 0, 2},
-
-    {"Filtering", "f", ACT(focus_on_selection), FUNCTIONS, "Focus: keep only the samples that pass through the selection", "focus", 0, 5},
-    {NULL, "i x", PICK(ignore_or_hide), FUNCTIONS, "Ignore those samples, or hide the selection and charge its callers", NULL, 0, 0},
-    {NULL, "[ ]", PICK(choose_range), ANYWHERE, "Move the start or the end of the time range, with Left and Right", NULL, 0, 0},
-    {NULL, "T", ACT(type_range), ANYWHERE, "Type a time range", NULL, 0, 0},
-    {NULL, "r I", PICK(toggle_reshaping), ANYWHERE, "Fold recursion, or show inlined functions as frames", NULL, 0, 0},
-    {NULL, "M Z", PICK(toggle_runtime_frames), ANYWHERE, "Show Mono's wrappers, or the samples of sleeping threads", NULL, 0, 0},
-    {NULL, "u", ACT(undo_scope), ANYWHERE, "Undo the last of these", "undo", NEEDS_FILTER, 2},
-
-    {"Showing", "m", ACT(next_metric), ANYWHERE, "Measure by the next metric", "metric", NEEDS_METRICS, 4},
-    {NULL, "s", ACT(next_sort), LISTS & ~IN(SOURCE), "Sort by the next column", "sort", 0, 6},
-    {NULL, "b", ACT(next_grouping), IN(FLAT) | IN(THREADS), "Make a row a function, module, file, line or type; in Threads, a thread or process", "group", 0, 7},
-    {NULL, "v", ACT(toggle_inversion), IN(TREE) | IN(FLAME), "In Tree and Flame: invert, to start from the innermost functions", "invert", 0, 3},
-    {NULL, "a", ACT(toggle_disassembly), IN(SOURCE), "In Source: show the instructions", "assembly", 0, 2},
-    {NULL, "a", ACT(toggle_overall), IN(THREADS), "In Threads: show the cost overall, or in the selected function", "all/function", 0, 2},
-    {NULL, "< >", PICK(change_shot), IN(HEAP), "In Heap: go to the previous or next shot", "shot", 0, 2},
-    {NULL, "d", ACT(toggle_comparison), ANYWHERE & ~IN(HEAP), "Compare with the previous run, or with --base", "diff", NEEDS_BASE, 2},
-    {NULL, "d", ACT(toggle_comparison), IN(HEAP), "In Heap: show the growth since the shot before", "growth", 0, 2},
-
-    {"Live", "Space", ACT(toggle_pause), ANYWHERE, "Pause or resume the updates", "pause", NEEDS_LIVE, 2},
-    {NULL, "z w", PICK(show_recent), ANYWHERE, "Count from now, or show only the last five seconds", NULL, 0, 0},
-    {NULL, "R", ACT(run_again), ANYWHERE, "Run the command again, or read the files again", "rerun", NEEDS_COMMAND, 3},
-    {NULL, "O", ACT(toggle_output), ANYWHERE, "Show the command's output", "output", NEEDS_COMMAND, 3},
-
-    {"Other", "o", ACT(open_editor), FUNCTIONS, "Open the selection's line in $EDITOR", "edit", 0, 8},
-    {NULL, "W", ACT(prompt_for_file), ANYWHERE, "Write this view (.txt, .tsv, .json) or an export (.svg, .folded, .pb.gz)", "write", 0, 9},
-    {NULL, "Ctrl-L", ACT(repaint), ANYWHERE, "Repaint the screen", NULL, 0, 0},
-    {NULL, "?", ACT(toggle_help), ANYWHERE, "Show the keys", "help", 0, 0},
-    {NULL, "q", ACT(request_quit), ANYWHERE, "Quit", "quit", 0, 0},
+const struct action actions[] = {
+    {"Moving", "up", "Up k", ANYWHERE, "Move up", .run_with = travel, MOVE_UP},
+    {NULL, "down", "Down j", ANYWHERE, "Move down", .run_with = travel, MOVE_DOWN},
+    {NULL, "left", "Left h", ANYWHERE, "Close a tree's row; from Flat, go to the callers; in Source, scroll left", .run_with = travel, MOVE_LEFT},
+    {NULL, "right", "Right l", ANYWHERE, "Open a tree's row; from Flat, go to the callees; in Source, scroll right", .run_with = travel, MOVE_RIGHT},
+    {NULL, "page-up", "PgUp", ANYWHERE, "Move up by a page", .run_with = travel, MOVE_PAGE_UP},
+    {NULL, "page-down", "PgDn", ANYWHERE, "Move down by a page", .run_with = travel, MOVE_PAGE_DOWN},
+    {NULL, "first", "g Home", ANYWHERE, "Go to the first row", .run_with = travel, MOVE_FIRST},
+    {NULL, "last", "G End", ANYWHERE, "Go to the last row", .run_with = travel, MOVE_LAST},
+    {NULL, "open", "Enter", LISTS, "Drill in: to a function's callers, a box, a line's call, a thread or a type's holders", .run = drill_in, .hint = "open", 1},
+    {NULL, "back", "Backspace", ANYWHERE, "Go back, with the cursor where it was", .run = go_back, .hint = "back", 1, has_history},
+    {NULL, "hot-path", "e", LABELS, "Open the costliest path from the selection", .run = follow_hottest, .hint = "hot path", 4},
+    {NULL, "search", "/", LISTS, "Search as you type", .run = open_search, .hint = "search", 3},
+    {NULL, "clear-search", "Esc", LISTS, "Clear the search", .run = clear_search},
+    {NULL, "next-match", "n", LISTS & ~IN(LINES), "Go to the next match", .run_with = next_match, 1},
+    {NULL, "previous-match", "N", LISTS & ~IN(LINES), "Go to the previous match", .run_with = next_match, -1},
+    {NULL, "next-hot-line", "n", IN(LINES), "In Source: go to the next match, or else the next hot line", .run_with = jump_to_hot_line, 1, .hint = "next hot", 2},
+    {NULL, "previous-hot-line", "N", IN(LINES), "In Source: go to the previous one", .run_with = jump_to_hot_line, -1},
+    {"Views", "flat", "1", ANYWHERE, "Flat: functions by their cost", .run_with = choose_view, VIEW_FLAT},
+    {NULL, "callers", "2", ANYWHERE, "Callers: who calls the selection", .run_with = choose_view, VIEW_CALLERS},
+    {NULL, "callees", "3", ANYWHERE, "Callees: what it calls", .run_with = choose_view, VIEW_CALLEES},
+    {NULL, "tree", "4", ANYWHERE, "Tree: all paths from the roots", .run_with = choose_view, VIEW_TREE},
+    {NULL, "flame", "5", ANYWHERE, "Flame: the same as boxes", .run_with = choose_view, VIEW_FLAME},
+    {NULL, "source", "6", ANYWHERE, "Source: the selection's lines", .run_with = choose_view, VIEW_SOURCE},
+    {NULL, "threads", "7", ANYWHERE, "Threads: threads, processes and ranks", .run_with = choose_view, VIEW_THREADS},
+    {NULL, "heap", "8", ANYWHERE, "Heap: Mono's heap shots", .run_with = choose_view, VIEW_HEAP},
+    {NULL, "info", "9", ANYWHERE, "Info: the notes, and what the file says about itself", .run_with = choose_view, VIEW_INFO},
+    {NULL, "next-view", "Tab", ANYWHERE, "Go to the next view", .run_with = cycle_view, 1},
+    {NULL, "previous-view", "Shift-Tab", ANYWHERE, "Go to the previous view", .run_with = cycle_view, -1},
+    {"Filtering", "focus", "f", FUNCTIONS, "Focus: keep only the samples that pass through the selection", .run_with = narrow_to_selection, RULE_FOCUS, .hint = "focus", 5},
+    {NULL, "ignore", "i", FUNCTIONS, "Ignore those samples", .run_with = narrow_to_selection, RULE_IGNORE},
+    {NULL, "hide", "x", FUNCTIONS, "Hide the selection, and charge its callers", .run_with = narrow_to_selection, RULE_HIDE},
+    {NULL, "range-start", "[", ANYWHERE, "Move the start of the time range, with Left and Right", .run_with = choose_range_edge, RANGE_START},
+    {NULL, "range-end", "]", ANYWHERE, "Move its end", .run_with = choose_range_edge, RANGE_END},
+    {NULL, "type-range", "T", ANYWHERE, "Type a time range", .run = type_range},
+    {NULL, "fold-recursion", "r", ANYWHERE, "Fold recursion", .run_with = toggle_switch, SWITCH(fold_recursion)},
+    {NULL, "inline", "I", ANYWHERE, "Show inlined functions as frames", .run_with = toggle_switch, SWITCH(inlines)},
+    {NULL, "wrappers", "M", ANYWHERE, "Show Mono's wrappers", .run_with = toggle_switch, SWITCH(wrappers)},
+    {NULL, "idle", "Z", ANYWHERE, "Count idle threads too", .run_with = toggle_switch, SWITCH(idle)},
+    {NULL, "undo", "u", ANYWHERE, "Undo the last of these", .run = undo_scope, .hint = "undo", 2, has_filter},
+    {"Showing", "metric", "m", ANYWHERE, "Measure by the next metric", .run = next_metric, .hint = "metric", 4, has_metrics},
+    {NULL, "sort", "s", LISTS & ~IN(LINES), "Sort by the next column", .run = next_sort, .hint = "sort", 6},
+    {NULL, "group", "b", IN(LABELS) | IN(THREADS), "Make a row a function, module, file, line or type; in Threads, a thread or process", .run = next_grouping, .hint = "group", 7},
+    {NULL, "invert", "v", WHOLE_TREES, "In Tree and Flame: invert, to start from the innermost functions", .run = toggle_inversion, .hint = "invert", 3},
+    {NULL, "assembly", "a", IN(LINES), "In Source: show the instructions", .run = toggle_disassembly, .hint = "assembly", 2},
+    {NULL, "overall", "a", IN(THREADS), "In Threads: show the cost overall, or in the selected function", .run = toggle_overall, .hint = "all/function", 2},
+    {NULL, "previous-shot", "<", IN(OBJECTS), "In Heap: go to the previous shot", .run_with = step_through_shots, -1, .hint = "earlier", 2},
+    {NULL, "next-shot", ">", IN(OBJECTS), "In Heap: go to the next shot", .run_with = step_through_shots, 1, .hint = "later", 2},
+    {NULL, "growth", "d", IN(OBJECTS), "In Heap: show the growth since the shot before", .run = toggle_heap_growth, .hint = "growth", 2},
+    {NULL, "compare", "d", ANYWHERE & ~IN(OBJECTS), "Compare with the previous run, or with --base", .run = toggle_comparison, .hint = "diff", 2, has_base},
+    {"Live", "pause", "Space", ANYWHERE, "Pause or resume the updates", .run = toggle_pause, .hint = "pause", 2, is_live},
+    {NULL, "from-now", "z", ANYWHERE, "Count from now", .run = count_from_now},
+    {NULL, "window", "w", ANYWHERE, "Show only the last five seconds", .run = toggle_window},
+    {NULL, "rerun", "R", ANYWHERE, "Run the command again, or read the files again", .run = run_again, .hint = "rerun", 3, has_command},
+    {NULL, "output", "O", ANYWHERE, "Show the command's output", .run = toggle_output, .hint = "output", 3, has_command},
+    {"Other", "edit", "o", FUNCTIONS, "Open the selection's line in $EDITOR", .run = open_editor, .hint = "edit", 8},
+    {NULL, "write", "W", ANYWHERE, "Write this view (.txt, .tsv, .json) or an export (.svg, .folded, .pb.gz)", .run = prompt_for_file, .hint = "write", 9},
+    {NULL, "repaint", "Ctrl-L", ANYWHERE, "Repaint the screen", .run = repaint},
+    {NULL, "help", "?", ANYWHERE, "Show the keys", .run = toggle_help, .hint = "help", 0},
+    {NULL, "quit", "q", ANYWHERE, "Quit", .run = request_quit, .hint = "quit", 0},
     {0},
 };
 // clang-format on
+_Static_assert(COUNT_OF(actions) <= MOST_ACTIONS, "the footer has a flag for each");
+
+bool action_applies(const struct app *app, const struct action *action)
+{
+    const struct view_traits *view = traits_of(app);
+    return action->where & (1U << view->rows | (shows_whole_tree(view) ? WHOLE_TREES : 0));
+}
+
+const char *key_of(const char *name)
+{
+    /* The worker asks too, for its notes, so each thread has its own. */
+    static _Thread_local char first_keys[COUNT_OF(actions)][16];
+    size_t i = 0;
+    while (strcmp(actions[i].name, name) != 0)
+        i++;
+    return memcpy(first_keys[i], actions[i].keys, strcspn(actions[i].keys, " "));
+}
 
 static key_code code_of(const char *name, size_t length)
 {
@@ -86,32 +150,25 @@ static key_code code_of(const char *name, size_t length)
     return (unsigned char)*name;
 }
 
-/* The key's place among the binding's, or -1. */
-static int place_in(const struct binding *binding, key_code key)
+static bool is_bound_to(const struct action *action, key_code key)
 {
-    int place = 0;
-    for (const char *name = binding->keys; *name; place++) {
+    for (const char *name = action->keys; *name;) {
         const size_t length = strcspn(name, " ");
         if (code_of(name, length) == key)
-            return place;
+            return true;
         name += length + (name[length] == ' ');
     }
-    return -1;
-}
-
-static bool is_motion(const struct binding *binding)
-{
-    return binding->pick == step_vertically || binding->pick == step_sideways ||
-           binding->pick == turn_page || binding->pick == go_to_end;
+    return false;
 }
 
 /* Ends a mode that the key does not belong to. Returns whether the key has done its work by that.
  */
-static bool leave_mode(struct app *app, const struct binding *binding, key_code key)
+static bool leave_mode(struct app *app, const struct action *action, key_code key)
 {
-    const bool belongs = binding && (is_motion(binding) || binding->act == repaint ||
-                                     (app->mode == MODE_RANGE && binding->pick == choose_range) ||
-                                     binding->act == toggle_help || binding->act == toggle_output);
+    const bool belongs =
+        action && (action->run_with == travel || action->run == repaint ||
+                   (app->mode == MODE_RANGE && action->run_with == choose_range_edge) ||
+                   action->run == toggle_help || action->run == toggle_output);
     if (app->mode == MODE_BROWSE || belongs)
         return false;
     if (app->mode == MODE_RANGE && key == KEY_CODE_ESCAPE)
@@ -119,7 +176,7 @@ static bool leave_mode(struct app *app, const struct binding *binding, key_code 
     const bool is_overlay = app->mode != MODE_RANGE;
     app->mode = MODE_BROWSE;
     return key == KEY_CODE_ENTER || key == KEY_CODE_ESCAPE ||
-           (is_overlay && !(binding && binding->pick == choose_view));
+           (is_overlay && !(action && action->run_with == choose_view));
 }
 
 void press_key(struct app *app, key_code key)
@@ -133,16 +190,17 @@ void press_key(struct app *app, key_code key)
         prompt_key(app, key);
         return;
     }
-    const struct binding *found = NULL, *elsewhere = NULL;
-    for (const struct binding *binding = bindings; binding->keys; binding++)
-        if (place_in(binding, key) >= 0)
-            *(binding->views & 1U << app->page.view ? &found : &elsewhere) = binding;
+    const struct action *found = NULL, *elsewhere = NULL;
+    for (const struct action *action = actions; action->name; action++)
+        if (is_bound_to(action, key))
+            *(action_applies(app, action) ? &found : &elsewhere) = action;
     if (leave_mode(app, found, key))
         return;
-    if (found && found->act)
-        found->act(app);
+    if (found && found->run)
+        found->run(app);
     else if (found)
-        found->pick(app, place_in(found, key));
+        found->run_with(app, found->argument);
     else if (elsewhere && key != KEY_CODE_ESCAPE)
-        tell(app, "That key does nothing in %s. ? lists the keys.", view_title(app->page.view));
+        tell(app, "That key does nothing in %s. %s lists the keys.", traits_of(app)->title,
+             key_of("help"));
 }

@@ -1,7 +1,9 @@
-/* keys.h - the one table of keys. Dispatch, the footer's hints, the help and the manual read it. */
+/* keys.h - the one table of actions and their keys. Dispatch, the footer's hints, the help,
+ * messages and the manual all read it. */
 #ifndef PROFTUI_KEYS_H
 #define PROFTUI_KEYS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct app;
@@ -10,32 +12,29 @@ struct app;
 typedef int32_t key_code;
 enum { KEY_CODE_ENTER = '\r', KEY_CODE_ESCAPE = 0x1b, KEY_CODE_BACKSPACE = 0x7f };
 
-enum key_need {
-    NEEDS_NOTHING,
-    NEEDS_LIVE,
-    NEEDS_COMMAND,
-    NEEDS_BASE,
-    NEEDS_METRICS,
-    NEEDS_FILTER,
-    NEEDS_HISTORY
-};
-
-struct binding {
+struct action {
     const char *group; /* only on the first of each */
-    const char *keys;  /* names with blanks between */
-    /* One of these. The second learns which of the keys was pressed. */
-    void (*act)(struct app *app);
-    void (*pick)(struct app *app, int which);
-    uint32_t views; /* bit by view: where it works */
+    const char *name;
+    const char *keys; /* their names, with blanks between */
+    uint32_t where;   /* a bit for each kind of view that it works in */
     const char *help;
-    const char *hint;        /* for the footer; or NULL */
-    enum key_need hint_need; /* when that is worth its room */
-    int hint_rank;           /* a narrow footer keeps the lowest */
+    /* One of these. */
+    void (*run)(struct app *app);
+    void (*run_with)(struct app *app, int argument);
+    int argument;
+
+    const char *hint;                          /* for the footer; or NULL */
+    int hint_rank;                             /* a narrow footer keeps the lowest */
+    bool (*hint_helps)(const struct app *app); /* NULL for always */
 };
 
-/* Ends in one with no keys. */
-extern const struct binding bindings[];
+enum { MOST_ACTIONS = 128 };
+/* Ends in one with no name. */
+extern const struct action actions[];
 
+bool action_applies(const struct app *app, const struct action *action);
+/* The name of the first key of the action with that name. */
+const char *key_of(const char *action);
 void press_key(struct app *app, key_code key);
 
 #endif

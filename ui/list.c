@@ -9,22 +9,16 @@
 
 enum { GAP = 2, SCROLL_MARGIN = 2, WIDTH_SAMPLE = 400, WIDEST_MODULE = 22 };
 
-struct table {
+struct list_layout {
     struct columns columns;
     int widths[MOST_COLUMNS];
     int bar_width;
     uint64_t bar_full; /* the figure that fills a bar */
 };
 
-static bool is_change(const struct answer *answer)
-{
-    return answer->view == VIEW_HEAP ? answer->base_shot
-                                     : answer->compared && answer->view <= VIEW_TREE;
-}
-
 static uint64_t bar_figure(const struct answer *answer, const struct row *row)
 {
-    return size_of_change(is_change(answer) ? main_base_cost(answer, row) : 0,
+    return size_of_change(answer->shows_change ? main_base_cost(answer, row) : 0,
                           main_cost(answer, row));
 }
 
@@ -33,7 +27,7 @@ static bool is_sorted_by(const struct answer *answer, const struct column *colum
     return *column->heading && column->sorts_by == answer->sort;
 }
 
-static int table_width(const struct table *table)
+static int table_width(const struct list_layout *table)
 {
     int width = 1;
     for (size_t c = 0; c < table->columns.count; c++)
@@ -42,7 +36,7 @@ static int table_width(const struct table *table)
     return width;
 }
 
-static const struct column *sparest_of(const struct table *table)
+static const struct column *sparest_of(const struct list_layout *table)
 {
     const struct column *sparest = table->columns.list;
     for (size_t c = 0; c < table->columns.count; c++)
@@ -51,7 +45,7 @@ static const struct column *sparest_of(const struct table *table)
     return sparest;
 }
 
-static void drop_sparest_column(struct table *table)
+static void drop_sparest_column(struct list_layout *table)
 {
     struct column *list = table->columns.list;
     const size_t sparest = (size_t)(sparest_of(table) - list);
@@ -68,7 +62,8 @@ static void drop_sparest_column(struct table *table)
     memmove(&table->widths[sparest], &table->widths[sparest + 1], after * sizeof *table->widths);
 }
 
-static void widen_for(struct table *table, const struct answer *answer, size_t first, size_t count)
+static void widen_for(struct list_layout *table, const struct answer *answer, size_t first,
+                      size_t count)
 {
     for (size_t i = first; i < MINIMUM(first + count, answer->rows.count); i++)
         for (size_t c = 0; c < table->columns.count; c++) {
@@ -79,25 +74,26 @@ static void widen_for(struct table *table, const struct answer *answer, size_t f
 }
 
 /* Names get most of the width. Measuring the first rows too keeps the columns still in a scroll. */
-static struct table plan_table(const struct app *app, struct area area)
+static struct list_layout plan_table(const struct app *app, struct area area)
 {
     const struct answer *answer = app->answer;
-    struct table table = {.columns = columns_of(answer),
-                          .bar_width = area.width >= 110  ? 10
-                                       : area.width >= 60 ? 6
-                                                          : 0};
-    if (answer->view == VIEW_SOURCE)
+    struct list_layout table = {.columns = columns_of(answer),
+                                .bar_width = area.width >= 110  ? 10
+                                             : area.width >= 60 ? 6
+                                                                : 0};
+    if (answer->view->rows == ROWS_LINES)
         table.bar_width /= 2;
     for (size_t c = 0; c < table.columns.count; c++)
         table.widths[c] = text_width(table.columns.list[c].heading) +
                           (is_sorted_by(answer, &table.columns.list[c]) ? 2 : 0);
     widen_for(&table, answer, 0, WIDTH_SAMPLE);
     widen_for(&table, answer, app->page.top, (size_t)area.height);
-    const int most = answer->view == VIEW_FLAT || answer->view >= VIEW_THREADS ? area.width * 9 / 16
-                                                                               : area.width * 4 / 9;
+    const int most = answer->view->rows == ROWS_BRANCHES || answer->view->rows == ROWS_LINES
+                         ? area.width * 4 / 9
+                         : area.width * 9 / 16;
     while (table.columns.count > 1 &&
            table_width(&table) > (sparest_of(&table)->spare >= LUXURY
-                                      ? area.width * (answer->view == VIEW_SOURCE ? 3 : 4) / 10
+                                      ? area.width * (answer->view->rows == ROWS_LINES ? 3 : 4) / 10
                                       : most))
         drop_sparest_column(&table);
     ARRAY_EACH (row, answer->rows)
@@ -111,7 +107,7 @@ static void sort_by(struct app *app, uint64_t key)
     app->must_ask = true;
 }
 
-static void draw_heading(struct app *app, struct area line, const struct table *table,
+static void draw_heading(struct app *app, struct area line, const struct list_layout *table,
                          const char *heading)
 {
     const struct answer *answer = app->answer;
@@ -132,7 +128,7 @@ static void draw_heading(struct app *app, struct area line, const struct table *
                        column->sorts_by);
     }
     pen_skip(&pen, GAP);
-    if (answer->view != VIEW_SOURCE)
+    if (answer->view->sort_keys)
         add_button(app, (struct area){pen.x, pen.y, text_width(heading), 1}, sort_by, SORT_NAME);
     const bool sorted = answer->sort == SORT_NAME;
     pen_format(&pen, sorted ? STYLE_KEY : STYLE_STRONG, "%s %s", heading,
@@ -143,29 +139,29 @@ static enum style style_of_change(const struct answer *answer, const struct row 
 {
     const uint64_t before = known_or_zero(main_base_cost(answer, row)),
                    after = known_or_zero(main_cost(answer, row));
-    if (before == after || (answer->view != VIEW_HEAP && change_is_noise(answer, before, after)))
+    if (change_is_noise(answer, before, after))
         return STYLE_FAINT;
     return after > before ? STYLE_WORSE : STYLE_BETTER;
 }
 
-static void draw_figures(const struct answer *answer, struct pen *pen, const struct table *table,
-                         const struct row *row)
+static void draw_figures(const struct answer *answer, struct pen *pen,
+                         const struct list_layout *table, const struct row *row)
 {
     const uint64_t figure = bar_figure(answer, row);
-    const enum style change = is_change(answer) ? style_of_change(answer, row) : STYLE_PLAIN;
-    const enum style heat = style_of_heat((double)figure / (double)MAXIMUM(whole_cost(answer), 1));
+    const enum style change = answer->shows_change ? style_of_change(answer, row) : STYLE_PLAIN;
+    const enum style heat = style_of_heat((double)figure / (double)MAXIMUM(answer->whole, 1));
     for (size_t c = 0; c < table->columns.count; c++) {
         const struct column *column = &table->columns.list[c];
         const struct figure cell = column_text(answer, column->kind, row, false);
         const bool shows_change = column->kind == COLUMN_CHANGE || column->kind == COLUMN_RATIO;
         const bool is_nothing = !strpbrk(cell.text, "123456789") ||
-                                (change == STYLE_FAINT && answer->view != VIEW_HEAP);
+                                (change == STYLE_FAINT && rows_are_labels(answer->view));
         pen_skip(pen,
                  (c && *column->heading ? GAP : 1) + table->widths[c] - (int)strlen(cell.text));
         pen_write(pen, shows_change ? change : is_nothing ? STYLE_FAINT : STYLE_PLAIN, cell.text);
         if (column->has_bar && table->bar_width) {
             pen_skip(pen, 1);
-            pen_bar(pen, is_change(answer) ? change : heat,
+            pen_bar(pen, answer->shows_change ? change : heat,
                     (double)figure / (double)MAXIMUM(table->bar_full, 1), table->bar_width);
         }
     }
@@ -191,7 +187,7 @@ void list_draw(struct app *app, struct area area, const char *heading, name_pain
     if (!area.height)
         return;
     scroll_to_cursor(&app->page, answer->rows.count, (size_t)area.height);
-    const struct table table = plan_table(app, area);
+    const struct list_layout table = plan_table(app, area);
     draw_heading(app, heading_line, &table, heading);
     app->shows_modules = rows_span_modules(answer);
     for (int line = 0; line < area.height && app->page.top + (size_t)line < answer->rows.count;
@@ -207,7 +203,7 @@ void list_draw(struct app *app, struct area area, const char *heading, name_pain
             pen_repeat(&(struct pen){pen.x, pen.y, pen.end}, STYLE_SELECTED, " ", pen_room(&pen));
         pen_skip(&pen, 1);
         pen.end--;
-        const bool is_noise = is_change(answer) && answer->view != VIEW_HEAP &&
+        const bool is_noise = answer->shows_change && rows_are_labels(answer->view) &&
                               style_of_change(answer, row) == STYLE_FAINT;
         paint(app, &pen, row,
               selected                   ? STYLE_SELECTED

@@ -55,7 +55,7 @@ void list_jump_to_match(struct app *app, int direction)
 void list_keep_open_rows(struct app *app)
 {
     const struct answer *answer = rows_on_show(app);
-    if (!answer || app->page.view == VIEW_FLAME)
+    if (!answer || traits_of(app)->is_proportional)
         return;
     ARRAY_EACH (row, answer->rows)
         if (row->flags & ROW_OPEN)
@@ -99,9 +99,10 @@ void list_find_selection(struct app *app, bool is_latest)
         /* What was opened to get there is now the page's own, so the request drops its wish. */
         if (page->seek || page->hottest_below) {
             list_keep_open_rows(app);
-            if (page->seek && page->view == VIEW_TREE && page->selected)
+            if (page->seek && shows_whole_tree(traits_of(app)) && page->selected)
                 page_set_open(page, page->selected, true);
-            app->must_ask |= page->view >= VIEW_CALLERS && page->view <= VIEW_TREE;
+            app->must_ask |=
+                traits_of(app)->rows == ROWS_BRANCHES && !traits_of(app)->is_proportional;
         }
         page->seek = page->hottest_below = 0;
         page->seek_match = false;

@@ -8,7 +8,7 @@
 
 enum { LONGEST_HISTORY = 200, WIDEST_CRUMB = 28 };
 
-static struct page copy_of(const struct page *page)
+struct page page_copy(const struct page *page)
 {
     struct page copy = *page;
     copy.open_paths.items =
@@ -24,12 +24,12 @@ void renew_page(struct app *app)
     app->must_ask = true;
 }
 
-static void remember_tree(struct app *app)
+static void remember_page(struct app *app)
 {
-    if (app->page.view != VIEW_TREE)
-        return;
-    ARRAY_FREE(app->last_tree.open_paths);
-    app->last_tree = copy_of(&app->page);
+    struct page *last = &app->last_pages[app->page.view];
+    ARRAY_FREE(last->open_paths);
+    *last = page_copy(&app->page);
+    app->has_visited[app->page.view] = true;
 }
 
 static struct page *go_to(struct app *app, struct page page)
@@ -39,7 +39,7 @@ static struct page *go_to(struct app *app, struct page page)
         ARRAY_FREE(app->history.items[0].open_paths);
         memmove(app->history.items, app->history.items + 1, --app->history.count * sizeof page);
     }
-    remember_tree(app);
+    remember_page(app);
     const struct row *row = selected_row(app);
     if (row && page.is_drilled)
         app->page.selected = row->path;
@@ -51,22 +51,14 @@ static struct page *go_to(struct app *app, struct page page)
 
 static struct page page_about(enum view view, struct function_ref function)
 {
-    struct page page = {.view = view, .sort = view_kind(view)->sort};
-    if (view_kind(view)->has_subject) {
+    struct page page = {.view = view, .sort = view_traits[view].sort};
+    if (view_traits[view].subject != NO_SUBJECT) {
         page.subject = function.identity;
         page.crumb = page.subject_name = function.name;
-    } else if (view <= VIEW_FLAME) {
+    } else if (rows_are_labels(&view_traits[view])) {
         page.seek = function.identity;
     }
     return page;
-}
-
-static const struct page *latest_flat(const struct app *app)
-{
-    for (size_t i = app->history.count; i--;)
-        if (app->history.items[i].view == VIEW_FLAT)
-            return &app->history.items[i];
-    return NULL;
 }
 
 void switch_view(struct app *app, enum view view)
@@ -74,16 +66,8 @@ void switch_view(struct app *app, enum view view)
     if (view == app->page.view)
         return;
     struct page page = page_about(view, selected_function(app));
-    const struct page *flat = latest_flat(app);
-    if (view == VIEW_FLAT && flat) {
-        page.sort = flat->sort;
-        page.top = flat->top;
-    } else if (view == VIEW_TREE && app->last_tree.view == VIEW_TREE) {
-        const uint64_t seek = page.seek;
-        page = copy_of(&app->last_tree);
-        page.seek = seek;
-        page.search = NULL;
-    }
+    if (app->has_visited[view] && view_kind(view)->resume)
+        view_kind(view)->resume(&page, &app->last_pages[view]);
     go_to(app, page);
 }
 
@@ -96,7 +80,7 @@ struct page *drill_to(struct app *app, enum view view, struct function_ref subje
 
 struct page *drill_within(struct app *app, const char *crumb)
 {
-    struct page page = copy_of(&app->page);
+    struct page page = page_copy(&app->page);
     page.is_drilled = true;
     page.narrowed_at = 0;
     page.crumb = keep(app, crumb);
@@ -111,7 +95,7 @@ void go_back(struct app *app)
     }
     while (app->page.narrowed_at && app->earlier_scopes.count >= app->page.narrowed_at)
         undo_scope(app);
-    remember_tree(app);
+    remember_page(app);
     ARRAY_FREE(app->page.open_paths);
     app->page = app->history.items[--app->history.count];
     renew_page(app);
@@ -126,7 +110,7 @@ void breadcrumbs(const struct app *app, struct text *line)
     for (size_t i = first; i <= app->history.count; i++) {
         const struct page *page = i < app->history.count ? &app->history.items[i] : &app->page;
         if (i == first)
-            text_add(line, view_title(page->view));
+            text_add(line, view_traits[page->view].title);
         if (page->crumb && !page->overall) {
             shorten_name(&name, page->crumb, WIDEST_CRUMB);
             text_format(line, " %s %s", glyphs->then, text_string(&name));
@@ -163,5 +147,6 @@ void pages_free(struct app *app)
         ARRAY_FREE(page->open_paths);
     ARRAY_FREE(app->history);
     ARRAY_FREE(app->page.open_paths);
-    ARRAY_FREE(app->last_tree.open_paths);
+    for (size_t view = 0; view < VIEW_COUNT; view++)
+        ARRAY_FREE(app->last_pages[view].open_paths);
 }

@@ -15,6 +15,8 @@ void renew_page(struct app *app);
 void go_back(struct app *app);
 void breadcrumbs(const struct app *app, struct text *line);
 
+/* With open paths of its own. */
+struct page page_copy(const struct page *page);
 void page_set_open(struct page *page, uint64_t path, bool open);
 void pages_free(struct app *app);
 

@@ -37,10 +37,11 @@ void undo_scope(struct app *app)
     app->must_ask = true;
 }
 
-void narrow_to_selection(struct app *app, enum rule_kind kind)
+void narrow_to_selection(struct app *app, int rule_kind)
 {
+    const enum rule_kind kind = (enum rule_kind)rule_kind;
     const struct row *row = selected_row(app);
-    const enum grouping by = app->page.view == VIEW_FLAT ? app->page.by : BY_FUNCTION;
+    const enum grouping by = traits_of(app)->rows == ROWS_LABELS ? app->page.by : BY_FUNCTION;
     const struct function_ref selection =
         row && by != BY_FUNCTION ? (struct function_ref){row->identity, keep(app, row->name)}
                                  : selected_function(app);
@@ -51,12 +52,18 @@ void narrow_to_selection(struct app *app, enum rule_kind kind)
     } else if (by == BY_TYPE) {
         warn(app, "A type can only be focused on.");
     } else if (app->scope.rule_count == MOST_RULES) {
-        warn(app, "That is as many filters as can stack. Undo one with u.");
+        warn(app, "That is as many filters as can stack. Undo one with %s.", key_of("undo"));
     } else {
         struct scope *scope = change_scope(app);
         scope->rules[scope->rule_count++] =
             (struct rule){kind, selection.name, selection.identity, by};
     }
+}
+
+void toggle_switch(struct app *app, int offset)
+{
+    bool *is_on = (bool *)((char *)change_scope(app) + offset);
+    *is_on = !*is_on;
 }
 
 void next_metric(struct app *app)
@@ -121,14 +128,13 @@ void toggle_window(struct app *app)
 
 void toggle_comparison(struct app *app)
 {
-    if (app->page.view == VIEW_HEAP) {
-        toggle_heap_growth(app);
-    } else if (!app->status.has_base) {
-        warn(app, "There is no earlier run yet. %s, or start with --base.",
-             app->status.launched ? "Run it again with R" : "Run the program again");
+    if (!app->status.has_base) {
+        warn(app, "There is no earlier run yet. Run %s%s, or start with --base.",
+             app->status.launched ? "it again with " : "the program again",
+             app->status.launched ? key_of("rerun") : "");
     } else {
         app->compare = !app->compare;
-        app->page.selected = app->page.view == VIEW_FLAT ? 0 : app->page.selected;
+        app->page.selected = traits_of(app)->rows == ROWS_LABELS ? 0 : app->page.selected;
         app->must_ask = true;
     }
 }

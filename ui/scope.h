@@ -11,7 +11,9 @@ void undo_scope(struct app *app);
 /* Warns, and returns false, if the profile has none. */
 bool needs_times(struct app *app);
 
-void narrow_to_selection(struct app *app, enum rule_kind kind);
+void narrow_to_selection(struct app *app, int rule_kind);
+/* The flag at that offset in the scope. */
+void toggle_switch(struct app *app, int offset);
 void next_metric(struct app *app);
 void toggle_pause(struct app *app);
 void count_from_now(struct app *app);

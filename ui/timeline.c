@@ -58,14 +58,14 @@ void timeline_draw(struct app *app, struct area line)
     pen_write_last(&pen, STYLE_FAINT, figure_time(answer->duration).text);
 }
 
-void choose_range_edge(struct app *app, bool end)
+void choose_range_edge(struct app *app, int edge)
 {
     if (!needs_times(app))
         return;
     if (app->mode != MODE_RANGE)
         change_scope(app)->window = 0;
     app->mode = MODE_RANGE;
-    app->moving_end = end;
+    app->moving_end = edge == RANGE_END;
 }
 
 static void set_edge(struct app *app, bool end, int edge)

@@ -7,8 +7,10 @@
 int timeline_columns(const struct app *app);
 void timeline_draw(struct app *app, struct area line);
 
+enum { RANGE_START, RANGE_END };
+
 /* Starts MODE_RANGE, or turns to the range's other edge. */
-void choose_range_edge(struct app *app, bool end);
+void choose_range_edge(struct app *app, int edge);
 void move_range_edge(struct app *app, enum motion motion);
 /* Moves the nearer edge there. */
 void timeline_click(struct app *app, int x);

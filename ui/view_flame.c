@@ -8,20 +8,20 @@
 
 enum { NARROWEST_SOUGHT = 8 };
 
-struct box {
+struct flame_box {
     int x, width; /* no width: too narrow to show */
 };
 
 /* One box for each row. The caller frees them. */
-static struct box *lay_out(const struct app *app, int width)
+static struct flame_box *lay_out(const struct app *app, int width)
 {
     const struct answer *answer = app->answer;
-    const size_t zoomed = app->page.trail_length;
+    const size_t zoomed = app->page.tree.zoom_depth;
     const uint64_t whole = zoomed && zoomed <= answer->rows.count
                                ? answer->rows.items[zoomed - 1].cost.total
                                : answer->metric.total;
     const double scale = width / (double)MAXIMUM(whole, 1);
-    struct box *boxes = allocate_zeroed(answer->rows.count, sizeof *boxes);
+    struct flame_box *boxes = allocate_zeroed(answer->rows.count, sizeof *boxes);
     double *next_x = allocate_zeroed(answer->rows.count + 1, sizeof *next_x);
     for (size_t i = 0; i < answer->rows.count; i++) {
         const struct row *row = &answer->rows.items[i];
@@ -39,7 +39,7 @@ static struct box *lay_out(const struct app *app, int width)
 
 static enum style style_of(const struct answer *answer, const struct row *row)
 {
-    const uint64_t before = known_or_zero(row->base_total), after = row->cost.total;
+    const uint64_t before = known_or_zero(row->base.total), after = row->cost.total;
     if (row->flags & ROW_MATCHES)
         return STYLE_BOX_MATCH;
     if (!answer->compared)
@@ -60,7 +60,7 @@ static void draw_box(const struct answer *answer, struct pen pen, const struct r
     pen_write(&pen, style, selected ? glyphs->cursor : glyphs->box_edge);
     const struct figure figure =
         answer->compared
-            ? phrase_cost_change(answer, row->base_total, row->cost.total, row->cost.estimated)
+            ? phrase_cost_change(answer, row->base.total, row->cost.total, row->cost.estimated)
             : phrase_share(row->cost.total, answer->metric.total, row->cost.estimated);
     const int figure_width = (int)strlen(figure.text) + 2;
     if (!row->name[text_fitting(row->name, pen_room(&pen) - figure_width)] ||
@@ -85,7 +85,7 @@ static void draw(struct app *app, struct area area)
     app->rows_area = area;
     const size_t depth = selected_row(app)->depth, height = (size_t)MAXIMUM(area.height, 1);
     const size_t below = MINIMUM(3, height - 1);
-    struct box *boxes = lay_out(app, area.width);
+    struct flame_box *boxes = lay_out(app, area.width);
     /* A sliver that came along from another view is not worth losing the overview for. */
     if (page->has_moved || page->search || boxes[page->cursor].width >= NARROWEST_SOUGHT)
         page->top = MINIMUM(MAXIMUM(page->top + height, depth + below + 1) - height,
@@ -97,20 +97,19 @@ static void draw(struct app *app, struct area area)
             draw_box(answer, pen_in(place, (int)row->depth - (int)page->top), row, false);
     }
     /* The selection shows even when it is narrower than a cell. */
-    const struct box box = boxes[page->cursor];
+    const struct flame_box box = boxes[page->cursor];
     const struct area place = {area.x + MINIMUM(box.x, area.width - 1), area.y,
                                MAXIMUM(box.width, 1), area.height};
     draw_box(answer, pen_in(place, (int)depth - (int)page->top), selected_row(app), true);
     free(boxes);
 }
 
-static void adjust(const struct app *app, struct request *request)
+static void adjust(struct request *request)
 {
-    (void)app;
     const double narrowest = 0.002;
-    request->all_open = true;
-    request->least_share = narrowest;
-    request->reveal = request->open_hottest_below = 0;
+    request->tree.all_open = true;
+    request->tree.least_share = narrowest;
+    request->tree.reveal = request->tree.open_hottest_below = 0;
 }
 
 static size_t parent_of(const struct answer *answer, size_t index)
@@ -135,7 +134,7 @@ static size_t widest_child_of(const struct answer *answer, size_t index)
 static size_t beside(const struct app *app, size_t index, bool to_the_right)
 {
     const struct answer *answer = app->answer;
-    struct box *boxes = lay_out(app, app->rows_area.width);
+    struct flame_box *boxes = lay_out(app, app->rows_area.width);
     size_t found = index;
     for (size_t i = index; found == index && (to_the_right ? ++i < answer->rows.count : i-- > 0);)
         if (answer->rows.items[i].depth == answer->rows.items[index].depth && boxes[i].width > 0)
@@ -156,9 +155,10 @@ static void move(struct app *app, enum motion motion)
         list_select(app, beside(app, index, motion == MOVE_RIGHT));
         return;
     }
-    size_t steps = motion <= MOVE_DOWN        ? 1
-                   : motion <= MOVE_PAGE_DOWN ? (size_t)app->rows_area.height
-                                              : SIZE_MAX;
+    size_t steps = motion == MOVE_UP || motion == MOVE_DOWN ? 1
+                   : motion == MOVE_PAGE_UP || motion == MOVE_PAGE_DOWN
+                       ? (size_t)app->rows_area.height
+                       : SIZE_MAX;
     for (size_t next;
          steps-- && (next = (up ? parent_of : widest_child_of)(answer, index)) != index;)
         index = next;
@@ -168,18 +168,19 @@ static void move(struct app *app, enum motion motion)
 static void zoom(struct app *app, const struct row *row)
 {
     const struct answer *answer = app->answer;
-    if (row->depth + 1 == app->page.trail_length)
+    if (row->depth + 1 == app->page.tree.zoom_depth)
         return;
     if (row->depth >= LONGEST_TRAIL) {
-        warn(app, "That is too deep to zoom into. Focus on it with f, or fold recursion with r.");
+        warn(app, "That is too deep to zoom into. Focus on it with %s, or fold recursion with %s.",
+             key_of("focus"), key_of("fold-recursion"));
         return;
     }
     size_t index = app->page.cursor;
     struct page *page = drill_within(app, row->name);
     page->selected = row->path;
-    page->trail_length = row->depth + 1;
-    for (size_t level = page->trail_length; level--; index = parent_of(answer, index))
-        page->trail.identities[level] = answer->rows.items[index].identity;
+    page->tree.zoom_depth = row->depth + 1;
+    for (size_t level = page->tree.zoom_depth; level--; index = parent_of(answer, index))
+        page->tree.zoom[level] = answer->rows.items[index].identity;
 }
 
 static void click(struct app *app, int x, int y)
@@ -187,7 +188,7 @@ static void click(struct app *app, int x, int y)
     const struct answer *answer = rows_on_show(app);
     if (!answer)
         return;
-    struct box *boxes = lay_out(app, app->rows_area.width);
+    struct flame_box *boxes = lay_out(app, app->rows_area.width);
     size_t index = 0;
     while (index < answer->rows.count &&
            !area_holds((struct area){boxes[index].x, (int)answer->rows.items[index].depth,
@@ -205,7 +206,7 @@ static void context(const struct app *app, struct text *line)
 {
     if (!app->answer->has_stacks)
         text_add(line, "~ An estimate from arcs, not recorded stacks. ");
-    if (app->page.inverted)
+    if (app->page.tree.inverted)
         text_add(line, "Inverted: callers lie below.");
 }
 
@@ -217,16 +218,15 @@ static void describe(const struct app *app, const struct row *row, struct text *
     text_add(left, row->name);
     if (answer->compared)
         text_format(right, "%s %s ",
-                    phrase_amount(row->base_total, answer->metric.unit, cost->estimated).text,
+                    phrase_amount(row->base.total, answer->metric.unit, cost->estimated).text,
                     glyphs->arrow);
     text_format(
         right, "%s  %s", phrase_amount(cost->total, answer->metric.unit, cost->estimated).text,
-        answer->compared ? phrase_ratio(row->base_total, cost->total).text
+        answer->compared ? phrase_ratio(row->base.total, cost->total).text
                          : phrase_share(cost->total, answer->metric.total, cost->estimated).text);
 }
 
-const struct view_kind flame_view = {.sort = SORT_TOTAL,
-                                     .draw = draw,
+const struct view_kind flame_view = {.draw = draw,
                                      .travel = move,
                                      .adjust = adjust,
                                      .drill = zoom,

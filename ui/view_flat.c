@@ -25,12 +25,12 @@ static void draw_neighbour(struct app *app, struct pen pen, const struct row *ro
                row->identity);
     if (detail->compared)
         pen_format(&pen, STYLE_PLAIN, "%10s",
-                   phrase_cost_change(detail, row->base_total, cost->total, cost->estimated).text);
+                   phrase_cost_change(detail, row->base.total, cost->total, cost->estimated).text);
     else
         pen_format(&pen, STYLE_PLAIN, "%7s",
                    phrase_share(cost->total, detail->metric.total, cost->estimated).text);
     if (detail->has_calls && pen_room(&pen) > 24)
-        pen_format(&pen, STYLE_FAINT, "%8s", phrase_amount(cost->calls, UNIT_COUNT, false).text);
+        pen_format(&pen, STYLE_FAINT, "%8s", phrase_amount(cost->count, UNIT_COUNT, false).text);
     pen_skip(&pen, 2);
     const bool recursive = row->flags & ROW_RECURSIVE;
     struct text name = {0};
@@ -116,5 +116,11 @@ static void move(struct app *app, enum motion motion)
         list_move(app, motion);
 }
 
+static void resume(struct page *page, const struct page *last)
+{
+    page->sort = last->sort;
+    page->top = last->top;
+}
+
 const struct view_kind flat_view = {
-    .search_narrows = true, .sort = SORT_SELF, .draw = draw, .travel = move, .drill = drill};
+    .search_narrows = true, .resume = resume, .draw = draw, .travel = move, .drill = drill};

@@ -5,18 +5,18 @@
 
 static void draw(struct app *app, struct area area)
 {
-    list_draw(app, area, app->page.trail_length ? "Held by" : "Type", paint_name);
+    list_draw(app, area, app->page.heap.holder_count ? "Held by" : "Type", paint_name);
 }
 
 static void show_holders(struct app *app, const struct row *row)
 {
-    if (!(row->flags & ROW_HAS_CHILDREN) || app->page.trail_length == LONGEST_TRAIL) {
-        tell(app, app->page.trail_length ? "That is a root: nothing else holds it."
-                                         : "Only the latest shots keep their references.");
+    if (!(row->flags & ROW_HAS_CHILDREN) || app->page.heap.holder_count == LONGEST_TRAIL) {
+        tell(app, app->page.heap.holder_count ? "That is a root: nothing else holds it."
+                                              : "Only the latest shots keep their references.");
         return;
     }
     struct page *page = drill_within(app, row->name);
-    page->trail.types[page->trail_length++] = page->crumb;
+    page->heap.holders[page->heap.holder_count++] = page->crumb;
     page->selected = page->cursor = page->top = 0;
     page->search = NULL;
 }
@@ -25,7 +25,7 @@ static void move(struct app *app, enum motion motion)
 {
     if (motion == MOVE_RIGHT && selected_row(app))
         show_holders(app, selected_row(app));
-    else if (motion == MOVE_LEFT && app->page.trail_length)
+    else if (motion == MOVE_LEFT && app->page.heap.holder_count)
         go_back(app);
     else
         list_move(app, motion);
@@ -33,12 +33,12 @@ static void move(struct app *app, enum motion motion)
 
 void step_through_shots(struct app *app, int direction)
 {
-    if (!app->answer_is_for_page || !app->answer->shot)
+    if (!app->answer_is_for_page || !app->answer->shots[CURRENT].number)
         return;
-    const size_t count = app->answer->shot_count, now = app->answer->shot;
+    const size_t count = app->answer->shot_count, now = app->answer->shots[CURRENT].number;
     const size_t shot = direction > 0 ? MINIMUM(now + 1, count) : MAXIMUM(now - 1, 1);
     /* On the last one the view follows new shots. */
-    app->page.shot = shot == count ? 0 : shot;
+    app->page.heap.shot = shot == count ? 0 : shot;
     app->must_ask = true;
 }
 
@@ -48,19 +48,20 @@ void toggle_heap_growth(struct app *app)
         warn(app, "Growth needs two shots. Record more with heapshot=1gc or heapshot=ondemand.");
         return;
     }
-    app->page.base_shot = app->page.base_shot ? 0 : MAXIMUM(app->answer->shot - 1, 1);
+    app->page.heap.base_shot =
+        app->page.heap.base_shot ? 0 : MAXIMUM(app->answer->shots[CURRENT].number - 1, 1);
     app->page.selected = 0;
     app->must_ask = true;
 }
 
 static void context(const struct app *app, struct text *line)
 {
-    if (app->answer->shot)
+    if (app->answer->shots[CURRENT].number)
         phrase_shot(line, app->answer);
 }
 
 const struct view_kind heap_view = {.search_narrows = true,
-                                    .sort = SORT_SELF,
+
                                     .draw = draw,
                                     .travel = move,
                                     .drill = show_holders,

@@ -12,7 +12,7 @@ static void paint(const struct app *app, struct pen *pen, const struct row *row,
     const enum style aside = style == STYLE_SELECTED ? style : STYLE_FAINT;
     const char *text = row->source.text ? row->source.text : "";
     const char *home = app->answer->subject.source.file;
-    const bool is_heading = app->page.disassemble && !row->source.address;
+    const bool is_heading = app->page.source.disassemble && !row->source.address;
     if (row->source.address) {
         pen_format(pen, aside, "  %6" PRIx64 "  ", row->source.address);
     } else if (!row->source.file) {
@@ -26,7 +26,7 @@ static void paint(const struct app *app, struct pen *pen, const struct row *row,
         pen_format(pen, aside, "%4u  ", row->source.line);
         text += is_heading ? strspn(text, " ") : 0;
     }
-    const bool is_hot = known_or_zero(main_cost(app->answer, row)) > whole_cost(app->answer) / 20;
+    const bool is_hot = known_or_zero(main_cost(app->answer, row)) > app->answer->whole / 20;
     if (style == STYLE_PLAIN)
         style = is_heading ? STYLE_ACCENT : is_hot ? STYLE_STRONG : style;
     pen_write_cut(pen, style, text + text_fitting(text, app->page.shift));
@@ -34,7 +34,7 @@ static void paint(const struct app *app, struct pen *pen, const struct row *row,
 
 static void draw(struct app *app, struct area area)
 {
-    list_draw(app, area, app->page.disassemble ? "Instruction" : "Line", paint);
+    list_draw(app, area, app->page.source.disassemble ? "Instruction" : "Line", paint);
 }
 
 static uint64_t heat_of(const struct answer *answer, const struct row *row)
@@ -42,7 +42,7 @@ static uint64_t heat_of(const struct answer *answer, const struct row *row)
     /* A line that only holds inlined code leads to the line where the time really goes. */
     const uint64_t cost = row->identity ? main_cost(answer, row) : row->cost.self;
     const bool only_counts = !known_or_zero(main_cost(answer, &answer->subject)) || cost == UNKNOWN;
-    return known_or_zero(only_counts ? row->source.count : cost);
+    return known_or_zero(only_counts ? row->cost.count : cost);
 }
 
 /* Hotter first, then earlier first. */
@@ -64,7 +64,9 @@ static size_t hottest_row(const struct answer *answer)
 void jump_to_hot_line(struct app *app, int direction)
 {
     const struct answer *answer = rows_on_show(app);
-    if (!answer)
+    if (app->page.search)
+        list_jump_to_match(app, direction);
+    if (!answer || app->page.search)
         return;
     const size_t from = app->page.cursor;
     const bool cooler = direction > 0;
@@ -94,9 +96,9 @@ static void follow_call(struct app *app, const struct row *row)
         tell(app, "No call was recorded on this line.");
         return;
     }
-    const bool disassemble = app->page.disassemble;
+    const bool disassemble = app->page.source.disassemble;
     drill_to(app, VIEW_SOURCE, (struct function_ref){row->identity, keep(app, row->name)})
-        ->disassemble = disassemble;
+        ->source.disassemble = disassemble;
 }
 
 static void context(const struct app *app, struct text *line)
@@ -114,8 +116,7 @@ static void describe(const struct app *app, const struct row *row, struct text *
         text_format(right, "%s:%u", base_name(row->source.file), row->source.line);
 }
 
-const struct view_kind source_view = {.has_subject = true,
-                                      .draw = draw,
+const struct view_kind source_view = {.draw = draw,
                                       .travel = move,
                                       .drill = follow_call,
                                       .resting_row = hottest_row,

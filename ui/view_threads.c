@@ -28,9 +28,8 @@ static void draw(struct app *app, struct area area)
 }
 
 /* The list shows them all, so that another can be chosen. */
-static void adjust(const struct app *app, struct request *request)
+static void adjust(struct request *request)
 {
-    (void)app;
     request->scope.only_thread = (struct thread_mark){0};
     request->compare = false;
 }
@@ -65,8 +64,7 @@ static void describe(const struct app *app, const struct row *row, struct text *
 }
 
 const struct view_kind threads_view = {.search_narrows = true,
-                                       .has_subject = true,
-                                       .sort = SORT_TOTAL,
+
                                        .draw = draw,
                                        .travel = list_move,
                                        .adjust = adjust,

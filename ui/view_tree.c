@@ -34,7 +34,8 @@ static void draw(struct app *app, struct area area)
 {
     if (!explain_missing_callers(app, area))
         list_draw(app, area,
-                  app->page.inverted ? "Function, then its callers" : phrase_row_kind(app->answer),
+                  app->page.tree.inverted ? "Function, then its callers"
+                                          : phrase_row_kind(app->answer),
                   paint);
 }
 
@@ -50,7 +51,7 @@ static void set_open(struct app *app, const struct row *row, bool open)
 
 static bool can_close(const struct app *app, const struct row *row)
 {
-    return row->flags & ROW_OPEN && (row->depth || app->page.view == VIEW_TREE);
+    return row->flags & ROW_OPEN && (row->depth || shows_whole_tree(traits_of(app)));
 }
 
 static void move(struct app *app, enum motion motion)
@@ -84,7 +85,7 @@ void open_hottest_path(struct app *app)
     const struct row *row = selected_row(app);
     if (!row)
         return;
-    if (app->page.view == VIEW_FLAT) {
+    if (traits_of(app)->rows == ROWS_LABELS) {
         /* A function that spends its time itself has no path below it, only one above. */
         const bool is_leaf = known_or_zero(row->cost.self) * 2 >= known_or_zero(row->cost.total);
         const struct function_ref function = selected_function(app);
@@ -99,22 +100,27 @@ void open_hottest_path(struct app *app)
 
 static void drill(struct app *app, const struct row *row)
 {
-    const enum view view = app->page.view;
-    if (view != VIEW_TREE && !row->depth)
+    const bool has_subject = traits_of(app)->subject != NO_SUBJECT;
+    if (has_subject && !row->depth)
         drill_to(app, VIEW_SOURCE, selected_function(app))->crumb = "source";
     else
         drill_to(app,
-                 view != VIEW_TREE    ? view
-                 : app->page.inverted ? VIEW_CALLERS
-                                      : VIEW_CALLEES,
+                 has_subject               ? app->page.view
+                 : app->page.tree.inverted ? VIEW_CALLERS
+                                           : VIEW_CALLEES,
                  selected_function(app));
 }
 
-const struct view_kind neighbours_view = {.has_subject = true,
-                                          .sort = SORT_TOTAL,
-                                          .draw = draw,
-                                          .travel = move,
-                                          .drill = drill,
-                                          .click = click};
+static void resume(struct page *page, const struct page *last)
+{
+    const uint64_t seek = page->seek;
+    *page = page_copy(last);
+    page->seek = seek;
+    page->search = NULL;
+}
+
+const struct view_kind neighbours_view = {
+
+    .draw = draw, .travel = move, .drill = drill, .click = click};
 const struct view_kind tree_view = {
-    .sort = SORT_TOTAL, .draw = draw, .travel = move, .drill = drill, .click = click};
+    .resume = resume, .draw = draw, .travel = move, .drill = drill, .click = click};

@@ -4,7 +4,6 @@
 #include <curses.h>
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 
 #include "base/system.h"
 #include "ui/actions.h"
@@ -14,9 +13,9 @@
 #include "ui/list.h"
 #include "ui/output.h"
 #include "ui/pages.h"
-
 #include "ui/terminal.h"
 #include "ui/timeline.h"
+#include "ui/writing.h"
 
 /* Most answers come within this. Until then the old screen stays, and keys that were typed ahead
  * wait, so that they act on the rows that they were meant for. */
@@ -37,12 +36,15 @@ static void take_news(struct loop *loop)
     static struct news news;
     worker_collect(app->worker, &news);
     if (news.status.generation != app->status.generation && !app->status.has_target)
-        tell(app, "Reloaded.%s",
-             news.status.base_is_given || app->compare ? "" : " d compares with the run before.");
+        tell(app,
+             news.status.base_is_given || app->compare
+                 ? "Reloaded."
+                 : "Reloaded. %s compares with the run before.",
+             key_of("compare"));
     if (news.status.launched && news.status.target_code &&
         news.status.target_state == TARGET_EXITED && app->status.target_state != TARGET_EXITED)
-        warn(app, "The command failed, with exit status %d. O shows its output.",
-             news.status.target_code);
+        warn(app, "The command failed, with exit status %d. %s shows its output.",
+             news.status.target_code, key_of("output"));
     app->status = news.status;
     loop->failed = news.status.phase == PHASE_FAILED;
     if (loop->failed)
@@ -53,16 +55,11 @@ static void take_news(struct loop *loop)
         answer_free(app->detail);
         app->detail = news.answers[QUESTION_DETAIL];
     }
-    if (news.errand_report.text)
-        (news.errand_report.succeeded ? tell : warn)(app, "%s", news.errand_report.text);
-    free(news.errand_report.text);
-    /* A recording of heap shots holds nothing else, but for the few throws that Mono always logs.
-     */
+    if (news.written.format)
+        report_written(app, &news.written, news.write_failure);
+    free(news.write_failure);
     const struct answer *answer = app->answer;
-    const bool only_throws = answer && answer->metrics.count == 1 &&
-                             strcmp(answer->metrics.items[0].name, "throws") == 0;
-    if (answer && (!answer->metrics.count || only_throws) && answer->shot_count &&
-        !app->history.count && !loop->has_shown)
+    if (answer && answer->has_only_shots && !app->history.count && !loop->has_shown)
         switch_view(app, VIEW_HEAP);
     loop->has_shown |= answer && (answer->metrics.count || answer->shot_count);
     loop->needs_paint = true;
@@ -200,20 +197,20 @@ static void run_loop(struct loop *loop)
 
 static void start_page(struct app *app, const struct request *given)
 {
-    app->source_folder = given->source_folder;
+    app->source_folder = given->source.folder;
     app->scope = given->scope;
     app->compare = given->compare;
     const bool has_subject = given->subject_name;
     app->page =
-        (struct page){.view = given->disassemble ? VIEW_SOURCE
-                              : has_subject      ? VIEW_CALLERS
-                                                 : VIEW_FLAT,
+        (struct page){.view = given->source.disassemble ? VIEW_SOURCE
+                              : has_subject             ? VIEW_CALLERS
+                                                        : VIEW_FLAT,
                       .by = has_subject ? BY_FUNCTION : given->scope.by,
                       .sort = has_subject && given->sort == SORT_SELF ? SORT_TOTAL : given->sort,
                       .subject_name = given->subject_name,
                       .crumb = given->subject_name,
                       .search = given->filter,
-                      .disassemble = given->disassemble};
+                      .source = given->source};
     if (given->scope.by == BY_PROCESS)
         app->page.view = VIEW_THREADS;
     app->must_ask = true;

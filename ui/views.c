@@ -2,24 +2,17 @@
 
 #include "ui/sheet.h"
 
-static const struct {
-    const char *title;
-    const struct view_kind *kind;
-} views[PAGE_VIEWS] = {
-    [VIEW_FLAT] = {"Flat", &flat_view},
-    [VIEW_CALLERS] = {"Callers", &neighbours_view},
-    [VIEW_CALLEES] = {"Callees", &neighbours_view},
-    [VIEW_TREE] = {"Tree", &tree_view},
-    [VIEW_FLAME] = {"Flame", &flame_view},
-    [VIEW_SOURCE] = {"Source", &source_view},
-    [VIEW_THREADS] = {"Threads", &threads_view},
-    [VIEW_HEAP] = {"Heap", &heap_view},
-    [VIEW_INFO] = {"Info", &info_view},
+static const struct view_kind *const kinds[VIEW_COUNT] = {
+    [VIEW_FLAT] = &flat_view,          [VIEW_CALLERS] = &neighbours_view,
+    [VIEW_CALLEES] = &neighbours_view, [VIEW_TREE] = &tree_view,
+    [VIEW_FLAME] = &flame_view,        [VIEW_SOURCE] = &source_view,
+    [VIEW_THREADS] = &threads_view,    [VIEW_HEAP] = &heap_view,
+    [VIEW_INFO] = &info_view,
 };
 
 const struct view_kind *view_kind(enum view view)
 {
-    return views[view].kind;
+    return kinds[view];
 }
 
 const struct view_kind *view_of(const struct app *app)
@@ -27,9 +20,10 @@ const struct view_kind *view_of(const struct app *app)
     return view_kind(app->page.view);
 }
 
-const char *view_title(enum view view)
+bool has_tab(const struct app *app, enum view view)
 {
-    return views[view].title;
+    return kinds[view] && (!view_traits[view].needs_shots || view == app->page.view ||
+                           (app->answer && app->answer->shot_count));
 }
 
 bool explain_missing_callers(const struct app *app, struct area area)
@@ -37,9 +31,8 @@ bool explain_missing_callers(const struct app *app, struct area area)
     const struct answer *answer = app->answer;
     if (answer->has_callers)
         return false;
-    const struct note *note =
+    const struct note *why =
         note_find(&answer->notes, answer->has_stacks ? NOTE_NO_STACKS : NOTE_NO_ARCS);
-    if (note)
-        draw_notice(area, note->text);
-    return note;
+    draw_notice(area, why ? why->text : "No callers have been recorded.");
+    return true;
 }

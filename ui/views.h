@@ -1,4 +1,4 @@
-/* views.h - what tells one view from another. A new view is one of these and a row in views.c. */
+/* views.h - how a view is drawn and moved in. A new view is one of these and a row in views.c. */
 #ifndef PROFTUI_UI_VIEWS_H
 #define PROFTUI_UI_VIEWS_H
 
@@ -17,15 +17,15 @@ enum motion {
 
 struct view_kind {
     bool search_narrows; /* else it jumps */
-    bool has_subject;
-    enum sort_key sort;
 
     /* Called only when the page has an answer that is no refusal. */
     void (*draw)(struct app *app, struct area area);
     void (*travel)(struct app *app, enum motion motion);
 
     /* The rest may be NULL. */
-    void (*adjust)(const struct app *app, struct request *request);
+    void (*adjust)(struct request *request);
+    /* Takes up what should outlast a visit to another view. */
+    void (*resume)(struct page *page, const struct page *last);
     /* Enter, with a row selected. */
     void (*drill)(struct app *app, const struct row *row);
     /* A click in the rows' area; by default it selects a row, and drills into a selected one. */
@@ -44,7 +44,7 @@ extern const struct view_kind flat_view, neighbours_view, tree_view, flame_view,
 
 const struct view_kind *view_kind(enum view view);
 const struct view_kind *view_of(const struct app *app);
-const char *view_title(enum view view);
+bool has_tab(const struct app *app, enum view view);
 
 /* Says so in the area, and returns true, if the profile knows of no callers. */
 bool explain_missing_callers(const struct app *app, struct area area);

@@ -6,44 +6,27 @@
 #include "report/output.h"
 #include "ui/prompt.h"
 
-struct writing {
-    const struct file_kind *kind;
-    const char *path; /* kept */
-    bool force;
-};
-
-static struct errand_report write_file(const struct answer *answer, void *argument)
-{
-    const struct writing *writing = argument;
-    const struct file_kind *kind = writing->kind;
-    struct error error;
-    const bool written =
-        (!answer->refusal || fail(&error, "%s", answer->refusal)) &&
-        (!kind->is_export || export_is_honest(answer, kind->format, writing->force, &error)) &&
-        write_output(writing->path,
-                     kind->is_export ? export_writer(kind->format) : report_writer(kind->format),
-                     answer, &error);
-    if (!written)
-        return (struct errand_report){format_string("Nothing was written: %s", error.text), false};
-    return (struct errand_report){
-        format_string("Wrote %s as %s.", writing->path,
-                      (kind->is_export ? export_format_names : report_format_names)[kind->format]),
-        true};
-}
-
 static void start_writing(struct app *app)
 {
     const char *typed = text_string(&app->prompt.typed);
-    struct writing writing = {file_kind_of(typed),
-                              keep(app, strcmp(typed, "-") == 0 ? "./-" : typed), app->force};
-
+    const struct output_format *format = output_format_of(typed);
+    const struct output output = {keep(app, strcmp(typed, "-") == 0 ? "./-" : typed),
+                                  format ? format : output_format_named("text"), app->force};
     struct request request = page_request(app);
-    if (writing.kind->is_export)
-        request = export_request(&request, writing.kind->format);
-    if (worker_send_errand(app->worker, &request, write_file, copy_bytes(&writing, sizeof writing)))
+    if (output.format->is_export)
+        request = export_request(&request, format);
+    if (worker_write(app->worker, &request, output))
         tell(app, "Writing %s%s", typed, glyphs->ellipsis);
     else
         warn(app, "Another file is still being written.");
+}
+
+void report_written(struct app *app, const struct output *output, const char *failure)
+{
+    if (failure)
+        warn(app, "Nothing was written: %s", failure);
+    else
+        tell(app, "Wrote %s as %s.", output->path, output->format->name);
 }
 
 static void expand_home(struct text *typed)

@@ -5,5 +5,7 @@
 #include "ui/app.h"
 
 void prompt_for_file(struct app *app);
+/* `failure` is NULL if all went well. */
+void report_written(struct app *app, const struct output *output, const char *failure);
 
 #endif

@@ -6,7 +6,6 @@
 
 #include "base/system.h"
 #include "load/formats.h"
-#include "query/heap.h"
 
 #define STALL_TIME (200 * MILLISECOND)
 /* How long a file counts as live after it grew, when we cannot see its writer: perf writes in
@@ -17,7 +16,7 @@
 static void make_profile(struct reading *reading, struct load_options options)
 {
     reading->context = load_context_new(options);
-    reading->catalog = catalog_new(reading->context->profile);
+    reading->cache = query_cache_new(reading->context->profile);
     reading->revision = 1;
     fact_list_clear(&reading->context->profile->facts, "", "files");
 }
@@ -63,7 +62,7 @@ void reading_free(struct reading *reading)
     ARRAY_EACH (file, reading->files)
         reader_close(file->reader);
     ARRAY_FREE(reading->files);
-    catalog_free(reading->catalog);
+    query_cache_free(reading->cache);
     load_context_free(reading->context);
     inputs_free(&reading->inputs);
     free(reading);
@@ -213,14 +212,14 @@ enum step reading_step(struct reading *reading, struct error *error)
     return reading->first_unfinished < reading->files.count ? STEP_WAITING : STEP_DONE;
 }
 
-bool reading_settle(struct reading *reading)
+void reading_settle(struct reading *reading)
 {
     const bool is_growing = reading_is_live(reading) || !reading->caught_up;
     ARRAY_EACH (file, reading->files)
         reading->context->profile->origins.items[file->origin].is_growing =
             file->reader && is_growing;
     if (reading->settled_revision == reading->revision)
-        return false;
+        return;
     reading->settled_revision = reading->revision;
     if (reading->target)
         target_settle(reading->target);
@@ -228,8 +227,7 @@ bool reading_settle(struct reading *reading)
         if (file->reader)
             reader_settle(file->reader, file->stalled ? SETTLE_STALLED : SETTLE_PROGRESS);
     profile_align_clocks(reading->context->profile);
-    catalog_refresh(reading->catalog);
-    return true;
+    query_cache_invalidate(reading->cache);
 }
 
 bool reading_finish(struct reading *reading, struct error *error)
@@ -308,6 +306,9 @@ bool reading_uses(const struct reading *reading, const struct stat *file)
         if (is_same_file(&opened->status, file))
             return true;
     struct stat status;
+    const char *symbols = reading->context->options.symbols;
+    if (symbols && stat(symbols, &status) == 0 && is_same_file(&status, file))
+        return true;
     ARRAY_EACH (module, reading->context->profile->modules)
         if (module->binary && stat(binary_path(module->binary), &status) == 0 &&
             is_same_file(&status, file))
@@ -331,9 +332,7 @@ bool reading_has_writer(const struct reading *reading)
 bool reading_has_data(const struct reading *reading)
 {
     const struct profile *profile = reading->context->profile;
-    struct heap_shots *shots = heap_shots(profile);
-    bool any = shots->rows.count;
-    heap_shots_free(shots);
+    bool any = profile->heap.shots.count;
     for (metric_id metric = 0; !any && metric < profile->metrics.count; metric++)
         any = profile_metric_total(profile, metric).value;
     return any;

@@ -7,7 +7,7 @@
 #include "engine/inputs.h"
 #include "live/target.h"
 #include "load/reader.h"
-#include "query/catalog.h"
+#include "query/query.h"
 
 enum { FINGERPRINT_SIZE = 64 };
 
@@ -26,7 +26,7 @@ struct opened {
 struct reading {
     struct inputs inputs;
     struct load_context *context;
-    struct catalog *catalog;
+    struct query_cache *cache;
     struct target *target; /* or NULL */
     bool target_done;
 
@@ -48,8 +48,8 @@ void reading_free(struct reading *reading);
 
 /* Fails only if every file does. Those that fail beside others get a note. */
 enum step reading_step(struct reading *reading, struct error *error);
-/* Makes the profile fit to be queried. Returns whether it had changed. */
-bool reading_settle(struct reading *reading);
+/* Makes the profile fit to be queried. */
+void reading_settle(struct reading *reading);
 /* Takes what has arrived as all that there is. False if a target's recording could not be saved. */
 bool reading_finish(struct reading *reading, struct error *error);
 

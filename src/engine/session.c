@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/cancel.h"
 #include "base/system.h"
 #include "engine/reading.h"
 #include "live/watch.h"
-#include "query/query.h"
 
 /* A file of fewer bytes than the second has not got past its header. */
 enum { MOST_PIPES = 64, SMALLEST_PROFILE = 64 };
@@ -136,8 +136,6 @@ static void show(struct session *session, struct reading *reading)
         session->base = old;
         session->base_read = true;
     }
-    if (session->base)
-        catalog_align(session->base->catalog, reading->catalog);
 }
 
 static void give_up_reload(struct session *session)
@@ -224,7 +222,8 @@ static enum step step_base(struct session *session)
     if (session->failed) {
         char *cause = copy_string(session->error.text);
         fail(&session->error, "the base, %s%s", cause,
-             strstr(cause, "executable") ? " For the base, the option is --base-exe." : "");
+             session->error.kind == ERROR_EXECUTABLE ? " For the base, the option is --base-exe."
+                                                     : "");
         free(cause);
     }
     return step == STEP_WAITING ? step : STEP_MORE;
@@ -360,22 +359,44 @@ bool session_status_equal(const struct session_status *a, const struct session_s
            strcmp(a->setback, b->setback) == 0;
 }
 
-struct answer *session_query(struct session *session, const struct request *request,
-                             const atomic_bool *cancelled)
+struct answer *session_query(struct session *session, const struct request *request)
 {
     struct reading *current = session->current, *base = session->base;
-    const bool changed = reading_settle(current);
-    if (base && (reading_settle(base) || changed))
-        catalog_align(base->catalog, current->catalog);
-    return run_query(current->catalog, base ? base->catalog : NULL, request, cancelled);
+    reading_settle(current);
+    if (base)
+        reading_settle(base);
+    return run_query(current->cache, base ? base->cache : NULL, request);
 }
 
-bool session_reads(const struct session *session, const char *path)
+static bool is_input(const struct session *session, const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-           ((session->current && reading_uses(session->current, &status)) ||
+           (reading_uses(session->current, &status) ||
             (session->base && reading_uses(session->base, &status)));
+}
+
+bool session_write(struct session *session, const struct request *request,
+                   const struct output *output, FILE *notes, struct error *error)
+{
+    if (!session_revision(session))
+        return fail(error, "there is nothing to write yet.");
+    if (output->path && is_input(session, output->path))
+        return fail(error, "%s: this is one of the inputs. Write to another file.", output->path);
+    const atomic_bool *flag = cancel_on(NULL);
+    struct answer *answer = session_query(session, request);
+    cancel_on(flag);
+    const char *refusal = output_refusal(output, answer);
+    const struct session_status status = session_status(session);
+    /* The file is named once, and some refusals name it already. */
+    const bool is_written = !refusal ? write_output(output, answer, error)
+                            : strstr(refusal, status.title)
+                                ? fail(error, "%s", refusal)
+                                : fail(error, "%s: %s", status.title, refusal);
+    if (is_written && notes && !output->format->holds_notes)
+        write_notes(notes, answer);
+    answer_free(answer);
+    return is_written;
 }
 
 void session_hold(struct session *session, bool held)

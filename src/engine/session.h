@@ -4,11 +4,9 @@
 #ifndef PROFTUI_SESSION_H
 #define PROFTUI_SESSION_H
 
-#include <stdatomic.h>
-
 #include "engine/inputs.h"
 #include "live/target.h"
-#include "query/answer.h"
+#include "report/output.h"
 
 /* Its strings must outlive the session. With `load.follow`, files are followed and reloaded. */
 struct session_options {
@@ -61,11 +59,10 @@ uint64_t session_revision(const struct session *session);
 struct session_status session_status(const struct session *session);
 bool session_status_equal(const struct session_status *a, const struct session_status *b);
 /* As run_query. Needs a revision other than 0. */
-struct answer *session_query(struct session *session, const struct request *request,
-                             const atomic_bool *cancelled);
-
-/* Whether the file is a profile or an executable that the session has read. */
-bool session_reads(const struct session *session, const char *path);
+struct answer *session_query(struct session *session, const struct request *request);
+/* Writes the answer, and its notes to `notes` unless that is NULL. It never replaces an input. */
+bool session_write(struct session *session, const struct request *request,
+                   const struct output *output, FILE *notes, struct error *error);
 
 /* While held, nothing is reloaded. A target or a pipe is still read, or it would stall. */
 void session_hold(struct session *session, bool held);

@@ -5,6 +5,8 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/cancel.h"
@@ -24,9 +26,8 @@ struct asking {
 
 struct orders {
     struct asking questions[QUESTION_COUNT]; /* a ticket of 0: nothing new */
-    struct asking errand_request;
-    errand *errand;
-    void *errand_argument;
+    struct asking to_write;
+    struct output output;
     char *executable;
     bool held, restart, stop;
 };
@@ -89,21 +90,16 @@ static void publish_status(struct worker *worker)
         eventfd_write(worker->news_fd, 1);
 }
 
-static void run_errand(struct worker *worker, struct orders *orders)
+static void write_file(struct worker *worker, struct orders *orders)
 {
-    struct answer *answer =
-        session_revision(worker->session)
-            ? session_query(worker->session, &orders->errand_request.request, NULL)
-            : NULL;
-    const struct errand_report report =
-        answer ? orders->errand(answer, orders->errand_argument)
-               : (struct errand_report){copy_string("There is nothing to write yet."), false};
-    answer_free(answer);
-    free(orders->errand_argument);
-    forget(&orders->errand_request);
+    struct error error;
+    const bool is_written =
+        session_write(worker->session, &orders->to_write.request, &orders->output, NULL, &error);
+    forget(&orders->to_write);
     pthread_mutex_lock(&worker->lock);
-    free(worker->news.errand_report.text);
-    worker->news.errand_report = report;
+    free(worker->news.write_failure);
+    worker->news.write_failure = is_written ? NULL : copy_string(error.text);
+    worker->news.written = orders->output;
     pthread_mutex_unlock(&worker->lock);
     eventfd_write(worker->news_fd, 1);
 }
@@ -126,8 +122,8 @@ static bool take_orders(struct worker *worker)
         }
     }
     session_hold(worker->session, worker->held = orders.held);
-    if (orders.errand)
-        run_errand(worker, &orders);
+    if (orders.to_write.ticket)
+        write_file(worker, &orders);
     if (orders.executable) {
         session_use_executable(worker->session, orders.executable);
         worker->answered_revision = 0;
@@ -144,23 +140,34 @@ static bool is_stale(const struct worker *worker)
     return revision && revision != worker->answered_revision && !worker->held;
 }
 
+/* With that of programs such as objdump, which compete with the target just as much. */
+static uint64_t time_used(void)
+{
+    struct rusage children;
+    getrusage(RUSAGE_CHILDREN, &children);
+    timeradd(&children.ru_utime, &children.ru_stime, &children.ru_utime);
+    return thread_time() + (uint64_t)children.ru_utime.tv_sec * SECOND +
+           (uint64_t)children.ru_utime.tv_usec * 1000;
+}
+
 static void answer_questions(struct worker *worker, bool refresh)
 {
-    const uint64_t started = thread_time();
+    const uint64_t started = time_used();
+    cancel_on(&worker->view_is_outdated);
     for (int question = 0; question < QUESTION_COUNT; question++) {
         worker->unanswered[question] |= refresh && worker->standing[question].ticket;
         if (!worker->unanswered[question] || atomic_load(&worker->view_is_outdated))
             continue;
-        struct answer *answer = session_query(worker->session, &worker->standing[question].request,
-                                              &worker->view_is_outdated);
+        struct answer *answer = session_query(worker->session, &worker->standing[question].request);
         worker->unanswered[question] = !answer;
         if (answer)
             publish_answer(worker, question, answer);
     }
+    cancel_on(&worker->is_stopping);
     if (!refresh)
         return;
     worker->answered_revision = session_revision(worker->session);
-    const uint64_t rest = (thread_time() - started) *
+    const uint64_t rest = (time_used() - started) *
                           (worker->status.phase == PHASE_LOADING ? LOADING_REST : LIVE_REST);
     worker->next_refresh =
         monotonic_now() + MINIMUM(MAXIMUM(rest, SHORTEST_REFRESH), LONGEST_REFRESH);
@@ -261,7 +268,7 @@ bool worker_stop(struct worker *worker, struct error *error)
         forget(&worker->standing[question]);
         answer_free(worker->news.answers[question]);
     }
-    free(worker->news.errand_report.text);
+    free(worker->news.write_failure);
     close(worker->wake_fd);
     close(worker->news_fd);
     pthread_mutex_destroy(&worker->lock);
@@ -281,7 +288,8 @@ void worker_collect(struct worker *worker, struct news *news)
     pthread_mutex_lock(&worker->lock);
     *news = worker->news;
     memset(worker->news.answers, 0, sizeof worker->news.answers);
-    worker->news.errand_report.text = NULL;
+    worker->news.write_failure = NULL;
+    worker->news.written.format = NULL;
     pthread_mutex_unlock(&worker->lock);
 }
 
@@ -305,17 +313,13 @@ uint64_t worker_ask(struct worker *worker, enum question question, const struct 
     return ticket;
 }
 
-bool worker_send_errand(struct worker *worker, const struct request *request, errand *run,
-                        void *argument)
+bool worker_write(struct worker *worker, const struct request *request, struct output output)
 {
     struct orders *orders = begin_orders(worker);
-    const bool is_free = !orders->errand;
+    const bool is_free = !orders->to_write.ticket;
     if (is_free) {
-        set_asking(worker, &orders->errand_request, request);
-        orders->errand = run;
-        orders->errand_argument = argument;
-    } else {
-        free(argument);
+        set_asking(worker, &orders->to_write, request);
+        orders->output = output;
     }
     send_orders(worker);
     return is_free;

@@ -10,21 +10,14 @@
 /* The standing questions: the view, and the details of its selection. */
 enum question { QUESTION_VIEW, QUESTION_DETAIL, QUESTION_COUNT };
 
-struct errand_report {
-    char *text; /* for the user; the receiver frees it. NULL if there is no report */
-    bool succeeded;
-};
-
 struct news {
     struct answer *answers[QUESTION_COUNT]; /* the caller's now; NULL where there is no new one */
     uint64_t tickets[QUESTION_COUNT];       /* of the requests that they answer */
     struct session_status status;
-    struct error error; /* with PHASE_FAILED */
-    struct errand_report errand_report;
+    struct error error;    /* with PHASE_FAILED */
+    struct output written; /* its format is NULL if nothing was tried */
+    char *write_failure;   /* the caller's now; or NULL */
 };
-
-/* Runs on the worker's thread with the answer to its request. */
-typedef struct errand_report errand(const struct answer *answer, void *argument);
 
 struct worker;
 
@@ -39,9 +32,9 @@ void worker_collect(struct worker *worker, struct news *news);
 
 /* Replaces the question, and returns its ticket, which is never 0. */
 uint64_t worker_ask(struct worker *worker, enum question question, const struct request *request);
-/* False while another is waiting. The argument is freed afterwards. */
-bool worker_send_errand(struct worker *worker, const struct request *request, errand *run,
-                        void *argument);
+/* As session_write, with the outcome in the news. False while another is waiting. The path must
+ * outlive the worker. */
+bool worker_write(struct worker *worker, const struct request *request, struct output output);
 
 /* As the session's. While held, questions are answered only when they are asked. */
 void worker_hold(struct worker *worker, bool held);

@@ -88,9 +88,8 @@ void heap_shot_free(struct heap_shot *shot)
     *shot = (struct heap_shot){0};
 }
 
-static void drop_graph(struct heap *heap)
+void heap_graph_free(struct heap_graph *graph)
 {
-    struct heap_graph *graph = heap->graph;
     if (!graph)
         return;
     free(graph->tally);
@@ -101,7 +100,6 @@ static void drop_graph(struct heap *heap)
     free(graph->holder);
     free(graph->order);
     free(graph);
-    heap->graph = NULL;
 }
 
 void heap_add_shot(struct heap *heap, struct heap_shot *shot)
@@ -113,8 +111,6 @@ void heap_add_shot(struct heap *heap, struct heap_shot *shot)
     for (size_t i = 0; heap->packed_size > HEAP_PACKED_BUDGET && i < heap->shots.count; i++) {
         heap->packed_size -= heap->shots.items[i].packed.count;
         keep_only_tallies(&heap->shots.items[i]);
-        if (heap->graph && heap->graph->shot == i)
-            drop_graph(heap);
     }
     ARRAY_PUSH(heap->shots, *shot);
     *shot = (struct heap_shot){0};
@@ -181,19 +177,11 @@ static uint32_t *allocate_ids(size_t count)
     return allocate_zeroed(count + 1, sizeof(uint32_t));
 }
 
-struct heap_graph *heap_graph(struct heap *heap, size_t number)
+struct heap_graph *heap_shot_unpack(const struct heap_shot *shot)
 {
-    const struct heap_shot *shot = &heap->shots.items[number];
-    if (shot->tallies_only)
-        return NULL;
-    if (heap->graph && heap->graph->shot == number)
-        return heap->graph;
-    drop_graph(heap);
-
     const uint32_t count = (uint32_t)shot->objects;
-    struct heap_graph *graph = heap->graph = allocate(sizeof *graph);
-    *graph = (struct heap_graph){.shot = number,
-                                 .count = count,
+    struct heap_graph *graph = allocate(sizeof *graph);
+    *graph = (struct heap_graph){.count = count,
                                  .tally = allocate_ids(count),
                                  .words = allocate_ids(count),
                                  .first_reference = allocate_ids(count),
@@ -215,7 +203,6 @@ struct heap_graph *heap_graph(struct heap *heap, size_t number)
 
 void heap_free(struct heap *heap)
 {
-    drop_graph(heap);
     ARRAY_EACH (shot, heap->shots)
         heap_shot_free(shot);
     ARRAY_FREE(heap->shots);

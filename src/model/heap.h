@@ -17,7 +17,6 @@ enum { HEAP_PACKED_BUDGET = 256 << 20 };
 struct heap_tally {
     type_id type;
     uint64_t count, bytes;
-    uint64_t retained; /* cached by queries */
 };
 
 /* An object's holder is looked for among the roots in this order. */
@@ -40,12 +39,10 @@ struct heap_shot {
     ARRAY(uint8_t) packed;
     uint64_t last_address;
     bool tallies_only;
-    uint64_t retained_for; /* a hash of the names under which `retained` was summed; or 0 */
 };
 
 /* A shot unpacked. Objects are numbered in the order in which they were added. */
 struct heap_graph {
-    size_t shot;
     uint32_t count;
     uint32_t *tally;
     uint32_t *words;           /* its size, in units of HEAP_WORD */
@@ -53,7 +50,7 @@ struct heap_graph {
     uint32_t *references;
     uint32_t *root_objects; /* by root, or NO_ID */
 
-    /* Cached by queries, or NULL. */
+    /* Filled in by whoever needs them, and freed with the rest. */
     uint32_t *holder; /* an object; `count` plus a root's number; or NO_ID */
     uint32_t *order;  /* holders before what they hold */
 };
@@ -64,7 +61,6 @@ enum { HEAP_WORD = 8 };
 struct heap {
     ARRAY(struct heap_shot) shots;
     size_t packed_size;
-    struct heap_graph *graph;
 };
 
 /* Addresses are multiples of HEAP_WORD, and sizes are rounded up to one. */
@@ -76,8 +72,9 @@ void heap_shot_free(struct heap_shot *shot);
 
 /* Takes over a finished shot, and leaves an empty one in its place. */
 void heap_add_shot(struct heap *heap, struct heap_shot *shot);
-/* Good until another shot is asked for or added. NULL for a shot with only tallies. */
-struct heap_graph *heap_graph(struct heap *heap, size_t number);
+/* Not for a shot with only tallies. */
+RETURNS_MEMORY struct heap_graph *heap_shot_unpack(const struct heap_shot *shot);
+void heap_graph_free(struct heap_graph *graph);
 void heap_free(struct heap *heap);
 
 #endif

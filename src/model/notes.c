@@ -98,10 +98,10 @@ const struct note *note_find(const struct notes *notes, enum note_code code)
     return NULL;
 }
 
-size_t note_first_sentence(const struct note *note)
+size_t first_sentence_length(const char *text)
 {
-    const char *stop = strstr(note->text, ". ");
-    return stop ? (size_t)(stop - note->text) + 1 : strlen(note->text);
+    const char *stop = strstr(text, ". ");
+    return stop ? (size_t)(stop - text) + 1 : strlen(text);
 }
 
 void notes_free(struct notes *notes)

@@ -48,10 +48,10 @@ void note_withdraw(struct notes *notes, enum note_code code, const char *subject
 const struct note *note_find(const struct notes *notes, enum note_code code);
 /* Puts the note that affects most of the answer first. */
 void notes_rank(struct notes *notes);
-/* Its length, with the full stop. */
-size_t note_first_sentence(const struct note *note);
 void notes_free(struct notes *notes);
 
+/* With the full stop. */
+size_t first_sentence_length(const char *text);
 /* As JSON and the manual give them. */
 const char *note_code_name(enum note_code code);
 const char *note_code_meaning(enum note_code code);

@@ -92,6 +92,7 @@ struct metric {
      * figures are those of the arcs and of counted functions. */
     bool is_calls;
     bool lacks_callers; /* it was recorded without stacks, so a lone frame has no known total */
+    bool is_incidental; /* its profiler records it unasked, as Mono does throws */
     bool always_listed; /* even with no data */
     int order;          /* metrics are listed by this, then by age */
 

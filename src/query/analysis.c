@@ -2,23 +2,26 @@
 
 #include <string.h>
 
+#include "base/cancel.h"
+
 static void measure_paths(struct analysis *analysis)
 {
     paths_build(&analysis->paths, &analysis->lens);
     paths_flat(&analysis->paths, analysis->costs, analysis->present, analysis->label_count);
     analysis->sum = paths_total(&analysis->paths, 0);
-    if (analysis->paths.has_callers ||
-        !analysis->lens.catalog->profile->metrics.items[analysis->lens.metric.source].lacks_callers)
-        return;
-    for (size_t label = 0; label < analysis->label_count; label++)
+    const struct lens *lens = &analysis->lens;
+    analysis->has_callers =
+        analysis->paths.has_callers ||
+        !lens->catalog->profile->metrics.items[lens->metric.source].lacks_callers;
+    for (size_t label = 0; !analysis->has_callers && label < analysis->label_count; label++)
         analysis->costs[label].total = analysis->costs[label].total_samples = UNKNOWN;
 }
 
 static void add_to_group(struct analysis *analysis, frame_id frame, struct weight weight)
 {
     const struct lens *lens = &analysis->lens;
-    const struct label_run run = lens->frames[frame].labels;
-    const function_id group =
+    const struct slice run = lens->frames[frame].labels;
+    const label_id group =
         run.count ? lens->labels.items[run.start] : catalog_named_label(lens->catalog, HIDDEN_NAME);
     struct cost *cost = &analysis->costs[group];
     if (!analysis->present[group]) {
@@ -53,9 +56,8 @@ static void measure_graph(struct analysis *analysis)
 {
     const struct graph *graph = &analysis->graph;
     graph_build(&analysis->graph, &analysis->lens, NULL);
-
-    for (function_id label = 0; label < graph->count; label++) {
-
+    analysis->has_callers = analysis->lens.catalog->profile->arcs.arcs.count;
+    for (label_id label = 0; label < graph->count; label++) {
         if (analysis->scope.by == BY_FUNCTION && graph_has(graph, label)) {
             analysis->present[label] = true;
             analysis->costs[label] = graph_cost(graph, label);
@@ -76,51 +78,56 @@ static struct analysis *build(struct catalog *catalog, metric_id metric, const s
     analysis->costs = allocate_zeroed(analysis->label_count, sizeof *analysis->costs);
     analysis->present = allocate_zeroed(analysis->label_count, sizeof *analysis->present);
     (analysis->has_stacks ? measure_paths : measure_graph)(analysis);
+    analysis->was_cancelled = is_cancelled();
     return analysis;
 }
 
-struct analysis *analyse(struct catalog *catalog, metric_id metric, const struct scope *scope)
+struct analysis *analyse(struct analyses *analyses, metric_id metric, const struct scope *scope)
 {
-    struct analysis **cache = catalog->analyses;
-    size_t at = 0;
-    while (at < CACHED_ANALYSES && !(cache[at] && cache[at]->lens.metric_id == metric &&
-                                     scope_equal(&cache[at]->scope, scope)))
-        at++;
-    if (at == CACHED_ANALYSES) {
-        analysis_free(cache[--at]);
-        cache[at] = build(catalog, metric, scope);
+    ARRAY_EACH (entry, analyses->list) {
+        struct analysis *found = *entry;
+        if (found->lens.metric_id == metric && scope_equal(&found->scope, scope)) {
+            memmove(entry, entry + 1,
+                    (size_t)(&ARRAY_LAST(analyses->list) - entry) * sizeof *entry);
+            return ARRAY_LAST(analyses->list) = found;
+        }
     }
-    struct analysis *found = cache[at];
-    memmove(cache + 1, cache, at * sizeof *cache);
-    return cache[0] = found;
+    ARRAY_PUSH(analyses->list, build(analyses->catalog, metric, scope));
+    return ARRAY_LAST(analyses->list);
 }
 
-void analysis_free(struct analysis *analysis)
+void analyses_trim(struct analyses *analyses, size_t kept)
 {
-    if (!analysis)
-        return;
-    paths_free(&analysis->paths);
-    graph_free(&analysis->graph);
-    lens_free(&analysis->lens);
-    free(analysis->costs);
-    free(analysis->present);
-    free(analysis);
+    const size_t count = analyses->list.count;
+    analyses->list.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct analysis *analysis = analyses->list.items[i];
+        if (i + kept >= count && !analysis->was_cancelled) {
+            ARRAY_PUSH(analyses->list, analysis);
+            continue;
+        }
+        paths_free(&analysis->paths);
+        graph_free(&analysis->graph);
+        lens_free(&analysis->lens);
+        free(analysis->costs);
+        free(analysis->present);
+        free(analysis);
+    }
 }
 
-bool analysis_has(const struct analysis *analysis, function_id label)
+bool analysis_has(const struct analysis *analysis, label_id label)
 {
     return label < analysis->label_count && analysis->present[label];
 }
 
-struct cost analysis_cost(const struct analysis *analysis, function_id label)
+struct cost analysis_cost(const struct analysis *analysis, label_id label)
 {
     if (analysis_has(analysis, label))
         return analysis->costs[label];
-    const enum metric_tally tally = analysis->lens.metric.tally;
-    const bool sampled = tally == TALLY_SAMPLES || tally == TALLY_VALUES;
+    const bool sampled = tally_is_samples(analysis->lens.metric.tally);
     return (struct cost){.self_samples = sampled ? 0 : UNKNOWN,
                          .total_samples = sampled && analysis->has_stacks ? 0 : UNKNOWN,
-                         .calls = UNKNOWN};
+                         .count = UNKNOWN};
 }
 
 void analysis_roots(struct analysis *analysis, enum direction direction, struct branches *roots)
@@ -131,7 +138,7 @@ void analysis_roots(struct analysis *analysis, enum direction direction, struct 
         graph_roots(&analysis->graph, direction, roots);
 }
 
-void analysis_subject(struct analysis *analysis, function_id label, enum direction direction,
+void analysis_subject(struct analysis *analysis, label_id label, enum direction direction,
                       struct branches *roots)
 {
     ARRAY_PUSH(roots->list, analysis->has_stacks

@@ -3,13 +3,14 @@
 #ifndef PROFTUI_ANALYSIS_H
 #define PROFTUI_ANALYSIS_H
 
-#include "query/graph.h"
-#include "query/paths.h"
+#include "query/arcs/graph.h"
+#include "query/stacks/paths.h"
 
 struct analysis {
     struct scope scope;
     struct lens lens;
-    bool has_stacks;
+    bool has_stacks, was_cancelled;
+    bool has_callers;
     struct paths paths; /* with stacks */
     struct graph graph; /* without */
 
@@ -19,19 +20,28 @@ struct analysis {
     bool *present;
 };
 
-/* Cached in the catalog: good until that is refreshed, or has been asked for CACHED_ANALYSES
- * others. */
-RETURNS_MEMORY struct analysis *analyse(struct catalog *catalog, metric_id metric,
-                                        const struct scope *scope);
-void analysis_free(struct analysis *analysis);
+/* Start with only `catalog` set. */
+struct analyses {
+    struct catalog *catalog;
+    ARRAY(struct analysis *) list; /* the latest used last */
+};
 
-bool analysis_has(const struct analysis *analysis, function_id label);
+enum { KEPT_ANALYSES = 3 };
+
+/* Good until the list is trimmed, which no query does before its end. If is_cancelled, it is safe
+ * to use but its figures are wrong. */
+RETURNS_MEMORY struct analysis *analyse(struct analyses *analyses, metric_id metric,
+                                        const struct scope *scope);
+/* Frees those that were cancelled, and all but the latest `kept`. */
+void analyses_trim(struct analyses *analyses, size_t kept);
+
+bool analysis_has(const struct analysis *analysis, label_id label);
 /* Zero for a label that does not occur. */
-struct cost analysis_cost(const struct analysis *analysis, function_id label);
+struct cost analysis_cost(const struct analysis *analysis, label_id label);
 
 /* These append. The caller frees each branch's occurrences. */
 void analysis_roots(struct analysis *analysis, enum direction direction, struct branches *roots);
-void analysis_subject(struct analysis *analysis, function_id label, enum direction direction,
+void analysis_subject(struct analysis *analysis, label_id label, enum direction direction,
                       struct branches *roots);
 void analysis_children(struct analysis *analysis, const struct branch *branch,
                        enum direction direction, struct branches *children);

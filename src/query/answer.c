@@ -27,12 +27,6 @@ void answer_refuse(struct answer *answer, const char *format, ...)
     text_free(&text);
 }
 
-struct row row_named(const char *name)
-{
-    return (struct row){
-        .name = name, .cost = UNKNOWN_COST, .base_self = UNKNOWN, .base_total = UNKNOWN};
-}
-
 uint64_t known_or_zero(uint64_t figure)
 {
     return figure == UNKNOWN ? 0 : figure;
@@ -56,9 +50,6 @@ double spread_imbalance(struct spread spread)
 bool change_is_noise(const struct answer *answer, uint64_t before, uint64_t after)
 {
     const double change = (double)size_of_change(before, after);
-    if (answer->metric.samples == UNKNOWN || !answer->metric.samples)
-        return change == 0;
-    const double period = (double)answer->metric.total / (double)answer->metric.samples;
     const double sum = (double)known_or_zero(before) + (double)known_or_zero(after);
-    return change <= 3 * sqrt(sum * period);
+    return change <= 3 * sqrt(sum * answer->period);
 }

@@ -6,7 +6,7 @@
 #include "base/arena.h"
 #include "model/facts.h"
 #include "model/notes.h"
-#include "query/request.h"
+#include "query/view_traits.h"
 
 /* A figure that the input cannot give. */
 #define UNKNOWN UINT64_MAX
@@ -14,11 +14,14 @@
 struct cost {
     uint64_t self, total;
     uint64_t self_samples, total_samples;
-    uint64_t calls;
+    uint64_t count; /* of a function, its calls; of a line, its runs; of a type, its objects */
     bool estimated; /* the total is */
 };
 
 #define UNKNOWN_COST ((struct cost){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, false})
+
+/* The two sides of a comparison. */
+enum { CURRENT, BASE, SIDES };
 
 enum row_flag {
     ROW_HAS_CHILDREN = 1 << 0,
@@ -28,35 +31,35 @@ enum row_flag {
     ROW_INLINED = 1 << 4,
     ROW_HOTTEST_END = 1 << 5, /* where `open_hottest_below` led */
     ROW_CALLER = 1 << 6,      /* of a detail's rows; the others are callees */
-    ROW_IN_BOTH = 1 << 8,     /* sides of a comparison, though it may cost nothing in one */
     ROW_ELSEWHERE = 1 << 7,   /* a source line outside the subject's own lines */
+    ROW_IN_BOTH = 1 << 8,     /* sides of a comparison, though it may cost nothing in one */
 };
 
 struct row {
     const char *name, *module; /* `module` may be NULL */
     uint64_t identity;         /* of the function. For a source line, of what it calls; or 0 */
     uint64_t path; /* of the row itself. A thread's is its exact mark, and its identity its role */
-    struct cost cost;
-    uint64_t base_self, base_total;
+    union {
+        struct cost costs[SIDES];
+        struct {
+            struct cost cost, base;
+        };
+    };
     uint32_t depth, flags;
     union {
         struct {
             const char *file; /* or NULL */
             const char *text; /* or NULL */
             uint32_t line;
-            uint64_t count;   /* or UNKNOWN */
             uint64_t address; /* of an instruction, or 0 */
         } source;
         struct {
             const char *file;
             int64_t pid, tid, rank; /* or negative */
             uint64_t overall;       /* beside a subject's cost, the whole cost; or UNKNOWN */
-
         } thread;
-        struct {
-            /* Or UNKNOWN. The bytes are the self cost, and the retained bytes the total. */
-            uint64_t count, base_count, holders;
-        } heap;
+        /* Or UNKNOWN. Objects' own bytes are their self cost, and what they retain their total. */
+        uint64_t holders;
     };
 };
 
@@ -76,11 +79,12 @@ struct spread {
 };
 
 struct shot_summary {
+    size_t number; /* from 1; 0 for none */
     uint64_t time, objects, bytes;
 };
 
 struct answer {
-    enum view view;
+    const struct view_traits *view;
     enum grouping by;
     enum sort_key sort;
     /* Why there is nothing to show, and what to do about it; or NULL. */
@@ -90,6 +94,7 @@ struct answer {
     ARRAY(struct metric_summary) metrics;
     struct metric_summary metric; /* after filters. Its name is NULL if there is no data */
     bool has_stacks, has_callers, has_calls, has_modules, has_lines, has_types;
+    bool has_only_shots;         /* and no metric that is more than incidental */
     bool self_estimated;         /* filters on arcs make estimates even of self costs */
     uint64_t duration, from, to; /* UNKNOWN without times */
     uint64_t time_step;          /* how finely times are kept */
@@ -98,6 +103,13 @@ struct answer {
     uint64_t base_total;
     struct notes notes;
 
+    /* How the rows' figures are to be read. */
+    enum unit unit;
+    uint64_t whole;       /* what shares are of */
+    double period;        /* the cost of one sample; 0 where figures are exact */
+    bool is_about_totals; /* rather than self costs */
+    bool shows_change;    /* from each row's base */
+
     struct row subject; /* its name is NULL if there is none. With `source.file` and `line` */
     ARRAY(struct row) rows;
     uint64_t rows_left_out; /* by `most_rows`, or the limit on any tree's size */
@@ -105,8 +117,7 @@ struct answer {
 
     struct timeline timeline;
     struct spread spread;
-    size_t shot, base_shot; /* from 1, or 0 */
-    struct shot_summary heap, base_heap;
+    struct shot_summary shots[SIDES];
     struct facts facts;
     struct arena strings;
 };
@@ -114,8 +125,6 @@ struct answer {
 void answer_free(struct answer *answer);
 /* Sets the refusal. */
 void answer_refuse(struct answer *answer, const char *format, ...) PRINTF_LIKE(2, 3);
-/* With every figure unknown. */
-struct row row_named(const char *name);
 
 /* How far the costliest is above the mean, as a part of the mean, which is not 0. */
 double spread_imbalance(struct spread spread);

@@ -2,14 +2,19 @@
 #ifndef PROFTUI_QUERY_H
 #define PROFTUI_QUERY_H
 
-#include <stdatomic.h>
-
+#include "model/profile.h"
 #include "query/answer.h"
-#include "query/catalog.h"
 
-/* `base`, aligned with `catalog`, may be NULL. So may `cancelled`; once another thread sets it, the
- * result is NULL soon after. The profile gains labels, so this is for the worker's thread only. */
-struct answer *run_query(struct catalog *catalog, struct catalog *base,
-                         const struct request *request, const atomic_bool *cancelled);
+/* What queries have worked out about one profile, which outlives it. One thread only. */
+struct query_cache;
+
+RETURNS_MEMORY struct query_cache *query_cache_new(const struct profile *profile);
+/* After the profile has changed. */
+void query_cache_invalidate(struct query_cache *cache);
+void query_cache_free(struct query_cache *cache);
+
+/* `base` may be NULL. Once a cache has been a base, it stays one. NULL if is_cancelled. */
+struct answer *run_query(struct query_cache *current, struct query_cache *base,
+                         const struct request *request);
 
 #endif

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const view_names[] = {"flat",    "callers", "callees", "tree",   "flame", "source",
-                                  "threads", "heap",    "info",    "detail", NULL};
 const char *const grouping_names[] = {"function", "module",  "file", "line",
                                       "type",     "process", NULL};
 const char *const sort_key_names[] = {"self", "total", "calls", "name", NULL};
@@ -28,6 +26,11 @@ bool parse_time_range(const char *text, uint64_t *from, uint64_t *to)
     if (!dash || (dash > text && !parse_seconds(text, dash, from)))
         return false;
     return dash + 1 == end || (parse_seconds(dash + 1, end, to) && *to > *from);
+}
+
+const char *key_or_option(const struct request *request, const char *action, const char *option)
+{
+    return request->key_of ? request->key_of(action) : option;
 }
 
 bool scope_is_timed(const struct scope *scope)

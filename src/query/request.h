@@ -24,10 +24,16 @@ enum view {
 };
 
 enum grouping { BY_FUNCTION, BY_MODULE, BY_FILE, BY_LINE, BY_TYPE, BY_PROCESS, GROUPING_COUNT };
-enum sort_key { SORT_SELF, SORT_TOTAL, SORT_CALLS, SORT_NAME, SORT_KEY_COUNT };
+enum sort_key { SORT_SELF, SORT_TOTAL, SORT_COUNT, SORT_NAME, SORT_KEY_COUNT };
 
 /* As the command line spells them. Each list ends in NULL. */
-extern const char *const view_names[], *const grouping_names[], *const sort_key_names[];
+extern const char *const grouping_names[], *const sort_key_names[];
+
+/* Types and processes are not something that a frame has. */
+static inline bool groups_frames(enum grouping by)
+{
+    return by != BY_TYPE && by != BY_PROCESS;
+}
 
 enum rule_kind { RULE_FOCUS, RULE_IGNORE, RULE_HIDE };
 enum { MOST_RULES = 24, LONGEST_TRAIL = 256, MOST_TIMELINE_COLUMNS = 512 };
@@ -65,10 +71,33 @@ struct scope {
     enum grouping by;
 };
 
-/* The identities down to a flame graph's zoomed row, or the types down to a heap's holders. */
-union trail {
-    uint64_t identities[LONGEST_TRAIL];
-    const char *types[LONGEST_TRAIL];
+/* Rows of a tree are named by their `path`. */
+struct tree_options {
+    bool all_open, inverted;
+    uint64_t reveal;             /* a function whose costliest row is to be on show, or 0 */
+    uint64_t open_hottest_below; /* a path, or 0 */
+    uint32_t most_levels;        /* or 0 */
+    double least_share;          /* of the total, or of the zoomed row */
+    uint64_t
+        zoom[LONGEST_TRAIL]; /* the identities down to the row that a flame graph is zoomed to */
+    size_t zoom_depth;
+    bool crop; /* leaves out all cost outside that row */
+};
+
+struct source_options {
+    bool disassemble;
+    const char *folder;
+};
+
+struct heap_options {
+    size_t shot, base_shot;             /* from 1. 0 is the last one, and none */
+    const char *holders[LONGEST_TRAIL]; /* a type, then each holder on the way to the roots */
+    size_t holder_count;
+};
+
+struct detail_options {
+    uint32_t timeline_columns;
+    bool with_neighbours;
 };
 
 struct request {
@@ -76,6 +105,8 @@ struct request {
     struct scope scope;
     bool identifies; /* gives rows their identities, which reports have no use for */
     bool compare;    /* with the base profile */
+    /* For the viewer, whose notes name keys instead of options: the key of a named action. */
+    const char *(*key_of)(const char *action);
 
     /* The subject: by identity, else by an exact name or a pattern, else the costliest. */
     uint64_t subject;
@@ -86,31 +117,21 @@ struct request {
     enum sort_key sort;
     size_t most_rows; /* or 0 */
 
-    /* Trees. Rows are named by their `path`. */
-    bool all_open;
-    const uint64_t *open_paths; /* sorted; borrowed for the one query */
+    struct tree_options tree;
+    const uint64_t *open_paths; /* of a tree, sorted; borrowed for the one query */
     size_t open_count;
-    uint64_t reveal;             /* a function whose costliest row is to be on show, or 0 */
-    uint64_t open_hottest_below; /* a path, or 0 */
-    uint32_t most_levels;        /* or 0 */
-    double least_share;          /* of the total; of the zoomed row in a flame graph */
-    bool inverted;
-
-    union trail trail;
-    size_t trail_length;
-    bool crop; /* leaves out all cost outside the zoomed row */
-
-    size_t shot, base_shot; /* from 1. 0 is the last one, and none */
-    bool disassemble;
-    const char *source_folder;
-    uint32_t timeline_columns;
-    bool with_neighbours;
+    struct source_options source;
+    struct heap_options heap;
+    struct detail_options detail;
 };
 
 /* Reads the text from `start` to `end`, such as "2.5" or "2.5s", as nanoseconds. */
 bool parse_seconds(const char *start, const char *end, uint64_t *time);
 /* "2-3.5", "2-" or "-3.5". An end that is left out is 0. */
 bool parse_time_range(const char *text, uint64_t *from, uint64_t *to);
+
+/* How whoever asked can do it: the action's key in the viewer, and otherwise the option. */
+const char *key_or_option(const struct request *request, const char *action, const char *option);
 
 bool scope_is_timed(const struct scope *scope);
 /* Whatever their metrics. */

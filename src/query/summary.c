@@ -1,9 +1,8 @@
-/* What every answer says besides its rows: the metrics, the totals, and the notes. */
+#include "query/summary.h"
+
 #include <string.h>
 
 #include "base/system.h"
-#include "query/heap.h"
-#include "query/views.h"
 
 enum { FEW_SAMPLES = 100, MOST_DAMAGE_NOTES = 5 };
 
@@ -81,7 +80,7 @@ static metric_id default_metric(const struct profile *profile, const struct metr
 static struct metric_summary describe(struct answer *answer, const struct metric *metric,
                                       struct weight total)
 {
-    const bool sampled = metric->tally == TALLY_SAMPLES || metric->tally == TALLY_VALUES;
+    const bool sampled = tally_is_samples(metric->tally);
     return (struct metric_summary){.name = arena_string(&answer->strings, metric->name),
                                    .scope = arena_string(&answer->strings, metric->scope),
                                    .unit = metric->unit,
@@ -104,32 +103,50 @@ static void refuse_metric(struct answer *answer, const char *whose, const struct
 static void refuse_empty(const struct query *query)
 {
     struct answer *answer = query->answer;
-    if (!note_find(&answer->notes, NOTE_NO_DATA) && !answer->shot_count)
-        note_set(&answer->notes, NOTE_NO_DATA, "",
-                 "The profile holds nothing to measure. Record a longer run, and let the program "
-                 "exit normally.");
-    const struct note *note = note_find(&answer->notes, NOTE_NO_DATA);
-    const struct note *cut = note_find(&answer->notes, NOTE_TRUNCATED);
-    cut = cut ? cut : note_find(&answer->notes, NOTE_DAMAGED);
-    if (note && cut)
+    if (answer->shot_count) {
+        answer_refuse(answer,
+                      "this profile holds only heap shots. See the Heap view, or --report heap.");
+        return;
+    }
+    /* A loader that knows why there is nothing has put it in better words. */
+    const struct note *why = note_find(&answer->notes, NOTE_NO_DATA);
+    if (!why)
+        why = note_set(
+            &answer->notes, NOTE_NO_DATA, "",
+            "The profile holds nothing to measure. Record a longer run, and let the program "
+            "exit normally.");
+    const char *flaw = profile_flaw(query->catalog->profile);
+    if (flaw)
         answer_refuse(answer,
                       "%.*s Nothing to measure could be read: it is cut short or damaged before "
                       "its data. Copy or record it again.",
-                      (int)note_first_sentence(cut), cut->text);
-    else if (note)
-        answer_refuse(answer, "%s", note->text);
+                      (int)first_sentence_length(flaw), flaw);
     else
-        answer_refuse(answer,
-                      "this profile holds only heap shots. See the Heap view, or --report heap.");
+        answer_refuse(answer, "%s", why->text);
+}
+
+static const char *unit_phrase(const struct metric *metric)
+{
+    return metric->unit == UNIT_COUNT ? "events or samples" : unit_name(metric->unit);
 }
 
 static void choose_base_metric(struct query *query)
 {
-    const struct profile *base = query->base->profile;
+    const struct profile *base = query->base;
     const struct metric *metric = &query->catalog->profile->metrics.items[query->metric];
     struct metric_list metrics = {0};
     list_metrics(base, &metrics);
     query->base_metric = find_metric(base, &metrics, metric->name);
+    const struct metric *namesake =
+        query->base_metric == NO_ID ? NULL : &base->metrics.items[query->base_metric];
+    if (namesake && namesake->unit != metric->unit) {
+        answer_refuse(query->answer,
+                      "the base measured %s in %s, and this profile in %s, so they cannot be "
+                      "compared. Record or print both runs the same way.",
+                      metric->name, unit_phrase(namesake), unit_phrase(metric));
+        ARRAY_FREE(metrics.list);
+        return;
+    }
     /* Time is time, whichever tool or clock measured it. */
     ARRAY_EACH (listed, metrics.list)
         if (query->base_metric == NO_ID && metric->unit == UNIT_SECONDS &&
@@ -196,21 +213,17 @@ static void describe_input(struct query *query)
         answer->has_lines |= module->binary != NULL;
     for (size_t i = 0; !answer->has_lines && i < profile->frames.count; i++)
         answer->has_lines = profile->frames.items[i].file;
-    struct heap_shots *shots = heap_shots(profile);
-    answer->shot_count = shots->rows.count;
-    heap_shots_free(shots);
+    answer->shot_count = profile->heap.shots.count;
     answer->from = answer->to = answer->base_total = UNKNOWN;
     answer->time_step = profile->samples.width;
     answer->duration =
         profile->samples.timed ? profile->samples.last_time - profile->samples.first_time : UNKNOWN;
     note_flaws(&answer->notes, profile, "");
-    ARRAY_EACH (note, profile->notes.list)
-        note_set(&answer->notes, note->code, note->subject, "%s", note->text)->share = note->share;
     if (!query->base)
         return;
-    note_flaws(&answer->notes, query->base->profile, "In the base: ");
-    ARRAY_EACH (note, query->base->profile->notes.list)
-        if (note->code <= NOTE_STALE_BINARY)
+    note_flaws(&answer->notes, query->base, "In the base: ");
+    ARRAY_EACH (note, query->base->notes.list)
+        if (note->code == NOTE_NO_DATA || note->code == NOTE_STALE_BINARY)
             note_set(&answer->notes, note->code, "base", "In the base: %s", note->text);
 }
 
@@ -221,15 +234,23 @@ bool summarise_profile(struct query *query)
     describe_input(query);
     struct metric_list metrics = {0};
     list_metrics(profile, &metrics);
-    ARRAY_EACH (listed, metrics.list)
-        ARRAY_PUSH(answer->metrics,
-                   describe(answer, &profile->metrics.items[listed->id], listed->total));
+    answer->has_only_shots = answer->shot_count;
+    ARRAY_EACH (listed, metrics.list) {
+        const struct metric *metric = &profile->metrics.items[listed->id];
+        ARRAY_PUSH(answer->metrics, describe(answer, metric, listed->total));
+        answer->has_only_shots &= metric->is_incidental;
+    }
 
     query->base_metric = query->calls_metric = NO_ID;
     const metric_id usual =
         default_metric(profile, &metrics, query->scope.by == BY_TYPE || query->scope.type);
     query->metric =
         query->scope.metric ? find_metric(profile, &metrics, query->scope.metric) : usual;
+    ARRAY_EACH (note, profile->notes.list)
+        if (note->metric == NO_ID || note->metric == query->metric ||
+            answer->view->rows == ROWS_NONE)
+            note_set(&answer->notes, note->code, note->subject, "%s", note->text)->share =
+                note->share;
     if (usual == NO_ID) {
         refuse_empty(query);
     } else if (query->metric == NO_ID) {
@@ -248,7 +269,7 @@ bool summarise_profile(struct query *query)
 
 static void note_idle_samples(const struct query *query)
 {
-    const struct lens *lens = &query->analysis->lens;
+    const struct lens *lens = &query->sides[CURRENT]->lens;
     const struct samples *samples = &query->catalog->profile->samples;
     uint64_t idle = 0, all = 0;
     for (size_t i = 0; i < samples->series.count; i++) {
@@ -260,23 +281,22 @@ static void note_idle_samples(const struct query *query)
     }
     if (idle && !query->scope.idle)
         note_set(&query->answer->notes, NOTE_IDLE_HIDDEN, "",
-                 "%s samples of sleeping threads (%s) are left out. Show them with --idle, or with "
-                 "Z in the viewer.",
-                 figure_exact(idle).text, figure_share(idle, all).text);
+                 "%s samples of sleeping threads (%s) are left out. Show them with %s.",
+                 figure_exact(idle).text, figure_share(idle, all).text,
+                 key_or_option(query->request, "idle", "--idle"));
 }
 
 static void note_arc_limits(const struct query *query)
 {
-    const struct graph *graph = &query->analysis->graph;
+    const struct graph *graph = &query->sides[CURRENT]->graph;
     struct notes *notes = &query->answer->notes;
-    const enum view view = query->request->view;
     if (graph->edges.count && !graph->measured)
         note_set(
             notes, NOTE_ESTIMATED, "",
             "Totals marked ~ are estimates. This profile counts calls but has no stacks, so a "
             "function's cost is shared among its callers as if every call cost the same. For "
             "true stacks, use the metric cpu-clock of `proftui -- COMMAND`, or `perf record -g`.");
-    else if (graph->edges.count && view >= VIEW_CALLERS && view <= VIEW_FLAME)
+    else if (graph->edges.count && query->answer->view->rows == ROWS_BRANCHES)
         note_set(notes, NOTE_ESTIMATED, "",
                  "Rows marked ~ are estimates. The cost of each caller's calls was measured, but "
                  "not that of longer paths, which is shared out in proportion.");
@@ -292,7 +312,7 @@ static void note_arc_limits(const struct query *query)
 
 static void describe_range(const struct query *query)
 {
-    const struct lens *lens = &query->analysis->lens;
+    const struct lens *lens = &query->sides[CURRENT]->lens;
     const struct samples *samples = &query->catalog->profile->samples;
     struct answer *answer = query->answer;
     if (!samples->timed) {
@@ -328,30 +348,31 @@ static bool has_threads(const struct analysis *analysis)
 static void check_base_scope(const struct query *query)
 {
     const struct scope *scope = &query->scope;
-    if ((scope->thread_pattern || scope->only_thread.exact) && !has_threads(query->base_analysis))
+    if ((scope->thread_pattern || scope->only_thread.exact) && !has_threads(query->sides[BASE]))
         answer_refuse(
             query->answer,
             "the base has no such thread. Compare whole runs, or choose a thread that both have.");
-    else if ((scope->from || scope->window) && !query->base->profile->samples.timed)
+    else if ((scope->from || scope->window) && !query->base->samples.timed)
         answer_refuse(query->answer, "the base holds no times. Compare whole runs.");
 }
 
 void summarise_scope(struct query *query)
 {
-    const struct analysis *analysis = query->analysis;
+    const struct analysis *analysis = query->sides[CURRENT];
     struct answer *answer = query->answer;
     const uint64_t recorded_total = answer->metric.total, recorded_samples = answer->metric.samples;
     answer->metric = describe(answer, &analysis->lens.metric, analysis->sum);
     answer->has_stacks = analysis->has_stacks;
-    answer->has_callers = analysis->has_stacks ? analysis->paths.has_callers ||
-                                                     !query->catalog->profile->metrics
-                                                          .items[analysis->lens.metric.source]
-                                                          .lacks_callers
-                                               : query->catalog->profile->arcs.arcs.count > 0;
+    answer->has_callers = analysis->has_callers;
+    answer->unit = answer->metric.unit;
+    answer->whole = answer->metric.total;
+    answer->is_about_totals = true;
+    if (known_or_zero(answer->metric.samples))
+        answer->period = (double)answer->metric.total / (double)answer->metric.samples;
     answer->self_estimated = analysis->graph.reshaped;
-    if (query->base_analysis) {
-        answer->compared = true;
-        answer->base_total = query->base_analysis->sum.value;
+    if (query->sides[BASE]) {
+        answer->compared = answer->shows_change = true;
+        answer->base_total = query->sides[BASE]->sum.value;
     }
     if (recorded_samples < FEW_SAMPLES && analysis->lens.metric.tally == TALLY_SAMPLES)
         note_set(&answer->notes, NOTE_FEW_SAMPLES, "",
@@ -376,6 +397,6 @@ void summarise_scope(struct query *query)
         answer_refuse(
             answer,
             "hiding that would join millions of callers and callees. Hide fewer functions.");
-    else if (query->base_analysis)
+    else if (query->sides[BASE])
         check_base_scope(query);
 }

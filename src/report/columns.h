@@ -9,17 +9,15 @@ enum column_kind {
     COLUMN_SELF_SHARE,
     COLUMN_TOTAL,
     COLUMN_TOTAL_SHARE,
-    COLUMN_CALLS,
+    COLUMN_COUNT,
     COLUMN_CHANGE,
     COLUMN_RATIO,
     COLUMN_BEFORE,
     COLUMN_AFTER,
-    COLUMN_LINE_COUNT,
     COLUMN_OVERALL,
     COLUMN_PID,
     COLUMN_TID,
-    COLUMN_OBJECTS,
-    COLUMN_OBJECT_CHANGE,
+    COLUMN_COUNT_CHANGE,
     COLUMN_HOLDERS,
 };
 
@@ -48,7 +46,5 @@ struct figure column_text(const struct answer *answer, enum column_kind kind, co
 /* The figure that the view is about, and the same in the base. */
 uint64_t main_cost(const struct answer *answer, const struct row *row);
 uint64_t main_base_cost(const struct answer *answer, const struct row *row);
-/* What shares are of. */
-uint64_t whole_cost(const struct answer *answer);
 
 #endif

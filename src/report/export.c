@@ -4,40 +4,6 @@
 
 #include "base/text.h"
 
-const char *const export_format_names[] = {"folded", "svg", "pprof", NULL};
-
-struct request export_request(const struct request *on_view, enum export_format format)
-{
-    const bool is_picture = format == EXPORT_SVG;
-    const bool is_zoomed = on_view->view == VIEW_FLAME && (is_picture || !on_view->inverted);
-    return (struct request){.view = VIEW_FLAME,
-                            .trail = on_view->trail,
-                            .trail_length = is_zoomed ? on_view->trail_length : 0,
-                            .crop = true,
-                            .identifies = true,
-                            .scope = on_view->scope,
-                            .compare = is_picture && on_view->compare,
-                            .inverted = is_picture && on_view->inverted,
-                            .sort = SORT_TOTAL,
-                            .all_open = true,
-                            .least_share = is_picture ? 2e-4 : 0};
-}
-
-bool export_is_honest(const struct answer *tree, enum export_format format, bool force,
-                      struct error *error)
-{
-    if (tree->rows_left_out)
-        return fail(error, "the tree is too large to export whole. Narrow it with --focus, --min "
-                           "or --fold-recursion.");
-    if (tree->has_stacks || force || format == EXPORT_SVG)
-        return true;
-    return fail(error,
-                "this profile has no stacks, only who called whom, so %s stacks would be invented. "
-                "Use --force to export the estimates anyway, or record true stacks with "
-                "`proftui -m cpu-clock -- COMMAND` or `perf record -g`.",
-                export_format_names[format]);
-}
-
 /* Estimates come in fractions of a sample. Rounding their running sum keeps the total. */
 static void count_estimated_samples(const struct answer *tree, struct stack_cost *costs)
 {

@@ -7,19 +7,7 @@
 
 #include <stdio.h>
 
-#include "base/error.h"
 #include "query/answer.h"
-
-enum export_format { EXPORT_FOLDED, EXPORT_SVG, EXPORT_PPROF };
-/* As the command line spells them. Ends in NULL. */
-extern const char *const export_format_names[];
-
-/* Keeps the request's scope, and whether it is inverted or compared where the format can show it.
- */
-struct request export_request(const struct request *on_view, enum export_format format);
-/* False for a tree that is not whole, and unless forced for stacks that arcs could only invent. */
-bool export_is_honest(const struct answer *tree, enum export_format format, bool force,
-                      struct error *error);
 
 /* By row: the cost of exactly that stack, with the cost of any rows left out below it, so that they
  * add up to the total. `samples` is 0 where unknown. The caller frees it. */

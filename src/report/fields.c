@@ -70,15 +70,15 @@ static void function_fields(struct fields *fields, const struct answer *answer,
     add(fields, text_field("name", row->name));
     add(fields, text_field("module", row->module));
     add_costs(fields, row, answer->metric.unit);
-    add_count(fields, "calls", row->cost.calls);
+    add_count(fields, "calls", row->cost.count);
     add_flag(fields, "estimated", row->cost.estimated);
-    if (answer_is_tree(answer)) {
+    if (answer->view->rows == ROWS_BRANCHES) {
         add_count(fields, "depth", row->depth);
         add_flag(fields, "recursive", row->flags & ROW_RECURSIVE);
     }
     if (answer->compared) {
-        add(fields, amount_field("base_self", row->base_self, answer->metric.unit));
-        add(fields, amount_field("base_total", row->base_total, answer->metric.unit));
+        add(fields, amount_field("base_self", row->base.self, answer->metric.unit));
+        add(fields, amount_field("base_total", row->base.total, answer->metric.unit));
     }
 }
 
@@ -88,7 +88,7 @@ static void source_fields(struct fields *fields, const struct answer *answer, co
     add_count(fields, "line", row->source.line ? row->source.line : UNKNOWN);
     add(fields, text_field("text", row->source.text));
     add_costs(fields, row, answer->metric.unit);
-    add_count(fields, "count", row->source.count);
+    add_count(fields, "count", row->cost.count);
     add_flag(fields, "estimated", row->cost.estimated);
     add_count(fields, "address", row->source.address ? row->source.address : UNKNOWN);
 }
@@ -108,28 +108,28 @@ static void thread_fields(struct fields *fields, const struct answer *answer, co
 static void heap_fields(struct fields *fields, const struct answer *answer, const struct row *row)
 {
     add(fields, text_field("name", row->name));
-    add_count(fields, "count", row->heap.count);
+    add_count(fields, "count", row->cost.count);
     add_count(fields, "bytes", row->cost.self);
     add_count(fields, "retained", row->cost.total);
-    if (answer->base_shot) {
-        add_count(fields, "base_count", row->heap.base_count);
-        add_count(fields, "base_bytes", row->base_self);
+    if (answer->shows_change) {
+        add_count(fields, "base_count", row->base.count);
+        add_count(fields, "base_bytes", row->base.self);
     }
     if (answer->subject.name) {
-        add_count(fields, "holders", row->heap.holders);
+        add_count(fields, "holders", row->holders);
         add_flag(fields, "root", !(row->flags & ROW_HAS_CHILDREN));
     }
 }
 
 void fields_of_row(struct fields *fields, const struct answer *answer, const struct row *row)
 {
+    static void (*const adders[ROW_KIND_COUNT])(struct fields *, const struct answer *,
+                                                const struct row *) = {
+        [ROWS_LABELS] = function_fields,
+        [ROWS_BRANCHES] = function_fields,
+        [ROWS_LINES] = source_fields,
+        [ROWS_THREADS] = thread_fields,
+        [ROWS_OBJECTS] = heap_fields};
     fields->count = 0;
-    if (answer->view == VIEW_SOURCE)
-        source_fields(fields, answer, row);
-    else if (answer->view == VIEW_THREADS)
-        thread_fields(fields, answer, row);
-    else if (answer->view == VIEW_HEAP)
-        heap_fields(fields, answer, row);
-    else
-        function_fields(fields, answer, row);
+    adders[answer->view->rows](fields, answer, row);
 }

@@ -93,15 +93,15 @@ static void add_view_members(struct json_object *head, const struct answer *answ
 {
     if (answer->subject.name)
         add(head, text_field("subject", answer->subject.name));
-    if (answer->view == VIEW_THREADS)
+    if (answer->view->rows == ROWS_THREADS)
         add_spread(head, answer);
-    if (answer->view == VIEW_HEAP) {
-        add(head, amount_field("shot", answer->shot, UNIT_COUNT));
+    if (answer->view->rows == ROWS_OBJECTS) {
+        add(head, amount_field("shot", answer->shots[CURRENT].number, UNIT_COUNT));
         add(head, amount_field("shots", answer->shot_count, UNIT_COUNT));
-        add(head, amount_field("objects", answer->heap.objects, UNIT_COUNT));
-        add(head, amount_field("bytes", answer->heap.bytes, UNIT_COUNT));
+        add(head, amount_field("objects", answer->shots[CURRENT].objects, UNIT_COUNT));
+        add(head, amount_field("bytes", answer->shots[CURRENT].bytes, UNIT_COUNT));
     }
-    if (answer->view == VIEW_INFO) {
+    if (answer->view->rows == ROWS_NONE) {
         struct json_object *info = add_member(head, "info", json_object_new_object());
         ARRAY_EACH (fact, answer->facts.list)
             add_fact(info, fact);
@@ -116,7 +116,7 @@ static struct json_object *head_of(const struct answer *answer)
 {
     struct json_object *head = made(json_object_new_object());
     add(head, amount_field("schema", SCHEMA, UNIT_COUNT));
-    add(head, text_field("view", view_names[answer->view]));
+    add(head, text_field("view", answer->view->name));
     add(head, text_field("format", answer->format));
     add(head, text_field("metric", answer->metric.name));
     struct json_object *metrics = add_member(head, "metrics", json_object_new_array());

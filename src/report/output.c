@@ -6,35 +6,72 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-const struct file_kind *file_kind_of(const char *path)
+#include "report/export.h"
+
+const char *const report_format_names[] = {"text", "tsv", "json", NULL};
+const char *const export_format_names[] = {"folded", "svg", "pprof", NULL};
+
+static const struct output_format formats[] = {
+    {"text", {".txt"}, .write = write_text_report},
+    {"tsv", {".tsv"}, .write = write_tsv_report},
+    {"json", {".json"}, write_json_report, .holds_notes = true},
+    {"folded", {".folded"}, write_folded, .is_export = true},
+    {"svg", {".svg"}, write_svg, .is_export = true, .is_picture = true},
+    {"pprof", {".pb.gz", ".pprof"}, write_pprof, .is_export = true, .is_binary = true},
+};
+
+const struct output_format *output_format_named(const char *name)
 {
-    static const struct file_kind kinds[] = {
-        {".svg", true, EXPORT_SVG},     {".folded", true, EXPORT_FOLDED},
-        {".pb.gz", true, EXPORT_PPROF}, {".pprof", true, EXPORT_PPROF},
-        {".json", false, REPORT_JSON},  {".tsv", false, REPORT_TSV},
-        {"", false, REPORT_TEXT},
-    };
-    const struct file_kind *kind = kinds;
-    while (!ends_with(path, kind->ending))
-        kind++;
-    return kind;
+    const struct output_format *format = formats;
+    while (strcmp(format->name, name) != 0)
+        format++;
+    return format;
 }
 
-answer_writer *report_writer(enum report_format format)
+const struct output_format *output_format_of(const char *path)
 {
-    static answer_writer *const writers[] = {write_text_report, write_tsv_report,
-                                             write_json_report};
-    return writers[format];
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        for (size_t k = 0; k < COUNT_OF(formats[i].endings) && formats[i].endings[k]; k++)
+            if (ends_with(path, formats[i].endings[k]))
+                return &formats[i];
+    return NULL;
 }
 
-answer_writer *export_writer(enum export_format format)
+struct request export_request(const struct request *on_view, const struct output_format *format)
 {
-    static answer_writer *const writers[] = {write_folded, write_svg, write_pprof};
-    return writers[format];
+    const bool is_picture = format->is_picture;
+    struct request request = {.view = VIEW_FLAME,
+                              .identifies = true,
+                              .scope = on_view->scope,
+                              .compare = is_picture && on_view->compare,
+                              .sort = SORT_TOTAL,
+                              .tree = {.all_open = true,
+                                       .crop = true,
+                                       .inverted = is_picture && on_view->tree.inverted,
+                                       .least_share = is_picture ? 2e-4 : 0}};
+    if (request.tree.inverted == on_view->tree.inverted)
+        request.tree.zoom_depth = on_view->tree.zoom_depth;
+    memcpy(request.tree.zoom, on_view->tree.zoom, sizeof request.tree.zoom);
+    return request;
+}
+
+const char *output_refusal(const struct output *output, const struct answer *answer)
+{
+    if (answer->refusal || !output->format->is_export)
+        return answer->refusal;
+    if (answer->rows_left_out)
+        return "the tree is too large to export whole. Narrow it with --focus, --min or "
+               "--fold-recursion.";
+    if (answer->has_stacks || output->force || output->format->is_picture)
+        return NULL;
+    return "this profile has no stacks, only who called whom, so the exported stacks would be "
+           "invented. "
+           "Use --force to export the estimates anyway, or record true stacks with "
+           "`proftui -m cpu-clock -- COMMAND` or `perf record -g`.";
 }
 
 /* Closes `fd`. Returns 0 or the reason. */
-static int write_to(int fd, answer_writer *writer, const struct answer *answer)
+static int write_to(int fd, const struct output_format *format, const struct answer *answer)
 {
     FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
     if (!out)
@@ -42,7 +79,7 @@ static int write_to(int fd, answer_writer *writer, const struct answer *answer)
     char buffer[64 * 1024];
     setvbuf(out, buffer, _IOFBF, sizeof buffer);
     errno = 0;
-    writer(out, answer);
+    format->write(out, answer);
     int failure = 0;
     if (fflush(out) != 0 || ferror(out))
         failure = errno ? errno : EIO;
@@ -51,7 +88,7 @@ static int write_to(int fd, answer_writer *writer, const struct answer *answer)
     return failure == EPIPE ? 0 : failure;
 }
 
-static int replace(const char *path, const struct stat *old, answer_writer *writer,
+static int replace(const char *path, const struct stat *old, const struct output_format *format,
                    const struct answer *answer)
 {
     if (old && access(path, W_OK) != 0)
@@ -63,7 +100,7 @@ static int replace(const char *path, const struct stat *old, answer_writer *writ
     const int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd >= 0 && old)
         fchmod(fd, old->st_mode & 0777);
-    int failure = write_to(fd, writer, answer);
+    int failure = write_to(fd, format, answer);
     if (!failure && rename(draft, target) != 0)
         failure = errno;
     if (failure && fd >= 0)
@@ -73,20 +110,21 @@ static int replace(const char *path, const struct stat *old, answer_writer *writ
     return failure;
 }
 
-bool write_output(const char *path, answer_writer *writer, const struct answer *answer,
-                  struct error *error)
+bool write_output(const struct output *output, const struct answer *answer, struct error *error)
 {
+    const struct output_format *format = output->format;
+    const char *path = output->path;
     struct stat old;
     int failure;
     if (!path || strcmp(path, "-") == 0) {
         path = "standard output";
-        failure = write_to(dup(STDOUT_FILENO), writer, answer);
+        failure = write_to(dup(STDOUT_FILENO), format, answer);
     } else if (stat(path, &old) != 0) {
-        failure = replace(path, NULL, writer, answer);
+        failure = replace(path, NULL, format, answer);
     } else if (S_ISREG(old.st_mode)) {
-        failure = replace(path, &old, writer, answer);
+        failure = replace(path, &old, format, answer);
     } else {
-        failure = write_to(open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY), writer, answer);
+        failure = write_to(open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY), format, answer);
     }
     const bool is_full = failure == ENOSPC || failure == EDQUOT || failure == EFBIG;
     return !failure ||

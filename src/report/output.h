@@ -1,28 +1,39 @@
-/* output.h - writing a report or an export so that a failure loses nothing. */
+/* output.h - the forms that an answer can be written in, and writing so that a failure loses
+ * nothing. */
 #ifndef PROFTUI_OUTPUT_H
 #define PROFTUI_OUTPUT_H
 
-#include "report/export.h"
+#include "base/error.h"
 #include "report/report.h"
 
-typedef void answer_writer(FILE *out, const struct answer *answer);
-
-/* What a file's name says that it should hold. */
-struct file_kind {
-    const char *ending;
-    bool is_export;
-    unsigned format; /* an export_format or a report_format */
+struct output_format {
+    const char *name;
+    const char *endings[2]; /* of the files that are written so without being asked */
+    void (*write)(FILE *out, const struct answer *answer);
+    bool is_export; /* of all the stacks, rather than a report of a view */
+    bool is_picture, is_binary, holds_notes;
 };
 
-/* Text, for any name that says nothing else. */
-const struct file_kind *file_kind_of(const char *path);
+/* As the command line spells them. Each ends in NULL. */
+extern const char *const report_format_names[], *const export_format_names[];
 
-answer_writer *report_writer(enum report_format format);
-answer_writer *export_writer(enum export_format format);
+const struct output_format *output_format_named(const char *name);
+/* NULL for a name whose ending says nothing. */
+const struct output_format *output_format_of(const char *path);
 
-/* NULL or "-" is standard output. An existing file is replaced only once the new one is whole. A
- * reader that has closed its pipe wanted no more, which is no failure. */
-bool write_output(const char *path, answer_writer *writer, const struct answer *answer,
-                  struct error *error);
+struct output {
+    const char *path; /* NULL or "-" is standard output */
+    const struct output_format *format;
+    bool force; /* exports stacks that arcs could only invent */
+};
+
+/* Keeps the request's scope, and its zoom, inversion and comparison where the format can show them.
+ */
+struct request export_request(const struct request *on_view, const struct output_format *format);
+/* Why the answer cannot honestly be written so; or NULL. */
+const char *output_refusal(const struct output *output, const struct answer *answer);
+/* An existing file is replaced only once the new one is whole. A reader that has closed its pipe
+ * wanted no more, which is no failure. */
+bool write_output(const struct output *output, const struct answer *answer, struct error *error);
 
 #endif

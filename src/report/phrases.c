@@ -29,13 +29,9 @@ struct figure phrase_amount(uint64_t value, enum unit unit, bool estimated)
 
 struct figure phrase_cost(const struct answer *answer, uint64_t value, bool estimated)
 {
-    const struct metric_summary *metric = &answer->metric;
-    const uint64_t coarse_period = 5000000;
-    if (answer->view == VIEW_HEAP)
-        return phrase_amount(value, UNIT_BYTES, estimated);
-    if (value == UNKNOWN || metric->unit != UNIT_SECONDS || metric->samples == UNKNOWN ||
-        metric->total / coarse_period < metric->samples)
-        return phrase_amount(value, metric->unit, estimated);
+    const double coarse_period = 5e6;
+    if (value == UNKNOWN || answer->unit != UNIT_SECONDS || answer->period < coarse_period)
+        return phrase_amount(value, answer->unit, estimated);
     return marked(figure_coarse_time(value), estimated);
 }
 
@@ -121,14 +117,13 @@ void phrase_spread(struct text *text, const struct answer *answer)
 
 void phrase_shot(struct text *text, const struct answer *answer)
 {
-    const struct shot_summary shot = answer->heap;
-    text_format(text, "shot %zu of %zu at %s: %s objects, %s", answer->shot, answer->shot_count,
+    const struct shot_summary shot = answer->shots[CURRENT], base = answer->shots[BASE];
+    text_format(text, "shot %zu of %zu at %s: %s objects, %s", shot.number, answer->shot_count,
                 figure_time(shot.time).text, figure_exact(shot.objects).text,
                 figure_bytes(shot.bytes).text);
-    if (answer->base_shot)
+    if (base.number)
         text_format(text, " (%s since shot %zu)",
-                    phrase_change(answer->base_heap.bytes, shot.bytes, UNIT_BYTES, false).text,
-                    answer->base_shot);
+                    phrase_change(base.bytes, shot.bytes, UNIT_BYTES, false).text, base.number);
 }
 
 void phrase_key(struct text *text, const char *key)
@@ -167,11 +162,9 @@ const char *phrase_row_kind(const struct answer *answer)
 {
     static const char *const kinds[GROUPING_COUNT] = {"Function", "Module", "File",
                                                       "Line",     "Type",   "Process"};
-    if (answer->view == VIEW_CALLERS)
-        return "Who calls it";
-    if (answer->view == VIEW_CALLEES)
-        return "What it calls";
-    if (answer->view == VIEW_THREADS && answer->by != BY_PROCESS)
+    if (answer->view->heading)
+        return answer->view->heading;
+    if (answer->view->rows == ROWS_THREADS && answer->by != BY_PROCESS)
         return "Thread";
     return kinds[answer->by];
 }
@@ -194,9 +187,4 @@ bool rows_span_modules(const struct answer *answer)
         first = first ? first : row->module;
     }
     return false;
-}
-
-bool answer_is_tree(const struct answer *answer)
-{
-    return answer->view >= VIEW_CALLERS && answer->view <= VIEW_FLAME;
 }

@@ -39,6 +39,5 @@ const char *phrase_row_kind(const struct answer *answer);
 const char *section_starting_at(const struct facts *facts, size_t index);
 /* Whether the rows are of more than one module. */
 bool rows_span_modules(const struct answer *answer);
-bool answer_is_tree(const struct answer *answer);
 
 #endif

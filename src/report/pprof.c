@@ -184,7 +184,7 @@ void write_pprof(FILE *out, const struct answer *tree)
 
     Pprof__Profile header = PPROF__PROFILE__INIT;
     if (tree->duration != UNKNOWN)
-        header.duration_nanoseconds = (int64_t)tree->duration;
+        header.duration_nanoseconds = (int64_t)(tree->to - MINIMUM(tree->from, tree->to));
     header.n_comments_text = !tree->has_stacks;
     header.comments_text = &(int64_t){
         put_text(&writer, tree->has_stacks ? "" : "These stacks are estimated from a call graph.")};

@@ -7,10 +7,6 @@
 #include "base/text.h"
 #include "query/answer.h"
 
-enum report_format { REPORT_TEXT, REPORT_TSV, REPORT_JSON };
-/* As the command line spells them. Ends in NULL. */
-extern const char *const report_format_names[];
-
 void write_text_report(FILE *out, const struct answer *answer);
 void write_tsv_report(FILE *out, const struct answer *answer);
 void write_json_report(FILE *out, const struct answer *answer);

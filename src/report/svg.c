@@ -30,7 +30,7 @@ static void write_escaped(FILE *out, const char *untrusted, size_t most)
 static void write_colour(FILE *out, const struct answer *tree, const struct row *row)
 {
     const uint64_t hash = hash_string(row->name);
-    const uint64_t before = known_or_zero(row->base_total), after = row->cost.total;
+    const uint64_t before = known_or_zero(row->base.total), after = row->cost.total;
     if (!tree->compared) {
         fprintf(out, "rgb(%d,%d,%d)", 235 + (int)(hash % 20),
                 120 + (int)(hash >> 8 & 0xff) * 90 / 255, 60 + (int)(hash >> 16 & 0xff) * 50 / 255);
@@ -54,7 +54,7 @@ static void write_box(FILE *out, const struct answer *tree, const struct row *ro
     fprintf(out, " (%s, ", phrase_amount(row->cost.total, unit, row->cost.estimated).text);
     write_escaped(out, figure_share(row->cost.total, tree->metric.total).text, SIZE_MAX);
     if (tree->compared)
-        fprintf(out, ", %s", phrase_change(row->base_total, row->cost.total, unit, false).text);
+        fprintf(out, ", %s", phrase_change(row->base.total, row->cost.total, unit, false).text);
     fprintf(out, ")</title><rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" rx=\"2\" fill=\"",
             x, y, width > 2 ? width - 0.5 : width, ROW_HEIGHT - 1);
     write_colour(out, tree, row);

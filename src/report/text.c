@@ -9,8 +9,6 @@
 
 enum { GAP = 2, DEEPEST_INDENT = 100, KEY_WIDTH = 26 };
 
-const char *const report_format_names[] = {"text", "tsv", "json", NULL};
-
 void write_clean(FILE *out, const char *untrusted)
 {
     const size_t plain = plain_length(untrusted);
@@ -52,7 +50,7 @@ static void write_heading(FILE *out, const struct answer *answer, struct text *l
 {
     if (answer->program)
         text_format(line, "%s: ", answer->program);
-    if (answer->view == VIEW_HEAP) {
+    if (answer->view->rows == ROWS_OBJECTS) {
         phrase_shot(line, answer);
     } else if (answer->compared) {
         phrase_total_change(line, answer, "->");
@@ -61,14 +59,14 @@ static void write_heading(FILE *out, const struct answer *answer, struct text *l
         phrase_metric(line, &answer->metric);
     }
     finish_line(out, line);
-    if (answer->view == VIEW_THREADS) {
+    if (answer->view->rows == ROWS_THREADS) {
         if (answer->subject.name)
             text_format(line, "%s: ", answer->subject.name);
         phrase_spread(line, answer);
-    } else if (answer->view == VIEW_SOURCE) {
+    } else if (answer->view->rows == ROWS_LINES) {
         const char *file = answer->subject.source.file;
         text_format(line, "%s%s%s", answer->subject.name, file ? " in " : "", file ? file : "");
-    } else if (answer->view == VIEW_HEAP && answer->subject.name) {
+    } else if (answer->view->rows == ROWS_OBJECTS && answer->subject.name) {
         text_format(line, "What holds %s", answer->subject.name);
     }
     if (line->length)
@@ -92,7 +90,7 @@ static void add_source(struct text *line, const struct row *row)
 static void add_name(struct text *line, const struct answer *answer, const struct row *row,
                      bool with_module)
 {
-    if (answer->view == VIEW_SOURCE) {
+    if (answer->view->rows == ROWS_LINES) {
         add_source(line, row);
         return;
     }
@@ -109,8 +107,7 @@ static void add_name(struct text *line, const struct answer *answer, const struc
         text_add(line, row->module);
         text_add(line, row->module[0] == '[' ? "" : "]");
     }
-    if (answer->compared && answer->view != VIEW_THREADS && answer->view != VIEW_HEAP &&
-        main_base_cost(answer, row) != main_cost(answer, row) &&
+    if (answer->shows_change && main_base_cost(answer, row) != main_cost(answer, row) &&
         change_is_noise(answer, main_base_cost(answer, row), main_cost(answer, row)))
         text_add(line, "  (within noise)");
 }
@@ -128,7 +125,7 @@ static void write_table(FILE *out, const struct answer *answer, struct text *lin
         for (size_t c = 0; c < columns.count; c++) {
             const enum column_kind kind = columns.list[c].kind;
             /* Most rows of a long list have the same self cost as the row before. */
-            if (row == answer->rows.items || kind > COLUMN_SELF_SHARE ||
+            if (row == answer->rows.items || (kind != COLUMN_SELF && kind != COLUMN_SELF_SHARE) ||
                 row->cost.self != row[-1].cost.self)
                 latest[c] = column_text(answer, kind, row, true);
             const size_t length = strlen(latest[c].text);
@@ -140,9 +137,7 @@ static void write_table(FILE *out, const struct answer *answer, struct text *lin
 
     for (size_t c = 0; c < columns.count; c++)
         text_format(line, "%*s  ", (int)widths[c], columns.list[c].heading);
-    text_add(line, answer->view == VIEW_SOURCE ? " Line"
-                   : answer->view == VIEW_HEAP ? "Type"
-                                               : phrase_row_kind(answer));
+    text_add(line, phrase_row_kind(answer));
     finish_line(out, line);
     const bool with_module = rows_span_modules(answer);
     const char *cell = text_string(&cells);
@@ -220,7 +215,7 @@ static void write_info(FILE *out, const struct answer *answer, struct text *line
 void write_text_report(FILE *out, const struct answer *answer)
 {
     struct text line = {0};
-    if (answer->view == VIEW_INFO) {
+    if (answer->view->rows == ROWS_NONE) {
         write_info(out, answer, &line);
     } else {
         write_heading(out, answer, &line);
@@ -229,7 +224,7 @@ void write_text_report(FILE *out, const struct answer *answer)
                        "below --min left out, with all that is under them.");
         write_left_out(out, answer->deep_rows, "not opened, because of --depth.");
         write_left_out(out, answer->rows_left_out,
-                       answer_is_tree(answer)
+                       answer->view->rows == ROWS_BRANCHES
                            ? "more left out, by --top or the limit on a tree's size."
                            : "more left out by --top.");
     }

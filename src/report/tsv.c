@@ -38,7 +38,7 @@ static void write_facts(FILE *out, const struct facts *facts)
 
 void write_tsv_report(FILE *out, const struct answer *answer)
 {
-    if (answer->view == VIEW_INFO) {
+    if (answer->view->rows == ROWS_NONE) {
         write_facts(out, &answer->facts);
         return;
     }

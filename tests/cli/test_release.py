@@ -15,6 +15,11 @@ CORRECTIONS = [
         r"/output/metrics/samples/samples",
         "The number of samples depended on the order of the inputs.",
     ),
+    (
+        r"--base gmem-leaks.out",
+        r"/output/rows",
+        "Code with no name was compared with that of another module.",
+    ),
 ]
 
 

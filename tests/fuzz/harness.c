@@ -13,20 +13,19 @@ static void ask_views(struct profile *profile)
                                       VIEW_HEAP, VIEW_SOURCE, VIEW_INFO};
     static FILE *nowhere;
     nowhere = nowhere ? nowhere : fopen("/dev/null", "w");
-    struct catalog *catalog = catalog_new(profile);
+    struct query_cache *cache = query_cache_new(profile);
     for (size_t i = 0; i < COUNT_OF(views); i++) {
-        const struct request request = {.view = views[i],
-                                        .all_open = true,
-                                        .least_share = 0.05,
-                                        .most_levels = 8,
-                                        .most_rows = 8,
-                                        .timeline_columns = 16};
-        struct answer *answer = run_query(catalog, NULL, &request, NULL);
+        const struct request request = {
+            .view = views[i],
+            .most_rows = 8,
+            .tree = {.all_open = true, .least_share = 0.05, .most_levels = 8},
+            .detail.timeline_columns = 16};
+        struct answer *answer = run_query(cache, NULL, &request);
         if (!answer->refusal && request.view != VIEW_DETAIL)
             write_text_report(nowhere, answer);
         answer_free(answer);
     }
-    catalog_free(catalog);
+    query_cache_free(cache);
 }
 
 int fuzz_format(const struct format *format, struct load_options options, const uint8_t *data,

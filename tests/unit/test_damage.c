@@ -49,11 +49,12 @@ static struct outcome outcome_of(struct load_context *context, enum step step)
     struct outcome outcome = {0};
     size_t size;
     FILE *out = open_memstream(&outcome.tree, &size);
-    struct catalog *catalog = catalog_new(context->profile);
+    struct query_cache *cache = query_cache_new(context->profile);
     for (enum view view = VIEW_FLAT; step == STEP_DONE && view < VIEW_COUNT; view++) {
-        const struct request request = {
-            .view = view, .all_open = true, .least_share = 0.01, .timeline_columns = 40};
-        struct answer *answer = run_query(catalog, NULL, &request, NULL);
+        const struct request request = {.view = view,
+                                        .tree = {.all_open = true, .least_share = 0.01},
+                                        .detail.timeline_columns = 40};
+        struct answer *answer = run_query(cache, NULL, &request);
         if (view == VIEW_FLAT) {
             outcome.shown = !answer->refusal;
             outcome.has_note = note_find(&answer->notes, NOTE_TRUNCATED) ||
@@ -65,7 +66,7 @@ static struct outcome outcome_of(struct load_context *context, enum step step)
         answer_free(answer);
     }
     fclose(out);
-    catalog_free(catalog);
+    query_cache_free(cache);
     load_context_free(context);
     return outcome;
 }

@@ -3,17 +3,20 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "query/heap.h"
+#include "query/heap/heap.h"
 
 #include <cmocka.h>
 
 static const char *const names[] = {"A", "B", "C", "A"};
 static const struct heap_cancel never = {0};
+static struct heap_cache cache; /* of the profile made last */
 
 /* Types 0 and 3 have one name. */
 static struct profile *new_profile(void)
 {
     struct profile *profile = profile_new();
+    heap_cache_free(&cache);
+    cache = (struct heap_cache){.profile = profile};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         profile_add_type(profile, names[i]);
     return profile;
@@ -121,7 +124,7 @@ static void retained_is_what_each_instance_alone_keeps(void **state)
     uint64_t dice = 0;
     for (size_t shot = 0; shot < 2000; shot++) {
         const struct small_graph graph = add_random_shot(profile, &dice);
-        struct heap_types *types = heap_types(profile, shot, NO_SHOT, never);
+        struct heap_types *types = heap_types(&cache, shot, NO_SHOT, never);
         for (size_t i = 0; i < COUNT_OF(names); i++)
             assert_int_equal(row_of(types, names[i])->retained, retained_by(&graph, names[i]));
         heap_types_free(types);
@@ -136,12 +139,12 @@ static void drilling_keeps_the_sum_and_ends_at_a_root(void **state)
     uint64_t dice = 1 << 30;
     for (size_t shot = 0; shot < 500; shot++) {
         add_random_shot(profile, &dice);
-        struct heap_types *types = heap_types(profile, shot, NO_SHOT, never);
+        struct heap_types *types = heap_types(&cache, shot, NO_SHOT, never);
         const char *path[COUNT_OF(names)] = {types->rows.items[0].name};
         struct heap_holder_row row = {.bytes = types->rows.items[0].bytes};
         for (size_t length = 1; !row.is_root; length++) {
             assert_true(length < COUNT_OF(path));
-            struct heap_holders *holders = heap_holders(profile, shot, path, length, never);
+            struct heap_holders *holders = heap_holders(&cache, shot, path, length, never);
             assert_int_equal(holders->bytes, row.bytes);
             row = holders->rows.items[roll(&dice, (unsigned)holders->rows.count)];
             path[length] = profile_string(profile, row.name);
@@ -155,10 +158,10 @@ static void drilling_keeps_the_sum_and_ends_at_a_root(void **state)
 
 /* ---- Particular shapes ---- */
 
-static void assert_only_holder(struct profile *profile, const char *const *path, size_t length,
-                               const char *name, uint64_t count)
+static void assert_only_holder(const char *const *path, size_t length, const char *name,
+                               uint64_t count)
 {
-    struct heap_holders *holders = heap_holders(profile, 0, path, length, never);
+    struct heap_holders *holders = heap_holders(&cache, 0, path, length, never);
     assert_int_equal(holders->rows.count, 1);
     assert_string_equal(holders->rows.items[0].name, name);
     assert_int_equal(holders->rows.items[0].count, count);
@@ -195,14 +198,14 @@ static void a_long_list_needs_neither_stack_nor_quadratic_time(void **state)
     (void)state;
     enum { LENGTH = 500000 };
     struct profile *profile = long_list(LENGTH);
-    struct heap_types *types = heap_types(profile, 0, NO_SHOT, never);
+    struct heap_types *types = heap_types(&cache, 0, NO_SHOT, never);
     assert_int_equal(row_of(types, "A")->retained, 32 * LENGTH);
     assert_int_equal(row_of(types, "B")->retained, 32 * (LENGTH - 1));
     assert_int_equal(row_of(types, "C[]")->retained, 64);
     heap_types_free(types);
-    assert_only_holder(profile, (const char *[]){"B"}, 1, "A", LENGTH / 2);
-    assert_only_holder(profile, (const char *[]){"B", "A"}, 2, "[static]", LENGTH / 2);
-    assert_only_holder(profile, (const char *[]){"C"}, 1, "C[]", LENGTH);
+    assert_only_holder((const char *[]){"B"}, 1, "A", LENGTH / 2);
+    assert_only_holder((const char *[]){"B", "A"}, 2, "[static]", LENGTH / 2);
+    assert_only_holder((const char *[]){"C"}, 1, "C[]", LENGTH);
     profile_free(profile);
 }
 
@@ -220,12 +223,12 @@ static void a_cancelled_query_leaves_no_trace(void **state)
     int patience = 0;
     while (!types) {
         int asks_left = patience++;
-        types = heap_types(profile, 0, NO_SHOT, (struct heap_cancel){stops_at_zero, &asks_left});
+        types = heap_types(&cache, 0, NO_SHOT, (struct heap_cancel){stops_at_zero, &asks_left});
     }
     assert_true(patience > 4);
     assert_int_equal(row_of(types, "A")->retained, 32 * LENGTH);
     heap_types_free(types);
-    assert_null(heap_holders(profile, 0, (const char *[]){"A"}, 1,
+    assert_null(heap_holders(&cache, 0, (const char *[]){"A"}, 1,
                              (struct heap_cancel){stops_at_zero, &(int){0}}));
     profile_free(profile);
 }
@@ -246,16 +249,16 @@ static void a_lasting_root_outranks_a_nearer_stack(void **state)
     add_root(&shot, 1, "static", ROOT_LASTING);
     ARRAY_LAST(shot.roots).owner = 2;
     heap_add_shot(&profile->heap, &shot);
-    assert_only_holder(profile, (const char *[]){"A"}, 1, "B", 1);
-    assert_only_holder(profile, (const char *[]){"A", "B"}, 2, "[static] C", 1);
-    assert_only_holder(profile, (const char *[]){"C"}, 1, "[no recorded root]", 2);
+    assert_only_holder((const char *[]){"A"}, 1, "B", 1);
+    assert_only_holder((const char *[]){"A", "B"}, 2, "[static] C", 1);
+    assert_only_holder((const char *[]){"C"}, 1, "[no recorded root]", 2);
 
     /* A name that comes late changes what nests. */
-    struct heap_types *types = heap_types(profile, 0, NO_SHOT, never);
+    struct heap_types *types = heap_types(&cache, 0, NO_SHOT, never);
     assert_int_equal(row_of(types, "C")->retained, 32);
     heap_types_free(types);
     profile->types.items[1] = profile->types.items[0];
-    types = heap_types(profile, 0, NO_SHOT, never);
+    types = heap_types(&cache, 0, NO_SHOT, never);
     assert_int_equal(row_of(types, "A")->count, 2);
     heap_types_free(types);
     profile_free(profile);
@@ -272,14 +275,14 @@ static void growth_comes_first_and_lost_types_stay(void **state)
             heap_shot_add_object(&shot, address_of(type), type, sizes[number][type]);
         heap_add_shot(&profile->heap, &shot);
     }
-    struct heap_types *types = heap_types(profile, 1, 0, never);
+    struct heap_types *types = heap_types(&cache, 1, 0, never);
     assert_int_equal(types->rows.count, 3);
     assert_string_equal(types->rows.items[0].name, "B");
     assert_string_equal(types->rows.items[2].name, "C");
     assert_int_equal(types->rows.items[2].base_bytes, 80);
     assert_int_equal(types->base.bytes, 896);
     heap_types_free(types);
-    assert_null(heap_types(profile, 2, NO_SHOT, never));
+    assert_null(heap_types(&cache, 2, NO_SHOT, never));
     profile_free(profile);
 }
 
@@ -287,14 +290,14 @@ static void old_shots_keep_only_their_tallies_past_the_budget(void **state)
 {
     (void)state;
     struct profile *profile = long_list(10);
-    heap_types_free(heap_types(profile, 0, NO_SHOT, never));
+    heap_types_free(heap_types(&cache, 0, NO_SHOT, never));
     profile->heap.packed_size += HEAP_PACKED_BUDGET;
     heap_add_shot(&profile->heap, &(struct heap_shot){0});
-    struct heap_types *types = heap_types(profile, 0, NO_SHOT, never);
+    struct heap_types *types = heap_types(&cache, 0, NO_SHOT, never);
     assert_false(types->has_references);
     assert_int_equal(row_of(types, "A")->count, 5);
     heap_types_free(types);
-    types = heap_types(profile, 1, NO_SHOT, never);
+    types = heap_types(&cache, 1, NO_SHOT, never);
     assert_true(types->has_references);
     heap_types_free(types);
     profile_free(profile);

@@ -22,7 +22,8 @@ static struct run_metrics add_metrics(struct profile *profile)
         profile, (struct metric){.name = "alloc-bytes", .unit = UNIT_BYTES, .order = 5});
     profile_count_metric(profile, metrics.allocated,
                          (struct metric){.name = "alloc-count", .order = 6});
-    metrics.throws = profile_metric(profile, (struct metric){.name = "throws", .order = 7});
+    metrics.throws = profile_metric(
+        profile, (struct metric){.name = "throws", .is_incidental = true, .order = 7});
     metrics.lock_wait = profile_metric(
         profile, (struct metric){.name = "lock-wait", .unit = UNIT_SECONDS, .order = 8});
     return metrics;

@@ -1,0 +1,69 @@
+/* catalog.h - the labels that one profile's functions and frames go by, and their source places.
+ *
+ * A base's catalog uses the labels of the profile that it is compared with, so both sides of a
+ * comparison share one set of ids. */
+#ifndef PROFTUI_CATALOG_H
+#define PROFTUI_CATALOG_H
+
+#include "query/labels/counterparts.h"
+#include "query/request.h"
+
+enum { DEEPEST_INLINING = 64 };
+
+/* A part of an array. */
+struct slice {
+    uint32_t start, count;
+};
+
+/* Start with only `profile` set. */
+struct catalog {
+    const struct profile *profile;
+    struct catalog *current; /* itself, unless it is a base */
+    struct labels labels;    /* only those of `current` are in use */
+    struct counterparts counterparts;
+
+    ARRAY(label_id) label_of_function;
+    function_id identified;             /* how many of those have their identities */
+    ARRAY(struct slice) inlined_slices; /* by frame, into `inlined`; start 0 until resolved */
+    ARRAY(label_id) inlined;
+};
+
+/* After the profile has changed. For a base, also after `current`, which comes first, has. */
+void catalog_update(struct catalog *catalog, struct catalog *current);
+void catalog_free(struct catalog *catalog);
+
+static inline label_id catalog_label(const struct catalog *catalog, function_id function)
+{
+    return catalog->label_of_function.items[function];
+}
+
+static inline size_t catalog_label_count(const struct catalog *catalog)
+{
+    return catalog->current->labels.list.count;
+}
+
+/* Good until a label is added. */
+static inline const struct label *catalog_describe(const struct catalog *catalog, label_id label)
+{
+    return &catalog->current->labels.list.items[label];
+}
+
+/* A frame's function, then any inlined into it there. Returns how many, at least one. */
+size_t catalog_frame_labels(struct catalog *catalog, frame_id frame, bool inlines,
+                            label_id labels[DEEPEST_INLINING + 1]);
+/* The label of a frame's module, file or line. */
+label_id catalog_group_label(struct catalog *catalog, frame_id frame, enum grouping by);
+/* A label that is only a name. */
+label_id catalog_named_label(struct catalog *catalog, const char *name);
+
+uint64_t catalog_identity(struct catalog *catalog, label_id label);
+/* NO_ID if it is not in this profile. */
+label_id catalog_find(struct catalog *catalog, uint64_t identity);
+
+/* These two may be NULL. */
+struct binary *catalog_frame_binary(const struct catalog *catalog, frame_id frame);
+struct binary *catalog_label_binary(const struct catalog *catalog, label_id label);
+struct source_place catalog_frame_place(const struct catalog *catalog, frame_id id);
+struct source_place catalog_label_place(const struct catalog *catalog, label_id id);
+
+#endif

@@ -1,0 +1,111 @@
+#include "query/labels/thread_choice.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/system.h"
+#include "query/pattern.h"
+
+const char *thread_title(const struct thread *thread, struct arena *arena)
+{
+    if (thread->rank >= 0)
+        return arena_format(arena, "rank %" PRId64, thread->rank);
+    return arena_string(arena, thread->name   ? thread->name
+                               : thread->file ? base_name(thread->file)
+                                              : UNKNOWN_NAME);
+}
+
+uint64_t process_key(const struct thread *thread)
+{
+    return hash_pair((uint64_t)thread->pid, thread->file ? hash_string(thread->file) : 0);
+}
+
+/* Tells equal keys apart by their order. Never 0. */
+static uint64_t numbered(struct idmap *seen, uint64_t key)
+{
+    const uint32_t earlier = idmap_get(seen, key) + 1;
+    idmap_put(seen, key, earlier);
+    return hash_pair(key, earlier) | 1;
+}
+
+struct thread_mark *mark_threads(const struct profile *profile)
+{
+    struct thread_mark *marks = allocate_zeroed(profile->threads.count, sizeof *marks);
+    struct idmap seen = {0};
+    struct arena titles = {0};
+    for (size_t i = 0; i < profile->threads.count; i++) {
+        const struct thread *thread = &profile->threads.items[i];
+        marks[i].exact = numbered(&seen, hash_pair(process_key(thread), (uint64_t)thread->tid));
+        marks[i].role = numbered(&seen, hash_string(thread_title(thread, &titles)));
+    }
+    idmap_free(&seen);
+    arena_free(&titles);
+    return marks;
+}
+
+static bool has_number(const struct thread *thread, int64_t number)
+{
+    return thread->pid == number || thread->tid == number;
+}
+
+/* False if no thread of `current` has the number. */
+static bool keep_numbered(bool *kept, const struct profile *profile, const struct profile *current,
+                          int64_t number)
+{
+    struct idmap roles = {0};
+    struct thread_mark *marks = mark_threads(current);
+    for (size_t i = 0; i < current->threads.count; i++)
+        if (has_number(&current->threads.items[i], number))
+            idmap_put(&roles, marks[i].role, 0);
+    free(marks);
+    marks = mark_threads(profile);
+    const bool found = roles.count;
+    for (size_t i = 0; found && i < profile->threads.count; i++)
+        kept[i] = idmap_get(&roles, marks[i].role) != NO_ID;
+    free(marks);
+    idmap_free(&roles);
+    return found;
+}
+
+static void keep_named(bool *kept, const struct profile *profile, const char *which)
+{
+    struct pattern *pattern = pattern_or_literal(which);
+    struct arena titles = {0};
+    for (size_t i = 0; i < profile->threads.count; i++) {
+        const struct thread *thread = &profile->threads.items[i];
+        kept[i] = pattern_matches(pattern, thread_title(thread, &titles)) ||
+                  (thread->name && pattern_matches(pattern, thread->name));
+    }
+    arena_free(&titles);
+    pattern_free(pattern);
+}
+
+static void keep_chosen(bool *kept, const struct profile *profile, const struct scope *scope)
+{
+    struct thread_mark *marks = mark_threads(profile);
+    const struct thread *threads = profile->threads.items, *chosen = NULL;
+    for (size_t i = 0; i < profile->threads.count; i++)
+        if (marks[i].exact == scope->only_thread.exact ||
+            (!chosen && marks[i].role == scope->only_thread.role))
+            chosen = &threads[i];
+    for (size_t i = 0; i < profile->threads.count; i++)
+        kept[i] &=
+            chosen && (scope->with_its_process ? process_key(&threads[i]) == process_key(chosen)
+                                               : &threads[i] == chosen);
+    free(marks);
+}
+
+bool *choose_threads(const struct profile *profile, const struct profile *current,
+                     const struct scope *scope)
+{
+    bool *kept = memset(allocate(profile->threads.count), true, profile->threads.count);
+    if (scope->thread_pattern) {
+        char *end;
+        const int64_t number = strtoll(scope->thread_pattern, &end, 10);
+        if (*end || number < 0 || !keep_numbered(kept, profile, current, number))
+            keep_named(kept, profile, scope->thread_pattern);
+    }
+    if (scope->only_thread.exact)
+        keep_chosen(kept, profile, scope);
+    return kept;
+}

@@ -1,0 +1,202 @@
+#include "query/stacks/paths.h"
+
+#include "base/cancel.h"
+
+/* Looking further up would take quadratic time on very deep stacks. */
+enum { LONGEST_FOLDED_CYCLE = 200 };
+
+enum stack_use { HAS_SAMPLES = 1, ON_A_PATH = 2 };
+
+/* In `node_of_stack`: the stack's last function is hidden, so its calls are not the node's. */
+#define NOT_ITS_CALLS (UINT32_C(1) << 31)
+
+/* A node in the order of its making, which is after its parent. */
+struct draft {
+    label_id label;
+    uint32_t parent;
+};
+
+struct drafts {
+    ARRAY(struct draft) list;
+};
+
+static uint8_t *find_uses(const struct lens *lens, const bool *mask)
+{
+    const struct profile *profile = lens->catalog->profile;
+    uint8_t *uses = allocate_zeroed(profile->stacks.nodes.count, 1);
+    if (is_cancelled())
+        return uses;
+    ARRAY_EACH (row, profile->samples.rows)
+        if (lens_passes(lens, row) && (!mask || mask[row->stack]))
+            uses[row->stack] = HAS_SAMPLES;
+    for (size_t stack = profile->stacks.nodes.count - 1; stack > 0; stack--)
+        if (uses[stack])
+            uses[profile->stacks.nodes.items[stack].parent] |= ON_A_PATH;
+    return uses;
+}
+
+static inline uint32_t extend(struct drafts *drafts, uint32_t parent, label_id label, bool fold)
+{
+    uint32_t above = fold ? parent : 0;
+    for (int left = LONGEST_FOLDED_CYCLE; above && left;
+         left--, above = drafts->list.items[above].parent)
+        if (drafts->list.items[above].label == label)
+            return above;
+    ARRAY_PUSH(drafts->list, (struct draft){label, parent});
+    return (uint32_t)drafts->list.count - 1;
+}
+
+static void draft_nodes(struct drafts *drafts, const struct lens *lens, const uint8_t *uses,
+                        uint32_t *node_of_stack)
+{
+    const struct stack *stacks = lens->catalog->profile->stacks.nodes.items;
+    const size_t count = lens->catalog->profile->stacks.nodes.count;
+    ARRAY_RESERVE(drafts->list, count);
+    ARRAY_PUSH(drafts->list, (struct draft){NO_ID, 0});
+    bool any_hidden = false;
+    for (stack_id stack = 1; stack < count; stack++) {
+        if (!uses[stack])
+            continue;
+        const struct frame_view *frame = &lens->frames[stacks[stack].frame];
+        uint32_t node = node_of_stack[stacks[stack].parent];
+        for (uint32_t i = 0; i < frame->labels.count; i++)
+            node = extend(drafts, node, lens->labels.items[frame->labels.start + i],
+                          lens->scope.fold_recursion);
+        node_of_stack[stack] = node;
+        any_hidden |= frame->hides_function;
+    }
+
+    /* A hidden frame's cost goes to its caller, if it has one. Calls are never the caller's. */
+    const label_id hidden =
+        catalog_named_label(lens->catalog, lens->hide_bits ? HIDDEN_NAME : RUNTIME_NAME);
+    for (stack_id stack = 1; any_hidden && stack < count; stack++) {
+        if (!(uses[stack] & HAS_SAMPLES) || !lens->frames[stacks[stack].frame].hides_function)
+            continue;
+        if (!node_of_stack[stack] || lens->metric.is_calls)
+            node_of_stack[stack] = extend(drafts, node_of_stack[stack], hidden, false);
+        else if (lens->metric.tally == TALLY_CALLS)
+            node_of_stack[stack] |= NOT_ITS_CALLS;
+    }
+}
+
+static void put_in_preorder(struct paths *paths, const struct drafts *drafts, size_t stack_count)
+{
+    const struct draft *list = drafts->list.items;
+    paths->count = (uint32_t)drafts->list.count;
+    paths->nodes = reallocate(NULL, paths->count, sizeof *paths->nodes);
+
+    /* First each draft's number of descendants; then, once it is placed, its position. */
+    uint32_t *place = allocate_zeroed(paths->count, sizeof *place);
+    for (uint32_t draft = paths->count - 1; draft > 0; draft--)
+        place[list[draft].parent] += place[draft] + 1;
+    place[0] = 0;
+    paths->nodes[0] = (struct path_node){NO_ID, 0, 1};
+    for (uint32_t draft = 1; draft < paths->count; draft++) {
+        /* A node's `end` is where its next child goes, until it has them all. */
+        const uint32_t parent = place[list[draft].parent], at = paths->nodes[parent].end;
+        paths->nodes[parent].end += place[draft] + 1;
+        paths->nodes[at] = (struct path_node){list[draft].label, parent, at + 1};
+        place[draft] = at;
+        paths->has_callers |= parent != 0;
+    }
+    for (size_t stack = 1; stack < stack_count; stack++) {
+        const uint32_t node = paths->node_of_stack[stack];
+        paths->node_of_stack[stack] = place[node & ~NOT_ITS_CALLS] | (node & NOT_ITS_CALLS);
+    }
+    free(place);
+}
+
+static void sum_weights(struct paths *paths, const uint8_t *uses)
+{
+    const struct lens *lens = paths->lens;
+    struct weight *before = allocate_zeroed((size_t)paths->count + 1, sizeof *before);
+    ARRAY_EACH (row, lens->catalog->profile->samples.rows) {
+        if (!lens_passes(lens, row) || !(uses[row->stack] & HAS_SAMPLES))
+            continue;
+        const uint32_t node = paths->node_of_stack[row->stack];
+        const struct weight weight = lens_weigh(lens, row);
+        before[(node & ~NOT_ITS_CALLS) + 1].value += weight.value;
+        before[(node & ~NOT_ITS_CALLS) + 1].count += node & NOT_ITS_CALLS ? 0 : weight.count;
+    }
+    for (uint32_t node = 1; node <= paths->count; node++) {
+        before[node].value += before[node - 1].value;
+        before[node].count += before[node - 1].count;
+    }
+    paths->before = before;
+}
+
+void paths_build(struct paths *paths, const struct lens *lens)
+{
+    const size_t stack_count = lens->catalog->profile->stacks.nodes.count;
+    *paths = (struct paths){
+        .lens = lens, .node_of_stack = allocate_zeroed(stack_count, sizeof *paths->node_of_stack)};
+    bool *mask = lens_stack_mask(lens);
+    uint8_t *uses = find_uses(lens, mask);
+    free(mask);
+    struct drafts drafts = {0};
+    draft_nodes(&drafts, lens, uses, paths->node_of_stack);
+    put_in_preorder(paths, &drafts, stack_count);
+    ARRAY_FREE(drafts.list);
+    sum_weights(paths, uses);
+    free(uses);
+}
+
+void paths_free(struct paths *paths)
+{
+    free(paths->nodes);
+    free(paths->before);
+    free(paths->node_of_stack);
+}
+
+uint32_t paths_node_of(const struct paths *paths, stack_id stack)
+{
+    return paths->node_of_stack[stack] & ~NOT_ITS_CALLS;
+}
+
+static struct weight between(const struct paths *paths, uint32_t first, uint32_t end)
+{
+    return (struct weight){paths->before[end].value - paths->before[first].value,
+                           paths->before[end].count - paths->before[first].count};
+}
+
+struct weight paths_self(const struct paths *paths, uint32_t node)
+{
+    return between(paths, node, node + 1);
+}
+
+struct weight paths_total(const struct paths *paths, uint32_t node)
+{
+    return between(paths, node, paths->nodes[node].end);
+}
+
+struct cost paths_cost(const struct paths *paths, struct weight self, struct weight total)
+{
+    const enum metric_tally tally = paths->lens->metric.tally;
+    const bool sampled = tally_is_samples(tally);
+    return (struct cost){.self = self.value,
+                         .total = total.value,
+                         .self_samples = sampled ? self.count : UNKNOWN,
+                         .total_samples = sampled ? total.count : UNKNOWN,
+                         .count = tally == TALLY_CALLS ? self.count : UNKNOWN};
+}
+
+void paths_flat(const struct paths *paths, struct cost *costs, bool *present, size_t label_count)
+{
+    struct sums {
+        struct weight self, total;
+        uint32_t counted_until;
+    } *sums = allocate_zeroed(label_count, sizeof *sums);
+    for (uint32_t node = 1; node < paths->count; node++) {
+        struct sums *sum = &sums[paths->nodes[node].label];
+        add_weight(&sum->self, paths_self(paths, node));
+        if (node >= sum->counted_until) {
+            add_weight(&sum->total, paths_total(paths, node));
+            sum->counted_until = paths->nodes[node].end;
+        }
+    }
+    for (size_t label = 0; label < label_count; label++) {
+        present[label] = sums[label].counted_until;
+        costs[label] = paths_cost(paths, sums[label].self, sums[label].total);
+    }
+    free(sums);
+}

@@ -1,0 +1,53 @@
+/* view.h - a query in progress, and what the views share to fill in its rows. */
+#ifndef PROFTUI_VIEW_H
+#define PROFTUI_VIEW_H
+
+#include "base/cancel.h"
+#include "query/analysis.h"
+#include "query/heap/heap.h"
+#include "query/pattern.h"
+
+struct query {
+    const struct request *request;
+    struct answer *answer;
+    struct catalog *catalog;
+    struct analyses *analyses;
+    struct heap_cache *heap;
+    const struct profile *base; /* or NULL */
+
+    struct scope scope; /* the request's, with a grouping that suits the view */
+    metric_id metric, base_metric;
+    metric_id calls_metric;        /* fills the Calls column where `metric` cannot; or NO_ID */
+    struct analysis *sides[SIDES]; /* the base's may be NULL */
+    struct analysis *calls;        /* see calls_of */
+    label_id subject;              /* or NO_ID */
+    struct pattern *filter, *search;
+    ARRAY(const char *) names;   /* by label: its name in the answer, once copied */
+    ARRAY(const char *) modules; /* likewise, by module */
+};
+
+/* The analysis of `calls_metric`, or NULL. */
+const struct analysis *calls_of(struct query *query);
+/* A row with that name, which the answer owns, and no figures yet. It is marked if it matches. */
+struct row named_row(const struct query *query, const char *name);
+/* The same for a label, with its identity. */
+struct row label_row(struct query *query, label_id label);
+/* The same, with its costs over the whole scope. */
+struct row flat_row(struct query *query, label_id label);
+/* Applies the request's filter and its limit on rows. */
+void limit_rows(struct query *query);
+/* The scope, narrowed to samples that have the subject on their stack. */
+struct scope scope_of_subject(struct query *query, struct scope scope);
+
+void fill_flat(struct query *query);
+void fill_tree(struct query *query);
+void fill_source(struct query *query);
+void fill_threads(struct query *query);
+void fill_heap(struct query *query);
+void fill_info(struct query *query);
+void fill_detail(struct query *query);
+/* The parts of a detail. */
+void add_neighbours(struct query *query);
+void add_timeline(struct query *query);
+
+#endif
