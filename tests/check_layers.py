@@ -1,4 +1,5 @@
-"""Fails if an include runs against the layers of docs/architecture.md, or a C file is too long."""
+"""Fails if an include runs against the layers of docs/architecture.md, a C file is too long,
+or two structs share a name."""
 
 import re
 import sys
@@ -21,6 +22,11 @@ USES: dict[str, list[str]] = {
     "ui": ["engine"],
     "main": ["ui"],
 }
+# Within a layer, each of these folders may use only those before it.
+STAGES: dict[str, list[str]] = {
+    "symbols": ["file", "table", "source"],
+    "query": ["labels", "stacks", "arcs", "heap", "views"],
+}
 
 
 def within_reach(layer: str) -> set[str]:
@@ -30,6 +36,11 @@ def within_reach(layer: str) -> set[str]:
 def layer_of(path: Path) -> str:
     parts = path.parts
     return "ui" if parts[0] == "ui" else parts[1] if len(parts) > 2 else "main"
+
+
+def stage_of(path: Path) -> int:
+    stages = STAGES.get(layer_of(path), [])
+    return stages.index(path.parent.name) if path.parent.name in stages else -1
 
 
 def faults(root: Path, path: Path) -> Iterator[str]:
@@ -47,14 +58,29 @@ def faults(root: Path, path: Path) -> Iterator[str]:
             yield f"{path}:{number}: only ui/ may use curses"
         places = [folder / include[1] for folder in (root / path.parent, root, root / "src")]
         found = next((place.resolve() for place in places if place.exists()), None)
-        if found and (used := layer_of(found.relative_to(root))) not in within_reach(layer):
-            yield f"{path}:{number}: {layer} may not use {used}"
+        if not found:
+            continue
+        used = found.relative_to(root)
+        if layer_of(used) not in within_reach(layer):
+            yield f"{path}:{number}: {layer} may not use {layer_of(used)}"
+        elif layer_of(used) == layer and 0 <= stage_of(path) < stage_of(used):
+            yield f"{path}:{number}: {path.parent.name} may not use {used.parent.name}"
+
+
+def shared_names(root: Path, files: list[Path]) -> Iterator[str]:
+    first: dict[str, Path] = {}
+    for path in files:
+        for name in re.findall(r"^struct (\w+) \{", (root / path).read_text(), re.M):
+            if first.setdefault(name, path) != path:
+                yield f"{path}: struct {name} is something else in {first[name]}"
 
 
 def main() -> int:
     root = Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else ROOT
     files = sorted(path for top in ("src", "ui") for path in (root / top).rglob("*.[ch]"))
-    found = [fault for path in files for fault in faults(root, path.relative_to(root))]
+    files = [path.relative_to(root) for path in files]
+    found = [fault for path in files for fault in faults(root, path)]
+    found += shared_names(root, files)
     for fault in found:
         print(fault, file=sys.stderr)
     return 1 if found or not files else 0

@@ -16,7 +16,11 @@ class Layers(Case):
         self.assertEqual(self.check().returncode, 0)
         self.write("src/query/flat.c", '#include "../load/loader.h"\n#include <ncurses.h>\n')
         self.write("src/model/long.c", "\n" * 601)
+        self.write("src/query/views/view.h", "struct row {\n};\n")
+        self.write("src/query/arcs/graph.c", '#include "query/views/view.h"\nstruct row {\n};\n')
         done = self.check()
         self.assertEqual(done.returncode, 1)
         for fault in "flat.c:1: query may not use load", "flat.c:2: only ui/", "has 601 lines":
             self.assertIn(fault, done.stderr)
+        self.assertIn("graph.c:1: arcs may not use views", done.stderr)
+        self.assertIn("struct row is something else", done.stderr)

@@ -49,7 +49,7 @@ class Flat(ScreenCase):
         screen.click("Total").expect("Total ▾")
 
     def test_help_has_every_key(self):
-        screen = self.open(EDITOR, size=(140, 70)).press("?")
+        screen = self.open(EDITOR, size=(140, 90)).press("?")
         screen.expect("A recursive call", "closes this")
         shown = " ".join(screen.text().split())
         for key in json.loads(self.proftui("--describe").stdout)["keys"]:
