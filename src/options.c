@@ -7,135 +7,15 @@
 #include "base/system.h"
 #include "query/pattern.h"
 
-enum option_id {
-    OPTION_EXE = 256,
-    OPTION_SYMBOLS,
-    OPTION_SYMFS,
-    OPTION_SOURCE_DIR,
-    OPTION_FORCE,
-    OPTION_WAIT,
-    OPTION_METRIC,
-    OPTION_FUNCTION,
-    OPTION_FILTER,
-    OPTION_FOCUS,
-    OPTION_IGNORE,
-    OPTION_HIDE,
-    OPTION_THREAD,
-    OPTION_TIME,
-    OPTION_BY,
-    OPTION_SORT,
-    OPTION_INLINE,
-    OPTION_FOLD_RECURSION,
-    OPTION_WRAPPERS,
-    OPTION_IDLE,
-    OPTION_BASE,
-    OPTION_BASE_EXE,
-    OPTION_REPORT,
-    OPTION_FORMAT,
-    OPTION_TOP,
-    OPTION_DEPTH,
-    OPTION_MIN,
-    OPTION_DISASSEMBLE,
-    OPTION_SHOT,
-    OPTION_BASE_SHOT,
-    OPTION_HOLDERS,
-    OPTION_EXPORT,
-    OPTION_INVERT,
-    OPTION_OUTPUT,
-    OPTION_PID,
-    OPTION_FREQUENCY,
-    OPTION_CALL_GRAPH,
-    OPTION_DURATION,
-    OPTION_SAVE,
-    OPTION_ASCII,
-    OPTION_NO_MOUSE,
-    OPTION_HELP,
-    OPTION_VERSION,
-    OPTION_DESCRIBE,
-    OPTION_END
-};
-
 enum { DEFAULT_FREQUENCY = 999, HIGHEST_FREQUENCY = 100000 };
 
 static const char *const report_views[] = {"flat",    "callers", "callees", "tree", "source",
                                            "threads", "heap",    "info",    NULL};
 static const char *const call_graph_names[] = {"fp", "dwarf", NULL};
 
-const struct option_entry option_entries[] = {
-    {"Input", "exe", 'e', "FILE", NULL, "The profile's executable", OPTION_EXE},
-    {NULL, "symbols", 'S', "FILE", NULL, "Symbols as nm or kallsyms text, or a debug file",
-     OPTION_SYMBOLS},
-    {NULL, "symfs", 0, "DIR", NULL, "Look for binaries below DIR", OPTION_SYMFS},
-    {NULL, "source-dir", 0, "DIR", NULL, "Look for source files below DIR too", OPTION_SOURCE_DIR},
-    {NULL, "force", 0, NULL, NULL,
-     "Accept an executable that does not match; export stacks estimated from arcs", OPTION_FORCE},
-    {NULL, "wait", 0, NULL, NULL, "Wait for a PATH that does not exist yet", OPTION_WAIT},
-    {NULL, "base", 'b', "PATH", NULL, "Compare with this earlier profile", OPTION_BASE},
-    {NULL, "base-exe", 0, "FILE", NULL, "The executable of the --base profile", OPTION_BASE_EXE},
-
-    {"What to show", "metric", 'm', "NAME", NULL,
-     "What to measure; by default the first cost that has data", OPTION_METRIC},
-    {NULL, "function", 'f', "NAME", NULL,
-     "The subject of callers, callees, source and threads: a name, or else a pattern",
-     OPTION_FUNCTION},
-    {NULL, "filter", 0, "RE", NULL, "Show only rows that match; figures stay as they are",
-     OPTION_FILTER},
-    {NULL, "focus", 0, "RE", NULL, "Keep samples whose stack has a match", OPTION_FOCUS},
-    {NULL, "ignore", 0, "RE", NULL, "Drop samples whose stack has a match", OPTION_IGNORE},
-    {NULL, "hide", 0, "RE", NULL, "Take matching frames out; their cost goes to their callers",
-     OPTION_HIDE},
-    {NULL, "thread", 't', "WHICH", NULL, "A pid or tid, or else a pattern on the thread's name",
-     OPTION_THREAD},
-    {NULL, "time", 0, "FROM-TO", NULL, "Seconds from the start; either end may be left out",
-     OPTION_TIME},
-    {NULL, "by", 0, "KIND", grouping_names, "What a row is", OPTION_BY},
-    {NULL, "sort", 's', "KEY", sort_key_names, "The order of the rows", OPTION_SORT},
-    {NULL, "inline", 0, NULL, NULL, "Show inlined functions as frames", OPTION_INLINE},
-    {NULL, "fold-recursion", 0, NULL, NULL, "Merge recursive calls into the outermost one",
-     OPTION_FOLD_RECURSION},
-    {NULL, "wrappers", 0, NULL, NULL, "Show Mono's runtime wrappers as frames", OPTION_WRAPPERS},
-    {NULL, "idle", 0, NULL, NULL, "Count the samples of sleeping threads", OPTION_IDLE},
-
-    {"Reports and exports", "report", 'r', "VIEW", report_views, "Print a view and exit",
-     OPTION_REPORT},
-    {NULL, "format", 0, "FORMAT", report_format_names, "The form of the report", OPTION_FORMAT},
-    {NULL, "top", 'n', "N", NULL, "Print at most N rows; 0 is all", OPTION_TOP},
-    {NULL, "depth", 0, "N", NULL, "Print a tree's rows down to depth N", OPTION_DEPTH},
-    {NULL, "min", 0, "PERCENT", NULL, "Leave out smaller tree rows; by default 0.5", OPTION_MIN},
-    {NULL, "disassemble", 0, NULL, NULL, "Show instructions in the source view",
-     OPTION_DISASSEMBLE},
-    {NULL, "shot", 0, "N", NULL, "The heap shot to show, from 1; by default the last", OPTION_SHOT},
-    {NULL, "base-shot", 0, "N", NULL, "Show the heap's growth since this shot", OPTION_BASE_SHOT},
-    {NULL, "holders", 0, "TYPE", NULL,
-     "Show what holds this type in the heap; repeat it with a holder to go on toward the roots",
-     OPTION_HOLDERS},
-    {NULL, "export", 0, "FORMAT", export_format_names, "Convert, with every filter applied",
-     OPTION_EXPORT},
-    {NULL, "invert", 0, NULL, NULL, "Start the tree or flame graph from the innermost functions",
-     OPTION_INVERT},
-    {NULL, "output", 'o', "FILE", NULL,
-     "Write to FILE, by default in the format that its ending names", OPTION_OUTPUT},
-
-    {"Live", "pid", 'p', "PID", NULL, "Watch a running process", OPTION_PID},
-    {NULL, "frequency", 'F', "HZ", NULL, "Samples a second; by default 999", OPTION_FREQUENCY},
-    {NULL, "call-graph", 0, "METHOD", call_graph_names, "How the sampler finds callers",
-     OPTION_CALL_GRAPH},
-    {NULL, "duration", 0, "SECONDS", NULL, "With a report or export, stop watching after this long",
-     OPTION_DURATION},
-    {NULL, "save", 0, "DIR", NULL, "Keep the recording as gmon.out, perf.data or .mlpd",
-     OPTION_SAVE},
-
-    {"Other", "ascii", 0, NULL, NULL, "Draw with ASCII only", OPTION_ASCII},
-    {NULL, "no-mouse", 0, NULL, NULL, "Leave the mouse to the terminal", OPTION_NO_MOUSE},
-    {NULL, "help", 'h', NULL, NULL, "Print this help", OPTION_HELP},
-    {NULL, "version", 'V', NULL, NULL, "Print the version", OPTION_VERSION},
-    {NULL, "describe", 0, NULL, NULL, "Print the options, keys and note codes as JSON",
-     OPTION_DESCRIBE},
-    {0},
-};
-
 /* One option with its argument, on its way into `options`. */
 struct given {
+    struct options *options;
     const struct option_entry *entry;
     const char *text;
     struct error *error;
@@ -146,14 +26,6 @@ static void refuse(struct given *given, const char *wanted)
 {
     fail(given->error, "--%s takes %s, not '%s'.", given->entry->name, wanted, given->text);
     given->failed = true;
-}
-
-static enum view view_named(const char *name)
-{
-    enum view view = 0;
-    while (strcmp(view_traits[view].name, name) != 0)
-        view++;
-    return view;
 }
 
 static unsigned choice(struct given *given)
@@ -183,15 +55,6 @@ static uint32_t whole_number(struct given *given, uint32_t least, uint32_t most)
     return least;
 }
 
-static double percentage(struct given *given)
-{
-    char *end;
-    const double percent = strtod(given->text, &end);
-    if (end == given->text || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 100))
-        refuse(given, "a percentage from 0 to 100");
-    return percent;
-}
-
 static const char *pattern(struct given *given)
 {
     struct pattern *compiled = pattern_compile(given->text, given->error);
@@ -200,136 +63,105 @@ static const char *pattern(struct given *given)
     return given->text;
 }
 
-static void add_rule(struct scope *scope, enum rule_kind kind, struct given *given)
+/* These hold an option's argument in the field that its row names. */
+#define AT(type, field) \
+    _Generic(((struct options *)0)->field, type : offsetof(struct options, field))
+#define FIELD(type) (*(type *)((char *)given->options + given->entry->detail))
+#define FLAG(field) take_flag, AT(bool, field)
+#define TEXT(field) take_text, AT(const char *, field)
+#define PATTERN(field) take_pattern, AT(const char *, field)
+#define CHOICE(field) take_choice, AT(unsigned, field)
+#define COUNT(field) take_count, AT(size_t, field)
+#define ORDINAL(field) take_ordinal, AT(size_t, field)
+
+static void take_flag(struct given *given)
 {
+    FIELD(bool) = true;
+}
+
+static void take_text(struct given *given)
+{
+    FIELD(const char *) = given->text;
+}
+
+static void take_pattern(struct given *given)
+{
+    FIELD(const char *) = pattern(given);
+}
+
+static void take_choice(struct given *given)
+{
+    FIELD(unsigned) = choice(given);
+}
+
+static void take_count(struct given *given)
+{
+    FIELD(size_t) = whole_number(given, 0, INT32_MAX);
+}
+
+static void take_ordinal(struct given *given)
+{
+    FIELD(size_t) = whole_number(given, 1, INT32_MAX);
+}
+
+static void take_rule(struct given *given)
+{
+    struct scope *scope = &given->options->request.scope;
     if (scope->rule_count < MOST_RULES)
-        scope->rules[scope->rule_count++] = (struct rule){.kind = kind, .text = pattern(given)};
+        scope->rules[scope->rule_count++] =
+            (struct rule){.kind = (enum rule_kind)given->entry->detail, .text = pattern(given)};
     else
         given->failed = !fail(given->error,
                               "more than %d of --focus, --ignore and --hide. Join patterns with |.",
                               MOST_RULES);
 }
 
-static bool apply_to_request(struct request *request, struct given *given)
+static void take_time_range(struct given *given)
 {
-    struct scope *scope = &request->scope;
-    switch (given->entry->id) {
-    case OPTION_SOURCE_DIR:
-        request->source.folder = given->text;
-        break;
-    case OPTION_METRIC:
-        scope->metric = given->text;
-        break;
-    case OPTION_FUNCTION:
-        request->subject_name = given->text;
-        break;
-    case OPTION_FILTER:
-        request->filter = pattern(given);
-        break;
-    case OPTION_FOCUS:
-        add_rule(scope, RULE_FOCUS, given);
-        break;
-    case OPTION_IGNORE:
-        add_rule(scope, RULE_IGNORE, given);
-        break;
-    case OPTION_HIDE:
-        add_rule(scope, RULE_HIDE, given);
-        break;
-    case OPTION_THREAD:
-        scope->thread_pattern = pattern(given);
-        break;
-    case OPTION_TIME:
-        if (!parse_time_range(given->text, &scope->from, &scope->to))
-            refuse(given, "a range of seconds such as 2-3.5, 2- or -3.5");
-        break;
-    case OPTION_BY:
-        scope->by = (enum grouping)choice(given);
-        break;
-    case OPTION_SORT:
-        request->sort = (enum sort_key)choice(given);
-        break;
-    case OPTION_INLINE:
-        scope->inlines = true;
-        break;
-    case OPTION_FOLD_RECURSION:
-        scope->fold_recursion = true;
-        break;
-    case OPTION_WRAPPERS:
-        scope->wrappers = true;
-        break;
-    case OPTION_IDLE:
-        scope->idle = true;
-        break;
-    case OPTION_TOP:
-        request->most_rows = whole_number(given, 0, INT32_MAX);
-        break;
-    case OPTION_DEPTH:
-        request->tree.most_levels = whole_number(given, 0, INT32_MAX) + 1;
-        break;
-    case OPTION_DISASSEMBLE:
-        request->source.disassemble = true;
-        break;
-    case OPTION_SHOT:
-        request->heap.shot = whole_number(given, 1, INT32_MAX);
-        break;
-    case OPTION_BASE_SHOT:
-        request->heap.base_shot = whole_number(given, 1, INT32_MAX);
-        break;
-    case OPTION_HOLDERS:
-        if (request->heap.holder_count < LONGEST_TRAIL)
-            request->heap.holders[request->heap.holder_count++] = given->text;
-        else
-            refuse(given, "a shorter chain of types");
-        break;
-    case OPTION_INVERT:
-        request->tree.inverted = true;
-        break;
-    default:
-        return false;
-    }
-    return true;
+    struct scope *scope = &given->options->request.scope;
+    if (!parse_time_range(given->text, &scope->from, &scope->to))
+        refuse(given, "a range of seconds such as 2-3.5, 2- or -3.5");
 }
 
-static bool apply_to_session(struct session_options *session, struct given *given)
+static void take_depth(struct given *given)
 {
-    switch (given->entry->id) {
-    case OPTION_EXE:
-        session->load.executable = given->text;
-        break;
-    case OPTION_SYMBOLS:
-        session->load.symbols = given->text;
-        break;
-    case OPTION_SYMFS:
-        session->load.symfs = given->text;
-        break;
-    case OPTION_FORCE:
-        session->load.force = true;
-        break;
-    case OPTION_WAIT:
-        session->wait = true;
-        break;
-    case OPTION_BASE:
-        session->base = given->text;
-        break;
-    case OPTION_BASE_EXE:
-        session->base_executable = given->text;
-        break;
-    case OPTION_PID:
-        session->target.pid = (pid_t)whole_number(given, 1, INT32_MAX);
-        break;
-    case OPTION_FREQUENCY:
-        session->target.frequency = whole_number(given, 1, HIGHEST_FREQUENCY);
-        break;
-    case OPTION_CALL_GRAPH:
-        session->target.call_graph = (enum call_graph)choice(given);
-        break;
-    case OPTION_SAVE:
-        session->target.save_folder = given->text;
-        break;
-    default:
-        return false;
-    }
-    return true;
+    given->options->request.tree.most_levels = whole_number(given, 0, INT32_MAX) + 1;
+}
+
+static void take_least_share(struct given *given)
+{
+    char *end;
+    const double percent = strtod(given->text, &end);
+    if (end == given->text || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 100))
+        refuse(given, "a percentage from 0 to 100");
+    given->options->has_least_share = true;
+    given->options->request.tree.least_share = percent / 100;
+}
+
+static void take_holder(struct given *given)
+{
+    struct heap_options *heap = &given->options->request.heap;
+    if (heap->holder_count < LONGEST_TRAIL)
+        heap->holders[heap->holder_count++] = given->text;
+    else
+        refuse(given, "a shorter chain of types");
+}
+
+static void take_pid(struct given *given)
+{
+    given->options->session.target.pid = (pid_t)whole_number(given, 1, INT32_MAX);
+}
+
+static void take_frequency(struct given *given)
+{
+    given->options->session.target.frequency = whole_number(given, 1, HIGHEST_FREQUENCY);
+}
+
+static void take_duration(struct given *given)
+{
+    uint64_t *duration = &given->options->duration;
+    if (!parse_seconds(given->text, given->text + strlen(given->text), duration) || !*duration)
+        refuse(given, "a number of seconds above 0");
 }
 
 /* These outrank any other task, and the rest of the command line need not make sense. */
@@ -338,65 +170,103 @@ static bool is_about_us(enum task task)
     return task == TASK_HELP || task == TASK_VERSION || task == TASK_DESCRIBE;
 }
 
-static void set_task(struct options *options, enum task task, struct given *given)
+static void set_task(struct given *given, enum task task)
 {
-    if (is_about_us(task) || options->task == TASK_VIEW)
-        options->task = task;
-    else if (options->task != task && !is_about_us(options->task))
+    enum task *chosen = &given->options->task;
+    if (is_about_us(task) || *chosen == TASK_VIEW)
+        *chosen = task;
+    else if (*chosen != task && !is_about_us(*chosen))
         given->failed =
             !fail(given->error, "--report and --export do not go together. Choose one.");
 }
 
-static void apply(struct options *options, struct given *given)
+static void take_task(struct given *given)
 {
-    if (apply_to_request(&options->request, given) || apply_to_session(&options->session, given))
-        return;
-    switch (given->entry->id) {
-    case OPTION_REPORT:
-        set_task(options, TASK_REPORT, given);
-        options->request.view = view_named(report_views[choice(given)]);
-        break;
-    case OPTION_FORMAT:
-        options->report_format = report_format_names[choice(given)];
-        break;
-    case OPTION_MIN:
-        options->has_least_share = true;
-        options->request.tree.least_share = percentage(given) / 100;
-        break;
-    case OPTION_EXPORT:
-        set_task(options, TASK_EXPORT, given);
-        options->output.format = output_format_named(export_format_names[choice(given)]);
-        break;
-    case OPTION_DURATION:
-        if (!parse_seconds(given->text, given->text + strlen(given->text), &options->duration) ||
-            !options->duration)
-            refuse(given, "a number of seconds above 0");
-        break;
-    case OPTION_OUTPUT:
-        options->output.path = given->text;
-        break;
-    case OPTION_ASCII:
-        options->ascii = true;
-        break;
-    case OPTION_NO_MOUSE:
-        options->no_mouse = true;
-        break;
-    case OPTION_HELP:
-        set_task(options, TASK_HELP, given);
-        break;
-    case OPTION_VERSION:
-        set_task(options, TASK_VERSION, given);
-        break;
-    default:
-        set_task(options, TASK_DESCRIBE, given);
-        break;
-    }
+    set_task(given, (enum task)given->entry->detail);
 }
+
+static void take_view(struct given *given)
+{
+    set_task(given, TASK_REPORT);
+    const char *name = report_views[choice(given)];
+    for (enum view view = 0; view < VIEW_COUNT; view++)
+        if (strcmp(view_traits[view].name, name) == 0)
+            given->options->request.view = view;
+}
+
+static void take_report_format(struct given *given)
+{
+    given->options->report_format = report_format_names[choice(given)];
+}
+
+static void take_export(struct given *given)
+{
+    set_task(given, TASK_EXPORT);
+    given->options->output.format = output_format_named(export_format_names[choice(given)]);
+}
+
+// clang-format off
+const struct option_entry option_entries[] = {
+    {"Input", "exe", 'e', "FILE", NULL, "The profile's executable", TEXT(session.load.executable)},
+    {NULL, "symbols", 'S', "FILE", NULL, "Symbols as nm or kallsyms text, or a debug file", TEXT(session.load.symbols)},
+    {NULL, "symfs", 0, "DIR", NULL, "Look for binaries below DIR", TEXT(session.load.symfs)},
+    {NULL, "source-dir", 0, "DIR", NULL, "Look for source files below DIR too", TEXT(request.source.folder)},
+    {NULL, "force", 0, NULL, NULL, "Accept an executable that does not match; export stacks estimated from arcs", FLAG(session.load.force)},
+    {NULL, "wait", 0, NULL, NULL, "Wait for a PATH that does not exist yet", FLAG(session.wait)},
+    {NULL, "base", 'b', "PATH", NULL, "Compare with this earlier profile", TEXT(session.base)},
+    {NULL, "base-exe", 0, "FILE", NULL, "The executable of the --base profile", TEXT(session.base_executable)},
+
+    {"What to show", "metric", 'm', "NAME", NULL, "What to measure; by default the first cost that has data", TEXT(request.scope.metric)},
+    {NULL, "function", 'f', "NAME", NULL, "The subject of callers, callees, source and threads: a name, or else a pattern", TEXT(request.subject_name)},
+    {NULL, "filter", 0, "RE", NULL, "Show only rows that match; figures stay as they are", PATTERN(request.filter)},
+    {NULL, "focus", 0, "RE", NULL, "Keep samples whose stack has a match", take_rule, RULE_FOCUS},
+    {NULL, "ignore", 0, "RE", NULL, "Drop samples whose stack has a match", take_rule, RULE_IGNORE},
+    {NULL, "hide", 0, "RE", NULL, "Take matching frames out; their cost goes to their callers", take_rule, RULE_HIDE},
+    {NULL, "thread", 't', "WHICH", NULL, "A pid or tid, or else a pattern on the thread's name", PATTERN(request.scope.thread_pattern)},
+    {NULL, "time", 0, "FROM-TO", NULL, "Seconds from the start; either end may be left out", take_time_range, 0},
+    {NULL, "by", 0, "KIND", grouping_names, "What a row is", CHOICE(request.scope.by)},
+    {NULL, "sort", 's', "KEY", sort_key_names, "The order of the rows", CHOICE(request.sort)},
+    {NULL, "inline", 0, NULL, NULL, "Show inlined functions as frames", FLAG(request.scope.inlines)},
+    {NULL, "fold-recursion", 0, NULL, NULL, "Merge recursive calls into the outermost one", FLAG(request.scope.fold_recursion)},
+    {NULL, "wrappers", 0, NULL, NULL, "Show Mono's runtime wrappers as frames", FLAG(request.scope.wrappers)},
+    {NULL, "idle", 0, NULL, NULL, "Count the samples of sleeping threads", FLAG(request.scope.idle)},
+
+    {"Reports and exports", "report", 'r', "VIEW", report_views, "Print a view and exit", take_view, 0},
+    {NULL, "format", 0, "FORMAT", report_format_names, "The form of the report", take_report_format, 0},
+    {NULL, "top", 'n', "N", NULL, "Print at most N rows; 0 is all", COUNT(request.most_rows)},
+    {NULL, "depth", 0, "N", NULL, "Print a tree's rows down to depth N", take_depth, 0},
+    {NULL, "min", 0, "PERCENT", NULL, "Leave out smaller tree rows; by default 0.5", take_least_share, 0},
+    {NULL, "disassemble", 0, NULL, NULL, "Show instructions in the source view", FLAG(request.source.disassemble)},
+    {NULL, "shot", 0, "N", NULL, "The heap shot to show, from 1; by default the last", ORDINAL(request.heap.shot)},
+    {NULL, "base-shot", 0, "N", NULL, "Show the heap's growth since this shot", ORDINAL(request.heap.base_shot)},
+    {NULL, "holders", 0, "TYPE", NULL, "Show what holds this type in the heap; repeat it with a holder to go on toward the roots", take_holder, 0},
+    {NULL, "export", 0, "FORMAT", export_format_names, "Convert, with every filter applied", take_export, 0},
+    {NULL, "invert", 0, NULL, NULL, "Start the tree or flame graph from the innermost functions", FLAG(request.tree.inverted)},
+    {NULL, "output", 'o', "FILE", NULL, "Write to FILE, by default in the format that its ending names", TEXT(output.path)},
+
+    {"Live", "pid", 'p', "PID", NULL, "Watch a running process", take_pid, 0},
+    {NULL, "frequency", 'F', "HZ", NULL, "Samples a second; by default 999", take_frequency, 0},
+    {NULL, "call-graph", 0, "METHOD", call_graph_names, "How the sampler finds callers", CHOICE(session.target.call_graph)},
+    {NULL, "duration", 0, "SECONDS", NULL, "With a report or export, stop watching after this long", take_duration, 0},
+    {NULL, "save", 0, "DIR", NULL, "Keep the recording as gmon.out, perf.data or .mlpd", TEXT(session.target.save_folder)},
+
+    {"Other", "ascii", 0, NULL, NULL, "Draw with ASCII only", FLAG(ascii)},
+    {NULL, "no-mouse", 0, NULL, NULL, "Leave the mouse to the terminal", FLAG(no_mouse)},
+    {NULL, "help", 'h', NULL, NULL, "Print this help", take_task, TASK_HELP},
+    {NULL, "version", 'V', NULL, NULL, "Print the version", take_task, TASK_VERSION},
+    {NULL, "describe", 0, NULL, NULL, "Print the options, keys and note codes as JSON", take_task, TASK_DESCRIBE},
+    {0},
+};
+// clang-format on
+
+/* getopt's codes below this are letters. */
+enum { FIRST_LONG_CODE = 256 };
 
 static const struct option_entry *entry_for(int code)
 {
     const struct option_entry *entry = option_entries;
-    while (entry->name && entry->id != code && entry->letter != code)
+    while (entry->name && FIRST_LONG_CODE + (entry - option_entries) != code &&
+           entry->letter != code)
         entry++;
     return entry->name && code ? entry : NULL;
 }
@@ -404,14 +274,14 @@ static const struct option_entry *entry_for(int code)
 static bool read_arguments(struct options *options, int count, char **arguments,
                            struct error *error)
 {
-    enum { OPTION_COUNT = OPTION_END - OPTION_EXE, A_PATH = 1 };
+    enum { OPTION_COUNT = COUNT_OF(option_entries) - 1, A_PATH = 1 };
     struct option longs[OPTION_COUNT + 1] = {0};
     /* Paths come back in their place, so what is left over is what followed "--". */
     char shorts[2 * OPTION_COUNT + 3] = "-:", *next_short = shorts + 2;
     for (size_t i = 0; option_entries[i].name; i++) {
         const struct option_entry *entry = &option_entries[i];
         longs[i] = (struct option){entry->name, entry->argument ? required_argument : no_argument,
-                                   NULL, entry->id};
+                                   NULL, FIRST_LONG_CODE + (int)i};
         if (entry->letter)
             *next_short++ = entry->letter;
         if (entry->letter && entry->argument)
@@ -419,7 +289,7 @@ static bool read_arguments(struct options *options, int count, char **arguments,
     }
     for (int code, at = optind; (code = getopt_long(count, arguments, shorts, longs, NULL)) != -1;
          at = optind) {
-        struct given given = {entry_for(code), optarg ? optarg : "", error, false};
+        struct given given = {options, entry_for(code), optarg ? optarg : "", error, false};
         if (code == A_PATH)
             ARRAY_PUSH(options->paths, optarg);
         else if (code == ':')
@@ -427,7 +297,7 @@ static bool read_arguments(struct options *options, int count, char **arguments,
         else if (!given.entry)
             return fail(error, "'%s' is not an option.", arguments[at]);
         else
-            apply(options, &given);
+            given.entry->take(&given);
         if (given.failed)
             return false;
         if (optind == count - 1 && strcmp(arguments[optind], "--") == 0)

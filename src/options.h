@@ -17,6 +17,8 @@ struct options {
     ARRAY(const char *) paths;
 };
 
+struct given;
+
 struct option_entry {
     const char *group; /* only on the first of each */
     const char *name;
@@ -24,7 +26,8 @@ struct option_entry {
     const char *argument;       /* or NULL */
     const char *const *choices; /* the only arguments that it takes; or NULL */
     const char *help;
-    int id;
+    void (*take)(struct given *given);
+    size_t detail; /* for `take`: usually the offset of a field */
 };
 
 /* Ends in an entry with no name. */

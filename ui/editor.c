@@ -1,4 +1,5 @@
-#include "ui/editor.h"
+/* Opening the selection's line in the user's editor. */
+#include "ui/actions.h"
 
 #include <errno.h>
 #include <string.h>

@@ -4,13 +4,10 @@
 #include <string.h>
 
 #include "ui/actions.h"
-#include "ui/editor.h"
 #include "ui/pages.h"
 #include "ui/prompt.h"
 #include "ui/scope.h"
-#include "ui/search.h"
 #include "ui/timeline.h"
-#include "ui/writing.h"
 
 #define IN(rows) (1U << ROWS_##rows)
 #define WHOLE_TREES (1U << ROW_KIND_COUNT)

@@ -1,4 +1,5 @@
-#include "ui/search.h"
+/* Searching as you type. */
+#include "ui/actions.h"
 
 #include "ui/list.h"
 #include "ui/prompt.h"

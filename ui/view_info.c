@@ -1,34 +1,18 @@
 /* Info: what the figures leave out, and what the file says about itself. */
-#include "report/phrases.h"
+#include "report/info.h"
 #include "ui/sheet.h"
 
-static void add_section(struct sheet *sheet, const struct facts *facts, const char *section)
+/* Thousands of ranks' files would bury everything else. */
+enum { LONGEST_LIST = 40 };
+
+static void add_heading(void *sheet, const char *heading)
 {
-    struct text label = {0}, value = {0};
-    phrase_key(&label, section);
-    if (*section)
-        sheet_heading(sheet, text_string(&label));
-    ARRAY_EACH (fact, facts->list) {
-        if (fact->section != section)
-            continue;
-        text_clear(&label);
-        text_clear(&value);
-        phrase_key(&label, fact->key);
-        if (fact->kind != FACT_LIST) {
-            phrase_fact(&value, fact);
-            sheet_entry(sheet, STYLE_FAINT, text_string(&label), text_string(&value));
-            continue;
-        }
-        /* Thousands of ranks' files would bury everything else. */
-        const size_t shown = fact->texts.count > 40 ? 10 : fact->texts.count;
-        for (size_t i = 0; i < shown; i++)
-            sheet_entry(sheet, STYLE_FAINT, i ? "" : text_string(&label), fact->texts.items[i]);
-        text_format(&value, "and %zu more, which --report info lists", fact->texts.count - shown);
-        if (shown < fact->texts.count)
-            sheet_entry(sheet, STYLE_FAINT, "", text_string(&value));
-    }
-    text_free(&label);
-    text_free(&value);
+    sheet_heading(sheet, heading);
+}
+
+static void add_entry(void *sheet, const char *label, const char *text)
+{
+    sheet_entry(sheet, STYLE_FAINT, label, text);
 }
 
 static void draw(struct app *app, struct area area)
@@ -41,21 +25,7 @@ static void draw(struct app *app, struct area area)
         sheet_entry(&sheet, STYLE_WARNING, note_code_name(note->code), note->text);
 
     sheet_heading(&sheet, "Profile");
-    sheet_entry(&sheet, STYLE_FAINT, "Format", answer->format);
-    struct text line = {0};
-    ARRAY_EACH (metric, answer->metrics) {
-        text_clear(&line);
-        text_format(&line, "%s: ", metric->name);
-        phrase_metric(&line, metric);
-        sheet_entry(&sheet, STYLE_FAINT, metric == answer->metrics.items ? "Metrics" : "",
-                    text_string(&line));
-    }
-    text_free(&line);
-    for (size_t i = 0; i < answer->facts.list.count; i++) {
-        const char *section = section_starting_at(&answer->facts, i);
-        if (section)
-            add_section(&sheet, &answer->facts, section);
-    }
+    lay_out_info(answer, &(struct info_layout){add_heading, add_entry, &sheet, LONGEST_LIST});
     sheet_draw(&sheet, area, &app->page.top);
 }
 

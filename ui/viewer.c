@@ -15,7 +15,6 @@
 #include "ui/pages.h"
 #include "ui/terminal.h"
 #include "ui/timeline.h"
-#include "ui/writing.h"
 
 /* Most answers come within this. Until then the old screen stays, and keys that were typed ahead
  * wait, so that they act on the rows that they were meant for. */
@@ -55,8 +54,10 @@ static void take_news(struct loop *loop)
         answer_free(app->detail);
         app->detail = news.answers[QUESTION_DETAIL];
     }
-    if (news.written.format)
-        report_written(app, &news.written, news.write_failure);
+    if (news.write_failure)
+        warn(app, "Nothing was written: %s", news.write_failure);
+    else if (news.written.format)
+        tell(app, "Wrote %s as %s.", news.written.path, news.written.format->name);
     free(news.write_failure);
     const struct answer *answer = app->answer;
     if (answer && answer->has_only_shots && !app->history.count && !loop->has_shown)

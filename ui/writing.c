@@ -1,4 +1,5 @@
-#include "ui/writing.h"
+/* Writing the view, or an export of it, to a file. */
+#include "ui/actions.h"
 
 #include <string.h>
 
@@ -19,14 +20,6 @@ static void start_writing(struct app *app)
         tell(app, "Writing %s%s", typed, glyphs->ellipsis);
     else
         warn(app, "Another file is still being written.");
-}
-
-void report_written(struct app *app, const struct output *output, const char *failure)
-{
-    if (failure)
-        warn(app, "Nothing was written: %s", failure);
-    else
-        tell(app, "Wrote %s as %s.", output->path, output->format->name);
 }
 
 static void expand_home(struct text *typed)

@@ -1,7 +1,5 @@
 #include "report/phrases.h"
 
-#include <ctype.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -126,38 +124,6 @@ void phrase_shot(struct text *text, const struct answer *answer)
                     phrase_change(base.bytes, shot.bytes, UNIT_BYTES, false).text, base.number);
 }
 
-void phrase_key(struct text *text, const char *key)
-{
-    static const char *const initialisms[] = {"gc", "jit", "cpu", "cpus", "os", "pid", "id", "mpi"};
-    for (const char *word = key; *word;) {
-        const size_t length = strcspn(word, "_"), start = text->length;
-        text_add_n(text, word, length);
-        size_t capitals = word == key && length;
-        for (size_t i = 0; i < COUNT_OF(initialisms); i++)
-            if (strcmp(text->data + start, initialisms[i]) == 0)
-                capitals = MINIMUM(length, 3);
-        for (size_t i = 0; i < capitals; i++)
-            text->data[start + i] = (char)toupper((unsigned char)word[i]);
-        word += length;
-        if (*word) {
-            text_add(text, " ");
-            word++;
-        }
-    }
-}
-
-void phrase_fact(struct text *text, const struct fact *fact)
-{
-    if (fact->kind == FACT_TEXT)
-        text_add(text, fact->texts.items[0]);
-    else if (fact->kind == FACT_ID)
-        text_format(text, "%" PRIu64, fact->number);
-    else if (fact->unit == UNIT_COUNT)
-        text_add(text, figure_exact(fact->number).text);
-    else
-        text_add(text, figure_of(fact->number, fact->unit).text);
-}
-
 const char *phrase_row_kind(const struct answer *answer)
 {
     static const char *const kinds[GROUPING_COUNT] = {"Function", "Module", "File",
@@ -167,15 +133,6 @@ const char *phrase_row_kind(const struct answer *answer)
     if (answer->view->rows == ROWS_THREADS && answer->by != BY_PROCESS)
         return "Thread";
     return kinds[answer->by];
-}
-
-const char *section_starting_at(const struct facts *facts, size_t index)
-{
-    const char *section = facts->list.items[index].section;
-    while (index--)
-        if (facts->list.items[index].section == section)
-            return NULL;
-    return section;
 }
 
 bool rows_span_modules(const struct answer *answer)

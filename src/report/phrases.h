@@ -28,15 +28,9 @@ void phrase_total_change(struct text *text, const struct answer *answer, const c
 void phrase_spread(struct text *text, const struct answer *answer);
 /* "shot 2 of 3 at 1.20 s: 1,000 objects, 31.3 KiB", and the growth since a base shot */
 void phrase_shot(struct text *text, const struct answer *answer);
-/* "gc_pauses" as "Gc pauses" */
-void phrase_key(struct text *text, const char *key);
-/* The value of a fact that is no list. */
-void phrase_fact(struct text *text, const struct fact *fact);
 /* The heading of the names' column. */
 const char *phrase_row_kind(const struct answer *answer);
 
-/* The section of the fact at `index` if that is its first, so that each is listed once; or NULL. */
-const char *section_starting_at(const struct facts *facts, size_t index);
 /* Whether the rows are of more than one module. */
 bool rows_span_modules(const struct answer *answer);
 

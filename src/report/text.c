@@ -4,6 +4,7 @@
 
 #include "base/system.h"
 #include "report/columns.h"
+#include "report/info.h"
 #include "report/phrases.h"
 #include "report/report.h"
 
@@ -164,59 +165,37 @@ static void write_left_out(FILE *out, uint64_t count, const char *what)
         fprintf(out, "\n%s row%s %s\n", figure_exact(count).text, plural(count), what);
 }
 
-static void start_entry(struct text *line, const char *key, bool indented)
+struct info_page {
+    FILE *out;
+    int indent;
+};
+
+static void write_info_heading(void *state, const char *heading)
 {
-    pad(line, indented ? 2 : 0);
-    phrase_key(line, key);
-    pad(line, line->length < KEY_WIDTH ? KEY_WIDTH - line->length : 2);
+    struct info_page *page = state;
+    putc('
+', page->out);
+    write_clean(page->out, heading);
+    putc('
+', page->out);
+    page->indent = 2;
 }
 
-static void write_section(FILE *out, const struct facts *facts, const char *section,
-                          struct text *line)
+static void write_info_entry(void *state, const char *label, const char *text)
 {
-    if (*section) {
-        putc('\n', out);
-        phrase_key(line, section);
-        finish_line(out, line);
-    }
-    ARRAY_EACH (fact, facts->list) {
-        if (fact->section != section)
-            continue;
-        for (size_t i = 0; i < (fact->kind == FACT_LIST ? fact->texts.count : 1); i++) {
-            start_entry(line, i ? "" : fact->key, *section);
-            if (fact->kind == FACT_LIST)
-                text_add(line, fact->texts.items[i]);
-            else
-                phrase_fact(line, fact);
-            finish_line(out, line);
-        }
-    }
-}
-
-static void write_info(FILE *out, const struct answer *answer, struct text *line)
-{
-    start_entry(line, "format", false);
-    text_add(line, answer->format);
-    finish_line(out, line);
-    ARRAY_EACH (metric, answer->metrics) {
-        start_entry(line, metric == answer->metrics.items ? "metrics" : "", false);
-        text_format(line, "%s: ", metric->name);
-        phrase_metric(line, metric);
-        finish_line(out, line);
-    }
-    for (int top_level = 1; top_level >= 0; top_level--)
-        for (size_t i = 0; i < answer->facts.list.count; i++) {
-            const char *section = section_starting_at(&answer->facts, i);
-            if (section && (*section == 0) == top_level)
-                write_section(out, &answer->facts, section, line);
-        }
+    const struct info_page *page = state;
+    struct text line = {0};
+    text_format(&line, "%*s%-*s  %s", page->indent, "", KEY_WIDTH - 2 - page->indent, label, text);
+    finish_line(page->out, &line);
+    text_free(&line);
 }
 
 void write_text_report(FILE *out, const struct answer *answer)
 {
     struct text line = {0};
     if (answer->view->rows == ROWS_NONE) {
-        write_info(out, answer, &line);
+        lay_out_info(answer, &(struct info_layout){write_info_heading, write_info_entry,
+                                                   &(struct info_page){out, 0}, SIZE_MAX});
     } else {
         write_heading(out, answer, &line);
         write_table(out, answer, &line);
