@@ -79,14 +79,6 @@ void fact_list_add(struct facts *facts, const char *section, const char *key, co
     va_end(arguments);
 }
 
-const char *fact_find_text(const struct facts *facts, const char *section, const char *key)
-{
-    ARRAY_EACH (fact, facts->list)
-        if (fact->kind == FACT_TEXT && !strcmp(fact->section, section) && !strcmp(fact->key, key))
-            return fact->texts.items[0];
-    return NULL;
-}
-
 void facts_copy(struct facts *into, const struct facts *from)
 {
     ARRAY_EACH (fact, from->list) {

@@ -39,8 +39,6 @@ void fact_list_clear(struct facts *facts, const char *section, const char *key);
 void fact_list_add(struct facts *facts, const char *section, const char *key, const char *format,
                    ...) PRINTF_LIKE(4, 5);
 
-/* The text of a FACT_TEXT, or NULL. */
-const char *fact_find_text(const struct facts *facts, const char *section, const char *key);
 /* Sets every fact of `from` in `into`. */
 void facts_copy(struct facts *into, const struct facts *from);
 void facts_free(struct facts *facts);

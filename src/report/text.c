@@ -173,11 +173,9 @@ struct info_page {
 static void write_info_heading(void *state, const char *heading)
 {
     struct info_page *page = state;
-    putc('
-', page->out);
+    putc('\n', page->out);
     write_clean(page->out, heading);
-    putc('
-', page->out);
+    putc('\n', page->out);
     page->indent = 2;
 }
 

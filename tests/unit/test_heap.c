@@ -33,9 +33,9 @@ static void add_root(struct heap_shot *shot, uint64_t object, const char *kind,
     ARRAY_PUSH(shot->roots, (struct heap_root){address_of(object), kind, NO_ID, strength});
 }
 
-static const struct heap_type_row *row_of(const struct heap_types *types, const char *name)
+static const struct heap_row *row_of(const struct heap_rows *types, const char *name)
 {
-    static const struct heap_type_row none;
+    static const struct heap_row none;
     ARRAY_EACH (row, types->rows)
         if (strcmp(row->name, name) == 0)
             return row;
@@ -124,10 +124,10 @@ static void retained_is_what_each_instance_alone_keeps(void **state)
     uint64_t dice = 0;
     for (size_t shot = 0; shot < 2000; shot++) {
         const struct small_graph graph = add_random_shot(profile, &dice);
-        struct heap_types *types = heap_types(&cache, shot, NO_SHOT, never);
+        struct heap_rows *types = heap_types(&cache, shot, NO_SHOT, never);
         for (size_t i = 0; i < COUNT_OF(names); i++)
             assert_int_equal(row_of(types, names[i])->retained, retained_by(&graph, names[i]));
-        heap_types_free(types);
+        heap_rows_free(types);
     }
     profile_free(profile);
 }
@@ -139,19 +139,19 @@ static void drilling_keeps_the_sum_and_ends_at_a_root(void **state)
     uint64_t dice = 1 << 30;
     for (size_t shot = 0; shot < 500; shot++) {
         add_random_shot(profile, &dice);
-        struct heap_types *types = heap_types(&cache, shot, NO_SHOT, never);
+        struct heap_rows *types = heap_types(&cache, shot, NO_SHOT, never);
         const char *path[COUNT_OF(names)] = {types->rows.items[0].name};
-        struct heap_holder_row row = {.bytes = types->rows.items[0].bytes};
+        struct heap_row row = {.bytes = types->rows.items[0].bytes};
         for (size_t length = 1; !row.is_root; length++) {
             assert_true(length < COUNT_OF(path));
-            struct heap_holders *holders = heap_holders(&cache, shot, path, length, never);
+            struct heap_rows *holders = heap_holders(&cache, shot, path, length, never);
             assert_int_equal(holders->bytes, row.bytes);
             row = holders->rows.items[roll(&dice, (unsigned)holders->rows.count)];
             path[length] = profile_string(profile, row.name);
             assert_true(!row.is_root || strcmp(row.name, "[root]") == 0);
-            heap_holders_free(holders);
+            heap_rows_free(holders);
         }
-        heap_types_free(types);
+        heap_rows_free(types);
     }
     profile_free(profile);
 }
@@ -161,11 +161,11 @@ static void drilling_keeps_the_sum_and_ends_at_a_root(void **state)
 static void assert_only_holder(const char *const *path, size_t length, const char *name,
                                uint64_t count)
 {
-    struct heap_holders *holders = heap_holders(&cache, 0, path, length, never);
+    struct heap_rows *holders = heap_holders(&cache, 0, path, length, never);
     assert_int_equal(holders->rows.count, 1);
     assert_string_equal(holders->rows.items[0].name, name);
     assert_int_equal(holders->rows.items[0].count, count);
-    heap_holders_free(holders);
+    heap_rows_free(holders);
 }
 
 /* A list of A and B in turn, linked both ways, whose last link refers to as many C. Those
@@ -198,11 +198,11 @@ static void a_long_list_needs_neither_stack_nor_quadratic_time(void **state)
     (void)state;
     enum { LENGTH = 500000 };
     struct profile *profile = long_list(LENGTH);
-    struct heap_types *types = heap_types(&cache, 0, NO_SHOT, never);
+    struct heap_rows *types = heap_types(&cache, 0, NO_SHOT, never);
     assert_int_equal(row_of(types, "A")->retained, 32 * LENGTH);
     assert_int_equal(row_of(types, "B")->retained, 32 * (LENGTH - 1));
     assert_int_equal(row_of(types, "C[]")->retained, 64);
-    heap_types_free(types);
+    heap_rows_free(types);
     assert_only_holder((const char *[]){"B"}, 1, "A", LENGTH / 2);
     assert_only_holder((const char *[]){"B", "A"}, 2, "[static]", LENGTH / 2);
     assert_only_holder((const char *[]){"C"}, 1, "C[]", LENGTH);
@@ -219,7 +219,7 @@ static void a_cancelled_query_leaves_no_trace(void **state)
     (void)state;
     enum { LENGTH = 70000 };
     struct profile *profile = long_list(LENGTH);
-    struct heap_types *types = NULL;
+    struct heap_rows *types = NULL;
     int patience = 0;
     while (!types) {
         int asks_left = patience++;
@@ -227,7 +227,7 @@ static void a_cancelled_query_leaves_no_trace(void **state)
     }
     assert_true(patience > 4);
     assert_int_equal(row_of(types, "A")->retained, 32 * LENGTH);
-    heap_types_free(types);
+    heap_rows_free(types);
     assert_null(heap_holders(&cache, 0, (const char *[]){"A"}, 1,
                              (struct heap_cancel){stops_at_zero, &(int){0}}));
     profile_free(profile);
@@ -254,13 +254,13 @@ static void a_lasting_root_outranks_a_nearer_stack(void **state)
     assert_only_holder((const char *[]){"C"}, 1, "[no recorded root]", 2);
 
     /* A name that comes late changes what nests. */
-    struct heap_types *types = heap_types(&cache, 0, NO_SHOT, never);
+    struct heap_rows *types = heap_types(&cache, 0, NO_SHOT, never);
     assert_int_equal(row_of(types, "C")->retained, 32);
-    heap_types_free(types);
+    heap_rows_free(types);
     profile->types.items[1] = profile->types.items[0];
     types = heap_types(&cache, 0, NO_SHOT, never);
     assert_int_equal(row_of(types, "A")->count, 2);
-    heap_types_free(types);
+    heap_rows_free(types);
     profile_free(profile);
 }
 
@@ -275,13 +275,13 @@ static void growth_comes_first_and_lost_types_stay(void **state)
             heap_shot_add_object(&shot, address_of(type), type, sizes[number][type]);
         heap_add_shot(&profile->heap, &shot);
     }
-    struct heap_types *types = heap_types(&cache, 1, 0, never);
+    struct heap_rows *types = heap_types(&cache, 1, 0, never);
     assert_int_equal(types->rows.count, 3);
     assert_string_equal(types->rows.items[0].name, "B");
     assert_string_equal(types->rows.items[2].name, "C");
     assert_int_equal(types->rows.items[2].base_bytes, 80);
-    assert_int_equal(types->base.bytes, 896);
-    heap_types_free(types);
+    assert_int_equal(profile->heap.shots.items[0].bytes, 896);
+    heap_rows_free(types);
     assert_null(heap_types(&cache, 2, NO_SHOT, never));
     profile_free(profile);
 }
@@ -290,16 +290,16 @@ static void old_shots_keep_only_their_tallies_past_the_budget(void **state)
 {
     (void)state;
     struct profile *profile = long_list(10);
-    heap_types_free(heap_types(&cache, 0, NO_SHOT, never));
+    heap_rows_free(heap_types(&cache, 0, NO_SHOT, never));
     profile->heap.packed_size += HEAP_PACKED_BUDGET;
     heap_add_shot(&profile->heap, &(struct heap_shot){0});
-    struct heap_types *types = heap_types(&cache, 0, NO_SHOT, never);
+    struct heap_rows *types = heap_types(&cache, 0, NO_SHOT, never);
     assert_false(types->has_references);
     assert_int_equal(row_of(types, "A")->count, 5);
-    heap_types_free(types);
+    heap_rows_free(types);
     types = heap_types(&cache, 1, NO_SHOT, never);
     assert_true(types->has_references);
-    heap_types_free(types);
+    heap_rows_free(types);
     profile_free(profile);
 }
 

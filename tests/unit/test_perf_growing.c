@@ -111,7 +111,10 @@ static void follows_to_the_rewritten_header(void **state)
     assert_false(is_truncated(file));
     assert_null(ARRAY_LAST(profile->origins).damage);
     assert_null(note_find(&profile->notes, NOTE_NO_DATA));
-    assert_string_equal(fact_find_text(&profile->facts, "perf", "host"), "example");
+    const char *host = "";
+    ARRAY_EACH (fact, profile->facts.list)
+        host = strcmp(fact->key, "host") == 0 ? fact->texts.items[0] : host;
+    assert_string_equal(host, "example");
 }
 
 static void ends_when_the_writer_is_gone(void **state)

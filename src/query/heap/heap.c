@@ -72,26 +72,25 @@ static const uint64_t *retained_in(struct heap_cache *cache, size_t number,
     return sizes->by_tally;
 }
 
-static struct heap_type_row *type_row(struct heap_types *types, struct idmap *rows,
-                                      const char *name)
+static struct heap_row *type_row(struct heap_rows *types, struct idmap *rows, const char *name)
 {
     const uint32_t row = number_of_name(rows, name);
     if (row == types->rows.count)
-        ARRAY_PUSH(types->rows, (struct heap_type_row){.name = arena_string(&types->names, name)});
+        ARRAY_PUSH(types->rows, (struct heap_row){.name = arena_string(&types->names, name)});
     return &types->rows.items[row];
 }
 
 static int by_growth(const void *left, const void *right)
 {
-    const struct heap_type_row *a = left, *b = right;
+    const struct heap_row *a = left, *b = right;
     const int order = COMPARE(b->bytes + a->base_bytes, a->bytes + b->base_bytes);
     if (order)
         return order;
     return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes) : strcmp(a->name, b->name);
 }
 
-struct heap_types *heap_types(struct heap_cache *cache, size_t shot, size_t base,
-                              struct heap_cancel cancel)
+struct heap_rows *heap_types(struct heap_cache *cache, size_t shot, size_t base,
+                             struct heap_cancel cancel)
 {
     const struct profile *profile = cache->profile;
     const struct heap *heap = &profile->heap;
@@ -102,18 +101,18 @@ struct heap_types *heap_types(struct heap_cache *cache, size_t shot, size_t base
     if (has_references && !retained)
         return NULL;
 
-    struct heap_types *types = allocate(sizeof *types);
-    *types = (struct heap_types){.has_references = has_references};
+    struct heap_rows *types = allocate(sizeof *types);
+    *types = (struct heap_rows){.has_references = has_references};
     struct idmap rows = {0};
     ARRAY_EACH (tally, heap->shots.items[shot].tallies) {
-        struct heap_type_row *row = type_row(types, &rows, name_of_tally(profile, tally));
+        struct heap_row *row = type_row(types, &rows, name_of_tally(profile, tally));
         row->count += tally->count;
         row->bytes += tally->bytes;
         row->retained += retained ? retained[tally - heap->shots.items[shot].tallies.items] : 0;
     }
     if (base != NO_SHOT) {
         ARRAY_EACH (tally, heap->shots.items[base].tallies) {
-            struct heap_type_row *row = type_row(types, &rows, name_of_tally(profile, tally));
+            struct heap_row *row = type_row(types, &rows, name_of_tally(profile, tally));
             row->base_count += tally->count;
             row->base_bytes += tally->bytes;
         }
@@ -123,13 +122,13 @@ struct heap_types *heap_types(struct heap_cache *cache, size_t shot, size_t base
     return types;
 }
 
-void heap_types_free(struct heap_types *types)
+void heap_rows_free(struct heap_rows *rows)
 {
-    if (!types)
+    if (!rows)
         return;
-    ARRAY_FREE(types->rows);
-    arena_free(&types->names);
-    free(types);
+    ARRAY_FREE(rows->rows);
+    arena_free(&rows->names);
+    free(rows);
 }
 
 /* ---- Holders ----
@@ -149,7 +148,7 @@ struct climb {
     const struct heap_graph *graph;
     uint32_t *place_on_path; /* by tally; NO_ID when it is not on it */
     struct load *loads;      /* by object */
-    struct heap_holders *result;
+    struct heap_rows *result;
     struct idmap rows;
 };
 
@@ -170,7 +169,7 @@ static uint32_t *place_tallies(const struct profile *profile, const struct heap_
 /* `owner` is NULL for a type, and perhaps "" for a root. */
 static void credit(struct climb *climb, const char *name, const char *owner, struct load load)
 {
-    struct heap_holders *result = climb->result;
+    struct heap_rows *result = climb->result;
     const uint64_t key = hash_pair((uintptr_t)name, (uintptr_t)owner);
     uint32_t at = idmap_get(&climb->rows, key);
     if (at == NO_ID) {
@@ -178,9 +177,9 @@ static void credit(struct climb *climb, const char *name, const char *owner, str
         const char *label =
             owner ? arena_format(&result->names, "[%s]%s%s", name, *owner ? " " : "", owner)
                   : arena_string(&result->names, name);
-        ARRAY_PUSH(result->rows, (struct heap_holder_row){.name = label, .is_root = owner});
+        ARRAY_PUSH(result->rows, (struct heap_row){.name = label, .is_root = owner});
     }
-    struct heap_holder_row *row = &result->rows.items[at];
+    struct heap_row *row = &result->rows.items[at];
     row->holders++;
     row->count += load.count;
     row->bytes += load.bytes;
@@ -226,14 +225,8 @@ static bool climb_once(struct climb *climb, uint32_t round, bool is_last, struct
     return true;
 }
 
-static int by_bytes_held(const void *left, const void *right)
-{
-    const struct heap_holder_row *a = left, *b = right;
-    return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes) : strcmp(a->name, b->name);
-}
-
-struct heap_holders *heap_holders(struct heap_cache *cache, size_t shot, const char *const *path,
-                                  size_t length, struct heap_cancel cancel)
+struct heap_rows *heap_holders(struct heap_cache *cache, size_t shot, const char *const *path,
+                               size_t length, struct heap_cancel cancel)
 {
     const struct profile *profile = cache->profile;
     if (shot >= profile->heap.shots.count)
@@ -259,18 +252,9 @@ struct heap_holders *heap_holders(struct heap_cache *cache, size_t shot, const c
     free(climb.loads);
     idmap_free(&climb.rows);
     if (!goes_on) {
-        heap_holders_free(climb.result);
+        heap_rows_free(climb.result);
         return NULL;
     }
-    ARRAY_SORT(climb.result->rows, by_bytes_held);
+    ARRAY_SORT(climb.result->rows, by_growth);
     return climb.result;
-}
-
-void heap_holders_free(struct heap_holders *holders)
-{
-    if (!holders)
-        return;
-    ARRAY_FREE(holders->rows);
-    arena_free(&holders->names);
-    free(holders);
 }

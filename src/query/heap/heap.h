@@ -30,40 +30,32 @@ void heap_cache_free(struct heap_cache *cache);
 
 #define NO_SHOT SIZE_MAX
 
-struct heap_type_row {
+/* A type, or among holders also a root in brackets: "[static] Cache". */
+struct heap_row {
     const char *name;
-    uint64_t count, bytes;
-    uint64_t retained; /* what each instance alone keeps alive; nested instances count once */
+    uint64_t count, bytes; /* of a holder: those of the path's first type that are held this way */
+    uint64_t retained;     /* what each instance alone keeps alive; nested instances count once */
     uint64_t base_count, base_bytes;
+    uint64_t holders; /* objects of the type, or references from the root */
+    bool is_root;
 };
 
-struct heap_types {
+struct heap_rows {
     /* False for an old shot whose references were dropped to save memory: `retained` is unknown,
      * and it has no holders. */
     bool has_references;
+    uint64_t count, bytes; /* what holders add up to */
     /* Most bytes first; with a base, most growth first, and with the types that only it has. */
-    ARRAY(struct heap_type_row) rows;
+    ARRAY(struct heap_row) rows;
     struct arena names;
 };
+
+void heap_rows_free(struct heap_rows *rows);
 
 /* `base` is the shot to compare with, or NO_SHOT. NULL if cancelled, or if there is no such shot.
  */
-struct heap_types *heap_types(struct heap_cache *cache, size_t shot, size_t base,
-                              struct heap_cancel cancel);
-void heap_types_free(struct heap_types *types);
-
-struct heap_holder_row {
-    const char *name;      /* a type, or a root in brackets: "[static] Cache" */
-    bool is_root;          /* the path ends here */
-    uint64_t holders;      /* objects of the type, or references from the root */
-    uint64_t count, bytes; /* of the path's first type, held this way */
-};
-
-struct heap_holders {
-    uint64_t count, bytes;              /* what the rows add up to */
-    ARRAY(struct heap_holder_row) rows; /* most bytes first */
-    struct arena names;
-};
+struct heap_rows *heap_types(struct heap_cache *cache, size_t shot, size_t base,
+                             struct heap_cancel cancel);
 
 /* Who holds the objects of type path[0] that are held through path[1], then path[2], and so on. To
  * drill, append the name of a row that is no root.
@@ -72,8 +64,7 @@ struct heap_holders {
  * field, a handle), or else from a stack. So the rows share the objects out exactly. Types that are
  * already on the path are passed over, so lists and cycles end at a root too. A path that matches
  * nothing has no rows. NULL if cancelled, or if there is no such shot. */
-struct heap_holders *heap_holders(struct heap_cache *cache, size_t shot, const char *const *path,
-                                  size_t length, struct heap_cancel cancel);
-void heap_holders_free(struct heap_holders *holders);
+struct heap_rows *heap_holders(struct heap_cache *cache, size_t shot, const char *const *path,
+                               size_t length, struct heap_cancel cancel);
 
 #endif

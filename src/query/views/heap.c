@@ -1,6 +1,4 @@
 /* The heap view: a shot's types, or the holders of one of them, as rows. */
-#include <string.h>
-
 #include "query/views/view.h"
 
 static bool stops(void *unused)
@@ -9,7 +7,7 @@ static bool stops(void *unused)
     return is_cancelled();
 }
 
-static struct row heap_row(struct query *query, const char *name, uint64_t count, uint64_t bytes)
+static struct row objects_row(struct query *query, const char *name, uint64_t count, uint64_t bytes)
 {
     struct row row = named_row(query, arena_string(&query->answer->strings, name));
     row.path = hash_string(name) | 1;
@@ -27,33 +25,17 @@ static struct shot_summary describe_shot(const struct profile *profile, size_t n
                                  shot->objects, shot->bytes};
 }
 
-static int by_retained(const void *left, const void *right)
-{
-    const struct row *a = left, *b = right;
-    return COMPARE(known_or_zero(b->cost.total), known_or_zero(a->cost.total));
-}
-
-static int by_count(const void *left, const void *right)
-{
-    return COMPARE(((const struct row *)right)->cost.count, ((const struct row *)left)->cost.count);
-}
-
-static int by_name(const void *left, const void *right)
-{
-    return strcmp(((const struct row *)left)->name, ((const struct row *)right)->name);
-}
-
 static void list_types(struct query *query)
 {
     struct answer *answer = query->answer;
-    struct heap_types *types =
+    struct heap_rows *types =
         heap_types(query->heap, answer->shots[CURRENT].number - 1,
                    answer->shows_change ? answer->shots[BASE].number - 1 : NO_SHOT,
                    (struct heap_cancel){stops, NULL});
     if (!types)
         return;
     ARRAY_EACH (type, types->rows) {
-        struct row row = heap_row(query, type->name, type->count, type->bytes);
+        struct row row = objects_row(query, type->name, type->count, type->bytes);
         row.cost.total = types->has_references ? type->retained : UNKNOWN;
         row.flags |= types->has_references ? ROW_HAS_CHILDREN : 0;
         if (answer->shows_change) {
@@ -62,26 +44,24 @@ static void list_types(struct query *query)
         }
         ARRAY_PUSH(answer->rows, row);
     }
-    heap_types_free(types);
+    heap_rows_free(types);
     if (answer->sort != SORT_SELF)
-        ARRAY_SORT(answer->rows, answer->sort == SORT_TOTAL   ? by_retained
-                                 : answer->sort == SORT_COUNT ? by_count
-                                                              : by_name);
+        sort_rows(answer);
 }
 
 static void list_holders(struct query *query)
 {
     const struct heap_options *request = &query->request->heap;
     struct answer *answer = query->answer;
-    struct heap_holders *holders =
+    struct heap_rows *holders =
         heap_holders(query->heap, answer->shots[CURRENT].number - 1, request->holders,
                      request->holder_count, (struct heap_cancel){stops, NULL});
     if (!holders)
         return;
-    answer->subject = heap_row(query, request->holders[0], holders->count, holders->bytes);
+    answer->subject = objects_row(query, request->holders[0], holders->count, holders->bytes);
     answer->whole = holders->bytes;
     ARRAY_EACH (holder, holders->rows) {
-        struct row row = heap_row(query, holder->name, holder->count, holder->bytes);
+        struct row row = objects_row(query, holder->name, holder->count, holder->bytes);
         row.holders = holder->holders;
         row.flags |= holder->is_root ? 0 : ROW_HAS_CHILDREN;
         ARRAY_PUSH(answer->rows, row);
@@ -90,7 +70,7 @@ static void list_holders(struct query *query)
         answer_refuse(answer,
                       "nothing in shot %zu is held that way. Name types as the heap view does.",
                       answer->shots[CURRENT].number);
-    heap_holders_free(holders);
+    heap_rows_free(holders);
 }
 
 void fill_heap(struct query *query)

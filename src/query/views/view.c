@@ -1,5 +1,7 @@
 #include "query/views/view.h"
 
+#include <string.h>
+
 const struct analysis *calls_of(struct query *query)
 {
     if (!query->calls && query->calls_metric != NO_ID)
@@ -51,6 +53,60 @@ struct row flat_row(struct query *query, label_id label)
         analysis_has(query->sides[BASE], label))
         row.flags |= ROW_IN_BOTH;
     return row;
+}
+
+/* Sorted in place of the rows, which are large. */
+struct rank {
+    uint64_t first, second;
+    const struct row *row;
+};
+
+static int by_rank(const void *left, const void *right)
+{
+    const struct rank *a = left, *b = right;
+    if (a->first != b->first)
+        return COMPARE(b->first, a->first);
+    if (a->second != b->second)
+        return COMPARE(b->second, a->second);
+    const int order = strcmp(a->row->name, b->row->name);
+    return order ? order : COMPARE(a->row, b->row);
+}
+
+static struct rank rank_of(const struct row *row, enum sort_key key)
+{
+    const uint64_t self = size_of_change(row->base.self, row->cost.self);
+    const uint64_t total = size_of_change(row->base.total, row->cost.total);
+    switch (key) {
+    case SORT_SELF:
+        return (struct rank){self, total, row};
+    case SORT_TOTAL:
+        return (struct rank){total, self, row};
+    case SORT_COUNT:
+        return (struct rank){known_or_zero(row->cost.count), self, row};
+    default:
+        return (struct rank){.row = row};
+    }
+}
+
+void sort_rows(struct answer *answer)
+{
+    const size_t count = answer->rows.count;
+    struct rank *ranks = reallocate(NULL, count, sizeof *ranks);
+    for (size_t i = 0; i < count; i++)
+        ranks[i] = rank_of(&answer->rows.items[i], answer->sort);
+    qsort(ranks, count, sizeof *ranks, by_rank);
+    /* In place, a cycle of the permutation at a time. */
+    struct row *rows = answer->rows.items;
+    for (size_t start = 0; start < count; start++) {
+        const struct row first = rows[start];
+        for (size_t to = start; ranks[to].row;) {
+            const size_t from = (size_t)(ranks[to].row - rows);
+            rows[to] = from == start ? first : rows[from];
+            ranks[to].row = NULL;
+            to = from;
+        }
+    }
+    free(ranks);
 }
 
 static int costliest_first(const void *left, const void *right)

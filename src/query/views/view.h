@@ -34,6 +34,8 @@ struct row named_row(const struct query *query, const char *name);
 struct row label_row(struct query *query, label_id label);
 /* The same, with its costs over the whole scope. */
 struct row flat_row(struct query *query, label_id label);
+/* By the answer's key; costs go by the size of their change from the base. */
+void sort_rows(struct answer *answer);
 /* Applies the request's filter and its limit on rows. */
 void limit_rows(struct query *query);
 /* The scope, narrowed to samples that have the subject on their stack. */
