@@ -149,7 +149,8 @@ static metric_id intern_metric(struct profile *profile, struct metric metric)
         if (known->name != metric.name)
             continue;
         if (known->unit == metric.unit && known->shape == metric.shape &&
-            known->is_calls == metric.is_calls &&
+            known->is_calls == metric.is_calls && known->is_level == metric.is_level &&
+            known->is_wall == metric.is_wall && known->is_by_shot == metric.is_by_shot &&
             known->source == (metric.reads_counts ? metric.source : id)) {
             known->tally = common_tally(known->tally, metric.tally);
             return id;
@@ -227,7 +228,9 @@ struct weight profile_metric_total(const struct profile *profile, metric_id id)
         return (struct weight){.value = total_calls(profile, id)};
     struct weight total = {0};
     for (series_id series = 0; series < profile->samples.series.count; series++) {
-        if (profile->samples.series.items[series].metric != metric->source)
+        const struct series *known = &profile->samples.series.items[series];
+        if (!metric_reads(profile, metric, known) ||
+            (known->shot && known->shot != profile->heap.shots.count))
             continue;
         const struct weight part = profile->samples.series_totals.items[series];
         total.value += metric->reads_counts ? part.count : part.value;

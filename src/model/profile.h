@@ -30,9 +30,8 @@ struct module {
 
 enum function_flag {
     FUNCTION_WRAPPER = 1 << 0, /* a runtime's glue, folded into its caller unless asked for */
-    FUNCTION_INLINED = 1 << 1,
-    FUNCTION_STAND_IN = 1 << 3, /* added by a query, for a function that only the base has */
-    FUNCTION_COUNTED = 1 << 2,  /* `counted_calls` is known */
+    FUNCTION_WAIT = 1 << 1,    /* no function, but the kind of a wait */
+    FUNCTION_COUNTED = 1 << 2, /* `counted_calls` is known */
 };
 
 struct function {
@@ -62,6 +61,7 @@ struct thread {
     const char *name;       /* from profile_string, or NULL */
     const char *file;       /* the input that it came from, likewise */
     origin_id origin;
+    uint64_t longest_wait, latest_wait; /* without being woken */
 };
 
 enum metric_shape {
@@ -91,10 +91,19 @@ struct metric {
     /* It counts calls, and so fills the Calls column too. With SHAPE_ARCS it has no samples: its
      * figures are those of the arcs and of counted functions. */
     bool is_calls;
-    bool lacks_callers; /* it was recorded without stacks, so a lone frame has no known total */
-    bool is_incidental; /* its profiler records it unasked, as Mono does throws */
-    bool always_listed; /* even with no data */
-    int order;          /* metrics are listed by this, then by age */
+    bool is_wall, is_in_wall; /* the one takes in the samples of the others: see wall.h */
+    /* It is what is held at a moment. Its values are changes, which wrap around when negative,
+     * unless their series have shots. */
+    bool is_level;
+    bool is_of_one_moment; /* a level with no times, such as the peak */
+    bool is_by_shot;       /* a level whose series have shots */
+    bool
+        folds_runtime; /* allocators and standard libraries go into their callers, as wrappers do */
+    uint64_t mean_interval; /* bytes between samples, which makes its figures estimates; or 0 */
+    bool lacks_callers;     /* it was recorded without stacks, so a lone frame has no known total */
+    bool is_incidental;     /* its profiler records it unasked, as Mono does throws */
+    bool always_listed;     /* even with no data */
+    int order;              /* metrics are listed by this, then by age */
 
     /* Set by the profile. */
     metric_id source;  /* whose samples it reads: its own, unless it is a count metric */
@@ -160,10 +169,18 @@ thread_id profile_add_thread(struct profile *profile, int64_t pid, int64_t tid, 
                              const char *file);
 type_id profile_add_type(struct profile *profile, const char *name);
 
-/* The plain series of a metric in a thread: no type, not idle. */
+/* The plain series of a metric in a thread: no type, running. */
 series_id profile_series(struct profile *profile, metric_id metric, thread_id thread);
 
-/* Over the whole input, idle samples included. */
+/* Whether the metric reads the series, whatever its thread, state and shot. */
+static inline bool metric_reads(const struct profile *profile, const struct metric *metric,
+                                const struct series *series)
+{
+    return series->metric == metric->source ||
+           (metric->is_wall && profile->metrics.items[series->metric].is_in_wall);
+}
+
+/* Over the whole input, idle samples included. For a level, what is held at its end. */
 struct weight profile_metric_total(const struct profile *profile, metric_id id);
 
 #endif

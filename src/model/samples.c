@@ -15,6 +15,9 @@ enum {
     FEWEST_BUCKETS = 8,
     /* One span adds no more rows than this. */
     LONGEST_SPAN = 1 << 15,
+    /* 2 MB. One that has to go becomes at most this many rows. */
+    MOST_INTERVALS = 1 << 16,
+    INTERVAL_PIECES = 4,
 };
 
 /* Widths go 1, 5, 10, 50, ... below a second, so that the times people type stay on edges. */
@@ -50,18 +53,21 @@ void samples_free(struct samples *samples)
     ARRAY_FREE(samples->series);
     ARRAY_FREE(samples->series_totals);
     idtable_free(&samples->series_index);
+    ARRAY_FREE(samples->intervals);
+    ARRAY_FREE(samples->latest_interval);
     free(samples->recent.entries);
 }
 
 series_id samples_series(struct samples *samples, struct series series)
 {
     const uint64_t hash = hash_pair((uint64_t)series.metric << 32 | series.thread,
-                                    (uint64_t)series.type << 1 | series.idle);
+                                    (uint64_t)series.type << 32 | series.shot << 4 | series.state);
     struct id_search search = idtable_search(&samples->series_index, hash);
     for (series_id id; (id = idtable_next(&samples->series_index, &search)) != NO_ID;) {
         const struct series *known = &samples->series.items[id];
         if (known->metric == series.metric && known->thread == series.thread &&
-            known->type == series.type && known->idle == series.idle)
+            known->type == series.type && known->state == series.state &&
+            known->shot == series.shot)
             return id;
     }
     const series_id id = (series_id)samples->series.count;
@@ -242,6 +248,12 @@ void samples_delay(struct samples *samples, const int64_t *delays, uint64_t end)
         if (row->bucket != NO_BUCKET)
             row->bucket += (int32_t)divide_down(
                 delays[samples->series.items[row->series].thread] + width / 2, width);
+    ARRAY_EACH (interval, samples->intervals) {
+        const struct clock delay = {.shift =
+                                        delays[samples->series.items[interval->series].thread]};
+        interval->from = clock_place(&delay, interval->from);
+        interval->to = clock_place(&delay, interval->to);
+    }
 }
 
 static void enter_bucket(struct samples *samples, uint64_t time)
@@ -335,6 +347,56 @@ void samples_add_span(struct samples *samples, series_id series, stack_id stack,
         count = 0;
     } while (from < to);
     samples->last_time = MAXIMUM(samples->last_time, to);
+}
+
+static int longest_first(const void *left, const void *right)
+{
+    const struct interval *a = left, *b = right;
+    return COMPARE(b->to - b->from, a->to - a->from);
+}
+
+static void retire_short_intervals(struct samples *samples)
+{
+    ARRAY_SORT(samples->intervals, longest_first);
+    while (samples->intervals.count > MOST_INTERVALS / 2) {
+        struct interval gone = samples->intervals.items[--samples->intervals.count];
+        samples->series_totals.items[gone.series].value -= gone.value;
+        const uint64_t length = gone.to - gone.from,
+                       pieces = MINIMUM(length / samples->width + 1, INTERVAL_PIECES);
+        for (uint64_t piece = 0; piece < pieces; piece++) {
+            const uint64_t value = gone.value / (pieces - piece);
+            add_at(samples, gone.series, gone.stack,
+                   gone.from + length / (2 * pieces) * (2 * piece + 1), value, 0);
+            gone.value -= value;
+        }
+    }
+}
+
+static bool is_whole(const struct interval *interval)
+{
+    return interval->value == interval->to - interval->from;
+}
+
+void samples_add_interval(struct samples *samples, struct interval interval)
+{
+    interval.to = bounded(MAXIMUM(interval.to, interval.from));
+    stretch(samples, interval.from = place(samples, bounded(interval.from)));
+    stretch(samples, interval.to = place(samples, interval.to));
+    samples->series_totals.items[interval.series].value += interval.value;
+    ARRAY_EXTEND(samples->latest_interval, samples->series.count);
+    uint32_t *latest = &samples->latest_interval.items[interval.series];
+    struct interval *last =
+        *latest < samples->intervals.count ? &samples->intervals.items[*latest] : NULL;
+    if (last && last->series == interval.series && last->stack == interval.stack &&
+        last->to == interval.from && is_whole(last) && is_whole(&interval)) {
+        last->to = interval.to;
+        last->value += interval.value;
+        return;
+    }
+    if (samples->intervals.count == MOST_INTERVALS)
+        retire_short_intervals(samples);
+    *latest = (uint32_t)samples->intervals.count;
+    ARRAY_PUSH(samples->intervals, interval);
 }
 
 uint64_t samples_bucket_end(struct samples *samples, uint64_t time)

@@ -10,12 +10,28 @@
 #include "base/array.h"
 #include "model/ids.h"
 
+enum thread_state {
+    THREAD_RUNNING,
+    THREAD_ASLEEP, /* a sampler of CPU time saw it so: left out unless asked for */
+    WAITING_CPU,   /* ready to run */
+    WAITING_LOCK,
+    WAITING_SLEEP,
+    WAITING_DISK,
+    WAITING_PIPE,
+    WAITING_NETWORK,
+    WAITING_POLL,
+    WAITING_CHILD,
+    WAITING_OTHER,
+    THREAD_STATE_COUNT
+};
+
 /* Everything that a sample belongs to, other than its stack and time. */
 struct series {
     metric_id metric;
     thread_id thread;
     type_id type; /* what was allocated, or NO_ID */
-    bool idle;    /* the thread was asleep: left out unless asked for */
+    enum thread_state state;
+    uint32_t shot; /* the heap shot that holds it, from 1; or 0 */
 };
 
 /* What a value and its number of events add up to. */
@@ -31,6 +47,13 @@ struct sample_row {
     stack_id stack;
     series_id series;
     int32_t bucket; /* covers `width` from epoch + bucket * width; or NO_BUCKET */
+};
+
+/* A value that is spread evenly over a time, which may be far longer than a bucket. */
+struct interval {
+    uint64_t from, to, value;
+    series_id series;
+    stack_id stack;
 };
 
 /* A lossy cache from stack and series to the newest row. Merging mends what it misses. */
@@ -56,6 +79,8 @@ struct samples {
     ARRAY(struct series) series;
     ARRAY(struct weight) series_totals;
     struct idtable series_index;
+    ARRAY(struct interval) intervals; /* on the timeline */
+    ARRAY(uint32_t) latest_interval;  /* by series: a guess, which may be stale */
 
     struct clock clock; /* of the origin being fed from: times that are passed in are on it */
     bool has_one_clock; /* as a live run does, so no origin is shifted */
@@ -88,6 +113,9 @@ void samples_add(struct samples *samples, series_id series, stack_id stack, uint
  * clips it. The `count` events happen at `from`. */
 void samples_add_span(struct samples *samples, series_id series, stack_id stack, uint64_t from,
                       uint64_t to, uint64_t count);
+/* For long waits: one that goes on from the last of its series only makes that longer. Past a
+ * budget the shortest become rows. */
+void samples_add_interval(struct samples *samples, struct interval interval);
 /* Adds rows, whose `bucket` does not matter, at one time. Much faster than one by one, because
  * their cache misses overlap. It is meant for traces, whose times need not stay apart as long as
  * those of samples do. */

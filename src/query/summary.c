@@ -277,7 +277,7 @@ static void note_idle_samples(const struct query *query)
         if (series->metric != lens->metric.source || !lens->thread_passes[series->thread])
             continue;
         all += samples->series_totals.items[i].count;
-        idle += series->idle ? samples->series_totals.items[i].count : 0;
+        idle += series->state == THREAD_ASLEEP ? samples->series_totals.items[i].count : 0;
     }
     if (idle && !query->scope.idle)
         note_set(&query->answer->notes, NOTE_IDLE_HIDDEN, "",

@@ -18,8 +18,9 @@ series_id allocations_series(struct allocations *allocations, struct mono_thread
     ARRAY_EXTEND(allocations->series_of_type, (size_t)type + 1);
     struct recent_series *recent = &allocations->series_of_type.items[type];
     if (recent->thread != thread) {
-        const struct series series = {
-            allocations->metric, threads_in_profile(allocations->threads, thread), type, false};
+        const struct series series = {.metric = allocations->metric,
+                                      .thread = threads_in_profile(allocations->threads, thread),
+                                      .type = type};
         *recent = (struct recent_series){thread, samples_series(&types->profile->samples, series)};
     }
     return recent->series;

@@ -76,9 +76,9 @@ void run_free(struct run *run)
 static series_id series_of(struct run *run, metric_id metric, struct mono_thread *thread,
                            type_id type, bool idle)
 {
-    return samples_series(
-        &run->profile->samples,
-        (struct series){metric, threads_in_profile(&run->threads, thread), type, idle});
+    return samples_series(&run->profile->samples,
+                          (struct series){metric, threads_in_profile(&run->threads, thread), type,
+                                          idle ? THREAD_ASLEEP : THREAD_RUNNING, 0});
 }
 
 /* With calls recorded, events have no backtraces. */

@@ -19,9 +19,10 @@ static void choose_series(struct lens *lens)
     lens->series_passes = allocate(profile->samples.series.count);
     for (size_t i = 0; i < profile->samples.series.count; i++) {
         const struct series *series = &profile->samples.series.items[i];
-        lens->series_passes[i] =
-            series->metric == lens->metric.source && lens->thread_passes[series->thread] &&
-            (lens->scope.idle || !series->idle) && is_chosen_type(lens, series->type);
+        lens->series_passes[i] = series->metric == lens->metric.source &&
+                                 lens->thread_passes[series->thread] &&
+                                 (lens->scope.idle || series->state != THREAD_ASLEEP) &&
+                                 is_chosen_type(lens, series->type);
     }
 }
 

@@ -1,0 +1,51 @@
+/* blocks.h - the live blocks of a heap, and the heap metrics that follow from them, whoever
+ * recorded the allocations.
+ *
+ * Memory follows the live blocks and the distinct sites, not the number of events. */
+#ifndef PROFTUI_BLOCKS_H
+#define PROFTUI_BLOCKS_H
+
+#include "model/profile.h"
+
+struct heap_metrics {
+    metric_id allocated, allocations, held, peak, leaked;
+};
+
+/* Adds alloc-bytes, alloc-count, heap-bytes, peak-bytes and leak-bytes. A source that knows only
+ * levels adds samples to `held` and `peak` itself: each is a change, and may be negative. */
+struct heap_metrics profile_heap_metrics(struct profile *profile);
+
+struct block_tracker;
+/* A thread and a stack that allocate. */
+typedef uint32_t site_id;
+
+RETURNS_MEMORY struct block_tracker *tracker_new(struct profile *profile,
+                                                 struct heap_metrics metrics);
+void tracker_free(struct block_tracker *tracker);
+
+/* Ids last, so keep them rather than ask for each event. */
+site_id tracker_site(struct block_tracker *tracker, thread_id thread, stack_id stack);
+/* Later events happen at this time; until the first call, at none. Cheap. */
+void tracker_set_time(struct block_tracker *tracker, uint64_t time);
+
+/* A sampled block stands for more bytes than its own, and for `count` allocations. */
+void tracker_allocate(struct block_tracker *tracker, site_id site, uint64_t bytes, double count);
+void tracker_release(struct block_tracker *tracker, site_id site, uint64_t bytes);
+
+/* The same for a source that frees by address. `heap` tells processes apart. A block at an address
+ * that is taken replaces the old one, whose release was lost. */
+void tracker_allocate_at(struct block_tracker *tracker, uint32_t heap, uint64_t address,
+                         site_id site, uint64_t bytes, double count);
+/* False if there is no such block. */
+bool tracker_release_at(struct block_tracker *tracker, uint32_t heap, uint64_t address);
+/* The process has ended, and what it held has leaked; or it has called exec, and that is gone. A
+ * leak stays in heap-bytes only if the heap is the last, so that a run ends on what it held. */
+enum heap_ending { HEAP_EXITED, HEAP_EXITED_LAST, HEAP_REPLACED };
+void tracker_end_heap(struct block_tracker *tracker, uint32_t heap, enum heap_ending ending);
+/* For a source with no addresses: all that is held has leaked. */
+void tracker_leak_all(struct block_tracker *tracker);
+
+/* Brings the profile up to date. Call it before the profile is shown. */
+void tracker_settle(struct block_tracker *tracker);
+
+#endif

@@ -1,0 +1,71 @@
+#include "model/wall.h"
+
+enum { WALL_ORDER = 20 };
+
+static const char *const waiting_frames[THREAD_STATE_COUNT] = {
+    [WAITING_CPU] = "[waiting: cpu]",     [WAITING_LOCK] = "[waiting: lock]",
+    [WAITING_SLEEP] = "[waiting: sleep]", [WAITING_DISK] = "[waiting: disk]",
+    [WAITING_PIPE] = "[waiting: pipe]",   [WAITING_NETWORK] = "[waiting: network]",
+    [WAITING_POLL] = "[waiting: poll]",   [WAITING_CHILD] = "[waiting: child]",
+    [WAITING_OTHER] = "[waiting: other]",
+};
+
+const char *thread_state_name(enum thread_state state)
+{
+    static const char *const names[THREAD_STATE_COUNT] = {
+        [THREAD_RUNNING] = "running", [THREAD_ASLEEP] = "asleep",    [WAITING_CPU] = "cpu",
+        [WAITING_LOCK] = "lock",      [WAITING_SLEEP] = "sleep",     [WAITING_DISK] = "disk",
+        [WAITING_PIPE] = "pipe",      [WAITING_NETWORK] = "network", [WAITING_POLL] = "poll",
+        [WAITING_CHILD] = "child",    [WAITING_OTHER] = "other",
+    };
+    return names[state];
+}
+
+metric_id profile_wall_metric(struct profile *profile, metric_id running)
+{
+    const metric_id wall = profile_metric(profile, (struct metric){.name = WALL_METRIC,
+                                                                   .unit = UNIT_SECONDS,
+                                                                   .is_wall = true,
+                                                                   .order = WALL_ORDER});
+    if (running != NO_ID)
+        profile->metrics.items[running].is_in_wall = true;
+    return wall;
+}
+
+metric_id profile_find_wall(const struct profile *profile)
+{
+    for (metric_id id = 0; id < profile->metrics.count; id++)
+        if (profile->metrics.items[id].is_wall)
+            return id;
+    return NO_ID;
+}
+
+static frame_id closing_frame(struct profile *profile, enum thread_state state)
+{
+    if (!waiting_frames[state])
+        return profile_named_frame(profile, NO_MODULE, UNKNOWN_NAME);
+    const function_id function = profile_function(profile, NO_MODULE, waiting_frames[state]);
+    profile->functions.items[function].flags |= FUNCTION_WAIT;
+    return profile_frame(profile, function, 0);
+}
+
+void profile_add_activity(struct profile *profile, metric_id wall, struct activity_record record)
+{
+    const bool is_wait = record.state != THREAD_RUNNING;
+    if (is_wait || record.stack == STACK_ROOT)
+        record.stack =
+            stacks_intern(&profile->stacks, record.stack, closing_frame(profile, record.state));
+    struct thread *thread = &profile->threads.items[record.thread];
+    if (is_wait && record.state != WAITING_CPU) {
+        thread->latest_wait =
+            (record.waits ? 0 : thread->latest_wait) + record.duration / MAXIMUM(record.waits, 1);
+        thread->longest_wait = MAXIMUM(thread->longest_wait, thread->latest_wait);
+    }
+    const series_id series = samples_series(
+        &profile->samples,
+        (struct series){
+            .metric = wall, .thread = record.thread, .type = NO_ID, .state = record.state});
+    samples_add_interval(
+        &profile->samples,
+        (struct interval){record.from, record.to, record.duration, series, record.stack});
+}

@@ -1,0 +1,33 @@
+/* wall.h - the metric `wall`: each thread's time, running or not.
+ *
+ * Its running part is the samples of a CPU clock, which are not stored again. Each wait ends its
+ * stack in one more frame, such as "[waiting: lock]", so every view and filter works on it. */
+#ifndef PROFTUI_WALL_H
+#define PROFTUI_WALL_H
+
+#include "model/profile.h"
+
+#define WALL_METRIC "wall"
+
+/* Adds the metric. It takes in the samples of `running`, a metric in seconds; or NO_ID. */
+metric_id profile_wall_metric(struct profile *profile, metric_id running);
+/* NO_ID if the profile has none. */
+metric_id profile_find_wall(const struct profile *profile);
+
+struct activity_record {
+    thread_id thread;
+    stack_id stack; /* without the waiting frame; STACK_ROOT if it is not known */
+    /* THREAD_RUNNING is for time on a processor that the CPU clock did not sample. */
+    enum thread_state state;
+    uint64_t from, to;
+    uint64_t duration; /* how much of that time it was so; `to - from` for one whole wait */
+    uint64_t waits;    /* how many began in it: 0 goes on with the wait that was added last */
+};
+
+/* A wait that goes on is cheap to add again and again, and takes no more memory. */
+void profile_add_activity(struct profile *profile, metric_id wall, struct activity_record record);
+
+/* "lock" for WAITING_LOCK. */
+const char *thread_state_name(enum thread_state state);
+
+#endif
