@@ -34,13 +34,21 @@ void stack_builder_free(struct stack_builder *builder)
     ARRAY_FREE(builder->modules);
 }
 
-void stacks_note_cuts(const struct stack_builder *builder, const char *subject, const char *remedy)
+void stacks_note_cuts(const struct stack_builder *builder, const char *subject,
+                      struct circumstances run)
 {
     const uint64_t cut = builder->samples - builder->cut_samples[CUT_NOT];
-    if (cut)
-        note_set(&builder->profile->notes, NOTE_CUT_STACKS, subject,
-                 "%s of the stacks are cut short, and start at %s. %s",
-                 figure_share(cut, builder->samples).text, TRUNCATED_NAME, remedy);
+    if (!cut)
+        return;
+    enum gap worst = CUT_BY_DEPTH;
+    for (enum gap gap = 0; gap < GAP_KINDS; gap++)
+        if (gap != CUT_NOT && builder->cut_samples[gap] > builder->cut_samples[worst])
+            worst = gap;
+    note_set(&builder->profile->notes, NOTE_CUT_STACKS, subject,
+             "%s of the stacks are cut short, and start at %s. %s",
+             figure_share(cut, builder->samples).text, TRUNCATED_NAME,
+             advice_for(builder->profile, worst, run))
+        ->share = (double)cut / (double)builder->samples;
 }
 
 void stacks_count_modules(struct stack_builder *builder)
@@ -89,7 +97,8 @@ size_t stacks_list_modules(const struct stack_builder *builder, struct module_sa
     return listed;
 }
 
-void stacks_note_unnamed(struct stack_builder *builder, const char *subject, const char *remedy)
+void stacks_note_unnamed(struct stack_builder *builder, const char *subject,
+                         struct circumstances run)
 {
     struct profile *profile = builder->profile;
     ARRAY(struct module_samples) lacking = {0};
@@ -107,6 +116,7 @@ void stacks_note_unnamed(struct stack_builder *builder, const char *subject, con
     }
     note_withdraw(&profile->notes, NOTE_NO_SYMBOLS, subject);
     if (any_has_none || unnamed > builder->samples / 100) {
+        const char *remedy = advice_for(profile, UNNAMED_UNMAPPED, run);
         struct text text = {0};
         lacking.count = stacks_list_modules(builder, lacking.items, lacking.count, &text);
         text_add(&text, ".");
@@ -115,7 +125,8 @@ void stacks_note_unnamed(struct stack_builder *builder, const char *subject, con
                 text_format(&text, " %s", counts->remedy ? counts->remedy : remedy);
         note_set(&profile->notes, NOTE_NO_SYMBOLS, subject,
                  "%s of the samples are in code with no symbols. They are in %s",
-                 figure_share(unnamed, builder->samples).text, text.data);
+                 figure_share(unnamed, builder->samples).text, text.data)
+            ->share = (double)unnamed / (double)builder->samples;
         text_free(&text);
     }
     ARRAY_FREE(lacking);

@@ -3,25 +3,22 @@
 #define PROFTUI_STACK_BUILDER_H
 
 #include "base/text.h"
-#include "model/profile.h"
-
-/* Why a stack does not reach its root. */
-enum stack_cut { CUT_NOT, CUT_BY_DEPTH, CUT_BY_UNWINDING, CUT_KINDS };
+#include "load/advice.h"
 
 struct module_samples {
     module_id id;
     uint64_t self, unnamed;
-    const char *remedy; /* for the unnamed, if not the usual one */
+    const char *remedy; /* for the unnamed, unless their addresses are in no mapping */
 };
 
 /* Start with only `profile` set. */
 struct stack_builder {
     struct profile *profile;
     ARRAY(frame_id) frames; /* of the stack in hand */
-    enum stack_cut cut;
+    enum gap cut;
     stack_id truncated; /* STACK_ROOT until it is needed */
 
-    uint64_t samples, cut_samples[CUT_KINDS];
+    uint64_t samples, cut_samples[GAP_KINDS];
     ARRAY(uint64_t) self_samples;         /* by frame, since a frame can be named later */
     ARRAY(struct module_samples) modules; /* by module, as of stacks_count_modules */
 };
@@ -50,10 +47,11 @@ static inline void stack_count(struct stack_builder *builder, uint64_t samples)
     builder->samples += samples;
 }
 
-/* Each remedy is a sentence. */
-void stacks_note_cuts(const struct stack_builder *builder, const char *subject, const char *remedy);
 void stacks_count_modules(struct stack_builder *builder);
-void stacks_note_unnamed(struct stack_builder *builder, const char *subject, const char *remedy);
+void stacks_note_cuts(const struct stack_builder *builder, const char *subject,
+                      struct circumstances run);
+void stacks_note_unnamed(struct stack_builder *builder, const char *subject,
+                         struct circumstances run);
 /* Lists those with most unnamed samples, as "a.so (9.0%), b.so (2.0%)". Sorts the array, and
  * returns how many it listed. */
 size_t stacks_list_modules(const struct stack_builder *builder, struct module_samples *modules,

@@ -7,6 +7,8 @@ RAW, BRANCHES, REGISTERS, STACK, WEIGHT, DATA_SOURCE, IDENTIFIER = (1 << n for n
 PLAIN = IP | TID | TIME | PERIOD | CALLCHAIN
 KERNEL_MARK, USER_MARK = 2**64 - 128, 2**64 - 512
 KERNEL, USER = 1, 2
+DEFERRED_MARK = 2**64 - 640
+VERSION, MACHINE, COMMAND_LINE = 5, 6, 11
 
 
 def padded(name: str) -> bytes:
@@ -21,6 +23,7 @@ class Recording:
         self.events: list[tuple[str, bytes]] = []
         self.records: list[bytes] = []
         self.build_ids = b""
+        self.texts: dict[int, str] = {}
         self.event("cpu-clock", **attr)
 
     def pack(self, layout: str, *values: int) -> bytes:
@@ -38,11 +41,18 @@ class Recording:
         registers: int = 0,
         monotonic: int = 0,
         size: int = 128,
+        kind: int = 1,
+        frequency: int = 0,
+        depth: int = 0,
     ) -> None:
         bits = [18, 25] if monotonic else [18]
+        bits += [10] if frequency else []
         flags = sum(1 << (bit if self.order == "<" else 63 - bit) for bit in bits)
-        attr = self.pack("2I5Q", 1, size, config, 1000, self.fields, read_format, flags)
+        attr = self.pack(
+            "2I5Q", kind, size, config, frequency or 1000, self.fields, read_format, flags
+        )
         attr += bytes(24) + self.pack("2Q2I", branch_type, registers, 0, monotonic)
+        attr += self.pack("Q4xH", 0, depth)
         self.events.append((name, attr.ljust(size, b"\0")))
 
     def add(self, kind: int, body: bytes = b"", misc: int = 0) -> None:
@@ -79,11 +89,12 @@ class Recording:
         chain: list[int] | None = None,
         counters: bytes = b"",
         tail: bytes = b"",
+        event: int = 1,
     ) -> None:
         """The stack is leaf first. `tail` holds the fields that follow the call chain."""
         chain = [USER_MARK, *stack] if chain is None else chain
         parts = [
-            (IDENTIFIER, self.words([1])),
+            (IDENTIFIER, self.words([event])),
             (IP, self.words([stack[0]])),
             (TID, self.pack("ii", pid, pid)),
             (TIME, self.words([time])),
@@ -115,6 +126,10 @@ class Recording:
             names += attr + self.pack("II", 1, len(padded(name))) + padded(name)
             names += self.words([number])
         features = {2: self.build_ids, 3: self.pack("I", 8) + padded("example"), 12: names}
+        for feature, text in self.texts.items():
+            count = self.pack("I", 1) if feature == COMMAND_LINE else b""
+            features[feature] = count + self.pack("I", len(padded(text))) + padded(text)
+        features = dict(sorted(features.items()))
         return {**features, 24: self.words([1])} if folder else features
 
     def piped(self) -> bytes:

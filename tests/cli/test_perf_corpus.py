@@ -19,6 +19,9 @@ class PerfCorpus(Case):
         for row in table("expected.tsv"):
             figures = row["event"], int(row["samples"]), int(row["period"])
             expected.setdefault(row["file"], []).append(figures)
+        # perf lists no sum of the two kinds of core. Here only one has samples.
+        hybrid = expected["perf.data.hybrid_topology"]
+        hybrid.insert(0, ("cycles", *hybrid[0][1:]))
         self.assertGreater(len(expected), 30)
         for name, events in expected.items():
             with self.subTest(name):

@@ -162,7 +162,7 @@ class AgainstPerf(Recorded):
         run("g++", "-E", SOURCES / "containers.cpp", "-o", self.dir / "source.ii")
         # Not through the driver: perf would mistake that one's libc for the compiler's.
         compiler = run("g++", "-print-prog-name=cc1plus").stdout.strip()
-        compile = compiler, "-quiet", "-fpreprocessed", "-O2", "source.ii"
+        compile = compiler, "-quiet", "-fpreprocessed", "-O2", "source.ii", "-o", "source.s"
         self.record("-F", "400", "--call-graph", "dwarf,32768", *compile)
         self.assertGreater(len(self.assert_as_perf("main", dwarf=True)["rows"]), 200)
 

@@ -189,6 +189,11 @@ class Messages(Case):
         self.assertEqual(report.names(), ["[unknown]"])
         self.assertIn("stale-binary", report.codes())
 
+    def test_a_kernel_symbol_has_its_module_after_a_tab(self):
+        fields = (5, [(1, 3), (2, 5)]), (4, [(1, 3), (4, [(1, 3)])]), sample(5, [3])
+        (row,) = self.read(profile(*fields, strings=["virtnet_poll\t[virtio_net]"]))["rows"]
+        self.assertEqual((row["name"], row["module"]), ("virtnet_poll", "[virtio_net]"))
+
     def test_broken_records_are_noted(self):
         report = self.read(profile(sample(5), sample(7, [9, 2]), (2, [(1, 1)])))
         self.assertEqual(costs(report), {"leaf": (5, 5), "[unknown]": (7, 7), "main": (0, 12)})

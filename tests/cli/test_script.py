@@ -2,7 +2,7 @@
 
 import unittest
 
-from support import PROGRAMS, Case, corpus, need, run
+from support import PROGRAMS, ROOT, Case, corpus, need, run
 
 
 def figures(report, module=None):
@@ -55,6 +55,10 @@ class FreshFiles(Case):
             ["-F", "-tid"],
             ["-F", "-comm"],
             ["-F", "-symoff"],
+            ["-F", "+misc"],
+            ["-F", "+insn,+insnlen"],
+            ["-F", "+srccode"],
+            ["-F", "+srccode,+srcline,+insn"],
         ]:
             with self.subTest(options):
                 self.assert_agrees(self.data, *options)
@@ -83,6 +87,15 @@ class FreshFiles(Case):
         self.assertIn("no-stacks", self.assert_agrees(data, "-F", "-addr").codes())
         faults = [self.report(file, "-m", "page-faults:u") for file in (data, self.script(data))]
         self.assertEqual(figures(faults[1], "rounds"), figures(faults[0], "rounds"))
+
+    def test_fields_after_the_frames(self):
+        for stacks in ["-g"], []:
+            data = self.record("later", "-d", "--data-page-size", "--user-regs=ax,bx", *stacks)
+            threads = self.report(data, view="threads").names()
+            for fields in "+insn,+insnlen", "+uregs", "+data_page_size", "+srcline,+insn", "+misc":
+                with self.subTest(stacks=stacks, fields=fields):
+                    self.assert_agrees(data, "-F", fields)
+                    self.assertEqual(self.report("script.txt", view="threads").names(), threads)
 
     def test_dwarf_chains(self):
         self.assert_agrees(self.record("dwarf", "--call-graph", "dwarf,2048", "-F", "200"))
@@ -129,6 +142,48 @@ class Dialects(Case):
     def test_tabs_turned_into_blanks(self):
         self.assertEqual(self.read(SAMPLE.replace("\t", "    "))["rows"], self.read(SAMPLE)["rows"])
 
+    def test_no_indent_at_all(self):
+        report = self.report(ROOT / "tests/cases/text/unindented.script")
+        self.assertEqual(
+            [(row["name"], row["self"], row["total"]) for row in report["rows"]],
+            [("main", 1, 2), ("inner", 1, 1)],
+        )
+
+    def test_a_physical_address_and_branches_are_no_frames(self):
+        for later in (
+            "        1a2b3000 4K",
+            " 0x4010/0x4020/P/-/-/0  0x4030/0x4040/M/-/-/3",
+            "\t IPC: 0.50 (1/2)",
+        ):
+            report = self.read(SAMPLE.replace("\n\n", f"\n{later}\n") * 2)
+            self.assertEqual((report["total"], report.names()), (20, ["leaf", "main"]))
+            self.assertNotIn("damaged", report.codes())
+
+    def test_both_kinds_of_core_add_up(self):
+        atom, core = (
+            SAMPLE.replace("cycles", f"cpu_{kind}/cycles/Pu") for kind in ("atom", "core")
+        )
+        report = self.read(atom + core * 3)
+        self.assertEqual(
+            (report["metric"], report["total"], report["samples"]), ("cycles:u", 40, 4)
+        )
+        self.assertEqual(self.read(atom + core * 3, "-m", "cpu_atom/cycles/Pu")["total"], 10)
+        self.assertEqual(self.read(core)["metric"], "cpu_core/cycles/Pu")
+        self.assertEqual(self.read(core, "-m", "cycles")["total"], 10)
+
+    def test_waits_are_time_and_do_not_stretch_the_run(self):
+        wait = SAMPLE.replace("1.5: 10 cycles", "18446744069.414584: 3000000000 offcpu-time")
+        report = self.read(SAMPLE + SAMPLE.replace("1.5", "3.5") + wait, "-m", "offcpu-time")
+        self.assertEqual((report["total"], report["duration"]), (3, 2))
+
+    def test_a_chain_at_perfs_limit_starts_at_truncated(self):
+        frames = "app 7 1.5: 10 cycles:\n" + "\t 4010 leaf (/bin/app)\n" * 126
+        report = self.read(
+            frames + "\t 4010 leaf (/bin/app)\n\n" + frames + "\t 4000 _start (/bin/app)\n\n"
+        )
+        self.assertEqual(report.row("[truncated]")["total"], 10)
+        self.assertIn("--max-stack", report.note("cut-stacks"))
+
     def test_a_tracepoints_fields_are_no_frame(self):
         text = SAMPLE.replace("10 cycles:", "sched:sched_switch: prev_comm=a ==> next_comm=b")
         report = self.read(text)
@@ -159,7 +214,7 @@ class Dialects(Case):
         self.assertIn("line 5", report.note("damaged"))
 
     def test_a_cut_sample_is_left_out(self):
-        for length in 15, 30, 62, 70:
+        for length in 15, 23, 24, 30, 50, 51, 62, 70:
             report = self.read(SAMPLE + SAMPLE[:length])
             self.assertEqual((report["total"], report.names()), (10, ["leaf", "main"]))
             self.assertIn("truncated", report.codes())

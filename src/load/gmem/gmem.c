@@ -225,11 +225,10 @@ static void settle(void *state, enum settle reason)
     fact_amount(&profile->facts, "gmem", "allocations", gmem->stack.samples, UNIT_COUNT);
     fact_amount(&profile->facts, "gmem", "releases", gmem->releases, UNIT_COUNT);
     fact_amount(&profile->facts, "gmem", "peak", gmem->peak_bytes, UNIT_BYTES);
-    stacks_note_cuts(&gmem->stack, name, "GNAT records 200 frames at most.");
+    const struct circumstances run = {.traits = RUN_BY_GNAT};
+    stacks_note_cuts(&gmem->stack, name, run);
     stacks_count_modules(&gmem->stack);
-    stacks_note_unnamed(
-        &gmem->stack, name,
-        "Do not strip the program, and link GNAT's runtime into it with `-bargs -static`.");
+    stacks_note_unnamed(&gmem->stack, name, run);
     if (gmem->is_cut)
         origin_truncated(
             profile,

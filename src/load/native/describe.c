@@ -1,24 +1,46 @@
-/* The notes on where names could not be had, or may be wrong. */
+/* The notes on the stacks and names that could not be had, or may be wrong. */
 #include "load/native/native.h"
 
-static const char *remedy_for(const struct images *images, const struct image *image)
+static struct circumstances circumstances_of(const struct native *native, struct image *program)
 {
-    if (image->kind == IMAGE_KERNEL || image->kind == IMAGE_KERNEL_MODULE)
-        return "For the kernel, run as root on the recorded machine (kptr_restrict hides its "
-               "addresses), or give a copy of its /proc/kallsyms with -S.";
+    struct circumstances run = native->run;
+    if (program && !program->runtime && program->binary)
+        program->runtime = runtime_of_binary(program->binary);
+    run.runtime = program && program->runtime ? program->runtime : RUNTIME_C;
+    if (native->images.source.live)
+        run.command = native->profile->origins.items[RUN_ORIGIN].command;
+    return run;
+}
+
+struct circumstances native_circumstances(struct native *native)
+{
+    struct image *busiest = native->images.first_program;
+    ARRAY_EACH (entry, native->images.list)
+        if (busiest && (*entry)->program_samples > busiest->program_samples)
+            busiest = *entry;
+    return circumstances_of(native, busiest);
+}
+
+static const char *remedy_for_names(struct native *native, const struct image *image,
+                                    const struct module_samples *counts)
+{
     if (image->jit && jit_distrusted_file(image->jit))
-        return images_keep(images,
+        return images_keep(&native->images,
                            format_string("%s was not read, since it belongs to neither you, root "
                                          "nor the recording's owner.",
                                          jit_distrusted_file(image->jit)));
-    if (image->jit)
-        return "For JIT code, have the runtime write /tmp/perf-PID.map: node --perf-basic-prof, "
-               "mono --jitmap, DOTNET_PerfMapEnabled=1.";
+    if (image->jit && counts->unnamed == counts->self)
+        return advice_for(native->profile, UNNAMED_ANONYMOUS,
+                          circumstances_of(native, image->program));
+    enum gap gap = UNNAMED_BETWEEN_SYMBOLS;
     if (image->binary)
-        return "For a stripped binary, install its debug symbols (the -dbgsym or -debuginfo "
-               "package), or give an unstripped copy with --exe.";
-    return "For a binary that is not here, give --symfs DIR with a copy of the recorded machine's "
-           "files, or unpack `perf archive` into ~/.debug.";
+        gap =
+            binary_elf(image->binary) && binary_is_stripped(image->binary) ? UNNAMED_STRIPPED : gap;
+    else if (image->kind == IMAGE_KERNEL || image->kind == IMAGE_KERNEL_MODULE)
+        gap = UNNAMED_KERNEL;
+    else if (!image->jit)
+        gap = image->miss == BINARY_DIFFERS ? UNNAMED_OTHER_BUILD : UNNAMED_ABSENT;
+    return advice_for(native->profile, gap, native->run);
 }
 
 enum staleness { NOT_STALE, STALE_DIFFERS, STALE_NEWER };
@@ -34,7 +56,7 @@ static enum staleness staleness_of(const struct image *image, uint64_t recorded)
 }
 
 static void note_stale(struct native *native, enum staleness kind, const char *state,
-                       const char *effect, const char *remedy)
+                       const char *effect, enum gap gap)
 {
     ARRAY(struct module_samples) stale = {0};
     const struct image *last = NULL;
@@ -60,7 +82,8 @@ static void note_stale(struct native *native, enum staleness kind, const char *s
              "%s %s %s (%s of the samples). %s %s. %s",
              is_one ? last->name : figure_exact(stale.count).text, is_one ? "is" : "binaries are",
              state, figure_share(samples, native->stack.samples).text, effect,
-             is_one ? last->path : list.data, remedy);
+             is_one ? last->path : list.data, advice_for(native->profile, gap, native->run))
+        ->share = (double)samples / (double)MAXIMUM(native->stack.samples, 1);
     text_free(&list);
     ARRAY_FREE(stale);
 }
@@ -70,18 +93,18 @@ void native_settle(struct native *native)
     const char *subject = native->images.source.name;
     native_rename(native);
     stacks_count_modules(&native->stack);
-    ARRAY_EACH (entry, native->images.list)
-        if ((*entry)->bound)
-            native->stack.modules.items[(*entry)->module].remedy =
-                remedy_for(&native->images, *entry);
-    stacks_note_unnamed(&native->stack, subject,
-                        "An address in no mapping is the kernel's, in a recording made without "
-                        "privilege, or its mapping was lost.");
+    ARRAY_EACH (entry, native->images.list) {
+        struct module_samples *counts = &native->stack.modules.items[(*entry)->module];
+        if ((*entry)->bound && counts->unnamed)
+            counts->remedy = remedy_for_names(native, *entry, counts);
+    }
+    stacks_note_unnamed(&native->stack, subject, native->run);
+    if (native->stack.cut_samples[CUT_NOT] < native->stack.samples)
+        stacks_note_cuts(&native->stack, subject, native_circumstances(native));
     note_stale(native, STALE_DIFFERS, "not the recorded build", "No names are taken from",
-               "Record again, or give the old build with --exe or --symfs.");
+               UNNAMED_OTHER_BUILD);
     note_stale(native, STALE_NEWER, "newer than the recording",
-               "There is no build id to check, so names may be wrong in",
-               "Record again, with --buildid-mmap.");
+               "There is no build id to check, so names may be wrong in", NO_BUILD_ID);
     if (native->images.source.live)
         images_check_given(&native->images, NULL);
 }

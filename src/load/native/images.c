@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/system.h"
@@ -10,7 +11,7 @@
 
 #define DELETED_MARK " (deleted)"
 
-enum { LARGEST_STATUS = 1 << 16 };
+enum { LARGEST_STATUS = 1 << 16, LARGEST_INJECTED = 1 << 20, MANY_FILES = 128 };
 
 void images_init(struct images *images, struct load_context *context, struct native_source source)
 {
@@ -154,7 +155,8 @@ static struct image *image_of(struct images *images, const struct mapped *mapped
     if (mapped->in_kernel)
         return kernel_image(images, mapped);
     const bool has_process = mapped->pid != UNKNOWN_NUMBER;
-    if (has_process && is_anonymous(path))
+    /* A program that runs from a memfd has a build id. */
+    if (has_process && is_anonymous(path) && !mapped->id.size)
         return jit_image(images, mapped->pid);
     if (has_process && starts_with(base, "jit-") && ends_with(base, ".dump")) {
         add_jit_file(images, jit_image(images, mapped->pid), JIT_DUMP, path);
@@ -287,6 +289,44 @@ static char *path_through_process(const struct image *image)
     return NULL;
 }
 
+/* `perf inject --jit` writes a library for each method, and no limit on open files allows for them
+ * all. They are small, so they are kept in memory. */
+static struct binary *find_injected(struct images *images, struct image *image)
+{
+    struct binaries *scratch = binaries_new(images->context->options.symfs);
+    const struct binary *found = binaries_find(scratch, image->path, &image->id, &image->miss);
+    struct text content = {0};
+    struct binary *binary =
+        found && read_regular(binary_path(found), LARGEST_INJECTED, &content)
+            ? binaries_from_memory(images->context->binaries, binary_path(found), content.data,
+                                   content.length)
+            : NULL;
+    text_free(&content);
+    binaries_free(scratch);
+    return binary;
+}
+
+static struct binary *find_recorded(struct images *images, struct image *image)
+{
+    struct load_context *context = images->context;
+    struct binary *binary =
+        starts_with(image->name, "jitted-") ? find_injected(images, image) : NULL;
+    struct rlimit files;
+    /* Each binary stays open. A command that we launch would inherit the limit, so not before need.
+     */
+    if (!binary && ++images->files_sought == MANY_FILES && getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    if (!binary)
+        binary = binaries_find(context->binaries, image->path, &image->id, &image->miss);
+    /* What is now at the path of a deleted file is another, unless something vouches for it. */
+    if (binary || !ends_with(image->path, DELETED_MARK) ||
+        (!image->id.size && !context->options.symfs))
+        return binary;
+    const char *path =
+        profile_string_n(context->profile, image->path, strlen(image->path) - strlen(DELETED_MARK));
+    return binaries_find(context->binaries, path, &image->id, &image->miss);
+}
+
 static struct binary *find_file(struct images *images, struct image *image)
 {
     struct binaries *binaries = images->context->binaries;
@@ -300,7 +340,7 @@ static struct binary *find_file(struct images *images, struct image *image)
     free(path);
     if (binary && (!image->id.size || is_build_of(images, image, binary)))
         return binary;
-    return binaries_find(binaries, image->path, &image->id, &image->miss);
+    return find_recorded(images, image);
 }
 
 /* --symbols names the functions of the program. */

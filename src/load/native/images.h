@@ -5,6 +5,7 @@
 #ifndef PROFTUI_NATIVE_IMAGES_H
 #define PROFTUI_NATIVE_IMAGES_H
 
+#include "load/advice.h"
 #include "load/loader.h"
 #include "load/native/tasks.h"
 #include "symbols/jit.h"
@@ -39,6 +40,8 @@ struct image {
 
     struct idmap frame_of_key;
     uint64_t program_samples; /* in the processes that run it */
+    enum runtime runtime;     /* of those */
+    struct image *program;    /* that compiled it, if it is JIT code; may be NULL */
 };
 
 /* Where a recording comes from. */
@@ -59,6 +62,7 @@ struct images {
     struct idmap id_of_path;
     struct image *first_program;
     bool has_jit_dump;
+    size_t files_sought;
 
     struct binary *listed; /* of --symbols, unless those are a kernel's */
     struct kernel_identity identity;

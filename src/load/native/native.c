@@ -5,6 +5,8 @@
 /* Without its binary nothing is known of a frame, not even whether it keeps a frame pointer. */
 #define NO_RULE (NO_ID - 1)
 
+enum { USUAL_STACK_SIZE = 8 << 20 };
+
 struct native *native_new(struct load_context *context, struct native_source source,
                           struct error *error)
 {
@@ -24,6 +26,10 @@ struct native *native_new(struct load_context *context, struct native_source sou
     source.name = profile_string(profile, source.name);
     images_init(&native->images, context, source);
     tasks_init(&native->tasks, profile, source.live ? NULL : source.name);
+    native->run.traits = (source.live ? RUN_IS_LIVE : 0U) |
+                         (context->options.executable ? RUN_GAVE_EXECUTABLE : 0U) |
+                         (context->options.symfs ? RUN_GAVE_SYMFS : 0U) |
+                         (native->images.identity.listing ? RUN_GAVE_KERNEL_SYMBOLS : 0U);
     ARRAY_EXTEND(native->positions, (size_t)native->unknown + 1);
     return native;
 }
@@ -41,6 +47,20 @@ void native_free(struct native *native)
     free(native);
 }
 
+/* Since Linux 6.4 a module's size covers its data too, which lies elsewhere. So each module ends
+ * where the next starts. */
+static void clip_modules(struct space *kernel, struct mapping *added)
+{
+    ARRAY_EACH (other, kernel->mappings) {
+        if (other->image->kind != IMAGE_KERNEL_MODULE || other->start != other->image->start)
+            continue;
+        if (other->start < added->start)
+            other->end = MINIMUM(other->end, added->start);
+        else if (other->start > added->start)
+            added->end = MINIMUM(added->end, other->start);
+    }
+}
+
 /* In old recordings the kernel's range covers its modules, whichever comes first. */
 static bool map_kernel(struct tasks *tasks, struct mapping mapping)
 {
@@ -50,6 +70,8 @@ static bool map_kernel(struct tasks *tasks, struct mapping mapping)
         count ? copy_bytes(space->mappings.items, count * sizeof *earlier) : NULL;
     if (!mapping.end)
         mapping.end = UINT64_MAX;
+    if (mapping.image->kind == IMAGE_KERNEL_MODULE)
+        clip_modules(tasks->kernel, &mapping);
     bool mapped = tasks_map(tasks, &tasks->kernel, mapping);
     for (size_t i = 0; i < count; i++)
         if (earlier[i].image->kind != IMAGE_KERNEL)
@@ -70,6 +92,16 @@ bool native_map(struct native *native, const struct mapped *mapped)
         process->program = mapping.image;
     if (!native->images.first_program)
         native->images.first_program = process->program;
+    const enum runtime runtime = runtime_of_file(mapping.image->name);
+    if (runtime && process->program)
+        process->program->runtime = runtime;
+    if (mapping.image->jit) {
+        /* A program never unmaps itself, so this is its own code, copied to huge pages. */
+        const struct mapping *replaced = space_find(process->space, mapping.start);
+        if (replaced && replaced->image == process->program && mapping.end <= replaced->end)
+            return true;
+        mapping.image->program = process->program;
+    }
     return tasks_map(&native->tasks, &process->space, mapping);
 }
 
@@ -159,6 +191,19 @@ static unwind_rule_id rule_of(struct native *native, frame_id frame,
     return *rule - 1;
 }
 
+static enum gap why_lost(struct native *native, frame_id frame, const struct unwind_state *state)
+{
+    const unwind_rule_id rule = rule_of(native, frame, state->machine);
+    const uint64_t depth = state->registers[state->machine->frame_pointer] - state->stack_address;
+    if (rule == NO_RULE)
+        return frame == native->unknown ? CUT_BY_UNWINDING : CUT_BY_ABSENT_BINARY;
+    /* A frame pointer may be sound, and lead just past the copy. */
+    if (rule == UNWIND_BY_FRAME_POINTER &&
+        (depth + 16 <= state->stack.size || depth > USUAL_STACK_SIZE))
+        return CUT_BY_UNWINDING;
+    return CUT_BY_COPY;
+}
+
 void native_add_callers(struct native *native, const struct space *space,
                         struct unwind_state *state)
 {
@@ -170,9 +215,9 @@ void native_add_callers(struct native *native, const struct space *space,
             rule == NO_RULE ? UNWIND_LOST : unwinder_step(native->unwinder, rule, state);
         if (result == UNWIND_ROOT)
             return;
-        frame = result == UNWIND_CALLER ? native_frame(native, space, *pc, !state->exact)
-                                        : native->unknown;
-        if (frame == native->unknown)
+        if (result == UNWIND_LOST)
+            native->stack.cut = why_lost(native, frame, state);
+        else if ((frame = native_frame(native, space, *pc, !state->exact)) == native->unknown)
             native->stack.cut = CUT_BY_UNWINDING;
         else
             stack_add_frame(&native->stack, frame);

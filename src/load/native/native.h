@@ -40,8 +40,9 @@ struct native {
     struct recent_frame *recent;            /* a lossy cache */
     ARRAY(struct frame_position) positions; /* by frame */
     struct unwinder *unwinder;
-    frame_id unknown; /* for an address in no mapping */
-    uint64_t time;    /* of the sample in hand, if JIT dumps use its clock; otherwise NO_TIME */
+    struct circumstances run; /* the source adds what it knows, for the advice */
+    frame_id unknown;         /* for an address in no mapping */
+    uint64_t time; /* of the sample in hand, if JIT dumps use its clock; otherwise NO_TIME */
 };
 
 /* NULL if a file that the options name cannot be read. */
@@ -94,7 +95,9 @@ bool native_returns_by_link_register(struct native *native, frame_id frame);
 
 /* Applies the names that have come since. */
 void native_rename(struct native *native);
-/* Before the profile is shown: renames, and notes the missing names and the stale binaries. */
+/* With the runtime of the program that has most samples. */
+struct circumstances native_circumstances(struct native *native);
+/* Before the profile is shown: renames, and notes cut stacks, missing names and stale binaries. */
 void native_settle(struct native *native);
 
 #endif

@@ -56,9 +56,13 @@ enum {
     BRANCH_HAS_COUNTERS = 1 << 19,
     READ_HAS_LOST = 1 << 4,
     EVENT_UPDATE_NAME = 2,
+    SOFTWARE_BPF_OUTPUT = 10,
+    RECORD_DEFERRED_CHAIN = 22,
 };
 
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+/* perf stamps the waits that it adds up from here on, only to put them last. */
+#define SUMMED_WAITS_TIME (UINT64_MAX << 32)
 
 struct perf_record {
     uint32_t type;

@@ -7,12 +7,15 @@
 #define AARCH64_VECTOR_LENGTH (UINT64_C(1) << 46)
 #define LINK_REGISTER_ALONE (UINT64_C(1) << 30)
 
+enum { WORD = sizeof(uint64_t), DEFERRED_DEPTH = 510 };
+
 struct callchain {
     struct native *native;
     const struct space *user;
-    const struct perf_event *event;
+    struct perf_event *event;
     const struct perf_sample *sample;
     struct cursor user_callers;
+    bool is_powerpc;
     bool at_leaf; /* the next address is the first of the chain */
 };
 
@@ -29,49 +32,113 @@ static void add_exact(struct callchain *chain, const struct space *space, uint64
     chain->at_leaf = false;
 }
 
+/* PowerPC puts the link register after the exact address. It is the caller only until the function
+ * has saved it, and then repeats the next entry; after a call it points into the function itself.
+ */
+static void skip_stale_link(const struct callchain *chain, const struct space *space,
+                            struct cursor *entries)
+{
+    struct native *native = chain->native;
+    struct cursor rest = *entries;
+    const uint64_t link = cursor_u64(&rest);
+    if (!link || link >= PERF_CONTEXT_MAX)
+        return;
+    const frame_id linked = native_frame(native, space, link, true);
+    const struct frame *known = native->profile->frames.items;
+    if (link == cursor_u64(&rest) ||
+        known[linked].function == known[ARRAY_LAST(native->stack.frames)].function)
+        cursor_u64(entries);
+}
+
+static bool ends_at_root(const struct callchain *chain, const struct space *space,
+                         struct cursor entries, size_t depth)
+{
+    cursor_seek(&entries, entries.size - MINIMUM(entries.size, 2 * WORD));
+    while (cursor_left(&entries))
+        if (is_outermost(chain->native->profile,
+                         native_frame(chain->native, space, cursor_u64(&entries), true), depth))
+            return true;
+    return false;
+}
+
+static void read_deferred(struct callchain *chain)
+{
+    struct cursor entries = chain->sample->deferred;
+    if (!entries.data)
+        chain->native->stack.cut = CUT_BY_LOSS;
+    else if (entries.size >= DEFERRED_DEPTH * WORD)
+        chain->native->stack.cut = CUT_BY_DEPTH;
+    if (entries.size)
+        add_exact(chain, chain->user, cursor_u64(&entries));
+    chain->user_callers = entries;
+}
+
 /* Returns whether the chain has a user part, which is left out unless it is `wanted`. */
 static bool read_call_chain(struct callchain *chain, bool user_wanted)
 {
     struct cursor entries = chain->sample->chain;
+    const struct space *space = chain->user;
     uint64_t context = PERF_CONTEXT_USER;
-    size_t depth = entries.size / sizeof context;
-    bool exact = true;
-    while (cursor_left(&entries) && context != CONTEXT_USER_DEFERRED) {
+    size_t depth = entries.size / WORD;
+    for (bool exact = true; cursor_left(&entries) && context != CONTEXT_USER_DEFERRED;) {
         const uint64_t address = cursor_u64(&entries);
+        const bool is_user = context == PERF_CONTEXT_USER;
         if (address >= PERF_CONTEXT_MAX) {
             context = address;
+            space = context == PERF_CONTEXT_USER ? chain->user : chain->native->tasks.kernel;
             exact = true;
             depth--;
-        } else if (context == PERF_CONTEXT_USER) {
-            if (user_wanted) {
-                add_exact(chain, chain->user, address);
-                chain->user_callers = entries;
-            }
-            break;
-        } else if (context == PERF_CONTEXT_KERNEL && address) {
-            if (exact)
-                add_exact(chain, chain->native->tasks.kernel, address);
-            else
-                native_add_address(chain->native, chain->native->tasks.kernel, address, true);
+        } else if (is_user ? !user_wanted : context != PERF_CONTEXT_KERNEL || !address) {
+            continue;
+        } else if (!exact) {
+            native_add_address(chain->native, space, address, true);
+        } else {
+            add_exact(chain, space, address);
+            if (chain->is_powerpc)
+                skip_stale_link(chain, space, &entries);
             exact = false;
+            if (is_user) {
+                chain->user_callers = entries;
+                break;
+            }
         }
     }
-    if (context == CONTEXT_USER_DEFERRED || (user_wanted && depth == chain->event->deepest_chain))
-        chain->native->stack.cut = CUT_BY_DEPTH;
+    const bool is_wait = chain->event->is_off_cpu;
+    if (context == CONTEXT_USER_DEFERRED)
+        read_deferred(chain);
+    else if (user_wanted &&
+             (is_wait ? depth == OFF_CPU_DEPTH : depth_may_be_limit(&chain->event->depth, depth)) &&
+             !ends_at_root(chain, space, entries, depth))
+        chain->native->stack.cut = is_wait ? CUT_BY_OFF_CPU_DEPTH : CUT_BY_DEPTH;
     return context == PERF_CONTEXT_USER;
 }
 
-/* The processor keeps the calls that have not returned: where each was made, and went to. */
+bool callchain_is_deferred(const struct perf_sample *sample, uint64_t *cookie)
+{
+    struct cursor end = sample->chain;
+    cursor_seek(&end, end.size - 2 * WORD);
+    const bool is_deferred = cursor_u64(&end) == CONTEXT_USER_DEFERRED;
+    *cookie = cursor_u64(&end);
+    return is_deferred;
+}
+
+/* The processor keeps the latest 16 or 32 calls that have not returned: where each was made, and
+ * went to. */
 static void read_branches(struct callchain *chain)
 {
-    struct cursor branches = chain->sample->branches;
-    for (bool is_first = true; cursor_left(&branches); is_first = false) {
+    struct stack_builder *stack = &chain->native->stack;
+    size_t count = 0;
+    for (struct cursor branches = chain->sample->branches; cursor_left(&branches); count++) {
         const uint64_t from = cursor_u64(&branches), to = cursor_u64(&branches);
         cursor_u64(&branches); /* flags */
-        if (is_first)
+        if (!count)
             add_exact(chain, chain->user, to);
         native_add_address(chain->native, chain->user, from, false);
     }
+    chain->event->most_branches = MAXIMUM(chain->event->most_branches, count);
+    if (count == chain->event->most_branches && (count == 16 || count == 32) &&
+        !is_outermost(stack->profile, ARRAY_LAST(stack->frames), count))
+        stack->cut = CUT_BY_DEPTH;
 }
 
 /* Each architecture has its own set of registers, and an unfinished file says no more than that. */
@@ -104,12 +171,14 @@ static void unwind_stack(struct callchain *chain)
     struct unwind_state state = {.stack = chain->sample->stack};
     state.machine = load_registers(chain, state.registers);
     if (!state.machine) {
-        chain->native->stack.cut = CUT_BY_UNWINDING;
+        chain->native->stack.cut = CUT_BY_MACHINE;
         return;
     }
     state.stack_address = state.registers[state.machine->sp];
     add_exact(chain, chain->user, state.registers[state.machine->pc]);
     native_add_callers(chain->native, chain->user, &state);
+    if (chain->native->stack.cut == CUT_BY_COPY && chain->sample->stack_is_short)
+        chain->native->stack.cut = CUT_BY_UNTOUCHED_PAGE;
 }
 
 /* On AArch64 a chain skips the caller of a function with no frame, so perf records the link
@@ -124,9 +193,11 @@ static void add_linked_caller(struct callchain *chain)
 }
 
 struct cursor callchain_read(struct native *native, const struct space *user,
-                             const struct perf_event *event, const struct perf_sample *sample)
+                             struct perf_event *event, const struct perf_sample *sample,
+                             bool is_powerpc)
 {
-    struct callchain chain = {native, user, event, sample, .at_leaf = true};
+    struct callchain chain = {native,         user, event, sample, .is_powerpc = is_powerpc,
+                              .at_leaf = true};
     const bool in_kernel = sample->mode == PERF_RECORD_MISC_KERNEL;
     native->time = event->monotonic && native->images.has_jit_dump ? sample->time : NO_TIME;
     native->stack.frames.count = 0;

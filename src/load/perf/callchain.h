@@ -8,6 +8,9 @@
 /* Makes them the stack in hand, with at least one frame. Returns the user's return addresses that
  * follow those frames, which are cheaper to take many samples at a time. */
 struct cursor callchain_read(struct native *native, const struct space *user,
-                             const struct perf_event *event, const struct perf_sample *sample);
+                             struct perf_event *event, const struct perf_sample *sample,
+                             bool is_powerpc);
+/* Whether the sample's user frames are to follow under this cookie. */
+bool callchain_is_deferred(const struct perf_sample *sample, uint64_t *cookie);
 
 #endif

@@ -1,9 +1,22 @@
 #include "load/perf/decoder.h"
 
+#include <sys/utsname.h>
+
+#include "base/system.h"
 #include "load/perf/callchain.h"
 #include "load/perf/features.h"
 
-enum { CHAINS_PER_CHECK = 7 };
+enum { CHAINS_PER_CHECK = 7, LONGEST_SYSCTL = 64 };
+
+static sample_taker take_deferred;
+
+void perf_decoder_set_machine(struct perf_decoder *decoder, const char *machine)
+{
+    decoder->has_machine = true;
+    decoder->is_powerpc = starts_with(machine, "ppc");
+    if (strcmp(machine, "x86_64") != 0 && strcmp(machine, "aarch64") != 0)
+        decoder->native->run.traits |= RUN_CANNOT_UNWIND;
+}
 
 struct perf_decoder *perf_decoder_new(struct load_context *context, struct native_source source,
                                       enum byte_order order, struct error *error)
@@ -13,7 +26,14 @@ struct perf_decoder *perf_decoder_new(struct load_context *context, struct nativ
         return NULL;
     struct perf_decoder *decoder = allocate(sizeof *decoder);
     *decoder = (struct perf_decoder){
-        .profile = context->profile, .native = native, .order = order, .batch = {.native = native}};
+        .profile = context->profile,
+        .native = native,
+        .order = order,
+        .batch = {.native = native},
+        .deferred = {.take = take_deferred, .state = decoder, .order = order}};
+    struct utsname system;
+    if (source.live && uname(&system) == 0)
+        perf_decoder_set_machine(decoder, system.machine);
     return decoder;
 }
 
@@ -24,6 +44,7 @@ void perf_decoder_free(struct perf_decoder *decoder)
     perf_events_free(&decoder->events);
     perf_queue_free(&decoder->queue);
     batch_free(&decoder->batch);
+    deferred_free(&decoder->deferred);
     native_free(decoder->native);
     ARRAY_FREE(decoder->counter_totals);
     idmap_free(&decoder->total_of_counter);
@@ -48,21 +69,47 @@ static const char *metric_name(struct perf_decoder *decoder, const struct perf_e
     return name;
 }
 
+static metric_id add_metric(struct perf_decoder *decoder, const struct perf_event *event,
+                            const char *name)
+{
+    const bool is_time = perf_event_is_clock(event) || event->is_off_cpu;
+    return profile_metric(decoder->profile,
+                          (struct metric){.name = name,
+                                          .scope = perf_event_lacks_periods(event)
+                                                       ? "samples, with no periods"
+                                                       : decoder->metric_scope,
+                                          .unit = is_time ? UNIT_SECONDS : UNIT_COUNT,
+                                          .shape = SHAPE_STACKS,
+                                          .tally = TALLY_SAMPLES,
+                                          .order = decoder->metric_order});
+}
+
+/* Whether another kind of core counts the same thing, and no earlier event does on this kind. */
+static bool has_sum(const struct perf_events *events, const struct perf_event *event)
+{
+    bool has_twin = false;
+    ARRAY_EACH (other, events->list) {
+        if (other == event || other->sum_name != event->sum_name)
+            continue;
+        const bool same_core =
+            other->type == event->type && other->config >> 32 == event->config >> 32;
+        if (same_core && other < event)
+            return false;
+        has_twin |= !same_core;
+    }
+    return has_twin;
+}
+
 /* All at once, so that they are listed in the recording's order. */
 static void add_metrics(struct perf_decoder *decoder)
 {
     ARRAY_EACH (event, decoder->events.list) {
         if (event->metric != NO_ID)
             continue;
+        if (event->sum_name && has_sum(&decoder->events, event))
+            event->sum = add_metric(decoder, event, event->sum_name);
         const size_t old_count = decoder->profile->metrics.count;
-        event->metric = profile_metric(
-            decoder->profile,
-            (struct metric){.name = metric_name(decoder, event),
-                            .scope = decoder->metric_scope,
-                            .unit = perf_event_is_clock(event) ? UNIT_SECONDS : UNIT_COUNT,
-                            .shape = SHAPE_STACKS,
-                            .tally = TALLY_SAMPLES,
-                            .order = decoder->metric_order});
+        event->metric = add_metric(decoder, event, metric_name(decoder, event));
         event->owns_metric = event->metric >= old_count && !event->name;
     }
 }
@@ -89,10 +136,12 @@ static void count_sample(struct perf_decoder *decoder, struct perf_event *event,
                          uint64_t time, uint64_t value)
 {
     struct image *program = decoder->native->tasks.processes.items[task->process].program;
-    if (event->metric == NO_ID)
-        add_metrics(decoder);
     batch_add_sample(&decoder->batch, tasks_series(&decoder->native->tasks, task, event->metric),
                      time, value);
+    if (event->sum != NO_ID)
+        batch_add_sample(&decoder->batch,
+                         profile_series(decoder->profile, event->sum, task->thread), time, value);
+    stack_count(&decoder->native->stack, 1);
     event->samples++;
     if (program)
         program->program_samples++;
@@ -125,7 +174,37 @@ static void check_frame_pointers(struct perf_decoder *decoder, const struct spac
                                                               true) == decoder->native->unknown);
 }
 
-static bool apply_sample(struct perf_decoder *decoder, const struct perf_record *record)
+/* The kernel's default, if it is not the usual one and this is the kernel that was recorded. */
+static size_t raised_depth_limit(const struct perf_decoder *decoder)
+{
+    struct text value = {0};
+    read_regular("/proc/sys/kernel/perf_event_max_stack", LONGEST_SYSCTL, &value);
+    const size_t limit = strtoul(text_string(&value), NULL, 10);
+    text_free(&value);
+    return limit != PERF_MAX_STACK_DEPTH && kernel_is_running(&decoder->native->images.identity)
+               ? limit
+               : 0;
+}
+
+static void start_sampling(struct perf_decoder *decoder)
+{
+    const size_t limit = raised_depth_limit(decoder);
+    ARRAY_EACH (event, decoder->events.list) {
+        if (event->metric != NO_ID)
+            continue;
+        if (event->depth.known && event->depth.known < PERF_MAX_STACK_DEPTH)
+            decoder->native->run.traits |= RUN_CHOSE_DEPTH;
+        event->depth.known = event->depth.known ? event->depth.known : limit;
+        char *name = perf_event_name(event);
+        event->sum_name = hybrid_sum_name(decoder->profile, name);
+        free(name);
+    }
+    add_metrics(decoder);
+}
+
+/* `user_frames` is NULL unless the sample has waited for them. */
+static bool apply_sample(struct perf_decoder *decoder, const struct perf_record *record,
+                         const struct cursor *user_frames)
 {
     const uint32_t index = perf_record_event(&decoder->events, record);
     struct perf_sample sample;
@@ -136,11 +215,22 @@ static bool apply_sample(struct perf_decoder *decoder, const struct perf_record 
         decoder->guest_samples++;
         return true;
     }
+    uint64_t cookie;
+    if (user_frames) {
+        sample.deferred = *user_frames;
+    } else if (callchain_is_deferred(&sample, &cookie)) {
+        deferred_hold(&decoder->deferred, sample.tid, cookie, record);
+        return true;
+    }
     struct perf_event *event = &decoder->events.list.items[index];
+    if (ARRAY_LAST(decoder->events.list).metric == NO_ID)
+        start_sampling(decoder);
     struct task *task = tasks_find(&decoder->native->tasks, sample.pid, sample.tid);
     const struct space *user = decoder->native->tasks.processes.items[task->process].space;
-    const struct cursor callers = callchain_read(decoder->native, user, event, &sample);
-    check_frame_pointers(decoder, user, callers);
+    const struct cursor callers =
+        callchain_read(decoder->native, user, event, &sample, decoder->is_powerpc);
+    if (!event->is_off_cpu)
+        check_frame_pointers(decoder, user, callers);
     batch_add_stack(&decoder->batch, callers, user);
     if (!sample.counters.size || !(event->read_format & PERF_FORMAT_ID)) {
         count_sample(decoder, event, task, sample.time, sample.period);
@@ -154,6 +244,13 @@ static bool apply_sample(struct perf_decoder *decoder, const struct perf_record 
             count_sample(decoder, &decoder->events.list.items[member], task, sample.time, gain);
     }
     return true;
+}
+
+static void take_deferred(void *state, const struct perf_record *record, struct cursor user_frames)
+{
+    struct perf_decoder *decoder = state;
+    apply_sample(decoder, record, &user_frames);
+    batch_flush(&decoder->batch); /* the record is about to be freed */
 }
 
 /* ---- Tasks and mappings ---- */
@@ -236,7 +333,9 @@ static bool apply(struct perf_decoder *decoder, const struct perf_record *record
     struct cursor c = record->body;
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
-        return apply_sample(decoder, record);
+        return apply_sample(decoder, record, NULL);
+    case RECORD_DEFERRED_CHAIN:
+        return deferred_complete(&decoder->deferred, c);
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
         return apply_mapping(decoder, record);
@@ -268,7 +367,8 @@ static bool apply(struct perf_decoder *decoder, const struct perf_record *record
 static bool depends_on_order(uint32_t type)
 {
     return type == PERF_RECORD_SAMPLE || type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2 ||
-           type == PERF_RECORD_COMM || type == PERF_RECORD_FORK || type == PERF_RECORD_KSYMBOL;
+           type == PERF_RECORD_COMM || type == PERF_RECORD_FORK || type == PERF_RECORD_KSYMBOL ||
+           type == RECORD_DEFERRED_CHAIN;
 }
 
 uint64_t perf_decoder_feed(struct perf_decoder *decoder, const struct perf_record *record)
@@ -311,7 +411,8 @@ void perf_decoder_settle(struct perf_decoder *decoder, enum settle reason)
 {
     if (reason != SETTLE_PROGRESS)
         perf_decoder_flush(decoder);
+    if (reason == SETTLE_ENDED)
+        deferred_give_up(&decoder->deferred);
     rename_metrics(decoder);
-    native_settle(decoder->native);
     perf_describe(decoder, reason);
 }

@@ -2,6 +2,7 @@
 #ifndef PROFTUI_PERF_DECODER_H
 #define PROFTUI_PERF_DECODER_H
 
+#include "load/perf/deferred.h"
 #include "load/perf/events.h"
 #include "load/perf/queue.h"
 #include "load/perf/sample_batch.h"
@@ -17,12 +18,13 @@ struct perf_decoder {
     struct perf_events events;
     struct perf_queue queue;
     struct sample_batch batch;
+    struct deferred_samples deferred;
     ARRAY(uint64_t) counter_totals;
     struct idmap total_of_counter;
 
-    const char *command_line; /* perf's own; may be NULL */
-    bool counts_only;         /* written by `perf stat record` */
-    bool has_trace;           /* holds a processor trace, which we do not decode */
+    bool has_machine, has_version, is_powerpc;
+    bool counts_only; /* written by `perf stat record` */
+    bool has_trace;   /* holds a processor trace, which we do not decode */
     uint64_t guest_samples;
     uint64_t user_chains, broken_chains; /* the second is an estimate */
     uint64_t lost_records, lost_samples, throttles, bad_records;
@@ -40,9 +42,12 @@ uint64_t perf_decoder_feed(struct perf_decoder *decoder, const struct perf_recor
 size_t perf_decoder_apply(struct perf_decoder *decoder, size_t size);
 /* Applies every record that it holds. */
 void perf_decoder_flush(struct perf_decoder *decoder);
+/* The machine, as uname gives it. */
+void perf_decoder_set_machine(struct perf_decoder *decoder, const char *machine);
 /* Brings names, notes and facts up to date. */
 void perf_decoder_settle(struct perf_decoder *decoder, enum settle reason);
-/* Its last part: all the notes and facts but those about the file that holds the records. */
+/* Its last part: the names, and all the notes and facts but those about the file that holds the
+ * records. */
 void perf_describe(struct perf_decoder *decoder, enum settle reason);
 
 #endif

@@ -35,36 +35,36 @@ static void note_no_stacks(const struct perf_decoder *decoder)
     bool any_has_stacks = false;
     ARRAY_EACH (event, decoder->events.list) {
         /* The members of a group that is read together get their leader's stacks. */
-        const bool has_stacks = event->sample_type & PERF_SAMPLE_CALLCHAIN;
+        const bool has_stacks = perf_event_has_stacks(event);
         any_has_stacks |= event->samples && has_stacks;
         if (event->samples && !has_stacks && !bare && !(event->sample_type & PERF_SAMPLE_READ))
             bare = event;
     }
+    if (!bare && (any_has_stacks || !decoder->native->stack.samples))
+        return;
+    struct metric *metrics = decoder->profile->metrics.items;
     ARRAY_EACH (event, decoder->events.list)
-        if (event->samples && (bare || !any_has_stacks))
-            decoder->profile->metrics.items[event->metric].lacks_callers |=
-                !(event->sample_type & PERF_SAMPLE_CALLCHAIN);
-    if (bare || (decoder->native->stack.samples && !any_has_stacks))
-        note_set(&decoder->profile->notes, NOTE_NO_STACKS, decoder->native->images.source.name,
-                 "%s was recorded without call stacks. For callers and totals, record with `perf "
-                 "record -g`, or with `--call-graph dwarf` if the code has no frame pointers.",
-                 bare && any_has_stacks ? decoder->profile->metrics.items[bare->metric].name
-                                        : base_name(decoder->native->images.source.name));
+        if (event->samples && !perf_event_has_stacks(event))
+            metrics[event->metric].lacks_callers =
+                metrics[event->sum == NO_ID ? event->metric : event->sum].lacks_callers = true;
+    const char *name = decoder->native->images.source.name;
+    note_set(&decoder->profile->notes, NOTE_NO_STACKS, name,
+             "%s was recorded without call stacks. %s",
+             any_has_stacks ? metrics[bare->metric].name : base_name(name),
+             advice_for(decoder->profile, NO_STACKS, decoder->native->run));
 }
 
 static void note_losses(const struct perf_decoder *decoder)
 {
     /* perf restates the lost records as lost samples when it ends. */
     const uint64_t lost = MAXIMUM(decoder->lost_records, decoder->lost_samples);
+    const uint64_t samples = decoder->native->stack.samples, taken = MAXIMUM(lost + samples, lost);
     struct text text = {0};
     if (lost)
         text_format(&text,
                     "%s sample%s (%s) could not be recorded, and no figure includes them. %s",
-                    figure_exact(lost).text, plural(lost),
-                    figure_share(lost, MAXIMUM(lost + decoder->native->stack.samples, lost)).text,
-                    decoder->native->images.source.live
-                        ? "Sample less often with -F."
-                        : "Record with a larger buffer (-m 16M) or a lower rate (-F).");
+                    figure_exact(lost).text, plural(lost), figure_share(lost, taken).text,
+                    advice_for(decoder->profile, NO_ROOM_FOR_SAMPLES, decoder->native->run));
     if (decoder->throttles)
         text_format(&text,
                     "%sThe kernel paused sampling %s time%s to limit its cost. Sample less often "
@@ -73,32 +73,43 @@ static void note_losses(const struct perf_decoder *decoder)
                     plural(decoder->throttles));
     if (text.length)
         note_set(&decoder->profile->notes, NOTE_LOST_SAMPLES, decoder->native->images.source.name,
-                 "%s", text.data);
+                 "%s", text.data)
+            ->share =
+            MINIMUM(((double)lost + (double)decoder->throttles) / (double)MAXIMUM(taken, 1), 1);
     text_free(&text);
 }
 
-static void note_cut_stacks(const struct perf_decoder *decoder)
+static void note_frame_pointers(const struct perf_decoder *decoder)
 {
-    const uint64_t deep = decoder->native->stack.cut_samples[CUT_BY_DEPTH];
-    const uint64_t unwound = decoder->native->stack.cut_samples[CUT_BY_UNWINDING];
-    const char *remedy = "They are deeper than the kernel records: raise the sysctl "
-                         "kernel.perf_event_max_stack, or use --call-graph dwarf.";
-    if (unwound > deep)
-        remedy = decoder->native->images.source.live
-                     ? "They are deeper than the copy of the stack, or pass through code with no "
-                       "unwind tables: build with -fno-omit-frame-pointer and use --call-graph fp."
-                     : "They are deeper than the copy of the stack (record with --call-graph "
-                       "dwarf,65528), or pass through a binary that is missing, has no unwind "
-                       "tables, or is for neither x86-64 nor AArch64.";
-    stacks_note_cuts(&decoder->native->stack, decoder->native->images.source.name, remedy);
+    struct notes *notes = &decoder->profile->notes;
     const uint64_t broken = MINIMUM(decoder->broken_chains, decoder->user_chains);
-    if (decoder->user_chains >= 50 && broken > decoder->user_chains / 3)
-        note_set(&decoder->profile->notes, NOTE_CUT_STACKS, "frame pointers",
-                 "About %.0f%% of the stacks lack their callers. That code has no frame pointers: "
-                 "build it with -fno-omit-frame-pointer, or record with --call-graph dwarf.",
-                 100.0 * (double)broken / (double)decoder->user_chains);
-    else
-        note_withdraw(&decoder->profile->notes, NOTE_CUT_STACKS, "frame pointers");
+    note_withdraw(notes, NOTE_CUT_STACKS, "frame pointers");
+    if (decoder->user_chains < 50 || broken <= decoder->user_chains / 3)
+        return;
+    const double share = (double)broken / (double)decoder->user_chains;
+    note_set(notes, NOTE_CUT_STACKS, "frame pointers",
+             "About %.0f%% of the stacks lack their callers. %s", 100 * share,
+             advice_for(decoder->profile, NO_FRAME_POINTERS, native_circumstances(decoder->native)))
+        ->share = share;
+}
+
+/* perf gives its version wherever it gives the machine, and a file that we saved does not. */
+static void state_method(const struct perf_decoder *decoder)
+{
+    enum { NEARLY_LARGEST_COPY = 60000 };
+    unsigned *traits = &decoder->native->run.traits;
+    *traits &= ~(unsigned)(RUN_BY_PERF | RUN_BY_PROFTUI);
+    *traits |= decoder->has_machine && !decoder->has_version ? RUN_BY_PROFTUI : RUN_BY_PERF;
+    ARRAY_EACH (event, decoder->events.list) {
+        if (event->copy_size >= NEARLY_LARGEST_COPY)
+            *traits |= RUN_USED_LARGEST_COPY;
+        if (event->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK)
+            *traits |= RUN_USED_LBR;
+        else if (event->samples && !event->is_off_cpu &&
+                 (event->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) ==
+                     PERF_SAMPLE_CALLCHAIN)
+            *traits |= RUN_USED_FRAME_POINTERS;
+    }
 }
 
 /* ---- Facts ---- */
@@ -116,8 +127,8 @@ static void set_program(const struct perf_decoder *decoder)
                                                  decoder->native->images.context->given.executable
                               ? binary_path(program->binary)
                               : program->path);
-    else if (decoder->command_line)
-        origin_command(decoder->profile, decoder->command_line);
+    else if (decoder->native->run.command)
+        origin_command(decoder->profile, decoder->native->run.command);
 }
 
 static const char *stack_method(const struct perf_event *event)
@@ -126,7 +137,7 @@ static const char *stack_method(const struct perf_event *event)
         return "DWARF stacks";
     if (event->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK)
         return "LBR stacks";
-    return event->sample_type & PERF_SAMPLE_CALLCHAIN ? "frame-pointer stacks" : "no stacks";
+    return perf_event_has_stacks(event) ? "frame-pointer stacks" : "no stacks";
 }
 
 static void set_facts(const struct perf_decoder *decoder)
@@ -152,6 +163,8 @@ static void set_facts(const struct perf_decoder *decoder)
 
 void perf_describe(struct perf_decoder *decoder, enum settle reason)
 {
+    state_method(decoder);
+    native_settle(decoder->native);
     note_withdraw(&decoder->profile->notes, NOTE_NO_DATA, decoder->native->images.source.name);
     note_withdraw(&decoder->profile->notes, NOTE_NO_STACKS, decoder->native->images.source.name);
     if (!decoder->native->stack.samples && reason != SETTLE_PROGRESS &&
@@ -159,6 +172,6 @@ void perf_describe(struct perf_decoder *decoder, enum settle reason)
         note_no_data(decoder);
     note_no_stacks(decoder);
     note_losses(decoder);
-    note_cut_stacks(decoder);
+    note_frame_pointers(decoder);
     set_facts(decoder);
 }

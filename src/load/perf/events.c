@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <time.h>
 
-#include "base/text.h"
+#include "base/system.h"
 
 enum { WORD = sizeof(uint64_t), BRANCH_SIZE = 3 * WORD };
 
@@ -42,7 +42,8 @@ bool perf_events_add(struct perf_events *events, struct cursor attr, struct curs
     if (attr.size < PERF_ATTR_SIZE_VER0 || events->list.count == MOST_EVENTS)
         return false;
     struct cursor type = at(attr, FIELD(type)), clock = at(attr, FIELD(clockid)),
-                  depth = at(attr, FIELD(sample_max_stack));
+                  depth = at(attr, FIELD(sample_max_stack)),
+                  copy = at(attr, FIELD(sample_stack_user));
     struct perf_event event = {
         .type = cursor_u32(&type),
         .config = word_at(attr, FIELD(config)),
@@ -52,11 +53,13 @@ bool perf_events_add(struct perf_events *events, struct cursor attr, struct curs
         .read_format = word_at(attr, FIELD(read_format)),
         .branch_type = word_at(attr, FIELD(branch_sample_type)),
         .user_registers = word_at(attr, FIELD(sample_regs_user)),
-        .deepest_chain = cursor_u16(&depth),
+        .copy_size = cursor_u32(&copy),
+        .depth = {.known = cursor_u16(&depth)},
         .metric = NO_ID,
+        .sum = NO_ID,
     };
-    if (!event.deepest_chain)
-        event.deepest_chain = PERF_MAX_STACK_DEPTH;
+    /* Until its name says otherwise: perf record has no other use for this event. */
+    event.is_off_cpu = event.type == PERF_TYPE_SOFTWARE && event.config == SOFTWARE_BPF_OUTPUT;
     event.monotonic =
         perf_event_has(&event, EVENT_USE_CLOCK) && cursor_u32(&clock) == CLOCK_MONOTONIC;
     ARRAY_PUSH(events->list, event);
@@ -81,6 +84,7 @@ void perf_event_rename(struct perf_event *event, const char *name)
         return;
     free(event->name);
     event->name = copy_string(name);
+    event->is_off_cpu &= starts_with(name, OFF_CPU_EVENT);
 }
 
 static void add_base_name(struct text *name, const struct perf_event *event)
@@ -96,8 +100,9 @@ static void add_base_name(struct text *name, const struct perf_event *event)
                                            "stalled-cycles-backend",
                                            "ref-cycles"};
     static const char *const software[] = {
-        "cpu-clock",    "task-clock",   "page-faults",      "context-switches", "cpu-migrations",
-        "minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy"};
+        "cpu-clock",        "task-clock",   "page-faults",  "context-switches",
+        "cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
+        "emulation-faults", "dummy",        OFF_CPU_EVENT};
     const uint32_t number = (uint32_t)event->config; /* hybrid CPUs put their PMU above */
     if (event->type == PERF_TYPE_HARDWARE && number < COUNT_OF(hardware))
         text_add(name, hardware[number]);
@@ -133,8 +138,10 @@ char *perf_event_name(const struct perf_event *event)
     struct text name = {0}, letters = {0};
     add_base_name(&name, event);
     add_modifiers(&letters, event);
-    char *whole = format_string("%s%s%s", text_string(&name), letters.length ? ":" : "",
-                                text_string(&letters));
+    const uint32_t core = event->type == PERF_TYPE_HARDWARE ? (uint32_t)(event->config >> 32) : 0;
+    char *whole =
+        core ? format_string("pmu%" PRIu32 "/%s/%s", core, name.data, text_string(&letters))
+             : format_string("%s%s%s", name.data, letters.length ? ":" : "", text_string(&letters));
     text_free(&name);
     text_free(&letters);
     return whole;
@@ -144,6 +151,21 @@ bool perf_event_is_clock(const struct perf_event *event)
 {
     return event->type == PERF_TYPE_SOFTWARE &&
            (event->config == PERF_COUNT_SW_CPU_CLOCK || event->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+bool perf_event_lacks_periods(const struct perf_event *event)
+{
+    return !(event->sample_type & (PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ)) &&
+           perf_event_has(event, EVENT_FREQUENCY) && !perf_event_is_clock(event) &&
+           !event->is_off_cpu;
+}
+
+/* For a sample that does not give its own. */
+static uint64_t usual_period(const struct perf_event *event)
+{
+    if (!perf_event_has(event, EVENT_FREQUENCY))
+        return event->period;
+    return perf_event_is_clock(event) && event->period ? SECOND / event->period : 1;
 }
 
 /* ---- Records ---- */
@@ -230,12 +252,26 @@ static struct cursor take_branches(struct cursor *c, uint64_t type)
     return branches;
 }
 
-static struct cursor take_stack(struct cursor *c)
+static struct cursor take_stack(struct cursor *c, bool *is_short)
 {
     struct cursor stack = take_items(c, cursor_u64(c), 1);
     const uint64_t valid = stack.size ? cursor_u64(c) : 0;
+    *is_short = valid < stack.size;
     stack.size = (size_t)MINIMUM(stack.size, valid);
     return stack;
+}
+
+/* The sample itself is of the thread that is leaving the CPU. The wait is of the one that gets it.
+ */
+static bool read_wait(struct cursor raw, struct perf_sample *sample)
+{
+    sample->pid = (int32_t)cursor_u32(&raw);
+    sample->tid = (int32_t)cursor_u32(&raw);
+    sample->period = cursor_u64(&raw);
+    sample->chain = take_items(&raw, cursor_u64(&raw), WORD);
+    sample->ip = word_at(sample->chain, WORD);
+    sample->mode = PERF_RECORD_MISC_USER;
+    return !raw.failed;
 }
 
 /* Stops after the user stack, so that fields added since make no difference. */
@@ -251,20 +287,22 @@ bool perf_sample_parse(const struct perf_event *event, const struct perf_record 
     sample->pid = fields & PERF_SAMPLE_TID ? (int32_t)cursor_u32(&c) : UNKNOWN_NUMBER;
     sample->tid = fields & PERF_SAMPLE_TID ? (int32_t)cursor_u32(&c) : UNKNOWN_NUMBER;
     sample->time = fields & PERF_SAMPLE_TIME ? cursor_u64(&c) : 0;
-    if (!sample->time)
+    if (!sample->time || sample->time >= SUMMED_WAITS_TIME)
         sample->time = NO_TIME;
     cursor_take(&c, size_of(fields & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
                                       PERF_SAMPLE_CPU)));
-    sample->period = fields & PERF_SAMPLE_PERIOD ? cursor_u64(&c) : event->period;
+    sample->period = fields & PERF_SAMPLE_PERIOD ? cursor_u64(&c) : usual_period(event);
     sample->counters = fields & PERF_SAMPLE_READ ? take_counters(&c, event->read_format) : none;
     sample->chain = fields & PERF_SAMPLE_CALLCHAIN ? take_items(&c, cursor_u64(&c), WORD) : none;
-    if (fields & PERF_SAMPLE_RAW)
-        cursor_take(&c, cursor_u32(&c));
+    sample->deferred = none;
+    const struct cursor raw = fields & PERF_SAMPLE_RAW ? take_items(&c, cursor_u32(&c), 1) : none;
     sample->branches =
         fields & PERF_SAMPLE_BRANCH_STACK ? take_branches(&c, event->branch_type) : none;
     sample->register_abi = fields & PERF_SAMPLE_REGS_USER ? cursor_u64(&c) : 0;
     sample->registers =
         sample->register_abi ? take_items(&c, 1, size_of(event->user_registers)) : none;
-    sample->stack = fields & PERF_SAMPLE_STACK_USER ? take_stack(&c) : none;
-    return !c.failed;
+    sample->stack_is_short = false;
+    sample->stack =
+        fields & PERF_SAMPLE_STACK_USER ? take_stack(&c, &sample->stack_is_short) : none;
+    return !c.failed && (!event->is_off_cpu || !raw.size || read_wait(raw, sample));
 }

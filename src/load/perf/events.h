@@ -3,7 +3,7 @@
 #define PROFTUI_PERF_EVENTS_H
 
 #include "load/perf/abi.h"
-#include "model/profile.h"
+#include "load/perf/conventions.h"
 
 enum { MOST_EVENTS = 4096 };
 
@@ -25,11 +25,16 @@ struct perf_event {
     uint32_t type;
     uint64_t config, period, flags;
     uint64_t sample_type, read_format, branch_type, user_registers;
-    uint32_t deepest_chain;
-    bool monotonic; /* its times are on CLOCK_MONOTONIC */
-    char *name;     /* NULL until the recording gives one */
+    uint32_t copy_size; /* of the stack, as it was asked for */
+    struct depth_limit depth;
+    size_t most_branches; /* in any sample so far */
+    bool is_off_cpu;      /* a sample is a wait, and its period the time waited */
+    bool monotonic;       /* its times are on CLOCK_MONOTONIC */
+    char *name;           /* NULL until the recording gives one */
 
     metric_id metric; /* NO_ID until samples come */
+    metric_id sum;    /* with the other kind of core, or NO_ID */
+    const char *sum_name;
     bool owns_metric;
     uint64_t samples;
 };
@@ -53,6 +58,13 @@ void perf_event_rename(struct perf_event *event, const char *name);
 /* The recorded name, or the one that perf would make up. The caller frees it. */
 RETURNS_MEMORY char *perf_event_name(const struct perf_event *event);
 bool perf_event_is_clock(const struct perf_event *event);
+/* After `perf record --no-period`, the kernel alone knew what each sample stood for. */
+bool perf_event_lacks_periods(const struct perf_event *event);
+
+static inline bool perf_event_has_stacks(const struct perf_event *event)
+{
+    return event->sample_type & PERF_SAMPLE_CALLCHAIN || event->is_off_cpu;
+}
 
 /* The event that a record of the kernel's belongs to, or NO_ID. */
 uint32_t perf_record_event(const struct perf_events *events, const struct perf_record *record);
@@ -66,8 +78,10 @@ struct perf_sample {
     uint64_t ip, time, period;
     struct cursor counters; /* see perf_next_counter */
     struct cursor chain, branches;
+    struct cursor deferred; /* the user's part of the chain, if it came in a record of its own */
     uint64_t register_abi;
     struct cursor registers, stack;
+    bool stack_is_short; /* of the room that it had */
 };
 
 struct perf_counter {

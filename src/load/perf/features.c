@@ -77,7 +77,7 @@ static bool read_command_line(struct perf_decoder *decoder, struct cursor c)
     for (uint32_t left = cursor_u32(&c); left && !c.failed; left--)
         text_format(&line, "%s%s", line.length ? " " : "", take_string(decoder, &c));
     if (!c.failed && line.length) {
-        decoder->command_line = profile_string(decoder->profile, line.data);
+        decoder->native->run.command = profile_string(decoder->profile, line.data);
         fact_text(&decoder->profile->facts, PERF_FACTS, "command_line", "%s", line.data);
     }
     text_free(&line);
@@ -102,6 +102,9 @@ bool perf_read_feature(struct perf_decoder *decoder, uint64_t feature, struct cu
         const char *text = take_string(decoder, &c);
         if (*text)
             fact_text(facts, PERF_FACTS, text_keys[feature], "%s", text);
+        decoder->has_version |= feature == FEATURE_VERSION;
+        if (*text && feature == FEATURE_ARCH)
+            perf_decoder_set_machine(decoder, text);
         if (*text && feature == FEATURE_OS_RELEASE)
             decoder->native->images.identity.release = text;
     }

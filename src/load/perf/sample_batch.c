@@ -1,5 +1,7 @@
 #include "load/perf/sample_batch.h"
 
+#include <linux/perf_event.h>
+
 enum {
     WORD = sizeof(uint64_t),
     GROUP = 4,
@@ -79,7 +81,6 @@ void batch_add_stack(struct sample_batch *batch, struct cursor callers, const st
 
 void batch_add_sample(struct sample_batch *batch, series_id series, uint64_t time, uint64_t value)
 {
-    stack_count(&batch->native->stack, 1);
     ARRAY_PUSH(batch->tallies, (struct batch_tally){batch->count - 1, series, time, value});
 }
 
@@ -106,7 +107,7 @@ static void plan_steps(struct sample_batch *batch, struct batch_walk *walk)
     for (size_t depth = walk->depth; depth < count; depth++) {
         const uint64_t address = caller_at(walk, depth);
         const bool ends_prefix = depth % GROUP == GROUP - 1 && walk->prefix_count;
-        if (address)
+        if (address && address < PERF_CONTEXT_MAX)
             *step++ = (struct batch_step){
                 native_frame(batch->native, walk->space, address, true),
                 ends_prefix ? batch->prefixes.items[walk->first_prefix + depth / GROUP] : 0};

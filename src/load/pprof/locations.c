@@ -1,5 +1,6 @@
 #include "load/pprof/locations.h"
 
+#include "load/native/functions.h"
 #include "load/scan.h"
 #include "symbols/names.h"
 
@@ -131,6 +132,12 @@ static frame_id frame_of_line(struct locations *locations, module_id module,
     const uint64_t variant = first_line                             ? first_line
                              : linker_name == name || !*linker_name ? 0
                                                                     : hash_string(linker_name);
+    /* Profilers that read /proc/kallsyms may leave a symbol's module in its name. */
+    const char *tab = strchr(name, '\t');
+    if (tab && tab[1] == '[' && ends_with(tab, "]")) {
+        module = profile_module(profile, tab + 1, tab + 1);
+        name = profile_string_n(profile, name, (size_t)(tab - name));
+    }
     const function_id id =
         profile_function_in(profile, module, name, first_line && *file ? file : NULL, variant);
     struct function *function = &profile->functions.items[id];
@@ -149,7 +156,8 @@ static struct frame_range frames_of(struct locations *locations, const Pprof__Lo
     const uint32_t first = (uint32_t)locations->frames.count;
     const module_id module =
         mapping && location->n_lines
-            ? profile_module(profile, mapping->image->name, mapping->image->path)
+            ? profile_module(profile, mapped_file_name(profile, mapping->image->name),
+                             mapping->image->path)
             : NO_MODULE;
     for (size_t i = 0; i < location->n_lines; i++)
         ARRAY_PUSH(locations->frames, frame_of_line(locations, module, location->lines[i]));

@@ -289,7 +289,6 @@ static void settle(void *state, enum settle reason)
     const char *name = input_name(pprof->input);
     if (reason != SETTLE_ENDED || !pprof->native)
         return;
-    stacks_note_cuts(&pprof->native->stack, name, "Their innermost frames are kept.");
     native_settle(pprof->native);
     const uint64_t samples = pprof->message->n_samples;
     const uint64_t broken = pprof->broken + samples - pprof->next_sample;

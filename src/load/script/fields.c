@@ -18,7 +18,8 @@ static bool is_time(struct line word, uint64_t *time)
         return false;
     for (; digits < 9; digits++)
         fraction *= 10;
-    *time = MINIMUM(seconds, UINT32_MAX) * SECOND + fraction;
+    /* perf stamps the waits that it adds up with a time far ahead, only to put them last. */
+    *time = seconds <= UINT32_MAX ? seconds * SECOND + fraction : NO_TIME;
     return true;
 }
 
@@ -58,10 +59,22 @@ static bool read_ids(struct line word, struct sample_line *sample)
     return true;
 }
 
+/* The misc field: the processor's mode, or the kind of a record. */
+static bool is_mode(struct line word)
+{
+    return word.length == 1 && *word.text && strchr("KUHGg", *word.text);
+}
+
 /* From the right, since a thread's name may hold blanks and digits. True if it has a number. */
 static bool read_who(struct line who, struct sample_line *sample)
 {
     struct line rest = who;
+    if (is_mode(take_last_word(&rest))) {
+        struct line before = rest;
+        const struct line word = take_last_word(&before);
+        who = is_cpu(word) || (before.length && read_ids(word, sample)) ? rest : who;
+    }
+    rest = who;
     const bool has_cpu = is_cpu(take_last_word(&rest));
     rest = who = has_cpu ? rest : who;
     const bool has_ids = read_ids(take_last_word(&rest), sample);
@@ -140,10 +153,48 @@ bool split_frame_line(struct line line, uint64_t *address, struct line *place)
     return true;
 }
 
+struct line without_later_fields(struct line line)
+{
+    static const char *const labels[] = {" ABI:", " ilen: ", " insn: ", "\t IPC: "};
+    for (size_t i = 0; i < COUNT_OF(labels); i++) {
+        const char *label = line_find(line, labels[i]);
+        line = label ? line_before(line, label) : line;
+    }
+    /* The others have no label: addresses, sizes of pages and branches. A module ends before them.
+     */
+    const char *module = line_find(line, " (/");
+    module = module ? module : line_find(line, " ([");
+    const char *end =
+        module ? memrchr(module, ')', line.length - (size_t)(module - line.text)) : NULL;
+    return end ? line_before(line, end + 1) : line;
+}
+
+bool is_later_fields(struct line line)
+{
+    uint64_t number;
+    if (take_prefix(&line, "|"))
+        return take_decimal(&line, &number);
+    if (take_prefix(&line, "\t IPC: "))
+        return true;
+    if (line.length < 2 || *line.text != ' ' || is_blank(line.text[1]))
+        return false;
+    line = without_later_fields(line);
+    while (line.length) {
+        struct line word = take_word(&line);
+        const bool is_branch = take_prefix(&word, "0x") && memchr(word.text, '/', word.length);
+        const bool is_size =
+            take_decimal(&word, &number) && word.length == 1 && strchr("BKMG", *word.text);
+        if (word.length && !is_branch && !is_size && !line_is(word, "N/A"))
+            return false;
+    }
+    return true;
+}
+
 /* A tracepoint's fields or a data address may come first, so the last padded address counts. */
 bool split_rest(struct line rest, struct line *place)
 {
     uint64_t address;
+    rest = rest.length && rest.text[rest.length - 1] != ')' ? without_later_fields(rest) : rest;
     for (struct line before = rest; before.length;) {
         const char *end = before.text + before.length;
         struct line word = take_last_word(&before);
@@ -187,6 +238,7 @@ bool split_source_line(struct line line, struct line *file, uint32_t *number, bo
 {
     if (!take_prefix(&line, "  ") || !line.length || is_blank(*line.text))
         return false;
+    line = without_later_fields(line);
     *is_inlined = take_suffix(&line, " (inlined)");
     const char *colon = memrchr(line.text, ':', line.length);
     *file = colon ? line_before(line, colon) : line;

@@ -21,6 +21,11 @@ bool split_frame_line(struct line line, uint64_t *address, struct line *place);
 /* The frame that ends the line of a sample with no call chain. */
 bool split_rest(struct line rest, struct line *place);
 
+/* Without the fields that perf prints after the frame, such as " insn: 48 8b". */
+struct line without_later_fields(struct line line);
+/* A line below a sample that holds only such fields, or source code. */
+bool is_later_fields(struct line line);
+
 /* "SYMBOL+0xOFFSET (MODULE)". Each may be missing; a missing module's text is NULL. */
 void split_place(struct line place, struct line *symbol, struct line *module);
 

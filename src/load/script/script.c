@@ -1,6 +1,7 @@
 /* The text of `perf script`: a line for each sample, and below it a line for each frame. */
 #include "base/system.h"
 #include "load/native/functions.h"
+#include "load/perf/conventions.h"
 #include "load/scan.h"
 #include "load/script/fields.h"
 #include "load/stack_builder.h"
@@ -26,6 +27,9 @@ struct printed_event {
     const char *name;
     bool has_period;
     metric_id metric;
+    metric_id sum; /* with the other kind of core, or NO_ID */
+    bool is_off_cpu;
+    struct depth_limit depth;
 };
 
 struct script {
@@ -38,14 +42,27 @@ struct script {
     struct idmap threads;
 
     /* The sample in hand. Only the next one ends it, so blank lines do not matter. */
-    bool in_sample, has_chain, after_blank;
-    series_id series;
+    bool in_sample, has_chain, chain_has_tabs, after_blank;
+    size_t event;
+    thread_id thread;
     uint64_t time, period;
     ARRAY(struct printed_frame) frames;
 
     bool has_chains, has_modules;
     uint64_t lost;
+    struct circumstances run;
 };
+
+/* Editors and web pages drop the indent. Then only its module tells a frame from other text. */
+static bool is_frame_line(struct line line, uint64_t *address, struct line *place)
+{
+    struct line symbol, module = {0};
+    if (!split_frame_line(line, address, place))
+        return false;
+    if (!is_blank(*line.text))
+        split_place(*place, &symbol, &module);
+    return is_blank(*line.text) || module.text;
+}
 
 static enum probe probe(struct bytes head)
 {
@@ -56,6 +73,8 @@ static enum probe probe(struct bytes head)
     for (struct line line, place, symbol, module; next_line(&head, &line);) {
         struct sample_line sample;
         uint64_t address;
+        if (line.length && is_later_fields(line))
+            continue;
         if (is_comment_or_empty(line)) {
             /* `perf report --header` starts in the same way. */
             has_header = (has_header || take_prefix(&line, "# captured on")) &&
@@ -68,7 +87,7 @@ static enum probe probe(struct bytes head)
                 split_place(place, &symbol, &module);
                 certain += module.text || sample.time != NO_TIME;
             }
-        } else if (is_blank(*line.text) && split_frame_line(line, &address, &place)) {
+        } else if (is_frame_line(line, &address, &place)) {
             certain += after_sample;
             frames++;
             after_sample = false;
@@ -87,7 +106,8 @@ static void *open_script(struct load_context *context, struct input *input)
     struct script *script = allocate(sizeof *script);
     *script = (struct script){.profile = context->profile,
                               .lines = {.input = input},
-                              .stack = {.profile = context->profile}};
+                              .stack = {.profile = context->profile},
+                              .run = {.traits = RUN_BY_PERF | RUN_IS_TEXT}};
     return script;
 }
 
@@ -185,40 +205,75 @@ static frame_id frame_at(struct script *script, size_t at)
 
 /* ---- Samples ---- */
 
+static void mark_if_cut(struct script *script, struct printed_event *event)
+{
+    struct stack_builder *stack = &script->stack;
+    const size_t depth = stack->frames.count;
+    if (!(event->is_off_cpu ? depth == OFF_CPU_DEPTH : depth_may_be_limit(&event->depth, depth)))
+        return;
+    if (!is_outermost(script->profile, stack->frames.items[depth - 1], depth) &&
+        !is_outermost(script->profile, stack->frames.items[depth - 2], depth))
+        stack->cut = event->is_off_cpu ? CUT_BY_OFF_CPU_DEPTH : CUT_BY_DEPTH;
+}
+
 static void finish_sample(struct script *script)
 {
     if (script->in_sample) {
+        struct printed_event *event = &script->events.items[script->event];
         for (size_t i = 0; i < script->frames.count; i++) {
             const frame_id frame = frame_at(script, i);
             if (frame != NO_ID)
                 stack_add_frame(&script->stack, frame);
         }
-        samples_add(&script->profile->samples, script->series, stack_finish(&script->stack, 1),
-                    script->time, script->period, 1);
+        mark_if_cut(script, event);
+        const stack_id stack = stack_finish(&script->stack, 1);
+        const metric_id metrics[] = {event->metric, event->sum};
+        for (size_t i = 0; i < COUNT_OF(metrics) && metrics[i] != NO_ID; i++)
+            samples_add(&script->profile->samples,
+                        profile_series(script->profile, metrics[i], script->thread), stack,
+                        script->time, script->period, 1);
     }
-    script->in_sample = script->has_chain = false;
+    script->in_sample = script->has_chain = script->chain_has_tabs = false;
     script->frames.count = 0;
 }
 
-static metric_id metric_of(struct script *script, const struct sample_line *sample)
+/* The sum of both kinds of core is listed last until the second kind has been seen. */
+static void add_event(struct script *script, const char *name, bool has_period)
+{
+    struct profile *profile = script->profile;
+    const char *sum = hybrid_sum_name(profile, name);
+    struct printed_event event = {.name = name,
+                                  .has_period = has_period,
+                                  .sum = NO_ID,
+                                  .is_off_cpu = starts_with(name, OFF_CPU_EVENT)};
+    const bool is_time =
+        event.is_off_cpu || starts_with(name, "cpu-clock") || starts_with(name, "task-clock");
+    if (sum)
+        event.sum = profile_metric(
+            profile, (struct metric){.name = sum, .tally = TALLY_SAMPLES, .order = 1});
+    ARRAY_EACH (other, script->events)
+        if (sum && other->sum == event.sum)
+            profile->metrics.items[event.sum].order = 0;
+    event.metric = profile_metric(
+        profile, (struct metric){.name = name,
+                                 .unit = is_time && has_period ? UNIT_SECONDS : UNIT_COUNT,
+                                 .tally = TALLY_SAMPLES});
+    ARRAY_PUSH(script->events, event);
+}
+
+/* Makes it the event of the sample in hand. False if there are too many. */
+static bool choose_event(struct script *script, const struct sample_line *sample)
 {
     const struct line name = sample->event.length ? sample->event : (struct line){"samples", 7};
-    ARRAY_EACH (event, script->events)
+    for (script->event = 0; script->event < script->events.count; script->event++) {
+        const struct printed_event *event = &script->events.items[script->event];
         if (line_is(name, event->name) && event->has_period == sample->has_period)
-            return event->metric;
-    if (script->events.count == MOST_EVENTS)
-        return NO_ID;
-    struct printed_event event = {.name = profile_string_n(script->profile, name.text, name.length),
-                                  .has_period = sample->has_period};
-    const bool is_clock =
-        starts_with(event.name, "cpu-clock") || starts_with(event.name, "task-clock");
-    event.metric = profile_metric(
-        script->profile,
-        (struct metric){.name = event.name,
-                        .unit = is_clock && event.has_period ? UNIT_SECONDS : UNIT_COUNT,
-                        .tally = TALLY_SAMPLES});
-    ARRAY_PUSH(script->events, event);
-    return event.metric;
+            return true;
+    }
+    if (script->event < MOST_EVENTS)
+        add_event(script, profile_string_n(script->profile, name.text, name.length),
+                  sample->has_period);
+    return script->event < MOST_EVENTS;
 }
 
 /* A thread goes by its latest name. With no ids, the name is all that tells threads apart. */
@@ -257,10 +312,9 @@ static bool read_sample(struct script *script, const struct sample_line *sample)
         has_frame ? place_of(script, text) : (struct printed_place){0};
     const bool is_cut = script->lines.unterminated && (script->has_chains || script->has_modules) &&
                         !place.has_module;
-    const metric_id metric = is_cut ? NO_ID : metric_of(script, sample);
-    if (metric == NO_ID)
+    if (is_cut || !choose_event(script, sample))
         return false;
-    script->series = profile_series(script->profile, metric, thread_of(script, sample));
+    script->thread = thread_of(script, sample);
     script->time = sample->time;
     script->period = sample->has_period ? sample->period : 1;
     script->in_sample = script->lines.in_data = true;
@@ -291,7 +345,7 @@ static void read_comment(struct script *script, struct line line)
         if (known[i].key)
             fact_text(&script->profile->facts, known[i].section, known[i].key, "%s", text);
         else
-            origin_command(script->profile, text);
+            origin_command(script->profile, script->run.command = text);
     }
 }
 
@@ -302,9 +356,16 @@ static bool read_data(struct script *script, struct line line)
     uint64_t address;
     /* perf puts a tab before a frame, but a paste turns it into blanks; and a sample's line, which
      * may be indented too, can start with a name such as "cc1" that reads as an address. */
-    const bool is_frame = is_blank(*line.text) && split_frame_line(line, &address, &place);
-    if (!(is_frame && *line.text == '\t') && split_sample_line(line, &sample))
+    const bool is_frame = is_frame_line(line, &address, &place);
+    const bool has_tab = is_frame && *line.text == '\t';
+    if (!has_tab && script->in_sample && is_later_fields(line))
+        return true;
+    if (!has_tab && split_sample_line(line, &sample))
         return read_sample(script, &sample);
+    /* Below frames with tabs, an address with none is the sample's physical address. */
+    if (is_frame && !has_tab && script->chain_has_tabs)
+        return true;
+    script->chain_has_tabs |= has_tab;
     if (is_frame)
         return read_frame(script, address, place);
     return read_source_line(script, line) || take_prefix(&line, "PERF_RECORD_");
@@ -313,6 +374,11 @@ static bool read_data(struct script *script, struct line line)
 static bool read_line(void *state, struct line line)
 {
     struct script *script = state;
+    /* Blanks with no line end are the indent of a frame or a sample that is missing. */
+    if (!line.length && script->lines.unterminated && script->in_sample && !script->after_blank) {
+        script->in_sample = !script->has_chains;
+        return false;
+    }
     if (is_comment_or_empty(line)) {
         script->after_blank |= !line.length;
         if (line.length)
@@ -340,34 +406,48 @@ static enum step step(void *state, struct error *error)
     return result;
 }
 
+static void note_stacks(struct script *script, const char *name)
+{
+    const struct module *modules = script->profile->modules.items;
+    stacks_count_modules(&script->stack);
+    ARRAY_EACH (counts, script->stack.modules)
+        if (!script->run.runtime)
+            script->run.runtime = runtime_of_file(modules[counts->id].name);
+    ARRAY_EACH (counts, script->stack.modules)
+        if (counts->unnamed && counts->unnamed == counts->self &&
+            starts_with(modules[counts->id].name, "[JIT]"))
+            counts->remedy = advice_for(script->profile, UNNAMED_ANONYMOUS, script->run);
+    stacks_note_cuts(&script->stack, name, script->run);
+    stacks_note_unnamed(&script->stack, name, script->run);
+}
+
 static void settle(void *state, enum settle reason)
 {
     struct script *script = state;
     struct notes *notes = &script->profile->notes;
     const char *name = input_name(script->lines.input);
     lines_state_flaws(&script->lines, script->profile);
-    stacks_note_cuts(&script->stack, name, "Their innermost frames are kept.");
-    stacks_count_modules(&script->stack);
-    stacks_note_unnamed(&script->stack, name,
-                        "Run `perf script` where the binaries and their symbols are.");
+    note_stacks(script, name);
     if (script->lost)
-        note_set(notes, NOTE_LOST_SAMPLES, name,
-                 "perf lost %s of its records. Record with a larger -m, or a lower -F.",
-                 figure_share(script->lost, script->lost + script->stack.samples).text);
+        note_set(notes, NOTE_LOST_SAMPLES, name, "perf lost %s of its records. %s",
+                 figure_share(script->lost, script->lost + script->stack.samples).text,
+                 advice_for(script->profile, NO_ROOM_FOR_SAMPLES, script->run))
+            ->share = (double)script->lost / ((double)script->lost + (double)script->stack.samples);
     if (reason != SETTLE_ENDED)
         return;
+    struct metric *metrics = script->profile->metrics.items;
     ARRAY_EACH (event, script->events)
-        script->profile->metrics.items[event->metric].lacks_callers |= !script->has_chains;
+        if (!script->has_chains)
+            metrics[event->metric].lacks_callers =
+                metrics[event->sum == NO_ID ? event->metric : event->sum].lacks_callers = true;
     if (!script->stack.samples)
         note_set(notes, NOTE_NO_DATA, name,
                  "%s has no samples. Record for longer, and run `perf script` without "
                  "--header-only.",
                  name);
     else if (!script->has_chains)
-        note_set(notes, NOTE_NO_STACKS, name,
-                 "%s has no call chains, so there are no callers. Record with `perf record -g`, "
-                 "and run `perf script` without -G.",
-                 name);
+        note_set(notes, NOTE_NO_STACKS, name, "%s has no call chains, so there are no callers. %s",
+                 name, advice_for(script->profile, NO_STACKS, script->run));
 }
 
 static void close_script(void *state)

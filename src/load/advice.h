@@ -1,0 +1,79 @@
+/* advice.h - the remedy for missing stacks and names, chosen from what is known of the run.
+ *
+ * A remedy names no option that was already used, and none that the recorder or the compiler of
+ * this run would refuse. */
+#ifndef PROFTUI_ADVICE_H
+#define PROFTUI_ADVICE_H
+
+#include "model/profile.h"
+#include "symbols/binary.h"
+
+/* What a profile lacks, by its cause. */
+enum gap {
+    CUT_NOT,
+    CUT_BY_DEPTH,
+    CUT_BY_OFF_CPU_DEPTH,
+    CUT_BY_COPY, /* the copy of the stack ran out */
+    CUT_BY_UNTOUCHED_PAGE,
+    CUT_BY_UNWINDING, /* in code with no tables */
+    CUT_BY_ABSENT_BINARY,
+    CUT_BY_MACHINE,
+    CUT_BY_LOSS, /* the user's part was to follow, and did not */
+    NO_STACKS,
+    NO_FRAME_POINTERS,
+    NO_ROOM_FOR_SAMPLES,
+    UNNAMED_UNMAPPED,
+    UNNAMED_KERNEL,
+    UNNAMED_ANONYMOUS,
+    UNNAMED_BETWEEN_SYMBOLS,
+    UNNAMED_STRIPPED,
+    UNNAMED_ABSENT,
+    UNNAMED_OTHER_BUILD,
+    NO_BUILD_ID,
+    GAP_KINDS
+};
+
+enum run_trait {
+    RUN_BY_PERF = 1 << 0,
+    RUN_BY_PROFTUI = 1 << 1, /* with a sampler that --call-graph steers */
+    RUN_BY_GNAT = 1 << 2,
+    RUN_IS_LIVE = 1 << 3,
+    RUN_IS_TEXT = 1 << 4, /* of `perf script`, so no binary is read */
+    RUN_USED_FRAME_POINTERS = 1 << 5,
+    RUN_USED_LBR = 1 << 6,
+    RUN_USED_LARGEST_COPY = 1 << 7,
+    RUN_CHOSE_DEPTH = 1 << 8,
+    RUN_CANNOT_UNWIND = 1 << 9, /* its machine is not one whose copies of the stack we read */
+    RUN_GAVE_EXECUTABLE = 1 << 10,
+    RUN_GAVE_KERNEL_SYMBOLS = 1 << 11,
+    RUN_GAVE_SYMFS = 1 << 12,
+};
+
+enum runtime {
+    RUNTIME_UNKNOWN,
+    RUNTIME_C, /* or any language whose compiler takes GCC's flags */
+    RUNTIME_GO,
+    RUNTIME_OCAML,
+    RUNTIME_RUST,
+    RUNTIME_DOTNET,
+    RUNTIME_JAVA,
+    RUNTIME_MONO,
+    RUNTIME_NODE,
+    RUNTIME_PYTHON,
+};
+
+struct circumstances {
+    unsigned traits;
+    enum runtime runtime;
+    const char *command; /* the recorder's or the program's; may be NULL */
+};
+
+/* What a mapped file of this name shows its process to be. */
+enum runtime runtime_of_file(const char *name);
+/* Searches its symbols, so keep the answer. */
+enum runtime runtime_of_binary(struct binary *binary);
+
+/* Whole sentences, from profile_string. */
+const char *advice_for(struct profile *profile, enum gap gap, struct circumstances run);
+
+#endif
