@@ -24,7 +24,7 @@ USES: dict[str, list[str]] = {
 }
 # Within a layer, each of these folders may use only those before it.
 STAGES: dict[str, list[str]] = {
-    "symbols": ["file", "table", "source"],
+    "symbols": ["file", "table", "source", "unwind"],
     "query": ["labels", "stacks", "arcs", "heap", "views"],
 }
 

@@ -1,5 +1,6 @@
 /* The set of open binaries. */
 #include <elfutils/libdw.h>
+#include <unistd.h>
 
 #include "symbols/source/debug_info.h"
 
@@ -8,6 +9,7 @@ struct binaries *binaries_new(const char *symfs)
     elf_version(EV_CURRENT);
     struct binaries *binaries = allocate_zeroed(1, sizeof *binaries);
     const char *home = getenv("HOME"), *cache = getenv("PERF_BUILDID_DIR");
+    binaries->shared_fd = binaries->empty_fd = -1;
     binaries->symfs = symfs && *symfs ? copy_string(symfs) : NULL;
     binaries->cache_folder = cache  ? copy_string(cache)
                              : home ? format_string("%s/.debug", home)
@@ -23,12 +25,16 @@ void binaries_free(struct binaries *binaries)
     ARRAY_EACH (binary, binaries->all) {
         debug_info_free((*binary)->debug_info);
         symbol_table_free(*binary);
-        if ((*binary)->eh_frame)
-            dwarf_cfi_end((*binary)->eh_frame);
+        dwarf_cfi_end((*binary)->eh_frame);
+        dwarf_end((*binary)->frames_dwarf);
     }
     ARRAY_EACH (binary, binaries->all)
         binary_free(*binary);
     ARRAY_FREE(binaries->all);
+    if (binaries->shared_fd >= 0) {
+        close(binaries->shared_fd);
+        close(binaries->empty_fd);
+    }
     free(binaries->symfs);
     free(binaries->cache_folder);
     free(binaries);

@@ -29,7 +29,8 @@ bool build_id_equal(const struct build_id *a, const struct build_id *b);
 
 struct symbol {
     uint64_t address, size;
-    const char *name; /* as the linker has it */
+    const char *name; /* as the linker has it; "" if it is unnamed */
+    bool is_unnamed;  /* a function of stripped code, from binary_function */
 };
 
 /* ---- Opening ---- */
@@ -42,8 +43,7 @@ void binaries_free(struct binaries *binaries);
 
 /* Whether a file that starts like this is an executable or library of a kind that we read. */
 bool binary_recognise(const uint8_t *head, size_t size);
-/* Exactly this file. One file gives one binary, by whatever path. It holds a file descriptor, so a
- * search through many files should try them in a `binaries` of its own. */
+/* Exactly this file. One file gives one binary, by whatever path. */
 struct binary *binaries_open(struct binaries *binaries, const char *path, struct error *error);
 /* The file that a recording names: below the symfs, in perf's build-id cache, or at the path.
  * Never one whose build id differs from a known one. `id` may be NULL. */
@@ -84,7 +84,8 @@ struct binary_layout {
 const char *binary_path(const struct binary *binary);
 struct binary_layout binary_layout(const struct binary *binary);
 const struct build_id *binary_build_id(const struct binary *binary);
-/* libelf's handle of the file that runs. NULL if it is not ELF. */
+/* libelf's handle of the file that runs. NULL if it is not ELF. Good until another binary is read.
+ */
 struct Elf *binary_elf(const struct binary *binary);
 /* Cheap: none of it is read. */
 bool binary_has_debug_info(struct binary *binary);
@@ -109,10 +110,13 @@ bool binary_has_symbols(struct binary *binary);
 /* No full symbol table was found, here or in a debug file: local functions have no names. */
 bool binary_is_stripped(struct binary *binary);
 /* The code symbols, one for each address, in order and never overlapping. Every `struct symbol`
- * that this binary returns points into this array. PLT stubs are "NAME@plt". */
+ * that has a name points into this array. PLT stubs are "NAME@plt". */
 const struct symbol *binary_symbols(struct binary *binary, size_t *count);
 /* NULL in a gap. */
 const struct symbol *binary_symbol(struct binary *binary, uint64_t address);
+/* As binary_symbol, but in a gap it gives the function that the unwind tables bound there, if any.
+ * That one is in no array, and its name is the file's and its address: "libz.so.1+0x3a20". */
+const struct symbol *binary_function(struct binary *binary, uint64_t address);
 /* The function that a compiler's clone counts under; otherwise the symbol itself. */
 const struct symbol *binary_symbol_owner(struct binary *binary, const struct symbol *symbol);
 /* The whole readable name, without any clone suffix. The caller frees it. */

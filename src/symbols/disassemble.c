@@ -1,14 +1,13 @@
 #include "symbols/disassemble.h"
 
 #include <elf.h>
-#include <errno.h>
 #include <inttypes.h>
 
 #include "base/cancel.h"
 #include "base/system.h"
 #include "symbols/file/file.h"
 
-enum { MOST_OUTPUT_BYTES = 64 * 1024 * 1024 };
+enum { MOST_OUTPUT_BYTES = 64 * 1024 * 1024, NO_SUCH_COMMAND = 127 };
 
 /* As Debian names them. */
 static const struct {
@@ -67,11 +66,13 @@ static const char *run_objdump(struct binary *binary, struct disassembly *result
     for (size_t i = 0; i < COUNT_OF(tools) && !result->count && !is_cancelled(); i++) {
         if (!tools[i])
             continue;
-        const char *const arguments[] = {tools[i], "-d", "-z", "-C", "--no-show-raw-insn",
-                                         from,     to,   file, NULL};
+        /* Some builds of each would ask a server for debug files. */
+        const char *const arguments[] = {"/usr/bin/env", "-u", "DEBUGINFOD_URLS",    tools[i], "-d",
+                                         "-z",           "-C", "--no-show-raw-insn", from,     to,
+                                         file,           NULL};
         struct text output = {0};
         const int outcome = run_program(arguments, MOST_OUTPUT_BYTES, &output, NULL);
-        any_exists |= outcome >= 0 || errno != ENOENT;
+        any_exists |= outcome != NO_SUCH_COMMAND;
         if (outcome == 0)
             parse_listing(arena, output.data, result);
         text_free(&output);

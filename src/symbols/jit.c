@@ -22,6 +22,7 @@ enum {
     DUMP_RECORD_HEADER_SIZE = 16,
     DUMP_LOAD = 0,
     DUMP_MOVE = 1,
+    DUMP_UNWINDING = 4,
 };
 
 struct jit_file {
@@ -33,6 +34,7 @@ struct jit_file {
     bool distrusted, broken;
     bool in_long_line;
     bool swap, timed;
+    struct jit_symbol next; /* has the unwinding record that awaits its code */
 };
 
 struct jit {
@@ -41,8 +43,8 @@ struct jit {
     ARRAY(struct jit_file) files;
     ARRAY(struct jit_symbol) symbols; /* by start */
     ARRAY(uint64_t) reach;            /* the highest end of the symbols up to each */
-    ARRAY(const char *) loaded_names;
-    struct idmap name_of_code; /* from a dump's code index */
+    ARRAY(struct jit_symbol) loaded;
+    struct idmap loaded_of_index; /* from a dump's code index */
     bool has_times;
 };
 
@@ -61,8 +63,8 @@ void jit_free(struct jit *jit)
     ARRAY_FREE(jit->files);
     ARRAY_FREE(jit->symbols);
     ARRAY_FREE(jit->reach);
-    ARRAY_FREE(jit->loaded_names);
-    idmap_free(&jit->name_of_code);
+    ARRAY_FREE(jit->loaded);
+    idmap_free(&jit->loaded_of_index);
     free(jit);
 }
 
@@ -76,12 +78,12 @@ void jit_add_file(struct jit *jit, enum jit_file_kind kind, const char *path)
                    (struct jit_file){.kind = kind, .path = arena_string(&jit->strings, path)});
 }
 
-static void add_symbol(struct jit *jit, uint64_t start, uint64_t size, uint64_t time,
-                       const char *name)
+static void add_symbol(struct jit *jit, uint64_t start, uint64_t size, struct jit_symbol symbol)
 {
-    const struct jit_symbol symbol = {start, start + size, time, (uint32_t)jit->symbols.count,
-                                      name};
-    if (symbol.end > start && *name)
+    symbol.start = start;
+    symbol.end = start + size;
+    symbol.serial = (uint32_t)jit->symbols.count;
+    if (symbol.end > start && *symbol.name)
         ARRAY_PUSH(jit->symbols, symbol);
 }
 
@@ -97,7 +99,8 @@ static void read_map_line(struct jit *jit, const char *line)
     size_t length = strlen(name);
     while (length && isspace((unsigned char)name[length - 1]))
         length--;
-    add_symbol(jit, start, size, 0, arena_string_n(&jit->strings, name, length));
+    add_symbol(jit, start, size,
+               (struct jit_symbol){.name = arena_string_n(&jit->strings, name, length)});
 }
 
 /* These return how many bytes they are done with. */
@@ -136,7 +139,20 @@ static uint64_t read_dump_header(struct jit_file *file, struct cursor c)
     return size;
 }
 
-static void read_dump_record(struct jit *jit, uint32_t kind, uint64_t time, struct cursor c)
+/* Writers put the table first and its header after it, whatever the specification says. */
+static void read_unwinding(struct jit *jit, struct jit_file *file, struct cursor c)
+{
+    const uint64_t size = cursor_u64(&c), header_size = cursor_u64(&c);
+    cursor_u64(&c); /* how much of it is mapped */
+    const uint8_t *table = cursor_take(&c, size);
+    file->next.eh_frame_size = table && header_size < size ? (uint32_t)(size - header_size) : 0;
+    if (file->next.eh_frame_size)
+        file->next.eh_frame = memcpy(arena_take(&jit->strings, file->next.eh_frame_size), table,
+                                     file->next.eh_frame_size);
+}
+
+static void read_dump_record(struct jit *jit, struct jit_file *file, uint32_t kind, uint64_t time,
+                             struct cursor c)
 {
     cursor_take(&c, kind == DUMP_MOVE ? 24 : 16); /* pid, tid and other addresses */
     const uint64_t start = cursor_u64(&c), size = cursor_u64(&c), index = cursor_u64(&c);
@@ -144,12 +160,16 @@ static void read_dump_record(struct jit *jit, uint32_t kind, uint64_t time, stru
     if (c.failed)
         return;
     if (kind == DUMP_LOAD) {
-        idmap_put(&jit->name_of_code, index, (uint32_t)jit->loaded_names.count);
-        ARRAY_PUSH(jit->loaded_names, arena_string(&jit->strings, name));
+        file->next.name = arena_string(&jit->strings, name);
+        idmap_put(&jit->loaded_of_index, index, (uint32_t)jit->loaded.count);
+        ARRAY_PUSH(jit->loaded, file->next);
+        file->next.eh_frame_size = 0;
     }
-    const uint32_t id = idmap_get(&jit->name_of_code, index);
-    if (id != NO_ID)
-        add_symbol(jit, start, size, time, jit->loaded_names.items[id]);
+    const uint32_t id = idmap_get(&jit->loaded_of_index, index);
+    if (id == NO_ID)
+        return;
+    jit->loaded.items[id].time = time;
+    add_symbol(jit, start, size, jit->loaded.items[id]);
 }
 
 static uint64_t read_dump(struct jit *jit, struct jit_file *file, const uint8_t *data, size_t size)
@@ -167,7 +187,9 @@ static uint64_t read_dump(struct jit *jit, struct jit_file *file, const uint8_t 
             break;
         c.size = MINIMUM(c.size, length);
         if (kind == DUMP_LOAD || kind == DUMP_MOVE)
-            read_dump_record(jit, kind, file->timed ? time : 0, c);
+            read_dump_record(jit, file, kind, file->timed ? time : 0, c);
+        else if (kind == DUMP_UNWINDING)
+            read_unwinding(jit, file, c);
         jit->has_times |= file->timed;
         done += length;
     }

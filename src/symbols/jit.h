@@ -17,6 +17,8 @@ struct jit_symbol {
     uint64_t start, end;
     uint64_t time;   /* from when it holds; 0 in a map */
     uint32_t serial; /* counts up in the order read */
+    uint32_t eh_frame_size;
+    const uint8_t *eh_frame; /* from a dump's unwinding record */
     const char *name;
 };
 

@@ -1,12 +1,13 @@
 #include "symbols/names.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
 
 #include "base/pool.h"
-#include "base/text.h"
+#include "symbols/ada_names.h"
 
 #define DIGITS "0123456789"
 #define UPPER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -133,35 +134,66 @@ static bool decode_rust_or_cpp(const char *name, struct text *text)
                                       add_decoded, &decoding);
 }
 
-/* In newer Rust names, "FG" or "DG" and a number in base 62 count lifetimes, and libiberty goes
- * through them one by one: billions, in a damaged name. Those letters also turn up by chance in a
- * crate's hash, which is never shown and so can be altered. */
-static bool decode_rust_v0(const char *name, struct text *text)
-{
-    enum { MOST_COUNT_DIGITS = 3, LONGEST_HASH = 13 };
-    char *safe = copy_string(name);
-    bool is_safe = true;
-    for (char *mark = safe + 1; is_safe && (mark = strchr(mark, 'G')); mark++) {
-        const size_t digits = strspn(mark + 1, DIGITS UPPER_CASE LOWER_CASE);
-        if (!strchr("FD", mark[-1]) || digits <= MOST_COUNT_DIGITS || mark[1 + digits] != '_')
-            continue;
-        const char *end = mark + 1 + digits, *from = end - MINIMUM(end - safe, LONGEST_HASH);
-        is_safe = from < mark && memmem(from, (size_t)(mark - from), "Cs", 2);
-        *mark = '0';
-    }
-    const bool worked = is_safe && decode_rust_or_cpp(safe, text);
-    free(safe);
-    return worked;
-}
-
 /* Frees `decoded`. */
-static bool add_unless_failed(char *decoded, struct text *text)
+static bool add_unless_null(char *decoded, struct text *text)
 {
-    const bool worked = decoded && *decoded != '<';
+    const bool worked = decoded != NULL;
     if (worked)
         text_add(text, decoded);
     free(decoded);
     return worked;
+}
+
+/* In newer Rust names, "FG" or "DG" and a number in base 62 count lifetimes, and libiberty goes
+ * through them one by one: billions, in a damaged name. Those letters also turn up in identifiers
+ * and hashes. So before a long number the G gives way to a letter that counts nothing, and is put
+ * back in the result. */
+static bool decode_rust_v0(const char *name, struct text *text)
+{
+    enum { MOST_COUNT_DIGITS = 3 };
+    const char *spare = "HJVWZ";
+    while (*spare && (strstr(name, (const char[]){'F', *spare, '\0'}) ||
+                      strstr(name, (const char[]){'D', *spare, '\0'})))
+        spare++;
+    char *safe = copy_string(name);
+    for (char *mark = safe + 1; (mark = strchr(mark, 'G')); mark++)
+        if (strchr("FD", mark[-1]) &&
+            strspn(mark + 1, DIGITS UPPER_CASE LOWER_CASE) > MOST_COUNT_DIGITS)
+            *mark = *spare ? *spare : '?';
+    const bool worked = decode_rust_or_cpp(safe, text);
+    for (size_t i = 1; worked && i < text->length; i++)
+        if (text->data[i] == *spare && strchr("FD", text->data[i - 1]))
+            text->data[i] = 'G';
+    free(safe);
+    return worked;
+}
+
+/* Tools that take an older Rust name for C++ leave "a..B$LT$T$GT$::c::h0123456789abcdef". It is
+ * mangled again, with any hash, and then decoded properly. */
+static bool decode_half_decoded_rust(char *name, struct text *text)
+{
+    enum { HASH_DIGITS = 16, ENDING_LENGTH = sizeof "::h" - 1 + HASH_DIGITS };
+    size_t length = strlen(name);
+    const bool has_hash = length > ENDING_LENGTH &&
+                          starts_with(name + length - ENDING_LENGTH, "::h") &&
+                          strspn(name + length - HASH_DIGITS, DIGITS "abcdef") == HASH_DIGITS;
+    if (has_hash)
+        name[length -= ENDING_LENGTH] = '\0';
+    const char *escape = strchr(name, '$');
+    if (!escape || length > LONGEST_MANGLED_NAME ||
+        (!has_hash && !strstr(escape, "$LT$") && !strstr(escape, "$u7b$") &&
+         !strstr(escape, "$u20$")))
+        return false;
+    struct text mangled = {0};
+    text_add(&mangled, "_ZN");
+    for (const char *part = name, *end = name; *end; part = *end ? end + 2 : end) {
+        end = strstr(part, "::") ? strstr(part, "::") : name + length;
+        text_format(&mangled, "%d%.*s", (int)(end - part), (int)(end - part), part);
+    }
+    text_add(&mangled, "17h0123456789abcdefE");
+    char *decoded = rust_demangle(mangled.data, 0);
+    text_free(&mangled);
+    return add_unless_null(decoded, text);
 }
 
 /* D's decoder cannot be stopped, and each back reference can multiply what it writes. */
@@ -171,18 +203,7 @@ static bool decode_d(const char *name, struct text *text)
     for (const char *at = name; *at; at++)
         references += *at == 'Q';
     return references <= MOST_D_BACK_REFERENCES &&
-           add_unless_failed(dlang_demangle(name, DMGL_PARAMS), text);
-}
-
-/* ---- Ada ---- */
-
-static bool decode_ada(const char *name, struct text *text)
-{
-    /* ada_demangle leaves room for one attribute such as 'Output, and overruns with more. */
-    const char *attribute = strpbrk(name, "SD");
-    if (attribute && strpbrk(attribute + 1, "SD"))
-        return false;
-    return add_unless_failed(ada_demangle(name, 0), text);
+           add_unless_null(dlang_demangle(name, DMGL_PARAMS), text);
 }
 
 /* ---- Fortran ---- */
@@ -260,6 +281,8 @@ bool name_may_be_in(const char *raw, enum language language)
 
 static bool decode(char *name, enum language language, struct text *text)
 {
+    if ((strchr(name, ':') || strstr(name, "$LT$")) && !starts_with(name, "_Z"))
+        return decode_half_decoded_rust(name, text);
     if (language == LANGUAGE_OTHER && *name != '_' && !starts_with(name, "caml"))
         return false;
     const size_t length = strlen(name);
@@ -301,6 +324,11 @@ static const char *find_decoration(const char *raw)
 
 char *readable_name_in(const char *raw, enum language language)
 {
+    /* Only Go puts a path or a receiver in a name. */
+    if (language == LANGUAGE_GO ||
+        (ends_with(raw, ".cold") &&
+         (strstr(raw, ".(*") || (strchr(raw, '/') && !strchr(raw, '(')))))
+        return copy_string(raw);
     const char *decoration = find_decoration(raw);
     char *name = copy_string_n(raw, (size_t)(decoration - raw));
     name[length_without_clone_suffix(name)] = '\0';
@@ -320,4 +348,9 @@ char *readable_name_in(const char *raw, enum language language)
 char *readable_name(const char *raw)
 {
     return readable_name_in(raw, LANGUAGE_OTHER);
+}
+
+char *unnamed_function_name(const char *module, uint64_t address)
+{
+    return format_string("%s+0x%" PRIx64, module, address);
 }

@@ -30,10 +30,26 @@ def can_record():
         return run(*command, check=False).returncode == 0
 
 
+@functools.cache
+def aliases(module):
+    """One name for all that share an address in the C library: perf's is not the programmer's."""
+    if not re.match(r"libc\.|libm\.|ld-", module):
+        return {}
+    path = run("gcc", f"-print-file-name={module}").stdout.strip()
+    digits = re.search(r"Build ID: (..)(\w+)", run("readelf", "-n", path).stdout)
+    debug = f"/usr/lib/debug/.build-id/{digits[1]}/{digits[2]}.debug"
+    listing = run("nm", "-D", path).stdout + run("nm", debug, check=False).stdout
+    first, chosen = {}, {}
+    for address, name in re.findall(r"^(\w+) [TtWi] ([^@\n]+)", listing, re.M):
+        chosen.setdefault(name, first.setdefault(address, chosen.get(name, name)))
+    return chosen
+
+
 def add_up(rows):
     """Two functions can share a readable name, as a class's destructors do."""
     sums = {}
     for module, name, own, inclusive in rows:
+        name = aliases(module).get(name, name).removeprefix("__vdso_")
         before = sums.get((module, name), (0, 0))
         sums[module, name] = before[0] + own, before[1] + inclusive
     return sums

@@ -200,6 +200,20 @@ class StrippedPrograms(ProbeCase):
         cached = self.write(f".debug/.build-id/{wanted[:2]}/{wanted[2:]}/elf", original)
         self.assertEqual(self.layout("-i", wanted, path)["path"], str(cached))
 
+    def test_functions_of_stripped_code_are_those_that_nm_knew(self):
+        for prefix in "", "aarch64-linux-gnu-", "i686-linux-gnu-", "powerpc-linux-gnu-":
+            path = self.build("-fasynchronous-unwind-tables", compiler=prefix + "gcc")
+            rows = [line.split() for line in run(prefix + "nm", "-S", path).stdout.splitlines()]
+            known = {
+                (f"prog+{int(row[0], 16):#x}", f"{int(row[1], 16):x}")
+                for row in rows
+                if len(row) == 4 and row[3] in ("main", "right", "twin")
+            }
+            run(prefix + "strip", path)
+            found = self.probe(path, "unnamed").stdout.splitlines()
+            self.assertEqual(len(known), 4)
+            self.assertLessEqual(known, {tuple(line.split("\t")) for line in found})
+
     def test_mini_debug_info(self):
         need("xz")
         path = self.split(debug="elsewhere/x", link=False)
@@ -258,6 +272,11 @@ class Lines(ProbeCase):
         for flags in ["-gdwarf-5"], ["-gdwarf-4"], ["-gz", "-no-pie"]:
             with self.subTest(flags):
                 self.check_lines(self.build(*flags))
+
+    def test_zstd_sections(self):
+        path = self.build()
+        run("objcopy", "--compress-debug-sections=zstd", path, self.dir / "packed")
+        self.check_lines(self.dir / "packed", reference=path)
 
     def test_clang(self):
         self.check_lines(self.build(compiler="clang"))
@@ -387,6 +406,23 @@ class Languages(ProbeCase):
             "solver.ml", "let rec step n = if n > 0 then step (n - 1)\nlet (+++) a b = a * b"
         )
         self.check(["ocamlopt", "-g", "solver.ml", "-o", "prog"], ["Solver.step", "Solver.+++"])
+
+    def test_a_go_function_named_cold_is_no_clone(self):
+        source = 'package main\nimport "C"\n//go:noinline\nfunc cold() { println() }\nfunc main() { cold() }'
+        for text, mode in (source.replace('import "C"', ""), "internal"), (source, "external"):
+            need("go")
+            self.write("prog.go", text)
+            run("go", "build", f"-ldflags=-linkmode={mode}", "prog.go", cwd=self.dir)
+            cold = next(s for s in self.symbols(self.dir / "prog") if s.raw == "main.cold")
+            self.assertEqual((cold.name, cold.owner), ("main.cold", cold.address))
+
+    def test_the_c_library_has_the_names_that_programmers_write(self):
+        for library, wanted in [
+            ("libc.so.6", {"free", "malloc", "write", "open", "fopen", "strtol", "raise", "puts"}),
+            ("libm.so.6", {"exp", "pow", "sqrt"}),
+        ]:
+            path = run("gcc", f"-print-file-name={library}").stdout.strip()
+            self.assertLessEqual(wanted, set(self.names(path)))
 
     def test_rust(self):
         self.write("prog.rs", "mod geo { pub fn area() {} }\nfn main() { geo::area() }")

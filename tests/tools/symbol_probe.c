@@ -2,7 +2,7 @@
  *
  *     symbol_probe [-r SYMFS] [-i BUILD-ID] [-S SYMBOLS] FILE COMMAND
  *
- * The commands are layout, symbols, marks, inlined, lines, and code FROM TO.
+ * The commands are layout, symbols, unnamed, marks, inlined, lines, and code FROM TO.
  *
  * With -r or -i, FILE is a recorded path. "lines" reads addresses from standard input. */
 #include <inttypes.h>
@@ -53,6 +53,19 @@ static void print_marks(struct binary *binary)
         const struct namesake_mark mark = binary_namesake_mark(binary, &symbols[i]);
         printf("%s\t%s\t%" PRIu64 "\t%d\n", symbols[i].name, mark.file ? mark.file : "",
                mark.variant, mark.has_namesakes);
+    }
+}
+
+static void print_unnamed(struct binary *binary)
+{
+    const struct binary_layout layout = binary_layout(binary);
+    for (uint64_t address = layout.code_start; address < layout.code_section_end; address++) {
+        const struct symbol *symbol = binary_function(binary, address);
+        if (!symbol || !symbol->is_unnamed || symbol->address != address)
+            continue;
+        char *name = binary_symbol_name(binary, symbol);
+        printf("%s\t%" PRIx64 "\n", name, symbol->size);
+        free(name);
     }
 }
 
@@ -136,6 +149,8 @@ int main(int count, char **arguments)
         print_layout(binary);
     else if (worked && strcmp(command, "symbols") == 0)
         print_symbols(binary);
+    else if (worked && strcmp(command, "unnamed") == 0)
+        print_unnamed(binary);
     else if (worked && strcmp(command, "marks") == 0)
         print_marks(binary);
     else if (worked && strcmp(command, "inlined") == 0)

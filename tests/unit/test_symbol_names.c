@@ -24,6 +24,15 @@ static void names_that_tell_their_language(void **state)
         {"_ZNK3Vec3dotERKS_", "Vec::dot(Vec const&) const"},
         {"_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"},
         {"_ZN4demo4work17h0123456789abcdefE.llvm.1234567890", "demo::work"},
+        {"_RINvCs1_4demo4walkNtB2_10CFGBuilderEB2_", "demo::walk::<demo::CFGBuilder>"},
+        {"_RNvNtCs1_4demo10PDGraphFHx9DGEMMTile", "demo::PDGraphFHx::DGEMMTile"},
+        {"_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$core..ops..Drop$GT$::drop::h0123456789abcdef",
+         "<alloc::vec::Vec<T> as core::ops::Drop>::drop"},
+        {"std::rt::lang_start::_$u7b$$u7b$closure$u7d$$u7d$", "std::rt::lang_start::{{closure}}"},
+        {"core::fmt::write::h0123456789abcdef.llvm.123", "core::fmt::write"},
+        {"Outer$LT:run", "Outer$LT:run"},
+        {"example.com/cache.cold", "example.com/cache.cold"},
+        {"main.(*Cache).cold", "main.(*Cache).cold"},
         {"_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar"},
         {"_D4test3fooFiZi", "test.foo(int)"},
         {"_RNvC0_3foo", "::foo"},
@@ -88,7 +97,19 @@ static void ada_and_fortran_when_told(void **state)
     check("ada_main__nested.0", LANGUAGE_ADA, "ada_main.nested");
     check("shapes___elabb", LANGUAGE_ADA, "shapes'Elab_Body");
     check("a__Q", LANGUAGE_ADA, "a__Q");
-    check("aSO__aSO__aSO__aSO__aSO__aSO", LANGUAGE_ADA, "aSO__aSO__aSO__aSO__aSO__aSO");
+    check("aSO__aSO__aSO__aSO__aSO__aSO", LANGUAGE_ADA,
+          "a'Output.a'Output.a'Output.a'Output.a'Output.a'Output");
+    check("profile__workerTB.97", LANGUAGE_ADA, "profile.worker");
+    check("profile__singleTKB.7", LANGUAGE_ADA, "profile.single");
+    check("profile__singleTK__inner.8", LANGUAGE_ADA, "profile.single.inner");
+    check("profile___finalizer.102", LANGUAGE_ADA, "profile'Finalizer");
+    check("v__Oeq__B_1___finalizer__2.173", LANGUAGE_ADA, "v.\"=\"'Finalizer");
+    check("profile__B_1__blocked.198", LANGUAGE_ADA, "profile.blocked");
+    check("profile__lock__takeN.4", LANGUAGE_ADA, "profile.lock.take");
+    check("profile__lock__wait_E848b.11", LANGUAGE_ADA, "profile.lock.wait");
+    check("profile__lock__wait_B849b.12", LANGUAGE_ADA, "profile.lock.wait'Barrier");
+    check("profile__lockTVDF.202", LANGUAGE_ADA, "profile.lock.Finalize");
+    check("tables__entryIPXn", LANGUAGE_ADA, "tables.entry'Init");
     check("report_", LANGUAGE_FORTRAN, "report");
     check("reset.0", LANGUAGE_FORTRAN, "reset");
     check("dgemm_@plt", LANGUAGE_FORTRAN, "dgemm@plt");

@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <sys/auxv.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/cancel.h"
@@ -70,8 +71,9 @@ static void text_as_tools_print_it(void **state)
 static void sizes_aliases_and_gaps(void **state)
 {
     static const struct symbol symbols[] = {
-        {0xffffffff81000010, 0, "far"}, {0x300, 0, "early_alias"}, {0x100, 0x10, "sized"},
-        {0x300, 0, "late_alias"},       {0x400, 0x100, "outer"},   {0x480, 0x80, "inner"}};
+        {0xffffffff81000010, 0, "far", false}, {0x300, 0, "early_alias", false},
+        {0x100, 0x10, "sized", false},         {0x300, 0, "late_alias", false},
+        {0x400, 0x100, "outer", false},        {0x480, 0x80, "inner", false}};
     struct binary *binary = binaries_from_symbols(*state, "list", symbols, COUNT_OF(symbols));
     assert_string_equal(name_at(binary, 0xff), "(gap)");
     assert_string_equal(name_at(binary, 0x10f), "sized");
@@ -89,15 +91,15 @@ static void sizes_aliases_and_gaps(void **state)
 
 static void clones_find_their_function(void **state)
 {
-    static const struct symbol symbols[] = {{0x100, 0, "only.constprop.0.cold"},
-                                            {0x200, 0, "twin.lto_priv.0.cold"},
-                                            {0x300, 0, "only.constprop.0"},
-                                            {0x400, 0, "only.constprop.1"},
-                                            {0x500, 0, "twin.lto_priv.1"},
-                                            {0x600, 0, "twin.lto_priv.0"},
-                                            {0x700, 0, "hidden"},
-                                            {0x700, 0, "shown"},
-                                            {0x800, 0, "hidden.part.0"}};
+    static const struct symbol symbols[] = {{0x100, 0, "only.constprop.0.cold", false},
+                                            {0x200, 0, "twin.lto_priv.0.cold", false},
+                                            {0x300, 0, "only.constprop.0", false},
+                                            {0x400, 0, "only.constprop.1", false},
+                                            {0x500, 0, "twin.lto_priv.1", false},
+                                            {0x600, 0, "twin.lto_priv.0", false},
+                                            {0x700, 0, "hidden", false},
+                                            {0x700, 0, "shown", false},
+                                            {0x800, 0, "hidden.part.0", false}};
     struct binary *binary = binaries_from_symbols(*state, "list", symbols, COUNT_OF(symbols));
     assert_int_equal(owner_at(binary, 0x100), 0x300);
     assert_int_equal(owner_at(binary, 0x300), 0x300);
@@ -173,6 +175,47 @@ static void a_jit_map_that_is_written_anew_is_read_again(void **state)
     free(path);
 }
 
+static void more_binaries_than_descriptors(void **state)
+{
+    enum { LIMIT = 32, COPIES = 3 * LIMIT };
+    struct rlimit before;
+    getrlimit(RLIMIT_NOFILE, &before);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){LIMIT, before.rlim_max});
+    struct text image = {0};
+    assert_true(read_regular("/bin/true", SIZE_MAX, &image));
+    struct binary *model = binaries_from_memory(*state, "model", image.data, image.length),
+                  *copies[COPIES];
+    const uint64_t entry = binary_layout(model).entry;
+    uint64_t offset = 0, address = 0;
+    while (!binary_address_of_offset(model, offset, &address) || address != entry)
+        offset++;
+    for (size_t i = 0; i < COPIES; i++) {
+        char *path = format_string("%s/copy-XXXXXX", temporary_folder());
+        const int fd = mkstemp(path);
+        image.data[offset] = (char)i;
+        assert_int_equal(write(fd, image.data, image.length), image.length);
+        close(fd);
+        struct error error;
+        assert_non_null(copies[i] = binaries_open(*state, path, &error));
+        free(path);
+    }
+    /* The first keeps its descriptor. The last must not be given another's bytes. */
+    unlink(binary_path(copies[0]));
+    unlink(binary_path(copies[COPIES - 1]));
+    uint8_t byte;
+    for (size_t i = 0; i < COPIES - 1; i++) {
+        assert_true(binary_read(copies[i], entry, &byte, 1));
+        assert_int_equal(byte, i);
+    }
+    assert_false(binary_read(copies[COPIES - 1], entry, &byte, 1));
+    for (size_t i = 0; i < COPIES - 1; i++) {
+        assert_true(binary_mentions(copies[i], "__libc_start_main"));
+        unlink(binary_path(copies[i]));
+    }
+    text_free(&image);
+    setrlimit(RLIMIT_NOFILE, &before);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -184,6 +227,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(file_and_memory_match_the_running_code, open_set,
                                         close_set),
         cmocka_unit_test_setup_teardown(a_cancelled_disassembly_is_not_kept, open_set, close_set),
+        cmocka_unit_test_setup_teardown(more_binaries_than_descriptors, open_set, close_set),
         cmocka_unit_test(a_jit_map_that_is_written_anew_is_read_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -173,9 +173,11 @@ void native_rename(struct native *native)
 static unwind_rule_id find_rule(struct native *native, frame_id frame,
                                 const struct unwind_machine *machine)
 {
-    const struct image *image = native->positions.items[frame].image;
+    const struct frame_position *at = &native->positions.items[frame];
+    const struct image *image = at->image;
     if (image && image->jit)
-        return UNWIND_BY_FRAME_POINTER;
+        return unwinder_jit_rule(native->unwinder, machine,
+                                 jit_lookup(image->jit, at->position, at->time), at->position);
     if (!image || !image->binary || !binary_elf(image->binary))
         return NO_RULE;
     return unwinder_rule(native->unwinder, machine, image->binary,
@@ -198,15 +200,36 @@ static enum gap why_lost(struct native *native, frame_id frame, const struct unw
     if (rule == NO_RULE)
         return frame == native->unknown ? CUT_BY_UNWINDING : CUT_BY_ABSENT_BINARY;
     /* A frame pointer may be sound, and lead just past the copy. */
-    if (rule == UNWIND_BY_FRAME_POINTER &&
+    if (!unwinder_has_table(native->unwinder, rule) &&
         (depth + 16 <= state->stack.size || depth > USUAL_STACK_SIZE))
         return CUT_BY_UNWINDING;
     return CUT_BY_COPY;
 }
 
+struct mapped_code {
+    struct images *images;
+    const struct space *space;
+};
+
+static bool find_code(void *mappings, uint64_t address, struct unwind_code *code)
+{
+    const struct mapped_code *mapped = mappings;
+    const struct mapping *mapping = space_find(mapped->space, address);
+    if (!mapping)
+        return false;
+    images_bind(mapped->images, mapping->image);
+    *code = (struct unwind_code){.binary = mapping->image->binary};
+    return !code->binary || !binary_elf(code->binary) ||
+           binary_address_of_offset(code->binary, address + mapping->shift, &code->address);
+}
+
 void native_add_callers(struct native *native, const struct space *space,
                         struct unwind_state *state)
 {
+    struct mapped_code mapped = {&native->images, space};
+    state->find_code = find_code;
+    state->mappings = &mapped;
+    state->exact = true;
     const uint64_t *pc = &state->registers[state->machine->pc];
     frame_id frame = native_frame(native, space, *pc, false);
     while (!native->stack.cut) {
@@ -214,14 +237,20 @@ void native_add_callers(struct native *native, const struct space *space,
         const enum unwind_result result =
             rule == NO_RULE ? UNWIND_LOST : unwinder_step(native->unwinder, rule, state);
         if (result == UNWIND_ROOT)
-            return;
-        if (result == UNWIND_LOST)
+            break;
+        if (result == UNWIND_LOST) {
             native->stack.cut = why_lost(native, frame, state);
-        else if ((frame = native_frame(native, space, *pc, !state->exact)) == native->unknown)
+            break;
+        }
+        frame = native_frame(native, space, *pc, !state->exact);
+        if (frame == native->unknown && unwinder_look_further(native->unwinder, rule, state))
+            frame = native_frame(native, space, *pc, true);
+        if (frame == native->unknown)
             native->stack.cut = CUT_BY_UNWINDING;
         else
             stack_add_frame(&native->stack, frame);
     }
+    state->mappings = NULL;
 }
 
 bool native_returns_by_link_register(struct native *native, frame_id frame)

@@ -1,4 +1,5 @@
 /* What a binary's headers say, and its bytes. */
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/system.h"
@@ -29,6 +30,21 @@ bool binary_is_file(const struct binary *binary, const struct stat *status)
            layout->file_size == (uint64_t)status->st_size;
 }
 
+int binary_fd(const struct binary *binary)
+{
+    struct binaries *binaries = binary->binaries;
+    if (binary->fd < 0 || binary->fd != binaries->shared_fd || binaries->shared_fd_user == binary)
+        return binary->fd;
+    struct stat status;
+    const int fd = open_regular(binary->path, &status);
+    dup3(fd >= 0 && binary_is_file(binary, &status) ? fd : binaries->empty_fd, binary->fd,
+         O_CLOEXEC);
+    if (fd >= 0)
+        close(fd);
+    binaries->shared_fd_user = binary;
+    return binary->fd;
+}
+
 const char *binary_path(const struct binary *binary)
 {
     return binary->path;
@@ -46,6 +62,7 @@ const struct build_id *binary_build_id(const struct binary *binary)
 
 struct Elf *binary_elf(const struct binary *binary)
 {
+    binary_fd(binary);
     return binary->elf;
 }
 
@@ -82,6 +99,12 @@ const char *binary_section_name(const struct binary *binary, uint64_t address)
     return section ? section->name : NULL;
 }
 
+bool binary_is_stub(const struct binary *binary, uint64_t address)
+{
+    const char *name = binary_section_name(binary, address);
+    return name && (starts_with(name, ".plt") || strcmp(name, ".iplt") == 0);
+}
+
 bool binary_address_of_offset(const struct binary *binary, uint64_t offset, uint64_t *address)
 {
     ARRAY_EACH (segment, binary->segments)
@@ -109,12 +132,12 @@ bool binary_read_file(struct binary *binary, uint64_t offset, void *out, size_t 
     if (binary->image)
         return memcpy(out, binary->image + offset, size) != NULL;
     if (size > WINDOW_BYTES / 2)
-        return pread(binary->fd, out, size, (off_t)offset) == (ssize_t)size;
+        return pread(binary_fd(binary), out, size, (off_t)offset) == (ssize_t)size;
     if (!binary->window || offset < binary->window_start || offset + size > binary->window_end) {
         binary->window = binary->window ? binary->window : arena_take(&binary->arena, WINDOW_BYTES);
         binary->window_start = offset - offset % (WINDOW_BYTES / 2);
         const ssize_t got =
-            pread(binary->fd, binary->window, WINDOW_BYTES, (off_t)binary->window_start);
+            pread(binary_fd(binary), binary->window, WINDOW_BYTES, (off_t)binary->window_start);
         binary->window_end = binary->window_start + (uint64_t)MAXIMUM(got, 0);
     }
     return offset + size <= binary->window_end &&

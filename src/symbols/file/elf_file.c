@@ -1,6 +1,7 @@
 /* The headers of an ELF file. */
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
+#include <zstd.h>
 
 #include "base/text.h"
 #include "symbols/file/file.h"
@@ -19,11 +20,42 @@ static const char *section_name(Elf *elf, const GElf_Shdr *header)
 struct Elf_Scn *elf_file_section(struct binary *binary, const char *name)
 {
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));)
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary_elf(binary), section));)
         if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
             strcmp(section_name(binary->elf, &header), name) == 0)
             return section;
     return NULL;
+}
+
+/* libelf learnt zstd only in 0.189, and can be built without it. */
+static void unpack_zstd(struct binary *binary, Elf_Scn *section)
+{
+    enum { COMPRESSED_BY_ZSTD = 2, HIGHEST_RATIO = 4096 };
+    GElf_Shdr header;
+    GElf_Chdr packing;
+    Elf_Data *data;
+    if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_COMPRESSED) ||
+        !gelf_getchdr(section, &packing) || packing.ch_type != COMPRESSED_BY_ZSTD ||
+        !(data = elf_getdata(section, NULL)) || packing.ch_size / HIGHEST_RATIO > data->d_size)
+        return;
+    const size_t skipped = gelf_fsize(binary->elf, ELF_T_CHDR, 1, EV_CURRENT),
+                 size = (size_t)packing.ch_size;
+    void *plain = arena_take(&binary->arena, size);
+    if (ZSTD_decompress(plain, size, (const char *)data->d_buf + skipped, data->d_size - skipped) !=
+        size)
+        return;
+    data->d_buf = plain;
+    data->d_size = size;
+    data->d_type = ELF_T_BYTE;
+    header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+    gelf_update_shdr(section, &header);
+}
+
+struct Dwarf *elf_file_dwarf(struct binary *binary)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary_elf(binary), section));)
+        unpack_zstd(binary, section);
+    return dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);
 }
 
 static void read_segments(struct binary *binary)

@@ -17,7 +17,7 @@ static struct elf_table open_table(struct binary *binary, uint32_t type)
 {
     GElf_Shdr header;
     Elf_Scn *section = NULL;
-    while (binary && (section = elf_nextscn(binary->elf, section)) &&
+    while (binary && (section = elf_nextscn(binary_elf(binary), section)) &&
            !(gelf_getshdr(section, &header) && header.sh_type == type))
         continue;
     if (!section)
@@ -86,7 +86,7 @@ static void list_table(struct binary *binary, const struct elf_table *table, raw
             continue;
         const int binding = GELF_ST_BIND(symbol.st_info);
         const struct raw_symbol raw = {
-            .symbol = {address, symbol.st_size, name},
+            .symbol = {.address = address, .size = symbol.st_size, .name = name},
             .source_file = binding == STB_LOCAL && !is_hidden(&symbol) ? source_file : NULL,
             .binding = binding == STB_WEAK    ? BINDING_WEAK
                        : binding == STB_LOCAL ? BINDING_LOCAL

@@ -44,7 +44,7 @@ struct binary {
     uint8_t *image;             /* the whole content, when it came from memory */
     uint8_t *window;            /* the bytes around the last small read */
     uint64_t window_start, window_end;
-    struct Elf *elf;
+    struct Elf *elf; /* take it from binary_elf before anything new is read through it */
     struct binary_layout layout;
     struct build_id build_id;
     ARRAY(struct segment) segments; /* a PE has one for each section */
@@ -56,28 +56,40 @@ struct binary {
     struct symbol_table *table;
     struct debug_info *debug_info;
     struct Dwarf_CFI_s *eh_frame;
+    struct Dwarf *frames_dwarf; /* for .debug_frame, which needs no other section */
     struct disassembly *disassemblies;
 };
 
 struct binaries {
     char *symfs, *cache_folder; /* either may be NULL */
     ARRAY(struct binary *) all;
+    /* The first binaries each keep a descriptor, and so outlast their files. The rest take turns
+     * at this one, since libelf holds on to the number. */
+    int shared_fd, empty_fd; /* -1 until needed. The second stands for a file that is gone */
+    size_t own_fd_count;
+    const struct binary *shared_fd_user;
 };
 
 /* Each file below calls only those before it. bytes.c */
 struct build_id build_id_of(const void *bytes, size_t size);
+/* Good until another binary is read. Reads from it fail if the file is gone. */
+int binary_fd(const struct binary *binary);
 /* Whether this is the file that was opened, unchanged. */
 bool binary_is_file(const struct binary *binary, const struct stat *status);
 bool binary_read_file(struct binary *binary, uint64_t offset, void *out, size_t size);
 /* Past the file's end unless a segment holds all of these bytes. */
 uint64_t binary_offset_of(const struct binary *binary, uint64_t address, size_t size);
 const struct binary_section *binary_section(const struct binary *binary, uint64_t address);
+/* Whether the address is in a section of PLT stubs. */
+bool binary_is_stub(const struct binary *binary, uint64_t address);
 void binary_add_section(struct binary *binary, struct binary_section section);
 
 /* elf_file.c */
 bool elf_file_describe(struct binary *binary);
 /* NULL unless it has content. */
 struct Elf_Scn *elf_file_section(struct binary *binary, const char *name);
+/* A new handle of libdw's, or NULL. It reads every debug section, which can be slow. */
+struct Dwarf *elf_file_dwarf(struct binary *binary);
 
 /* elf_symbols.c. `source` has the full table, and may be `binary` itself or NULL. */
 void elf_list_symbols(struct binary *binary, struct binary *source, raw_symbols *list);
@@ -87,11 +99,22 @@ bool elf_find_symbol(struct binary *binary, const char *name, uint64_t *address)
 /* plt.c */
 void plt_list_stubs(struct binary *binary, raw_symbols *list);
 
+/* elf_wrapper.c */
+struct wrapped_section {
+    const char *name;
+    uint64_t address;
+    const void *bytes;
+    size_t size;
+};
+
+/* 64-bit and little-endian. The sections are copied into the arena. */
+struct Elf *elf_wrap(struct arena *arena, uint16_t machine, const struct wrapped_section *sections,
+                     size_t count);
+
 /* pe_file.c */
 bool pe_file_describe(struct binary *binary);
 void pe_list_symbols(struct binary *source, raw_symbols *list);
-
-/* pe_dwarf.c. The debug sections as an ELF image, since libdw reads nothing else. May be NULL. */
+/* The debug sections, as an ELF image. */
 struct Elf *pe_dwarf_image(struct binary *binary);
 
 /* opening.c */

@@ -47,7 +47,7 @@ PRINTF_LIKE(2, 3) static void try_path(struct file_search *search, const char *f
     struct binary *file = binaries_open(search->binaries, text_string(&path), &unused);
     text_free(&path);
     if (!file || file == search->stripped ||
-        (search->stripped && !file->has_full_symbols && !file->has_dwarf))
+        (search->stripped && !file->has_full_symbols && !file->has_dwarf && !file->has_debug_frame))
         return;
     if (search->id.size ? build_id_equal(&search->id, &file->build_id)
                         : !search->stripped || has_checksum(file, search->checksum))
@@ -138,7 +138,7 @@ struct binary *binary_debug_file(struct binary *binary)
     binary->looked_for_debug_file = true;
     struct file_search search = {
         .binaries = binary->binaries, .id = binary->build_id, .stripped = binary};
-    const char *link = dwelf_elf_gnu_debuglink(binary->elf, &search.checksum);
+    const char *link = dwelf_elf_gnu_debuglink(binary_elf(binary), &search.checksum);
     if (search.id.size)
         try_system_folders(&search, ".", filed_id(&search.id).text, ".debug");
     if (!binary->image && (search.id.size || link)) {

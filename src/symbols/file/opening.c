@@ -1,6 +1,8 @@
 /* Opening a file, or an image in memory, as a binary. */
 #include <errno.h>
+#include <fcntl.h>
 #include <libelf.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/system.h"
@@ -20,8 +22,13 @@ struct binary *binary_new(struct binaries *binaries, const char *path)
 void binary_free(struct binary *binary)
 {
     elf_end(binary->elf);
-    if (binary->fd >= 0)
+    struct binaries *binaries = binary->binaries;
+    if (binaries->shared_fd_user == binary)
+        binaries->shared_fd_user = NULL;
+    if (binary->fd >= 0 && binary->fd != binaries->shared_fd) {
         close(binary->fd);
+        binaries->own_fd_count--;
+    }
     free(binary->image);
     ARRAY_FREE(binary->segments);
     ARRAY_FREE(binary->sections);
@@ -64,6 +71,28 @@ static struct binary *adopt(struct binary *binary, struct error *error)
     return NULL;
 }
 
+/* Takes over `fd`. Several sets can be open at once, beside a sampler's own descriptors. */
+static int keep_or_share(struct binary *binary, int fd)
+{
+    enum { SHARE_OF_LIMIT = 8 };
+    struct binaries *binaries = binary->binaries;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
+        binaries->own_fd_count < limit.rlim_cur / SHARE_OF_LIMIT) {
+        binaries->own_fd_count++;
+        return fd;
+    }
+    if (binaries->shared_fd < 0) {
+        binaries->shared_fd = fd;
+        binaries->empty_fd = open("/", O_PATH | O_CLOEXEC);
+    } else {
+        dup3(fd, binaries->shared_fd, O_CLOEXEC);
+        close(fd);
+    }
+    binaries->shared_fd_user = binary;
+    return binaries->shared_fd;
+}
+
 struct binary *binaries_open(struct binaries *binaries, const char *path, struct error *error)
 {
     struct stat status;
@@ -79,7 +108,7 @@ struct binary *binaries_open(struct binaries *binaries, const char *path, struct
             return *known;
         }
     struct binary *binary = binary_new(binaries, path);
-    binary->fd = fd;
+    binary->fd = keep_or_share(binary, fd);
     binary->layout = (struct binary_layout){.modified = modified_time(&status),
                                             .device = status.st_dev,
                                             .inode = status.st_ino,

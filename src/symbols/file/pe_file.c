@@ -1,6 +1,7 @@
 /* Windows executables, as MinGW and Cygwin link them: with COFF symbols. */
 #include <elf.h>
 
+#include "base/text.h"
 #include "symbols/file/file.h"
 
 enum {
@@ -184,12 +185,12 @@ static void list_symbols(struct binary *binary, struct cursor *symbols, const st
         if (!*name || *name == '.')
             continue;
         const struct binary_section *section = &binary->sections.items[number - 1];
-        const struct raw_symbol raw = {.symbol = {section->address + value, 0, name},
-                                       .source_file = class == CLASS_STATIC ? source_file : NULL,
-                                       .binding =
-                                           class == CLASS_STATIC ? BINDING_LOCAL : BINDING_GLOBAL,
-                                       .is_code = section->is_code,
-                                       .is_function = type == TYPE_FUNCTION};
+        const struct raw_symbol raw = {
+            .symbol = {.address = section->address + value, .name = name},
+            .source_file = class == CLASS_STATIC ? source_file : NULL,
+            .binding = class == CLASS_STATIC ? BINDING_LOCAL : BINDING_GLOBAL,
+            .is_code = section->is_code,
+            .is_function = type == TYPE_FUNCTION};
         ARRAY_PUSH(*list, raw);
     }
 }
@@ -215,4 +216,23 @@ void pe_list_symbols(struct binary *source, raw_symbols *list)
     struct cursor names = read_table(source, headers.names_at, sizeof(uint32_t));
     names = read_table(source, headers.names_at, cursor_u32(&names));
     list_symbols(source, &symbols, &names, list);
+}
+
+struct Elf *pe_dwarf_image(struct binary *binary)
+{
+    ARRAY(struct wrapped_section) wrapped = {0};
+    uint64_t room = binary->layout.file_size;
+    for (size_t i = 0; i < binary->sections.count; i++) {
+        const char *name = binary->sections.items[i].name;
+        const struct segment *piece = &binary->segments.items[i];
+        if (!starts_with(name, ".debug_") || piece->file_size > room)
+            continue;
+        room -= piece->file_size;
+        const struct cursor content = read_table(binary, piece->offset, piece->file_size);
+        ARRAY_PUSH(wrapped, (struct wrapped_section){name, 0, content.data, content.size});
+    }
+    struct Elf *image =
+        elf_wrap(&binary->arena, binary->layout.machine, wrapped.items, wrapped.count);
+    ARRAY_FREE(wrapped);
+    return image;
 }

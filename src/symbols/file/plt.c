@@ -153,11 +153,12 @@ static void name_stubs(struct stubs *stubs, const char *section_name)
         target = target && *target ? target : "[indirect]";
         const char *name =
             arena_format(&binary->arena, "%.*s@plt", (int)strcspn(target, "@"), target);
-        ARRAY_PUSH(*stubs->list,
-                   (struct raw_symbol){.symbol = {stubs->addresses.items[id], 0, name},
-                                       .binding = BINDING_LOCAL,
-                                       .is_code = true,
-                                       .is_function = true});
+        ARRAY_PUSH(
+            *stubs->list,
+            (struct raw_symbol){.symbol = {.address = stubs->addresses.items[id], .name = name},
+                                .binding = BINDING_LOCAL,
+                                .is_code = true,
+                                .is_function = true});
         stubs->addresses.items[id] = 0;
     }
 }

@@ -65,8 +65,8 @@ static bool attach_shared_part(struct debug_info *info, struct binary *file)
     if (id_size <= 0)
         return true;
     const struct build_id id = build_id_of(id_bytes, (size_t)id_size);
-    const struct binary *shared = binary_shared_debug_file(file, name, &id);
-    info->shared = shared ? dwarf_begin_elf(shared->elf, DWARF_C_READ, NULL) : NULL;
+    struct binary *shared = binary_shared_debug_file(file, name, &id);
+    info->shared = shared ? elf_file_dwarf(shared) : NULL;
     if (info->shared)
         dwarf_setalt(info->dwarf, info->shared);
     return info->shared != NULL;
@@ -79,8 +79,8 @@ struct Dwarf *binary_dwarf(struct binary *binary)
     struct debug_info *info = binary->debug_info = allocate_zeroed(1, sizeof *info);
     struct binary *file = file_with_dwarf(binary);
     info->pe_image = file && !file->elf ? pe_dwarf_image(file) : NULL;
-    info->dwarf =
-        file ? dwarf_begin_elf(file->elf ? file->elf : info->pe_image, DWARF_C_READ, NULL) : NULL;
+    info->dwarf = file && file->elf ? elf_file_dwarf(file)
+                                    : dwarf_begin_elf(info->pe_image, DWARF_C_READ, NULL);
     if (info->dwarf && !attach_shared_part(info, file)) {
         dwarf_end(info->dwarf);
         info->dwarf = NULL;
@@ -321,6 +321,8 @@ struct source_place binary_function_place(struct binary *binary, uint64_t addres
 static enum language language_of_unit(struct unit *unit)
 {
     switch (dwarf_srclang(&unit->die)) {
+    case DW_LANG_Go:
+        return LANGUAGE_GO;
     case DW_LANG_Ada83:
     case DW_LANG_Ada95:
         return LANGUAGE_ADA;

@@ -1,5 +1,5 @@
 /* A symbol's readable name, which can depend on the language that it was written in. */
-#include "base/text.h"
+#include "base/system.h"
 #include "symbols/source/debug_info.h"
 
 static void look_for_languages(struct symbol_table *table)
@@ -18,6 +18,8 @@ static void look_for_languages(struct symbol_table *table)
 /* Debug information is asked only about a doubtful name in a program that has such a language. */
 static enum language language_of(struct binary *binary, const struct symbol *symbol)
 {
+    if (is_go_function(binary->table, symbol))
+        return LANGUAGE_GO;
     const bool may_be_ada = name_may_be_in(symbol->name, LANGUAGE_ADA);
     const bool may_be_fortran = name_may_be_in(symbol->name, LANGUAGE_FORTRAN);
     if (!may_be_ada && !may_be_fortran)
@@ -33,6 +35,8 @@ static enum language language_of(struct binary *binary, const struct symbol *sym
 
 char *binary_symbol_name(struct binary *binary, const struct symbol *symbol)
 {
+    if (symbol->is_unnamed)
+        return unnamed_function_name(base_name(binary->installed_path), symbol->address);
     const char *program = strcmp(symbol->name, "MAIN__") == 0
                               ? debug_info_function_name(binary, symbol->address)
                               : NULL;

@@ -41,6 +41,16 @@ static const struct raw_symbol *raw_of(const struct symbol_table *table,
     return &table->raw.items[table->raw_of_sorted[symbol - table->sorted]];
 }
 
+/* A compiler's cold parts are always local. So are Go's functions, once a C linker has had them. */
+bool is_go_function(const struct symbol_table *table, const struct symbol *symbol)
+{
+    if (!ends_with(symbol->name, ".cold"))
+        return false;
+    const struct raw_symbol *raw = raw_of(table, symbol);
+    return raw->binding == BINDING_GLOBAL ||
+           (raw->source_file && ends_with(raw->source_file, ".go"));
+}
+
 /* A C++ name that is neither static nor in an unnamed namespace means one function everywhere. */
 static bool is_unique_name(const char *name)
 {
@@ -93,7 +103,7 @@ static uint64_t distance(const struct raw_symbol *a, const struct raw_symbol *b)
 
 const struct symbol *binary_symbol_owner(struct binary *binary, const struct symbol *symbol)
 {
-    if (!is_clone_name(symbol->name))
+    if (!is_clone_name(symbol->name) || is_go_function(binary->table, symbol))
         return symbol;
     const struct symbol_table *table = indexed_table(binary);
     const struct symbol **owner = &table->owners[symbol - table->sorted];
@@ -128,7 +138,7 @@ const struct symbol *next_namesake(struct binary *binary, const char *name, uint
             return NULL;
         const struct symbol *symbol = binary_symbol(binary, table->raw.items[*at].symbol.address);
         if (symbol && table->raw_of_sorted[symbol - table->sorted] == *at &&
-            binary_symbol_owner(binary, symbol) == symbol)
+            binary_symbol_owner(binary, symbol) == symbol && !is_go_function(table, symbol))
             return symbol;
     }
 }
@@ -145,6 +155,8 @@ static const char *source_file_of(const struct symbol_table *table, const struct
 
 struct namesake_mark binary_namesake_mark(struct binary *binary, const struct symbol *symbol)
 {
+    if (symbol->is_unnamed || is_go_function(binary->table, symbol))
+        return (struct namesake_mark){0};
     symbol = binary_symbol_owner(binary, symbol);
     const char *file = source_file_of(binary->table, symbol);
     struct namesake_mark mark = {.file = *file ? file : NULL};

@@ -10,6 +10,7 @@ void symbol_table_free(struct binary *binary)
     if (!binary->table)
         return;
     ARRAY_FREE(binary->table->raw);
+    ARRAY_FREE(binary->table->unnamed);
     idmap_free(&binary->table->first_of_family);
     binary->table = NULL;
 }
@@ -73,7 +74,22 @@ static size_t leading_underscores(const char *name)
     return starts_with(name, "_Z") ? 0 : strspn(name, "_");
 }
 
-/* perf's order of preference, so that both tools call a function by the same name. */
+static bool is_old_syscall_alias(const char *name)
+{
+    return starts_with(name, "SyS") || starts_with(name, "compat_SyS");
+}
+
+/* A library exports "free" also as "cfree", and "exp" as "expf64". The programmer's is shortest. */
+static int compare_spellings(const struct raw_symbol *a, const struct raw_symbol *b)
+{
+    const char *name = a->symbol.name, *other = b->symbol.name;
+    if (a->binding == BINDING_LOCAL || starts_with(name, "_Z"))
+        return COMPARE(strlen(name), strlen(other));
+    const int shorter = COMPARE(strcspn(other, "@"), strcspn(name, "@"));
+    return shorter ? shorter : strcmp(other, name);
+}
+
+/* The name that programmers write, and otherwise the one that perf would pick. */
 static bool is_better_alias(const struct symbol_table *table, const struct raw_symbol *later,
                             const struct raw_symbol *earlier)
 {
@@ -86,13 +102,13 @@ static bool is_better_alias(const struct symbol_table *table, const struct raw_s
     if (!verdict)
         verdict = table->last_alias_wins && !later->symbol.size;
     if (!verdict)
-        verdict = COMPARE(later->binding, earlier->binding);
-    if (!verdict)
         verdict = COMPARE(leading_underscores(other), leading_underscores(name));
     if (!verdict)
-        verdict = COMPARE(strlen(name), strlen(other));
+        verdict = COMPARE(later->binding, earlier->binding);
     if (!verdict)
-        verdict = starts_with(other, "SyS") || starts_with(other, "compat_SyS");
+        verdict = COMPARE(is_old_syscall_alias(other), is_old_syscall_alias(name));
+    if (!verdict)
+        verdict = compare_spellings(later, earlier);
     return verdict > 0;
 }
 
@@ -157,8 +173,7 @@ const struct symbol *binary_symbol(struct binary *binary, uint64_t address)
 {
     size_t count;
     const struct symbol *all = binary_symbols(binary, &count);
-    const size_t after = count_starting_by(all, count, sizeof *all, address);
-    return after && address - all[after - 1].address < all[after - 1].size ? &all[after - 1] : NULL;
+    return symbol_holding(all, count, address);
 }
 
 bool binary_has_symbols(struct binary *binary)

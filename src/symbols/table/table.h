@@ -14,6 +14,8 @@ struct symbol_table {
     struct symbol *sorted; /* NULL until a symbol is looked up */
     uint32_t *raw_of_sorted;
     size_t count;
+    bool looked_for_unnamed;
+    ARRAY(struct symbol) unnamed;
     /* Raw symbols whose names differ only by clone suffixes are chained. */
     struct idmap first_of_family;
     uint32_t *next_of_family;
@@ -23,6 +25,8 @@ struct symbol_table {
 /* Gives the binary these symbols, in place of any that it had. It takes over `table.raw`. */
 void symbol_table_set(struct binary *binary, struct symbol_table table);
 void symbol_table_free(struct binary *binary);
+/* Go allows a dot in a name, so that "main.cold" is no clone. */
+bool is_go_function(const struct symbol_table *table, const struct symbol *symbol);
 /* Steps through the functions with this linker name, suffixes aside. `at` starts as NO_ID. */
 const struct symbol *next_namesake(struct binary *binary, const char *name, uint32_t *at);
 
@@ -36,6 +40,14 @@ static inline size_t count_starting_by(const void *items, size_t count, size_t s
         low += start <= address ? count - count / 2 : 0;
     }
     return low;
+}
+
+static inline const struct symbol *symbol_holding(const struct symbol *sorted, size_t count,
+                                                  uint64_t address)
+{
+    const size_t after = count_starting_by(sorted, count, sizeof *sorted, address);
+    const struct symbol *last = after ? &sorted[after - 1] : NULL;
+    return last && address - last->address < last->size ? last : NULL;
 }
 
 #endif
