@@ -44,10 +44,11 @@ static bool load(struct session *session, uint64_t duration, struct error *error
                                              session_status(session).title);
 }
 
-static struct request request_of(const struct options *options)
+static struct request request_of(const struct options *options, bool has_base)
 {
     const double usual_least_share = 0.005;
     struct request request = options->request;
+    request.compare = has_base;
     request.tree.all_open = true;
     if (options->task == TASK_EXPORT) {
         /* An export's rows are stacks. */
@@ -78,7 +79,7 @@ bool run_batch(const struct options *options, struct error *error)
     bool done = load(session, options->duration, error);
     struct error unsaved;
     const bool saved = session_finish(session, &unsaved);
-    const struct request request = request_of(options);
+    const struct request request = request_of(options, session_status(session).base_is_given);
     done = done && session_write(session, &request, &options->output, stderr, error);
     if (done && !saved)
         done = fail(error, "%s", unsaved.text);

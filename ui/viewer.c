@@ -44,6 +44,8 @@ static void take_news(struct loop *loop)
         news.status.target_state == TARGET_EXITED && app->status.target_state != TARGET_EXITED)
         warn(app, "The command failed, with exit status %d. %s shows its output.",
              news.status.target_code, key_of("output"));
+    if (news.status.base_is_given && !app->status.base_is_given) /* a file can hold its own */
+        app->must_ask = app->compare = true;
     app->status = news.status;
     loop->failed = news.status.phase == PHASE_FAILED;
     if (loop->failed)

@@ -87,13 +87,19 @@ struct figure figure_of(uint64_t value, enum unit unit)
 {
     if (unit == UNIT_SECONDS)
         return figure_time(value);
+    if (unit == UNIT_FRACTIONAL) /* small amounts need every digit */
+        return value && value < FRACTIONAL_ONE / 10
+                   ? spell(value, 6, false, "")
+                   : rounded((double)value / FRACTIONAL_ONE, 2, "");
     return unit == UNIT_BYTES ? figure_bytes(value) : figure_count(value);
 }
 
 const char *unit_name(enum unit unit)
 {
-    static const char *const names[] = {
-        [UNIT_COUNT] = "count", [UNIT_SECONDS] = "seconds", [UNIT_BYTES] = "bytes"};
+    static const char *const names[] = {[UNIT_COUNT] = "count",
+                                        [UNIT_SECONDS] = "seconds",
+                                        [UNIT_BYTES] = "bytes",
+                                        [UNIT_FRACTIONAL] = "count"};
     return names[unit];
 }
 

@@ -6,7 +6,9 @@
 #include <stdint.h>
 
 /* Times are held in nanoseconds. */
-enum unit { UNIT_COUNT, UNIT_SECONDS, UNIT_BYTES };
+/* A fractional amount, of nothing in particular, is kept in parts of FRACTIONAL_ONE. */
+enum unit { UNIT_COUNT, UNIT_SECONDS, UNIT_BYTES, UNIT_FRACTIONAL };
+enum { FRACTIONAL_ONE = 1000000 };
 
 struct figure {
     char text[32];

@@ -23,6 +23,7 @@ struct session {
     bool reload_failed; /* so any change, to the executable too, is worth another try */
     bool same_run;      /* the reload is of unchanged files, so the base stays */
     bool base_borrows;  /* the base is being tried with the other side's executable and symbols */
+    bool base_is_own;   /* it is the other side of the current files */
     size_t dependencies_watched;
     struct error error;
     uint32_t generation;
@@ -96,8 +97,12 @@ static void open_base(struct session *session)
         options.symbols = NULL;
     }
     options.follow = false;
-    session->base =
-        reading_of_files((struct paths_given){&session->options.base, 1}, options, &session->error);
+    options.is_base = true;
+    struct paths_given paths = {&session->options.base, 1};
+    if (session->base_is_own)
+        paths = (struct paths_given){session->current->inputs.files.items,
+                                     session->current->inputs.files.count};
+    session->base = reading_of_files(paths, options, &session->error);
     session->failed = !session->base;
 }
 
@@ -121,7 +126,7 @@ static void show(struct session *session, struct reading *reading)
     struct reading *old = session->current;
     session->current = reading;
     session->next = NULL;
-    session->awaiting = session->reload_failed = false;
+    session->awaiting = session->reload_failed = session->base_is_own = false;
     session->dependencies_watched = 0;
     if (!old)
         return;
@@ -229,6 +234,14 @@ static enum step step_base(struct session *session)
     return step == STEP_WAITING ? step : STEP_MORE;
 }
 
+static bool holds_own_base(const struct reading *reading)
+{
+    ARRAY_EACH (origin, reading->context->profile->origins)
+        if (origin->holds_base)
+            return true;
+    return false;
+}
+
 static enum step step_current(struct session *session)
 {
     struct reading *current = session->current;
@@ -238,7 +251,15 @@ static enum step step_current(struct session *session)
          session->dependencies_watched++)
         watch_file(session->watch,
                    current->context->dependencies.items[session->dependencies_watched]);
-    return step;
+    if (step != STEP_DONE || session->options.base || session->base_is_own ||
+        !holds_own_base(current))
+        return step;
+    reading_free(session->base);
+    session->base_is_own = true;
+    session->base_read = false;
+    current->revision++;
+    open_base(session);
+    return STEP_MORE;
 }
 
 static enum step advance(struct session *session)
@@ -337,7 +358,7 @@ struct session_status session_status(const struct session *session)
     status.generation = session->generation;
     status.reloading = session->next && !session->next->caught_up && current;
     status.has_base = session->base_read;
-    status.base_is_given = session->options.base;
+    status.base_is_given = session->options.base || session->base_is_own;
     status.has_target = session->options.has_target;
     if (current && current->target) {
         const struct target_status target = target_status(current->target);

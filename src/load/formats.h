@@ -8,7 +8,5 @@
 const struct format *recognise_format(struct bytes head, enum probe least);
 /* If the folder is a single recording, the file in it to open, which the caller frees; or NULL. */
 char *recording_in_folder(const char *folder);
-/* Says what an input that no format knows is instead, and what to open. */
-void explain_unrecognised(const char *name, struct bytes head, struct error *error);
 
 #endif

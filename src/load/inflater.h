@@ -1,4 +1,4 @@
-/* inflater.h - gzip and zstd streams, decoded a piece at a time. */
+/* inflater.h - gzip, zstd and xz streams, decoded a piece at a time. */
 #ifndef PROFTUI_INFLATER_H
 #define PROFTUI_INFLATER_H
 

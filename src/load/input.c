@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -45,7 +46,7 @@ struct input *input_open(const char *path, struct error *error)
     const int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                             : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd >= 0)
-        return input_from_fd(fd, is_stdin ? "standard input" : path);
+        return input_from_fd(fd, is_stdin ? STANDARD_INPUT_NAME : path);
     const char *remedy = "Check the path";
     if (errno == ENOENT && strcmp(base_name(path), "gmon.out") == 0)
         remedy = "A program writes it when it was compiled and linked with -pg, and exits "
@@ -205,6 +206,13 @@ size_t input_read_at(struct input *input, uint64_t offset, void *out, size_t siz
 void input_follow(struct input *input, bool follow)
 {
     input->follow = follow;
+}
+
+bool input_disk_is_full(const struct input *input)
+{
+    struct statvfs disk;
+    return is_regular(input) && fstatvfs(input->fd, &disk) == 0 && disk.f_blocks &&
+           !disk.f_bavail && !(disk.f_flag & ST_RDONLY);
 }
 
 const char *input_name(const struct input *input)

@@ -1,4 +1,4 @@
-/* input.h - the bytes of a profile as a stream: a file or a pipe, plain, gzip or zstd.
+/* input.h - the bytes of a profile as a stream: a file or a pipe, plain, gzip, zstd or xz.
  *
  * Bytes are read, never mapped, so a file that shrinks is only a short read. Nothing blocks. */
 #ifndef PROFTUI_INPUT_H
@@ -13,6 +13,8 @@
 
 /* The most that a loader may ask to see at once. */
 enum { LARGEST_PEEK = 1 << 30 };
+
+#define STANDARD_INPUT_NAME "standard input"
 
 struct input;
 
@@ -50,6 +52,9 @@ size_t input_read_at(struct input *input, uint64_t offset, void *out, size_t siz
 
 /* While set, the end of a regular file is not the end of the stream. */
 void input_follow(struct input *input, bool follow);
+
+/* Whether the disk that holds it has no room left, which may be why it ends early. */
+bool input_disk_is_full(const struct input *input);
 
 const char *input_name(const struct input *input);
 /* As of the time it was opened. */

@@ -6,7 +6,7 @@
 static inline struct line trimmed(const uint8_t *start, size_t length)
 {
     const char *text = (const char *)start;
-    if (length >= 3 && *start == 0xef && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
+    if (length >= 3 && *start == 0xef && memcmp(text, BYTE_ORDER_MARK, 3) == 0) {
         text += 3;
         length -= 3;
     }
@@ -42,21 +42,23 @@ static void count_bad(struct lines *lines)
 }
 
 /* The unread bytes, as far as the last line end; size 0 if there is none yet. */
-static struct bytes whole_lines(struct input *input, struct bytes *unread)
+static struct bytes whole_lines(struct input *input, size_t longest, struct bytes *unread)
 {
     for (size_t searched = 0;; searched = unread->size) {
         *unread = input_peek(input, searched + 1);
         const uint8_t *end = memrchr(unread->data + searched, '\n', unread->size - searched);
-        if (end || unread->size == searched || unread->size > LONGEST_LINE)
+        if (end || unread->size == searched || unread->size > longest)
             return (struct bytes){unread->data, end ? (size_t)(end - unread->data) + 1 : 0};
     }
 }
 
 enum step lines_step(struct lines *lines, line_handler *handle, void *state)
 {
-    struct bytes unread, text = whole_lines(lines->input, &unread);
-    if (!text.size && unread.size > LONGEST_LINE) {
-        lines->skipping = true;
+    const size_t longest = lines->takes_pieces ? PROBE_SIZE : LONGEST_LINE;
+    struct bytes unread, text = whole_lines(lines->input, longest, &unread);
+    if (!text.size && unread.size > longest) {
+        lines->skipping = lines->skipping || !lines->takes_pieces ||
+                          !handle(state, (struct line){(const char *)unread.data, unread.size});
         input_skip(lines->input, unread.size);
         return STEP_MORE;
     }

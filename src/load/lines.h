@@ -5,6 +5,8 @@
 
 #include "load/loader.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 enum { LONGEST_LINE = 64 << 20 };
 
 /* Not NUL-terminated, and without its line end. */
@@ -20,7 +22,8 @@ struct lines {
     bool unterminated; /* the current line is the last, and has no line end */
     bool in_data;      /* set by the loader: what it cannot read before this is a preamble */
     uint64_t bad_count, first_bad;
-    bool skipping; /* the rest of a line that is too long */
+    bool takes_pieces; /* set by the loader: a long line is handed over as it comes, untrimmed */
+    bool skipping;     /* the rest of a line that is too long */
 };
 
 /* Returns false for a line that it cannot read. */

@@ -14,6 +14,7 @@ struct load_options {
     const char *symbols;    /* --symbols, or NULL */
     const char *symfs;      /* or NULL */
     bool force;
+    bool is_base;         /* of a comparison: a file that holds both sides gives its earlier one */
     bool follow;          /* files may still grow: wait at their end */
     bool header_suffices; /* for `--report info`: no fitting executable is only a note */
 };

@@ -1,5 +1,6 @@
 #include "load/reader.h"
 
+#include "load/foreign.h"
 #include "load/formats.h"
 #include "load/native/executable.h"
 

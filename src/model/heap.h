@@ -59,6 +59,7 @@ enum { HEAP_WORD = 8 };
 
 /* All zeros is a heap with no shots. */
 struct heap {
+    const char *why_empty; /* if shots were asked for: why there is none, and the remedy */
     ARRAY(struct heap_shot) shots;
     size_t packed_size;
 };

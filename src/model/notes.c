@@ -28,6 +28,8 @@ static const struct {
     [NOTE_CUT_STACKS] = {"cut-stacks", 0.15, "Some stacks do not reach their root"},
     [NOTE_IDLE_HIDDEN] = {"idle-hidden", 0.03, "Samples of sleeping threads are left out"},
     [NOTE_OPEN_PORT] = {"open-port", 0.02, "Mono's profiler listens on a TCP port while it runs"},
+    [NOTE_RACY_COUNTS] = {"racy-counts", 0.2, "Counters that threads share may be too low"},
+    [NOTE_ONE_RANK] = {"one-rank", 0.7, "The ranks of an MPI job may have written over one file"},
     [NOTE_ESTIMATED] = {"estimated", 0.01, "Inclusive costs are shared out by call counts"},
 };
 

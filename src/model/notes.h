@@ -23,6 +23,8 @@ enum note_code {
     NOTE_CUT_STACKS,
     NOTE_IDLE_HIDDEN,
     NOTE_OPEN_PORT,
+    NOTE_RACY_COUNTS,
+    NOTE_ONE_RANK,
     NOTE_ESTIMATED,
     NOTE_CODE_COUNT
 };
@@ -43,6 +45,11 @@ struct notes {
 /* Replaces any note with the same code and subject. The result is good until the next change. */
 struct note *note_set(struct notes *notes, enum note_code code, const char *subject,
                       const char *format, ...) PRINTF_LIKE(4, 5);
+static inline double note_share(uint64_t part, uint64_t whole)
+{
+    return whole ? (double)part / (double)whole : 0;
+}
+
 void note_withdraw(struct notes *notes, enum note_code code, const char *subject);
 /* The first with that code, or NULL. */
 const struct note *note_find(const struct notes *notes, enum note_code code);

@@ -18,6 +18,7 @@ struct origin {
     const char *executable, *command;
     char *truncation, *damage; /* why it is not whole, and the remedy */
     bool is_growing;           /* so it is bound to end early */
+    bool holds_base;           /* it is a comparison: read as the base, it gives its other side */
     struct clock clock;
 };
 

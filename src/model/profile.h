@@ -102,6 +102,7 @@ struct metric {
     uint64_t mean_interval; /* bytes between samples, which makes its figures estimates; or 0 */
     bool lacks_callers;     /* it was recorded without stacks, so a lone frame has no known total */
     bool is_incidental;     /* its profiler records it unasked, as Mono does throws */
+    bool is_approximate;    /* its counters may have lost or rounded some of what they counted */
     bool always_listed;     /* even with no data */
     int order;              /* metrics are listed by this, then by age */
 

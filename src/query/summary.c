@@ -286,6 +286,19 @@ static void note_idle_samples(const struct query *query)
                  key_or_option(query->request, "idle", "--idle"));
 }
 
+static void note_missing_modules(const struct query *query)
+{
+    const struct profile *profile = query->catalog->profile;
+    size_t missing = 0;
+    ARRAY_EACH (function, profile->functions)
+        missing += function->module == NO_MODULE;
+    if (missing > profile->functions.count / 2)
+        note_set(&query->answer->notes, NOTE_NO_SYMBOLS, "modules",
+                 "This format does not say which module a function is in, so most count as "
+                 "[unknown]. Choose a namespace with a filter instead.")
+            ->share = note_share(missing, profile->functions.count);
+}
+
 static void note_arc_limits(const struct query *query)
 {
     const struct graph *graph = &query->sides[CURRENT]->graph;
@@ -384,6 +397,8 @@ void summarise_scope(struct query *query)
         note_set(&answer->notes, NOTE_NO_MATCH, "",
                  "Nothing passes the filters. Check the patterns and the time range.");
     note_idle_samples(query);
+    if (query->scope.by == BY_MODULE)
+        note_missing_modules(query);
     if (!analysis->has_stacks)
         note_arc_limits(query);
     describe_range(query);

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "report/fields.h"
+
 #include "base/text.h"
 
 /* Estimates come in fractions of a sample. Rounding their running sum keeps the total. */
@@ -67,7 +69,10 @@ void write_folded(FILE *out, const struct answer *tree)
         add_frame(&stack, row->name);
         ends[row->depth] = stack.length;
         const uint64_t count = in_samples ? costs[i].samples : costs[i].value;
-        if (count)
+        if (count && tree->metric.unit == UNIT_FRACTIONAL)
+            fprintf(out, "%s %s\n", text_string(&stack),
+                    amount_field("", count, UNIT_FRACTIONAL).literal.text);
+        else if (count)
             fprintf(out, "%s %" PRIu64 "\n", text_string(&stack), count);
     }
     text_free(&stack);

@@ -15,12 +15,15 @@ struct field amount_field(const char *name, uint64_t value, enum unit unit)
 {
     struct field field = {.name = name, .kind = value == UNKNOWN ? FIELD_NULL : FIELD_LITERAL};
     char *text = field.literal.text;
-    if (unit != UNIT_SECONDS) {
+    const uint64_t one = unit == UNIT_SECONDS      ? SECOND
+                         : unit == UNIT_FRACTIONAL ? FRACTIONAL_ONE
+                                                   : 1;
+    if (one == 1) {
         snprintf(text, sizeof field.literal.text, "%" PRIu64, value);
         return field;
     }
-    int length = snprintf(text, sizeof field.literal.text, "%" PRIu64 ".%09" PRIu64, value / SECOND,
-                          value % SECOND);
+    int length = snprintf(text, sizeof field.literal.text, "%" PRIu64 ".%09" PRIu64, value / one,
+                          value % one * (SECOND / one));
     while (text[length - 1] == '0' && text[length - 2] != '.')
         text[--length] = '\0';
     return field;

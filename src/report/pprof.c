@@ -64,7 +64,9 @@ static void put_measure(struct writer *writer, const char *name, enum unit unit)
 {
     Pprof__Measure measure = PPROF__MEASURE__INIT;
     measure.name_text = put_text(writer, name);
-    measure.unit_text = put_text(writer, unit == UNIT_SECONDS ? "nanoseconds" : unit_name(unit));
+    measure.unit_text = put_text(writer, unit == UNIT_SECONDS      ? "nanoseconds"
+                                         : unit == UNIT_FRACTIONAL ? "millionths"
+                                                                   : unit_name(unit));
     Pprof__Profile part = PPROF__PROFILE__INIT;
     part.n_measures = 1;
     part.measures = (Pprof__Measure *[]){&measure};

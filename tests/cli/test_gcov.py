@@ -149,7 +149,7 @@ class Gcov(Case):
             report = self.report(self.write("cut", cut))
             self.assert_known_calls(report)
             self.assertIn("truncated", report.codes())
-        report = self.report(self.write("bad", text.replace('count": 11,', 'count": -11,')))
+        report = self.report(self.write("bad", text.replace('count": 11,', 'count": "11",')))
         self.assertEqual(report.row("fib")["calls"], 1973)
         self.assertIn("damaged", report.codes())
 
@@ -159,5 +159,5 @@ class Gcov(Case):
         self.assertEqual(self.report("zeros", SAMPLE).codes(), ["no-arcs"])
 
     def test_json_that_would_fill_the_memory_is_refused(self):
-        path = self.write("huge", '{"gcc_version": "12", "files": [' + "{}," * 2000000 + "{}]}")
-        self.assertIn("one JSON document", self.refusal(path))
+        path = self.write("huge", '{"gcc_version": "12", "other": [' + "{}," * 2000000 + "{}]}")
+        self.assertIn("is damaged", self.refusal(path))

@@ -1,5 +1,6 @@
 """Reading -pg processes while they run."""
 
+import platform
 import re
 
 from gmon_support import Gmon, calls_of, figures_of, gprof
@@ -104,9 +105,17 @@ class Launched(LiveCase):
             + f"void (*table[])(void) = {{{', '.join(f'f{i}' for i in range(60))}}};\n"
             + f"int main(void) {{ {calls} while (clock() < CLOCKS_PER_SEC / 2); }}",
         )
-        live = self.watch("", program=self.build("full", "-pg", source=source))
+        program = self.build("full", "-pg", source=source)
+        live = self.watch("", program=program)
         self.assertIn("table of calls", live.note("live-limited"))
         self.assertGreater(live.row("f0")["calls"], 0)
+        remedy = re.search(r"GLIBC_TUNABLES=(\S+) .*(-static)", live.note("live-limited"))
+        # Debian 12's glibc lists the tunable, but does not read it.
+        if tuple(map(int, platform.libc_ver()[1].split(".")[:2])) < (2, 38):
+            program = self.build("full", "-pg", remedy[2], source=source)
+        roomy = self.watch("", program=program, env={"GLIBC_TUNABLES": remedy[1]})
+        self.assertNotIn("live-limited", roomy.codes())
+        self.assertEqual(roomy.row("f59")["calls"], 30)
 
     def test_the_missing_time_is_accounted_for(self):
         need_perf_events()

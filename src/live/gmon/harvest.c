@@ -13,8 +13,8 @@ struct gmon_collection *harvest_collection(struct harvest *harvest)
 void harvest_add(struct gmon_program *program, thread_id thread, uint64_t time,
                  const struct gmon_recording *recording)
 {
-    gmon_add_bins(program, thread, time, recording, (struct gmon_slice){0, recording->bins.count});
     gmon_add_arcs(program, thread, time, recording, (struct gmon_slice){0, recording->arcs.count});
+    gmon_add_bins(program, thread, time, recording, (struct gmon_slice){0, recording->bins.count});
 }
 
 void harvest_keep(struct harvest *harvest, int64_t pid, struct gmon_recording *recording)

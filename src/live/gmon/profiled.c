@@ -282,8 +282,10 @@ static enum counters_result read_counters(struct profiled *profiled, const struc
     if (counters_overflowed(process->counters))
         note_set(&profiled->harvest.watched->profile->notes, NOTE_LIVE_LIMITED, "overflow",
                  "%s has filled libc's table of calls, so later calls are missing. Its time is "
-                 "complete, but it will write no gmon.out; --save keeps one. Linking with -static "
-                 "makes the table larger.",
+                 "complete, but it will write no gmon.out; --save keeps one. For a larger table, "
+                 "run it with "
+                 "GLIBC_TUNABLES=glibc.gmon.minarcs=1000000 (glibc 2.38 or later), or link with "
+                 "-static.",
                  base_name(binary_path(process->executable)));
     return result;
 }

@@ -19,16 +19,22 @@ struct dump {
     bool has_totals;
 };
 
+/* Valgrind ends each dump with "totals:", and Xdebug each run with "summary:". */
+enum writer { OTHER_WRITER, VALGRIND, XDEBUG };
+
 struct callgrind {
     struct profile *profile;
     struct lines lines;
     struct position position;
     const char *command;
     int64_t pid;
-    bool ends_in_totals;
+    enum writer writer;
     struct dump dump;
+    uint64_t cut_dumps; /* before this one */
 
-    struct sums *sums; /* its thread is NO_ID until the dump has a cost */
+    struct sums *sums;            /* its thread is NO_ID until the dump has a cost */
+    uint64_t scales[MOST_EVENTS]; /* from the figures of the file to the unit of the metric */
+    bool is_from_cachegrind;
     metric_id calls_metric;
     size_t subposition_count,
         line_subposition; /* the latter is MOST_SUBPOSITIONS if there is none */
@@ -134,6 +140,7 @@ static int read_costs(const struct callgrind *reader, struct line line, uint64_t
         }
         if (!take_separator(&line))
             return -1;
+        costs[count] *= reader->scales[count];
     }
     return line.length ? -1 : (int)count;
 }
@@ -179,7 +186,8 @@ static void add_call(struct callgrind *reader, const uint64_t *costs, size_t cou
     struct arcs *arcs = &reader->profile->arcs;
     const arc_id arc = (callee->is_reentry ? arcs_intern_reentry : arcs_intern)(
         arcs, current_line(reader)->frame, callee->function);
-    arcs->marks_reentries = reader->position.from_valgrind;
+    /* --mangle-names=no and --separate-recs=1 leave recursion unmarked. */
+    arcs->marks_reentries = reader->writer == VALGRIND && reader->position.has_reentries;
     add_to_arc(reader, arc, reader->calls_metric, reader->calls);
     for (size_t i = 0; i < count; i++)
         add_to_arc(reader, arc, reader->sums->events[i], costs[i]);
@@ -197,6 +205,7 @@ static bool read_figures(struct callgrind *reader, struct line line)
     const int count = read_costs(reader, line, costs);
     if (count < 0 || !reader->position.function.name || !reader->sums->event_count)
         return false;
+    position_enter(&reader->position);
     if (reader->sums->thread == NO_ID)
         add_thread(reader);
     if (role == SELF_COST)
@@ -215,7 +224,9 @@ static bool read_assignment(struct callgrind *reader, struct line key, struct li
         reader->role = whole ? CALL_COST : LOST_CALL_COST;
         return whole;
     }
-    if (line_is(key, "jump") || line_is(key, "jcnd"))
+    /* Jumps, the blocks of --dump-bbs, and the levels of recursion of --mangle-names=no. */
+    if (line_is(key, "jump") || line_is(key, "jcnd") || line_is(key, "bb") || line_is(key, "ln") ||
+        line_is(key, "rec"))
         return true;
     /* Until "calls=" comes, figures could be either a call's or the function's own. */
     reader->role = line_is(key, "cfn") ? LOST_CALL_COST
@@ -237,10 +248,34 @@ static void start_dump(struct callgrind *reader)
 {
     if (reader->sums->thread == NO_ID && !reader->dump.has_totals)
         return;
-    reader->missing_sum += reader->ends_in_totals ? missing_from(&reader->dump) : 0;
+    reader->missing_sum += reader->writer == VALGRIND ? missing_from(&reader->dump) : 0;
+    reader->cut_dumps += reader->writer == XDEBUG && !reader->dump.has_totals;
     reader->dump = (struct dump){0};
     sums_flush(reader->sums);
     reader->sums->thread = NO_ID;
+}
+
+/* Returns how many of the unit one of the event is worth. */
+static uint64_t unit_of_event(const struct callgrind *reader, struct line name, enum unit *unit)
+{
+    static const struct {
+        const char *ending;
+        enum unit unit;
+        uint64_t scale;
+        bool is_xdebugs; /* before version 3 it gave no unit */
+    } known[] = {
+        {"(bytes)", UNIT_BYTES, 1, false},          {"(ns)", UNIT_SECONDS, 1, false},
+        {"(10ns)", UNIT_SECONDS, 10, false},        {"(us)", UNIT_SECONDS, 1000, false},
+        {"(\xc2\xb5s)", UNIT_SECONDS, 1000, false}, {"(ms)", UNIT_SECONDS, MILLISECOND, false},
+        {"Time", UNIT_SECONDS, 1000, true},         {"Memory", UNIT_BYTES, 1, true}};
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if ((reader->writer == XDEBUG || !known[i].is_xdebugs) &&
+            take_suffix(&name, known[i].ending)) {
+            *unit = known[i].unit;
+            return known[i].scale;
+        }
+    *unit = UNIT_COUNT;
+    return 1;
 }
 
 static bool read_events(struct callgrind *reader, struct line names)
@@ -251,9 +286,12 @@ static bool read_events(struct callgrind *reader, struct line names)
     for (struct line name; (name = take_word(&names)).length;) {
         if (reader->sums->event_count == MOST_EVENTS || profile->metrics.count >= MOST_METRICS)
             return false;
+        enum unit unit;
+        reader->scales[reader->sums->event_count] = unit_of_event(reader, name, &unit);
+        reader->is_from_cachegrind |= reader->writer == OTHER_WRITER && line_is(name, "Ir");
         reader->sums->events[reader->sums->event_count++] = profile_metric(
             profile, (struct metric){.name = profile_string_n(profile, name.text, name.length),
-                                     .unit = line_find(name, "(bytes)") ? UNIT_BYTES : UNIT_COUNT,
+                                     .unit = unit,
                                      .shape = SHAPE_ARCS});
     }
     return reader->sums->event_count;
@@ -303,6 +341,7 @@ static bool read_header(struct callgrind *reader, struct line key, struct line v
         reader->dump.has_totals = true;
     } else if (line_is(key, "summary") && take_decimal(&value, &number)) {
         reader->dump.stated_sum = number;
+        reader->dump.has_totals |= reader->writer == XDEBUG;
     } else if (line_is(key, "part") && is_decimal(value, &number)) {
         start_dump(reader);
         reader->dump.number = number;
@@ -317,7 +356,10 @@ static bool read_header(struct callgrind *reader, struct line key, struct line v
         origin_command(reader->profile, reader->command);
     } else if (line_is(key, "creator")) {
         fact_text(facts, "callgrind", "creator", "%.*s", (int)value.length, value.text);
-        reader->ends_in_totals = reader->position.from_valgrind = take_prefix(&value, "callgrind-");
+        reader->writer = take_prefix(&value, "callgrind-") ? VALGRIND
+                         : take_prefix(&value, "xdebug ")  ? XDEBUG
+                                                           : OTHER_WRITER;
+        reader->position.from_valgrind = reader->writer == VALGRIND;
     } else if (line_is(key, "desc")) {
         read_description(reader, value);
     } else {
@@ -332,14 +374,16 @@ static bool read_line(void *state, struct line line)
     skip_blanks(&line);
     if (is_comment_or_empty(line))
         return true;
-    /* Valgrind's last line is the totals, so any other without a line end has lost its tail. */
-    if (reader->lines.unterminated && reader->ends_in_totals && !line_find(line, "totals:"))
+    /* The last line is the totals, so any other without a line end has lost its tail. */
+    if (reader->lines.unterminated && reader->writer != OTHER_WRITER &&
+        !line_find(line, reader->writer == XDEBUG ? "summary:" : "totals:"))
         return true;
     size_t length = 0;
     while (length < line.length && line.text[length] >= 'a' && line.text[length] <= 'z')
         length++;
-    if (!length)
-        return read_figures(reader, line);
+    if (!length) /* Xdebug puts a banner above each run that it appends */
+        return *line.text == '=' ? take_prefix(&line, "==== NEW PROFILING FILE")
+                                 : read_figures(reader, line);
     if (length == line.length)
         return false;
     const struct line key = {line.text, length}, value = line_after(line, length + 1);
@@ -358,7 +402,13 @@ static void note_losses(const struct callgrind *reader, const char *name)
 {
     const uint64_t missing = reader->missing_sum + missing_from(&reader->dump);
     const struct figure share = figure_share(missing, reader->sum + missing);
-    if (!reader->ends_in_totals)
+    if (reader->writer == XDEBUG && (reader->cut_dumps || !reader->dump.has_totals))
+        origin_truncated(
+            reader->profile,
+            "%s holds a run that did not finish. Xdebug writes a call when it returns, "
+            "so those that were still running are missing. Let the script end, or call exit().",
+            name);
+    if (reader->writer != VALGRIND)
         return;
     if (!reader->dump.has_totals)
         origin_truncated(reader->profile,
@@ -382,26 +432,29 @@ static void settle(void *state, enum settle reason)
         return;
     note_losses(reader, name);
     const bool is_whole = reader->sums->event_count && !reader->lines.bad_count &&
-                          (reader->dump.has_totals || !reader->ends_in_totals);
+                          (reader->dump.has_totals || reader->writer == OTHER_WRITER);
     if (!reader->has_costs && !is_whole)
         note_set(notes, NOTE_NO_DATA, name,
                  "%s is cut short or damaged before its first cost. Copy or record it again.",
                  name);
     else if (!reader->has_costs)
-        note_set(notes, NOTE_NO_DATA, name,
-                 "%s has a header but no costs. Nothing ran while callgrind was collecting: check "
-                 "--instr-atstart and --toggle-collect, or open another part of the run.",
-                 name);
-    else if (!reader->has_calls)
-        note_set(notes, NOTE_NO_ARCS, name,
-                 "%s has no calls, so there are no callers or totals. Record with `valgrind "
-                 "--tool=callgrind`.",
-                 name);
-    if (reader->unnamed_sum > reader->sum / 100)
-        note_set(notes, NOTE_NO_SYMBOLS, name,
-                 "%s of the cost is in functions with no name. Build with -g, or install the "
-                 "debug symbols, and record again.",
-                 figure_share(reader->unnamed_sum, reader->sum).text);
+        note_set(notes, NOTE_NO_DATA, name, "%s has a header but no costs.%s", name,
+                 reader->writer == XDEBUG
+                     ? ""
+                     : " Nothing ran while callgrind was collecting: check "
+                       "--instr-atstart and --toggle-collect, or open another part of the run.");
+    else if (!reader->has_calls && reader->writer != XDEBUG)
+        note_set(notes, NOTE_NO_ARCS, name, "%s has no calls, so there are no callers or totals.%s",
+                 name,
+                 reader->is_from_cachegrind ? " Record with `valgrind --tool=callgrind`." : "");
+    if (reader->unnamed_sum > reader->sum / 100 || reader->position.omits_names)
+        note_set(notes, NOTE_NO_SYMBOLS, name, "%s of the cost is in functions with no name. %s",
+                 figure_share(reader->unnamed_sum, reader->sum).text,
+                 reader->position.omits_names
+                     ? "The file uses names that it never defines. Valgrind does that with "
+                       "--mangle-names=no: record without it, or else copy the file again."
+                     : "Build with -g, or install the debug symbols, and record again.")
+            ->share = note_share(reader->unnamed_sum, reader->sum);
 }
 
 static void close_callgrind(void *state)

@@ -114,6 +114,17 @@ static struct line without_context(const struct position *position, struct line 
 
 static struct spelling decoded(struct position *position, struct line name)
 {
+    /* With --compress-mangled, a name is made of the numbers of others. */
+    struct line rest = name;
+    const uint64_t number = take_number(&rest);
+    const uint32_t meant = number == NO_NUMBER || rest.length
+                               ? NO_ID
+                               : numbered_get(&position->spellings_by_number, number);
+    if (meant != NO_ID) {
+        struct spelling spelling = position->spellings.items[meant];
+        spelling.function = NO_ID;
+        return spelling;
+    }
     const uint32_t id = pool_id(&position->raw_names, name.text, name.length);
     if (id == position->decoded_names.count) {
         const char *raw = position->raw_names.entries.items[id].text;
@@ -140,6 +151,7 @@ static uint32_t define_spelling(struct position *position, struct line name, boo
     bool is_reentry = false;
     struct spelling spelling = decoded(position, without_context(position, name, &is_reentry));
     spelling.is_reentry = is_reentry;
+    position->has_reentries |= is_reentry;
     id = (uint32_t)position->spellings.count;
     ARRAY_PUSH(position->spellings, spelling);
     if (!is_numbered)
@@ -159,6 +171,12 @@ static struct spelling bound(struct position *position, uint32_t id, module_id m
     return *spelling;
 }
 
+static bool is_readable(struct position *position, uint32_t id)
+{
+    position->omits_names |= id == NO_ID && position->from_valgrind;
+    return id != NO_ID || position->from_valgrind;
+}
+
 /* Early versions gave code outside any file a number, but no name. */
 static bool read_module(struct position *position, struct line value, module_id *module)
 {
@@ -173,7 +191,7 @@ static bool read_file(struct position *position, struct line value, const char *
     const struct pool *strings = &position->profile->strings;
     *file =
         id != NO_ID && strings->entries.items[id].length ? strings->entries.items[id].text : NULL;
-    return id != NO_ID;
+    return is_readable(position, id);
 }
 
 /* Costs that follow a lost name must not go to the function before it. */
@@ -181,7 +199,7 @@ static bool read_spelling(struct position *position, struct line value, uint32_t
 {
     const uint32_t id = look_up(position, &position->spellings_by_number, value, define_spelling);
     *spelling = id == NO_ID ? define_spelling(position, (struct line){"", 0}, false) : id;
-    return id != NO_ID;
+    return is_readable(position, id);
 }
 
 static bool enter_function(struct position *position, struct line value)
@@ -191,14 +209,25 @@ static bool enter_function(struct position *position, struct line value)
     /* Some writers never say "fl=", and use "fi=" for it. */
     if (position->has_function_file)
         position->file = position->function_file;
-    position->function = bound(position, spelling, position->module, position->file);
+    position->function = position->spellings.items[spelling];
+    position->entered.spelling = spelling;
+    position->entered.module = position->module;
+    position->entered.file = position->file;
     return known;
+}
+
+void position_bind_function(struct position *position)
+{
+    position->function = bound(position, position->entered.spelling, position->entered.module,
+                               position->entered.file);
 }
 
 bool position_read(struct position *position, struct line key, struct line value)
 {
-    if (line_is(key, "cfn"))
+    if (line_is(key, "cfn")) {
+        position_enter(position);
         return read_spelling(position, value, &position->callee);
+    }
     if (line_is(key, "fn"))
         return enter_function(position, value);
     if (line_is(key, "fi") || line_is(key, "fe"))
@@ -219,11 +248,13 @@ bool position_read(struct position *position, struct line key, struct line value
     }
     if (line_is(key, "ob"))
         return read_module(position, value, &position->module);
-    /* Jumps are not shown, but their lines can be the first to define a name. */
+    /* Jumps, and the callers of --mangle-names=no, are not shown. But their lines can be the first
+     * to define a name. */
     const char *jump_file;
     uint32_t jump_function;
     return (line_is(key, "jfi") && read_file(position, value, &jump_file)) ||
-           (line_is(key, "jfn") && read_spelling(position, value, &jump_function));
+           ((line_is(key, "jfn") || line_is(key, "frfn")) &&
+            read_spelling(position, value, &jump_function));
 }
 
 bool position_take_callee(struct position *position, struct spelling *callee)

@@ -23,11 +23,18 @@ struct numbered {
 
 struct position {
     struct profile *profile;
-    bool from_valgrind;
+    bool from_valgrind, has_reentries;
+    /* With --mangle-names=no, valgrind never defines some numbers. */
+    bool omits_names;
 
     module_id module;
     const char *file;         /* of the current line; NULL when unknown */
-    struct spelling function; /* its name is NULL before the first */
+    struct spelling function; /* its name is NULL before the first; see position_enter */
+    struct {
+        uint32_t spelling;
+        module_id module;
+        const char *file;
+    } entered; /* as of its "fn=" */
 
     const char *function_file;
     bool has_function_file;
@@ -50,6 +57,15 @@ void position_free(struct position *position);
 
 /* Reads the line "key=value". False if it is not about the position, or cannot be read. */
 bool position_read(struct position *position, struct line key, struct line value);
+void position_bind_function(struct position *position);
+
+/* Before a cost. Until then, "fn=" may only have been defining a name for later. */
+static inline void position_enter(struct position *position)
+{
+    if (position->function.function == NO_ID)
+        position_bind_function(position);
+}
+
 /* The target of a "calls=" line. False if none was named. */
 bool position_take_callee(struct position *position, struct spelling *callee);
 

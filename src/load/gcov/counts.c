@@ -1,6 +1,5 @@
 #include "load/gcov/counts.h"
 
-#include <json.h>
 #include <limits.h>
 #include <string.h>
 
@@ -15,7 +14,6 @@ enum { MOST_NAMESAKES = 4096 };
 struct covered_file {
     struct profile *profile;
     struct namesakes *namesakes;
-    struct gcov_tally *tally;
     const char *path;
     struct idmap by_linker_name;
     struct idmap by_first_line;
@@ -25,31 +23,6 @@ void namesakes_free(struct namesakes *namesakes)
 {
     idmap_free(&namesakes->latest);
     ARRAY_FREE(namesakes->earlier);
-}
-
-static struct json_object *member(struct json_object *object, const char *key, enum json_type type)
-{
-    struct json_object *value = NULL;
-    json_object_object_get_ex(object, key, &value);
-    return json_object_is_type(value, type) ? value : NULL;
-}
-
-static const char *text_member(struct json_object *object, const char *key)
-{
-    return json_object_get_string(member(object, key, json_type_string));
-}
-
-static bool number_member(struct json_object *object, const char *key, uint64_t most,
-                          uint64_t *number)
-{
-    struct json_object *value = member(object, key, json_type_int);
-    *number = json_object_get_uint64(value);
-    return value && json_object_get_int64(value) >= 0 && *number <= most;
-}
-
-static size_t length_of(struct json_object *array)
-{
-    return array ? json_object_array_length(array) : 0;
 }
 
 static enum language language_of(const char *path)
@@ -102,84 +75,67 @@ static function_id find_function(struct covered_file *source, const char *name, 
     return best != NO_ID ? best : profile_function_in(profile, NO_MODULE, name, source->path, 0);
 }
 
-static bool add_function(struct covered_file *source, struct json_object *entry)
+static void add_function(struct covered_file *source, const struct gcov_record *record)
 {
     struct profile *profile = source->profile;
-    const char *raw = profile_string(profile, text_member(entry, "name"));
-    uint64_t calls, line;
-    if (!raw || !*raw || !number_member(entry, "execution_count", INT64_MAX, &calls) ||
-        !number_member(entry, "start_line", UINT32_MAX, &line))
-        return false;
-    char *name = readable_name_in(raw, language_of(source->path));
-    const function_id id = find_function(source, profile_string(profile, name), (uint32_t)line);
+    char *name = readable_name_in(record->function, language_of(source->path));
+    const function_id id = find_function(source, profile_string(profile, name), record->line);
     free(name);
     struct function *function = &profile->functions.items[id];
     function->flags |= FUNCTION_COUNTED;
-    function->counted_calls += calls;
+    function->counted_calls += record->count;
     function->file = source->path;
-    function->line = (uint32_t)line;
-    idmap_put(&source->by_linker_name, (uintptr_t)raw, id);
-    idmap_put(&source->by_first_line, line, id);
-    source->tally->functions++;
-    source->tally->calls += calls;
-    return true;
+    function->line = record->line;
+    idmap_put(&source->by_linker_name, (uintptr_t)record->function, id);
+    idmap_put(&source->by_first_line, record->line, id);
 }
 
 /* gcov leaves out the function's name on some lines, such as those after a lambda. They go with the
  * function that starts there, or else with the line before. */
-static bool add_line(struct covered_file *source, struct json_object *entry, function_id *function)
+static void add_line(struct covered_file *source, const struct gcov_record *record,
+                     function_id *function)
 {
     struct profile *profile = source->profile;
-    uint64_t line, count;
-    if (!number_member(entry, "line_number", UINT32_MAX, &line) ||
-        !number_member(entry, "count", INT64_MAX, &count))
-        return false;
-    const char *raw = profile_string(profile, text_member(entry, "function_name"));
-    function_id named = idmap_get(&source->by_linker_name, (uintptr_t)raw);
+    function_id named = idmap_get(&source->by_linker_name, (uintptr_t)record->function);
     if (named == NO_ID)
-        named = idmap_get(&source->by_first_line, line);
+        named = idmap_get(&source->by_first_line, record->line);
     if (named != NO_ID)
         *function = named;
     if (*function == NO_ID)
         *function = profile_function(profile, NO_MODULE, UNKNOWN_NAME);
     ARRAY_PUSH(profile->line_counts,
-               (struct line_count){*function, (uint32_t)line, source->path, count});
-    return true;
+               (struct line_count){*function, record->line, source->path, record->count});
 }
 
-static bool add_source(struct covered_file source, struct json_object *entry, const char *folder)
+static void add_file(const struct gcov_document *document, const struct gcov_file *file,
+                     struct namesakes *namesakes)
 {
-    /* Some versions write the name last, so a document that is cut can lack it. */
-    const char *file = text_member(entry, "file");
-    char *path = folder && file && *file != '/' ? format_string("%s/%s", folder, file)
-                                                : copy_string(file ? file : UNKNOWN_NAME);
-    source.path = profile_string(source.profile, path);
+    char *path = document->folder && file->name && *file->name != '/'
+                     ? format_string("%s/%s", document->folder, file->name)
+                     : copy_string(file->name ? file->name : UNKNOWN_NAME);
+    struct covered_file source = {.profile = document->profile,
+                                  .namesakes = namesakes,
+                                  .path = profile_string(document->profile, path)};
     free(path);
-    struct json_object *functions = member(entry, "functions", json_type_array);
-    for (size_t i = 0; i < length_of(functions); i++)
-        source.tally->unreadable += !add_function(&source, json_object_array_get_idx(functions, i));
-    struct json_object *lines = member(entry, "lines", json_type_array);
+    ARRAY_EACH (record, file->functions) {
+        add_function(&source, record);
+        document->tally->functions++;
+        document->tally->calls += record->count;
+    }
     function_id function = NO_ID;
-    for (size_t i = 0; i < length_of(lines); i++)
-        source.tally->unreadable +=
-            !add_line(&source, json_object_array_get_idx(lines, i), &function);
+    ARRAY_EACH (record, file->lines)
+        add_line(&source, record, &function);
     idmap_free(&source.by_linker_name);
     idmap_free(&source.by_first_line);
-    return file;
 }
 
-bool gcov_add_counts(struct profile *profile, struct namesakes *namesakes,
-                     struct json_object *document, struct gcov_tally *tally)
+bool gcov_add_counts(const struct gcov_document *document, struct namesakes *namesakes)
 {
-    struct json_object *files = member(document, "files", json_type_array);
-    const char *version = text_member(document, "gcc_version");
-    if (version)
-        fact_text(&profile->facts, "gcov", "gcc_version", "%s", version);
-    const char *folder = text_member(document, "current_working_directory");
-    if (folder && strlen(folder) > PATH_MAX)
+    if (document->version)
+        fact_text(&document->profile->facts, "gcov", "gcc_version", "%s", document->version);
+    if (document->folder && strlen(document->folder) > PATH_MAX)
         return false;
-    const struct covered_file source = {.profile = profile, .namesakes = namesakes, .tally = tally};
-    for (size_t i = 0; i < length_of(files); i++)
-        tally->unreadable += !add_source(source, json_object_array_get_idx(files, i), folder);
-    return files;
+    ARRAY_EACH (file, document->files)
+        add_file(document, file, namesakes);
+    return document->has_files;
 }

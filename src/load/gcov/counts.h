@@ -1,10 +1,8 @@
-/* counts.h - one of gcov's JSON documents, laid over the functions that other inputs gave. */
+/* counts.h - a document's counts, laid over the functions that other inputs gave. */
 #ifndef PROFTUI_GCOV_COUNTS_H
 #define PROFTUI_GCOV_COUNTS_H
 
-#include "model/profile.h"
-
-struct json_object;
+#include "load/gcov/document.h"
 
 /* The profile's functions by name. All zeros is an empty index. */
 struct namesakes {
@@ -14,12 +12,7 @@ struct namesakes {
 
 void namesakes_free(struct namesakes *namesakes);
 
-struct gcov_tally {
-    uint64_t functions, calls, unreadable;
-};
-
 /* False if the document is not gcov's. */
-bool gcov_add_counts(struct profile *profile, struct namesakes *namesakes,
-                     struct json_object *document, struct gcov_tally *tally);
+bool gcov_add_counts(const struct gcov_document *document, struct namesakes *namesakes);
 
 #endif

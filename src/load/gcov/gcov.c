@@ -7,12 +7,10 @@
 #include "load/gcov/counts.h"
 #include "load/scan.h"
 
-/* json-c takes up to a kilobyte for a value. A source line has five, so this allows a document,
- * which covers one object file, some 400,000 lines. */
-enum { MOST_VALUES = 4 << 20, VALUES_IN_AN_OBJECT = 5 };
-/* A function or a line is in a list, in a file, in a list, in the document. */
-enum { RECORD_DEPTH = 4 };
-enum { MOST_GCOV_OUTPUT = LONGEST_LINE };
+/* The text is parsed a piece at a time, and the records are taken out after each. Only JSON that is
+ * not gcov's can leave the parser with many values. */
+enum { PIECE_SIZE = 64 * 1024, MOST_HELD_VALUES = 1 << 19 };
+enum { MOST_GCOV_OUTPUT = 1 << 30 };
 
 extern const struct format gcov_format;
 
@@ -20,8 +18,10 @@ struct gcov {
     struct load_context *context;
     struct lines lines;
     struct json_tokener *tokener;
-    bool in_document, is_too_large;
-    uint64_t values, documents;
+    bool in_document;
+    size_t untaken; /* bytes parsed since records were last taken */
+    uint64_t documents;
+    struct gcov_document document;
     struct gcov_tally tally;
 };
 
@@ -54,49 +54,50 @@ static enum probe probe(struct bytes head)
 static void *open_gcov(struct load_context *context, struct input *input)
 {
     struct gcov *gcov = allocate(sizeof *gcov);
-    *gcov =
-        (struct gcov){.context = context, .lines = {.input = input}, .tokener = json_tokener_new()};
+    *gcov = (struct gcov){.context = context,
+                          .lines = {.input = input, .takes_pieces = true},
+                          .document = {.profile = context->profile, .tally = &gcov->tally},
+                          .tokener = json_tokener_new()};
     if (!gcov->tokener)
         out_of_memory();
     return gcov;
 }
 
-static bool add_document(struct gcov *gcov, struct json_object *document)
+/* Keeps the complete records of the document in hand, however it ended. */
+static bool end_document(struct gcov *gcov)
 {
     void **namesakes = load_shared(gcov->context, &gcov_format);
     if (!*namesakes)
         *namesakes = allocate_zeroed(1, sizeof(struct namesakes));
-    const bool known = gcov_add_counts(gcov->context->profile, *namesakes, document, &gcov->tally);
-    json_object_put(document);
+    gcov_take_parsed(&gcov->document, gcov->tokener);
+    gcov_end_file(&gcov->document);
+    const bool known = gcov_add_counts(&gcov->document, *namesakes);
     gcov->documents += known;
+    gcov_document_clear(&gcov->document);
+    json_tokener_reset(gcov->tokener);
     return known;
 }
 
-/* json-c hands nothing over from a document that ends early, but its stack still holds the lists
- * and objects that were open, each with its complete members. */
-static void add_cut_document(struct gcov *gcov)
+/* Takes a piece off the line. False if the document cannot be read. */
+static bool parse_piece(struct gcov *gcov, struct line *line)
 {
-    struct json_tokener_srec *open = gcov->tokener->stack;
-    for (int depth = MINIMUM(gcov->tokener->depth, RECORD_DEPTH - 1); depth > 0; depth--) {
-        struct json_object *parent = open[depth - 1].current, *child = open[depth].current;
-        if (!json_object_is_type(child, json_type_array) &&
-            !json_object_is_type(child, json_type_object))
-            continue;
-        if (json_object_is_type(parent, json_type_array))
-            json_object_array_add(parent, json_object_get(child));
-        else if (open[depth - 1].obj_field_name)
-            json_object_object_add(parent, open[depth - 1].obj_field_name, json_object_get(child));
+    const size_t size = MINIMUM(line->length, PIECE_SIZE);
+    struct json_object *whole = json_tokener_parse_ex(gcov->tokener, line->text, (int)size);
+    gcov->in_document = json_tokener_get_error(gcov->tokener) == json_tokener_continue;
+    *line = line_after(*line, gcov->in_document ? size : json_tokener_get_parse_end(gcov->tokener));
+    gcov->untaken += size;
+    if (gcov->in_document && gcov->untaken >= PIECE_SIZE) {
+        gcov->untaken = 0;
+        gcov->in_document = gcov_take_parsed(&gcov->document, gcov->tokener) <= MOST_HELD_VALUES;
     }
-    add_document(gcov, json_object_get(open[0].current));
-}
-
-static bool fits_in_memory(struct gcov *gcov, struct line line)
-{
-    for (size_t i = 0; i < line.length; i++)
-        gcov->values +=
-            line.text[i] == '{' ? VALUES_IN_AN_OBJECT : line.text[i] == ',' || line.text[i] == '[';
-    gcov->is_too_large |= gcov->values > MOST_VALUES;
-    return gcov->values <= MOST_VALUES;
+    if (gcov->in_document)
+        return true;
+    const bool is_whole = whole;
+    gcov_take_whole(&gcov->document, whole);
+    json_object_put(whole);
+    const bool known = end_document(gcov);
+    gcov->lines.in_data |= known || line_find(*line, "\":");
+    return known && is_whole;
 }
 
 /* gcov writes a document a line. One that was reformatted takes many, and `zcat` of several files
@@ -104,28 +105,16 @@ static bool fits_in_memory(struct gcov *gcov, struct line line)
 static bool read_line(void *state, struct line line)
 {
     struct gcov *gcov = state;
-    skip_blanks(&line);
-    if (!gcov->in_document)
-        gcov->values = 0;
-    bool readable = fits_in_memory(gcov, line);
-    for (; readable && !is_comment_or_empty(line); skip_blanks(&line)) {
-        if (!gcov->in_document && *line.text != '{')
-            return false;
-        struct json_object *document =
-            json_tokener_parse_ex(gcov->tokener, line.text, (int)line.length);
-        gcov->in_document = json_tokener_get_error(gcov->tokener) == json_tokener_continue;
-        if (gcov->in_document)
+    for (;;) {
+        if (!gcov->in_document) {
+            take_prefix(&line, BYTE_ORDER_MARK);
+            skip_blanks(&line);
+        }
+        if (!line.length || (!gcov->in_document && *line.text == '#'))
             return true;
-        line = line_after(line, json_tokener_get_parse_end(gcov->tokener));
-        json_tokener_reset(gcov->tokener);
-        readable = document && add_document(gcov, document);
-        gcov->lines.in_data |= readable || line_find(line, "\":");
+        if ((!gcov->in_document && *line.text != '{') || !parse_piece(gcov, &line))
+            return false;
     }
-    if (!readable) {
-        json_tokener_reset(gcov->tokener);
-        gcov->in_document = false;
-    }
-    return readable;
 }
 
 /* gcov opens both files by name, so neither may be a pipe. */
@@ -189,14 +178,32 @@ static bool read_gcda(struct gcov *gcov, struct error *error)
 static bool explain_emptiness(const struct gcov *gcov, struct error *error)
 {
     const char *name = input_name(gcov->lines.input);
-    if (gcov->is_too_large)
-        return fail(error,
-                    "%s: more than 400,000 lines in one JSON document. Run `gcov "
-                    "--json-format` on one .gcda file at a time, without -b.",
-                    name);
     return fail(error,
                 "%s: gcov's JSON %s. Run `gcov --json-format` again, or open the .gcda file.", name,
                 gcov->in_document ? "ends early" : "is damaged");
+}
+
+static void add_metric(const struct gcov *gcov)
+{
+    struct profile *profile = gcov->context->profile;
+    const char *name = input_name(gcov->lines.input);
+    const metric_id calls = profile_metric(
+        profile,
+        (struct metric){.name = "calls", .shape = SHAPE_ARCS, .is_calls = true, .order = 1});
+    profile->metrics.items[calls].is_approximate |= gcov->tally.negative || gcov->tally.is_rounded;
+    if (gcov->tally.negative)
+        note_set(
+            &profile->notes, NOTE_RACY_COUNTS, gcov_format.name,
+            "Threads shared gcov's counters, so any count may be wrong. In %s, %s came out "
+            "negative and are left out. Compile with -fprofile-update=atomic, delete the .gcda "
+            "files, and run it again.",
+            name, figure_exact(gcov->tally.negative).text)
+            ->share = 0.6;
+    if (gcov->tally.is_rounded)
+        note_set(
+            &profile->notes, NOTE_ESTIMATED, gcov_format.name,
+            "Counts of a million or more are rounded to six digits. gcov 9 writes them so: for "
+            "exact counts, use a later GCC.");
 }
 
 static enum step step(void *state, struct error *error)
@@ -211,15 +218,13 @@ static enum step step(void *state, struct error *error)
         if (result != STEP_DONE)
             return result;
         if (gcov->in_document)
-            add_cut_document(gcov);
-        const bool is_flawed = gcov->tally.unreadable || gcov->in_document;
+            end_document(gcov);
+        const bool is_flawed = gcov->tally.unreadable || gcov->in_document || gcov->lines.bad_count;
         if ((!gcov->documents || (is_flawed && !gcov->tally.functions)) &&
             !explain_emptiness(gcov, error))
             return STEP_FAILED;
     }
-    profile_metric(
-        gcov->context->profile,
-        (struct metric){.name = "calls", .shape = SHAPE_ARCS, .is_calls = true, .order = 1});
+    add_metric(gcov);
     return STEP_DONE;
 }
 
@@ -261,6 +266,7 @@ static void settle(void *state, enum settle reason)
 static void close_gcov(void *state)
 {
     struct gcov *gcov = state;
+    gcov_document_clear(&gcov->document);
     json_tokener_free(gcov->tokener);
     free(gcov);
 }

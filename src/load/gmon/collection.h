@@ -12,9 +12,11 @@ struct gmon_collection {
     ARRAY(struct gmon_program *) programs;
     ARRAY(struct binary *) expected; /* tried before any search */
     bool has_histogram, is_cut;      /* in any file */
+    size_t files;
+    bool has_lone_name; /* the latest is gmon.out, which every process writes without a prefix */
     /* A live target can tell more about missing time and data, and writes those notes itself. */
     bool is_live;
-    bool doubts_executable; /* a note says that one may not be the build that ran */
+    bool doubts_executable;       /* a note says that one may not be the build that ran */
     struct binary *symbols_alone; /* stands in for a missing executable */
     uint64_t failed_search;
     bool has_tie;

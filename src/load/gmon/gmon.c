@@ -13,6 +13,7 @@ struct gmon_file {
     struct gmon_program *program; /* NULL until the file is read */
     thread_id thread;
     size_t bins_added, arcs_added;
+    bool has_all_arcs;
 };
 
 static void *open_gmon(struct load_context *context, struct input *input)
@@ -76,6 +77,8 @@ static enum step bind_file(struct gmon_file *file, struct error *error)
     if (!file->program && (recording->bins.count || recording->arcs.count))
         return STEP_FAILED;
     note_faults(file);
+    file->collection->files++;
+    file->collection->has_lone_name = strcmp(base_name(name), "gmon.out") == 0;
     file->collection->is_cut |= recording->is_cut;
     file->collection->has_histogram |= recording->histograms.count > 0;
     file->thread = profile_add_thread(
@@ -87,12 +90,12 @@ static enum step bind_file(struct gmon_file *file, struct error *error)
 static enum step add_records(struct gmon_file *file)
 {
     const struct gmon_recording *recording = &file->recording;
-    if (file->bins_added < recording->bins.count) {
+    if (file->has_all_arcs) {
         const size_t count = MINIMUM(recording->bins.count - file->bins_added, RECORDS_PER_STEP);
         gmon_add_bins(file->program, file->thread, NO_TIME, recording,
                       (struct gmon_slice){file->bins_added, count});
         file->bins_added += count;
-        return STEP_MORE;
+        return file->bins_added < recording->bins.count ? STEP_MORE : STEP_DONE;
     }
     const struct gmon_arc *arcs = recording->arcs.items;
     size_t end = MINIMUM(recording->arcs.count, file->arcs_added + RECORDS_PER_STEP);
@@ -101,7 +104,8 @@ static enum step add_records(struct gmon_file *file)
     gmon_add_arcs(file->program, file->thread, NO_TIME, recording,
                   (struct gmon_slice){file->arcs_added, end - file->arcs_added});
     file->arcs_added = end;
-    return end < recording->arcs.count ? STEP_MORE : STEP_DONE;
+    file->has_all_arcs = end == recording->arcs.count;
+    return STEP_MORE;
 }
 
 static enum step step_gmon(void *state, struct error *error)

@@ -46,6 +46,27 @@ static bool spans(const struct gmon_recording *recording, const struct binary_la
     return low >= layout->lowest_address && low < etext;
 }
 
+/* Linking for Windows puts the tables of C++ exceptions in the code's section, after etext. With no
+ * symbols, etext is known by the empty list of destructors that ends there. */
+static bool spans_pe(const struct gmon_recording *recording, struct binary *binary, uint64_t *bias)
+{
+    enum { IMAGE_ALIGNMENT = 1 << 16 };
+    static const uint8_t empty_list[] = {0xff, 0xff, 0xff, 0xff, 0, 0, 0, 0};
+    const struct binary_layout layout = binary_layout(binary);
+    uint64_t etext;
+    if (binary_symbol_address(binary, "etext", &etext) ||
+        binary_symbol_address(binary, "_etext", &etext))
+        return spans(recording, &layout, etext, bias);
+    uint8_t before[sizeof empty_list];
+    for (etext = layout.code_section_end -
+                 (layout.code_section_end - recording->high) % IMAGE_ALIGNMENT;
+         binary_read(binary, etext - sizeof before, before, sizeof before);
+         etext -= IMAGE_ALIGNMENT)
+        if (memcmp(before, empty_list, sizeof before) == 0)
+            return spans(recording, &layout, etext, bias);
+    return false;
+}
+
 bool gmon_range_fits(const struct gmon_recording *recording, struct binary *binary,
                      struct gmon_fit *fit)
 {
@@ -59,7 +80,8 @@ bool gmon_range_fits(const struct gmon_recording *recording, struct binary *bina
         return refuse(fit, "it is for a machine with the other byte order");
     if (!recording->histograms.count ||
         spans(recording, &layout, layout.code_section_end, &fit->bias) ||
-        spans(recording, &layout, layout.code_segment_end, &fit->bias))
+        spans(recording, &layout, layout.code_segment_end, &fit->bias) ||
+        (layout.is_pe && spans_pe(recording, binary, &fit->bias)))
         return true;
     fit->bias = 0;
     return refuse(fit,

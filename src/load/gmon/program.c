@@ -15,6 +15,8 @@ struct gmon_program *gmon_program_new(struct profile *profile, struct binary *bi
     program->profile = profile;
     program->binary = binary;
     program->module = native_module(profile, binary);
+    program->traits = gmon_traits_of(binary);
+    program->time_metric = program->calls_metric = NO_ID;
     program->decoder = call_decoder_for(binary);
     program->symbols = binary_symbols(binary, &program->symbol_count);
     program->function_of_symbol = allocate_zeroed(program->symbol_count + 1, sizeof(function_id));
@@ -30,6 +32,7 @@ void gmon_program_free(struct gmon_program *program)
     idtable_free(&program->arc_index);
     idmap_free(&program->entry_index);
     ARRAY_FREE(program->amounts);
+    ARRAY_FREE(program->calls_of_function);
     free(program);
 }
 
@@ -40,6 +43,11 @@ static function_id function_of(struct gmon_program *program, const struct symbol
     if (!*known)
         *known = 1 + native_function(program->profile, program->module, symbol);
     return *known - 1;
+}
+
+static bool holds(const struct symbol *symbol, uint64_t address)
+{
+    return symbol && address - symbol->address < symbol->size;
 }
 
 /* ---- Samples ---- */
@@ -61,12 +69,14 @@ metric_id gmon_histogram_metric(struct gmon_program *program,
                                           .tally = TALLY_SAMPLES,
                                           .always_listed = true});
     free(scope);
+    program->time_metric = metric;
     return metric;
 }
 
 struct bin_part {
     const struct symbol *symbol;
-    uint64_t address, probes;
+    uint64_t address;
+    uint64_t weight; /* at first, in how many of the places it was found */
 };
 
 /* The functions that a bin overlaps. Padding never runs, so it gets no share beside them. */
@@ -83,7 +93,7 @@ static size_t parts_of_bin(struct binary *binary, uint64_t start, uint64_t end,
         if (symbol && symbol != last)
             parts[count++] = (struct bin_part){symbol, address, 0};
         if (symbol)
-            parts[count - 1].probes++;
+            parts[count - 1].weight++;
     }
     if (!count)
         parts[count++] = (struct bin_part){NULL, start, 1};
@@ -100,25 +110,72 @@ bool gmon_is_overhead(const char *name)
     return false;
 }
 
+/* The samples of the bin at `at`, if it is near `bin` and wholly in the function. */
+static uint64_t samples_beside(const struct gmon_recording *recording, struct gmon_bin bin,
+                               size_t at, const struct symbol *symbol)
+{
+    enum { NEAR = 8 };
+    if (at >= recording->bins.count)
+        return 0;
+    const struct gmon_bin other = recording->bins.items[at];
+    const struct gmon_histogram *histogram = &recording->histograms.items[bin.histogram];
+    const bool is_beside =
+        other.histogram == bin.histogram && other.index - bin.index + NEAR <= 2 * NEAR;
+    return is_beside && holds(symbol, gmon_bin_start(histogram, other.index)) &&
+                   holds(symbol, gmon_bin_start(histogram, other.index + 1) - 1)
+               ? other.count + other.earlier
+               : 0;
+}
+
+/* A shared bin holds one function's last bytes and the next one's first, which run once a call, for
+ * about a nanosecond. Samples just beside it show a loop that ends there, or code that counts no
+ * calls. Where neither tells, the bytes decide. */
+static void weigh_parts(const struct gmon_program *program, const struct gmon_recording *recording,
+                        size_t at, struct bin_part *parts, size_t count)
+{
+    enum { TOO_FEW_CALLS_TO_TELL = 10000, WEIGHT_OF_ALL = 1 << 16 };
+    const struct gmon_bin bin = recording->bins.items[at];
+    const double period = (double)SECOND / recording->histograms.items[bin.histogram].rate;
+    double times[MOST_BIN_PROBES], sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct symbol *symbol = parts[i].symbol;
+        const function_id function = program->function_of_symbol[symbol - program->symbols] - 1;
+        const uint64_t calls = function < program->calls_of_function.count
+                                   ? program->calls_of_function.items[function]
+                                   : 0;
+        const uint64_t beside = samples_beside(recording, bin, at - 1, symbol) +
+                                samples_beside(recording, bin, at + 1, symbol);
+        times[i] = (double)parts[i].weight *
+                   ((double)MAXIMUM(calls, TOO_FEW_CALLS_TO_TELL) + (double)beside * period);
+        sum += times[i];
+    }
+    for (size_t i = 0; i < count; i++)
+        parts[i].weight = (uint64_t)(times[i] / sum * WEIGHT_OF_ALL + 0.5);
+}
+
 static void add_bin(struct gmon_program *program, series_id series, uint64_t time,
-                    const struct gmon_histogram *histogram, struct gmon_bin bin)
+                    const struct gmon_recording *recording, size_t at)
 {
     struct profile *profile = program->profile;
+    const struct gmon_bin bin = recording->bins.items[at];
+    const struct gmon_histogram *histogram = &recording->histograms.items[bin.histogram];
     struct bin_part parts[MOST_BIN_PROBES];
     const size_t count = parts_of_bin(program->binary, gmon_bin_start(histogram, bin.index),
                                       gmon_bin_start(histogram, bin.index + 1), parts);
-    uint64_t probes = 0;
+    if (count > 1)
+        weigh_parts(program, recording, at, parts, count);
+    uint64_t weight = 0;
     for (size_t i = 0; i < count; i++)
-        probes += parts[i].probes;
+        weight += parts[i].weight;
 
     /* Whole samples, in proportion. Rounding where this bin's count left off makes a bin that a
      * live process fills little by little end up as if it had come at once. */
     const uint64_t period = is_time(histogram) ? SECOND / histogram->rate : 1;
     uint64_t left = bin.count, left_before = bin.earlier;
-    for (size_t i = 0; i < count && probes; probes -= parts[i++].probes) {
-        const uint64_t before = (left_before * parts[i].probes + probes / 2) / probes;
+    for (size_t i = 0; i < count && weight; weight -= parts[i++].weight) {
+        const uint64_t before = (left_before * parts[i].weight + weight / 2) / weight;
         const uint64_t share =
-            ((left_before + left) * parts[i].probes + probes / 2) / probes - before;
+            ((left_before + left) * parts[i].weight + weight / 2) / weight - before;
         left_before -= before;
         left -= share;
         if (!share)
@@ -149,16 +206,11 @@ void gmon_add_bins(struct gmon_program *program, thread_id thread, uint64_t time
             series =
                 profile_series(program->profile, gmon_histogram_metric(program, histogram), thread);
         last = bin.histogram;
-        add_bin(program, series, time, histogram, bin);
+        add_bin(program, series, time, recording, i);
     }
 }
 
 /* ---- Arcs ---- */
-
-static bool holds(const struct symbol *symbol, uint64_t address)
-{
-    return symbol && address - symbol->address < symbol->size;
-}
 
 /* gcc can split a function after its first test. The rest, NAME.part.N, calls mcount again. */
 static bool is_part(const struct symbol *symbol)
@@ -296,6 +348,8 @@ static void begin_arcs(struct gmon_program *program, const struct gmon_recording
 {
     struct profile *profile = program->profile;
     program->expected_arc = 0;
+    if (!program->is_read_live)
+        program->calls_of_function.count = 0;
     program->all_arcs_are_new = !program->arcs.count;
     if (!program->all_arcs_are_new)
         return;
@@ -338,6 +392,9 @@ void gmon_add_arcs(struct gmon_program *program, thread_id thread, uint64_t time
             learn_arc(program, recording, arc, callee);
         }
         program->expected_arc = at + 1;
+        const function_id called = program->arcs.items[at].callee;
+        ARRAY_EXTEND(program->calls_of_function, (size_t)called + 1);
+        program->calls_of_function.items[called] += arc->count;
         *out = (struct arc_amount){program->arcs.items[at].id, arc->count};
         out += out->arc != NO_ID && out->amount;
     }
@@ -350,9 +407,11 @@ void gmon_add_arcs(struct gmon_program *program, thread_id thread, uint64_t time
     ARRAY_FREE(waiting);
     if (out == program->amounts.items)
         return;
-    const metric_id metric = profile_metric(
+    program->calls_metric = profile_metric(
         program->profile, (struct metric){.name = "calls", .shape = SHAPE_ARCS, .is_calls = true});
-    arcs_add(&program->profile->arcs, metric, thread, time, program->amounts.items,
+    program->profile->metrics.items[program->calls_metric].is_approximate |=
+        program->traits.starts_threads;
+    arcs_add(&program->profile->arcs, program->calls_metric, thread, time, program->amounts.items,
              (size_t)(out - program->amounts.items));
 }
 

@@ -5,6 +5,7 @@
 
 #include "load/gmon/calls.h"
 #include "load/gmon/recording.h"
+#include "load/gmon/traits.h"
 
 struct known_arc {
     uint64_t from, self;
@@ -23,6 +24,8 @@ struct gmon_program {
     struct binary *binary;
     module_id module;
     bool is_read_live;
+    struct gmon_traits traits;
+    metric_id time_metric, calls_metric; /* or NO_ID */
     uint64_t samples, unnamed_samples;
     uint64_t sampled_time, overhead_time; /* the latter in mcount, which static links hold */
 
@@ -42,6 +45,7 @@ struct gmon_program {
     struct idtable arc_index;
     struct idmap entry_index;
     ARRAY(struct arc_amount) amounts;
+    ARRAY(uint64_t) calls_of_function; /* in the latest file, or in all live processes */
 };
 
 RETURNS_MEMORY struct gmon_program *gmon_program_new(struct profile *profile,
@@ -53,7 +57,8 @@ struct gmon_slice {
     size_t first, count;
 };
 
-/* These take link-time addresses. `time` may be NO_TIME. */
+/* These take link-time addresses. `time` may be NO_TIME. Add a recording's arcs first: its calls
+ * decide the bins that two functions share. */
 void gmon_add_bins(struct gmon_program *program, thread_id thread, uint64_t time,
                    const struct gmon_recording *recording, struct gmon_slice slice);
 /* Arcs that share their `from` must not be split between slices. */

@@ -50,10 +50,12 @@ static void define_counter(struct activity *activity, const struct counter_item 
     add_words(&key, item->text);
     if (key.length && activity->counters.count < MOST_COUNTERS) {
         idmap_put(&activity->counter_of_index, item->index, (uint32_t)activity->counters.count);
-        ARRAY_PUSH(activity->counters,
-                   (struct counter){.key = profile_string(activity->profile, text_string(&key)),
-                                    .unit = item->unit,
-                                    .is_absolute = item->section == PERFORMANCE_SECTION});
+        ARRAY_PUSH(
+            activity->counters,
+            (struct counter){.key = profile_string(activity->profile, text_string(&key)),
+                             .unit = item->unit,
+                             .counts_precompiled = starts_with(item->text, "Methods from AOT"),
+                             .is_absolute = item->section == PERFORMANCE_SECTION});
     }
     text_free(&key);
 }
@@ -232,6 +234,14 @@ void activity_describe(const struct activity *activity, const struct mono_thread
     ARRAY_EACH (counter, activity->counters)
         if (counter->has_moved)
             describe_counter(counter, facts);
+}
+
+bool activity_ran_precompiled(const struct activity *activity)
+{
+    ARRAY_EACH (counter, activity->counters)
+        if (counter->counts_precompiled && counter->has_moved)
+            return true;
+    return false;
 }
 
 void activity_free(struct activity *activity)

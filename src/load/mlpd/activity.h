@@ -13,6 +13,7 @@ struct counter {
     char *text; /* its value, unless that is an integer */
     uint64_t integer, unit;
     bool is_absolute;
+    bool counts_precompiled;
     bool has_moved; /* hundreds stay at zero, and are not shown */
 };
 
@@ -37,6 +38,8 @@ struct activity {
 void activity_learn(struct activity *activity, const struct mono_event *event,
                     struct mono_thread *thread);
 void activity_describe(const struct activity *activity, const struct mono_threads *threads);
+/* As far as the runtime's counters tell. */
+bool activity_ran_precompiled(const struct activity *activity);
 void activity_free(struct activity *activity);
 
 #endif

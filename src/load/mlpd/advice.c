@@ -31,11 +31,17 @@ static void explain_missing_samples(bool writer_is_alive, struct text *text)
                 writer_is_alive ? "have arrived yet" : "were saved");
 }
 
-static void explain_missing_shots(struct text *text)
+static const char *why_no_shots(const struct run *run, bool writer_is_alive)
 {
-    text_add(text, "There is no whole heap shot. Mono takes one at a major collection and when it "
-                   "exits normally: let the program finish, or use "
-                   "--profile=log:heapshot=ondemand. ");
+    if (mlpd_has_option(&run->header, "heapshot=ondemand") &&
+        !mlpd_has_option(&run->header, "heapshot-on-shutdown"))
+        return "There is no whole heap shot, since none was demanded. For one at exit, add "
+               "heapshot-on-shutdown to the options.";
+    return writer_is_alive
+               ? "There is no whole heap shot yet. Mono takes one at a major collection, "
+                 "and when it exits normally."
+               : "There is no whole heap shot. Mono takes one at a major collection, and "
+                 "when it exits normally: let the program finish.";
 }
 
 static void explain_missing_option(const struct run *run, bool writer_is_alive, struct text *text)
@@ -66,8 +72,13 @@ static void explain_missing_data(const struct run *run, bool has_buffers, bool w
     }
     if (!events[EVENT_SAMPLE] && mlpd_has_option(&run->header, "sample"))
         explain_missing_samples(writer_is_alive, text);
-    if (!run->shots.finished && (run->shots.begun || mlpd_has_option(&run->header, "heapshot")))
-        explain_missing_shots(text);
+    if (!run->shots.finished && (run->shots.begun || mlpd_has_option(&run->header, "heapshot"))) {
+        run->profile->heap.why_empty = why_no_shots(run, writer_is_alive);
+        text_add(text, run->profile->heap.why_empty);
+        if (!mlpd_has_option(&run->header, "heapshot=ondemand"))
+            text_add(text, " With heapshot=ondemand, it takes one whenever its port receives the "
+                           "line \"heapshot\".");
+    }
     /* Throws are recorded unasked, so alone they are rarely what was wanted. */
     const bool has_data = events[EVENT_SAMPLE] || events[EVENT_ALLOC] || events[EVENT_LOCK_WAIT] ||
                           run->shots.finished || deepest_call(run) ||
@@ -124,27 +135,54 @@ static void explain_unnamed(const struct run *run, struct text *text)
                     figure_exact(run->methods.frames.count).text, UNKNOWN_NAME);
 }
 
-/* An empty text withdraws the note. Leaves the text empty. */
-static void post(const struct run *run, enum note_code code, const char *name, struct text *text)
+/* Returns the share of the time. */
+static double explain_precompiled(const struct run *run, struct text *text)
+{
+    const uint64_t total = profile_metric_total(run->profile, run->metrics.time).value;
+    if (!total || !activity_ran_precompiled(&run->activity))
+        return 0;
+    const uint64_t hidden =
+        time_around_precompiled(&run->first_calls, run->profile, run->metrics.time);
+    if (hidden > total / 3)
+        text_format(
+            text,
+            "Up to %s of the time is in precompiled code, which reports no calls. It counts in "
+            "its callers, or in [runtime]. To see inside it, record with `mono -O=-aot`.",
+            figure_share(hidden, total).text);
+    return note_share(hidden, total);
+}
+
+/* An empty text withdraws the note. Leaves the text empty. A `share` of 0 is not known. */
+static void post(const struct run *run, enum note_code code, const char *name, double share,
+                 metric_id metric, struct text *text)
 {
     const int length = (int)text->length - ends_with(text_string(text), " ");
-    if (length)
-        note_set(&run->profile->notes, code, name, "%.*s", length, text_string(text));
-    else
+    if (length) {
+        struct note *note =
+            note_set(&run->profile->notes, code, name, "%.*s", length, text_string(text));
+        note->metric = metric;
+        note->share = share > 0 ? share : note->share;
+    } else {
         note_withdraw(&run->profile->notes, code, name);
+    }
     text_clear(text);
 }
 
 void mlpd_advise(const struct run *run, const char *name, bool has_buffers, bool writer_is_alive)
 {
+    const struct methods *methods = &run->methods;
     struct text text = {0};
     explain_missing_data(run, has_buffers, writer_is_alive, &text);
-    post(run, NOTE_NO_DATA, name, &text);
+    post(run, NOTE_NO_DATA, name, 0, NO_ID, &text);
     explain_cut_stacks(run, &text);
-    post(run, NOTE_CUT_STACKS, name, &text);
+    post(run, NOTE_CUT_STACKS, name, note_share(methods->cut_backtraces, methods->backtraces),
+         NO_ID, &text);
     explain_missing_stacks(run, &text);
-    post(run, NOTE_NO_STACKS, name, &text);
+    post(run, NOTE_NO_STACKS, name, 0, NO_ID, &text);
     explain_unnamed(run, &text);
-    post(run, NOTE_NO_SYMBOLS, name, &text);
+    post(run, NOTE_NO_SYMBOLS, name, note_share(methods->unnamed, methods->frames.count), NO_ID,
+         &text);
+    const double precompiled = explain_precompiled(run, &text);
+    post(run, NOTE_UNSAMPLED, name, precompiled, run->metrics.time, &text);
     text_free(&text);
 }

@@ -185,10 +185,14 @@ static void note_lost_bytes(const struct mlpd *mlpd, bool is_over)
         origin_truncated(
             profile,
             "The file ends inside a buffer, with at least %s missing. Every whole event in "
-            "the %s of %s is shown. Let the program exit normally, or copy the file again.",
+            "the %s of %s is shown. %s",
             figure_bytes((mlpd->in_buffer ? mlpd->unread : BUFFER_HEADER_SIZE) - mlpd->unfinished)
                 .text,
-            figure_bytes(size).text, name);
+            figure_bytes(size).text, name,
+            input_disk_is_full(mlpd->input)
+                ? "Its disk is full: make room, or choose another with output=FILE, and record "
+                  "again."
+                : "Let the program exit normally, or copy the file again.");
     else
         origin_not_truncated(profile);
 }

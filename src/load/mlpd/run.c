@@ -68,6 +68,7 @@ void run_free(struct run *run)
     types_free(&run->types);
     threads_free(&run->threads);
     ticks_free(&run->ticks);
+    ARRAY_FREE(run->first_calls.list);
     shots_free(&run->shots);
     activity_free(&run->activity);
     free(run);
@@ -188,6 +189,7 @@ static void add_event(struct run *run, const struct mono_event *event)
         break;
     case EVENT_ENTER:
     case EVENT_LEAVE:
+        first_calls_find_callers(&run->first_calls, calls_of_thread(run), event->time);
         calls_add(calls_of_thread(run), event->time, event->id, event->kind == EVENT_ENTER);
         break;
     case EVENT_SAMPLE:
@@ -207,6 +209,7 @@ static void add_event(struct run *run, const struct mono_event *event)
     case EVENT_JIT:
         calls_current(&run->thread->calls); /* the calls so far are of what the id meant so far */
         methods_define(&run->methods, event);
+        first_calls_announce(&run->first_calls, &run->methods, event);
         activity_learn(&run->activity, event, run->thread);
         break;
     case EVENT_CLASS:

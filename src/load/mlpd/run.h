@@ -5,6 +5,7 @@
 #include "load/mlpd/activity.h"
 #include "load/mlpd/allocations.h"
 #include "load/mlpd/header.h"
+#include "load/mlpd/precompiled.h"
 #include "load/mlpd/shots.h"
 #include "load/mlpd/ticks.h"
 
@@ -24,6 +25,7 @@ struct run {
     struct allocations allocations;
     struct ticks ticks;
     struct shots shots;
+    struct first_calls first_calls;
     struct activity activity;
 
     struct mono_thread *thread; /* whose buffer is being read */

@@ -75,11 +75,15 @@ static void list_holders(struct query *query)
 
 void fill_heap(struct query *query)
 {
+    const struct profile *profile = query->catalog->profile;
     const struct heap_options *request = &query->request->heap;
     struct answer *answer = query->answer;
     if (!answer->shot_count) {
-        answer_refuse(answer, "this profile holds no heap shots. Mono records them with "
-                              "`mono --profile=log:heapshot PROGRAM.exe`.");
+        if (profile->heap.why_empty)
+            answer_refuse(answer, "%s", profile->heap.why_empty);
+        else
+            answer_refuse(answer, "this profile holds no heap shots. Mono records them with "
+                                  "`mono --profile=log:heapshot PROGRAM.exe`.");
         return;
     }
     if (MAXIMUM(request->shot, request->base_shot) > answer->shot_count) {
@@ -87,7 +91,6 @@ void fill_heap(struct query *query)
                       MAXIMUM(request->shot, request->base_shot), answer->shot_count);
         return;
     }
-    const struct profile *profile = query->catalog->profile;
     answer->shots[CURRENT] =
         describe_shot(profile, request->shot ? request->shot : answer->shot_count);
     answer->shows_change = request->base_shot && !request->holder_count;

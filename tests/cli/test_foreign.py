@@ -1,0 +1,142 @@
+"""Files that are not ours: none passes for a profile, and those we know come with a way in."""
+
+import bz2
+import gzip
+import json
+import re
+import struct
+import sys
+import tarfile
+import zipfile
+
+from support import Case, need, run
+
+FOLDED = "main;parse 30\nmain;draw 15\n"
+
+
+class NoEvidence(Case):
+    def test_lines_that_end_in_a_number_are_not_enough(self):
+        texts = {
+            "table": "alice   30   170\nbob     41   182\ncarol   29   165\n",
+            "two columns": "name count\nalice 30\nbob 41\ncarol 29\ndave 7\nerin 8\nfrank 9\n",
+            "padded": "alice     30\nbob       41\ncarol     29\n",
+            "tabs": "alice\tParis\t30\nbob\tRome\t41\n",
+            "commas": "alice, Paris, 30\nbob, Rome, 41\n",
+            "semicolons": "alice; Paris; 30\nbob; Rome; 41\n",
+            "figures": "alice;30;170;2 5\nbob;41;182;3 6\n",
+            "log": "12:00:01 started job 1\n12:00:02 started job 2\n",
+            "code": "int a = 1; // line 1\nint b = 2; // line 2\n",
+            "long json": json.dumps([{"style": "color:red;top:0", "n": i} for i in range(9000)]),
+            "minified script": "var a=b;c(a);" * 9000,
+        }
+        for name, text in texts.items():
+            with self.subTest(name):
+                self.assertIn("not a profile", self.refusal(self.write("file", text)))
+
+
+class Known(Case):
+    def follow(self, path, kind, result):
+        """Runs the command of the refusal, and opens what it makes."""
+        message = self.refusal(path.name)
+        self.assertIn(kind, message)
+        run("sh", "-ec", re.search("`(.*?)`", message)[1], cwd=self.dir)
+        return self.report(result)
+
+    def test_archives_and_encodings(self):
+        need("tar", "unzip", "bzip2", "iconv")
+        inner = self.write("in/stacks", FOLDED)
+        for name, mode in ("a.tar", "w"), ("it's a.tgz", "w:gz"):
+            with tarfile.open(self.dir / name, mode) as archive:
+                archive.add(inner, mode)
+            self.assertEqual(self.follow(self.dir / name, "tar archive", mode)["total"], 45)
+        with zipfile.ZipFile(self.dir / "a.zip", "w") as archive:
+            archive.write(inner, "zipped")
+        self.assertEqual(self.follow(self.dir / "a.zip", "zip archive", "zipped")["total"], 45)
+        path = self.write("a.bz2", bz2.compress(FOLDED.encode()))
+        self.assertEqual(self.follow(path, "bzip2", "profile")["total"], 45)
+        path = self.write("wide", FOLDED.encode("utf-16"))
+        self.assertEqual(self.follow(path, "UTF-16", "profile.txt")["total"], 45)
+
+    def test_json_profiles(self):
+        need("jq")
+        nodes = [
+            {"id": 1, "callFrame": {"functionName": "main"}, "children": [2]},
+            {"id": 2, "callFrame": {"functionName": "leaf"}},
+        ]
+        thread = {
+            "samples": {"stack": [1, 1, 0, None]},
+            "stackTable": {"prefix": [None, 0], "frame": [0, 1]},
+            "frameTable": {"func": [0, 1]},
+            "funcTable": {"name": [0, 1]},
+            "stringArray": ["main", "leaf"],
+        }
+        gecko_thread = {
+            "samples": {"data": [[1], [1], [0]]},
+            "stackTable": {"schema": {"prefix": 0, "frame": 1}, "data": [[None, 0], [0, 1]]},
+            "frameTable": {"data": [[0], [1]]},
+            "stringTable": ["main", "leaf"],
+        }
+        documents = {
+            ".cpuprofile": {"nodes": nodes, "samples": [2, 2, 1]},
+            "speedscope": {
+                "$schema": "https://www.speedscope.app/file-format-schema.json",
+                "shared": {"frames": [{"name": "main"}, {"name": "leaf"}]},
+                "profiles": [{"type": "sampled", "samples": [[0, 1], [0]], "weights": [2, 1]}],
+            },
+            "Firefox": {"meta": {"preprocessedProfileVersion": 48}, "threads": [thread]},
+            "Gecko": {"meta": {"stackwalk": 1}, "threads": [gecko_thread]},
+        }
+        for kind, document in documents.items():
+            for text in json.dumps(document, indent=1), gzip.compress(
+                json.dumps(document).encode()
+            ):
+                with self.subTest(kind):
+                    report = self.follow(self.write("json", text), kind, "stacks.folded")
+                    self.assertEqual(
+                        (report.row("main")["total"], report.row("leaf")["self"]), (3, 2)
+                    )
+
+    def build_allocator(self):
+        source = "#include <stdlib.h>\nvoid *grab(void) { return malloc(1000); }\n"
+        self.write("a.c", source + "int main(void) { for (int i = 0; i < 7; i++) grab(); }\n")
+        run("gcc", "-g", "a.c", cwd=self.dir)
+
+    def test_valgrinds_heap_profiles(self):
+        need("valgrind", "jq")
+        self.build_allocator()
+        run("valgrind", "--tool=dhat", "--dhat-out-file=dhat", "./a.out", cwd=self.dir)
+        report = self.follow(self.dir / "dhat", "DHAT", "stacks.folded")
+        self.assertEqual(report.row("grab (a.c:2)")["total"], 7000)
+        run("valgrind", "--tool=massif", "--massif-out-file=massif", "./a.out", cwd=self.dir)
+        command = re.search("massif heap.*`(.*)`", self.refusal("massif"))[1]
+        run(*command.split(), "./a.out", cwd=self.dir)
+        self.assertEqual(self.report(*self.dir.glob("xtmemory.kcg*")).row("grab")["total"], 7000)
+
+    def test_heaptrack(self):
+        need("heaptrack")
+        self.build_allocator()
+        run("heaptrack", "-o", "recording", "./a.out", cwd=self.dir)
+        report = self.follow(*self.dir.glob("recording.*"), "heaptrack", "stacks.folded")
+        self.assertEqual(report.row("grab (a.c)")["total"], 7)
+
+    def test_cprofile(self):
+        need("pyprof2calltree")
+        self.write("a.py", "def f(): pass\nfor _ in range(7): f()\n")
+        run(sys.executable, "-m", "cProfile", "-o", "stats", "a.py", cwd=self.dir)
+        self.assertEqual(
+            self.follow(self.dir / "stats", "cProfile", "callgrind.out").row("f")["calls"], 7
+        )
+
+    def test_the_others_are_named(self):
+        picture = self.proftui(self.write("stacks", FOLDED), "--export", "svg").stdout
+        for words, content in (
+            ("Chrome trace.*stackcollapse", '{"traceEvents": [{"ph": "X", "name": "a;b 1"}]}'),
+            ("Chrome trace", '[{"name": "a", "ph": "B"},\n'),
+            ("JFR.*jfrconv", b"FLR\0\0\2\0\1" + bytes(60)),
+            ("gperftools.*pprof -proto", struct.pack("<9Q", 0, 3, 0, 10000, 0, 5, 1, 4096, 0)),
+            ("gperftools.*pprof -proto", struct.pack("<9I", 0, 3, 0, 10000, 0, 5, 1, 4096, 0)),
+            ("gperftools.*pprof -proto", "heap profile:    1:  64 [   1:  64] @ heapprofile\n"),
+            ("jemalloc.*jeprof", "heap_v2/524288\n  t*: 1: 64 [0: 0]\n"),
+            ("flame graph", picture),
+        ):
+            self.assertRegex(self.refusal(self.write("file", content)), words)

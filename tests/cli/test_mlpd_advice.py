@@ -1,0 +1,51 @@
+"""What a Mono log cannot show, and the remedies that its notes give."""
+
+import re
+
+from support import Case, need, run
+
+SORTER = """
+class Sorter {
+    static void Main() {
+        var numbers = new string[20000];
+        for (int i = 0; i < numbers.Length; i++) numbers[i] = (i * 7919 % 20011).ToString();
+        System.Array.Sort(numbers, System.StringComparer.Ordinal);
+    }
+}
+"""
+
+
+class Remedies(Case):
+    @classmethod
+    def setUpClass(cls):
+        need("mono", "mcs")
+        super().setUpClass()
+        (cls.shared / "Sorter.cs").write_text(SORTER)
+        run("mcs", "Sorter.cs", cwd=cls.shared)
+
+    def record(self, options, *flags):
+        path = self.dir / "out.mlpd"
+        run("mono", *flags, f"--profile=log:{options},output={path}", self.shared / "Sorter.exe")
+        return path
+
+    def test_precompiled_code_hides_calls_until_it_is_turned_off(self):
+        flag = re.search("`mono (.*)`", self.report(self.record("calls")).note("unsampled"))[1]
+        report = self.report(self.record("calls", flag))
+        self.assertNotIn("unsampled", report.codes())
+        self.assertGreater(report.row("string:CompareOrdinal (string,string)")["calls"], 20000)
+
+    def test_grouping_by_module_says_that_there_is_none(self):
+        path = self.record("calls")
+        self.assertIn("module", self.report(path, "--by", "module").note("no-symbols"))
+        self.assertNotIn("no-symbols", self.report(path).codes())
+
+    def test_heapshot_is_not_advised_to_one_who_gave_it(self):
+        message = self.refusal("-r", "heap", self.record("heapshot=ondemand"))
+        option = re.search(r"add (\S+) to the options", message)[1]
+        self.assertTrue(
+            self.report(self.record(f"heapshot=ondemand,{option}"), view="heap")["rows"]
+        )
+        whole = self.record("heapshot=1000ms").read_bytes()
+        message = self.refusal("-r", "heap", self.write("stopped", whole[:20000]))
+        self.assertIn("let the program finish", message)
+        self.assertNotIn("heapshot", message)
