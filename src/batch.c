@@ -44,6 +44,17 @@ static bool load(struct session *session, uint64_t duration, struct error *error
                                              session_status(session).title);
 }
 
+/* Another Ctrl-C gives the report without them. */
+static void await_fetches(struct session *session)
+{
+    struct error unused;
+    for (interrupted = 0; session_status(session).fetching && !interrupted;) {
+        session_step(session, &unused);
+        if (session_status(session).fetching)
+            session_wait(session, -1, -1);
+    }
+}
+
 static struct request request_of(const struct options *options, bool has_base)
 {
     const double usual_least_share = 0.005;
@@ -79,6 +90,8 @@ bool run_batch(const struct options *options, struct error *error)
     bool done = load(session, options->duration, error);
     struct error unsaved;
     const bool saved = session_finish(session, &unsaved);
+    if (done)
+        await_fetches(session);
     const struct request request = request_of(options, session_status(session).base_is_given);
     done = done && session_write(session, &request, &options->output, stderr, error);
     if (done && !saved)

@@ -210,6 +210,7 @@ const struct option_entry option_entries[] = {
     {"Input", "exe", 'e', "FILE", NULL, "The profile's executable", TEXT(session.load.executable)},
     {NULL, "symbols", 'S', "FILE", NULL, "Symbols as nm or kallsyms text, or a debug file", TEXT(session.load.symbols)},
     {NULL, "symfs", 0, "DIR", NULL, "Look for binaries below DIR", TEXT(session.load.symfs)},
+    {NULL, "debuginfod", 0, NULL, NULL, "Fetch missing debug files from the servers of DEBUGINFOD_URLS", FLAG(session.debuginfod)},
     {NULL, "source-dir", 0, "DIR", NULL, "Look for source files below DIR too", TEXT(request.source.folder)},
     {NULL, "force", 0, NULL, NULL, "Accept an executable that does not match; export stacks estimated from arcs", FLAG(session.load.force)},
     {NULL, "wait", 0, NULL, NULL, "Wait for a PATH that does not exist yet", FLAG(session.wait)},
@@ -320,6 +321,9 @@ static bool check_together(const struct options *options, struct error *error)
     if (session->target.save_folder && !session->has_target)
         return fail(error, "--save keeps a live recording, so it needs `-- COMMAND` or -p PID. To "
                            "convert a profile, use --export.");
+    if (session->debuginfod && !fetcher_has_servers())
+        return fail(error,
+                    "--debuginfod needs a server. Set DEBUGINFOD_URLS to your distribution's.");
     if (session->base_executable && !session->base)
         return fail(error, "--base-exe needs --base.");
     if (options->duration && options->task == TASK_VIEW)

@@ -16,6 +16,8 @@ CORPUS = Path(os.environ.get("CORPUS", ROOT / "../shared/corpus")).resolve()
 SANITIZED = "sanitized" in PROFTUI.parent.name
 
 # Neither may look like one of our own exit statuses.
+# No test may reach a server that it did not start.
+os.environ.pop("DEBUGINFOD_URLS", None)
 os.environ.setdefault("ASAN_OPTIONS", "exitcode=99")
 os.environ.setdefault("LSAN_OPTIONS", f"suppressions={ROOT}/tests/leaks.supp:print_suppressions=0")
 os.environ.setdefault("UBSAN_OPTIONS", "exitcode=99:print_stacktrace=1")

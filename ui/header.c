@@ -48,6 +48,13 @@ static void draw_state(const struct app *app, struct pen *pen)
     }
     pen_write_last(pen, style, text_string(&text));
     pen->end -= text.length ? 2 : 0;
+    if (status->fetches.ended < status->fetches.asked) {
+        text_clear(&text);
+        text_format(&text, "fetching names %u/%u", status->fetches.ended + 1,
+                    status->fetches.asked);
+        pen_write_last(pen, STYLE_ACCENT, text_string(&text));
+        pen->end -= 2;
+    }
     text_free(&text);
 }
 

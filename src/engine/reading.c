@@ -6,6 +6,7 @@
 
 #include "base/system.h"
 #include "load/formats.h"
+#include "symbols/fetcher.h"
 
 #define STALL_TIME (200 * MILLISECOND)
 /* How long a file counts as live after it grew, when we cannot see its writer: perf writes in
@@ -43,6 +44,7 @@ struct reading *reading_of_target(const struct target_options *target, struct lo
 {
     struct reading *reading = allocate_zeroed(1, sizeof *reading);
     options.follow = true;
+    options.awaits_fetches = false;
     make_profile(reading, options);
     reading->context->profile->samples.has_one_clock = true;
     reading->caught_up = true;
@@ -212,6 +214,26 @@ enum step reading_step(struct reading *reading, struct error *error)
     return reading->first_unfinished < reading->files.count ? STEP_WAITING : STEP_DONE;
 }
 
+/* Only beside a note that names are missing: a binary with no lines is no news. */
+static void note_failed_fetches(const struct load_context *context)
+{
+    static const char subject[] = "debuginfod";
+    struct notes *notes = &context->profile->notes;
+    struct text text = {0};
+    note_withdraw(notes, NOTE_NO_SYMBOLS, subject);
+    if (context->options.fetcher && note_find(notes, NOTE_NO_SYMBOLS) &&
+        fetcher_describe_failures(context->options.fetcher, &text))
+        note_set(notes, NOTE_NO_SYMBOLS, subject, "%s", text.data)->share = 0;
+    text_free(&text);
+}
+
+void reading_rename(struct reading *reading)
+{
+    query_cache_free(reading->cache);
+    reading->cache = query_cache_new(reading->context->profile);
+    reading->revision++;
+}
+
 void reading_settle(struct reading *reading)
 {
     const bool is_growing = reading_is_live(reading) || !reading->caught_up;
@@ -226,6 +248,7 @@ void reading_settle(struct reading *reading)
     ARRAY_EACH (file, reading->files)
         if (file->reader)
             reader_settle(file->reader, file->stalled ? SETTLE_STALLED : SETTLE_PROGRESS);
+    note_failed_fetches(reading->context);
     profile_align_clocks(reading->context->profile);
     query_cache_invalidate(reading->cache);
 }
@@ -298,6 +321,15 @@ bool reading_is_live(const struct reading *reading)
         if (file->reader && reading->caught_up && monotonic_now() < file->live_until)
             return true;
     return false;
+}
+
+bool reading_can_be_repeated(const struct reading *reading)
+{
+    ARRAY_EACH (file, reading->files)
+        if (strcmp(file->path, "-") == 0 ||
+            (file->status.st_mode && !S_ISREG(file->status.st_mode)))
+            return false;
+    return !reading->target;
 }
 
 bool reading_uses(const struct reading *reading, const struct stat *file)

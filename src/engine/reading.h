@@ -50,6 +50,8 @@ void reading_free(struct reading *reading);
 enum step reading_step(struct reading *reading, struct error *error);
 /* Makes the profile fit to be queried. */
 void reading_settle(struct reading *reading);
+/* After debug files have arrived: the next settling names the frames again. */
+void reading_rename(struct reading *reading);
 /* Takes what has arrived as all that there is. False if a target's recording could not be saved. */
 bool reading_finish(struct reading *reading, struct error *error);
 
@@ -61,6 +63,8 @@ int reading_patience(const struct reading *reading);
 bool reading_is_outdated(const struct reading *reading);
 /* Whether something is still being written, as far as we can tell. */
 bool reading_is_live(const struct reading *reading);
+/* Not if it is of a target or a pipe. */
+bool reading_can_be_repeated(const struct reading *reading);
 bool reading_uses(const struct reading *reading, const struct stat *file);
 bool reading_has_writer(const struct reading *reading);
 bool reading_has_data(const struct reading *reading);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/cancel.h"
 #include "base/system.h"
@@ -9,7 +10,7 @@
 #include "live/watch.h"
 
 /* A file of fewer bytes than the second has not got past its header. */
-enum { MOST_PIPES = 64, SMALLEST_PROFILE = 64 };
+enum { MOST_PIPES = 64, SMALLEST_PROFILE = 64, FETCH_PATIENCE = 100 };
 
 struct session {
     struct session_options options;
@@ -26,7 +27,7 @@ struct session {
     bool base_is_own;   /* it is the other side of the current files */
     size_t dependencies_watched;
     struct error error;
-    uint32_t generation;
+    uint32_t generation, fetches_taken, arrivals_taken;
     uint64_t earlier_revisions;
 };
 
@@ -34,6 +35,10 @@ struct session *session_new(const struct session_options *options)
 {
     struct session *session = allocate_zeroed(1, sizeof *session);
     session->options = *options;
+    struct load_options *load = &session->options.load;
+    load->awaits_fetches = !load->follow;
+    if (options->debuginfod)
+        load->fetcher = fetcher_new(!load->follow && isatty(STDERR_FILENO) ? stderr : NULL);
     if (!options->has_target && (options->load.follow || options->wait))
         session->watch = watch_new();
     return session;
@@ -41,7 +46,11 @@ struct session *session_new(const struct session_options *options)
 
 bool session_finish(struct session *session, struct error *error)
 {
-    return !session->current || reading_finish(session->current, error);
+    const bool is_saved = !session->current || reading_finish(session->current, error);
+    /* The last samples can be the first in a binary, whose debug file is then asked for. */
+    if (session->current && session->options.load.fetcher)
+        reading_settle(session->current);
+    return is_saved;
 }
 
 void session_free(struct session *session)
@@ -50,6 +59,7 @@ void session_free(struct session *session)
     reading_free(session->next);
     reading_free(session->base);
     watch_free(session->watch);
+    fetcher_free(session->options.load.fetcher);
     free(session->chosen_executable);
     free(session);
 }
@@ -277,13 +287,61 @@ static enum step advance(struct session *session)
     return session->next && step_reload(session) == STEP_MORE ? STEP_MORE : step;
 }
 
+static bool is_fetching(const struct session *session)
+{
+    return fetcher_counts(session->options.load.fetcher).asked != session->fetches_taken;
+}
+
+/* A stripped executable is refused, but its symbols may be on their way. */
+static bool has_failed(const struct session *session)
+{
+    return session->failed && !(session->error.kind == ERROR_EXECUTABLE && is_fetching(session));
+}
+
+static void start_afresh(struct session *session)
+{
+    session->earlier_revisions += session->current ? session->current->revision : 0;
+    reading_free(session->current);
+    session->current = NULL;
+    session->started = session->failed = false;
+    session->dependencies_watched = 0;
+}
+
+/* Files are read again with the new names. A target or a pipe cannot be, and is renamed. */
+static void take_fetches(struct session *session)
+{
+    struct reading *current = session->current;
+    const struct fetch_counts counts = fetcher_counts(session->options.load.fetcher);
+    if (counts.ended == session->fetches_taken || session->held || session->next ||
+        (current && !current->caught_up && !session->failed))
+        return;
+    const bool has_arrivals = counts.arrived != session->arrivals_taken;
+    const bool reads_again = has_arrivals && !session->options.load.awaits_fetches;
+    session->fetches_taken = counts.ended;
+    session->arrivals_taken = counts.arrived;
+    if (reads_again && session->options.base) {
+        reading_free(session->base);
+        session->base_read = false;
+        open_base(session);
+    }
+    if (reads_again && (session->failed || !current) && !session->options.has_target)
+        start_afresh(session);
+    else if (reads_again && current && reading_can_be_repeated(current))
+        reload(session);
+    else if (current)
+        reading_rename(current);
+}
+
 enum step session_step(struct session *session, struct error *error)
 {
+    take_fetches(session);
     if (!session->started)
         start(session);
     const enum step step = session->failed ? STEP_FAILED : advance(session);
     if (!session->failed)
         return step;
+    if (!has_failed(session))
+        return STEP_WAITING;
     *error = session->error;
     return STEP_FAILED;
 }
@@ -310,7 +368,7 @@ void session_wait(struct session *session, int wake_fd, int most)
             most = sooner(most, reading_patience(readings[i]));
         }
     }
-    poll(sources, count, most);
+    poll(sources, count, is_fetching(session) ? sooner(most, FETCH_PATIENCE) : most);
 }
 
 uint64_t session_revision(const struct session *session)
@@ -344,7 +402,7 @@ struct session_status session_status(const struct session *session)
 {
     const struct reading *current = session->current;
     struct session_status status = {0};
-    if (session->failed)
+    if (has_failed(session))
         status.phase = PHASE_FAILED;
     else if (session->awaiting)
         status.phase = PHASE_AWAITING;
@@ -357,6 +415,8 @@ struct session_status session_status(const struct session *session)
         status.percent_loaded = (int)(100 * reading_progress(current));
     status.generation = session->generation;
     status.reloading = session->next && !session->next->caught_up && current;
+    status.fetching = is_fetching(session);
+    status.fetches = fetcher_counts(session->options.load.fetcher);
     status.has_base = session->base_read;
     status.base_is_given = session->options.base || session->base_is_own;
     status.has_target = session->options.has_target;
@@ -375,9 +435,10 @@ bool session_status_equal(const struct session_status *a, const struct session_s
 {
     return a->phase == b->phase && a->percent_loaded == b->percent_loaded &&
            a->generation == b->generation && a->reloading == b->reloading &&
-           a->has_base == b->has_base && a->launched == b->launched &&
-           a->target_state == b->target_state && strcmp(a->title, b->title) == 0 &&
-           strcmp(a->setback, b->setback) == 0;
+           a->fetching == b->fetching && a->fetches.asked == b->fetches.asked &&
+           a->fetches.ended == b->fetches.ended && a->has_base == b->has_base &&
+           a->launched == b->launched && a->target_state == b->target_state &&
+           strcmp(a->title, b->title) == 0 && strcmp(a->setback, b->setback) == 0;
 }
 
 struct answer *session_query(struct session *session, const struct request *request)
@@ -430,12 +491,9 @@ void session_restart(struct session *session)
     struct reading *current = session->current;
     if (!current || (session->options.has_target && !session->options.target.command))
         return;
-    ARRAY_EACH (file, current->files)
-        if (strcmp(file->path, "-") == 0 ||
-            (file->status.st_mode && !S_ISREG(file->status.st_mode)))
-            return;
     if (!session->options.has_target) {
-        reload(session);
+        if (reading_can_be_repeated(current))
+            reload(session);
         return;
     }
     struct error unsaved;
@@ -448,11 +506,7 @@ void session_restart(struct session *session)
 
 void session_use_executable(struct session *session, const char *path)
 {
-    session->earlier_revisions += session->current ? session->current->revision : 0;
-    reading_free(session->current);
-    session->current = NULL;
+    start_afresh(session);
     free(session->chosen_executable);
     session->options.load.executable = session->chosen_executable = copy_string(path);
-    session->started = session->failed = false;
-    session->dependencies_watched = 0;
 }

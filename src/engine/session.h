@@ -7,13 +7,14 @@
 #include "engine/inputs.h"
 #include "live/target.h"
 #include "report/output.h"
+#include "symbols/fetcher.h"
 
 /* Its strings must outlive the session. With `load.follow`, files are followed and reloaded. */
 struct session_options {
     struct paths_given paths;
     struct load_options load;
     const char *base, *base_executable;
-    bool wait;
+    bool wait, debuginfod;
     bool has_target;
     struct target_options target;
 };
@@ -32,6 +33,8 @@ struct session_status {
     char title[256];     /* the files, or the command */
     uint32_t generation; /* counts reloads and reruns */
     bool reloading;
+    bool fetching; /* debug files are on their way, or not yet in use */
+    struct fetch_counts fetches;
     bool has_base, base_is_given;
     bool has_target, launched;
     enum target_state target_state;

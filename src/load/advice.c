@@ -130,6 +130,8 @@ static const struct remedy {
      "(kptr_restrict hides its addresses), or give a copy of its /proc/kallsyms with -S."},
     {GAP(UNNAMED_BETWEEN_SYMBOLS), .text = "Where there are symbols, those addresses lie outside "
      "every function that is listed."},
+    {GAP(UNNAMED_STRIPPED), "For a stripped binary, add --debuginfod, or install its debug symbols "
+     "(the -dbgsym or -debuginfo package).", .needs = RUN_CAN_FETCH},
     {GAP(UNNAMED_STRIPPED), "For a stripped binary, install its debug symbols (the -dbgsym or "
      "-debuginfo package), or give an unstripped copy with --exe.", .unless = RUN_GAVE_EXECUTABLE},
     {GAP(UNNAMED_STRIPPED), .text = "For a stripped binary, install its debug symbols (the -dbgsym "

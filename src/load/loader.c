@@ -10,6 +10,7 @@ struct load_context *load_context_new(struct load_options options)
     context->options = options;
     context->profile = profile_new();
     context->binaries = binaries_new(options.symfs);
+    binaries_fetch_with(context->binaries, options.fetcher, options.awaits_fetches);
     return context;
 }
 

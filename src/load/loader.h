@@ -10,9 +10,11 @@
 #include "symbols/binary.h"
 
 struct load_options {
-    const char *executable; /* --exe, or an executable among the paths; or NULL */
-    const char *symbols;    /* --symbols, or NULL */
-    const char *symfs;      /* or NULL */
+    const char *executable;  /* --exe, or an executable among the paths; or NULL */
+    const char *symbols;     /* --symbols, or NULL */
+    const char *symfs;       /* or NULL */
+    struct fetcher *fetcher; /* of --debuginfod, or NULL */
+    bool awaits_fetches;     /* as a report does, unless it would lose samples */
     bool force;
     bool is_base;         /* of a comparison: a file that holds both sides gives its earlier one */
     bool follow;          /* files may still grow: wait at their end */

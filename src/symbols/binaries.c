@@ -39,3 +39,23 @@ void binaries_free(struct binaries *binaries)
     free(binaries->cache_folder);
     free(binaries);
 }
+
+void binaries_fetch_with(struct binaries *binaries, struct fetcher *fetcher, bool waits)
+{
+    binaries->fetcher = fetcher;
+    binaries->awaits_fetches = waits;
+}
+
+bool binary_take_fetched(struct binary *binary)
+{
+    if (!binary_fetched_debug_file(binary))
+        return false;
+    if (binary->table && !binary->table->is_given)
+        symbol_table_free(binary);
+    /* It had none, so nothing points into this. */
+    if (!binary->has_dwarf) {
+        debug_info_free(binary->debug_info);
+        binary->debug_info = NULL;
+    }
+    return true;
+}

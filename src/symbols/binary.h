@@ -16,6 +16,7 @@
 struct binaries;
 struct binary;
 struct Elf;
+struct fetcher;
 
 enum { LONGEST_BUILD_ID = 20 };
 
@@ -40,6 +41,11 @@ enum binary_miss { BINARY_FOUND, BINARY_ABSENT, BINARY_DIFFERS };
 /* `symfs` may be NULL. */
 RETURNS_MEMORY struct binaries *binaries_new(const char *symfs);
 void binaries_free(struct binaries *binaries);
+/* From now on, debug files that are missing are asked of it. Unless it `waits` for each, a binary
+ * does without until binary_take_fetched. */
+void binaries_fetch_with(struct binaries *binaries, struct fetcher *fetcher, bool waits);
+/* Whether its debug file has just arrived. Symbols that it gave before may then only be read. */
+bool binary_take_fetched(struct binary *binary);
 
 /* Whether a file that starts like this is an executable or library of a kind that we read. */
 bool binary_recognise(const uint8_t *head, size_t size);

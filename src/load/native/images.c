@@ -411,7 +411,7 @@ static bool needs_binding_again(const struct image *image)
 
 bool images_refresh(struct images *images)
 {
-    bool any = false;
+    bool any = false, has_fetched = false;
     ARRAY_EACH (entry, images->list) {
         struct image *image = *entry;
         const struct build_id *id = image->id.size ? NULL : listed_id(images, image->path);
@@ -421,13 +421,17 @@ bool images_refresh(struct images *images)
             image->renamed = image->bound && needs_binding_again(image);
             image->bound &= !image->renamed;
         }
+        has_fetched |= image->bound && image->binary && binary_take_fetched(image->binary);
         if (image->renamed && image->kind == IMAGE_KERNEL) {
             kernel_free(images->kernel);
             images->kernel = NULL;
         }
         any |= image->renamed;
     }
-    return any;
+    /* Several images can share a binary, and only the first is told. */
+    ARRAY_EACH (entry, images->list)
+        (*entry)->renamed |= has_fetched && (*entry)->bound;
+    return any || has_fetched;
 }
 
 /* ---- Naming positions ---- */

@@ -1,6 +1,7 @@
 #include "load/native/native.h"
 
 #include "load/native/executable.h"
+#include "symbols/fetcher.h"
 
 /* Without its binary nothing is known of a frame, not even whether it keeps a frame pointer. */
 #define NO_RULE (NO_ID - 1)
@@ -28,6 +29,7 @@ struct native *native_new(struct load_context *context, struct native_source sou
     tasks_init(&native->tasks, profile, source.live ? NULL : source.name);
     native->run.traits = (source.live ? RUN_IS_LIVE : 0U) |
                          (context->options.executable ? RUN_GAVE_EXECUTABLE : 0U) |
+                         (!context->options.fetcher && fetcher_has_servers() ? RUN_CAN_FETCH : 0U) |
                          (context->options.symfs ? RUN_GAVE_SYMFS : 0U) |
                          (native->images.identity.listing ? RUN_GAVE_KERNEL_SYMBOLS : 0U);
     ARRAY_EXTEND(native->positions, (size_t)native->unknown + 1);

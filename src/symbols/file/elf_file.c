@@ -17,12 +17,12 @@ static const char *section_name(Elf *elf, const GElf_Shdr *header)
     return name ? name : "";
 }
 
-struct Elf_Scn *elf_file_section(struct binary *binary, const char *name)
+struct Elf_Scn *elf_section_named(struct Elf *elf, const char *name)
 {
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary_elf(binary), section));)
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
         if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
-            strcmp(section_name(binary->elf, &header), name) == 0)
+            strcmp(section_name(elf, &header), name) == 0)
             return section;
     return NULL;
 }

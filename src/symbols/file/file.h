@@ -51,6 +51,7 @@ struct binary {
     ARRAY(struct binary_section) sections;
     ARRAY(const char *) needed;
     bool has_full_symbols, has_dwarf, has_debug_frame, looked_for_debug_file;
+    bool awaits_debug_file; /* from the fetcher */
     struct binary *debug_file;
     /* What the later stages make of it. Each is NULL until it is needed. */
     struct symbol_table *table;
@@ -62,6 +63,8 @@ struct binary {
 
 struct binaries {
     char *symfs, *cache_folder; /* either may be NULL */
+    struct fetcher *fetcher;    /* or NULL */
+    bool awaits_fetches;
     ARRAY(struct binary *) all;
     /* The first binaries each keep a descriptor, and so outlast their files. The rest take turns
      * at this one, since libelf holds on to the number. */
@@ -87,7 +90,7 @@ void binary_add_section(struct binary *binary, struct binary_section section);
 /* elf_file.c */
 bool elf_file_describe(struct binary *binary);
 /* NULL unless it has content. */
-struct Elf_Scn *elf_file_section(struct binary *binary, const char *name);
+struct Elf_Scn *elf_section_named(struct Elf *elf, const char *name);
 /* A new handle of libdw's, or NULL. It reads every debug section, which can be slow. */
 struct Dwarf *elf_file_dwarf(struct binary *binary);
 
@@ -123,6 +126,8 @@ void binary_free(struct binary *binary);
 
 /* finding.c. Each gives NULL when there is none. */
 struct binary *binary_debug_file(struct binary *binary);
+/* Looks again, if the fetcher was asked for it and has brought it since. */
+struct binary *binary_fetched_debug_file(struct binary *binary);
 struct binary *binary_mini_debug_file(struct binary *binary);
 /* The file into which dwz moved the debug information that several binaries share. */
 struct binary *binary_shared_debug_file(struct binary *binary, const char *name,

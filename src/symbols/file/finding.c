@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "base/system.h"
+#include "symbols/fetcher.h"
 #include "symbols/file/file.h"
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
@@ -97,6 +98,18 @@ static void try_system_folders(struct file_search *search, const char *folder, c
     try_path(search, SYSTEM_DEBUG_FOLDER "/%s/%s%s", folder, name, ending);
 }
 
+/* Returns whether the fetcher has nothing yet. */
+static bool try_fetcher(struct file_search *search, const char *name)
+{
+    const struct binaries *binaries = search->binaries;
+    if (search->found || !binaries->fetcher || !search->id.size)
+        return false;
+    const char *path = fetcher_path(binaries->fetcher, &search->id, name, binaries->awaits_fetches);
+    if (path)
+        try_path(search, "%s", path);
+    return !path;
+}
+
 struct binary *binaries_find(struct binaries *binaries, const char *recorded_path,
                              const struct build_id *id, enum binary_miss *miss)
 {
@@ -150,6 +163,18 @@ struct binary *binary_debug_file(struct binary *binary)
     }
     try_caches(&search, "/debug");
     try_caches(&search, "/elf");
+    if (!binary->has_dwarf)
+        binary->awaits_debug_file = try_fetcher(&search, base_name(binary->installed_path));
+    return binary->debug_file = search.found;
+}
+
+struct binary *binary_fetched_debug_file(struct binary *binary)
+{
+    if (!binary->awaits_debug_file || binary->debug_file)
+        return NULL;
+    struct file_search search = {
+        .binaries = binary->binaries, .id = binary->build_id, .stripped = binary};
+    binary->awaits_debug_file = try_fetcher(&search, base_name(binary->installed_path));
     return binary->debug_file = search.found;
 }
 
@@ -163,6 +188,7 @@ struct binary *binary_shared_debug_file(struct binary *binary, const char *name,
     if (binary->binaries->symfs)
         try_path(&search, "%s/%s", binary->binaries->symfs, name);
     try_system_folders(&search, ".", filed_id(id).text, ".debug");
+    try_fetcher(&search, base_name(name));
     free(folder);
     free(real_path);
     return search.found;
@@ -170,7 +196,8 @@ struct binary *binary_shared_debug_file(struct binary *binary, const char *name,
 
 struct binary *binary_mini_debug_file(struct binary *binary)
 {
-    const Elf_Data *packed = elf_rawdata(elf_file_section(binary, ".gnu_debugdata"), NULL);
+    const Elf_Data *packed =
+        elf_rawdata(elf_section_named(binary_elf(binary), ".gnu_debugdata"), NULL);
     lzma_stream stream = LZMA_STREAM_INIT;
     if (!packed || !packed->d_buf ||
         lzma_stream_decoder(&stream, MOST_MINI_DEBUG_BYTES, 0) != LZMA_OK)

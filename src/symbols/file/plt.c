@@ -139,7 +139,7 @@ static bool read_relocation(Elf_Data *data, uint32_t type, int index, GElf_Rela 
 static void name_stubs(struct stubs *stubs, const char *section_name)
 {
     struct binary *binary = stubs->binary;
-    Elf_Scn *section = elf_file_section(binary, section_name);
+    Elf_Scn *section = elf_section_named(binary_elf(binary), section_name);
     GElf_Shdr header;
     if (!gelf_getshdr(section, &header))
         return;

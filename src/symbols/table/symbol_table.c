@@ -10,7 +10,6 @@ void symbol_table_free(struct binary *binary)
     if (!binary->table)
         return;
     ARRAY_FREE(binary->table->raw);
-    ARRAY_FREE(binary->table->unnamed);
     idmap_free(&binary->table->first_of_family);
     binary->table = NULL;
 }
@@ -29,8 +28,10 @@ static struct symbol_table *listed_table(struct binary *binary)
 {
     if (binary->table)
         return binary->table;
-    struct binary *source =
-        binary->has_full_symbols ? binary->debug_file : binary_debug_file(binary);
+    /* A fetch is started now, so that the lines are here by the time that they are wanted. */
+    const bool wants_more =
+        !binary->has_full_symbols || (binary->binaries->fetcher && !binary->has_dwarf);
+    struct binary *source = wants_more ? binary_debug_file(binary) : binary->debug_file;
     if (!source || !source->has_full_symbols)
         source = binary->has_full_symbols ? binary : binary_mini_debug_file(binary);
     struct symbol_table table = {.is_stripped = !source, .last_alias_wins = !binary->layout.is_pe};

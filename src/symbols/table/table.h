@@ -15,7 +15,8 @@ struct symbol_table {
     uint32_t *raw_of_sorted;
     size_t count;
     bool looked_for_unnamed;
-    ARRAY(struct symbol) unnamed;
+    const struct symbol *unnamed;
+    size_t unnamed_count;
     /* Raw symbols whose names differ only by clone suffixes are chained. */
     struct idmap first_of_family;
     uint32_t *next_of_family;

@@ -49,12 +49,13 @@ static int compare_addresses(const void *a, const void *b)
 static void list_unnamed(struct binary *binary, struct symbol_table *table)
 {
     const struct binary_layout *layout = &binary->layout;
-    Elf_Scn *section = elf_file_section(binary, ".eh_frame");
+    Elf_Scn *section = elf_section_named(binary_elf(binary), ".eh_frame");
     Elf_Data *data = elf_rawdata(section, NULL);
     GElf_Shdr header;
     if (!data || !data->d_buf || !gelf_getshdr(section, &header))
         return;
     const unsigned char *identity = (const unsigned char *)elf_getident(binary->elf, NULL);
+    ARRAY(struct symbol) found = {0};
     struct idmap encodings = {0};
     Dwarf_CFI_Entry entry;
     for (Dwarf_Off at = 0, next; dwarf_next_cfi(identity, data, true, at, &next, &entry) == 0;
@@ -72,10 +73,14 @@ static void list_unnamed(struct binary *binary, struct symbol_table *table)
             start += header.sh_addr + (uint64_t)(entry.fde.start - (const uint8_t *)data->d_buf);
         if (!c.failed && size && start >= layout->code_start && start < layout->code_section_end &&
             size <= layout->code_section_end - start)
-            ARRAY_PUSH(table->unnamed, (struct symbol){start, size, "", true});
+            ARRAY_PUSH(found, (struct symbol){start, size, "", true});
     }
     idmap_free(&encodings);
-    ARRAY_SORT(table->unnamed, compare_addresses);
+    ARRAY_SORT(found, compare_addresses);
+    const size_t size = found.count * sizeof *found.items;
+    table->unnamed = size ? memcpy(arena_take(&binary->arena, size), found.items, size) : NULL;
+    table->unnamed_count = found.count;
+    ARRAY_FREE(found);
 }
 
 const struct symbol *binary_function(struct binary *binary, uint64_t address)
@@ -87,5 +92,5 @@ const struct symbol *binary_function(struct binary *binary, uint64_t address)
     if (!table->looked_for_unnamed)
         list_unnamed(binary, table);
     table->looked_for_unnamed = true;
-    return symbol_holding(table->unnamed.items, table->unnamed.count, address);
+    return symbol_holding(table->unnamed, table->unnamed_count, address);
 }
