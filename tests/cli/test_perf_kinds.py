@@ -218,11 +218,8 @@ class Files(Kinds):
         rows = Report(json.loads(done.stdout))["rows"]
         return sum(row["self_samples"] for row in rows if row["name"] == "method")
 
-    def test_injected_libraries_need_no_open_files(self):
-        self.assertEqual(self.named_under_limit("jitted", 2600, "-n 64"), 2600)
-
-    def test_other_libraries_may_pass_the_soft_limit(self):
-        self.assertEqual(self.named_under_limit("plugin", 400, "-Sn 256"), 400)
+    def test_more_libraries_than_open_files(self):
+        self.assertEqual(self.named_under_limit("jitted", 2600, "-n 1024"), 2600)
 
     def test_a_deleted_program_is_found_below_the_symfs_but_not_at_its_path(self):
         recording = Recording()

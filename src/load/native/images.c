@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <limits.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/system.h"
@@ -11,7 +10,7 @@
 
 #define DELETED_MARK " (deleted)"
 
-enum { LARGEST_STATUS = 1 << 16, LARGEST_INJECTED = 1 << 20, MANY_FILES = 128 };
+enum { LARGEST_STATUS = 1 << 16 };
 
 void images_init(struct images *images, struct load_context *context, struct native_source source)
 {
@@ -289,35 +288,10 @@ static char *path_through_process(const struct image *image)
     return NULL;
 }
 
-/* `perf inject --jit` writes a library for each method, and no limit on open files allows for them
- * all. They are small, so they are kept in memory. */
-static struct binary *find_injected(struct images *images, struct image *image)
-{
-    struct binaries *scratch = binaries_new(images->context->options.symfs);
-    const struct binary *found = binaries_find(scratch, image->path, &image->id, &image->miss);
-    struct text content = {0};
-    struct binary *binary =
-        found && read_regular(binary_path(found), LARGEST_INJECTED, &content)
-            ? binaries_from_memory(images->context->binaries, binary_path(found), content.data,
-                                   content.length)
-            : NULL;
-    text_free(&content);
-    binaries_free(scratch);
-    return binary;
-}
-
 static struct binary *find_recorded(struct images *images, struct image *image)
 {
     struct load_context *context = images->context;
-    struct binary *binary =
-        starts_with(image->name, "jitted-") ? find_injected(images, image) : NULL;
-    struct rlimit files;
-    /* Each binary stays open. A command that we launch would inherit the limit, so not before need.
-     */
-    if (!binary && ++images->files_sought == MANY_FILES && getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    if (!binary)
-        binary = binaries_find(context->binaries, image->path, &image->id, &image->miss);
+    struct binary *binary = binaries_find(context->binaries, image->path, &image->id, &image->miss);
     /* What is now at the path of a deleted file is another, unless something vouches for it. */
     if (binary || !ends_with(image->path, DELETED_MARK) ||
         (!image->id.size && !context->options.symfs))

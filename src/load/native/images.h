@@ -62,7 +62,6 @@ struct images {
     struct idmap id_of_path;
     struct image *first_program;
     bool has_jit_dump;
-    size_t files_sought;
 
     struct binary *listed; /* of --symbols, unless those are a kernel's */
     struct kernel_identity identity;

@@ -8,6 +8,15 @@ enum { PERIOD_WIDTH = 10, ADDRESS_WIDTH = 16 };
 /* A name of several words, the ids, the CPU, flags and the period come before the event. */
 enum { MOST_LEADING_WORDS = 14 };
 
+/* Much of the text is padding. */
+static inline void skip_padding(struct line *line)
+{
+    take_prefix(line, "\t");
+    while (take_prefix(line, "    "))
+        continue;
+    skip_blanks(line);
+}
+
 static bool is_time(struct line word, uint64_t *time)
 {
     uint64_t seconds, fraction;
@@ -69,7 +78,8 @@ static bool is_mode(struct line word)
 static bool read_who(struct line who, struct sample_line *sample)
 {
     struct line rest = who;
-    if (is_mode(take_last_word(&rest))) {
+    drop_last_blanks(&rest);
+    if (rest.length && !is_digit(rest.text[rest.length - 1]) && is_mode(take_last_word(&rest))) {
         struct line before = rest;
         const struct line word = take_last_word(&before);
         who = is_cpu(word) || (before.length && read_ids(word, sample)) ? rest : who;
@@ -79,7 +89,7 @@ static bool read_who(struct line who, struct sample_line *sample)
     rest = who = has_cpu ? rest : who;
     const bool has_ids = read_ids(take_last_word(&rest), sample);
     sample->comm = has_ids ? rest : who;
-    skip_blanks(&sample->comm);
+    skip_padding(&sample->comm);
     drop_last_blanks(&sample->comm);
     return has_cpu || has_ids;
 }
@@ -122,6 +132,7 @@ static bool read_before_event(struct line who, struct sample_line *sample)
 bool split_sample_line(struct line line, struct sample_line *sample)
 {
     struct line rest = line;
+    skip_padding(&rest);
     for (size_t i = 0; i < MOST_LEADING_WORDS && rest.length; i++) {
         const struct line word = take_word(&rest);
         if (!is_event(word))
@@ -145,7 +156,7 @@ bool split_sample_line(struct line line, struct sample_line *sample)
 
 bool split_frame_line(struct line line, uint64_t *address, struct line *place)
 {
-    skip_blanks(&line);
+    skip_padding(&line);
     if (!take_hex(&line, address) || (line.length && !is_blank(*line.text)))
         return false;
     skip_blanks(&line);

@@ -30,6 +30,8 @@ struct printed_event {
     metric_id sum; /* with the other kind of core, or NO_ID */
     bool is_off_cpu;
     struct depth_limit depth;
+    thread_id last_thread;
+    series_id last_series;
 };
 
 struct script {
@@ -227,11 +229,14 @@ static void finish_sample(struct script *script)
         }
         mark_if_cut(script, event);
         const stack_id stack = stack_finish(&script->stack, 1);
-        const metric_id metrics[] = {event->metric, event->sum};
-        for (size_t i = 0; i < COUNT_OF(metrics) && metrics[i] != NO_ID; i++)
-            samples_add(&script->profile->samples,
-                        profile_series(script->profile, metrics[i], script->thread), stack,
-                        script->time, script->period, 1);
+        struct profile *profile = script->profile;
+        if (event->last_thread != script->thread)
+            event->last_series = profile_series(profile, event->metric, script->thread);
+        event->last_thread = script->thread;
+        samples_add(&profile->samples, event->last_series, stack, script->time, script->period, 1);
+        if (event->sum != NO_ID)
+            samples_add(&profile->samples, profile_series(profile, event->sum, script->thread),
+                        stack, script->time, script->period, 1);
     }
     script->in_sample = script->has_chain = script->chain_has_tabs = false;
     script->frames.count = 0;
@@ -245,6 +250,7 @@ static void add_event(struct script *script, const char *name, bool has_period)
     struct printed_event event = {.name = name,
                                   .has_period = has_period,
                                   .sum = NO_ID,
+                                  .last_thread = NO_ID,
                                   .is_off_cpu = starts_with(name, OFF_CPU_EVENT)};
     const bool is_time =
         event.is_off_cpu || starts_with(name, "cpu-clock") || starts_with(name, "task-clock");
