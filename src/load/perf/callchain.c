@@ -24,12 +24,14 @@ struct callchain {
 static void add_exact(struct callchain *chain, const struct space *space, uint64_t address)
 {
     struct native *native = chain->native;
-    const frame_id frame = native_frame(native, space, address, false);
-    const frame_id leaf = native->stack.frames.items[0];
-    const struct frame *known = native->profile->frames.items;
-    if (!chain->at_leaf || (frame != leaf && known[frame].function != known[leaf].function))
-        stack_add_frame(&native->stack, frame);
+    const bool at_leaf = chain->at_leaf;
     chain->at_leaf = false;
+    if (at_leaf && address == chain->sample->ip && native->stack.frames.items[0] != native->unknown)
+        return;
+    const frame_id frame = native_frame(native, space, address, false);
+    const struct frame *known = native->profile->frames.items;
+    if (!at_leaf || known[frame].function != known[native->stack.frames.items[0]].function)
+        stack_add_frame(&native->stack, frame);
 }
 
 /* PowerPC puts the link register after the exact address. It is the caller only until the function
