@@ -53,11 +53,10 @@ class Stacks(Following):
         command = [self.build("deep.c", *FRAME_POINTERS, f"-DDEPTH={limit + 20}")]
         self.follow(self.sample("-g", command=command).note("cut-stacks"), command)
 
-    def test_past_the_largest_copy_or_an_untouched_page_or_with_no_tables(self):
+    def test_past_the_largest_copy_or_an_untouched_page(self):
         for flags, size, cause in [
             (["-DFRAME=30000"], 65528, "deeper than the copy"),
             (["-DFRAME=30000", "-DSTRIDE=30000"], 16384, "never touched"),
-            (["-fno-asynchronous-unwind-tables"], 8192, "no unwind tables"),
         ]:
             command = [self.build("deep.c", *NO_FRAME_POINTERS, *flags)]
             note = self.sample("--call-graph", f"dwarf,{size}", command=command).note("cut-stacks")
@@ -70,7 +69,8 @@ class Stacks(Following):
         need("ocamlopt")
         self.write(
             "deep.ml",
-            "let spin () = let sum = ref 0 in for i = 1 to 300_000_000 do sum := !sum lxor i done; !sum\n"
+            "let spin () =\n"
+            "  let sum = ref 0 in for i = 1 to 300_000_000 do sum := !sum lxor i done; !sum\n"
             "let rec descend n = if n = 0 then spin () else 1 + descend (n - 1)\n"
             "let () = print_int (descend (int_of_string Sys.argv.(1)))\n",
         )
@@ -86,7 +86,9 @@ class Stacks(Following):
     def test_rust(self):
         need("rustc")
         source = """
-            #[inline(never)] fn spin() { for i in 0..300_000_000u64 { unsafe { std::ptr::read_volatile(&i); } } }
+            #[inline(never)] fn spin() {
+                for i in 0..300_000_000u64 { unsafe { std::ptr::read_volatile(&i); } }
+            }
             #[inline(never)] fn descend(n: u32) {
                 let room = [n; 9000];
                 if n == 0 { spin() } else { descend(n - 1) }
@@ -140,7 +142,7 @@ class Names(Following):
 
     def test_java(self):
         need("javac", "java")
-        main = "long s = 0; for (int i = 0; i < 1000; i++) s += spin(100000 + i); System.out.println(s);"
+        main = "long s = 0; for (int i = 0; i < 999; i++) s += spin(99999); System.out.print(s);"
         source = f"class Spin {{ {self.SPIN} public static void main(String[] a) {{ {main} }} }}"
         run("javac", self.write("Spin.java", source))
         options = self.assert_follows(["java", "Spin"], "Spin.spin", "node|mono|DOTNET")

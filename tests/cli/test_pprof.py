@@ -194,6 +194,11 @@ class Messages(Case):
         (row,) = self.read(profile(*fields, strings=["virtnet_poll\t[virtio_net]"]))["rows"]
         self.assertEqual((row["name"], row["module"]), ("virtnet_poll", "[virtio_net]"))
 
+    def test_a_half_decoded_rust_name(self):
+        fields = (5, [(1, 3), (2, 5)]), (4, [(1, 3), (4, [(1, 3)])]), sample(5, [3])
+        report = self.read(profile(*fields, strings=["core::ptr::drop_in_place$LT$a..B$GT$"]))
+        self.assertEqual(report.names(), ["core::ptr::drop_in_place<a::B>"])
+
     def test_broken_records_are_noted(self):
         report = self.read(profile(sample(5), sample(7, [9, 2]), (2, [(1, 1)])))
         self.assertEqual(costs(report), {"leaf": (5, 5), "[unknown]": (7, 7), "main": (0, 12)})

@@ -126,6 +126,7 @@ class Dialects(Case):
             "g.isra.0+0x4 (/bin/old (deleted))": ("g", "old (deleted)"),
             "Calls:Fib (int) (/tmp/perf-12.map)": ("Calls:Fib (int)", "[JIT] tid 12"),
             "irq (/lib/modules/snd-hda.ko.xz)": ("irq", "[snd_hda]"),
+            "drop$LT$a..B$GT$+0x4 (/bin/app)": ("drop<a::B>", "app"),
             " ()": ("[unknown]", "[unknown]"),
         }
         for text, expected in cases.items():

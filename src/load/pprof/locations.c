@@ -97,8 +97,10 @@ static const char *name_of(struct locations *locations, const Pprof__Function *f
     const char *raw = locations_text(locations, position);
     if (!*raw)
         return UNKNOWN_NAME;
-    /* A name with no linker name beside it, or a different one, is readable already. */
-    if (raw != locations_text(locations, function->linker_name_text) || !starts_with(raw, "_"))
+    /* A name with no linker name beside it, or a different one, is readable already; but a C++
+     * demangler leaves Rust's escapes. */
+    if ((raw != locations_text(locations, function->linker_name_text) || !starts_with(raw, "_")) &&
+        !strstr(raw, "$LT$"))
         return raw;
     if (!locations->readable_texts[position]) {
         char *name = readable_name(raw);
