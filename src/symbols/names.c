@@ -159,7 +159,7 @@ static bool decode_rust_v0(const char *name, struct text *text)
     for (char *mark = safe + 1; (mark = strchr(mark, 'G')); mark++)
         if (strchr("FD", mark[-1]) &&
             strspn(mark + 1, DIGITS UPPER_CASE LOWER_CASE) > MOST_COUNT_DIGITS)
-            *mark = *spare ? *spare : '?';
+            *mark = (char)(*spare ? *spare : '?');
     const bool worked = decode_rust_or_cpp(safe, text);
     for (size_t i = 1; worked && i < text->length; i++)
         if (text->data[i] == *spare && strchr("FD", text->data[i - 1]))
