@@ -319,12 +319,14 @@ static void take_fetches(struct session *session)
     const bool reads_again = has_arrivals && !session->options.load.awaits_fetches;
     session->fetches_taken = counts.ended;
     session->arrivals_taken = counts.arrived;
-    if (reads_again && session->options.base) {
+    const bool starts_again =
+        reads_again && (session->failed || !current) && !session->options.has_target;
+    if (reads_again && session->options.base && !session->base_is_own) {
         reading_free(session->base);
         session->base_read = false;
         open_base(session);
     }
-    if (reads_again && (session->failed || !current) && !session->options.has_target)
+    if (starts_again)
         start_afresh(session);
     else if (reads_again && current && reading_can_be_repeated(current))
         reload(session);

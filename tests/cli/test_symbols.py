@@ -408,7 +408,8 @@ class Languages(ProbeCase):
         self.check(["ocamlopt", "-g", "solver.ml", "-o", "prog"], ["Solver.step", "Solver.+++"])
 
     def test_a_go_function_named_cold_is_no_clone(self):
-        source = 'package main\nimport "C"\n//go:noinline\nfunc cold() { println() }\nfunc main() { cold() }'
+        source = 'package main\nimport "C"\nfunc main() { cold() }\n'
+        source += "//go:noinline\nfunc cold() { println() }"
         for text, mode in (source.replace('import "C"', ""), "internal"), (source, "external"):
             need("go")
             self.write("prog.go", text)

@@ -25,7 +25,8 @@ class Stacks(Case):
         self.emulator = [] if machine == platform.machine() else [f"qemu-{machine}"]
         need(compiler, *self.emulator)
         self.program = self.dir / "prog"
-        run(compiler, "-O2", "-static", *flags, PROGRAMS / "symbols/stacks.c", "-o", self.program)
+        source = PROGRAMS / "symbols/stacks.c"
+        run(compiler, "-O2", "-static", "-D_GNU_SOURCE", *flags, source, "-o", self.program)
 
     def unwind(self, choice, *mode):
         with open(self.dir / "dump", "wb") as dump:

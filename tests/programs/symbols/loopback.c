@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 int bind(int fd, const struct sockaddr *address, socklen_t size)
 {
     if (address->sa_family != AF_INET) {

@@ -1,6 +1,5 @@
 /* Faults below a chain of calls that its argument chooses, and writes its registers, in DWARF's
  * order, and its stack to standard output. */
-#define _GNU_SOURCE
 #include <alloca.h>
 #include <signal.h>
 #include <stdint.h>
@@ -9,7 +8,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#define KEPT __attribute__((noipa))
+#define KEPT __attribute__((noinline, weak)) /* so that no caller knows what is inside */
 #define AFTER() __asm__ volatile("" ::: "memory")
 
 typedef void step(void);
@@ -59,6 +58,7 @@ BARE(restorer, "nop; mov x8, 139; svc 0");
 #endif
 
 /* Leaves return addresses all over the stack below its caller. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
 KEPT void litter(int depth)
 {
     void (*volatile again)(int) = litter;
