@@ -94,6 +94,11 @@ bool run_batch(const struct options *options, struct error *error)
         await_fetches(session);
     const struct request request = request_of(options, session_status(session).base_is_given);
     done = done && session_write(session, &request, &options->output, stderr, error);
+    if (done && options->has_unknown_ending)
+        fputs("note: the file was written as a text report, since its ending names no other format "
+              "of a report. Use .tsv or .json, or without --report an export's ending such as "
+              ".svg.\n",
+              stderr);
     if (done && !saved)
         done = fail(error, "%s", unsaved.text);
     session_free(session);

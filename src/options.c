@@ -116,6 +116,16 @@ static void take_rule(struct given *given)
                               MOST_RULES);
 }
 
+static void take_correction(struct given *given)
+{
+    struct scope *scope = &given->options->request.scope;
+    if (scope->correction_count < MOST_CORRECTIONS)
+        scope->corrections[scope->correction_count++] =
+            (struct correction){pattern(given), given->entry->detail};
+    else
+        refuse(given, "fewer patterns, joined with |");
+}
+
 static void take_time_range(struct given *given)
 {
     struct scope *scope = &given->options->request.scope;
@@ -227,10 +237,16 @@ const struct option_entry option_entries[] = {
     {NULL, "time", 0, "FROM-TO", NULL, "Seconds from the start; either end may be left out", take_time_range, 0},
     {NULL, "by", 0, "KIND", grouping_names, "What a row is", CHOICE(request.scope.by)},
     {NULL, "sort", 's', "KEY", sort_key_names, "The order of the rows", CHOICE(request.sort)},
+    {NULL, "columns", 0, "METRICS", NULL, "More metrics beside the chosen one, with commas between", TEXT(request.flat.columns)},
+    {NULL, "growth", 0, NULL, NULL, "With heap-bytes, show what grew over the time range", FLAG(request.compare)},
+    {NULL, "own", 0, NULL, NULL, "Charge libraries, runtimes and the kernel to the nearest frame of your own code", FLAG(request.scope.own)},
+    {NULL, "own-code", 0, "RE", NULL, "Count matching functions, modules or source paths as your own", take_correction, true},
+    {NULL, "library-code", 0, "RE", NULL, "Count them as a library's", take_correction, false},
+    {NULL, "split-unknown", 0, NULL, NULL, "Give each function of stripped code a row, as the viewer does", FLAG(request.scope.split_unknown)},
     {NULL, "inline", 0, NULL, NULL, "Show inlined functions as frames", FLAG(request.scope.inlines)},
     {NULL, "fold-recursion", 0, NULL, NULL, "Merge recursive calls into the outermost one", FLAG(request.scope.fold_recursion)},
-    {NULL, "wrappers", 0, NULL, NULL, "Show Mono's runtime wrappers as frames", FLAG(request.scope.wrappers)},
-    {NULL, "idle", 0, NULL, NULL, "Count the samples of sleeping threads", FLAG(request.scope.idle)},
+    {NULL, "wrappers", 0, NULL, NULL, "Show Mono's wrappers, and the allocator's frames in a heap profile", FLAG(request.scope.wrappers)},
+    {NULL, "idle", 0, NULL, NULL, "Count idle threads, and the samples of sleeping ones", FLAG(request.scope.idle)},
 
     {"Reports and exports", "report", 'r', "VIEW", report_views, "Print a view and exit", take_view, 0},
     {NULL, "format", 0, "FORMAT", report_format_names, "The form of the report", take_report_format, 0},
@@ -343,6 +359,10 @@ static void choose_output(struct options *options)
         output->format = by_name;
     if (options->task == TASK_VIEW && (output->format || output->path || !isatty(STDOUT_FILENO)))
         options->task = output->format && output->format->is_export ? TASK_EXPORT : TASK_REPORT;
+    struct stat status;
+    if (!output->format && output->path && strchr(base_name(output->path), '.') &&
+        (stat(output->path, &status) != 0 || S_ISREG(status.st_mode)))
+        options->has_unknown_ending = true;
     output->format = output->format ? output->format : output_format_named("text");
 }
 
@@ -357,7 +377,8 @@ bool options_parse(struct options *options, int count, char **arguments, struct 
     session->paths = (struct paths_given){options->paths.items, options->paths.count};
     session->has_target = session->target.command || session->target.pid;
     session->target.metric = options->request.scope.metric;
-    options->request.compare = session->base;
+    options->request.compare |= session->base != NULL;
+    options->request.source.nests_inlined = options->request.scope.own;
     choose_output(options);
     return is_about_us(options->task) || check_together(options, error);
 }

@@ -68,7 +68,7 @@ static void widen_for(struct list_layout *table, const struct answer *answer, si
     for (size_t i = first; i < MINIMUM(first + count, answer->rows.count); i++)
         for (size_t c = 0; c < table->columns.count; c++) {
             const struct figure cell =
-                column_text(answer, table->columns.list[c].kind, &answer->rows.items[i], false);
+                column_text(answer, &table->columns.list[c], &answer->rows.items[i], false);
             table->widths[c] = MAXIMUM(table->widths[c], (int)strlen(cell.text));
         }
 }
@@ -152,7 +152,7 @@ static void draw_figures(const struct answer *answer, struct pen *pen,
     const enum style heat = style_of_heat((double)figure / (double)MAXIMUM(answer->whole, 1));
     for (size_t c = 0; c < table->columns.count; c++) {
         const struct column *column = &table->columns.list[c];
-        const struct figure cell = column_text(answer, column->kind, row, false);
+        const struct figure cell = column_text(answer, column, row, false);
         const bool shows_change = column->kind == COLUMN_CHANGE || column->kind == COLUMN_RATIO;
         const bool is_nothing = !strpbrk(cell.text, "123456789") ||
                                 (change == STYLE_FAINT && rows_are_labels(answer->view));

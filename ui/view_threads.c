@@ -13,7 +13,7 @@ static void draw(struct app *app, struct area area)
     const size_t count = answer->rows.count;
     size_t ranks = 0;
     ARRAY_EACH (row, answer->rows)
-        ranks += row->thread.rank >= 0;
+        ranks += row->thread->rank >= 0;
     if (ranks == count || (!ranks && answer->by != BY_PROCESS))
         text_format(&line, "%s %s%s: ", figure_exact(count).text, ranks ? "rank" : "thread",
                     plural(count));
@@ -36,14 +36,14 @@ static void adjust(struct request *request)
 
 static void narrow(struct app *app, const struct row *row)
 {
-    const int64_t id = row->thread.tid >= 0 ? row->thread.tid : row->thread.pid;
-    char *title = id >= 0 && row->thread.rank < 0 ? format_string("%s %" PRId64, row->name, id)
-                                                  : copy_string(row->name);
+    const int64_t id = row->thread->tid >= 0 ? row->thread->tid : row->thread->pid;
+    char *title = id >= 0 && row->thread->rank < 0 ? format_string("%s %" PRId64, row->name, id)
+                                                   : copy_string(row->name);
     const char *name = keep(app, title);
     free(title);
     struct scope *scope = change_scope(app);
     scope->only_thread = (struct thread_mark){row->path, row->identity};
-    scope->with_its_process = app->page.by == BY_PROCESS;
+    scope->with_its = app->page.by;
     scope->thread_title = name;
     struct page *page = drill_to(app, VIEW_FLAT, selected_function(app));
     page->crumb = name;
@@ -60,7 +60,7 @@ static void describe(const struct app *app, const struct row *row, struct text *
 {
     (void)app;
     text_add(left, row->name);
-    text_add(right, row->thread.file ? row->thread.file : "");
+    text_add(right, row->thread->file ? row->thread->file : "");
 }
 
 const struct view_kind threads_view = {.search_narrows = true,

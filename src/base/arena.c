@@ -1,6 +1,7 @@
 #include "base/arena.h"
 
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,6 +12,7 @@ enum { BLOCK_SIZE = 64 * 1024 };
 
 struct arena_block {
     struct arena_block *older;
+    atomic_size_t users; /* arenas whose newest it is, and the next block */
     uint64_t data[];
 };
 
@@ -21,6 +23,7 @@ void *arena_take(struct arena *arena, size_t size)
         arena->size = MAXIMUM(size, BLOCK_SIZE);
         struct arena_block *block = allocate(sizeof *block + arena->size);
         block->older = arena->newest;
+        atomic_init(&block->users, 1);
         arena->newest = block;
         arena->used = 0;
     }
@@ -56,9 +59,16 @@ char *arena_format(struct arena *arena, const char *format, ...)
     return text;
 }
 
+struct arena arena_share(const struct arena *arena)
+{
+    if (arena->newest)
+        atomic_fetch_add(&arena->newest->users, 1);
+    return (struct arena){.newest = arena->newest};
+}
+
 void arena_free(struct arena *arena)
 {
-    while (arena->newest) {
+    while (arena->newest && atomic_fetch_sub(&arena->newest->users, 1) == 1) {
         struct arena_block *block = arena->newest;
         arena->newest = block->older;
         free(block);

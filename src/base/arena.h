@@ -17,6 +17,9 @@ RETURNS_MEMORY void *arena_take(struct arena *arena, size_t size);
 const char *arena_string(struct arena *arena, const char *text);
 RETURNS_MEMORY char *arena_string_n(struct arena *arena, const char *text, size_t length);
 RETURNS_MEMORY char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Another owner of all that the arena holds so far, which lasts until both are freed. Any thread
+ * may free it. */
+struct arena arena_share(const struct arena *arena);
 void arena_free(struct arena *arena);
 
 #endif

@@ -50,6 +50,7 @@ struct heap_metrics profile_heap_metrics(struct profile *profile)
     metric.name = "heap-bytes";
     ids.held = profile_metric(profile, metric);
     metric.is_of_one_moment = true;
+    metric.over_time = ids.held;
     metric.name = "peak-bytes";
     ids.peak = profile_metric(profile, metric);
     metric.name = "leak-bytes";

@@ -26,11 +26,17 @@ static const struct {
     [NOTE_NO_SYMBOLS] = {"no-symbols", 0.25, "Some modules have no names for their functions"},
     [NOTE_LOST_SAMPLES] = {"lost-samples", 0.2, "The recorder dropped samples"},
     [NOTE_CUT_STACKS] = {"cut-stacks", 0.15, "Some stacks do not reach their root"},
-    [NOTE_IDLE_HIDDEN] = {"idle-hidden", 0.03, "Samples of sleeping threads are left out"},
+    [NOTE_IDLE_HIDDEN] = {"idle-hidden", 0.03,
+                          "Idle threads, or the samples of sleeping ones, are left out"},
     [NOTE_OPEN_PORT] = {"open-port", 0.02, "Mono's profiler listens on a TCP port while it runs"},
     [NOTE_RACY_COUNTS] = {"racy-counts", 0.2, "Counters that threads share may be too low"},
     [NOTE_ONE_RANK] = {"one-rank", 0.7, "The ranks of an MPI job may have written over one file"},
     [NOTE_ESTIMATED] = {"estimated", 0.01, "Inclusive costs are shared out by call counts"},
+    [NOTE_OTHER_METRIC] = {"other-metric", 0.9,
+                           "Another metric of this input holds far more of the run"},
+    [NOTE_MIXED_INPUTS] =
+        {"mixed-inputs", 0.8,
+         "The inputs come from different programs or runs, or a file's siblings were left out"},
 };
 
 const char *note_code_name(enum note_code code)

@@ -26,6 +26,8 @@ enum note_code {
     NOTE_RACY_COUNTS,
     NOTE_ONE_RANK,
     NOTE_ESTIMATED,
+    NOTE_OTHER_METRIC,
+    NOTE_MIXED_INPUTS,
     NOTE_CODE_COUNT
 };
 

@@ -96,6 +96,7 @@ struct metric {
      * unless their series have shots. */
     bool is_level;
     bool is_of_one_moment; /* a level with no times, such as the peak */
+    metric_id over_time;   /* for that: the level that it is a moment of */
     bool is_by_shot;       /* a level whose series have shots */
     bool
         folds_runtime; /* allocators and standard libraries go into their callers, as wrappers do */
@@ -110,6 +111,11 @@ struct metric {
     metric_id source;  /* whose samples it reads: its own, unless it is a count metric */
     bool reads_counts; /* its values are the counts of those samples */
 };
+
+static inline bool metric_is_estimate(const struct metric *metric)
+{
+    return metric->mean_interval > 1;
+}
 
 struct line_count {
     function_id function;

@@ -12,7 +12,7 @@ static void measure_paths(struct analysis *analysis)
     const struct lens *lens = &analysis->lens;
     analysis->has_callers =
         analysis->paths.has_callers ||
-        !lens->catalog->profile->metrics.items[lens->metric.source].lacks_callers;
+        !lens->catalog->profile->metrics.items[lens->selection.metric.source].lacks_callers;
     for (size_t label = 0; !analysis->has_callers && label < analysis->label_count; label++)
         analysis->costs[label].total = analysis->costs[label].total_samples = UNKNOWN;
 }
@@ -21,13 +21,12 @@ static void add_to_group(struct analysis *analysis, frame_id frame, struct weigh
 {
     const struct lens *lens = &analysis->lens;
     const struct slice run = lens->frames[frame].labels;
-    const label_id group =
-        run.count ? lens->labels.items[run.start] : catalog_named_label(lens->catalog, HIDDEN_NAME);
+    const label_id group = run.count ? lens->labels.items[run.start] : lens->rest;
     struct cost *cost = &analysis->costs[group];
     if (!analysis->present[group]) {
         *cost = UNKNOWN_COST;
         cost->self = 0;
-        cost->self_samples = lens->metric.tally == TALLY_SAMPLES ? 0 : UNKNOWN;
+        cost->self_samples = lens->selection.metric.tally == TALLY_SAMPLES ? 0 : UNKNOWN;
     }
     analysis->present[group] = true;
     cost->self += weight.value;
@@ -39,12 +38,10 @@ static void measure_groups(struct analysis *analysis)
 {
     const struct lens *lens = &analysis->lens;
     const struct profile *profile = lens->catalog->profile;
-    ARRAY_EACH (row, profile->samples.rows) {
-        if (!lens_passes(lens, row))
-            continue;
+    EACH_SELECTED_ROW (row, &lens->selection) {
         const frame_id frame = profile->stacks.nodes.items[row->stack].frame;
         const double part = graph_kept_part(&analysis->graph, frame);
-        const struct weight weight = lens_weigh(lens, row);
+        const struct weight weight = selection_weigh(&lens->selection, row);
         if (part > 0)
             add_to_group(analysis, frame,
                          (struct weight){rounded((double)weight.value * part),
@@ -71,9 +68,11 @@ static void measure_graph(struct analysis *analysis)
 static struct analysis *build(struct catalog *catalog, metric_id metric, const struct scope *scope)
 {
     struct analysis *analysis = allocate_zeroed(1, sizeof *analysis);
+    static _Thread_local uint64_t built;
+    analysis->serial = ++built;
     analysis->scope = *scope;
     lens_init(&analysis->lens, catalog, metric, scope);
-    analysis->has_stacks = analysis->lens.metric.shape == SHAPE_STACKS;
+    analysis->has_stacks = analysis->lens.selection.metric.shape == SHAPE_STACKS;
     analysis->label_count = catalog_label_count(catalog);
     analysis->costs = allocate_zeroed(analysis->label_count, sizeof *analysis->costs);
     analysis->present = allocate_zeroed(analysis->label_count, sizeof *analysis->present);
@@ -111,6 +110,7 @@ void analyses_trim(struct analyses *analyses, size_t kept)
         lens_free(&analysis->lens);
         free(analysis->costs);
         free(analysis->present);
+        ARRAY_FREE(analysis->order);
         free(analysis);
     }
 }
@@ -124,7 +124,7 @@ struct cost analysis_cost(const struct analysis *analysis, label_id label)
 {
     if (analysis_has(analysis, label))
         return analysis->costs[label];
-    const bool sampled = tally_is_samples(analysis->lens.metric.tally);
+    const bool sampled = tally_is_samples(analysis->lens.selection.metric.tally);
     return (struct cost){.self_samples = sampled ? 0 : UNKNOWN,
                          .total_samples = sampled && analysis->has_stacks ? 0 : UNKNOWN,
                          .count = UNKNOWN};

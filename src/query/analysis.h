@@ -18,6 +18,10 @@ struct analysis {
     size_t label_count;
     struct cost *costs;
     bool *present;
+    /* The flat view's rows in their latest order, so that a search need not sort them again. */
+    ARRAY(label_id) order;
+    uint64_t order_key; /* a hash of what they were sorted by */
+    uint64_t serial;    /* no other analysis has the same */
 };
 
 /* Start with only `catalog` set. */

@@ -12,7 +12,10 @@ void answer_free(struct answer *answer)
     ARRAY_FREE(answer->rows);
     notes_free(&answer->notes);
     facts_free(&answer->facts);
+    ARRAY_FREE(answer->columns);
     arena_free(&answer->strings);
+    arena_free(&answer->shared_names[0]);
+    arena_free(&answer->shared_names[1]);
     free(answer);
 }
 
@@ -37,6 +40,25 @@ uint64_t size_of_change(uint64_t before, uint64_t after)
     before = known_or_zero(before);
     after = known_or_zero(after);
     return after > before ? after - before : before - after;
+}
+
+static uint64_t self_in_column(const struct row *row, size_t column)
+{
+    return column ? row->columns[column - 1].self : row->cost.self;
+}
+
+double row_ratio(const struct answer *answer, const struct row *row)
+{
+    if (!answer->ratio.heading)
+        return -1;
+    const uint64_t above = self_in_column(row, answer->ratio.numerator),
+                   below = self_in_column(row, answer->ratio.denominator);
+    return above == UNKNOWN || !known_or_zero(below) ? -1 : (double)above / (double)below;
+}
+
+uint64_t cost_per_call(uint64_t cost, uint64_t calls)
+{
+    return cost == UNKNOWN || !known_or_zero(calls) ? UNKNOWN : (cost + calls / 2) / calls;
 }
 
 double spread_imbalance(struct spread spread)

@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "model/facts.h"
 #include "model/notes.h"
+#include "model/samples.h"
 #include "query/view_traits.h"
 
 /* A figure that the input cannot give. */
@@ -29,11 +30,41 @@ enum row_flag {
     ROW_RECURSIVE = 1 << 2, /* it is higher up the same path, or in a cycle with its parent */
     ROW_MATCHES = 1 << 3,
     ROW_INLINED = 1 << 4,
-    ROW_HOTTEST_END = 1 << 5, /* where `open_hottest_below` led */
-    ROW_CALLER = 1 << 6,      /* of a detail's rows; the others are callees */
-    ROW_ELSEWHERE = 1 << 7,   /* a source line outside the subject's own lines */
-    ROW_IN_BOTH = 1 << 8,     /* sides of a comparison, though it may cost nothing in one */
+    ROW_HOTTEST_END = 1 << 5,    /* where `open_hottest_below` led */
+    ROW_CALLER = 1 << 6,         /* of a detail's rows; the others are callees */
+    ROW_ELSEWHERE = 1 << 7,      /* a source line outside the subject's own lines */
+    ROW_MATCHES_WEAKLY = 1 << 9, /* only in its template arguments or parameters */
+    ROW_OWN_CODE = 1 << 10,      /* an inlined line that the user wrote */
+    ROW_IN_BOTH = 1 << 8,        /* sides of a comparison, though it may cost nothing in one */
 };
+
+/* What a thread did for one column of the screen. */
+struct lane_cell {
+    uint8_t state;  /* an enum thread_state */
+    uint8_t height; /* from 0, for nothing at all, to LANE_HEIGHT */
+    bool is_in_mpi, is_in_subject;
+};
+
+enum { LANE_HEIGHT = 8 };
+
+struct thread_row {
+    const char *file, *command;     /* or NULL */
+    int64_t pid, tid, rank;         /* or negative */
+    uint64_t group;                 /* as thread_group gives it */
+    size_t members;                 /* how many threads the row stands for */
+    uint64_t overall;               /* beside a subject's cost, the whole cost; or UNKNOWN */
+    uint64_t running, waiting, mpi; /* in nanoseconds, or UNKNOWN. MPI is a part of running */
+    const struct lane_cell *lane;   /* or NULL */
+};
+
+#define UNKNOWN_THREAD_ROW                   \
+    ((struct thread_row){.pid = -1,          \
+                         .tid = -1,          \
+                         .rank = -1,         \
+                         .overall = UNKNOWN, \
+                         .running = UNKNOWN, \
+                         .waiting = UNKNOWN, \
+                         .mpi = UNKNOWN})
 
 struct row {
     const char *name, *module; /* `module` may be NULL */
@@ -53,11 +84,8 @@ struct row {
             uint32_t line;
             uint64_t address; /* of an instruction, or 0 */
         } source;
-        struct {
-            const char *file;
-            int64_t pid, tid, rank; /* or negative */
-            uint64_t overall;       /* beside a subject's cost, the whole cost; or UNKNOWN */
-        } thread;
+        struct thread_row *thread;
+        struct cost *columns; /* of a flat row: one for each of the answer's */
         /* Or UNKNOWN. Objects' own bytes are their self cost, and what they retain their total. */
         uint64_t holders;
     };
@@ -67,6 +95,21 @@ struct metric_summary {
     const char *name, *scope;
     enum unit unit;
     uint64_t total, samples;
+    bool is_wall, is_level, is_by_shot;
+};
+
+/* What the threads that are not idle did with their time. */
+struct time_balance {
+    bool is_known, waiting_dominates;
+    uint64_t running, ready, waiting;
+    enum thread_state longest; /* the kind of wait that took most */
+};
+
+/* A well-known quotient of two metrics: the chosen one, or the columns from 1. */
+struct metric_ratio {
+    const char *heading; /* NULL for none */
+    size_t numerator, denominator;
+    bool is_share;
 };
 
 struct timeline {
@@ -76,6 +119,8 @@ struct timeline {
 
 struct spread {
     uint64_t least, mean, most;
+    size_t ranks;    /* 0 unless it is among these */
+    bool is_of_work; /* without waiting and MPI */
 };
 
 struct shot_summary {
@@ -94,8 +139,11 @@ struct answer {
     ARRAY(struct metric_summary) metrics;
     struct metric_summary metric; /* after filters. Its name is NULL if there is no data */
     bool has_stacks, has_callers, has_calls, has_modules, has_lines, has_types;
-    bool has_only_shots;         /* and no metric that is more than incidental */
-    bool self_estimated;         /* filters on arcs make estimates even of self costs */
+    bool has_only_shots; /* and no metric that is more than incidental */
+    bool self_estimated; /* as with sampled allocations, racy counters, and filters on arcs */
+    bool counts_estimated;
+    bool has_wrappers, has_idle;
+    bool is_growth;              /* the base is the same profile, earlier */
     uint64_t duration, from, to; /* UNKNOWN without times */
     uint64_t time_step;          /* how finely times are kept */
     size_t thread_count, shot_count;
@@ -115,16 +163,33 @@ struct answer {
     uint64_t rows_left_out; /* by `most_rows`, or the limit on any tree's size */
     uint64_t small_rows, deep_rows;
 
+    ARRAY(struct metric_summary) columns;
+    struct metric_ratio ratio;
+    bool shows_cost_per_call;
+    size_t
+        match_count; /* of the functions that the search or filter matches, and their self cost */
+    uint64_t match_cost;
+    const char *own_modules; /* with the scope's `own`: those that count as the user's */
+
+    struct time_balance balance;
+    uint32_t lane_columns;
+    struct shot_summary *all_shots; /* shot_count of them, in the Heap view */
     struct timeline timeline;
     struct spread spread;
     struct shot_summary shots[SIDES];
     struct facts facts;
     struct arena strings;
+    struct arena shared_names[2]; /* keep the profile's and the labels' strings alive */
 };
 
 void answer_free(struct answer *answer);
 /* Sets the refusal. */
 void answer_refuse(struct answer *answer, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Negative where it is unknown. */
+double row_ratio(const struct answer *answer, const struct row *row);
+/* UNKNOWN without calls. */
+uint64_t cost_per_call(uint64_t cost, uint64_t calls);
 
 /* How far the costliest is above the mean, as a part of the mean, which is not 0. */
 double spread_imbalance(struct spread spread);

@@ -13,7 +13,7 @@ struct pattern {
     pcre2_match_data *match;
     pcre2_match_context *limits;
     char *text;
-    bool ignores_case;
+    bool ignores_case, is_plain;
 };
 
 static bool has_capital(const char *text)
@@ -27,11 +27,17 @@ static bool has_capital(const char *text)
     return false;
 }
 
+bool pattern_is_plain(const char *text)
+{
+    return !strpbrk(text, "\\^$.|?*+()[]{}");
+}
+
 static struct pattern *build(const char *text, struct error *error)
 {
     struct pattern *pattern = allocate_zeroed(1, sizeof *pattern);
     pattern->text = copy_string(text);
     pattern->ignores_case = !has_capital(text);
+    pattern->is_plain = pattern_is_plain(text);
     int code;
     PCRE2_SIZE offset;
     pattern->code = pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED,
@@ -76,7 +82,8 @@ bool pattern_matches(struct pattern *pattern, const char *subject)
     if (pattern->code && pcre2_match(pattern->code, (PCRE2_SPTR)subject, PCRE2_ZERO_TERMINATED, 0,
                                      0, pattern->match, pattern->limits) >= 0)
         return true;
-    return (pattern->ignores_case ? strcasestr : strstr)(subject, pattern->text);
+    return !(pattern->is_plain && pattern->code) &&
+           (pattern->ignores_case ? strcasestr : strstr)(subject, pattern->text);
 }
 
 void pattern_free(struct pattern *pattern)

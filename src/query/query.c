@@ -17,7 +17,7 @@ struct query_cache {
 
 // clang-format off
 const struct view_traits view_traits[VIEW_COUNT] = {
-    [VIEW_FLAT] = {"flat", "Flat", NULL, fill_flat, ROWS_LABELS, NO_SUBJECT, ALL_SORT_KEYS, SORT_SELF, .groups_arcs = true},
+    [VIEW_FLAT] = {"flat", "Flat", NULL, fill_flat, ROWS_LABELS, NO_SUBJECT, UINT32_MAX, SORT_SELF, .groups_arcs = true},
     [VIEW_CALLERS] = {"callers", "Callers", "Who calls it", fill_tree, ROWS_BRANCHES, NEEDS_SUBJECT, TREE_SORT_KEYS, SORT_TOTAL, .toward_callers = true},
     [VIEW_CALLEES] = {"callees", "Callees", "What it calls", fill_tree, ROWS_BRANCHES, NEEDS_SUBJECT, TREE_SORT_KEYS, .sort = SORT_TOTAL},
     [VIEW_TREE] = {"tree", "Tree", NULL, fill_tree, ROWS_BRANCHES, NO_SUBJECT, TREE_SORT_KEYS, .sort = SORT_TOTAL},
@@ -80,8 +80,18 @@ static void measure(struct query *query, struct query_cache *base)
     /* Folding a;b;a;c leaves a;c, which is a simpler tree but would take b's total from it. */
     scope->fold_recursion &= view->rows == ROWS_BRANCHES;
     query->sides[CURRENT] = analyse(query->analyses, query->metric, scope);
-    if (query->base_metric != NO_ID)
+    if (query->base_metric != NO_ID) {
         query->sides[BASE] = analyse(&base->analyses, query->base_metric, scope);
+    } else if (query->request->compare && query->answer->metric.is_level) {
+        struct scope earlier = *scope;
+        const uint64_t start = query->sides[CURRENT]->lens.selection.from,
+                       first = query->catalog->profile->samples.first_time;
+        earlier.to = MAXIMUM(start - MINIMUM(start, first), 1);
+        earlier.from = earlier.window = 0;
+        earlier.shot = query->request->heap.base_shot;
+        query->sides[BASE] = analyse(query->analyses, query->metric, &earlier);
+        query->answer->is_growth = true;
+    }
     summarise_scope(query);
     if (!query->answer->refusal && view->subject != NO_SUBJECT)
         choose_subject(query);
@@ -106,7 +116,10 @@ struct answer *run_query(struct query_cache *current, struct query_cache *base,
         .subject = NO_ID,
         .filter = request->filter ? pattern_or_literal(request->filter) : NULL,
         .search = request->search ? pattern_or_literal(request->search) : NULL,
+        .label_search =
+            request->search ? catalog_matcher(&current->catalog, request->search) : NULL,
     };
+    query.scope.shot = request->heap.shot ? request->heap.shot : request->scope.shot;
     if (summarise_profile(&query) && !view->needs_shots)
         measure(&query, base);
     if (view->needs_no_metric)
@@ -117,8 +130,9 @@ struct answer *run_query(struct query_cache *current, struct query_cache *base,
 
     pattern_free(query.filter);
     pattern_free(query.search);
-    ARRAY_FREE(query.names);
-    ARRAY_FREE(query.modules);
+    answer->shared_names[0] = arena_share(&current->catalog.profile->strings.arena);
+    answer->shared_names[1] = arena_share(&current->catalog.labels.strings.arena);
+    matchers_trim(&current->catalog.matchers);
     analyses_trim(&current->analyses, KEPT_ANALYSES);
     if (base)
         analyses_trim(&base->analyses, KEPT_ANALYSES);

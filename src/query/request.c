@@ -3,9 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const grouping_names[] = {"function", "module",  "file", "line",
-                                      "type",     "process", NULL};
-const char *const sort_key_names[] = {"self", "total", "calls", "name", NULL};
+const char *const grouping_names[] = {"function", "module",  "file", "line", "type",
+                                      "process",  "package", "name", NULL};
+const char *const sort_key_names[] = {"self",     "total", "calls",  "name",
+                                      "per-call", "ratio", "column", NULL};
 
 bool parse_seconds(const char *start, const char *end, uint64_t *time)
 {
@@ -40,16 +41,21 @@ bool scope_is_timed(const struct scope *scope)
 
 bool scope_equal(const struct scope *a, const struct scope *b)
 {
-    if (a->rule_count != b->rule_count)
+    if (a->rule_count != b->rule_count || a->correction_count != b->correction_count)
         return false;
+    for (size_t i = 0; i < a->correction_count; i++)
+        if (a->corrections[i].pattern != b->corrections[i].pattern ||
+            a->corrections[i].is_own != b->corrections[i].is_own)
+            return false;
     for (size_t i = 0; i < a->rule_count; i++) {
         const struct rule *x = &a->rules[i], *y = &b->rules[i];
         if (x->kind != y->kind || x->text != y->text || x->identity != y->identity)
             return false;
     }
     return a->thread_pattern == b->thread_pattern && a->type == b->type &&
-           a->only_thread.exact == b->only_thread.exact &&
-           a->with_its_process == b->with_its_process && a->from == b->from && a->to == b->to &&
-           a->window == b->window && a->inlines == b->inlines && a->wrappers == b->wrappers &&
-           a->idle == b->idle && a->fold_recursion == b->fold_recursion && a->by == b->by;
+           a->only_thread.exact == b->only_thread.exact && a->with_its == b->with_its &&
+           a->shot == b->shot && a->own == b->own && a->split_unknown == b->split_unknown &&
+           a->from == b->from && a->to == b->to && a->window == b->window &&
+           a->inlines == b->inlines && a->wrappers == b->wrappers && a->idle == b->idle &&
+           a->fold_recursion == b->fold_recursion && a->by == b->by;
 }

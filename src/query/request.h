@@ -23,20 +23,45 @@ enum view {
     VIEW_COUNT
 };
 
-enum grouping { BY_FUNCTION, BY_MODULE, BY_FILE, BY_LINE, BY_TYPE, BY_PROCESS, GROUPING_COUNT };
-enum sort_key { SORT_SELF, SORT_TOTAL, SORT_COUNT, SORT_NAME, SORT_KEY_COUNT };
+enum grouping {
+    BY_FUNCTION,
+    BY_MODULE,
+    BY_FILE,
+    BY_LINE,
+    BY_TYPE,
+    BY_PROCESS,
+    BY_PACKAGE,
+    BY_NAME,
+    GROUPING_COUNT
+};
+enum { MOST_METRIC_COLUMNS = 6 };
+enum sort_key {
+    SORT_SELF,
+    SORT_TOTAL,
+    SORT_COUNT,
+    SORT_NAME,
+    SORT_PER_CALL,
+    SORT_RATIO,
+    SORT_COLUMN, /* plus the column's number */
+    SORT_KEY_COUNT = SORT_COLUMN + MOST_METRIC_COLUMNS
+};
 
 /* As the command line spells them. Each list ends in NULL. */
 extern const char *const grouping_names[], *const sort_key_names[];
 
-/* Types and processes are not something that a frame has. */
+static inline bool groups_threads(enum grouping by)
+{
+    return by == BY_PROCESS || by == BY_NAME;
+}
+
+/* Types and threads are not something that a frame has. */
 static inline bool groups_frames(enum grouping by)
 {
-    return by != BY_TYPE && by != BY_PROCESS;
+    return by != BY_TYPE && !groups_threads(by);
 }
 
 enum rule_kind { RULE_FOCUS, RULE_IGNORE, RULE_HIDE };
-enum { MOST_RULES = 24, LONGEST_TRAIL = 256, MOST_TIMELINE_COLUMNS = 512 };
+enum { MOST_RULES = 24, MOST_CORRECTIONS = 8, LONGEST_TRAIL = 256, MOST_TIMELINE_COLUMNS = 512 };
 
 /* The path above a tree's first rows. Rows' own paths are odd. */
 enum { TREE_TOP = 2 };
@@ -54,6 +79,13 @@ struct thread_mark {
     uint64_t exact, role;
 };
 
+/* Says that code whose name, package, module or source path matches is the user's own, or is not.
+ */
+struct correction {
+    const char *pattern;
+    bool is_own;
+};
+
 /* Which samples count, and what their stacks look like. All zeros is everything, as recorded. */
 struct scope {
     const char *metric;
@@ -63,11 +95,15 @@ struct scope {
     const char *type;               /* only allocations of the type with this name; or NULL */
     struct thread_mark only_thread; /* or zeros */
     const char *thread_title;       /* its name, for showing */
-    bool with_its_process;          /* and the others of that thread's process */
+    enum grouping with_its;         /* and the others of its process or name, unless BY_FUNCTION */
     /* In nanoseconds from the profile's start. A `to` of 0 is the end. */
     uint64_t from, to;
     uint64_t window; /* if not 0, only this long before `to` */
-    bool inlines, wrappers, idle, fold_recursion;
+    size_t shot;     /* for a metric that goes by heap shots: from 1, or 0 to go by the time */
+    bool inlines, wrappers, idle, fold_recursion, split_unknown;
+    bool own;                                        /* hides what is not the user's own code */
+    struct correction corrections[MOST_CORRECTIONS]; /* a later one wins */
+    size_t correction_count;
     enum grouping by;
 };
 
@@ -84,8 +120,18 @@ struct tree_options {
     bool crop; /* leaves out all cost outside that row */
 };
 
+struct flat_options {
+    const char *columns;  /* the names of more metrics, with commas between; or NULL */
+    size_t spare_columns; /* without those, there is room for this many */
+    bool with_ratios;     /* cost per call, and any well-known ratio of two metrics */
+    uint64_t down_to;     /* a function that is listed, with `most_rows` after it; or 0 */
+    bool is_fuzzy; /* the filter is a few letters of a name, and the best match comes first */
+};
+
 struct source_options {
     bool disassemble;
+    bool
+        nests_inlined; /* a line has the cost of what was inlined into it, and opens to show that */
     const char *folder;
 };
 
@@ -104,7 +150,9 @@ struct request {
     enum view view;
     struct scope scope;
     bool identifies; /* gives rows their identities, which reports have no use for */
-    bool compare;    /* with the base profile */
+    bool compare;    /* with the base profile; without one, a level with what it was at the start of
+                        the range */
+    bool picks_best_metric; /* by default the one that explains most of the run, not the first */
     /* For the viewer, whose notes name keys instead of options: the key of a named action. */
     const char *(*key_of)(const char *action);
 
@@ -117,11 +165,13 @@ struct request {
     enum sort_key sort;
     size_t most_rows; /* or 0 */
 
+    struct flat_options flat;
     struct tree_options tree;
     const uint64_t *open_paths; /* of a tree, sorted; borrowed for the one query */
     size_t open_count;
     struct source_options source;
     struct heap_options heap;
+    uint32_t lane_columns;
     struct detail_options detail;
 };
 

@@ -37,13 +37,25 @@ static uint64_t shown(const struct answer *answer, uint64_t cost)
     return answer->view->rows == ROWS_LINES && !cost ? UNKNOWN : cost;
 }
 
-struct figure column_text(const struct answer *answer, enum column_kind kind, const struct row *row,
-                          bool exact)
+static struct figure ratio_text(double ratio, bool is_share)
+{
+    struct figure figure = {""};
+    if (ratio >= 0)
+        snprintf(figure.text, sizeof figure.text,
+                 is_share      ? "%.1f%%"
+                 : ratio < 100 ? "%.2f"
+                               : "%.0f",
+                 is_share ? 100 * ratio : ratio);
+    return figure;
+}
+
+struct figure column_text(const struct answer *answer, const struct column *column,
+                          const struct row *row, bool exact)
 {
     const struct cost *cost = &row->cost;
     const bool main_estimated = cost->estimated && answer->is_about_totals;
     const uint64_t before = main_base_cost(answer, row), after = main_cost(answer, row);
-    switch (kind) {
+    switch (column->kind) {
     case COLUMN_SELF:
         if (answer->unit == UNIT_COUNT && exact)
             return marked(count_text(shown(answer, cost->self), exact), answer->self_estimated);
@@ -57,7 +69,7 @@ struct figure column_text(const struct answer *answer, enum column_kind kind, co
     case COLUMN_TOTAL_SHARE:
         return phrase_share(shown(answer, cost->total), answer->whole, cost->estimated);
     case COLUMN_COUNT:
-        return count_text(cost->count, exact);
+        return marked(count_text(cost->count, exact), answer->counts_estimated);
     case COLUMN_CHANGE:
         return phrase_cost_change(answer, before, after, main_estimated);
     case COLUMN_RATIO:
@@ -68,13 +80,41 @@ struct figure column_text(const struct answer *answer, enum column_kind kind, co
     case COLUMN_AFTER:
         return phrase_cost(answer, after, main_estimated);
     case COLUMN_OVERALL:
-        return phrase_cost(answer, row->thread.overall, false);
+        return phrase_cost(answer, row->thread->overall, false);
     case COLUMN_PID:
-        return id_text(row->thread.pid);
+        return id_text(row->thread->pid);
     case COLUMN_TID:
-        return id_text(row->thread.tid);
+        return id_text(row->thread->tid);
     case COLUMN_COUNT_CHANGE:
         return phrase_change(row->base.count, row->cost.count, UNIT_COUNT, false);
+    case COLUMN_RUNNING:
+        return phrase_amount(row->thread->mpi == UNKNOWN && row->thread->waiting != UNKNOWN &&
+                                     answer->metric.is_wall
+                                 ? row->thread->running
+                                 : UNKNOWN,
+                             UNIT_SECONDS, false);
+    case COLUMN_WORK:
+        return phrase_amount(row->thread->mpi == UNKNOWN ? UNKNOWN
+                                                         : row->thread->running - row->thread->mpi,
+                             UNIT_SECONDS, false);
+    case COLUMN_MPI:
+        return phrase_amount(row->thread->mpi, UNIT_SECONDS, false);
+    case COLUMN_WAITING:
+        return phrase_amount(row->thread->waiting, UNIT_SECONDS, false);
+    case COLUMN_MEMBERS:
+        return count_text(answer->by == BY_NAME ? row->thread->members : UNKNOWN, exact);
+    case COLUMN_SELF_PER_CALL:
+        return phrase_amount(cost_per_call(cost->self, cost->count), answer->unit,
+                             answer->self_estimated);
+    case COLUMN_TOTAL_PER_CALL:
+        return phrase_amount(cost_per_call(cost->total, cost->count), answer->unit,
+                             cost->estimated);
+    case COLUMN_METRIC_RATIO:
+        return ratio_text(row_ratio(answer, row), answer->ratio.is_share);
+    case COLUMN_METRIC: {
+        const size_t at = column->sorts_by - SORT_COLUMN;
+        return phrase_amount(row->columns[at].self, answer->columns.items[at].unit, false);
+    }
     case COLUMN_HOLDERS:
         return count_text(row->holders, exact);
     }
@@ -114,13 +154,34 @@ static const struct column source[] = {
     {COLUMN_TOTAL, "Total", NO_SORT, 7, false}, {COLUMN_TOTAL_SHARE, "", NO_SORT, 1, true},
     {COLUMN_COUNT, "Count", NO_SORT, 3, false}, {0},
 };
+static const struct column source_diff[] = {
+    {COLUMN_CHANGE, "Change", NO_SORT, 1, true},
+    {COLUMN_BEFORE, "Before", NO_SORT, 6, false},
+    {COLUMN_AFTER, "After", NO_SORT, 2, false},
+    {0},
+};
 static const struct column threads[] = {
-    {COLUMN_TOTAL, "Total", SORT_TOTAL, 1, false},  {COLUMN_TOTAL_SHARE, "", SORT_TOTAL, 2, true},
-    {COLUMN_OVERALL, "Overall", NO_SORT, 4, false}, {COLUMN_PID, "Pid", NO_SORT, 3, false},
-    {COLUMN_TID, "Tid", NO_SORT, 3, false},         {0},
+    {COLUMN_TOTAL, "Total", SORT_TOTAL, 1, false},
+    {COLUMN_TOTAL_SHARE, "", SORT_TOTAL, 4, true},
+    {COLUMN_OVERALL, "Overall", NO_SORT, 5, false},
+    {COLUMN_RUNNING, "Running", NO_SORT, 2, false},
+    {COLUMN_WORK, "Work", NO_SORT, 2, false},
+    {COLUMN_MPI, "MPI", NO_SORT, 2, false},
+    {COLUMN_WAITING, "Waiting", NO_SORT, 4, false},
+    {COLUMN_MEMBERS, "Threads", NO_SORT, 3, false},
+    {COLUMN_PID, "Pid", NO_SORT, 3, false},
+    {COLUMN_TID, "Tid", NO_SORT, 3, false},
+    {0},
+};
+static const struct column threads_diff[] = {
+    {COLUMN_CHANGE, "Change", NO_SORT, 1, false},
+    {COLUMN_RATIO, "", NO_SORT, 2, true},
+    {COLUMN_BEFORE, "Before", NO_SORT, 4, false},
+    {COLUMN_AFTER, "After", NO_SORT, 3, false},
+    {0},
 };
 static const struct column heap[] = {
-    {COLUMN_CHANGE, "Growth", NO_SORT, 1, false},
+    {COLUMN_CHANGE, "Growth", SORT_SELF, 1, false},
     {COLUMN_COUNT_CHANGE, "Gained", NO_SORT, 4, false},
     {COLUMN_SELF, "Bytes", SORT_SELF, 1, false},
     {COLUMN_SELF_SHARE, "", SORT_SELF, 5, true},
@@ -134,6 +195,10 @@ static const struct column *layout_of(const struct answer *answer)
 {
     static const struct column *const layouts[ROW_KIND_COUNT] = {
         [ROWS_LINES] = source, [ROWS_THREADS] = threads, [ROWS_OBJECTS] = heap};
+    static const struct column *const changes[ROW_KIND_COUNT] = {
+        [ROWS_LINES] = source_diff, [ROWS_THREADS] = threads_diff};
+    if (answer->shows_change && changes[answer->view->rows])
+        return changes[answer->view->rows];
     if (!rows_are_labels(answer->view))
         return layouts[answer->view->rows];
     if (answer->compared)
@@ -154,16 +219,53 @@ static bool totals_repeat_self(const struct answer *answer)
     return true;
 }
 
+/* This saves a look at every row. */
+static bool is_known_empty(const struct answer *answer, const struct column *column)
+{
+    return column->kind == COLUMN_COUNT && rows_are_labels(answer->view) && !answer->has_calls &&
+           answer->has_stacks;
+}
+
+static struct columns wanted_columns(const struct answer *answer)
+{
+    struct columns wanted = {0};
+    bool has_sorted = false;
+    for (const struct column *column = layout_of(answer); column->heading; column++) {
+        wanted.list[wanted.count++] = *column;
+        /* Growth takes the place of size as what the heap is sorted by. */
+        if (has_sorted && column->sorts_by == SORT_SELF)
+            wanted.list[wanted.count - 1].sorts_by = NO_SORT;
+        has_sorted |=
+            answer->shows_change && column->kind == COLUMN_CHANGE && column->sorts_by == SORT_SELF;
+    }
+    if (answer->shows_cost_per_call) {
+        wanted.list[wanted.count++] =
+            (struct column){COLUMN_SELF_PER_CALL, "Self/call", NO_SORT, 7, false};
+        wanted.list[wanted.count++] =
+            (struct column){COLUMN_TOTAL_PER_CALL, "Total/call", SORT_PER_CALL, 5, false};
+    }
+    for (size_t i = 0; i < answer->columns.count; i++)
+        wanted.list[wanted.count++] = (struct column){COLUMN_METRIC, answer->columns.items[i].name,
+                                                      SORT_COLUMN + (unsigned)i, 4, false};
+    if (answer->ratio.heading)
+        wanted.list[wanted.count++] =
+            (struct column){COLUMN_METRIC_RATIO, answer->ratio.heading, SORT_RATIO, 3, false};
+    return wanted;
+}
+
 struct columns columns_of(const struct answer *answer)
 {
     struct columns columns = {0};
+    const struct columns wanted = wanted_columns(answer);
     const bool only_self = totals_repeat_self(answer);
-    for (const struct column *column = layout_of(answer); column->heading; column++) {
+    for (const struct column *column = wanted.list; column < wanted.list + wanted.count; column++) {
         const bool repeats_self =
             only_self && (column->kind == COLUMN_TOTAL || column->kind == COLUMN_TOTAL_SHARE);
         bool has_text = false;
-        for (size_t i = 0; !has_text && !repeats_self && i < answer->rows.count; i++)
-            has_text = *column_text(answer, column->kind, &answer->rows.items[i], false).text;
+        for (size_t i = 0; !has_text && !repeats_self && !is_known_empty(answer, column) &&
+                           i < answer->rows.count;
+             i++)
+            has_text = *column_text(answer, column, &answer->rows.items[i], false).text;
         if (has_text)
             columns.list[columns.count++] = *column;
         else if (column->has_bar && columns.count)

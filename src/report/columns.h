@@ -19,14 +19,23 @@ enum column_kind {
     COLUMN_TID,
     COLUMN_COUNT_CHANGE,
     COLUMN_HOLDERS,
+    COLUMN_RUNNING,
+    COLUMN_WORK,
+    COLUMN_MPI,
+    COLUMN_WAITING,
+    COLUMN_MEMBERS,
+    COLUMN_SELF_PER_CALL,
+    COLUMN_TOTAL_PER_CALL,
+    COLUMN_METRIC_RATIO,
+    COLUMN_METRIC, /* the answer's column that it sorts by */
 };
 
 /* A column this spare, or more, only repeats another in other terms. */
-enum { MOST_COLUMNS = 8, LUXURY = 6 };
+enum { MOST_COLUMNS = 10 + MOST_METRIC_COLUMNS, LUXURY = 6 };
 
 struct column {
     enum column_kind kind;
-    const char *heading;
+    const char *heading;    /* untrusted */
     enum sort_key sorts_by; /* SORT_KEY_COUNT for none */
     int spare;              /* a narrow screen drops the highest first; never 0 */
     bool has_bar;           /* the viewer draws the view's main figure after it */
@@ -40,8 +49,8 @@ struct columns {
 /* Leaves out any that would be empty in every row. */
 struct columns columns_of(const struct answer *answer);
 /* `exact` spells counts out in full. */
-struct figure column_text(const struct answer *answer, enum column_kind kind, const struct row *row,
-                          bool exact);
+struct figure column_text(const struct answer *answer, const struct column *column,
+                          const struct row *row, bool exact);
 
 /* The figure that the view is about, and the same in the base. */
 uint64_t main_cost(const struct answer *answer, const struct row *row);

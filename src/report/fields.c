@@ -94,18 +94,29 @@ static void source_fields(struct fields *fields, const struct answer *answer, co
     add_count(fields, "count", row->cost.count);
     add_flag(fields, "estimated", row->cost.estimated);
     add_count(fields, "address", row->source.address ? row->source.address : UNKNOWN);
+    if (answer->shows_change) {
+        add(fields, amount_field("base_self", row->base.self, answer->metric.unit));
+        add(fields, amount_field("base_total", row->base.total, answer->metric.unit));
+    }
 }
 
 static void thread_fields(struct fields *fields, const struct answer *answer, const struct row *row)
 {
-    add_id(fields, "pid", row->thread.pid);
-    add_id(fields, "tid", row->thread.tid);
+    add_id(fields, "pid", row->thread->pid);
+    add_id(fields, "tid", row->thread->tid);
     add(fields, text_field("name", row->name));
-    add_id(fields, "rank", row->thread.rank);
-    add(fields, text_field("file", row->thread.file));
+    add_id(fields, "rank", row->thread->rank);
+    add(fields, text_field("file", row->thread->file));
     add(fields, amount_field("total", row->cost.total, answer->metric.unit));
     add_count(fields, "samples", row->cost.total_samples);
     add_flag(fields, "estimated", row->cost.estimated);
+    add(fields, text_field("command", row->thread->command));
+    add(fields, amount_field("running", row->thread->running, UNIT_SECONDS));
+    add(fields, amount_field("waiting", row->thread->waiting, UNIT_SECONDS));
+    add(fields, amount_field("mpi", row->thread->mpi, UNIT_SECONDS));
+    add_count(fields, "threads", row->thread->members);
+    if (answer->shows_change)
+        add(fields, amount_field("base_total", row->base.total, answer->metric.unit));
 }
 
 static void heap_fields(struct fields *fields, const struct answer *answer, const struct row *row)

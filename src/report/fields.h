@@ -5,7 +5,7 @@
 
 #include "query/answer.h"
 
-enum { MOST_FIELDS = 16 };
+enum { MOST_FIELDS = 16 + 2 * MOST_METRIC_COLUMNS };
 
 enum field_kind { FIELD_NULL, FIELD_TEXT, FIELD_LITERAL };
 

@@ -140,6 +140,18 @@ static struct json_object *head_of(const struct answer *answer)
     return head;
 }
 
+static void add_columns(struct json_object *object, const struct answer *answer,
+                        const struct row *row)
+{
+    struct json_object *columns = add_member(object, "columns", json_object_new_object());
+    for (size_t i = 0; i < answer->columns.count; i++) {
+        const struct metric_summary *metric = &answer->columns.items[i];
+        struct json_object *costs = add_member(columns, metric->name, json_object_new_object());
+        add(costs, amount_field("self", row->columns[i].self, metric->unit));
+        add(costs, amount_field("total", row->columns[i].total, metric->unit));
+    }
+}
+
 static void write_value(FILE *out, struct json_object *value, const char *indent)
 {
     const int style = JSON_C_TO_STRING_NOSLASHESCAPE | JSON_C_TO_STRING_SPACED;
@@ -168,6 +180,8 @@ void write_json_report(FILE *out, const struct answer *answer)
         struct json_object *object = made(json_object_new_object());
         for (size_t i = 0; i < fields.count; i++)
             add(object, fields.list[i]);
+        if (answer->columns.count)
+            add_columns(object, answer, row);
         write_value(out, object, row == answer->rows.items ? "\n    " : ",\n    ");
         json_object_put(object);
     }

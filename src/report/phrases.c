@@ -89,6 +89,14 @@ void phrase_metric(struct text *text, const struct metric_summary *metric)
                     plural(metric->samples));
 }
 
+void phrase_balance(struct text *text, const struct time_balance *balance, const char *between)
+{
+    text_format(text, "running %s", figure_time(balance->running).text);
+    if (balance->ready * 10 > balance->running + balance->waiting)
+        text_format(text, "%sready %s", between, figure_time(balance->ready).text);
+    text_format(text, "%swaiting %s", between, figure_time(balance->waiting).text);
+}
+
 void phrase_total_change(struct text *text, const struct answer *answer, const char *arrow)
 {
     const uint64_t before = answer->base_total, after = answer->metric.total;
@@ -107,8 +115,9 @@ void phrase_spread(struct text *text, const struct answer *answer)
 {
     const struct spread spread = answer->spread;
     const enum unit unit = answer->metric.unit;
-    text_format(text, "min %s, mean %s, max %s", figure_of(spread.least, unit).text,
-                figure_of(spread.mean, unit).text, figure_of(spread.most, unit).text);
+    text_format(text, "%smin %s, mean %s, max %s", spread.is_of_work ? "work " : "",
+                figure_of(spread.least, unit).text, figure_of(spread.mean, unit).text,
+                figure_of(spread.most, unit).text);
     if (spread.mean)
         text_format(text, ", imbalance %.0f%%", 100 * spread_imbalance(spread));
 }
@@ -126,11 +135,11 @@ void phrase_shot(struct text *text, const struct answer *answer)
 
 const char *phrase_row_kind(const struct answer *answer)
 {
-    static const char *const kinds[GROUPING_COUNT] = {"Function", "Module", "File",
-                                                      "Line",     "Type",   "Process"};
+    static const char *const kinds[GROUPING_COUNT] = {"Function", "Module",  "File",    "Line",
+                                                      "Type",     "Process", "Package", "Name"};
     if (answer->view->heading)
         return answer->view->heading;
-    if (answer->view->rows == ROWS_THREADS && answer->by != BY_PROCESS)
+    if (answer->view->rows == ROWS_THREADS && !groups_threads(answer->by))
         return "Thread";
     return kinds[answer->by];
 }

@@ -8,7 +8,7 @@
 #include "report/phrases.h"
 #include "report/report.h"
 
-enum { GAP = 2, DEEPEST_INDENT = 100, KEY_WIDTH = 26 };
+enum { GAP = 2, DEEPEST_INDENT = 100, KEY_WIDTH = 26, LONGEST_SHOWN_NAME = 200 };
 
 void write_clean(FILE *out, const char *untrusted)
 {
@@ -57,7 +57,13 @@ static void write_heading(FILE *out, const struct answer *answer, struct text *l
         phrase_total_change(line, answer, "->");
     } else {
         text_format(line, "%s ", answer->metric.name);
+        text_add(line, answer->self_estimated ? "~" : "");
         phrase_metric(line, &answer->metric);
+        if (answer->balance.is_known) {
+            text_add(line, " (");
+            phrase_balance(line, &answer->balance, ", ");
+            text_add(line, ")");
+        }
     }
     finish_line(out, line);
     if (answer->view->rows == ROWS_THREADS) {
@@ -88,6 +94,18 @@ static void add_source(struct text *line, const struct row *row)
     text_add(line, row->source.text ? row->source.text : "");
 }
 
+/* JSON and TSV have the whole name. */
+static void add_cut(struct text *line, const char *name)
+{
+    size_t length = strnlen(name, LONGEST_SHOWN_NAME + 1);
+    const bool is_cut = length > LONGEST_SHOWN_NAME;
+    for (length -= is_cut; is_cut && length && (name[length] & 0xc0) == 0x80;)
+        length--;
+    text_add_n(line, name, length);
+    if (is_cut)
+        text_add(line, "...");
+}
+
 static void add_name(struct text *line, const struct answer *answer, const struct row *row,
                      bool with_module)
 {
@@ -98,7 +116,11 @@ static void add_name(struct text *line, const struct answer *answer, const struc
     pad(line, 2 * (size_t)MINIMUM(row->depth, DEEPEST_INDENT));
     if (row->depth > DEEPEST_INDENT)
         text_format(line, "[%u] ", row->depth);
-    text_add(line, row->name);
+    add_cut(line, row->name);
+    if (answer->view->rows == ROWS_THREADS && row->thread->command) {
+        text_add(line, "  ");
+        add_cut(line, row->thread->command);
+    }
     if (row->flags & ROW_INLINED)
         text_add(line, " (inlined)");
     if (row->flags & ROW_RECURSIVE)
@@ -118,7 +140,7 @@ static void write_table(FILE *out, const struct answer *answer, struct text *lin
     const struct columns columns = columns_of(answer);
     size_t widths[MOST_COLUMNS];
     for (size_t c = 0; c < columns.count; c++)
-        widths[c] = strlen(columns.list[c].heading);
+        widths[c] = strnlen(columns.list[c].heading, sizeof(struct figure) - 1);
     /* Each cell is spelt once, and kept behind its length until the widths are known. */
     struct text cells = {0};
     struct figure latest[MOST_COLUMNS];
@@ -128,7 +150,7 @@ static void write_table(FILE *out, const struct answer *answer, struct text *lin
             /* Most rows of a long list have the same self cost as the row before. */
             if (row == answer->rows.items || (kind != COLUMN_SELF && kind != COLUMN_SELF_SHARE) ||
                 row->cost.self != row[-1].cost.self)
-                latest[c] = column_text(answer, kind, row, true);
+                latest[c] = column_text(answer, &columns.list[c], row, true);
             const size_t length = strlen(latest[c].text);
             widths[c] = MAXIMUM(widths[c], length);
             char counted[1 + sizeof latest[c].text] = {(char)length};
@@ -137,7 +159,7 @@ static void write_table(FILE *out, const struct answer *answer, struct text *lin
         }
 
     for (size_t c = 0; c < columns.count; c++)
-        text_format(line, "%*s  ", (int)widths[c], columns.list[c].heading);
+        text_format(line, "%*.*s  ", (int)widths[c], (int)widths[c], columns.list[c].heading);
     text_add(line, phrase_row_kind(answer));
     finish_line(out, line);
     const bool with_module = rows_span_modules(answer);

@@ -3,11 +3,12 @@
 #include "report/fields.h"
 #include "report/report.h"
 
-/* A spreadsheet takes a cell for a formula by its first character that is not blank or a quote. */
+/* A spreadsheet takes a cell for a formula by its first character that is not blank or a quote. A
+ * reader of CSV takes a leading quote to open a cell that runs on until the next. */
 static void write_cell(FILE *out, const char *text)
 {
     const char first = text[strspn(text, " \"")];
-    if (first && strchr("=+-@", first))
+    if ((first && strchr("=+-@", first)) || *text == '"')
         putc('\'', out);
     write_clean(out, text);
 }
@@ -43,12 +44,25 @@ void write_tsv_report(FILE *out, const struct answer *answer)
         return;
     }
     struct fields fields;
-    fields_of_row(&fields, answer, &(struct row){0});
+    fields_of_row(&fields, answer, &(struct row){.thread = &UNKNOWN_THREAD_ROW});
     for (size_t i = 0; i < fields.count; i++)
         fields.list[i] = text_field("", fields.list[i].name);
+    struct arena names = {0};
+    ARRAY_EACH (metric, answer->columns) {
+        fields.list[fields.count++] = text_field("", arena_format(&names, "%s_self", metric->name));
+        fields.list[fields.count++] =
+            text_field("", arena_format(&names, "%s_total", metric->name));
+    }
     write_line(out, fields.list, fields.count);
+    arena_free(&names);
     ARRAY_EACH (row, answer->rows) {
         fields_of_row(&fields, answer, row);
+        for (size_t i = 0; i < answer->columns.count; i++) {
+            fields.list[fields.count++] =
+                amount_field("", row->columns[i].self, answer->columns.items[i].unit);
+            fields.list[fields.count++] =
+                amount_field("", row->columns[i].total, answer->columns.items[i].unit);
+        }
         write_line(out, fields.list, fields.count);
     }
 }

@@ -45,7 +45,7 @@ void graph_input_add_row(struct graph_input *input, const struct lens *lens,
                          const struct sample_row *row)
 {
     const frame_id frame = lens->catalog->profile->stacks.nodes.items[row->stack].frame;
-    add_weight(&input->self[label_of_frame(lens, frame)], lens_weigh(lens, row));
+    add_weight(&input->self[label_of_frame(lens, frame)], selection_weigh(&lens->selection, row));
 }
 
 static void add_arc_figures(const struct lens *lens, metric_id metric, uint64_t *amounts)
@@ -55,13 +55,13 @@ static void add_arc_figures(const struct lens *lens, metric_id metric, uint64_t 
         return;
     bool all_pass = true;
     ARRAY_EACH (batch, figures->batches)
-        all_pass &= lens_passes_batch(lens, batch);
+        all_pass &= selection_passes_batch(&lens->selection, batch);
     if (all_pass) {
         memcpy(amounts, figures->totals.items, figures->totals.count * sizeof *amounts);
         return;
     }
     ARRAY_EACH (batch, figures->batches)
-        if (lens_passes_batch(lens, batch))
+        if (selection_passes_batch(&lens->selection, batch))
             arc_batch_unpack(batch, amounts);
 }
 
@@ -70,9 +70,8 @@ static struct graph_input *whole_input(const struct graph *graph)
     const struct lens *lens = graph->lens;
     struct graph_input *input = graph_input_new(lens);
     input->whole = true;
-    ARRAY_EACH (row, lens->catalog->profile->samples.rows)
-        if (lens_passes(lens, row))
-            graph_input_add_row(input, lens, row);
+    EACH_SELECTED_ROW (row, &lens->selection)
+        graph_input_add_row(input, lens, row);
     add_arc_figures(lens, graph->calls_metric, input->calls);
     if (graph->measured)
         add_arc_figures(lens, lens->metric_id, input->costs);
@@ -84,7 +83,7 @@ static void weigh_counted_functions(struct graph *graph)
 {
     const struct catalog *catalog = graph->lens->catalog;
     const struct scope *scope = &graph->lens->scope;
-    if (scope->only_thread.exact || scope->thread_pattern || graph->lens->from)
+    if (scope->only_thread.exact || scope->thread_pattern || graph->lens->selection.from)
         return;
     for (function_id id = 0; id < catalog->profile->functions.count; id++) {
         const struct function *function = &catalog->profile->functions.items[id];
@@ -112,7 +111,8 @@ void graph_reweigh(struct graph *graph, const struct graph_input *input)
     }
     if (input->whole)
         weigh_counted_functions(graph);
-    for (uint32_t label = 0; graph->lens->metric.is_calls && label < graph->count; label++)
+    for (uint32_t label = 0; graph->lens->selection.metric.is_calls && label < graph->count;
+         label++)
         graph->vertices[label].self = (double)graph->vertices[label].calls;
     graph_propagate(graph, !graph->measured);
 }
@@ -147,7 +147,8 @@ void graph_build(struct graph *graph, const struct lens *lens, const struct grap
     *graph = (struct graph){
         .lens = lens,
         .calls_metric = arc_calls_metric(profile),
-        .measured = !lens->metric.is_calls && arcs_figures(&profile->arcs, lens->metric_id),
+        .measured =
+            !lens->selection.metric.is_calls && arcs_figures(&profile->arcs, lens->metric_id),
         .count = (uint32_t)lens->label_bits.count,
         .vertices = allocate_zeroed(lens->label_bits.count + 1, sizeof *graph->vertices),
     };
@@ -223,7 +224,7 @@ static bool total_is_estimated(const struct graph *graph, label_id label)
 struct cost graph_cost(const struct graph *graph, label_id label)
 {
     const struct vertex *vertex = &graph->vertices[label];
-    const struct metric *metric = &graph->lens->metric;
+    const struct metric *metric = &graph->lens->selection.metric;
     struct cost cost = UNKNOWN_COST;
     /* A function with no arc into it was called from outside, an unknown number of times. */
     if (vertex->calls || vertex->counted)
@@ -236,5 +237,6 @@ struct cost graph_cost(const struct graph *graph, label_id label)
         cost.total = rounded(vertex->total);
         cost.estimated = total_is_estimated(graph, label);
     }
+    cost.estimated |= metric_is_estimate(metric);
     return cost;
 }

@@ -184,7 +184,7 @@ static void hide(struct graph *graph)
     for (uint32_t m = 0; m < graph->count; m++)
         bypass_hidden_callees(graph, &bypass, graph->members[m], handed_up);
 
-    struct vertex *rest = &graph->vertices[catalog_named_label(graph->lens->catalog, HIDDEN_NAME)];
+    struct vertex *rest = &graph->vertices[graph->lens->rest];
     for (label_id label = 0; label < graph->count; label++) {
         if (!is_hidden(graph, label) || &graph->vertices[label] == rest)
             continue;

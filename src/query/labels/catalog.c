@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "query/labels/name_parts.h"
 
 static void forget_inlined(struct catalog *catalog)
 {
@@ -61,6 +62,7 @@ void catalog_free(struct catalog *catalog)
 {
     labels_free(&catalog->labels);
     counterparts_free(&catalog->counterparts);
+    matchers_free(&catalog->matchers);
     ARRAY_FREE(catalog->label_of_function);
     ARRAY_FREE(catalog->inlined_slices);
     ARRAY_FREE(catalog->inlined);
@@ -157,11 +159,41 @@ label_id catalog_named_label(struct catalog *catalog, const char *name)
     return labels_intern(&catalog->current->labels, label_of_group(name, "", NULL));
 }
 
-label_id catalog_group_label(struct catalog *catalog, frame_id frame, enum grouping by)
+label_id catalog_merge_unnamed(struct catalog *catalog, label_id id)
+{
+    if (!(catalog_describe(catalog, id)->flags & LABEL_UNNAMED))
+        return id;
+    identify_functions(catalog->current);
+    return labels_intern(&catalog->current->labels,
+                         label_of_unknown(catalog_describe(catalog, id)));
+}
+
+/* Code with no package, such as C, goes by its module. */
+static label_id package_label(struct catalog *catalog, label_id id)
+{
+    const struct label *label = catalog_describe(catalog, id);
+    if (label->package)
+        return label->package - 1;
+    char *name = label->flags & LABEL_UNNAMED ? NULL : package_of(label->name);
+    if (!name)
+        name = *label->module == '['
+                   ? copy_string(label->module)
+                   : format_string("[%s]", *label->module ? label->module : "no package");
+    const label_id package = catalog_named_label(catalog, name);
+    catalog->current->labels.list.items[id].package = package + 1;
+    free(name);
+    return package;
+}
+
+label_id catalog_group_label(struct catalog *catalog, frame_id frame, label_id of, enum grouping by)
 {
     const struct profile *profile = catalog->profile;
     struct labels *labels = &catalog->current->labels;
     const char *module = profile->modules.items[module_of(profile, frame)].name;
+    if (catalog_describe(catalog, of)->flags & LABEL_WAIT)
+        return of;
+    if (by == BY_PACKAGE)
+        return package_label(catalog, of);
     if (by == BY_MODULE)
         return catalog_named_label(catalog, *module ? module : UNKNOWN_NAME);
 

@@ -6,6 +6,7 @@
 #define PROFTUI_CATALOG_H
 
 #include "query/labels/counterparts.h"
+#include "query/labels/matchers.h"
 #include "query/request.h"
 
 enum { DEEPEST_INLINING = 64 };
@@ -21,6 +22,7 @@ struct catalog {
     struct catalog *current; /* itself, unless it is a base */
     struct labels labels;    /* only those of `current` are in use */
     struct counterparts counterparts;
+    struct matchers matchers; /* likewise */
 
     ARRAY(label_id) label_of_function;
     function_id identified;             /* how many of those have their identities */
@@ -51,10 +53,25 @@ static inline const struct label *catalog_describe(const struct catalog *catalog
 /* A frame's function, then any inlined into it there. Returns how many, at least one. */
 size_t catalog_frame_labels(struct catalog *catalog, frame_id frame, bool inlines,
                             label_id labels[DEEPEST_INLINING + 1]);
-/* The label of a frame's module, file or line. */
-label_id catalog_group_label(struct catalog *catalog, frame_id frame, enum grouping by);
+/* The label of a frame's module, file or line, or of the package of one of its labels. */
+label_id catalog_group_label(struct catalog *catalog, frame_id frame, label_id label,
+                             enum grouping by);
+/* For a function of stripped code, its module's [unknown]; any other stays as it is. */
+label_id catalog_merge_unnamed(struct catalog *catalog, label_id id);
 /* A label that is only a name. */
 label_id catalog_named_label(struct catalog *catalog, const char *name);
+
+/* Good until the end of the query. */
+static inline struct matcher *catalog_matcher(struct catalog *catalog, const char *pattern)
+{
+    return matchers_find(&catalog->current->matchers, pattern);
+}
+
+static inline bool catalog_matches(const struct catalog *catalog, struct matcher *matcher,
+                                   label_id label)
+{
+    return matcher_matches(matcher, label, catalog_describe(catalog, label)->name);
+}
 
 uint64_t catalog_identity(struct catalog *catalog, label_id label);
 /* NO_ID if it is not in this profile. */

@@ -39,7 +39,7 @@ static label_id take_same(struct counterparts *counterparts, const struct labels
 static bool may_be_same(const struct label *a, const struct label *b)
 {
     /* Code with no name has nothing but its module to go by. */
-    if (strcmp(a->name, UNKNOWN_NAME) == 0)
+    if (a->flags & LABEL_UNKNOWN)
         return false;
     if (!a->place.file || !b->place.file)
         return !(a->flags & b->flags & LABEL_AMBIGUOUS);

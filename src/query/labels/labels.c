@@ -12,7 +12,9 @@ struct label label_of_function(const struct profile *profile, function_id id)
                           .module = profile->modules.items[function->module].name,
                           .function = id,
                           .home = function->module,
-                          .flags = function->flags & FUNCTION_WRAPPER ? LABEL_WRAPPER : 0};
+                          .flags = (function->flags & FUNCTION_WRAPPER ? LABEL_WRAPPER : 0) |
+                                   (function->flags & FUNCTION_WAIT ? LABEL_WAIT : 0) |
+                                   (strcmp(function->name, UNKNOWN_NAME) == 0 ? LABEL_UNKNOWN : 0)};
 }
 
 /* Only the file's base name counts, since another build may have been made in another folder. */
@@ -65,6 +67,17 @@ struct label label_of_inlined(const struct profile *profile, module_id module,
         identify(&label, call->definition.file, 0, false);
     }
     label.place = call->definition;
+    return label;
+}
+
+struct label label_of_unknown(const struct label *unnamed)
+{
+    struct label label = {.name = UNKNOWN_NAME,
+                          .module = unnamed->module,
+                          .function = NO_ID,
+                          .home = unnamed->home,
+                          .flags = LABEL_UNKNOWN};
+    identify(&label, NULL, 0, false);
     return label;
 }
 

@@ -16,6 +16,14 @@ enum label_flag {
     LABEL_STAND_IN = 1 << 2,  /* only the base has it */
     LABEL_AMBIGUOUS = 1 << 3, /* its module may have another function of its name */
     LABEL_GROUP = 1 << 4,     /* it is no function */
+    LABEL_WAIT = 1 << 5,
+    LABEL_UNNAMED = 1 << 6, /* a function of stripped code */
+    LABEL_UNKNOWN = 1 << 7, /* any number of functions with no name */
+    /* Kept by ownership.c. */
+    LABEL_RUNTIME_KNOWN = 1 << 8,
+    LABEL_RUNTIME = 1 << 9,
+    LABEL_LIBRARY_KNOWN = 1 << 10,
+    LABEL_LIBRARY = 1 << 11,
 };
 
 struct label {
@@ -25,6 +33,7 @@ struct label {
     function_id function;      /* in the profile on show, or NO_ID */
     module_id home;            /* likewise, or NO_MODULE */
     uint32_t flags;
+    label_id package; /* plus one; 0 until it is asked for */
 };
 
 /* All zeros is an empty table. */
@@ -41,6 +50,8 @@ void identify_function(struct label *label, const struct profile *profile, funct
 /* Has the identity of the function's out-of-line copy, where there is one. */
 struct label label_of_inlined(const struct profile *profile, module_id module,
                               const struct inlined_call *call);
+/* For all the unnamed code of that label's module. */
+struct label label_of_unknown(const struct label *unnamed);
 /* `path` keeps files of one name apart, and is otherwise NULL. */
 struct label label_of_group(const char *name, const char *module, const char *path);
 

@@ -15,9 +15,17 @@ const char *thread_title(const struct thread *thread, struct arena *arena)
                                               : UNKNOWN_NAME);
 }
 
-uint64_t process_key(const struct thread *thread)
+static uint64_t process_key(const struct thread *thread)
 {
     return hash_pair((uint64_t)thread->pid, thread->file ? hash_string(thread->file) : 0);
+}
+
+uint64_t thread_group(const struct profile *profile, thread_id id, enum grouping by)
+{
+    const struct thread *thread = &profile->threads.items[id];
+    if (by == BY_NAME)
+        return hash_string(thread->name ? thread->name : "");
+    return by == BY_PROCESS ? process_key(thread) : id;
 }
 
 /* Tells equal keys apart by their order. Never 0. */
@@ -90,8 +98,8 @@ static void keep_chosen(bool *kept, const struct profile *profile, const struct 
             chosen = &threads[i];
     for (size_t i = 0; i < profile->threads.count; i++)
         kept[i] &=
-            chosen && (scope->with_its_process ? process_key(&threads[i]) == process_key(chosen)
-                                               : &threads[i] == chosen);
+            chosen && thread_group(profile, (thread_id)i, scope->with_its) ==
+                          thread_group(profile, (thread_id)(chosen - threads), scope->with_its);
     free(marks);
 }
 

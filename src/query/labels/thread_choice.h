@@ -7,8 +7,8 @@
 
 /* "rank 3", the thread's name, or else its file's; never NULL. */
 const char *thread_title(const struct thread *thread, struct arena *arena);
-/* The same for every thread of a process. */
-uint64_t process_key(const struct thread *thread);
+/* The same for the threads of one process, or of one name; otherwise for each its own. */
+uint64_t thread_group(const struct profile *profile, thread_id id, enum grouping by);
 
 /* One for each thread. The caller frees them. */
 RETURNS_MEMORY struct thread_mark *mark_threads(const struct profile *profile);

@@ -26,8 +26,8 @@ static uint8_t *find_uses(const struct lens *lens, const bool *mask)
     uint8_t *uses = allocate_zeroed(profile->stacks.nodes.count, 1);
     if (is_cancelled())
         return uses;
-    ARRAY_EACH (row, profile->samples.rows)
-        if (lens_passes(lens, row) && (!mask || mask[row->stack]))
+    EACH_SELECTED_ROW (row, &lens->selection)
+        if (!mask || mask[row->stack])
             uses[row->stack] = HAS_SAMPLES;
     for (size_t stack = profile->stacks.nodes.count - 1; stack > 0; stack--)
         if (uses[stack])
@@ -67,14 +67,12 @@ static void draft_nodes(struct drafts *drafts, const struct lens *lens, const ui
     }
 
     /* A hidden frame's cost goes to its caller, if it has one. Calls are never the caller's. */
-    const label_id hidden =
-        catalog_named_label(lens->catalog, lens->hide_bits ? HIDDEN_NAME : RUNTIME_NAME);
     for (stack_id stack = 1; any_hidden && stack < count; stack++) {
         if (!(uses[stack] & HAS_SAMPLES) || !lens->frames[stacks[stack].frame].hides_function)
             continue;
-        if (!node_of_stack[stack] || lens->metric.is_calls)
-            node_of_stack[stack] = extend(drafts, node_of_stack[stack], hidden, false);
-        else if (lens->metric.tally == TALLY_CALLS)
+        if (!node_of_stack[stack] || lens->selection.metric.is_calls)
+            node_of_stack[stack] = extend(drafts, node_of_stack[stack], lens->rest, false);
+        else if (lens->selection.metric.tally == TALLY_CALLS)
             node_of_stack[stack] |= NOT_ITS_CALLS;
     }
 }
@@ -110,11 +108,11 @@ static void sum_weights(struct paths *paths, const uint8_t *uses)
 {
     const struct lens *lens = paths->lens;
     struct weight *before = allocate_zeroed((size_t)paths->count + 1, sizeof *before);
-    ARRAY_EACH (row, lens->catalog->profile->samples.rows) {
-        if (!lens_passes(lens, row) || !(uses[row->stack] & HAS_SAMPLES))
+    EACH_SELECTED_ROW (row, &lens->selection) {
+        if (!(uses[row->stack] & HAS_SAMPLES))
             continue;
         const uint32_t node = paths->node_of_stack[row->stack];
-        const struct weight weight = lens_weigh(lens, row);
+        const struct weight weight = selection_weigh(&lens->selection, row);
         before[(node & ~NOT_ITS_CALLS) + 1].value += weight.value;
         before[(node & ~NOT_ITS_CALLS) + 1].count += node & NOT_ITS_CALLS ? 0 : weight.count;
     }
@@ -171,13 +169,14 @@ struct weight paths_total(const struct paths *paths, uint32_t node)
 
 struct cost paths_cost(const struct paths *paths, struct weight self, struct weight total)
 {
-    const enum metric_tally tally = paths->lens->metric.tally;
+    const enum metric_tally tally = paths->lens->selection.metric.tally;
     const bool sampled = tally_is_samples(tally);
     return (struct cost){.self = self.value,
                          .total = total.value,
                          .self_samples = sampled ? self.count : UNKNOWN,
                          .total_samples = sampled ? total.count : UNKNOWN,
-                         .count = tally == TALLY_CALLS ? self.count : UNKNOWN};
+                         .count = tally == TALLY_CALLS ? self.count : UNKNOWN,
+                         .estimated = metric_is_estimate(&paths->lens->selection.metric)};
 }
 
 void paths_flat(const struct paths *paths, struct cost *costs, bool *present, size_t label_count)

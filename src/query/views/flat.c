@@ -1,5 +1,11 @@
 /* The flat view: one row for each function, module, file, line or allocated type. */
+#include <ctype.h>
+
+#include "query/labels/name_parts.h"
 #include "query/views/view.h"
+
+/* Those among which the cursor looks for a good match. */
+enum { FIRST_ROWS = 1000 };
 
 static void add_type_costs(struct query *query, int side, struct idmap *row_of_label)
 {
@@ -7,9 +13,9 @@ static void add_type_costs(struct query *query, int side, struct idmap *row_of_l
     const struct profile *profile = lens->catalog->profile;
     uint64_t *by_series = allocate_zeroed(profile->samples.series.count, sizeof *by_series);
     bool *mask = lens_stack_mask(lens);
-    ARRAY_EACH (row, profile->samples.rows)
-        if (lens_passes(lens, row) && (!mask || mask[row->stack]))
-            by_series[row->series] += lens_weigh(lens, row).value;
+    EACH_SELECTED_ROW (row, &lens->selection)
+        if (!mask || mask[row->stack])
+            by_series[row->series] += selection_weigh(&lens->selection, row).value;
 
     for (size_t series = 0; series < profile->samples.series.count; series++) {
         if (!by_series[series])
@@ -37,19 +43,157 @@ static void list_types(struct query *query)
     for (int side = 0; side < SIDES && query->sides[side]; side++)
         add_type_costs(query, side, &row_of_label);
     idmap_free(&row_of_label);
+    sort_rows(query->answer);
+    limit_rows(query);
+}
+
+/* The analyses that a list of labels is made from. */
+struct listed_analyses {
+    const struct analysis *calls; /* or NULL */
+    const struct analysis *columns[MOST_METRIC_COLUMNS];
+};
+
+static struct listed_analyses analyse_columns(struct query *query)
+{
+    struct answer *answer = query->answer;
+    /* A function that was called but never sampled belongs to a list of time, not to one of bytes.
+     */
+    const bool lists_calls = answer->unit == UNIT_SECONDS && !query->scope.rule_count;
+    struct listed_analyses analyses = {.calls = lists_calls ? calls_of(query) : NULL};
+    for (size_t i = 0; i < answer->columns.count; i++) {
+        analyses.columns[i] = analyse(query->analyses, query->column_metrics[i], &query->scope);
+        answer->columns.items[i].total = analyses.columns[i]->sum.value;
+    }
+    return analyses;
+}
+
+static bool is_listed(const struct query *query, const struct listed_analyses *analyses,
+                      label_id label)
+{
+    bool listed = analysis_has(query->sides[CURRENT], label) ||
+                  (analyses->calls && analysis_has(analyses->calls, label)) ||
+                  (query->sides[BASE] && analysis_has(query->sides[BASE], label));
+    for (size_t i = 0; !listed && query->request->flat.columns && i < query->answer->columns.count;
+         i++)
+        listed = analysis_has(analyses->columns[i], label);
+    return listed;
+}
+
+static struct row listed_row(struct query *query, const struct listed_analyses *analyses,
+                             label_id label)
+{
+    const size_t count = query->answer->columns.count;
+    struct row row = flat_row(query, label);
+    row.columns = count ? arena_take(&query->answer->strings, count * sizeof *row.columns) : NULL;
+    for (size_t i = 0; i < count; i++)
+        row.columns[i] = analysis_cost(analyses->columns[i], label);
+    return row;
+}
+
+/* The labels in the order of their rows. It is kept with the analysis. */
+static void put_in_order(struct query *query, const struct listed_analyses *analyses)
+{
+    struct analysis *analysis = query->sides[CURRENT];
+    struct answer *answer = query->answer;
+    uint64_t key = hash_pair(answer->sort, query->sides[BASE] ? query->sides[BASE]->serial : 0) | 1;
+    for (size_t i = 0; i < answer->columns.count; i++)
+        key = hash_pair(key, query->column_metrics[i]);
+    if (analysis->order_key == key)
+        return;
+    ARRAY(struct rank) ranks = {0};
+    ARRAY_RESERVE(ranks, catalog_label_count(query->catalog));
+    struct cost columns[MOST_METRIC_COLUMNS];
+    for (label_id label = 0; label < catalog_label_count(query->catalog); label++) {
+        if (!is_listed(query, analyses, label))
+            continue;
+        struct row row = {.name = catalog_describe(query->catalog, label)->name,
+                          .columns = columns};
+        measure_row(query, label, &row);
+        for (size_t i = 0; i < answer->columns.count; i++)
+            columns[i] = analysis_cost(analyses->columns[i], label);
+        ARRAY_PUSH(ranks, rank_of_row(answer, &row, label));
+    }
+    sort_ranks(ranks.items, ranks.count);
+    analysis->order.count = 0;
+    ARRAY_RESERVE(analysis->order, ranks.count);
+    ARRAY_EACH (rank, ranks)
+        ARRAY_PUSH(analysis->order, rank->index);
+    analysis->order_key = key;
+    ARRAY_FREE(ranks);
+}
+
+static void list_best_matches(struct query *query, const struct listed_analyses *analyses)
+{
+    enum { MOST_MATCHES = 500 };
+    const struct analysis *analysis = query->sides[CURRENT];
+    const char *letters = query->request->filter;
+    /* Few names have the letters at all, and a pattern finds those far sooner than scoring does. */
+    struct text pattern = {0};
+    for (const char *letter = letters; *letter; letter++)
+        if (isalnum((unsigned char)*letter))
+            text_format(&pattern, "%s[^%c]*+%c", pattern.length ? "" : "^", tolower(*letter),
+                        tolower(*letter));
+    struct matcher *matcher = catalog_matcher(query->catalog, text_string(&pattern));
+    text_free(&pattern);
+    ARRAY(struct rank) ranks = {0};
+    for (size_t i = 0; i < analysis->order.count && !is_cancelled(); i++) {
+        const label_id label = analysis->order.items[i];
+        const char *name = catalog_describe(query->catalog, label)->name;
+        const uint32_t score =
+            catalog_matches(query->catalog, matcher, label) ? fuzzy_score(letters, name) : 0;
+        if (score)
+            ARRAY_PUSH(ranks, (struct rank){score, analysis->order.count - i, name, label});
+    }
+    sort_ranks(ranks.items, ranks.count);
+    for (size_t i = 0; i < MINIMUM(ranks.count, MOST_MATCHES); i++)
+        ARRAY_PUSH(query->answer->rows, listed_row(query, analyses, ranks.items[i].index));
+    ARRAY_FREE(ranks);
 }
 
 static void list_labels(struct query *query)
 {
-    /* A function that was called but never sampled belongs to a list of time, not to one of bytes.
-     */
-    const struct analysis *calls =
-        query->answer->unit == UNIT_SECONDS && !query->scope.rule_count ? calls_of(query) : NULL;
-    ARRAY_RESERVE(query->answer->rows, catalog_label_count(query->catalog));
-    for (label_id label = 0; label < catalog_label_count(query->catalog); label++)
-        if (analysis_has(query->sides[CURRENT], label) || (calls && analysis_has(calls, label)) ||
-            (query->sides[BASE] && analysis_has(query->sides[BASE], label)))
-            ARRAY_PUSH(query->answer->rows, flat_row(query, label));
+    const struct request *request = query->request;
+    struct answer *answer = query->answer;
+    const struct listed_analyses analyses = analyse_columns(query);
+    put_in_order(query, &analyses);
+    if (request->filter && request->flat.is_fuzzy) {
+        list_best_matches(query, &analyses);
+        return;
+    }
+    const struct analysis *analysis = query->sides[CURRENT];
+    struct matcher *filter =
+        request->filter ? catalog_matcher(query->catalog, request->filter) : NULL;
+    if (filter)
+        sum_matches(query, filter);
+    size_t most = request->most_rows ? request->most_rows : SIZE_MAX;
+    ARRAY_RESERVE(answer->rows,
+                  MINIMUM(most, filter ? answer->match_count : analysis->order.count));
+    label_id wanted =
+        request->flat.down_to ? catalog_find(query->catalog, request->flat.down_to) : NO_ID;
+    wanted = wanted != NO_ID && is_listed(query, &analyses, wanted) &&
+                     (!filter || catalog_matches(query->catalog, filter, wanted))
+                 ? wanted
+                 : NO_ID;
+    for (size_t i = 0; i < analysis->order.count && !is_cancelled(); i++) {
+        const label_id label = analysis->order.items[i];
+        if (filter && !catalog_matches(query->catalog, filter, label))
+            continue;
+        if (label == wanted) {
+            most = most == SIZE_MAX ? most : most + answer->rows.count;
+            wanted = NO_ID;
+        }
+        if (answer->rows.count >= most && wanted == NO_ID) {
+            answer->rows_left_out++;
+            continue;
+        }
+        struct row row = listed_row(query, &analyses, label);
+        if (filter && request->identifies && answer->rows.count < FIRST_ROWS &&
+            !matches_outside_brackets(query->filter, row.name))
+            row.flags |= ROW_MATCHES_WEAKLY;
+        ARRAY_PUSH(answer->rows, row);
+    }
+    if (filter && !answer->rows.count)
+        note_no_match(query);
 }
 
 static bool has_known_place(const struct query *query)
@@ -65,8 +209,9 @@ void fill_flat(struct query *query)
 {
     struct answer *answer = query->answer;
     answer->is_about_totals = answer->sort == SORT_TOTAL;
-    if (answer->by == BY_PROCESS)
-        answer_refuse(answer, "processes are rows of the Threads view. Use --report threads.");
+    if (groups_threads(answer->by))
+        answer_refuse(answer, "--by %s groups the rows of the Threads view. Use --report threads.",
+                      grouping_names[answer->by]);
     else if (answer->by == BY_TYPE && !answer->has_types)
         answer_refuse(answer,
                       "the metric '%s' has no types. They come with Mono's alloc-bytes and "
@@ -75,7 +220,7 @@ void fill_flat(struct query *query)
     else if (answer->by == BY_TYPE)
         list_types(query);
     else if (answer->by != BY_FUNCTION && !answer->has_stacks &&
-             query->sides[CURRENT]->lens.metric.is_calls)
+             query->sides[CURRENT]->lens.selection.metric.is_calls)
         answer_refuse(answer,
                       "calls are counted for each function, and not by %s. Choose another "
                       "metric, or see a function's lines in the Source view.",
@@ -83,9 +228,6 @@ void fill_flat(struct query *query)
     else
         list_labels(query);
     if ((answer->by == BY_FILE || answer->by == BY_LINE) && !has_known_place(query))
-        note_set(&answer->notes, NOTE_NO_SOURCE, "",
-                 "There are no source lines. They need a program built with -g, and a profile that "
-                 "records addresses or lines.");
-    sort_rows(answer);
-    limit_rows(query);
+        note_set(&answer->notes, NOTE_NO_SOURCE, "", "There are no source lines. %s",
+                 why_no_lines(query, NO_ID));
 }

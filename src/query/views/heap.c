@@ -20,7 +20,7 @@ static struct row objects_row(struct query *query, const char *name, uint64_t co
 static struct shot_summary describe_shot(const struct profile *profile, size_t number)
 {
     const struct heap_shot *shot = &profile->heap.shots.items[number - 1];
-    const uint64_t time = clock_place(&profile->origins.items[shot->origin].clock, shot->time);
+    const uint64_t time = shot_time(profile, number);
     return (struct shot_summary){number, time - MINIMUM(profile->samples.first_time, time),
                                  shot->objects, shot->bytes};
 }

@@ -51,7 +51,7 @@ static struct row spot_row(struct listing *listing, const struct spot *spot)
     row.flags = 0;
     row.path = hash_pair(line_key(spot->file, spot->line), spot->address) | 1;
     /* Arcs count calls into a function, and say nothing of which of its lines they are for. */
-    if (query->sides[CURRENT]->has_stacks || !query->sides[CURRENT]->lens.metric.is_calls)
+    if (query->sides[CURRENT]->has_stacks || !query->sides[CURRENT]->lens.selection.metric.is_calls)
         row.cost.self = spot->self.value;
     if (whole.total != UNKNOWN)
         row.cost.total = spot->total.value;
@@ -158,10 +158,8 @@ static void list_lines(struct listing *listing)
     const bool is_exact = head.file && head.line;
     head = is_exact ? head : listing->spots.home;
     if (!head.file) {
-        answer_refuse(query->answer,
-                      "there are no source lines for %s. They need a program built with -g, and a "
-                      "profile that records addresses or lines.",
-                      query->answer->subject.name);
+        answer_refuse(query->answer, "there are no source lines for %s. %s",
+                      query->answer->subject.name, why_no_lines(query, query->subject));
         return;
     }
     struct spots sorted = {0};

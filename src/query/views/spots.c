@@ -120,12 +120,12 @@ static void weigh_arcs(const struct finder *finder, const struct graph *graph)
 {
     const struct lens *lens = graph->lens;
     const struct profile *profile = lens->catalog->profile;
-    ARRAY_EACH (row, profile->samples.rows) {
+    EACH_SELECTED_ROW (row, &lens->selection) {
         const frame_id frame = profile->stacks.nodes.items[row->stack].frame;
         const uint32_t levels = finder->runs[frame].count;
-        if (!levels || !lens_passes(lens, row))
+        if (!levels)
             continue;
-        struct weight weight = lens_weigh(lens, row);
+        struct weight weight = selection_weigh(&lens->selection, row);
         weight.value = rounded((double)weight.value * graph_kept_part(graph, frame));
         add_weight(&nested_spot(finder, frame, levels - 1)->self, weight);
         for (uint32_t level = 0; level < levels; level++)

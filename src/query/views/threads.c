@@ -2,118 +2,8 @@
 #include <string.h>
 
 #include "query/labels/thread_choice.h"
-#include "query/views/view.h"
-
-static void weigh_by_stacks(struct query *query, struct scope scope, struct weight *weights)
-{
-    const struct samples *samples = &query->catalog->profile->samples;
-    struct lens lens;
-    lens_init(&lens, query->catalog, query->metric, &scope);
-    bool *mask = lens_stack_mask(&lens);
-    ARRAY_EACH (row, samples->rows)
-        if (lens_passes(&lens, row) && (!mask || mask[row->stack]))
-            add_weight(&weights[samples->series.items[row->series].thread], lens_weigh(&lens, row));
-    free(mask);
-    lens_free(&lens);
-}
-
-/* A row of samples or a batch of arcs, as one link of its thread's chain. */
-struct part {
-    const struct sample_row *row;
-    const struct arc_batch *batch;
-    bool holds_calls;
-    uint32_t previous; /* plus one */
-};
-
-struct parts {
-    ARRAY(struct part) list;
-    uint32_t *latest; /* by thread, plus one */
-};
-
-static void add_part(struct parts *parts, thread_id thread, struct part part)
-{
-    part.previous = parts->latest[thread];
-    ARRAY_PUSH(parts->list, part);
-    parts->latest[thread] = (uint32_t)parts->list.count;
-}
-
-static void add_batches(struct parts *parts, const struct lens *lens, metric_id metric,
-                        bool holds_calls)
-{
-    const struct arc_figures *figures = arcs_figures(&lens->catalog->profile->arcs, metric);
-    if (!figures)
-        return;
-    ARRAY_EACH (batch, figures->batches)
-        if (lens_passes_batch(lens, batch))
-            add_part(parts, batch->thread,
-                     (struct part){.batch = batch, .holds_calls = holds_calls});
-}
-
-static struct weight weight_in_graph(const struct graph *graph, label_id subject)
-{
-    if (subject != NO_ID)
-        return (struct weight){
-            graph_has(graph, subject) ? rounded(graph->vertices[subject].total) : 0, UNKNOWN};
-    return graph_sum(graph);
-}
-
-/* Each thread has arcs of its own, so its inclusive costs are shared out afresh. */
-static void weigh_by_arcs(struct query *query, struct weight *weights)
-{
-    const struct lens *lens = &query->sides[CURRENT]->lens;
-    const struct profile *profile = query->catalog->profile;
-    struct graph graph;
-    graph_build(&graph, lens, NULL);
-    struct parts parts = {.latest = allocate_zeroed(profile->threads.count, sizeof *parts.latest)};
-    ARRAY_RESERVE(parts.list, profile->samples.rows.count);
-    ARRAY_EACH (row, profile->samples.rows)
-        if (lens_passes(lens, row))
-            add_part(&parts, profile->samples.series.items[row->series].thread,
-                     (struct part){.row = row});
-    add_batches(&parts, lens, graph.calls_metric, true);
-    if (graph.measured)
-        add_batches(&parts, lens, lens->metric_id, false);
-
-    struct graph_input *input = graph_input_new(lens);
-    for (thread_id thread = 0; thread < profile->threads.count && !is_cancelled(); thread++) {
-        graph_input_clear(input, lens);
-        for (uint32_t at = parts.latest[thread]; at; at = parts.list.items[at - 1].previous) {
-            const struct part *part = &parts.list.items[at - 1];
-            if (part->row)
-                graph_input_add_row(input, lens, part->row);
-            else
-                arc_batch_unpack(part->batch, part->holds_calls ? input->calls : input->costs);
-        }
-        if (graph.reshaped) {
-            graph_free(&graph);
-            graph_build(&graph, lens, input);
-        } else {
-            graph_reweigh(&graph, input);
-        }
-        weights[thread] = weight_in_graph(&graph, query->subject);
-    }
-    graph_input_free(input);
-    ARRAY_FREE(parts.list);
-    free(parts.latest);
-    graph_free(&graph);
-}
-
-static bool self_needs_arcs(const struct analysis *analysis)
-{
-    return analysis->lens.metric.is_calls || analysis->graph.reshaped;
-}
-
-/* The self costs alone give a thread's whole cost, and that of a function which calls no other. */
-static bool needs_arcs(const struct query *query)
-{
-    const struct analysis *analysis = query->sides[CURRENT];
-    if (analysis->has_stacks)
-        return false;
-    if (self_needs_arcs(analysis))
-        return true;
-    const struct cost cost = query->answer->subject.cost;
-    return query->subject != NO_ID && cost.total != UNKNOWN && cost.total != cost.self;
-}
+#include "query/views/lanes.h"
+#include "query/views/thread_costs.h"
 
 /* A thread that the metric never saw would only drag the mean down. */
 static bool *threads_with_metric(const struct query *query)
@@ -123,71 +13,164 @@ static bool *threads_with_metric(const struct query *query)
     bool *listed = allocate_zeroed(profile->threads.count, sizeof *listed);
     for (size_t i = 0; i < profile->samples.series.count; i++) {
         const struct weight total = profile->samples.series_totals.items[i];
-        if (lens->series_passes[i] && (total.value || total.count))
+        if (lens->selection.series_passes[i] && (total.value || total.count))
             listed[profile->samples.series.items[i].thread] = true;
     }
     const struct arc_figures *calls = arcs_figures(&profile->arcs, arc_calls_metric(profile));
     for (size_t i = 0; calls && !query->sides[CURRENT]->has_stacks && i < calls->batches.count; i++)
         listed[calls->batches.items[i].thread] |=
-            lens->thread_passes[calls->batches.items[i].thread];
+            lens->selection.thread_passes[calls->batches.items[i].thread];
     return listed;
 }
+
+/* What is known of each thread. Any of the weights may be NULL. */
+struct thread_figures {
+    struct weight *weights, *overall, *unproductive;
+    bool *listed;
+    struct thread_mark *marks;
+};
 
 static struct row thread_row(struct query *query, thread_id id, struct thread_mark mark)
 {
     const struct thread *thread = &query->catalog->profile->threads.items[id];
     struct answer *answer = query->answer;
-    struct row row = named_row(query, thread_title(thread, &answer->strings));
+    struct row row = named_row(query, answer->by == BY_NAME && thread->name
+                                          ? thread->name
+                                          : thread_title(thread, &answer->strings));
     row.path = mark.exact;
     row.identity = mark.role;
-    row.thread.file = arena_string(&answer->strings, thread->file);
-    row.thread.pid = thread->pid;
-    row.thread.tid = answer->by == BY_PROCESS ? UNKNOWN_NUMBER : thread->tid;
-    row.thread.rank = thread->rank;
+    row.thread = arena_take(&answer->strings, sizeof *row.thread);
+    *row.thread =
+        (struct thread_row){.file = thread->file,
+                            .pid = thread->pid,
+                            .tid = groups_threads(answer->by) ? UNKNOWN_NUMBER : thread->tid,
+                            .rank = thread->rank,
+                            .running = UNKNOWN,
+                            .waiting = UNKNOWN,
+                            .mpi = UNKNOWN};
     row.cost.total = 0;
     row.cost.total_samples = answer->metric.samples == UNKNOWN ? UNKNOWN : 0;
-    row.cost.estimated = query->subject != NO_ID ? answer->subject.cost.estimated
-                                                 : query->sides[CURRENT]->graph.reshaped;
+    row.cost.estimated =
+        query->subject != NO_ID ? answer->subject.cost.estimated : answer->self_estimated;
     return row;
 }
 
-static void add_rows(struct query *query, const struct weight *weights,
-                     const struct weight *overall)
+static void add_member(struct row *row, const struct thread *thread,
+                       const struct thread_figures *figures, thread_id id)
+{
+    struct thread_row *group = row->thread;
+    group->members++;
+    if (group->pid != thread->pid) {
+        group->pid = group->rank = UNKNOWN_NUMBER;
+        group->command = NULL;
+    }
+    group->overall = figures->overall ? group->overall + figures->overall[id].value : UNKNOWN;
+    const struct weight weight = figures->weights[id];
+    struct cost *cost = &row->cost;
+    cost->total += weight.value;
+    cost->total_samples = cost->total_samples == UNKNOWN || weight.count == UNKNOWN
+                              ? UNKNOWN
+                              : cost->total_samples + weight.count;
+}
+
+static void add_rows(struct query *query, const struct thread_figures *figures)
 {
     const struct profile *profile = query->catalog->profile;
     struct answer *answer = query->answer;
-    bool *listed = threads_with_metric(query);
-    struct thread_mark *marks = mark_threads(profile);
     struct idmap row_of = {0};
     for (thread_id id = 0; id < profile->threads.count; id++) {
-        if (!listed[id])
+        if (!figures->listed[id])
             continue;
-        const struct thread *thread = &profile->threads.items[id];
-        const uint64_t key = answer->by == BY_PROCESS ? process_key(thread) : id;
+        const uint64_t key = thread_group(profile, id, answer->by);
         if (idmap_get(&row_of, key) == NO_ID) {
             idmap_put(&row_of, key, (uint32_t)answer->rows.count);
-            ARRAY_PUSH(answer->rows, thread_row(query, id, marks[id]));
+            ARRAY_PUSH(answer->rows, thread_row(query, id, figures->marks[id]));
+            ARRAY_LAST(answer->rows).thread->group = key;
         }
-        struct row *row = &answer->rows.items[idmap_get(&row_of, key)];
-        row->thread.overall = overall ? row->thread.overall + overall[id].value : UNKNOWN;
-        struct cost *cost = &row->cost;
-        cost->total += weights[id].value;
-        cost->total_samples = cost->total_samples == UNKNOWN || weights[id].count == UNKNOWN
-                                  ? UNKNOWN
-                                  : cost->total_samples + weights[id].count;
+        add_member(&answer->rows.items[idmap_get(&row_of, key)], &profile->threads.items[id],
+                   figures, id);
     }
     idmap_free(&row_of);
+}
+
+/* A source that sees only whole processes, as gmon does, has rows for the sampler's threads too. */
+static uint32_t *find_rows(const struct query *query)
+{
+    const struct profile *profile = query->catalog->profile;
+    struct idmap by_group = {0}, by_pid = {0};
+    for (uint32_t i = 0; i < query->answer->rows.count; i++) {
+        const struct thread_row *row = query->answer->rows.items[i].thread;
+        idmap_put(&by_group, row->group, i);
+        if (row->tid < 0 && row->pid >= 0 && query->answer->by != BY_NAME)
+            idmap_put(&by_pid, (uint64_t)row->pid, i);
+    }
+    uint32_t *rows = reallocate(NULL, profile->threads.count, sizeof *rows);
+    for (thread_id id = 0; id < profile->threads.count; id++) {
+        rows[id] = idmap_get(&by_group, thread_group(profile, id, query->answer->by));
+        if (rows[id] == NO_ID && profile->samples.has_one_clock)
+            rows[id] = idmap_get(&by_pid, (uint64_t)profile->threads.items[id].pid);
+    }
+    idmap_free(&by_group);
+    idmap_free(&by_pid);
+    return rows;
+}
+
+/* Each of the base's threads goes to the row of the thread with its role, or else of its name. */
+static void add_base(struct query *query, const struct thread_figures *figures)
+{
+    const struct profile *profile = query->catalog->profile;
+    const struct analysis *analysis = query->sides[BASE];
+    const struct profile *base = analysis->lens.catalog->profile;
+    struct answer *answer = query->answer;
+    uint32_t *row_of_thread = find_rows(query);
+    struct idmap row_of_role = {0};
+    for (thread_id id = 0; id < profile->threads.count; id++) {
+        if (row_of_thread[id] == NO_ID)
+            continue;
+        idmap_put(&row_of_role, figures->marks[id].role, row_of_thread[id]);
+        if (answer->by == BY_NAME)
+            idmap_put(&row_of_role, thread_group(profile, id, BY_NAME), row_of_thread[id]);
+    }
+    ARRAY_EACH (row, answer->rows)
+        row->base.total = 0;
+    const bool are_both_alone = answer->rows.count == 1 && base->threads.count == 1;
+    struct weight *weights = weigh_threads(query, BASE);
+    struct thread_mark *marks = mark_threads(base);
+    for (thread_id id = 0; id < base->threads.count; id++) {
+        const uint64_t role =
+            answer->by == BY_NAME ? thread_group(base, id, BY_NAME) : marks[id].role;
+        uint32_t at = are_both_alone ? 0 : idmap_get(&row_of_role, role);
+        if (at != NO_ID) {
+            answer->rows.items[at].flags |=
+                answer->rows.items[at].thread->members ? ROW_IN_BOTH : 0;
+        } else if (weights[id].value) {
+            struct row gone =
+                named_row(query, thread_title(&base->threads.items[id], &answer->strings));
+            gone.path = gone.identity = marks[id].role;
+            gone.cost.total = gone.base.total = 0;
+            gone.thread = arena_take(&answer->strings, sizeof *gone.thread);
+            *gone.thread = UNKNOWN_THREAD_ROW;
+            idmap_put(&row_of_role, role, at = (uint32_t)answer->rows.count);
+            ARRAY_PUSH(answer->rows, gone);
+        }
+        if (at != NO_ID)
+            answer->rows.items[at].base.total += weights[id].value;
+    }
     free(marks);
-    free(listed);
+    free(weights);
+    idmap_free(&row_of_role);
+    free(row_of_thread);
 }
 
 static int by_cost(const void *left, const void *right)
 {
     const struct row *a = left, *b = right;
-    if (a->cost.total != b->cost.total)
-        return COMPARE(b->cost.total, a->cost.total);
-    return a->thread.pid != b->thread.pid ? COMPARE(a->thread.pid, b->thread.pid)
-                                          : COMPARE(a->thread.tid, b->thread.tid);
+    const int order = COMPARE(size_of_change(b->base.total, b->cost.total),
+                              size_of_change(a->base.total, a->cost.total));
+    if (order)
+        return order;
+    return a->thread->pid != b->thread->pid ? COMPARE(a->thread->pid, b->thread->pid)
+                                            : COMPARE(a->thread->tid, b->thread->tid);
 }
 
 static int by_name(const void *left, const void *right)
@@ -197,24 +180,77 @@ static int by_name(const void *left, const void *right)
     return order ? order : by_cost(left, right);
 }
 
-/* Among ranks, their launcher would look like one that did no work. */
-static struct spread spread_of(const struct answer *answer)
+/* By thread: the part of its cost that is waiting, or spinning in MPI. NULL if there is none. */
+static struct weight *weigh_unproductive(const struct query *query, const bool *mpi_stacks)
 {
-    bool has_ranks = false;
-    ARRAY_EACH (row, answer->rows)
-        has_ranks |= row->thread.rank >= 0;
-    struct spread spread = {.least = UINT64_MAX};
-    double sum = 0, count = 0;
-    ARRAY_EACH (row, answer->rows) {
-        if (has_ranks && row->thread.rank < 0)
-            continue;
-        spread.least = MINIMUM(spread.least, row->cost.total);
-        spread.most = MAXIMUM(spread.most, row->cost.total);
-        sum += (double)row->cost.total;
-        count++;
+    const struct lens *lens = &query->sides[CURRENT]->lens;
+    const struct profile *profile = query->catalog->profile;
+    if (query->subject != NO_ID || !query->answer->has_stacks ||
+        (!mpi_stacks && !lens->selection.metric.is_wall))
+        return NULL;
+    struct weight *weights = allocate_zeroed(profile->threads.count, sizeof *weights);
+    bool *mask = lens_stack_mask(lens);
+    EACH_SELECTED_ROW (row, &lens->selection) {
+        const struct series *series = &profile->samples.series.items[row->series];
+        if ((!mask || mask[row->stack]) &&
+            (series->state != THREAD_RUNNING || (mpi_stacks && mpi_stacks[row->stack])))
+            add_weight(&weights[series->thread], selection_weigh(&lens->selection, row));
     }
-    spread.mean = rounded(sum / MAXIMUM(count, 1));
+    free(mask);
+    return weights;
+}
+
+/* A rank is a process, with all its threads. Its launcher would look like one that did no work. */
+static struct spread spread_of(const struct query *query, const struct thread_figures *figures)
+{
+    const struct profile *profile = query->catalog->profile;
+    bool has_ranks = false;
+    for (thread_id id = 0; id < profile->threads.count; id++)
+        has_ranks |= figures->listed[id] && profile->threads.items[id].rank >= 0;
+    struct idmap places = {0};
+    ARRAY(uint64_t) sums = {0};
+    for (thread_id id = 0; id < profile->threads.count; id++) {
+        if (!figures->listed[id] || (has_ranks && profile->threads.items[id].rank < 0))
+            continue;
+        const uint64_t key = thread_group(profile, id, has_ranks ? BY_PROCESS : query->answer->by);
+        if (idmap_get(&places, key) == NO_ID) {
+            idmap_put(&places, key, (uint32_t)sums.count);
+            ARRAY_PUSH(sums, 0);
+        }
+        sums.items[idmap_get(&places, key)] +=
+            figures->weights[id].value -
+            (figures->unproductive ? figures->unproductive[id].value : 0);
+    }
+    struct spread spread = {.least = UINT64_MAX,
+                            .ranks = has_ranks ? sums.count : 0,
+                            .is_of_work = figures->unproductive};
+    double all = 0;
+    ARRAY_EACH (sum, sums) {
+        spread.least = MINIMUM(spread.least, *sum);
+        spread.most = MAXIMUM(spread.most, *sum);
+        all += (double)*sum;
+    }
+    spread.mean = rounded(all / (double)MAXIMUM(sums.count, 1));
+    idmap_free(&places);
+    ARRAY_FREE(sums);
     return spread;
+}
+
+static void list_threads(struct query *query, struct thread_figures *figures)
+{
+    struct answer *answer = query->answer;
+    bool *mpi_stacks = find_mpi_stacks(query->catalog->profile);
+    figures->unproductive = weigh_unproductive(query, mpi_stacks);
+    answer->spread = spread_of(query, figures);
+    if (query->sides[BASE])
+        add_base(query, figures);
+    ARRAY_SORT(answer->rows, answer->sort == SORT_NAME ? by_name : by_cost);
+    limit_rows(query);
+    uint32_t *row_of_thread = find_rows(query);
+    add_time_splits(query, row_of_thread, mpi_stacks);
+    add_lanes(query, row_of_thread, mpi_stacks);
+    free(row_of_thread);
+    free(mpi_stacks);
 }
 
 void fill_threads(struct query *query)
@@ -223,29 +259,23 @@ void fill_threads(struct query *query)
     const struct cost subject = answer->subject.cost;
     if (query->subject != NO_ID)
         answer->whole = known_or_zero(subject.total != UNKNOWN ? subject.total : subject.self);
-    answer->shows_change = false;
-    struct weight *weights = allocate_zeroed(answer->thread_count, sizeof *weights);
-    if (needs_arcs(query))
-        weigh_by_arcs(query, weights);
-    else
-        weigh_by_stacks(query, scope_of_subject(query, query->scope), weights);
-    struct weight *overall = NULL;
+    struct thread_figures figures = {.weights = weigh_threads(query, CURRENT),
+                                     .listed = threads_with_metric(query),
+                                     .marks = mark_threads(query->catalog->profile)};
     if (query->subject != NO_ID &&
         (answer->has_stacks || !self_needs_arcs(query->sides[CURRENT]))) {
-        overall = allocate_zeroed(answer->thread_count, sizeof *overall);
-        weigh_by_stacks(query, query->scope, overall);
+        figures.overall = allocate_zeroed(answer->thread_count, sizeof *figures.overall);
+        weigh_by_stacks(&query->sides[CURRENT]->lens, figures.overall);
     }
-    add_rows(query, weights, overall);
-    free(overall);
-    free(weights);
-    if (!answer->rows.count) {
+    add_rows(query, &figures);
+    if (answer->rows.count)
+        list_threads(query, &figures);
+    else
         answer_refuse(answer, "the metric '%s' is not kept by thread or process here.",
                       answer->metric.name);
-        return;
-    }
-    ARRAY_SORT(answer->rows, by_cost);
-    answer->spread = spread_of(answer);
-    if (answer->sort == SORT_NAME)
-        ARRAY_SORT(answer->rows, by_name);
-    limit_rows(query);
+    free(figures.weights);
+    free(figures.overall);
+    free(figures.unproductive);
+    free(figures.listed);
+    free(figures.marks);
 }

@@ -1,48 +1,42 @@
 /* The cost over time of the subject, or of everything. Without stacks, its own cost only. */
-#include "base/system.h"
+#include "query/views/spread.h"
 #include "query/views/view.h"
 
-static void add_up(struct query *query, const struct scope *scope, uint64_t *columns)
+struct timeline_sums {
+    const bool *mask; /* by stack; or NULL */
+    double *by_column;
+};
+
+static void add_to_column(void *state, uint32_t column, series_id series, stack_id stack,
+                          double amount)
 {
-    const struct samples *samples = &query->catalog->profile->samples;
-    const uint32_t count = query->answer->timeline.columns;
-    struct lens lens;
-    lens_init(&lens, query->catalog, query->metric, scope);
-    bool *mask = lens_stack_mask(&lens);
-    /* In columns. A bucket may be narrower than one, or cover several. */
-    const double per_time = count / ((double)query->answer->duration + 1);
-    const double width = (double)samples->width * per_time;
-    const double origin = (double)(samples->epoch - samples->first_time) * per_time;
-    double *sums = allocate_zeroed(count, sizeof *sums);
-    /* Counters are read now and then, and each reading is of the time since the one before. */
-    const double longest_gap = lens.metric.shape == SHAPE_ARCS ? (double)SECOND * per_time : 0;
-    struct poll {
-        int32_t bucket;
-        double gap;
-    } *latest_polls = allocate_zeroed(samples->series.count, sizeof *latest_polls);
+    (void)series;
+    const struct timeline_sums *sums = state;
+    if (!sums->mask || sums->mask[stack])
+        sums->by_column[column] += amount;
+}
+
+/* Each shot is a change from the one before. */
+static void add_shots(const struct selection *selection, const struct timeline_sums *sums,
+                      uint32_t columns)
+{
+    const struct profile *profile = selection->profile;
+    const struct samples *samples = &profile->samples;
+    double *held = allocate_zeroed(profile->heap.shots.count + 1, sizeof *held);
     ARRAY_EACH (row, samples->rows) {
-        if (!lens_passes(&lens, row) || row->bucket == NO_BUCKET)
-            continue;
-        struct poll *latest = &latest_polls[row->series];
-        if (row->bucket > latest->bucket)
-            *latest = (struct poll){
-                row->bucket, MINIMUM((row->bucket - latest->bucket - 1) * width, longest_gap)};
-        if (mask && !mask[row->stack])
-            continue;
-        const double start =
-            MINIMUM(MAXIMUM(origin + row->bucket * width - latest->gap, 0), count - 1e-6);
-        const double end =
-            MINIMUM(MAXIMUM(origin + (row->bucket + 1.0) * width, start + 1e-6), count);
-        const double density = (double)lens_weigh(&lens, row).value / (end - start);
-        for (uint32_t column = (uint32_t)start; column < end; column++)
-            sums[column] += density * (MINIMUM(column + 1, end) - MAXIMUM(column, start));
+        const struct series *series = &samples->series.items[row->series];
+        if (metric_reads(profile, &selection->metric, series) &&
+            series->shot <= profile->heap.shots.count && selection->thread_passes[series->thread] &&
+            (!sums->mask || sums->mask[row->stack]))
+            held[series->shot] += (double)row->value;
     }
-    for (uint32_t column = 0; column < count; column++)
-        columns[column] = rounded(sums[column]);
-    free(latest_polls);
-    free(sums);
-    free(mask);
-    lens_free(&lens);
+    const double per_time = columns / ((double)(samples->last_time - samples->first_time) + 1);
+    for (size_t shot = 1; shot <= profile->heap.shots.count; shot++) {
+        const double column =
+            ((double)shot_time(profile, shot) - (double)samples->first_time) * per_time;
+        sums->by_column[MINIMUM(rounded(column - 0.5), columns - 1)] += held[shot] - held[shot - 1];
+    }
+    free(held);
 }
 
 void add_timeline(struct query *query)
@@ -52,12 +46,29 @@ void add_timeline(struct query *query)
         MINIMUM(query->request->detail.timeline_columns, MOST_TIMELINE_COLUMNS);
     if (!columns || answer->duration == UNKNOWN)
         return;
-    answer->timeline =
-        (struct timeline){arena_take(&answer->strings, columns * sizeof(uint64_t)), columns};
     struct scope scope = query->scope;
-    scope.from = scope.to = scope.window = 0;
     if (!query->sides[CURRENT]->has_stacks)
         scope.rule_count = 0;
     scope = scope_of_subject(query, scope);
-    add_up(query, &scope, answer->timeline.costs);
+    const struct profile *profile = query->catalog->profile;
+    const struct metric *metric = &profile->metrics.items[query->metric];
+    struct lens lens;
+    lens_init(&lens, query->catalog, metric->is_of_one_moment ? metric->over_time : query->metric,
+              &scope);
+    bool *mask = lens_stack_mask(&lens);
+    struct timeline_sums sums = {mask, allocate_zeroed(columns, sizeof *sums.by_column)};
+    if (metric->is_by_shot)
+        add_shots(&lens.selection, &sums, columns);
+    else
+        spread_over_columns(&lens.selection, columns, add_to_column, &sums);
+
+    answer->timeline =
+        (struct timeline){arena_take(&answer->strings, columns * sizeof(uint64_t)), columns};
+    for (uint32_t column = 0; column < columns; column++) {
+        sums.by_column[column] += metric->is_level && column ? sums.by_column[column - 1] : 0;
+        answer->timeline.costs[column] = rounded(sums.by_column[column]);
+    }
+    free(sums.by_column);
+    free(mask);
+    lens_free(&lens);
 }

@@ -178,7 +178,10 @@ static struct row make_row(struct walk *walk, const struct pending *pending)
     if (walk->query->calls_metric != NO_ID)
         row.cost.count = calls_from_arcs(walk, pending);
     row.flags |= pending->present[CURRENT] && pending->present[BASE] ? ROW_IN_BOTH : 0;
-    if (walk->times_above.items[pending->label]++ || pending->sides[CURRENT].recursive)
+    const bool is_one_function =
+        !(catalog_describe(walk->query->catalog, pending->label)->flags & LABEL_UNKNOWN);
+    if ((walk->times_above.items[pending->label]++ || pending->sides[CURRENT].recursive) &&
+        is_one_function)
         row.flags |= ROW_RECURSIVE;
     if (pending->sides[CURRENT].has_children || pending->sides[BASE].has_children)
         row.flags |= ROW_HAS_CHILDREN;
@@ -338,6 +341,8 @@ void fill_tree(struct query *query)
     answer->small_rows = walk.small_rows;
     answer->deep_rows = walk.deep_rows;
     answer->rows_left_out = walk.rows_left_out;
+    if (query->label_search)
+        sum_matches(query, query->label_search);
     if (request->tree.crop)
         crop_to_zoom(answer, request->tree.zoom_depth);
     limit_rows(query);

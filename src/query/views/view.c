@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "query/labels/name_parts.h"
+#include "query/labels/ownership.h"
+
 const struct analysis *calls_of(struct query *query)
 {
     if (!query->calls && query->calls_metric != NO_ID)
@@ -16,50 +19,76 @@ struct row named_row(const struct query *query, const char *name)
         .name = name, .costs = {UNKNOWN_COST, UNKNOWN_COST}, .flags = matches ? ROW_MATCHES : 0};
 }
 
-static const char *module_name(struct query *query, const struct label *label)
-{
-    if (label->home == NO_MODULE)
-        return *label->module ? arena_string(&query->answer->strings, label->module) : NULL;
-    ARRAY_EXTEND(query->modules, (size_t)label->home + 1);
-    const char **name = &query->modules.items[label->home];
-    if (!*name && *label->module)
-        *name = arena_string(&query->answer->strings, label->module);
-    return *name;
-}
-
 struct row label_row(struct query *query, label_id id)
 {
     const struct label *label = catalog_describe(query->catalog, id);
-    ARRAY_EXTEND(query->names, catalog_label_count(query->catalog));
-    const char **name = &query->names.items[id];
-    if (!*name)
-        *name = arena_string(&query->answer->strings, label->name);
-    struct row row = named_row(query, *name);
-    row.module = module_name(query, label);
-    row.flags |= label->flags & LABEL_INLINED ? ROW_INLINED : 0;
+    struct row row = {.name = label->name,
+                      .module = *label->module ? label->module : NULL,
+                      .costs = {UNKNOWN_COST, UNKNOWN_COST},
+                      .flags = label->flags & LABEL_INLINED ? ROW_INLINED : 0};
+    if (query->label_search && catalog_matches(query->catalog, query->label_search, id))
+        row.flags |= ROW_MATCHES |
+                     (matches_outside_brackets(query->search, row.name) ? 0 : ROW_MATCHES_WEAKLY);
     if (query->request->identifies)
         row.path = row.identity = catalog_identity(query->catalog, id);
     return row;
 }
 
+void sum_matches(struct query *query, struct matcher *matcher)
+{
+    const struct analysis *analysis = query->sides[CURRENT];
+    for (label_id label = 0; label < analysis->label_count && !is_cancelled(); label++) {
+        if (analysis_has(analysis, label) && catalog_matches(query->catalog, matcher, label)) {
+            query->answer->match_count++;
+            query->answer->match_cost += known_or_zero(analysis_cost(analysis, label).self);
+        }
+    }
+}
+
+void measure_row(struct query *query, label_id label, struct row *row)
+{
+    for (int side = 0; side < SIDES; side++)
+        row->costs[side] =
+            query->sides[side] ? analysis_cost(query->sides[side], label) : UNKNOWN_COST;
+    if (calls_of(query))
+        row->cost.count = analysis_cost(calls_of(query), label).count;
+    if (query->sides[BASE] && analysis_has(query->sides[CURRENT], label) &&
+        analysis_has(query->sides[BASE], label))
+        row->flags |= ROW_IN_BOTH;
+}
+
 struct row flat_row(struct query *query, label_id label)
 {
     struct row row = label_row(query, label);
-    for (int side = 0; side < SIDES && query->sides[side]; side++)
-        row.costs[side] = analysis_cost(query->sides[side], label);
-    if (calls_of(query))
-        row.cost.count = analysis_cost(calls_of(query), label).count;
-    if (query->sides[BASE] && analysis_has(query->sides[CURRENT], label) &&
-        analysis_has(query->sides[BASE], label))
-        row.flags |= ROW_IN_BOTH;
+    measure_row(query, label, &row);
     return row;
 }
 
-/* Sorted in place of the rows, which are large. */
-struct rank {
-    uint64_t first, second;
-    const struct row *row;
-};
+struct rank rank_of_row(const struct answer *answer, const struct row *row, uint32_t index)
+{
+    const uint64_t self = size_of_change(row->base.self, row->cost.self);
+    const uint64_t total = size_of_change(row->base.total, row->cost.total);
+    const size_t column = answer->sort - SORT_COLUMN;
+    switch (answer->sort) {
+    case SORT_SELF:
+        return (struct rank){self, total, row->name, index};
+    case SORT_TOTAL:
+        return (struct rank){total, self, row->name, index};
+    case SORT_COUNT:
+        return (struct rank){known_or_zero(row->cost.count), self, row->name, index};
+    case SORT_NAME:
+        return (struct rank){0, 0, row->name, index};
+    case SORT_PER_CALL:
+        return (struct rank){known_or_zero(cost_per_call(row->cost.total, row->cost.count)), self,
+                             row->name, index};
+    case SORT_RATIO:
+        return (struct rank){rounded(1e6 * row_ratio(answer, row)), self, row->name, index};
+    default:
+        return (struct rank){
+            column < answer->columns.count ? known_or_zero(row->columns[column].self) : 0, self,
+            row->name, index};
+    }
+}
 
 static int by_rank(const void *left, const void *right)
 {
@@ -68,44 +97,27 @@ static int by_rank(const void *left, const void *right)
         return COMPARE(b->first, a->first);
     if (a->second != b->second)
         return COMPARE(b->second, a->second);
-    const int order = strcmp(a->row->name, b->row->name);
-    return order ? order : COMPARE(a->row, b->row);
+    const int order = strcmp(a->name, b->name);
+    return order ? order : COMPARE(a->index, b->index);
 }
 
-static struct rank rank_of(const struct row *row, enum sort_key key)
+void sort_ranks(struct rank *ranks, size_t count)
 {
-    const uint64_t self = size_of_change(row->base.self, row->cost.self);
-    const uint64_t total = size_of_change(row->base.total, row->cost.total);
-    switch (key) {
-    case SORT_SELF:
-        return (struct rank){self, total, row};
-    case SORT_TOTAL:
-        return (struct rank){total, self, row};
-    case SORT_COUNT:
-        return (struct rank){known_or_zero(row->cost.count), self, row};
-    default:
-        return (struct rank){.row = row};
-    }
+    if (count > 1)
+        qsort(ranks, count, sizeof *ranks, by_rank);
 }
 
 void sort_rows(struct answer *answer)
 {
     const size_t count = answer->rows.count;
     struct rank *ranks = reallocate(NULL, count, sizeof *ranks);
+    struct row *rows = copy_bytes(answer->rows.items, count * sizeof *rows);
+    for (uint32_t i = 0; i < count; i++)
+        ranks[i] = rank_of_row(answer, &rows[i], i);
+    sort_ranks(ranks, count);
     for (size_t i = 0; i < count; i++)
-        ranks[i] = rank_of(&answer->rows.items[i], answer->sort);
-    qsort(ranks, count, sizeof *ranks, by_rank);
-    /* In place, a cycle of the permutation at a time. */
-    struct row *rows = answer->rows.items;
-    for (size_t start = 0; start < count; start++) {
-        const struct row first = rows[start];
-        for (size_t to = start; ranks[to].row;) {
-            const size_t from = (size_t)(ranks[to].row - rows);
-            rows[to] = from == start ? first : rows[from];
-            ranks[to].row = NULL;
-            to = from;
-        }
-    }
+        answer->rows.items[i] = rows[ranks[i].index];
+    free(rows);
     free(ranks);
 }
 
@@ -115,6 +127,41 @@ static int costliest_first(const void *left, const void *right)
                       *b = &((const struct row *)right)->cost;
     return COMPARE(MAXIMUM(known_or_zero(b->self), known_or_zero(b->total)),
                    MAXIMUM(known_or_zero(a->self), known_or_zero(a->total)));
+}
+
+void note_no_match(const struct query *query)
+{
+    note_set(&query->answer->notes, NOTE_NO_MATCH, "rows", "No row matches '%s'.",
+             query->request->filter);
+}
+
+const char *why_no_lines(const struct query *query, label_id id)
+{
+    const struct profile *profile = query->catalog->profile;
+    const struct label *label =
+        id == NO_ID ? &(struct label){0} : catalog_describe(query->catalog, id);
+    if (label->flags & LABEL_STAND_IN)
+        return "Only the base has it. Open the base itself to see its lines.";
+    if (label->flags & LABEL_WAIT)
+        return "It stands for a wait. Its callers have the lines that wait.";
+    if (label->flags & LABEL_GROUP)
+        return "It stands for many functions. Choose one of them.";
+    struct binary *binary = id == NO_ID ? NULL : catalog_label_binary(query->catalog, id);
+    for (module_id module = 0; id == NO_ID && !binary && module < profile->modules.count; module++)
+        binary = profile->modules.items[module].binary;
+    if (!binary)
+        return "This profile records no lines for that code, and has no native binary to find them "
+               "in.";
+    if (!binary_layout(binary).has_file)
+        return "They need the program's own file, built with -g, and not only its symbols.";
+    if (id != NO_ID && !may_hold_own_code(query->catalog, id))
+        return "Its library has no debug information here. Install its debug package, or use "
+               "--debuginfod.";
+    if (id != NO_ID && binary_has_debug_info(binary))
+        return "The program's debug information does not cover it. Build that part with -g too.";
+    return binary_is_stripped(binary) ? "The program is stripped. Install its debug package, use "
+                                        "--debuginfod, or build it with -g."
+                                      : "Build the program with -g, and run it again.";
 }
 
 void limit_rows(struct query *query)
@@ -128,14 +175,13 @@ void limit_rows(struct query *query)
         if (text && pattern_matches(query->filter, text))
             answer->rows.items[kept++] = *row;
     }
-    if (answer->rows.count && !kept)
-        note_set(&answer->notes, NOTE_NO_MATCH, "rows", "No row matches '%s'.",
-                 query->request->filter);
     answer->rows.count = kept;
     const size_t most = query->request->most_rows;
+    if (query->filter && !kept)
+        note_no_match(query);
     if (!most || kept <= most)
         return;
-    if (are_lines)
+    if (answer->view->rows == ROWS_LINES)
         qsort(answer->rows.items, kept, sizeof *answer->rows.items, costliest_first);
     answer->rows.count = most;
     answer->rows_left_out += kept - most;

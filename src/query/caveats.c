@@ -1,0 +1,218 @@
+#include "query/caveats.h"
+
+#include "base/system.h"
+#include "model/wall.h"
+
+enum { FEW_SAMPLES = 100, MOST_DAMAGE_NOTES = 5 };
+
+static void note_flaws(struct notes *notes, const struct profile *profile, const char *lead)
+{
+    size_t damaged = 0;
+    ARRAY_EACH (origin, profile->origins) {
+        const char *subject = *lead ? lead : origin->name;
+        if (origin->truncation && !origin->is_growing)
+            note_set(notes, NOTE_TRUNCATED, subject, "%s%s", lead, origin->truncation);
+        if (origin->damage && ++damaged <= MOST_DAMAGE_NOTES)
+            note_set(notes, NOTE_DAMAGED, subject, "%s%s", lead, origin->damage);
+    }
+    if (damaged > MOST_DAMAGE_NOTES && !*lead)
+        note_set(notes, NOTE_DAMAGED, "more",
+                 "%zu more files were left out or are damaged. Open one alone to see why.",
+                 damaged - MOST_DAMAGE_NOTES)
+            ->share /= 2;
+}
+
+static bool is_about_metric(const struct query *query, const struct note *note)
+{
+    const struct profile *profile = query->catalog->profile;
+    return note->metric == NO_ID || note->metric == query->metric || query->metric == NO_ID ||
+           metric_reads(profile, &profile->metrics.items[query->metric],
+                        &(struct series){.metric = note->metric});
+}
+
+void note_inputs(struct query *query)
+{
+    const struct profile *profile = query->catalog->profile;
+    struct notes *notes = &query->answer->notes;
+    note_flaws(notes, profile, "");
+    ARRAY_EACH (note, profile->notes.list)
+        if (query->answer->view->rows == ROWS_NONE || is_about_metric(query, note))
+            note_set(notes, note->code, note->subject, "%s", note->text)->share = note->share;
+    if (!query->base)
+        return;
+    note_flaws(notes, query->base, "In the base: ");
+    ARRAY_EACH (note, query->base->notes.list)
+        if (note->code == NOTE_NO_DATA || note->code == NOTE_STALE_BINARY)
+            note_set(notes, note->code, "base", "In the base: %s", note->text);
+}
+
+static const char *phrase_wait(enum thread_state state)
+{
+    static const char *const phrases[THREAD_STATE_COUNT] = {
+        [WAITING_LOCK] = "for locks",     [WAITING_SLEEP] = "asleep",
+        [WAITING_DISK] = "for the disk",  [WAITING_PIPE] = "on pipes",
+        [WAITING_NETWORK] = "on sockets", [WAITING_POLL] = "in poll",
+        [WAITING_CHILD] = "for children"};
+    return phrases[state] ? phrases[state] : "in other ways";
+}
+
+/* Returns the part of the run that the chosen metric misses and another holds; or 0. */
+static double note_other_metric(const struct query *query, const struct metric_summary *recorded)
+{
+    struct answer *answer = query->answer;
+    const struct time_balance *balance = &answer->balance;
+    struct note *note = NULL;
+    if (balance->waiting_dominates && !recorded->is_wall) {
+        const uint64_t whole = balance->running + balance->ready + balance->waiting;
+        note =
+            note_set(&answer->notes, NOTE_OTHER_METRIC, "",
+                     "%.0f%% of the time is waiting, mostly %s: see it with %s. The threads ran "
+                     "for %s and waited for %s, which only the metric wall counts.",
+                     100 * (double)balance->waiting / (double)whole, phrase_wait(balance->longest),
+                     key_or_option(query->request, "wall", "-m wall"),
+                     figure_time(balance->running).text, figure_time(balance->waiting).text);
+        /* It outranks whatever is said of the smaller part that ran. */
+        return note->share = MAXIMUM((double)balance->waiting / (double)whole, 0.97);
+    }
+    const struct metric_summary *largest = recorded;
+    ARRAY_EACH (metric, answer->metrics) {
+        const bool is_alike = recorded->unit == UNIT_SECONDS && metric->unit == UNIT_SECONDS &&
+                              metric->samples != UNKNOWN && recorded->samples != UNKNOWN;
+        if (is_alike && metric->total > largest->total)
+            largest = metric;
+    }
+    if (largest->total < 2 * recorded->total + 100 * MILLISECOND)
+        return 0;
+    char *option = format_string("-m %s", largest->name);
+    note = note_set(&answer->notes, NOTE_OTHER_METRIC, "",
+                    "%s has %s of the run, and %s only %s: see it with %s.", largest->name,
+                    figure_time(largest->total).text, recorded->name,
+                    figure_time(recorded->total).text,
+                    key_or_option(query->request, "metric", option));
+    free(option);
+    return note->share = 1 - (double)recorded->total / (double)largest->total;
+}
+
+/* A longer run is no remedy when the time was there, and went where this metric does not look. */
+static void note_few_samples(const struct query *query, const struct metric_summary *recorded,
+                             double missed)
+{
+    const struct profile *profile = query->catalog->profile;
+    if (recorded->samples >= FEW_SAMPLES ||
+        profile->metrics.items[query->metric].tally != TALLY_SAMPLES)
+        return;
+    const uint64_t elapsed = known_or_zero(query->answer->duration);
+    const bool ran_long =
+        missed > 0 || (recorded->unit == UNIT_SECONDS &&
+                       elapsed > MAXIMUM(10 * recorded->total, 300 * MILLISECOND));
+    struct note *note =
+        note_set(&query->answer->notes, NOTE_FEW_SAMPLES, "",
+                 "Only %s sample%s: too few to trust the order. %s",
+                 figure_exact(recorded->samples).text, plural(recorded->samples),
+                 ran_long ? "Most of the run's time went where this metric does not look."
+                          : "Profile a longer run, or add up several.");
+    note->share /= ran_long ? 10 : 1;
+}
+
+static void note_idle(const struct query *query)
+{
+    const struct selection *selection = &query->sides[CURRENT]->lens.selection;
+    const struct samples *samples = &query->catalog->profile->samples;
+    struct answer *answer = query->answer;
+    uint64_t idle = 0, all = 0;
+    for (size_t i = 0; i < samples->series.count; i++) {
+        const struct series *series = &samples->series.items[i];
+        if (series->metric != selection->metric.source || !selection->thread_passes[series->thread])
+            continue;
+        all += samples->series_totals.items[i].count;
+        idle += series->state == THREAD_ASLEEP ? samples->series_totals.items[i].count : 0;
+    }
+    answer->has_idle = idle || selection->metric.is_wall;
+    const char *remedy = key_or_option(query->request, "idle", "--idle");
+    if (selection->idle_threads)
+        note_set(&answer->notes, NOTE_IDLE_HIDDEN, "",
+                 "%s thread%s that never ran while others worked %s left out: see %s with %s. That "
+                 "is %s of waiting.",
+                 figure_exact(selection->idle_threads).text, plural(selection->idle_threads),
+                 selection->idle_threads == 1 ? "is" : "are",
+                 selection->idle_threads == 1 ? "it" : "them", remedy,
+                 figure_time(selection->idle_time).text);
+    else if (idle && !query->scope.idle)
+        note_set(&answer->notes, NOTE_IDLE_HIDDEN, "",
+                 "%s samples of sleeping threads (%s) are left out. Show them with %s.",
+                 figure_exact(idle).text, figure_share(idle, all).text, remedy);
+}
+
+static bool has_sampled_stacks(const struct profile *profile)
+{
+    ARRAY_EACH (metric, profile->metrics)
+        if (metric->shape == SHAPE_STACKS && metric->unit == UNIT_SECONDS &&
+            metric->tally == TALLY_SAMPLES)
+            return true;
+    return false;
+}
+
+static void note_arc_limits(const struct query *query)
+{
+    const struct graph *graph = &query->sides[CURRENT]->graph;
+    struct notes *notes = &query->answer->notes;
+    if (graph->edges.count && !graph->measured)
+        note_set(notes, NOTE_ESTIMATED, "",
+                 "Totals marked ~ are estimates. This metric counts calls but has no stacks, so a "
+                 "function's cost is shared among its callers as if every call cost the same. For "
+                 "true stacks, use %s.",
+                 has_sampled_stacks(query->catalog->profile)
+                     ? "the metric cpu-clock"
+                     : "`proftui -- COMMAND`, or `perf record -g`");
+    else if (graph->edges.count && query->answer->view->rows == ROWS_BRANCHES)
+        note_set(notes, NOTE_ESTIMATED, "",
+                 "Rows marked ~ are estimates. The cost of each caller's calls was measured, but "
+                 "not that of longer paths, which is shared out in proportion.");
+    if (query->scope.rule_count || query->scope.own)
+        note_set(notes, NOTE_INEXACT_FILTER, "rules",
+                 "Without stacks, focus, ignore and hide give estimates. They assume that a "
+                 "function does the same work whoever calls it, and leave each arc's calls whole.");
+    if (query->scope.inlines)
+        note_set(notes, NOTE_INEXACT_FILTER, "inline",
+                 "Inlined functions need stacks, which this metric lacks. The Source view and "
+                 "--by line still show the cost of inlined code.");
+}
+
+static void note_range(const struct query *query)
+{
+    struct answer *answer = query->answer;
+    const struct scope *scope = &query->scope;
+    const struct metric *metric = &query->sides[CURRENT]->lens.selection.metric;
+    if (metric->is_of_one_moment) {
+        note_set(&answer->notes, NOTE_INEXACT_FILTER, "time",
+                 "%s is of one moment, so the time range does not apply. heap-bytes gives what was "
+                 "held at its end.",
+                 metric->name);
+        return;
+    }
+    const uint64_t moved =
+        (scope->from ? size_of_change(scope->from, answer->from) : 0) +
+        (scope->to ? size_of_change(MINIMUM(scope->to, answer->duration), answer->to) : 0);
+    if (!scope->window && answer->to > answer->from && moved > MILLISECOND &&
+        moved > (answer->to - answer->from) / 100)
+        note_set(&answer->notes, NOTE_INEXACT_FILTER, "time",
+                 "The range was moved to %.3f-%.3f s. To save memory, this profile's samples are "
+                 "kept in steps of %s.",
+                 (double)answer->from / 1e9, (double)answer->to / 1e9,
+                 figure_time(answer->time_step).text);
+}
+
+void note_scope(struct query *query, const struct metric_summary *recorded)
+{
+    const struct analysis *analysis = query->sides[CURRENT];
+    note_few_samples(query, recorded, note_other_metric(query, recorded));
+    if (recorded->total && !analysis->sum.value &&
+        (query->scope.rule_count || scope_is_timed(&query->scope)))
+        note_set(&query->answer->notes, NOTE_NO_MATCH, "",
+                 "Nothing passes the filters. Check the patterns and the time range.");
+    note_idle(query);
+    if (!analysis->has_stacks)
+        note_arc_limits(query);
+    if (scope_is_timed(&query->scope) && query->answer->duration != UNKNOWN)
+        note_range(query);
+}

@@ -1,0 +1,113 @@
+#include "query/labels/ownership.h"
+
+#include <string.h>
+
+#include "query/labels/name_parts.h"
+
+// clang-format off
+static const char *const runtime_modules[] = {
+    "libc.so", "libc-", "libc.musl", "ld-linux", "ld-musl", "ld-2.", "libm.so", "libm-", "libpthread", "libdl", "librt",
+    "libstdc++", "libc++", "libgcc_s", "libgfortran", "libgomp", "libgnat", "libgnarl", "libstd-",
+    "libjemalloc", "libtcmalloc", "libmimalloc", "mscorlib", NULL};
+/* The start of a bare name. */
+static const char *const runtime_names[] = {
+    "std::", "__gnu_cxx::", "__cxxabiv1::", "__cxa_", "operator new", "operator delete", "_Unwind_",
+    "core::", "alloc::", "hashbrown::", "__rust", "__rdl_", "__rg_",
+    "runtime.", "runtime/", "internal/", "Stdlib", "Camlinternal", "caml_",
+    "ada.", "gnat.", "interfaces.", "system.", "__gnat_", "_gfortran",
+    "System.", "Mono.", "Microsoft.", "java.", "jdk.", "sun.", "Ljava/", "Ljdk/", "Lsun/",
+    "__libc_", "_dl_", "_int_", "__mem", "__str", "_IO_", NULL};
+static const char *const runtime_functions[] = {
+    "_start", "start_thread", "clone", "clone3", "malloc", "calloc", "realloc", "free", "memcpy", "memmove", "memset",
+    "mcount", "_mcount", "__mcount_internal", TRUNCATED_NAME, NULL};
+/* These are looked for anywhere in a path. */
+static const char *const library_folders[] = {
+    "/usr/lib/", "/usr/lib64/", "/lib/x86_64", "/lib/aarch64", "/lib64/", "/nix/store/", "site-packages/", "/node_modules/", "conda", "/.rustup/", NULL};
+static const char *const library_sources[] = {
+    "/usr/include/", "/usr/local/include/", "/include/c++/", "/lib/gcc/", "/lib/clang/", "/usr/lib/", "/usr/share/go", "/usr/local/go/", "/pkg/mod/",
+    "/rustc/", "/rust/deps/", "/usr/src/rustc", "cargo/registry/", "cargo/git/", "/.opam/", "site-packages/", "/node_modules/", "/sysdeps/", NULL};
+// clang-format on
+
+static bool equals(const char *text, const char *other)
+{
+    return strcmp(text, other) == 0;
+}
+
+static bool holds(const char *text, const char *part)
+{
+    return strstr(text, part);
+}
+
+static bool fits_any(const char *text, bool (*fits)(const char *, const char *),
+                     const char *const *list)
+{
+    while (*list && !fits(text, *list))
+        list++;
+    return *list;
+}
+
+bool is_library_source(const char *path)
+{
+    return fits_any(path, holds, library_sources);
+}
+
+/* A program is the user's wherever it is installed, since it is what they came to see. */
+bool may_hold_own_code(const struct catalog *catalog, label_id id)
+{
+    const struct label *label = catalog_describe(catalog, id);
+    if (*label->module == '[')
+        return starts_with(label->module, "[JIT");
+    const bool is_library = strstr(label->module, ".so") || ends_with(label->module, ".dll");
+    const char *path = catalog->current->profile->modules.items[label->home].path;
+    return !fits_any(label->module, starts_with, runtime_modules) &&
+           !(is_library && fits_any(path, holds, library_folders));
+}
+
+bool is_runtime_label(struct catalog *catalog, label_id id)
+{
+    struct label *label = &catalog->current->labels.list.items[id];
+    if (!(label->flags & LABEL_RUNTIME_KNOWN)) {
+        const struct bare_name bare = bare_name_of(label->name);
+        const bool is_runtime = fits_any(label->module, starts_with, runtime_modules) ||
+                                fits_any(bare.text, starts_with, runtime_names) ||
+                                fits_any(bare.text, equals, runtime_functions) ||
+                                ends_with(label->name, "@plt");
+        label->flags |= LABEL_RUNTIME_KNOWN | (is_runtime ? LABEL_RUNTIME : 0);
+    }
+    return label->flags & LABEL_RUNTIME;
+}
+
+static bool judge_library(struct catalog *catalog, label_id id)
+{
+    if (!may_hold_own_code(catalog, id) || is_runtime_label(catalog, id))
+        return true;
+    char *package = package_of(catalog_describe(catalog, id)->name);
+    const bool is_collector = package && *package == '[';
+    free(package);
+    const char *file = catalog_label_place(catalog, id).file;
+    return is_collector || (file && is_library_source(file));
+}
+
+static bool is_corrected(struct catalog *catalog, const char *pattern, label_id id)
+{
+    struct matcher *matcher = catalog_matcher(catalog, pattern);
+    const struct label *label = catalog_describe(catalog, id);
+    const char *file =
+        may_hold_own_code(catalog, id) ? catalog_label_place(catalog, id).file : NULL;
+    return matcher_fits(matcher, label->module) ||
+           matcher_fits(matcher, bare_name_of(label->name).text) ||
+           (file && matcher_fits(matcher, file));
+}
+
+bool is_own_label(struct catalog *catalog, const struct scope *scope, label_id id)
+{
+    if (catalog_describe(catalog, id)->flags & (LABEL_WAIT | LABEL_GROUP))
+        return true;
+    for (size_t i = scope->correction_count; i--;)
+        if (is_corrected(catalog, scope->corrections[i].pattern, id))
+            return scope->corrections[i].is_own;
+    uint32_t *flags = &catalog->current->labels.list.items[id].flags;
+    if (!(*flags & LABEL_LIBRARY_KNOWN))
+        *flags |= LABEL_LIBRARY_KNOWN | (judge_library(catalog, id) ? LABEL_LIBRARY : 0);
+    return !(*flags & LABEL_LIBRARY);
+}

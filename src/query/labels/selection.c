@@ -1,0 +1,190 @@
+#include "query/labels/selection.h"
+
+#include <string.h>
+
+#include "query/labels/thread_choice.h"
+
+/* The bucket that starts nearest to a time given from the profile's start. */
+static int32_t nearest_edge(const struct samples *samples, uint64_t offset)
+{
+    const uint64_t extent = samples->last_time - samples->first_time;
+    const uint64_t lead = (samples->epoch - samples->first_time) / samples->width + 1;
+    const uint64_t since_lead = samples->first_time + MINIMUM(offset, extent + samples->width * 2) +
+                                lead * samples->width - samples->epoch;
+    return (int32_t)((int64_t)((since_lead + samples->width / 2) / samples->width) - (int64_t)lead);
+}
+
+static void choose_times(struct selection *selection, const struct scope *scope)
+{
+    const struct samples *samples = &selection->profile->samples;
+    const uint64_t extent = samples->last_time - samples->first_time;
+    const uint64_t end = scope->to ? MINIMUM(scope->to, extent) : extent;
+    const uint64_t from = scope->window && scope->window < end
+                              ? MAXIMUM(scope->from, end - scope->window)
+                              : scope->from;
+    selection->first_bucket = NO_BUCKET;
+    selection->last_bucket = INT32_MAX;
+    selection->to = NO_TIME;
+    if (from) {
+        selection->first_bucket = nearest_edge(samples, from);
+        selection->from = samples->epoch + (uint64_t)selection->first_bucket * samples->width;
+    }
+    if (scope->to && scope->to <= extent) {
+        const int32_t edge = nearest_edge(samples, scope->to);
+        selection->last_bucket = MAXIMUM(edge - 1, selection->first_bucket);
+        selection->to = samples->epoch + (uint64_t)(selection->last_bucket + 1) * samples->width;
+    }
+}
+
+bool selection_passes_batch(const struct selection *selection, const struct arc_batch *batch)
+{
+    return selection->thread_passes[batch->thread] &&
+           (batch->time == NO_TIME ? !selection->from
+                                   : batch->time >= selection->from && batch->time < selection->to);
+}
+
+uint64_t shot_time(const struct profile *profile, size_t number)
+{
+    const struct heap_shot *shot = &profile->heap.shots.items[number - 1];
+    return clock_place(&profile->origins.items[shot->origin].clock, shot->time);
+}
+
+static uint32_t choose_shot(const struct selection *selection, const struct scope *scope)
+{
+    uint32_t shot = (uint32_t)selection->profile->heap.shots.count;
+    if (scope->shot)
+        return (uint32_t)scope->shot;
+    while (shot && shot_time(selection->profile, shot) > selection->to)
+        shot--;
+    return shot;
+}
+
+struct life {
+    uint64_t running, whole;
+};
+
+static bool never_ran(const struct thread *thread, struct life life)
+{
+    return life.whole && thread->longest_wait >= life.whole - life.whole / 20;
+}
+
+/* A thread that slept through the run says nothing about it, as long as others were at work
+ * meanwhile. Where none were, as in a process that hangs, its wait is the answer. */
+static void leave_out_idle_threads(struct selection *selection)
+{
+    const struct profile *profile = selection->profile;
+    const struct samples *samples = &profile->samples;
+    struct life *lives = allocate_zeroed(profile->threads.count, sizeof *lives), others = {0};
+    for (series_id id = 0; id < samples->series.count; id++) {
+        const struct series *series = &samples->series.items[id];
+        const uint64_t time = metric_reads(profile, &selection->metric, series)
+                                  ? samples->series_totals.items[id].value
+                                  : 0;
+        lives[series->thread].whole += time;
+        lives[series->thread].running += series->state == THREAD_RUNNING ? time : 0;
+    }
+    for (thread_id id = 0; id < profile->threads.count; id++) {
+        if (selection->thread_passes[id] && !never_ran(&profile->threads.items[id], lives[id])) {
+            others.running += lives[id].running;
+            others.whole += lives[id].whole;
+        }
+    }
+    for (thread_id id = 0; id < profile->threads.count; id++) {
+        const struct life life = lives[id];
+        if (selection->thread_passes[id] && never_ran(&profile->threads.items[id], life) &&
+            others.whole >= life.whole / 2 && others.running >= life.whole / 50) {
+            selection->thread_passes[id] = false;
+            selection->idle_threads++;
+            selection->idle_time += life.whole;
+        }
+    }
+    free(lives);
+}
+
+static void choose_series(struct selection *selection, const struct scope *scope)
+{
+    const struct profile *profile = selection->profile;
+    selection->series_passes = allocate(profile->samples.series.count);
+    for (size_t i = 0; i < profile->samples.series.count; i++) {
+        const struct series *series = &profile->samples.series.items[i];
+        const char *type = series->type == NO_ID ? NULL : profile->types.items[series->type];
+        selection->series_passes[i] =
+            metric_reads(profile, &selection->metric, series) &&
+            selection->thread_passes[series->thread] && series->shot == selection->shot &&
+            (scope->idle || series->state != THREAD_ASLEEP) &&
+            (!scope->type || strcmp(type ? type : UNKNOWN_NAME, scope->type) == 0);
+    }
+}
+
+static void clip_intervals(struct selection *selection)
+{
+    ARRAY_EACH (interval, selection->profile->samples.intervals) {
+        const uint64_t from = MAXIMUM(interval->from, selection->from),
+                       to = MINIMUM(interval->to, selection->to);
+        const uint64_t length = interval->to - interval->from;
+        if (!selection->series_passes[interval->series] || from > to || (from == to && length))
+            continue;
+        const uint64_t value =
+            to - from == length ? interval->value
+                                : (uint64_t)((long double)interval->value * (to - from) / length);
+        ARRAY_PUSH(selection->derived,
+                   (struct sample_row){value, 0, interval->stack, interval->series,
+                                       selection->first_bucket});
+    }
+}
+
+/* Sums the changes up to the end of the range. What has been given back leaves no row. */
+static void sum_levels(struct selection *selection)
+{
+    struct idmap places = {0};
+    EACH_SELECTED_ROW (row, selection) {
+        const uint64_t key = (uint64_t)row->series << 32 | row->stack;
+        const uint32_t place = idmap_get(&places, key);
+        if (place == NO_ID) {
+            idmap_put(&places, key, (uint32_t)selection->derived.count);
+            ARRAY_PUSH(selection->derived, *row);
+        } else {
+            selection->derived.items[place].value += row->value;
+        }
+    }
+    idmap_free(&places);
+    size_t kept = 0;
+    ARRAY_EACH (row, selection->derived)
+        if (row->value && row->value <= INT64_MAX)
+            selection->derived.items[kept++] = *row;
+    selection->derived.count = kept;
+    selection->spans[0].count = 0;
+}
+
+void selection_init(struct selection *selection, const struct profile *profile,
+                    const struct profile *current, metric_id id, const struct scope *scope)
+{
+    const struct metric *metric = &profile->metrics.items[id];
+    *selection =
+        (struct selection){.profile = profile,
+                           .metric = *metric,
+                           .thread_passes = choose_threads(profile, current, scope),
+                           .spans = {{profile->samples.rows.items, profile->samples.rows.count}}};
+    choose_times(selection, metric->is_of_one_moment ? &(struct scope){0} : scope);
+    if (metric->is_by_shot) {
+        selection->shot = choose_shot(selection, scope);
+        selection->last_bucket = INT32_MAX;
+    }
+    if (metric->is_level)
+        selection->first_bucket = NO_BUCKET;
+    if (metric->is_wall && !scope->idle)
+        leave_out_idle_threads(selection);
+    choose_series(selection, scope);
+    if (metric->is_level)
+        sum_levels(selection);
+    else if (metric->is_wall)
+        clip_intervals(selection);
+    selection->spans[1] = (struct row_span){selection->derived.items, selection->derived.count};
+}
+
+void selection_free(struct selection *selection)
+{
+    free(selection->thread_passes);
+    free(selection->series_passes);
+    ARRAY_FREE(selection->derived);
+}
