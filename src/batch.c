@@ -59,7 +59,7 @@ static struct request request_of(const struct options *options, bool has_base)
 {
     const double usual_least_share = 0.005;
     struct request request = options->request;
-    request.compare = has_base;
+    request.compare |= has_base;
     request.tree.all_open = true;
     if (options->task == TASK_EXPORT) {
         /* An export's rows are stacks. */

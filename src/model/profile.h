@@ -114,7 +114,7 @@ struct metric {
 
 static inline bool metric_is_estimate(const struct metric *metric)
 {
-    return metric->mean_interval > 1;
+    return metric->mean_interval > 1 || metric->is_approximate;
 }
 
 struct line_count {

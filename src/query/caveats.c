@@ -143,6 +143,20 @@ static void note_idle(const struct query *query)
                  figure_exact(idle).text, figure_share(idle, all).text, remedy);
 }
 
+static void note_missing_modules(const struct query *query)
+{
+    const struct profile *profile = query->catalog->profile;
+    size_t missing = 0;
+    ARRAY_EACH (function, profile->functions)
+        missing += function->module == NO_MODULE && !(function->flags & FUNCTION_WAIT);
+    if (missing > profile->functions.count / 2)
+        note_set(&query->answer->notes, NOTE_NO_SYMBOLS, "modules",
+                 "This format does not say which module a function is in: group by package with "
+                 "%s. Most functions count as [unknown] here.",
+                 key_or_option(query->request, "group", "--by package"))
+            ->share = note_share(missing, profile->functions.count);
+}
+
 static bool has_sampled_stacks(const struct profile *profile)
 {
     ARRAY_EACH (metric, profile->metrics)
@@ -211,6 +225,8 @@ void note_scope(struct query *query, const struct metric_summary *recorded)
         note_set(&query->answer->notes, NOTE_NO_MATCH, "",
                  "Nothing passes the filters. Check the patterns and the time range.");
     note_idle(query);
+    if (query->scope.by == BY_MODULE)
+        note_missing_modules(query);
     if (!analysis->has_stacks)
         note_arc_limits(query);
     if (scope_is_timed(&query->scope) && query->answer->duration != UNKNOWN)

@@ -149,6 +149,7 @@ static void choose_calls_metric(struct query *query, const struct metric_list *m
         if (!metric->is_calls || !has_data(listed->total))
             continue;
         query->answer->has_calls = true;
+        query->answer->counts_estimated = metric->is_approximate;
         const bool built_in = chosen->tally == TALLY_CALLS ||
                               (chosen->shape == SHAPE_ARCS && metric->shape == SHAPE_ARCS);
         query->calls_metric = built_in ? NO_ID : listed->id;

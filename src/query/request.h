@@ -139,6 +139,7 @@ struct heap_options {
     size_t shot, base_shot;             /* from 1. 0 is the last one, and none */
     const char *holders[LONGEST_TRAIL]; /* a type, then each holder on the way to the roots */
     size_t holder_count;
+    bool picks_growth; /* chooses the two shots itself */
 };
 
 struct detail_options {

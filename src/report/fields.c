@@ -125,13 +125,13 @@ static void heap_fields(struct fields *fields, const struct answer *answer, cons
     add_count(fields, "count", row->cost.count);
     add_count(fields, "bytes", row->cost.self);
     add_count(fields, "retained", row->cost.total);
-    if (answer->shows_change) {
-        add_count(fields, "base_count", row->base.count);
-        add_count(fields, "base_bytes", row->base.self);
-    }
     if (answer->subject.name) {
         add_count(fields, "holders", row->holders);
         add_flag(fields, "root", !(row->flags & ROW_HAS_CHILDREN));
+    }
+    if (answer->shows_change) {
+        add_count(fields, "base_count", row->base.count);
+        add_count(fields, "base_bytes", row->base.self);
     }
 }
 

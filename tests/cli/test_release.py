@@ -11,6 +11,11 @@ from support import PROFTUI, ROOT, Case
 # output, and why it changed. Nothing else may differ.
 CORRECTIONS = [
     (
+        r"^gmem-leaks.out",
+        r"/output/(rows/\d+/recursive|\d+/9): .?[Tt]rue",
+        "Different functions with no name were called recursive.",
+    ),
+    (
         r"pprof-gopher.pb folded-editor.txt",
         r"/output/metrics/samples/samples",
         "The number of samples depended on the order of the inputs.",

@@ -5,6 +5,7 @@
 #ifndef PROFTUI_LABELS_H
 #define PROFTUI_LABELS_H
 
+#include "base/text.h"
 #include "model/profile.h"
 #include "symbols/binary.h"
 

@@ -1,4 +1,6 @@
 /* The heap view: a shot's types, or the holders of one of them, as rows. */
+#include <string.h>
+
 #include "query/views/view.h"
 
 static bool stops(void *unused)
@@ -49,28 +51,105 @@ static void list_types(struct query *query)
         sort_rows(answer);
 }
 
-static void list_holders(struct query *query)
+/* The name itself; or else the largest type whose own name it is, or that matches it. */
+static const char *type_meant(const struct profile *profile, const struct heap_shot *shot,
+                              const char *typed)
 {
-    const struct heap_options *request = &query->request->heap;
+    enum { PATTERN = 1, OWN_NAME, EXACT };
+    struct pattern *pattern = pattern_or_literal(typed);
+    const char *best = typed;
+    uint64_t best_fit = 0, best_bytes = 0;
+    ARRAY_EACH (tally, shot->tallies) {
+        const char *name = profile->types.items[tally->type];
+        const char *dot = ends_with(name, typed) && strcmp(name, typed)
+                              ? name + strlen(name) - strlen(typed) - 1
+                              : "";
+        const uint64_t fit = strcmp(name, typed) == 0     ? EXACT
+                             : *dot == '.' || *dot == '/' ? OWN_NAME
+                                                          : pattern_matches(pattern, name);
+        if (fit > best_fit || (fit && fit == best_fit && tally->bytes > best_bytes)) {
+            best = name;
+            best_fit = fit;
+            best_bytes = tally->bytes;
+        }
+    }
+    pattern_free(pattern);
+    return best;
+}
+
+static void add_holders(struct query *query, int side, const char *const *path,
+                        struct idmap *row_of_name)
+{
     struct answer *answer = query->answer;
     struct heap_rows *holders =
-        heap_holders(query->heap, answer->shots[CURRENT].number - 1, request->holders,
-                     request->holder_count, (struct heap_cancel){stops, NULL});
+        heap_holders(query->heap, answer->shots[side].number - 1, path,
+                     query->request->heap.holder_count, (struct heap_cancel){stops, NULL});
     if (!holders)
         return;
-    answer->subject = objects_row(query, request->holders[0], holders->count, holders->bytes);
-    answer->whole = holders->bytes;
+    answer->subject.costs[side].count = holders->count;
+    answer->subject.costs[side].self = holders->bytes;
     ARRAY_EACH (holder, holders->rows) {
-        struct row row = objects_row(query, holder->name, holder->count, holder->bytes);
-        row.holders = holder->holders;
-        row.flags |= holder->is_root ? 0 : ROW_HAS_CHILDREN;
-        ARRAY_PUSH(answer->rows, row);
+        if (idmap_get(row_of_name, hash_string(holder->name)) == NO_ID) {
+            idmap_put(row_of_name, hash_string(holder->name), (uint32_t)answer->rows.count);
+            struct row row = objects_row(query, holder->name, 0, 0);
+            row.base.count = row.base.self = answer->shows_change ? 0 : UNKNOWN;
+            row.holders = 0;
+            row.flags |= holder->is_root ? 0 : ROW_HAS_CHILDREN;
+            ARRAY_PUSH(answer->rows, row);
+        }
+        struct row *row = &answer->rows.items[idmap_get(row_of_name, hash_string(holder->name))];
+        row->costs[side].count += holder->count;
+        row->costs[side].self += holder->bytes;
+        row->holders += side == CURRENT ? holder->holders : 0;
     }
-    if (!holders->rows.count)
-        answer_refuse(answer,
-                      "nothing in shot %zu is held that way. Name types as the heap view does.",
-                      answer->shots[CURRENT].number);
     heap_rows_free(holders);
+}
+
+static int by_growth(const void *left, const void *right)
+{
+    const struct row *a = left, *b = right;
+    const int order = COMPARE(b->cost.self + a->base.self, a->cost.self + b->base.self);
+    return order ? order : COMPARE(b->cost.self, a->cost.self);
+}
+
+static void list_holders(struct query *query)
+{
+    const struct profile *profile = query->catalog->profile;
+    const struct heap_options *request = &query->request->heap;
+    struct answer *answer = query->answer;
+    const char *path[LONGEST_TRAIL] = {0};
+    for (size_t i = 0; i < request->holder_count; i++)
+        path[i] = type_meant(profile, &profile->heap.shots.items[answer->shots[CURRENT].number - 1],
+                             request->holders[i]);
+    answer->subject = objects_row(query, path[0], 0, 0);
+    answer->shows_change = answer->shows_change &&
+                           !profile->heap.shots.items[answer->shots[BASE].number - 1].tallies_only;
+    struct idmap row_of_name = {0};
+    if (answer->shows_change)
+        add_holders(query, BASE, path, &row_of_name);
+    add_holders(query, CURRENT, path, &row_of_name);
+    idmap_free(&row_of_name);
+    if (answer->shows_change)
+        ARRAY_SORT(answer->rows, by_growth);
+    answer->whole = answer->subject.cost.self;
+    if (!answer->rows.count)
+        answer_refuse(answer,
+                      "nothing in shot %zu is held that way. The heap view, or --report heap, "
+                      "lists its types.",
+                      answer->shots[CURRENT].number);
+}
+
+/* From the smallest heap to the largest after it. The last shot is often taken at exit, when the
+ * program has let go of everything. */
+static void pick_growth(const struct answer *answer, size_t *shot, size_t *base)
+{
+    const struct shot_summary *shots = answer->all_shots, *largest = shots, *smallest = NULL;
+    for (size_t i = 0; i < answer->shot_count; i++)
+        largest = shots[i].bytes >= largest->bytes ? &shots[i] : largest;
+    for (const struct shot_summary *earlier = shots; earlier < largest; earlier++)
+        smallest = !smallest || earlier->bytes < smallest->bytes ? earlier : smallest;
+    *shot = largest->number;
+    *base = smallest ? smallest->number : 0;
 }
 
 void fill_heap(struct query *query)
@@ -91,11 +170,17 @@ void fill_heap(struct query *query)
                       MAXIMUM(request->shot, request->base_shot), answer->shot_count);
         return;
     }
-    answer->shots[CURRENT] =
-        describe_shot(profile, request->shot ? request->shot : answer->shot_count);
-    answer->shows_change = request->base_shot && !request->holder_count;
-    if (answer->shows_change)
-        answer->shots[BASE] = describe_shot(profile, request->base_shot);
+    answer->all_shots =
+        arena_take(&answer->strings, answer->shot_count * sizeof *answer->all_shots);
+    for (size_t i = 0; i < answer->shot_count; i++)
+        answer->all_shots[i] = describe_shot(profile, i + 1);
+    size_t shot = request->shot ? request->shot : answer->shot_count, base = request->base_shot;
+    if (request->picks_growth)
+        pick_growth(answer, &shot, &base);
+    answer->shots[CURRENT] = answer->all_shots[shot - 1];
+    answer->shows_change = base;
+    if (base)
+        answer->shots[BASE] = answer->all_shots[base - 1];
     answer->unit = UNIT_BYTES;
     answer->whole = answer->shots[CURRENT].bytes;
     (request->holder_count ? list_holders : list_types)(query);
