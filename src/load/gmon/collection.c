@@ -130,12 +130,14 @@ static struct binary *found_executable(struct gmon_collection *collection,
     struct binary *binary =
         collection->symbols_alone ? NULL : search_once(collection, recording, name, fit, error);
     if (binary)
-        return collection->programs.count || executable_give_symbols(collection->context, binary, error)
+        return collection->programs.count ||
+                       executable_give_symbols(collection->context, binary, error)
                    ? binary
                    : NULL;
     if (options->symbols)
         return symbols_alone(collection, recording, fit);
-    const bool goes_without = options->header_suffices && !collection->is_live && !collection->has_tie;
+    const bool goes_without =
+        options->header_suffices && !collection->is_live && !collection->has_tie;
     return goes_without ? no_executable(collection, error) : NULL;
 }
 

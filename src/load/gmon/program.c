@@ -237,6 +237,7 @@ static struct known_callee callee_at(struct gmon_program *program,
     }
     idmap_put(&program->callee_index, self, (uint32_t)program->callees.count);
     ARRAY_PUSH(program->callees, callee);
+    ARRAY_EXTEND(program->calls_of_function, (size_t)callee.function + 1);
     return callee;
 }
 
@@ -349,7 +350,8 @@ static void begin_arcs(struct gmon_program *program, const struct gmon_recording
     struct profile *profile = program->profile;
     program->expected_arc = 0;
     if (!program->is_read_live)
-        program->calls_of_function.count = 0;
+        ARRAY_EACH (calls, program->calls_of_function)
+            *calls = 0;
     program->all_arcs_are_new = !program->arcs.count;
     if (!program->all_arcs_are_new)
         return;
@@ -392,9 +394,7 @@ void gmon_add_arcs(struct gmon_program *program, thread_id thread, uint64_t time
             learn_arc(program, recording, arc, callee);
         }
         program->expected_arc = at + 1;
-        const function_id called = program->arcs.items[at].callee;
-        ARRAY_EXTEND(program->calls_of_function, (size_t)called + 1);
-        program->calls_of_function.items[called] += arc->count;
+        program->calls_of_function.items[program->arcs.items[at].callee] += arc->count;
         *out = (struct arc_amount){program->arcs.items[at].id, arc->count};
         out += out->arc != NO_ID && out->amount;
     }
