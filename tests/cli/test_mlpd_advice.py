@@ -2,7 +2,7 @@
 
 import re
 
-from support import Case, need, run
+from support import PROFTUI, Case, need, run
 
 SORTER = """
 class Sorter {
@@ -49,3 +49,11 @@ class Remedies(Case):
         message = self.refusal("-r", "heap", self.write("stopped", whole[:20000]))
         self.assertIn("let the program finish", message)
         self.assertNotIn("heapshot", message)
+
+    def test_a_full_disk_is_named(self):
+        if run("unshare", "-rm", "true", check=False).returncode:
+            self.skipTest("needs a mount namespace")
+        script = 'mount -t tmpfs -o size=256k none disk; cat "$1" > disk/log; "$2" -r flat disk/log'
+        (self.dir / "disk").mkdir()
+        command = "unshare", "-rm", "sh", "-c", script, "sh", self.record("calls"), PROFTUI
+        self.assertIn("Its disk is full", run(*command, cwd=self.dir).stderr)

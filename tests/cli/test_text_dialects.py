@@ -66,6 +66,10 @@ class Folded(Case):
             self.assertEqual(report["total"], 13, count)
             self.assertIn("line 1.", report.note("damaged"))
 
+    def test_half_decoded_rust_names(self):
+        report = self.read("main;_$LT$a..Vec$LT$T$GT$$u20$as$u20$b..Drop$GT$::drop 3\n")
+        self.assertEqual(selves(report), {"<a::Vec<T> as b::Drop>::drop": 3})
+
     def test_our_export_of_a_profile_without_stacks_opens(self):
         names = ["operator new(unsigned long)", "[native, near f]", "std::map<int, int>::at(int)"]
         report = self.read("".join(f"{name} 2\n" for name in names))
