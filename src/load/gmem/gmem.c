@@ -9,7 +9,7 @@
 enum { LONGEST_RECORD = 4096 };
 
 /* The latest block at an address. */
-struct block {
+struct gmem_block {
     uint64_t size, time;
     stack_id stack; /* STACK_ROOT once it is released */
 };
@@ -28,7 +28,7 @@ struct gmem {
     struct idmap frame_of_address;
     struct stack_builder stack;
 
-    ARRAY(struct block) blocks;
+    ARRAY(struct gmem_block) blocks;
     struct idmap block_of_address;
     uint64_t releases, live_bytes, peak_bytes;
     bool is_damaged, is_cut;
@@ -152,7 +152,7 @@ static void add_record(struct gmem *gmem, struct gmem_record *record)
     uint32_t at = idmap_get(&gmem->block_of_address, record->address);
     if (at != NO_ID) {
         gmem->live_bytes -= gmem->blocks.items[at].size;
-        gmem->blocks.items[at] = (struct block){.stack = STACK_ROOT};
+        gmem->blocks.items[at] = (struct gmem_block){.stack = STACK_ROOT};
     }
     gmem->releases += record->is_release && record->address;
     /* An allocation that failed has no address. */
@@ -162,7 +162,7 @@ static void add_record(struct gmem *gmem, struct gmem_record *record)
         stack_add_frame(&gmem->stack,
                         frame_at(gmem, cursor_word(&record->calls, gmem->layout.word_size)));
     gmem->stack.cut = record->depth == GMEM_DEEPEST ? CUT_BY_DEPTH : CUT_NOT;
-    const struct block block = {record->size, record->time, stack_finish(&gmem->stack, 1)};
+    const struct gmem_block block = {record->size, record->time, stack_finish(&gmem->stack, 1)};
     samples_add(&gmem->context->profile->samples, gmem->allocated, block.stack, block.time,
                 block.size, 1);
     if (at == NO_ID) {
