@@ -1,5 +1,6 @@
 #include "batch.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -13,13 +14,40 @@ static void note_interrupt(int signal_number)
     interrupted = 1;
 }
 
-/* Ctrl-C ends the watching of a target, and the report still comes. */
+/* Ctrl-C ends the watching of a target, and the report still comes. A signal that is ignored, as
+ * under nohup, stays so. */
 static void catch_interrupts(void)
 {
-    const struct sigaction action = {.sa_handler = note_interrupt};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    sigaction(SIGHUP, &action, NULL);
+    const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction old;
+        if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+            sigaction(numbers[i], &(struct sigaction){.sa_handler = note_interrupt}, NULL);
+    }
+}
+
+/* A run may be long, or not to be repeated, so this is not left until it is over. */
+static bool check_output(const struct options *options, struct error *error)
+{
+    const char *path = options->output.path, *save_folder = options->session.target.save_folder;
+    if (!path || strcmp(path, "-") == 0)
+        return true;
+    if (save_folder && !target_make_save_folder(save_folder, error))
+        return false;
+    struct stat status;
+    const bool exists = stat(path, &status) == 0;
+    char *real = realpath(path, NULL), *folder = folder_of(real ? real : path);
+    errno = EISDIR;
+    const bool is_writable =
+        (!exists || (!S_ISDIR(status.st_mode) && access(path, W_OK) == 0)) &&
+        ((exists && !S_ISREG(status.st_mode)) || access(folder, W_OK | X_OK) == 0);
+    if (!is_writable)
+        fail(error,
+             "%s: cannot write: %s. Check the folder and its permissions, or write it elsewhere.",
+             path, strerror(errno));
+    free(real);
+    free(folder);
+    return is_writable;
 }
 
 static bool load(struct session *session, uint64_t duration, struct error *error)
@@ -81,6 +109,8 @@ bool run_batch(const struct options *options, struct error *error)
         return fail(error,
                     "a %s file is binary, and would garble the terminal. Name a file with -o.",
                     options->output.format->name);
+    if (options->session.has_target && !check_output(options, error))
+        return false;
     struct session_options session_options = options->session;
     session_options.target.output_fd = STDERR_FILENO;
     session_options.load.header_suffices = view_traits[options->request.view].rows == ROWS_NONE;

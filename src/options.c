@@ -7,11 +7,11 @@
 #include "base/system.h"
 #include "query/pattern.h"
 
-enum { DEFAULT_FREQUENCY = 999, HIGHEST_FREQUENCY = 100000 };
+enum { DEFAULT_FREQUENCY = 999 };
 
 static const char *const report_views[] = {"flat",    "callers", "callees", "tree", "source",
                                            "threads", "heap",    "info",    NULL};
-static const char *const call_graph_names[] = {"fp", "dwarf", NULL};
+static const char *const call_graph_names[] = {"auto", "fp", "dwarf", NULL};
 
 /* One option with its argument, on its way into `options`. */
 struct given {
@@ -162,6 +162,15 @@ static void take_pid(struct given *given)
     given->options->session.target.pid = (pid_t)whole_number(given, 1, INT32_MAX);
 }
 
+static void take_call_graph(struct given *given)
+{
+    struct target_options *target = &given->options->session.target;
+    const bool has_size = starts_with(given->text, "dwarf,");
+    target->call_graph = has_size ? CALL_GRAPH_DWARF : (enum call_graph)choice(given);
+    given->text += has_size ? strlen("dwarf,") : 0;
+    target->stack_copy = has_size ? (whole_number(given, 1, LARGEST_STACK_COPY) + 7) / 8 * 8 : 0;
+}
+
 static void take_frequency(struct given *given)
 {
     given->options->session.target.frequency = whole_number(given, 1, HIGHEST_FREQUENCY);
@@ -263,7 +272,7 @@ const struct option_entry option_entries[] = {
 
     {"Live", "pid", 'p', "PID", NULL, "Watch a running process", take_pid, 0},
     {NULL, "frequency", 'F', "HZ", NULL, "Samples a second; by default 999", take_frequency, 0},
-    {NULL, "call-graph", 0, "METHOD", call_graph_names, "How the sampler finds callers", CHOICE(session.target.call_graph)},
+    {NULL, "call-graph", 0, "METHOD", call_graph_names, "How the sampler finds callers; dwarf,BYTES sets its copy of the stack", take_call_graph, 0},
     {NULL, "duration", 0, "SECONDS", NULL, "With a report or export, stop watching after this long", take_duration, 0},
     {NULL, "save", 0, "DIR", NULL, "Keep the recording as gmon.out, perf.data or .mlpd", TEXT(session.target.save_folder)},
 

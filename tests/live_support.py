@@ -1,15 +1,19 @@
 """What the tests of live targets share."""
 
 import functools
+import json
+import os
+import shutil
 import subprocess
 import tempfile
 import time
 import unittest
 from pathlib import Path
 
-from support import PROGRAMS, Case, run
+from support import PROFTUI, PROGRAMS, Case, Report, run
 
 SOURCES = PROGRAMS / "live"
+NOBODY = "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
 
 
 @functools.cache
@@ -44,6 +48,11 @@ def children_of(pid):
     return [int(child) for path in lists for child in path.read_text().split()]
 
 
+def can_be_nobody():
+    paranoia = Path("/proc/sys/kernel/perf_event_paranoid")
+    return not os.geteuid() and shutil.which("setpriv") and paranoia.read_text() == "2\n"
+
+
 def metrics_of(report):
     return [metric["name"] for metric in report["metrics"]]
 
@@ -73,3 +82,32 @@ class LiveCase(Case):
 
     def await_file(self, name):
         wait_until((self.dir / name).exists, f"{name} exists")
+
+    def launch(self, *arguments, before=(), viewer=PROFTUI, view="flat", status=0, **options):
+        """A report, or the refusal, of a proftui that the command `before` runs."""
+        command = *before, viewer, "--report", view, "--format", "json", *arguments
+        done = run(*command, cwd=self.dir, check=False, **options)
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done.stderr if status else Report(json.loads(done.stdout))
+
+    def as_nobody(self, *arguments, before=(), **options):
+        need_perf_events()
+        if not can_be_nobody():
+            self.skipTest("needs root, and perf_event_paranoid at 2")
+        self.shared.chmod(0o755)
+        self.dir.chmod(0o777)
+        viewer = shutil.copy(PROFTUI, self.shared)
+        return self.launch(*arguments, before=(*before, *NOBODY), viewer=viewer, **options)
+
+    def as_both_users(self, *arguments, **options):
+        yield self.launch(*arguments, **options)
+        if can_be_nobody():
+            yield self.as_nobody(*arguments, **options)
+
+    def command_of(self, watcher):
+        (keeper,) = children_of(watcher.pid)
+        return children_of(keeper)[0]
+
+    def need_mounts(self):
+        if run("unshare", "--mount", "true", check=False).returncode:
+            self.skipTest("may not make a mount namespace")

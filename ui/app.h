@@ -68,7 +68,7 @@ struct app {
     struct session_status status;
     const char *source_folder;
     bool force;
-    int output_fd; /* holds a launched command's output; or -1 */
+    int output_fd; /* where a launched command writes; or -1 */
     struct pool kept;
 
     struct scope scope;

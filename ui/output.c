@@ -4,38 +4,27 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/system.h"
+#include "live/transcript.h"
 #include "ui/sheet.h"
 
 enum { SHOWN_TAIL = 256 * 1024, MOST_PRINTED = 32 * 1024 };
 
-static char *path;
+static struct transcript *transcript;
 
 int output_open(struct error *error)
 {
-    const char *folder = temporary_folder();
-    path = format_string("%s/proftui-output-XXXXXX", folder);
-    const int fd = mkostemp(path, O_APPEND | O_CLOEXEC);
-    if (fd < 0)
-        fail(error,
-             "%s: cannot keep the command's output there: %s. Set TMPDIR to a folder that you can "
-             "write to.",
-             folder, strerror(errno));
+    int fd = -1;
+    transcript = transcript_open(&fd, error);
     return fd;
-}
-
-static off_t size_of(int fd)
-{
-    struct stat status;
-    return fstat(fd, &status) == 0 ? status.st_size : 0;
 }
 
 void output_mark_new_run(int fd)
 {
-    if (size_of(fd))
+    struct text nothing = {0};
+    if (transcript_end(transcript, 0, &nothing))
         dprintf(fd, "\n---- the next run ----\n");
 }
 
@@ -61,24 +50,24 @@ static void add_line(struct sheet *sheet, const char *at, const char *end)
 
 void output_draw(struct app *app, struct area area)
 {
-    const off_t size = size_of(app->output_fd), start = MAXIMUM(size - SHOWN_TAIL, 0);
-    char *bytes = allocate(SHOWN_TAIL);
-    const ssize_t got = pread(app->output_fd, bytes, SHOWN_TAIL, start);
+    struct text bytes = {0};
+    const uint64_t size = transcript_end(transcript, SHOWN_TAIL, &bytes);
     struct sheet sheet = {.width = area.width};
     struct text heading = {0};
-    text_add(&heading, got > 0 ? "The command's output" : "The command has printed nothing.");
-    if (start)
-        text_format(&heading, ": its end. All of it is in %s", path);
+    text_add(&heading, size ? "The command's output" : "The command has printed nothing.");
+    if (size > SHOWN_TAIL)
+        text_format(&heading, ": the end of %s. More is kept in a file when you quit",
+                    figure_bytes(size).text);
     struct pen pen = pen_in(take_top(&area, 1), 0);
     pen_skip(&pen, 1);
     pen_write_cut(&pen, STYLE_STRONG, text_string(&heading));
     text_free(&heading);
-    for (const char *at = bytes, *end = bytes + MAXIMUM(got, 0); at < end;) {
+    for (const char *at = text_string(&bytes), *end = at + bytes.length; at < end;) {
         const char *line_end = memchr(at, '\n', (size_t)(end - at));
         add_line(&sheet, at, line_end ? line_end : end);
         at = line_end ? line_end + 1 : end;
     }
-    free(bytes);
+    text_free(&bytes);
     /* At the end it stays at the end, as more arrives. */
     const size_t last_top = sheet.lines.count - MINIMUM(sheet.lines.count, (size_t)area.height);
     size_t top = app->overlay_follows ? last_top : app->overlay_top;
@@ -87,16 +76,40 @@ void output_draw(struct app *app, struct area area)
     app->overlay_follows = top == last_top;
 }
 
-void output_close(int fd)
+static void keep_in_file(const struct text *kept, uint64_t size)
 {
-    char bytes[MOST_PRINTED];
-    const off_t size = size_of(fd);
-    const ssize_t got = size <= MOST_PRINTED ? pread(fd, bytes, sizeof bytes, 0) : -1;
-    if (got == 0 || (got > 0 && write(STDOUT_FILENO, bytes, (size_t)got) == got))
+    char *path = format_string("%s/proftui-output-XXXXXX", temporary_folder());
+    const int fd = mkostemp(path, O_CLOEXEC);
+    errno = fd < 0 ? errno : ENOSPC;
+    const bool is_kept = fd >= 0 && write(fd, kept->data, kept->length) == (ssize_t)kept->length;
+    if (!is_kept) {
+        const char *cause = strerror(errno);
+        fwrite(kept->data + kept->length - MOST_PRINTED, MOST_PRINTED, 1, stdout);
+        fflush(stdout);
+        fprintf(stderr,
+                "That is the end of the command's output. The rest could not be kept in %s: %s.\n",
+                temporary_folder(), cause);
+    } else if (size > 2 * TRANSCRIPT_PART) {
+        fprintf(stderr, "The first and the last %s of the command's output (%s) are kept in %s\n",
+                figure_bytes(TRANSCRIPT_PART).text, figure_bytes(size).text, path);
+    } else {
+        fprintf(stderr, "The command's output (%s) is kept in %s\n", figure_bytes(size).text, path);
+    }
+    if (fd >= 0 && (!is_kept || ferror(stderr)))
         unlink(path);
-    else
-        fprintf(stderr, "The command's output (%s) is kept in %s\n",
-                figure_bytes((uint64_t)size).text, path);
     close(fd);
     free(path);
+}
+
+void output_close(bool is_attended)
+{
+    struct text kept = {0};
+    const uint64_t size = transcript_close(transcript, &kept);
+    const size_t printed = (size_t)MINIMUM(size, MOST_PRINTED);
+    if (size > printed && is_attended)
+        keep_in_file(&kept, size);
+    else if (size)
+        fwrite(kept.data + kept.length - printed, printed, 1, stdout);
+    fflush(stdout);
+    text_free(&kept);
 }

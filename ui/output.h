@@ -1,4 +1,4 @@
-/* output.h - a launched command's output, kept in a file so that it never touches the screen. */
+/* output.h - a launched command's output, kept so that it never touches the screen. */
 #ifndef PROFTUI_UI_OUTPUT_H
 #define PROFTUI_UI_OUTPUT_H
 
@@ -8,7 +8,7 @@
 int output_open(struct error *error);
 void output_mark_new_run(int fd);
 void output_draw(struct app *app, struct area area);
-/* Once the terminal is restored: prints the output, or where it is if there is too much. */
-void output_close(int fd);
+/* Prints it, or keeps it in a file if it is long and someone is there to be told where. */
+void output_close(bool is_attended);
 
 #endif

@@ -245,7 +245,7 @@ bool run_viewer(const struct viewer_options *options, struct error *error)
     if (app->worker && !worker_stop(app->worker, &unsaved) && shown)
         shown = fail(error, "%s", unsaved.text);
     if (app->output_fd >= 0)
-        output_close(app->output_fd);
+        output_close(!loop.fatal_signal);
     app_free(app);
     if (loop.fatal_signal) {
         signal(loop.fatal_signal, SIG_DFL);

@@ -110,23 +110,6 @@ static void open_next(struct reading *reading)
     ARRAY_PUSH(reading->files, file);
 }
 
-static void read_fingerprint(const struct opened *file, uint8_t fingerprint[FINGERPRINT_SIZE])
-{
-    const size_t size = (size_t)MINIMUM(file->bytes_read, FINGERPRINT_SIZE);
-    memset(fingerprint, 0, FINGERPRINT_SIZE);
-    if (pread(input_fd(reader_input(file->reader)), fingerprint, size,
-              (off_t)(file->bytes_read - size)) < 0)
-        memset(fingerprint, 0, FINGERPRINT_SIZE);
-}
-
-/* A new run can truncate a file and outgrow the old one before we look again. */
-static bool is_rewritten_in_place(const struct opened *file)
-{
-    uint8_t now[FINGERPRINT_SIZE];
-    read_fingerprint(file, now);
-    return memcmp(now, file->fingerprint, sizeof now) != 0;
-}
-
 static uint64_t live_until(const struct opened *file)
 {
     switch (writers_of(input_fd(reader_input(file->reader)))) {
@@ -142,15 +125,13 @@ static uint64_t live_until(const struct opened *file)
 static enum step step_file(struct reading *reading, struct opened *file)
 {
     const bool followed = reading->context->options.follow && S_ISREG(file->status.st_mode);
-    if (followed && reading->caught_up && is_rewritten_in_place(file))
+    if (followed && reading->caught_up && input_is_rewritten(reader_input(file->reader)))
         return STEP_WAITING;
     struct error error;
     const enum step step = reader_step(file->reader, &error);
     const uint64_t bytes_read = input_file_offset(reader_input(file->reader));
     const bool grew = bytes_read != file->bytes_read;
     file->bytes_read = bytes_read;
-    if (grew && followed)
-        read_fingerprint(file, file->fingerprint);
     if (grew && (reading->caught_up || !followed))
         file->last_growth = monotonic_now();
     file->seen_growing |= grew && reading->caught_up;
@@ -168,7 +149,8 @@ static enum step step_file(struct reading *reading, struct opened *file)
         if (step == STEP_FAILED)
             record_failure(reading, file, &error);
         /* What was followed to its end is current as of now. */
-        if (followed && (uint64_t)file->status.st_size < bytes_read)
+        if (followed && (uint64_t)file->status.st_size < bytes_read &&
+            !input_is_rewritten(reader_input(file->reader)))
             fstat(input_fd(reader_input(file->reader)), &file->status);
         reader_close(file->reader);
         file->reader = NULL;
@@ -305,7 +287,7 @@ bool reading_is_outdated(const struct reading *reading)
             continue;
         if (!is_same_file(&now, &file->status))
             return true;
-        if (file->reader ? is_rewritten_in_place(file)
+        if (file->reader ? input_is_rewritten(reader_input(file->reader))
                          : now.st_size != file->status.st_size ||
                                modified_time(&now) != modified_time(&file->status))
             return true;

@@ -9,8 +9,6 @@
 #include "load/reader.h"
 #include "query/query.h"
 
-enum { FINGERPRINT_SIZE = 64 };
-
 /* A file as it was when it was read. */
 struct opened {
     const char *path;
@@ -20,7 +18,6 @@ struct opened {
     bool put_off;          /* until the others are read */
     bool stalled, seen_growing;
     uint64_t bytes_read, last_growth, live_until;
-    uint8_t fingerprint[FINGERPRINT_SIZE]; /* the last bytes read of a file that is followed */
 };
 
 struct reading {

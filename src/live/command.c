@@ -15,11 +15,11 @@ struct command command_new(char *const *words)
     return command;
 }
 
-void command_add_option(struct command *command, const char *option)
+void command_add_option(struct command *command, size_t after, const char *option)
 {
     ARRAY_PUSH(command->arguments, NULL);
-    char **words = command->arguments.items;
-    memmove(words + 2, words + 1, (command->arguments.count - 2) * sizeof *words);
+    char **words = command->arguments.items + after;
+    memmove(words + 2, words + 1, (command->arguments.count - after - 2) * sizeof *words);
     words[1] = arena_format(&command->additions, "%s", option);
 }
 

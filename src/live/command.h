@@ -14,8 +14,8 @@ struct command {
 
 /* With our own environment. */
 struct command command_new(char *const *words);
-/* Puts it before the other arguments. */
-void command_add_option(struct command *command, const char *option);
+/* Puts it after the word of that number. */
+void command_add_option(struct command *command, size_t after, const char *option);
 /* The value in its environment, or NULL. */
 const char *command_variable(const struct command *command, const char *name);
 void command_set_variable(struct command *command, const char *name, const char *value);

@@ -1,6 +1,8 @@
 #include "live/family.h"
 
 #include <envz.h>
+#include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 uint64_t file_version(const char *path)
@@ -17,39 +19,69 @@ const char *member_variable(const struct member *member, const char *name)
     return envz_get(member->environment.data, member->environment.length, name);
 }
 
-static void learn_rank(struct family *family, const struct member *member)
+static int32_t rank_of(const struct member *member)
 {
     static const char *const variables[] = {"PMI_RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
                                             "PALS_RANKID", "SLURM_PROCID"};
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         const char *rank = member_variable(member, variables[i]);
         /* One that we have too was only inherited, from a batch job. */
-        if (rank && !getenv(variables[i])) {
-            idmap_put(&family->ranks, (uint64_t)member->pid,
-                      (uint32_t)strtol(rank, NULL, 10) & INT32_MAX);
-            return;
-        }
+        if (rank && !getenv(variables[i]))
+            return (int32_t)(strtol(rank, NULL, 10) & INT32_MAX);
+    }
+    return NO_RANK;
+}
+
+/* An ordinary user is not even shown the file of a process that has gained privileges. */
+static bool has_changed_privileges(const char *executable)
+{
+    struct stat status;
+    if (stat(executable, &status) != 0)
+        return errno == EACCES;
+    return (status.st_mode & S_ISUID && status.st_uid != geteuid()) ||
+           (status.st_mode & S_ISGID && status.st_gid != getegid());
+}
+
+static void identify(struct family *family, struct member *member)
+{
+    struct identity *identity = &family->identities.items[member->number];
+    char *path = format_string("/proc/%d/exe", member->pid);
+    const uint64_t version = member->state.has_ended ? 0 : file_version(path);
+    /* In the middle of an exec the environment is empty, and is asked for again. */
+    const bool is_new = version != member->executable_version || !member->environment.length;
+    member->executable_version = version;
+    if (is_new && version && procfs_read(member->pid, "environ", &member->environment))
+        identity->rank = rank_of(member);
+    if (is_new && !member->state.has_ended && has_changed_privileges(path))
+        memcpy(family->privileged_name, member->state.name, PROCESS_NAME_SIZE);
+    free(path);
+    char *command = procfs_command(member->pid);
+    if (command) {
+        free(identity->command);
+        identity->command = command;
+        memcpy(identity->name, member->state.name, PROCESS_NAME_SIZE);
     }
 }
 
-/* In the middle of an exec the environment is empty, and is asked for again. */
-static void notice_exec(struct family *family, struct member *member)
+static void add_identity(struct family *family, pid_t pid)
 {
-    char *path = format_string("/proc/%d/exe", member->pid);
-    const uint64_t version = member->state.has_ended ? 0 : file_version(path);
-    free(path);
-    if (version && (version != member->executable_version || !member->environment.length) &&
-        procfs_read(member->pid, "environ", &member->environment))
-        learn_rank(family, member);
-    member->executable_version = version;
+    ARRAY_PUSH(family->identities, (struct identity){.rank = NO_RANK});
+    idmap_put(&family->number_of_pid, (uint64_t)pid, family->next_number++);
+}
+
+void family_remember(struct family *family, pid_t pid)
+{
+    if (!family_identity(family, pid))
+        add_identity(family, pid);
 }
 
 bool family_add(struct family *family, pid_t pid)
 {
-    struct member member = {.pid = pid, .number = family->next_number++};
+    struct member member = {.pid = pid, .number = family->next_number};
     if (!procfs_state(pid, &member.state))
         return false;
     ARRAY_PUSH(family->members, member);
+    add_identity(family, pid);
     return true;
 }
 
@@ -107,7 +139,7 @@ void family_update(struct family *family)
     if (family->keeper)
         add_children(family, &known, family->keeper, 1);
     for (size_t i = 0; i < family->members.count; i++) {
-        notice_exec(family, &family->members.items[i]);
+        identify(family, &family->members.items[i]);
         const struct member member = family->members.items[i];
         if (!member.state.has_ended)
             add_children(family, &known, member.pid, member.state.thread_count);
@@ -123,10 +155,19 @@ const struct member *family_running_member(const struct family *family, pid_t pi
     return NULL;
 }
 
+const struct identity *family_identity(const struct family *family, pid_t pid)
+{
+    const uint32_t number = idmap_get(&family->number_of_pid, (uint64_t)pid);
+    return number == NO_ID ? NULL : &family->identities.items[number];
+}
+
 void family_free(struct family *family)
 {
     ARRAY_EACH (member, family->members)
         text_free(&member->environment);
     ARRAY_FREE(family->members);
-    idmap_free(&family->ranks);
+    ARRAY_EACH (identity, family->identities)
+        free(identity->command);
+    ARRAY_FREE(family->identities);
+    idmap_free(&family->number_of_pid);
 }

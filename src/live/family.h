@@ -14,13 +14,24 @@ struct member {
     struct text environment;     /* as of its latest exec; empty when it cannot be read */
 };
 
+enum { NO_RANK = -1 };
+
+/* What tells a process from others, as it was last seen. It outlasts the member. */
+struct identity {
+    int32_t rank;  /* MPI's */
+    char *command; /* its arguments or title; may be NULL */
+    char name[PROCESS_NAME_SIZE];
+};
+
 /* Start with all zeros, and family_add the root. */
 struct family {
-    ARRAY(struct member) members; /* parents before their children */
-    pid_t keeper;                 /* adopts the orphans, and is no member; or 0 */
-    struct cpu_time cpu;          /* of all members, past and present */
-    struct idmap ranks;           /* MPI's, by pid */
+    ARRAY(struct member) members;      /* parents before their children */
+    pid_t keeper;                      /* adopts the orphans, and is no member; or 0 */
+    struct cpu_time cpu;               /* of all members, past and present */
+    ARRAY(struct identity) identities; /* by number */
+    struct idmap number_of_pid;
     uint32_t next_number;
+    char privileged_name[PROCESS_NAME_SIZE]; /* of a set-user-ID program that it ran, or "" */
 };
 
 /* Changes when the file is rewritten. 0 if there is none. */
@@ -30,12 +41,16 @@ uint64_t file_version(const char *path);
 const char *member_variable(const struct member *member, const char *name);
 
 bool family_add(struct family *family, pid_t pid);
+/* Gives an identity to a descendant that ended before any update saw it. */
+void family_remember(struct family *family, pid_t pid);
 /* Refreshes the members and finds new ones. One that has ended stays for at least this round. */
 void family_update(struct family *family);
 enum { ANY_MEMBER = 0 };
 
 /* NULL unless it is a member and runs. */
 const struct member *family_running_member(const struct family *family, pid_t pid);
+/* Of the latest member with that pid, or NULL. */
+const struct identity *family_identity(const struct family *family, pid_t pid);
 void family_free(struct family *family);
 
 #endif

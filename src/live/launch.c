@@ -21,6 +21,7 @@ struct keeper_word {
     pid_t pid; /* negative: why there is none */
     bool has_ended;
     int wait_status;
+    uint64_t end, last_end;
     struct rusage usage;
 };
 
@@ -75,12 +76,15 @@ static _Noreturn void become_command(const struct plan *plan)
     /* In a session of its own it gets no signal from the terminal, and cannot open it. */
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (plan->output_fd != STDERR_FILENO)
+    if (plan->output_fd != STDERR_FILENO && isatty(STDIN_FILENO))
         dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(plan->output_fd, STDOUT_FILENO);
     dup2(plan->output_fd, STDERR_FILENO);
+    /* What was ignored for us stays so, as under nohup; but for the two that we ignore ourselves.
+     */
     for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
+        if (signal(number, SIG_DFL) == SIG_IGN && number != SIGPIPE && number != SIGXFSZ)
+            signal(number, SIG_IGN);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
@@ -107,12 +111,15 @@ static bool reap(int signals, struct keeper_word *word)
         continue;
     int status;
     pid_t pid;
-    while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
+    while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+        word->last_end = monotonic_now();
         if (pid == word->pid) {
+            word->end = word->last_end;
             word->has_ended = true;
             word->wait_status = status;
             tell(word);
         }
+    }
     return pid == 0;
 }
 
@@ -182,16 +189,28 @@ static bool hear(struct launch *launch)
     while ((size = recv(launch->socket, &word, sizeof word, 0)) < 0 && errno == EINTR)
         continue;
     if (size != sizeof word) {
-        launch->wait_status = launch->has_ended ? launch->wait_status : SIGKILL;
+        if (!launch->has_ended) {
+            launch->wait_status = SIGKILL;
+            launch->end = launch->last_end = monotonic_now();
+        }
         launch->has_ended = true;
         return false;
     }
     launch->pid = word.pid;
     launch->has_ended = word.has_ended;
+    launch->end = word.end;
+    launch->last_end = word.last_end;
     launch->wait_status = word.wait_status;
     launch->cpu =
         (struct cpu_time){nanoseconds(word.usage.ru_utime), nanoseconds(word.usage.ru_stime)};
     return true;
+}
+
+/* If it is a file, each run reads it from where the first did. */
+static void rewind_input(void)
+{
+    static off_t start = -1;
+    start = start < 0 ? lseek(STDIN_FILENO, 0, SEEK_CUR) : lseek(STDIN_FILENO, start, SEEK_SET);
 }
 
 bool launch_prepare(struct launch *launch, const char *path, char *const *arguments,
@@ -199,6 +218,7 @@ bool launch_prepare(struct launch *launch, const char *path, char *const *argume
 {
     int words[2] = {-1, -1}, gate[2] = {-1, -1};
     pid_t keeper = -1;
+    rewind_input();
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, words) == 0 &&
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, gate) == 0 &&
         (keeper = fork()) == 0) {
@@ -247,8 +267,6 @@ bool launch_wait(struct launch *launch, int milliseconds)
 
 void launch_terminate(const struct launch *launch)
 {
-    if (launch->has_ended)
-        return;
     kill(-launch->pid, SIGTERM);
     kill(-launch->pid, SIGCONT);
 }

@@ -13,7 +13,8 @@ struct launch {
     int socket, gate;
     bool has_ended;
     int wait_status;
-    struct cpu_time cpu; /* of every process that the keeper has reaped, as of its latest word */
+    uint64_t end, last_end; /* of the command, and of the last process that the keeper reaped */
+    struct cpu_time cpu;    /* of every process that the keeper has reaped, as of its latest word */
 };
 
 /* The file that running `name` would execute, which the caller frees; or NULL. */

@@ -12,6 +12,7 @@ enum { LARGEST_FILE = 64 << 20, FORKED_WITHOUT_EXEC = 0x40 };
 /* As proc(5) numbers them. */
 enum stat_field {
     FIELD_PARENT = 4,
+    FIELD_GROUP,
     FIELD_FLAGS = 9,
     FIELD_USER = 14,
     FIELD_SYSTEM,
@@ -53,11 +54,13 @@ static bool parse_state(const char *line, struct process_state *state)
     const uint64_t tick = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
     *state = (struct process_state){
         .parent = (pid_t)fields[FIELD_PARENT],
+        .group = (pid_t)fields[FIELD_GROUP],
         .has_ended = strchr("ZX", name_end[2]) && fields[FIELD_THREADS] <= 1,
         .is_zombie = strchr("ZX", name_end[2]),
         .is_fork = fields[FIELD_FLAGS] & FORKED_WITHOUT_EXEC,
         .thread_count = (long)fields[FIELD_THREADS],
         .start = fields[FIELD_START] * tick,
+        .own_cpu = (fields[FIELD_USER] + fields[FIELD_SYSTEM]) * tick,
         .cpu = {(fields[FIELD_USER] + fields[FIELD_CHILDREN_USER]) * tick,
                 (fields[FIELD_SYSTEM] + fields[FIELD_CHILDREN_SYSTEM]) * tick}};
     snprintf(state->name, sizeof state->name, "%.*s", (int)(name_end - name - 1), name + 1);
@@ -105,23 +108,46 @@ static void add_children_of_thread(pid_t pid, long tid, struct pid_list *childre
     text_free(&list);
 }
 
-struct pid_list procfs_threads(pid_t pid)
+static struct pid_list numbers_in(const char *path)
 {
-    struct pid_list threads = {0};
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    struct pid_list numbers = {0};
     DIR *listing = opendir(path);
     if (!listing)
-        return threads;
+        return numbers;
     for (const struct dirent *entry; (entry = readdir(listing));)
-        if (entry->d_name[0] != '.')
-            ARRAY_PUSH(threads.pids, (pid_t)strtol(entry->d_name, NULL, 10));
+        if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
+            ARRAY_PUSH(numbers.pids, (pid_t)strtol(entry->d_name, NULL, 10));
     closedir(listing);
-    return threads;
+    return numbers;
+}
+
+struct pid_list procfs_threads(pid_t pid)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    return numbers_in(path);
+}
+
+/* For a kernel without CONFIG_PROC_CHILDREN. */
+static void search_for_children(pid_t pid, struct pid_list *children)
+{
+    struct pid_list all = numbers_in("/proc");
+    struct process_state state;
+    ARRAY_EACH (other, all.pids)
+        if (procfs_state(*other, &state) && state.parent == pid)
+            ARRAY_PUSH(children->pids, *other);
+    ARRAY_FREE(all.pids);
 }
 
 void procfs_children(pid_t pid, long thread_count, struct pid_list *children)
 {
+    static int has_lists = -1;
+    if (has_lists < 0)
+        has_lists = access("/proc/thread-self/children", F_OK) == 0;
+    if (!has_lists) {
+        search_for_children(pid, children);
+        return;
+    }
     if (thread_count == 1) {
         add_children_of_thread(pid, pid, children);
         return;

@@ -9,19 +9,22 @@
 #include "base/array.h"
 #include "base/system.h"
 
+enum { PROCESS_NAME_SIZE = 32 };
+
 struct cpu_time {
     uint64_t user, system;
 };
 
 struct process_state {
-    pid_t parent;
+    pid_t parent, group;
     bool has_ended; /* and waits to be reaped */
     bool is_zombie; /* its first thread has ended */
     bool is_fork;   /* it has not called exec, so it runs a copy of its parent */
     long thread_count;
     uint64_t start;      /* since boot; tells apart processes that get the same pid */
     struct cpu_time cpu; /* with that of the children that it has reaped */
-    char name[32];
+    uint64_t own_cpu;    /* without them */
+    char name[PROCESS_NAME_SIZE];
 };
 
 struct pid_list {

@@ -11,6 +11,15 @@
 #include "live/family.h"
 #include "live/target.h"
 
+#define CLOCK_METRIC "cpu-clock"
+
+/* Why the sampler may see less CPU time than the kernel counts. */
+struct coverage {
+    bool lacks_clock; /* it gives no CLOCK_METRIC */
+    bool lacks_kernel, has_losses;
+    uint64_t ended_threads;
+};
+
 /* What the sources of one target share. They change only what says so. */
 struct watched {
     struct load_context *context;
@@ -28,6 +37,7 @@ struct watched {
      * One that should but cannot gives the reason instead, and takes its name back. */
     const char *sampler;
     struct error why_unsampled;
+    struct coverage coverage; /* the sampler keeps it */
     bool is_readable; /* set by a source that makes attaching worthwhile without a sampler */
 
     struct pool offered_metrics;
@@ -61,13 +71,21 @@ struct live_source {
     void (*close)(void *state);
 };
 
-extern const struct live_source mono_source, sampler_source, gmon_source;
+extern const struct live_source mono_source, sampler_source, gmon_source, runtimes_source;
 
 /* For `open`: names a metric that the source could measure. True if it is the one that the user
  * asked for, and no earlier source has offered it. If none offers that, the run is refused. */
 bool offer_metric(struct watched *watched, const char *name);
+/* From profile_string. */
+const char *command_line(struct profile *profile, char *const *words);
+/* NO_ID until it has samples. */
+metric_id clock_metric(const struct profile *profile);
+/* For `open`: whether --save, if it was given, may replace that file. */
+bool save_is_possible(const struct watched *watched, const char *name, struct error *error);
 /* Creates a file in the folder of --save. NULL on failure. */
 FILE *save_open(const struct watched *watched, const char *name, mode_t mode, struct error *error);
+/* From the start of an open file. */
+bool save_copy(const struct watched *watched, const char *name, int fd, struct error *error);
 /* False if any write failed. */
 bool save_close(const struct watched *watched, FILE *file, struct error *error);
 

@@ -1,17 +1,18 @@
 #include "live/target.h"
 
-#include <errno.h>
-#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
+#include "live/books.h"
 #include "live/launch.h"
 #include "live/pace.h"
 #include "live/source.h"
 
 /* An earlier one has the first choice of the metric, and of being the sampler. */
-static const struct live_source *const sources[] = {&mono_source, &sampler_source, &gmon_source};
+static const struct live_source *const sources[] = {&mono_source, &sampler_source, &gmon_source,
+                                                    &runtimes_source};
 
 #define LOOK_INTERVAL (100 * MILLISECOND)
 /* For a program that the command left to start in the background. */
@@ -20,7 +21,7 @@ static const struct live_source *const sources[] = {&mono_source, &sampler_sourc
 
 /* Looking takes no more than this part of a core, as 1/N. */
 enum { LOOK_SHARE = 70 };
-enum { GRACE_STEP_MS = 20 };
+enum { GRACE_STEP_MS = 10 };
 
 struct target {
     struct watched watched;
@@ -28,7 +29,10 @@ struct target {
     struct target_status status;
     struct launch launch;
     struct pace looking;
-    uint64_t root_end;
+    uint64_t root_end, grace_end; /* 0 until then */
+    bool has_told_stragglers;
+    struct cpu_time unwatched; /* used before we attached */
+    struct text gap;           /* why much of the CPU time is not sampled, if so */
     int patience;
     bool is_finished, save_failed;
     struct error save_error;
@@ -38,40 +42,6 @@ struct target {
 #define EACH_SOURCE(i, target, function)                \
     for (size_t(i) = 0; (i) < COUNT_OF(sources); (i)++) \
         if ((target)->states[i] && sources[i]->function)
-
-bool offer_metric(struct watched *watched, const char *name)
-{
-    const char *asked = watched->options->metric;
-    const bool is_chosen = asked && !watched->has_asked_metric && strcmp(asked, name) == 0;
-    watched->has_asked_metric |= is_chosen;
-    pool_id(&watched->offered_metrics, name, strlen(name));
-    return is_chosen;
-}
-
-static bool cannot_save(const char *path, struct error *error)
-{
-    return fail(error,
-                "%s: cannot save there: %s. Give --save a folder that you can write to, with room "
-                "on its disk.",
-                path, strerror(errno));
-}
-
-FILE *save_open(const struct watched *watched, const char *name, mode_t mode, struct error *error)
-{
-    char *path = format_string("%s/%s", watched->options->save_folder, name);
-    const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK, mode);
-    FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
-    if (!file)
-        cannot_save(path, error);
-    free(path);
-    return file;
-}
-
-bool save_close(const struct watched *watched, FILE *file, struct error *error)
-{
-    const bool failed = ferror(file);
-    return (fclose(file) == 0 && !failed) || cannot_save(watched->options->save_folder, error);
-}
 
 static void look(struct target *target)
 {
@@ -86,19 +56,6 @@ static void look(struct target *target)
 }
 
 /* ---- Starting ---- */
-
-static bool make_save_folder(const char *folder, struct error *error)
-{
-    char *path = format_string("%s/", folder);
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path, 0777);
-        *slash = '/';
-    }
-    const bool is_usable = access(path, W_OK | X_OK) == 0 || cannot_save(folder, error);
-    free(path);
-    return is_usable;
-}
 
 static bool open_sources(struct target *target, struct error *error)
 {
@@ -132,17 +89,6 @@ static bool start_sources(struct target *target, pid_t pid, struct error *error)
     return true;
 }
 
-static void state_command(struct profile *profile, char *const *words)
-{
-    struct text line = {0};
-    for (char *const *word = words; *word; word++) {
-        const char *quote = !**word || strpbrk(*word, " \t") ? "'" : "";
-        text_format(&line, "%s%s%s%s", word == words ? "" : " ", quote, *word, quote);
-    }
-    origin_command(profile, text_string(&line));
-    text_free(&line);
-}
-
 static bool launch(struct target *target, struct error *error)
 {
     struct watched *watched = &target->watched;
@@ -151,8 +97,9 @@ static bool launch(struct target *target, struct error *error)
     watched->program = profile_string(watched->profile, path);
     free(path);
     watched->command = command_new(words);
+    watched->profile->command.argv = words;
     target->status.name = profile_string(watched->profile, base_name(words[0]));
-    state_command(watched->profile, words);
+    origin_command(watched->profile, command_line(watched->profile, words));
     if (!watched->program || !open_sources(target, error) ||
         !launch_prepare(&target->launch, watched->program, watched->command.arguments.items,
                         watched->command.environment.items, watched->options->output_fd, error))
@@ -181,6 +128,7 @@ static bool attach(struct target *target, struct error *error)
     if (!open_sources(target, error) || !start_sources(target, pid, error))
         return false;
     look(target);
+    target->unwatched = watched->family.cpu;
     return watched->sampler || watched->is_readable ||
            fail(error, "%s", watched->why_unsampled.text);
 }
@@ -188,7 +136,7 @@ static bool attach(struct target *target, struct error *error)
 struct target *target_start(struct load_context *context, const struct target_options *options,
                             struct error *error)
 {
-    if (options->save_folder && !make_save_folder(options->save_folder, error))
+    if (options->save_folder && !target_make_save_folder(options->save_folder, error))
         return NULL;
     struct target *target = allocate_zeroed(1, sizeof *target);
     target->watched.context = context;
@@ -213,30 +161,65 @@ static bool root_has_ended(struct target *target)
     return !family_running_member(&target->watched.family, target->status.pid);
 }
 
+/* What handles SIGTERM gets the time to exit, and so to write its files. */
+static void begin_grace(struct target *target)
+{
+    target->watched.is_stopping = true;
+    target->grace_end = monotonic_now() + GRACE_TIME;
+    launch_terminate(&target->launch);
+}
+
+static bool grace_is_over(struct target *target)
+{
+    const struct family *family = &target->watched.family;
+    /* Those outside the group were the command's own to stop, for as long as it ran. */
+    if (target->root_end && !target->has_told_stragglers) {
+        target->has_told_stragglers = true;
+        ARRAY_EACH (member, family->members)
+            if (!member->state.has_ended && member->state.group != target->status.pid)
+                kill(member->pid, SIGTERM);
+    }
+    return monotonic_now() >= target->grace_end ||
+           (target->root_end && !family_running_member(family, ANY_MEMBER));
+}
+
 static bool is_over(struct target *target)
 {
     if (!target->root_end && root_has_ended(target)) {
-        target->root_end = monotonic_now();
+        target->root_end = target->status.launched ? target->launch.end : monotonic_now();
         look(target);
     }
+    if (target->grace_end)
+        return grace_is_over(target);
+    if (!target->root_end)
+        return false;
     EACH_SOURCE (i, target, keeps_going) {
         if (sources[i]->keeps_going(target->states[i]))
             return false;
     }
-    return target->root_end && (!family_running_member(&target->watched.family, ANY_MEMBER) ||
-                                monotonic_now() - target->root_end > STRAGGLER_TIME);
+    if (!family_running_member(&target->watched.family, ANY_MEMBER))
+        return true;
+    if (monotonic_now() - target->root_end < STRAGGLER_TIME)
+        return false;
+    if (target->status.launched)
+        begin_grace(target);
+    return !target->status.launched;
 }
 
 /* No more will be counted, though sources may still have more to read. */
 static void end_run(struct target *target)
 {
-    target->watched.end = monotonic_now();
     launch_end(&target->launch);
+    /* We may have been busy, or stopped, when its last process ended. */
+    target->watched.end = target->status.launched ? target->launch.last_end : monotonic_now();
     const int status = target->launch.wait_status;
     if (target->status.launched) {
         target->status.state = WIFEXITED(status) ? TARGET_EXITED : TARGET_KILLED;
         target->status.code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
         target->watched.family.cpu = target->launch.cpu;
+        struct command_run *run = &target->watched.profile->command;
+        run->state = WIFEXITED(status) ? COMMAND_EXITED : COMMAND_KILLED;
+        run->code = target->status.code;
     } else if (target->root_end) {
         target->status.state = TARGET_GONE;
     }
@@ -253,15 +236,24 @@ static void note_outcome(struct target *target)
             ? format_string("was ended by signal %d (%s)", status.code, strsignal(status.code))
             : copy_string(status.state == TARGET_GONE ? "ended" : "was left running");
     fact_text(&profile->facts, "run", "outcome", "%s", outcome);
+    if (command_failed(&profile->command))
+        note_set(&profile->notes, NOTE_COMMAND_FAILED, "",
+                 "%s %s. This is the profile of a run that failed: see its output for why.",
+                 status.name, outcome);
     bool has_data = false;
     for (metric_id id = 0; id < profile->metrics.count; id++)
         has_data |= profile_metric_total(profile, id).value > 0;
+    const char *why = "It used too little CPU time to be sampled: give it more work, or watch for "
+                      "longer.";
+    if (!watched->sampler)
+        why = watched->why_unsampled.text;
+    else if (target->gap.length)
+        why = target->gap.data;
+    else if (watched->coverage.lacks_clock && watched->options->metric)
+        why = "Nothing happened that this metric counts: choose another with -m.";
     if (!has_data)
         note_set(&profile->notes, NOTE_NO_DATA, "target", "Nothing was measured, and %s %s. %s",
-                 status.name, outcome,
-                 watched->sampler ? "It used too little CPU time to be sampled: give it more work, "
-                                    "or watch for longer."
-                                  : watched->why_unsampled.text);
+                 status.name, outcome, why);
     free(outcome);
 }
 
@@ -286,8 +278,13 @@ enum step target_step(struct target *target)
     if (!target->patience || !target->watched.end)
         return target->patience ? STEP_WAITING : STEP_MORE;
     target->is_finished = true;
-    EACH_SOURCE (i, target, finish)
-        target->save_failed |= !sources[i]->finish(target->states[i], &target->save_error);
+    EACH_SOURCE (i, target, finish) {
+        struct error error;
+        if (!sources[i]->finish(target->states[i], &error) && !target->save_failed) {
+            target->save_failed = true;
+            target->save_error = error;
+        }
+    }
     target_settle(target);
     note_outcome(target);
     return STEP_DONE;
@@ -297,6 +294,19 @@ int target_patience(const struct target *target)
 {
     const uint64_t now = monotonic_now(), due = MAXIMUM(target->looking.due, now);
     return (int)MINIMUM((due - now) / MILLISECOND + 1, (uint64_t)target->patience);
+}
+
+static void label_thread(const struct watched *watched, struct thread *thread)
+{
+    const struct identity *known = family_identity(&watched->family, (pid_t)thread->pid);
+    if (!known)
+        return;
+    if (known->rank != NO_RANK)
+        thread->rank = known->rank;
+    /* It may have run another program since we last looked. */
+    const bool is_outdated =
+        thread->tid == thread->pid && thread->name && strcmp(thread->name, known->name) != 0;
+    thread->command = is_outdated ? NULL : profile_string(watched->profile, known->command);
 }
 
 void target_settle(struct target *target)
@@ -312,11 +322,21 @@ void target_settle(struct target *target)
     fact_amount(facts, "run", "waiting", watched->waiting, UNIT_SECONDS);
     EACH_SOURCE (i, target, settle)
         sources[i]->settle(target->states[i]);
-    ARRAY_EACH (thread, watched->profile->threads) {
-        const uint32_t rank = idmap_get(&watched->family.ranks, (uint64_t)thread->pid);
-        if (rank != NO_ID)
-            thread->rank = rank;
+    if (target->status.launched) {
+        watched->profile->command.wall = watched->wall;
+        watched->profile->command.user = cpu.user;
+        watched->profile->command.system = cpu.system;
     }
+    /* What a source has yet to read is not missing. */
+    if (target->patience) {
+        text_clear(&target->gap);
+        balance_books(watched,
+                      (struct cpu_time){cpu.user - target->unwatched.user,
+                                        cpu.system - target->unwatched.system},
+                      &target->gap);
+    }
+    ARRAY_EACH (thread, watched->profile->threads)
+        label_thread(watched, thread);
 }
 
 struct target_status target_status(const struct target *target)
@@ -326,34 +346,27 @@ struct target_status target_status(const struct target *target)
 
 /* ---- Stopping ---- */
 
-/* A program that handles SIGTERM gets the time to exit, and so to write its files. */
-static void stop_command(struct target *target)
+static void stop(struct target *target)
 {
-    EACH_SOURCE (i, target, flush) {
-        if (!target->root_end)
-            sources[i]->flush(target->states[i]);
-    }
-    target->watched.is_stopping = true;
-    launch_terminate(&target->launch);
-    const uint64_t deadline = monotonic_now() + GRACE_TIME;
-    for (bool has_ended = false; !has_ended && monotonic_now() < deadline;) {
-        has_ended = launch_wait(&target->launch, GRACE_STEP_MS);
-        step_sources(target);
-        if (has_ended || monotonic_now() >= target->looking.due)
-            look(target);
+    look(target);
+    if (is_over(target) || !target->status.launched) {
+        end_run(target);
+    } else if (!target->grace_end) {
+        target->watched.profile->command.was_stopped = !target->root_end;
+        EACH_SOURCE (i, target, flush) {
+            if (!target->root_end)
+                sources[i]->flush(target->states[i]);
+        }
+        begin_grace(target);
     }
 }
 
 bool target_finish(struct target *target, struct error *error)
 {
-    if (!target->watched.end) {
-        look(target);
-        if (!is_over(target) && target->status.launched)
-            stop_command(target);
-        end_run(target);
-    }
-    while (target_step(target) != STEP_DONE)
-        continue;
+    if (!target->watched.end)
+        stop(target);
+    for (enum step step; (step = target_step(target)) != STEP_DONE;)
+        poll(NULL, 0, step == STEP_WAITING ? MINIMUM(target_patience(target), GRACE_STEP_MS) : 0);
     if (target->save_failed)
         *error = target->save_error;
     return !target->save_failed;
@@ -369,6 +382,7 @@ void target_free(struct target *target)
     family_free(&target->watched.family);
     command_free(&target->watched.command);
     pool_free(&target->watched.offered_metrics);
+    text_free(&target->gap);
     free(target);
 }
 

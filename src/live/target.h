@@ -9,17 +9,19 @@
 
 #include "load/loader.h"
 
-enum call_graph { CALL_GRAPH_FP, CALL_GRAPH_DWARF };
+enum call_graph { CALL_GRAPH_AUTO, CALL_GRAPH_FP, CALL_GRAPH_DWARF };
+enum { HIGHEST_FREQUENCY = 100000, LARGEST_STACK_COPY = 65528 };
 
 struct target_options {
     char *const *command; /* NULL-terminated; NULL to attach to `pid` */
     pid_t pid;
     uint32_t frequency;
     enum call_graph call_graph;
+    uint32_t stack_copy;     /* in bytes, a multiple of 8; 0 for as much as the rings allow */
     const char *metric;      /* chooses what is recorded; or NULL */
     const char *save_folder; /* or NULL */
-    /* Where a launched command's output and errors go. With standard error it also keeps our
-     * standard input; otherwise it gets none and cannot reach the terminal. */
+    /* Where a launched command's output and errors go. It gets our standard input, but a terminal
+     * only if this is standard error. */
     int output_fd;
 };
 
@@ -36,6 +38,8 @@ struct target_status {
 
 struct target;
 
+/* target_start does this too. */
+bool target_make_save_folder(const char *folder, struct error *error);
 /* NULL when the run is refused, or there is nothing at all to watch. What works only in part gets a
  * note. The options must outlast it. */
 struct target *target_start(struct load_context *context, const struct target_options *options,

@@ -14,9 +14,13 @@
 #define WHILE_OPEN (400 * MILLISECOND)
 #define POLL_PERIOD (400 * MILLISECOND)
 
+/* The kernel tells of a removed folder only once every file that was in it has been closed. */
+#define GOING (IN_MOVE_SELF | IN_DELETE | IN_MOVED_FROM)
+
 struct watch {
     int fd;
-    struct idmap names; /* by folder and name; the empty name stands for every one */
+    struct idmap names;        /* by folder and name; the empty name stands for every one */
+    struct idmap folder_names; /* likewise, of the folders that lead to them */
     bool polls;
     uint64_t due; /* or 0 */
 };
@@ -35,6 +39,7 @@ void watch_free(struct watch *watch)
     if (watch->fd >= 0)
         close(watch->fd);
     idmap_free(&watch->names);
+    idmap_free(&watch->folder_names);
     free(watch);
 }
 
@@ -63,9 +68,21 @@ static void add(struct watch *watch, const char *folder, const char *name)
 {
     const int added = inotify_add_watch(watch->fd, folder,
                                         IN_MODIFY | IN_CLOSE_WRITE | IN_MOVED_TO | IN_CREATE |
-                                            IN_ATTRIB | IN_MOVE_SELF | IN_ONLYDIR);
+                                            IN_ATTRIB | GOING | IN_ONLYDIR);
     idmap_put(&watch->names, key_of(added, name), 0);
     watch->polls |= added < 0 || !is_local(folder);
+    /* Any folder on the way there can be removed or replaced. */
+    char *path = copy_string(folder);
+    for (size_t end = strlen(path); end > 1 && path[end - 1] == '/';)
+        path[--end] = '\0';
+    while (strcmp(path, ".") != 0 && strcmp(path, "/") != 0) {
+        char *parent = folder_of(path);
+        const int outer = inotify_add_watch(watch->fd, parent, GOING | IN_MOVED_TO | IN_MASK_ADD);
+        idmap_put(&watch->folder_names, key_of(outer, base_name(path)), 0);
+        free(path);
+        path = parent;
+    }
+    free(path);
 }
 
 static void add_by_name(struct watch *watch, const char *path)
@@ -99,7 +116,9 @@ int watch_fd(const struct watch *watch)
 static void take_event(struct watch *watch, const struct inotify_event *event, uint64_t now)
 {
     /* With the folder gone, only polling can see another take its place. */
-    watch->polls |= event->mask & (IN_IGNORED | IN_MOVE_SELF);
+    watch->polls |= event->mask & (IN_IGNORED | IN_MOVE_SELF) ||
+                    (event->len && event->mask & (GOING | IN_MOVED_TO) &&
+                     idmap_get(&watch->folder_names, key_of(event->wd, event->name)) != NO_ID);
     if (event->len && idmap_get(&watch->names, key_of(event->wd, event->name)) == NO_ID &&
         idmap_get(&watch->names, key_of(event->wd, "")) == NO_ID)
         return;

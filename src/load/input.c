@@ -12,7 +12,7 @@
 #include "load/inflater.h"
 
 /* Small enough to stay in the cache between the read and its decoding. */
-enum { CHUNK = 256 * 1024 };
+enum { CHUNK = 256 * 1024, TAIL_SIZE = 256 };
 
 struct input {
     char *name;
@@ -21,6 +21,8 @@ struct input {
     bool follow, at_end_of_file, compression_known;
     const char *fault;
     uint64_t file_offset, offset;
+    uint8_t tail[TAIL_SIZE]; /* ends with the last bytes that were read */
+    bool is_rewritten;
 
     ARRAY(uint8_t) buffer;
     size_t start; /* of the unread bytes */
@@ -83,6 +85,25 @@ static bool is_regular(const struct input *input)
     return S_ISREG(input->status.st_mode);
 }
 
+bool input_is_rewritten(const struct input *input)
+{
+    uint8_t now[TAIL_SIZE];
+    const size_t size = (size_t)MINIMUM(input->file_offset, TAIL_SIZE);
+    return input->is_rewritten ||
+           (is_regular(input) &&
+            (pread(input->fd, now, size, (off_t)(input->file_offset - size)) != (ssize_t)size ||
+             memcmp(now, input->tail + TAIL_SIZE - size, size) != 0));
+}
+
+static void keep_tail(struct input *input, const uint8_t *bytes, size_t size)
+{
+    /* Asked after the read, so that no rewrite can slip in between two. */
+    input->is_rewritten = input->follow && input_is_rewritten(input);
+    const size_t kept = MINIMUM(size, TAIL_SIZE);
+    memmove(input->tail, input->tail + kept, TAIL_SIZE - kept);
+    memcpy(input->tail + TAIL_SIZE - kept, bytes + size - kept, kept);
+}
+
 static size_t read_file(struct input *input, uint8_t *out, size_t room)
 {
     /* Standard input is shared with other processes, so it must not be made non-blocking. */
@@ -93,6 +114,8 @@ static size_t read_file(struct input *input, uint8_t *out, size_t room)
     if (got < 0 && errno != EAGAIN && errno != EINTR)
         input->fault = "reading it failed";
     input->at_end_of_file = got == 0;
+    if (got > 0)
+        keep_tail(input, out, (size_t)got);
     input->file_offset += (uint64_t)MAXIMUM(got, 0);
     return (size_t)MAXIMUM(got, 0);
 }

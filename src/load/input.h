@@ -62,5 +62,8 @@ const struct stat *input_status(const struct input *input);
 int input_fd(const struct input *input);
 /* How many of the file's own bytes have been read. */
 uint64_t input_file_offset(const struct input *input);
+/* Whether a regular file no longer has the bytes that were read last where they were. A new run can
+ * truncate it and outgrow the old one between two looks. */
+bool input_is_rewritten(const struct input *input);
 
 #endif

@@ -37,6 +37,8 @@ static const struct {
     [NOTE_MIXED_INPUTS] =
         {"mixed-inputs", 0.8,
          "The inputs come from different programs or runs, or a file's siblings were left out"},
+    [NOTE_COMMAND_FAILED] = {"command-failed", 1,
+                             "The command crashed, or exited with a status other than 0"},
 };
 
 const char *note_code_name(enum note_code code)

@@ -9,6 +9,7 @@
 #include "base/figures.h"
 #include "base/pool.h"
 #include "model/arcs.h"
+#include "model/command.h"
 #include "model/facts.h"
 #include "model/heap.h"
 #include "model/notes.h"
@@ -59,6 +60,7 @@ enum { UNKNOWN_NUMBER = -1 };
 struct thread {
     int64_t pid, tid, rank; /* or UNKNOWN_NUMBER */
     const char *name;       /* from profile_string, or NULL */
+    const char *command;    /* the arguments or title of its process, likewise */
     const char *file;       /* the input that it came from, likewise */
     origin_id origin;
     uint64_t longest_wait, latest_wait; /* without being woken */
@@ -139,6 +141,7 @@ struct profile {
     struct samples samples;
     struct arcs arcs;
     struct heap heap;
+    struct command_run command;
     struct notes notes;
     struct facts facts;
     struct idtable module_index, function_index, frame_index;

@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 from live_support import LiveCase, children_of, is_running, metrics_of, need_perf_events, wait_until
-from support import PROFTUI
+from support import PROFTUI, run
 
 
 class Starting(LiveCase):
@@ -43,7 +43,9 @@ class Starting(LiveCase):
     def test_it_gets_our_input_and_no_other_descriptor_or_signal_setting(self):
         script = "cat; ls /proc/$$/fd; grep -E 'SigBlk|SigIgn' /proc/self/status"
         done = self.proftui("-r", "info", "--", "sh", "-c", script, input="fed\n")
-        self.assertRegex(done.stderr, r"^fed\n0\n1\n2\nSigBlk:\s0+\nSigIgn:\s\w+0000000\n")
+        unwatched = run("sh", "-c", script, input="fed\n").stdout
+        self.assertRegex(unwatched, r"^fed\n0\n1\n2\nSigBlk:\s0+\nSigIgn:")
+        self.assertTrue(done.stderr.startswith(unwatched), done.stderr)
 
     def test_how_it_ended(self):
         for script, outcome in [("exit 3", "status 3"), ("signal 11", "signal 11")]:

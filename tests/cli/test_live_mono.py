@@ -1,10 +1,10 @@
 """Launching Mono with its log profiler."""
 
-from live_support import SOURCES, metrics_of
-from support import Case, need, run
+from live_support import SOURCES, LiveCase, metrics_of
+from support import need, run
 
 
-class Mono(Case):
+class Mono(LiveCase):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
@@ -42,3 +42,22 @@ class Mono(Case):
     def test_a_run_that_is_stopped_keeps_the_samples_that_mono_held_back(self):
         report = self.report("-F", 200, "--duration", 2.5, "--", "mono", self.app, 100000)
         self.assertEqual((report["metric"], report.names()[0]), ("samples", "Busy:Work ()"))
+
+    def test_a_name_that_gets_the_pid(self):
+        for given, pattern in ("+out.mlpd", "out.mlpd.*[0-9]"), ("%p-%p.mlpd", "*-*.mlpd"):
+            report = self.report("--", "mono", f"--profile=log:calls,output={given}", self.app, 25)
+            self.assertEqual(report.row("Busy:Work ()")["calls"], 25)
+            self.assertEqual(len(list(self.dir.glob(pattern))), 1)
+
+    def test_a_full_disk_is_named_and_fails_the_save(self):
+        need("unshare", "mount")
+        self.need_mounts()
+        (self.dir / "small").mkdir()
+        script = 'mount -t tmpfs -o size=32k none small && TMPDIR=$PWD/small exec "$@"'
+        before = "unshare", "--mount", "sh", "-c", script, "sh"
+        command = "-m", "calls", "--", "mono", self.app, 25
+        note = self.launch(*command, before=before).note("truncated")
+        self.assertRegex(note, r"disk that holds \S*small filled up.*TMPDIR")
+        self.assertNotIn("exit normally", note)
+        message = self.launch("--save", "small", *command, before=before, status=1)
+        self.assertIn("disk that holds small filled up", message)

@@ -7,7 +7,7 @@ import subprocess
 
 import gmon_support
 from gmon_support import figures_of
-from live_support import LiveCase, is_running, metrics_of, wait_until
+from live_support import LiveCase, is_running, metrics_of, need_perf_events, wait_until
 from support import PROFTUI, Report, need, run
 
 
@@ -81,6 +81,19 @@ class Ranks(LiveCase):
         self.assertEqual(len(written), 3)
         self.assertEqual(
             figures_of(self.report(*written, program)), figures_of(self.report(*saved, program))
+        )
+
+    def test_every_thread_of_a_rank_has_its_number(self):
+        need("mpiexec.mpich")
+        need_perf_events()
+        program = self.build("brief", "-pthread", source="brief.c")
+        command = "-F", 5000, "-n", 0, "--", "mpiexec.mpich", "-n", 2, program, "threads", 400
+        rows = [
+            row for row in self.report(*command, view="threads")["rows"] if row["tid"] != row["pid"]
+        ]
+        self.assertGreater(len(rows), 400)
+        self.assertEqual(
+            sorted(rank for _, rank in {(row["pid"], row["rank"]) for row in rows}), [0, 1]
         )
 
     def test_files_from_elsewhere_join_and_old_ones_do_not(self):

@@ -38,7 +38,7 @@ class Live(ScreenCase):
         self.follow_the_change(screen)
         screen.expect("finished, exit 0")
         calls = self.report("gmon.out", self.profiled).row("late")["calls"]
-        screen.expect(rf" {calls:,} +late")
+        screen.expect(rf" ~{calls:,} +late")
 
     def test_a_plain_program(self):
         need_perf_events()

@@ -22,11 +22,8 @@ static int compare_holders(const void *a, const void *b)
 static struct holders find_holders(const struct gmon_collection *collection)
 {
     const struct profile *profile = collection->context->profile;
-    metric_id clock = 0;
-    while (clock < profile->metrics.count &&
-           strcmp(profile->metrics.items[clock].name, "cpu-clock") != 0)
-        clock++;
-    struct holders holders = {.were_sampled = clock < profile->metrics.count};
+    const metric_id clock = clock_metric(profile);
+    struct holders holders = {.were_sampled = clock != NO_ID};
     uint64_t *function_times = allocate_zeroed(profile->functions.count, sizeof *function_times);
     uint64_t *times = allocate_zeroed(profile->modules.count, sizeof *times);
     ARRAY_EACH (row, profile->samples.rows) {
@@ -113,7 +110,8 @@ static void add_explanation(struct text *note, const struct watched *watched, ui
                        : "Link with -static to bring shared libraries into gmon's range.");
 }
 
-void account_for_time(const struct gmon_collection *collection, const struct watched *watched)
+void account_for_time(const struct gmon_collection *collection, const struct watched *watched,
+                      uint64_t fork_time)
 {
     struct profile *profile = collection->context->profile;
     struct facts *facts = &profile->facts;
@@ -135,10 +133,17 @@ void account_for_time(const struct gmon_collection *collection, const struct wat
     const bool misses_cpu = outside > cpu / 20 + 30 * MILLISECOND;
     if (misses_cpu || watched->waiting > watched->wall / 5 + 100 * MILLISECOND) {
         struct text note = {0};
-        add_headline(&note, profile->modules.items[collection->programs.items[0]->module].name,
-                     misses_cpu ? outside : 0, watched->waiting, &holders);
+        const char *name = profile->modules.items[collection->programs.items[0]->module].name;
+        if (misses_cpu && fork_time > outside / 2)
+            text_format(&note,
+                        "%s more CPU time was spent in forks of %s, which gmon does not sample. ",
+                        figure_time(MINIMUM(fork_time, outside)).text, name);
+        else
+            add_headline(&note, name, misses_cpu ? outside : 0, watched->waiting, &holders);
         add_explanation(&note, watched, sampled, &holders);
-        note_set(&profile->notes, NOTE_UNSAMPLED, "gmon", "%s", text_string(&note));
+        note_set(&profile->notes, NOTE_UNSAMPLED, "gmon", "%s", text_string(&note))->share =
+            misses_cpu ? (double)outside / (double)cpu
+                       : (double)watched->waiting / (double)watched->wall;
         text_free(&note);
     } else {
         note_withdraw(&profile->notes, NOTE_UNSAMPLED, "gmon");

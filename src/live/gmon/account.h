@@ -6,6 +6,7 @@
 #include "load/gmon/collection.h"
 
 /* Sets facts and the `unsampled` note. It goes through all of the profile's samples. */
-void account_for_time(const struct gmon_collection *collection, const struct watched *watched);
+void account_for_time(const struct gmon_collection *collection, const struct watched *watched,
+                      uint64_t fork_time);
 
 #endif

@@ -115,7 +115,7 @@ static void settle(void *state)
     if (monotonic_now() < gmon->accounting.due)
         return;
     pace_begin(&gmon->accounting);
-    account_for_time(collection, watched);
+    account_for_time(collection, watched, gmon->profiled.fork_time);
     pace_end(&gmon->accounting, ACCOUNT_INTERVAL, ACCOUNT_SHARE);
 }
 

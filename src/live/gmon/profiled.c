@@ -18,6 +18,7 @@ struct profiled_process {
     struct counters *counters;
     uint64_t read_in_round, ended_in_round; /* 0 until then */
     bool waited_for_parent;
+    uint64_t cpu; /* as last seen */
     thread_id thread;
     char *file; /* where it will write, and what was there while it had yet to */
     uint64_t file_version_before;
@@ -322,6 +323,9 @@ static void look_at(struct profiled *profiled, const struct member *member)
         *process = meet(profiled, member);
     if (!version || (*process)->kind == NOT_PROFILED)
         return;
+    const uint64_t cpu = member->state.own_cpu;
+    profiled->fork_time += member->state.is_fork ? cpu - (*process)->cpu : 0;
+    (*process)->cpu = cpu;
     if (follow(profiled, member))
         profiled->running += (*process)->kind == PROFILED;
     else

@@ -10,6 +10,7 @@ struct profiled {
     struct harvest harvest;
     size_t running;      /* how many there were at the last look */
     uint64_t unfinished; /* how many ended with no file */
+    uint64_t fork_time;  /* the CPU time of forks, in which libc takes no samples */
 
     uint64_t round;
     ARRAY(struct profiled_process *) processes;  /* by the number of the member; or NULL */

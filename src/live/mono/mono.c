@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,10 +13,13 @@
 #include "load/mlpd/header.h"
 #include "load/reader.h"
 
+#define FILE_NAME "output.mlpd"
 #define FLUSH_INTERVAL (150 * MILLISECOND)
 
 enum {
     SHORTEST_HEADER = 64,
+    /* Mono writes this much at a time. */
+    BUFFER_SIZE = 64 * 1024,
     FLUSH_WAIT_MS = 150,
     SAMPLE_SILENCE_MS = 1200,
     RELEASE_STEP = 64 << 20
@@ -28,7 +32,7 @@ struct mono {
     bool wants_last_samples; /* worth a second's wait: they go into a report or a saved file */
     uint64_t old_version;    /* of a file that an earlier run left at the path */
     struct reader *reader;
-    bool is_read;
+    bool is_read, has_filled_disk;
     int port, socket, writable_fd;
     uint64_t next_flush, released;
 };
@@ -69,7 +73,7 @@ static char *given_output(const char *options)
 {
     const char *name = strstr(options, "output=");
     if (!name)
-        return copy_string("output.mlpd");
+        return copy_string(FILE_NAME);
     name += strlen("output=");
     if (*name == '"' || *name == '\'')
         return copy_string_n(name + 1, strcspn(name + 1, (char[]){*name, 0}));
@@ -79,6 +83,12 @@ static char *given_output(const char *options)
 static bool use_given_options(struct mono *mono, const char *options, struct error *error)
 {
     mono->path = given_output(options);
+    /* A "-" once meant "overwrite", and a "+" asks for the pid at the end. */
+    if (mono->path[0] == '-' || mono->path[0] == '+') {
+        char *path = format_string("%s%s", mono->path + 1, mono->path[0] == '+' ? ".%p" : "");
+        free(mono->path);
+        mono->path = path;
+    }
     if (strchr("|#", mono->path[0]) || strstr(mono->path, "%t") || strstr(options, ",report") ||
         starts_with(options, ":report"))
         return fail(error, "Mono's options send its profile where proftui cannot follow. Give it "
@@ -103,7 +113,7 @@ static bool choose_options(struct mono *mono, const char *events, struct error *
     char *sampling = format_string("sample-real=%u", mono->watched->options->frequency);
     char *option = format_string("--profile=log:%s,maxframes=32,output=\"%s\"",
                                  events ? events : sampling, mono->path);
-    command_add_option(&mono->watched->command, option);
+    command_add_option(&mono->watched->command, 0, option);
     fact_text(&mono->watched->profile->facts, "run", "added_option", "%s", option);
     free(sampling);
     free(option);
@@ -136,7 +146,7 @@ static bool open_mono(struct watched *watched, void **state, struct error *error
     struct mono *mono = allocate(sizeof *mono);
     *mono = (struct mono){.watched = watched, .socket = -1, .writable_fd = -1};
     if (options->save_folder)
-        mono->saved_path = format_string("%s/output.mlpd", options->save_folder);
+        mono->saved_path = format_string("%s/" FILE_NAME, options->save_folder);
     const char *given = given_options(options->command), *events = recordings[chosen].events;
     if (!(given ? use_given_options(mono, given, error) : choose_options(mono, events, error))) {
         note_set(&watched->profile->notes, NOTE_LIVE_LIMITED, "mono", "%s", error->text);
@@ -145,24 +155,24 @@ static bool open_mono(struct watched *watched, void **state, struct error *error
     }
     mono->wants_last_samples = (given ? strstr(given, "sample") != NULL : !events) &&
                                (options->save_folder || options->output_fd == STDERR_FILENO);
-    mono->old_version = file_version(mono->path);
     watched->sampler = "mono";
+    watched->coverage.lacks_clock = true;
     profile_origin(watched->profile)->format = "mlpd";
     *state = mono;
-    return true;
+    return save_is_possible(watched, FILE_NAME, error);
 }
 
 static bool start(void *state, struct error *error)
 {
     (void)error;
     struct mono *mono = state;
-    const char *mark = strstr(mono->path, "%p");
-    if (!mark)
-        return true;
-    char *path = format_string("%.*s%d%s", (int)(mark - mono->path), mono->path, mono->watched->pid,
-                               mark + 2);
-    free(mono->path);
-    mono->path = path;
+    for (const char *mark; (mark = strstr(mono->path, "%p"));) {
+        char *path = format_string("%.*s%d%s", (int)(mark - mono->path), mono->path,
+                                   mono->watched->pid, mark + 2);
+        free(mono->path);
+        mono->path = path;
+    }
+    mono->old_version = file_version(mono->path);
     return true;
 }
 
@@ -261,14 +271,26 @@ static void give_up(struct mono *mono, const char *what, const char *why)
     note_set(&mono->watched->profile->notes, NOTE_LIVE_LIMITED, "mono", "%s %s", what, why);
 }
 
+/* Mono says nothing when its writes fail. */
+static void check_disk(struct mono *mono)
+{
+    struct statvfs disk;
+    char *folder = folder_of(mono->path);
+    mono->has_filled_disk |=
+        statvfs(folder, &disk) == 0 && disk.f_blocks &&
+        (geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize < BUFFER_SIZE;
+    free(folder);
+}
+
 static int step_log(void *state)
 {
     struct mono *mono = state;
+    check_disk(mono);
     if (!mono->reader)
         open_file(mono);
-    if (!mono->reader && mono->watched->end)
+    if (!mono->reader && mono->watched->end && !mono->has_filled_disk)
         give_up(mono, "Mono wrote no profile. See its own output for why.",
-                "Its log profiler is a package of its own: on Debian, mono-profiler.");
+                "Its log profiler is a package of its own: on Debian, libmono-profiler.");
     if (!mono->reader || mono->is_read)
         return LONGEST_PATIENCE;
     if (mono->watched->end)
@@ -292,18 +314,32 @@ static void settle(void *state)
         reader_settle(mono->reader, SETTLE_PROGRESS);
 }
 
+static bool blame_disk(struct mono *mono, struct error *error)
+{
+    struct profile *profile = mono->watched->profile;
+    char *folder = folder_of(mono->path);
+    fail(error,
+         "The disk that holds %s filled up, so Mono's log ends early. Free some space, or %s.",
+         folder,
+         mono->is_temporary ? "set TMPDIR to a folder on another disk" : "record to another disk");
+    free(folder);
+    const origin_id before =
+        profile_feed_from(profile, mono->reader ? reader_origin(mono->reader) : RUN_ORIGIN);
+    origin_truncated(profile, "%s", error->text);
+    profile_feed_from(profile, before);
+    mono->watched->why_unsampled = *error;
+    mono->watched->sampler = NULL;
+    return !mono->saved_path;
+}
+
 static bool finish(void *state, struct error *error)
 {
-    const struct mono *mono = state;
-    if (!mono->saved_path || !mono->reader ||
-        file_version(mono->saved_path) == file_version(mono->path))
-        return true;
-    FILE *file = save_open(mono->watched, base_name(mono->saved_path), 0666, error);
-    char chunk[64 * 1024];
-    const int fd = input_fd(reader_input(mono->reader));
-    for (off_t at = 0, got; file && (got = pread(fd, chunk, sizeof chunk, at)) > 0; at += got)
-        fwrite(chunk, (size_t)got, 1, file);
-    return file && save_close(mono->watched, file, error);
+    struct mono *mono = state;
+    if (mono->has_filled_disk && (!mono->reader || profile_flaw(mono->watched->profile)))
+        return blame_disk(mono, error);
+    return !mono->saved_path || !mono->reader ||
+           file_version(mono->saved_path) == file_version(mono->path) ||
+           save_copy(mono->watched, FILE_NAME, input_fd(reader_input(mono->reader)), error);
 }
 
 const struct live_source mono_source = {

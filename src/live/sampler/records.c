@@ -71,11 +71,6 @@ static void describe_region(struct text *records, pid_t pid, const struct region
 {
     struct mapping_record record = mapping_of(pid, region->start, region->end - region->start);
     record.offset = region->offset;
-    /* Only perf needs these, to find the unwind tables when it reads the saved file. */
-    if (!region->is_code) {
-        record.header.misc |= PERF_RECORD_MISC_MMAP_DATA;
-        record.protection = PROT_READ;
-    }
     append(records, &record.header, record.name, *region->path ? region->path : "//anon");
 }
 
@@ -85,7 +80,7 @@ void describe_mappings(struct text *records, pid_t pid, pid_t tid)
     procfs_read(tid, "maps", &maps);
     char *rest = maps.data;
     for (struct region region; procfs_next_region(&rest, &region);)
-        if (region.is_code || region.path[0] == '/')
+        if (region.is_code)
             describe_region(records, pid, &region);
     text_free(&maps);
 }

@@ -2,6 +2,8 @@
 #ifndef PROFTUI_SAMPLER_RINGS_H
 #define PROFTUI_SAMPLER_RINGS_H
 
+#include <stdatomic.h>
+
 #include "base/text.h"
 #include "live/target.h"
 #include "load/perf/abi.h"
@@ -12,13 +14,16 @@ struct ring {
 };
 
 struct rings {
-    struct perf_event_attr attr; /* as the kernel accepted it */
+    struct perf_event_attr attr; /* set it first; its copy of the stack may shrink to fit */
     ARRAY(struct ring) list;
     ARRAY(int) other_fds; /* of the events that write to another's ring */
     size_t size;          /* of each ring's data */
+    atomic_bool was_full;
+    uint64_t touched[1024]; /* a lossy set of the parts of stacks that have been read */
+    unsigned touches_left;
+    uint8_t joined[LARGEST_RECORD]; /* for a record that wraps round */
 };
 
-bool rings_are_allowed(const struct target_options *options, struct error *error);
 /* Starts on one thread, and on whatever that starts later: from its exec, if it is a command.
  * Close the rings even if it fails. */
 bool rings_open(struct rings *rings, const struct target_options *options, pid_t tid,

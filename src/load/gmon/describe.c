@@ -119,7 +119,7 @@ static void note_missing_arcs(const struct gmon_collection *collection,
         note = note_set(
             notes, NOTE_NO_ARCS, "gmon",
             "OCaml counts no calls, so there are no callers. For a tree, sample the stacks: "
-            "`proftui --call-graph dwarf -m cpu-clock -- %s%s`.",
+            "`proftui -m cpu-clock -- %s%s`.",
             prefix_to_run(program), binary_path(program->binary));
     note->metric = program->time_metric;
 }

@@ -7,7 +7,7 @@ static struct circumstances circumstances_of(const struct native *native, struct
     if (program && !program->runtime && program->binary)
         program->runtime = runtime_of_binary(program->binary);
     run.runtime = program && program->runtime ? program->runtime : RUNTIME_C;
-    if (native->images.source.live)
+    if (native->images.source.live && !run.command)
         run.command = native->profile->origins.items[RUN_ORIGIN].command;
     return run;
 }

@@ -123,12 +123,25 @@ static long innermost_pid(int32_t pid)
     return innermost;
 }
 
+/* A running process may have a /tmp of its own, or be in a container. The caller frees it. */
+static char *root_of(const struct images *images, int32_t pid)
+{
+    char *theirs = format_string("/proc/%" PRId32 "/ns/mnt", pid);
+    struct stat own, other;
+    const bool is_apart = images->source.live && stat("/proc/self/ns/mnt", &own) == 0 &&
+                          stat(theirs, &other) == 0 && own.st_ino != other.st_ino;
+    free(theirs);
+    const char *symfs = images->context->options.symfs;
+    return is_apart ? format_string("/proc/%" PRId32 "/root", pid)
+                    : copy_string(symfs ? symfs : "");
+}
+
 static void add_jit_file(struct images *images, struct image *image, enum jit_file_kind kind,
                          const char *path)
 {
-    const char *symfs = images->context->options.symfs;
-    jit_add_file(image->jit, kind,
-                 images_keep(images, format_string("%s%s", symfs ? symfs : "", path)));
+    char *root = root_of(images, image->pid);
+    jit_add_file(image->jit, kind, images_keep(images, format_string("%s%s", root, path)));
+    free(root);
 }
 
 static struct image *jit_image(struct images *images, int32_t pid)
@@ -139,12 +152,16 @@ static struct image *jit_image(struct images *images, int32_t pid)
     if (image->jit)
         return image;
     image->jit = jit_new(images->source.owner);
-    add_jit_file(images, image, JIT_MAP, map);
     const long inner = images->source.live ? innermost_pid(pid) : pid;
-    if (inner != pid)
-        jit_add_file(image->jit, JIT_MAP,
-                     images_keep(images, format_string("/proc/%" PRId32 "/root/tmp/perf-%ld.map",
-                                                       pid, inner)));
+    /* --save keeps a map beside the recording, which outranks that of a later process. */
+    char *folder = folder_of(images->source.name);
+    const char *saved = images_keep(images, format_string("%s/%s", folder, base_name(map)));
+    free(folder);
+    if (!images->source.live && access(saved, F_OK) == 0)
+        jit_add_file(image->jit, JIT_MAP, saved);
+    else
+        add_jit_file(images, image, JIT_MAP,
+                     images_keep(images, format_string("/tmp/perf-%ld.map", inner)));
     return image;
 }
 

@@ -235,6 +235,11 @@ void native_add_callers(struct native *native, const struct space *space,
     const uint64_t *pc = &state->registers[state->machine->pc];
     frame_id frame = native_frame(native, space, *pc, false);
     while (!native->stack.cut) {
+        if (native->trail) {
+            const uint64_t address = *pc + (state->exact && native->trail->steps.count);
+            ARRAY_PUSH(native->trail->steps,
+                       (struct unwind_step){address, state->registers[state->machine->sp], frame});
+        }
         const unwind_rule_id rule = rule_of(native, frame, state->machine);
         const enum unwind_result result =
             rule == NO_RULE ? UNWIND_LOST : unwinder_step(native->unwinder, rule, state);

@@ -32,6 +32,17 @@ struct frame_position {
     unwind_rule_id rule_plus_one;
 };
 
+struct unwind_step {
+    uint64_t address; /* as a call chain would give it */
+    uint64_t sp;
+    frame_id frame;
+};
+
+/* The frames that unwinding passed, innermost first. */
+struct unwind_trail {
+    ARRAY(struct unwind_step) steps;
+};
+
 struct native {
     struct profile *profile;
     struct images images;
@@ -40,8 +51,9 @@ struct native {
     struct recent_frame *recent;            /* a lossy cache */
     ARRAY(struct frame_position) positions; /* by frame */
     struct unwinder *unwinder;
-    struct circumstances run; /* the source adds what it knows, for the advice */
-    frame_id unknown;         /* for an address in no mapping */
+    struct unwind_trail *trail; /* added to, unless NULL */
+    struct circumstances run;   /* the source adds what it knows, for the advice */
+    frame_id unknown;           /* for an address in no mapping */
     uint64_t time; /* of the sample in hand, if JIT dumps use its clock; otherwise NO_TIME */
 };
 

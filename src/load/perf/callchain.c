@@ -75,6 +75,18 @@ static void read_deferred(struct callchain *chain)
     chain->user_callers = entries;
 }
 
+static void take_cut_marks(struct callchain *chain)
+{
+    enum gap *cut = &chain->native->stack.cut;
+    for (; cursor_left(&chain->user_callers); chain->user_callers.size -= WORD) {
+        struct cursor last = chain->user_callers;
+        cursor_seek(&last, last.size - WORD);
+        if (cursor_u64(&last) != CHAIN_IS_CUT)
+            return;
+        *cut = *cut ? CUT_BY_UNWINDING : CUT_BY_COPY;
+    }
+}
+
 /* Returns whether the chain has a user part, which is left out unless it is `wanted`. */
 static bool read_call_chain(struct callchain *chain, bool user_wanted)
 {
@@ -106,7 +118,9 @@ static bool read_call_chain(struct callchain *chain, bool user_wanted)
         }
     }
     const bool is_wait = chain->event->is_off_cpu;
-    if (context == CONTEXT_USER_DEFERRED)
+    if (chain->event->is_unwound)
+        take_cut_marks(chain);
+    else if (context == CONTEXT_USER_DEFERRED)
         read_deferred(chain);
     else if (user_wanted &&
              (is_wait ? depth == OFF_CPU_DEPTH : depth_may_be_limit(&chain->event->depth, depth)) &&

@@ -229,7 +229,7 @@ static bool apply_sample(struct perf_decoder *decoder, const struct perf_record 
     const struct space *user = decoder->native->tasks.processes.items[task->process].space;
     const struct cursor callers =
         callchain_read(decoder->native, user, event, &sample, decoder->is_powerpc);
-    if (!event->is_off_cpu)
+    if (!event->is_off_cpu && !event->is_unwound)
         check_frame_pointers(decoder, user, callers);
     batch_add_stack(&decoder->batch, callers, user);
     if (!sample.counters.size || !(event->read_format & PERF_FORMAT_ID)) {

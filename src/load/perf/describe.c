@@ -105,7 +105,7 @@ static void state_method(const struct perf_decoder *decoder)
             *traits |= RUN_USED_LARGEST_COPY;
         if (event->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK)
             *traits |= RUN_USED_LBR;
-        else if (event->samples && !event->is_off_cpu &&
+        else if (event->samples && !event->is_off_cpu && !event->is_unwound &&
                  (event->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) ==
                      PERF_SAMPLE_CALLCHAIN)
             *traits |= RUN_USED_FRAME_POINTERS;
@@ -133,7 +133,7 @@ static void set_program(const struct perf_decoder *decoder)
 
 static const char *stack_method(const struct perf_event *event)
 {
-    if (event->sample_type & PERF_SAMPLE_STACK_USER)
+    if (event->sample_type & PERF_SAMPLE_STACK_USER || event->is_unwound)
         return "DWARF stacks";
     if (event->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK)
         return "LBR stacks";

@@ -28,6 +28,7 @@ struct perf_event {
     uint32_t copy_size; /* of the stack, as it was asked for */
     struct depth_limit depth;
     size_t most_branches; /* in any sample so far */
+    bool is_unwound;      /* its chains were made from those copies, which are left out */
     bool is_off_cpu;      /* a sample is a wait, and its period the time waited */
     bool monotonic;       /* its times are on CLOCK_MONOTONIC */
     char *name;           /* NULL until the recording gives one */

@@ -1,0 +1,23 @@
+/* command.h - a command that we launched, and what became of it. */
+#ifndef PROFTUI_MODEL_COMMAND_H
+#define PROFTUI_MODEL_COMMAND_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum command_state { COMMAND_RUNNING, COMMAND_EXITED, COMMAND_KILLED };
+
+struct command_run {
+    char *const *argv; /* as the user gave it, up to a NULL; itself NULL if nothing was launched */
+    enum command_state state;
+    int code;                    /* the exit status, or the signal */
+    bool was_stopped;            /* by us, so however it ended, it did not fail */
+    uint64_t wall, user, system; /* in nanoseconds, with its descendants */
+};
+
+static inline bool command_failed(const struct command_run *run)
+{
+    return !run->was_stopped && run->code != 0;
+}
+
+#endif

@@ -1,0 +1,127 @@
+"""Whole stacks by default: on a distribution's programs, and beyond the copy of the stack."""
+
+import random
+
+from live_support import LiveCase, need_perf_events
+from support import ROOT, need, run
+
+QUERY = """create table t(a, b);
+with recursive c(x) as (select 1 union all select x + 1 from c where x < 150000)
+    insert into t select x, hex(randomblob(12)) from c;
+create index i on t(b);
+"""
+REDIS = """redis-server --port 0 --unixsocket "$PWD/socket" --save '' &
+until redis-cli -s socket ping; do sleep 0.1; done
+redis-benchmark -s socket -n 100000 -P 16 -t set,lpush -q
+redis-cli -s socket shutdown
+wait
+"""
+# The least that a user may lock, as on a machine with many CPUs.
+SMALL_RINGS = "prlimit", "--memlock=65536"
+
+
+def share_of(report, name):
+    return sum(row["total"] for row in report["rows"] if row["name"] == name) / report["total"]
+
+
+class Distribution(LiveCase):
+    def setUp(self):
+        super().setUp()
+        need_perf_events()
+
+    def assert_whole(self, *command, **options):
+        need(command[0])
+        for report in self.as_both_users("-n", 0, "--", *command, **options):
+            self.assertGreater(report["samples"], 100)
+            self.assertLess(share_of(report, "[truncated]"), 0.01)
+            roots = [share_of(report, name) for name in ("__libc_start_main", "start_thread")]
+            self.assertGreater(sum(roots), 0.8)
+
+    def test_xz(self):
+        self.write("data", random.Random(1).randbytes(1 << 20))
+        self.assert_whole("sh", "-c", "xz < data > /dev/null")
+
+    def test_sqlite(self):
+        self.assert_whole("sqlite3", ":memory:", input=QUERY)
+
+    def test_sort(self):
+        self.write("lines", "".join(f"{number * 7919 % 800011}\n" for number in range(800000)))
+        self.assert_whole("sort", "-n", "-o", "/dev/null", "lines")
+
+    def test_git(self):
+        need("git")
+        source = "".join(path.read_text() for path in sorted(ROOT.glob("src/**/*.c")))
+        self.write("old", source * 4)
+        self.write("new", source.replace("const ", "") * 4)
+        diff = "git diff --no-index --word-diff old new > /dev/null; git hash-object old new"
+        self.assert_whole("sh", "-c", diff, env={"HOME": str(self.dir)})
+
+    def test_redis(self):
+        need("redis-server", "redis-benchmark")
+        self.assert_whole("sh", "-c", REDIS)
+
+    def test_the_ocaml_compiler(self):
+        need("ocamlopt")
+        line = "let f{0} a = List.fold_left (fun s y -> s + y * {0}) 0 (List.map succ a)\n"
+        for name in "a.ml", "b.ml", "c.ml":
+            self.write(name, "".join(map(line.format, range(500))))
+        self.assert_whole("sh", "-c", "ocamlopt -c a.ml b.ml c.ml && rm ?.cm? ?.o")
+
+
+class BeyondTheCopy(LiveCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        need_perf_events()
+        cls.bare = cls.build("bare", "-O2", "-fomit-frame-pointer", source="frames.c")
+        cls.framed = cls.build("framed", "-O2", "-fno-omit-frame-pointer", source="frames.c")
+
+    def assert_shares(self, report, delta):
+        self.assertGreater(share_of(report, "_start"), 0.99)
+        self.assertAlmostEqual(share_of(report, "heavy"), 0.75, delta=delta)
+        self.assertAlmostEqual(share_of(report, "light"), 0.25, delta=delta)
+
+    def test_frame_pointers_finish_it_exactly(self):
+        report = self.report("--", self.framed, "large", 800)
+        self.assert_shares(report, 0.05)
+        self.assertNotIn("estimated", report.codes())
+
+    def test_earlier_samples_finish_a_deep_stack(self):
+        self.assert_shares(self.report("--", self.bare, "deep", 1200), 0.05)
+
+    def test_memory_finishes_a_large_frame_and_a_guess_is_called_one(self):
+        report = self.report("--", self.bare, "large", 1600)
+        self.assert_shares(report, 0.12)
+        self.assertIn("outermost callers", report.note("estimated"))
+
+    def test_small_rings_get_smaller_copies(self):
+        need("prlimit")
+        report = self.as_nobody("--", self.bare, "deep", 1200, before=SMALL_RINGS, view="info")
+        self.assertLess(report["info"]["perf"]["stack_copy"], 65528)
+        report = self.as_nobody("--", self.bare, "deep", 1200, before=SMALL_RINGS)
+        self.assertGreater(share_of(report, "_start"), 0.99)
+
+    def test_what_cannot_be_finished_is_marked_in_the_saved_file_too(self):
+        forbid = self.build("forbid", source="forbid.c"), "process_vm_readv"
+        live = self.launch("--save", ".", "--", self.bare, "large", 200, before=forbid)
+        self.assertGreater(share_of(live, "[truncated]"), 0.9)
+        self.assertIn("cut-stacks", live.codes())
+        self.assertEqual(self.report("perf.data")["rows"], live["rows"])
+        need("perf")
+        words = run(
+            "perf", "script", "-i", "perf.data", "-F", "ip,sym", cwd=self.dir
+        ).stdout.split()
+        self.assertEqual(words.count("large"), live.row("large")["total_samples"])
+
+    def test_the_saved_file_is_small_and_needs_no_binary(self):
+        program = self.build("doomed", "-O2", source="frames.c")
+        live = self.report("--save", ".", "--", program, "large", 400)
+        self.assertLess((self.dir / "perf.data").stat().st_size, 200 * live["samples"] + 50000)
+        program.unlink()
+        self.assertGreater(share_of(self.report("perf.data"), "__libc_start_main"), 0.98)
+
+    def test_the_size_of_the_copy_can_be_given(self):
+        report = self.report("--call-graph", "dwarf,4093", "--", self.bare, "deep", 40, view="info")
+        self.assertEqual(report["info"]["perf"]["stack_copy"], 4096)
+        for wrong in "dwarf,", "dwarf,0", "dwarf,65529", "fp,8":
+            self.refusal("--call-graph", wrong, "--", "true", status=2)

@@ -1,0 +1,69 @@
+/* frames KIND MILLISECONDS: stacks that no copy can hold. `heavy` takes three quarters of the time
+ * and `light` the rest, each by way of
+ *
+ *   large   one function with a frame of 300 KB
+ *   deep    recursion that grows to 400 KB
+ */
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define APART __attribute__((noinline))
+
+static volatile long sink;
+static void (*volatile way)(long microseconds);
+
+static APART void spin(long microseconds)
+{
+    for (const clock_t end = clock() + microseconds; clock() < end;)
+        for (int i = 0; i < 20000; i++)
+            sink += i;
+}
+
+static APART void large(long microseconds)
+{
+    volatile char room[300 * 1000];
+    for (size_t i = 0; i < sizeof room; i += 1000)
+        room[i] = 1;
+    spin(microseconds);
+    sink += room[0];
+}
+
+static APART void descend(int levels, long microseconds) /* NOLINT(misc-no-recursion) */
+{
+    volatile char room[2000];
+    room[0] = 1;
+    spin(microseconds);
+    if (levels > 1)
+        descend(levels - 1, microseconds);
+    sink += room[0];
+}
+
+static APART void deep(long microseconds)
+{
+    descend(200, microseconds / 200);
+    sink++;
+}
+
+APART void heavy(long microseconds)
+{
+    way(3 * microseconds);
+    sink++;
+}
+
+APART void light(long microseconds)
+{
+    way(microseconds);
+    sink--;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 3)
+        return 2;
+    way = strcmp(argv[1], "large") == 0 ? large : deep;
+    const long quarter = strtol(argv[2], NULL, 10) * 1000 / 4;
+    heavy(quarter);
+    light(quarter);
+    return 0;
+}
