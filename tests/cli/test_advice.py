@@ -9,9 +9,14 @@ from pathlib import Path
 from cli import perf_files as perf
 from cli.perf_files import Recording
 from cli.test_perf_recorded import FRAME_POINTERS, Recorded
+from live_support import need_perf_events
 from support import Case, need, run
 
 NO_FRAME_POINTERS = "-O2", "-fomit-frame-pointer"
+
+
+def kernels_depth():
+    return int(Path("/proc/sys/kernel/perf_event_max_stack").read_text())
 
 
 def named_options(note, tool):
@@ -49,8 +54,7 @@ class Stacks(Following):
         self.follow(note, command)
 
     def test_deeper_than_the_kernels_chain(self):
-        limit = int(Path("/proc/sys/kernel/perf_event_max_stack").read_text())
-        command = [self.build("deep.c", *FRAME_POINTERS, f"-DDEPTH={limit + 20}")]
+        command = [self.build("deep.c", *FRAME_POINTERS, f"-DDEPTH={kernels_depth() + 20}")]
         self.follow(self.sample("-g", command=command).note("cut-stacks"), command)
 
     def test_past_the_largest_copy_or_an_untouched_page(self):
@@ -100,6 +104,24 @@ class Stacks(Following):
         note = self.sample("--call-graph", "dwarf,65528", command=["./deep"]).note("cut-stacks")
         run(*build, *re.search(r'RUSTFLAGS="(.*)"', note)[1].split(), cwd=self.dir)
         self.follow(note, ["./deep"], "deep::main")
+
+
+class OwnSampler(Following):
+    TOOL = "proftui"
+
+    def sample(self, *options, command):
+        need_perf_events()
+        shutil.rmtree(self.dir / "saved", ignore_errors=True)
+        return self.report(*options, "--save", "saved", "--", *command)
+
+    def test_a_run_and_its_saved_file_give_the_same_remedy(self):
+        deep = *FRAME_POINTERS, "-DDEPTH=" + str(kernels_depth() + 20)
+        for flags in NO_FRAME_POINTERS, deep:
+            command = [self.build("deep.c", *flags)]
+            live = self.sample("--call-graph", "fp", command=command).note("cut-stacks")
+            saved = self.report("saved/perf.data").note("cut-stacks")
+            self.assertEqual(named_options(saved, self.TOOL), named_options(live, self.TOOL))
+            self.follow(saved, command)
 
 
 class Names(Following):

@@ -60,7 +60,8 @@ bool perf_events_add(struct perf_events *events, struct cursor attr, struct curs
     };
     /* Until its name says otherwise: perf record has no other use for this event. */
     event.is_off_cpu = event.type == PERF_TYPE_SOFTWARE && event.config == SOFTWARE_BPF_OUTPUT;
-    event.is_unwound = event.copy_size && !(event.sample_type & PERF_SAMPLE_STACK_USER);
+    event.is_unwound =
+        event.copy_size && !event.is_off_cpu && !(event.sample_type & PERF_SAMPLE_STACK_USER);
     event.monotonic =
         perf_event_has(&event, EVENT_USE_CLOCK) && cursor_u32(&clock) == CLOCK_MONOTONIC;
     ARRAY_PUSH(events->list, event);
