@@ -5,24 +5,17 @@
 #include <unistd.h>
 
 #include "live/recorder.h"
-#include "live/sampler/chains.h"
 #include "live/sampler/event.h"
-#include "live/sampler/file.h"
+#include "live/sampler/recording.h"
 #include "live/sampler/records.h"
 #include "live/sampler/rings.h"
-#include "live/source.h"
-#include "load/perf/decoder.h"
 #include "load/perf/features.h"
 
-#define FILE_NAME "perf.data"
-#define SUBJECT "sampler"
 /* A new thread's copies may be short until its stack has been touched. */
 #define COPIES_PERIOD (5 * MILLISECOND)
-#define LONGEST_HOLD (100 * MILLISECOND)
 
 enum {
     DRAINS_TO_FILL = 4,
-    MOST_HELD = 24,
     STEP_BYTES = 1 << 20,
     /* Threads that start while we attach are caught by looking again. */
     MOST_SEARCHES = 4,
@@ -38,85 +31,10 @@ struct sampler {
 
     struct text backlog; /* the records up to `backlog_time` */
     uint64_t backlog_time;
-    size_t queued;             /* of its bytes */
-    struct perf_events events; /* one, as the kernel samples it */
+    size_t queued; /* of its bytes */
     struct perf_queue queue;
-    struct chains chains;
-    struct text held; /* samples that are cut so far */
-    size_t held_count;
-    uint64_t held_since;
-
-    struct perf_event_attr attr; /* as the decoder and the file get it */
-    struct perf_decoder *decoder;
-    FILE *file; /* may be NULL */
-    bool has_tried_file;
-    struct error file_error;
-    enum settle progress;
+    struct recording recording;
 };
-
-/* Not before the command runs, so that one which cannot leaves an earlier recording as it is. */
-static void open_file(struct sampler *sampler)
-{
-    if (sampler->has_tried_file || !sampler->watched->options->save_folder)
-        return;
-    sampler->has_tried_file = true;
-    /* Like perf's own it is private, since it holds the kernel's addresses. */
-    sampler->file = save_open(sampler->watched, FILE_NAME, 0600, &sampler->file_error);
-    if (sampler->file)
-        perf_file_begin(sampler->file, &sampler->attr);
-}
-
-static void pass_on(struct sampler *sampler, struct perf_record record)
-{
-    if (sampler->file)
-        fwrite(record.body.data, record.body.size, 1, sampler->file);
-    perf_decoder_feed(sampler->decoder, &record);
-}
-
-static void retry_held(struct sampler *sampler)
-{
-    for (size_t at = 0; at < sampler->held.length;) {
-        const struct perf_record record =
-            perf_record_at((const uint8_t *)sampler->held.data + at, NATIVE_ORDER);
-        pass_on(sampler, chains_finish(&sampler->chains, &record));
-        at += record.body.size;
-    }
-    text_clear(&sampler->held);
-    sampler->held_count = 0;
-}
-
-/* The samples that follow one which is cut may show the rest of its stack. */
-static void take_sample(struct sampler *sampler, struct perf_record record)
-{
-    const struct perf_record finished = chains_finish(&sampler->chains, &record);
-    if (!sampler->chains.is_cut) {
-        pass_on(sampler, finished);
-        return;
-    }
-    if (!sampler->held_count++)
-        sampler->held_since = sampler->backlog_time;
-    text_add_n(&sampler->held, (const char *)record.body.data, record.body.size);
-    if (sampler->held_count == MOST_HELD)
-        retry_held(sampler);
-}
-
-/* Takes records in the order of their times. */
-static void deliver(struct sampler *sampler, struct perf_record record)
-{
-    if (record.type == PERF_RECORD_SAMPLE) {
-        take_sample(sampler, record);
-        return;
-    }
-    /* A sample is unwound with the mappings that the decoder has applied. */
-    if (record.type != PERF_RECORD_EXIT)
-        retry_held(sampler);
-    pass_on(sampler, record);
-    perf_decoder_flush(sampler->decoder);
-    if (record.type == PERF_RECORD_EXIT) {
-        sampler->watched->coverage.ended_threads++;
-        family_remember(&sampler->watched->family, (pid_t)cursor_u32(&record.body));
-    }
-}
 
 /* False if it stopped for lack of time. */
 static bool deliver_released(struct sampler *sampler)
@@ -124,19 +42,11 @@ static bool deliver_released(struct sampler *sampler)
     size_t done = 0;
     for (const uint8_t *data; done < STEP_BYTES && (data = perf_queue_take(&sampler->queue));) {
         const struct perf_record record = perf_record_at(data, NATIVE_ORDER);
-        deliver(sampler, record);
+        recording_add(&sampler->recording, record);
         done += record.body.size;
     }
-    const bool is_all = !perf_queue_has_released(&sampler->queue);
-    if ((is_all && sampler->watched->end) ||
-        sampler->backlog_time - sampler->held_since > LONGEST_HOLD)
-        retry_held(sampler);
-    if (done && !sampler->held_count)
-        pass_on(sampler, perf_record_at((const uint8_t *)&round_mark, NATIVE_ORDER));
-    perf_decoder_flush(sampler->decoder);
-    if (sampler->file)
-        fflush(sampler->file);
-    return is_all;
+    recording_end_round(&sampler->recording);
+    return !perf_queue_has_released(&sampler->queue);
 }
 
 /* Likewise. */
@@ -152,11 +62,11 @@ static bool queue_backlog(struct sampler *sampler)
             perf_queue_end_round(&sampler->queue);
             continue;
         }
-        const uint64_t time = perf_record_time(sampler->chains.event, &record);
+        const uint64_t time = perf_record_time(sampler->recording.chains.event, &record);
         if (time)
             perf_queue_add(&sampler->queue, time, record.body.data, record.body.size);
         else
-            deliver(sampler, record);
+            recording_add(&sampler->recording, record);
     }
     return sampler->queued == backlog->length;
 }
@@ -167,7 +77,6 @@ static int step(void *state)
     const uint64_t end = sampler->watched->end;
     if (!sampler->recorder)
         return LONGEST_PATIENCE;
-    open_file(sampler);
     if (!deliver_released(sampler))
         return 0;
     if (sampler->queued == sampler->backlog.length && (!end || sampler->backlog_time < end)) {
@@ -210,7 +119,7 @@ static void attach_to_new_threads(struct sampler *sampler, pid_t pid, struct att
         continue;
     bool is_described = pid == sampler->watched->pid;
     ARRAY_EACH (tid, threads.pids) {
-        if (idmap_get(&sampler->decoder->native->tasks.by_tid, (uint32_t)*tid) != NO_ID)
+        if (idmap_get(&sampler->recording.decoder->native->tasks.by_tid, (uint32_t)*tid) != NO_ID)
             continue;
         const int code = rings->other_fds.count + 2 * rings->list.count > done->most_files
                              ? EMFILE
@@ -241,7 +150,7 @@ static void attach(struct sampler *sampler, pid_t first_tid)
             attach_to_new_threads(sampler, member->pid, &done);
     }
     if (done.missed)
-        note_set(&watched->profile->notes, NOTE_LIVE_LIMITED, SUBJECT,
+        note_set(&watched->profile->notes, NOTE_LIVE_LIMITED, SAMPLER_SUBJECT,
                  "%zu of %zu threads are not sampled: %s. %s", done.missed, done.threads,
                  strerror(done.failure),
                  done.failure == EMFILE ? "Raise the limit with `ulimit -n`."
@@ -287,45 +196,7 @@ static bool open_sampler(struct watched *watched, void **state, struct error *er
     sampler->watched = watched;
     sampler->kind = kind;
     sampler->rings.attr = attr;
-    return save_is_possible(watched, FILE_NAME, error);
-}
-
-static bool start_decoder(struct sampler *sampler, struct error *error)
-{
-    struct watched *watched = sampler->watched;
-    struct stat status;
-    char *path = format_string("/proc/%d", watched->pid);
-    const struct native_source source = {
-        .name = SUBJECT, .live = true, .owner = stat(path, &status) ? geteuid() : status.st_uid};
-    free(path);
-    struct perf_decoder *decoder = perf_decoder_new(watched->context, source, NATIVE_ORDER, error);
-    if (!decoder)
-        return false;
-    const struct perf_event_attr *attr = &sampler->rings.attr;
-    sampler->attr = chains_attr(*attr);
-    perf_events_add(&sampler->events, cursor_over(attr, sizeof *attr, NATIVE_ORDER),
-                    (struct cursor){0});
-    perf_events_add(&decoder->events, cursor_over(&sampler->attr, sizeof *attr, NATIVE_ORDER),
-                    (struct cursor){0});
-    sampler->chains =
-        (struct chains){.native = decoder->native, .event = sampler->events.list.items};
-    if (attr->sample_stack_user)
-        fact_amount(&watched->profile->facts, PERF_FACTS, "stack_copy", attr->sample_stack_user,
-                    UNIT_BYTES);
-    perf_event_rename(&decoder->events.list.items[0], sampler->kind->name);
-    /* With what was added, so that no remedy asks for that. */
-    if (watched->program)
-        decoder->native->run.command =
-            command_line(watched->profile, watched->command.arguments.items);
-    decoder->metric_order = 1;
-    decoder->metric_scope = attr->exclude_kernel ? "in user code" : NULL;
-    profile_origin(watched->profile)->format = "perf";
-    fact_text(&watched->profile->facts, PERF_FACTS, "sampled", "%s",
-              attr->exclude_kernel ? "user code only; the kernel takes root, or the sysctl "
-                                     "kernel.perf_event_paranoid=1"
-                                   : "user code and the kernel");
-    sampler->decoder = decoder;
-    return true;
+    return recording_is_possible(watched, error);
 }
 
 static bool start(void *state, struct error *error)
@@ -339,9 +210,12 @@ static bool start(void *state, struct error *error)
     const uint64_t period =
         MINIMUM(rings_time_to_fill(rings) / DRAINS_TO_FILL,
                 rings->attr.sample_stack_user ? COPIES_PERIOD : LONGEST_PATIENCE * MILLISECOND);
-    if (!start_decoder(sampler, error))
+    if (!recording_start(&sampler->recording, watched, &rings->attr, sampler->kind->name, error))
         return false;
-    samples_mark_time(&watched->profile->samples, monotonic_now());
+    fact_text(&watched->profile->facts, PERF_FACTS, "sampled", "%s",
+              rings->attr.exclude_kernel ? "user code only; the kernel takes root, or the sysctl "
+                                           "kernel.perf_event_paranoid=1"
+                                         : "user code and the kernel");
     if (!(sampler->recorder = recorder_start(rings_drain, rings, period, error)))
         return false;
     if (!rings->attr.exclude_kernel)
@@ -354,38 +228,17 @@ static bool start(void *state, struct error *error)
 static bool finish(void *state, struct error *error)
 {
     struct sampler *sampler = state;
-    FILE *file = sampler->file;
     recorder_free(sampler->recorder);
     rings_close(&sampler->rings);
     sampler->recorder = NULL;
-    sampler->file = NULL;
-    sampler->progress = SETTLE_ENDED;
-    if (file)
-        perf_file_complete(file, &sampler->attr, sampler->kind->name);
-    else if (sampler->has_tried_file)
-        *error = sampler->file_error;
-    return file ? save_close(sampler->watched, file, error) : !sampler->has_tried_file;
+    return recording_finish(&sampler->recording, error);
 }
 
 static void settle(void *state)
 {
     struct sampler *sampler = state;
-    if (!sampler->decoder)
-        return;
-    perf_decoder_settle(sampler->decoder, sampler->progress);
     sampler->watched->coverage.has_losses = sampler->rings.was_full;
-    const uint64_t guessed = sampler->chains.guessed_samples;
-    const uint64_t all = sampler->decoder->native->stack.samples;
-    struct notes *notes = &sampler->watched->profile->notes;
-    note_withdraw(notes, NOTE_ESTIMATED, SUBJECT);
-    if (guessed > all / 100)
-        note_set(notes, NOTE_ESTIMATED, SUBJECT,
-                 "The outermost callers of %s of the stacks are estimated. They lay beyond the "
-                 "copy of the stack (%s), so they are those that the same frame had at a moment "
-                 "nearby. Self costs are not affected.",
-                 figure_share(guessed, all).text,
-                 figure_bytes(sampler->attr.sample_stack_user).text)
-            ->share = (double)guessed / (double)all / 10;
+    recording_settle(&sampler->recording);
 }
 
 static void close_sampler(void *state)
@@ -394,11 +247,8 @@ static void close_sampler(void *state)
     struct error ignored;
     finish(sampler, &ignored);
     text_free(&sampler->backlog);
-    perf_events_free(&sampler->events);
     perf_queue_free(&sampler->queue);
-    text_free(&sampler->held);
-    chains_free(&sampler->chains);
-    perf_decoder_free(sampler->decoder);
+    recording_free(&sampler->recording);
     free(sampler);
 }
 
