@@ -11,6 +11,7 @@ enum { DEFAULT_FREQUENCY = 999 };
 
 static const char *const report_views[] = {"flat",    "callers", "callees", "tree", "source",
                                            "threads", "heap",    "info",    NULL};
+static const char *const sampler_names[] = {"auto", "perf", "timer", NULL};
 static const char *const call_graph_names[] = {"auto", "fp", "dwarf", NULL};
 
 /* One option with its argument, on its way into `options`. */
@@ -272,6 +273,7 @@ const struct option_entry option_entries[] = {
 
     {"Live", "pid", 'p', "PID", NULL, "Watch a running process", take_pid, 0},
     {NULL, "frequency", 'F', "HZ", NULL, "Samples a second; by default 999", take_frequency, 0},
+    {NULL, "sampler", 0, "NAME", sampler_names, "What takes the samples; auto is timer where perf is refused", CHOICE(session.target.sampler)},
     {NULL, "call-graph", 0, "METHOD", call_graph_names, "How the sampler finds callers; dwarf,BYTES sets its copy of the stack", take_call_graph, 0},
     {NULL, "duration", 0, "SECONDS", NULL, "With a report or export, stop watching after this long", take_duration, 0},
     {NULL, "save", 0, "DIR", NULL, "Keep the recording as gmon.out, perf.data or .mlpd", TEXT(session.target.save_folder)},

@@ -15,7 +15,8 @@ USES: dict[str, list[str]] = {
     "model": ["base"],
     "symbols": ["base"],
     "load": ["model", "symbols"],
-    "live": ["load"],
+    "agent": [],
+    "live": ["load", "agent"],
     "query": ["model", "symbols"],
     "report": ["query"],
     "engine": ["live", "report"],
@@ -24,6 +25,7 @@ USES: dict[str, list[str]] = {
 }
 # Within a layer, each of these folders may use only those before it.
 STAGES: dict[str, list[str]] = {
+    "agent": ["shared", "library"],
     "symbols": ["file", "table", "source", "unwind"],
     "query": ["labels", "stacks", "arcs", "heap", "views"],
 }
@@ -56,6 +58,8 @@ def faults(root: Path, path: Path) -> Iterator[str]:
             continue
         if CURSES.search(include[1]) and layer != "ui":
             yield f"{path}:{number}: only ui/ may use curses"
+        if include[1].startswith("agent/library/") and layer != "agent":
+            yield f"{path}:{number}: the agent's library is not linked into proftui"
         places = [folder / include[1] for folder in (root / path.parent, root, root / "src")]
         found = next((place.resolve() for place in places if place.exists()), None)
         if not found:

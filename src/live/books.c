@@ -11,7 +11,7 @@ static void add_cause(const struct watched *watched, uint64_t missing, struct te
 {
     const uint64_t frequency = watched->options->frequency, period = SECOND / frequency;
     const uint64_t ended = MAXIMUM(watched->coverage.ended_threads, watched->family.next_number);
-    if (watched->family.privileged_name[0])
+    if (watched->family.privileged_name[0] && !watched->coverage.is_preloaded)
         text_format(gap,
                     "%s changed its privileges, and may not be sampled from then on. To see it, "
                     "attach to it as root with -p.",
@@ -19,6 +19,12 @@ static void add_cause(const struct watched *watched, uint64_t missing, struct te
     else if (watched->coverage.has_losses)
         text_add(gap, "Samples were dropped while proftui was stopped or could not keep up. Let it "
                       "run, or sample less often with -F.");
+    else if (watched->coverage.is_preloaded)
+        text_add(
+            gap,
+            "The timer sampler cannot follow static, setuid or sandboxed programs, threads that "
+            "libc starts itself, or the kernel's work to end a process. The perf sampler "
+            "can, where perf_event_open is allowed.");
     else if (2 * ended * period >= missing)
         text_format(
             gap,

@@ -17,6 +17,7 @@
 struct coverage {
     bool lacks_clock; /* it gives no CLOCK_METRIC */
     bool lacks_kernel, has_losses;
+    bool is_preloaded; /* it counts short threads in full, but only where the agent is loaded */
     uint64_t ended_threads;
 };
 
@@ -71,7 +72,8 @@ struct live_source {
     void (*close)(void *state);
 };
 
-extern const struct live_source mono_source, sampler_source, gmon_source, runtimes_source;
+extern const struct live_source mono_source, sampler_source, timer_source, gmon_source,
+    runtimes_source;
 
 /* For `open`: names a metric that the source could measure. True if it is the one that the user
  * asked for, and no earlier source has offered it. If none offers that, the run is refused. */

@@ -10,12 +10,14 @@
 #include "load/loader.h"
 
 enum call_graph { CALL_GRAPH_AUTO, CALL_GRAPH_FP, CALL_GRAPH_DWARF };
+enum sampler_choice { SAMPLER_AUTO, SAMPLER_PERF, SAMPLER_TIMER };
 enum { HIGHEST_FREQUENCY = 100000, LARGEST_STACK_COPY = 65528 };
 
 struct target_options {
     char *const *command; /* NULL-terminated; NULL to attach to `pid` */
     pid_t pid;
     uint32_t frequency;
+    enum sampler_choice sampler;
     enum call_graph call_graph;
     uint32_t stack_copy;     /* in bytes, a multiple of 8; 0 for as much as the rings allow */
     const char *metric;      /* chooses what is recorded; or NULL */

@@ -115,7 +115,7 @@ def delays(folder: Path, program: Path, runs: int) -> list[float]:
     return times
 
 
-def slowdown(folder: Path, runs: int) -> Row:
+def slowdown(folder: Path, runs: int, sampler: str) -> Row:
     """The target times itself, so that our start and our report are left out."""
     source = ROOT / "data/demo/raytrace.c"
     measure(["cc", "-O2", "-pg", "-fno-math-errno", str(source), "-o", "raytrace", "-lm"], folder)
@@ -124,11 +124,12 @@ def slowdown(folder: Path, runs: int) -> Row:
     for _ in range(runs + 2):
         measure(timed, folder)
         alone.append(float((folder / "seconds").read_text()))
-        with start(folder, "--", *timed) as screen:
+        with start(folder, "--sampler", sampler, "--", *timed) as screen:
             milliseconds_until(screen, "finished", 0)
         watched.append(float((folder / "seconds").read_text()))
     percent = 100 * (statistics.median(watched) / statistics.median(alone) - 1)
-    return Row("live-slowdown", f"{percent:.1f}%", "2%", percent < 2)
+    name = "live-slowdown" if sampler == "auto" else f"live-slowdown-{sampler}"
+    return Row(name, f"{percent:.1f}%", "2%", percent < 2)
 
 
 def long_run(folder: Path, program: Path, seconds: int) -> Iterator[Row]:
@@ -157,7 +158,8 @@ def live(settings: Settings) -> Iterator[Row]:
         plain = planted.build_phases(folder, name="plain")
         yield timed_row("live-delay-pg", delays(folder, profiled, settings.runs), 300)
         yield timed_row("live-delay-sampler", delays(folder, plain, settings.runs), 300)
-        yield slowdown(folder, settings.runs)
+        yield slowdown(folder, settings.runs, "auto")
+        yield slowdown(folder, settings.runs, "timer")
         yield from long_run(folder, profiled, LONG_RUN_SECONDS * settings.scale)
 
 

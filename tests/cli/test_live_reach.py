@@ -17,10 +17,10 @@ class Limits(LiveCase):
         command = [forbid, call, PROFTUI, "-r", "flat", "--format", "json", "--", self.acts]
         return Report(json.loads(run(*command, *script.split(), cwd=self.dir).stdout))
 
-    def test_without_the_sampler(self):
+    def test_without_perf_events_the_timer_samples(self):
         report = self.without("perf_event_open", "first 100 count 8")
-        self.assertEqual(metrics_of(report), ["time", "calls"])
-        self.assertIn("cannot be sampled", report.note("live-limited"))
+        self.assertEqual(metrics_of(report), ["time", "calls", "cpu-clock"])
+        self.assertNotIn("live-limited", report.codes())
         self.assertEqual(report.row("counted")["calls"], 8)
 
     def test_without_its_memory_the_file_is_used(self):

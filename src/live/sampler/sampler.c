@@ -175,13 +175,13 @@ static pid_t running_thread(pid_t pid)
 static bool give_up(struct watched *watched, const struct event_kind *kind, struct error *error)
 {
     watched->sampler = NULL;
-    return kind == event_kinds ||
+    return (kind == event_kinds && watched->options->sampler == SAMPLER_AUTO) ||
            fail(error, "%s cannot be sampled. %s", kind->name, watched->why_unsampled.text);
 }
 
 static bool open_sampler(struct watched *watched, void **state, struct error *error)
 {
-    if (watched->sampler)
+    if (watched->sampler || watched->options->sampler == SAMPLER_TIMER)
         return true;
     const struct event_kind *kind = event_kinds;
     for (const struct event_kind *other = event_kinds; other->name; other++)

@@ -198,9 +198,9 @@ struct mapping images_mapping(struct images *images, const struct mapped *mapped
     return mapping;
 }
 
-struct image *images_bpf_program(struct images *images, const char *name)
+struct image *images_lone_function(struct images *images, const char *module, const char *name)
 {
-    return intern(images, IMAGE_BPF, name, "[bpf]", &(struct mapped){0});
+    return intern(images, IMAGE_BPF, name, module, &(struct mapped){0});
 }
 
 void images_learn_id(struct images *images, const char *path, bool in_kernel,

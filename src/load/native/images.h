@@ -86,7 +86,7 @@ struct mapped {
 
 /* Its image is NULL if it holds no code. */
 struct mapping images_mapping(struct images *images, const struct mapped *mapped);
-struct image *images_bpf_program(struct images *images, const char *name);
+struct image *images_lone_function(struct images *images, const char *module, const char *name);
 /* From the table of build ids. */
 void images_learn_id(struct images *images, const char *path, bool in_kernel,
                      const struct build_id *id);

@@ -290,14 +290,16 @@ static bool apply_mapping(struct perf_decoder *decoder, const struct perf_record
 static bool apply_kernel_symbol(struct perf_decoder *decoder, struct cursor c)
 {
     const uint64_t start = cursor_u64(&c), end = end_of(start, cursor_u32(&c));
-    cursor_u16(&c); /* kind */
+    /* The timer sampler names the time that has no stack in this way, with no kind. */
+    const char *module = cursor_u16(&c) ? "[bpf]" : "[no stack]";
     const bool is_removed = cursor_u16(&c) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
     const char *name = cursor_string(&c);
     if (c.failed || is_removed)
         return !c.failed;
     return tasks_map(
         &decoder->native->tasks, &decoder->native->tasks.kernel,
-        (struct mapping){start, end, 0, images_bpf_program(&decoder->native->images, name)});
+        (struct mapping){start, end, 0,
+                         images_lone_function(&decoder->native->images, module, name)});
 }
 
 static bool apply_name(struct perf_decoder *decoder, const struct perf_record *record)

@@ -217,7 +217,7 @@ uint64_t perf_record_time(const struct perf_event *event, const struct perf_reco
 
 static inline struct cursor take_items(struct cursor *c, uint64_t count, uint64_t item_size)
 {
-    const uint64_t size = count <= LARGEST_RECORD ? count * item_size : UINT64_MAX;
+    const uint64_t size = count <= UINT32_MAX ? count * item_size : UINT64_MAX;
     const uint8_t *data = cursor_take(c, size);
     return (struct cursor){.data = data, .size = data ? (size_t)size : 0, .swap = c->swap};
 }

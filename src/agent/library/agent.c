@@ -1,0 +1,118 @@
+#include "agent/library/agent.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "agent/library/channel.h"
+#include "agent/library/signals.h"
+#include "agent/library/threads.h"
+#include "agent/library/timer.h"
+#include "agent/shared/environment.h"
+
+typedef void fork_handler(void);
+/* glibc has the first, and links the second into each caller. musl has the second. */
+__attribute__((weak)) int __register_atfork(fork_handler *, fork_handler *, fork_handler *, void *);
+__attribute__((weak)) int pthread_atfork(fork_handler *, fork_handler *, fork_handler *);
+
+struct agent agent;
+any_function *_Atomic next_functions[HOOKED_COUNT];
+
+any_function *next_function(enum hooked which)
+{
+#define HOOKED_NAME(name) #name,
+    static const char *const names[] = {HOOKED_FUNCTIONS(HOOKED_NAME)};
+    if (!next_functions[which])
+        next_functions[which] = __extension__(any_function *) dlsym(RTLD_NEXT, names[which]);
+    return next_functions[which];
+}
+
+void *map_memory(size_t size, long fd)
+{
+    const long address =
+        KERNEL(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
+               fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED, fd);
+    return address < 0 ? NULL : (void *)address;
+}
+
+bool agent_is_recording(void)
+{
+    return agent.pid && agent.pid == KERNEL(SYS_getpid);
+}
+
+static void start_in_child(void)
+{
+    const long parent = agent.pid;
+    agent.pid = parent && channel_open(parent) ? KERNEL(SYS_getpid) : 0;
+    timer_forget_samples();
+    threads_keep_only_this();
+}
+
+/* A copy, since programs overwrite their environment to set their title. */
+static bool read_setting(void)
+{
+    static char copy[PATH_MAX];
+    const char *setting = environment_setting(environ);
+    if (!setting || strlen(setting) >= sizeof copy)
+        return false;
+    agent.setting = memcpy(copy, setting, strlen(setting) + 1);
+    for (const char *digit = copy + 2 * (WORD_LENGTH + 1); *digit >= '0' && *digit <= '9'; digit++)
+        agent.period = agent.period * 10 + (uint64_t)(*digit - '0');
+    return true;
+}
+
+__attribute__((constructor)) void agent_start(void)
+{
+    static atomic_flag has_started;
+    if (atomic_flag_test_and_set(&has_started))
+        return;
+    const int old_errno = errno;
+    /* Now, since dlsym is not safe after a vfork or in a signal handler. Old systems lack
+     * thrd_create, and looking for it would leave a message for the program's own dlerror. */
+    for (enum hooked which = 0; which < HOOKED_COUNT; which++)
+        if (which != HOOKED_thrd_create)
+            next_function(which);
+    if (read_setting() && channel_open(0)) {
+        agent.pid = KERNEL(SYS_getpid);
+        channel_send_mappings();
+        signal_take();
+        threads_start();
+        if (__register_atfork)
+            __register_atfork(NULL, NULL, start_in_child, NULL);
+        else if (pthread_atfork)
+            pthread_atfork(NULL, NULL, start_in_child);
+    }
+    errno = old_errno;
+}
+
+__attribute__((destructor)) void agent_flush(void)
+{
+    if (!agent_is_recording())
+        return;
+    if (timer_has_sampled())
+        channel_send_mappings();
+    threads_send_remainders();
+}
+
+HOOK void _exit(int status)
+{
+    agent_flush();
+    NEXT(_exit)(status);
+    __builtin_unreachable();
+}
+
+HOOK void _Exit(int status)
+{
+    _exit(status);
+}
+
+/* dlopen has no hook, since it looks at its caller to choose where to search. proftui reads new
+ * mappings from /proc, and needs telling only of those that are about to go. */
+HOOK int dlclose(void *library)
+{
+    if (timer_has_sampled() && agent_is_recording())
+        channel_send_mappings();
+    return NEXT(dlclose)(library);
+}

@@ -1,0 +1,69 @@
+/* agent.h - the library that proftui preloads into a command, to record it from inside.
+ *
+ * It is a guest in any process. It does not allocate, lock, print, change errno or keep a
+ * descriptor. It is linked against no version of libc, so it may call only what every libc has. */
+#ifndef PROFTUI_AGENT_H
+#define PROFTUI_AGENT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <time.h>
+
+#include "agent/shared/kernel.h"
+#include "agent/shared/protocol.h"
+
+/* Marks a function that takes the place of libc's. */
+#define HOOK __attribute__((visibility("default")))
+
+/* The functions that hooks pass their calls on to. */
+// clang-format off
+#define HOOKED_FUNCTIONS(X)                                                                \
+    X(pthread_create) X(thrd_create) X(pthread_cancel) X(sigaction) X(syscall) X(dlclose) \
+    X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(_exit)
+// clang-format on
+#define HOOKED_NUMBER(name) HOOKED_##name,
+enum hooked { HOOKED_FUNCTIONS(HOOKED_NUMBER) HOOKED_COUNT };
+
+typedef void any_function(void);
+/* Each is NULL until it has been looked up. */
+extern any_function *_Atomic next_functions[HOOKED_COUNT];
+any_function *next_function(enum hooked which);
+/* NEXT(execve)(path, arguments, environment) */
+#define NEXT(name) ((__typeof__(name) *)next_function(HOOKED_##name))
+
+struct agent {
+    const char *setting; /* the value of AGENT_VARIABLE; NULL if there was none */
+    uint64_t period;
+    long pid;      /* of the process that is recorded, or 0 */
+    bool has_left; /* for good: it may make no more system calls */
+};
+
+extern struct agent agent;
+
+/* Another library's constructor can call a hook before ours has run. Later calls do nothing. */
+void agent_start(void);
+/* False in the child of a vfork or a bare clone, whose memory is still its parent's. */
+bool agent_is_recording(void);
+/* The process is about to end or exec: sends what proftui could not find out afterwards. */
+void agent_flush(void);
+
+static inline uint64_t read_clock(long clock)
+{
+    struct timespec time = {0};
+    KERNEL(SYS_clock_gettime, clock, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+/* A system call's result, as libc would return it. */
+static inline long libc_result(long result)
+{
+    if (result >= 0 || result < -4095)
+        return result;
+    errno = (int)-result;
+    return -1;
+}
+
+/* Zeroed pages, or the file's; NULL on failure. */
+void *map_memory(size_t size, long fd);
+
+#endif

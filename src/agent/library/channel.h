@@ -1,0 +1,23 @@
+/* channel.h - the writing end of this process's channel. Nothing here waits for proftui, and all
+ * but channel_open is safe in a signal handler. */
+#ifndef PROFTUI_AGENT_CHANNEL_H
+#define PROFTUI_AGENT_CHANNEL_H
+
+#include "agent/library/agent.h"
+#include "agent/shared/obstacle.h"
+
+struct reservation {
+    void *body; /* NULL if there is no room, which is counted as a loss */
+    uint64_t position;
+};
+
+/* Makes a channel and hands it to proftui. After a fork it replaces that of `parent`. */
+bool channel_open(long parent);
+/* proftui reads no further than a reservation, so commit it soon. */
+struct reservation channel_reserve(enum agent_record_kind kind, size_t size);
+void channel_commit(struct reservation reserved);
+void channel_send(enum agent_record_kind kind, const void *body, size_t size);
+void channel_send_obstacle(enum obstacle obstacle, const char *path);
+void channel_send_mappings(void);
+
+#endif

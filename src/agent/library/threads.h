@@ -1,0 +1,37 @@
+/* threads.h - what the agent keeps for each thread, from its start to its end. */
+#ifndef PROFTUI_AGENT_THREADS_H
+#define PROFTUI_AGENT_THREADS_H
+
+#include <signal.h>
+
+#include "agent/library/agent.h"
+
+/* Also for the program's handlers that ask for an alternate stack but have none. */
+enum { SIGNAL_STACK_SIZE = 256 << 10 };
+
+/* It lies above its signal stack, and both are used again by a later thread. */
+struct agent_thread {
+    struct agent_thread *next, *next_free;
+    any_function *routine;
+    void *argument;
+    _Atomic int32_t tid;             /* 0 unless it runs */
+    uintptr_t stack_top, stack_size; /* estimates: never read memory on their word alone */
+    stack_t program_stack;           /* the alternate stack that the program believes it has */
+
+    int timer; /* or -1 */
+    uint32_t samples;
+    size_t copy_allowance;
+    _Atomic uint64_t reported_clock;
+};
+
+/* NULL in a thread that the agent has not seen start. */
+extern _Thread_local struct agent_thread *this_thread __attribute__((tls_model("initial-exec")));
+
+/* Adopts the calling thread as the first of its process. */
+void threads_start(void);
+/* In the child of a fork. */
+void threads_keep_only_this(void);
+void threads_send_remainders(void);
+void threads_stop_timers(void);
+
+#endif

@@ -1,0 +1,25 @@
+# The agent runs inside other programs, so it takes none of our CFLAGS: no sanitizer, no coverage.
+# It is linked without libc, which leaves its symbols without versions, so any glibc loads it.
+# Before 2.34, glibc kept dlsym and the threads in libraries of their own.
+
+AGENT := $(BUILD)/generated/proftui-agent.so
+AGENT_SOURCES := $(sort $(wildcard src/agent/*/*.c))
+AGENT_FLAGS := -O2 -fPIC -fvisibility=hidden -fno-stack-protector -U_FORTIFY_SOURCE \
+	-fasynchronous-unwind-tables -shared -nostdlib -Wl,--hash-style=both,-z,now,-z,noexecstack \
+	-Wl,-Bsymbolic-functions,--build-id,--no-as-needed -l:libdl.so.2 -l:libpthread.so.0
+OBJECTS := $(filter-out $(BUILD)/obj/src/agent/library/%,$(OBJECTS))
+
+$(AGENT): $(AGENT_SOURCES) $(wildcard src/agent/*/*.h) src/agent/rules.mk
+	@mkdir -p $(@D)
+	@echo CC $@
+ifneq ($(filter x86_64-% aarch64-%,$(shell $(CC) -dumpmachine)),)
+	@$(CC) $(BASE_FLAGS) $(WARNINGS) -o $@ $(AGENT_SOURCES) $(AGENT_FLAGS) -lgcc
+else
+	@: > $@
+endif
+
+# proftui carries the library inside itself.
+OBJECTS += $(BUILD)/obj/agent_bytes.o
+$(BUILD)/obj/agent_bytes.o: src/agent/library/bytes.S $(AGENT)
+	@mkdir -p $(@D)
+	@$(CC) -DAGENT_FILE='"$(AGENT)"' -c -o $@ $<

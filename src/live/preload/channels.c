@@ -1,0 +1,277 @@
+#include "live/preload/channels.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "live/pace.h"
+#include "live/procfs.h"
+
+/* Any user can connect, so those who say nothing must not use up our descriptors. */
+enum { MOST_CALLERS = 64, LARGEST_BACKLOG = 65535 };
+/* Reading the mappings of a process takes no more than this part of a core, as 1/N. */
+enum { LOOK_SHARE = 100 };
+
+struct sender {
+    struct channel *channel;
+    ino_t inode;
+    struct agent_message from;
+    struct greeting greeting;
+    bool is_greeted, has_ended;
+    uint32_t turn;       /* that its threads write in now */
+    uint32_t read, size; /* of the turn before */
+    uint64_t lost_records;
+    struct pace looking;
+};
+
+struct channels {
+    int socket;
+    char secret[WORD_LENGTH];
+    ARRAY(int) callers;           /* connected, but not yet heard */
+    ARRAY(struct sender) senders; /* oldest first */
+    struct text maps;
+};
+
+struct channels *channels_open(const char *name, const char *secret, struct error *error)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    memcpy(address.sun_path + 1, name, WORD_LENGTH);
+    const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0 ||
+        bind(fd, (struct sockaddr *)&address,
+             offsetof(struct sockaddr_un, sun_path) + 1 + WORD_LENGTH) != 0 ||
+        listen(fd, LARGEST_BACKLOG) != 0) {
+        fail(error, "proftui cannot open a local socket: %s. Check what the sandbox allows.",
+             strerror(errno));
+        close(fd);
+        return NULL;
+    }
+    struct channels *channels = allocate_zeroed(1, sizeof *channels);
+    channels->socket = fd;
+    memcpy(channels->secret, secret, WORD_LENGTH);
+    return channels;
+}
+
+void channels_close(struct channels *channels)
+{
+    if (!channels)
+        return;
+    ARRAY_EACH (fd, channels->callers)
+        close(*fd);
+    ARRAY_EACH (sender, channels->senders)
+        munmap(sender->channel, sizeof *sender->channel);
+    close(channels->socket);
+    ARRAY_FREE(channels->callers);
+    ARRAY_FREE(channels->senders);
+    text_free(&channels->maps);
+    free(channels);
+}
+
+/* ---- New processes ---- */
+
+static void add_sender(struct channels *channels, int caller, const struct greeting *greeting,
+                       int file)
+{
+    struct ucred peer;
+    struct stat status;
+    /* Without the seal, its owner could cut the file short and crash us. */
+    const int seals = fcntl(file, F_GET_SEALS);
+    if (getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) != 0 ||
+        peer.pid <= 0 || seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(file, &status) != 0 ||
+        status.st_size != sizeof(struct channel))
+        return;
+    struct channel *channel =
+        mmap(NULL, sizeof *channel, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (channel == MAP_FAILED)
+        return;
+    ARRAY_EACH (earlier, channels->senders)
+        earlier->has_ended |= earlier->from.pid == peer.pid;
+    ARRAY_PUSH(channels->senders,
+               (struct sender){.channel = channel,
+                               .inode = status.st_ino,
+                               .from = {.pid = peer.pid, .own_pid = greeting->pid},
+                               .greeting = *greeting,
+                               .turn = FIRST_TURN});
+}
+
+/* False if it has yet to speak. */
+static bool hear_caller(struct channels *channels, int caller)
+{
+    struct greeting greeting;
+    int files[2] = {-1, -1}; /* the padding after one has room for another */
+    union {
+        char bytes[CMSG_SPACE(sizeof files)];
+        struct cmsghdr header;
+    } control = {0};
+    struct msghdr message = {.msg_iov = &(struct iovec){&greeting, sizeof greeting},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+    const ssize_t size = recvmsg(caller, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    if (size < 0 && errno == EAGAIN)
+        return false;
+    if (control.header.cmsg_level == SOL_SOCKET && control.header.cmsg_type == SCM_RIGHTS)
+        memcpy(files, CMSG_DATA(&control.header),
+               MINIMUM(control.header.cmsg_len - CMSG_LEN(0), sizeof files));
+    if (size == sizeof greeting && memcmp(greeting.secret, channels->secret, WORD_LENGTH) == 0)
+        add_sender(channels, caller, &greeting, files[0]);
+    close(files[0]);
+    close(files[1]);
+    close(caller);
+    return true;
+}
+
+static void accept_callers(struct channels *channels)
+{
+    size_t kept = 0;
+    ARRAY_EACH (caller, channels->callers)
+        if (!hear_caller(channels, *caller))
+            channels->callers.items[kept++] = *caller;
+    channels->callers.count = kept;
+    for (int caller, count = 0;
+         count++ < LARGEST_BACKLOG &&
+         (caller = accept4(channels->socket, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
+        if (hear_caller(channels, caller))
+            continue;
+        if (channels->callers.count == MOST_CALLERS)
+            close(channels->callers.items[--channels->callers.count]);
+        ARRAY_PUSH(channels->callers, caller);
+    }
+}
+
+/* ---- Reading ---- */
+
+struct delivery {
+    struct text *messages;
+    struct sender *sender;
+    size_t unmapped;  /* where the messages start that came after the last mappings */
+    bool has_samples; /* among those */
+};
+
+static void append(struct delivery *delivery, uint32_t kind, const void *body, size_t size)
+{
+    struct agent_message message = delivery->sender->from;
+    message.kind = kind;
+    message.size = (uint32_t)size;
+    text_add_n(delivery->messages, (const char *)&message, sizeof message);
+    text_add_n(delivery->messages, body, size);
+    text_add_n(delivery->messages, (const char[8]){0}, -size % 8);
+}
+
+/* Code was mapped before it ran, though we learn of it afterwards. */
+static void insert_mappings(struct delivery *delivery, const void *text, size_t size)
+{
+    struct text *messages = delivery->messages;
+    const size_t later_size = messages->length - delivery->unmapped;
+    char *later = copy_bytes(messages->data + delivery->unmapped, later_size);
+    messages->length = delivery->unmapped;
+    append(delivery, AGENT_MAPPINGS, text, size);
+    text_add_n(messages, later, later_size);
+    free(later);
+    delivery->unmapped = messages->length;
+    delivery->has_samples = false;
+}
+
+/* False if a record of the last turn is still being written. */
+static bool read_turn(struct delivery *delivery)
+{
+    struct sender *sender = delivery->sender;
+    const uint32_t turn = sender->turn - 1;
+    while (sender->read < sender->size) {
+        const uint32_t left = sender->size - sender->read;
+        const volatile struct agent_record *record =
+            (void *)&sender->channel->halves[turn & 1][sender->read];
+        if (left < sizeof *record || record->stamp != ((uint64_t)turn << 32 | sender->read))
+            return false;
+        const uint32_t kind = record->kind, size = record->size;
+        if (agent_record_room(size) > left || kind >= MESSAGE_GREETING)
+            return false;
+        if (kind == AGENT_MAPPINGS)
+            insert_mappings(delivery, (const void *)(record + 1), size);
+        else
+            append(delivery, kind, (const void *)(record + 1), size);
+        delivery->has_samples |= kind == AGENT_SAMPLE;
+        sender->read += (uint32_t)agent_record_room(size);
+    }
+    return true;
+}
+
+static void read_channel(struct delivery *delivery)
+{
+    struct sender *sender = delivery->sender;
+    if ((!read_turn(delivery) && !sender->has_ended) || !(uint32_t)sender->channel->position)
+        return;
+    const uint32_t size =
+        (uint32_t)atomic_exchange(&sender->channel->position, (uint64_t)++sender->turn << 32);
+    sender->size = MINIMUM(size, HALF_SIZE);
+    sender->read = 0;
+    read_turn(delivery);
+}
+
+static bool read_mappings(pid_t pid, struct text *maps)
+{
+    if (!procfs_read(pid, "maps", maps) || maps->length)
+        return maps->length;
+    /* The first thread has none once it has ended. */
+    struct pid_list threads = procfs_threads(pid);
+    const bool is_read = threads.pids.count && procfs_read(ARRAY_LAST(threads.pids), "maps", maps);
+    ARRAY_FREE(threads.pids);
+    return is_read && maps->length;
+}
+
+/* False if the process has gone on to another program, or cannot be seen. */
+static bool look_at_mappings(struct delivery *delivery, struct text *maps)
+{
+    struct sender *sender = delivery->sender;
+    pace_begin(&sender->looking);
+    char *mark = format_string(" %ju ", (uintmax_t)sender->inode);
+    maps->length = 0;
+    const bool is_same = read_mappings(sender->from.pid, maps) && strstr(maps->data, mark);
+    free(mark);
+    if (is_same)
+        insert_mappings(delivery, maps->data, maps->length);
+    pace_end(&sender->looking, 0, LOOK_SHARE);
+    return is_same;
+}
+
+static void deliver(struct channels *channels, struct sender *sender, struct text *messages)
+{
+    struct delivery delivery = {.messages = messages, .sender = sender};
+    if (!sender->is_greeted)
+        append(&delivery, MESSAGE_GREETING, &sender->greeting, sizeof sender->greeting);
+    sender->is_greeted = true;
+    sender->has_ended |= kill(sender->from.pid, 0) != 0 && errno == ESRCH;
+    /* Samples wait for the next look at the mappings, while there is room. */
+    if (!sender->has_ended && monotonic_now() < sender->looking.due &&
+        (uint32_t)sender->channel->position < HALF_SIZE / 8)
+        return;
+    delivery.unmapped = messages->length;
+    read_channel(&delivery);
+    /* If it has just left, it sent its mappings first. */
+    if (delivery.has_samples && !sender->has_ended && !look_at_mappings(&delivery, &channels->maps))
+        read_channel(&delivery);
+    const uint64_t lost = sender->channel->lost_records;
+    if (lost > sender->lost_records)
+        append(&delivery, MESSAGE_LOSS, &(uint64_t){lost - sender->lost_records}, sizeof lost);
+    sender->lost_records = lost;
+}
+
+void channels_collect(void *state, struct text *messages)
+{
+    struct channels *channels = state;
+    size_t kept = 0;
+    accept_callers(channels);
+    text_add_n(messages, "", 0);
+    ARRAY_EACH (sender, channels->senders) {
+        deliver(channels, sender, messages);
+        if (sender->has_ended)
+            munmap(sender->channel, sizeof *sender->channel);
+        else
+            channels->senders.items[kept++] = *sender;
+    }
+    channels->senders.count = kept;
+}

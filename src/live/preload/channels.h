@@ -1,0 +1,33 @@
+/* channels.h - the reading end of the agents' channels. What a process writes is not trusted. */
+#ifndef PROFTUI_PRELOAD_CHANNELS_H
+#define PROFTUI_PRELOAD_CHANNELS_H
+
+#include <sys/types.h>
+
+#include "agent/shared/protocol.h"
+#include "base/error.h"
+#include "base/text.h"
+
+/* These join the kinds of enum agent_record_kind. */
+enum {
+    MESSAGE_GREETING = 1 << 16, /* a struct greeting: a process has started, or run a program */
+    MESSAGE_LOSS,               /* 64 bits: how many more records it had no room for */
+};
+
+/* A record, with the process that sent it. The next follows its body at a multiple of 8 bytes. A
+ * process's messages keep their order, but mappings come before the samples that may need them. */
+struct agent_message {
+    uint32_t kind, size;
+    int32_t pid, own_pid; /* as we see it, and as it sees itself */
+};
+
+struct channels;
+
+/* Listens under `name` for processes that know `secret`. Both are of WORD_LENGTH. */
+struct channels *channels_open(const char *name, const char *secret, struct error *error);
+/* A collector: appends the messages that there are. */
+void channels_collect(void *state, struct text *messages);
+/* Accepts NULL. */
+void channels_close(struct channels *channels);
+
+#endif

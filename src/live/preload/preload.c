@@ -1,0 +1,200 @@
+#include "live/preload/preload.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "agent/shared/environment.h"
+#include "agent/shared/obstacle.h"
+#include "live/preload/library.h"
+#include "live/recorder.h"
+
+#define COLLECTING_PERIOD (25 * MILLISECOND)
+#define ALLOW_PERF                                                                                 \
+    "use the perf sampler, which takes the sysctl kernel.perf_event_paranoid=2 or less, and in a " \
+    "container CAP_PERFMON"
+
+enum { MOST_NOTED_PROGRAMS = 8 };
+
+struct preload {
+    struct watched *watched;
+    struct library library;
+    struct channels *channels;
+    struct recorder *recorder;
+
+    struct text backlog;
+    size_t taken;
+    uint64_t time;
+    bool has_caught_up, is_loaded;
+    struct pool noted_programs;
+    struct error why_absent;
+};
+
+static void note_obstacle(struct preload *preload, enum obstacle obstacle, const char *path)
+{
+    static const struct {
+        const char *cause, *remedy;
+    } words[OBSTACLE_COUNT] = {
+        [OBSTACLE_STATIC] = {"it is linked statically",
+                             "Link it dynamically (for Go, with -ldflags=-linkmode=external)"},
+        [OBSTACLE_PRIVILEGED] = {"it gains privileges when it starts", "Run proftui as root"},
+        [OBSTACLE_FOREIGN] = {"it is built for another architecture", "Build it for this one"},
+        [OBSTACLE_SANDBOX] = {"it confines itself with seccomp, and a sample could kill it",
+                              "Turn its sandbox off"},
+        [OBSTACLE_UNREACHABLE] = {"it runs under another root or user, where proftui's library "
+                                  "cannot be read",
+                                  "Start proftui there"},
+    };
+    struct watched *watched = preload->watched;
+    const size_t known = preload->noted_programs.entries.count;
+    if (known == MOST_NOTED_PROGRAMS ||
+        pool_id(&preload->noted_programs, path, strlen(path)) < known)
+        return;
+    struct error said;
+    fail(&said, "%s is not sampled, because %s. %s, or " ALLOW_PERF ".", path,
+         words[obstacle].cause, words[obstacle].remedy);
+    /* Other sources have notes of their own about this path. */
+    char *subject = format_string("preloading %s", path);
+    note_set(&watched->profile->notes, NOTE_LIVE_LIMITED, subject, "%s", said.text);
+    free(subject);
+    /* A report gives its notes only after the run, which may be hours away. */
+    if (watched->options->output_fd == STDERR_FILENO) {
+        struct text line = {0};
+        text_add_clean(&line, said.text);
+        dprintf(STDERR_FILENO, "proftui: %s\n", line.data);
+        text_free(&line);
+    }
+    if (!known)
+        preload->why_absent = said;
+}
+
+static bool make_word(char word[WORD_LENGTH + 1])
+{
+    uint8_t bytes[WORD_LENGTH];
+    if (getrandom(bytes, sizeof bytes, 0) != sizeof bytes)
+        return false;
+    for (size_t i = 0; i < WORD_LENGTH; i++)
+        word[i] = (char)('a' + bytes[i] % 26);
+    word[WORD_LENGTH] = '\0';
+    return true;
+}
+
+static void rewrite_environment(struct command *command, const char *setting, bool with_agent)
+{
+    char *const *old = command->environment.items;
+    void *room = arena_take(&command->additions, environment_room(old, setting));
+    char **entries = environment_rewrite(old, setting, with_agent, room);
+    command->environment.count = 0;
+    do
+        ARRAY_PUSH(command->environment, *entries);
+    while (*entries++);
+}
+
+static void set_environment(struct preload *preload, const char *setting)
+{
+    struct watched *watched = preload->watched;
+    /* We may ourselves be under another proftui. */
+    const char *outer = environment_setting(watched->command.environment.items);
+    if (outer)
+        rewrite_environment(&watched->command, outer, false);
+    rewrite_environment(&watched->command, setting, true);
+    fact_text(&watched->profile->facts, "run", "preloaded",
+              "%s, through LD_PRELOAD; also set are " AGENT_VARIABLE ", and " SANITIZER_OPTION
+              " in ASAN_OPTIONS",
+              preload->library.path);
+}
+
+struct preload *preload_open(struct watched *watched, uint64_t period, struct error *error)
+{
+    char name[WORD_LENGTH + 1], secret[WORD_LENGTH + 1];
+    if (!make_word(name) || !make_word(secret)) {
+        fail(error, "proftui cannot get random numbers: %s. It takes Linux 3.17.", strerror(errno));
+        return NULL;
+    }
+    struct preload *preload = allocate_zeroed(1, sizeof *preload);
+    preload->watched = watched;
+    preload->has_caught_up = true;
+    if (!library_place(&preload->library, error) ||
+        !(preload->channels = channels_open(name, secret, error))) {
+        preload_free(preload);
+        return NULL;
+    }
+    fail(&preload->why_absent, "It did not load proftui's library: " ALLOW_PERF ".");
+    const enum obstacle obstacle = obstacle_of(watched->program);
+    char *setting =
+        format_string("%s %s %" PRIu64 " %s", name, secret, period, preload->library.path);
+    /* A static program ignores the agent, and passes it on to its children. */
+    if (obstacle == OBSTACLE_NONE || obstacle == OBSTACLE_STATIC)
+        set_environment(preload, setting);
+    free(setting);
+    return preload;
+}
+
+bool preload_start(struct preload *preload, struct error *error)
+{
+    const enum obstacle obstacle = obstacle_of(preload->watched->program);
+    if (obstacle)
+        note_obstacle(preload, obstacle, preload->watched->program);
+    preload->recorder =
+        recorder_start(channels_collect, preload->channels, COLLECTING_PERIOD, error);
+    return preload->recorder;
+}
+
+static void take_obstacle(struct preload *preload, const char *body, size_t size)
+{
+    uint32_t obstacle;
+    if (size <= sizeof obstacle)
+        return;
+    memcpy(&obstacle, body, sizeof obstacle);
+    char *path = format_string("%.*s", (int)MINIMUM(size - sizeof obstacle, PATH_MAX),
+                               body + sizeof obstacle);
+    if (obstacle != OBSTACLE_NONE && obstacle < OBSTACLE_COUNT)
+        note_obstacle(preload, obstacle, path);
+    free(path);
+}
+
+bool preload_next(struct preload *preload, struct agent_message *message, const void **body)
+{
+    if (preload->has_caught_up) {
+        preload->time = monotonic_now();
+        preload->taken = 0;
+        recorder_take(preload->recorder, &preload->backlog);
+    }
+    if ((preload->has_caught_up = preload->taken == preload->backlog.length))
+        return false;
+    memcpy(message, preload->backlog.data + preload->taken, sizeof *message);
+    *body = preload->backlog.data + preload->taken + sizeof *message;
+    preload->taken += sizeof *message + ((size_t)message->size + 7) / 8 * 8;
+    preload->is_loaded = true;
+    if (message->kind == AGENT_OBSTACLE)
+        take_obstacle(preload, *body, message->size);
+    return true;
+}
+
+uint64_t preload_time(const struct preload *preload)
+{
+    return preload->time;
+}
+
+const char *preload_mapped_path(const struct preload *preload, const char *path)
+{
+    return starts_with(path, "/memfd:" LIBRARY_NAME) ? preload->library.path : path;
+}
+
+const char *preload_why_absent(const struct preload *preload)
+{
+    return preload->is_loaded ? NULL : preload->why_absent.text;
+}
+
+void preload_free(struct preload *preload)
+{
+    if (!preload)
+        return;
+    recorder_free(preload->recorder);
+    channels_close(preload->channels);
+    library_remove(&preload->library);
+    text_free(&preload->backlog);
+    pool_free(&preload->noted_programs);
+    free(preload);
+}
