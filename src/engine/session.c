@@ -303,7 +303,7 @@ static void start_afresh(struct session *session)
     session->earlier_revisions += session->current ? session->current->revision : 0;
     reading_free(session->current);
     session->current = NULL;
-    session->started = session->failed = false;
+    session->started = session->failed = session->base_is_own = false;
     session->dependencies_watched = 0;
 }
 

@@ -65,7 +65,8 @@ void stacks_count_modules(struct stack_builder *builder)
         const struct function *function =
             &profile->functions.items[profile->frames.items[frame].function];
         builder->modules.items[function->module].self += samples;
-        builder->modules.items[function->module].unnamed += function->name == unknown ? samples : 0;
+        builder->modules.items[function->module].unnamed +=
+            function->name == unknown || function->flags & FUNCTION_UNNAMED ? samples : 0;
     }
 }
 

@@ -33,6 +33,7 @@ enum function_flag {
     FUNCTION_WRAPPER = 1 << 0, /* a runtime's glue, folded into its caller unless asked for */
     FUNCTION_WAIT = 1 << 1,    /* no function, but the kind of a wait */
     FUNCTION_COUNTED = 1 << 2, /* `counted_calls` is known */
+    FUNCTION_UNNAMED = 1 << 3, /* of stripped code, named after its module and address */
 };
 
 struct function {

@@ -1,6 +1,7 @@
 #include "load/native/functions.h"
 
 #include "base/system.h"
+#include "symbols/names.h"
 
 module_id native_module(struct profile *profile, struct binary *binary)
 {
@@ -16,11 +17,15 @@ function_id native_function(struct profile *profile, module_id module, const str
         return profile_function(profile, module, UNKNOWN_NAME);
     struct binary *binary = profile->modules.items[module].binary;
     const struct symbol *owner = binary_symbol_owner(binary, symbol);
-    char *name = binary_symbol_name(binary, owner);
+    /* The binary may be a copy under another name, as those of perf's cache are. */
+    char *name = owner->is_unnamed
+                     ? unnamed_function_name(profile->modules.items[module].name, owner->address)
+                     : binary_symbol_name(binary, owner);
     const function_id id = profile_function_in(profile, module, name, NULL, owner->address);
     free(name);
     profile->functions.items[id].address = owner->address;
     profile->functions.items[id].size = owner->size;
+    profile->functions.items[id].flags |= owner->is_unnamed ? FUNCTION_UNNAMED : 0;
     return id;
 }
 

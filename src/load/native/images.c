@@ -437,7 +437,7 @@ static const struct symbol *symbol_at(const struct image *image, uint64_t positi
         *address = position + image->shift;
     else if (!binary_address_of_offset(image->binary, position, address))
         return NULL;
-    return binary_symbol(image->binary, *address);
+    return binary_function(image->binary, *address);
 }
 
 function_id images_function(struct images *images, struct image *image, uint64_t position,

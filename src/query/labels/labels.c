@@ -13,6 +13,7 @@ struct label label_of_function(const struct profile *profile, function_id id)
                           .function = id,
                           .home = function->module,
                           .flags = (function->flags & FUNCTION_WRAPPER ? LABEL_WRAPPER : 0) |
+                                   (function->flags & FUNCTION_UNNAMED ? LABEL_UNNAMED : 0) |
                                    (function->flags & FUNCTION_WAIT ? LABEL_WAIT : 0) |
                                    (strcmp(function->name, UNKNOWN_NAME) == 0 ? LABEL_UNKNOWN : 0)};
 }

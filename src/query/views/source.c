@@ -246,12 +246,12 @@ static void list_instructions(struct listing *listing)
     struct binary *binary = catalog_label_binary(query->catalog, query->subject);
     ARRAY_SORT(listing->spots.list, by_place);
     const struct symbol *own =
-        binary && function.size ? binary_symbol(binary, function.address) : NULL;
+        binary && function.size ? binary_function(binary, function.address) : NULL;
     if (own && !list_symbol(listing, binary, own))
         return;
     const struct symbol *last = NULL;
     for (size_t i = 0; binary && i < listing->spots.list.count && !is_cancelled(); i++) {
-        const struct symbol *symbol = binary_symbol(binary, listing->spots.list.items[i].address);
+        const struct symbol *symbol = binary_function(binary, listing->spots.list.items[i].address);
         if (symbol && symbol != own && symbol != last && !list_symbol(listing, binary, symbol))
             return;
         last = symbol;

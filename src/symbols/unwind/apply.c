@@ -108,38 +108,65 @@ static inline bool follow_recipe(struct unwinder *unwinder, const struct recipe 
            (recipe->kind == COMPUTED || read_stack(unwinder, state, *value, value));
 }
 
+/* The usual case, which is worth a way of its own: every value is in the copy of the stack. */
+static inline bool restore_from_copy(const struct unwinder *unwinder,
+                                     const struct unwind_rule *rule, struct unwind_state *state)
+{
+    const uint64_t frame_address =
+        state->registers[rule->frame_address.source] + (uint64_t)rule->frame_address.offset;
+    const uint64_t depth = frame_address - state->stack_address;
+    if (!rule->saved_bytes || depth < rule->saved_bytes || depth > state->stack.size ||
+        state->stack.swap)
+        return false;
+    const uint8_t *frame = state->stack.data + depth;
+    const struct recipe *recipe = &unwinder->recipes.items[rule->first_recipe],
+                        *end = recipe + rule->recipe_count;
+    state->registers[state->machine->sp] = frame_address;
+    for (; recipe < end; recipe++)
+        memcpy(&state->registers[recipe->target], frame + recipe->offset, sizeof(uint64_t));
+    state->unknown_registers &= ~rule->saved_registers;
+    return true;
+}
+
+static bool restore_by_recipes(struct unwinder *unwinder, const struct unwind_rule *rule,
+                               struct unwind_state *state)
+{
+    uint64_t frame_address, restored = 0, values[UNWIND_REGISTERS];
+    if (!follow_recipe(unwinder, &rule->frame_address, state, 0, &frame_address))
+        return false;
+    /* In an epilogue the rule still names a slot that has been popped into its register. */
+    for (size_t i = 0; i < rule->recipe_count; i++) {
+        const struct recipe *recipe = &unwinder->recipes.items[rule->first_recipe + i];
+        if (follow_recipe(unwinder, recipe, state, frame_address, &values[recipe->target]))
+            restored |= register_bit(recipe->target);
+        else if (recipe->target == rule->return_register)
+            return false;
+    }
+    state->registers[state->machine->sp] = frame_address;
+    for (unsigned number = 0; restored >> number; number++)
+        if (restored & register_bit(number))
+            state->registers[number] = values[number];
+    state->unknown_registers &= ~restored;
+    return true;
+}
+
 enum unwind_result apply_rule(struct unwinder *unwinder, const struct unwind_rule *rule,
                               struct unwind_state *state)
 {
     const struct unwind_machine *machine = state->machine;
-    uint64_t *registers = state->registers;
-    uint64_t frame_address, restored = register_bit(machine->sp), values[UNWIND_REGISTERS];
-    if (rule->kind == NO_CALLER)
-        return UNWIND_ROOT;
-    if (!follow_recipe(unwinder, &rule->frame_address, state, 0, &frame_address))
-        return UNWIND_LOST;
-
-    for (size_t i = 0; i < rule->recipe_count; i++) {
-        const struct recipe *recipe = &unwinder->recipes.items[rule->first_recipe + i];
-        if (follow_recipe(unwinder, recipe, state, frame_address, &values[i])) {
-            restored |= register_bit(recipe->target);
-            continue;
-        }
-        if (recipe->target == rule->return_register)
+    uint64_t *pc = &state->registers[machine->pc];
+    const uint64_t old_pc = *pc, old_sp = state->registers[machine->sp];
+    if (!restore_from_copy(unwinder, rule, state)) {
+        if (rule->kind == NO_CALLER)
+            return UNWIND_ROOT;
+        if (!restore_by_recipes(unwinder, rule, state))
             return UNWIND_LOST;
-        /* In an epilogue the rule still names a slot that has been popped into the register. */
-        values[i] = registers[recipe->target];
     }
-    const uint64_t old_pc = registers[machine->pc], old_sp = registers[machine->sp];
-    registers[machine->sp] = frame_address;
-    for (size_t i = 0; i < rule->recipe_count; i++)
-        registers[unwinder->recipes.items[rule->first_recipe + i].target] = values[i];
-    registers[machine->pc] = registers[rule->return_register] & machine->code_mask;
+    *pc = state->registers[rule->return_register] & machine->code_mask;
     state->exact = rule->kind == SIGNAL_RETURN;
     state->by_frame_pointer = false;
-    state->unknown_registers &= ~restored;
-    if (!registers[machine->pc])
+    state->unknown_registers &= ~register_bit(machine->sp);
+    if (!*pc)
         return UNWIND_ROOT;
-    return registers[machine->pc] != old_pc || registers[machine->sp] > old_sp ? UNWIND_CALLER
-                                                                               : UNWIND_LOST;
+    return *pc != old_pc || state->registers[machine->sp] > old_sp ? UNWIND_CALLER : UNWIND_LOST;
 }

@@ -115,6 +115,18 @@ static uint64_t registers_used(const struct unwinder *unwinder, const struct rec
     return used;
 }
 
+static void find_short_cut(const struct unwinder *unwinder, struct unwind_rule *rule)
+{
+    bool is_plain = rule->kind == BY_TABLE && rule->frame_address.kind == FROM_REGISTER;
+    for (size_t i = 0; i < rule->recipe_count; i++) {
+        const struct recipe *recipe = &unwinder->recipes.items[rule->first_recipe + i];
+        is_plain &= recipe->kind == SAVED_IN_FRAME && recipe->offset <= -(int32_t)sizeof(uint64_t);
+        rule->saved_registers |= register_bit(recipe->target);
+        rule->saved_bytes = MAXIMUM(rule->saved_bytes, -(uint32_t)recipe->offset);
+    }
+    rule->saved_bytes *= is_plain;
+}
+
 /* Leaves the rule as it is unless the table covers the address. */
 static bool read_table(struct unwinder *unwinder, const struct unwind_machine *machine,
                        Dwarf_CFI *table, uint64_t address, struct unwind_rule *result)
@@ -154,6 +166,7 @@ static bool read_table(struct unwinder *unwinder, const struct unwind_machine *m
         rule.needs =
             registers_used(unwinder, &rule.frame_address) |
             (returning ? registers_used(unwinder, returning) : register_bit(rule.return_register));
+    find_short_cut(unwinder, &rule);
     *result = rule;
     return true;
 }

@@ -31,6 +31,10 @@ enum rule_kind { NO_TABLE, BY_TABLE, SIGNAL_RETURN, NO_CALLER };
 struct unwind_rule {
     struct unwind_code code;
     uint64_t needs; /* a bit for each register without which the caller cannot be found */
+    /* Most rules only restore these registers, from this many bytes below the frame address. For
+     * any other, the number of bytes is 0. */
+    uint64_t saved_registers;
+    uint32_t saved_bytes;
     struct recipe frame_address;
     uint32_t first_recipe;
     uint8_t recipe_count, return_register, kind;
