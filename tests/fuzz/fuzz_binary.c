@@ -1,4 +1,5 @@
-/* Executables, PE and ELF: headers, symbols, stubs, clones and names. DWARF is libdw's to parse. */
+/* Executables, PE and ELF: headers, symbols, stubs, unnamed functions, clones and names. DWARF is
+ * libdw's to parse. */
 #include <stdlib.h>
 
 #include "symbols/binary.h"
@@ -17,6 +18,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         binary_read(binary, symbol->address, code, sizeof code);
         free(binary_symbol_name(binary, binary_symbol_owner(binary, symbol)));
     }
+    const struct symbol *first =
+        binary ? binary_function(binary, binary_layout(binary).entry) : NULL;
+    if (first)
+        binary_namesake_mark(binary, first);
     uint64_t address;
     if (binary && binary_mentions(binary, "main") && binary_has_debug_info(binary))
         binary_symbol_address(binary, "main", &address);
