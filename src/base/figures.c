@@ -25,7 +25,10 @@ static struct figure spell(uint64_t number, int decimals, bool grouped, const ch
 
 static struct figure rounded(double amount, int decimals, const char *suffix)
 {
-    const double units = nearbyint(amount * (decimals == 2 ? 100 : decimals ? 10 : 1));
+    const double units = nearbyint(amount * (decimals == 3   ? 1000
+                                             : decimals == 2 ? 100
+                                             : decimals      ? 10
+                                                             : 1));
     return spell((uint64_t)fmin(units, 1e19), decimals, false, suffix);
 }
 
@@ -73,6 +76,20 @@ struct figure figure_coarse_time(uint64_t nanoseconds)
 {
     return nanoseconds < 100000000 ? rounded((double)nanoseconds / 1e9, 2, " s")
                                    : figure_time(nanoseconds);
+}
+
+struct figure figure_time_among(uint64_t nanoseconds, uint64_t largest)
+{
+    const double time = (double)nanoseconds;
+    if (largest >= 1000000000)
+        return rounded(time / 1e9,
+                       largest >= UINT64_C(1000000000000) ? 1
+                       : largest >= UINT64_C(10000000000) ? 2
+                                                          : 3,
+                       " s");
+    if (largest >= 1000000)
+        return rounded(time / 1e6, largest >= 10000000 ? 1 : 2, " ms");
+    return rounded(time / 1e3, 1, " us");
 }
 
 struct figure figure_share(uint64_t part, uint64_t whole)

@@ -1,5 +1,7 @@
 #include "model/origin.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "model/profile.h"
 
@@ -31,7 +33,11 @@ void origin_executable(struct profile *profile, const char *path)
 
 void origin_command(struct profile *profile, const char *command)
 {
-    profile_origin(profile)->command = profile_string(profile, command);
+    /* A server that rewrites its title pads it to the old one's length. */
+    size_t length = strlen(command);
+    while (length && command[length - 1] == ' ')
+        length--;
+    command = profile_origin(profile)->command = profile_string_n(profile, command, length);
     fact_text(&profile->facts, "", "command", "%s", command);
 }
 

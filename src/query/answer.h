@@ -34,7 +34,6 @@ enum row_flag {
     ROW_CALLER = 1 << 6,         /* of a detail's rows; the others are callees */
     ROW_ELSEWHERE = 1 << 7,      /* a source line outside the subject's own lines */
     ROW_MATCHES_WEAKLY = 1 << 9, /* only in its template arguments or parameters */
-    ROW_OWN_CODE = 1 << 10,      /* an inlined line that the user wrote */
     ROW_IN_BOTH = 1 << 8,        /* sides of a comparison, though it may cost nothing in one */
 };
 
@@ -82,6 +81,8 @@ struct row {
             const char *file; /* or NULL */
             const char *text; /* or NULL */
             uint32_t line;
+            uint32_t label;   /* of an instruction that is jumped to, from 1; or 0 */
+            uint32_t jump;    /* the row that an instruction jumps to, plus one; or 0 */
             uint64_t address; /* of an instruction, or 0 */
         } source;
         struct thread_row *thread;

@@ -67,7 +67,7 @@ static void update(struct query_cache *current, struct query_cache *base)
     base->is_valid = current->has_valid_base = true;
 }
 
-static void measure(struct query *query, struct query_cache *base)
+static void measure(struct query *query)
 {
     const struct view_traits *view = query->answer->view;
     struct scope *scope = &query->scope;
@@ -81,7 +81,7 @@ static void measure(struct query *query, struct query_cache *base)
     scope->fold_recursion &= view->rows == ROWS_BRANCHES;
     query->sides[CURRENT] = analyse(query->analyses, query->metric, scope);
     if (query->base_metric != NO_ID) {
-        query->sides[BASE] = analyse(&base->analyses, query->base_metric, scope);
+        query->sides[BASE] = analyse(query->base_analyses, query->base_metric, scope);
     } else if (query->request->compare && query->answer->metric.is_level) {
         struct scope earlier = *scope;
         const uint64_t start = query->sides[CURRENT]->lens.selection.from,
@@ -110,6 +110,7 @@ struct answer *run_query(struct query_cache *current, struct query_cache *base,
         .answer = answer,
         .catalog = &current->catalog,
         .analyses = &current->analyses,
+        .base_analyses = base ? &base->analyses : NULL,
         .heap = &current->heap,
         .base = base ? base->catalog.profile : NULL,
         .scope = request->scope,
@@ -121,7 +122,7 @@ struct answer *run_query(struct query_cache *current, struct query_cache *base,
     };
     query.scope.shot = request->heap.shot ? request->heap.shot : request->scope.shot;
     if (summarise_profile(&query) && !view->needs_shots)
-        measure(&query, base);
+        measure(&query);
     if (view->needs_no_metric)
         answer->refusal = NULL;
     if (!answer->refusal && !is_cancelled())

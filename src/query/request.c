@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
+
 const char *const grouping_names[] = {"function", "module",  "file", "line", "type",
                                       "process",  "package", "name", NULL};
 const char *const sort_key_names[] = {"self",     "total", "calls",  "name",
@@ -32,6 +34,17 @@ bool parse_time_range(const char *text, uint64_t *from, uint64_t *to)
 const char *key_or_option(const struct request *request, const char *action, const char *option)
 {
     return request->key_of ? request->key_of(action) : option;
+}
+
+static int by_value(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+bool is_path_open(const struct request *request, uint64_t path)
+{
+    return request->open_count &&
+           bsearch(&path, request->open_paths, request->open_count, sizeof path, by_value);
 }
 
 bool scope_is_timed(const struct scope *scope)

@@ -130,8 +130,8 @@ struct flat_options {
 
 struct source_options {
     bool disassemble;
-    bool
-        nests_inlined; /* a line has the cost of what was inlined into it, and opens to show that */
+    bool labels_jumps;  /* short labels take the place of addresses */
+    bool nests_inlined; /* a line has the cost of what was inlined into it, and opens to show it */
     const char *folder;
 };
 
@@ -184,6 +184,7 @@ bool parse_time_range(const char *text, uint64_t *from, uint64_t *to);
 /* How whoever asked can do it: the action's key in the viewer, and otherwise the option. */
 const char *key_or_option(const struct request *request, const char *action, const char *option);
 
+bool is_path_open(const struct request *request, uint64_t path);
 bool scope_is_timed(const struct scope *scope);
 /* Whatever their metrics. */
 bool scope_equal(const struct scope *a, const struct scope *b);

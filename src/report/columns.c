@@ -37,6 +37,12 @@ static uint64_t shown(const struct answer *answer, uint64_t cost)
     return answer->view->rows == ROWS_LINES && !cost ? UNKNOWN : cost;
 }
 
+static struct figure thread_time_text(const struct answer *answer, uint64_t time)
+{
+    return time == UNKNOWN ? (struct figure){""}
+                           : figure_time_among(time, known_or_zero(answer->duration));
+}
+
 static struct figure ratio_text(double ratio, bool is_share)
 {
     struct figure figure = {""};
@@ -73,8 +79,9 @@ struct figure column_text(const struct answer *answer, const struct column *colu
     case COLUMN_CHANGE:
         return phrase_cost_change(answer, before, after, main_estimated);
     case COLUMN_RATIO:
-        return row->flags & ROW_IN_BOTH && (!before || !after) ? (struct figure){""}
-                                                               : phrase_ratio(before, after);
+        return !(row->flags & ROW_IN_BOTH) || (before && after) ? phrase_ratio(before, after)
+               : before                                         ? (struct figure){"-100.0%"}
+                                                                : (struct figure){""};
     case COLUMN_BEFORE:
         return phrase_cost(answer, before, main_estimated);
     case COLUMN_AFTER:
@@ -88,19 +95,19 @@ struct figure column_text(const struct answer *answer, const struct column *colu
     case COLUMN_COUNT_CHANGE:
         return phrase_change(row->base.count, row->cost.count, UNIT_COUNT, false);
     case COLUMN_RUNNING:
-        return phrase_amount(row->thread->mpi == UNKNOWN && row->thread->waiting != UNKNOWN &&
-                                     answer->metric.is_wall
-                                 ? row->thread->running
-                                 : UNKNOWN,
-                             UNIT_SECONDS, false);
+        return thread_time_text(answer, row->thread->mpi == UNKNOWN &&
+                                                row->thread->waiting != UNKNOWN &&
+                                                answer->metric.is_wall
+                                            ? row->thread->running
+                                            : UNKNOWN);
     case COLUMN_WORK:
-        return phrase_amount(row->thread->mpi == UNKNOWN ? UNKNOWN
-                                                         : row->thread->running - row->thread->mpi,
-                             UNIT_SECONDS, false);
+        return thread_time_text(answer, row->thread->mpi == UNKNOWN
+                                            ? UNKNOWN
+                                            : row->thread->running - row->thread->mpi);
     case COLUMN_MPI:
-        return phrase_amount(row->thread->mpi, UNIT_SECONDS, false);
+        return thread_time_text(answer, row->thread->mpi);
     case COLUMN_WAITING:
-        return phrase_amount(row->thread->waiting, UNIT_SECONDS, false);
+        return thread_time_text(answer, row->thread->waiting);
     case COLUMN_MEMBERS:
         return count_text(answer->by == BY_NAME ? row->thread->members : UNKNOWN, exact);
     case COLUMN_SELF_PER_CALL:

@@ -28,9 +28,12 @@ struct figure phrase_amount(uint64_t value, enum unit unit, bool estimated)
 struct figure phrase_cost(const struct answer *answer, uint64_t value, bool estimated)
 {
     const double coarse_period = 5e6;
-    if (value == UNKNOWN || answer->unit != UNIT_SECONDS || answer->period < coarse_period)
+    if (value == UNKNOWN || answer->unit != UNIT_SECONDS)
         return phrase_amount(value, answer->unit, estimated);
-    return marked(figure_coarse_time(value), estimated);
+    const uint64_t largest = MAXIMUM(answer->whole, known_or_zero(answer->base_total));
+    return marked(answer->period >= coarse_period ? figure_coarse_time(value)
+                                                  : figure_time_among(value, largest),
+                  estimated);
 }
 
 struct figure phrase_share(uint64_t value, uint64_t whole, bool estimated)

@@ -86,9 +86,10 @@ static void add_source(struct text *line, const struct row *row)
     if (row->source.address)
         text_format(line, "      %8" PRIx64 "  ", row->source.address);
     else if (!row->source.file)
-        text_add(line, "(no line)");
+        text_add(line, row->source.text ? "" : "(no line)");
     else if (row->flags & ROW_ELSEWHERE)
-        text_format(line, "%s:%u  ", base_name(row->source.file), row->source.line);
+        text_format(line, "%s%s:%u  ", row->depth ? "         " : "", base_name(row->source.file),
+                    row->source.line);
     else
         text_format(line, "%5u  ", row->source.line);
     text_add(line, row->source.text ? row->source.text : "");

@@ -66,6 +66,8 @@ void catalog_free(struct catalog *catalog)
     ARRAY_FREE(catalog->label_of_function);
     ARRAY_FREE(catalog->inlined_slices);
     ARRAY_FREE(catalog->inlined);
+    idmap_free(&catalog->remembered_texts);
+    ARRAY_FREE(catalog->line_hashes);
 }
 
 uint64_t catalog_identity(struct catalog *catalog, label_id label)
@@ -104,7 +106,7 @@ struct source_place catalog_frame_place(const struct catalog *catalog, frame_id 
     return (struct source_place){frame->file, frame->line};
 }
 
-static struct source_place function_place(const struct profile *profile, function_id id)
+struct source_place function_place(const struct profile *profile, function_id id)
 {
     const struct function *function = &profile->functions.items[id];
     struct binary *binary = profile->modules.items[function->module].binary;

@@ -28,6 +28,8 @@ struct catalog {
     function_id identified;             /* how many of those have their identities */
     ARRAY(struct slice) inlined_slices; /* by frame, into `inlined`; start 0 until resolved */
     ARRAY(label_id) inlined;
+    struct idmap remembered_texts; /* of source files, by path: into `line_hashes` */
+    ARRAY(uint64_t) line_hashes;
 };
 
 /* After the profile has changed. For a base, also after `current`, which comes first, has. */
@@ -80,6 +82,7 @@ label_id catalog_find(struct catalog *catalog, uint64_t identity);
 /* These two may be NULL. */
 struct binary *catalog_frame_binary(const struct catalog *catalog, frame_id frame);
 struct binary *catalog_label_binary(const struct catalog *catalog, label_id label);
+struct source_place function_place(const struct profile *profile, function_id id);
 struct source_place catalog_frame_place(const struct catalog *catalog, frame_id id);
 struct source_place catalog_label_place(const struct catalog *catalog, label_id id);
 

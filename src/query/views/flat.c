@@ -1,6 +1,7 @@
 /* The flat view: one row for each function, module, file, line or allocated type. */
 #include <ctype.h>
 
+#include "base/system.h"
 #include "query/labels/name_parts.h"
 #include "query/views/view.h"
 
@@ -51,6 +52,7 @@ static void list_types(struct query *query)
 struct listed_analyses {
     const struct analysis *calls; /* or NULL */
     const struct analysis *columns[MOST_METRIC_COLUMNS];
+    struct idmap paths; /* by the hash of a path's end: how many of the listed files end so */
 };
 
 static struct listed_analyses analyse_columns(struct query *query)
@@ -79,11 +81,48 @@ static bool is_listed(const struct query *query, const struct listed_analyses *a
     return listed;
 }
 
+/* The end of the path with one more folder than `end` has. */
+static const char *longer_end(const char *path, const char *end)
+{
+    for (end -= end > path; end > path && end[-1] != '/';)
+        end--;
+    return end;
+}
+
+static void count_path_ends(const struct query *query, struct idmap *paths)
+{
+    struct idmap seen = {0};
+    for (label_id label = 0; label < catalog_label_count(query->catalog); label++) {
+        const char *path = catalog_describe(query->catalog, label)->place.file;
+        if (!path || !analysis_has(query->sides[CURRENT], label) ||
+            idmap_get(&seen, (uintptr_t)path) != NO_ID)
+            continue;
+        idmap_put(&seen, (uintptr_t)path, 0);
+        for (const char *end = base_name(path); end > path; end = longer_end(path, end))
+            idmap_put(paths, hash_string(end), idmap_get(paths, hash_string(end)) + 1);
+    }
+    idmap_free(&seen);
+}
+
+/* With as many folders as tell it from the other files of its name. */
+static const char *name_with_folders(struct query *query, const struct idmap *paths, label_id id)
+{
+    const struct label *label = catalog_describe(query->catalog, id);
+    const char *path = label->place.file, *end = path ? base_name(path) : NULL;
+    while (path && end > path && idmap_get(paths, hash_string(end)) + 1 > 1)
+        end = longer_end(path, end);
+    return path ? arena_format(&query->answer->strings, "%.*s%s", (int)(base_name(path) - end), end,
+                               label->name)
+                : label->name;
+}
+
 static struct row listed_row(struct query *query, const struct listed_analyses *analyses,
                              label_id label)
 {
     const size_t count = query->answer->columns.count;
     struct row row = flat_row(query, label);
+    if (query->scope.by == BY_FILE || query->scope.by == BY_LINE)
+        row.name = name_with_folders(query, &analyses->paths, label);
     row.columns = count ? arena_take(&query->answer->strings, count * sizeof *row.columns) : NULL;
     for (size_t i = 0; i < count; i++)
         row.columns[i] = analysis_cost(analyses->columns[i], label);
@@ -150,16 +189,10 @@ static void list_best_matches(struct query *query, const struct listed_analyses 
     ARRAY_FREE(ranks);
 }
 
-static void list_labels(struct query *query)
+static void list_in_order(struct query *query, const struct listed_analyses *analyses)
 {
     const struct request *request = query->request;
     struct answer *answer = query->answer;
-    const struct listed_analyses analyses = analyse_columns(query);
-    put_in_order(query, &analyses);
-    if (request->filter && request->flat.is_fuzzy) {
-        list_best_matches(query, &analyses);
-        return;
-    }
     const struct analysis *analysis = query->sides[CURRENT];
     struct matcher *filter =
         request->filter ? catalog_matcher(query->catalog, request->filter) : NULL;
@@ -170,7 +203,7 @@ static void list_labels(struct query *query)
                   MINIMUM(most, filter ? answer->match_count : analysis->order.count));
     label_id wanted =
         request->flat.down_to ? catalog_find(query->catalog, request->flat.down_to) : NO_ID;
-    wanted = wanted != NO_ID && is_listed(query, &analyses, wanted) &&
+    wanted = wanted != NO_ID && is_listed(query, analyses, wanted) &&
                      (!filter || catalog_matches(query->catalog, filter, wanted))
                  ? wanted
                  : NO_ID;
@@ -186,7 +219,7 @@ static void list_labels(struct query *query)
             answer->rows_left_out++;
             continue;
         }
-        struct row row = listed_row(query, &analyses, label);
+        struct row row = listed_row(query, analyses, label);
         if (filter && request->identifies && answer->rows.count < FIRST_ROWS &&
             !matches_outside_brackets(query->filter, row.name))
             row.flags |= ROW_MATCHES_WEAKLY;
@@ -194,6 +227,17 @@ static void list_labels(struct query *query)
     }
     if (filter && !answer->rows.count)
         note_no_match(query);
+}
+
+static void list_labels(struct query *query)
+{
+    struct listed_analyses analyses = analyse_columns(query);
+    put_in_order(query, &analyses);
+    if (query->scope.by == BY_FILE || query->scope.by == BY_LINE)
+        count_path_ends(query, &analyses.paths);
+    (query->request->filter && query->request->flat.is_fuzzy ? list_best_matches
+                                                             : list_in_order)(query, &analyses);
+    idmap_free(&analyses.paths);
 }
 
 static bool has_known_place(const struct query *query)

@@ -2,20 +2,12 @@
 #include <string.h>
 
 #include "base/system.h"
-#include "query/views/source_files.h"
-#include "query/views/spots.h"
-#include "symbols/disassemble.h"
+#include "query/labels/ownership.h"
+#include "query/views/listing.h"
+#include "query/views/source_base.h"
 
 /* A line further than this from the function's others is of another function, inlined here. */
 enum { WIDEST_GAP = 150, CONTEXT_LINES = 2, LONGEST_TAIL = 60, LONGEST_FUNCTION = 100000 };
-
-struct listing {
-    struct query *query;
-    struct spots spots;
-    struct source_files files;
-    struct idmap count_places; /* by file and line, into `counts` */
-    ARRAY(uint64_t) counts;
-};
 
 static uint64_t line_key(const char *file, uint32_t line)
 {
@@ -43,7 +35,7 @@ static void gather_line_counts(struct listing *listing)
     }
 }
 
-static struct row spot_row(struct listing *listing, const struct spot *spot)
+struct row spot_row(struct listing *listing, const struct spot *spot)
 {
     struct query *query = listing->query;
     const struct cost whole = query->answer->subject.cost;
@@ -71,7 +63,7 @@ static struct row spot_row(struct listing *listing, const struct spot *spot)
     return row;
 }
 
-static void add_row(struct query *query, struct row row)
+void add_listed_row(struct query *query, struct row row)
 {
     if (query->search && row.source.text && pattern_matches(query->search, row.source.text))
         row.flags |= ROW_MATCHES;
@@ -81,9 +73,20 @@ static void add_row(struct query *query, struct row row)
 static int by_place(const void *left, const void *right)
 {
     const struct spot *a = left, *b = right;
+    if (a->holder.file != b->holder.file)
+        return COMPARE((uintptr_t)a->holder.file, (uintptr_t)b->holder.file);
+    if (a->holder.line != b->holder.line)
+        return COMPARE(a->holder.line, b->holder.line);
+    if (a->holder.file && a->total.value != b->total.value)
+        return COMPARE(b->total.value, a->total.value);
     if (a->file != b->file)
         return !a->file || !b->file ? COMPARE(!a->file, !b->file) : strcmp(a->file, b->file);
     return a->line != b->line ? COMPARE(a->line, b->line) : COMPARE(a->address, b->address);
+}
+
+void sort_spots(struct spots *spots)
+{
+    ARRAY_SORT(spots->list, by_place);
 }
 
 static size_t indent_of(const char *line)
@@ -114,12 +117,12 @@ static struct slice own_lines(struct listing *listing, struct source_place head,
     uint32_t first = head.line, last = head.line;
     for (size_t i = listing->spots.list.count; !is_exact && i--;) {
         const struct spot *spot = &listing->spots.list.items[i];
-        if (spot->file == head.file && spot->line && spot->line < first &&
+        if (!spot->holder.file && spot->file == head.file && spot->line && spot->line < first &&
             first - spot->line < WIDEST_GAP)
             first = spot->line;
     }
     ARRAY_EACH (spot, listing->spots.list)
-        if (spot->file == head.file && spot->line > last &&
+        if (!spot->holder.file && spot->file == head.file && spot->line > last &&
             (spot->line - last < WIDEST_GAP || (is_exact && spot->line - first < LONGEST_FUNCTION)))
             last = spot->line;
     const struct source_file *file = source_file(&listing->files, head.file);
@@ -147,6 +150,76 @@ static void note_files(struct listing *listing, const char *home)
             &query->answer->notes, NOTE_STALE_BINARY, "source",
             "%s is newer than the program, so its lines may have moved. Rebuild and run again.",
             base_name(home));
+    else
+        remember_text(query->catalog, file);
+}
+
+static bool is_own_code(const struct spot *spot)
+{
+    return spot->file && !is_library_source(spot->file);
+}
+
+/* The lines that were inlined into others, and the line of the user's that costs most itself. */
+struct nested_lines {
+    struct idmap first; /* by holder, into the sorted spots */
+    const struct spot *hottest;
+};
+
+static struct nested_lines find_nested(const struct listing *listing)
+{
+    struct nested_lines nested = {0};
+    const struct spots *spots = &listing->spots;
+    for (uint32_t i = (uint32_t)spots->list.count; i-- && spots->list.items[i].holder.file;)
+        idmap_put(&nested.first,
+                  line_key(spots->list.items[i].holder.file, spots->list.items[i].holder.line), i);
+    uint64_t most = 0;
+    ARRAY_EACH (spot, spots->list) {
+        uint64_t heat = is_own_code(spot) || !spot->holder.file ? spot->total.value : 0;
+        const uint32_t first =
+            spot->holder.file ? NO_ID : idmap_get(&nested.first, line_key(spot->file, spot->line));
+        for (size_t i = first;
+             i < spots->list.count && spots->list.items[i].holder.file == spot->file &&
+             spots->list.items[i].holder.line == spot->line;
+             i++)
+            heat -= is_own_code(&spots->list.items[i])
+                        ? MINIMUM(heat, spots->list.items[i].total.value)
+                        : 0;
+        if (heat > most && spot->file) {
+            most = heat;
+            nested.hottest = spot;
+        }
+    }
+    return nested;
+}
+
+/* The line above the hottest is open until the user closes it, and any other closed until opened.
+ */
+static void add_line(struct listing *listing, const struct nested_lines *nested,
+                     const struct spot *spot, uint32_t flags)
+{
+    struct query *query = listing->query;
+    const struct spot *hottest = query->request->source.nests_inlined ? nested->hottest : NULL;
+    const uint32_t first = idmap_get(&nested->first, line_key(spot->file, spot->line));
+    struct row row = spot_row(listing, spot);
+    const bool holds_hottest =
+        hottest && hottest->holder.file == spot->file && hottest->holder.line == spot->line;
+    const bool is_hottest = hottest && !hottest->holder.file && hottest->file == spot->file &&
+                            hottest->line == spot->line;
+    const bool is_open = first != NO_ID && holds_hottest != is_path_open(query->request, row.path);
+    row.flags |= flags | (first != NO_ID ? ROW_HAS_CHILDREN : 0) | (is_open ? ROW_OPEN : 0) |
+                 (is_hottest ? ROW_HOTTEST_END : 0);
+    add_listed_row(query, row);
+    for (size_t i = first; is_open && i < listing->spots.list.count; i++) {
+        const struct spot *inner = &listing->spots.list.items[i];
+        if (inner->holder.file != spot->file || inner->holder.line != spot->line ||
+            !inner->total.value)
+            break;
+        struct row child = spot_row(listing, inner);
+        child.depth = 1;
+        child.path = hash_pair(row.path, child.path) | 1;
+        child.flags |= ROW_ELSEWHERE | (inner == hottest ? ROW_HOTTEST_END : 0);
+        add_listed_row(query, child);
+    }
 }
 
 static void list_lines(struct listing *listing)
@@ -163,114 +236,37 @@ static void list_lines(struct listing *listing)
         return;
     }
     struct spots sorted = {0};
-    ARRAY_SORT(listing->spots.list, by_place);
+    sort_spots(&listing->spots);
+    struct nested_lines nested = find_nested(listing);
     ARRAY_EACH (spot, listing->spots.list)
-        *spot_at(&sorted, spot->file, spot->line, 0) = *spot;
+        if (!spot->holder.file)
+            *spot_at(&sorted, spot->file, spot->line, 0) = *spot;
     const struct slice own = own_lines(listing, head, is_exact);
     for (uint32_t line = own.start; line - own.start < own.count; line++)
-        add_row(query, spot_row(listing, spot_at(&sorted, head.file, line, 0)));
+        add_line(listing, &nested, spot_at(&sorted, head.file, line, 0), 0);
     spots_free(&sorted);
 
     ARRAY_EACH (spot, listing->spots.list) {
         const bool is_own =
             spot->file == head.file && (!own.count || spot->line - own.start < own.count);
-        if (is_own ? own.count : !spot->total.value)
-            continue;
-        struct row row = spot_row(listing, spot);
-        row.flags |= is_own ? 0 : ROW_ELSEWHERE;
-        add_row(query, row);
+        if (!spot->holder.file && (is_own ? !own.count : spot->total.value))
+            add_line(listing, &nested, spot, is_own ? 0 : ROW_ELSEWHERE);
     }
+    idmap_free(&nested.first);
+    if (query->sides[BASE])
+        add_base_lines(query, &listing->files, head);
     note_files(listing, head.file);
     query->answer->subject.source.file = source_file(&listing->files, head.file)->path;
     query->answer->subject.source.line = head.line;
 }
 
-/* A caller's address lies inside its call instruction, not at the start. */
-static struct spot spot_of_instruction(const struct listing *listing, size_t *next,
-                                       uint64_t address, uint64_t end)
-{
-    struct spot sum = {.address = address, .callee = NO_ID};
-    for (; *next < listing->spots.list.count && listing->spots.list.items[*next].address < end;
-         ++*next) {
-        const struct spot *spot = &listing->spots.list.items[*next];
-        if (spot->address < address)
-            continue;
-        add_weight(&sum.self, spot->self);
-        add_weight(&sum.total, spot->total);
-        sum.estimated |= spot->estimated;
-        sum.callee = spot->callee != NO_ID ? spot->callee : sum.callee;
-    }
-    return sum;
-}
-
-static bool list_symbol(struct listing *listing, struct binary *binary, const struct symbol *symbol)
-{
-    struct query *query = listing->query;
-    const uint64_t end = symbol->address + symbol->size;
-    const struct disassembly code = disassemble(binary, symbol->address, end);
-    if (code.failure)
-        answer_refuse(query->answer, "%s", code.failure);
-    struct source_place last = {0};
-    size_t next = 0;
-    ARRAY_EACH (instruction, code) {
-        struct source_place place = binary_line(binary, instruction->address);
-        place.file = labels_string(&query->catalog->labels, place.file);
-        struct row heading = spot_row(
-            listing, &(struct spot){.file = place.file, .line = place.line, .callee = NO_ID});
-        heading.cost = UNKNOWN_COST;
-        heading.path = hash_pair(instruction->address, 1) | 1;
-        if (place.file && (place.file != last.file || place.line != last.line))
-            add_row(query, heading);
-        last = place;
-
-        const bool is_last = instruction == &ARRAY_LAST(code);
-        const struct spot spot = spot_of_instruction(listing, &next, instruction->address,
-                                                     is_last ? end : instruction[1].address);
-        struct row row = spot_row(listing, &spot);
-        row.source.file = heading.source.file;
-        row.source.line = place.line;
-        row.source.text = arena_string(&query->answer->strings, instruction->text);
-        add_row(query, row);
-    }
-    return !code.failure;
-}
-
-/* The function's own symbol, then any other that its cost lies in: its clones, or for an inlined
- * function the ones that hold it. */
-static void list_instructions(struct listing *listing)
-{
-    struct query *query = listing->query;
-    const function_id id = catalog_describe(query->catalog, query->subject)->function;
-    const struct function function =
-        id == NO_ID ? (struct function){0} : query->catalog->profile->functions.items[id];
-    struct binary *binary = catalog_label_binary(query->catalog, query->subject);
-    ARRAY_SORT(listing->spots.list, by_place);
-    const struct symbol *own =
-        binary && function.size ? binary_function(binary, function.address) : NULL;
-    if (own && !list_symbol(listing, binary, own))
-        return;
-    const struct symbol *last = NULL;
-    for (size_t i = 0; binary && i < listing->spots.list.count && !is_cancelled(); i++) {
-        const struct symbol *symbol = binary_function(binary, listing->spots.list.items[i].address);
-        if (symbol && symbol != own && symbol != last && !list_symbol(listing, binary, symbol))
-            return;
-        last = symbol;
-    }
-    if (!query->answer->rows.count)
-        answer_refuse(query->answer,
-                      "there is no machine code to show for %s. That needs the program's own file, "
-                      "with symbols, and a profile that records addresses.",
-                      query->answer->subject.name);
-}
-
 void fill_source(struct query *query)
 {
-    struct listing listing = {
-        .query = query,
-        .files = {.folder = query->request->source.folder, .strings = &query->answer->strings}};
+    struct listing listing = {.query = query,
+                              .files = source_files_of(query, query->catalog->profile)};
     query->answer->is_about_totals = query->answer->subject.cost.total != UNKNOWN;
     query->answer->shows_change = false;
-    find_spots(query, query->request->source.disassemble, &listing.spots);
+    find_spots(query, CURRENT, &listing.spots);
     (query->request->source.disassemble ? list_instructions : list_lines)(&listing);
     limit_rows(query);
     spots_free(&listing.spots);

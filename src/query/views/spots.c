@@ -1,9 +1,12 @@
 #include "query/views/spots.h"
 
+#include "query/labels/ownership.h"
+
 struct finder {
     struct query *query;
     struct spots *spots;
-    bool by_address;
+    struct catalog *catalog;
+    bool by_address, nests;
     struct slice *runs;       /* by frame, into `nestings`; empty outside the subject */
     ARRAY(uint32_t) nestings; /* spots, from the subject's own line to the innermost */
 };
@@ -32,12 +35,38 @@ static void add_to_nesting(struct finder *finder, struct source_place place, uin
     ARRAY_PUSH(finder->nestings, (uint32_t)(spot - finder->spots->list.items));
 }
 
+/* Below the spot that was added last. */
+static void add_nested(struct finder *finder, struct source_place place)
+{
+    const uint32_t above = ARRAY_LAST(finder->nestings);
+    const struct spot holder = finder->spots->list.items[above];
+    add_to_nesting(finder, place, hash_number(above + 1U));
+    struct spot *spot = &finder->spots->list.items[ARRAY_LAST(finder->nestings)];
+    spot->holder = (struct source_place){holder.file, holder.line};
+    spot->address = 0;
+}
+
+/* The innermost line that the user wrote, or else the innermost of all. */
+static struct source_place line_to_nest(const struct inlined_call *deeper, size_t count,
+                                        struct source_place innermost)
+{
+    if (innermost.file && !is_library_source(innermost.file))
+        return innermost;
+    while (count--)
+        if (deeper[count].call_site.file && !is_library_source(deeper[count].call_site.file))
+            return deeper[count].call_site;
+    return innermost;
+}
+
 static void nest_frame(struct finder *finder, frame_id id)
 {
-    struct catalog *catalog = finder->query->catalog;
+    struct catalog *catalog = finder->catalog;
     const label_id subject = finder->query->subject;
     label_id labels[DEEPEST_INLINING + 1];
-    const size_t depth = catalog_frame_labels(catalog, id, finder->query->scope.inlines, labels);
+    const size_t depth = catalog_frame_labels(
+        catalog, id,
+        finder->query->scope.inlines || catalog_describe(catalog, subject)->flags & LABEL_INLINED,
+        labels);
     size_t level = 0;
     while (level < depth && labels[level] != subject)
         level++;
@@ -55,9 +84,15 @@ static void nest_frame(struct finder *finder, frame_id id)
             binary && frame.address && !frame.file
                 ? binary_inlined_calls(binary, frame.address, calls, DEEPEST_INLINING)
                 : 0;
-        for (; level < count; level++)
+        const struct source_place innermost = catalog_frame_place(catalog, id);
+        if (finder->nests && level < count && calls[level].call_site.file) {
             add_to_nesting(finder, calls[level].call_site, 0);
-        add_to_nesting(finder, catalog_frame_place(catalog, id), 0);
+            add_nested(finder, line_to_nest(calls + level + 1, count - level - 1, innermost));
+        } else {
+            for (; level < count; level++)
+                add_to_nesting(finder, calls[level].call_site, 0);
+            add_to_nesting(finder, innermost, 0);
+        }
         const struct spot *own = &finder->spots->list.items[finder->nestings.items[start]];
         if (own->file)
             finder->spots->home = (struct source_place){own->file, own->line};
@@ -90,7 +125,7 @@ static int by_node(const void *left, const void *right)
 
 static void weigh_stacks(const struct finder *finder, const struct paths *paths)
 {
-    const struct stacks *stacks = &finder->query->catalog->profile->stacks;
+    const struct stacks *stacks = &finder->catalog->profile->stacks;
     ARRAY(struct visit) visits = {0};
     for (stack_id stack = 1; stack < stacks->nodes.count; stack++) {
         const frame_id frame = stacks->nodes.items[stack].frame;
@@ -101,10 +136,10 @@ static void weigh_stacks(const struct finder *finder, const struct paths *paths)
     ARRAY_EACH (visit, visits) {
         const uint32_t levels = finder->runs[visit->frame].count,
                        end = paths->nodes[visit->node].end;
-        add_weight(&nested_spot(finder, visit->frame, levels - 1)->self,
-                   paths_self(paths, visit->node));
         for (uint32_t level = 0; level < levels; level++) {
             struct spot *spot = nested_spot(finder, visit->frame, level);
+            if (finder->nests || level + 1 == levels)
+                add_weight(&spot->self, paths_self(paths, visit->node));
             if (visit->node >= spot->counted_until) {
                 add_weight(&spot->total, paths_total(paths, visit->node));
                 spot->counted_until = end;
@@ -127,9 +162,12 @@ static void weigh_arcs(const struct finder *finder, const struct graph *graph)
             continue;
         struct weight weight = selection_weigh(&lens->selection, row);
         weight.value = rounded((double)weight.value * graph_kept_part(graph, frame));
-        add_weight(&nested_spot(finder, frame, levels - 1)->self, weight);
-        for (uint32_t level = 0; level < levels; level++)
-            add_weight(&nested_spot(finder, frame, level)->total, weight);
+        for (uint32_t level = 0; level < levels; level++) {
+            struct spot *spot = nested_spot(finder, frame, level);
+            add_weight(&spot->total, weight);
+            if (finder->nests || level + 1 == levels)
+                add_weight(&spot->self, weight);
+        }
     }
     ARRAY_EACH (edge, graph->edges) {
         const frame_id site = profile->arcs.arcs.items[edge->arc].site;
@@ -143,21 +181,35 @@ static void weigh_arcs(const struct finder *finder, const struct graph *graph)
     }
 }
 
-void find_spots(struct query *query, bool by_address, struct spots *spots)
+struct source_files source_files_of(const struct query *query, const struct profile *profile)
 {
+    (void)profile;
+    return (struct source_files){.folder = query->request->source.folder,
+                                 .strings = &query->answer->strings};
+}
+
+void find_spots(struct query *query, int side, struct spots *spots)
+{
+    const struct lens *lens = &query->sides[side]->lens;
     /* Lines belong to the frames as they were recorded, so nothing may be taken out or merged. */
-    struct scope scope = query->scope;
+    struct scope scope = query->sides[side]->scope;
     scope.wrappers |= catalog_describe(query->catalog, query->subject)->flags & LABEL_WRAPPER;
     scope.rule_count = 0;
+    scope.own = false;
+    scope.wrappers |= lens->selection.metric.folds_runtime;
     for (size_t i = 0; i < query->scope.rule_count; i++)
         if (query->scope.rules[i].kind != RULE_HIDE)
             scope.rules[scope.rule_count++] = query->scope.rules[i];
-    const struct analysis *analysis = analyse(query->analyses, query->metric, &scope);
+    const struct analysis *analysis =
+        analyse(lens->catalog == query->catalog ? query->analyses : query->base_analyses,
+                lens->metric_id, &scope);
 
-    const size_t frame_count = query->catalog->profile->frames.count;
+    const size_t frame_count = lens->catalog->profile->frames.count;
     struct finder finder = {.query = query,
                             .spots = spots,
-                            .by_address = by_address,
+                            .catalog = lens->catalog,
+                            .by_address = query->request->source.disassemble,
+                            .nests = query->request->source.nests_inlined,
                             .runs = allocate_zeroed(frame_count, sizeof *finder.runs)};
     for (frame_id frame = 0; frame < frame_count && !is_cancelled(); frame++)
         nest_frame(&finder, frame);

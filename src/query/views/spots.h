@@ -2,12 +2,14 @@
 #ifndef PROFTUI_SPOTS_H
 #define PROFTUI_SPOTS_H
 
+#include "query/views/source_files.h"
 #include "query/views/view.h"
 
 struct spot {
     const char *file; /* from labels_string; NULL when unknown, and for an instruction */
     uint32_t line;
     uint64_t address;
+    struct source_place holder; /* of a nested one: the subject's line that it was inlined into */
     /* An inlined instruction is its own line's self cost, and in the total of each line that it was
      * inlined through. */
     struct weight self, total;
@@ -23,9 +25,11 @@ struct spots {
     struct source_place home; /* a line of the subject itself, if any was seen */
 };
 
-void find_spots(struct query *query, bool by_address, struct spots *spots);
+void find_spots(struct query *query, int side, struct spots *spots);
 /* Adds it if new. Good until the next one is added. */
 struct spot *spot_at(struct spots *spots, const char *file, uint32_t line, uint64_t address);
 void spots_free(struct spots *spots);
+/* An empty list of that profile's source files. */
+struct source_files source_files_of(const struct query *query, const struct profile *profile);
 
 #endif

@@ -5,6 +5,7 @@
 
 /* Arcs can make a tree of exponential size. */
 enum { MOST_TREE_ROWS = 2000000, MOST_ARC_ROWS = 200000, MOST_REVEALED = 32 };
+enum { SHALLOW = 8, SMALLEST_REVEALED_PART = 100 };
 /* In deep recursion a row stands for thousands of places, and so does each row below it. */
 enum { FREE_OCCURRENCES = 10000000, OCCURRENCES_PER_NODE = 64 };
 
@@ -135,18 +136,12 @@ static void push_rows(struct walk *walk, struct branches found[SIDES], uint64_t 
         qsort(&walk->stack.items[first], kept - first, sizeof *walk->stack.items, by_rank_reversed);
 }
 
-static int by_value(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static bool is_open(const struct walk *walk, uint64_t path, uint32_t depth)
 {
     const struct request *request = walk->query->request;
     return walk->options.all_open || (!depth && walk->query->subject != NO_ID) ||
            (walk->revealed && idmap_get(walk->revealed, path) != NO_ID) ||
-           (request->open_count &&
-            bsearch(&path, request->open_paths, request->open_count, sizeof path, by_value));
+           is_path_open(request, path);
 }
 
 /* Where calls were counted on arcs beside sampled stacks, a row shows those of its last arc. */
@@ -288,6 +283,11 @@ static void reveal_matches(struct query *query, enum direction direction, struct
         query->subject == NO_ID ? walk.sides[CURRENT]->sum.value : known_or_zero(subject.total);
     walk.least_cost = identity ? UINT64_MAX : whole / MOST_REVEALED + 1;
     run_walk(&walk);
+    /* A function that is called from everywhere has no one row worth a long way down to it. */
+    const struct row *deepest = walk.rows.count ? &ARRAY_LAST(walk.rows) : NULL;
+    if (identity && deepest && deepest->depth > SHALLOW &&
+        known_or_zero(deepest->cost.total) < query->answer->whole / SMALLEST_REVEALED_PART)
+        walk.rows.count = 0;
 
     ARRAY(uint64_t) above = {0};
     uint32_t match_depth = UINT32_MAX;
@@ -348,6 +348,14 @@ void fill_tree(struct query *query)
     limit_rows(query);
 }
 
+/* The kernel enters by these wherever a thread happens to be, so nothing there called them. */
+static bool is_interrupt(const char *name)
+{
+    return starts_with(name, "asm_sysvec_") || starts_with(name, "asm_common_interrupt") ||
+           starts_with(name, "asm_exc_nmi") || strcmp(name, "el0t_64_irq") == 0 ||
+           ends_with(name, "apic_timer_interrupt");
+}
+
 void add_neighbours(struct query *query)
 {
     if (!query->sides[CURRENT]->has_stacks && query->scope.by != BY_FUNCTION)
@@ -361,7 +369,7 @@ void add_neighbours(struct query *query)
         run_walk(&walk);
         ARRAY_EACH (row, walk.rows) {
             row->flags |= direction == TOWARD_CALLERS ? ROW_CALLER : 0;
-            if (row->depth)
+            if (row->depth && (toward_callers || !is_interrupt(row->name)))
                 ARRAY_PUSH(query->answer->rows, *row);
         }
         ARRAY_FREE(walk.rows);

@@ -11,7 +11,7 @@ struct query {
     const struct request *request;
     struct answer *answer;
     struct catalog *catalog;
-    struct analyses *analyses;
+    struct analyses *analyses, *base_analyses;
     struct heap_cache *heap;
     const struct profile *base; /* or NULL */
 
