@@ -425,6 +425,7 @@ struct session_status session_status(const struct session *session)
     if (current && current->target) {
         const struct target_status target = target_status(current->target);
         status.launched = target.launched;
+        status.can_take_shots = target.can_take_shots;
         status.target_state = target.state;
         status.target_code = target.code;
     }
@@ -439,8 +440,9 @@ bool session_status_equal(const struct session_status *a, const struct session_s
            a->generation == b->generation && a->reloading == b->reloading &&
            a->fetching == b->fetching && a->fetches.asked == b->fetches.asked &&
            a->fetches.ended == b->fetches.ended && a->has_base == b->has_base &&
-           a->launched == b->launched && a->target_state == b->target_state &&
-           strcmp(a->title, b->title) == 0 && strcmp(a->setback, b->setback) == 0;
+           a->launched == b->launched && a->can_take_shots == b->can_take_shots &&
+           a->target_state == b->target_state && strcmp(a->title, b->title) == 0 &&
+           strcmp(a->setback, b->setback) == 0;
 }
 
 struct answer *session_query(struct session *session, const struct request *request)
@@ -504,6 +506,12 @@ void session_restart(struct session *session)
     session->reload_failed = !rerun;
     if (rerun)
         show(session, rerun);
+}
+
+void session_take_shot(struct session *session)
+{
+    if (session->current && session->current->target)
+        target_take_shot(session->current->target);
 }
 
 void session_use_executable(struct session *session, const char *path)

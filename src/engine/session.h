@@ -36,7 +36,7 @@ struct session_status {
     bool fetching; /* debug files are on their way, or not yet in use */
     struct fetch_counts fetches;
     bool has_base, base_is_given;
-    bool has_target, launched;
+    bool has_target, launched, can_take_shots;
     enum target_state target_state;
     int target_code;
     /* Why a changed file has not replaced the view, or why a command could not run again. */
@@ -71,6 +71,8 @@ bool session_write(struct session *session, const struct request *request,
 void session_hold(struct session *session, bool held);
 /* Runs the command again, or reads the files again. The run before becomes the base. */
 void session_restart(struct session *session);
+/* Asks the target for a heap shot, if `can_take_shots`. It arrives as any other does. */
+void session_take_shot(struct session *session);
 /* Starts afresh with this executable, which is copied. */
 void session_use_executable(struct session *session, const char *path);
 

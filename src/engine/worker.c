@@ -29,7 +29,7 @@ struct orders {
     struct asking to_write;
     struct output output;
     char *executable;
-    bool held, restart, stop;
+    bool held, restart, take_shot, stop;
 };
 
 struct worker {
@@ -129,6 +129,8 @@ static bool take_orders(struct worker *worker)
         worker->answered_revision = 0;
     }
     free(orders.executable);
+    if (orders.take_shot)
+        session_take_shot(worker->session);
     if (orders.restart && !orders.stop)
         session_restart(worker->session);
     return !orders.stop;
@@ -334,6 +336,12 @@ void worker_hold(struct worker *worker, bool held)
 void worker_restart(struct worker *worker)
 {
     begin_orders(worker)->restart = true;
+    send_orders(worker);
+}
+
+void worker_take_shot(struct worker *worker)
+{
+    begin_orders(worker)->take_shot = true;
     send_orders(worker);
 }
 

@@ -40,6 +40,7 @@ struct watched {
     struct error why_unsampled;
     struct coverage coverage; /* the sampler keeps it */
     bool is_readable; /* set by a source that makes attaching worthwhile without a sampler */
+    bool takes_shots; /* set by a source once its `take_shot` would work */
 
     struct pool offered_metrics;
     bool has_asked_metric;
@@ -62,6 +63,8 @@ struct live_source {
     int (*step)(void *state);
     /* Whether it follows a process that is worth watching even if the first has ended. */
     bool (*keeps_going)(const void *state);
+    /* The user asks for a heap shot. */
+    void (*take_shot)(void *state);
     /* We are about to stop the command: get what it holds back. */
     void (*flush)(void *state);
     /* After the last step. False, with the error, if it could not save. */

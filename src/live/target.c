@@ -341,7 +341,15 @@ void target_settle(struct target *target)
 
 struct target_status target_status(const struct target *target)
 {
-    return target->status;
+    struct target_status status = target->status;
+    status.can_take_shots = target->watched.takes_shots && !target->watched.end;
+    return status;
+}
+
+void target_take_shot(struct target *target)
+{
+    EACH_SOURCE (i, target, take_shot)
+        sources[i]->take_shot(target->states[i]);
 }
 
 /* ---- Stopping ---- */

@@ -33,7 +33,7 @@ struct target_status {
     enum target_state state; /* GONE: an attached process ended, and we cannot know how */
     int code;                /* the exit status, or the signal */
     pid_t pid;
-    bool launched;
+    bool launched, can_take_shots;
     const char *name;    /* the program's base name */
     const char *sampler; /* what samples its CPU time: "perf", say; or NULL */
 };
@@ -54,6 +54,8 @@ int target_patience(const struct target *target);
 /* Brings notes and facts up to date. */
 void target_settle(struct target *target);
 struct target_status target_status(const struct target *target);
+/* Asks for a heap shot, if it can take one. */
+void target_take_shot(struct target *target);
 /* Stops watching, and stops a command that we launched; never signals an attached process. Reads
  * what is left and completes the save. False, with the error, if saving failed. */
 bool target_finish(struct target *target, struct error *error);

@@ -33,7 +33,9 @@ struct mono {
     uint64_t old_version;    /* of a file that an earlier run left at the path */
     struct reader *reader;
     bool is_read, has_filled_disk;
-    int port, socket, writable_fd;
+    /* Mono ignores a request for a shot that it reads together with another byte, so those have a
+     * connection of their own. */
+    int port, socket, shot_socket, writable_fd;
     uint64_t next_flush, released;
 };
 
@@ -45,7 +47,7 @@ static const struct {
 } recordings[] = {
     {"samples", NULL},        {"time", "calls,calldepth=10000"}, {"calls", "calls,calldepth=10000"},
     {"alloc-bytes", "alloc"}, {"alloc-count", "alloc"},          {"throws", "exception"},
-    {"lock-wait", "monitor"},
+    {"lock-wait", "monitor"}, {"heap-bytes", "heapshot,alloc"},
 };
 
 static bool is_mono(const char *command)
@@ -127,6 +129,7 @@ static void close_mono(void *state)
         unlink(mono->path);
     reader_close(mono->reader);
     close(mono->socket);
+    close(mono->shot_socket);
     close(mono->writable_fd);
     free(mono->path);
     free(mono->saved_path);
@@ -144,7 +147,7 @@ static bool open_mono(struct watched *watched, void **state, struct error *error
     if (chosen == SIZE_MAX)
         return true;
     struct mono *mono = allocate(sizeof *mono);
-    *mono = (struct mono){.watched = watched, .socket = -1, .writable_fd = -1};
+    *mono = (struct mono){.watched = watched, .socket = -1, .shot_socket = -1, .writable_fd = -1};
     if (options->save_folder)
         mono->saved_path = format_string("%s/" FILE_NAME, options->save_folder);
     const char *given = given_options(options->command), *events = recordings[chosen].events;
@@ -178,6 +181,17 @@ static bool start(void *state, struct error *error)
 
 /* ---- The command port ---- */
 
+/* If it fails, so do the sends, and Mono's own flush each second has to do. */
+static int connect_locally(int port)
+{
+    const struct sockaddr_in address = {.sin_family = AF_INET,
+                                        .sin_port = htons((uint16_t)port),
+                                        .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    const int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    (void)connect(fd, (const struct sockaddr *)&address, sizeof address);
+    return fd;
+}
+
 /* A port number means nothing unless the header is that of our own, running, Mono. */
 static void connect_to_port(struct mono *mono)
 {
@@ -192,12 +206,18 @@ static void connect_to_port(struct mono *mono)
              mono->port);
     if (mono->watched->end)
         return;
-    const struct sockaddr_in address = {.sin_family = AF_INET,
-                                        .sin_port = htons((uint16_t)mono->port),
-                                        .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    mono->socket = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    /* If it fails, so do the sends, and Mono's own flush each second has to do. */
-    (void)connect(mono->socket, (const struct sockaddr *)&address, sizeof address);
+    mono->socket = connect_locally(mono->port);
+    mono->watched->takes_shots = mlpd_has_option(header, "heapshot");
+    if (mono->watched->takes_shots)
+        mono->shot_socket = connect_locally(mono->port);
+}
+
+static void take_shot(void *state)
+{
+    static const char request[] = "heapshot\n";
+    const struct mono *mono = state;
+    if (mono->watched->takes_shots && !mono->watched->end)
+        send(mono->shot_socket, request, strlen(request), MSG_NOSIGNAL);
 }
 
 /* Any byte makes its threads write what they hold. */
@@ -346,6 +366,7 @@ const struct live_source mono_source = {
     .open = open_mono,
     .start = start,
     .step = step_log,
+    .take_shot = take_shot,
     .flush = flush,
     .finish = finish,
     .settle = settle,
