@@ -6,6 +6,7 @@
 
 #include "base/system.h"
 #include "load/formats.h"
+#include "model/runs.h"
 #include "symbols/fetcher.h"
 
 #define STALL_TIME (200 * MILLISECOND)
@@ -232,6 +233,7 @@ void reading_settle(struct reading *reading)
             reader_settle(file->reader, file->stalled ? SETTLE_STALLED : SETTLE_PROGRESS);
     note_failed_fetches(reading->context);
     profile_align_clocks(reading->context->profile);
+    profile_match_runs(reading->context->profile);
     query_cache_invalidate(reading->cache);
 }
 

@@ -7,7 +7,12 @@
 
 origin_id profile_add_origin(struct profile *profile, const char *name)
 {
-    ARRAY_PUSH(profile->origins, (struct origin){.name = profile_string(profile, name)});
+    struct origin origin = {.name = profile_string(profile, name)};
+    if (profile->samples.has_one_clock) {
+        origin.run = profile_origin(profile)->run;
+        origin.clock.shift = profile->samples.clock.shift;
+    }
+    ARRAY_PUSH(profile->origins, origin);
     return (origin_id)profile->origins.count - 1;
 }
 

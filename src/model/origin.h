@@ -19,9 +19,11 @@ struct origin {
     char *truncation, *damage; /* why it is not whole, and the remedy */
     bool is_growing;           /* so it is bound to end early */
     bool holds_base;           /* it is a comparison: read as the base, it gives its other side */
+    uint32_t run;              /* which of a command's runs, from 0: see runs.h */
     struct clock clock;
 };
 
+/* While a target is watched, it is of the same run as the one being fed from. */
 origin_id profile_add_origin(struct profile *profile, const char *name);
 /* What is added from now on comes from this origin, and is timed by its clock. Returns the one
  * before. The reader does this for its loader. */

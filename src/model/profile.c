@@ -5,6 +5,7 @@
 struct profile *profile_new(void)
 {
     struct profile *profile = allocate_zeroed(1, sizeof *profile);
+    profile->run_count = 1;
     stacks_init(&profile->stacks);
     samples_init(&profile->samples);
     profile_module(profile, "", "");

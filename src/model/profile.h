@@ -64,6 +64,8 @@ struct thread {
     const char *command;    /* the arguments or title of its process, likewise */
     const char *file;       /* the input that it came from, likewise */
     origin_id origin;
+    /* With several runs: the first thread that played its part, or its process's. See runs.h. */
+    thread_id counterpart, process_counterpart;
     uint64_t longest_wait, latest_wait; /* without being woken */
 };
 
@@ -130,6 +132,7 @@ struct line_count {
 struct profile {
     ARRAY(struct origin) origins;
     origin_id feeding;
+    uint32_t run_count; /* follows from the origins */
     struct pool strings;
     ARRAY(struct module) modules;
     ARRAY(struct function) functions;
@@ -142,7 +145,7 @@ struct profile {
     struct samples samples;
     struct arcs arcs;
     struct heap heap;
-    struct command_run command;
+    struct command_run command; /* of several runs: the mean times, and how the last one ended */
     struct notes notes;
     struct facts facts;
     struct idtable module_index, function_index, frame_index;

@@ -212,8 +212,8 @@ static inline uint64_t place(struct samples *samples, uint64_t time)
     time = bounded(time);
     if (!clock->started) {
         const bool joins = samples->timed && !samples->has_one_clock;
-        *clock =
-            (struct clock){true, time, time, joins ? (int64_t)(samples->first_time - time) : 0};
+        *clock = (struct clock){true, time, time,
+                                joins ? (int64_t)(samples->first_time - time) : clock->shift};
     }
     clock->first = MINIMUM(clock->first, time);
     clock->last = MAXIMUM(clock->last, time);

@@ -83,7 +83,7 @@ struct samples {
     ARRAY(uint32_t) latest_interval;  /* by series: a guess, which may be stale */
 
     struct clock clock; /* of the origin being fed from: times that are passed in are on it */
-    bool has_one_clock; /* as a live run does, so no origin is shifted */
+    bool has_one_clock; /* as a live run does, so an origin is shifted only with its run */
 
     /* The timeline. */
     bool timed;

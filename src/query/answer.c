@@ -42,6 +42,12 @@ uint64_t size_of_change(uint64_t before, uint64_t after)
     return after > before ? after - before : before - after;
 }
 
+uint64_t weight_of_change(const struct answer *answer, uint64_t before, uint64_t after)
+{
+    return size_of_change(known_or_zero(before) * answer->runs[CURRENT].count,
+                          known_or_zero(after) * answer->runs[BASE].count);
+}
+
 static uint64_t self_in_column(const struct row *row, size_t column)
 {
     return column ? row->columns[column - 1].self : row->cost.self;
@@ -68,10 +74,18 @@ double spread_imbalance(struct spread spread)
 
 /* Sample counts are about Poisson, so the difference of two has a variance of their sum. Noise is
  * anything within three standard deviations, since with two, some of a screen of rows would pass.
- */
+ * The spread of the runs says more: all there is to say of the total, and the least for a row. */
+double noise_of_change(const struct answer *answer, uint64_t before, uint64_t after)
+{
+    const double of_runs = answer->run_noise * (double)known_or_zero(before);
+    if (answer->run_noise >= 0 && before == answer->base_total && after == answer->metric.total)
+        return MAXIMUM(of_runs, answer->period);
+    const double sum = (double)known_or_zero(before) / answer->runs[BASE].count +
+                       (double)known_or_zero(after) / answer->runs[CURRENT].count;
+    return MAXIMUM(of_runs, 3 * sqrt(sum * answer->period));
+}
+
 bool change_is_noise(const struct answer *answer, uint64_t before, uint64_t after)
 {
-    const double change = (double)size_of_change(before, after);
-    const double sum = (double)known_or_zero(before) + (double)known_or_zero(after);
-    return change <= 3 * sqrt(sum * answer->period);
+    return (double)size_of_change(before, after) <= noise_of_change(answer, before, after);
 }

@@ -4,6 +4,7 @@
 #define PROFTUI_ANSWER_H
 
 #include "base/arena.h"
+#include "model/command.h"
 #include "model/facts.h"
 #include "model/notes.h"
 #include "model/samples.h"
@@ -129,6 +130,12 @@ struct shot_summary {
     uint64_t time, objects, bytes;
 };
 
+/* The runs of one side. The lists may be NULL. */
+struct run_costs {
+    uint32_t count;
+    uint64_t *totals, *subjects;
+};
+
 struct answer {
     const struct view_traits *view;
     enum grouping by;
@@ -150,6 +157,9 @@ struct answer {
     size_t thread_count, shot_count;
     bool compared;
     uint64_t base_total;
+    struct run_costs runs[SIDES]; /* every other figure is that of the mean run */
+    double run_noise;             /* of the total, as noise_between gives it; or negative */
+    struct command_run command;
     struct notes notes;
 
     /* How the rows' figures are to be read. */
@@ -194,10 +204,14 @@ uint64_t cost_per_call(uint64_t cost, uint64_t calls);
 
 /* How far the costliest is above the mean, as a part of the mean, which is not 0. */
 double spread_imbalance(struct spread spread);
-/* Whether sampling alone would often give a change this large. */
+/* Whether chance alone would often give a change this large. */
 bool change_is_noise(const struct answer *answer, uint64_t before, uint64_t after);
+/* The largest change that is so. */
+double noise_of_change(const struct answer *answer, uint64_t before, uint64_t after);
 /* Unknown counts as zero here. */
 uint64_t size_of_change(uint64_t before, uint64_t after);
+/* For ranking, while the figures are still those of all the runs. */
+uint64_t weight_of_change(const struct answer *answer, uint64_t before, uint64_t after);
 uint64_t known_or_zero(uint64_t figure);
 
 #endif

@@ -1,5 +1,6 @@
 #include "query/query.h"
 
+#include "query/runs.h"
 #include "query/subject.h"
 #include "query/summary.h"
 
@@ -95,6 +96,7 @@ static void measure(struct query *query)
     summarise_scope(query);
     if (!query->answer->refusal && view->subject != NO_SUBJECT)
         choose_subject(query);
+    weigh_runs(query);
 }
 
 struct answer *run_query(struct query_cache *current, struct query_cache *base,
@@ -104,7 +106,11 @@ struct answer *run_query(struct query_cache *current, struct query_cache *base,
     update(current, base);
     const struct view_traits *view = &view_traits[request->view];
     struct answer *answer = allocate(sizeof *answer);
-    *answer = (struct answer){.view = view, .by = request->scope.by, .sort = request->sort};
+    *answer = (struct answer){.view = view,
+                              .by = request->scope.by,
+                              .sort = request->sort,
+                              .runs = {{.count = 1}, {.count = 1}},
+                              .run_noise = -1};
     struct query query = {
         .request = request,
         .answer = answer,
@@ -127,6 +133,7 @@ struct answer *run_query(struct query_cache *current, struct query_cache *base,
         answer->refusal = NULL;
     if (!answer->refusal && !is_cancelled())
         view->fill(&query);
+    take_means(&query);
     notes_rank(&answer->notes);
 
     pattern_free(query.filter);

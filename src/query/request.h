@@ -100,6 +100,7 @@ struct scope {
     uint64_t from, to;
     uint64_t window; /* if not 0, only this long before `to` */
     size_t shot;     /* for a metric that goes by heap shots: from 1, or 0 to go by the time */
+    uint32_t run;    /* only that one of a repeated command, from 1; or 0 */
     bool inlines, wrappers, idle, fold_recursion, split_unknown;
     bool own;                                        /* hides what is not the user's own code */
     struct correction corrections[MOST_CORRECTIONS]; /* a later one wins */
@@ -153,6 +154,7 @@ struct request {
     bool identifies; /* gives rows their identities, which reports have no use for */
     bool compare;    /* with the base profile; without one, a level with what it was at the start of
                         the range */
+    bool lists_runs; /* what each run of a repeated command cost */
     bool picks_best_metric; /* by default the one that explains most of the run, not the first */
     /* For the viewer, whose notes name keys instead of options: the key of a named action. */
     const char *(*key_of)(const char *action);

@@ -32,6 +32,19 @@ static void refuse_empty(const struct query *query)
         answer_refuse(answer, "%s", why->text);
 }
 
+static void describe_command(struct answer *answer, const struct command_run *command)
+{
+    answer->command = *command;
+    size_t count = 0;
+    while (command->argv && command->argv[count])
+        count++;
+    char **words = arena_take(&answer->strings, (count + 1) * sizeof *words);
+    for (size_t i = 0; i < count; i++)
+        words[i] = arena_format(&answer->strings, "%s", command->argv[i]);
+    words[count] = NULL;
+    answer->command.argv = count ? words : NULL;
+}
+
 static void describe_input(struct query *query)
 {
     const struct profile *profile = query->catalog->profile;
@@ -62,6 +75,7 @@ static void describe_input(struct query *query)
 bool summarise_profile(struct query *query)
 {
     describe_input(query);
+    describe_command(query->answer, &query->catalog->profile->command);
     choose_metrics(query);
     note_inputs(query);
     if (query->metric == NO_ID && !query->answer->refusal)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "model/runs.h"
 #include "query/pattern.h"
 
 const char *thread_title(const struct thread *thread, struct arena *arena)
@@ -25,14 +26,16 @@ uint64_t thread_group(const struct profile *profile, thread_id id, enum grouping
     const struct thread *thread = &profile->threads.items[id];
     if (by == BY_NAME)
         return hash_string(thread->name ? thread->name : "");
+    if (profile->run_count > 1)
+        return by == BY_PROCESS ? thread->process_counterpart : thread->counterpart;
     return by == BY_PROCESS ? process_key(thread) : id;
 }
 
-/* Tells equal keys apart by their order. Never 0. */
-static uint64_t numbered(struct idmap *seen, uint64_t key)
+/* Tells equal keys apart by their order in their run. Never 0. */
+static uint64_t numbered(struct idmap *seen, uint64_t key, uint32_t run)
 {
-    const uint32_t earlier = idmap_get(seen, key) + 1;
-    idmap_put(seen, key, earlier);
+    const uint32_t earlier = idmap_get(seen, key + run) + 1;
+    idmap_put(seen, key + run, earlier);
     return hash_pair(key, earlier) | 1;
 }
 
@@ -43,8 +46,9 @@ struct thread_mark *mark_threads(const struct profile *profile)
     struct arena titles = {0};
     for (size_t i = 0; i < profile->threads.count; i++) {
         const struct thread *thread = &profile->threads.items[i];
-        marks[i].exact = numbered(&seen, hash_pair(process_key(thread), (uint64_t)thread->tid));
-        marks[i].role = numbered(&seen, hash_string(thread_title(thread, &titles)));
+        marks[i].exact = numbered(&seen, hash_pair(process_key(thread), (uint64_t)thread->tid), 0);
+        marks[i].role = numbered(&seen, hash_string(thread_title(thread, &titles)),
+                                 thread_run(profile, (thread_id)i));
     }
     idmap_free(&seen);
     arena_free(&titles);
@@ -115,5 +119,7 @@ bool *choose_threads(const struct profile *profile, const struct profile *curren
     }
     if (scope->only_thread.exact)
         keep_chosen(kept, profile, scope);
+    for (thread_id id = 0; scope->run && id < profile->threads.count; id++)
+        kept[id] &= thread_run(profile, id) == scope->run - 1;
     return kept;
 }

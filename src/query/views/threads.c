@@ -1,6 +1,7 @@
 /* The threads view: what each thread or process costs, overall or in one function. */
 #include <string.h>
 
+#include "model/runs.h"
 #include "query/labels/thread_choice.h"
 #include "query/views/lanes.h"
 #include "query/views/thread_costs.h"
@@ -42,6 +43,7 @@ static struct row thread_row(struct query *query, thread_id id, struct thread_ma
     row.thread = arena_take(&answer->strings, sizeof *row.thread);
     *row.thread =
         (struct thread_row){.file = thread->file,
+                            .command = thread->command,
                             .pid = thread->pid,
                             .tid = groups_threads(answer->by) ? UNKNOWN_NUMBER : thread->tid,
                             .rank = thread->rank,
@@ -55,12 +57,15 @@ static struct row thread_row(struct query *query, thread_id id, struct thread_ma
     return row;
 }
 
-static void add_member(struct row *row, const struct thread *thread,
+static void add_member(const struct query *query, struct row *row,
                        const struct thread_figures *figures, thread_id id)
 {
+    const struct profile *profile = query->catalog->profile;
+    const struct thread *thread = &profile->threads.items[id];
     struct thread_row *group = row->thread;
     group->members++;
-    if (group->pid != thread->pid) {
+    /* Of several runs, a row has the ids that it had in the first. */
+    if (group->pid != thread->pid && !thread_run(profile, id)) {
         group->pid = group->rank = UNKNOWN_NUMBER;
         group->command = NULL;
     }
@@ -87,8 +92,7 @@ static void add_rows(struct query *query, const struct thread_figures *figures)
             ARRAY_PUSH(answer->rows, thread_row(query, id, figures->marks[id]));
             ARRAY_LAST(answer->rows).thread->group = key;
         }
-        add_member(&answer->rows.items[idmap_get(&row_of, key)], &profile->threads.items[id],
-                   figures, id);
+        add_member(query, &answer->rows.items[idmap_get(&row_of, key)], figures, id);
     }
     idmap_free(&row_of);
 }
@@ -133,7 +137,7 @@ static void add_base(struct query *query, const struct thread_figures *figures)
     }
     ARRAY_EACH (row, answer->rows)
         row->base.total = 0;
-    const bool are_both_alone = answer->rows.count == 1 && base->threads.count == 1;
+    const bool are_both_alone = answer->rows.count == 1 && base->threads.count == base->run_count;
     struct weight *weights = weigh_threads(query, BASE);
     struct thread_mark *marks = mark_threads(base);
     for (thread_id id = 0; id < base->threads.count; id++) {
@@ -162,22 +166,22 @@ static void add_base(struct query *query, const struct thread_figures *figures)
     free(row_of_thread);
 }
 
-static int by_cost(const void *left, const void *right)
+static int by_cost(const void *left, const void *right, void *answer)
 {
     const struct row *a = left, *b = right;
-    const int order = COMPARE(size_of_change(b->base.total, b->cost.total),
-                              size_of_change(a->base.total, a->cost.total));
+    const int order = COMPARE(weight_of_change(answer, b->base.total, b->cost.total),
+                              weight_of_change(answer, a->base.total, a->cost.total));
     if (order)
         return order;
     return a->thread->pid != b->thread->pid ? COMPARE(a->thread->pid, b->thread->pid)
                                             : COMPARE(a->thread->tid, b->thread->tid);
 }
 
-static int by_name(const void *left, const void *right)
+static int by_name(const void *left, const void *right, void *answer)
 {
     const int order =
         strverscmp(((const struct row *)left)->name, ((const struct row *)right)->name);
-    return order ? order : by_cost(left, right);
+    return order ? order : by_cost(left, right, answer);
 }
 
 /* By thread: the part of its cost that is waiting, or spinning in MPI. NULL if there is none. */
@@ -244,7 +248,8 @@ static void list_threads(struct query *query, struct thread_figures *figures)
     answer->spread = spread_of(query, figures);
     if (query->sides[BASE])
         add_base(query, figures);
-    ARRAY_SORT(answer->rows, answer->sort == SORT_NAME ? by_name : by_cost);
+    qsort_r(answer->rows.items, answer->rows.count, sizeof *answer->rows.items,
+            answer->sort == SORT_NAME ? by_name : by_cost, answer);
     limit_rows(query);
     uint32_t *row_of_thread = find_rows(query);
     add_time_splits(query, row_of_thread, mpi_stacks);

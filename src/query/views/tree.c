@@ -66,7 +66,7 @@ static uint64_t rank_of(const struct walk *walk, const struct pending *pending)
     if (walk->sort == SORT_COUNT && pending->present[CURRENT])
         return known_or_zero(pending->sides[CURRENT].cost.count);
     const uint64_t base = walk->is_proportional ? 0 : total_of(pending, BASE);
-    return size_of_change(base, total_of(pending, CURRENT));
+    return weight_of_change(walk->query->answer, base, total_of(pending, CURRENT));
 }
 
 static void pair_up(struct walk *walk, struct branches found[SIDES])
@@ -98,9 +98,10 @@ static bool is_wanted(struct walk *walk, const struct pending *pending)
     if (walk->is_proportional && !known_or_zero(total_of(pending, CURRENT)))
         return false;
     const bool is_subject = !pending->depth && walk->query->subject != NO_ID;
-    const bool wanted =
-        is_subject || pending->on_hottest ||
-        MAXIMUM(total_of(pending, CURRENT), total_of(pending, BASE)) >= walk->least_cost;
+    const struct run_costs *runs = walk->query->answer->runs;
+    const uint64_t base = total_of(pending, BASE) * runs[CURRENT].count / runs[BASE].count;
+    const bool wanted = is_subject || pending->on_hottest ||
+                        MAXIMUM(total_of(pending, CURRENT), base) >= walk->least_cost;
     walk->small_rows += !wanted;
     return wanted;
 }

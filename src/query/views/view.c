@@ -66,8 +66,8 @@ struct row flat_row(struct query *query, label_id label)
 
 struct rank rank_of_row(const struct answer *answer, const struct row *row, uint32_t index)
 {
-    const uint64_t self = size_of_change(row->base.self, row->cost.self);
-    const uint64_t total = size_of_change(row->base.total, row->cost.total);
+    const uint64_t self = weight_of_change(answer, row->base.self, row->cost.self);
+    const uint64_t total = weight_of_change(answer, row->base.total, row->cost.total);
     const size_t column = answer->sort - SORT_COLUMN;
     switch (answer->sort) {
     case SORT_SELF:
