@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
+#include "report/verdict.h"
 
 static volatile sig_atomic_t interrupted;
 
@@ -50,17 +51,25 @@ static bool check_output(const struct options *options, struct error *error)
     return is_writable;
 }
 
-static bool load(struct session *session, uint64_t duration, struct error *error)
+static bool load(struct session *session, const struct options *options, struct error *error)
 {
-    const uint64_t deadline = duration ? monotonic_now() + duration : UINT64_MAX;
+    const uint64_t duration = options->duration;
+    uint64_t deadline = duration ? monotonic_now() + duration : UINT64_MAX;
+    uint32_t run = 1;
     for (enum step step = STEP_MORE; step != STEP_DONE;) {
         step = session_step(session, error);
         if (step == STEP_FAILED)
             return false;
         const uint64_t now = monotonic_now();
-        if ((interrupted || now >= deadline) && session_status(session).phase != PHASE_LOADING)
+        if (duration && session_status(session).run > run) {
+            run++;
+            deadline = now + duration;
+        }
+        if (!interrupted && now >= deadline && options->session.target.runs > 1)
+            session_end_run(session);
+        else if ((interrupted || now >= deadline) && session_status(session).phase != PHASE_LOADING)
             break;
-        if (step == STEP_WAITING)
+        else if (step == STEP_WAITING)
             session_wait(
                 session, -1,
                 duration ? (int)MINIMUM((deadline - MINIMUM(now, deadline)) / MILLISECOND + 1, 1000)
@@ -83,13 +92,14 @@ static void await_fetches(struct session *session)
     }
 }
 
-static struct request request_of(const struct options *options, bool has_base)
+static struct request request_of(const struct options *options, enum task task, bool has_base)
 {
     const double usual_least_share = 0.005;
     struct request request = options->request;
     request.compare |= has_base;
     request.tree.all_open = true;
-    if (options->task == TASK_EXPORT) {
+    request.lists_runs = true;
+    if (task == TASK_EXPORT) {
         /* An export's rows are stacks. */
         if (request.filter && request.scope.rule_count < MOST_RULES)
             request.scope.rules[request.scope.rule_count++] =
@@ -98,39 +108,98 @@ static struct request request_of(const struct options *options, bool has_base)
     }
     if (options->has_least_share)
         request.tree.least_share = options->request.tree.least_share;
-    else if (options->task == TASK_REPORT)
+    else if (task == TASK_REPORT)
         request.tree.least_share = usual_least_share;
     return request;
 }
 
-bool run_batch(const struct options *options, struct error *error)
+static bool is_standard_output(const struct output *output)
+{
+    return !output->path || strcmp(output->path, "-") == 0;
+}
+
+/* Whatever else is written, the log of the job gets the verdict, and with an export the comparison.
+ */
+static enum exit_status pass_judgement(struct session *session, const struct options *options,
+                                       struct error *error)
+{
+    enum { LOGGED_ROWS = 10 };
+    const struct output *output = &options->output;
+    const bool is_text = output->format->write == write_text_report,
+               is_export = options->task == TASK_EXPORT;
+    struct request request = request_of(options, TASK_REPORT, true);
+    if ((is_text || is_export) && !options->has_top && request.view == VIEW_FLAT)
+        request.most_rows = LOGGED_ROWS;
+    struct answer *answer = session_query(session, &request);
+    const enum verdict verdict = answer->refusal ? VERDICT_ERROR : answer->gate.verdict;
+    enum exit_status status = verdict == VERDICT_ERROR  ? NOT_COMPARABLE
+                              : verdict == VERDICT_FAIL ? TOO_COSTLY
+                                                        : SHOWN;
+    if (is_export)
+        request = request_of(options, TASK_EXPORT, true);
+    /* The notes come first, so that the log ends in the verdict. */
+    if (!answer->refusal && !output->format->holds_notes)
+        write_notes(stderr, answer);
+    if (answer->refusal)
+        fail(error, "%s: %s", session_status(session).title, answer->refusal);
+    else if (!session_write(session, &request, output, NULL, error))
+        status = status == SHOWN ? NOTHING_SHOWN : status;
+    else if (is_export)
+        write_text_report(is_standard_output(output) ? stderr : stdout, answer);
+    else if (!is_text || !is_standard_output(output))
+        write_verdict(stderr, answer);
+    answer_free(answer);
+    return status;
+}
+
+static enum exit_status show(struct session *session, const struct options *options,
+                             struct error *error)
+{
+    await_fetches(session);
+    if (options->request.gate.is_on)
+        return pass_judgement(session, options, error);
+    const struct request request =
+        request_of(options, options->task, session_status(session).base_is_given);
+    return session_write(session, &request, &options->output, stderr, error) ? SHOWN
+                                                                             : NOTHING_SHOWN;
+}
+
+static bool can_write(const struct options *options, struct error *error)
 {
     if (options->output.format->is_binary && !options->output.path && isatty(STDOUT_FILENO))
         return fail(error,
                     "a %s file is binary, and would garble the terminal. Name a file with -o.",
                     options->output.format->name);
-    if (options->session.has_target && !check_output(options, error))
-        return false;
+    return !options->session.has_target || check_output(options, error);
+}
+
+enum exit_status run_batch(const struct options *options, struct error *error)
+{
+    if (!can_write(options, error))
+        return NOTHING_SHOWN;
     struct session_options session_options = options->session;
     session_options.target.output_fd = STDERR_FILENO;
     session_options.load.header_suffices = view_traits[options->request.view].rows == ROWS_NONE;
     if (session_options.has_target)
         catch_interrupts();
     struct session *session = session_new(&session_options);
-    bool done = load(session, options->duration, error);
+    const bool is_loaded = load(session, options, error);
     struct error unsaved;
     const bool saved = session_finish(session, &unsaved);
-    if (done)
-        await_fetches(session);
-    const struct request request = request_of(options, session_status(session).base_is_given);
-    done = done && session_write(session, &request, &options->output, stderr, error);
-    if (done && options->has_unknown_ending)
+    enum exit_status status = options->request.gate.is_on ? NOT_COMPARABLE : NOTHING_SHOWN;
+    if (is_loaded) {
+        *error = (struct error){0};
+        status = show(session, options, error);
+    }
+    if (!*error->text && options->has_unknown_ending)
         fputs("note: the file was written as a text report, since its ending names no other format "
               "of a report. Use .tsv or .json, or without --report an export's ending such as "
               ".svg.\n",
               stderr);
-    if (done && !saved)
-        done = fail(error, "%s", unsaved.text);
+    if (!*error->text && !saved) {
+        *error = unsaved;
+        status = status == SHOWN ? NOTHING_SHOWN : status;
+    }
     session_free(session);
-    return done;
+    return status;
 }

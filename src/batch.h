@@ -4,7 +4,15 @@
 
 #include "options.h"
 
-/* False when nothing could be shown. */
-bool run_batch(const struct options *options, struct error *error);
+enum exit_status {
+    SHOWN = 0,
+    NOTHING_SHOWN = 1,
+    WRONG_COMMAND_LINE = 2,
+    TOO_COSTLY = 3,
+    NOT_COMPARABLE = 4,
+};
+
+/* Whatever the status, `error` is left empty unless there is something to complain of. */
+enum exit_status run_batch(const struct options *options, struct error *error);
 
 #endif

@@ -51,7 +51,8 @@ void print_help(void)
     for (const struct option_entry *entry = option_entries; entry->name; entry++)
         print_option(entry);
     puts("\nPatterns (RE) are PCRE2, and ignore case unless they hold a capital.\n"
-         "Exit status: 0 if something was shown, 1 if not, 2 for a wrong command line.");
+         "Exit status: 0 if something was shown, 1 if not, 2 for a wrong command line.\n"
+         "With --fail-above: 3 if it costs too much, 4 if it failed or cannot be compared.");
 }
 
 static struct json_object *add_item(struct json_object *list)

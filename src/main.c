@@ -4,8 +4,6 @@
 #include "help.h"
 #include "ui/viewer.h"
 
-enum exit_status { SHOWN = 0, NOTHING_SHOWN = 1, WRONG_COMMAND_LINE = 2 };
-
 static void complain(const struct error *error, const char *ending)
 {
     fputs("proftui: ", stderr);
@@ -13,22 +11,24 @@ static void complain(const struct error *error, const char *ending)
     fprintf(stderr, "%s\n", ending);
 }
 
-static bool run(const struct options *options, struct error *error)
+static enum exit_status run(const struct options *options, struct error *error)
 {
     switch (options->task) {
     case TASK_HELP:
         print_help();
-        return true;
+        return SHOWN;
     case TASK_VERSION:
         puts("proftui " VERSION);
-        return true;
+        return SHOWN;
     case TASK_DESCRIBE:
         print_description();
-        return true;
+        return SHOWN;
     case TASK_VIEW:
         return run_viewer(&(struct viewer_options){options->session, options->request,
                                                    options->ascii, !options->no_mouse},
-                          error);
+                          error)
+                   ? SHOWN
+                   : NOTHING_SHOWN;
     default:
         return run_batch(options, error);
     }
@@ -47,9 +47,8 @@ int main(int count, char **arguments)
     if (!options_parse(&options, count, arguments, &error)) {
         complain(&error, " See `proftui --help`.");
         status = WRONG_COMMAND_LINE;
-    } else if (!run(&options, &error)) {
+    } else if ((status = run(&options, &error)) != SHOWN && *error.text) {
         complain(&error, "");
-        status = NOTHING_SHOWN;
     }
     options_free(&options);
     return (int)status;

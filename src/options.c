@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
+#include "model/runs.h"
 #include "query/pattern.h"
 
 enum { DEFAULT_FREQUENCY = 999 };
@@ -72,7 +73,6 @@ static const char *pattern(struct given *given)
 #define TEXT(field) take_text, AT(const char *, field)
 #define PATTERN(field) take_pattern, AT(const char *, field)
 #define CHOICE(field) take_choice, AT(unsigned, field)
-#define COUNT(field) take_count, AT(size_t, field)
 #define ORDINAL(field) take_ordinal, AT(size_t, field)
 
 static void take_flag(struct given *given)
@@ -93,11 +93,6 @@ static void take_pattern(struct given *given)
 static void take_choice(struct given *given)
 {
     FIELD(unsigned) = choice(given);
-}
-
-static void take_count(struct given *given)
-{
-    FIELD(size_t) = whole_number(given, 0, INT32_MAX);
 }
 
 static void take_ordinal(struct given *given)
@@ -139,14 +134,37 @@ static void take_depth(struct given *given)
     given->options->request.tree.most_levels = whole_number(given, 0, INT32_MAX) + 1;
 }
 
-static void take_least_share(struct given *given)
+static double percentage(struct given *given, double most, const char *wanted)
 {
     char *end;
     const double percent = strtod(given->text, &end);
-    if (end == given->text || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 100))
-        refuse(given, "a percentage from 0 to 100");
+    if (end == given->text || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= most))
+        refuse(given, wanted);
+    return percent;
+}
+
+static void take_least_share(struct given *given)
+{
     given->options->has_least_share = true;
-    given->options->request.tree.least_share = percent / 100;
+    given->options->request.tree.least_share =
+        percentage(given, 100, "a percentage from 0 to 100") / 100;
+}
+
+static void take_limit(struct given *given)
+{
+    given->options->request.gate =
+        (struct gate_options){true, percentage(given, INT32_MAX, "a percentage from 0")};
+}
+
+static void take_runs(struct given *given)
+{
+    given->options->session.target.runs = whole_number(given, 1, MOST_RUNS);
+}
+
+static void take_top(struct given *given)
+{
+    given->options->has_top = true;
+    given->options->request.most_rows = whole_number(given, 0, INT32_MAX);
 }
 
 static void take_holder(struct given *given)
@@ -260,13 +278,14 @@ const struct option_entry option_entries[] = {
 
     {"Reports and exports", "report", 'r', "VIEW", report_views, "Print a view and exit", take_view, 0},
     {NULL, "format", 0, "FORMAT", report_format_names, "The form of the report", take_report_format, 0},
-    {NULL, "top", 'n', "N", NULL, "Print at most N rows; 0 is all", COUNT(request.most_rows)},
+    {NULL, "top", 'n', "N", NULL, "Print at most N rows; 0 is all", take_top, 0},
     {NULL, "depth", 0, "N", NULL, "Print a tree's rows down to depth N", take_depth, 0},
     {NULL, "min", 0, "PERCENT", NULL, "Leave out smaller tree rows; by default 0.5", take_least_share, 0},
     {NULL, "disassemble", 0, NULL, NULL, "Show instructions in the source view", FLAG(request.source.disassemble)},
     {NULL, "shot", 0, "N", NULL, "The heap shot to show, from 1; by default the last", ORDINAL(request.heap.shot)},
     {NULL, "base-shot", 0, "N", NULL, "Show the heap's growth since this shot", ORDINAL(request.heap.base_shot)},
     {NULL, "holders", 0, "TYPE", NULL, "Show what holds this type in the heap; repeat it with a holder to go on toward the roots", take_holder, 0},
+    {NULL, "fail-above", 0, "PERCENT", NULL, "With --base, exit with 3 if the total, or that of -f, grew by more than this and the noise", take_limit, 0},
     {NULL, "export", 0, "FORMAT", export_format_names, "Convert, with every filter applied", take_export, 0},
     {NULL, "invert", 0, NULL, NULL, "Start the tree or flame graph from the innermost functions", FLAG(request.tree.inverted)},
     {NULL, "output", 'o', "FILE", NULL, "Write to FILE, by default in the format that its ending names", TEXT(output.path)},
@@ -276,6 +295,7 @@ const struct option_entry option_entries[] = {
     {NULL, "sampler", 0, "NAME", sampler_names, "What takes the samples; auto is timer where perf is refused", CHOICE(session.target.sampler)},
     {NULL, "call-graph", 0, "METHOD", call_graph_names, "How the sampler finds callers; dwarf,BYTES sets its copy of the stack", take_call_graph, 0},
     {NULL, "duration", 0, "SECONDS", NULL, "With a report or export, stop watching after this long", take_duration, 0},
+    {NULL, "repeat", 0, "N", NULL, "Run the command N times, and show the mean run", take_runs, 0},
     {NULL, "save", 0, "DIR", NULL, "Keep the recording as gmon.out, perf.data or .mlpd", TEXT(session.target.save_folder)},
 
     {"Other", "ascii", 0, NULL, NULL, "Draw with ASCII only", FLAG(ascii)},
@@ -353,6 +373,15 @@ static bool check_together(const struct options *options, struct error *error)
                     "--debuginfod needs a server. Set DEBUGINFOD_URLS to your distribution's.");
     if (session->base_executable && !session->base)
         return fail(error, "--base-exe needs --base.");
+    if (session->target.runs && !session->target.command)
+        return fail(error, "--repeat runs a command again, so it needs `-- COMMAND`.");
+    if (session->target.runs > 1 && session->target.save_folder)
+        return fail(error, "--save keeps only one run. To keep them all, use -o FILE.proftui.");
+    if (options->request.gate.is_on && !session->base)
+        return fail(error, "--fail-above needs --base, the profile to compare with.");
+    if (options->request.gate.is_on && view_traits[options->request.view].needs_no_metric)
+        return fail(error, "--fail-above judges a metric, which the %s view does not show.",
+                    view_traits[options->request.view].name);
     if (options->duration && options->task == TASK_VIEW)
         return fail(error, "--duration needs --report or --export.");
     return true;
@@ -368,7 +397,8 @@ static void choose_output(struct options *options)
         output->format = output_format_named(options->report_format);
     else if (!output->format && by_name && (!by_name->is_export || options->task == TASK_VIEW))
         output->format = by_name;
-    if (options->task == TASK_VIEW && (output->format || output->path || !isatty(STDOUT_FILENO)))
+    if (options->task == TASK_VIEW &&
+        (output->format || output->path || options->request.gate.is_on || !isatty(STDOUT_FILENO)))
         options->task = output->format && output->format->is_export ? TASK_EXPORT : TASK_REPORT;
     struct stat status;
     if (!output->format && output->path && strchr(base_name(output->path), '.') &&
@@ -390,6 +420,10 @@ bool options_parse(struct options *options, int count, char **arguments, struct 
     session->target.metric = options->request.scope.metric;
     options->request.compare |= session->base != NULL;
     options->request.source.nests_inlined = options->request.scope.own;
+    /* What accounts for a change in one function is below it. */
+    if (options->request.gate.is_on && options->request.subject_name &&
+        options->task != TASK_REPORT)
+        options->request.view = VIEW_CALLEES;
     choose_output(options);
     return is_about_us(options->task) || check_together(options, error);
 }

@@ -14,7 +14,7 @@ struct options {
     uint64_t duration;         /* or 0 */
     const char *report_format; /* as given, or NULL */
     bool has_unknown_ending;   /* of the output file, which is written as text */
-    bool has_least_share, ascii, no_mouse;
+    bool has_least_share, has_top, ascii, no_mouse;
     ARRAY(const char *) paths;
 };
 

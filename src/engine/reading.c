@@ -159,20 +159,24 @@ static enum step step_file(struct reading *reading, struct opened *file)
     return step;
 }
 
-static enum step step_target(struct reading *reading)
+static enum step step_target(struct reading *reading, struct error *error)
 {
     if (reading->target_done)
         return STEP_DONE;
     const enum step step = target_step(reading->target);
-    reading->target_done = step == STEP_DONE;
     reading->revision++;
+    if (step == STEP_DONE && target_repeats(reading->target)) {
+        reading->target = target_repeat(reading->target, error);
+        return reading->target ? STEP_MORE : STEP_FAILED;
+    }
+    reading->target_done = step == STEP_DONE;
     return step;
 }
 
 enum step reading_step(struct reading *reading, struct error *error)
 {
     if (reading->target)
-        return step_target(reading);
+        return step_target(reading, error);
     while (reading->first_unfinished < reading->files.count &&
            !reading->files.items[reading->first_unfinished].reader)
         reading->first_unfinished++;
@@ -248,6 +252,10 @@ bool reading_finish(struct reading *reading, struct error *error)
     }
     if (!reading->target)
         load_release_shared(reading->context);
+    struct profile *profile = reading->context->profile;
+    if (reading->target && !reading->target_done && profile->run_count > 1)
+        origin_truncated(profile, "Run %u was cut short, and lowers the mean. Let every run end.",
+                         profile->run_count);
     reading->target_done = true;
     return !reading->target || target_finish(reading->target, error);
 }

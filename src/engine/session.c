@@ -428,6 +428,7 @@ struct session_status session_status(const struct session *session)
         status.can_take_shots = target.can_take_shots;
         status.target_state = target.state;
         status.target_code = target.code;
+        status.run = current->context->profile->run_count;
     }
     if (session->reload_failed && current)
         snprintf(status.setback, sizeof status.setback, "%.500s", session->error.text);
@@ -441,8 +442,8 @@ bool session_status_equal(const struct session_status *a, const struct session_s
            a->fetching == b->fetching && a->fetches.asked == b->fetches.asked &&
            a->fetches.ended == b->fetches.ended && a->has_base == b->has_base &&
            a->launched == b->launched && a->can_take_shots == b->can_take_shots &&
-           a->target_state == b->target_state && strcmp(a->title, b->title) == 0 &&
-           strcmp(a->setback, b->setback) == 0;
+           a->target_state == b->target_state && a->run == b->run &&
+           strcmp(a->title, b->title) == 0 && strcmp(a->setback, b->setback) == 0;
 }
 
 struct answer *session_query(struct session *session, const struct request *request)
@@ -506,6 +507,13 @@ void session_restart(struct session *session)
     session->reload_failed = !rerun;
     if (rerun)
         show(session, rerun);
+}
+
+void session_end_run(struct session *session)
+{
+    struct error unsaved;
+    if (session->current && session->current->target)
+        target_finish(session->current->target, &unsaved);
 }
 
 void session_take_shot(struct session *session)

@@ -39,6 +39,7 @@ struct session_status {
     bool has_target, launched, can_take_shots;
     enum target_state target_state;
     int target_code;
+    uint32_t run; /* of a repeated command, from 1 */
     /* Why a changed file has not replaced the view, or why a command could not run again. */
     char setback[512];
 };
@@ -71,6 +72,8 @@ bool session_write(struct session *session, const struct request *request,
 void session_hold(struct session *session, bool held);
 /* Runs the command again, or reads the files again. The run before becomes the base. */
 void session_restart(struct session *session);
+/* Stops a repeated command, whose next run then follows. */
+void session_end_run(struct session *session);
 /* Asks the target for a heap shot, if `can_take_shots`. It arrives as any other does. */
 void session_take_shot(struct session *session);
 /* Starts afresh with this executable, which is copied. */

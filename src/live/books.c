@@ -43,7 +43,7 @@ void balance_books(const struct watched *watched, struct cpu_time used, struct t
     if (!watched->sampler || watched->coverage.lacks_clock)
         return;
     const metric_id clock = clock_metric(profile);
-    const uint64_t sampled = clock == NO_ID ? 0 : profile_metric_total(profile, clock).value;
+    const uint64_t sampled = sampled_time(watched);
     const uint64_t all = used.user + used.system, missing = all - MINIMUM(all, sampled);
     fact_amount(&profile->facts, "run", "sampled_time", sampled, UNIT_SECONDS);
     fact_amount(&profile->facts, "run", "unsampled_time", missing, UNIT_SECONDS);

@@ -25,6 +25,14 @@ metric_id clock_metric(const struct profile *profile)
     return NO_ID;
 }
 
+uint64_t sampled_time(const struct watched *watched)
+{
+    const metric_id clock = clock_metric(watched->profile);
+    return clock == NO_ID
+               ? 0
+               : profile_metric_total(watched->profile, clock).value - watched->earlier.sampled;
+}
+
 bool offer_metric(struct watched *watched, const char *name)
 {
     const char *asked = watched->options->metric;

@@ -21,6 +21,14 @@ struct coverage {
     uint64_t ended_threads;
 };
 
+/* The runs of the same command that the profile holds already. */
+struct earlier_runs {
+    uint32_t count;
+    uint64_t start;              /* of the first */
+    uint64_t wall, user, system; /* these add up */
+    uint64_t sampled;
+};
+
 /* What the sources of one target share. They change only what says so. */
 struct watched {
     struct load_context *context;
@@ -32,7 +40,8 @@ struct watched {
     struct family family;   /* likewise */
     uint64_t start, end;    /* `end` is 0 until the run is over */
     uint64_t wall, waiting; /* as of `settle` */
-    bool is_stopping;       /* we have asked the command to end */
+    struct earlier_runs earlier;
+    bool is_stopping; /* we have asked the command to end */
 
     /* The one source that samples CPU time gives its name in `open`, so that later ones stand back.
      * One that should but cannot gives the reason instead, and takes its name back. */
@@ -85,6 +94,8 @@ bool offer_metric(struct watched *watched, const char *name);
 const char *command_line(struct profile *profile, char *const *words);
 /* NO_ID until it has samples. */
 metric_id clock_metric(const struct profile *profile);
+/* The total of that metric in this run. */
+uint64_t sampled_time(const struct watched *watched);
 /* For `open`: whether --save, if it was given, may replace that file. */
 bool save_is_possible(const struct watched *watched, const char *name, struct error *error);
 /* Creates a file in the folder of --save. NULL on failure. */

@@ -9,6 +9,7 @@
 #include "live/launch.h"
 #include "live/pace.h"
 #include "live/source.h"
+#include "model/runs.h"
 
 /* An earlier one has the first choice of the metric, and of being the sampler. */
 static const struct live_source *const sources[] = {&mono_source, &sampler_source, &timer_source,
@@ -98,6 +99,8 @@ static bool launch(struct target *target, struct error *error)
     free(path);
     watched->command = command_new(words);
     watched->profile->command.argv = words;
+    watched->profile->command.state = COMMAND_RUNNING;
+    watched->profile->command.was_stopped = false;
     target->status.name = profile_string(watched->profile, base_name(words[0]));
     origin_command(watched->profile, command_line(watched->profile, words));
     if (!watched->program || !open_sources(target, error) ||
@@ -108,6 +111,8 @@ static bool launch(struct target *target, struct error *error)
     if (!start_sources(target, target->launch.pid, error))
         return false;
     watched->start = monotonic_now();
+    if (watched->earlier.count)
+        profile_place_run(watched->profile, watched->start - watched->earlier.start);
     return launch_release(&target->launch, watched->program, error);
 }
 
@@ -133,12 +138,11 @@ static bool attach(struct target *target, struct error *error)
            fail(error, "%s", watched->why_unsampled.text);
 }
 
-struct target *target_start(struct load_context *context, const struct target_options *options,
-                            struct error *error)
+static struct target *start_run(struct load_context *context, const struct target_options *options,
+                                struct earlier_runs earlier, struct error *error)
 {
-    if (options->save_folder && !target_make_save_folder(options->save_folder, error))
-        return NULL;
     struct target *target = allocate_zeroed(1, sizeof *target);
+    target->watched.earlier = earlier;
     target->watched.context = context;
     target->watched.profile = context->profile;
     target->watched.options = options;
@@ -150,6 +154,43 @@ struct target *target_start(struct load_context *context, const struct target_op
     target->is_finished = true;
     target_free(target);
     return NULL;
+}
+
+struct target *target_start(struct load_context *context, const struct target_options *options,
+                            struct error *error)
+{
+    if (options->save_folder && !target_make_save_folder(options->save_folder, error))
+        return NULL;
+    return start_run(context, options, (struct earlier_runs){0}, error);
+}
+
+static struct earlier_runs runs_so_far(const struct watched *watched)
+{
+    const struct earlier_runs *earlier = &watched->earlier;
+    return (struct earlier_runs){.count = earlier->count + 1,
+                                 .start = earlier->count ? earlier->start : watched->start,
+                                 .wall = earlier->wall + watched->wall,
+                                 .user = earlier->user + watched->family.cpu.user,
+                                 .system = earlier->system + watched->family.cpu.system,
+                                 .sampled = earlier->sampled + sampled_time(watched)};
+}
+
+bool target_repeats(const struct target *target)
+{
+    const struct watched *watched = &target->watched;
+    return watched->earlier.count + 1 < watched->options->runs &&
+           !command_failed(&watched->profile->command);
+}
+
+struct target *target_repeat(struct target *target, struct error *error)
+{
+    struct load_context *context = target->watched.context;
+    const struct target_options *options = target->watched.options;
+    const struct earlier_runs earlier = runs_so_far(&target->watched);
+    target_free(target);
+    load_release_shared(context);
+    profile_begin_run(context->profile);
+    return start_run(context, options, earlier, error);
 }
 
 /* ---- Watching ---- */
@@ -316,6 +357,9 @@ void target_settle(struct target *target)
     const struct cpu_time cpu = watched->family.cpu;
     watched->wall = (watched->end ? watched->end : monotonic_now()) - watched->start;
     watched->waiting = watched->wall - MINIMUM(watched->wall, cpu.user + cpu.system);
+    if (watched->options->runs > 1)
+        fact_text(facts, "run", "number", "%u of %zu", watched->earlier.count + 1,
+                  watched->options->runs);
     fact_amount(facts, "run", "wall_time", watched->wall, UNIT_SECONDS);
     fact_amount(facts, "run", "user_time", cpu.user, UNIT_SECONDS);
     fact_amount(facts, "run", "system_time", cpu.system, UNIT_SECONDS);
@@ -323,9 +367,10 @@ void target_settle(struct target *target)
     EACH_SOURCE (i, target, settle)
         sources[i]->settle(target->states[i]);
     if (target->status.launched) {
-        watched->profile->command.wall = watched->wall;
-        watched->profile->command.user = cpu.user;
-        watched->profile->command.system = cpu.system;
+        const struct earlier_runs all = runs_so_far(watched);
+        watched->profile->command.wall = all.wall / all.count;
+        watched->profile->command.user = all.user / all.count;
+        watched->profile->command.system = all.system / all.count;
     }
     /* What a source has yet to read is not missing. */
     if (target->patience) {

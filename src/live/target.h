@@ -17,6 +17,7 @@ struct target_options {
     char *const *command; /* NULL-terminated; NULL to attach to `pid` */
     pid_t pid;
     uint32_t frequency;
+    size_t runs; /* of the command, one after another; 0 is one */
     enum sampler_choice sampler;
     enum call_graph call_graph;
     uint32_t stack_copy;     /* in bytes, a multiple of 8; 0 for as much as the rings allow */
@@ -46,6 +47,10 @@ bool target_make_save_folder(const char *folder, struct error *error);
  * note. The options must outlast it. */
 struct target *target_start(struct load_context *context, const struct target_options *options,
                             struct error *error);
+/* After STEP_DONE: whether the command is to run once more. One that failed is not. */
+bool target_repeats(const struct target *target);
+/* Frees the target, and starts that run in the same profile. NULL as with target_start. */
+struct target *target_repeat(struct target *target, struct error *error);
 /* Collects what is new. After STEP_WAITING, call again within target_patience. STEP_DONE comes once
  * the target has ended and all that it left is read. It never fails. */
 enum step target_step(struct target *target);

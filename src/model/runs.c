@@ -1,11 +1,15 @@
 #include "model/runs.h"
 
-void profile_begin_run(struct profile *profile, uint64_t later)
+void profile_begin_run(struct profile *profile)
 {
     const origin_id origin = profile_add_origin(profile, "");
     profile->origins.items[origin].run = profile->run_count++;
-    profile->origins.items[origin].clock.shift = -(int64_t)later;
     profile_feed_from(profile, origin);
+}
+
+void profile_place_run(struct profile *profile, uint64_t later)
+{
+    profile->samples.clock.shift = -(int64_t)later;
 }
 
 /* The value that the key had first. */

@@ -9,8 +9,10 @@
 
 enum { MOST_RUNS = 1000 };
 
-/* What is added from now on is of one more run, which began `later` nanoseconds after the first. */
-void profile_begin_run(struct profile *profile, uint64_t later);
+/* What is added from now on is of one more run. */
+void profile_begin_run(struct profile *profile);
+/* Before any of its times is added: the run began this long after the first. */
+void profile_place_run(struct profile *profile, uint64_t later);
 /* Counts the runs, and gives each thread its counterparts. Call it before a query. */
 void profile_match_runs(struct profile *profile);
 

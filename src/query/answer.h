@@ -136,6 +136,17 @@ struct run_costs {
     uint64_t *totals, *subjects;
 };
 
+enum verdict { NO_VERDICT, VERDICT_PASS, VERDICT_NOISY, VERDICT_FAIL, VERDICT_ERROR };
+
+struct gate {
+    enum verdict verdict;
+    uint64_t after;
+    double change, limit, noise; /* in percent of the base's cost; infinite where that is 0 */
+    bool is_beyond_noise;
+    bool lacks_spread;    /* runs would differ, but each side has only one */
+    const char *obstacle; /* with VERDICT_ERROR: its cause and remedy */
+};
+
 struct answer {
     const struct view_traits *view;
     enum grouping by;
@@ -160,6 +171,7 @@ struct answer {
     struct run_costs runs[SIDES]; /* every other figure is that of the mean run */
     double run_noise;             /* of the total, as noise_between gives it; or negative */
     struct command_run command;
+    struct gate gate;
     struct notes notes;
 
     /* How the rows' figures are to be read. */

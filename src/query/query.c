@@ -1,5 +1,6 @@
 #include "query/query.h"
 
+#include "query/gate.h"
 #include "query/runs.h"
 #include "query/subject.h"
 #include "query/summary.h"
@@ -94,9 +95,11 @@ static void measure(struct query *query)
         query->answer->is_growth = true;
     }
     summarise_scope(query);
-    if (!query->answer->refusal && view->subject != NO_SUBJECT)
+    if (!query->answer->refusal && (view->subject != NO_SUBJECT || query->request->gate.is_on))
         choose_subject(query);
     weigh_runs(query);
+    if (query->request->gate.is_on && query->base && !query->answer->refusal)
+        judge(query);
 }
 
 struct answer *run_query(struct query_cache *current, struct query_cache *base,

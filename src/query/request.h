@@ -148,6 +148,11 @@ struct detail_options {
     bool with_neighbours;
 };
 
+struct gate_options {
+    bool is_on;
+    double limit; /* in percent */
+};
+
 struct request {
     enum view view;
     struct scope scope;
@@ -176,6 +181,7 @@ struct request {
     struct heap_options heap;
     uint32_t lane_columns;
     struct detail_options detail;
+    struct gate_options gate;
 };
 
 /* Reads the text from `start` to `end`, such as "2.5" or "2.5s", as nanoseconds. */

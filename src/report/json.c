@@ -1,9 +1,10 @@
 /* JSON reports. Rows are written one at a time, since there can be millions. */
 #include <json-c/json.h>
+#include <math.h>
 #include <string.h>
 
 #include "report/fields.h"
-#include "report/report.h"
+#include "report/verdict.h"
 
 enum { SCHEMA = 1 };
 
@@ -89,6 +90,61 @@ static void add_spread(struct json_object *head, const struct answer *answer)
                                : NULL);
 }
 
+static void add_command(struct json_object *head, const struct command_run *run)
+{
+    struct json_object *command = add_member(head, "command", json_object_new_object());
+    struct json_object *argv = add_member(command, "argv", json_object_new_array());
+    for (char *const *word = run->argv; *word; word++)
+        json_object_array_add(argv, clean_string(*word));
+    const uint64_t code = (uint64_t)run->code;
+    add(command, amount_field("status", run->state == COMMAND_EXITED ? code : UNKNOWN, UNIT_COUNT));
+    add(command, amount_field("signal", run->state == COMMAND_KILLED ? code : UNKNOWN, UNIT_COUNT));
+    add(command, amount_field("wall", run->wall, UNIT_SECONDS));
+    add(command, amount_field("user", run->user, UNIT_SECONDS));
+    add(command, amount_field("system", run->system, UNIT_SECONDS));
+}
+
+static void add_runs(struct json_object *head, const char *key, const struct run_costs *runs,
+                     enum unit unit)
+{
+    struct json_object *list = add_member(head, key, json_object_new_array());
+    for (uint32_t i = 0; i < runs->count; i++) {
+        struct json_object *run = append_object(list);
+        add(run, amount_field("total", runs->totals[i], unit));
+        if (runs->subjects)
+            add(run, amount_field("subject", runs->subjects[i], unit));
+    }
+}
+
+static struct field percent_field(const char *name, double percent, bool is_known)
+{
+    struct field field = {.name = name,
+                          .kind = is_known && isfinite(percent) ? FIELD_LITERAL : FIELD_NULL};
+    snprintf(field.literal.text, sizeof field.literal.text, "%.9g", percent);
+    return field;
+}
+
+static void add_gate(struct json_object *head, const struct gate *gate)
+{
+    struct json_object *object = add_member(head, "gate", json_object_new_object());
+    add(object, text_field("verdict", verdict_name(gate->verdict)));
+    add(object, percent_field("change", gate->change, !gate->obstacle));
+    add(object, percent_field("limit", gate->limit, true));
+    add(object, percent_field("noise", gate->noise, !gate->obstacle));
+}
+
+static void add_run_members(struct json_object *head, const struct answer *answer)
+{
+    const struct run_costs *runs = answer->runs;
+    if (answer->command.argv)
+        add_command(head, &answer->command);
+    for (int side = 0; side < SIDES; side++)
+        if (runs[side].totals && (runs[CURRENT].count > 1 || runs[BASE].count > 1))
+            add_runs(head, side == BASE ? "base_runs" : "runs", &runs[side], answer->metric.unit);
+    if (answer->gate.verdict)
+        add_gate(head, &answer->gate);
+}
+
 static void add_view_members(struct json_object *head, const struct answer *answer)
 {
     if (answer->subject.name)
@@ -136,6 +192,7 @@ static struct json_object *head_of(const struct answer *answer)
         add(object, text_field("code", note_code_name(note->code)));
         add(object, text_field("text", note->text));
     }
+    add_run_members(head, answer);
     add_view_members(head, answer);
     return head;
 }

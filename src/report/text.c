@@ -6,7 +6,7 @@
 #include "report/columns.h"
 #include "report/info.h"
 #include "report/phrases.h"
-#include "report/report.h"
+#include "report/verdict.h"
 
 enum { GAP = 2, DEEPEST_INDENT = 100, KEY_WIDTH = 26, LONGEST_SHOWN_NAME = 200 };
 
@@ -65,6 +65,8 @@ static void write_heading(FILE *out, const struct answer *answer, struct text *l
             text_add(line, ")");
         }
     }
+    if (answer->runs[CURRENT].count > 1)
+        text_format(line, ", mean of %u runs", answer->runs[CURRENT].count);
     finish_line(out, line);
     if (answer->view->rows == ROWS_THREADS) {
         if (answer->subject.name)
@@ -227,6 +229,10 @@ void write_text_report(FILE *out, const struct answer *answer)
                        answer->view->rows == ROWS_BRANCHES
                            ? "more left out, by --top or the limit on a tree's size."
                            : "more left out by --top.");
+    }
+    if (answer->gate.verdict) {
+        putc('\n', out);
+        write_verdict(out, answer);
     }
     text_free(&line);
 }

@@ -1,5 +1,7 @@
 #include "live/gmon/account.h"
 
+#include "model/runs.h"
+
 enum { MOST_LISTED = 12, MOST_NAMED = 4, NOTE_LINE = 76 };
 
 struct holder {
@@ -27,7 +29,8 @@ static struct holders find_holders(const struct gmon_collection *collection)
     uint64_t *function_times = allocate_zeroed(profile->functions.count, sizeof *function_times);
     uint64_t *times = allocate_zeroed(profile->modules.count, sizeof *times);
     ARRAY_EACH (row, profile->samples.rows) {
-        if (profile->samples.series.items[row->series].metric != clock)
+        const struct series *series = &profile->samples.series.items[row->series];
+        if (series->metric != clock || thread_run(profile, series->thread) + 1 < profile->run_count)
             continue;
         const frame_id leaf = profile->stacks.nodes.items[row->stack].frame;
         function_times[profile->frames.items[leaf].function] += row->value;

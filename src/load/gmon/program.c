@@ -411,6 +411,7 @@ void gmon_add_arcs(struct gmon_program *program, thread_id thread, uint64_t time
         program->profile, (struct metric){.name = "calls", .shape = SHAPE_ARCS, .is_calls = true});
     program->profile->metrics.items[program->calls_metric].is_approximate |=
         program->traits.starts_threads;
+    time = time == NO_TIME ? time : clock_place(&program->profile->samples.clock, time);
     arcs_add(&program->profile->arcs, program->calls_metric, thread, time, program->amounts.items,
              (size_t)(out - program->amounts.items));
 }
