@@ -15,6 +15,7 @@
 
 #define FILE_NAME "output.mlpd"
 #define FLUSH_INTERVAL (150 * MILLISECOND)
+#define LONGEST_SHOT (10 * SECOND)
 
 enum {
     SHORTEST_HEADER = 64,
@@ -29,8 +30,9 @@ struct mono {
     struct watched *watched;
     char *path, *saved_path;
     bool is_temporary;
-    bool wants_last_samples; /* worth a second's wait: they go into a report or a saved file */
-    uint64_t old_version;    /* of a file that an earlier run left at the path */
+    bool is_sampled;
+    bool is_kept;         /* in a report or a saved file, so its last moments are worth a wait */
+    uint64_t old_version; /* of a file that an earlier run left at the path */
     struct reader *reader;
     bool is_read, has_filled_disk;
     /* Mono ignores a request for a shot that it reads together with another byte, so those have a
@@ -156,8 +158,8 @@ static bool open_mono(struct watched *watched, void **state, struct error *error
         close_mono(mono);
         return !options->metric;
     }
-    mono->wants_last_samples = (given ? strstr(given, "sample") != NULL : !events) &&
-                               (options->save_folder || options->output_fd == STDERR_FILENO);
+    mono->is_sampled = given ? strstr(given, "sample") != NULL : !events;
+    mono->is_kept = options->save_folder || options->output_fd == STDERR_FILENO;
     watched->sampler = "mono";
     watched->coverage.lacks_clock = true;
     profile_origin(watched->profile)->format = "mlpd";
@@ -242,15 +244,6 @@ static void starve_of_samples(pid_t pid)
         waitpid(thread, NULL, __WALL);
 }
 
-static void flush(void *state)
-{
-    struct mono *mono = state;
-    if (mono->wants_last_samples)
-        starve_of_samples(mono->watched->pid);
-    if (ask_for_flush(mono))
-        poll(NULL, 0, FLUSH_WAIT_MS);
-}
-
 /* ---- The file ---- */
 
 static void open_file(struct mono *mono)
@@ -325,6 +318,30 @@ static int step_log(void *state)
     if (step == STEP_WAITING && monotonic_now() >= mono->next_flush)
         ask_for_flush(mono);
     return step == STEP_MORE ? 0 : LONGEST_PATIENCE;
+}
+
+/* Mono takes a shot when it exits, but not when a signal ends it. Its clock is ours. */
+static void await_last_shot(struct mono *mono)
+{
+    const struct heap *heap = &mono->watched->profile->heap;
+    const uint64_t asked = monotonic_now();
+    take_shot(mono);
+    while (!(heap->shots.count && ARRAY_LAST(heap->shots).time >= asked) &&
+           monotonic_now() < asked + LONGEST_SHOT &&
+           mlpd_writer_is_alive(mlpd_latest_header(mono->watched->context),
+                                reader_input(mono->reader)))
+        poll(NULL, 0, step_log(mono));
+}
+
+static void flush(void *state)
+{
+    struct mono *mono = state;
+    if (mono->is_kept && mono->is_sampled)
+        starve_of_samples(mono->watched->pid);
+    if (mono->is_kept && mono->watched->takes_shots)
+        await_last_shot(mono);
+    if (ask_for_flush(mono))
+        poll(NULL, 0, FLUSH_WAIT_MS);
 }
 
 static void settle(void *state)

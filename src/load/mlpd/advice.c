@@ -117,6 +117,9 @@ static void explain_missing_stacks(const struct run *run, struct text *text)
         events[EVENT_ALLOC] && !run->methods.backtraces && !deepest_call(run);
     metrics[run->metrics.samples].lacks_callers = bare_samples;
     metrics[run->metrics.allocated].lacks_callers = bare_allocations;
+    metrics[run->metrics.held].lacks_callers = bare_allocations;
+    /* A run that has had no shot yet can be watched for its first. */
+    metrics[run->metrics.held].always_listed |= events[EVENT_ALLOC] && run->survivors.is_following;
     if (bare_samples)
         text_add(text, "Samples from a Mono before 3.6 have no callers. Record with a newer one, "
                        "or with --profile=log:calls. ");
@@ -152,6 +155,20 @@ static double explain_precompiled(const struct run *run, struct text *text)
     return note_share(hidden, total);
 }
 
+/* Returns the share of the last shot. A few objects are older than the profiler. */
+static double explain_untraced(const struct run *run, struct text *text)
+{
+    const uint64_t untraced = run->survivors.untraced_bytes,
+                   total = untraced + run->survivors.traced_bytes;
+    if (untraced > total / 20)
+        text_format(text, "%s of the last shot has no known allocation, and counts as %s. %s",
+                    figure_share(untraced, total).text, UNKNOWN_NAME,
+                    run->activity.moves
+                        ? "Mono did not log it, or that part of the file is lost."
+                        : "The file lacks the collector's moves: add gcmove to the options.");
+    return note_share(untraced, total);
+}
+
 /* An empty text withdraws the note. Leaves the text empty. A `share` of 0 is not known. */
 static void post(const struct run *run, enum note_code code, const char *name, double share,
                  metric_id metric, struct text *text)
@@ -184,5 +201,7 @@ void mlpd_advise(const struct run *run, const char *name, bool has_buffers, bool
          &text);
     const double precompiled = explain_precompiled(run, &text);
     post(run, NOTE_UNSAMPLED, name, precompiled, run->metrics.time, &text);
+    const double untraced = explain_untraced(run, &text);
+    post(run, NOTE_LOST_SAMPLES, name, untraced, run->metrics.held, &text);
     text_free(&text);
 }

@@ -127,6 +127,9 @@ size_t allocations_read(struct allocations *allocations, struct mono_thread *thr
     }
     for (size_t i = 0; i < count; i++)
         rows[i].stack = find_stack(allocations, *c, &events[i]);
+    for (size_t i = 0; allocations->survivors->is_following && i < count; i++)
+        survivors_allocate(allocations->survivors, events[i].object & mask,
+                           (struct birthplace){rows[i].series, rows[i].stack});
     struct samples *samples = &allocations->types->profile->samples;
     for (size_t first = 0, end; first < count; first = end) {
         const uint64_t bucket_end = samples_bucket_end(samples, events[first].time);

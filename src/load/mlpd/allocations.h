@@ -2,6 +2,7 @@
 #ifndef PROFTUI_MLPD_ALLOCATIONS_H
 #define PROFTUI_MLPD_ALLOCATIONS_H
 
+#include "load/mlpd/survivors.h"
 #include "load/mlpd/threads.h"
 #include "load/mlpd/types.h"
 
@@ -17,13 +18,14 @@ struct recent_series {
     series_id series;
 };
 
-/* Start with the first five set. */
+/* Start with the first six set. */
 struct allocations {
     metric_id metric;
     struct methods *methods;
     struct types *types;
     struct mono_threads *threads;
     struct decoder *decoder;
+    struct survivors *survivors;
 
     ARRAY(struct recent_series) series_of_type;
     ARRAY(uint64_t) backtrace;

@@ -45,7 +45,8 @@ static const struct layout layouts[] = {
     {0x11, 0,  4, 12, EVENT_GC_PHASE,      {T, U(what), U(generation)}},
     {0x11, 0, 13, 17, EVENT_GC_PHASE,      {T, B(what), B(generation)}},
     {0x21, 0,  4, 17, EVENT_GC_RESIZE,     {T, U(size)}},
-    {0x31, 0,  4, 17, EVENT_GC_MOVES,      {T, U(count), REPEAT(1), SKIP_S}},
+    /* The list holds pairs: an object's old address and its new one. */
+    {0x31, 0,  4, 17, EVENT_GC_MOVES,      {T, U(count), REPEAT(1), LIST_O}},
     {0x41, 0,  4, 17, EVENT_HANDLE_NEW,    {T, U(what), SKIP_U, SKIP_S}},
     {0x51, 0,  4, 17, EVENT_HANDLE_FREE,   {T, U(what), SKIP_U}},
     {0x61, 0, 11, 12, EVENT_HANDLE_NEW,    {T, U(what), SKIP_U, SKIP_S, OLD_BT}},

@@ -22,6 +22,12 @@ static struct run_metrics add_metrics(struct profile *profile)
         profile, (struct metric){.name = "alloc-bytes", .unit = UNIT_BYTES, .order = 5});
     profile_count_metric(profile, metrics.allocated,
                          (struct metric){.name = "alloc-count", .order = 6});
+    metrics.held = profile_metric(profile, (struct metric){.name = "heap-bytes",
+                                                           .unit = UNIT_BYTES,
+                                                           .is_level = true,
+                                                           .is_by_shot = true,
+                                                           .folds_runtime = true,
+                                                           .order = 6});
     metrics.throws = profile_metric(
         profile, (struct metric){.name = "throws", .is_incidental = true, .order = 7});
     metrics.lock_wait = profile_metric(
@@ -42,13 +48,19 @@ struct run *run_new(struct load_context *context, const struct mlpd_header *head
     run->ticks.methods = &run->methods;
     images_init(&run->ticks.images, context,
                 (struct native_source){.name = file, .may_be_old = true});
-    run->shots.types = &run->types;
+    /* An object is at least two pointers long. */
+    run->survivors = (struct survivors){.methods = &run->methods,
+                                        .metric = run->metrics.held,
+                                        .address_shift = header->pointer_size == 4 ? 3 : 4,
+                                        .is_following = mlpd_has_option(header, "heapshot")};
+    run->shots = (struct shots){.types = &run->types, .survivors = &run->survivors};
     run->types.object_key = header->version >= FIRST_VERSION_WITH_VTABLES ? BY_VTABLE : BY_CLASS;
     run->allocations = (struct allocations){.metric = run->metrics.allocated,
                                             .methods = &run->methods,
                                             .types = &run->types,
                                             .threads = &run->threads,
-                                            .decoder = &run->decoder};
+                                            .decoder = &run->decoder,
+                                            .survivors = &run->survivors};
     run->oldest_time = NO_TIME;
     run->ledger.methods = &run->methods;
     path_cache_init(&run->methods.paths);
@@ -107,8 +119,9 @@ static void add_allocation(struct run *run, const struct mono_event *event)
 {
     const series_id series =
         allocations_series(&run->allocations, run->thread, event->id, event->object, event->time);
-    samples_add(&run->profile->samples, series, stack_of_event(run, event), event->time,
-                event->size, 1);
+    const stack_id stack = stack_of_event(run, event);
+    samples_add(&run->profile->samples, series, stack, event->time, event->size, 1);
+    survivors_allocate(&run->survivors, event->object, (struct birthplace){series, stack});
 }
 
 static void add_throw(struct run *run, const struct mono_event *event)
@@ -226,6 +239,10 @@ static void add_event(struct run *run, const struct mono_event *event)
     case EVENT_BINARY:
         ticks_learn(&run->ticks, event);
         break;
+    case EVENT_GC_MOVES:
+        activity_learn(&run->activity, event, run->thread);
+        survivors_move(&run->survivors, event);
+        break;
     case EVENT_GC_PHASE:
         activity_learn(&run->activity, event, run->thread);
         /* fall through */
@@ -323,6 +340,7 @@ void run_settle(struct run *run, uint64_t calls_until, uint64_t waits_until)
 void run_finish(struct run *run)
 {
     allocations_free(&run->allocations);
+    survivors_free(&run->survivors);
     ledger_free(&run->ledger);
     path_cache_free(&run->methods.paths);
 }

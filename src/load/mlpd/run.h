@@ -10,7 +10,7 @@
 #include "load/mlpd/ticks.h"
 
 struct run_metrics {
-    metric_id time, samples, allocated, throws, lock_wait;
+    metric_id time, samples, allocated, held, throws, lock_wait;
 };
 
 struct run {
@@ -25,6 +25,7 @@ struct run {
     struct allocations allocations;
     struct ticks ticks;
     struct shots shots;
+    struct survivors survivors;
     struct first_calls first_calls;
     struct activity activity;
 

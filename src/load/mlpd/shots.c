@@ -90,11 +90,13 @@ static void add_roots(struct shots *shots, const struct mono_event *event)
 /* An event of size 0 carries more references of the object before it. */
 static void add_object(struct shots *shots, const struct mono_event *event)
 {
-    if (event->size)
-        heap_shot_add_object(
-            &shots->shot, event->object,
-            types_find(shots->types, shots->types->object_key, event->id, event->time),
-            event->size);
+    if (event->size) {
+        const type_id type =
+            types_find(shots->types, shots->types->object_key, event->id, event->time);
+        const uint64_t before = shots->shot.bytes;
+        heap_shot_add_object(&shots->shot, event->object, type, event->size);
+        survivors_count(shots->survivors, event->object, type, shots->shot.bytes - before);
+    }
     for (size_t i = 0; i < event->list.count; i++)
         heap_shot_add_reference(&shots->shot, event->list.items[i]);
 }
@@ -106,7 +108,9 @@ static void finish_shot(struct shots *shots)
     shots->roots.count = 0;
     samples_mark_time(&shots->types->profile->samples, shots->shot.time);
     shots->shot.origin = shots->types->profile->feeding;
+    const uint64_t time = shots->shot.time;
     heap_add_shot(&shots->types->profile->heap, &shots->shot);
+    survivors_finish_shot(shots->survivors, time);
     shots->is_open = false;
     shots->finished++;
 }
@@ -121,6 +125,7 @@ void shots_learn(struct shots *shots, const struct mono_event *event, uint64_t t
         shots->thread = thread;
         shots->is_open = true;
         shots->begun++;
+        survivors_begin_shot(shots->survivors);
         break;
     case EVENT_HEAP_OBJECT:
         if (in_shot)

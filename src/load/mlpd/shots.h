@@ -3,6 +3,7 @@
 #define PROFTUI_MLPD_SHOTS_H
 
 #include "load/mlpd/ranges.h"
+#include "load/mlpd/survivors.h"
 #include "load/mlpd/types.h"
 
 /* Memory that the runtime has registered as holding roots. */
@@ -17,9 +18,10 @@ struct pending_root {
     bool has_slot;
 };
 
-/* Start with only `types` set. */
+/* Start with the first two set. */
 struct shots {
     struct types *types;
+    struct survivors *survivors;
     bool is_open;
     uint64_t thread; /* the one that writes the open shot */
     struct heap_shot shot;
