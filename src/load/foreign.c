@@ -61,10 +61,8 @@ static const struct foreign kinds[] = {
     {PPROF("a gperftools CPU profile"), .magic = MARK("\0\0\0\0\3\0\0\0\0\0\0\0")},
     {PPROF("a heap profile in gperftools' text format"), .magic = MARK("heap profile: ")},
     {"a jemalloc heap profile", MARK("heap_v2/"), .command = "jeprof --collapsed PROGRAM FILE", .result = FOLDED},
-    {"a heaptrack recording", MARK("v 1"), .word = "\nI ", .command = "heaptrack_print -f FILE -F " FOLDED,
-     .advice = "Then open " FOLDED "."},
-    {"a massif heap profile", MARK("desc: "), .word = "\ntime_unit: ",
-     .advice = "Read it with ms_print, or record again with `valgrind --tool=massif --xtree-memory=full` and open the xtmemory.kcg file."},
+    {"a raw heaptrack recording, with no names yet", MARK("v 1"), .word = "\nm ", .result = "heaptrack.txt",
+     .command = "zstd -dcf FILE | /usr/lib/heaptrack/libexec/heaptrack_interpret"},
 
     {"a DHAT heap profile", .word = "\"dhatFileVersion\"",
      JQ(".ftbl as $f | .pps[] | ([$f[.fs[]] | sub(\"^0x[0-9A-F]+: \"; \"\")] | reverse | join(\";\")) + \" \\(.tb)\"")},
@@ -178,8 +176,8 @@ static const char *explain_other(const char *name, struct bytes head)
         memchr(head.data, '\r', head.size))
         return "its lines end in carriage returns alone. Convert it with `tr '\\r' '\\n'`.";
     return "not a profile that proftui knows, or its start is damaged. Open a gmon.out, "
-           "perf.data, .mlpd, callgrind, gcov, gmem.out or pprof file, `perf script` text or "
-           "folded stacks.";
+           "perf.data, .mlpd, callgrind, gcov, gmem.out, heaptrack, massif or pprof file, "
+           "`perf script` text or folded stacks.";
 }
 
 void explain_unrecognised(const char *name, struct bytes head, struct error *error)

@@ -7,6 +7,8 @@ extern const struct format folded_format;
 extern const struct format gcov_format;
 extern const struct format gmem_format;
 extern const struct format gmon_format;
+extern const struct format heaptrack_format;
+extern const struct format massif_format;
 extern const struct format mlpd_format;
 extern const struct format perf_format;
 extern const struct format perf_script_format;
@@ -14,8 +16,9 @@ extern const struct format pprof_format;
 
 /* Formats with a magic number first, and the loosest text last. */
 static const struct format *const formats[] = {
-    &gmon_format, &mlpd_format,      &perf_format,        &gmem_format,   &pprof_format,
-    &gcov_format, &callgrind_format, &perf_script_format, &folded_format,
+    &gmon_format,      &mlpd_format,        &perf_format,      &gmem_format,
+    &pprof_format,     &gcov_format,        &heaptrack_format, &massif_format,
+    &callgrind_format, &perf_script_format, &folded_format,
 };
 
 const struct format *recognise_format(struct bytes head, enum probe least)

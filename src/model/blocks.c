@@ -38,24 +38,42 @@ struct block_tracker {
     ARRAY(size_t) blocks_in_heap;
 };
 
+static metric_id add_level(struct profile *profile, const char *name, metric_id moment_of)
+{
+    struct metric metric = {.name = name, .unit = UNIT_BYTES, .is_level = true, .order = 5};
+    if (moment_of != NO_ID) {
+        metric.is_of_one_moment = true;
+        metric.over_time = moment_of;
+    }
+    return profile_metric(profile, metric);
+}
+
+struct heap_metrics profile_heap_levels(struct profile *profile)
+{
+    struct heap_metrics ids = {.allocated = NO_ID, .allocations = NO_ID, .leaked = NO_ID};
+    ids.held = add_level(profile, "heap-bytes", NO_ID);
+    ids.peak = add_level(profile, "peak-bytes", ids.held);
+    return ids;
+}
+
 struct heap_metrics profile_heap_metrics(struct profile *profile)
 {
-    struct heap_metrics ids;
-    struct metric metric = {.name = "alloc-bytes", .unit = UNIT_BYTES, .order = 3};
-    ids.allocated = profile_metric(profile, metric);
+    struct heap_metrics ids = profile_heap_levels(profile);
+    ids.allocated = profile_metric(
+        profile, (struct metric){.name = "alloc-bytes", .unit = UNIT_BYTES, .order = 3});
     ids.allocations = profile_count_metric(profile, ids.allocated,
                                            (struct metric){.name = "alloc-count", .order = 4});
-    metric.order = 5;
-    metric.is_level = true;
-    metric.name = "heap-bytes";
-    ids.held = profile_metric(profile, metric);
-    metric.is_of_one_moment = true;
-    metric.over_time = ids.held;
-    metric.name = "peak-bytes";
-    ids.peak = profile_metric(profile, metric);
-    metric.name = "leak-bytes";
-    ids.leaked = profile_metric(profile, metric);
+    ids.leaked = add_level(profile, "leak-bytes", ids.held);
     return ids;
+}
+
+void heap_metrics_fold_runtime(struct profile *profile, struct heap_metrics metrics)
+{
+    const metric_id ids[] = {metrics.allocated, metrics.allocations, metrics.held, metrics.peak,
+                             metrics.leaked};
+    for (size_t i = 0; i < COUNT_OF(ids); i++)
+        if (ids[i] != NO_ID)
+            profile->metrics.items[ids[i]].folds_runtime = true;
 }
 
 struct block_tracker *tracker_new(struct profile *profile, struct heap_metrics metrics)
@@ -109,7 +127,7 @@ static void show_changes(struct block_tracker *tracker)
     ARRAY_EACH (id, tracker->changed) {
         struct site *site = &tracker->sites.items[*id];
         const uint64_t count = (uint64_t)MINIMUM(site->allocations + 0.5, 0x1p62);
-        if (site->allocated || count)
+        if ((site->allocated || count) && tracker->metrics.allocated != NO_ID)
             samples_add(&profile->samples,
                         profile_series(profile, tracker->metrics.allocated, site->thread),
                         site->stack, tracker->time, site->allocated, count);
@@ -249,7 +267,6 @@ bool tracker_release_at(struct block_tracker *tracker, uint32_t heap, uint64_t a
 static void list_leaks(const struct block_tracker *tracker)
 {
     tracker->profile->metrics.items[tracker->metrics.leaked].always_listed = true;
-    tracker->profile->metrics.items[tracker->metrics.held].always_listed = true;
 }
 
 void tracker_end_heap(struct block_tracker *tracker, uint32_t heap, enum heap_ending ending)
@@ -275,9 +292,17 @@ void tracker_leak_all(struct block_tracker *tracker)
         site->leaked = site->held;
 }
 
+uint64_t tracker_peak(const struct block_tracker *tracker)
+{
+    return tracker->peak;
+}
+
 void tracker_settle(struct block_tracker *tracker)
 {
     show_changes(tracker);
+    /* A heap that is empty now still has a past. */
+    tracker->profile->metrics.items[tracker->metrics.held].always_listed |=
+        tracker->sites.count > 0;
     if (tracker->time != NO_TIME)
         samples_mark_time(&tracker->profile->samples, tracker->time);
     for (site_id id = 0; id < tracker->sites.count; id++) {

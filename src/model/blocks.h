@@ -11,9 +11,13 @@ struct heap_metrics {
     metric_id allocated, allocations, held, peak, leaked;
 };
 
-/* Adds alloc-bytes, alloc-count, heap-bytes, peak-bytes and leak-bytes. A source that knows only
- * levels adds samples to `held` and `peak` itself: each is a change, and may be negative. */
+/* Adds alloc-bytes, alloc-count, heap-bytes, peak-bytes and leak-bytes. */
 struct heap_metrics profile_heap_metrics(struct profile *profile);
+/* Only `held` and `peak`; the rest are NO_ID, and a tracker with these is never told of leaks. A
+ * source that knows no single blocks adds samples itself: each is a change, and may be negative. */
+struct heap_metrics profile_heap_levels(struct profile *profile);
+/* Charges what allocators and standard libraries allocate to their callers. */
+void heap_metrics_fold_runtime(struct profile *profile, struct heap_metrics metrics);
 
 struct block_tracker;
 /* A thread and a stack that allocate. */
@@ -44,6 +48,9 @@ enum heap_ending { HEAP_EXITED, HEAP_EXITED_LAST, HEAP_REPLACED };
 void tracker_end_heap(struct block_tracker *tracker, uint32_t heap, enum heap_ending ending);
 /* For a source with no addresses: all that is held has leaked. */
 void tracker_leak_all(struct block_tracker *tracker);
+
+/* The most bytes that were held at once. */
+uint64_t tracker_peak(const struct block_tracker *tracker);
 
 /* Brings the profile up to date. Call it before the profile is shown. */
 void tracker_settle(struct block_tracker *tracker);

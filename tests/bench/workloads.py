@@ -154,6 +154,12 @@ def make_small_perf(out: Path, dice: Random, settings: Settings) -> None:
     run(out, f"{PERF_RECORD} -F 999 -g -- ./prog")
 
 
+def make_heaptrack(out: Path, dice: Random, settings: Settings) -> None:
+    run(out, "g++ -O2 -g -o prog", ROOT / "tests/programs/heap_files/containers.cpp")
+    run(out, "heaptrack -o large ./prog", 5_000_000 * settings.scale)
+    run(out, "heaptrack -o small ./prog", 500_000 * settings.scale)
+
+
 MAKERS: dict[str, Callable[[Path, Random, Settings], None]] = {
     "gmon": make_gmon,
     "ranks": make_ranks,
@@ -162,6 +168,7 @@ MAKERS: dict[str, Callable[[Path, Random, Settings], None]] = {
     "mlpd-calls": make_mlpd_calls,
     "mlpd-alloc": make_mlpd_alloc,
     "mlpd-heap": make_mlpd_heap,
+    "heaptrack": make_heaptrack,
     "callgrind": make_callgrind,
     "perf-script": make_perf_script,
     "folded": make_folded,

@@ -74,7 +74,7 @@ class Commands(Case):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        need("perf", "mcs", "mono", "mpicc", "mpiexec", "valgrind", "gnatmake", "go")
+        need("perf", "mcs", "mono", "mpicc", "mpiexec", "valgrind", "gnatmake", "go", "heaptrack")
         given = cls.shared
         shutil.copytree(PROGRAMS / "docs", given, dirs_exist_ok=True)
         shutil.copytree(DATA / "demo", given, dirs_exist_ok=True)

@@ -101,23 +101,12 @@ class Known(Case):
         self.write("a.c", source + "int main(void) { for (int i = 0; i < 7; i++) grab(); }\n")
         run("gcc", "-g", "a.c", cwd=self.dir)
 
-    def test_valgrinds_heap_profiles(self):
+    def test_dhat(self):
         need("valgrind", "jq")
         self.build_allocator()
         run("valgrind", "--tool=dhat", "--dhat-out-file=dhat", "./a.out", cwd=self.dir)
         report = self.follow(self.dir / "dhat", "DHAT", "stacks.folded")
         self.assertEqual(report.row("grab (a.c:2)")["total"], 7000)
-        run("valgrind", "--tool=massif", "--massif-out-file=massif", "./a.out", cwd=self.dir)
-        command = re.search("massif heap.*`(.*)`", self.refusal("massif"))[1]
-        run(*command.split(), "./a.out", cwd=self.dir)
-        self.assertEqual(self.report(*self.dir.glob("xtmemory.kcg*")).row("grab")["total"], 7000)
-
-    def test_heaptrack(self):
-        need("heaptrack")
-        self.build_allocator()
-        run("heaptrack", "-o", "recording", "./a.out", cwd=self.dir)
-        report = self.follow(*self.dir.glob("recording.*"), "heaptrack", "stacks.folded")
-        self.assertEqual(report.row("grab (a.c)")["total"], 7)
 
     def test_cprofile(self):
         need("pyprof2calltree")

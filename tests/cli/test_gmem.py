@@ -15,6 +15,7 @@ class Known(Case):
             ("alloc-bytes", 70000, 30000),
             ("alloc-count", 70, 30),
             ("leak-bytes", 0, 30000),
+            ("heap-bytes", 0, 30000),
         ]:
             report = self.report(*arguments, "-m", metric, **options)
             totals = {row["name"]: row["total"] for row in report["rows"]}
@@ -91,7 +92,7 @@ class Records(Known):
         report = self.report(shutil.copy(SAMPLE, self.dir))
         totals = [(metric["name"], metric["total"]) for metric in report["metrics"]]
         expected = [("alloc-bytes", 100000), ("alloc-count", 100), ("leak-bytes", 30000)]
-        self.assertEqual(totals, expected)
+        self.assertEqual(totals, expected + [("heap-bytes", 30000), ("peak-bytes", 30000)])
         self.assertIn("--exe", report.note("no-symbols"))
 
     def test_every_word_size_and_order(self):
@@ -99,7 +100,15 @@ class Records(Known):
         records = [("A", 64, 5, calls), ("D", 64, 0, calls), ("D", 0, 0, []), ("A", 64, 7, calls)]
         for word in "<Q", "<I", ">Q", ">I":
             report = self.report(self.write("gmem.out", dump(word, records)))
-            self.assertEqual([metric["total"] for metric in report["metrics"]], [12, 2, 7], word)
+            self.assertEqual(
+                [metric["total"] for metric in report["metrics"]], [12, 2, 7, 7, 7], word
+            )
+
+    def test_the_peak_is_not_the_end(self):
+        records = [("A", 64, 5, [1]), ("A", 128, 9, [1]), ("D", 128, 0, [1]), ("A", 192, 2, [1])]
+        report = self.report(self.write("gmem.out", dump("<Q", records)))
+        totals = {metric["name"]: metric["total"] for metric in report["metrics"]}
+        self.assertEqual((totals["peak-bytes"], totals["heap-bytes"]), (14, 7))
 
     def test_no_leaks_is_a_result(self):
         path = self.write("gmem.out", dump("<Q", [("A", 64, 5, [1]), ("D", 64, 0, [1])]))

@@ -5,13 +5,16 @@
 #include "load/native/functions.h"
 #include "load/nearby.h"
 #include "load/stack_builder.h"
+#include "model/blocks.h"
 
 enum { LONGEST_RECORD = 4096 };
 
-/* The latest block at an address. */
+/* The latest block at an address. A leak keeps the time of its allocation, so that a time range can
+ * leave out start-up; the tracker keeps no times. */
 struct gmem_block {
     uint64_t size, time;
     stack_id stack; /* STACK_ROOT once it is released */
+    site_id site;
 };
 
 struct gmem {
@@ -19,7 +22,9 @@ struct gmem {
     struct input *input;
     bool has_started;
     struct gmem_layout layout;
+    thread_id thread;
     series_id allocated, leaked;
+    struct block_tracker *tracker;
 
     struct bytes first_records; /* while the program is chosen */
     struct binary *program;     /* or NULL */
@@ -30,7 +35,7 @@ struct gmem {
 
     ARRAY(struct gmem_block) blocks;
     struct idmap block_of_address;
-    uint64_t releases, live_bytes, peak_bytes;
+    uint64_t releases;
     bool is_damaged, is_cut;
 };
 
@@ -65,6 +70,8 @@ static void *open_gmem(struct load_context *context, struct input *input)
     struct gmem *gmem = allocate(sizeof *gmem);
     *gmem = (struct gmem){.context = context,
                           .input = input,
+                          .thread = thread,
+                          .tracker = tracker_new(profile, profile_heap_levels(profile)),
                           .allocated = profile_series(profile, allocated, thread),
                           .leaked = profile_series(profile, leaked, thread),
                           .stack = {.profile = profile}};
@@ -150,8 +157,9 @@ static frame_id frame_at(struct gmem *gmem, uint64_t recorded)
 static void add_record(struct gmem *gmem, struct gmem_record *record)
 {
     uint32_t at = idmap_get(&gmem->block_of_address, record->address);
-    if (at != NO_ID) {
-        gmem->live_bytes -= gmem->blocks.items[at].size;
+    tracker_set_time(gmem->tracker, record->time);
+    if (at != NO_ID && gmem->blocks.items[at].stack != STACK_ROOT) {
+        tracker_release(gmem->tracker, gmem->blocks.items[at].site, gmem->blocks.items[at].size);
         gmem->blocks.items[at] = (struct gmem_block){.stack = STACK_ROOT};
     }
     gmem->releases += record->is_release && record->address;
@@ -162,7 +170,9 @@ static void add_record(struct gmem *gmem, struct gmem_record *record)
         stack_add_frame(&gmem->stack,
                         frame_at(gmem, cursor_word(&record->calls, gmem->layout.word_size)));
     gmem->stack.cut = record->depth == GMEM_DEEPEST ? CUT_BY_DEPTH : CUT_NOT;
-    const struct gmem_block block = {record->size, record->time, stack_finish(&gmem->stack, 1)};
+    const stack_id stack = stack_finish(&gmem->stack, 1);
+    const struct gmem_block block = {record->size, record->time, stack,
+                                     tracker_site(gmem->tracker, gmem->thread, stack)};
     samples_add(&gmem->context->profile->samples, gmem->allocated, block.stack, block.time,
                 block.size, 1);
     if (at == NO_ID) {
@@ -171,8 +181,7 @@ static void add_record(struct gmem *gmem, struct gmem_record *record)
         idmap_put(&gmem->block_of_address, record->address, at);
     }
     gmem->blocks.items[at] = block;
-    gmem->live_bytes += block.size;
-    gmem->peak_bytes = MAXIMUM(gmem->peak_bytes, gmem->live_bytes);
+    tracker_allocate(gmem->tracker, block.site, block.size, 1);
 }
 
 static enum step start(struct gmem *gmem, struct error *error)
@@ -220,11 +229,12 @@ static void settle(void *state, enum settle reason)
     struct gmem *gmem = state;
     struct profile *profile = gmem->context->profile;
     const char *name = input_name(gmem->input);
+    tracker_settle(gmem->tracker);
     if (reason != SETTLE_ENDED)
         return;
     fact_amount(&profile->facts, "gmem", "allocations", gmem->stack.samples, UNIT_COUNT);
     fact_amount(&profile->facts, "gmem", "releases", gmem->releases, UNIT_COUNT);
-    fact_amount(&profile->facts, "gmem", "peak", gmem->peak_bytes, UNIT_BYTES);
+    fact_amount(&profile->facts, "gmem", "peak", tracker_peak(gmem->tracker), UNIT_BYTES);
     const struct circumstances run = {.traits = RUN_BY_GNAT};
     stacks_note_cuts(&gmem->stack, name, run);
     stacks_count_modules(&gmem->stack);
@@ -260,6 +270,7 @@ static void close_gmem(void *state)
     idmap_free(&gmem->frame_of_address);
     idmap_free(&gmem->block_of_address);
     ARRAY_FREE(gmem->blocks);
+    tracker_free(gmem->tracker);
     stack_builder_free(&gmem->stack);
     free(gmem);
 }

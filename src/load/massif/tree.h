@@ -1,0 +1,50 @@
+/* tree.h - the tree of a detailed snapshot, as stacks.
+ *
+ * It grows from the allocator outwards, so a node's children are its callers, indented by one more:
+ *
+ *     n1: 3000 (heap allocation functions) malloc/new/new[], --alloc-fns, etc.
+ *      n2: 3000 0x10916A: grab (a.c:2)
+ *       n0: 2990 0x109188: main (a.c:3)
+ *       n0: 10 in 1 place, below massif's threshold (1.00%)
+ *
+ * What a node holds beyond its callers' shares belongs to the stack that starts there. */
+#ifndef PROFTUI_MASSIF_TREE_H
+#define PROFTUI_MASSIF_TREE_H
+
+#include "load/scan.h"
+
+#define BELOW_THRESHOLD_NAME "[below threshold]"
+
+struct holding {
+    stack_id stack;
+    uint64_t bytes;
+};
+
+/* Where a snapshot's bytes were allocated. */
+struct holdings {
+    ARRAY(struct holding) list;
+    uint64_t bytes, cut_bytes, unlisted_bytes; /* the last have no frame but the threshold's */
+};
+
+struct tree_node {
+    frame_id frame;
+    uint64_t unshared;
+};
+
+/* Start with `profile` and `most_frames` set. */
+struct massif_tree {
+    struct profile *profile;
+    uint64_t most_frames; /* massif's --depth */
+    ARRAY(struct tree_node) path;
+    uint64_t awaited_nodes;
+    struct holdings holdings;
+};
+
+void tree_begin(struct massif_tree *tree);
+/* False if the line is no node, or does not fit where it is. */
+bool tree_add_node(struct massif_tree *tree, struct line line);
+/* Completes `holdings`. The bytes of nodes that never came stay with their callees. */
+void tree_finish(struct massif_tree *tree);
+void tree_free(struct massif_tree *tree);
+
+#endif
