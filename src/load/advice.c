@@ -89,6 +89,8 @@ static const struct remedy {
     {GAP(NO_FRAME_POINTERS) | GAP(CUT_BY_UNWINDING), "Set MONO_DEBUG=disable_omit_fp, and",
      USE_FRAME_POINTERS, .runtime = RUNTIME_MONO},
     {DWARF_FAILED, "Go keeps frame pointers, so", USE_FRAME_POINTERS, .runtime = RUNTIME_GO},
+    {GAP(NO_FRAME_POINTERS), "Build it with -fno-omit-frame-pointer, or", USE_LARGEST_COPY,
+     .unless = RUN_CANNOT_UNWIND, .runtime = RUNTIME_C},
     {GAP(NO_FRAME_POINTERS), "To unwind it by its tables,", USE_LARGEST_COPY,
      .unless = RUN_CANNOT_UNWIND},
     {GAP(CUT_BY_COPY), "For a larger copy,", USE_LARGEST_COPY, .unless = RUN_USED_LARGEST_COPY},
@@ -132,6 +134,12 @@ static const struct remedy {
      "every function that is listed."},
     {GAP(UNNAMED_STRIPPED), "For a stripped binary, add --debuginfod, or install its debug symbols "
      "(the -dbgsym or -debuginfo package).", .needs = RUN_CAN_FETCH},
+    {GAP(UNNAMED_STRIPPED), "For a stripped binary, install its debug symbols (the -dbgsym or "
+     "-debuginfo package), set DEBUGINFOD_URLS to your distribution's server and add --debuginfod, "
+     "or give an unstripped copy with --exe.", .unless = RUN_GAVE_EXECUTABLE | RUN_FETCHES},
+    {GAP(UNNAMED_STRIPPED), "For a stripped binary, install its debug symbols (the -dbgsym or "
+     "-debuginfo package), or set DEBUGINFOD_URLS to your distribution's server and add "
+     "--debuginfod.", .unless = RUN_FETCHES},
     {GAP(UNNAMED_STRIPPED), "For a stripped binary, install its debug symbols (the -dbgsym or "
      "-debuginfo package), or give an unstripped copy with --exe.", .unless = RUN_GAVE_EXECUTABLE},
     {GAP(UNNAMED_STRIPPED), .text = "For a stripped binary, install its debug symbols (the -dbgsym "

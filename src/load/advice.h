@@ -48,6 +48,7 @@ enum run_trait {
     RUN_GAVE_KERNEL_SYMBOLS = 1 << 11,
     RUN_GAVE_SYMFS = 1 << 12,
     RUN_CAN_FETCH = 1 << 20, /* a server is named, and --debuginfod was not given */
+    RUN_FETCHES = 1 << 21,
 };
 
 enum runtime {

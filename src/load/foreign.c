@@ -185,7 +185,8 @@ void explain_unrecognised(const char *name, struct bytes head, struct error *err
     const struct foreign *kind = kind_of(head);
     if (head.size && is_source_file(name))
         fail(error,
-             "%s: this is source code, not a profile. Run its program under `proftui -- COMMAND`.",
+             "%s: this is source code, not a profile. Run its program under `proftui -- COMMAND`, "
+             "or build it with -pg and open the gmon.out that a run leaves.",
              name);
     else if (kind)
         explain_kind(kind, name, error);

@@ -18,6 +18,7 @@ class Fetching(Case):
 
     def test_following_the_remedy_gives_names_and_lines(self):
         env = start_debuginfod(self, self.dir)
+        self.assertRegex(self.report("perf.data").note("no-symbols"), "_URLS .* --debuginfod")
         self.assertIn("--debuginfod", self.report("perf.data", env=env).note("no-symbols"))
         for path, piped in ("perf.data", None), ("-", self.recording.piped()):
             shutil.rmtree(self.dir / "cache", ignore_errors=True)

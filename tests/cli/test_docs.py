@@ -14,6 +14,30 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 USING = [page for page in PAGES if page.stem not in ("installing", "developing", "performance")]
 
 
+# What a command's output must hold, by the first pattern that its page and words match. Each
+# program's hot function is known from its source. A row has a figure above 0, and then the name.
+ROW = r"(?m)^.*[1-9].* {}\b"
+FIRST_ROW = r"(?m)(Function|Who calls it|Type)\n.*[1-9].* {}\b"
+EXPECTED = [
+    (r"^walkthrough", FIRST_ROW.format("nearest_hit")),
+    (r"--holders Order --holders", ROW.format("Shop")),
+    (r"--holders", r" 600 +1  Order\[\]"),
+    (r"--shot 5 --base-shot 2", r"(?m)^.*\+300 .* Order$"),
+    (r"--report heap", r" 600  Order\n"),
+    (r"app\.exe|\.mlpd", ROW.format("Shop:Main")),
+    (r"leak-bytes", r"(?s)29\.3 KiB.*forget"),
+    (r"cpu\.pprof", ROW.format(r"\S*TestSpin")),
+    (r"go tool pprof", r"cum%\n.* work\n"),
+    (r"page-faults", ROW.format("_dl_start")),
+    (r"mpiexec", ROW.format("work")),
+    (r"--format json", r'"rows": \[\n.*"name": "work".*"calls": 10,'),
+    (r"--report source", r"(?m)for \(long i.*\n.*sink \+= i;"),
+    (r"--report threads", r"(?m)^work: (.*\n)+.*100\.0%.* prog$"),
+    (r"--report tree|--base", ROW.format("work")),
+    (r"", FIRST_ROW.format("work")),
+]
+
+
 def table(page, heading):
     """The rows of the first table after the heading, without their backquotes."""
     text = (ROOT / "docs" / page).read_text().partition(heading)[2]
@@ -94,6 +118,15 @@ class Commands(Case):
         if not can_record():
             self.skipTest("perf may not record here")
 
+    def check_output(self, command, output, folder):
+        written = re.search(r"proftui .*-o (\S+)", command.partition(" -- ")[0])
+        if written and not output and written[1].endswith(".svg"):
+            self.assertIn("<title>work ", (folder / written[1]).read_text())
+            return
+        if written and not output:
+            output = self.proftui(written[1], cwd=folder).stdout
+        self.assertRegex(output, next(text for key, text in EXPECTED if re.search(key, command)))
+
     def try_page(self, page, folder):
         shutil.copytree(self.shared, folder)
         run("perf", "record", "-N", "-g", "-o", "perf.data", "./prog", cwd=folder)
@@ -128,8 +161,8 @@ class Commands(Case):
                     cwd=folder,
                     env=environment,
                 )
-                if "proftui" in command and " -o flame" not in command:
-                    self.assertRegex(done.stdout, r"\d")
+                if "proftui" in command:
+                    self.check_output(f"{page.stem} {command}", done.stdout, folder)
         target.terminate()
 
     def test_every_page(self):

@@ -23,7 +23,7 @@ enum {
 };
 
 /* One sample on its way. */
-struct walk {
+struct chain_walk {
     struct chains *chains;
     const struct space *space;
     struct perf_sample sample;
@@ -42,7 +42,7 @@ struct perf_event_attr chains_attr(struct perf_event_attr attr)
 }
 
 /* Fills the trail, and says whether it reaches the root. */
-static bool unwind(struct walk *walk, const struct perf_sample *sample)
+static bool unwind(struct chain_walk *walk, const struct perf_sample *sample)
 {
     struct native *native = walk->chains->native;
     walk->chains->trail.steps.count = 0;
@@ -52,14 +52,14 @@ static bool unwind(struct walk *walk, const struct perf_sample *sample)
     return !native->stack.cut;
 }
 
-static function_id function_of(const struct walk *walk, frame_id frame)
+static function_id function_of(const struct chain_walk *walk, frame_id frame)
 {
     return walk->chains->native->profile->frames.items[frame].function;
 }
 
 /* Whether the instruction before the return address could have called that frame's function. A
  * tail call in between makes it seem not to have. */
-static bool may_have_called(const struct walk *walk, uint64_t return_address, frame_id callee)
+static bool may_have_called(const struct chain_walk *walk, uint64_t return_address, frame_id callee)
 {
     struct native *native = walk->chains->native;
     const struct profile *profile = native->profile;
@@ -88,23 +88,23 @@ static bool may_have_called(const struct walk *walk, uint64_t return_address, fr
 
 /* ---- What other samples have shown ---- */
 
-static uint64_t key_of(const struct walk *walk, const struct unwind_step *step)
+static uint64_t key_of(const struct chain_walk *walk, const struct unwind_step *step)
 {
     return hash_pair((uint64_t)walk->sample.tid << 32 | function_of(walk, step->frame), step->sp);
 }
 
-static uint64_t starting_key(const struct walk *walk, uint64_t return_address)
+static uint64_t starting_key(const struct chain_walk *walk, uint64_t return_address)
 {
     return hash_pair((uint64_t)walk->sample.pid, ~return_address);
 }
 
 /* The outermost call of a recursive function. */
-static uint64_t recursion_key(const struct walk *walk, const struct unwind_step *step)
+static uint64_t recursion_key(const struct chain_walk *walk, const struct unwind_step *step)
 {
     return key_of(walk, &(struct unwind_step){.frame = step->frame});
 }
 
-static bool calls_itself(const struct walk *walk, size_t caller)
+static bool calls_itself(const struct chain_walk *walk, size_t caller)
 {
     const struct unwind_step *steps = walk->chains->trail.steps.items;
     return caller && caller < walk->chains->trail.steps.count &&
@@ -112,7 +112,7 @@ static bool calls_itself(const struct walk *walk, size_t caller)
 }
 
 /* From a whole trail, of which the frames from `first_read` on return as a later stack says. */
-static void learn(struct walk *walk, size_t first_read, bool is_doubtful)
+static void learn(struct chain_walk *walk, size_t first_read, bool is_doubtful)
 {
     struct chains *chains = walk->chains;
     const size_t count = chains->trail.steps.count;
@@ -160,7 +160,7 @@ static void add_known_callers(struct chains *chains, uint32_t id, bool is_guess)
 /* ---- The stack as it is now ---- */
 
 /* Unwinds the copy with the thread's memory behind it. */
-static bool unwind_with_memory(struct walk *walk, uint64_t sp)
+static bool unwind_with_memory(struct chain_walk *walk, uint64_t sp)
 {
     struct chains *chains = walk->chains;
     struct perf_sample longer = walk->sample;
@@ -183,7 +183,7 @@ static bool unwind_with_memory(struct walk *walk, uint64_t sp)
 
 /* Learns the callers of the trail's last frame, and spoils the trail. No copy reaches past a frame
  * that is larger than itself, so there is no other way. */
-static void learn_from_memory(struct walk *walk, uint32_t known)
+static void learn_from_memory(struct chain_walk *walk, uint32_t known)
 {
     struct chains *chains = walk->chains;
     const size_t last = chains->trail.steps.count - 1;
@@ -218,7 +218,7 @@ static void learn_from_memory(struct walk *walk, uint32_t known)
 
 /* What they give beyond the trail; nothing unless they agree with it. They skip the caller of each
  * function that keeps none. */
-static struct cursor pointers_beyond(const struct walk *walk)
+static struct cursor pointers_beyond(const struct chain_walk *walk)
 {
     const struct unwind_trail *trail = &walk->chains->trail;
     struct cursor rest = walk->pointer_chain, next = rest;
@@ -236,7 +236,7 @@ static struct cursor pointers_beyond(const struct walk *walk)
 }
 
 /* False, having added them all, unless they lead to frames that are known to start the thread. */
-static bool add_pointers(struct walk *walk, struct cursor pointers)
+static bool add_pointers(struct chain_walk *walk, struct cursor pointers)
 {
     struct chains *chains = walk->chains;
     while (cursor_left(&pointers)) {
@@ -256,7 +256,7 @@ static bool add_pointers(struct walk *walk, struct cursor pointers)
 /* ---- Samples ---- */
 
 /* Whether it got to the root. */
-static bool add_missing_callers(struct walk *walk)
+static bool add_missing_callers(struct chain_walk *walk)
 {
     struct chains *chains = walk->chains;
     const uint64_t key = key_of(walk, &ARRAY_LAST(chains->trail.steps));
@@ -285,7 +285,7 @@ static bool add_missing_callers(struct walk *walk)
     return true;
 }
 
-static void add_user_chain(struct walk *walk)
+static void add_user_chain(struct chain_walk *walk)
 {
     struct chains *chains = walk->chains;
     bool is_whole = unwind(walk, &walk->sample);
@@ -321,7 +321,7 @@ static void forget(struct chains *chains)
 
 struct perf_record chains_finish(struct chains *chains, const struct perf_record *record)
 {
-    struct walk walk = {.chains = chains};
+    struct chain_walk walk = {.chains = chains};
     chains->is_cut = false;
     if (!(chains->event->sample_type & PERF_SAMPLE_STACK_USER) ||
         !perf_sample_parse(chains->event, record, &walk.sample))

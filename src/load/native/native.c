@@ -30,6 +30,7 @@ struct native *native_new(struct load_context *context, struct native_source sou
     native->run.traits = (source.live ? RUN_IS_LIVE : 0U) |
                          (context->options.executable ? RUN_GAVE_EXECUTABLE : 0U) |
                          (!context->options.fetcher && fetcher_has_servers() ? RUN_CAN_FETCH : 0U) |
+                         (context->options.fetcher ? RUN_FETCHES : 0U) |
                          (context->options.symfs ? RUN_GAVE_SYMFS : 0U) |
                          (native->images.identity.listing ? RUN_GAVE_KERNEL_SYMBOLS : 0U);
     ARRAY_EXTEND(native->positions, (size_t)native->unknown + 1);
