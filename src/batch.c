@@ -35,6 +35,8 @@ static bool check_output(const struct options *options, struct error *error)
         return true;
     if (save_folder && !target_make_save_folder(save_folder, error))
         return false;
+    if (names_snapshot_folder(&options->output))
+        return prepare_snapshot_folder(path, error);
     struct stat status;
     const bool exists = stat(path, &status) == 0;
     char *real = realpath(path, NULL), *folder = folder_of(real ? real : path);

@@ -286,9 +286,10 @@ const struct option_entry option_entries[] = {
     {NULL, "base-shot", 0, "N", NULL, "Show the heap's growth since this shot", ORDINAL(request.heap.base_shot)},
     {NULL, "holders", 0, "TYPE", NULL, "Show what holds this type in the heap; repeat it with a holder to go on toward the roots", take_holder, 0},
     {NULL, "fail-above", 0, "PERCENT", NULL, "With --base, exit with 3 if the total, or that of -f, grew by more than this and the noise", take_limit, 0},
-    {NULL, "export", 0, "FORMAT", export_format_names, "Convert, with every filter applied", take_export, 0},
+    {NULL, "export", 0, "FORMAT", export_format_names, "Convert, with every filter applied; a snapshot is the whole profile", take_export, 0},
+    {NULL, "no-source", 0, NULL, NULL, "Leave the source text out of a snapshot", FLAG(session.without_source)},
     {NULL, "invert", 0, NULL, NULL, "Start the tree or flame graph from the innermost functions", FLAG(request.tree.inverted)},
-    {NULL, "output", 'o', "FILE", NULL, "Write to FILE, by default in the format that its ending names", TEXT(output.path)},
+    {NULL, "output", 'o', "FILE", NULL, "Write to FILE, by default in the format that its ending names; FOLDER/ gets a snapshot", TEXT(output.path)},
 
     {"Live", "pid", 'p', "PID", NULL, "Watch a running process", take_pid, 0},
     {NULL, "frequency", 'F', "HZ", NULL, "Samples a second; by default 999", take_frequency, 0},

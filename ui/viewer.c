@@ -58,6 +58,8 @@ static void take_news(struct loop *loop)
     }
     if (news.write_failure)
         warn(app, "Nothing was written: %s", news.write_failure);
+    else if (news.written.format && *news.write_remark.text)
+        tell(app, "Wrote %s: %s.", news.written.path, news.write_remark.text);
     else if (news.written.format)
         tell(app, "Wrote %s as %s.", news.written.path, news.written.format->name);
     free(news.write_failure);

@@ -52,7 +52,7 @@ void prompt_for_file(struct app *app)
 {
     open_prompt(app,
                 (struct prompt){.label = "Write to: ",
-                                .hint = ".txt .tsv .json .svg .folded .pb.gz",
+                                .hint = ".proftui .txt .tsv .json .svg .folded .pb.gz",
                                 .accept = accept_file},
                 "");
 }

@@ -7,6 +7,7 @@
 
 #include "base/system.h"
 #include "load/formats.h"
+#include "report/output.h"
 
 enum { GLANCE_SIZE = 1024 };
 
@@ -78,7 +79,7 @@ static void examine(struct candidate *candidate)
 
 static int is_visible(const struct dirent *entry)
 {
-    return entry->d_name[0] != '.';
+    return entry->d_name[0] != '.' && !ends_with(entry->d_name, DRAFT_ENDING);
 }
 
 /* In the natural order of their names. Files that only might be profiles count where no other is.

@@ -27,6 +27,7 @@ struct session {
     bool base_is_own;   /* it is the other side of the current files */
     size_t dependencies_watched;
     struct error error;
+    struct write_remark write_remark;
     uint32_t generation, fetches_taken, arrivals_taken;
     uint64_t earlier_revisions;
 };
@@ -463,6 +464,34 @@ static bool is_input(const struct session *session, const char *path)
             (session->base && reading_uses(session->base, &status)));
 }
 
+/* The ranks of a job would each say the same, and their snapshots hold the notes anyway. */
+static bool write_whole(struct session *session, const struct request *request,
+                        const struct output *output, FILE *notes, struct error *error)
+{
+    const atomic_bool *flag = cancel_on(NULL);
+    struct answer *answer = session_query(session, &(struct request){.most_rows = 1});
+    const struct snapshot snapshot = {
+        .profile = session->current->context->profile,
+        .other_side = session->base_is_own ? session->base->context->profile : NULL,
+        .without_source = session->options.without_source,
+        .source_folder = request->source.folder};
+    if (notes && !names_snapshot_folder(output))
+        write_notes(notes, answer);
+    if (notes && !scope_equal(&request->scope, &(struct scope){0}))
+        fputs(
+            "note: a snapshot holds the whole profile, so filters apply only when it is opened.\n",
+            notes);
+    const bool is_written = keep_snapshot(snapshot, *output, notes, &session->write_remark, error);
+    cancel_on(flag);
+    answer_free(answer);
+    return is_written;
+}
+
+struct write_remark session_write_remark(const struct session *session)
+{
+    return session->write_remark;
+}
+
 bool session_write(struct session *session, const struct request *request,
                    const struct output *output, FILE *notes, struct error *error)
 {
@@ -470,6 +499,9 @@ bool session_write(struct session *session, const struct request *request,
         return fail(error, "there is nothing to write yet.");
     if (output->path && is_input(session, output->path))
         return fail(error, "%s: this is one of the inputs. Write to another file.", output->path);
+    session->write_remark = (struct write_remark){""};
+    if (output->format->is_snapshot)
+        return write_whole(session, request, output, notes, error);
     const atomic_bool *flag = cancel_on(NULL);
     struct answer *answer = session_query(session, request);
     cancel_on(flag);

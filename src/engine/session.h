@@ -5,6 +5,7 @@
 #define PROFTUI_SESSION_H
 
 #include "engine/inputs.h"
+#include "engine/keeping.h"
 #include "live/target.h"
 #include "report/output.h"
 #include "symbols/fetcher.h"
@@ -15,6 +16,7 @@ struct session_options {
     struct load_options load;
     const char *base, *base_executable;
     bool wait, debuginfod;
+    bool without_source; /* in the snapshots that it writes */
     bool has_target;
     struct target_options target;
 };
@@ -67,6 +69,8 @@ struct answer *session_query(struct session *session, const struct request *requ
 /* Writes the answer, and its notes to `notes` unless that is NULL. It never replaces an input. */
 bool session_write(struct session *session, const struct request *request,
                    const struct output *output, FILE *notes, struct error *error);
+/* What more there is to say of the file that was written last; often nothing. */
+struct write_remark session_write_remark(const struct session *session);
 
 /* While held, nothing is reloaded. A target or a pipe is still read, or it would stall. */
 void session_hold(struct session *session, bool held);

@@ -100,6 +100,7 @@ static void write_file(struct worker *worker, struct orders *orders)
     free(worker->news.write_failure);
     worker->news.write_failure = is_written ? NULL : copy_string(error.text);
     worker->news.written = orders->output;
+    worker->news.write_remark = session_write_remark(worker->session);
     pthread_mutex_unlock(&worker->lock);
     eventfd_write(worker->news_fd, 1);
 }

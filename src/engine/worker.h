@@ -16,7 +16,8 @@ struct news {
     struct session_status status;
     struct error error;    /* with PHASE_FAILED */
     struct output written; /* its format is NULL if nothing was tried */
-    char *write_failure;   /* the caller's now; or NULL */
+    struct write_remark write_remark;
+    char *write_failure; /* the caller's now; or NULL */
 };
 
 struct worker;

@@ -19,14 +19,25 @@ const char *member_variable(const struct member *member, const char *name)
     return envz_get(member->environment.data, member->environment.length, name);
 }
 
+static const char *const rank_variables[] = {"PMI_RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
+                                             "PALS_RANKID", "SLURM_PROCID"};
+
+int32_t own_rank(void)
+{
+    for (size_t i = 0; i < COUNT_OF(rank_variables); i++) {
+        const char *rank = getenv(rank_variables[i]);
+        if (rank)
+            return (int32_t)(strtol(rank, NULL, 10) & INT32_MAX);
+    }
+    return NO_RANK;
+}
+
 static int32_t rank_of(const struct member *member)
 {
-    static const char *const variables[] = {"PMI_RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
-                                            "PALS_RANKID", "SLURM_PROCID"};
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *rank = member_variable(member, variables[i]);
+    for (size_t i = 0; i < COUNT_OF(rank_variables); i++) {
+        const char *rank = member_variable(member, rank_variables[i]);
         /* One that we have too was only inherited, from a batch job. */
-        if (rank && !getenv(variables[i]))
+        if (rank && !getenv(rank_variables[i]))
             return (int32_t)(strtol(rank, NULL, 10) & INT32_MAX);
     }
     return NO_RANK;

@@ -37,6 +37,9 @@ struct family {
 /* Changes when the file is rewritten. 0 if there is none. */
 uint64_t file_version(const char *path);
 
+/* That of proftui itself, where a launcher starts one for each rank; or NO_RANK. */
+int32_t own_rank(void);
+
 /* The value in its environment, or NULL. */
 const char *member_variable(const struct member *member, const char *name);
 

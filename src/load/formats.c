@@ -13,12 +13,13 @@ extern const struct format mlpd_format;
 extern const struct format perf_format;
 extern const struct format perf_script_format;
 extern const struct format pprof_format;
+extern const struct format snapshot_format;
 
 /* Formats with a magic number first, and the loosest text last. */
 static const struct format *const formats[] = {
-    &gmon_format,      &mlpd_format,        &perf_format,      &gmem_format,
-    &pprof_format,     &gcov_format,        &heaptrack_format, &massif_format,
-    &callgrind_format, &perf_script_format, &folded_format,
+    &gmon_format,     &mlpd_format,      &perf_format,        &gmem_format,
+    &snapshot_format, &pprof_format,     &gcov_format,        &heaptrack_format,
+    &massif_format,   &callgrind_format, &perf_script_format, &folded_format,
 };
 
 const struct format *recognise_format(struct bytes head, enum probe least)

@@ -78,6 +78,20 @@ void arc_batch_unpack(const struct arc_batch *batch, uint64_t *amounts)
     }
 }
 
+struct arc_reader arc_batch_reader(const struct arc_batch *batch)
+{
+    return (struct arc_reader){batch->packed.items, batch->packed.items + batch->packed.count, 0};
+}
+
+bool arc_batch_next(struct arc_reader *reader, struct arc_amount *next)
+{
+    if (reader->at == reader->end)
+        return false;
+    next->arc = reader->arc += (arc_id)unpack(&reader->at);
+    next->amount = unpack(&reader->at);
+    return true;
+}
+
 /* `amounts` is all zeros before and after. */
 static void absorb(struct arc_batch *into, struct arc_batch *from, uint64_t *amounts,
                    size_t arc_count)
@@ -149,6 +163,14 @@ void arcs_add(struct arcs *arcs, metric_id metric, thread_id thread, uint64_t ti
     for (size_t i = 0; i < count; i++)
         figures->totals.items[amounts[i].arc] += amounts[i].amount;
     append(batch_for(figures, thread, time), amounts, count);
+}
+
+void arcs_delay(struct arcs *arcs, const int64_t *delays)
+{
+    ARRAY_EACH (figures, arcs->by_metric)
+        ARRAY_EACH (batch, figures->batches)
+            if (batch->time != NO_TIME)
+                batch->time = (uint64_t)MAXIMUM((int64_t)batch->time + delays[batch->thread], 0);
 }
 
 const struct arc_figures *arcs_figures(const struct arcs *arcs, metric_id metric)

@@ -52,11 +52,23 @@ struct arc_amount {
 /* Fastest with many amounts at once, in the order of their arcs. `time` may be NO_TIME. */
 void arcs_add(struct arcs *arcs, metric_id metric, thread_id thread, uint64_t time,
               const struct arc_amount *amounts, size_t count);
+/* Moves each thread's batches by its delay. */
+void arcs_delay(struct arcs *arcs, const int64_t *delays);
 
 /* NULL when no arc has a figure for the metric. */
 const struct arc_figures *arcs_figures(const struct arcs *arcs, metric_id metric);
 /* Adds a batch to `amounts`, which has an entry for every arc. */
 void arc_batch_unpack(const struct arc_batch *batch, uint64_t *amounts);
+
+/* The same, an amount at a time. */
+struct arc_reader {
+    const uint8_t *at, *end;
+    arc_id arc;
+};
+
+struct arc_reader arc_batch_reader(const struct arc_batch *batch);
+bool arc_batch_next(struct arc_reader *reader, struct arc_amount *next);
+
 void arcs_free(struct arcs *arcs);
 
 #endif

@@ -123,6 +123,7 @@ void profile_align_clocks(struct profile *profile)
         for (thread_id thread = 0; thread < profile->threads.count; thread++)
             by_thread[thread] = delays[profile->threads.items[thread].origin];
         samples_delay(samples, by_thread, end);
+        arcs_delay(&profile->arcs, by_thread);
         free(by_thread);
     }
     free(delays);

@@ -34,6 +34,7 @@ void profile_free(struct profile *profile)
     samples_free(&profile->samples);
     arcs_free(&profile->arcs);
     heap_free(&profile->heap);
+    sources_free(&profile->sources);
     notes_free(&profile->notes);
     facts_free(&profile->facts);
     idtable_free(&profile->module_index);
@@ -94,7 +95,7 @@ function_id profile_function(struct profile *profile, module_id module, const ch
     return profile_function_in(profile, module, name, NULL, 0);
 }
 
-static frame_id intern_frame(struct profile *profile, struct frame frame)
+frame_id profile_intern_frame(struct profile *profile, struct frame frame)
 {
     const uint64_t hash = hash_pair((uint64_t)frame.function << 32 | frame.line,
                                     frame.address ^ (uintptr_t)frame.file);
@@ -113,13 +114,14 @@ static frame_id intern_frame(struct profile *profile, struct frame frame)
 
 frame_id profile_frame(struct profile *profile, function_id function, uint64_t address)
 {
-    return intern_frame(profile, (struct frame){.function = function, .address = address});
+    return profile_intern_frame(profile, (struct frame){.function = function, .address = address});
 }
 
 frame_id profile_frame_at_line(struct profile *profile, function_id function, const char *file,
                                uint32_t line)
 {
-    return intern_frame(profile, (struct frame){.function = function, .file = file, .line = line});
+    return profile_intern_frame(profile,
+                                (struct frame){.function = function, .file = file, .line = line});
 }
 
 frame_id profile_named_frame(struct profile *profile, module_id module, const char *name)

@@ -14,6 +14,7 @@
 #include "model/heap.h"
 #include "model/notes.h"
 #include "model/origin.h"
+#include "model/sources.h"
 #include "model/stacks.h"
 
 #define UNKNOWN_NAME "[unknown]"
@@ -63,6 +64,7 @@ struct thread {
     const char *name;       /* from profile_string, or NULL */
     const char *command;    /* the arguments or title of its process, likewise */
     const char *file;       /* the input that it came from, likewise */
+    const char *snapshot;   /* the one that it came from, among several; likewise */
     origin_id origin;
     /* With several runs: the first thread that played its part, or its process's. See runs.h. */
     thread_id counterpart, process_counterpart;
@@ -146,6 +148,7 @@ struct profile {
     struct arcs arcs;
     struct heap heap;
     struct command_run command; /* of several runs: the mean times, and how the last one ended */
+    struct kept_sources sources;
     struct notes notes;
     struct facts facts;
     struct idtable module_index, function_index, frame_index;
@@ -169,6 +172,8 @@ frame_id profile_frame(struct profile *profile, function_id function, uint64_t a
 /* `file` comes from profile_string. */
 frame_id profile_frame_at_line(struct profile *profile, function_id function, const char *file,
                                uint32_t line);
+/* With both an address and a line. */
+frame_id profile_intern_frame(struct profile *profile, struct frame frame);
 /* A frame of a function that is only a name, such as UNKNOWN_NAME or TRUNCATED_NAME. */
 frame_id profile_named_frame(struct profile *profile, module_id module, const char *name);
 /* By name, so that several inputs add up. One that differs in unit or shape gets a suffix. */

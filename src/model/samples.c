@@ -238,6 +238,20 @@ void samples_mark_time(struct samples *samples, uint64_t time)
     stretch(samples, place(samples, bounded(time)));
 }
 
+void samples_adopt_timeline(struct samples *samples, struct stored_timeline timeline)
+{
+    const bool is_first = !samples->timed;
+    if (timeline.width > samples->width)
+        merge_rows(samples, bounded(timeline.width), 1);
+    samples_mark_time(samples, timeline.first);
+    if (is_first) {
+        samples->epoch += timeline.first_edge % samples->width;
+        samples->budget =
+            MAXIMUM(samples->budget, (size_t)MINIMUM(timeline.row_count, UINT32_MAX - 1) + 1);
+    }
+    samples_mark_time(samples, timeline.last);
+}
+
 void samples_delay(struct samples *samples, const int64_t *delays, uint64_t end)
 {
     stretch(samples, end);

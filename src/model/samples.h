@@ -127,6 +127,16 @@ uint64_t samples_bucket_end(struct samples *samples, uint64_t time);
 /* Stretches the profile's extent to a time at which nothing was measured. */
 void samples_mark_time(struct samples *samples, uint64_t time);
 
+/* The times of a profile that was stored. */
+struct stored_timeline {
+    uint64_t first, last, width;
+    uint64_t first_edge; /* how long after `first` a bucket ends */
+    uint64_t row_count;
+};
+
+/* Call it before that profile's rows are added. If they are the first, they keep their buckets. */
+void samples_adopt_timeline(struct samples *samples, struct stored_timeline timeline);
+
 /* Moves each thread's rows by its delay, to the nearest bucket. The timeline then ends at `end`. */
 void samples_delay(struct samples *samples, const int64_t *delays, uint64_t end);
 

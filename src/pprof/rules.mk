@@ -1,15 +1,20 @@
-# protobuf-c's code for pprof.proto. It is not ours, so it gets none of our warning flags.
+# protobuf-c's code for the schemas here. It is not ours, so it gets none of our warning flags.
 
-PPROF_CODE := $(BUILD)/generated/pprof.pb-c
-GENERATED += $(PPROF_CODE).h
-OBJECTS += $(BUILD)/obj/pprof.pb-c.o
+SCHEMAS := pprof snapshot
+GENERATED += $(SCHEMAS:%=$(BUILD)/generated/%.pb-c.h)
+OBJECTS += $(SCHEMAS:%=$(BUILD)/obj/%.pb-c.o)
+.SECONDARY: $(SCHEMAS:%=$(BUILD)/generated/%.pb-c.c)
 
-%/generated/pprof.pb-c.c %/generated/pprof.pb-c.h: src/pprof/pprof.proto
+$(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: src/pprof/%.proto
 	@mkdir -p $(@D)
 	@echo PROTOC $<
 	@protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 
-$(BUILD)/obj/pprof.pb-c.o: $(PPROF_CODE).c $(PPROF_CODE).h
+$(BUILD)/obj/%.pb-c.o: $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h
 	@mkdir -p $(@D)
 	@echo CC $<
 	@$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+# The compiler's lists of dependencies leave out these headers, as it does the system's.
+$(filter $(BUILD)/obj/src/load/snapshot/% $(BUILD)/obj/src/report/snapshot/%,$(OBJECTS)): \
+	$(BUILD)/generated/snapshot.pb-c.h

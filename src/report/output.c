@@ -9,7 +9,7 @@
 #include "report/export.h"
 
 const char *const report_format_names[] = {"text", "tsv", "json", NULL};
-const char *const export_format_names[] = {"folded", "svg", "pprof", NULL};
+const char *const export_format_names[] = {"folded", "svg", "pprof", "snapshot", NULL};
 
 static const struct output_format formats[] = {
     {"text", {".txt"}, .write = write_text_report},
@@ -18,6 +18,7 @@ static const struct output_format formats[] = {
     {"folded", {".folded"}, write_folded, .is_export = true},
     {"svg", {".svg"}, write_svg, .is_export = true, .is_picture = true},
     {"pprof", {".pb.gz", ".pprof"}, write_pprof, .is_export = true, .is_binary = true},
+    {"snapshot", {SNAPSHOT_ENDING}, .is_export = true, .is_snapshot = true, .is_binary = true},
 };
 
 const struct output_format *output_format_named(const char *name)
@@ -30,6 +31,8 @@ const struct output_format *output_format_named(const char *name)
 
 const struct output_format *output_format_of(const char *path)
 {
+    if (ends_with(path, "/"))
+        return output_format_named("snapshot");
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         for (size_t k = 0; k < COUNT_OF(formats[i].endings) && formats[i].endings[k]; k++)
             if (ends_with(path, formats[i].endings[k]))
@@ -45,6 +48,7 @@ struct request export_request(const struct request *on_view, const struct output
                               .scope = on_view->scope,
                               .compare = is_picture && on_view->compare,
                               .sort = SORT_TOTAL,
+                              .source.folder = on_view->source.folder,
                               .tree = {.all_open = true,
                                        .crop = true,
                                        .inverted = is_picture && on_view->tree.inverted,
@@ -71,7 +75,7 @@ const char *output_refusal(const struct output *output, const struct answer *ans
 }
 
 /* Closes `fd`. Returns 0 or the reason. */
-static int write_to(int fd, const struct output_format *format, const struct answer *answer)
+static int write_to(int fd, struct content content)
 {
     FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
     if (!out)
@@ -79,7 +83,7 @@ static int write_to(int fd, const struct output_format *format, const struct ans
     char buffer[64 * 1024];
     setvbuf(out, buffer, _IOFBF, sizeof buffer);
     errno = 0;
-    format->write(out, answer);
+    content.write(out, content.state);
     int failure = 0;
     if (fflush(out) != 0 || ferror(out))
         failure = errno ? errno : EIO;
@@ -88,19 +92,18 @@ static int write_to(int fd, const struct output_format *format, const struct ans
     return failure == EPIPE ? 0 : failure;
 }
 
-static int replace(const char *path, const struct stat *old, const struct output_format *format,
-                   const struct answer *answer)
+static int replace(const char *path, const struct stat *old, struct content content)
 {
     if (old && access(path, W_OK) != 0)
         return errno;
     char *target = old ? realpath(path, NULL) : copy_string(path);
     if (!target)
         return errno;
-    char *draft = format_string("%s.%d.part", target, (int)getpid());
+    char *draft = format_string("%s.%d" DRAFT_ENDING, target, (int)getpid());
     const int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd >= 0 && old)
         fchmod(fd, old->st_mode & 0777);
-    int failure = write_to(fd, format, answer);
+    int failure = write_to(fd, content);
     if (!failure && rename(draft, target) != 0)
         failure = errno;
     if (failure && fd >= 0)
@@ -110,25 +113,41 @@ static int replace(const char *path, const struct stat *old, const struct output
     return failure;
 }
 
-bool write_output(const struct output *output, const struct answer *answer, struct error *error)
+bool write_content_to(const char *path, struct content content, struct error *error)
 {
-    const struct output_format *format = output->format;
-    const char *path = output->path;
     struct stat old;
     int failure;
     if (!path || strcmp(path, "-") == 0) {
         path = "standard output";
-        failure = write_to(dup(STDOUT_FILENO), format, answer);
+        failure = write_to(dup(STDOUT_FILENO), content);
     } else if (stat(path, &old) != 0) {
-        failure = replace(path, NULL, format, answer);
+        failure = replace(path, NULL, content);
     } else if (S_ISREG(old.st_mode)) {
-        failure = replace(path, &old, format, answer);
+        failure = replace(path, &old, content);
     } else {
-        failure = write_to(open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY), format, answer);
+        failure = write_to(open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY), content);
     }
     const bool is_full = failure == ENOSPC || failure == EDQUOT || failure == EFBIG;
     return !failure ||
            fail(error, "%s: cannot write: %s. %s.", path, strerror(failure),
                 is_full ? "Free some space, or write it elsewhere"
                         : "Check the folder and its permissions, or write it elsewhere");
+}
+
+struct formatted {
+    const struct output_format *format;
+    const struct answer *answer;
+};
+
+static void write_formatted(FILE *out, void *state)
+{
+    const struct formatted *formatted = state;
+    formatted->format->write(out, formatted->answer);
+}
+
+bool write_output(const struct output *output, const struct answer *answer, struct error *error)
+{
+    return write_content_to(
+        output->path,
+        (struct content){write_formatted, &(struct formatted){output->format, answer}}, error);
 }

@@ -6,11 +6,16 @@
 #include "base/error.h"
 #include "report/report.h"
 
+#define SNAPSHOT_ENDING ".proftui"
+/* A file has this ending until it is whole. */
+#define DRAFT_ENDING ".part"
+
 struct output_format {
     const char *name;
     const char *endings[2]; /* of the files that are written so without being asked */
     void (*write)(FILE *out, const struct answer *answer);
-    bool is_export; /* of all the stacks, rather than a report of a view */
+    bool is_export;   /* of all the stacks, rather than a report of a view */
+    bool is_snapshot; /* of the whole profile, so it takes no answer and has no `write` */
     bool is_picture, is_binary, holds_notes;
 };
 
@@ -35,5 +40,13 @@ const char *output_refusal(const struct output *output, const struct answer *ans
 /* An existing file is replaced only once the new one is whole. A reader that has closed its pipe
  * wanted no more, which is no failure. */
 bool write_output(const struct output *output, const struct answer *answer, struct error *error);
+
+struct content {
+    void (*write)(FILE *out, void *state);
+    void *state;
+};
+
+/* The same for anything else. */
+bool write_content_to(const char *path, struct content content, struct error *error);
 
 #endif

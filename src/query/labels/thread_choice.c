@@ -88,6 +88,12 @@ static void keep_named(bool *kept, const struct profile *profile, const char *wh
         kept[i] = pattern_matches(pattern, thread_title(thread, &titles)) ||
                   (thread->name && pattern_matches(pattern, thread->name));
     }
+    /* Failing that, it may name some snapshots, such as one host's. A number means a pid. */
+    const bool names_a_thread =
+        memchr(kept, true, profile->threads.count) || !which[strspn(which, "0123456789")];
+    for (size_t i = 0; !names_a_thread && i < profile->threads.count; i++)
+        kept[i] = profile->threads.items[i].snapshot &&
+                  pattern_matches(pattern, profile->threads.items[i].snapshot);
     arena_free(&titles);
     pattern_free(pattern);
 }

@@ -4,6 +4,7 @@
 
 #include "query/views/listing.h"
 #include "symbols/disassemble.h"
+#include "symbols/stored.h"
 
 /* A caller's address lies inside its call instruction, not at the start. */
 static struct spot spot_of_instruction(const struct listing *listing, size_t *next,
@@ -132,6 +133,11 @@ void list_instructions(struct listing *listing)
     const struct function function =
         id == NO_ID ? (struct function){0} : query->catalog->profile->functions.items[id];
     struct binary *binary = catalog_label_binary(query->catalog, query->subject);
+    if (binary && binary_is_stored(binary)) {
+        answer_refuse(query->answer, "a snapshot holds no machine code. To see instructions, open "
+                                     "the recording itself, beside its program.");
+        return;
+    }
     sort_spots(&listing->spots);
     const struct symbol *own =
         binary && function.size ? binary_function(binary, function.address) : NULL;

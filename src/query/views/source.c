@@ -7,7 +7,7 @@
 #include "query/views/source_base.h"
 
 /* A line further than this from the function's others is of another function, inlined here. */
-enum { WIDEST_GAP = 150, CONTEXT_LINES = 2, LONGEST_TAIL = 60, LONGEST_FUNCTION = 100000 };
+enum { WIDEST_GAP = 150, LONGEST_TAIL = 60, LONGEST_FUNCTION = 100000 };
 
 static uint64_t line_key(const char *file, uint32_t line)
 {
@@ -96,7 +96,7 @@ static size_t indent_of(const char *line)
 
 /* Costs show where a function's code is, but not where its text ends. The first line after them
  * that is indented no deeper than its head usually does. */
-static uint32_t last_line_of(const struct source_file *file, uint32_t head, uint32_t last_costly)
+uint32_t last_line_of(const struct source_file *file, uint32_t head, uint32_t last_costly)
 {
     if (!head || last_costly > file->lines.count)
         return last_costly;

@@ -20,8 +20,9 @@ void remember_text(struct catalog *catalog, const struct source_file *file)
         return;
     idmap_put(&catalog->remembered_texts, key, (uint32_t)catalog->line_hashes.count);
     ARRAY_PUSH(catalog->line_hashes, file->lines.count);
-    ARRAY_EACH (line, file->lines)
-        ARRAY_PUSH(catalog->line_hashes, hash_line(*line));
+    for (uint32_t line = 1; line <= file->lines.count; line++)
+        ARRAY_PUSH(catalog->line_hashes,
+                   source_has_line(file, line) ? hash_line(file->lines.items[line - 1]) : line);
 }
 
 /* The number of lines, then the hash of each; NULL if the text that was built is gone. */

@@ -62,6 +62,25 @@ static void split_lines(struct source_file *file)
     }
 }
 
+static const char not_kept[] = "";
+
+static void take_kept(struct source_files *files, struct source_file *file,
+                      const struct kept_source *kept)
+{
+    file->found = true;
+    file->path = arena_string(files->strings, kept->path);
+    file->modified = kept->modified;
+    while (file->lines.count < kept->line_count)
+        ARRAY_PUSH(file->lines, not_kept);
+    ARRAY_EACH (line, kept->lines)
+        file->lines.items[line->number - 1] = line->text;
+}
+
+bool source_has_line(const struct source_file *file, uint32_t line)
+{
+    return line && line <= file->lines.count && file->lines.items[line - 1] != not_kept;
+}
+
 const struct source_file *source_file(struct source_files *files, const char *recorded_path)
 {
     ARRAY_EACH (known, files->files)
@@ -69,8 +88,12 @@ const struct source_file *source_file(struct source_files *files, const char *re
             return known;
     struct source_file file = {.recorded_path = recorded_path,
                                .path = arena_string(files->strings, recorded_path)};
-    if (try_path(files, &file, recorded_path) ||
-        (files->folder && (try_below(files, &file, files->folder) || search_by_name(files, &file))))
+    const struct kept_source *kept = sources_find(files->kept, recorded_path);
+    if (kept)
+        take_kept(files, &file, kept);
+    else if (try_path(files, &file, recorded_path) ||
+             (files->folder &&
+              (try_below(files, &file, files->folder) || search_by_name(files, &file))))
         split_lines(&file);
     ARRAY_PUSH(files->files, file);
     return &ARRAY_LAST(files->files);
@@ -78,7 +101,7 @@ const struct source_file *source_file(struct source_files *files, const char *re
 
 const char *source_line(struct source_files *files, const struct source_file *file, uint32_t line)
 {
-    if (!line || line > file->lines.count)
+    if (!source_has_line(file, line))
         return NULL;
     char expanded[LONGEST_SHOWN_LINE + TAB_WIDTH];
     size_t length = 0;

@@ -7,6 +7,7 @@
 #include "base/arena.h"
 #include "base/array.h"
 #include "base/text.h"
+#include "model/sources.h"
 
 struct source_file {
     const char *recorded_path;
@@ -14,11 +15,12 @@ struct source_file {
     bool found;
     uint64_t modified;
     struct text content;
-    ARRAY(const char *) lines;
+    ARRAY(const char *) lines; /* empty where a snapshot did not keep them */
 };
 
-/* Start with `folder` (or NULL) and `strings` set. */
+/* Start with `kept`, `folder` (or NULL) and `strings` set. */
 struct source_files {
+    const struct kept_sources *kept; /* outranks the disk, since it is the text that was built */
     const char *folder;
     struct arena *strings; /* takes the paths and lines that are handed out */
     ARRAY(struct source_file) files;
@@ -26,8 +28,9 @@ struct source_files {
 
 /* Files are told apart by the address of their path. Good until the next call. */
 const struct source_file *source_file(struct source_files *files, const char *recorded_path);
-/* From 1, with tabs expanded. NULL past the end. */
+/* From 1, with tabs expanded. NULL past the end, or if it was not kept. */
 const char *source_line(struct source_files *files, const struct source_file *file, uint32_t line);
+bool source_has_line(const struct source_file *file, uint32_t line);
 void source_files_free(struct source_files *files);
 
 #endif

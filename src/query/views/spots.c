@@ -183,8 +183,8 @@ static void weigh_arcs(const struct finder *finder, const struct graph *graph)
 
 struct source_files source_files_of(const struct query *query, const struct profile *profile)
 {
-    (void)profile;
-    return (struct source_files){.folder = query->request->source.folder,
+    return (struct source_files){.kept = &profile->sources,
+                                 .folder = query->request->source.folder,
                                  .strings = &query->answer->strings};
 }
 

@@ -111,7 +111,9 @@ static uint32_t *find_rows(const struct query *query)
     uint32_t *rows = reallocate(NULL, profile->threads.count, sizeof *rows);
     for (thread_id id = 0; id < profile->threads.count; id++) {
         rows[id] = idmap_get(&by_group, thread_group(profile, id, query->answer->by));
-        if (rows[id] == NO_ID && profile->samples.has_one_clock)
+        if (rows[id] == NO_ID &&
+            (profile->samples.has_one_clock ||
+             profile->origins.items[profile->threads.items[id].origin].was_live))
             rows[id] = idmap_get(&by_pid, (uint64_t)profile->threads.items[id].pid);
     }
     idmap_free(&by_group);

@@ -9,6 +9,7 @@
 #include "base/arena.h"
 #include "base/array.h"
 #include "symbols/binary.h"
+#include "symbols/file/stored_answers.h"
 
 struct segment {
     uint64_t address, offset, file_size;
@@ -53,6 +54,7 @@ struct binary {
     bool has_full_symbols, has_dwarf, has_debug_frame, looked_for_debug_file;
     bool awaits_debug_file; /* from the fetcher */
     struct binary *debug_file;
+    struct stored_answers *stored; /* in place of a file and all that follows; or NULL */
     /* What the later stages make of it. Each is NULL until it is needed. */
     struct symbol_table *table;
     struct debug_info *debug_info;

@@ -30,6 +30,7 @@ void binary_free(struct binary *binary)
         binaries->own_fd_count--;
     }
     free(binary->image);
+    stored_answers_free(binary->stored);
     ARRAY_FREE(binary->segments);
     ARRAY_FREE(binary->sections);
     ARRAY_FREE(binary->needed);

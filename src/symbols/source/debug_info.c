@@ -53,7 +53,7 @@ static struct binary *file_with_dwarf(struct binary *binary)
 
 bool binary_has_debug_info(struct binary *binary)
 {
-    return file_with_dwarf(binary) != NULL;
+    return binary->stored ? binary->stored->traits.has_debug_info : file_with_dwarf(binary) != NULL;
 }
 
 /* Left to itself, libdw would open and map whatever path the file names. */
@@ -295,6 +295,8 @@ static struct source_place attribute_place(struct debug_info *info, struct unit 
 
 struct source_place binary_line(struct binary *binary, uint64_t address)
 {
+    if (binary->stored)
+        return stored_line_at(binary->stored, address).place;
     struct unit *unit = unit_at(binary, address);
     Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->die, address) : NULL;
     int line;
@@ -305,6 +307,8 @@ struct source_place binary_line(struct binary *binary, uint64_t address)
 
 struct source_place binary_function_place(struct binary *binary, uint64_t address)
 {
+    if (binary->stored)
+        return stored_function_place(binary->stored, address);
     struct unit *unit = unit_at(binary, address);
     struct function_copy *copy = outermost_copy(binary, unit, address);
     struct source_place place = {0};
@@ -394,6 +398,12 @@ static struct inlined_call *describe_call(struct binary *binary, struct unit *un
 size_t binary_inlined_calls(struct binary *binary, uint64_t address, struct inlined_call *calls,
                             size_t most)
 {
+    if (binary->stored) {
+        const struct stored_line line = stored_line_at(binary->stored, address);
+        for (size_t i = 0; i < MINIMUM(line.call_count, most); i++)
+            calls[i] = line.calls[i];
+        return MINIMUM(line.call_count, most);
+    }
     struct unit *unit = unit_at(binary, address);
     struct function_copy *innermost = innermost_copy(binary, unit, address), *copy;
     size_t depth = 0;

@@ -35,6 +35,8 @@ static enum language language_of(struct binary *binary, const struct symbol *sym
 
 char *binary_symbol_name(struct binary *binary, const struct symbol *symbol)
 {
+    if (binary->stored)
+        return copy_string(as_stored(symbol)->readable_name);
     if (symbol->is_unnamed)
         return unnamed_function_name(base_name(binary->installed_path), symbol->address);
     const char *program = strcmp(symbol->name, "MAIN__") == 0

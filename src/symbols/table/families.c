@@ -103,7 +103,7 @@ static uint64_t distance(const struct raw_symbol *a, const struct raw_symbol *b)
 
 const struct symbol *binary_symbol_owner(struct binary *binary, const struct symbol *symbol)
 {
-    if (!is_clone_name(symbol->name) || is_go_function(binary->table, symbol))
+    if (binary->stored || !is_clone_name(symbol->name) || is_go_function(binary->table, symbol))
         return symbol;
     const struct symbol_table *table = indexed_table(binary);
     const struct symbol **owner = &table->owners[symbol - table->sorted];
@@ -155,6 +155,8 @@ static const char *source_file_of(const struct symbol_table *table, const struct
 
 struct namesake_mark binary_namesake_mark(struct binary *binary, const struct symbol *symbol)
 {
+    if (binary->stored)
+        return as_stored(symbol)->mark;
     if (symbol->is_unnamed || is_go_function(binary->table, symbol))
         return (struct namesake_mark){0};
     symbol = binary_symbol_owner(binary, symbol);

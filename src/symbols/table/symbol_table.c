@@ -172,6 +172,8 @@ const struct symbol *binary_symbols(struct binary *binary, size_t *count)
 
 const struct symbol *binary_symbol(struct binary *binary, uint64_t address)
 {
+    if (binary->stored)
+        return stored_symbol_at(binary->stored, address);
     size_t count;
     const struct symbol *all = binary_symbols(binary, &count);
     return symbol_holding(all, count, address);
@@ -184,7 +186,7 @@ bool binary_has_symbols(struct binary *binary)
 
 bool binary_is_stripped(struct binary *binary)
 {
-    return listed_table(binary)->is_stripped;
+    return binary->stored ? binary->stored->traits.is_stripped : listed_table(binary)->is_stripped;
 }
 
 static const struct symbol *find_listed(struct binary *binary, const char *name)

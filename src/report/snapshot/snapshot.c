@@ -1,0 +1,231 @@
+/* The order of a snapshot, and its small tables. What matters most comes first, in case the file is
+ * cut, and what proftui does not read comes last. */
+#include "report/snapshot/snapshot.h"
+
+#include <string.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+#include "base/system.h"
+#include "query/views/costly_lines.h"
+#include "report/snapshot/parts.h"
+
+enum { COMPRESSION_LEVEL = 4, LINES_IN_AN_ENTRY = 32 };
+#define YEAR_2020 1577836800
+
+/* What turns a live run's times into ones that other hosts share. */
+static uint64_t clock_since_2020(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    const uint64_t since = (uint64_t)(now.tv_sec - YEAR_2020) * SECOND + (uint64_t)now.tv_nsec;
+    return now.tv_sec < YEAR_2020 ? 0 : since - MINIMUM(monotonic_now(), since);
+}
+
+static void put_start(struct part_writer *writer, const struct snapshot *snapshot,
+                      Snapshot__Start__Side side)
+{
+    const struct profile *profile = writer->profile;
+    const struct samples *samples = &profile->samples;
+    struct utsname host = {0};
+    uname(&host);
+    Snapshot__Start entry = SNAPSHOT__START__INIT;
+    entry.side = side;
+    entry.writer = bytes_of(VERSION);
+    entry.host = bytes_of(host.nodename);
+    entry.written = (uint64_t)time(NULL);
+    entry.rank_plus_one = (uint32_t)snapshot->rank + 1;
+    entry.is_live = samples->has_one_clock;
+    ARRAY_EACH (origin, profile->origins)
+        entry.is_live |= origin->was_live;
+    entry.has_times = samples->timed;
+    entry.clock = samples->first_time + (samples->has_one_clock ? clock_since_2020() : 0);
+    entry.duration = samples->last_time - samples->first_time;
+    entry.bucket_width = samples->width;
+    entry.first_edge = since_start(writer, samples->epoch) % samples->width;
+    entry.row_count = samples->rows.count;
+    entry.marks_reentries = profile->arcs.marks_reentries;
+    entry.why_no_shots = bytes_of(profile->heap.why_empty);
+    PUT_ONLY(writer, start, &entry);
+}
+
+static void put_origin(struct part_writer *writer, const struct origin *origin)
+{
+    Snapshot__Origin entry = SNAPSHOT__ORIGIN__INIT;
+    entry.name_text = put_string(writer, origin->name);
+    entry.format_text = put_string(writer, origin->format);
+    entry.executable_text = put_string(writer, origin->executable);
+    entry.command_text = put_string(writer, origin->command);
+    entry.truncation_text = put_string(writer, origin->is_growing ? NULL : origin->truncation);
+    entry.damage_text = put_string(writer, origin->damage);
+    entry.run = origin->run;
+    PUT_ENTRY(writer, origins, &entry);
+}
+
+static void put_metric(struct part_writer *writer, const struct metric *metric)
+{
+    Snapshot__Metric entry = SNAPSHOT__METRIC__INIT;
+    entry.name_text = put_string(writer, metric->name);
+    entry.scope_text = put_string(writer, metric->scope);
+    entry.unit = TO_STORED(stored_units, metric->unit);
+    entry.shape = TO_STORED(stored_shapes, metric->shape);
+    entry.tally = TO_STORED(stored_tallies, metric->tally);
+    entry.order = metric->order;
+    entry.counts_of = metric->reads_counts ? metric->source + 1 : 0;
+    entry.moment_of = metric->is_of_one_moment ? metric->over_time + 1 : 0;
+    entry.mean_interval = metric->mean_interval;
+    entry.is_calls = metric->is_calls;
+    entry.is_wall = metric->is_wall;
+    entry.is_in_wall = metric->is_in_wall;
+    entry.is_level = metric->is_level;
+    entry.is_by_shot = metric->is_by_shot;
+    entry.folds_runtime = metric->folds_runtime;
+    entry.lacks_callers = metric->lacks_callers;
+    entry.is_incidental = metric->is_incidental;
+    entry.is_approximate = metric->is_approximate;
+    entry.always_listed = metric->always_listed;
+    PUT_ENTRY(writer, metrics, &entry);
+}
+
+static void put_thread(struct part_writer *writer, const struct thread *thread)
+{
+    Snapshot__Thread entry = SNAPSHOT__THREAD__INIT;
+    entry.pid = thread->pid;
+    entry.tid = thread->tid;
+    entry.rank = thread->rank;
+    entry.name_text = put_string(writer, thread->name);
+    entry.command_text = put_string(writer, thread->command);
+    entry.file_text = put_string(writer, thread->file);
+    entry.origin = thread->origin + 1;
+    entry.longest_wait = thread->longest_wait;
+    PUT_ENTRY(writer, threads, &entry);
+}
+
+static void put_note(struct part_writer *writer, const struct note *note)
+{
+    Snapshot__Note entry = SNAPSHOT__NOTE__INIT;
+    entry.code_text = put_string(writer, note_code_name(note->code));
+    entry.subject_text = put_string(writer, note->subject);
+    entry.message_text = put_string(writer, note->text);
+    entry.share = note->share;
+    entry.metric = note->metric + 1;
+    PUT_ENTRY(writer, notes, &entry);
+}
+
+static void put_fact(struct part_writer *writer, const struct fact *fact)
+{
+    Snapshot__Fact entry = SNAPSHOT__FACT__INIT;
+    entry.section_text = put_string(writer, fact->section);
+    entry.key_text = put_string(writer, fact->key);
+    entry.kind = TO_STORED(stored_fact_kinds, fact->kind);
+    entry.value_text = put_string(writer, fact->kind == FACT_TEXT ? fact->texts.items[0] : NULL);
+    entry.number = fact->number;
+    entry.unit = TO_STORED(stored_units, fact->unit);
+    PUT_ENTRY(writer, facts, &entry);
+    for (size_t i = 0; fact->kind == FACT_LIST && i < fact->texts.count; i++) {
+        entry.kind = SNAPSHOT__FACT__KIND__LIST_ITEM;
+        entry.value_text = put_string(writer, fact->texts.items[i]);
+        PUT_ENTRY(writer, facts, &entry);
+    }
+}
+
+static void put_command(struct part_writer *writer, const struct command_run *run)
+{
+    ARRAY(uint32_t) arguments = {0};
+    for (char *const *argument = run->argv; *argument; argument++)
+        ARRAY_PUSH(arguments, put_string(writer, *argument));
+    Snapshot__Command entry = SNAPSHOT__COMMAND__INIT;
+    entry.n_arguments_text = arguments.count;
+    entry.arguments_text = arguments.items;
+    entry.state = TO_STORED(stored_command_states, run->state);
+    entry.code = run->code;
+    entry.was_stopped = run->was_stopped;
+    entry.wall = run->wall;
+    entry.user = run->user;
+    entry.system = run->system;
+    PUT_ONLY(writer, command, &entry);
+    ARRAY_FREE(arguments);
+}
+
+struct text_writer {
+    struct part_writer *parts;
+    struct snapshot *snapshot;
+};
+
+static void put_source(void *state, const struct source_file *file, const bool *wanted)
+{
+    const struct text_writer *writer = state;
+    ProtobufCBinaryData lines[LINES_IN_AN_ENTRY];
+    Snapshot__SourceText entry = SNAPSHOT__SOURCE_TEXT__INIT;
+    entry.recorded_path_text = put_string(writer->parts, file->recorded_path);
+    entry.found_path_text = put_string(writer->parts, file->path);
+    entry.modified = file->modified;
+    entry.line_count = (uint32_t)file->lines.count;
+    entry.lines = lines;
+    for (uint32_t line = 1; line <= entry.line_count; line++) {
+        if (!wanted[line])
+            continue;
+        lines[entry.n_lines++] = bytes_of(file->lines.items[line - 1]);
+        writer->snapshot->source_lines++;
+        if (wanted[line + 1] && entry.n_lines < LINES_IN_AN_ENTRY)
+            continue;
+        entry.first_line = line + 1 - (uint32_t)entry.n_lines;
+        PUT_ENTRY(writer->parts, sources, &entry);
+        entry.n_lines = 0;
+    }
+    writer->snapshot->source_files++;
+}
+
+static void put_profile(struct pprof_writer *file, struct snapshot *snapshot,
+                        const struct profile *profile, Snapshot__Start__Side side)
+{
+    struct part_writer writer = {.file = file, .profile = profile};
+    put_start(&writer, snapshot, side);
+    ARRAY_EACH (origin, profile->origins)
+        put_origin(&writer, origin);
+    end_part(&writer);
+    ARRAY_EACH (metric, profile->metrics)
+        put_metric(&writer, metric);
+    end_part(&writer);
+    ARRAY_EACH (thread, profile->threads)
+        put_thread(&writer, thread);
+    end_part(&writer);
+    ARRAY_EACH (note, profile->notes.list)
+        put_note(&writer, note);
+    ARRAY_EACH (fact, profile->facts.list)
+        put_fact(&writer, fact);
+    if (profile->command.argv)
+        put_command(&writer, &profile->command);
+    end_part(&writer);
+    ARRAY_EACH (type, profile->types) {
+        uint32_t name = put_string(&writer, *type);
+        PUT_ENTRY(&writer, types_text, name);
+    }
+    put_code(&writer);
+    put_costs(&writer);
+    put_shots(&writer);
+    if (!snapshot->without_source)
+        find_costly_lines(profile, snapshot->source_folder, put_source,
+                          &(struct text_writer){&writer, snapshot});
+    end_part(&writer);
+    part_writer_free(&writer);
+}
+
+void write_snapshot(FILE *out, struct snapshot *snapshot)
+{
+    struct pprof_writer file;
+    pprof_begin(&file, out, COMPRESSION_LEVEL);
+    pprof_put_bytes(&file, SNAPSHOT_HEAD, strlen(SNAPSHOT_HEAD));
+    pprof_put_bytes(&file, &(uint8_t){SNAPSHOT_VERSION}, 1);
+    put_profile(&file, snapshot, snapshot->profile,
+                snapshot->other_side ? SNAPSHOT__START__SIDE__LATER : SNAPSHOT__START__SIDE__ALONE);
+    if (snapshot->other_side)
+        put_profile(&file, snapshot, snapshot->other_side, SNAPSHOT__START__SIDE__EARLIER);
+    put_pprof_profile(&file, snapshot->profile);
+
+    struct part_writer end = {.file = &file};
+    PUT_ONLY(&end, is_end, true);
+    part_writer_free(&end);
+    pprof_end(&file);
+    snapshot->size = file.gzip.total_out;
+}
