@@ -83,12 +83,17 @@ static const struct remedy {
     {GAP(CUT_BY_LOSS), .text = "The kernel was to add their user frames later, but the recording "
      "ended first or lost them. Without `defer` each sample has its own."},
 
+    {GAP(CUT_BY_EMPTY_COPY), .text = "They were taken while the kernel replaced the stack in an exec, "
+     "or made it grow. No option helps, and self costs are not affected."},
+    {GAP(CUT_BY_COPY), "The timer sampler has no option for more.", .needs = RUN_BY_TIMER},
+
     /* Code that Java and Mono compile has no tables, so a copy of the stack does not help. */
     {NEEDS_FRAME_POINTERS, "Run java with -XX:+PreserveFramePointer, and", USE_FRAME_POINTERS,
      .runtime = RUNTIME_JAVA, .option = "+PreserveFramePointer"},
     {GAP(NO_FRAME_POINTERS) | GAP(CUT_BY_UNWINDING), "Set MONO_DEBUG=disable_omit_fp, and",
      USE_FRAME_POINTERS, .runtime = RUNTIME_MONO},
-    {DWARF_FAILED, "Go keeps frame pointers, so", USE_FRAME_POINTERS, .runtime = RUNTIME_GO},
+    {DWARF_FAILED, "Go keeps frame pointers, so", USE_FRAME_POINTERS, .unless = RUN_BY_TIMER,
+     .runtime = RUNTIME_GO},
     {GAP(NO_FRAME_POINTERS), "Build it with -fno-omit-frame-pointer, or", USE_LARGEST_COPY,
      .unless = RUN_CANNOT_UNWIND, .runtime = RUNTIME_C},
     {GAP(NO_FRAME_POINTERS), "To unwind it by its tables,", USE_LARGEST_COPY,
@@ -177,7 +182,8 @@ const char *advice_for(struct profile *profile, enum gap gap, struct circumstanc
         remedy++;
     struct text text = {0};
     text_format(&text, "%s%s", causes[gap] ? causes[gap] : "", remedy->text);
-    if (remedy->call_graph == USE_FRAME_POINTERS && run.traits & RUN_USED_FRAME_POINTERS)
+    if (remedy->call_graph == USE_FRAME_POINTERS &&
+        run.traits & (RUN_USED_FRAME_POINTERS | RUN_BY_TIMER))
         text_add(&text, " record again.");
     else if (remedy->call_graph)
         text_format(&text, " record again with `%s --call-graph %s`.",

@@ -15,7 +15,8 @@ enum gap {
     CUT_BY_OFF_CPU_DEPTH,
     CUT_BY_COPY, /* the copy of the stack ran out */
     CUT_BY_UNTOUCHED_PAGE,
-    CUT_BY_UNWINDING, /* in code with no tables */
+    CUT_BY_EMPTY_COPY, /* the kernel was at work on the stack itself */
+    CUT_BY_UNWINDING,  /* in code with no tables */
     CUT_BY_ABSENT_BINARY,
     CUT_BY_MACHINE,
     CUT_BY_LOSS, /* the user's part was to follow, and did not */
@@ -35,7 +36,7 @@ enum gap {
 
 enum run_trait {
     RUN_BY_PERF = 1 << 0,
-    RUN_BY_PROFTUI = 1 << 1, /* with a sampler that --call-graph steers */
+    RUN_BY_PROFTUI = 1 << 1,
     RUN_BY_GNAT = 1 << 2,
     RUN_IS_LIVE = 1 << 3,
     RUN_IS_TEXT = 1 << 4, /* of `perf script`, so no binary is read */
@@ -49,6 +50,7 @@ enum run_trait {
     RUN_GAVE_SYMFS = 1 << 12,
     RUN_CAN_FETCH = 1 << 20, /* a server is named, and --debuginfod was not given */
     RUN_FETCHES = 1 << 21,
+    RUN_BY_TIMER = 1 << 22, /* which --call-graph does not steer */
 };
 
 enum runtime {

@@ -4,8 +4,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from live_support import LiveCase, need_perf_events
-from support import need, run
+from live_support import NOBODY, LiveCase, can_be_nobody, need_perf_events
+from support import PROFTUI, need, run
 
 SCRIPT = """function hotLoop() { let sum = 0; for (let i = 0; i < 1e6; i++) sum ^= i * sum + 1; return sum; }
 while (process.cpuUsage().user < 500000) hotLoop();
@@ -61,6 +61,17 @@ class Runtimes(LiveCase):
         for command in ["node", "hot.js"], ["./hot.js"], ["sh", "-c", "true; node hot.js"]:
             with self.subTest(command):
                 self.assert_named(self.report("--", *command), "hotLoop", 0.4)
+
+    def test_node_prints_only_what_it_would_unwatched(self):
+        need("node")
+        script = "node -e 'console.log(1)' > out/printed"
+        self.write("out/printed", "").chmod(0o666)
+        self.assertEqual(self.proftui("--", "node", "-e", "0").stderr.count("MemoryChunk"), 0)
+        self.assertEqual([path.name for path in self.dir.iterdir()], ["out"])
+        if can_be_nobody():
+            self.dir.chmod(0o755)
+            run(*NOBODY, shutil.copy(PROFTUI, self.dir), "--", "sh", "-c", script, cwd=self.dir)
+            self.assertEqual((self.dir / "out/printed").read_text(), "1\n")
 
     def test_info_says_what_was_added(self):
         need("node")

@@ -120,6 +120,14 @@ class BeyondTheCopy(LiveCase):
         program.unlink()
         self.assertGreater(share_of(self.report("perf.data"), "__libc_start_main"), 0.98)
 
+    def test_what_an_exec_cuts_is_not_blamed_on_the_program(self):
+        loop = "for i in $(seq 200); do /bin/true; done"
+        report = self.report("-F", 10000, "--save", ".", "--", "sh", "-c", loop)
+        if not any(row["module"] == "[kernel.kallsyms]" for row in report["rows"]):
+            self.skipTest("may not sample the kernel")
+        self.assertIn("in an exec", report.note("cut-stacks"))
+        self.assertIn("in an exec", self.report("perf.data").note("cut-stacks"))
+
     def test_the_size_of_the_copy_can_be_given(self):
         report = self.report("--call-graph", "dwarf,4093", "--", self.bare, "deep", 40, view="info")
         self.assertEqual(report["info"]["perf"]["stack_copy"], 4096)

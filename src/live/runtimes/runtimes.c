@@ -19,15 +19,19 @@ struct naming {
     const char *given[3]; /* in an argument or a variable, these show that the user saw to it */
     const char *options[MOST_OPTIONS]; /* for when it is itself a word of the command */
     const char *variable, *value;      /* otherwise; the value is added to any that is there */
+    const char *read_only_value; /* in its place, where the folder cannot be written; or NULL */
 };
 
 static const struct naming namings[] = {
+    /* V8 also writes a log, to standard output if it cannot make a regular file. "+" is a temporary
+     * one. The variable cannot name any, and listing only functions is broken in some versions. */
     {.program = "node",
      .given = {"-perf-basic-prof", "-perf_basic_prof", "--perf-prof"},
      .options = {"--perf-basic-prof", "--interpreted-frames-native-stack",
-                 "--no-logfile-per-isolate", "--logfile=/dev/null"},
+                 "--no-logfile-per-isolate", "--logfile=+"},
      .variable = "NODE_OPTIONS",
-     .value = "--perf-basic-prof --interpreted-frames-native-stack"},
+     .value = "--perf-basic-prof --interpreted-frames-native-stack",
+     .read_only_value = "--perf-basic-prof-only-functions --interpreted-frames-native-stack"},
     /* It would announce a variable on standard error. Before 17 it does not know the last. */
     {.program = "java",
      .given = {"DumpPerfMapAtExit", "libperf-jvmti"},
@@ -137,10 +141,11 @@ static void add_options(struct watched *watched, const struct naming *naming, si
 static void add_variable(struct watched *watched, const struct naming *naming)
 {
     const char *old = command_variable(&watched->command, naming->variable);
-    char *value = format_string("%s%s%s", old ? old : "", old ? " " : "", naming->value);
+    const char *added =
+        naming->read_only_value && access(".", W_OK) != 0 ? naming->read_only_value : naming->value;
+    char *value = format_string("%s%s%s", old ? old : "", old ? " " : "", added);
     command_set_variable(&watched->command, naming->variable, value);
-    fact_text(&watched->profile->facts, "run", "added_variable", "%s=%s", naming->variable,
-              naming->value);
+    fact_text(&watched->profile->facts, "run", "added_variable", "%s=%s", naming->variable, added);
     free(value);
 }
 

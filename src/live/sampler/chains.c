@@ -306,9 +306,11 @@ static void add_user_chain(struct chain_walk *walk)
     if (is_whole && chains->words.count < MOST_WORDS)
         return;
     chains->is_cut = true;
-    chains->words.count = MINIMUM(chains->words.count, MOST_WORDS - 2);
+    chains->words.count = MINIMUM(chains->words.count, MOST_WORDS - 3);
     add_word(chains, CHAIN_IS_CUT);
     if (why != CUT_BY_COPY && why != CUT_BY_UNTOUCHED_PAGE)
+        add_word(chains, CHAIN_IS_CUT);
+    if (why == CUT_BY_EMPTY_COPY)
         add_word(chains, CHAIN_IS_CUT);
 }
 

@@ -71,6 +71,7 @@ static bool start(void *state, struct error *error)
     fact_text(
         &watched->profile->facts, PERF_FACTS, "sampled", "%s",
         "by a CPU timer in each thread; the kernel's time goes to the function that called it");
+    timer->recording.decoder->native->run.traits |= RUN_BY_TIMER;
     timer->translator.earliest = monotonic_now();
     return preload_start(timer->preload, error);
 }

@@ -83,7 +83,7 @@ static void take_cut_marks(struct callchain *chain)
         cursor_seek(&last, last.size - WORD);
         if (cursor_u64(&last) != CHAIN_IS_CUT)
             return;
-        *cut = *cut ? CUT_BY_UNWINDING : CUT_BY_COPY;
+        *cut = !*cut ? CUT_BY_COPY : *cut == CUT_BY_COPY ? CUT_BY_UNWINDING : CUT_BY_EMPTY_COPY;
     }
 }
 
@@ -193,7 +193,10 @@ static void unwind_stack(struct callchain *chain)
     state.stack_address = state.registers[state.machine->sp];
     add_exact(chain, chain->user, state.registers[state.machine->pc]);
     native_add_callers(chain->native, chain->user, &state);
-    if (chain->native->stack.cut == CUT_BY_COPY && chain->sample->stack_is_short)
+    if (chain->native->stack.cut && !state.stack.size &&
+        chain->sample->mode == PERF_RECORD_MISC_KERNEL)
+        chain->native->stack.cut = CUT_BY_EMPTY_COPY;
+    else if (chain->native->stack.cut == CUT_BY_COPY && chain->sample->stack_is_short)
         chain->native->stack.cut = CUT_BY_UNTOUCHED_PAGE;
 }
 
