@@ -122,6 +122,14 @@ class Runs(LiveCase):
         self.assertAlmostEqual(report["total"], used, delta=used / 3)
         self.assertLess(report["duration"], 3 * report["command"]["wall"])
 
+    def test_processes_are_matched_by_their_arguments_in_whatever_order(self):
+        self.write("order", "50 200\n200 50\n")
+        script = 'for ms in $(head -1 order); do "$0" first $ms say /tmp/$$; done; sed -i 1d order'
+        report = self.report("--repeat", 2, "--", "sh", "-c", script, self.plain, view="threads")
+        long, short = (row for row in report["rows"] if row["name"] == "plain")
+        self.assertIn("first 200", long["command"])
+        self.assertGreater(long["total"], 2 * short["total"])
+
     def test_rows_are_ordered_by_the_change_of_their_means(self):
         scripts = ["count 1000" + " sleep 0" * 5] * 3
         report = self.report(*self.base_of(1000), *self.in_turn(*scripts))
