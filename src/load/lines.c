@@ -77,6 +77,8 @@ enum step lines_step(struct lines *lines, line_handler *handle, void *state)
         lines->number++;
         if (lines->skipping || (!handle(state, line) && lines->in_data))
             count_bad(lines);
+        if (lines->take_run && !last)
+            lines->number += lines->take_run(state, &text);
     }
     return last ? STEP_DONE : STEP_MORE;
 }

@@ -23,7 +23,10 @@ struct lines {
     bool in_data;      /* set by the loader: what it cannot read before this is a preamble */
     uint64_t bad_count, first_bad;
     bool takes_pieces; /* set by the loader: a long line is handed over as it comes, untrimmed */
-    bool skipping;     /* the rest of a line that is too long */
+    /* Optional, for very short lines. Takes whole lines off the front of `text`, which ends in a
+     * line end, and returns how many. The one that it stops at goes to the handler. */
+    size_t (*take_run)(void *state, struct bytes *text);
+    bool skipping; /* the rest of a line that is too long */
 };
 
 /* Returns false for a line that it cannot read. */

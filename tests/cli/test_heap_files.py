@@ -136,6 +136,12 @@ class HeaptrackText(Case):
         report = self.report(self.write("a", head + "+ 0\n- 1\n# ips: 1\n"), "-m", "leak-bytes")
         self.assertEqual((report["total"], report.codes()), (16, ["damaged"]))
 
+    def test_code_with_no_names(self):
+        head = "v 10400 3\ns 2 /a\ni 10 1\nt 1 0\na 10 1\n"
+        report = self.report(self.write("a", head + "+ 0\n# ips: 1\n"))
+        self.assertEqual((report.row("[unknown]")["module"], report["total"]), ("a", 16))
+        self.assertIn("100.0% of the bytes", report.note("no-symbols"))
+
     def test_attached(self):
         report = self.report(self.write("attached", self.text.replace("\nX ", "\nA\nX ", 1)))
         self.assertIn("older blocks are missing", report.note("unsampled"))
@@ -210,3 +216,4 @@ class Massif(Sizes):
                 ("[unknown]", None, 10),
             ],
         )
+        self.assertIn("40.0% of the bytes", report.note("no-symbols"))

@@ -2,6 +2,7 @@
  * defined once, as a kind of block. An allocation or a release then gives only that number. */
 #include "base/system.h"
 #include "load/heaptrack/traces.h"
+#include "load/named_frames.h"
 #include "model/blocks.h"
 
 enum { FIRST_VERSION = 1, LAST_VERSION = 3 };
@@ -54,22 +55,6 @@ static enum probe probe(struct bytes head)
     return PROBE_NO;
 }
 
-static void *open_heaptrack(struct load_context *context, struct input *input)
-{
-    struct profile *profile = context->profile;
-    struct heaptrack *file = allocate(sizeof *file);
-    *file = (struct heaptrack){.profile = profile,
-                               .lines = {.input = input},
-                               .traces = {.profile = profile},
-                               .metrics = profile_heap_metrics(profile),
-                               .thread = profile_add_thread(profile, UNKNOWN_NUMBER, UNKNOWN_NUMBER,
-                                                            NULL, input_name(input))};
-    heap_metrics_fold_runtime(profile, file->metrics);
-    file->tracker = tracker_new(profile, file->metrics);
-    tracker_set_time(file->tracker, 0);
-    return file;
-}
-
 static bool add_kind(struct heaptrack *file, struct line line)
 {
     uint64_t bytes, trace;
@@ -85,10 +70,9 @@ static bool add_kind(struct heaptrack *file, struct line line)
     return is_sound;
 }
 
-static inline bool add_event(struct heaptrack *file, struct line line, bool is_release)
+static inline bool add_event(struct heaptrack *file, uint64_t number, bool is_release)
 {
-    uint64_t number;
-    if (!take_field(&line, &number) || line.length || number >= file->kinds.count)
+    if (number >= file->kinds.count)
         return false;
     struct block_kind *kind = &file->kinds.items[number];
     if (!is_release) {
@@ -103,6 +87,32 @@ static inline bool add_event(struct heaptrack *file, struct line line, bool is_r
         return false;
     }
     return true;
+}
+
+/* Nearly all of a large file is such lines, of about five bytes. */
+static size_t take_events(void *state, struct bytes *text)
+{
+    enum { MOST_DIGITS = 8 };
+    const char *start = (const char *)text->data, *end = start + text->size;
+    size_t count = 0;
+    for (; start < end && (*start == '+' || *start == '-') && start[1] == ' '; count++) {
+        const char *const digits = start + 2, *at = digits;
+        uint64_t number = 0;
+        for (unsigned digit; (digit = hex_digit(*at)) < 16; at++)
+            number = number << 4 | digit;
+        if (*at != '\n' || at == digits || at - digits > MOST_DIGITS ||
+            !add_event(state, number, *start == '-'))
+            break;
+        start = at + 1;
+    }
+    *text = (struct bytes){(const uint8_t *)start, (size_t)(end - start)};
+    return count;
+}
+
+static bool read_event(struct heaptrack *file, struct line line, bool is_release)
+{
+    uint64_t number;
+    return take_field(&line, &number) && !line.length && add_event(file, number, is_release);
 }
 
 static bool read_figure(struct heaptrack *file, char letter, struct line line)
@@ -150,12 +160,15 @@ static bool is_readable(const struct heaptrack *file)
     return file->traces.version >= FIRST_VERSION && file->traces.version <= LAST_VERSION;
 }
 
-static bool read_definition(struct heaptrack *file, struct line line)
+static bool read_entry(struct heaptrack *file, struct line line)
 {
     const struct line rest = line_after(line, 1);
     if (rest.length && *rest.text != ' ')
         return false;
     switch (*line.text) {
+    case '+':
+    case '-':
+        return read_event(file, rest, *line.text == '-');
     case 's':
         return traces_add_string(&file->traces, rest);
     case 'i':
@@ -184,9 +197,6 @@ static bool read_definition(struct heaptrack *file, struct line line)
 static bool read_line(void *state, struct line line)
 {
     struct heaptrack *file = state;
-    if (line.length && (*line.text == '+' || *line.text == '-') && file->kinds.count &&
-        !file->lines.unterminated)
-        return add_event(file, line_after(line, 1), *line.text == '-');
     if (!file->lines.in_data)
         return file->lines.in_data = take_versions(line, &file->release, &file->traces.version);
     file->in_command = file->in_command && !ends_command(line);
@@ -197,7 +207,23 @@ static bool read_line(void *state, struct line line)
         return true;
     }
     /* A number that was cut short would pass for another. */
-    return file->lines.unterminated || read_definition(file, line);
+    return file->lines.unterminated || read_entry(file, line);
+}
+
+static void *open_heaptrack(struct load_context *context, struct input *input)
+{
+    struct profile *profile = context->profile;
+    struct heaptrack *file = allocate(sizeof *file);
+    *file = (struct heaptrack){.profile = profile,
+                               .lines = {.input = input, .take_run = take_events},
+                               .traces = {.profile = profile},
+                               .metrics = profile_heap_metrics(profile),
+                               .thread = profile_add_thread(profile, UNKNOWN_NUMBER, UNKNOWN_NUMBER,
+                                                            NULL, input_name(input))};
+    heap_metrics_fold_runtime(profile, file->metrics);
+    file->tracker = tracker_new(profile, file->metrics);
+    tracker_set_time(file->tracker, 0);
+    return file;
 }
 
 static enum step step(void *state, struct error *error)
@@ -244,6 +270,7 @@ static void note_gaps(const struct heaptrack *file, enum settle reason)
                  "missing.",
                  figure_share(file->cut_allocations, file->allocations).text, HEAPTRACK_DEEPEST)
             ->share = note_share(file->cut_allocations, file->allocations);
+    note_unnamed_allocators(profile, file->metrics.allocated, file->thread, name);
     if (file->was_attached)
         note_set(&profile->notes, NOTE_UNSAMPLED, name,
                  "heaptrack attached to a running program, so older blocks are missing. What it "

@@ -1,7 +1,7 @@
 #include "load/heaptrack/traces.h"
 
 #include "base/system.h"
-#include "symbols/names.h"
+#include "load/named_frames.h"
 
 enum { FIRST_VERSION_WITH_INLINING = 2, FIRST_VERSION_WITH_LENGTHS = 3 };
 /* Far past what heaptrack writes. Together they keep a stack within the model's limit. */
@@ -24,22 +24,6 @@ static const char *string_at(const struct traces *traces, uint64_t number)
     return exists ? traces->strings.items[number - 1] : NULL;
 }
 
-static frame_id frame_of(struct traces *traces, module_id module, const char *raw_name,
-                         const char *file, uint64_t line)
-{
-    struct profile *profile = traces->profile;
-    /* heaptrack decodes only the names of C++. */
-    char *name = readable_name(raw_name ? raw_name : UNKNOWN_NAME);
-    /* Where inlined code has no frames of its own, a line's file may not be its function's. */
-    const bool file_defines = raw_name && traces->version >= FIRST_VERSION_WITH_INLINING;
-    const function_id function =
-        profile_function_in(profile, module, name, file_defines ? file : NULL, 0);
-    free(name);
-    const bool has_place = file && line && line <= UINT32_MAX;
-    return profile_frame_at_line(profile, function, has_place ? file : NULL,
-                                 has_place ? (uint32_t)line : 0);
-}
-
 /* An address and its module, then a function, file and line for each frame that is known. */
 bool traces_add_address(struct traces *traces, struct line line)
 {
@@ -55,11 +39,12 @@ bool traces_add_address(struct traces *traces, struct line line)
         if (!take_field(&line, &file) || !take_field(&line, &number))
             file = number = 0;
         highest = MAXIMUM(highest, MAXIMUM(name, file));
-        ARRAY_PUSH(traces->frames, frame_of(traces, module, string_at(traces, name),
-                                            string_at(traces, file), number));
+        const struct named_place place = {module, string_at(traces, name), string_at(traces, file),
+                                          number, traces->version < FIRST_VERSION_WITH_INLINING};
+        ARRAY_PUSH(traces->frames, named_frame(traces->profile, place));
     }
     if (!entry.frame_count) {
-        ARRAY_PUSH(traces->frames, frame_of(traces, module, NULL, NULL, 0));
+        ARRAY_PUSH(traces->frames, profile_named_frame(traces->profile, module, UNKNOWN_NAME));
         entry.frame_count = 1;
     }
     ARRAY_PUSH(traces->addresses, entry);

@@ -1,6 +1,7 @@
 /* massif.out, from Valgrind: snapshots of the heap's size. The detailed ones have stacks too. */
 #include "base/system.h"
 #include "load/massif/tree.h"
+#include "load/named_frames.h"
 #include "model/blocks.h"
 
 enum { DEFAULT_DEPTH = 30 };
@@ -257,6 +258,7 @@ static void settle(void *state, enum settle reason)
     note_gaps(massif, massif->metrics.peak, &massif->at_peak,
               massif->peak.is_peak ? massif->at_peak.bytes : massif->largest_heap);
     note_gaps(massif, massif->metrics.held, &massif->held, massif->last.heap);
+    note_unnamed_allocators(profile, massif->metrics.peak, massif->thread, name);
     if (massif->clock != BY_MILLISECONDS)
         note_set(&profile->notes, NOTE_ESTIMATED, name,
                  "A second here stands for a billion %s. massif measured no time: record with "

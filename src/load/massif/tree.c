@@ -1,7 +1,7 @@
 #include "load/massif/tree.h"
 
 #include "base/system.h"
-#include "symbols/names.h"
+#include "load/named_frames.h"
 
 /* massif's --depth goes up to 200, and inlined calls count in it. */
 enum { DEEPEST_NODE = 1000 };
@@ -64,15 +64,12 @@ static frame_id frame_of(struct profile *profile, struct line line)
         line = file || module != NO_MODULE ? line_before(line, bracket - 1) : line;
     }
     const bool has_name = line.length && !line_is(line, "???");
-    char *name =
-        readable_name(has_name ? profile_string_n(profile, line.text, line.length) : UNKNOWN_NAME);
-    const function_id function =
-        profile_function_in(profile, module, name, has_name ? file : NULL, 0);
-    free(name);
-    profile->functions.items[function].flags |= is_runtime_file(file) ? FUNCTION_WRAPPER : 0;
-    const bool has_place = file && number && number <= UINT32_MAX;
-    return profile_frame_at_line(profile, function, has_place ? file : NULL,
-                                 has_place ? (uint32_t)number : 0);
+    const char *name = has_name ? profile_string_n(profile, line.text, line.length) : NULL;
+    const frame_id frame =
+        named_frame(profile, (struct named_place){module, name, file, number, false});
+    if (has_name && is_runtime_file(file))
+        profile->functions.items[profile->frames.items[frame].function].flags |= FUNCTION_WRAPPER;
+    return frame;
 }
 
 static void close_node(struct massif_tree *tree)
