@@ -29,13 +29,18 @@ uint64_t monotonic_now(void)
     return nanoseconds(now);
 }
 
-uint64_t thread_time(void)
+uint64_t own_thread_time(void)
 {
     struct timespec used;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return nanoseconds(used);
+}
+
+uint64_t thread_time(void)
+{
     struct tms children;
     times(&children);
-    return nanoseconds(used) + (uint64_t)(children.tms_cutime + children.tms_cstime) *
+    return own_thread_time() + (uint64_t)(children.tms_cutime + children.tms_cstime) *
                                    (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 

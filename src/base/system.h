@@ -15,6 +15,8 @@
 uint64_t monotonic_now(void);
 /* The processor time that the calling thread has used, with that of the programs that we ran. */
 uint64_t thread_time(void);
+/* Without those programs. */
+uint64_t own_thread_time(void);
 uint64_t modified_time(const struct stat *status);
 
 /* For any path that a profile or binary names: opens only a regular file, so a FIFO or a device is

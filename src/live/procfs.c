@@ -67,12 +67,24 @@ static bool parse_state(const char *line, struct process_state *state)
     return true;
 }
 
-bool procfs_state(pid_t pid, struct process_state *state)
+static bool read_state(pid_t pid, const char *leaf, struct process_state *state)
 {
     struct text line = {0};
-    const bool is_read = procfs_read(pid, "stat", &line) && parse_state(text_string(&line), state);
+    const bool is_read = procfs_read(pid, leaf, &line) && parse_state(text_string(&line), state);
     text_free(&line);
     return is_read;
+}
+
+bool procfs_state(pid_t pid, struct process_state *state)
+{
+    return read_state(pid, "stat", state);
+}
+
+bool procfs_thread_state(pid_t pid, pid_t tid, struct process_state *state)
+{
+    char leaf[64];
+    snprintf(leaf, sizeof leaf, "task/%d/stat", tid);
+    return read_state(pid, leaf, state);
 }
 
 uint64_t procfs_age(const struct process_state *state)
@@ -139,17 +151,26 @@ static void search_for_children(pid_t pid, struct pid_list *children)
     ARRAY_FREE(all.pids);
 }
 
-void procfs_children(pid_t pid, long thread_count, struct pid_list *children)
+static bool has_lists_of_children(void)
 {
-    static int has_lists = -1;
+    static _Thread_local int has_lists = -1;
     if (has_lists < 0)
         has_lists = access("/proc/thread-self/children", F_OK) == 0;
-    if (!has_lists) {
+    return has_lists;
+}
+
+void procfs_children_of_thread(pid_t pid, pid_t tid, struct pid_list *children)
+{
+    if (has_lists_of_children())
+        add_children_of_thread(pid, tid, children);
+    else if (tid == pid)
         search_for_children(pid, children);
-        return;
-    }
-    if (thread_count == 1) {
-        add_children_of_thread(pid, pid, children);
+}
+
+void procfs_children(pid_t pid, long thread_count, struct pid_list *children)
+{
+    if (thread_count == 1 || !has_lists_of_children()) {
+        procfs_children_of_thread(pid, pid, children);
         return;
     }
     struct pid_list threads = procfs_threads(pid);
@@ -171,13 +192,19 @@ pid_t procfs_thread_named(pid_t pid, const char *start)
     return found;
 }
 
-bool procfs_pid_is_recent(pid_t pid, pid_t earlier)
+long procfs_latest_pid(void)
 {
     struct text load = {0};
     read_regular("/proc/loadavg", LARGEST_FILE, &load);
     const char *field = strrchr(text_string(&load), ' ');
-    const long latest = field ? strtol(field, NULL, 10) : earlier;
+    const long latest = field ? strtol(field, NULL, 10) : 0;
     text_free(&load);
+    return latest;
+}
+
+bool procfs_pid_is_recent(pid_t pid, pid_t earlier)
+{
+    const long known = procfs_latest_pid(), latest = known ? known : earlier;
     return latest >= earlier ? pid > earlier && pid <= latest : pid > earlier || pid <= latest;
 }
 

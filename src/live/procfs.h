@@ -45,12 +45,16 @@ bool procfs_read(pid_t pid, const char *leaf, struct text *content);
 /* Where the link /proc/PID/LEAF leads, or NULL. The caller frees it. */
 char *procfs_link(pid_t pid, const char *leaf);
 bool procfs_state(pid_t pid, struct process_state *state);
+bool procfs_thread_state(pid_t pid, pid_t tid, struct process_state *state);
 uint64_t procfs_age(const struct process_state *state);
 /* Its arguments or its title, on one line; or NULL. The caller frees it. */
 char *procfs_command(pid_t pid);
 struct pid_list procfs_threads(pid_t pid);
 /* Appends those of every thread. */
 void procfs_children(pid_t pid, long thread_count, struct pid_list *children);
+void procfs_children_of_thread(pid_t pid, pid_t tid, struct pid_list *children);
+/* The one that this host gave out last, to a process or a thread; or 0. */
+long procfs_latest_pid(void);
 /* Whether this host has given out `pid` since it gave out `earlier`. */
 bool procfs_pid_is_recent(pid_t pid, pid_t earlier);
 /* The first of its threads whose name starts so, or 0. */

@@ -12,6 +12,7 @@ struct recorder {
     collector *collect;
     void *state;
     uint64_t period;
+    pacer *pause; /* or NULL */
     pthread_t thread;
 
     pthread_mutex_t lock; /* over the rest */
@@ -25,7 +26,9 @@ static void *record(void *argument)
     struct recorder *recorder = argument;
     pthread_mutex_lock(&recorder->lock);
     while (!recorder->is_stopped) {
-        const uint64_t due = monotonic_now() + recorder->period;
+        const uint64_t pause =
+            recorder->pause ? recorder->pause(recorder->state) : recorder->period;
+        const uint64_t due = monotonic_now() + pause;
         pthread_cond_clockwait(&recorder->stopping, &recorder->lock, CLOCK_MONOTONIC,
                                &(struct timespec){(time_t)(due / SECOND), (long)(due % SECOND)});
         if (recorder->waiting.length < MOST_WAITING_BYTES)
@@ -35,11 +38,15 @@ static void *record(void *argument)
     return NULL;
 }
 
-struct recorder *recorder_start(collector *collect, void *state, uint64_t period,
-                                struct error *error)
+static struct recorder *start(collector *collect, void *state, uint64_t period, pacer *pause,
+                              struct error *error)
 {
     struct recorder *recorder = allocate(sizeof *recorder);
-    *recorder = (struct recorder){collect, state, period, .lock = PTHREAD_MUTEX_INITIALIZER,
+    *recorder = (struct recorder){collect,
+                                  state,
+                                  period,
+                                  pause,
+                                  .lock = PTHREAD_MUTEX_INITIALIZER,
                                   .stopping = PTHREAD_COND_INITIALIZER};
     const int failure = pthread_create(&recorder->thread, NULL, record, recorder);
     if (!failure)
@@ -50,25 +57,45 @@ struct recorder *recorder_start(collector *collect, void *state, uint64_t period
     return NULL;
 }
 
+struct recorder *recorder_start(collector *collect, void *state, uint64_t period,
+                                struct error *error)
+{
+    return start(collect, state, period, NULL, error);
+}
+
+struct recorder *recorder_start_paced(collector *collect, pacer *pause, void *state,
+                                      struct error *error)
+{
+    return start(collect, state, 0, pause, error);
+}
+
 void recorder_take(struct recorder *recorder, struct text *bytes)
 {
     text_free(bytes);
     pthread_mutex_lock(&recorder->lock);
-    recorder->collect(recorder->state, &recorder->waiting);
+    if (!recorder->pause)
+        recorder->collect(recorder->state, &recorder->waiting);
     *bytes = recorder->waiting;
     recorder->waiting = (struct text){0};
     pthread_mutex_unlock(&recorder->lock);
 }
 
-void recorder_free(struct recorder *recorder)
+void recorder_stop(struct recorder *recorder)
 {
-    if (!recorder)
+    if (recorder->is_stopped)
         return;
     pthread_mutex_lock(&recorder->lock);
     recorder->is_stopped = true;
     pthread_cond_signal(&recorder->stopping);
     pthread_mutex_unlock(&recorder->lock);
     pthread_join(recorder->thread, NULL);
+}
+
+void recorder_free(struct recorder *recorder)
+{
+    if (!recorder)
+        return;
+    recorder_stop(recorder);
     text_free(&recorder->waiting);
     free(recorder);
 }

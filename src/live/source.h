@@ -47,7 +47,8 @@ struct watched {
      * One that should but cannot gives the reason instead, and takes its name back. */
     const char *sampler;
     struct error why_unsampled;
-    struct coverage coverage; /* the sampler keeps it */
+    struct recording *recording; /* of stacks, from `start` on; or NULL */
+    struct coverage coverage;    /* the sampler keeps it */
     bool is_readable; /* set by a source that makes attaching worthwhile without a sampler */
     bool takes_shots; /* set by a source once its `take_shot` would work */
 
@@ -85,7 +86,7 @@ struct live_source {
 };
 
 extern const struct live_source mono_source, sampler_source, timer_source, gmon_source,
-    runtimes_source;
+    runtimes_source, waits_source;
 
 /* For `open`: names a metric that the source could measure. True if it is the one that the user
  * asked for, and no earlier source has offered it. If none offers that, the run is refused. */

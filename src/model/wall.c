@@ -43,7 +43,7 @@ metric_id profile_find_wall(const struct profile *profile)
 static frame_id closing_frame(struct profile *profile, enum thread_state state)
 {
     if (!waiting_frames[state])
-        return profile_named_frame(profile, NO_MODULE, UNKNOWN_NAME);
+        return profile_named_frame(profile, NO_MODULE, "[not sampled]");
     const function_id function = profile_function(profile, NO_MODULE, waiting_frames[state]);
     profile->functions.items[function].flags |= FUNCTION_WAIT;
     return profile_frame(profile, function, 0);

@@ -51,6 +51,8 @@ bool recording_start(struct recording *recording, struct watched *watched,
     profile_origin(watched->profile)->format = "perf";
     samples_mark_time(&watched->profile->samples, monotonic_now());
     recording->decoder = decoder;
+    recording->follows_names = attr->comm;
+    watched->recording = recording;
     return true;
 }
 
@@ -122,6 +124,19 @@ void recording_add(struct recording *recording, struct perf_record record)
     }
 }
 
+void recording_add_all(struct recording *recording, const struct text *records)
+{
+    open_file(recording);
+    for (size_t at = 0; at < records->length;) {
+        const struct perf_record record =
+            perf_record_at((const uint8_t *)records->data + at, NATIVE_ORDER);
+        pass_on(recording, record);
+        recording->has_new_records = true;
+        at += record.body.size;
+    }
+    perf_decoder_flush(recording->decoder);
+}
+
 void recording_end_round(struct recording *recording)
 {
     open_file(recording);
@@ -134,6 +149,16 @@ void recording_end_round(struct recording *recording)
     perf_decoder_flush(recording->decoder);
     if (recording->file)
         fflush(recording->file);
+}
+
+void recording_reach(struct recording *recording, uint64_t time)
+{
+    if (recording->watched->end)
+        retry_held(recording);
+    perf_decoder_flush(recording->decoder);
+    recording->time = recording->held_count
+                          ? MINIMUM(time, recording->held_since - LONGEST_PATIENCE * MILLISECOND)
+                          : time;
 }
 
 bool recording_finish(struct recording *recording, struct error *error)

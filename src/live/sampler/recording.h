@@ -14,6 +14,8 @@ struct recording {
     struct watched *watched;
     const char *event_name;
     struct perf_events events; /* one, as it is sampled */
+    uint64_t time;             /* up to which the decoder has every sample */
+    bool follows_names;        /* it is told whenever a thread gets one */
     struct chains chains;
     struct text held; /* samples that are cut so far, each after its size */
     size_t held_count;
@@ -34,7 +36,11 @@ bool recording_start(struct recording *recording, struct watched *watched,
                      struct error *error);
 /* Takes each process's records in the order of their times. */
 void recording_add(struct recording *recording, struct perf_record record);
+/* For records that do not bear on the samples which came before. */
+void recording_add_all(struct recording *recording, const struct text *records);
 void recording_end_round(struct recording *recording);
+/* Its sampler has added all records up to that time. */
+void recording_reach(struct recording *recording, uint64_t time);
 /* False if it could not be saved. */
 bool recording_finish(struct recording *recording, struct error *error);
 void recording_settle(struct recording *recording);

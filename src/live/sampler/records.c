@@ -2,7 +2,6 @@
 
 #include <sys/mman.h>
 
-#include "live/procfs.h"
 #include "symbols/kernel.h"
 
 #define KERNEL_ANCHOR "_text"
@@ -42,13 +41,18 @@ static void append(struct text *records, struct perf_event_header *header, char 
     text_add_n(records, (const char *)header, header->size);
 }
 
+void describe_name(struct text *records, pid_t pid, pid_t tid, const char *name)
+{
+    struct name_record record = {.header.type = PERF_RECORD_COMM, .pid = pid, .tid = tid};
+    append(records, &record.header, record.name, name);
+}
+
 void describe_thread(struct text *records, pid_t pid, pid_t tid)
 {
     struct text name = {0};
-    struct name_record record = {.header.type = PERF_RECORD_COMM, .pid = pid, .tid = tid};
     if (procfs_read(tid, "comm", &name) && name.length) {
         name.data[name.length - 1] = '\0';
-        append(records, &record.header, record.name, name.data);
+        describe_name(records, pid, tid, name.data);
     }
     text_free(&name);
 }
@@ -67,7 +71,7 @@ static struct mapping_record mapping_of(pid_t pid, uint64_t start, uint64_t leng
         .flags = MAP_PRIVATE};
 }
 
-static void describe_region(struct text *records, pid_t pid, const struct region *region)
+void describe_region(struct text *records, pid_t pid, const struct region *region)
 {
     struct mapping_record record = mapping_of(pid, region->start, region->end - region->start);
     record.offset = region->offset;

@@ -6,11 +6,14 @@
 #include <sys/types.h>
 
 #include "base/text.h"
+#include "live/procfs.h"
 #include "load/perf/abi.h"
 
 extern const struct perf_event_header round_mark;
 
 void describe_thread(struct text *records, pid_t pid, pid_t tid);
+void describe_name(struct text *records, pid_t pid, pid_t tid, const char *name);
+void describe_region(struct text *records, pid_t pid, const struct region *region);
 /* As one of its running threads sees them. */
 void describe_mappings(struct text *records, pid_t pid, pid_t tid);
 /* With its modules. */

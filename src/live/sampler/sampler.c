@@ -46,6 +46,8 @@ static bool deliver_released(struct sampler *sampler)
         done += record.body.size;
     }
     recording_end_round(&sampler->recording);
+    if (!perf_queue_has_released(&sampler->queue) && sampler->queued == sampler->backlog.length)
+        recording_reach(&sampler->recording, sampler->backlog_time);
     return !perf_queue_has_released(&sampler->queue);
 }
 

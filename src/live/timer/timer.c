@@ -95,6 +95,7 @@ static int step(void *state)
     if (timer->is_done)
         translator_finish(&timer->translator);
     recording_end_round(&timer->recording);
+    recording_reach(&timer->recording, time);
     timer->translator.earliest = time;
     samples_mark_time(&watched->profile->samples, watched->end ? watched->end : time);
     return watched->end && !timer->is_done ? 0 : LONGEST_PATIENCE;

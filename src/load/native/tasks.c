@@ -103,15 +103,20 @@ void tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t parent_pi
     *process = start;
 }
 
+thread_id tasks_thread(struct tasks *tasks, struct task *task)
+{
+    if (task->thread == NO_ID)
+        task->thread =
+            profile_add_thread(tasks->profile, task->pid, task->tid, task->name, tasks->file);
+    return task->thread;
+}
+
 series_id tasks_series(struct tasks *tasks, struct task *task, metric_id metric)
 {
     if (task->last_metric == metric)
         return task->last_series;
-    if (task->thread == NO_ID)
-        task->thread =
-            profile_add_thread(tasks->profile, task->pid, task->tid, task->name, tasks->file);
     task->last_metric = metric;
-    task->last_series = profile_series(tasks->profile, metric, task->thread);
+    task->last_series = profile_series(tasks->profile, metric, tasks_thread(tasks, task));
     return task->last_series;
 }
 

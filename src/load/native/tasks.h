@@ -55,6 +55,7 @@ void tasks_rename(struct tasks *tasks, int32_t pid, int32_t tid, const char *nam
 /* A new process starts with its parent's mappings if it `inherits`, and otherwise with none. */
 void tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t parent_pid,
                 int32_t parent_tid, bool inherits);
+thread_id tasks_thread(struct tasks *tasks, struct task *task);
 series_id tasks_series(struct tasks *tasks, struct task *task, metric_id metric);
 
 /* Replaces whatever the mapping overlaps. False past the limits on mappings. */

@@ -3,8 +3,10 @@
 #include <sys/utsname.h>
 
 #include "base/system.h"
+#include "load/perf/activity.h"
 #include "load/perf/callchain.h"
 #include "load/perf/features.h"
+#include "load/perf/waits.h"
 
 enum { CHAINS_PER_CHECK = 7, LONGEST_SYSCTL = 64 };
 
@@ -29,6 +31,7 @@ struct perf_decoder *perf_decoder_new(struct load_context *context, struct nativ
         .profile = context->profile,
         .native = native,
         .order = order,
+        .wall = NO_ID,
         .batch = {.native = native},
         .deferred = {.take = take_deferred, .state = decoder, .order = order}};
     struct utsname system;
@@ -45,6 +48,7 @@ void perf_decoder_free(struct perf_decoder *decoder)
     perf_queue_free(&decoder->queue);
     batch_free(&decoder->batch);
     deferred_free(&decoder->deferred);
+    history_free(&decoder->history);
     native_free(decoder->native);
     ARRAY_FREE(decoder->counter_totals);
     idmap_free(&decoder->total_of_counter);
@@ -200,6 +204,7 @@ static void start_sampling(struct perf_decoder *decoder)
         free(name);
     }
     add_metrics(decoder);
+    waits_join_clock(decoder);
 }
 
 /* `user_frames` is NULL unless the sample has waited for them. */
@@ -362,7 +367,8 @@ static bool apply(struct perf_decoder *decoder, const struct perf_record *record
         perf_queue_end_round(&decoder->queue);
         return true;
     default:
-        return perf_read_description(decoder, record);
+        return perf_record_is_activity(record) ? waits_apply_activity(decoder, record)
+                                               : perf_read_description(decoder, record);
     }
 }
 
@@ -373,12 +379,19 @@ static bool depends_on_order(uint32_t type)
            type == RECORD_DEFERRED_CHAIN;
 }
 
-uint64_t perf_decoder_feed(struct perf_decoder *decoder, const struct perf_record *record)
+/* 0 for a record that need not wait its turn. */
+static uint64_t time_of(const struct perf_decoder *decoder, const struct perf_record *record)
 {
+    if (perf_record_is_activity(record))
+        return waits_activity_time(record);
     const uint32_t event =
         depends_on_order(record->type) ? perf_record_event(&decoder->events, record) : NO_ID;
-    const uint64_t time =
-        event == NO_ID ? 0 : perf_record_time(&decoder->events.list.items[event], record);
+    return event == NO_ID ? 0 : perf_record_time(&decoder->events.list.items[event], record);
+}
+
+uint64_t perf_decoder_feed(struct perf_decoder *decoder, const struct perf_record *record)
+{
+    const uint64_t time = time_of(decoder, record);
     if (!time || time == NO_TIME) {
         decoder->bad_records += !apply(decoder, record);
         batch_flush(&decoder->batch);

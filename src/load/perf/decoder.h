@@ -19,6 +19,8 @@ struct perf_decoder {
     struct perf_queue queue;
     struct sample_batch batch;
     struct deferred_samples deferred;
+    metric_id wall; /* NO_ID until a record tells of waiting */
+    struct history history;
     ARRAY(uint64_t) counter_totals;
     struct idmap total_of_counter;
 

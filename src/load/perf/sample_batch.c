@@ -153,6 +153,16 @@ static void add_samples(struct sample_batch *batch)
                     tally->value, 1);
 }
 
+static void add_to_history(const struct sample_batch *batch)
+{
+    const struct profile *profile = batch->native->profile;
+    ARRAY_EACH (tally, batch->tallies) {
+        const struct series *series = &profile->samples.series.items[tally->series];
+        history_add(batch->history, series->thread, tally->time, batch->walks[tally->walk].stack,
+                    profile->metrics.items[series->metric].is_in_wall ? tally->value : 0);
+    }
+}
+
 void batch_flush(struct sample_batch *batch)
 {
     struct batch_walk *unfinished[BATCH_SIZE];
@@ -166,6 +176,8 @@ void batch_flush(struct sample_batch *batch)
             if (advance(batch, unfinished[i]))
                 unfinished[left++] = unfinished[i];
     add_samples(batch);
+    if (batch->history)
+        add_to_history(batch);
     batch->count = batch->prefixes.count = batch->inner_frames.count = 0;
     batch->steps.count = batch->tallies.count = 0;
 }

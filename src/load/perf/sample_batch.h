@@ -9,6 +9,7 @@
 #define PROFTUI_PERF_SAMPLE_BATCH_H
 
 #include "load/native/native.h"
+#include "load/perf/history.h"
 
 enum { BATCH_SIZE = 32 };
 
@@ -36,6 +37,7 @@ struct batch_tally {
 /* Start with only `native` set. */
 struct sample_batch {
     struct native *native;
+    struct history *history; /* is told of each sample, unless NULL */
     struct batch_walk walks[BATCH_SIZE];
     size_t count;
     ARRAY(uint64_t) prefixes;
