@@ -10,6 +10,7 @@
 #include "live/pace.h"
 #include "live/source.h"
 #include "model/runs.h"
+#include "model/wall.h"
 
 /* An earlier one has the first choice of the metric, and of being the sampler. */
 static const struct live_source *const sources[] = {
@@ -283,7 +284,9 @@ static void note_outcome(struct target *target)
                  status.name, outcome);
     bool has_data = false;
     for (metric_id id = 0; id < profile->metrics.count; id++)
-        has_data |= profile_metric_total(profile, id).value > 0;
+        has_data |= profile->metrics.items[id].is_wall && !watched->options->metric
+                        ? profile_has_waits(profile)
+                        : profile_metric_total(profile, id).value > 0;
     const char *why = "It used too little CPU time to be sampled: give it more work, or watch for "
                       "longer.";
     if (!watched->sampler)

@@ -1,5 +1,7 @@
 #include "model/wall.h"
 
+#include "base/system.h"
+
 enum { WALL_ORDER = 20 };
 
 static const char *const waiting_frames[THREAD_STATE_COUNT] = {
@@ -38,6 +40,15 @@ metric_id profile_find_wall(const struct profile *profile)
         if (profile->metrics.items[id].is_wall)
             return id;
     return NO_ID;
+}
+
+bool profile_has_waits(const struct profile *profile)
+{
+    uint64_t waiting = 0;
+    for (series_id id = 0; id < profile->samples.series.count; id++)
+        if (profile->samples.series.items[id].state > WAITING_CPU)
+            waiting += profile->samples.series_totals.items[id].value;
+    return waiting > 50 * MILLISECOND;
 }
 
 static frame_id closing_frame(struct profile *profile, enum thread_state state)

@@ -14,6 +14,10 @@ metric_id profile_wall_metric(struct profile *profile, metric_id running);
 /* NO_ID if the profile has none. */
 metric_id profile_find_wall(const struct profile *profile);
 
+/* Whether threads waited for longer than any program does to start. Otherwise `wall` says nothing
+ * that a CPU clock does not. */
+bool profile_has_waits(const struct profile *profile);
+
 struct activity_record {
     thread_id thread;
     stack_id stack; /* without the waiting frame; STACK_ROOT if it is not known */

@@ -303,6 +303,9 @@ void choose_metrics(struct query *query)
 
     query->base_metric = query->calls_metric = NO_ID;
     query->metric = default_metric(profile, &metrics, scope->by == BY_TYPE || scope->type);
+    if (query->metric != NO_ID && !scope->metric && profile->metrics.items[query->metric].is_wall &&
+        !profile_has_waits(profile))
+        query->metric = NO_ID;
     if (query->metric != NO_ID && scope->metric) {
         if ((query->metric = find_metric(profile, &metrics, scope->metric)) == NO_ID)
             refuse_metric(answer, "this profile", profile, &metrics, scope->metric);

@@ -134,6 +134,6 @@ class Launched(LiveCase):
     def test_stacks_and_calls_share_their_functions(self):
         need_perf_events()
         report = self.watch("first 200", "-m", "cpu-clock")
-        self.assertEqual(metrics_of(report), ["time", "calls", "cpu-clock"])
+        self.assertEqual(metrics_of(report), ["time", "calls", "cpu-clock", "wall"])
         self.assertEqual(report.names().count("first"), 1)
         self.assertEqual((report.names()[0], report["rows"][0]["calls"]), ("first", 40))

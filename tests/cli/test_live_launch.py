@@ -54,7 +54,9 @@ class Starting(LiveCase):
     def test_a_plain_program_is_sampled_and_saved(self):
         need_perf_events()
         live = self.watch("first 300 second 100", "--save", "kept", program=self.plain)
-        self.assertEqual((metrics_of(live), live.names()[:2]), (["cpu-clock"], ["first", "second"]))
+        self.assertEqual(
+            (metrics_of(live), live.names()[:2]), (["cpu-clock", "wall"], ["first", "second"])
+        )
         self.assertEqual([path.name for path in (self.dir / "kept").iterdir()], ["perf.data"])
         self.assertEqual(self.report("kept/perf.data")["samples"], live["samples"])
 

@@ -19,7 +19,7 @@ class Limits(LiveCase):
 
     def test_without_perf_events_the_timer_samples(self):
         report = self.without("perf_event_open", "first 100 count 8")
-        self.assertEqual(metrics_of(report), ["time", "calls", "cpu-clock"])
+        self.assertEqual(metrics_of(report), ["time", "calls", "cpu-clock", "wall"])
         self.assertNotIn("live-limited", report.codes())
         self.assertEqual(report.row("counted")["calls"], 8)
 

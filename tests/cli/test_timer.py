@@ -51,7 +51,7 @@ class TimerCase(LiveCase):
 class Figures(TimerCase):
     def test_a_thread_and_a_child_have_their_known_times(self):
         report = self.sample(self.habits, "family")
-        self.assertEqual(metrics_of(report), ["cpu-clock"])
+        self.assertEqual(metrics_of(report), ["cpu-clock", "wall"])
         for name, seconds in ("work", 0.2), ("in_thread", 0.3), ("in_child", 0.4), ("main", 0.6):
             self.assert_seconds(report, name, seconds)
         self.assertNotIn("[truncated]", report.names())
@@ -196,7 +196,7 @@ class Reach(TimerCase):
 
     def test_a_static_pg_program_keeps_its_counters(self):
         report = self.sample(self.build("counting", "-static", "-pg"), "first", 100, "count", 8)
-        self.assertEqual(metrics_of(report), ["time", "calls"])
+        self.assertEqual(metrics_of(report), ["time", "calls", "wall"])
         self.assertEqual(report.row("counted")["calls"], 8)
         self.assertIn("statically", report.note("live-limited"))
 
@@ -222,11 +222,13 @@ class Reach(TimerCase):
             self.assertIn("seccomp", report.note("live-limited"))
             self.assert_worked(report)
 
-    def test_attaching_is_refused_with_the_remedy(self):
+    def test_attaching_gives_only_the_waits_and_the_remedy(self):
         target = self.start(self.plain, "await", "never")
-        done = run(*self.forbidden("-p", target.pid), check=False)
-        self.assertEqual(done.returncode, 1)
-        self.assertIn("proftui -- COMMAND", done.stderr)
+        report = Report(
+            json.loads(run(*self.forbidden("-p", target.pid, "--duration", 0.3)).stdout)
+        )
+        self.assertEqual(metrics_of(report), ["wall"])
+        self.assertIn("proftui -- COMMAND", report.note("live-limited"))
         self.assertIn("-- COMMAND", self.refusal("-r", "flat", "--sampler=timer", "-p", target.pid))
 
     def test_perf_is_refused_before_the_run_if_it_was_asked_for(self):
