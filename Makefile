@@ -22,14 +22,14 @@ CFLAGS := -O2 -g
 WHOLE_PROGRAM := $(if $(findstring Free Software,$(shell $(CC) --version)),-flto=auto -ffat-lto-objects)
 endif
 
-LIBRARIES := ncursesw libdw libelf liblzma libpcre2-8 zlib libzstd json-c libprotobuf-c
+LIBRARIES := ncursesw libdw libelf liblzma libpcre2-8 zlib libzstd json-c libprotobuf-c inih
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2
 STRICT_WARNINGS := $(WARNINGS) -Werror -Wpedantic -Wconversion -Wsign-conversion \
 	-Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition -Wwrite-strings -Wvla
 BASE_FLAGS := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DVERSION='"$(VERSION)"' -pthread \
 	-I. -Isrc -isystem $(BUILD)/generated \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(LIBRARIES) 2>/dev/null))
-LIBS = $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm
+LIBS = $(shell pkg-config --libs $(LIBRARIES)) -liberty -lresolv -lm
 
 SOURCES := $(sort $(shell find src ui -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)

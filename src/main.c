@@ -2,7 +2,7 @@
 
 #include "batch.h"
 #include "help.h"
-#include "ui/viewer.h"
+#include "settings.h"
 
 static void complain(const struct error *error, const char *ending)
 {
@@ -11,7 +11,20 @@ static void complain(const struct error *error, const char *ending)
     fprintf(stderr, "%s\n", ending);
 }
 
-static enum exit_status run(const struct options *options, struct error *error)
+static bool view(struct options *options, int count, char **arguments, struct error *error)
+{
+    struct settings settings = {0};
+    settings_apply(&settings, options, count, arguments);
+    const bool is_shown =
+        run_viewer(&(struct viewer_options){options->session, options->request, options->ascii,
+                                            !options->no_mouse, settings.mistakes},
+                   error);
+    settings_free(&settings);
+    return is_shown;
+}
+
+static enum exit_status run(struct options *options, int count, char **arguments,
+                            struct error *error)
 {
     switch (options->task) {
     case TASK_HELP:
@@ -24,11 +37,7 @@ static enum exit_status run(const struct options *options, struct error *error)
         print_description();
         return SHOWN;
     case TASK_VIEW:
-        return run_viewer(&(struct viewer_options){options->session, options->request,
-                                                   options->ascii, !options->no_mouse},
-                          error)
-                   ? SHOWN
-                   : NOTHING_SHOWN;
+        return view(options, count, arguments, error) ? SHOWN : NOTHING_SHOWN;
     default:
         return run_batch(options, error);
     }
@@ -44,10 +53,11 @@ int main(int count, char **arguments)
     static struct options options;
     static struct error error;
     enum exit_status status = SHOWN;
+    options_init(&options);
     if (!options_parse(&options, count, arguments, &error)) {
         complain(&error, " See `proftui --help`.");
         status = WRONG_COMMAND_LINE;
-    } else if ((status = run(&options, &error)) != SHOWN && *error.text) {
+    } else if ((status = run(&options, count, arguments, &error)) != SHOWN && *error.text) {
         complain(&error, "");
     }
     options_free(&options);

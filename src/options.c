@@ -301,6 +301,8 @@ const struct option_entry option_entries[] = {
 
     {"Other", "ascii", 0, NULL, NULL, "Draw with ASCII only", FLAG(ascii)},
     {NULL, "no-mouse", 0, NULL, NULL, "Leave the mouse to the terminal", FLAG(no_mouse)},
+    {NULL, "config", 0, "FILE", NULL, "The viewer's settings; by default $XDG_CONFIG_HOME/proftui/config", TEXT(config)},
+    {NULL, "no-config", 0, NULL, NULL, "Read no settings", FLAG(no_config)},
     {NULL, "help", 'h', NULL, NULL, "Print this help", take_task, TASK_HELP},
     {NULL, "version", 'V', NULL, NULL, "Print the version", take_task, TASK_VERSION},
     {NULL, "describe", 0, NULL, NULL, "Print the options, keys and note codes as JSON", take_task, TASK_DESCRIBE},
@@ -336,7 +338,8 @@ static bool read_arguments(struct options *options, int count, char **arguments,
         if (entry->letter && entry->argument)
             *next_short++ = ':';
     }
-    for (int code, at = optind; (code = getopt_long(count, arguments, shorts, longs, NULL)) != -1;
+    optind = 0; /* starts afresh */
+    for (int code, at = 1; (code = getopt_long(count, arguments, shorts, longs, NULL)) != -1;
          at = optind) {
         struct given given = {options, entry_for(code), optarg ? optarg : "", error, false};
         if (code == A_PATH)
@@ -408,9 +411,40 @@ static void choose_output(struct options *options)
     output->format = output->format ? output->format : output_format_named("text");
 }
 
-bool options_parse(struct options *options, int count, char **arguments, struct error *error)
+void options_init(struct options *options)
 {
     *options = (struct options){.session.target.frequency = DEFAULT_FREQUENCY};
+}
+
+bool options_set(struct options *options, const char *name, const char *value, struct error *error)
+{
+    /* The others choose the input or the task, or apply only to reports. */
+    static const char defaults[] =
+        "symfs, debuginfod, source-dir, force, wait, metric, filter, focus, ignore, hide, by, "
+        "sort, columns, own, own-code, library-code, "
+        "inline, fold-recursion, wrappers, idle, frequency, sampler, call-graph, alloc-interval, "
+        "ascii, no-mouse";
+    char *listed = format_string(" %s,", name), *list = format_string(" %s,", defaults);
+    const struct option_entry *entry = option_entries;
+    while (entry->name && !(strcmp(entry->name, name) == 0 && strstr(list, listed)))
+        entry++;
+    free(listed);
+    free(list);
+    if (!entry->name)
+        return fail(error, "'%s' is not an option of the viewer. Choose from: %s.", name, defaults);
+    const struct options before = *options;
+    struct given given = {options, entry, value, error, false};
+    if (!entry->argument && strcmp(value, "true") != 0 && strcmp(value, "false") != 0)
+        refuse(&given, "true or false");
+    else if (entry->argument || strcmp(value, "true") == 0)
+        entry->take(&given);
+    if (given.failed)
+        *options = before;
+    return !given.failed;
+}
+
+bool options_parse(struct options *options, int count, char **arguments, struct error *error)
+{
     if (count == 2 && strcmp(arguments[1], "--") == 0)
         return fail(error, "a command must follow --.");
     if (!read_arguments(options, count, arguments, error))

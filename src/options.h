@@ -14,7 +14,8 @@ struct options {
     uint64_t duration;         /* or 0 */
     const char *report_format; /* as given, or NULL */
     bool has_unknown_ending;   /* of the output file, which is written as text */
-    bool has_least_share, has_top, ascii, no_mouse;
+    bool has_least_share, has_top, ascii, no_mouse, no_config;
+    const char *config; /* or NULL */
     ARRAY(const char *) paths;
 };
 
@@ -34,6 +35,9 @@ struct option_entry {
 /* Ends in an entry with no name. */
 extern const struct option_entry option_entries[];
 
+void options_init(struct options *options);
+/* One that the viewer can have as a default, by its long name. A flag takes true or false. */
+bool options_set(struct options *options, const char *name, const char *value, struct error *error);
 /* The options point into `arguments`. False for a wrong command line. */
 bool options_parse(struct options *options, int count, char **arguments, struct error *error);
 void options_free(struct options *options);

@@ -17,7 +17,8 @@ import support
 
 KEYS = {
     "Enter": "\r",
-    "Esc": "\x1b",
+    # In the form that nothing can join onto: with the next key, a bare one is Alt and that key.
+    "Esc": "\x1b[27u",
     "Tab": "\t",
     "Space": " ",
     "Backspace": "\x7f",
@@ -90,12 +91,18 @@ class Terminal:
         self.master, self.slave = pty.openpty()
         self.resize(*size)
         self.first_modes = self.modes()
-        unwanted = ("LINES", "COLUMNS", "NO_COLOR", "VISUAL", "GMON_OUT_PREFIX")
+        unwanted = ("LINES", "COLUMNS", "NO_COLOR", "VISUAL", "GMON_OUT_PREFIX", "TMUX")
         environment = {key: value for key, value in os.environ.items() if key not in unwanted}
         self.process = subprocess.Popen(
             [str(word) for word in command],
             cwd=cwd,
-            env={**environment, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8", **(env or {})},
+            env={
+                **environment,
+                "TERM": "xterm-256color",
+                "LC_ALL": "C.UTF-8",
+                "XDG_CONFIG_HOME": str(cwd),
+                **(env or {}),
+            },
             stdin=self.slave if stdin is None else stdin,
             stdout=self.slave,
             stderr=self.slave,
@@ -229,6 +236,7 @@ class Terminal:
             and last(b"\x1b[?1049l") >= last(b"\x1b[?1049h")
             and last(b"\x1b[?25h") >= last(b"\x1b[?25l")
             and last(b"1000l") >= last(b"1000h")
+            and last(b"2004l") >= last(b"2004h")
         )
 
 

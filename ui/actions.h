@@ -6,6 +6,7 @@
 
 /* These take an `enum motion`, an `enum view`, or a direction of 1 or -1. */
 void travel(struct app *app, int motion);
+void travel_half_page(struct app *app, int motion);
 void choose_view(struct app *app, int view);
 void cycle_view(struct app *app, int direction);
 void next_match(struct app *app, int direction);
@@ -19,13 +20,20 @@ void toggle_disassembly(struct app *app);
 void toggle_overall(struct app *app);
 void open_search(struct app *app);
 void clear_search(struct app *app);
+void open_finder(struct app *app);
+void step_out(struct app *app);
+void copy_selection(struct app *app);
 void open_editor(struct app *app);
 void prompt_for_file(struct app *app);
 void run_again(struct app *app);
 void toggle_output(struct app *app);
 void toggle_help(struct app *app);
 void repaint(struct app *app);
-/* Asks first if that would stop a command. */
+/* Asks first if that would stop a command, or lose a long run. */
 void request_quit(struct app *app);
+/* Ctrl-C: the same, but a second one asks nothing. */
+void interrupt(struct app *app);
+/* Quits, once a snapshot is written or declined. */
+void offer_snapshot(struct app *app);
 
 #endif

@@ -6,7 +6,12 @@
 #include "ui/list.h"
 #include "ui/pages.h"
 #include "ui/timeline.h"
+#include "ui/viewer.h"
 #include "ui/views.h"
+
+/* Most answers come within this. Until then the old screen stays, and keys that were typed ahead
+ * wait, so that they act on the rows that they were meant for. */
+#define PATIENCE (70 * MILLISECOND)
 
 const char *keep(struct app *app, const char *text)
 {
@@ -73,11 +78,15 @@ bool has_times(const struct app *app)
 
 static struct request shared_request(const struct app *app)
 {
-    struct request request = {
-        .scope = app->scope, .identifies = true, .compare = app->compare, .key_of = key_of};
+    struct request request = {.scope = app->scope,
+                              .identifies = true,
+                              .compare = app->compare,
+                              .picks_best_metric = true,
+                              .key_of = key_of};
     request.scope.by = app->page.by;
-    if (app->paused && !request.scope.metric)
-        request.scope.metric = app->paused_metric;
+    request.scope.split_unknown = true;
+    if (!request.scope.metric)
+        request.scope.metric = app->settled_metric;
     if (app->paused && !request.scope.to)
         request.scope.to = app->paused_at;
     return request;
@@ -98,11 +107,28 @@ struct request page_request(const struct app *app)
     request.tree.reveal = page->seek;
     request.tree.open_hottest_below = page->hottest_below;
     request.source = page->source;
-    request.source.folder = app->source_folder;
-    request.heap = page->heap;
+    request.source.folder = app->options->request.source.folder;
+    request.flat.columns = app->options->request.flat.columns;
+    if (traits_of(app)->needs_shots)
+        request.heap = page->heap;
     if (view_of(app)->adjust)
-        view_of(app)->adjust(&request);
+        view_of(app)->adjust(app, &request);
     return request;
+}
+
+int patience_left(const struct app *app)
+{
+    const uint64_t waited = monotonic_now() - app->asked_at;
+    if (app->answered_ticket == app->ticket || app->status.phase == PHASE_FAILED ||
+        waited >= PATIENCE)
+        return 0;
+    return (int)((PATIENCE - waited) / MILLISECOND) + 1;
+}
+
+bool is_overdue(const struct app *app)
+{
+    return app->answered_ticket != app->ticket && app->asked_at && app->answer &&
+           !patience_left(app);
 }
 
 static void ask_for_detail(struct app *app, bool scope_changed)
@@ -126,12 +152,14 @@ static void ask_for_detail(struct app *app, bool scope_changed)
 void ask_worker(struct app *app)
 {
     const bool asks = app->must_ask;
-    if (asks) {
-        const struct request request = page_request(app);
+    if (asks || app->must_ask_quietly) {
+        struct request request = page_request(app);
+        if (view_of(app)->limit_rows)
+            view_of(app)->limit_rows(app, &request);
         app->ticket = worker_ask(app->worker, QUESTION_VIEW, &request);
-        app->asked_at = monotonic_now();
+        app->asked_at = asks ? monotonic_now() : 0;
         app->page_ticket = app->page_ticket ? app->page_ticket : app->ticket;
-        app->must_ask = false;
+        app->must_ask = app->must_ask_quietly = false;
     }
     if (app->answer_is_for_page)
         ask_for_detail(app, asks);
@@ -145,8 +173,12 @@ void receive_answer(struct app *app, struct answer *answer, uint64_t ticket)
     app->answer = answer;
     app->answered_ticket = ticket;
     app->answer_is_for_page = app->page_ticket && ticket >= app->page_ticket;
+    const bool is_latest = ticket == app->ticket && !app->must_ask;
+    app->scope_is_pending &= !is_latest;
     if (rows_on_show(app))
-        list_find_selection(app, ticket == app->ticket && !app->must_ask);
+        list_find_selection(app, is_latest);
+    if (is_latest && view_of(app)->answered)
+        view_of(app)->answered(app);
 }
 
 void app_free(struct app *app)
@@ -155,6 +187,9 @@ void app_free(struct app *app)
     answer_free(app->detail);
     pages_free(app);
     ARRAY_FREE(app->earlier_scopes);
+    ARRAY_FREE(app->entries_typed);
+    ARRAY_FREE(app->picked_paths);
+    runs_free(app->runs);
     text_free(&app->prompt.typed);
     text_free(&app->message);
     pool_free(&app->kept);

@@ -5,7 +5,7 @@
 #include "base/pool.h"
 #include "base/text.h"
 #include "engine/worker.h"
-#include "ui/keys.h"
+#include "ui/bindings.h"
 #include "ui/pen.h"
 
 enum { MOST_BUTTONS = 128 };
@@ -22,6 +22,8 @@ struct page {
     bool is_drilled;    /* it was reached with Enter, and so continues the breadcrumbs */
     size_t narrowed_at; /* if it was entered by narrowing: the number of earlier scopes then */
     bool overall;       /* it leaves its subject aside */
+    bool is_finder;     /* its search is a few letters of a function to go to */
+    size_t most_rows;   /* of a long list, as far as the cursor has come; or 0 */
     struct tree_options tree;
     struct source_options source;
     struct heap_options heap;
@@ -37,18 +39,39 @@ struct page {
     uint64_t seek;          /* a function to put the cursor on */
     uint64_t hottest_below; /* a path to open the costliest way from */
     bool seek_match;
+    bool seeks_root; /* among a type's holders */
+    bool seeks_last; /* row of a list that is not yet whole */
 };
 
-enum mode { MODE_BROWSE, MODE_PROMPT, MODE_QUESTION, MODE_RANGE, MODE_HELP, MODE_OUTPUT };
+enum mode {
+    MODE_BROWSE,
+    MODE_PROMPT,
+    MODE_QUESTION,
+    MODE_RANGE,
+    MODE_HELP,
+    MODE_OUTPUT,
+    MODE_PICKER
+};
 
 struct app;
 
 struct prompt {
     const char *label, *hint;
     struct text typed;
+    size_t cursor;   /* in bytes */
+    bool is_offered; /* what is typed next replaces the text */
+    bool is_about_quitting;
+    bool needs_rows;                  /* Enter waits for those of the last letter */
+    size_t recalled;                  /* how many entries back in the history the text is; or 0 */
     void (*changed)(struct app *app); /* may be NULL */
     void (*accept)(struct app *app);  /* for a question: yes */
     void (*cancel)(struct app *app);  /* may be NULL */
+    void (*decline)(struct app *app); /* for a question: no. May be NULL */
+};
+
+/* Something that was typed at a prompt. Its strings are kept ones. */
+struct entry_typed {
+    const char *label, *text;
 };
 
 /* Somewhere to click, as last drawn. */
@@ -63,11 +86,12 @@ struct function_ref {
     const char *name;  /* kept */
 };
 
+struct viewer_options;
+
 struct app {
     struct worker *worker;
     struct session_status status;
-    const char *source_folder;
-    bool force;
+    const struct viewer_options *options;
     int output_fd; /* where a launched command writes; or -1 */
     struct pool kept;
 
@@ -75,7 +99,10 @@ struct app {
     ARRAY(struct scope) earlier_scopes;
     bool compare, paused;
     uint64_t paused_at;
-    const char *paused_metric; /* the default one then, which later data could change */
+    /* The default one at the first key or at a pause, which later data could have changed. */
+    const char *settled_metric;
+    const char *running_metric; /* what was measured before wall time; or NULL */
+    bool scope_is_pending;      /* it has changed since the latest answer was asked for */
 
     struct page page;
     ARRAY(struct page) history;
@@ -87,21 +114,29 @@ struct app {
     bool answer_is_for_page;        /* else it is a previous page's, good only for the header */
     uint64_t ticket, answered_ticket, page_ticket, asked_at;
     bool must_ask;
-    uint64_t detail_key; /* a hash of what the detail was last asked for */
+    bool must_ask_quietly; /* for rows that are not on screen yet, so no key waits */
+    uint64_t detail_key;   /* a hash of what the detail was last asked for */
 
     enum mode mode;
     struct prompt prompt;
+    ARRAY(struct entry_typed) entries_typed;
     bool moving_end; /* of the range, not its start */
     size_t overlay_top;
     bool overlay_follows; /* it stays at its end */
     struct text message;  /* until the next key */
     bool message_is_warning;
-    bool quit;
+    bool quit, quits_once_written;
+    uint64_t kept_until; /* how much of this run a snapshot holds */
 
+    struct runs *runs;                /* of a folder that holds several; or NULL */
+    size_t picked;                    /* among those; their count for all of them */
+    ARRAY(const char *) picked_paths; /* to be opened in place of those on show */
+
+    int screen_width, screen_height;
     /* As last drawn. */
     struct area body, rows_area, timeline_area;
-    int screen_height;
     bool shows_modules;
+    uint32_t sort_keys; /* a bit for that of each column */
     struct button buttons[MOST_BUTTONS];
     size_t button_count;
 };
@@ -118,6 +153,13 @@ static inline const struct view_traits *traits_of(const struct app *app)
     return &view_traits[app->page.view];
 }
 
+/* Whether the body is text, with no rows to select. */
+static inline bool shows_text(const struct app *app)
+{
+    return app->mode == MODE_HELP || app->mode == MODE_OUTPUT || app->mode == MODE_PICKER ||
+           traits_of(app)->rows == ROWS_NONE;
+}
+
 /* The page's own answer if it has rows, or NULL. */
 const struct answer *rows_on_show(const struct app *app);
 const struct row *selected_row(const struct app *app);
@@ -126,8 +168,12 @@ struct function_ref selected_function(struct app *app);
 /* Whether the profile is known to have times. */
 bool has_times(const struct app *app);
 
-/* What the page asks of the worker. It borrows the page's open paths. */
+/* What the page shows, as a report would. It borrows the page's open paths. */
 struct request page_request(const struct app *app);
+/* How much longer to hold keys and paints back for the answer, in milliseconds. */
+int patience_left(const struct app *app);
+/* Whether an answer is awaited for longer than that. */
+bool is_overdue(const struct app *app);
 /* Sends the questions that have changed. */
 void ask_worker(struct app *app);
 /* Takes the answer over, and finds the selection among its rows. */

@@ -3,7 +3,7 @@
 #define PROFTUI_CHOOSER_H
 
 #include "base/error.h"
-#include "ui/keys.h"
+#include "ui/input.h"
 
 void chooser_draw(const struct error *error, size_t chosen);
 /* Returns whether the choice is made. */

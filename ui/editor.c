@@ -38,7 +38,7 @@ void open_editor(struct app *app)
                               : detail_fits                      ? &app->detail->subject
                                                                  : NULL;
     if (!place || !place->source.file) {
-        warn(app, "The selection has no source line. That needs a program built with -g.");
+        warn(app, "The selection has no source line. Source (%s) says why.", key_of("source"));
         return;
     }
     struct stat status;

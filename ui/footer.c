@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "report/phrases.h"
 #include "ui/frame.h"
-#include "ui/keys.h"
 #include "ui/pages.h"
 #include "ui/prompt.h"
 #include "ui/scope.h"
@@ -11,13 +11,15 @@
 #include "ui/views.h"
 
 #define MILD_SHARE 0.01
+/* A note on less than this is only in Info. */
+#define SLIGHT_SHARE 0.001
 enum { LAST_HINT_RANK = 9 };
 
 /* NULL if the action is not worth a hint now. */
 static const char *hinted_key(const struct app *app, const struct action *action)
 {
-    if (!action->hint || !action_applies(app, action) ||
-        (action->hint_helps && !action->hint_helps(app)))
+    if (!action->hint || !action_applies(app, action) || !has_keys(action) ||
+        action_obstacle(app, action) || (action->hint_helps && !action->hint_helps(app)))
         return NULL;
     const char *key = key_of(action->name);
     return strcmp(key, "Enter") == 0       ? glyphs->enter
@@ -55,6 +57,10 @@ static void draw_last_line(const struct app *app, struct pen pen)
                    "Left and Right move the %s.  %s: the other edge  Enter: done  Esc: cancel",
                    app->moving_end ? "end" : "start",
                    key_of(app->moving_end ? "range-start" : "range-end"));
+    else if (app->mode == MODE_PICKER)
+        pen_format(&pen, STYLE_FAINT,
+                   "Enter opens it. Esc keeps what is open, and %s comes back here.",
+                   key_of("pick"));
     else if (app->mode != MODE_BROWSE)
         pen_write_cut(&pen, STYLE_FAINT, "Up and Down scroll. Any other key closes this.");
     else
@@ -139,7 +145,7 @@ static void draw_name(struct area *area, const char *name, const char *aside, in
         MINIMUM(MAXIMUM((text_width(name) + aside_width + width - 1) / width, 1), most);
     struct area strip = take_bottom(area, lines);
     const bool has_aside =
-        aside_width < width / 2 || text_width(name) + aside_width <= width * lines;
+        aside_width < width * 2 / 3 || text_width(name) + aside_width <= width * lines;
     struct text fitted = {0};
     shorten_name(&fitted, name, width * lines - (has_aside ? aside_width : 0));
     for (const char *rest = text_string(&fitted); strip.height;) {
@@ -153,14 +159,27 @@ static void draw_name(struct area *area, const char *name, const char *aside, in
     text_free(&fitted);
 }
 
+static void describe_search(const struct app *app, struct text *text)
+{
+    const struct answer *answer = rows_on_show(app);
+    text_clear(text);
+    if (app->mode != MODE_PROMPT)
+        text_format(text, "/%s", app->page.search);
+    if (answer && answer->match_count && !answer->compared)
+        text_format(text, "%s%s match%s, self %s (%s)", text->length ? ": " : "",
+                    figure_count(answer->match_count).text, answer->match_count == 1 ? "" : "es",
+                    phrase_cost(answer, answer->match_cost, answer->self_estimated).text,
+                    figure_share(answer->match_cost, answer->metric.total).text);
+}
+
 static void draw_selection(const struct app *app, struct area *area, int most_lines)
 {
     struct text left = {0}, right = {0};
     const struct row *row = selected_row(app);
     if (row)
         describe_selection(app, row, &left, &right);
-    if (app->page.search && app->mode != MODE_PROMPT)
-        text_format(&right, "  /%s", app->page.search);
+    if (app->page.search && !app->page.is_finder)
+        describe_search(app, &right);
     draw_name(area, text_string(&left), text_string(&right), most_lines);
     text_free(&left);
     text_free(&right);
@@ -172,8 +191,7 @@ void draw_footer(struct app *app, struct area *area)
     const bool is_typing = app->mode == MODE_PROMPT || app->mode == MODE_QUESTION;
     if (height >= 3 || is_typing)
         draw_last_line(app, inset(take_bottom(area, 1)));
-    const bool is_text =
-        app->mode == MODE_HELP || app->mode == MODE_OUTPUT || traits_of(app)->rows == ROWS_NONE;
+    const bool is_text = shows_text(app);
     if (app->message.length && height >= 3) {
         draw_message(area, app->message_is_warning ? STYLE_WARNING : STYLE_ACCENT,
                      text_string(&app->message), MAXIMUM(height / 5, 1));
@@ -181,9 +199,10 @@ void draw_footer(struct app *app, struct area *area)
         char *setback = format_string("! Still showing the last good run. %s", app->status.setback);
         draw_message(area, STYLE_WARNING, setback, MAXIMUM(height / 5, 1));
         free(setback);
-    } else if (!is_text && height >= 8 && rows_on_show(app) && app->answer->notes.list.count) {
+    } else if (!is_text && height >= 8 && rows_on_show(app) && app->answer->notes.list.count &&
+               app->answer->notes.list.items[0].share >= SLIGHT_SHARE) {
         draw_note(app, inset(take_bottom(area, 1)), &app->answer->notes);
     }
     if (!is_text && height >= 6)
-        draw_selection(app, area, height >= 14 ? height / 3 : 1);
+        draw_selection(app, area, height >= 14 ? 2 : 1);
 }

@@ -4,26 +4,10 @@
 #include <curses.h>
 #include <string.h>
 
-#include "ui/keys.h"
+#include "ui/help.h"
 #include "ui/output.h"
+#include "ui/picker.h"
 #include "ui/sheet.h"
-
-static void draw_help(struct app *app, struct area area)
-{
-    struct sheet sheet = {.width = area.width, .label_width = MINIMUM(area.width / 3, 21)};
-    for (const struct action *action = actions; action->name; action++) {
-        if (action->group)
-            sheet_heading(&sheet, action->group);
-        sheet_entry(&sheet, STYLE_KEY, action->keys, action->help);
-    }
-    sheet_heading(&sheet, "Reading the figures");
-    sheet_entry(&sheet, STYLE_KEY, "Self", "The cost of the function's own code");
-    sheet_entry(&sheet, STYLE_KEY, "Total", "That and all that it calls, counting recursion once");
-    sheet_entry(&sheet, STYLE_KEY, "~",
-                "An estimate. A blank is a figure that the profile cannot give");
-    sheet_entry(&sheet, STYLE_KEY, glyphs->recursive, "A recursive call");
-    sheet_draw(&sheet, area, &app->overlay_top);
-}
 
 static void draw_sentence(struct area area, const char *text)
 {
@@ -47,6 +31,8 @@ static void draw_empty(const struct app *app, struct area area)
     else if (!answer)
         text_format(&text, "%s%s", app->status.phase == PHASE_LOADING ? "Reading" : "Working",
                     glyphs->ellipsis);
+    else if (traits_of(app)->needs_shots && !answer->shot_count && app->status.can_take_shots)
+        text_format(&text, "There is no heap shot yet. %s takes one.", key_of("take-shot"));
     else if (expects_data && !answer->metric.name)
         text_format(&text, "Waiting for the first samples%s", glyphs->ellipsis);
     else if (answer->refusal)
@@ -63,7 +49,6 @@ static void draw_empty(const struct app *app, struct area area)
 void draw_screen(struct app *app)
 {
     erase();
-    app->screen_height = LINES;
     app->button_count = 0;
     app->rows_area = app->timeline_area = (struct area){0};
     struct area area = {0, 0, COLS, LINES};
@@ -71,7 +56,9 @@ void draw_screen(struct app *app)
     draw_footer(app, &area);
     app->body = area;
     if (app->mode == MODE_HELP)
-        draw_help(app, area);
+        help_draw(app, area);
+    else if (app->mode == MODE_PICKER)
+        picker_draw(app, area);
     else if (app->mode == MODE_OUTPUT)
         output_draw(app, area);
     else if (rows_on_show(app) || (app->answer_is_for_page && traits_of(app)->rows == ROWS_NONE))

@@ -35,6 +35,10 @@ static void draw_state(const struct app *app, struct pen *pen)
         text_clear(&text);
         text_add(&text, "loading ");
         style = STYLE_ACCENT;
+    } else if (is_overdue(app)) {
+        text_format(&text, "working%s", glyphs->ellipsis);
+        if (app->scope_is_pending || app->page.search || app->history.count)
+            text_format(&text, " %s cancels", key_of("clear-search"));
     } else if (app->paused) {
         text_add(&text, "paused");
     } else if (status->phase == PHASE_AWAITING || status->reloading) {
@@ -58,19 +62,36 @@ static void draw_state(const struct app *app, struct pen *pen)
     text_free(&text);
 }
 
+static void phrase_shares(struct text *text, const struct time_balance *balance)
+{
+    const double whole = (double)MAXIMUM(balance->running + balance->ready + balance->waiting, 1);
+    text_format(text, " %s running %.0f%%, %s %.0f%%", glyphs->dot,
+                100 * (double)balance->running / whole,
+                balance->ready > balance->waiting ? "ready" : "waiting",
+                100 * (double)MAXIMUM(balance->ready, balance->waiting) / whole);
+}
+
 /* The longest wording of the total that leaves the title its room. */
 static void phrase_total(struct text *text, const struct answer *answer, int room)
 {
+    enum { BARE, WITH_SHARES, WITH_SCOPE, WITH_SAMPLES, WITH_TIMES };
     const struct metric_summary *metric = &answer->metric;
-    for (int detail = 2; detail >= 0; detail--) {
+    for (int detail = WITH_TIMES; detail >= BARE; detail--) {
         text_clear(text);
         text_format(text, "%s %s%s", metric->name, answer->self_estimated ? "~" : "",
                     figure_of(metric->total, metric->unit).text);
-        if (detail >= 1 && metric->scope)
+        if (detail >= WITH_SCOPE && metric->scope)
             text_format(text, " %s", metric->scope);
-        if (detail >= 2 && metric->samples != UNKNOWN && metric->samples != metric->total)
+        if (detail >= WITH_SAMPLES && metric->samples != UNKNOWN &&
+            metric->samples != metric->total)
             text_format(text, " %s %s sample%s", glyphs->dot, figure_count(metric->samples).text,
                         plural(metric->samples));
+        if (detail >= WITH_TIMES && answer->balance.is_known) {
+            text_format(text, " %s ", glyphs->dot);
+            phrase_balance(text, &answer->balance, ", ");
+        } else if (detail >= WITH_SHARES && answer->balance.is_known) {
+            phrase_shares(text, &answer->balance);
+        }
         if (text_width(text_string(text)) <= room)
             return;
     }
@@ -87,10 +108,18 @@ static void draw_title(const struct app *app, struct pen pen)
         answer && answer->program && strcmp(answer->program, title) != 0 ? answer->program : "";
     if (text_width(title) > pen_room(&pen) / 3)
         title = base_name(title);
-    if (answer && answer->metric.name) {
+    if (answer && answer->shot_count && (answer->has_only_shots || traits_of(app)->needs_shots)) {
+        char *shots =
+            format_string("%zu heap shot%s", answer->shot_count, plural(answer->shot_count));
+        pen_write_last(&pen, STYLE_PLAIN, shots);
+        pen.end -= 2;
+        free(shots);
+    } else if (answer && answer->metric.name) {
         struct text total = {0};
         const int wanted = text_width(title) + (*program ? text_width(program) + 3 : 0);
-        phrase_total(&total, answer, pen_room(&pen) - MINIMUM(wanted, pen_room(&pen) / 2) - 2);
+        phrase_total(&total, answer,
+                     pen_room(&pen) -
+                         MINIMUM(wanted, pen_room(&pen) / (answer->balance.is_known ? 5 : 2)) - 2);
         if (text_width(text_string(&total)) + LEAST_TITLE_WIDTH <= pen_room(&pen))
             pen_write_last(&pen, STYLE_PLAIN, text_string(&total));
         pen.end -= 2;
@@ -109,8 +138,20 @@ static void press_tab(struct app *app, uint64_t view)
     switch_view(app, (enum view)view);
 }
 
+static void draw_sampler(const struct app *app, struct pen *pen)
+{
+    enum { ROOMY_WIDTH = 110 };
+    if (!app->status.sampler || pen_room(pen) < ROOMY_WIDTH / 2)
+        return;
+    char *phrase = format_string("%sby %s ", pen_room(pen) >= ROOMY_WIDTH ? "sampled " : "",
+                                 app->status.sampler);
+    pen_write_last(pen, STYLE_FAINT, phrase);
+    free(phrase);
+}
+
 static void draw_tabs(struct app *app, struct pen pen)
 {
+    draw_sampler(app, &pen);
     int roomy = 0, tight = 1;
     for (enum view view = 0; view < VIEW_COUNT; view++) {
         roomy += has_tab(app, view) ? text_width(view_traits[view].title) + 4 : 0;
@@ -215,8 +256,7 @@ void draw_header(struct app *app, struct area *area)
         draw_title(app, pen_in(take_top(area, 1), 0));
     if (height >= 6)
         draw_tabs(app, pen_in(take_top(area, 1), 0));
-    if (app->mode == MODE_HELP || app->mode == MODE_OUTPUT || traits_of(app)->rows == ROWS_NONE ||
-        height < 8)
+    if (shows_text(app) || height < 8)
         return;
     const bool shows_costs = !traits_of(app)->needs_shots;
     if (shows_costs && app->answer && app->answer->compared)

@@ -1,10 +1,12 @@
 #include "ui/keys.h"
 
 #include <curses.h>
-#include <string.h>
 
 #include "ui/actions.h"
+#include "ui/bindings.h"
+#include "ui/obstacles.h"
 #include "ui/pages.h"
+#include "ui/picker.h"
 #include "ui/prompt.h"
 #include "ui/scope.h"
 #include "ui/timeline.h"
@@ -13,7 +15,8 @@
 #define WHOLE_TREES (1U << ROW_KIND_COUNT)
 #define LABELS (IN(LABELS) | IN(BRANCHES))
 #define FUNCTIONS (LABELS | IN(LINES))
-#define LISTS (FUNCTIONS | IN(THREADS) | IN(OBJECTS))
+#define COSTS (FUNCTIONS | IN(THREADS))
+#define LISTS (COSTS | IN(OBJECTS))
 #define ANYWHERE (LISTS | IN(NONE))
 #define SWITCH(field) offsetof(struct scope, field)
 
@@ -27,14 +30,9 @@ static bool has_command(const struct app *app)
     return app->status.launched;
 }
 
-static bool has_base(const struct app *app)
+static bool can_compare(const struct app *app)
 {
-    return app->status.has_base;
-}
-
-static bool has_metrics(const struct app *app)
-{
-    return app->answer && app->answer->metrics.count > 1;
+    return app->status.has_base || (app->answer && app->answer->metric.is_level);
 }
 
 static bool has_filter(const struct app *app)
@@ -47,71 +45,92 @@ static bool has_history(const struct app *app)
     return app->history.count;
 }
 
+static bool has_runs(const struct app *app)
+{
+    return app->runs;
+}
+
+static bool may_have_libraries(const struct app *app)
+{
+    return !app->scope.own && app->answer && app->answer->has_stacks && app->answer->has_modules;
+}
+
 // clang-format off
 const struct action actions[] = {
-    {"Moving", "up", "Up k", ANYWHERE, "Move up", .run_with = travel, MOVE_UP},
-    {NULL, "down", "Down j", ANYWHERE, "Move down", .run_with = travel, MOVE_DOWN},
-    {NULL, "left", "Left h", ANYWHERE, "Close a tree's row; from Flat, go to the callers; in Source, scroll left", .run_with = travel, MOVE_LEFT},
-    {NULL, "right", "Right l", ANYWHERE, "Open a tree's row; from Flat, go to the callees; in Source, scroll right", .run_with = travel, MOVE_RIGHT},
-    {NULL, "page-up", "PgUp", ANYWHERE, "Move up by a page", .run_with = travel, MOVE_PAGE_UP},
-    {NULL, "page-down", "PgDn", ANYWHERE, "Move down by a page", .run_with = travel, MOVE_PAGE_DOWN},
+    {"Moving", "up", "Up k Ctrl-P", ANYWHERE, "Move up", .run_with = travel, MOVE_UP},
+    {NULL, "down", "Down j Ctrl-N", ANYWHERE, "Move down", .run_with = travel, MOVE_DOWN},
+    {NULL, "left", "Left h", ANYWHERE, "Close a row, go toward the callers, or scroll left", .run_with = travel, MOVE_LEFT},
+    {NULL, "right", "Right l", ANYWHERE, "Open a row, go toward the callees, or scroll right", .run_with = travel, MOVE_RIGHT},
+    {NULL, "page-up", "PgUp Ctrl-B", ANYWHERE, "Move up by a page", .run_with = travel, MOVE_PAGE_UP},
+    {NULL, "page-down", "PgDn Ctrl-F", ANYWHERE, "Move down by a page", .run_with = travel, MOVE_PAGE_DOWN},
+    {NULL, "half-page-up", "Ctrl-U", ANYWHERE, "Move up by half a page", .run_with = travel_half_page, MOVE_UP},
+    {NULL, "half-page-down", "Ctrl-D", ANYWHERE, "Move down by half a page", .run_with = travel_half_page, MOVE_DOWN},
     {NULL, "first", "g Home", ANYWHERE, "Go to the first row", .run_with = travel, MOVE_FIRST},
     {NULL, "last", "G End", ANYWHERE, "Go to the last row", .run_with = travel, MOVE_LAST},
-    {NULL, "open", "Enter", LISTS, "Drill in: to a function's callers, a box, a line's call, a thread or a type's holders", .run = drill_in, .hint = "open", 1},
+    {NULL, "open", "Enter", LISTS, "Drill into the selection", .run = drill_in, .hint = "open", 1},
     {NULL, "back", "Backspace", ANYWHERE, "Go back, with the cursor where it was", .run = go_back, .hint = "back", 1, has_history},
-    {NULL, "hot-path", "e", LABELS, "Open the costliest path from the selection", .run = follow_hottest, .hint = "hot path", 4},
-    {NULL, "search", "/", LISTS, "Search as you type", .run = open_search, .hint = "search", 3},
-    {NULL, "clear-search", "Esc", LISTS, "Clear the search", .run = clear_search},
+    {NULL, "clear-search", "Esc", ANYWHERE, "Cancel a slow filter, clear the search, or else go back", .run = step_out},
+    {NULL, "hot-path", "e", LABELS | IN(OBJECTS), "Open the costliest path from the selection; in Heap, follow it to a root", .run = follow_hottest, .hint = "hot path", 4},
+    {"Finding", "search", "/", LISTS, "Search as you type", .run = open_search, .hint = "search", 3},
     {NULL, "next-match", "n", LISTS & ~IN(LINES), "Go to the next match", .run_with = next_match, 1},
     {NULL, "previous-match", "N", LISTS & ~IN(LINES), "Go to the previous match", .run_with = next_match, -1},
     {NULL, "next-hot-line", "n", IN(LINES), "In Source: go to the next match, or else the next hot line", .run_with = jump_to_hot_line, 1, .hint = "next hot", 2},
     {NULL, "previous-hot-line", "N", IN(LINES), "In Source: go to the previous one", .run_with = jump_to_hot_line, -1},
+    {NULL, "find", "F", ANYWHERE, "Go to a function by a few of its letters", .run = open_finder, .hint = "find", 6},
+    {NULL, "pick", "P", ANYWHERE, "Pick another run from the profile's folder", .run = open_picker, .obstacle = lacks_folder, "pick run", 2, has_runs},
     {"Views", "flat", "1", ANYWHERE, "Flat: functions by their cost", .run_with = choose_view, VIEW_FLAT},
     {NULL, "callers", "2", ANYWHERE, "Callers: who calls the selection", .run_with = choose_view, VIEW_CALLERS},
     {NULL, "callees", "3", ANYWHERE, "Callees: what it calls", .run_with = choose_view, VIEW_CALLEES},
     {NULL, "tree", "4", ANYWHERE, "Tree: all paths from the roots", .run_with = choose_view, VIEW_TREE},
     {NULL, "flame", "5", ANYWHERE, "Flame: the same as boxes", .run_with = choose_view, VIEW_FLAME},
     {NULL, "source", "6", ANYWHERE, "Source: the selection's lines", .run_with = choose_view, VIEW_SOURCE},
-    {NULL, "threads", "7", ANYWHERE, "Threads: threads, processes and ranks", .run_with = choose_view, VIEW_THREADS},
-    {NULL, "heap", "8", ANYWHERE, "Heap: Mono's heap shots", .run_with = choose_view, VIEW_HEAP},
+    {NULL, "threads", "7", ANYWHERE, "Threads: threads, processes and ranks over time", .run_with = choose_view, VIEW_THREADS},
+    {NULL, "heap", "8", ANYWHERE, "Heap: Mono's heap shots", .run_with = choose_view, VIEW_HEAP, lacks_shots},
     {NULL, "info", "9", ANYWHERE, "Info: the notes, and what the file says about itself", .run_with = choose_view, VIEW_INFO},
     {NULL, "next-view", "Tab", ANYWHERE, "Go to the next view", .run_with = cycle_view, 1},
     {NULL, "previous-view", "Shift-Tab", ANYWHERE, "Go to the previous view", .run_with = cycle_view, -1},
-    {"Filtering", "focus", "f", FUNCTIONS, "Focus: keep only the samples that pass through the selection", .run_with = narrow_to_selection, RULE_FOCUS, .hint = "focus", 5},
-    {NULL, "ignore", "i", FUNCTIONS, "Ignore those samples", .run_with = narrow_to_selection, RULE_IGNORE},
-    {NULL, "hide", "x", FUNCTIONS, "Hide the selection, and charge its callers", .run_with = narrow_to_selection, RULE_HIDE},
-    {NULL, "range-start", "[", ANYWHERE, "Move the start of the time range, with Left and Right", .run_with = choose_range_edge, RANGE_START},
-    {NULL, "range-end", "]", ANYWHERE, "Move its end", .run_with = choose_range_edge, RANGE_END},
-    {NULL, "type-range", "T", ANYWHERE, "Type a time range", .run = type_range},
-    {NULL, "fold-recursion", "r", ANYWHERE, "Fold recursion", .run_with = toggle_switch, SWITCH(fold_recursion)},
-    {NULL, "inline", "I", ANYWHERE, "Show inlined functions as frames", .run_with = toggle_switch, SWITCH(inlines)},
-    {NULL, "wrappers", "M", ANYWHERE, "Show Mono's wrappers", .run_with = toggle_switch, SWITCH(wrappers)},
-    {NULL, "idle", "Z", ANYWHERE, "Count idle threads too", .run_with = toggle_switch, SWITCH(idle)},
-    {NULL, "undo", "u", ANYWHERE, "Undo the last of these", .run = undo_scope, .hint = "undo", 2, has_filter},
-    {"Showing", "metric", "m", ANYWHERE, "Measure by the next metric", .run = next_metric, .hint = "metric", 4, has_metrics},
+    {"Filtering", "own", "c", COSTS, "My code: charge libraries, runtimes and the kernel to the nearest frame of your own", .run_with = toggle_switch, SWITCH(own), lacks_callers, "my code", 2, may_have_libraries},
+    {NULL, "correct-own", "C", COSTS, "Correct what counts as your own code", .run = correct_ownership, .obstacle = lacks_callers},
+    {NULL, "focus", "f", FUNCTIONS, "Focus: keep only the samples that pass through the selection", .run_with = narrow_to_selection, RULE_FOCUS, .hint = "focus", 5},
+    {NULL, "ignore", "i", FUNCTIONS, "Ignore the samples that pass through the selection", .run_with = narrow_to_selection, RULE_IGNORE, .hint = "ignore", 7},
+    {NULL, "hide", "x", FUNCTIONS, "Hide the selection, and charge its callers", .run_with = narrow_to_selection, RULE_HIDE, .hint = "hide", 7},
+    {NULL, "range-start", "[", COSTS, "Move the start of the time range, with Left and Right", .run_with = choose_range_edge, RANGE_START, lacks_times, "time range", 7},
+    {NULL, "range-end", "]", COSTS, "Move the end of the time range", .run_with = choose_range_edge, RANGE_END, lacks_times},
+    {NULL, "type-range", "T", COSTS, "Type a time range", .run = type_range, .obstacle = lacks_times},
+    {NULL, "fold-recursion", "r", IN(BRANCHES), "In trees: fold recursion", .run_with = toggle_switch, SWITCH(fold_recursion), lacks_callers},
+    {NULL, "inline", "I", COSTS, "Show inlined functions as frames", .run_with = toggle_switch, SWITCH(inlines), lacks_inlines},
+    {NULL, "wrappers", "M", COSTS, "Show Mono's wrappers, and the allocator's frames in a heap profile", .run_with = toggle_switch, SWITCH(wrappers), lacks_wrappers},
+    {NULL, "idle", "Z", COSTS, "Count idle threads too", .run_with = toggle_switch, SWITCH(idle), lacks_idle},
+    {NULL, "undo", "u", ANYWHERE, "Undo the last filter", .run = undo_scope, .hint = "undo", 1, has_filter},
+    {"Showing", "metric", "m", ANYWHERE, "Measure by the next metric", .run = next_metric, .obstacle = lacks_metrics, "metric", 2},
+    {NULL, "wall", "t", ANYWHERE, "Switch between wall time, which counts waiting, and CPU time", .run = toggle_wall, .obstacle = lacks_wall, "wall/cpu", 3},
     {NULL, "sort", "s", LISTS & ~IN(LINES), "Sort by the next column", .run = next_sort, .hint = "sort", 6},
-    {NULL, "group", "b", IN(LABELS) | IN(THREADS), "Make a row a function, module, file, line or type; in Threads, a thread or process", .run = next_grouping, .hint = "group", 7},
-    {NULL, "invert", "v", WHOLE_TREES, "In Tree and Flame: invert, to start from the innermost functions", .run = toggle_inversion, .hint = "invert", 3},
-    {NULL, "assembly", "a", IN(LINES), "In Source: show the instructions", .run = toggle_disassembly, .hint = "assembly", 2},
+    {NULL, "group", "b", IN(LABELS) | IN(THREADS), "Make a row a function, module, package, file, line or type; in Threads, a thread, process or name", .run = next_grouping, .hint = "group", 5},
+    {NULL, "invert", "v", WHOLE_TREES, "In Tree and Flame: invert, to start from the innermost functions", .run = toggle_inversion, .obstacle = lacks_callers, "invert", 3},
+    {NULL, "assembly", "a", IN(LINES), "In Source: show the instructions", .run = toggle_disassembly, .obstacle = lacks_machine_code, "assembly", 2},
     {NULL, "overall", "a", IN(THREADS), "In Threads: show the cost overall, or in the selected function", .run = toggle_overall, .hint = "all/function", 2},
-    {NULL, "previous-shot", "<", IN(OBJECTS), "In Heap: go to the previous shot", .run_with = step_through_shots, -1, .hint = "earlier", 2},
-    {NULL, "next-shot", ">", IN(OBJECTS), "In Heap: go to the next shot", .run_with = step_through_shots, 1, .hint = "later", 2},
-    {NULL, "growth", "d", IN(OBJECTS), "In Heap: show the growth since the shot before", .run = toggle_heap_growth, .hint = "growth", 2},
-    {NULL, "compare", "d", ANYWHERE & ~IN(OBJECTS), "Compare with the previous run, or with --base", .run = toggle_comparison, .hint = "diff", 2, has_base},
-    {"Live", "pause", "Space", ANYWHERE, "Pause or resume the updates", .run = toggle_pause, .hint = "pause", 2, is_live},
-    {NULL, "from-now", "z", ANYWHERE, "Count from now", .run = count_from_now},
-    {NULL, "window", "w", ANYWHERE, "Show only the last five seconds", .run = toggle_window},
-    {NULL, "rerun", "R", ANYWHERE, "Run the command again, or read the files again", .run = run_again, .hint = "rerun", 3, has_command},
-    {NULL, "output", "O", ANYWHERE, "Show the command's output", .run = toggle_output, .hint = "output", 3, has_command},
+    {NULL, "compare", "d", ANYWHERE & ~IN(OBJECTS), "Compare with the previous run or --base; without one, show how heap-bytes grew over the time range", .run = toggle_comparison, .hint = "diff", 2, can_compare},
+    {"Heap shots", "previous-shot", "<", IN(OBJECTS), "In Heap: go to the previous shot", .run_with = step_through_shots, -1, lacks_second_shot, "earlier", 2},
+    {NULL, "next-shot", ">", IN(OBJECTS), "In Heap: go to the next shot", .run_with = step_through_shots, 1, lacks_second_shot, "later", 2},
+    {NULL, "growth", "d", IN(OBJECTS), "In Heap: show sizes, or the growth since the shot before", .run = toggle_heap_growth, .obstacle = lacks_second_shot, "growth", 3},
+    {NULL, "base-shot", "B", IN(OBJECTS), "In Heap: show the growth since this shot", .run = choose_base_shot, .obstacle = lacks_second_shot, "base", 5},
+    {NULL, "allocations", "A", IN(OBJECTS), "In Heap: show where the selected type's objects were allocated", .run = show_allocating_stacks, .obstacle = lacks_survivors, "allocated by", 2},
+    {NULL, "take-shot", "S", ANYWHERE, "Take a heap shot of a running Mono program", .run = take_shot, .obstacle = takes_no_shots, "shot", 1},
+    {"Live", "pause", "Space", ANYWHERE, "Pause or resume the updates", .run = toggle_pause, .hint = "pause", 3, is_live},
+    {NULL, "from-now", "z", COSTS, "Count from now", .run = count_from_now, .obstacle = lacks_times},
+    {NULL, "window", "w", COSTS, "Show only the last five seconds", .run = toggle_window, .obstacle = lacks_times},
+    {NULL, "rerun", "R", ANYWHERE, "Run the command again, or read the files again", .run = run_again, .obstacle = cannot_rerun, "rerun", 3, has_command},
+    {NULL, "output", "O", ANYWHERE, "Show the command's output", .run = toggle_output, .obstacle = lacks_output, "output", 4},
     {"Other", "edit", "o", FUNCTIONS, "Open the selection's line in $EDITOR", .run = open_editor, .hint = "edit", 8},
-    {NULL, "write", "W", ANYWHERE, "Write this view (.txt, .tsv, .json) or an export (.svg, .folded, .pb.gz)", .run = prompt_for_file, .hint = "write", 9},
+    {NULL, "copy", "y", LISTS, "Copy the selection's whole name to the clipboard", .run = copy_selection, .hint = "copy", 9},
+    {NULL, "write", "W", ANYWHERE, "Write a snapshot (.proftui), this view (.txt, .tsv, .json) or an export (.svg, .folded, .pb.gz)", .run = prompt_for_file, .hint = "write", 6},
     {NULL, "repaint", "Ctrl-L", ANYWHERE, "Repaint the screen", .run = repaint},
-    {NULL, "help", "?", ANYWHERE, "Show the keys", .run = toggle_help, .hint = "help", 0},
-    {NULL, "quit", "q", ANYWHERE, "Quit", .run = request_quit, .hint = "quit", 0},
+    {NULL, "help", "? F1", ANYWHERE, "Show the keys", .run = toggle_help, .hint = "help", 0},
+    {NULL, "quit", "q F10", ANYWHERE, "Quit", .run = request_quit, .hint = "quit", 0},
     {0},
 };
 // clang-format on
-_Static_assert(COUNT_OF(actions) <= MOST_ACTIONS, "the footer has a flag for each");
+_Static_assert(COUNT_OF(actions) <= MOST_ACTIONS, "each has a binding, and a flag in the footer");
 
 bool action_applies(const struct app *app, const struct action *action)
 {
@@ -119,43 +138,19 @@ bool action_applies(const struct app *app, const struct action *action)
     return action->where & (1U << view->rows | (shows_whole_tree(view) ? WHOLE_TREES : 0));
 }
 
-const char *key_of(const char *name)
+bool action_is_everywhere(const struct action *action)
 {
-    /* The worker asks too, for its notes, so each thread has its own. */
-    static _Thread_local char first_keys[COUNT_OF(actions)][16];
-    size_t i = 0;
-    while (strcmp(actions[i].name, name) != 0)
-        i++;
-    return memcpy(first_keys[i], actions[i].keys, strcspn(actions[i].keys, " "));
+    return (action->where & COSTS) == COSTS;
 }
 
-static key_code code_of(const char *name, size_t length)
+const char *action_obstacle(const struct app *app, const struct action *action)
 {
-    static const struct {
-        const char *name;
-        key_code code;
-    } named[] = {
-        {"Up", -KEY_UP},           {"Down", -KEY_DOWN},      {"Left", -KEY_LEFT},
-        {"Right", -KEY_RIGHT},     {"PgUp", -KEY_PPAGE},     {"PgDn", -KEY_NPAGE},
-        {"Home", -KEY_HOME},       {"End", -KEY_END},        {"Tab", '\t'},
-        {"Shift-Tab", -KEY_BTAB},  {"Space", ' '},           {"Ctrl-L", '\f'},
-        {"Enter", KEY_CODE_ENTER}, {"Esc", KEY_CODE_ESCAPE}, {"Backspace", KEY_CODE_BACKSPACE},
-    };
-    for (size_t i = 0; i < COUNT_OF(named); i++)
-        if (strlen(named[i].name) == length && strncmp(named[i].name, name, length) == 0)
-            return named[i].code;
-    return (unsigned char)*name;
+    return action->obstacle ? action->obstacle(app) : NULL;
 }
 
-static bool is_bound_to(const struct action *action, key_code key)
+static bool is_motion(const struct action *action)
 {
-    for (const char *name = action->keys; *name;) {
-        const size_t length = strcspn(name, " ");
-        if (code_of(name, length) == key)
-            return true;
-        name += length + (name[length] == ' ');
-    }
-    return false;
+    return action && (action->run_with == travel || action->run_with == travel_half_page);
 }
 
 /* Ends a mode that the key does not belong to. Returns whether the key has done its work by that.
@@ -163,26 +158,39 @@ static bool is_bound_to(const struct action *action, key_code key)
 static bool leave_mode(struct app *app, const struct action *action, key_code key)
 {
     const bool belongs =
-        action && (action->run_with == travel || action->run == repaint ||
-                   (app->mode == MODE_RANGE && action->run_with == choose_range_edge) ||
-                   action->run == toggle_help || action->run == toggle_output);
+        is_motion(action) ||
+        (action &&
+         (action->run == repaint || action->run == toggle_help || action->run == toggle_output ||
+          (app->mode == MODE_RANGE && action->run_with == choose_range_edge)));
     if (app->mode == MODE_BROWSE || belongs)
         return false;
     if (app->mode == MODE_RANGE && key == KEY_CODE_ESCAPE)
         undo_scope(app);
-    const bool is_overlay = app->mode != MODE_RANGE;
+    const bool is_sheet = app->mode == MODE_HELP || app->mode == MODE_OUTPUT;
+    const bool picks = app->mode == MODE_PICKER && key == KEY_CODE_ENTER;
     app->mode = MODE_BROWSE;
+    if (picks)
+        pick_run(app);
     return key == KEY_CODE_ENTER || key == KEY_CODE_ESCAPE ||
-           (is_overlay && !(action && action->run_with == choose_view));
+           (is_sheet && !(action && action->run_with == choose_view));
+}
+
+static void run_action(struct app *app, const struct action *action)
+{
+    if (action_obstacle(app, action))
+        warn(app, "%s", action_obstacle(app, action));
+    else if (action->run)
+        action->run(app);
+    else
+        action->run_with(app, action->argument);
 }
 
 void press_key(struct app *app, key_code key)
 {
-    text_clear(&app->message);
-    if (app->mode == MODE_PROMPT && app->prompt.changed && (key == -KEY_UP || key == -KEY_DOWN)) {
-        travel(app, key == -KEY_UP ? MOVE_UP : MOVE_DOWN);
+    if (key == KEY_CODE_UNKNOWN)
         return;
-    }
+    text_clear(&app->message);
+    settle_on_metric(app);
     if (app->mode == MODE_PROMPT || app->mode == MODE_QUESTION) {
         prompt_key(app, key);
         return;
@@ -193,11 +201,9 @@ void press_key(struct app *app, key_code key)
             *(action_applies(app, action) ? &found : &elsewhere) = action;
     if (leave_mode(app, found, key))
         return;
-    if (found && found->run)
-        found->run(app);
-    else if (found)
-        found->run_with(app, found->argument);
-    else if (elsewhere && key != KEY_CODE_ESCAPE)
+    if (found)
+        run_action(app, found);
+    else if (elsewhere)
         tell(app, "That key does nothing in %s. %s lists the keys.", traits_of(app)->title,
              key_of("help"));
 }

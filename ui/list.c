@@ -7,7 +7,7 @@
 #include "report/phrases.h"
 #include "ui/shorten.h"
 
-enum { GAP = 2, SCROLL_MARGIN = 2, WIDTH_SAMPLE = 400, WIDEST_MODULE = 22 };
+enum { GAP = 2, SCROLL_MARGIN = 2, WIDTH_SAMPLE = 400, WIDEST_MODULE = 22, ROOMY_NAME = 56 };
 
 struct list_layout {
     struct columns columns;
@@ -73,7 +73,23 @@ static void widen_for(struct list_layout *table, const struct answer *answer, si
         }
 }
 
-/* Names get most of the width. Measuring the first rows too keeps the columns still in a scroll. */
+bool has_more_columns(const struct answer *answer)
+{
+    return answer->columns.count || answer->shows_cost_per_call;
+}
+
+/* Names get most of the width, until they have plenty. */
+static int room_for_figures(const struct answer *answer, int width, const struct column *sparest)
+{
+    const enum row_kind rows = answer->view->rows;
+    const int plenty = has_more_columns(answer) ? width - ROOMY_NAME : 0;
+    if (sparest->spare >= LUXURY)
+        return MAXIMUM(width * (rows == ROWS_LINES ? 3 : 4) / 10, plenty);
+    return rows == ROWS_BRANCHES || rows == ROWS_LINES ? width * 4 / 9
+                                                       : MAXIMUM(width * 9 / 16, plenty);
+}
+
+/* Measuring the first rows too keeps the columns still in a scroll. */
 static struct list_layout plan_table(const struct app *app, struct area area)
 {
     const struct answer *answer = app->answer;
@@ -88,13 +104,11 @@ static struct list_layout plan_table(const struct app *app, struct area area)
                           (is_sorted_by(answer, &table.columns.list[c]) ? 2 : 0);
     widen_for(&table, answer, 0, WIDTH_SAMPLE);
     widen_for(&table, answer, app->page.top, (size_t)area.height);
-    const int most = answer->view->rows == ROWS_BRANCHES || answer->view->rows == ROWS_LINES
-                         ? area.width * 4 / 9
-                         : area.width * 9 / 16;
+    for (size_t c = 0; c < table.columns.count; c++)
+        if (is_sorted_by(answer, &table.columns.list[c]) && answer->sort > SORT_NAME)
+            table.columns.list[c].spare = 1;
     while (table.columns.count > 1 &&
-           table_width(&table) > (sparest_of(&table)->spare >= LUXURY
-                                      ? area.width * (answer->view->rows == ROWS_LINES ? 3 : 4) / 10
-                                      : most))
+           table_width(&table) > room_for_figures(answer, area.width, sparest_of(&table)))
         drop_sparest_column(&table);
     ARRAY_EACH (row, answer->rows)
         table.bar_full = MAXIMUM(table.bar_full, bar_figure(answer, row));
@@ -113,8 +127,10 @@ static void draw_heading(struct app *app, struct area line, const struct list_la
     const struct answer *answer = app->answer;
     struct pen pen = pen_in(line, 0);
     pen_skip(&pen, 1);
+    app->sort_keys = 0;
     for (size_t c = 0; c < table->columns.count; c++) {
         const struct column *column = &table->columns.list[c];
+        app->sort_keys |= 1U << column->sorts_by;
         const bool sorted = is_sorted_by(answer, column);
         const int start = pen.x;
         pen_skip(&pen, (c && *column->heading ? GAP : 1) + table->widths[c] -

@@ -9,6 +9,8 @@ typedef void name_painter(const struct app *app, struct pen *pen, const struct r
                           enum style style);
 
 void list_draw(struct app *app, struct area area, const char *heading, name_painter *paint);
+/* Whether the figures beside the names go beyond the chosen metric's own. */
+bool has_more_columns(const struct answer *answer);
 /* A row's name, shortened but apart from the others on screen, with its marks and module. */
 void paint_name(const struct app *app, struct pen *pen, const struct row *row, enum style style);
 

@@ -55,7 +55,7 @@ void list_jump_to_match(struct app *app, int direction)
 void list_keep_open_rows(struct app *app)
 {
     const struct answer *answer = rows_on_show(app);
-    if (!answer || traits_of(app)->is_proportional)
+    if (!answer || traits_of(app)->is_proportional || traits_of(app)->rows != ROWS_BRANCHES)
         return;
     ARRAY_EACH (row, answer->rows)
         if (row->flags & ROW_OPEN)
@@ -69,6 +69,13 @@ static bool is_wished_for(const struct page *page, const struct row *row)
     return page->seek ? row->identity == page->seek : row->flags & ROW_MATCHES;
 }
 
+static bool is_better(const struct answer *answer, const struct row *row, const struct row *than)
+{
+    if ((row->flags ^ than->flags) & ROW_MATCHES_WEAKLY)
+        return than->flags & ROW_MATCHES_WEAKLY;
+    return known_or_zero(main_cost(answer, row)) > known_or_zero(main_cost(answer, than));
+}
+
 static size_t wished_row(const struct app *app, size_t selected)
 {
     const struct answer *answer = app->answer;
@@ -78,8 +85,7 @@ static size_t wished_row(const struct app *app, size_t selected)
     size_t best = NO_ROW;
     for (size_t i = 0; i < answer->rows.count; i++)
         if (is_wished_for(&app->page, &rows[i]) &&
-            (best == NO_ROW || known_or_zero(main_cost(answer, &rows[i])) >
-                                   known_or_zero(main_cost(answer, &rows[best]))))
+            (best == NO_ROW || is_better(answer, &rows[i], &rows[best])))
             best = i;
     return best;
 }

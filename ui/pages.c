@@ -4,6 +4,7 @@
 
 #include "ui/scope.h"
 #include "ui/shorten.h"
+#include "ui/viewer.h"
 #include "ui/views.h"
 
 enum { LONGEST_HISTORY = 200, WIDEST_CRUMB = 28 };
@@ -26,6 +27,8 @@ void renew_page(struct app *app)
 
 static void remember_page(struct app *app)
 {
+    if (app->page.is_finder)
+        return;
     struct page *last = &app->last_pages[app->page.view];
     ARRAY_FREE(last->open_paths);
     *last = page_copy(&app->page);
@@ -52,6 +55,7 @@ static struct page *go_to(struct app *app, struct page page)
 static struct page page_about(enum view view, struct function_ref function)
 {
     struct page page = {.view = view, .sort = view_traits[view].sort};
+    page.heap.picks_growth = true;
     if (view_traits[view].subject != NO_SUBJECT) {
         page.subject = function.identity;
         page.crumb = page.subject_name = function.name;
@@ -101,6 +105,19 @@ void go_back(struct app *app)
     renew_page(app);
 }
 
+void start_over(struct app *app)
+{
+    pages_free(app);
+    memset(app->has_visited, 0, sizeof app->has_visited);
+    app->page = page_about(VIEW_FLAT, app->carried = (struct function_ref){0});
+    app->scope = app->options->request.scope;
+    app->earlier_scopes.count = 0;
+    answer_free(app->answer);
+    answer_free(app->detail);
+    app->answer = app->detail = NULL;
+    renew_page(app);
+}
+
 void breadcrumbs(const struct app *app, struct text *line)
 {
     size_t first = app->history.count;
@@ -119,7 +136,7 @@ void breadcrumbs(const struct app *app, struct text *line)
     text_free(&name);
 }
 
-void page_set_open(struct page *page, uint64_t path, bool open)
+static size_t place_of(const struct page *page, uint64_t path)
 {
     size_t low = 0;
     for (size_t high = page->open_paths.count; low < high;) {
@@ -129,8 +146,20 @@ void page_set_open(struct page *page, uint64_t path, bool open)
         else
             high = middle;
     }
-    if (open == (low < page->open_paths.count && page->open_paths.items[low] == path))
+    return low;
+}
+
+bool page_is_open(const struct page *page, uint64_t path)
+{
+    const size_t at = place_of(page, path);
+    return at < page->open_paths.count && page->open_paths.items[at] == path;
+}
+
+void page_set_open(struct page *page, uint64_t path, bool open)
+{
+    if (open == page_is_open(page, path))
         return;
+    const size_t low = place_of(page, path);
     ARRAY_RESERVE(page->open_paths, page->open_paths.count + 1);
     uint64_t *at = &page->open_paths.items[low];
     if (open) {

@@ -13,10 +13,13 @@ struct page *drill_within(struct app *app, const char *crumb);
 /* The page has changed so much that the rows on show no longer belong to it. */
 void renew_page(struct app *app);
 void go_back(struct app *app);
+/* For another profile: Flat, with no history and no filters. */
+void start_over(struct app *app);
 void breadcrumbs(const struct app *app, struct text *line);
 
 /* With open paths of its own. */
 struct page page_copy(const struct page *page);
+bool page_is_open(const struct page *page, uint64_t path);
 void page_set_open(struct page *page, uint64_t path, bool open);
 void pages_free(struct app *app);
 

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "ui/obstacles.h"
+#include "ui/prompt.h"
 #include "ui/shorten.h"
 #include "ui/views.h"
 
@@ -12,7 +14,7 @@ enum { WIDEST_RULE = 30 };
 struct scope *change_scope(struct app *app)
 {
     ARRAY_PUSH(app->earlier_scopes, app->scope);
-    app->must_ask = true;
+    app->must_ask = app->scope_is_pending = true;
     return &app->scope;
 }
 
@@ -29,6 +31,7 @@ void undo_scope(struct app *app)
         tell(app, "There is no filter to undo.");
     text_free(&line);
     app->scope.metric = metric;
+    app->scope_is_pending = false;
     if (app->earlier_scopes.count < app->page.narrowed_at) {
         app->page.narrowed_at = 0;
         app->page.crumb = NULL;
@@ -64,26 +67,83 @@ void toggle_switch(struct app *app, int offset)
 {
     bool *is_on = (bool *)((char *)change_scope(app) + offset);
     *is_on = !*is_on;
+    /* The selected function may be left with nothing, far down among others like it. */
+    if (traits_of(app)->rows == ROWS_LABELS)
+        app->page.selected = 0;
+}
+
+static void accept_correction(struct app *app)
+{
+    const char *typed = text_string(&app->prompt.typed);
+    const bool is_own = *typed != '-';
+    typed += *typed == '-' || *typed == '+';
+    if (!*typed)
+        return;
+    if (app->scope.correction_count == MOST_CORRECTIONS) {
+        warn(
+            app,
+            "That is as many corrections as can stack. Undo one with %s, and join patterns with |.",
+            key_of("undo"));
+        return;
+    }
+    struct scope *scope = change_scope(app);
+    scope->corrections[scope->correction_count++] = (struct correction){keep(app, typed), is_own};
+    scope->own = true;
+}
+
+void correct_ownership(struct app *app)
+{
+    open_prompt(app,
+                (struct prompt){.label = "My code: ",
+                                .hint = "a name, module or path; -NAME for what is not",
+                                .accept = accept_correction},
+                "");
+}
+
+static void use_metric(struct app *app, const char *name)
+{
+    app->scope.metric = keep(app, name);
+    app->scope.type = NULL;
+    app->page.by = app->page.by == BY_TYPE ? BY_FUNCTION : app->page.by;
+    app->page.sort = app->page.sort > SORT_NAME ? traits_of(app)->sort : app->page.sort;
+    app->compare &= app->status.has_base;
+    app->must_ask = true;
+}
+
+void settle_on_metric(struct app *app)
+{
+    if (!app->settled_metric && !app->scope.metric && app->answer &&
+        app->answer->balance.is_known && app->answer->metric.total)
+        app->settled_metric = keep(app, app->answer->metric.name);
+}
+
+void toggle_wall(struct app *app)
+{
+    const struct answer *answer = app->answer;
+    const char *wall = keep(app, wall_metric(app)->name);
+    const char *now = keep(app, app->scope.metric ? app->scope.metric : answer->metric.name);
+    const char *other = now == wall ? app->running_metric : wall;
+    ARRAY_EACH (metric, answer->metrics)
+        if (!other && metric->is_in_wall)
+            other = metric->name;
+    if (!other) {
+        tell(app, "No CPU time has been sampled.");
+        return;
+    }
+    app->running_metric = now != wall && answer->metric.unit == UNIT_SECONDS ? now : NULL;
+    use_metric(app, other);
+    app->page.selected = traits_of(app)->rows == ROWS_LABELS ? 0 : app->page.selected;
 }
 
 void next_metric(struct app *app)
 {
     const struct answer *answer = app->answer;
-    if (!answer || !answer->metrics.count)
-        return;
     const char *now = app->scope.metric ? app->scope.metric : answer->metric.name;
     size_t next = 0;
     for (size_t i = 0; now && i < answer->metrics.count; i++)
         if (strcmp(answer->metrics.items[i].name, now) == 0)
             next = (i + 1) % answer->metrics.count;
-    app->scope.metric = keep(app, answer->metrics.items[next].name);
-    app->page.by = app->page.by == BY_TYPE ? BY_FUNCTION : app->page.by;
-    app->scope.type = NULL;
-    app->must_ask = true;
-    if (answer->metrics.count == 1) {
-        tell(app, "This profile has only one metric.");
-        return;
-    }
+    use_metric(app, answer->metrics.items[next].name);
     tell(app, "Metric %zu of %zu: %s. Next: %s.", next + 1, answer->metrics.count,
          app->scope.metric, answer->metrics.items[(next + 1) % answer->metrics.count].name);
 }
@@ -99,22 +159,15 @@ void toggle_pause(struct app *app)
     app->paused = !app->paused;
     /* Samples go on arriving, so the figures are held by a time. */
     app->paused_at = app->status.phase != PHASE_AT_REST && has_times(app) ? just_after_now(app) : 0;
-    app->paused_metric = app->answer ? keep(app, app->answer->metric.name) : NULL;
+    if (!app->scope.metric)
+        app->settled_metric =
+            app->paused && app->answer ? keep(app, app->answer->metric.name) : NULL;
     worker_hold(app->worker, app->paused);
     app->must_ask = true;
 }
 
-bool needs_times(struct app *app)
-{
-    if (!has_times(app))
-        warn(app, "This profile holds no times. perf.data, .mlpd and live runs do.");
-    return has_times(app);
-}
-
 void count_from_now(struct app *app)
 {
-    if (!needs_times(app))
-        return;
     struct scope *scope = change_scope(app);
     scope->from = just_after_now(app);
     scope->to = scope->window = 0;
@@ -122,13 +175,13 @@ void count_from_now(struct app *app)
 
 void toggle_window(struct app *app)
 {
-    if (needs_times(app))
-        change_scope(app)->window = app->scope.window ? 0 : RECENT;
+    const uint64_t window = app->scope.window ? 0 : RECENT;
+    change_scope(app)->window = window;
 }
 
 void toggle_comparison(struct app *app)
 {
-    if (!app->status.has_base) {
+    if (!app->status.has_base && !(app->answer && app->answer->metric.is_level)) {
         warn(app, "There is no earlier run yet. Run %s%s, or start with --base.",
              app->status.launched ? "it again with " : "the program again",
              app->status.launched ? key_of("rerun") : "");
@@ -154,6 +207,13 @@ void describe_scope(const struct app *app, struct text *line)
     static const char *const verbs[] = {
         [RULE_FOCUS] = "focus", [RULE_IGNORE] = "ignore", [RULE_HIDE] = "hide"};
     const struct scope *scope = &app->scope;
+    const char *own_modules = app->answer ? app->answer->own_modules : NULL;
+    if (scope->own)
+        add_part(line, "my code%s%s", own_modules && *own_modules ? " in " : "",
+                 own_modules ? own_modules : "");
+    for (size_t i = 0; scope->own && i < scope->correction_count; i++)
+        add_part(line, "%s %s", scope->corrections[i].is_own ? "with" : "without",
+                 scope->corrections[i].pattern);
     struct text name = {0};
     for (size_t i = 0; i < scope->rule_count; i++) {
         shorten_name(&name, scope->rules[i].text, WIDEST_RULE);
@@ -162,6 +222,8 @@ void describe_scope(const struct app *app, struct text *line)
     text_free(&name);
     if (scope->type)
         add_part(line, "type %s", scope->type);
+    if (scope->shot)
+        add_part(line, "shot %zu", scope->shot);
     if (scope->thread_pattern)
         add_part(line, "thread %s", scope->thread_pattern);
     if (scope->only_thread.exact)
@@ -178,7 +240,7 @@ void describe_scope(const struct app *app, struct text *line)
     } switches[] = {{scope->fold_recursion, "recursion folded"},
                     {scope->inlines, "inlined frames"},
                     {scope->wrappers, "wrappers"},
-                    {scope->idle, "idle samples"}};
+                    {scope->idle, "idle threads"}};
     for (size_t i = 0; i < COUNT_OF(switches); i++)
         if (switches[i].on)
             add_part(line, "%s", switches[i].phrase);

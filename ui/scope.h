@@ -8,13 +8,14 @@
 struct scope *change_scope(struct app *app);
 void undo_scope(struct app *app);
 
-/* Warns, and returns false, if the profile has none. */
-bool needs_times(struct app *app);
-
 void narrow_to_selection(struct app *app, int rule_kind);
 /* The flag at that offset in the scope. */
 void toggle_switch(struct app *app, int offset);
+void correct_ownership(struct app *app);
 void next_metric(struct app *app);
+void toggle_wall(struct app *app);
+/* Once the user has begun to look, the metric no longer changes by itself. */
+void settle_on_metric(struct app *app);
 void toggle_pause(struct app *app);
 void count_from_now(struct app *app);
 void toggle_window(struct app *app);

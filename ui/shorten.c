@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "query/labels/name_parts.h"
 #include "ui/pen.h"
 
 enum { DEEPEST_KEPT = 3, VAGUE_NAME_LENGTH = 4, LONGEST_DIFFERENCE = 18 };
@@ -149,6 +150,12 @@ static void drop_emptied_brackets(struct text *text)
     }
 }
 
+/* Its type stands inside the brackets, as in "<geo::Mesh as Debug>::fmt", and must outlast them. */
+static bool is_rust_generic(const char *name)
+{
+    return *name == '<' || strstr(name, "::<");
+}
+
 void shorten_name(struct text *out, const char *name, int width)
 {
     text_clear(out);
@@ -158,8 +165,13 @@ void shorten_name(struct text *out, const char *name, int width)
     use_common_spellings(out);
     if (!fits(out, width))
         drop_return_type(out);
-    for (int kept = DEEPEST_KEPT; kept >= 0 && !fits(out, width); kept--)
+    for (int kept = DEEPEST_KEPT; kept >= 0 && !fits(out, width); kept--) {
+        if (!kept && is_rust_generic(name)) {
+            text_clear(out);
+            text_add(out, bare_name_of(name).text);
+        }
         collapse(out, "<>", kept);
+    }
     if (!fits(out, width))
         collapse(out, "()", 0);
 
@@ -184,19 +196,31 @@ void shorten_name(struct text *out, const char *name, int width)
     }
 }
 
+/* The type or name in which the two first differ, without its scopes. */
+static void add_difference(struct text *difference, const char *name, const char *rival,
+                           size_t most)
+{
+    static const char separators[] = ",<>()[]";
+    size_t at = 0;
+    while (name[at] && name[at] == rival[at])
+        at++;
+    /* Where this one merely ends, its last word is what it has. */
+    while (at && (!name[at] || strchr(separators, name[at])))
+        at--;
+    size_t start = at, end = at + strcspn(name + at, separators);
+    while (start && !strchr(separators, name[start - 1]))
+        start--;
+    for (size_t i = start; i + 1 < end; i++)
+        start = strchr(".:/", name[i]) && (i < at || end - start > most) ? i + 1 : start;
+    start += strspn(name + start, " ");
+    text_add_n(difference, name + start, MINIMUM(end - MINIMUM(start, end), most));
+}
+
 static void shorten_apart(struct text *out, const char *name, const char *rival, int width)
 {
-    size_t start = 0;
-    while (name[start] && name[start] == rival[start])
-        start++;
-    size_t end = start + 1;
-    while (start && is_word_character(name[start - 1]))
-        start--;
-    end = name[end - 1] ? end + strcspn(name + end, ",<>()") : end - 1;
-    const size_t most = (size_t)MINIMUM(LONGEST_DIFFERENCE, MAXIMUM(width / 2 - 3, 1));
-    start = end - start > most && !name[end] ? end - most : start;
     struct text difference = {0};
-    text_add_n(&difference, name + start, MINIMUM(end - start, most));
+    add_difference(&difference, name, rival,
+                   (size_t)MINIMUM(LONGEST_DIFFERENCE, MAXIMUM(width / 2 - 3, 1)));
     shorten_name(out, name, width - text_width(text_string(&difference)) - 3);
     text_format(out, " {%s}", text_string(&difference));
     text_free(&difference);

@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/error.h"
+
 enum style {
     STYLE_PLAIN,
     STYLE_STRONG,
@@ -23,6 +25,9 @@ enum style {
     STYLE_COOL,
     STYLE_WORSE,
     STYLE_BETTER,
+    STYLE_COMMENT,
+    STYLE_STRING,
+    STYLE_KEYWORD,
     /* Boxes of the flame graph. */
     STYLE_BOX_SELECTED,
     STYLE_BOX_MATCH,
@@ -37,7 +42,9 @@ enum style {
 
 struct glyphs {
     const char *cursor, *open, *closed, *sorted, *recursive, *ellipsis, *dot, *then, *arrow;
-    const char *rule, *divider, *guide, *box_edge, *live, *enter, *back;
+    const char *rule, *divider, *guide, *box_edge, *live, *enter, *back, *shade;
+    /* Of a jump's arrow: where it turns at its top and bottom, and its head. */
+    const char *top_corner, *bottom_corner, *arrowhead, *up, *down;
     const char *eighths[9]; /* of a bar's cell, from empty to full */
     const char *heights[9];
 };
@@ -45,6 +52,8 @@ struct glyphs {
 extern const struct glyphs *glyphs;
 extern bool ascii_only;
 
+/* From the settings, before style_choose: "selection" and "bold black on cyan", say. */
+bool style_set(const char *name, const char *look, struct error *error);
 /* After curses has started. */
 void style_choose(bool ascii);
 void style_use(enum style style);

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <langinfo.h>
 #include <locale.h>
+#include <resolv.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdatomic.h>
@@ -21,6 +22,9 @@
 #include "ui/terminfo.h"
 
 enum { ESCAPE_DELAY_MS = 25 };
+/* Few descriptions have these, and a terminal that lacks them ignores them. */
+#define MARK_PASTES "\033[?2004h"
+#define LEAVE_PASTES "\033[?2004l"
 
 static SCREEN *screen;
 static FILE *keys;
@@ -32,6 +36,12 @@ static atomic_int fatal_signal;
 /* Made ahead, since a crash can call nothing in curses. */
 static struct termios shell_modes;
 static char leaving[512];
+
+static void send_sequence(const char *sequence)
+{
+    fputs(sequence, stdout);
+    fflush(stdout);
+}
 
 static void leave_in_a_hurry(void)
 {
@@ -117,6 +127,9 @@ bool terminal_open(bool ascii, bool mouse, struct error *error)
             "there is no terminal to read keys from. Use `ssh -t`, or print a view with --report.");
     tcgetattr(STDOUT_FILENO, &shell_modes);
     catch_signals();
+    /* An exported COLUMNS or LINES is of some earlier window. */
+    use_env(false);
+    use_tioctl(true);
     screen = find_screen(term);
     if (!screen || !*capability("cup")) {
         terminal_close();
@@ -126,7 +139,7 @@ bool terminal_open(bool ascii, bool mouse, struct error *error)
                     term);
     }
     uses_mouse = mouse;
-    snprintf(leaving, sizeof leaving, "%s%s%s%s%s",
+    snprintf(leaving, sizeof leaving, LEAVE_PASTES "%s%s%s%s%s",
              mouse && *capability("kmous") ? "\033[?1006l\033[?1000l" : "", capability("sgr0"),
              capability("cnorm"), capability("rmkx"), capability("rmcup"));
     is_entered = true;
@@ -146,6 +159,7 @@ void terminal_enter(void)
     set_escdelay(ESCAPE_DELAY_MS);
     curs_set(0);
     leaveok(stdscr, true);
+    send_sequence(MARK_PASTES);
     if (uses_mouse) {
         mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
         mouseinterval(0);
@@ -155,6 +169,7 @@ void terminal_enter(void)
 void terminal_close(void)
 {
     if (screen) {
+        send_sequence(is_entered ? LEAVE_PASTES : "");
         endwin();
         delscreen(screen);
     }
@@ -179,6 +194,7 @@ int terminal_signal_fd(void)
 /* Until step_back, the terminal is the shell's, and Ctrl-Z simply stops us. */
 static struct sigaction step_aside(void)
 {
+    send_sequence(LEAVE_PASTES);
     endwin();
     is_entered = false;
     struct sigaction on_stop;
@@ -190,6 +206,7 @@ static void step_back(const struct sigaction *on_stop)
 {
     sigaction(SIGTSTP, on_stop, NULL);
     is_entered = resized = true;
+    send_sequence(MARK_PASTES);
     eventfd_write(signal_fd, 1);
 }
 
@@ -209,6 +226,17 @@ struct signals terminal_take_signals(void)
         clearok(curscr, true);
     }
     return (struct signals){atomic_exchange(&interrupted, false), fatal_signal};
+}
+
+void terminal_copy(const char *text)
+{
+    const size_t size = strlen(text) / 3 * 4 + 5;
+    char *encoded = allocate(size);
+    b64_ntop((const unsigned char *)text, strlen(text), encoded, size);
+    char *sequence = format_string("\033]52;c;%s\a", encoded);
+    send_sequence(sequence);
+    free(sequence);
+    free(encoded);
 }
 
 int terminal_lend(char *const *arguments)

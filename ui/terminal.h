@@ -20,6 +20,8 @@ struct signals {
 
 /* Also follows a change of the window's size, and suspends us after Ctrl-Z. */
 struct signals terminal_take_signals(void);
+/* Asks the terminal to put the text on the clipboard of the machine that it runs on. */
+void terminal_copy(const char *text);
 /* Lends the terminal to a program from PATH. Returns 0, or why it could not start. */
 int terminal_lend(char *const *arguments);
 

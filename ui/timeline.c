@@ -1,7 +1,5 @@
 #include "ui/timeline.h"
 
-#include <curses.h>
-
 #include "ui/prompt.h"
 #include "ui/scope.h"
 
@@ -9,7 +7,9 @@ enum { LABEL_WIDTH = 10, LONG_STRIDE = 8 };
 
 int timeline_columns(const struct app *app)
 {
-    return has_times(app) ? MINIMUM(MAXIMUM(COLS - LABEL_WIDTH - 2, 0), MOST_TIMELINE_COLUMNS) : 0;
+    return has_times(app)
+               ? MINIMUM(MAXIMUM(app->screen_width - LABEL_WIDTH - 2, 0), MOST_TIMELINE_COLUMNS)
+               : 0;
 }
 
 /* Edges lie between columns, from 0 to their number. */
@@ -60,8 +60,6 @@ void timeline_draw(struct app *app, struct area line)
 
 void choose_range_edge(struct app *app, int edge)
 {
-    if (!needs_times(app))
-        return;
     if (app->mode != MODE_RANGE)
         change_scope(app)->window = 0;
     app->mode = MODE_RANGE;
@@ -119,10 +117,8 @@ static void accept_range(struct app *app)
 
 void type_range(struct app *app)
 {
-    if (needs_times(app))
-        open_prompt(
-            app,
-            (struct prompt){
-                .label = "Seconds: ", .hint = "FROM-TO; empty for all", .accept = accept_range},
-            "");
+    open_prompt(app,
+                (struct prompt){
+                    .label = "Seconds: ", .hint = "FROM-TO; empty for all", .accept = accept_range},
+                "");
 }

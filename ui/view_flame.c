@@ -104,8 +104,9 @@ static void draw(struct app *app, struct area area)
     free(boxes);
 }
 
-static void adjust(struct request *request)
+static void adjust(const struct app *app, struct request *request)
 {
+    (void)app;
     const double narrowest = 0.002;
     request->tree.all_open = true;
     request->tree.least_share = narrowest;
@@ -226,7 +227,10 @@ static void describe(const struct app *app, const struct row *row, struct text *
                          : phrase_share(cost->total, answer->metric.total, cost->estimated).text);
 }
 
-const struct view_kind flame_view = {.draw = draw,
+const struct view_kind flame_view = {.on_enter = "Zoom into the box",
+                                     .on_left = "Go to the box on the left",
+                                     .on_right = "Go to the box on the right",
+                                     .draw = draw,
                                      .travel = move,
                                      .adjust = adjust,
                                      .drill = zoom,

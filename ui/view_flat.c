@@ -8,7 +8,10 @@
 
 enum { SIDE_BY_SIDE_WIDTH = 130, LEAST_HEIGHT_FOR_PANES = 11, LEAST_WIDTH_FOR_PANES = 50 };
 
-enum { NEIGHBOURS_COMPARED = 40, FOOTER_HEIGHT = 3 };
+/* From the first of these a window has room for ratios, and for a metric with each step after it.
+ */
+enum { RATIOS_WIDTH = 110, METRIC_WIDTH = 14, COLUMNS_AND_PANES_WIDTH = 195 };
+enum { NEIGHBOURS_COMPARED = 40, FOOTER_HEIGHT = 3, ROWS_AHEAD = 2000 };
 
 static void select_neighbour(struct app *app, uint64_t identity)
 {
@@ -30,7 +33,8 @@ static void draw_neighbour(struct app *app, struct pen pen, const struct row *ro
         pen_format(&pen, STYLE_PLAIN, "%7s",
                    phrase_share(cost->total, detail->metric.total, cost->estimated).text);
     if (detail->has_calls && pen_room(&pen) > 24)
-        pen_format(&pen, STYLE_FAINT, "%8s", phrase_amount(cost->count, UNIT_COUNT, false).text);
+        pen_format(&pen, STYLE_FAINT, "%8s",
+                   phrase_amount(cost->count, UNIT_COUNT, detail->counts_estimated).text);
     pen_skip(&pen, 2);
     const bool recursive = row->flags & ROW_RECURSIVE;
     struct text name = {0};
@@ -60,7 +64,8 @@ static void draw_pane(struct app *app, struct area area, bool callers)
     pen_format(&pen, STYLE_FAINT, "%s ", glyphs->rule);
     pen_write(&pen, STYLE_STRONG, callers ? "Called by " : "Calls ");
     if (count >= area.height && count)
-        pen_format(&pen, STYLE_FAINT, "(%d of %d) ", area.height - 1, count);
+        pen_format(&pen, STYLE_FAINT, "(%d of %d; %s for all) ", area.height - 1, count,
+                   key_of(callers ? "callers" : "callees"));
     pen_repeat(&pen, STYLE_FAINT, glyphs->rule, pen_room(&pen));
     pen = pen_in(area, 1);
     if (detail && !count)
@@ -76,8 +81,10 @@ static bool has_panes(const struct answer *answer, struct area area)
 
 static void draw(struct app *app, struct area area)
 {
-    if (has_panes(app->answer, area) && area.width >= SIDE_BY_SIDE_WIDTH) {
-        struct area panes = take_right(&area, area.width / 3);
+    if (has_panes(app->answer, area) &&
+        area.width >=
+            (has_more_columns(app->answer) ? COLUMNS_AND_PANES_WIDTH : SIDE_BY_SIDE_WIDTH)) {
+        struct area panes = take_right(&area, area.width / (has_more_columns(app->answer) ? 4 : 3));
         draw_pane(app, take_top(&panes, panes.height / 2), true);
         draw_pane(app, panes, false);
     } else if (has_panes(app->answer, area)) {
@@ -114,13 +121,63 @@ static void move(struct app *app, enum motion motion)
         drill_to(app, motion == MOVE_LEFT ? VIEW_CALLERS : VIEW_CALLEES, selected_function(app));
     else
         list_move(app, motion);
+    const struct answer *answer = rows_on_show(app);
+    struct page *page = &app->page;
+    if (!answer || !answer->rows_left_out || page->cursor + ROWS_AHEAD / 2 < answer->rows.count)
+        return;
+    page->seeks_last = motion == MOVE_LAST;
+    page->most_rows =
+        page->seeks_last ? answer->rows.count + answer->rows_left_out : 2 * answer->rows.count;
+    app->must_ask |= page->seeks_last;
+    app->must_ask_quietly |= app->answered_ticket == app->ticket;
+}
+
+static void adjust(const struct app *app, struct request *request)
+{
+    request->flat.is_fuzzy = app->page.is_finder;
+    request->flat.with_ratios = app->screen_width >= RATIOS_WIDTH;
+    request->flat.spare_columns = (size_t)MAXIMUM(
+        (app->screen_width - RATIOS_WIDTH) / METRIC_WIDTH + request->flat.with_ratios, 0);
+}
+
+static void limit_rows(const struct app *app, struct request *request)
+{
+    request->most_rows = MAXIMUM(app->page.most_rows, ROWS_AHEAD);
+    request->flat.down_to = app->page.seek ? app->page.seek : app->page.selected;
+}
+
+static void answered(struct app *app)
+{
+    if (app->page.seeks_last)
+        list_move(app, MOVE_LAST);
+    app->page.seeks_last = false;
+}
+
+/* Not one that matches the search only deep in its template arguments. */
+static size_t best_row(const struct answer *answer)
+{
+    for (size_t i = 0; i < answer->rows.count; i++)
+        if (!(answer->rows.items[i].flags & ROW_MATCHES_WEAKLY))
+            return i;
+    return 0;
 }
 
 static void resume(struct page *page, const struct page *last)
 {
-    page->sort = last->sort;
+    page->sort = last->sort > SORT_NAME ? page->sort : last->sort;
     page->top = last->top;
 }
 
 const struct view_kind flat_view = {
-    .search_narrows = true, .resume = resume, .draw = draw, .travel = move, .drill = drill};
+    .search_narrows = true,
+    .on_enter = "Show who calls the function; for any other row, the functions behind it",
+    .on_left = "Show who calls the function",
+    .on_right = "Show what it calls",
+    .draw = draw,
+    .travel = move,
+    .adjust = adjust,
+    .limit_rows = limit_rows,
+    .answered = answered,
+    .resume = resume,
+    .drill = drill,
+    .resting_row = best_row};

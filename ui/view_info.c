@@ -1,6 +1,7 @@
 /* Info: what the figures leave out, and what the file says about itself. */
 #include "report/info.h"
 #include "ui/sheet.h"
+#include "ui/viewer.h"
 
 /* Thousands of ranks' files would bury everything else. */
 enum { LONGEST_LIST = 40 };
@@ -19,6 +20,10 @@ static void draw(struct app *app, struct area area)
 {
     const struct answer *answer = app->answer;
     struct sheet sheet = {.width = area.width, .label_width = MINIMUM(area.width / 4, 28)};
+    if (app->options->mistakes.list.count)
+        sheet_heading(&sheet, "Mistakes in the settings");
+    ARRAY_EACH (mistake, app->options->mistakes.list)
+        sheet_entry(&sheet, STYLE_PLAIN, "", *mistake);
     if (answer->notes.list.count)
         sheet_heading(&sheet, "What the figures do not show");
     ARRAY_EACH (note, answer->notes.list)

@@ -92,6 +92,9 @@ void open_hottest_path(struct app *app)
         if (app->page.by == BY_FUNCTION)
             drill_to(app, is_leaf ? VIEW_CALLERS : VIEW_CALLEES, function)->hottest_below =
                 TREE_TOP;
+        else
+            tell(app, "Only a function has a path. %s opens the functions of this row.",
+                 key_of("open"));
         return;
     }
     app->page.hottest_below = row->path;
@@ -120,7 +123,18 @@ static void resume(struct page *page, const struct page *last)
 }
 
 const struct view_kind neighbours_view = {
-
-    .draw = draw, .travel = move, .drill = drill, .click = click};
-const struct view_kind tree_view = {
-    .resume = resume, .draw = draw, .travel = move, .drill = drill, .click = click};
+    .on_enter = "Start from the selection; on the first row, show its source",
+    .on_left = "Close the row, or go to its parent",
+    .on_right = "Open the row",
+    .draw = draw,
+    .travel = move,
+    .drill = drill,
+    .click = click};
+const struct view_kind tree_view = {.on_enter = "Start from the selection",
+                                    .on_left = "Close the row, or go to its parent",
+                                    .on_right = "Open the row",
+                                    .resume = resume,
+                                    .draw = draw,
+                                    .travel = move,
+                                    .drill = drill,
+                                    .click = click};

@@ -13,21 +13,36 @@
 #include "ui/list.h"
 #include "ui/output.h"
 #include "ui/pages.h"
+#include "ui/picker.h"
+#include "ui/prompt.h"
 #include "ui/terminal.h"
 #include "ui/timeline.h"
 
-/* Most answers come within this. Until then the old screen stays, and keys that were typed ahead
- * wait, so that they act on the rows that they were meant for. */
-#define PATIENCE (120 * MILLISECOND)
 enum { WHEEL_ROWS = 3, MOST_KEYS_PER_PAINT = 64, OUTPUT_REFRESH_MS = 200 };
 
 struct loop {
     struct app app;
     struct error *error;
     bool failed, has_shown, needs_paint;
+    struct session_options session;
+    key_code held_key;  /* until the answer that it is to act on has come */
     bool may_have_keys; /* curses can hold keys that poll no longer sees */
     int fatal_signal;
 };
+
+static void report_writing(struct app *app, const struct news *news)
+{
+    if (news->write_failure)
+        warn(app, "Nothing was written: %s", news->write_failure);
+    else if (*news->write_remark.text)
+        tell(app, "Wrote %s: %s.", news->written.path, news->write_remark.text);
+    else
+        tell(app, "Wrote %s as %s.", news->written.path, news->written.format->name);
+    if (!news->write_failure && news->written.format->is_snapshot && has_times(app))
+        app->kept_until = app->answer->duration;
+    app->quit |= app->quits_once_written && !news->write_failure;
+    app->quits_once_written = false;
+}
 
 static void take_news(struct loop *loop)
 {
@@ -56,13 +71,11 @@ static void take_news(struct loop *loop)
         answer_free(app->detail);
         app->detail = news.answers[QUESTION_DETAIL];
     }
-    if (news.write_failure)
-        warn(app, "Nothing was written: %s", news.write_failure);
-    else if (news.written.format && *news.write_remark.text)
-        tell(app, "Wrote %s: %s.", news.written.path, news.write_remark.text);
-    else if (news.written.format)
-        tell(app, "Wrote %s as %s.", news.written.path, news.written.format->name);
+    if (news.written.format)
+        report_writing(app, &news);
     free(news.write_failure);
+    if (news.runs)
+        offer_runs(app, news.runs);
     const struct answer *answer = app->answer;
     if (answer && answer->has_only_shots && !app->history.count && !loop->has_shown)
         switch_view(app, VIEW_HEAP);
@@ -80,7 +93,7 @@ static void click(struct app *app, int x, int y)
         }
     if (area_holds(app->timeline_area, x, y))
         timeline_click(app, x);
-    else if (area_holds(app->rows_area, x, y))
+    else if (area_holds(app->rows_area, x, y) && app->answer_is_for_page)
         (view_of(app)->click ? view_of(app)->click : list_click)(app, x, y);
 }
 
@@ -95,29 +108,6 @@ static void use_mouse(struct app *app)
         press_key(app, event.bstate & BUTTON4_PRESSED ? -KEY_UP : -KEY_DOWN);
 }
 
-/* 0 when there is none. Terminals disagree on Enter and Backspace. */
-static key_code read_key(void)
-{
-    wint_t character;
-    const int kind = get_wch(&character);
-    if (kind == ERR)
-        return 0;
-    const key_code key = kind == KEY_CODE_YES ? -(key_code)character : (key_code)character;
-    if (key == '\n' || key == -KEY_ENTER)
-        return KEY_CODE_ENTER;
-    return key == '\b' || key == -KEY_BACKSPACE ? KEY_CODE_BACKSPACE : key ? key : -1;
-}
-
-/* How much longer to hold keys and paints back for the answer, in milliseconds. */
-static int patience_left(const struct app *app)
-{
-    const uint64_t waited = monotonic_now() - app->asked_at;
-    if (app->answered_ticket == app->ticket || app->status.phase == PHASE_FAILED ||
-        waited >= PATIENCE)
-        return 0;
-    return (int)((PATIENCE - waited) / MILLISECOND) + 1;
-}
-
 static void take_keys(struct loop *loop)
 {
     struct app *app = &loop->app;
@@ -125,11 +115,17 @@ static void take_keys(struct loop *loop)
         /* Letters of a search need no rows, and each replaces the question anyway. */
         if ((app->must_ask || patience_left(app)) && app->mode != MODE_PROMPT)
             return;
-        const key_code key = read_key();
-        loop->may_have_keys = key;
-        if (!key)
+        const key_code key = loop->held_key ? loop->held_key : read_key();
+        const bool must_wait = app->mode == MODE_PROMPT && app->prompt.needs_rows &&
+                               key == KEY_CODE_ENTER && !key_is_pasted() &&
+                               (app->must_ask || app->answered_ticket != app->ticket);
+        loop->held_key = must_wait ? key : NO_KEY;
+        loop->may_have_keys = key && !must_wait;
+        if (!loop->may_have_keys)
             return;
-        if (key == -KEY_MOUSE)
+        if (key_is_pasted())
+            paste_character(app, key);
+        else if (key == -KEY_MOUSE)
             use_mouse(app);
         else if (key != -KEY_RESIZE)
             press_key(app, key);
@@ -140,6 +136,8 @@ static void take_keys(struct loop *loop)
 static void choose_executable(struct loop *loop, size_t *chosen)
 {
     for (key_code key; loop->failed && !loop->app.quit && (key = read_key());) {
+        if (key_is_pasted())
+            continue;
         loop->app.quit = key == 'q' || key == KEY_CODE_ESCAPE;
         if (chooser_key(loop->error, chosen, key)) {
             worker_use_executable(loop->app.worker, loop->error->choices[*chosen]);
@@ -152,11 +150,19 @@ static void choose_executable(struct loop *loop, size_t *chosen)
         chooser_draw(loop->error, *chosen);
 }
 
+/* Columns and lanes are asked for by the width. */
+static void measure_screen(struct app *app)
+{
+    app->must_ask |= app->screen_width != COLS;
+    app->screen_width = COLS;
+    app->screen_height = LINES;
+}
+
 static void wait_for_events(struct loop *loop)
 {
     struct app *app = &loop->app;
     const int patience = patience_left(app);
-    const bool hears_keys = !patience || app->mode == MODE_PROMPT;
+    const bool hears_keys = !loop->held_key && (!patience || app->mode == MODE_PROMPT);
     struct pollfd sources[] = {{terminal_key_fd(), hears_keys ? POLLIN : 0, 0},
                                {terminal_signal_fd(), POLLIN, 0},
                                {worker_fd(app->worker), POLLIN, 0}};
@@ -164,19 +170,42 @@ static void wait_for_events(struct loop *loop)
     int timeout = patience ? patience : tails_output ? OUTPUT_REFRESH_MS : -1;
     if (hears_keys && loop->may_have_keys)
         timeout = 0;
-    loop->needs_paint |= poll(sources, COUNT_OF(sources), timeout) == 0 && tails_output;
+    /* An answer that is overdue shows as such. */
+    loop->needs_paint |=
+        poll(sources, COUNT_OF(sources), timeout) == 0 && (tails_output || patience);
     loop->may_have_keys |= sources[0].revents & POLLIN;
     if (sources[0].revents & (POLLHUP | POLLERR | POLLNVAL))
         loop->fatal_signal = SIGHUP;
     if (sources[1].revents) {
         const struct signals signals = terminal_take_signals();
+        measure_screen(app);
         loop->fatal_signal = signals.fatal ? signals.fatal : loop->fatal_signal;
         if (signals.interrupted)
-            request_quit(app);
+            interrupt(app);
         loop->needs_paint = true;
     }
     if (sources[2].revents)
         take_news(loop);
+    loop->may_have_keys |= loop->held_key && sources[2].revents;
+}
+
+/* False, with the error, if no worker could be started. */
+static bool reopen(struct loop *loop)
+{
+    struct app *app = &loop->app;
+    worker_stop(app->worker, loop->error);
+    loop->session.paths = (struct paths_given){
+        memcpy(arena_take(&app->kept.arena, app->picked_paths.count * sizeof(const char *)),
+               app->picked_paths.items, app->picked_paths.count * sizeof(const char *)),
+        app->picked_paths.count};
+    app->picked_paths.count = 0;
+    app->worker = worker_start(&loop->session, loop->error);
+    loop->has_shown = false;
+    app->ticket = app->answered_ticket = app->status.generation = 0;
+    app->settled_metric = NULL;
+    app->compare = app->options->request.compare;
+    start_over(app);
+    return app->worker;
 }
 
 static void run_loop(struct loop *loop)
@@ -188,7 +217,7 @@ static void run_loop(struct loop *loop)
             choose_executable(loop, &chosen);
         else if (loop->may_have_keys)
             take_keys(loop);
-        if (app->quit)
+        if (app->quit || (app->picked_paths.count && !reopen(loop)))
             return;
         ask_worker(app);
         if (!loop->failed && loop->needs_paint &&
@@ -202,7 +231,6 @@ static void run_loop(struct loop *loop)
 
 static void start_page(struct app *app, const struct request *given)
 {
-    app->source_folder = given->source.folder;
     app->scope = given->scope;
     app->compare = given->compare;
     const bool has_subject = given->subject_name;
@@ -216,27 +244,33 @@ static void start_page(struct app *app, const struct request *given)
                       .crumb = given->subject_name,
                       .search = given->filter,
                       .source = given->source};
-    if (given->scope.by == BY_PROCESS)
+    if (groups_threads(given->scope.by))
         app->page.view = VIEW_THREADS;
     app->must_ask = true;
+    const struct mistakes *mistakes = &app->options->mistakes;
+    if (mistakes->list.count)
+        warn(app, "Info (%s) lists %zu mistake%s in the settings. %s", key_of("info"),
+             mistakes->list.count, plural(mistakes->list.count), mistakes->list.items[0]);
 }
 
 bool run_viewer(const struct viewer_options *options, struct error *error)
 {
     static struct loop loop;
-    loop = (struct loop){.app = {.output_fd = -1, .force = options->session.load.force},
+    loop = (struct loop){.app = {.output_fd = -1, .options = options},
+                         .session = options->session,
                          .error = error,
                          .needs_paint = true};
     struct app *app = &loop.app;
-    struct session_options session = options->session;
-    session.load.follow = true;
-    if (session.target.command &&
-        (session.target.output_fd = app->output_fd = output_open(error)) < 0)
+    struct session_options *session = &loop.session;
+    session->load.follow = true;
+    if (session->target.command &&
+        (session->target.output_fd = app->output_fd = output_open(error)) < 0)
         return false;
     if (terminal_open(options->ascii, options->mouse, error))
-        app->worker = worker_start(&session, error);
+        app->worker = worker_start(session, error);
     if (app->worker) {
         terminal_enter();
+        measure_screen(app);
         start_page(app, &options->request);
         take_news(&loop);
         run_loop(&loop);

@@ -4,10 +4,16 @@
 
 #include "engine/session.h"
 
+/* In the settings. Each names its file and line. */
+struct mistakes {
+    ARRAY(char *) list;
+};
+
 struct viewer_options {
     struct session_options session;
     struct request request; /* where to start; its strings outlive the viewer */
     bool ascii, mouse;
+    struct mistakes mistakes;
 };
 
 /* False when nothing could be shown. After a signal that asks us to end, it does not return. */

@@ -23,7 +23,7 @@ const struct view_kind *view_of(const struct app *app)
 bool has_tab(const struct app *app, enum view view)
 {
     return kinds[view] && (!view_traits[view].needs_shots || view == app->page.view ||
-                           (app->answer && app->answer->shot_count));
+                           app->status.can_take_shots || (app->answer && app->answer->shot_count));
 }
 
 bool explain_missing_callers(const struct app *app, struct area area)

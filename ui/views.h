@@ -17,13 +17,19 @@ enum motion {
 
 struct view_kind {
     bool search_narrows; /* else it jumps */
+    /* For the help: what Enter, Left and Right do here. NULL for nothing. */
+    const char *on_enter, *on_left, *on_right;
 
     /* Called only when the page has an answer that is no refusal. */
     void (*draw)(struct app *app, struct area area);
     void (*travel)(struct app *app, enum motion motion);
 
     /* The rest may be NULL. */
-    void (*adjust)(struct request *request);
+    void (*adjust)(const struct app *app, struct request *request);
+    /* Leaves out rows that are far from the screen. */
+    void (*limit_rows)(const struct app *app, struct request *request);
+    /* The page's latest request has been answered. */
+    void (*answered)(struct app *app);
     /* Takes up what should outlast a visit to another view. */
     void (*resume)(struct page *page, const struct page *last);
     /* Enter, with a row selected. */
@@ -54,5 +60,9 @@ void open_hottest_path(struct app *app);
 void jump_to_hot_line(struct app *app, int direction);
 void step_through_shots(struct app *app, int direction);
 void toggle_heap_growth(struct app *app);
+void choose_base_shot(struct app *app);
+void walk_to_root(struct app *app);
+void show_allocating_stacks(struct app *app);
+void take_shot(struct app *app);
 
 #endif

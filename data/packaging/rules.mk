@@ -41,4 +41,4 @@ deb: $(PROGRAM) $(MANUALS)
 static: $(PROGRAM)-static
 $(PROGRAM)-static: $(BUILD)/obj/src/main.o $(LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) -static -s -Wl,--gc-sections -pthread -o $@ $^ \
-		-Wl,--start-group $(shell pkg-config --static --libs $(LIBRARIES)) -liberty -lm -Wl,--end-group
+		-Wl,--start-group $(shell pkg-config --static --libs $(LIBRARIES)) -liberty -lresolv -lm -Wl,--end-group

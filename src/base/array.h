@@ -3,6 +3,7 @@
 #define PROFTUI_ARRAY_H
 
 #include <stddef.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
@@ -48,5 +49,10 @@ RETURNS_MEMORY void *array_grow_zeroed(void *items, size_t *count, size_t *capac
 #define ARRAY_EACH(item, a)                                                                    \
     for (__typeof__(*(a).items) *(item) = (a).items; (item) && (item) < (a).items + (a).count; \
          (item)++)
+
+/* A part of an array. */
+struct slice {
+    uint32_t start, count;
+};
 
 #endif

@@ -237,7 +237,8 @@ bool inputs_find(struct inputs *inputs, struct paths_given paths, const char *ex
     for (size_t i = 0; i < paths.count; i++)
         if (!add_path(inputs, paths.list[i], error))
             return false;
-    return inputs->files.count || add_newest(inputs, error);
+    inputs->is_newest = !inputs->files.count;
+    return !inputs->is_newest || add_newest(inputs, error);
 }
 
 bool inputs_rescan(struct inputs *inputs)

@@ -14,6 +14,7 @@ struct inputs {
     ARRAY(const char *) files;
     ARRAY(const char *) folders; /* that were opened whole, and may gain files */
     const char *executable;      /* or NULL */
+    bool is_newest;              /* no file was named, so the newest one was chosen */
     struct pool names;
 };
 

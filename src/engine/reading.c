@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
+#include "engine/runs.h"
 #include "load/formats.h"
 #include "model/runs.h"
 #include "symbols/fetcher.h"
@@ -237,6 +238,8 @@ void reading_settle(struct reading *reading)
             reader_settle(file->reader, file->stalled ? SETTLE_STALLED : SETTLE_PROGRESS);
     note_failed_fetches(reading->context);
     profile_align_clocks(reading->context->profile);
+    if (reading->caught_up)
+        note_mixed_inputs(reading);
     profile_match_runs(reading->context->profile);
     query_cache_invalidate(reading->cache);
 }

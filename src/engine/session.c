@@ -426,10 +426,16 @@ struct session_status session_status(const struct session *session)
     if (current && current->target) {
         const struct target_status target = target_status(current->target);
         status.launched = target.launched;
+        status.sampler = target.sampler;
         status.can_take_shots = target.can_take_shots;
         status.target_state = target.state;
         status.target_code = target.code;
         status.run = current->context->profile->run_count;
+    }
+    if (current && current->files.count && reading_can_be_repeated(current)) {
+        char *folder = folder_of(current->inputs.files.items[0]);
+        snprintf(status.folder, sizeof status.folder, "%s", folder);
+        free(folder);
     }
     if (session->reload_failed && current)
         snprintf(status.setback, sizeof status.setback, "%.500s", session->error.text);
@@ -442,9 +448,20 @@ bool session_status_equal(const struct session_status *a, const struct session_s
            a->generation == b->generation && a->reloading == b->reloading &&
            a->fetching == b->fetching && a->fetches.asked == b->fetches.asked &&
            a->fetches.ended == b->fetches.ended && a->has_base == b->has_base &&
-           a->launched == b->launched && a->can_take_shots == b->can_take_shots &&
-           a->target_state == b->target_state && a->run == b->run &&
+           a->launched == b->launched && a->sampler == b->sampler && a->run == b->run &&
+           a->can_take_shots == b->can_take_shots && a->target_state == b->target_state &&
            strcmp(a->title, b->title) == 0 && strcmp(a->setback, b->setback) == 0;
+}
+
+struct runs *session_runs(const struct session *session)
+{
+    if (!session->current || !session->current->inputs.folders.count)
+        return NULL;
+    struct runs *runs = find_runs(session->current);
+    if (runs->list.count > 1)
+        return runs;
+    runs_free(runs);
+    return NULL;
 }
 
 struct answer *session_query(struct session *session, const struct request *request)

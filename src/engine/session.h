@@ -4,8 +4,11 @@
 #ifndef PROFTUI_SESSION_H
 #define PROFTUI_SESSION_H
 
+#include <limits.h>
+
 #include "engine/inputs.h"
 #include "engine/keeping.h"
+#include "engine/runs.h"
 #include "live/target.h"
 #include "report/output.h"
 #include "symbols/fetcher.h"
@@ -32,8 +35,10 @@ enum session_phase {
 struct session_status {
     enum session_phase phase;
     int percent_loaded;
-    char title[256];     /* the files, or the command */
-    uint32_t generation; /* counts reloads and reruns */
+    char title[256];       /* the files, or the command */
+    char folder[PATH_MAX]; /* of the first file; or empty */
+    const char *sampler;   /* of a target; or NULL */
+    uint32_t generation;   /* counts reloads and reruns */
     bool reloading;
     bool fetching; /* debug files are on their way, or not yet in use */
     struct fetch_counts fetches;
@@ -64,6 +69,8 @@ void session_wait(struct session *session, int wake_fd, int most);
 uint64_t session_revision(const struct session *session);
 struct session_status session_status(const struct session *session);
 bool session_status_equal(const struct session_status *a, const struct session_status *b);
+/* Those of the folders on show, which the caller frees; NULL unless there are several. */
+struct runs *session_runs(const struct session *session);
 /* As run_query. Needs a revision other than 0. */
 struct answer *session_query(struct session *session, const struct request *request);
 /* Writes the answer, and its notes to `notes` unless that is NULL. It never replaces an input. */

@@ -90,6 +90,16 @@ static void publish_status(struct worker *worker)
         eventfd_write(worker->news_fd, 1);
 }
 
+static void publish_runs(struct worker *worker)
+{
+    struct runs *runs = session_runs(worker->session);
+    pthread_mutex_lock(&worker->lock);
+    struct runs *unread = worker->news.runs;
+    worker->news.runs = runs;
+    pthread_mutex_unlock(&worker->lock);
+    runs_free(unread);
+}
+
 static void write_file(struct worker *worker, struct orders *orders)
 {
     struct error error;
@@ -188,6 +198,8 @@ static void take_turn(struct worker *worker)
     worker->status = session_status(worker->session);
     const bool turned =
         before.phase != worker->status.phase || before.generation != worker->status.generation;
+    if (before.phase == PHASE_LOADING && turned && session_revision(worker->session))
+        publish_runs(worker);
     if (session_revision(worker->session))
         answer_questions(worker, turned || (is_stale(worker) &&
                                             (is_due || worker->status.phase == PHASE_AT_REST)));
@@ -272,6 +284,7 @@ bool worker_stop(struct worker *worker, struct error *error)
         answer_free(worker->news.answers[question]);
     }
     free(worker->news.write_failure);
+    runs_free(worker->news.runs);
     close(worker->wake_fd);
     close(worker->news_fd);
     pthread_mutex_destroy(&worker->lock);
@@ -292,6 +305,7 @@ void worker_collect(struct worker *worker, struct news *news)
     *news = worker->news;
     memset(worker->news.answers, 0, sizeof worker->news.answers);
     worker->news.write_failure = NULL;
+    worker->news.runs = NULL;
     worker->news.written.format = NULL;
     pthread_mutex_unlock(&worker->lock);
 }

@@ -15,6 +15,7 @@ struct news {
     uint64_t tickets[QUESTION_COUNT];       /* of the requests that they answer */
     struct session_status status;
     struct error error;    /* with PHASE_FAILED */
+    struct runs *runs;     /* as session_runs, once the files are read: the caller's now */
     struct output written; /* its format is NULL if nothing was tried */
     struct write_remark write_remark;
     char *write_failure; /* the caller's now; or NULL */

@@ -14,15 +14,11 @@
 #define WHILE_OPEN (400 * MILLISECOND)
 #define POLL_PERIOD (400 * MILLISECOND)
 
-/* The kernel tells of a removed folder only once every file that was in it has been closed. */
-#define GOING (IN_MOVE_SELF | IN_DELETE | IN_MOVED_FROM)
-
 struct watch {
     int fd;
-    struct idmap names;        /* by folder and name; the empty name stands for every one */
-    struct idmap folder_names; /* likewise, of the folders that lead to them */
-    bool polls;
-    uint64_t due; /* or 0 */
+    struct idmap names;             /* by folder and name; the empty name stands for every one */
+    bool is_remote, has_lost_track; /* either calls for polling */
+    uint64_t due;                   /* or 0 */
 };
 
 struct watch *watch_new(void)
@@ -39,7 +35,6 @@ void watch_free(struct watch *watch)
     if (watch->fd >= 0)
         close(watch->fd);
     idmap_free(&watch->names);
-    idmap_free(&watch->folder_names);
     free(watch);
 }
 
@@ -68,17 +63,17 @@ static void add(struct watch *watch, const char *folder, const char *name)
 {
     const int added = inotify_add_watch(watch->fd, folder,
                                         IN_MODIFY | IN_CLOSE_WRITE | IN_MOVED_TO | IN_CREATE |
-                                            IN_ATTRIB | GOING | IN_ONLYDIR);
+                                            IN_ATTRIB | IN_DELETE | IN_MOVE_SELF | IN_ONLYDIR);
     idmap_put(&watch->names, key_of(added, name), 0);
-    watch->polls |= added < 0 || !is_local(folder);
-    /* Any folder on the way there can be removed or replaced. */
+    watch->is_remote |= added < 0 || !is_local(folder);
+    watch->has_lost_track = false;
+    /* Any folder on the way there can be moved aside. What else goes on in it must not wake us. */
     char *path = copy_string(folder);
     for (size_t end = strlen(path); end > 1 && path[end - 1] == '/';)
         path[--end] = '\0';
     while (strcmp(path, ".") != 0 && strcmp(path, "/") != 0) {
         char *parent = folder_of(path);
-        const int outer = inotify_add_watch(watch->fd, parent, GOING | IN_MOVED_TO | IN_MASK_ADD);
-        idmap_put(&watch->folder_names, key_of(outer, base_name(path)), 0);
+        inotify_add_watch(watch->fd, parent, IN_MOVE_SELF | IN_MASK_ADD);
         free(path);
         path = parent;
     }
@@ -115,13 +110,12 @@ int watch_fd(const struct watch *watch)
 
 static void take_event(struct watch *watch, const struct inotify_event *event, uint64_t now)
 {
-    /* With the folder gone, only polling can see another take its place. */
-    watch->polls |= event->mask & (IN_IGNORED | IN_MOVE_SELF) ||
-                    (event->len && event->mask & (GOING | IN_MOVED_TO) &&
-                     idmap_get(&watch->folder_names, key_of(event->wd, event->name)) != NO_ID);
     if (event->len && idmap_get(&watch->names, key_of(event->wd, event->name)) == NO_ID &&
         idmap_get(&watch->names, key_of(event->wd, "")) == NO_ID)
         return;
+    /* With the folder gone, only polling can see another take its place. The kernel tells of that
+     * only once every file that was in it has been closed, so a file's removal must do. */
+    watch->has_lost_track |= event->mask & (IN_IGNORED | IN_MOVE_SELF | IN_DELETE);
     const uint64_t due = now + (event->mask & (IN_MODIFY | IN_CREATE) ? WHILE_OPEN : AFTER_CLOSE);
     watch->due = watch->due ? MINIMUM(watch->due, due) : due;
 }
@@ -139,7 +133,7 @@ bool watch_is_due(struct watch *watch)
     }
     const bool is_due = watch->due && now >= watch->due;
     if (is_due || !watch->due)
-        watch->due = watch->polls ? now + POLL_PERIOD : 0;
+        watch->due = watch->is_remote || watch->has_lost_track ? now + POLL_PERIOD : 0;
     return is_due;
 }
 
@@ -147,6 +141,6 @@ int watch_patience(const struct watch *watch)
 {
     const uint64_t now = monotonic_now();
     if (!watch->due)
-        return watch->polls ? 0 : -1;
+        return watch->is_remote || watch->has_lost_track ? 0 : -1;
     return watch->due > now ? (int)((watch->due - now) / MILLISECOND) + 1 : 0;
 }

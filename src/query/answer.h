@@ -97,7 +97,7 @@ struct metric_summary {
     const char *name, *scope;
     enum unit unit;
     uint64_t total, samples;
-    bool is_wall, is_level, is_by_shot;
+    bool is_wall, is_in_wall, is_level, is_by_shot;
 };
 
 /* What the threads that are not idle did with their time. */
@@ -158,6 +158,7 @@ struct answer {
     ARRAY(struct metric_summary) metrics;
     struct metric_summary metric; /* after filters. Its name is NULL if there is no data */
     bool has_stacks, has_callers, has_calls, has_modules, has_lines, has_types;
+    bool has_binaries;
     bool has_only_shots; /* and no metric that is more than incidental */
     bool self_estimated; /* as with sampled allocations, racy counters, and filters on arcs */
     bool counts_estimated;
@@ -189,8 +190,8 @@ struct answer {
     ARRAY(struct metric_summary) columns;
     struct metric_ratio ratio;
     bool shows_cost_per_call;
-    size_t
-        match_count; /* of the functions that the search or filter matches, and their self cost */
+    /* The functions that the search or filter matches, and their self cost. */
+    size_t match_count;
     uint64_t match_cost;
     const char *own_modules; /* with the scope's `own`: those that count as the user's */
 

@@ -86,6 +86,7 @@ struct metric_summary describe_metric(struct answer *answer, const struct metric
                                    .samples =
                                        tally_is_samples(metric->tally) ? total.count : UNKNOWN,
                                    .is_wall = metric->is_wall,
+                                   .is_in_wall = metric->is_in_wall,
                                    .is_level = metric->is_level && !metric->is_of_one_moment,
                                    .is_by_shot = metric->is_by_shot};
 }

@@ -60,7 +60,8 @@ static void describe_input(struct query *query)
     answer->thread_count = profile->threads.count;
     answer->has_modules = profile->modules.count > 1;
     ARRAY_EACH (module, profile->modules)
-        answer->has_lines |= module->binary != NULL;
+        answer->has_binaries |= module->binary != NULL;
+    answer->has_lines = answer->has_binaries;
     for (size_t i = 0; !answer->has_lines && i < profile->frames.count; i++)
         answer->has_lines = profile->frames.items[i].file;
     answer->shot_count = profile->heap.shots.count;

@@ -169,15 +169,15 @@ static const struct column source_diff[] = {
 };
 static const struct column threads[] = {
     {COLUMN_TOTAL, "Total", SORT_TOTAL, 1, false},
-    {COLUMN_TOTAL_SHARE, "", SORT_TOTAL, 4, true},
-    {COLUMN_OVERALL, "Overall", NO_SORT, 5, false},
+    {COLUMN_TOTAL_SHARE, "", SORT_TOTAL, 5, true},
+    {COLUMN_OVERALL, "Overall", NO_SORT, 3, false},
     {COLUMN_RUNNING, "Running", NO_SORT, 2, false},
     {COLUMN_WORK, "Work", NO_SORT, 2, false},
     {COLUMN_MPI, "MPI", NO_SORT, 2, false},
     {COLUMN_WAITING, "Waiting", NO_SORT, 4, false},
     {COLUMN_MEMBERS, "Threads", NO_SORT, 3, false},
-    {COLUMN_PID, "Pid", NO_SORT, 3, false},
-    {COLUMN_TID, "Tid", NO_SORT, 3, false},
+    {COLUMN_PID, "Pid", NO_SORT, 6, false},
+    {COLUMN_TID, "Tid", NO_SORT, 4, false},
     {0},
 };
 static const struct column threads_diff[] = {

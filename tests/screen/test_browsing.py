@@ -49,11 +49,12 @@ class Flat(ScreenCase):
         screen.click("Total").expect("Total ▾")
 
     def test_help_has_every_key(self):
-        screen = self.open(EDITOR, size=(140, 90)).press("?")
+        screen = self.open(EDITOR, size=(140, 110)).press("?")
         screen.expect("A recursive call", "closes this")
         shown = " ".join(screen.text().split())
         for key in json.loads(self.proftui("--describe").stdout)["keys"]:
-            self.assertIn(f"{key['keys']} {key['help']}", shown)
+            means_by_view = key["action"] in ("left", "right", "open")
+            self.assertIn(f"{key['keys']} {'Show wh' if means_by_view else key['help']}", shown)
         screen.press("q").expect("Called by")
 
     def test_views_that_the_input_cannot_fill_say_why(self):
@@ -140,8 +141,8 @@ class Filters(ScreenCase):
         screen.press("r").expect("recursion folded", r"35 +35\.0%.*load", absent="↻")
 
     def test_a_thread_narrows_every_view(self):
-        screen = self.open(self.write("app.txt", two_phases())).press("7")
-        screen.expect("Threads › solve", r"2\.00 s +100\.0%.* 3\.00 s +100 +100 +app")
+        screen = self.open(self.write("app.txt", two_phases()), size=(180, 24)).press("7")
+        screen.expect("Threads › solve", r"2\.00 s +100\.0%.* 3\.00 s +100 +app", "pid 100$")
         screen.press("a").expect(r"min 1\.00 s, mean 2\.00 s, max 3\.00 s, imbalance 50%")
         screen.press("j", "Enter").expect("only worker 101", "pack", absent=r"%  solve")
         screen.press("5").expect("work.*\n.pack", absent="main")

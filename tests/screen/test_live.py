@@ -114,7 +114,7 @@ class Live(ScreenCase):
     def test_quitting_asks_before_it_stops_the_command(self):
         screen = self.open("--", self.profiled, 0, 0, self.gate)
         screen.expect(r"^▌.*early")
-        pid = int(screen.press("7").expect(r"(\d+) +phases$")[1])
+        pid = int(screen.press("7").expect(r"pid (\d+)$")[1])
         screen.press("q").expect("Stop it and quit")
         screen.press("n").expect("q quit")
         self.assertTrue(is_running(pid))
@@ -124,7 +124,7 @@ class Live(ScreenCase):
     def test_a_killed_command_keeps_its_profile_and_can_run_again(self):
         screen = self.open("--", self.profiled, 0, 0, self.gate)
         screen.expect(r"^▌.*early")
-        run("sh", "-c", "kill -9 " + screen.press("7").expect(r"(\d+) +phases$")[1])
+        run("sh", "-c", "kill -9 " + screen.press("7").expect(r"pid (\d+)$")[1])
         screen.press("1").expect("killed by SIGKILL", r"^▌.*early")
         self.gate.touch()
         screen.press("R").expect("● live", r"% .* late")

@@ -18,9 +18,9 @@ class Source(ScreenCase):
     def test_the_first_screen_says_what_was_sampled(self):
         screen = self.open(cwd=self.shared)
         screen.expect(r"gmon\.out · phases +time [\d.]+ s sampled in phases", r"^▌.* early$")
-        screen.expect(r"Called by.*\n +~[\d.]+% +[\d,]+ +run_phase", r"phases\.c:\d+$")
+        screen.expect(r"Called by.*\n +~[\d.]+% +~[\d,]+ +run_phase", r"phases\.c:\d+$")
         screen.press("9").expect(r"unsampled", r"libc\.so\.6", r"Executable +phases")
-        screen.press("1", "m").expect(r"calls [\d,]+$")
+        screen.press("1", "m").expect(r"calls ~[\d,]+$")
 
     def test_it_opens_at_the_hot_line_and_steps_through_the_others(self):
         screen = self.open(cwd=self.shared).press("6")
@@ -35,7 +35,9 @@ class Source(ScreenCase):
 
     def test_instructions(self):
         need("objdump")
-        self.open(cwd=self.shared).press("6", "a").expect("Instruction", r"^▌.*% .* [0-9a-f]+  \w+")
+        self.open(cwd=self.shared).press("6", "a").expect(
+            "Instruction", r"^▌.*% .* (mov|cmp|add|j\w+) ", r"0x[0-9a-f]+  phases\.c"
+        )
 
     def test_the_editor_opens_at_the_line(self):
         editor = self.write("my-editor", '#!/bin/sh\necho "$@" > "$0.log"\n')
@@ -54,7 +56,11 @@ class Reload(ScreenCase):
         screen.expect(r"early\n▌.*late$")
         run(build_phases(self.dir, "-pg", "-Dearly=earlier_one"), 50, 900, cwd=self.dir)
         screen.expect(
-            r"Reloaded", r"Function\n▌.*late$", "earlier_one", r"/\^\[el\]a$", absent="early"
+            r"Reloaded",
+            r"Function\n▌.*late$",
+            "earlier_one",
+            r"/\^\[el\]a: 2 matches",
+            absent="early",
         )
         screen.press("Esc", "d").expect(r"time [\d.]+ s → [\d.]+ s", r"-\d\.\d+ s +gone.*early$")
         screen.expect(r"\+\d\.\d+ s .*late$")
@@ -152,4 +158,5 @@ class Heap(ScreenCase):
         screen.press("Enter").expect("Heap › Receipt", r"^▌.*3,000 +1 +Receipt\[\]")
         screen.press("Enter").expect_selected(r"\[static\] Till")
         screen.press("Backspace", "Backspace", *"<" * 9).expect("shot 1 of", r"1,000 +Receipt")
-        screen.press(">", "d").expect("since shot 1", r"^▌.*\+2,000 .*Receipt")
+        screen.press(">").expect("since shot 1", r"^▌.*\+2,000 .*Receipt")
+        screen.press("d").expect(r"^▌.* 3,000 +Receipt", absent="since shot")

@@ -11,11 +11,6 @@
 
 enum { DEEPEST_INLINING = 64 };
 
-/* A part of an array. */
-struct slice {
-    uint32_t start, count;
-};
-
 /* Start with only `profile` set. */
 struct catalog {
     const struct profile *profile;
