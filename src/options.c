@@ -195,6 +195,11 @@ static void take_frequency(struct given *given)
     given->options->session.target.frequency = whole_number(given, 1, HIGHEST_FREQUENCY);
 }
 
+static void take_alloc_interval(struct given *given)
+{
+    given->options->session.target.alloc_interval = whole_number(given, 1, INT32_MAX);
+}
+
 static void take_duration(struct given *given)
 {
     uint64_t *duration = &given->options->duration;
@@ -295,6 +300,7 @@ const struct option_entry option_entries[] = {
     {NULL, "frequency", 'F', "HZ", NULL, "Samples a second; by default 999", take_frequency, 0},
     {NULL, "sampler", 0, "NAME", sampler_names, "What takes the samples; auto is timer where perf is refused", CHOICE(session.target.sampler)},
     {NULL, "call-graph", 0, "METHOD", call_graph_names, "How the sampler finds callers; dwarf,BYTES sets its copy of the stack", take_call_graph, 0},
+    {NULL, "alloc-interval", 0, "BYTES", NULL, "The mean distance between sampled allocations; 1 records all, exactly", take_alloc_interval, 0},
     {NULL, "duration", 0, "SECONDS", NULL, "With a report or export, stop watching after this long", take_duration, 0},
     {NULL, "repeat", 0, "N", NULL, "Run the command N times, and show the mean run", take_runs, 0},
     {NULL, "save", 0, "DIR", NULL, "Keep the recording as gmon.out, perf.data or .mlpd", TEXT(session.target.save_folder)},
@@ -372,6 +378,8 @@ static bool check_together(const struct options *options, struct error *error)
     if (session->target.save_folder && !session->has_target)
         return fail(error, "--save keeps a live recording, so it needs `-- COMMAND` or -p PID. To "
                            "convert a profile, use --export.");
+    if (session->target.alloc_interval && !session->has_target)
+        return fail(error, "--alloc-interval is for recording a heap, so it needs `-- COMMAND`.");
     if (session->debuginfod && !fetcher_has_servers())
         return fail(error,
                     "--debuginfod needs a server. Set DEBUGINFOD_URLS to your distribution's.");

@@ -2,24 +2,27 @@
 # It is linked without libc, which leaves its symbols without versions, so any glibc loads it.
 # Before 2.34, glibc kept dlsym and the threads in libraries of their own.
 
-AGENT := $(BUILD)/generated/proftui-agent.so
+TIMER_AGENT := $(BUILD)/generated/timer-agent.so
+HEAP_AGENT := $(BUILD)/generated/heap-agent.so
 AGENT_SOURCES := $(sort $(wildcard src/agent/*/*.c))
 AGENT_FLAGS := -O2 -fPIC -fvisibility=hidden -fno-stack-protector -U_FORTIFY_SOURCE \
 	-fasynchronous-unwind-tables -shared -nostdlib -Wl,--hash-style=both,-z,now,-z,noexecstack \
 	-Wl,-Bsymbolic-functions,--build-id,--no-as-needed -l:libdl.so.2 -l:libpthread.so.0
 OBJECTS := $(filter-out $(BUILD)/obj/src/agent/library/%,$(OBJECTS))
 
-$(AGENT): $(AGENT_SOURCES) $(wildcard src/agent/*/*.h) src/agent/rules.mk
+$(TIMER_AGENT): $(sort $(wildcard src/agent/library/timer/*))
+$(HEAP_AGENT): $(sort $(wildcard src/agent/library/heap/*))
+$(TIMER_AGENT) $(HEAP_AGENT): $(AGENT_SOURCES) $(wildcard src/agent/*/*.h) src/agent/rules.mk
 	@mkdir -p $(@D)
 	@echo CC $@
 ifneq ($(filter x86_64-% aarch64-%,$(shell $(CC) -dumpmachine)),)
-	@$(CC) $(BASE_FLAGS) $(WARNINGS) -o $@ $(AGENT_SOURCES) $(AGENT_FLAGS) -lgcc
+	@$(CC) $(BASE_FLAGS) $(WARNINGS) -o $@ $(filter %.c,$^) $(AGENT_FLAGS) -lgcc
 else
 	@: > $@
 endif
 
-# proftui carries the library inside itself.
+# proftui carries the libraries inside itself.
 OBJECTS += $(BUILD)/obj/agent_bytes.o
-$(BUILD)/obj/agent_bytes.o: src/agent/library/bytes.S $(AGENT)
+$(BUILD)/obj/agent_bytes.o: src/agent/library/bytes.S $(TIMER_AGENT) $(HEAP_AGENT)
 	@mkdir -p $(@D)
-	@$(CC) -DAGENT_FILE='"$(AGENT)"' -c -o $@ $<
+	@$(CC) -DTIMER_AGENT='"$(TIMER_AGENT)"' -DHEAP_AGENT='"$(HEAP_AGENT)"' -c -o $@ $<

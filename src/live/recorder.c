@@ -6,7 +6,7 @@
 
 #include "base/system.h"
 
-enum { MOST_WAITING_BYTES = 256 << 20 };
+enum { MOST_WAITING_BYTES = 256 << 20, LARGEST_KEPT_BUFFER = 64 << 20 };
 
 struct recorder {
     collector *collect;
@@ -71,12 +71,16 @@ struct recorder *recorder_start_paced(collector *collect, pacer *pause, void *st
 
 void recorder_take(struct recorder *recorder, struct text *bytes)
 {
-    text_free(bytes);
+    /* The two buffers take turns, since fresh pages cost more than filling them. */
+    if (bytes->capacity > LARGEST_KEPT_BUFFER)
+        text_free(bytes);
+    text_clear(bytes);
+    const struct text emptied = *bytes;
     pthread_mutex_lock(&recorder->lock);
     if (!recorder->pause)
         recorder->collect(recorder->state, &recorder->waiting);
     *bytes = recorder->waiting;
-    recorder->waiting = (struct text){0};
+    recorder->waiting = emptied;
     pthread_mutex_unlock(&recorder->lock);
 }
 

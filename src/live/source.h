@@ -85,7 +85,7 @@ struct live_source {
     void (*close)(void *state);
 };
 
-extern const struct live_source mono_source, sampler_source, timer_source, gmon_source,
+extern const struct live_source mono_source, heap_source, sampler_source, timer_source, gmon_source,
     runtimes_source, waits_source;
 
 /* For `open`: names a metric that the source could measure. True if it is the one that the user

@@ -13,8 +13,9 @@
 #include "model/wall.h"
 
 /* An earlier one has the first choice of the metric, and of being the sampler. */
-static const struct live_source *const sources[] = {
-    &mono_source, &sampler_source, &timer_source, &waits_source, &gmon_source, &runtimes_source};
+static const struct live_source *const sources[] = {&mono_source,    &heap_source,  &sampler_source,
+                                                    &timer_source,   &waits_source, &gmon_source,
+                                                    &runtimes_source};
 
 #define LOOK_INTERVAL (100 * MILLISECOND)
 /* For a program that the command left to start in the background. */

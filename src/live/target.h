@@ -21,6 +21,7 @@ struct target_options {
     enum sampler_choice sampler;
     enum call_graph call_graph;
     uint32_t stack_copy;     /* in bytes, a multiple of 8; 0 for as much as the rings allow */
+    uint32_t alloc_interval; /* in bytes; 0 lets it follow the program */
     const char *metric;      /* chooses what is recorded; or NULL */
     const char *save_folder; /* or NULL */
     /* Where a launched command's output and errors go. It gets our standard input, but a terminal

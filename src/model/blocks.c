@@ -292,6 +292,11 @@ void tracker_leak_all(struct block_tracker *tracker)
         site->leaked = site->held;
 }
 
+uint64_t tracker_held(const struct block_tracker *tracker)
+{
+    return tracker->held;
+}
+
 uint64_t tracker_peak(const struct block_tracker *tracker)
 {
     return tracker->peak;

@@ -49,6 +49,7 @@ void tracker_end_heap(struct block_tracker *tracker, uint32_t heap, enum heap_en
 /* For a source with no addresses: all that is held has leaked. */
 void tracker_leak_all(struct block_tracker *tracker);
 
+uint64_t tracker_held(const struct block_tracker *tracker);
 /* The most bytes that were held at once. */
 uint64_t tracker_peak(const struct block_tracker *tracker);
 

@@ -101,6 +101,7 @@ bool binary_address_of_offset(const struct binary *binary, uint64_t offset, uint
 bool binary_read(struct binary *binary, uint64_t address, void *out, size_t size);
 /* NULL outside every section. */
 const char *binary_section_name(const struct binary *binary, uint64_t address);
+bool binary_has_section(const struct binary *binary, const char *name);
 /* The shared libraries that it names, such as "libm.so.6" or "msvcrt.dll". */
 const char *const *binary_needed_libraries(struct binary *binary, size_t *count);
 

@@ -7,9 +7,6 @@
 #include <sys/mman.h>
 
 #include "agent/library/channel.h"
-#include "agent/library/signals.h"
-#include "agent/library/threads.h"
-#include "agent/library/timer.h"
 #include "agent/shared/environment.h"
 
 typedef void fork_handler(void);
@@ -46,8 +43,7 @@ static void start_in_child(void)
 {
     const long parent = agent.pid;
     agent.pid = parent && channel_open(parent) ? KERNEL(SYS_getpid) : 0;
-    timer_forget_samples();
-    threads_keep_only_this();
+    agent_job.start_in_child();
 }
 
 /* A copy, since programs overwrite their environment to set their title. */
@@ -58,8 +54,8 @@ static bool read_setting(void)
     if (!setting || strlen(setting) >= sizeof copy)
         return false;
     agent.setting = memcpy(copy, setting, strlen(setting) + 1);
-    for (const char *digit = copy + 2 * (WORD_LENGTH + 1); *digit >= '0' && *digit <= '9'; digit++)
-        agent.period = agent.period * 10 + (uint64_t)(*digit - '0');
+    for (const char *digit = copy + JOB_PLACE + 1; *digit >= '0' && *digit <= '9'; digit++)
+        agent.interval = agent.interval * 10 + (uint64_t)(*digit - '0');
     return true;
 }
 
@@ -76,9 +72,7 @@ __attribute__((constructor)) void agent_start(void)
             next_function(which);
     if (read_setting() && channel_open(0)) {
         agent.pid = KERNEL(SYS_getpid);
-        channel_send_mappings();
-        signal_take();
-        threads_start();
+        agent_job.start();
         if (__register_atfork)
             __register_atfork(NULL, NULL, start_in_child, NULL);
         else if (pthread_atfork)
@@ -89,11 +83,8 @@ __attribute__((constructor)) void agent_start(void)
 
 __attribute__((destructor)) void agent_flush(void)
 {
-    if (!agent_is_recording())
-        return;
-    if (timer_has_sampled())
-        channel_send_mappings();
-    threads_send_remainders();
+    if (agent_is_recording())
+        agent_job.flush();
 }
 
 HOOK void _exit(int status)
@@ -108,11 +99,8 @@ HOOK void _Exit(int status)
     _exit(status);
 }
 
-/* dlopen has no hook, since it looks at its caller to choose where to search. proftui reads new
- * mappings from /proc, and needs telling only of those that are about to go. */
+/* dlopen has no hook, since it looks at its caller to choose where to search. */
 HOOK int dlclose(void *library)
 {
-    if (timer_has_sampled() && agent_is_recording())
-        channel_send_mappings();
-    return NEXT(dlclose)(library);
+    return agent_job.unload(library);
 }

@@ -1,5 +1,7 @@
 /* agent.h - the library that proftui preloads into a command, to record it from inside.
  *
+ * There is one library for each job: the files here, and those of one folder below.
+ *
  * It is a guest in any process. It does not allocate, lock, print, change errno or keep a
  * descriptor. It is linked against no version of libc, so it may call only what every libc has. */
 #ifndef PROFTUI_AGENT_H
@@ -24,6 +26,8 @@
 #define HOOKED_NUMBER(name) HOOKED_##name,
 enum hooked { HOOKED_FUNCTIONS(HOOKED_NUMBER) HOOKED_COUNT };
 
+enum { SMALLEST_PAGE = 4096 };
+
 typedef void any_function(void);
 /* Each is NULL until it has been looked up. */
 extern any_function *_Atomic next_functions[HOOKED_COUNT];
@@ -33,12 +37,29 @@ any_function *next_function(enum hooked which);
 
 struct agent {
     const char *setting; /* the value of AGENT_VARIABLE; NULL if there was none */
-    uint64_t period;
-    long pid;      /* of the process that is recorded, or 0 */
-    bool has_left; /* for good: it may make no more system calls */
+    uint64_t interval;   /* between samples */
+    long pid;            /* of the process that is recorded, or 0 */
+    bool has_left;       /* for good: it may make no more system calls */
+};
+
+/* What the library records. Each has one. */
+struct agent_job {
+    /* The channel is open. */
+    void (*start)(void);
+    /* In the child of a fork, whether it has a channel or not. */
+    void (*start_in_child)(void);
+    /* The process is about to end or exec. */
+    void (*flush)(void);
+    /* For good: the process may make no more system calls for us. */
+    void (*stop)(void);
+    /* Stands in for dlclose. */
+    int (*unload)(void *library);
+    /* May be NULL. True if it has stood in for this call of `syscall`, which then returns 0. */
+    bool (*takes_call)(long number, long a, long b, long c);
 };
 
 extern struct agent agent;
+extern const struct agent_job agent_job;
 
 /* Another library's constructor can call a hook before ours has run. Later calls do nothing. */
 void agent_start(void);
@@ -61,6 +82,12 @@ static inline long libc_result(long result)
         return result;
     errno = (int)-result;
     return -1;
+}
+
+/* The kernel reads the new mask before it finds the operation invalid. */
+static inline bool is_readable(uintptr_t address)
+{
+    return KERNEL(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL;
 }
 
 /* Zeroed pages, or the file's; NULL on failure. */

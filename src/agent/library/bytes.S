@@ -1,7 +1,10 @@
-/* The built library, as data for proftui: see src/live/preload/library.c. */
+/* The built libraries, as data for proftui: see src/live/preload/library.c. */
     .section .rodata
-    .globl agent_bytes, agent_bytes_end
-agent_bytes:
-    .incbin AGENT_FILE
-agent_bytes_end:
+    .globl timer_agent, timer_agent_end, heap_agent, heap_agent_end
+timer_agent:
+    .incbin TIMER_AGENT
+timer_agent_end:
+heap_agent:
+    .incbin HEAP_AGENT
+heap_agent_end:
     .section .note.GNU-stack, "", %progbits

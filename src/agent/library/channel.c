@@ -66,6 +66,11 @@ bool channel_open(long parent)
     return channel;
 }
 
+bool channel_has_room(size_t size)
+{
+    return !channel || (uint32_t)channel->position + agent_record_room(size) <= HALF_SIZE;
+}
+
 struct reservation channel_reserve(enum agent_record_kind kind, size_t size)
 {
     if (!channel)

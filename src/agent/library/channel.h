@@ -13,6 +13,8 @@ struct reservation {
 
 /* Makes a channel and hands it to proftui. After a fork it replaces that of `parent`. */
 bool channel_open(long parent);
+/* False until proftui has taken what there is. */
+bool channel_has_room(size_t size);
 /* proftui reads no further than a reservation, so commit it soon. */
 struct reservation channel_reserve(enum agent_record_kind kind, size_t size);
 void channel_commit(struct reservation reserved);

@@ -1,12 +1,11 @@
-#include "agent/library/sandbox.h"
-
+/* sandbox.c - leaving a process before it confines itself with seccomp, which could kill it for a
+ * system call of ours. */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stdarg.h>
 #include <sys/prctl.h>
 
 #include "agent/library/channel.h"
-#include "agent/library/threads.h"
 #include "agent/shared/environment.h"
 
 /* A filter that only makes calls fail does no harm. */
@@ -22,7 +21,7 @@ static bool may_kill(const struct sock_fprog *program)
     return false;
 }
 
-void sandbox_before_seccomp(long operation, long flags, const void *argument)
+static void before_seccomp(long operation, long flags, const void *argument)
 {
     const bool is_fatal = operation == SECCOMP_SET_MODE_STRICT
                               ? !(unsigned)flags
@@ -31,7 +30,7 @@ void sandbox_before_seccomp(long operation, long flags, const void *argument)
         return;
     channel_send_obstacle(OBSTACLE_SANDBOX, program_invocation_name);
     agent_flush();
-    threads_stop_timers();
+    agent_job.stop();
     agent.pid = 0;
     agent.has_left = true;
     /* For the children of system and popen, which pass no hook. */
@@ -48,8 +47,25 @@ HOOK int prctl(int option, ...)
     const long c = va_arg(list, long), d = va_arg(list, long);
     va_end(list);
     if (option == PR_SET_SECCOMP)
-        sandbox_before_seccomp((int)a == SECCOMP_MODE_STRICT ? SECCOMP_SET_MODE_STRICT
-                                                             : SECCOMP_SET_MODE_FILTER,
-                               0, (void *)b);
+        before_seccomp((int)a == SECCOMP_MODE_STRICT ? SECCOMP_SET_MODE_STRICT
+                                                     : SECCOMP_SET_MODE_FILTER,
+                       0, (void *)b);
     return (int)libc_result(KERNEL(SYS_prctl, option, a, b, c, d));
+}
+
+HOOK long syscall(long number, ...)
+{
+    va_list list;
+    va_start(list, number);
+    const long a = va_arg(list, long), b = va_arg(list, long), c = va_arg(list, long);
+    const long d = va_arg(list, long), e = va_arg(list, long), f = va_arg(list, long);
+    va_end(list);
+    if (agent_job.takes_call && agent_job.takes_call(number, a, b, c))
+        return 0;
+    if (number == SYS_seccomp)
+        before_seccomp((int)a, b, (void *)c);
+    /* An allocator may call this as it starts, when dlsym would call the allocator. */
+    long (*const next)(long, ...) = (long (*)(long, ...))next_functions[HOOKED_syscall];
+    return next ? next(number, a, b, c, d, e, f)
+                : libc_result(kernel_call(number, a, b, c, d, e, f));
 }

@@ -34,7 +34,7 @@ const char *environment_setting(char *const *environment)
 const char *setting_library(const char *setting)
 {
     const char *path = strchr(setting, '/');
-    return path && path - setting > 2 * (WORD_LENGTH + 1) ? path : NULL;
+    return path && path - setting > JOB_PLACE ? path : NULL;
 }
 
 static size_t count_entries(char *const *environment)
@@ -55,7 +55,7 @@ size_t environment_room(char *const *environment, const char *setting)
 struct rewrite {
     char **entry; /* the next of each */
     char *text;
-    bool with_agent;
+    bool with_agent, goes_first;
 };
 
 /* Where `item` is in a list that colons or spaces divide, or NULL. */
@@ -67,13 +67,14 @@ static const char *find_item(const char *list, const char *item)
     return NULL;
 }
 
-/* Ours goes last, so that the user's own libraries keep their precedence. */
 static void put_list(struct rewrite *rewrite, const char *name, const char *list, const char *ours)
 {
     const char *found = find_item(list, ours);
     char *const start = stpcpy(rewrite->text, name);
     char *end = stpcpy(start, list);
-    if (rewrite->with_agent && !found) {
+    if (rewrite->with_agent && !found && rewrite->goes_first) {
+        end = stpcpy(stpcpy(stpcpy(start, ours), *list ? ":" : ""), list);
+    } else if (rewrite->with_agent && !found) {
         end = stpcpy(stpcpy(end, *list ? ":" : ""), ours);
     } else if (!rewrite->with_agent && found) {
         const char *rest = found + strlen(ours);
@@ -91,7 +92,9 @@ char **environment_rewrite(char *const *environment, const char *setting, bool w
 {
     const size_t count = count_entries(environment);
     char **const entries = room;
-    struct rewrite rewrite = {entries, (char *)(entries + count + VARIABLES + 1), with_agent};
+    /* The user's own libraries keep their precedence, except that one may be the allocator. */
+    struct rewrite rewrite = {entries, (char *)(entries + count + VARIABLES + 1), with_agent,
+                              .goes_first = setting[JOB_PLACE] == JOB_HEAP};
     for (size_t i = 0; i < count; i++)
         if (!has_name(environment[i], PRELOAD) && !has_name(environment[i], SANITIZER) &&
             !has_name(environment[i], SETTING))

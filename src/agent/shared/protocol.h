@@ -12,13 +12,19 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-/* "SOCKET SECRET PERIOD LIBRARY": two words of WORD_LENGTH, nanoseconds of CPU time, and a path.
- * Any user can list the socket's name, but only the command knows the secret. */
+/* "SOCKET SECRET JOB LIBRARY": two words of WORD_LENGTH, the job's letter with its interval, and a
+ * path. Any user can list the socket's name, but only the command knows the secret. */
 #define AGENT_VARIABLE "PROFTUI_AGENT"
 #define CHANNEL_NAME "proftui-channel"
 
+enum job_letter {
+    JOB_TIMER = 't', /* its interval is in nanoseconds of CPU time */
+    JOB_HEAP = 'h',  /* in bytes; 0 leaves it to the agent */
+};
+
 enum {
     WORD_LENGTH = 24,
+    JOB_PLACE = 2 * (WORD_LENGTH + 1),
     HALF_SIZE = 16 << 20,
     MOST_STACK_BYTES = 2 << 20,
     THREAD_NAME_SIZE = 16,
@@ -52,11 +58,15 @@ struct greeting {
 };
 
 enum agent_record_kind {
-    AGENT_SAMPLE,    /* struct cpu_record, struct stack_copy, and the stack's bytes */
-    AGENT_START_UP,  /* struct cpu_record: what the process used before the agent ran */
-    AGENT_REMAINDER, /* struct cpu_record: what a thread used after its last sample */
-    AGENT_MAPPINGS,  /* the lines of /proc/self/maps that hold code */
-    AGENT_OBSTACLE,  /* an enum obstacle in 32 bits, and the path of the program that has it */
+    AGENT_SAMPLE,     /* struct cpu_record, struct stack_copy, and the stack's bytes */
+    AGENT_START_UP,   /* struct cpu_record: what the process used before the agent ran */
+    AGENT_REMAINDER,  /* struct cpu_record: what a thread used after its last sample */
+    AGENT_MAPPINGS,   /* the lines of /proc/self/maps that hold code */
+    AGENT_OBSTACLE,   /* an enum obstacle in 32 bits, and the path of the program that has it */
+    AGENT_TIME,       /* 64 bits, on CLOCK_MONOTONIC: dates the heap's records that follow */
+    AGENT_SITE,       /* struct site_record, and the return addresses, innermost first */
+    AGENT_ALLOCATION, /* struct allocation_record */
+    AGENT_RELEASE,    /* 64 bits: an address, perhaps of no block that was sent */
 };
 
 /* Starts each record. The next one follows at a multiple of 8 bytes. */
@@ -79,6 +89,21 @@ struct stack_copy {
     uint64_t pc;
     uint64_t registers[REGISTER_COUNT];
     uint64_t size; /* from the stack pointer up */
+};
+
+enum stack_ending { STACK_IS_WHOLE, STACK_IS_TOO_DEEP, STACK_IS_LOST };
+
+/* A thread and a stack. It is sent before its first allocation, and may be sent again. */
+struct site_record {
+    uint64_t key; /* a hash, which the allocations give */
+    int32_t tid;
+    uint32_t ending; /* an enum stack_ending */
+    char name[THREAD_NAME_SIZE];
+};
+
+/* It had a chance of 1 - exp(-size / interval) to be sent. With an interval of 1 all are. */
+struct allocation_record {
+    uint64_t address, size, site_key, interval;
 };
 
 static inline uint64_t agent_record_room(uint64_t size)

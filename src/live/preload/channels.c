@@ -21,7 +21,7 @@ struct sender {
     ino_t inode;
     struct agent_message from;
     struct greeting greeting;
-    bool is_greeted, has_ended;
+    bool is_greeted, has_ended, is_replaced;
     uint32_t turn;       /* that its threads write in now */
     uint32_t read, size; /* of the turn before */
     uint64_t lost_records;
@@ -88,8 +88,10 @@ static void add_sender(struct channels *channels, int caller, const struct greet
         mmap(NULL, sizeof *channel, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (channel == MAP_FAILED)
         return;
-    ARRAY_EACH (earlier, channels->senders)
+    ARRAY_EACH (earlier, channels->senders) {
         earlier->has_ended |= earlier->from.pid == peer.pid;
+        earlier->is_replaced |= earlier->from.pid == peer.pid && !greeting->parent;
+    }
     ARRAY_PUSH(channels->senders,
                (struct sender){.channel = channel,
                                .inode = status.st_ino,
@@ -159,13 +161,16 @@ static void append(struct delivery *delivery, uint32_t kind, const void *body, s
     message.size = (uint32_t)size;
     text_add_n(delivery->messages, (const char *)&message, sizeof message);
     text_add_n(delivery->messages, body, size);
-    text_add_n(delivery->messages, (const char[8]){0}, -size % 8);
+    if (size % 8)
+        text_add_n(delivery->messages, (const char[8]){0}, -size % 8);
 }
 
-/* Code was mapped before it ran, though we learn of it afterwards. */
+/* Code was mapped before it was sampled, though we learn of it afterwards. */
 static void insert_mappings(struct delivery *delivery, const void *text, size_t size)
 {
     struct text *messages = delivery->messages;
+    if (!delivery->has_samples)
+        delivery->unmapped = messages->length;
     const size_t later_size = messages->length - delivery->unmapped;
     char *later = copy_bytes(messages->data + delivery->unmapped, later_size);
     messages->length = delivery->unmapped;
@@ -185,8 +190,15 @@ static bool read_turn(struct delivery *delivery)
         const uint32_t left = sender->size - sender->read;
         const volatile struct agent_record *record =
             (void *)&sender->channel->halves[turn & 1][sender->read];
-        if (left < sizeof *record || record->stamp != ((uint64_t)turn << 32 | sender->read))
+        if (left < sizeof *record)
             return false;
+        if (record->stamp != ((uint64_t)turn << 32 | sender->read)) {
+            if (!sender->has_ended)
+                return false;
+            /* Its thread died while writing it. Other threads' records may follow. */
+            sender->read += sizeof record->stamp;
+            continue;
+        }
         const uint32_t kind = record->kind, size = record->size;
         if (agent_record_room(size) > left || kind >= MESSAGE_GREETING)
             return false;
@@ -258,6 +270,8 @@ static void deliver(struct channels *channels, struct sender *sender, struct tex
     if (lost > sender->lost_records)
         append(&delivery, MESSAGE_LOSS, &(uint64_t){lost - sender->lost_records}, sizeof lost);
     sender->lost_records = lost;
+    if (sender->has_ended)
+        append(&delivery, sender->is_replaced ? MESSAGE_EXEC : MESSAGE_END, "", 0);
 }
 
 void channels_collect(void *state, struct text *messages)

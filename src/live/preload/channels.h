@@ -12,6 +12,8 @@
 enum {
     MESSAGE_GREETING = 1 << 16, /* a struct greeting: a process has started, or run a program */
     MESSAGE_LOSS,               /* 64 bits: how many more records it had no room for */
+    MESSAGE_END,                /* its last, with no body: it has exited */
+    MESSAGE_EXEC,               /* likewise: it runs another program, which greets us next */
 };
 
 /* A record, with the process that sent it. The next follows its body at a multiple of 8 bytes. A
@@ -20,6 +22,11 @@ struct agent_message {
     uint32_t kind, size;
     int32_t pid, own_pid; /* as we see it, and as it sees itself */
 };
+
+static inline const struct agent_message *message_after(const struct agent_message *message)
+{
+    return (const void *)((const char *)(message + 1) + ((size_t)message->size + 7) / 8 * 8);
+}
 
 struct channels;
 

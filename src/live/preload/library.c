@@ -12,20 +12,15 @@
 #include "base/system.h"
 #include "base/text.h"
 
-extern const char agent_bytes[], agent_bytes_end[];
-
-static size_t library_size(void)
-{
-    return (uintptr_t)agent_bytes_end - (uintptr_t)agent_bytes;
-}
+extern const char timer_agent[], timer_agent_end[], heap_agent[], heap_agent_end[];
 
 /* Mapping it as code finds out a noexec mount or a security policy before the command does. */
-static bool fill(int fd)
+static bool fill(const struct library *library, int fd)
 {
-    if (fd < 0 || write(fd, agent_bytes, library_size()) != (ssize_t)library_size())
+    if (fd < 0 || write(fd, library->bytes, library->size) != (ssize_t)library->size)
         return false;
-    void *code = mmap(NULL, library_size(), PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
-    return code != MAP_FAILED && munmap(code, library_size()) == 0;
+    void *code = mmap(NULL, library->size, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+    return code != MAP_FAILED && munmap(code, library->size) == 0;
 }
 
 /* The pipe closes however we end. */
@@ -58,7 +53,8 @@ static bool start_remover(struct library *library, const char *folder, const cha
     }
     close(ends[0]);
     if (remover > 0)
-        *library = (struct library){copy_string(path), ends[1], remover};
+        *library =
+            (struct library){library->bytes, library->size, copy_string(path), ends[1], remover};
     else
         close(ends[1]);
     return remover > 0;
@@ -73,7 +69,7 @@ static bool place_in_folder(struct library *library, const char *parent)
     }
     char *path = format_string("%s/" LIBRARY_NAME, folder);
     const int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0);
-    const bool is_placed = fill(fd) && fchmod(fd, 0444) == 0 && chmod(folder, 0755) == 0 &&
+    const bool is_placed = fill(library, fd) && fchmod(fd, 0444) == 0 && chmod(folder, 0755) == 0 &&
                            start_remover(library, folder, path);
     if (!is_placed) {
         unlink(path);
@@ -89,8 +85,9 @@ static bool place_in_memory(struct library *library)
 {
     const int fd = memfd_create(LIBRARY_NAME, MFD_CLOEXEC);
     char *path = format_string("/proc/%d/fd/%d", getpid(), fd);
-    if (fill(fd) && access(path, R_OK) == 0) {
-        *library = (struct library){.path = path, .fd = fd};
+    if (fill(library, fd) && access(path, R_OK) == 0) {
+        library->path = path;
+        library->fd = fd;
         return true;
     }
     free(path);
@@ -98,11 +95,14 @@ static bool place_in_memory(struct library *library)
     return false;
 }
 
-bool library_place(struct library *library, struct error *error)
+bool library_place(struct library *library, enum job_letter job, struct error *error)
 {
     static const char *const folders[] = {"/run", "/tmp", "/var/tmp"};
-    if (!library_size())
-        return fail(error, "The timer sampler runs only on x86-64 and AArch64.");
+    library->bytes = job == JOB_HEAP ? heap_agent : timer_agent;
+    library->size =
+        (uintptr_t)(job == JOB_HEAP ? heap_agent_end : timer_agent_end) - (uintptr_t)library->bytes;
+    if (!library->size)
+        return fail(error, "proftui's library runs only on x86-64 and AArch64.");
     /* Root's command may become another user, who cannot look into our /proc. */
     if (geteuid() != 0 && place_in_memory(library))
         return true;

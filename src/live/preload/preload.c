@@ -6,11 +6,11 @@
 #include <unistd.h>
 
 #include "agent/shared/environment.h"
-#include "agent/shared/obstacle.h"
 #include "live/preload/library.h"
 #include "live/recorder.h"
 
-#define COLLECTING_PERIOD (25 * MILLISECOND)
+#define TIMER_PERIOD (25 * MILLISECOND)
+#define HEAP_PERIOD (10 * MILLISECOND)
 #define ALLOW_PERF                                                                                 \
     "use the perf sampler, which takes the sysctl kernel.perf_event_paranoid=2 or less, and in a " \
     "container CAP_PERFMON"
@@ -19,6 +19,7 @@ enum { MOST_NOTED_PROGRAMS = 8 };
 
 struct preload {
     struct watched *watched;
+    enum job_letter job;
     struct library library;
     struct channels *channels;
     struct recorder *recorder;
@@ -31,11 +32,12 @@ struct preload {
     struct error why_absent;
 };
 
-static void note_obstacle(struct preload *preload, enum obstacle obstacle, const char *path)
+void preload_explain(enum job_letter job, enum obstacle obstacle, const char *path,
+                     struct error *words)
 {
     static const struct {
         const char *cause, *remedy;
-    } words[OBSTACLE_COUNT] = {
+    } reasons[OBSTACLE_COUNT] = {
         [OBSTACLE_STATIC] = {"it is linked statically",
                              "Link it dynamically (for Go, with -ldflags=-linkmode=external)"},
         [OBSTACLE_PRIVILEGED] = {"it gains privileges when it starts", "Run proftui as root"},
@@ -45,26 +47,41 @@ static void note_obstacle(struct preload *preload, enum obstacle obstacle, const
         [OBSTACLE_UNREACHABLE] = {"it runs under another root or user, where proftui's library "
                                   "cannot be read",
                                   "Start proftui there"},
+        [OBSTACLE_OWN_MALLOC] = {"it has a malloc of its own",
+                                 "Link its allocator as a shared library, or build it without one"},
     };
-    struct watched *watched = preload->watched;
+    if (job == JOB_TIMER)
+        fail(words, "%s is not sampled, because %s. %s, or " ALLOW_PERF ".", path,
+             reasons[obstacle].cause, reasons[obstacle].remedy);
+    else
+        fail(words, "The heap of %s cannot be seen, because %s. %s.", path, reasons[obstacle].cause,
+             obstacle == OBSTACLE_STATIC ? "Link it dynamically" : reasons[obstacle].remedy);
+}
+
+void preload_warn(const struct preload *preload, const char *path, const char *words)
+{
+    /* Other sources have notes of their own about this path. */
+    char *subject = format_string("preloading %s", path);
+    note_set(&preload->watched->profile->notes, NOTE_LIVE_LIMITED, subject, "%s", words);
+    free(subject);
+    /* A report gives its notes only after the run, which may be hours away. */
+    if (preload->watched->options->output_fd == STDERR_FILENO) {
+        struct text line = {0};
+        text_add_clean(&line, words);
+        dprintf(STDERR_FILENO, "proftui: %s\n", line.data);
+        text_free(&line);
+    }
+}
+
+static void note_obstacle(struct preload *preload, enum obstacle obstacle, const char *path)
+{
     const size_t known = preload->noted_programs.entries.count;
     if (known == MOST_NOTED_PROGRAMS ||
         pool_id(&preload->noted_programs, path, strlen(path)) < known)
         return;
     struct error said;
-    fail(&said, "%s is not sampled, because %s. %s, or " ALLOW_PERF ".", path,
-         words[obstacle].cause, words[obstacle].remedy);
-    /* Other sources have notes of their own about this path. */
-    char *subject = format_string("preloading %s", path);
-    note_set(&watched->profile->notes, NOTE_LIVE_LIMITED, subject, "%s", said.text);
-    free(subject);
-    /* A report gives its notes only after the run, which may be hours away. */
-    if (watched->options->output_fd == STDERR_FILENO) {
-        struct text line = {0};
-        text_add_clean(&line, said.text);
-        dprintf(STDERR_FILENO, "proftui: %s\n", line.data);
-        text_free(&line);
-    }
+    preload_explain(preload->job, obstacle, path, &said);
+    preload_warn(preload, path, said.text);
     if (!known)
         preload->why_absent = said;
 }
@@ -105,7 +122,8 @@ static void set_environment(struct preload *preload, const char *setting)
               preload->library.path);
 }
 
-struct preload *preload_open(struct watched *watched, uint64_t period, struct error *error)
+struct preload *preload_open(struct watched *watched, enum job_letter job, uint64_t interval,
+                             struct error *error)
 {
     char name[WORD_LENGTH + 1], secret[WORD_LENGTH + 1];
     if (!make_word(name) || !make_word(secret)) {
@@ -114,16 +132,18 @@ struct preload *preload_open(struct watched *watched, uint64_t period, struct er
     }
     struct preload *preload = allocate_zeroed(1, sizeof *preload);
     preload->watched = watched;
+    preload->job = job;
     preload->has_caught_up = true;
-    if (!library_place(&preload->library, error) ||
+    if (!library_place(&preload->library, job, error) ||
         !(preload->channels = channels_open(name, secret, error))) {
         preload_free(preload);
         return NULL;
     }
-    fail(&preload->why_absent, "It did not load proftui's library: " ALLOW_PERF ".");
+    fail(&preload->why_absent, "It did not load proftui's library%s.",
+         job == JOB_TIMER ? ": " ALLOW_PERF : "");
     const enum obstacle obstacle = obstacle_of(watched->program);
     char *setting =
-        format_string("%s %s %" PRIu64 " %s", name, secret, period, preload->library.path);
+        format_string("%s %s %c%" PRIu64 " %s", name, secret, job, interval, preload->library.path);
     /* A static program ignores the agent, and passes it on to its children. */
     if (obstacle == OBSTACLE_NONE || obstacle == OBSTACLE_STATIC)
         set_environment(preload, setting);
@@ -137,7 +157,8 @@ bool preload_start(struct preload *preload, struct error *error)
     if (obstacle)
         note_obstacle(preload, obstacle, preload->watched->program);
     preload->recorder =
-        recorder_start(channels_collect, preload->channels, COLLECTING_PERIOD, error);
+        recorder_start(channels_collect, preload->channels,
+                       preload->job == JOB_HEAP ? HEAP_PERIOD : TIMER_PERIOD, error);
     return preload->recorder;
 }
 
@@ -154,7 +175,7 @@ static void take_obstacle(struct preload *preload, const char *body, size_t size
     free(path);
 }
 
-bool preload_next(struct preload *preload, struct agent_message *message, const void **body)
+const struct agent_message *preload_next(struct preload *preload)
 {
     if (preload->has_caught_up) {
         preload->time = monotonic_now();
@@ -162,14 +183,13 @@ bool preload_next(struct preload *preload, struct agent_message *message, const 
         recorder_take(preload->recorder, &preload->backlog);
     }
     if ((preload->has_caught_up = preload->taken == preload->backlog.length))
-        return false;
-    memcpy(message, preload->backlog.data + preload->taken, sizeof *message);
-    *body = preload->backlog.data + preload->taken + sizeof *message;
-    preload->taken += sizeof *message + ((size_t)message->size + 7) / 8 * 8;
+        return NULL;
+    const struct agent_message *message = (const void *)(preload->backlog.data + preload->taken);
+    preload->taken = (size_t)((const char *)message_after(message) - preload->backlog.data);
     preload->is_loaded = true;
     if (message->kind == AGENT_OBSTACLE)
-        take_obstacle(preload, *body, message->size);
-    return true;
+        take_obstacle(preload, (const char *)(message + 1), message->size);
+    return message;
 }
 
 uint64_t preload_time(const struct preload *preload)
@@ -177,9 +197,34 @@ uint64_t preload_time(const struct preload *preload)
     return preload->time;
 }
 
-const char *preload_mapped_path(const struct preload *preload, const char *path)
+void preload_take_mappings(const struct preload *preload, const struct agent_message *message,
+                           struct idmap *known, region_taker *take, void *state)
 {
-    return starts_with(path, "/memfd:" LIBRARY_NAME) ? preload->library.path : path;
+    struct idmap current = {0};
+    struct text maps = {0};
+    text_add_n(&maps, (const char *)(message + 1), message->size);
+    char *rest = maps.data;
+    for (struct region region; procfs_next_region(&rest, &region);) {
+        if (!region.is_code)
+            continue;
+        const uint64_t key = hash_pair(hash_pair(region.start, region.end) + region.offset,
+                                       hash_bytes(region.path, strlen(region.path)));
+        idmap_put(&current, key, 0);
+        if (starts_with(region.path, "/memfd:" LIBRARY_NAME))
+            region.path = preload->library.path;
+        else if (!*region.path)
+            region.path = "//anon";
+        if (idmap_get(known, key) == NO_ID)
+            take(state, message->pid, &region);
+    }
+    idmap_free(known);
+    *known = current;
+    text_free(&maps);
+}
+
+const char *preload_library_path(const struct preload *preload)
+{
+    return preload->library.path;
 }
 
 const char *preload_why_absent(const struct preload *preload)

@@ -47,7 +47,7 @@ static bool open_timer(struct watched *watched, void **state, struct error *erro
                           error);
     const uint64_t period = SECOND / watched->options->frequency;
     struct error refusal;
-    struct preload *preload = preload_open(watched, period, &refusal);
+    struct preload *preload = preload_open(watched, JOB_TIMER, period, &refusal);
     if (!preload)
         return stand_back(watched, refusal.text, error);
     struct timer_sampler *timer = *state = allocate_zeroed(1, sizeof *timer);
@@ -80,14 +80,13 @@ static int step(void *state)
 {
     struct timer_sampler *timer = state;
     struct watched *watched = timer->watched;
-    struct agent_message message;
-    const void *body;
     if (timer->is_done)
         return LONGEST_PATIENCE;
-    for (size_t done = 0; preload_next(timer->preload, &message, &body);) {
-        translator_take(&timer->translator, &message, body);
-        watched->coverage.has_losses |= message.kind == MESSAGE_LOSS;
-        if ((done += sizeof message + message.size) >= STEP_BYTES)
+    size_t done = 0;
+    for (const struct agent_message *message; (message = preload_next(timer->preload));) {
+        translator_take(&timer->translator, message);
+        watched->coverage.has_losses |= message->kind == MESSAGE_LOSS;
+        if ((done += sizeof *message + message->size) >= STEP_BYTES)
             return 0;
     }
     const uint64_t time = preload_time(timer->preload);

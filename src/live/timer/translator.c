@@ -172,38 +172,17 @@ static void take_greeting(struct translator *translator, const struct agent_mess
     send_dated(translator, PERF_RECORD_FORK, 0, ids, 0);
 }
 
-static void send_region(struct translator *translator, int32_t pid, const struct region *region)
+static void send_region(void *state, int32_t pid, const struct region *region)
 {
+    struct translator *translator = state;
     const struct thread_ids ids = {pid, pid};
     begin_record(translator);
     put_ids(translator, ids);
     put_word(translator, region->start);
     put_word(translator, region->end - region->start);
     put_word(translator, region->offset);
-    put_string(translator,
-               *region->path ? preload_mapped_path(translator->preload, region->path) : "//anon");
+    put_string(translator, region->path);
     send_dated(translator, PERF_RECORD_MMAP, PERF_RECORD_MISC_USER, ids, 0);
-}
-
-static void take_mappings(struct translator *translator, const struct agent_message *message,
-                          const char *body)
-{
-    struct idmap known = process_of(translator, message->pid)->regions, current = {0};
-    struct text maps = {0};
-    text_add_n(&maps, body, message->size);
-    char *rest = maps.data;
-    for (struct region region; procfs_next_region(&rest, &region);) {
-        if (!region.is_code)
-            continue;
-        const uint64_t key = hash_pair(hash_pair(region.start, region.end) + region.offset,
-                                       hash_bytes(region.path, strlen(region.path)));
-        idmap_put(&current, key, 0);
-        if (idmap_get(&known, key) == NO_ID)
-            send_region(translator, message->pid, &region);
-    }
-    process_of(translator, message->pid)->regions = current;
-    idmap_free(&known);
-    text_free(&maps);
 }
 
 /* ---- CPU time ---- */
@@ -296,9 +275,9 @@ static void take_loss(struct translator *translator, int32_t pid, const uint64_t
     send_dated(translator, PERF_RECORD_LOST, 0, (struct thread_ids){pid, pid}, 0);
 }
 
-void translator_take(struct translator *translator, const struct agent_message *message,
-                     const void *body)
+void translator_take(struct translator *translator, const struct agent_message *message)
 {
+    const void *body = message + 1;
     switch (message->kind) {
     case MESSAGE_GREETING:
         take_greeting(translator, message, body);
@@ -307,7 +286,9 @@ void translator_take(struct translator *translator, const struct agent_message *
         take_loss(translator, message->pid, body);
         break;
     case AGENT_MAPPINGS:
-        take_mappings(translator, message, body);
+        preload_take_mappings(translator->preload, message,
+                              &process_of(translator, message->pid)->regions, send_region,
+                              translator);
         break;
     case AGENT_SAMPLE:
     case AGENT_START_UP:

@@ -38,8 +38,7 @@ struct translator {
 
 /* The event of its records. */
 struct perf_event_attr translator_attr(uint32_t frequency);
-void translator_take(struct translator *translator, const struct agent_message *message,
-                     const void *body);
+void translator_take(struct translator *translator, const struct agent_message *message);
 /* Sends the remainders that no sample came for. */
 void translator_finish(struct translator *translator);
 void translator_free(struct translator *translator);

@@ -99,6 +99,11 @@ const char *binary_section_name(const struct binary *binary, uint64_t address)
     return section ? section->name : NULL;
 }
 
+bool binary_has_section(const struct binary *binary, const char *name)
+{
+    return binary_elf(binary) && elf_section_named(binary_elf(binary), name);
+}
+
 bool binary_is_stub(const struct binary *binary, uint64_t address)
 {
     const char *name = binary_section_name(binary, address);

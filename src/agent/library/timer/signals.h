@@ -6,7 +6,7 @@
 #ifndef PROFTUI_AGENT_SIGNALS_H
 #define PROFTUI_AGENT_SIGNALS_H
 
-#include "agent/library/threads.h"
+#include "agent/library/timer/threads.h"
 
 int signal_number(void);
 /* Installs our handler, which passes on whatever does not come from a timer. */
@@ -15,5 +15,7 @@ void signal_take(void);
 void signal_enter_thread(struct agent_thread *thread);
 /* False if that stack is still in use. */
 bool signal_leave_thread(struct agent_thread *thread);
+/* See struct agent_job. */
+bool signal_takes_call(long number, long signal, long wanted, long old);
 
 #endif

@@ -1,28 +1,18 @@
-#include "agent/library/timer.h"
+#include "agent/library/timer/timer.h"
 
+#include <dlfcn.h>
 #include <sys/prctl.h>
 #include <sys/uio.h>
 
 #include "agent/library/channel.h"
-#include "agent/library/signals.h"
+#include "agent/library/timer/signals.h"
 
 enum {
-    SMALLEST_PAGE = 4096,
     /* The mean size of a copy, which keeps the cost of sampling near 2%. */
     COPY_ALLOWANCE = 64 << 10,
 };
 
 static atomic_bool has_sampled;
-
-bool timer_has_sampled(void)
-{
-    return has_sampled;
-}
-
-void timer_forget_samples(void)
-{
-    has_sampled = false;
-}
 
 static struct timespec timespec_of(uint64_t nanoseconds)
 {
@@ -35,10 +25,10 @@ static uint64_t first_expiry(void)
 {
     struct timespec tick = {0};
     KERNEL(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
-    if (agent.period <= (uint64_t)tick.tv_nsec)
+    if (agent.interval <= (uint64_t)tick.tv_nsec)
         return 1;
     const uint64_t random = read_clock(CLOCK_MONOTONIC) * UINT64_C(0x9e3779b97f4a7c15) >> 24;
-    return 1 + random % (agent.period - (uint64_t)tick.tv_nsec);
+    return 1 + random % (agent.interval - (uint64_t)tick.tv_nsec);
 }
 
 void timer_start(struct agent_thread *thread)
@@ -48,7 +38,7 @@ void timer_start(struct agent_thread *thread)
     struct sigevent event = {.sigev_value.sival_ptr = thread,
                              .sigev_signo = signal_number(),
                              .sigev_notify = SIGEV_THREAD_ID};
-    const struct itimerspec times = {timespec_of(agent.period),
+    const struct itimerspec times = {timespec_of(agent.interval),
                                      timespec_of(SHORTEST_WAIT + first_expiry())};
     thread->samples = 0;
     thread->copy_allowance = MOST_STACK_BYTES;
@@ -129,12 +119,6 @@ static void copy_registers(struct stack_copy *copy, const mcontext_t *machine)
 }
 #endif
 
-/* The kernel reads the new mask before it finds the operation invalid. */
-static bool is_readable(uintptr_t page)
-{
-    return KERNEL(SYS_rt_sigprocmask, -1, page, NULL, sizeof(uint64_t)) == -EINVAL;
-}
-
 /* For sandboxes that refuse process_vm_readv. Not memcpy, which a sanitizer would check. */
 static size_t copy_readable_words(uint64_t *to, uintptr_t from, size_t size)
 {
@@ -189,3 +173,42 @@ void timer_take_sample(struct agent_thread *thread, const ucontext_t *context)
     thread->samples++;
     has_sampled = true;
 }
+
+/* ---- The job ---- */
+
+static void start(void)
+{
+    channel_send_mappings();
+    signal_take();
+    threads_start();
+}
+
+static void start_in_child(void)
+{
+    has_sampled = false;
+    threads_keep_only_this();
+}
+
+static void flush(void)
+{
+    if (has_sampled)
+        channel_send_mappings();
+    threads_send_remainders();
+}
+
+/* proftui reads new mappings from /proc, and needs telling only of those that are about to go. */
+static int unload(void *library)
+{
+    if (has_sampled && agent_is_recording())
+        channel_send_mappings();
+    return NEXT(dlclose)(library);
+}
+
+const struct agent_job agent_job = {
+    .start = start,
+    .start_in_child = start_in_child,
+    .flush = flush,
+    .stop = threads_stop_timers,
+    .unload = unload,
+    .takes_call = signal_takes_call,
+};

@@ -5,7 +5,7 @@
 #ifndef PROFTUI_AGENT_TIMER_H
 #define PROFTUI_AGENT_TIMER_H
 
-#include "agent/library/threads.h"
+#include "agent/library/timer/threads.h"
 
 /* These two are called by the thread itself. */
 void timer_start(struct agent_thread *thread);
@@ -15,8 +15,5 @@ void timer_stop(struct agent_thread *thread);
 void timer_send_remainder(struct agent_thread *thread);
 /* In the signal's handler. It uses no thread-local storage, which some runtimes replace. */
 void timer_take_sample(struct agent_thread *thread, const ucontext_t *context);
-/* Whether this process has sent any sample. */
-bool timer_has_sampled(void);
-void timer_forget_samples(void);
 
 #endif

@@ -1,11 +1,11 @@
-#include "agent/library/threads.h"
+#include "agent/library/timer/threads.h"
 
 #include <pthread.h>
 #include <sys/mman.h>
 #include <threads.h>
 
-#include "agent/library/signals.h"
-#include "agent/library/timer.h"
+#include "agent/library/timer/signals.h"
+#include "agent/library/timer/timer.h"
 
 enum {
     GUARD_SIZE = 64 << 10, /* a multiple of any page's size */

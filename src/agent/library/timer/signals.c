@@ -1,10 +1,8 @@
-#include "agent/library/signals.h"
+#include "agent/library/timer/signals.h"
 
 #include <pthread.h>
-#include <stdarg.h>
 
-#include "agent/library/sandbox.h"
-#include "agent/library/timer.h"
+#include "agent/library/timer/timer.h"
 
 enum {
     GLIBC_CANCEL_SIGNAL = 32,
@@ -156,30 +154,15 @@ HOOK int pthread_cancel(pthread_t id)
     return result;
 }
 
-static long exchange_displaced(const struct kernel_action *wanted, struct kernel_action *old)
+/* Some programs go round libc to reset every handler, and our next signal would then kill them. */
+bool signal_takes_call(long number, long signal, long wanted, long old)
 {
+    if (number != SYS_rt_sigaction || (int)signal != signal_number() || !agent_is_recording())
+        return false;
     const struct kernel_action was = displaced;
     if (wanted)
-        displaced = *wanted;
+        displaced = *(const struct kernel_action *)wanted;
     if (old)
-        *old = was;
-    return 0;
-}
-
-/* Some programs go round libc to reset every handler, and our next signal would then kill them. */
-HOOK long syscall(long number, ...)
-{
-    va_list list;
-    va_start(list, number);
-    const long a = va_arg(list, long), b = va_arg(list, long), c = va_arg(list, long);
-    const long d = va_arg(list, long), e = va_arg(list, long), f = va_arg(list, long);
-    va_end(list);
-    if (number == SYS_rt_sigaction && (int)a == signal_number() && agent_is_recording())
-        return exchange_displaced((void *)b, (void *)c);
-    if (number == SYS_seccomp)
-        sandbox_before_seccomp((int)a, b, (void *)c);
-    /* An allocator may call this as it starts, when dlsym would call the allocator. */
-    long (*const next)(long, ...) = (long (*)(long, ...))next_functions[HOOKED_syscall];
-    return next ? next(number, a, b, c, d, e, f)
-                : libc_result(kernel_call(number, a, b, c, d, e, f));
+        *(struct kernel_action *)old = was;
+    return true;
 }

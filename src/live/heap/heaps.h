@@ -1,0 +1,36 @@
+/* heaps.h - the heap agent's messages into stacks and live blocks. */
+#ifndef PROFTUI_HEAP_HEAPS_H
+#define PROFTUI_HEAP_HEAPS_H
+
+#include "live/heap/turns.h"
+#include "load/native/native.h"
+#include "model/blocks.h"
+
+/* A process, since it started or ran its latest program. */
+struct process_heap {
+    bool is_open;
+    struct idmap regions, site_of_key;
+};
+
+/* Start with the first five set. */
+struct heaps {
+    const struct watched *watched;
+    const struct preload *preload;
+    struct native *native;
+    struct heap_metrics metrics;
+    struct block_tracker *tracker;
+
+    ARRAY(struct process_heap) list; /* numbered as the tracker's */
+    struct idmap heap_of_pid;
+    uint64_t samples, lost_records, widest_interval;
+    double bytes, variance; /* of the estimate of all that was allocated */
+};
+
+void heaps_take(struct heaps *heaps, const struct turn *turn);
+/* The run is over, so whatever is still held has leaked. */
+void heaps_finish(struct heaps *heaps);
+/* The one interval that would leave the estimates as uncertain as they are. */
+uint64_t heaps_mean_interval(const struct heaps *heaps);
+void heaps_free(struct heaps *heaps);
+
+#endif
