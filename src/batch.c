@@ -142,9 +142,12 @@ static enum exit_status pass_judgement(struct session *session, const struct opt
     /* The notes come first, so that the log ends in the verdict. */
     if (!answer->refusal && !output->format->holds_notes)
         write_notes(stderr, answer);
+    /* An export keeps the run, even if it cannot be compared. */
+    const bool is_written =
+        (is_export || !answer->refusal) && session_write(session, &request, output, NULL, error);
     if (answer->refusal)
         fail(error, "%s: %s", session_status(session).title, answer->refusal);
-    else if (!session_write(session, &request, output, NULL, error))
+    else if (!is_written)
         status = status == SHOWN ? NOTHING_SHOWN : status;
     else if (is_export)
         write_text_report(is_standard_output(output) ? stderr : stdout, answer);

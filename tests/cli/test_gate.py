@@ -151,6 +151,24 @@ class Runs(LiveCase):
             self.assertAlmostEqual(judged["change"], counts[1] / 10 - 100)
         self.assertIn("too noisy to tell", self.proftui(*gate, *self.counting(900, 1500)).stdout)
 
+    def test_snapshots_keep_their_runs_and_can_be_both_sides(self):
+        self.proftui("-o", "old.proftui", *self.counting(990, 1000, 1010))
+        gate = "--base", "old.proftui", "--fail-above", 5, "-f", "counted", "-m", "calls"
+        live = self.proftui(*gate, "-o", "new.proftui", *self.counting(1188, 1212), status=3)
+        self.assertEqual(self.proftui(*gate, "new.proftui", status=3).stdout, live.stdout)
+        report = self.report(*gate, "new.proftui", status=3)
+        self.assertEqual([one["subject"] for one in report["base_runs"]], [990, 1000, 1010])
+        self.assertEqual([one["subject"] for one in report["runs"]], [1188, 1212])
+        # t(0.99, 3) * sqrt((2 + 2) / 3 * (1/3 + 1/2))
+        self.assertAlmostEqual(report["gate"]["noise"], 4.79, 2)
+        self.proftui("-o", "old.proftui", *self.in_turn("count 5000 exit 1"))
+        self.assertIn("failed", self.proftui(*gate, "new.proftui", status=4).stdout)
+
+    def test_a_run_that_cannot_be_compared_is_still_kept(self):
+        gate = "--base", self.write("old", callgrind(parse=1)), "--fail-above", 5
+        self.refusal(*gate, "-o", "new.proftui", *self.counting(7), status=4)
+        self.assertEqual(self.report("new.proftui", "-m", "calls").row("counted")["self"], 7)
+
     def test_a_failed_run_is_the_last_and_no_speed_up(self):
         gate = *self.base_of(1000), "--fail-above", 5
         for ending in "exit 7", "signal 11":
