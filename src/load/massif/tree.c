@@ -3,6 +3,8 @@
 #include "base/system.h"
 #include "load/named_frames.h"
 
+#define BELOW_MAIN_NAME "(below main)"
+
 /* massif's --depth goes up to 200, and inlined calls count in it. */
 enum { DEEPEST_NODE = 1000 };
 
@@ -67,7 +69,7 @@ static frame_id frame_of(struct profile *profile, struct line line)
     const char *name = has_name ? profile_string_n(profile, line.text, line.length) : NULL;
     const frame_id frame =
         named_frame(profile, (struct named_place){module, name, file, number, false});
-    if (has_name && is_runtime_file(file))
+    if (has_name && (is_runtime_file(file) || line_is(line, BELOW_MAIN_NAME)))
         profile->functions.items[profile->frames.items[frame].function].flags |= FUNCTION_WRAPPER;
     return frame;
 }
@@ -82,7 +84,8 @@ static void close_node(struct massif_tree *tree)
     const bool is_unlisted = is_named(profile, node.frame, BELOW_THRESHOLD_NAME);
     stack_id stack = STACK_ROOT;
     /* massif ends a stack at main. */
-    if (depth >= tree->most_frames && !is_unlisted && !is_named(profile, node.frame, "main")) {
+    if (depth >= tree->most_frames && !is_unlisted && !is_named(profile, node.frame, "main") &&
+        !is_named(profile, node.frame, BELOW_MAIN_NAME)) {
         stack = stacks_intern(&profile->stacks, stack,
                               profile_named_frame(profile, NO_MODULE, TRUNCATED_NAME));
         tree->holdings.cut_bytes += node.unshared;
