@@ -73,6 +73,8 @@ static void measure(struct query *query)
 {
     const struct view_traits *view = query->answer->view;
     struct scope *scope = &query->scope;
+    if (query->answer->metric.is_by_shot && !view->needs_no_metric && !check_shots(query))
+        return;
     const bool has_stacks =
         query->catalog->profile->metrics.items[query->metric].shape == SHAPE_STACKS;
     if (view->rows == ROWS_LINES || !(has_stacks || view->groups_arcs) || !groups_frames(scope->by))

@@ -42,6 +42,13 @@ class Survivors(LiveCase):
         row = growth.row("Survivors:KeepSome ()")
         self.assertEqual((row["base_self"], row["self"]), (1000 * ITEM, 2000 * ITEM))
 
+    def test_a_shot_that_is_not_there_is_not_empty(self):
+        path = self.record("heapshot=ondemand,alloc")
+        self.assertIn("none was demanded", self.refusal(path, "-m", "heap-bytes"))
+        self.assertEqual(self.report(path, "-m", "heap-bytes", view="info")["format"], "mlpd")
+        path = self.record("heapshot,alloc")
+        self.assertIn("no shot 99", self.refusal(path, "-m", "heap-bytes", "--shot", 99))
+
     def test_objects_that_move_more_than_once(self):
         path = self.record("heapshot,alloc", "nursery-size=256k,minor=split")
         self.assert_rounds(self.report(path, "-m", "heap-bytes"), 2)

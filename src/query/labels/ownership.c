@@ -8,13 +8,14 @@
 static const char *const runtime_modules[] = {
     "libc.so", "libc-", "libc.musl", "ld-linux", "ld-musl", "ld-2.", "libm.so", "libm-", "libpthread", "libdl", "librt",
     "libstdc++", "libc++", "libgcc_s", "libgfortran", "libgomp", "libgnat", "libgnarl", "libstd-",
-    "libjemalloc", "libtcmalloc", "libmimalloc", "mscorlib", NULL};
+    "libjemalloc", "libtcmalloc", "libmimalloc", "libheaptrack_", "mscorlib", NULL};
 /* The start of a bare name. */
 static const char *const runtime_names[] = {
     "std::", "__gnu_cxx::", "__cxxabiv1::", "__cxa_", "operator new", "operator delete", "_Unwind_",
     "core::", "alloc::", "hashbrown::", "__rust", "__rdl_", "__rg_",
     "runtime.", "runtime/", "internal/", "Stdlib", "Camlinternal", "caml_",
     "ada.", "gnat.", "interfaces.", "system.", "__gnat_", "_gfortran",
+    "string:", "object:", "char:", "byte:", "int:", "uint:", "long:", "ulong:", "double:", "single:", "Interop:", "Interop/",
     "System.", "Mono.", "Microsoft.", "java.", "jdk.", "sun.", "Ljava/", "Ljdk/", "Lsun/",
     "__libc_", "_dl_", "_int_", "__mem", "__str", "_IO_", NULL};
 static const char *const runtime_functions[] = {

@@ -152,7 +152,7 @@ static void pick_growth(const struct answer *answer, size_t *shot, size_t *base)
     *base = smallest ? smallest->number : 0;
 }
 
-void fill_heap(struct query *query)
+bool check_shots(struct query *query)
 {
     const struct profile *profile = query->catalog->profile;
     const struct heap_options *request = &query->request->heap;
@@ -163,13 +163,23 @@ void fill_heap(struct query *query)
         else
             answer_refuse(answer, "this profile holds no heap shots. Mono records them with "
                                   "`mono --profile=log:heapshot PROGRAM.exe`.");
-        return;
+        return false;
     }
     if (MAXIMUM(request->shot, request->base_shot) > answer->shot_count) {
         answer_refuse(answer, "there is no shot %zu. Choose one from 1 to %zu.",
                       MAXIMUM(request->shot, request->base_shot), answer->shot_count);
-        return;
+        return false;
     }
+    return true;
+}
+
+void fill_heap(struct query *query)
+{
+    const struct profile *profile = query->catalog->profile;
+    const struct heap_options *request = &query->request->heap;
+    struct answer *answer = query->answer;
+    if (!check_shots(query))
+        return;
     answer->all_shots =
         arena_take(&answer->strings, answer->shot_count * sizeof *answer->all_shots);
     for (size_t i = 0; i < answer->shot_count; i++)

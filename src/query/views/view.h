@@ -64,6 +64,8 @@ void fill_tree(struct query *query);
 void fill_source(struct query *query);
 void fill_threads(struct query *query);
 void fill_heap(struct query *query);
+/* Refuses the query unless the shots that it asks for exist. */
+bool check_shots(struct query *query);
 void fill_info(struct query *query);
 void fill_detail(struct query *query);
 /* The parts of a detail. */
