@@ -33,8 +33,8 @@ site_id tracker_site(struct block_tracker *tracker, thread_id thread, stack_id s
 void tracker_set_time(struct block_tracker *tracker, uint64_t time);
 
 /* A sampled block stands for more bytes than its own, and for `count` allocations. */
-void tracker_allocate(struct block_tracker *tracker, site_id site, uint64_t bytes, double count);
-void tracker_release(struct block_tracker *tracker, site_id site, uint64_t bytes);
+void tracker_allocate(struct block_tracker *tracker, site_id id, uint64_t bytes, double count);
+void tracker_release(struct block_tracker *tracker, site_id id, uint64_t bytes);
 
 /* The same for a source that frees by address. `heap` tells processes apart. A block at an address
  * that is taken replaces the old one, whose release was lost. */

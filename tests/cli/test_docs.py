@@ -26,6 +26,7 @@ EXPECTED = [
     (r"--report heap", r" 600  Order\n"),
     (r"app\.exe|\.mlpd", ROW.format("Shop:Main")),
     (r"leak-bytes", r"(?s)29\.3 KiB.*forget"),
+    (r"heaptrack\.main|massif\.out", r"29\.3 KiB.* main__make_block"),
     (r"cpu\.pprof", ROW.format(r"\S*TestSpin")),
     (r"go tool pprof", r"cum%\n.* work\n"),
     (r"page-faults", ROW.format("_dl_start")),

@@ -145,12 +145,12 @@ static void set_command(struct heaptrack *file, struct line line)
  * path. */
 static bool ends_command(struct line line)
 {
-    uint64_t number;
+    uint64_t page_size, pages, length;
     if (take_prefix(&line, "I "))
-        return take_field(&line, &number) && take_field(&line, &number) && !line.length;
+        return take_field(&line, &page_size) && take_field(&line, &pages) && !line.length;
     if (!take_prefix(&line, "s "))
         return false;
-    take_field(&line, &number);
+    take_field(&line, &length);
     skip_blanks(&line);
     return take_prefix(&line, "/");
 }

@@ -8,7 +8,7 @@ enum { DEFAULT_DEPTH = 30 };
 
 enum massif_clock { BY_INSTRUCTIONS, BY_BYTES, BY_MILLISECONDS };
 
-struct snapshot {
+struct massif_snapshot {
     uint64_t time, heap, overhead, stacks;
     bool is_peak;
 };
@@ -20,12 +20,12 @@ struct massif {
     thread_id thread;
     enum massif_clock clock;
 
-    struct snapshot current;
+    struct massif_snapshot current;
     bool is_open, in_tree;
     struct massif_tree tree;
 
     uint64_t snapshots, detailed_snapshots;
-    struct snapshot last, peak;
+    struct massif_snapshot last, peak;
     uint64_t largest_heap;
     struct holdings held, at_peak; /* as the profile has them */
 };
@@ -82,7 +82,7 @@ static void show_tree(struct massif *massif, metric_id metric, uint64_t time,
 
 static void close_snapshot(struct massif *massif)
 {
-    const struct snapshot snapshot = massif->current;
+    const struct massif_snapshot snapshot = massif->current;
     samples_mark_time(&massif->profile->samples, snapshot.time);
     massif->snapshots++;
     massif->last = snapshot;
@@ -113,7 +113,7 @@ static bool read_time(struct massif *massif, struct line line)
 
 static bool read_snapshot_line(struct massif *massif, struct line line)
 {
-    struct snapshot *snapshot = &massif->current;
+    struct massif_snapshot *snapshot = &massif->current;
     if (massif->in_tree)
         return tree_add_node(&massif->tree, line);
     if (take_prefix(&line, "time="))
@@ -168,7 +168,7 @@ static bool read_line(void *state, struct line line)
     const bool lacks_part = massif->is_open && (!massif->in_tree || massif->tree.awaited_nodes);
     if (massif->in_tree)
         close_snapshot(massif);
-    massif->current = (struct snapshot){.time = massif->last.time};
+    massif->current = (struct massif_snapshot){.time = massif->last.time};
     massif->is_open = true;
     tree_begin(&massif->tree);
     return !lacks_part;

@@ -41,6 +41,7 @@ APART void spike()
     usleep(300000);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion)
 APART void dive(int depth)
 {
     if (depth)
