@@ -71,6 +71,18 @@ struct function_ref selected_function(struct app *app)
     return app->carried;
 }
 
+struct function_ref selected_code(struct app *app)
+{
+    const struct row *row = selected_row(app);
+    const struct answer *detail = app->detail;
+    if (!row || !(row->flags & ROW_WAIT) || !detail || detail->subject.identity != row->identity)
+        return selected_function(app);
+    ARRAY_EACH (neighbour, detail->rows)
+        if (neighbour->flags & ROW_CALLER)
+            return (struct function_ref){neighbour->identity, keep(app, neighbour->name)};
+    return selected_function(app);
+}
+
 bool has_times(const struct app *app)
 {
     return app->answer && app->answer->duration != UNKNOWN && app->answer->metric.name;
@@ -142,6 +154,8 @@ static void ask_for_detail(struct app *app, bool scope_changed)
     else if (app->answer_is_for_page)
         request.subject = app->answer->subject.identity;
     request.detail.with_neighbours = traits_of(app)->rows == ROWS_LABELS;
+    /* A wait's direct caller is always the C library, which tells nothing. */
+    request.scope.own |= request.detail.with_neighbours && row && row->flags & ROW_WAIT;
     const uint64_t key = hash_pair(request.subject, request.detail.timeline_columns * 2 +
                                                         request.detail.with_neighbours);
     if (key != app->detail_key || scope_changed)

@@ -165,6 +165,8 @@ const struct answer *rows_on_show(const struct app *app);
 const struct row *selected_row(const struct app *app);
 /* The function that is selected, or else the one that the page is about. */
 struct function_ref selected_function(struct app *app);
+/* The same, but for a wait the function that waited most. */
+struct function_ref selected_code(struct app *app);
 /* Whether the profile is known to have times. */
 bool has_times(const struct app *app);
 

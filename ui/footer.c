@@ -82,7 +82,7 @@ static void draw_note(struct app *app, struct pen pen, const struct notes *notes
                      : format_string("  %s explains", key_of("info"));
     pen_write(&pen, is_mild ? STYLE_FAINT : STYLE_WARNING, "! ");
     char *sentence = copy_string_n(note->text, first_sentence_length(note->text));
-    if (text_width(sentence) + text_width(more) <= pen_room(&pen))
+    if (text_width(sentence) + text_width(more) < pen_room(&pen))
         pen_write_last(&pen, STYLE_FAINT, more);
     else
         pen_write_last(&pen, STYLE_FAINT, key_of("info"));

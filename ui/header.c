@@ -62,19 +62,24 @@ static void draw_state(const struct app *app, struct pen *pen)
     text_free(&text);
 }
 
-static void phrase_shares(struct text *text, const struct time_balance *balance)
+static void phrase_shares(struct text *text, const struct time_balance *balance, bool is_terse)
 {
-    const double whole = (double)MAXIMUM(balance->running + balance->ready + balance->waiting, 1);
-    text_format(text, " %s running %.0f%%, %s %.0f%%", glyphs->dot,
-                100 * (double)balance->running / whole,
-                balance->ready > balance->waiting ? "ready" : "waiting",
-                100 * (double)MAXIMUM(balance->ready, balance->waiting) / whole);
+    const double percent =
+        (double)MAXIMUM(balance->running + balance->ready + balance->waiting, 1) / 100;
+    const double ready = (double)balance->ready / percent,
+                 waiting = (double)balance->waiting / percent, notable = 10;
+    text_format(text, " %s running %.0f%%", glyphs->dot, (double)balance->running / percent);
+    const bool shows_ready = is_terse ? ready > waiting : ready >= notable;
+    if (shows_ready)
+        text_format(text, ", ready %.0f%%", ready);
+    if (!shows_ready || (waiting >= notable && !is_terse))
+        text_format(text, ", waiting %.0f%%", waiting);
 }
 
 /* The longest wording of the total that leaves the title its room. */
 static void phrase_total(struct text *text, const struct answer *answer, int room)
 {
-    enum { BARE, WITH_SHARES, WITH_SCOPE, WITH_SAMPLES, WITH_TIMES };
+    enum { BARE, WITH_RUNNING, WITH_SHARES, WITH_SCOPE, WITH_SAMPLES, WITH_TIMES };
     const struct metric_summary *metric = &answer->metric;
     for (int detail = WITH_TIMES; detail >= BARE; detail--) {
         text_clear(text);
@@ -89,12 +94,21 @@ static void phrase_total(struct text *text, const struct answer *answer, int roo
         if (detail >= WITH_TIMES && answer->balance.is_known) {
             text_format(text, " %s ", glyphs->dot);
             phrase_balance(text, &answer->balance, ", ");
-        } else if (detail >= WITH_SHARES && answer->balance.is_known) {
-            phrase_shares(text, &answer->balance);
+        } else if (detail >= WITH_RUNNING && answer->balance.is_known) {
+            phrase_shares(text, &answer->balance, detail == WITH_RUNNING);
         }
         if (text_width(text_string(text)) <= room)
             return;
     }
+}
+
+/* Of a command that starts with the title, only the arguments are news. */
+static const char *beyond_title(const char *program, const char *title)
+{
+    char *first_word = copy_string_n(program, strcspn(program, " "));
+    const size_t repeated = strcmp(base_name(first_word), title) == 0 ? strlen(first_word) : 0;
+    free(first_word);
+    return program + repeated + (repeated && program[repeated]);
 }
 
 static void draw_title(const struct app *app, struct pen pen)
@@ -104,8 +118,7 @@ static void draw_title(const struct app *app, struct pen pen)
     pen.end--;
     draw_state(app, &pen);
     const char *title = app->status.title;
-    const char *program =
-        answer && answer->program && strcmp(answer->program, title) != 0 ? answer->program : "";
+    const char *program = answer && answer->program ? beyond_title(answer->program, title) : "";
     if (text_width(title) > pen_room(&pen) / 3)
         title = base_name(title);
     if (answer && answer->shot_count && (answer->has_only_shots || traits_of(app)->needs_shots)) {
@@ -119,7 +132,9 @@ static void draw_title(const struct app *app, struct pen pen)
         const int wanted = text_width(title) + (*program ? text_width(program) + 3 : 0);
         phrase_total(&total, answer,
                      pen_room(&pen) -
-                         MINIMUM(wanted, pen_room(&pen) / (answer->balance.is_known ? 5 : 2)) - 2);
+                         MINIMUM(wanted, answer->balance.is_known ? LEAST_TITLE_WIDTH - 2
+                                                                  : pen_room(&pen) / 2) -
+                         2);
         if (text_width(text_string(&total)) + LEAST_TITLE_WIDTH <= pen_room(&pen))
             pen_write_last(&pen, STYLE_PLAIN, text_string(&total));
         pen.end -= 2;
@@ -214,7 +229,11 @@ static void draw_filters(const struct app *app, struct area *area)
     if (line.length) {
         struct pen pen = take_line(area);
         const struct answer *answer = app->answer;
-        for (size_t i = 0; answer && answer->metric.name && i < answer->metrics.count; i++) {
+        const struct scope *scope = &app->scope;
+        const bool narrows = scope->rule_count || scope->type || scope->thread_pattern ||
+                             scope->only_thread.exact || scope_is_timed(scope);
+        for (size_t i = 0; narrows && answer && answer->metric.name && i < answer->metrics.count;
+             i++) {
             const struct metric_summary *whole = &answer->metrics.items[i];
             if (strcmp(whole->name, answer->metric.name) != 0 ||
                 whole->total == answer->metric.total)

@@ -69,7 +69,11 @@ void switch_view(struct app *app, enum view view)
 {
     if (view == app->page.view)
         return;
-    struct page page = page_about(view, selected_function(app));
+    struct page page = page_about(
+        view, (view_traits[view].rows == ROWS_LINES ? selected_code : selected_function)(app));
+    /* A function that the cursor merely rests on is no reason to leave the others out. */
+    page.overall = view_traits[view].subject == MAY_HAVE_SUBJECT && !app->page.selected &&
+                   traits_of(app)->subject != NEEDS_SUBJECT;
     if (app->has_visited[view] && view_kind(view)->resume)
         view_kind(view)->resume(&page, &app->last_pages[view]);
     go_to(app, page);

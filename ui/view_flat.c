@@ -62,7 +62,10 @@ static void draw_pane(struct app *app, struct area area, bool callers)
     }
     struct pen pen = pen_in(area, 0);
     pen_format(&pen, STYLE_FAINT, "%s ", glyphs->rule);
-    pen_write(&pen, STYLE_STRONG, callers ? "Called by " : "Calls ");
+    pen_write(&pen, STYLE_STRONG,
+              !callers                              ? "Calls "
+              : selected_row(app)->flags & ROW_WAIT ? "Waited in "
+                                                    : "Called by ");
     if (count >= area.height && count)
         pen_format(&pen, STYLE_FAINT, "(%d of %d; %s for all) ", area.height - 1, count,
                    key_of(callers ? "callers" : "callees"));
@@ -103,6 +106,10 @@ static void draw(struct app *app, struct area area)
 static void drill(struct app *app, const struct row *row)
 {
     const struct function_ref selection = {row->identity, keep(app, row->name)};
+    if (app->page.by == BY_FUNCTION && row->flags & ROW_WAIT) {
+        open_hottest_path(app);
+        return;
+    }
     if (app->page.by == BY_FUNCTION) {
         drill_to(app, app->answer->has_callers ? VIEW_CALLERS : VIEW_SOURCE, selection);
         return;

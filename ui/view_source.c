@@ -7,6 +7,7 @@
 #include "ui/arrows.h"
 #include "ui/list.h"
 #include "ui/pages.h"
+#include "ui/shorten.h"
 #include "ui/syntax.h"
 
 /* While the listing is drawn. */
@@ -203,9 +204,15 @@ static void context(const struct app *app, struct text *line)
 static void describe(const struct app *app, const struct row *row, struct text *left,
                      struct text *right)
 {
-    text_add(left, app->answer->subject.name);
+    enum { PLACE_WIDTH = 34 };
+    const int room = app->screen_width - PLACE_WIDTH;
+    struct text callee = {0};
     if (row->identity)
-        text_format(left, "  %s %s", glyphs->arrow, row->name);
+        shorten_name(&callee, row->name, room * 3 / 5);
+    shorten_name(left, app->answer->subject.name, room - text_width(text_string(&callee)));
+    if (callee.length)
+        text_format(left, " %s %s", glyphs->arrow, text_string(&callee));
+    text_free(&callee);
     if (row->source.address)
         text_format(right, "0x%" PRIx64 "  ", row->source.address);
     if (row->source.file)

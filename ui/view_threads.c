@@ -120,11 +120,14 @@ static void context(const struct app *app, struct text *line)
 static void describe(const struct app *app, const struct row *row, struct text *left,
                      struct text *right)
 {
-    (void)app;
+    enum { IDS_WIDTH = 44 };
     const struct thread_row *thread = row->thread;
     text_add(left, row->name);
-    if (thread->command)
-        text_format(left, " %s %s", glyphs->dot, thread->command);
+    const int room = 2 * app->screen_width - text_width(row->name) - IDS_WIDTH;
+    const size_t length = thread->command ? text_fitting(thread->command, room) : 0;
+    if (length)
+        text_format(left, " %s %.*s%s", glyphs->dot, (int)length, thread->command,
+                    thread->command[length] ? glyphs->ellipsis : "");
     text_add(right, thread->file ? base_name(thread->file) : "");
     if (thread->pid >= 0)
         text_format(right, "%spid %" PRId64, right->length ? ", " : "", thread->pid);

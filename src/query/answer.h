@@ -34,8 +34,9 @@ enum row_flag {
     ROW_HOTTEST_END = 1 << 5,    /* where `open_hottest_below` led */
     ROW_CALLER = 1 << 6,         /* of a detail's rows; the others are callees */
     ROW_ELSEWHERE = 1 << 7,      /* a source line outside the subject's own lines */
-    ROW_MATCHES_WEAKLY = 1 << 9, /* only in its template arguments or parameters */
     ROW_IN_BOTH = 1 << 8,        /* sides of a comparison, though it may cost nothing in one */
+    ROW_MATCHES_WEAKLY = 1 << 9, /* only in its template arguments or parameters */
+    ROW_WAIT = 1 << 10,          /* no function, but a kind of wait */
 };
 
 /* What a thread did for one column of the screen. */

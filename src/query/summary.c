@@ -52,7 +52,7 @@ static void describe_input(struct query *query)
     const char *executable = NULL, *command = NULL;
     ARRAY_EACH (origin, profile->origins) {
         answer->format = answer->format ? answer->format : origin->format;
-        executable = origin->executable ? origin->executable : executable;
+        executable = origin->executable && !origin->command ? origin->executable : executable;
         command = origin->command ? origin->command : command;
     }
     answer->format = answer->format ? answer->format : "live";

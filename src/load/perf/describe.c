@@ -118,9 +118,13 @@ static void set_program(const struct perf_decoder *decoder)
 {
     const struct image *program =
         decoder->native->stack.samples ? NULL : decoder->native->images.first_program;
+    const struct image *first = decoder->native->images.first_program;
     ARRAY_EACH (entry, decoder->native->images.list)
         if ((*entry)->program_samples > decoder->native->stack.samples / 2)
             program = *entry;
+    /* A build is make's, though the compiler takes its time. */
+    if (program && first && program != first && decoder->native->run.command)
+        origin_command(decoder->profile, decoder->native->run.command);
     if (program)
         origin_executable(decoder->profile,
                           program->binary && program->binary ==

@@ -138,6 +138,10 @@ static struct slice inlined_labels(struct catalog *catalog, frame_id frame)
     const size_t count = binary_inlined_calls(binary, address, calls, DEEPEST_INLINING);
     *slice = (struct slice){(uint32_t)catalog->inlined.count, (uint32_t)count};
     for (size_t i = 0; i < count; i++) {
+        /* gcc gives a lambda no place of its own, but its code has one. */
+        if (!calls[i].definition.file)
+            calls[i].definition.file =
+                (i + 1 < count ? calls[i + 1].call_site : binary_line(binary, address)).file;
         const struct label label = label_of_inlined(profile, module_of(profile, frame), &calls[i]);
         ARRAY_PUSH(catalog->inlined, catalog == catalog->current
                                          ? labels_intern(labels, label)

@@ -32,6 +32,19 @@ static const char *implementer_of(const char *name)
     return !trait || type[strcspn(type, ": <>")] == ':' ? type : trait + strlen(" as ");
 }
 
+/* "Map" of "<impl a::Map<K>>" or "<impl Drop for a::Map<K>>". Returns its length. */
+static size_t copy_implemented_type(char *to, size_t room, const char *bracket)
+{
+    const char *end = skip_brackets(bracket), *type = bracket + strlen("<impl ");
+    const char *subject = memmem(type, (size_t)(end - type), " for ", strlen(" for "));
+    type = subject ? subject + strlen(" for ") : type;
+    size_t length = strcspn(type, "<>");
+    const char *scope = memrchr(type, ':', length);
+    length -= scope ? (size_t)(scope + 1 - type) : 0;
+    memcpy(to, scope ? scope + 1 : type, MINIMUM(length, room));
+    return MINIMUM(length, room);
+}
+
 struct bare_name bare_name_of(const char *name)
 {
     struct bare_name bare;
@@ -55,6 +68,9 @@ struct bare_name bare_name_of(const char *name)
         }
         if (*at == '(' && at > name && at[-1] == '.') {
             at += 1 + (at[1] == '*'); /* Go's pkg.(*Type).Method */
+        } else if (starts_with(at, "<impl ")) {
+            length += copy_implemented_type(bare.text + length, sizeof bare.text - 1 - length, at);
+            at = skip_brackets(at);
         } else if (*at == '<' || *at == '(') {
             const bool has_parameters = *at == '(' && length && bare.text[length - 1] != ':';
             at = skip_brackets(at);
@@ -127,6 +143,9 @@ static bool is_garbage_collector(const char *name)
 
 char *package_of(const char *name)
 {
+    /* A method of one of Rust's own types, such as "<str>::trim". */
+    if (*name == '<' && strcspn(name, ":") > strcspn(name, ">") && strstr(name, ">::"))
+        return copy_string("core");
     if (is_garbage_collector(name))
         return copy_string("[garbage collector]");
     const struct bare_name bare = bare_name_of(name);

@@ -5,9 +5,14 @@
 #include "model/wall.h"
 #include "query/views/spread.h"
 
-enum { MOST_LANES = 4096 };
-/* What a cell adds up: each state, then these. */
-enum { IN_MPI = THREAD_STATE_COUNT, CELL_STATES, IN_SUBJECT = CELL_STATES, CELL_SUMS };
+enum { MOST_LANES = 2048 };
+/* What a cell adds up: each state, MPI, and then the part of each that is in the subject. */
+enum {
+    IN_MPI = THREAD_STATE_COUNT,
+    CELL_STATES,
+    IN_SUBJECT = CELL_STATES,
+    CELL_SUMS = 2 * CELL_STATES
+};
 
 /* A stripped MPI library names only its entry points, and a cut stack may lack even those. */
 static bool is_mpi_function(const struct profile *profile, const struct function *function)
@@ -88,7 +93,8 @@ static void add_to_cell(void *state, uint32_t column, series_id id, stack_id sta
     float *cell = sums->cells[(size_t)row * sums->columns + column];
     const bool is_in_mpi =
         series->state == THREAD_RUNNING && sums->mpi_stacks && sums->mpi_stacks[stack];
-    cell[is_in_mpi ? IN_MPI : series->state] += (float)amount;
+    cell += is_in_mpi ? IN_MPI : series->state;
+    *cell += (float)amount;
     cell[IN_SUBJECT] += !sums->subject_stacks || sums->subject_stacks[stack] ? (float)amount : 0;
 }
 
@@ -122,7 +128,7 @@ static void fill_lane(struct lane_cell *lane, float (*cells)[CELL_SUMS], uint32_
             .state = (uint8_t)(shown == IN_MPI ? THREAD_RUNNING : shown),
             .height = (uint8_t)(full > 0 ? 1 + (LANE_HEIGHT - 0.6F) * whole / full : LANE_HEIGHT),
             .is_in_mpi = shown == IN_MPI,
-            .is_in_subject = cell[IN_SUBJECT] * 2 >= cell[shown]};
+            .is_in_subject = cell[IN_SUBJECT + shown] * 2 >= cell[shown]};
     }
 }
 

@@ -25,7 +25,8 @@ struct row label_row(struct query *query, label_id id)
     struct row row = {.name = label->name,
                       .module = *label->module ? label->module : NULL,
                       .costs = {UNKNOWN_COST, UNKNOWN_COST},
-                      .flags = label->flags & LABEL_INLINED ? ROW_INLINED : 0};
+                      .flags = (label->flags & LABEL_INLINED ? ROW_INLINED : 0) |
+                               (label->flags & LABEL_WAIT ? ROW_WAIT : 0)};
     if (query->label_search && catalog_matches(query->catalog, query->label_search, id))
         row.flags |= ROW_MATCHES |
                      (matches_outside_brackets(query->search, row.name) ? 0 : ROW_MATCHES_WEAKLY);
