@@ -187,6 +187,11 @@ void toggle_comparison(struct app *app)
              app->status.launched ? key_of("rerun") : "");
     } else {
         app->compare = !app->compare;
+        if (app->compare && !app->status.has_base && !app->scope.from && !app->scope.window)
+            tell(app,
+                 "This is the growth since the start. %s chooses a later start, and %s makes it "
+                 "now.",
+                 key_of("range-start"), key_of("from-now"));
         app->page.selected = traits_of(app)->rows == ROWS_LABELS ? 0 : app->page.selected;
         app->must_ask = true;
     }

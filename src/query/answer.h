@@ -98,7 +98,7 @@ struct metric_summary {
     const char *name, *scope;
     enum unit unit;
     uint64_t total, samples;
-    bool is_wall, is_in_wall, is_level, is_by_shot;
+    bool is_wall, is_in_wall, is_level, is_by_shot, is_estimate;
 };
 
 /* What the threads that are not idle did with their time. */

@@ -85,6 +85,7 @@ struct metric_summary describe_metric(struct answer *answer, const struct metric
                                    .total = total.value,
                                    .samples =
                                        tally_is_samples(metric->tally) ? total.count : UNKNOWN,
+                                   .is_estimate = metric_is_estimate(metric),
                                    .is_wall = metric->is_wall,
                                    .is_in_wall = metric->is_in_wall,
                                    .is_level = metric->is_level && !metric->is_of_one_moment,

@@ -59,7 +59,7 @@ struct figure column_text(const struct answer *answer, const struct column *colu
                           const struct row *row, bool exact)
 {
     const struct cost *cost = &row->cost;
-    const bool main_estimated = cost->estimated && answer->is_about_totals;
+    const bool main_estimated = answer->is_about_totals ? cost->estimated : answer->self_estimated;
     const uint64_t before = main_base_cost(answer, row), after = main_cost(answer, row);
     switch (column->kind) {
     case COLUMN_SELF:
@@ -87,7 +87,7 @@ struct figure column_text(const struct answer *answer, const struct column *colu
     case COLUMN_AFTER:
         return phrase_cost(answer, after, main_estimated);
     case COLUMN_OVERALL:
-        return phrase_cost(answer, row->thread->overall, false);
+        return phrase_cost(answer, row->thread->overall, answer->self_estimated);
     case COLUMN_PID:
         return id_text(row->thread->pid);
     case COLUMN_TID:
@@ -120,7 +120,8 @@ struct figure column_text(const struct answer *answer, const struct column *colu
         return ratio_text(row_ratio(answer, row), answer->ratio.is_share);
     case COLUMN_METRIC: {
         const size_t at = column->sorts_by - SORT_COLUMN;
-        return phrase_amount(row->columns[at].self, answer->columns.items[at].unit, false);
+        return phrase_amount(row->columns[at].self, answer->columns.items[at].unit,
+                             answer->columns.items[at].is_estimate);
     }
     case COLUMN_HOLDERS:
         return count_text(row->holders, exact);

@@ -104,8 +104,9 @@ void phrase_total_change(struct text *text, const struct answer *answer, const c
 {
     const uint64_t before = answer->base_total, after = answer->metric.total;
     const enum unit unit = answer->metric.unit;
-    text_format(text, "%s %s %s %s: ", answer->metric.name, figure_of(before, unit).text, arrow,
-                figure_of(after, unit).text);
+    text_format(text, "%s %s %s %s: ", answer->metric.name,
+                phrase_amount(before, unit, answer->metric.is_estimate).text, arrow,
+                phrase_amount(after, unit, answer->metric.is_estimate).text);
     if (before == after)
         text_add(text, "no change");
     else

@@ -123,8 +123,9 @@ static void set_program(const struct perf_decoder *decoder)
         if ((*entry)->program_samples > decoder->native->stack.samples / 2)
             program = *entry;
     /* A build is make's, though the compiler takes its time. */
-    if (program && first && program != first && decoder->native->run.command)
-        origin_command(decoder->profile, decoder->native->run.command);
+    if (program && first && program != first)
+        origin_command(decoder->profile, decoder->native->run.command ? decoder->native->run.command
+                                                                      : base_name(first->path));
     if (program)
         origin_executable(decoder->profile,
                           program->binary && program->binary ==

@@ -100,6 +100,8 @@ uint32_t last_line_of(const struct source_file *file, uint32_t head, uint32_t la
 {
     if (!head || last_costly > file->lines.count)
         return last_costly;
+    if (last_costly == head && ends_with(file->lines.items[head - 1], "}"))
+        return head;
     const size_t indent = indent_of(file->lines.items[head - 1]);
     for (uint32_t line = MAXIMUM(last_costly, head + 1);
          line <= file->lines.count && line < last_costly + LONGEST_TAIL; line++) {
