@@ -132,9 +132,9 @@ def slowdown(folder: Path, runs: int, sampler: str) -> Row:
     return Row(name, f"{percent:.1f}%", "2%", percent < 2)
 
 
-def long_run(folder: Path, program: Path, seconds: int) -> Iterator[Row]:
+def long_run(folder: Path, program: Path, seconds: int, sampler: str) -> Iterator[Row]:
     (folder / "gate").unlink(missing_ok=True)
-    with start(folder, "--", program, 0, 0, "gate") as screen:
+    with start(folder, "--sampler", sampler, "--", program, 0, 0, "gate") as screen:
         milliseconds_until(screen, FIRST_ROW, 0)
         pid, began, sizes = screen.process.pid, time.perf_counter(), []
         used = processor_seconds(pid)
@@ -143,11 +143,17 @@ def long_run(folder: Path, program: Path, seconds: int) -> Iterator[Row]:
                 screen.pump(0.1)
             sizes.append(resident_megabytes(pid))
         percent = 100 * (processor_seconds(pid) - used) / (time.perf_counter() - began)
-    yield Row("live-processor", f"{percent:.1f}%", f"3% of a core, over {seconds} s", percent < 3)
+    ending = "" if sampler == "auto" else f"-{sampler}"
+    yield Row(
+        f"live-processor{ending}", f"{percent:.1f}%", f"3% of a core, over {seconds} s", percent < 3
+    )
     growth = sizes[-1] - sizes[1]
     by_quarter = ", ".join(f"{size:.1f}" for size in sizes)
     yield Row(
-        "live-memory", f"{growth:+.1f} MB", f"1 MB in the second half ({by_quarter} MB)", growth < 1
+        f"live-memory{ending}",
+        f"{growth:+.1f} MB",
+        f"1 MB in the second half ({by_quarter} MB)",
+        growth < 1,
     )
 
 
@@ -158,9 +164,9 @@ def live(settings: Settings) -> Iterator[Row]:
         plain = planted.build_phases(folder, name="plain")
         yield timed_row("live-delay-pg", delays(folder, profiled, settings.runs), 300)
         yield timed_row("live-delay-sampler", delays(folder, plain, settings.runs), 300)
-        yield slowdown(folder, settings.runs, "auto")
-        yield slowdown(folder, settings.runs, "timer")
-        yield from long_run(folder, profiled, LONG_RUN_SECONDS * settings.scale)
+        for sampler in "auto", "timer":
+            yield slowdown(folder, settings.runs, sampler)
+            yield from long_run(folder, profiled, LONG_RUN_SECONDS * settings.scale, sampler)
 
 
 BENCHMARKS: dict[str, Benchmark] = {"first-rows": first_rows, "keys": keys, "live": live}
