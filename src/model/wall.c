@@ -67,7 +67,7 @@ void profile_add_activity(struct profile *profile, metric_id wall, struct activi
         record.stack =
             stacks_intern(&profile->stacks, record.stack, closing_frame(profile, record.state));
     struct thread *thread = &profile->threads.items[record.thread];
-    if (is_wait && record.state != WAITING_CPU) {
+    if (record.state > WAITING_CPU && record.to != NO_TIME) {
         thread->latest_wait =
             (record.waits ? 0 : thread->latest_wait) + record.duration / MAXIMUM(record.waits, 1);
         thread->longest_wait = MAXIMUM(thread->longest_wait, thread->latest_wait);
@@ -76,7 +76,10 @@ void profile_add_activity(struct profile *profile, metric_id wall, struct activi
         &profile->samples,
         (struct series){
             .metric = wall, .thread = record.thread, .type = NO_ID, .state = record.state});
-    samples_add_interval(
-        &profile->samples,
-        (struct interval){record.from, record.to, record.duration, series, record.stack});
+    if (record.to == NO_TIME)
+        samples_add(&profile->samples, series, record.stack, NO_TIME, record.duration, 0);
+    else
+        samples_add_interval(
+            &profile->samples,
+            (struct interval){record.from, record.to, record.duration, series, record.stack});
 }

@@ -23,7 +23,7 @@ struct activity_record {
     stack_id stack; /* without the waiting frame; STACK_ROOT if it is not known */
     /* THREAD_RUNNING is for time on a processor that the CPU clock did not sample. */
     enum thread_state state;
-    uint64_t from, to;
+    uint64_t from, to; /* `to` is NO_TIME for a sum of waits that have no times */
     uint64_t duration; /* how much of that time it was so; `to - from` for one whole wait */
     uint64_t waits;    /* how many began in it: 0 goes on with the wait that was added last */
 };

@@ -49,7 +49,7 @@ static const struct {
 } recordings[] = {
     {"samples", NULL},        {"time", "calls,calldepth=10000"}, {"calls", "calls,calldepth=10000"},
     {"alloc-bytes", "alloc"}, {"alloc-count", "alloc"},          {"throws", "exception"},
-    {"lock-wait", "monitor"}, {"heap-bytes", "heapshot,alloc"},
+    {"lock-wait", "monitor"}, {"heap-bytes", "heapshot,alloc"},  {"wall", NULL},
 };
 
 static bool is_mono(const char *command)

@@ -19,28 +19,32 @@ frame_id methods_add(struct methods *methods, uint64_t id)
     return frame;
 }
 
-static bool waits(const char *native_call)
+/* THREAD_RUNNING if it is not known to sleep. */
+static enum thread_state wait_of_call(const char *native_call)
 {
-    static const char *const starts[] = {
-        "System.Threading.Thread:Sleep",
-        "System.Threading.Thread:Join",
-        "System.Threading.WaitHandle:Wait",
-        "System.Threading.WaitHandle:SignalAndWait",
-        "System.Threading.Monitor:Monitor_wait",
-        "System.Threading.Monitor:try_enter",
-        "System.Threading.Monitor:Enter",
-        "object:__icall_wrapper_mono_monitor_enter_internal",
-        "object:__icall_wrapper_mono_monitor_enter_v4_internal",
-        "System.Diagnostics.Process:WaitForExit",
-        "System.GC:WaitForPendingFinalizers",
-        "System.Net.Sockets.Socket:Accept_",
-        "System.Net.Sockets.Socket:Poll_",
-        "System.Net.Sockets.Socket:Select_",
+    static const struct {
+        const char *start;
+        enum thread_state state;
+    } calls[] = {
+        {"System.Threading.Thread:Sleep", WAITING_SLEEP},
+        {"System.Threading.Thread:Join", WAITING_LOCK},
+        {"System.Threading.WaitHandle:Wait", WAITING_LOCK},
+        {"System.Threading.WaitHandle:SignalAndWait", WAITING_LOCK},
+        {"System.Threading.Monitor:Monitor_wait", WAITING_LOCK},
+        {"System.Threading.Monitor:try_enter", WAITING_LOCK},
+        {"System.Threading.Monitor:Enter", WAITING_LOCK},
+        {"object:__icall_wrapper_mono_monitor_enter_internal", WAITING_LOCK},
+        {"object:__icall_wrapper_mono_monitor_enter_v4_internal", WAITING_LOCK},
+        {"System.Diagnostics.Process:WaitForExit", WAITING_CHILD},
+        {"System.GC:WaitForPendingFinalizers", WAITING_LOCK},
+        {"System.Net.Sockets.Socket:Accept_", WAITING_NETWORK},
+        {"System.Net.Sockets.Socket:Poll_", WAITING_POLL},
+        {"System.Net.Sockets.Socket:Select_", WAITING_POLL},
     };
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (starts_with(native_call, starts[i]))
-            return true;
-    return false;
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        if (starts_with(native_call, calls[i].start))
+            return calls[i].state;
+    return THREAD_RUNNING;
 }
 
 /* Mono calls dynamic methods wrappers too, but they hold the program's own generated code. */
@@ -71,9 +75,10 @@ void methods_define(struct methods *methods, const struct mono_event *event)
     profile->frames.items[frame].function = function;
 
     unsigned *traits = &methods->of_frame.items[frame].traits;
-    if (starts_with(event->name, NATIVE_WRAPPER))
-        *traits |= waits(event->name + strlen(NATIVE_WRAPPER)) ? METHOD_CALLS_NATIVE | METHOD_WAITS
-                                                               : METHOD_CALLS_NATIVE;
+    if (starts_with(event->name, NATIVE_WRAPPER)) {
+        *traits |= METHOD_CALLS_NATIVE;
+        methods->of_frame.items[frame].state = wait_of_call(event->name + strlen(NATIVE_WRAPPER));
+    }
     if (event->size) {
         *traits |= METHOD_HAS_CODE;
         ranges_add(&methods->code, event->address, event->size, frame);

@@ -12,12 +12,12 @@
 enum method_trait {
     METHOD_HAS_CODE = 1 << 0, /* it has a range in `code` */
     METHOD_CALLS_NATIVE = 1 << 1,
-    METHOD_WAITS = 1 << 2, /* the native code that it calls puts the thread to sleep */
 };
 
 struct method {
     uint64_t id;
     unsigned traits;
+    enum thread_state state; /* that the native code which it calls puts the thread in */
 };
 
 struct backtrace_step {

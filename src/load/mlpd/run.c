@@ -1,5 +1,7 @@
 #include "load/mlpd/run.h"
 
+#include "model/wall.h"
+
 #include "base/system.h"
 
 enum { FIRST_VERSION_WITH_SAMPLED_THREADS = 11, FIRST_VERSION_WITH_TIMED_SAMPLES = 13 };
@@ -43,6 +45,8 @@ struct run *run_new(struct load_context *context, const struct mlpd_header *head
     run->profile = run->methods.profile = run->types.profile = run->activity.profile = profile;
     run->header = *header;
     run->metrics = add_metrics(profile);
+    run->metrics.wall =
+        mlpd_has_option(header, "sample-real") ? profile_wall_metric(profile, NO_ID) : NO_ID;
     decoder_init(&run->decoder, header->version, header->pointer_size);
     run->threads = (struct mono_threads){.profile = profile, .pid = header->pid, .file = file};
     run->ticks.methods = &run->methods;
@@ -161,6 +165,23 @@ static uint64_t time_of_sample(const struct run *run, const struct mono_event *e
     return has_own ? event->when : event->time;
 }
 
+/* Mono does not keep to its rate, so a sample stands for the time since the thread's last. */
+static void add_wall_time(struct run *run, struct mono_thread *thread, struct tick tick,
+                          uint64_t time)
+{
+    const stack_id stack = tick.state == THREAD_RUNNING
+                               ? tick.stack
+                               : run->profile->stacks.nodes.items[tick.stack].parent;
+    if (thread->sampled_time && thread->sampled_time < time)
+        profile_add_activity(run->profile, run->metrics.wall,
+                             (struct activity_record){threads_in_profile(&run->threads, thread),
+                                                      stack, tick.state, thread->sampled_time, time,
+                                                      time - thread->sampled_time,
+                                                      tick.stack != thread->sampled_stack});
+    thread->sampled_time = MAXIMUM(thread->sampled_time, time);
+    thread->sampled_stack = tick.stack;
+}
+
 static void add_sample(struct run *run, const struct mono_event *event)
 {
     const unsigned version = run->header.version;
@@ -177,8 +198,10 @@ static void add_sample(struct run *run, const struct mono_event *event)
     const struct tick tick = ticks_place(&run->ticks, thread, frames,
                                          event->list.count > depth ? event->list.items[0] : 0);
     samples_add(&run->profile->samples,
-                series_of(run, run->metrics.samples, thread, NO_ID, tick.idle), tick.stack, time, 1,
-                1);
+                series_of(run, run->metrics.samples, thread, NO_ID, tick.state != THREAD_RUNNING),
+                tick.stack, time, 1, 1);
+    if (run->metrics.wall != NO_ID)
+        add_wall_time(run, thread, tick, time);
 }
 
 static void learn_of_thread(struct run *run, const struct mono_event *event)

@@ -11,6 +11,7 @@
 
 struct run_metrics {
     metric_id time, samples, allocated, held, throws, lock_wait;
+    metric_id wall; /* NO_ID unless the samples are on the wall clock */
 };
 
 struct run {

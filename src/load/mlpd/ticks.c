@@ -35,22 +35,23 @@ struct tick ticks_place(struct ticks *ticks, struct mono_thread *thread, stack_i
     const struct profile *profile = methods->profile;
     struct stacks *stacks = &methods->profile->stacks;
     const frame_id first = stacks->nodes.items[frames].frame;
-    const unsigned traits =
-        first < methods->of_frame.count ? methods->of_frame.items[first].traits : 0;
+    const struct method method =
+        first < methods->of_frame.count ? methods->of_frame.items[first] : (struct method){0};
     const bool has_frames = frames != STACK_ROOT;
     const bool sleeps =
-        has_frames ? traits & METHOD_WAITS : sleeps_outside_managed_code(thread, address);
+        has_frames ? method.state != THREAD_RUNNING : sleeps_outside_managed_code(thread, address);
     thread->sampled_address = address;
 
     const frame_id compiled = ranges_find(&methods->code, address);
     if (compiled != NO_ID) {
         const bool is_first = has_frames && profile->frames.items[first].function ==
                                                 profile->frames.items[compiled].function;
-        return (struct tick){is_first ? frames : stacks_intern(stacks, frames, compiled), false};
+        return (struct tick){is_first ? frames : stacks_intern(stacks, frames, compiled),
+                             THREAD_RUNNING};
     }
     /* A hot method may never be given its range. */
-    if (has_frames && !(traits & (METHOD_HAS_CODE | METHOD_CALLS_NATIVE)))
-        return (struct tick){frames, false};
+    if (has_frames && !(method.traits & (METHOD_HAS_CODE | METHOD_CALLS_NATIVE)))
+        return (struct tick){frames, THREAD_RUNNING};
 
     struct native_place *place = native_place(ticks, address);
     place->is_asleep |= sleeps;
@@ -59,7 +60,9 @@ struct tick ticks_place(struct ticks *ticks, struct mono_thread *thread, stack_i
         idle ? profile_named_frame(methods->profile, NO_MODULE, ASLEEP_NAME) : place->frame;
     if (!has_frames)
         frames = methods_named_stack(methods, NO_FRAMES_NAME);
-    return (struct tick){stacks_intern(stacks, frames, leaf), idle};
+    return (struct tick){stacks_intern(stacks, frames, leaf), !idle          ? THREAD_RUNNING
+                                                              : method.state ? method.state
+                                                                             : WAITING_OTHER};
 }
 
 /* Mono logs the segment that starts the file. The program comes first. */

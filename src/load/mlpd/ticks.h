@@ -26,7 +26,7 @@ struct ticks {
 
 struct tick {
     stack_id stack;
-    bool idle;
+    enum thread_state state; /* unless that is running, the stack ends in [asleep] */
 };
 
 /* `frames` are the event's managed frames as a stack, or STACK_ROOT. `address` is 0 if unknown. */

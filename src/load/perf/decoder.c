@@ -31,7 +31,7 @@ struct perf_decoder *perf_decoder_new(struct load_context *context, struct nativ
         .profile = context->profile,
         .native = native,
         .order = order,
-        .wall = NO_ID,
+        .switches = {.profile = context->profile, .wall = NO_ID},
         .batch = {.native = native},
         .deferred = {.take = take_deferred, .state = decoder, .order = order}};
     struct utsname system;
@@ -48,6 +48,7 @@ void perf_decoder_free(struct perf_decoder *decoder)
     perf_queue_free(&decoder->queue);
     batch_free(&decoder->batch);
     deferred_free(&decoder->deferred);
+    switches_free(&decoder->switches);
     history_free(&decoder->history);
     native_free(decoder->native);
     ARRAY_FREE(decoder->counter_totals);
@@ -204,7 +205,7 @@ static void start_sampling(struct perf_decoder *decoder)
         free(name);
     }
     add_metrics(decoder);
-    waits_join_clock(decoder);
+    waits_start(decoder);
 }
 
 /* `user_frames` is NULL unless the sample has waited for them. */
@@ -239,6 +240,8 @@ static bool apply_sample(struct perf_decoder *decoder, const struct perf_record 
     batch_add_stack(&decoder->batch, callers, user);
     if (!sample.counters.size || !(event->read_format & PERF_FORMAT_ID)) {
         count_sample(decoder, event, task, sample.time, sample.period);
+        if (decoder->evidence)
+            waits_take_sample(decoder, event, &sample, task->thread);
         return true;
     }
     const uint32_t owner = perf_event_has(event, EVENT_INHERIT) ? (uint32_t)sample.tid : 0;
@@ -350,6 +353,11 @@ static bool apply(struct perf_decoder *decoder, const struct perf_record *record
         return apply_name(decoder, record);
     case PERF_RECORD_FORK:
         return apply_fork(decoder, record);
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+        if (decoder->events.list.count && ARRAY_LAST(decoder->events.list).metric == NO_ID)
+            start_sampling(decoder);
+        return waits_apply_switch(decoder, record);
     case PERF_RECORD_KSYMBOL:
         return apply_kernel_symbol(decoder, c);
     case PERF_RECORD_LOST:
@@ -376,7 +384,8 @@ static bool depends_on_order(uint32_t type)
 {
     return type == PERF_RECORD_SAMPLE || type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2 ||
            type == PERF_RECORD_COMM || type == PERF_RECORD_FORK || type == PERF_RECORD_KSYMBOL ||
-           type == RECORD_DEFERRED_CHAIN;
+           type == RECORD_DEFERRED_CHAIN || type == PERF_RECORD_SWITCH ||
+           type == PERF_RECORD_SWITCH_CPU_WIDE;
 }
 
 /* 0 for a record that need not wait its turn. */
@@ -429,5 +438,8 @@ void perf_decoder_settle(struct perf_decoder *decoder, enum settle reason)
     if (reason == SETTLE_ENDED)
         deferred_give_up(&decoder->deferred);
     rename_metrics(decoder);
+    if (decoder->evidence)
+        switches_settle(&decoder->switches, decoder->native->images.source.name,
+                        reason == SETTLE_ENDED);
     perf_describe(decoder, reason);
 }

@@ -6,6 +6,10 @@
 #include "load/perf/events.h"
 #include "load/perf/queue.h"
 #include "load/perf/sample_batch.h"
+#include "load/switches.h"
+
+/* What a recording's samples tell of waiting. */
+enum wait_evidence { NO_WAITS, WAITS_BY_SWITCHES, WAITS_BY_OFF_CPU };
 
 struct perf_decoder {
     struct profile *profile;
@@ -19,7 +23,8 @@ struct perf_decoder {
     struct perf_queue queue;
     struct sample_batch batch;
     struct deferred_samples deferred;
-    metric_id wall; /* NO_ID until a record tells of waiting */
+    struct switches switches; /* it holds the metric `wall`, whichever records feed that */
+    enum wait_evidence evidence;
     struct history history;
     ARRAY(uint64_t) counter_totals;
     struct idmap total_of_counter;

@@ -1,6 +1,7 @@
 /* The notes and facts that go with a recording's samples. */
 #include "base/system.h"
 #include "load/perf/features.h"
+#include "model/wall.h"
 
 static void note_no_data(const struct perf_decoder *decoder)
 {
@@ -172,8 +173,8 @@ void perf_describe(struct perf_decoder *decoder, enum settle reason)
     native_settle(decoder->native);
     note_withdraw(&decoder->profile->notes, NOTE_NO_DATA, decoder->native->images.source.name);
     note_withdraw(&decoder->profile->notes, NOTE_NO_STACKS, decoder->native->images.source.name);
-    if (!decoder->native->stack.samples && reason != SETTLE_PROGRESS &&
-        !decoder->native->images.source.live)
+    if (!decoder->native->stack.samples && !profile_has_waits(decoder->profile) &&
+        reason != SETTLE_PROGRESS && !decoder->native->images.source.live)
         note_no_data(decoder);
     note_no_stacks(decoder);
     note_losses(decoder);

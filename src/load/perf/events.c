@@ -215,6 +215,18 @@ uint64_t perf_record_time(const struct perf_event *event, const struct perf_reco
     return word_at(record->body, record->body.size - WORD - size_of(fields & after));
 }
 
+bool perf_record_thread(const struct perf_event *event, const struct perf_record *record,
+                        int32_t *pid, int32_t *tid)
+{
+    const uint64_t trailer = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+                             PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+    struct cursor c = at(record->body, record->body.size - size_of(event->sample_type & trailer));
+    *pid = (int32_t)cursor_u32(&c);
+    *tid = (int32_t)cursor_u32(&c);
+    return !c.failed && event->sample_type & PERF_SAMPLE_TID &&
+           perf_event_has(event, EVENT_SAMPLE_ID_ALL);
+}
+
 static inline struct cursor take_items(struct cursor *c, uint64_t count, uint64_t item_size)
 {
     const uint64_t size = count <= UINT32_MAX ? count * item_size : UINT64_MAX;
@@ -297,7 +309,7 @@ bool perf_sample_parse(const struct perf_event *event, const struct perf_record 
     sample->counters = fields & PERF_SAMPLE_READ ? take_counters(&c, event->read_format) : none;
     sample->chain = fields & PERF_SAMPLE_CALLCHAIN ? take_items(&c, cursor_u64(&c), WORD) : none;
     sample->deferred = none;
-    const struct cursor raw = fields & PERF_SAMPLE_RAW ? take_items(&c, cursor_u32(&c), 1) : none;
+    sample->raw = fields & PERF_SAMPLE_RAW ? take_items(&c, cursor_u32(&c), 1) : none;
     sample->branches =
         fields & PERF_SAMPLE_BRANCH_STACK ? take_branches(&c, event->branch_type) : none;
     sample->register_abi = fields & PERF_SAMPLE_REGS_USER ? cursor_u64(&c) : 0;
@@ -306,5 +318,5 @@ bool perf_sample_parse(const struct perf_event *event, const struct perf_record 
     sample->stack_is_short = false;
     sample->stack =
         fields & PERF_SAMPLE_STACK_USER ? take_stack(&c, &sample->stack_is_short) : none;
-    return !c.failed && (!event->is_off_cpu || !raw.size || read_wait(raw, sample));
+    return !c.failed && (!event->is_off_cpu || !sample->raw.size || read_wait(sample->raw, sample));
 }

@@ -19,6 +19,7 @@ enum perf_event_flag {
     EVENT_EXCLUDE_HOST = 19,
     EVENT_EXCLUDE_GUEST = 20,
     EVENT_USE_CLOCK = 25,
+    EVENT_CONTEXT_SWITCH = 26,
 };
 
 struct perf_event {
@@ -72,13 +73,17 @@ uint32_t perf_record_event(const struct perf_events *events, const struct perf_r
 /* 0 if it has none. */
 uint64_t perf_record_time(const struct perf_event *event, const struct perf_record *record);
 
+/* False if it does not say whose it is. For any record but a sample. */
+bool perf_record_thread(const struct perf_event *event, const struct perf_record *record,
+                        int32_t *pid, int32_t *tid);
+
 /* The cursors point into the record, and are empty for absent fields. */
 struct perf_sample {
     uint8_t mode; /* PERF_RECORD_MISC_USER and so on */
     int32_t pid, tid;
     uint64_t ip, time, period;
     struct cursor counters; /* see perf_next_counter */
-    struct cursor chain, branches;
+    struct cursor chain, raw, branches;
     struct cursor deferred; /* the user's part of the chain, if it came in a record of its own */
     uint64_t register_abi;
     struct cursor registers, stack;

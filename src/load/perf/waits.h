@@ -7,7 +7,12 @@
 /* For a record that perf_record_is_activity. */
 uint64_t waits_activity_time(const struct perf_record *record);
 bool waits_apply_activity(struct perf_decoder *decoder, const struct perf_record *record);
-/* Makes the first CPU clock the running part of `wall`, once there are both. */
-void waits_join_clock(struct perf_decoder *decoder);
+
+/* Once the events have their metrics: sets the decoder's `evidence`. */
+void waits_start(struct perf_decoder *decoder);
+/* With any evidence, for the sample that has just been added to the batch. */
+void waits_take_sample(struct perf_decoder *decoder, const struct perf_event *event,
+                       const struct perf_sample *sample, thread_id thread);
+bool waits_apply_switch(struct perf_decoder *decoder, const struct perf_record *record);
 
 #endif

@@ -4,7 +4,10 @@
 #include "load/perf/conventions.h"
 #include "load/scan.h"
 #include "load/script/fields.h"
+#include "load/script/switch_lines.h"
 #include "load/stack_builder.h"
+#include "load/switches.h"
+#include "model/wall.h"
 #include "symbols/names.h"
 
 enum { MOST_EVENTS = 256 };
@@ -28,7 +31,7 @@ struct printed_event {
     bool has_period;
     metric_id metric;
     metric_id sum; /* with the other kind of core, or NO_ID */
-    bool is_off_cpu;
+    bool is_off_cpu, is_clock, is_at_switch, is_running;
     struct depth_limit depth;
     thread_id last_thread;
     series_id last_series;
@@ -41,13 +44,16 @@ struct script {
     struct pool place_texts;
     ARRAY(struct printed_place) places; /* by the id of their text */
     ARRAY(struct printed_event) events;
-    struct idmap threads;
+    struct idmap threads, thread_of_tid;
+    struct switches switches;
+    metric_id clock; /* the first, or NO_ID */
 
     /* The sample in hand. Only the next one ends it, so blank lines do not matter. */
     bool in_sample, has_chain, chain_has_tabs, after_blank;
     size_t event;
     thread_id thread;
     uint64_t time, period;
+    struct printed_switch printed_switch;
     ARRAY(struct printed_frame) frames;
 
     bool has_chains, has_modules;
@@ -109,6 +115,8 @@ static void *open_script(struct load_context *context, struct input *input)
     *script = (struct script){.profile = context->profile,
                               .lines = {.input = input},
                               .stack = {.profile = context->profile},
+                              .switches = {.profile = context->profile, .wall = NO_ID},
+                              .clock = NO_ID,
                               .run = {.traits = RUN_BY_PERF | RUN_IS_TEXT}};
     return script;
 }
@@ -218,6 +226,37 @@ static void mark_if_cut(struct script *script, struct printed_event *event)
         stack->cut = event->is_off_cpu ? CUT_BY_OFF_CPU_DEPTH : CUT_BY_DEPTH;
 }
 
+static void apply_switch(struct script *script, thread_id thread, uint64_t time,
+                         struct printed_switch printed, enum leaving how)
+{
+    struct switches *switches = &script->switches;
+    const thread_id next = idmap_get(&script->thread_of_tid, (uint64_t)printed.next_tid);
+    if (printed.has_ended || script->profile->threads.items[thread].tid <= 0)
+        switches_forget(switches, thread);
+    else if (printed.is_leaving)
+        switches_leave(switches, thread, time, how, printed.is_preempted);
+    else
+        switches_arrive(switches, thread, time);
+    if (next != NO_ID && printed.next_tid > 0)
+        switches_arrive(switches, next, time);
+}
+
+/* With no clock, the text does not say how long the threads ran between perf's own waits. */
+static void follow_waits(struct script *script, const struct printed_event *event, stack_id stack)
+{
+    struct switches *switches = &script->switches;
+    if (event->is_off_cpu && event->has_period && switches->has_clock && !switches->ended_waits)
+        switches_add_wait(switches, script->thread, stack, script->time, script->period);
+    else if (event->is_at_switch && script->has_chain)
+        switches_set_stack(switches, script->thread, script->time, stack);
+    else if (event->is_running && script->profile->threads.items[script->thread].tid > 0)
+        switches_sample(switches, script->thread, script->time, stack,
+                        event->is_clock ? script->period : 0);
+    if (script->printed_switch.is_leaving)
+        apply_switch(script, script->thread, script->time, script->printed_switch,
+                     LEFT_BY_TRACEPOINT);
+}
+
 static void finish_sample(struct script *script)
 {
     if (script->in_sample) {
@@ -237,6 +276,7 @@ static void finish_sample(struct script *script)
         if (event->sum != NO_ID)
             samples_add(&profile->samples, profile_series(profile, event->sum, script->thread),
                         stack, script->time, script->period, 1);
+        follow_waits(script, event, stack);
     }
     script->in_sample = script->has_chain = script->chain_has_tabs = false;
     script->frames.count = 0;
@@ -252,18 +292,25 @@ static void add_event(struct script *script, const char *name, bool has_period)
                                   .sum = NO_ID,
                                   .last_thread = NO_ID,
                                   .is_off_cpu = starts_with(name, OFF_CPU_EVENT)};
-    const bool is_time =
-        event.is_off_cpu || starts_with(name, "cpu-clock") || starts_with(name, "task-clock");
+    event.is_clock =
+        has_period && (starts_with(name, "cpu-clock") || starts_with(name, "task-clock"));
+    event.is_at_switch =
+        starts_with(name, SWITCH_TRACEPOINT) || starts_with(name, "context-switches");
+    event.is_running = event.is_clock || strstr(name, "cycles");
+    const bool is_time = event.is_clock || (event.is_off_cpu && has_period);
     if (sum)
         event.sum = profile_metric(
             profile, (struct metric){.name = sum, .tally = TALLY_SAMPLES, .order = 1});
     ARRAY_EACH (other, script->events)
         if (sum && other->sum == event.sum)
             profile->metrics.items[event.sum].order = 0;
-    event.metric = profile_metric(
-        profile, (struct metric){.name = name,
-                                 .unit = is_time && has_period ? UNIT_SECONDS : UNIT_COUNT,
-                                 .tally = TALLY_SAMPLES});
+    event.metric =
+        profile_metric(profile, (struct metric){.name = name,
+                                                .unit = is_time ? UNIT_SECONDS : UNIT_COUNT,
+                                                .tally = TALLY_SAMPLES});
+    if (event.is_clock && script->clock == NO_ID)
+        script->clock = event.metric;
+    script->switches.has_clock |= event.is_clock;
     ARRAY_PUSH(script->events, event);
 }
 
@@ -297,6 +344,7 @@ static thread_id thread_of(struct script *script, const struct sample_line *samp
         thread = profile_add_thread(profile, sample->pid, sample->tid, name,
                                     input_name(script->lines.input));
         idmap_put(&script->threads, key, thread);
+        idmap_put(&script->thread_of_tid, (uint64_t)sample->tid, thread);
     }
     profile->threads.items[thread].name = name;
     return thread;
@@ -309,8 +357,11 @@ static bool read_sample(struct script *script, const struct sample_line *sample)
     skip_blanks(&record);
     if (take_prefix(&record, "PERF_RECORD_")) {
         uint64_t lost;
+        struct printed_switch printed;
         if (take_prefix(&record, "LOST lost ") && take_decimal(&record, &lost))
             script->lost += lost;
+        else if (split_switch_record(record, &printed))
+            apply_switch(script, thread_of(script, sample), sample->time, printed, LEFT_BY_RECORD);
         return true;
     }
     const bool has_frame = split_rest(sample->rest, &text);
@@ -323,6 +374,9 @@ static bool read_sample(struct script *script, const struct sample_line *sample)
     script->thread = thread_of(script, sample);
     script->time = sample->time;
     script->period = sample->has_period ? sample->period : 1;
+    if (!script->events.items[script->event].is_at_switch ||
+        !split_switch_fields(sample->rest, &script->printed_switch))
+        script->printed_switch.is_leaving = false;
     script->in_sample = script->lines.in_data = true;
     script->has_modules |= place.has_module;
     if (has_frame)
@@ -434,6 +488,9 @@ static void settle(void *state, enum settle reason)
     const char *name = input_name(script->lines.input);
     lines_state_flaws(&script->lines, script->profile);
     note_stacks(script, name);
+    switches_settle(&script->switches, name, reason == SETTLE_ENDED);
+    if (script->switches.wall != NO_ID)
+        profile_wall_metric(script->profile, script->clock);
     if (script->lost)
         note_set(notes, NOTE_LOST_SAMPLES, name, "perf lost %s of its records. %s",
                  figure_share(script->lost, script->lost + script->stack.samples).text,
@@ -465,6 +522,8 @@ static void close_script(void *state)
     ARRAY_FREE(script->events);
     ARRAY_FREE(script->frames);
     idmap_free(&script->threads);
+    idmap_free(&script->thread_of_tid);
+    switches_free(&script->switches);
     free(script);
 }
 
