@@ -17,6 +17,7 @@ enum { HEAP_PACKED_BUDGET = 256 << 20 };
 struct heap_tally {
     type_id type;
     uint64_t count, bytes;
+    uint64_t retained; /* only with the shot's `knows_retained` */
 };
 
 /* An object's holder is looked for among the roots in this order. */
@@ -39,6 +40,7 @@ struct heap_shot {
     ARRAY(uint8_t) packed;
     uint64_t last_address;
     bool tallies_only;
+    bool knows_retained; /* a snapshot has brought what takes seconds to work out */
 };
 
 /* A shot unpacked. Objects are numbered in the order in which they were added. */

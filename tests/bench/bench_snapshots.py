@@ -48,7 +48,13 @@ def many_ranks(settings: Settings) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         for rank in range(RECORDED_RANKS):
-            run(folder, str(PROFTUI), *"-o out/ --duration 0.3 --".split(), program, PMI_RANK=f"{rank}")
+            run(
+                folder,
+                str(PROFTUI),
+                *"-o out/ --duration 0.3 --".split(),
+                program,
+                PMI_RANK=f"{rank}",
+            )
         recorded = sorted((folder / "out").iterdir())
         for count in counts:
             (folder / f"job{count}").mkdir()

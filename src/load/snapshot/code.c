@@ -1,7 +1,11 @@
-/* A snapshot's modules, functions and frames. Each binary becomes a stored one. */
-#include <inttypes.h>
+/* A snapshot's modules, functions and frames. Each binary becomes a stored one.
+ *
+ * Snapshots share a module even where its code lay at other addresses: in another build, or in a
+ * kernel that each host loads somewhere else. Those addresses are shifted out of the way, and the
+ * functions are matched by their symbols. */
 #include <string.h>
 
+#include "base/system.h"
 #include "load/snapshot/restore.h"
 #include "symbols/stored.h"
 
@@ -27,69 +31,79 @@ static struct binary_traits traits_of(const struct restorer *restorer,
     return traits;
 }
 
-static bool is_same_build(const struct binary *binary, const struct binary_traits *traits)
+static uint64_t build_key(const struct build_id *id, uint64_t modified)
 {
-    return binary_build_id(binary)->size && traits->build_id.size
-               ? build_id_equal(binary_build_id(binary), &traits->build_id)
-               : binary_layout(binary).modified == traits->modified;
+    return id->size ? hash_bytes(id->bytes, id->size) : modified;
 }
 
-/* Another build at the same path has other code at the same addresses, so it is another module. */
-static module_id module_of_other_build(struct restorer *restorer, const char *name,
-                                       const char *path, const struct binary_traits *traits)
+/* Each host may have its copy of the program in a folder of its own. */
+static module_id find_module(struct restorer *restorer, const char *name, const char *path,
+                             const struct build_id *id)
 {
-    struct profile *profile = restorer->context->profile;
-    const struct build_id *id = &traits->build_id;
-    char *marked = format_string("%s (%016" PRIx64 ")", path,
-                                 id->size ? hash_bytes(id->bytes, id->size) : traits->modified);
-    const module_id module = profile_module(profile, name, marked);
-    free(marked);
-    if (traits->has_file && !note_find(&profile->notes, NOTE_MIXED_INPUTS))
-        note_set(&profile->notes, NOTE_MIXED_INPUTS, name,
-                 "%s has another build of %s, whose functions get rows of their own. To compare "
-                 "two builds, use --base.",
-                 restorer->file, name);
+    struct idmap *known = &restorer->set->module_of_build;
+    const uint64_t key = hash_pair((uintptr_t)name, build_key(id, 0));
+    if (restorer->number > 1 && idmap_get(known, key) != NO_ID)
+        return idmap_get(known, key);
+    const module_id module = profile_module(restorer->context->profile, name, path);
+    if (id->size)
+        idmap_put(known, key, module);
     return module;
 }
 
-static module_id restore_module(struct restorer *restorer, const Snapshot__Module *entry)
+static uint64_t shift_of(struct restorer *restorer, const struct module *module,
+                         const struct binary_traits *traits)
 {
-    struct profile *profile = restorer->context->profile;
-    const char *name = restored_text(restorer, entry->name_text, ""),
-               *path = restored_text(restorer, entry->path_text, NULL);
-    module_id id = profile_module(profile, name, path);
-    if (!entry->binary)
-        return id;
-    const struct binary_traits traits = traits_of(restorer, entry->binary);
-    const struct binary *known = profile->modules.items[id].binary;
-    if (known && !is_same_build(known, &traits))
-        id = module_of_other_build(restorer, name, path ? path : "", &traits);
-    if (!profile->modules.items[id].binary)
-        profile->modules.items[id].binary =
-            binaries_new_stored(restorer->context->binaries, traits);
-    return id;
+    const uint64_t build = build_key(&traits->build_id, traits->modified);
+    if (!traits->has_file)
+        return hash_number(restorer->number);
+    if (build == build_key(binary_build_id(module->binary), binary_layout(module->binary).modified))
+        return 0;
+    struct notes *notes = &restorer->context->profile->notes;
+    if (binary_build_id(module->binary)->size && traits->has_debug_info &&
+        !note_find(notes, NOTE_MIXED_INPUTS))
+        note_set(notes, NOTE_MIXED_INPUTS, module->name,
+                 "%s has another build of %s. Its functions are added up by name, but their lines "
+                 "may differ. To compare two builds, use --base.",
+                 base_name(restorer->file), module->name);
+    return hash_number(build);
 }
 
-/* NULL if it has none, or has the real one from another input. */
-static struct binary *stored_binary(const struct restorer *restorer, module_id module)
+static uint32_t restore_module(struct restorer *restorer, const Snapshot__Module *entry)
 {
-    struct binary *binary =
-        module == NO_ID ? NULL : restorer->context->profile->modules.items[module].binary;
-    return binary && binary_is_stored(binary) ? binary : NULL;
+    struct profile *profile = restorer->context->profile;
+    const struct binary_traits traits =
+        entry->binary ? traits_of(restorer, entry->binary) : (struct binary_traits){0};
+    struct restored_module restored = {
+        .id = find_module(restorer, restored_text(restorer, entry->name_text, ""),
+                          restored_text(restorer, entry->path_text, NULL), &traits.build_id),
+        .has_file = traits.has_file};
+    struct module *module = &profile->modules.items[restored.id];
+    if (entry->binary && module->binary)
+        restored.shift = shift_of(restorer, module, &traits);
+    else if (entry->binary)
+        module->binary = binaries_new_stored(restorer->context->binaries, traits);
+    restored.binary = entry->binary && binary_is_stored(module->binary) ? module->binary : NULL;
+    ARRAY_PUSH(restorer->modules, restored);
+    return (uint32_t)restorer->modules.count - 1;
+}
+
+static struct restored_module module_numbered(const struct restorer *restorer, uint32_t number)
+{
+    const uint32_t at = restored_id(restorer, TABLE_MODULES, number);
+    return at == NO_ID ? (struct restored_module){.id = NO_MODULE} : restorer->modules.items[at];
 }
 
 static void restore_symbol(struct restorer *restorer, const Snapshot__Symbol *entry)
 {
-    struct binary *binary =
-        stored_binary(restorer, restored_id(restorer, TABLE_MODULES, entry->module));
-    if (binary)
-        binary_store_symbol(
-            binary, (struct stored_symbol){
-                        .symbol = {entry->address,
-                                   .name = restored_text(restorer, entry->linker_name_text, "")},
-                        .readable_name = restored_text(restorer, entry->name_text, UNKNOWN_NAME),
-                        .mark = {restored_text(restorer, entry->local_file_text, NULL),
-                                 entry->place_among_namesakes, entry->has_namesakes}});
+    const struct restored_module module = module_numbered(restorer, entry->module);
+    const struct stored_symbol symbol = {
+        .symbol = {.address = entry->address + module.shift,
+                   .name = restored_text(restorer, entry->linker_name_text, "")},
+        .readable_name = restored_text(restorer, entry->name_text, UNKNOWN_NAME),
+        .mark = {restored_text(restorer, entry->local_file_text, NULL),
+                 entry->place_among_namesakes, entry->has_namesakes}};
+    if (module.binary)
+        binary_store_symbol(module.binary, symbol);
 }
 
 static uint32_t restore_call(struct restorer *restorer, const Snapshot__InlinedCall *entry)
@@ -104,14 +118,39 @@ static uint32_t restore_call(struct restorer *restorer, const Snapshot__InlinedC
     return (uint32_t)restorer->calls.count - 1;
 }
 
-static function_id restore_function(struct restorer *restorer, const Snapshot__Function *entry)
+static function_id find_function(struct restorer *restorer, const Snapshot__Function *entry,
+                                 struct restored_module module, const char *file)
+{
+    const char *name = restored_text(restorer, entry->name_text, UNKNOWN_NAME);
+    const struct symbol *symbol = module.binary && entry->size
+                                      ? binary_symbol(module.binary, entry->address + module.shift)
+                                      : NULL;
+    struct idmap *known = &restorer->set->function_of_symbol;
+    uint64_t key = 0;
+    if (symbol) {
+        const struct namesake_mark mark = binary_namesake_mark(module.binary, symbol);
+        key = hash_pair(hash_pair((uintptr_t)name, (uintptr_t)symbol->name + module.id),
+                        hash_pair((uintptr_t)mark.file, mark.variant));
+    }
+    const function_id match = symbol ? idmap_get(known, key) : NO_ID;
+    /* Namesakes that the marks cannot tell apart stay apart within their snapshot. */
+    const function_id id =
+        match != NO_ID && idmap_get(&restorer->matched, match) == NO_ID
+            ? match
+            : profile_function_in(restorer->context->profile, module.id, name, file,
+                                  entry->variant + (entry->size ? module.shift : 0));
+    idmap_put(&restorer->matched, id, 0);
+    if (symbol && match == NO_ID)
+        idmap_put(known, key, id);
+    return id;
+}
+
+static uint32_t restore_function(struct restorer *restorer, const Snapshot__Function *entry)
 {
     struct profile *profile = restorer->context->profile;
-    const module_id module = restored_id(restorer, TABLE_MODULES, entry->module);
+    const struct restored_module module = module_numbered(restorer, entry->module);
     const struct source_place place = restored_place(restorer, entry->place);
-    const function_id id = profile_function_in(
-        profile, module == NO_ID ? NO_MODULE : module,
-        restored_text(restorer, entry->name_text, UNKNOWN_NAME), place.file, entry->variant);
+    const function_id id = find_function(restorer, entry, module, place.file);
     struct function *function = &profile->functions.items[id];
     function->flags |=
         (entry->is_counted ? FUNCTION_COUNTED : 0U) | (entry->is_wrapper ? FUNCTION_WRAPPER : 0U) |
@@ -119,20 +158,22 @@ static function_id restore_function(struct restorer *restorer, const Snapshot__F
     function->counted_calls += entry->counted_calls;
     function->line = function->line ? function->line : place.line;
     if (!function->size) {
-        function->address = entry->address;
+        function->address = entry->size ? entry->address + module.shift : entry->address;
         function->size = entry->size;
     }
-    struct binary *binary = stored_binary(restorer, module);
-    if (binary && entry->debug_place)
-        binary_store_function_place(binary, entry->address,
+    if (module.binary && entry->debug_place)
+        binary_store_function_place(module.binary, entry->address + module.shift,
                                     restored_place(restorer, entry->debug_place));
-    ARRAY_EXTEND(restorer->function_addresses, restorer->ids[TABLE_FUNCTIONS].count);
-    ARRAY_PUSH(restorer->function_addresses, entry->address);
-    return id;
+    /* Code with no file has no lines, so its frames can be shared wherever it lay. */
+    const uint64_t start =
+        entry->size && !module.has_file ? function->address : entry->address + module.shift;
+    ARRAY_PUSH(restorer->functions,
+               (struct restored_function){id, entry->module, entry->address, start});
+    return (uint32_t)restorer->functions.count - 1;
 }
 
-static void store_line(const struct restorer *restorer, struct binary *binary, uint64_t address,
-                       const Snapshot__Frame *entry)
+static void store_line(const struct restorer *restorer, struct restored_module module,
+                       uint64_t address, const Snapshot__Frame *entry)
 {
     struct inlined_call calls[DEEPEST_STORED_INLINING];
     size_t first = COUNT_OF(calls);
@@ -141,30 +182,38 @@ static void store_line(const struct restorer *restorer, struct binary *binary, u
         const struct stored_call *stored = &restorer->calls.items[id];
         calls[--first] = stored->call;
         if (stored->symbol_address_plus_one)
-            calls[first].out_of_line = binary_symbol(binary, stored->symbol_address_plus_one - 1);
+            calls[first].out_of_line =
+                binary_symbol(module.binary, stored->symbol_address_plus_one - 1 + module.shift);
     }
-    binary_store_line(binary, address, restored_place(restorer, entry->debug_place), calls + first,
-                      COUNT_OF(calls) - first);
+    binary_store_line(module.binary, address, restored_place(restorer, entry->debug_place),
+                      calls + first, COUNT_OF(calls) - first);
 }
 
 static frame_id restore_frame(struct restorer *restorer, const Snapshot__Frame *entry)
 {
-    struct profile *profile = restorer->context->profile;
-    const function_id function = restored_id(restorer, TABLE_FUNCTIONS, entry->function);
-    if (function == NO_ID)
+    const uint32_t at = restored_id(restorer, TABLE_FUNCTIONS, entry->function);
+    if (at == NO_ID)
         return NO_ID;
+    const struct restored_function *function = &restorer->functions.items[at];
+    const struct restored_module module = module_numbered(restorer, function->module_number);
     const struct source_place place = restored_place(restorer, entry->place);
     const uint64_t address =
-        restorer->function_addresses.items[entry->function - 1] + entry->offset;
-    struct binary *binary = stored_binary(restorer, profile->functions.items[function].module);
-    if (binary && (entry->debug_place || entry->inlined_call))
-        store_line(restorer, binary, address, entry);
-    return profile_intern_frame(profile, (struct frame){function, place.line, place.file, address});
+        function->stored_address + entry->offset ? function->start + entry->offset : 0;
+    if (module.binary && (entry->debug_place || entry->inlined_call))
+        store_line(restorer, module, address, entry);
+    return profile_intern_frame(restorer->context->profile,
+                                (struct frame){function->id, place.line, place.file, address});
+}
+
+function_id restored_function_id(const struct restorer *restorer, uint32_t number)
+{
+    const uint32_t at = restored_id(restorer, TABLE_FUNCTIONS, number);
+    return at == NO_ID ? NO_ID : restorer->functions.items[at].id;
 }
 
 static void restore_line_count(struct restorer *restorer, const Snapshot__LineCount *entry)
 {
-    const function_id function = restored_id(restorer, TABLE_FUNCTIONS, entry->function);
+    const function_id function = restored_function_id(restorer, entry->function);
     const struct source_place place = restored_place(restorer, entry->place);
     if (function != NO_ID && place.file)
         ARRAY_PUSH(restorer->context->profile->line_counts,

@@ -92,7 +92,7 @@ static void restore_interval(struct restorer *restorer, const Snapshot__Interval
 static arc_id restore_arc(struct restorer *restorer, const Snapshot__Arc *entry)
 {
     const frame_id site = restored_id(restorer, TABLE_FRAMES, entry->site);
-    const function_id callee = restored_id(restorer, TABLE_FUNCTIONS, entry->callee);
+    const function_id callee = restored_function_id(restorer, entry->callee);
     if (site == NO_ID || callee == NO_ID)
         return NO_ID;
     return (entry->is_reentry ? arcs_intern_reentry

@@ -40,7 +40,7 @@ static void mark_as_of(struct profile *profile, thread_id id, const char *file, 
     char *path =
         thread->file ? format_string("%s:%s", file, base_name(thread->file)) : copy_string(file);
     thread->file = profile_string(profile, path);
-    thread->snapshot = file;
+    thread->snapshot = thread->snapshot ? thread->snapshot : file;
     thread->rank = thread->rank < 0 ? rank : thread->rank;
     free(path);
 }
@@ -183,6 +183,7 @@ static thread_id restore_thread(struct restorer *restorer, const Snapshot__Threa
     thread->rank = known_number(entry->rank);
     thread->command = restored_text(restorer, entry->command_text, NULL);
     thread->origin = origin == NO_ID ? thread->origin : origin;
+    thread->snapshot = restored_text(restorer, entry->snapshot_text, NULL);
     thread->longest_wait = entry->longest_wait;
     if (restorer->set->count == 1)
         ARRAY_PUSH(restorer->set->first_threads, id);

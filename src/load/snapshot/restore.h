@@ -11,6 +11,19 @@
 /* As deep as the queries look. */
 enum { DEEPEST_STORED_INLINING = 64 };
 
+struct restored_module {
+    module_id id;
+    struct binary *binary; /* to store into; NULL if it has none, or has a real one */
+    uint64_t shift;        /* of its addresses */
+    bool has_file;
+};
+
+struct restored_function {
+    function_id id;
+    uint32_t module_number;
+    uint64_t stored_address, start; /* the second is where its frames count from in the model */
+};
+
 struct stored_call {
     struct inlined_call call;
     uint32_t caller; /* or NO_ID */
@@ -30,6 +43,7 @@ struct shared_note {
 /* What the snapshots of one profile share. */
 struct snapshot_set {
     size_t count;
+    struct idmap module_of_build, function_of_symbol;
     ARRAY(struct shared_note) notes;
     /* The first, whose threads are named after it only if another comes. */
     const char *first_file;
@@ -45,9 +59,13 @@ struct restorer {
     const char *file;
     size_t number; /* among the snapshots, from 1 */
 
-    ARRAY(uint32_t) ids[TABLE_COUNT]; /* by stored number less one; NO_ID for what was lost */
+    /* By stored number less one: an id of the model's, or a place in one of the three arrays below.
+     * NO_ID for what was lost. */
+    ARRAY(uint32_t) ids[TABLE_COUNT];
+    ARRAY(struct restored_module) modules;
+    ARRAY(struct restored_function) functions;
     ARRAY(struct stored_call) calls;
-    ARRAY(uint64_t) function_addresses; /* likewise, as stored */
+    struct idmap matched; /* the model's functions that it has */
     struct stored_timeline timeline;
     bool has_times, is_live;
     int64_t rank;
@@ -71,6 +89,7 @@ static inline void add_restored(struct restorer *restorer, enum numbered_table t
     ARRAY_PUSH(restorer->ids[table], id);
 }
 
+function_id restored_function_id(const struct restorer *restorer, uint32_t number);
 /* From the profile's strings, or `otherwise`. */
 const char *restored_text(const struct restorer *restorer, uint32_t number, const char *otherwise);
 /* On the snapshot's own clock, and within its timeline. */

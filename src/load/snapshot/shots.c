@@ -64,10 +64,13 @@ static void restore_shot(struct restorer *restorer, const Snapshot__Shot *entry)
         for (size_t i = 0; i < entry->n_tallies; i++) {
             const Snapshot__Shot__Tally *tally = entry->tallies[i];
             ARRAY_PUSH(shot->tallies, (struct heap_tally){restored_type(restorer, tally->type),
-                                                          tally->count, tally->bytes});
+                                                          tally->count, tally->bytes, 0});
             shot->bytes += tally->bytes;
         }
     }
+    shot->knows_retained = shot->tallies.count == entry->n_tallies;
+    for (size_t i = 0; shot->knows_retained && i < entry->n_tallies; i++)
+        shot->tallies.items[i].retained = entry->tallies[i]->retained;
     shot->origin = profile->feeding;
     shot->time = restored_time(restorer, entry->time);
     heap_add_shot(&profile->heap, shot);

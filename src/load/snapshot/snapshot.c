@@ -40,6 +40,8 @@ static void *open_snapshot(struct load_context *context, struct input *input)
 static void free_set(void *state)
 {
     struct snapshot_set *set = state;
+    idmap_free(&set->module_of_build);
+    idmap_free(&set->function_of_symbol);
     ARRAY_FREE(set->notes);
     ARRAY_FREE(set->first_threads);
     free(set);
@@ -52,7 +54,9 @@ static void stop_restoring(struct snapshot_reader *reader)
     for (size_t table = 0; table < TABLE_COUNT; table++)
         ARRAY_FREE(restorer->ids[table]);
     ARRAY_FREE(restorer->calls);
-    ARRAY_FREE(restorer->function_addresses);
+    ARRAY_FREE(restorer->modules);
+    ARRAY_FREE(restorer->functions);
+    idmap_free(&restorer->matched);
     ARRAY_FREE(restorer->amounts);
     heap_shot_free(&restorer->shot);
     *restorer = (struct restorer){0};

@@ -12,8 +12,7 @@ void heap_cache_free(struct heap_cache *cache)
     ARRAY_FREE(cache->retained);
 }
 
-/* NULL for a shot with only tallies. */
-static struct heap_graph *graph_of(struct heap_cache *cache, size_t number)
+struct heap_graph *heap_graph_of(struct heap_cache *cache, size_t number)
 {
     const struct heap_shot *shot = &cache->profile->heap.shots.items[number];
     if (cache->graph && cache->graph_shot == number && !shot->tallies_only)
@@ -48,9 +47,7 @@ static uint32_t *group_tallies(const struct profile *profile, const struct heap_
 
 /* ---- Types ---- */
 
-/* By tally. NULL if cancelled. */
-static const uint64_t *retained_in(struct heap_cache *cache, size_t number,
-                                   struct heap_cancel cancel)
+const uint64_t *heap_retained(struct heap_cache *cache, size_t number, struct heap_cancel cancel)
 {
     const struct heap_shot *shot = &cache->profile->heap.shots.items[number];
     struct idmap groups = {0};
@@ -60,8 +57,13 @@ static const uint64_t *retained_in(struct heap_cache *cache, size_t number,
         hash_bytes(group_of_tally, shot->tallies.count * sizeof *group_of_tally) | 1;
     ARRAY_EXTEND(cache->retained, number + 1);
     struct retained_sizes *sizes = &cache->retained.items[number];
-    if (sizes->grouping != grouping) {
-        struct heap_graph *graph = graph_of(cache, number);
+    if (sizes->grouping != grouping && shot->knows_retained) {
+        sizes->by_tally = reallocate(sizes->by_tally, shot->tallies.count + 1, sizeof(uint64_t));
+        for (size_t i = 0; i < shot->tallies.count; i++)
+            sizes->by_tally[i] = shot->tallies.items[i].retained;
+        sizes->grouping = grouping;
+    } else if (sizes->grouping != grouping) {
+        struct heap_graph *graph = heap_graph_of(cache, number);
         free(sizes->by_tally);
         sizes->by_tally = heap_find_holders(shot, graph, cancel)
                               ? heap_sum_retained(shot, graph, group_of_tally, cancel)
@@ -97,7 +99,7 @@ struct heap_rows *heap_types(struct heap_cache *cache, size_t shot, size_t base,
     if (shot >= heap->shots.count || (base != NO_SHOT && base >= heap->shots.count))
         return NULL;
     const bool has_references = !heap->shots.items[shot].tallies_only;
-    const uint64_t *retained = has_references ? retained_in(cache, shot, cancel) : NULL;
+    const uint64_t *retained = has_references ? heap_retained(cache, shot, cancel) : NULL;
     if (has_references && !retained)
         return NULL;
 
@@ -231,7 +233,7 @@ struct heap_rows *heap_holders(struct heap_cache *cache, size_t shot, const char
     const struct profile *profile = cache->profile;
     if (shot >= profile->heap.shots.count)
         return NULL;
-    struct heap_graph *graph = graph_of(cache, shot);
+    struct heap_graph *graph = heap_graph_of(cache, shot);
     struct climb climb = {
         .profile = profile, .shot = &profile->heap.shots.items[shot], .graph = graph};
     if (graph && !heap_find_holders(climb.shot, graph, cancel))

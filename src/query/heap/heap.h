@@ -27,6 +27,10 @@ struct heap_cache {
 };
 
 void heap_cache_free(struct heap_cache *cache);
+/* Both stay the cache's. The graph is good until another shot's is asked for, and is NULL for a
+ * shot with only tallies. The sizes are by tally, not for such a shot, and NULL if cancelled. */
+struct heap_graph *heap_graph_of(struct heap_cache *cache, size_t number);
+const uint64_t *heap_retained(struct heap_cache *cache, size_t number, struct heap_cancel cancel);
 
 #define NO_SHOT SIZE_MAX
 

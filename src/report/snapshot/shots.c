@@ -1,4 +1,5 @@
 /* A snapshot's heap shots. Objects go by their numbers, since no view needs their addresses. */
+#include "query/heap/heap.h"
 #include "query/labels/selection.h"
 #include "report/snapshot/parts.h"
 
@@ -52,9 +53,9 @@ static void put_objects(struct part_writer *writer, const struct heap_shot *shot
     free(columns);
 }
 
-static void put_graph(struct part_writer *writer, const struct heap_shot *shot)
+static void put_graph(struct part_writer *writer, const struct heap_shot *shot,
+                      const struct heap_graph *graph)
 {
-    struct heap_graph *graph = heap_shot_unpack(shot);
     put_objects(writer, shot, graph);
     ARRAY_EACH (root, shot->roots) {
         Snapshot__Root entry = SNAPSHOT__ROOT__INIT;
@@ -66,14 +67,17 @@ static void put_graph(struct part_writer *writer, const struct heap_shot *shot)
         entry.strength = TO_STORED(stored_root_strengths, root->strength);
         PUT_ENTRY(writer, roots, &entry);
     }
-    heap_graph_free(graph);
 }
 
 static void put_shot(struct part_writer *writer, size_t number)
 {
     const struct heap_shot *shot = &writer->profile->heap.shots.items[number - 1];
-    if (!shot->tallies_only)
-        put_graph(writer, shot);
+    struct heap_cache cache = {.profile = writer->profile};
+    const uint64_t *retained = NULL;
+    if (!shot->tallies_only) {
+        put_graph(writer, shot, heap_graph_of(&cache, number - 1));
+        retained = heap_retained(&cache, number - 1, (struct heap_cancel){0});
+    }
     struct arena arena = {0};
     Snapshot__Shot entry = SNAPSHOT__SHOT__INIT;
     entry.time = since_start(writer, shot_time(writer->profile, number));
@@ -85,10 +89,12 @@ static void put_shot(struct part_writer *writer, size_t number)
         stored->type = tally->type + 1;
         stored->count = tally->count;
         stored->bytes = tally->bytes;
+        stored->retained = retained ? retained[entry.n_tallies] : 0;
         entry.tallies[entry.n_tallies++] = stored;
     }
     PUT_ONLY(writer, shot, &entry);
     arena_free(&arena);
+    heap_cache_free(&cache);
 }
 
 void put_shots(struct part_writer *writer)

@@ -96,6 +96,7 @@ static void put_thread(struct part_writer *writer, const struct thread *thread)
     entry.name_text = put_string(writer, thread->name);
     entry.command_text = put_string(writer, thread->command);
     entry.file_text = put_string(writer, thread->file);
+    entry.snapshot_text = put_string(writer, thread->snapshot);
     entry.origin = thread->origin + 1;
     entry.longest_wait = thread->longest_wait;
     PUT_ENTRY(writer, threads, &entry);
