@@ -1,58 +1,30 @@
 """Holding a snapshot against what it was made from."""
 
-import gzip
 import json
 import re
-import struct
-import zlib
+import shutil
 
-from support import run
+from support import PROFTUI, PROGRAMS, run
 
-OWN_TAG = b"\xc2\x3e"
-VARIANTS = [
-    ["--report", "flat"],
-    ["--report", "flat", "--inline", "--wrappers", "--idle", "--split-unknown"],
-    ["--report", "flat", "--by", "line"],
-    ["--report", "flat", "--by", "type"],
-    ["--report", "flat", "--own", "--by", "module"],
-    ["--report", "tree", "--min", "0", "--inline"],
-    ["--report", "callers"],
-    ["--report", "source"],
-    ["--report", "threads"],
-]
+EVERY_ANSWER = PROFTUI.parent / "tools/every_answer"
+LEDGER = PROGRAMS / "snapshots/ledger.c"
 
 
-def ask(case, inputs, words):
-    """All that the user gets, but for the input's name in a refusal."""
-    done = case.proftui("--format", "json", *words, *inputs, status=(0, 1))
-    if done.returncode:
-        return re.sub(r"^proftui: [^:]*: ", "", done.stderr)
-    return json.loads(done.stdout)
+def every_answer(folder, *arguments):
+    """A list of questions with their answers. Info loses what tells of the snapshot itself."""
+    _, info, *rest = run(EVERY_ANSWER, *arguments, cwd=folder).stdout.split("\f")
+    report = json.loads(info.partition("\n")[2])
+    if "snapshot" in report["info"]:
+        report["info"]["files"] = report["info"].pop("snapshot").get("made_from", [])
+    return [json.dumps(report, indent=1), *rest]
 
 
-def questions_for(case, inputs):
-    """Every view of every metric, some ranges of time, and the source of the costliest."""
-    head = case.report(*inputs, view="info")
-    questions = [["--report", "heap"], ["--report", "heap", "--shot", "1", "--holders", "."]]
-    for metric in head["metrics"]:
-        variants = VARIANTS if metric["name"] == head["metric"] else VARIANTS[:1] + VARIANTS[-2:]
-        questions += [["-m", metric["name"], *words] for words in variants]
-        if head["duration"]:
-            span = f"{head['duration'] * 0.3:.6f}-{head['duration'] * 0.7:.6f}"
-            questions.append(["-m", metric["name"], "--report", "threads", "--time", span])
-    return questions
-
-
-def all_reports(case, inputs, questions):
-    return {" ".join(words): ask(case, inputs, words) for words in questions}
-
-
-def info_of(case, inputs):
-    """Without what tells of the snapshot itself."""
-    report = case.report(*inputs, view="info")
-    made_from = report["info"].pop("snapshot", {}).get("made_from")
-    report["info"]["files"] = made_from or report["info"]["files"]
-    return report
+def build_ledger(folder, *flags):
+    """From a copy of its source, so that a test can remove both."""
+    folder.mkdir(parents=True, exist_ok=True)
+    source = shutil.copy(LEDGER, folder)
+    run("gcc", "-O2", "-g", "-pthread", *flags, source, "-o", folder / "ledger")
+    return folder / "ledger"
 
 
 def pprof_totals(path):
@@ -87,12 +59,3 @@ def own_fields(data):
             found.append((at, at + value))
         at += value if tag & 7 == 2 else 0
     return found
-
-
-def replaced(path, old, new):
-    """The snapshot, uncompressed, with other bytes of the same length and its checksums mended."""
-    assert len(old) == len(new)
-    data = bytearray(gzip.decompress(path.read_bytes()).replace(old, new))
-    for start, end in own_fields(data)[1:]:
-        struct.pack_into("<I", data, start, zlib.crc32(data[start + 4 : end]))
-    return bytes(data)
