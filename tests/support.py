@@ -111,5 +111,5 @@ class Case(unittest.TestCase):
         """The one message of a run that shows nothing."""
         done = self.proftui(*arguments, status=status, **options)
         self.assertEqual(done.stdout, "")
-        self.assertEqual(done.stderr.count("proftui: "), 1, done.stderr)
+        self.assertEqual(done.stderr.replace(".proftui: ", "").count("proftui: "), 1, done.stderr)
         return done.stderr

@@ -126,10 +126,34 @@ static bool is_by_product(const char *path)
     return ends_with(path, ".old") || strcmp(base_name(path), "gmon.sum") == 0;
 }
 
-static size_t add_folder(struct inputs *inputs, const char *folder)
+static unsigned kind_of(const struct candidate *candidate)
+{
+    return strcmp(candidate->format->name, "snapshot") == 0 ? FOLDER_SNAPSHOTS : FOLDER_RECORDINGS;
+}
+
+/* A snapshot beside a recording is most likely of that recording, and would count twice. So a
+ * folder gives the kind of its newest file, and later on only more of what it gave. */
+static void keep_one_kind(struct inputs *inputs, struct candidates *found, bool is_rescan)
+{
+    const struct candidate *newest = NULL;
+    ARRAY_EACH (candidate, found->list)
+        if (candidate->format && (!newest || candidate->modified > newest->modified))
+            newest = candidate;
+    const unsigned kinds = is_rescan ? inputs->folder_kinds : newest ? kind_of(newest) : 0;
+    inputs->folder_kinds |= kinds;
+    ARRAY_EACH (candidate, found->list)
+        if (candidate->format && !(kind_of(candidate) & kinds)) {
+            if (!is_rescan)
+                inputs->passed_over = arena_string(&inputs->names.arena, candidate->path);
+            candidate->format = NULL;
+        }
+}
+
+static size_t add_folder(struct inputs *inputs, const char *folder, bool is_rescan)
 {
     struct candidates found = {0};
     find_candidates(folder, &found);
+    keep_one_kind(inputs, &found, is_rescan);
     size_t added = 0;
     for (int by_products = 0; by_products <= 1 && !added; by_products++)
         ARRAY_EACH (candidate, found.list)
@@ -211,7 +235,7 @@ static bool add_path(struct inputs *inputs, const char *path, struct error *erro
         if (!is_recording && access(path, R_OK | X_OK) != 0)
             return fail(error, "%s: %s. Ask its owner for access, or run as that user.", path,
                         strerror(errno));
-        return is_recording || add_folder(inputs, path) ||
+        return is_recording || add_folder(inputs, path, false) ||
                fail(error,
                     "%s: no profile in this folder. Name the folder that the program ran in, "
                     "or use --wait if it is still running.",
@@ -245,7 +269,7 @@ bool inputs_rescan(struct inputs *inputs)
 {
     const size_t before = inputs->files.count;
     ARRAY_EACH (folder, inputs->folders)
-        add_folder(inputs, *folder);
+        add_folder(inputs, *folder, true);
     return inputs->files.count > before;
 }
 

@@ -9,10 +9,14 @@ struct paths_given {
     size_t count;
 };
 
+enum folder_kind { FOLDER_RECORDINGS = 1 << 0, FOLDER_SNAPSHOTS = 1 << 1 };
+
 /* All zeros is an empty one. It owns its strings. */
 struct inputs {
     ARRAY(const char *) files;
     ARRAY(const char *) folders; /* that were opened whole, and may gain files */
+    unsigned folder_kinds;       /* of the files that they gave */
+    const char *passed_over;     /* one that is of the other kind; or NULL */
     const char *executable;      /* or NULL */
     bool is_newest;              /* no file was named, so the newest one was chosen */
     struct pool names;

@@ -171,6 +171,11 @@ void note_mixed_inputs(const struct reading *reading)
 {
     struct notes *notes = &reading->context->profile->notes;
     note_withdraw(notes, NOTE_MIXED_INPUTS, "");
+    if (reading->inputs.passed_over)
+        note_set(notes, NOTE_MIXED_INPUTS, "kinds",
+                 "%s is left out, since a recording and its snapshot would count twice. The folder "
+                 "holds both kinds of file, and the newer kind is open. Name any others.",
+                 reading->inputs.passed_over);
     if (reading->inputs.is_newest)
         note_siblings(reading->inputs.files.items[0], notes);
     else if (reading->files.count > 1)

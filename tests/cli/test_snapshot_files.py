@@ -6,6 +6,7 @@ import os
 import re
 import socket
 
+from cli import perf_files as perf
 from snapshot_support import build_ledger, own_fields
 from support import DATA, PROFTUI, Case, need, run
 
@@ -94,16 +95,19 @@ class Sums(Kept):
         self.assertIn("another build of ledger", report.note("mixed-inputs"))
 
     def test_a_kernel_that_each_host_loads_elsewhere_has_one_row_for_a_function(self):
-        def keep(name, symbols):
-            self.write("symbols", symbols)
-            self.proftui(DATA / "samples/perf-fp.data", "-S", "symbols", "-o", name)
-
-        keep("a.proftui", (DATA / "samples/perf-fp.syms").read_text())
-        alone = self.report("a.proftui")
-        moved = bytearray(gzip.decompress((self.dir / "a.proftui").read_bytes()))
-        self.write("b.proftui", bytes(moved))
-        both = self.report("a.proftui", "b.proftui")
-        self.assertEqual(both.names(), alone.names())
+        # The second host has `do_read` just where the first has `do_write`.
+        for host, start in ("a", 0xFFFFFFFF81000000), ("b", 0xFFFFFFFF81000100):
+            names = "_stext", "do_read", "do_write", "_etext"
+            lines = [f"{start + 0x100 * i:x} T {name}\n" for i, name in enumerate(names)]
+            recording = perf.Recording()
+            recording.map("[kernel.kallsyms]_stext", 0, 2**64 - 1, offset=start, pid=-1)
+            for offset in 0x110, 0x110, 0x210:
+                recording.sample(start + offset, mode=perf.KERNEL, chain=[])
+            inputs = self.write("data", recording.file()), "-S", self.write("list", "".join(lines))
+            self.proftui(*inputs, "-o", f"{host}.proftui")
+        rows = self.report("a.proftui", "b.proftui")["rows"]
+        found = [(row["name"], row["self_samples"]) for row in rows]
+        self.assertEqual(found, [("do_read", 4), ("do_write", 2)])
 
     def test_a_note_says_which_snapshots_it_is_of(self):
         for name in "abc":
@@ -116,7 +120,11 @@ class Sums(Kept):
         self.assertEqual(self.report("out")["total"], 42)
 
     def test_a_recording_and_its_snapshot_in_one_folder_do_not_count_twice(self):
-        self.proftui(self.write("out/stacks.pb", (DATA / "samples/pprof-gopher.pb").read_bytes()), "-o", "out/")
+        self.proftui(
+            self.write("out/stacks.pb", (DATA / "samples/pprof-gopher.pb").read_bytes()),
+            "-o",
+            "out/",
+        )
         report = self.report("out")
         self.assertEqual(report["total"], self.report("out/stacks.pb")["total"])
         self.assertIn("stacks.pb", report.note("mixed-inputs"))

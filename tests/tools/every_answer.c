@@ -44,8 +44,7 @@ static void ask(struct session *session, const char *name, struct request reques
 static void ask_of_functions(struct session *session, struct scope scope)
 {
     struct answer *flat = session_query(
-        session,
-        &(struct request){.scope = scope, .identifies = true, .most_rows = MOST_SUBJECTS});
+        session, &(struct request){.scope = scope, .identifies = true, .most_rows = MOST_SUBJECTS});
     ARRAY_EACH (row, flat->rows) {
         if (!row->cost.self && !known_or_zero(row->cost.total))
             continue;
@@ -112,6 +111,7 @@ int main(int count, char **arguments)
 {
     static struct options options;
     static struct error error;
+    options_init(&options);
     if (!options_parse(&options, count, arguments, &error))
         return fprintf(stderr, "%s\n", error.text), 2;
     options.session.target.output_fd = STDERR_FILENO;
