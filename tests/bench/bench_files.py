@@ -12,7 +12,6 @@ GPROF = "gprof -b prog"
 PERF_REPORT = "perf report --stdio --children -g none --no-inline -s sym -i"
 MPROF_CALLS = "mprof-report --reports=call --traces --maxframes=1"
 MPROF_ALLOC = "mprof-report --reports=alloc --traces --maxframes=32"
-TEXT_MEGABYTES_PER_SECOND = 200
 SMALL_MILLISECONDS = 20
 
 
@@ -26,12 +25,12 @@ class Contest:
 
 
 CONTESTS = {
-    "gmon": Contest("gmon.out", GPROF, 10, 25, 40),
-    "ranks": Contest("gmon.out.*", GPROF, 8, 20, 100),
-    "perf-fp": Contest("perf.data", PERF_REPORT, 15, 40, 150),
-    "perf-dwarf": Contest("perf.data", PERF_REPORT, 10, 25, 100),
-    "mlpd-calls": Contest("output.mlpd", MPROF_CALLS, 1.5, 4, 100),
-    "mlpd-alloc": Contest("output.mlpd", MPROF_ALLOC, 3, 8, 100),
+    "gmon": Contest("gmon.out", GPROF, 15, 25, 40),
+    "ranks": Contest("gmon.out.*", GPROF, 25, 40, 100),
+    "perf-fp": Contest("perf.data", PERF_REPORT, 25, 40, 150),
+    "perf-dwarf": Contest("perf.data", PERF_REPORT, 25, 40, 100),
+    "mlpd-calls": Contest("output.mlpd", MPROF_CALLS, 2.5, 4, 100),
+    "mlpd-alloc": Contest("output.mlpd", MPROF_ALLOC, 8, 12, 100),
     "callgrind": Contest("callgrind.out", "callgrind_annotate", 10),
 }
 TEXTS = {"folded": "stacks.folded", "perf-script": "perf.txt", "callgrind": "callgrind.out"}
@@ -59,11 +58,11 @@ def against_peer(name: str, settings: Settings) -> Iterator[Row]:
 
 
 def text_speed(name: str, settings: Settings) -> Iterator[Row]:
+    """It has no target, since only a ratio to a peer holds from one machine to the next."""
     path = workload(name, settings) / TEXTS[name]
     (ours,) = measure_in_turn([[*FLAT_REPORT, path.name]], path.parent, settings.runs)
     speed = path.stat().st_size / 1e6 / ours.wall
-    target = TEXT_MEGABYTES_PER_SECOND
-    yield Row(f"text-{name}", f"{speed:.0f} MB/s", f"{target} MB/s", speed >= target, ours)
+    yield Row(f"text-{name}", f"{speed:.0f} MB/s", ours=ours)
 
 
 def heap_shot(settings: Settings) -> Iterator[Row]:

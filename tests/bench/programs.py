@@ -41,6 +41,20 @@ def function_names(dice: Random, count: int) -> list[str]:
     return ["_".join(dice.choice(kind) for kind in words) + f"_{i}" for i in range(count)]
 
 
+def template_names(dice: Random, count: int) -> list[str]:
+    """Demangled C++ names of some 400 characters."""
+    string = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
+    types = [string, *(f"app::{name}" for name in function_names(dice, 200))]
+    names = []
+    for name in function_names(dice, count):
+        area, method = name.split("_", 1)
+        key, value = dice.choice(types), dice.choice(types)
+        pair = f"std::pair<{key} const, {value}>"
+        table = f"std::map<{key}, {value}, std::less<{key}>, std::allocator<{pair} > >"
+        names.append(f"app::{area}::Engine<{table} >::{method}({string} const&, {pair}*) const")
+    return names
+
+
 def loop_count(dice: Random, least: int) -> int:
     """Mostly near `least`, and now and then hundreds of times that."""
     return int(least * min(dice.paretovariate(1.1), 300))

@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 from random import Random
 from typing import Callable
@@ -17,6 +18,7 @@ from measure import ROOT, Failure, Settings, Unavailable
 # Empty while a workload is being made; then it holds the scale.
 MARKER = ".complete"
 TEXT_BYTES = 150_000_000
+DEBUG_BYTES = 95_000_000
 
 
 def need(*tools: str) -> None:
@@ -69,7 +71,8 @@ def record_server(out: Path, samples: int, wanted_rate: int, stacks: str) -> Non
 def make_perf_fp(out: Path, dice: Random, settings: Settings) -> None:
     (out / "prog.c").write_text(programs.c_server(dice, 200_000 * settings.scale))
     run(out, "gcc -O0 -g -fno-omit-frame-pointer -o prog prog.c -pthread -lm")
-    record_server(out, 500_000 * settings.scale, 50_000, "fp")
+    # At 50,000 a second some kernels lose half of the samples, and the workload with them.
+    record_server(out, 500_000 * settings.scale, 20_000, "fp")
 
 
 def make_perf_dwarf(out: Path, dice: Random, settings: Settings) -> None:
@@ -140,8 +143,48 @@ def make_folded(out: Path, dice: Random, settings: Settings) -> None:
         text.writelines(f"{stack} {counts[stack]}\n" for stack in sorted(counts))
 
 
-def build_demo(out: Path, flags: str) -> None:
-    run(out, f"gcc -O2 -g -fno-math-errno {flags} -o prog", ROOT / "data/demo/raytrace.c", "-lm")
+def make_long_names(out: Path, dice: Random, settings: Settings) -> None:
+    """Each name is the leaf of one stack, below three of a few thousand common callers."""
+    names = programs.template_names(dice, 500_000 * settings.scale)
+    callers = programs.function_names(dice, 3000)
+    with open(out / "stacks.folded", "w") as text:
+        for name in names:
+            path = ";".join(callers[int(n * dice.random() ** 2)] for n in (10, 300, 3000))
+            text.write(f"main;{path};{name} {programs.loop_count(dice, 1)}\n")
+
+
+def make_many_functions(out: Path, dice: Random, settings: Settings) -> None:
+    """Callgrind's format is written here, since a program this large takes minutes to build."""
+    callees = programs.call_graph(dice, 200_000 * settings.scale, layers=30, fanout=5)
+    names = programs.function_names(dice, len(callees))
+    callers = Counter(callee for below in callees for callee in below)
+    shares: dict[int, int] = {}
+    with open(out / "callgrind.out", "w") as text:
+        text.write("# callgrind format\nevents: Ir\n")
+        for function in reversed(range(len(callees))):
+            cost = programs.loop_count(dice, 1000)
+            text.write(f"fl=part{function // 50}.c\nfn=({function + 1}) {names[function]}\n")
+            text.write(f"1 {cost}\n")
+            for callee in callees[function]:
+                text.write(f"cfi=part{callee // 50}.c\ncfn=({callee + 1})\ncalls=1 1\n")
+                text.write(f"2 {shares[callee]}\n")
+                cost += shares[callee]
+            shares[function] = cost // max(callers[function], 1)
+
+
+def build_demo(out: Path, flags: str, *more: str) -> None:
+    source = ROOT / "data/demo/raytrace.c"
+    run(out, f"gcc -O2 -g -fno-math-errno {flags} -o prog", source, *more, "-lm")
+
+
+def make_debug_data(out: Path, dice: Random, settings: Settings) -> None:
+    """The demo with many units that describe the C++ library, compressed as debug packages are."""
+    (out / "types.cc").write_text("#include <bits/stdc++.h>\n")
+    run(out, "g++ -g -fno-eliminate-unused-debug-types -c types.cc")
+    sections = subprocess.check_output(["size", "-A", "types.o"], cwd=out, text=True).split()
+    copies = DEBUG_BYTES * settings.scale // int(sections[sections.index(".debug_info") + 1])
+    build_demo(out, "-pg -gz", *["types.o"] * copies, "-lstdc++")
+    run(out, "./prog")
 
 
 def make_small_gmon(out: Path, dice: Random, settings: Settings) -> None:
@@ -172,6 +215,9 @@ MAKERS: dict[str, Callable[[Path, Random, Settings], None]] = {
     "callgrind": make_callgrind,
     "perf-script": make_perf_script,
     "folded": make_folded,
+    "long-names": make_long_names,
+    "many-functions": make_many_functions,
+    "debug-data": make_debug_data,
     "small-gmon": make_small_gmon,
     "small-perf": make_small_perf,
 }
