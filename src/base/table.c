@@ -32,10 +32,13 @@ static size_t next_mask(size_t mask)
     return !mask ? FIRST_SLOT_COUNT - 1 : mask < SMALL_SLOT_COUNT ? mask * 4 + 3 : mask * 2 + 1;
 }
 
-static void idmap_grow(struct idmap *map)
+void idmap_reserve(struct idmap *map, size_t count)
 {
     const struct idmap old = *map;
-    map->mask = next_mask(old.mask);
+    while (is_crowded(count, map->mask))
+        map->mask = next_mask(map->mask);
+    if (map->mask == old.mask)
+        return;
     map->slots = allocate_zeroed(map->mask + 1, sizeof *map->slots);
     for (size_t i = 0; old.slots && i <= old.mask; i++)
         if (old.slots[i].id_plus_one)
@@ -46,7 +49,7 @@ static void idmap_grow(struct idmap *map)
 void idmap_put(struct idmap *map, uint64_t key, uint32_t id)
 {
     if (is_crowded(map->count, map->mask))
-        idmap_grow(map);
+        idmap_reserve(map, map->count);
     struct idmap_slot *slot = idmap_slot(map, key);
     map->count += !slot->id_plus_one;
     *slot = (struct idmap_slot){key, id + 1};

@@ -50,14 +50,21 @@ static inline uint32_t idmap_get(const struct idmap *map, uint64_t key)
     return map->slots ? idmap_slot(map, key)->id_plus_one - 1 : NO_ID;
 }
 
-static inline void idmap_prefetch(const struct idmap *map, uint64_t key)
+/* A search often runs on into the next cache line. GCC drops a call that does nothing else. */
+__attribute__((always_inline)) static inline void idmap_prefetch(const struct idmap *map,
+                                                                 uint64_t key)
 {
-    if (map->slots)
-        __builtin_prefetch(&map->slots[hash_number(key) & map->mask]);
+    enum { USUAL_PROBES = 4 };
+    if (!map->slots)
+        return;
+    __builtin_prefetch(&map->slots[hash_number(key) & map->mask]);
+    __builtin_prefetch(&map->slots[(hash_number(key) + USUAL_PROBES) & map->mask]);
 }
 
 /* Adds or replaces. `id` is not NO_ID. */
 void idmap_put(struct idmap *map, uint64_t key, uint32_t id);
+/* Makes room for `count` in all, which saves growing step by step. */
+void idmap_reserve(struct idmap *map, size_t count);
 /* Leaves an empty map. */
 void idmap_free(struct idmap *map);
 

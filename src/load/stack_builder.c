@@ -18,7 +18,7 @@ stack_id stack_finish(struct stack_builder *builder, uint64_t samples)
     struct profile *profile = builder->profile;
     if (!builder->frames.count)
         stack_add_frame(builder, profile_named_frame(profile, NO_MODULE, UNKNOWN_NAME));
-    stack_count(builder, samples);
+    stack_count(builder, builder->frames.items[0], builder->cut, samples);
     stack_id stack = stack_base(builder);
     while (builder->frames.count)
         stack =

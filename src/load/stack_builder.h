@@ -38,12 +38,12 @@ void stack_builder_free(struct stack_builder *builder);
 
 /* Two parts of stack_finish, for a loader that interns many stacks at once. */
 stack_id stack_base(struct stack_builder *builder);
-static inline void stack_count(struct stack_builder *builder, uint64_t samples)
+static inline void stack_count(struct stack_builder *builder, frame_id leaf, enum gap cut,
+                               uint64_t samples)
 {
-    const frame_id leaf = builder->frames.items[0];
     ARRAY_EXTEND(builder->self_samples, (size_t)leaf + 1);
     builder->self_samples.items[leaf] += samples;
-    builder->cut_samples[builder->cut] += samples;
+    builder->cut_samples[cut] += samples;
     builder->samples += samples;
 }
 

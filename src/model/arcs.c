@@ -159,6 +159,7 @@ void arcs_add(struct arcs *arcs, metric_id metric, thread_id thread, uint64_t ti
         return;
     ARRAY_EXTEND(arcs->by_metric, (size_t)metric + 1);
     struct arc_figures *figures = &arcs->by_metric.items[metric];
+    ARRAY_RESERVE(figures->totals, arcs->arcs.capacity);
     ARRAY_EXTEND(figures->totals, arcs->arcs.count);
     for (size_t i = 0; i < count; i++)
         figures->totals.items[amounts[i].arc] += amounts[i].amount;

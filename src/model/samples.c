@@ -80,18 +80,26 @@ series_id samples_series(struct samples *samples, struct series series)
 /* The rows and their cache, apart from struct samples so that a loop can keep them in registers. */
 struct row_table {
     struct sample_row *rows;
-    uint32_t count;
+    uint32_t first, count; /* no row before `first` is in the bucket in hand */
     struct recent_rows recent;
 };
 
-static struct row_table table_of(const struct samples *samples)
+static struct row_table table_of(const struct samples *samples, int32_t bucket)
 {
-    return (struct row_table){samples->rows.items, (uint32_t)samples->rows.count, samples->recent};
+    return (struct row_table){samples->rows.items,
+                              bucket >= samples->new_bucket ? samples->first_new_row : 0,
+                              (uint32_t)samples->rows.count, samples->recent};
 }
 
 static inline uint32_t *entry_of(const struct row_table *table, const struct sample_row *row)
 {
     return recent_entry(&table->recent, row->series, row->stack);
+}
+
+static inline const struct sample_row *likely_match(const struct row_table *table,
+                                                    const struct sample_row *row)
+{
+    return &table->rows[MAXIMUM(*entry_of(table, row), table->first)];
 }
 
 /* Needs room for one more row. */
@@ -100,8 +108,9 @@ static inline void merge_or_append(struct row_table *table, const struct sample_
 {
     uint32_t *recent = entry_of(table, row);
     struct sample_row *known = &table->rows[*recent];
-    if (*recent < table->count && known->stack == row->stack && known->series == row->series &&
-        known->bucket == bucket && known->count <= UINT32_MAX - row->count) {
+    if (*recent - table->first < table->count - table->first && known->stack == row->stack &&
+        known->series == row->series && known->bucket == bucket &&
+        known->count <= UINT32_MAX - row->count) {
         known->value += row->value;
         known->count += row->count;
     } else {
@@ -115,12 +124,12 @@ static inline void merge_or_append(struct row_table *table, const struct sample_
 static void merge_all(struct row_table *shared, const struct sample_row *rows, size_t count,
                       int32_t bucket)
 {
-    enum { AHEAD = 16 };
+    enum { AHEAD = 24 };
     struct row_table table = *shared;
     for (size_t i = 0; i < count; i++) {
         if (i + 2 * AHEAD < count) {
             __builtin_prefetch(entry_of(&table, &rows[i + 2 * AHEAD]));
-            __builtin_prefetch(&table.rows[*entry_of(&table, &rows[i + AHEAD])]);
+            __builtin_prefetch(likely_match(&table, &rows[i + AHEAD]));
         }
         merge_or_append(&table, &rows[i], bucket);
     }
@@ -144,15 +153,22 @@ static void merge_rows(struct samples *samples, uint64_t extent, uint32_t least_
     /* Rows that collided in the cache before will not this time. */
     samples->recent.salt = (uint32_t)hash_number(samples->recent.salt) | 1;
 
-    struct row_table table = table_of(samples);
-    table.count = 0;
+    struct row_table table = table_of(samples, NO_BUCKET);
+    table.count = samples->first_new_row = 0;
+    samples->new_bucket = NO_BUCKET;
     for (size_t start = 0, end; start < samples->rows.count; start = end) {
         const int32_t bucket = table.rows[start].bucket;
-        const size_t limit = MINIMUM(start + 1024, samples->rows.count);
+        const size_t limit = MINIMUM(start + 4096, samples->rows.count);
         for (end = start + 1; end < limit && table.rows[end].bucket == bucket;)
             end++;
-        merge_all(&table, &table.rows[start], end - start,
-                  bucket == NO_BUCKET ? NO_BUCKET : (int32_t)divide_down(bucket, factor));
+        const int32_t merged =
+            bucket == NO_BUCKET ? NO_BUCKET : (int32_t)divide_down(bucket, factor);
+        if (merged > samples->new_bucket) {
+            samples->new_bucket = merged;
+            samples->first_new_row = table.count;
+        }
+        table.first = merged == samples->new_bucket ? samples->first_new_row : 0;
+        merge_all(&table, &table.rows[start], end - start, merged);
     }
     samples->rows.count = samples->merged_rows = table.count;
 }
@@ -256,6 +272,8 @@ void samples_delay(struct samples *samples, const int64_t *delays, uint64_t end)
 {
     stretch(samples, end);
     samples->last_time = end;
+    samples->new_bucket = INT32_MAX;
+    samples->first_new_row = 0;
     samples->bucket_span = 0;
     const int64_t width = (int64_t)samples->width;
     ARRAY_EACH (row, samples->rows)
@@ -275,6 +293,10 @@ static void enter_bucket(struct samples *samples, uint64_t time)
     stretch(samples, time);
     const int64_t bucket = divide_down((int64_t)(time - samples->epoch), (int64_t)samples->width);
     samples->bucket = (int32_t)bucket;
+    if (samples->bucket > samples->new_bucket) {
+        samples->new_bucket = samples->bucket;
+        samples->first_new_row = (uint32_t)samples->rows.count;
+    }
     samples->bucket_start = samples->epoch + (uint64_t)bucket * samples->width;
     samples->bucket_span = samples->width;
 }
@@ -304,7 +326,7 @@ static inline void add_at(struct samples *samples, series_id series, stack_id st
         prepare(samples, time, 1);
         const uint32_t part = (uint32_t)MINIMUM(count, UINT32_MAX);
         const int32_t bucket = time == NO_TIME ? NO_BUCKET : samples->bucket;
-        struct row_table table = table_of(samples);
+        struct row_table table = table_of(samples, bucket);
         merge_or_append(&table, &(struct sample_row){value, part, stack, series, bucket}, bucket);
         samples->rows.count = table.count;
         count -= part;
@@ -324,7 +346,7 @@ void samples_add_batch(struct samples *samples, uint64_t time, const struct samp
     if (samples->least_buckets == UNMERGED_BUCKETS)
         samples->budget = FIRST_TRACE_BUDGET;
     prepare(samples, place(samples, time), count);
-    struct row_table table = table_of(samples);
+    struct row_table table = table_of(samples, samples->bucket);
     stack_id highest = samples->highest_stack;
     for (size_t i = 0; i < count;) {
         const series_id series = rows[i].series;
@@ -339,7 +361,7 @@ void samples_add_batch(struct samples *samples, uint64_t time, const struct samp
     }
     samples->highest_stack = highest;
     for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(&table.rows[*entry_of(&table, &rows[i])]);
+        __builtin_prefetch(likely_match(&table, &rows[i]));
     for (size_t i = 0; i < count; i++)
         merge_or_append(&table, &rows[i], samples->bucket);
     samples->rows.count = table.count;

@@ -91,6 +91,8 @@ struct samples {
     uint64_t first_time, last_time;
     uint64_t bucket_start, bucket_span; /* the bucket of the latest sample */
     int32_t bucket;
+    int32_t new_bucket; /* no row before `first_new_row` is in this bucket or a later one */
+    uint32_t first_new_row;
 
     size_t budget;          /* of rows, until the next review */
     size_t merged_rows;     /* how many the last merge left */

@@ -37,14 +37,33 @@ static inline stack_id stacks_intern(struct stacks *stacks, stack_id parent, fra
     return stacks_intern_slowly(stacks, parent, frame);
 }
 
+/* A way down from `stack`. Each step takes one of the `frames`, and sets one of `found`. */
+struct stack_walk {
+    stack_id stack;
+    uint32_t steps_left;
+    const frame_id *frames;
+    stack_id *found;
+};
+
+/* Takes every walk as far as its path is known. They go side by side, so that their cache misses
+ * overlap. */
+void stacks_follow(const struct stacks *stacks, struct stack_walk *walks, size_t count);
+
+/* Whether stacks_intern can do without its hash table. */
+static inline bool stacks_is_first_child(const struct stacks *stacks, stack_id parent,
+                                         frame_id frame)
+{
+    const stack_id first = stacks->nodes.items[parent].first_child;
+    return first == STACK_ROOT ||
+           (first == parent + 1 && stacks->nodes.items[first].frame == frame);
+}
+
 /* Starts to fetch what stacks_intern will read. GCC drops a call that does nothing else. */
 __attribute__((always_inline)) static inline void stacks_prefetch(const struct stacks *stacks,
                                                                   stack_id parent, frame_id frame)
 {
-    const struct idmap *map = &stacks->later_children;
     __builtin_prefetch(&stacks->nodes.items[parent]);
-    if (map->slots)
-        __builtin_prefetch(&map->slots[hash_number((uint64_t)parent << 32 | frame) & map->mask]);
+    idmap_prefetch(&stacks->later_children, (uint64_t)parent << 32 | frame);
 }
 
 #endif

@@ -324,6 +324,9 @@ static const char *find_decoration(const char *raw)
 
 char *readable_name_in(const char *raw, enum language language)
 {
+    if (language == LANGUAGE_OTHER && *raw != '_' && !starts_with(raw, "caml") &&
+        !strpbrk(raw, ".:$@"))
+        return copy_string(raw);
     /* Only Go puts a path or a receiver in a name. */
     if (language == LANGUAGE_GO ||
         (ends_with(raw, ".cold") &&

@@ -155,8 +155,13 @@ uint64_t direct_call_into(const struct call_decoder *decoder, uint64_t from, siz
     width = read_window(decoder, from, width, code);
     for (size_t i = 0; decode && i < width; i++) {
         /* This runs for every arc, and on x86 a call can end at any byte. */
-        if (decode == decode_x86 && code[LONGEST_CALL - X86_CALL_LENGTH + i] != X86_CALL)
-            continue;
+        if (decode == decode_x86) {
+            const uint8_t *const starts = code + LONGEST_CALL - X86_CALL_LENGTH;
+            const uint8_t *const found = memchr(starts + i, X86_CALL, width - i);
+            if (!found)
+                return 0;
+            i = (size_t)(found - starts);
+        }
         struct call call = {.return_address = from + i};
         if (decode(code + LONGEST_CALL + i, decoder->order, &call) && call.target &&
             call.target - first_target < target_count)

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/sort.h"
 #include "load/gmon/calls.h"
 
 enum { PAGE = 4096, BSD_ROUNDING = 16 };
@@ -121,30 +122,39 @@ static bool callee_fits(const struct call_decoder *decoder, uint64_t self, enum 
     return symbol && self - symbol->address <= 1;
 }
 
-enum { REMEMBERED_CALLEES = 1 << 17 };
+enum { REMEMBERED_CALLEES = 1 << 16 };
 
-/* Callees outside the range are in shared libraries built with -pg, and say nothing. */
-static const struct gmon_arc *first_misfit(const struct gmon_recording *recording,
-                                           struct binary *binary, uint64_t bias,
-                                           enum callee_form form)
+typedef ARRAY(struct keyed) address_list;
+
+/* In order, so that the code is read in one pass. Those outside the range are in shared libraries
+ * built with -pg, and say nothing. */
+static address_list list_callees(const struct gmon_recording *recording, uint64_t bias)
 {
-    const struct call_decoder decoder = call_decoder_for(binary);
-    const struct gmon_arc *misfit = NULL;
-    /* Thousands of arcs share a callee. This remembers most of those checked, at no cost in probes.
+    address_list callees = {0};
+    /* Thousands of arcs share a callee. This remembers most of those listed, at no cost in probes.
      */
-    uint32_t *checked = allocate_zeroed(REMEMBERED_CALLEES, sizeof *checked);
-    for (size_t i = 0; !misfit && i < recording->arcs.count; i++) {
-        const struct gmon_arc *arc = &recording->arcs.items[i];
+    uint32_t *listed = allocate_zeroed(REMEMBERED_CALLEES, sizeof *listed);
+    ARRAY_EACH (arc, recording->arcs) {
         const uint64_t offset = arc->self - recording->low;
-        uint32_t *slot = &checked[offset / 32 % REMEMBERED_CALLEES];
+        uint32_t *slot = &listed[offset / 32 % REMEMBERED_CALLEES];
         if (offset > recording->high - recording->low - 1 || *slot == offset + 1)
             continue;
         *slot = (uint32_t)(offset + 1);
-        if (!callee_fits(&decoder, arc->self - bias, form))
-            misfit = arc;
+        ARRAY_PUSH(callees, (struct keyed){.key = arc->self - bias});
     }
-    free(checked);
-    return misfit;
+    free(listed);
+    sort_by_key(callees.items, callees.count);
+    return callees;
+}
+
+static const struct keyed *first_misfit(address_list callees, struct binary *binary,
+                                        enum callee_form form)
+{
+    const struct call_decoder decoder = call_decoder_for(binary);
+    ARRAY_EACH (callee, callees)
+        if (!callee_fits(&decoder, callee->key, form))
+            return callee;
+    return NULL;
 }
 
 bool gmon_fits(const struct gmon_recording *recording, struct binary *binary, struct gmon_fit *fit)
@@ -157,11 +167,14 @@ bool gmon_fits(const struct gmon_recording *recording, struct binary *binary, st
         return refuse(fit, "it was not built with -pg");
     if (!gmon_range_fits(recording, binary, fit))
         return false;
-    const struct gmon_arc *misfit = first_misfit(recording, binary, fit->bias, AFTER_MCOUNT);
-    if (!misfit || !first_misfit(recording, binary, fit->bias, AT_FUNCTION_START))
-        return true;
-    return refuse(fit, "the profile counts calls at 0x%" PRIx64 ", where it has no call to mcount",
-                  misfit->self - fit->bias);
+    address_list callees = list_callees(recording, fit->bias);
+    const struct keyed *misfit = first_misfit(callees, binary, AFTER_MCOUNT);
+    const bool fits =
+        !misfit || !first_misfit(callees, binary, AT_FUNCTION_START) ||
+        refuse(fit, "the profile counts calls at 0x%" PRIx64 ", where it has no call to mcount",
+               misfit->key);
+    ARRAY_FREE(callees);
+    return fits;
 }
 
 size_t gmon_fit_score(const struct gmon_recording *recording, struct binary *binary, uint64_t bias)

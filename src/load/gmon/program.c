@@ -20,13 +20,14 @@ struct gmon_program *gmon_program_new(struct profile *profile, struct binary *bi
     program->decoder = call_decoder_for(binary);
     program->symbols = binary_symbols(binary, &program->symbol_count);
     program->function_of_symbol = allocate_zeroed(program->symbol_count + 1, sizeof(function_id));
+    program->symbol_is_part = allocate_zeroed(program->symbol_count, sizeof(bool));
     return program;
 }
 
 void gmon_program_free(struct gmon_program *program)
 {
     free(program->function_of_symbol);
-    ARRAY_FREE(program->callees);
+    free(program->symbol_is_part);
     idmap_free(&program->callee_index);
     ARRAY_FREE(program->arcs);
     idtable_free(&program->arc_index);
@@ -38,10 +39,16 @@ void gmon_program_free(struct gmon_program *program)
 
 static function_id function_of(struct gmon_program *program, const struct symbol *symbol)
 {
-    function_id *known = &program->function_of_symbol[symbol ? (size_t)(symbol - program->symbols)
-                                                             : program->symbol_count];
-    if (!*known)
-        *known = 1 + native_function(program->profile, program->module, symbol);
+    const size_t at = symbol ? (size_t)(symbol - program->symbols) : program->symbol_count;
+    function_id *known = &program->function_of_symbol[at];
+    if (*known)
+        return *known - 1;
+    /* Most are asked for in order, but their names lie in any. */
+    if (at + LOOK_AHEAD < program->symbol_count)
+        __builtin_prefetch(program->symbols[at + LOOK_AHEAD].name);
+    *known = 1 + native_function(program->profile, program->module, symbol);
+    if (symbol)
+        program->symbol_is_part[at] = strchr(symbol->name, '.') && strstr(symbol->name, ".part.");
     return *known - 1;
 }
 
@@ -213,30 +220,31 @@ void gmon_add_bins(struct gmon_program *program, thread_id thread, uint64_t time
 /* ---- Arcs ---- */
 
 /* gcc can split a function after its first test. The rest, NAME.part.N, calls mcount again. */
-static bool is_part(const struct symbol *symbol)
+static bool is_part(const struct gmon_program *program, const struct symbol *symbol)
 {
-    return symbol && strstr(symbol->name, ".part.");
+    return symbol && program->symbol_is_part[symbol - program->symbols];
 }
+
+struct known_callee {
+    uint64_t address, size; /* of its symbol, or 0 */
+    function_id function;
+    bool is_part;
+};
 
 static struct known_callee callee_at(struct gmon_program *program,
                                      const struct gmon_recording *recording, uint64_t self)
 {
-    const uint32_t known = idmap_get(&program->callee_index, self);
-    if (known != NO_ID)
-        return program->callees.items[known];
     struct known_callee callee = {0};
     if (self - recording->low > recording->high - recording->low - 1) {
         const module_id libraries = profile_module(program->profile, LIBRARIES_NAME, NULL);
         callee.function = profile_function(program->profile, libraries, UNKNOWN_NAME);
     } else {
         const struct symbol *symbol = binary_symbol(program->binary, self);
-        if (symbol)
-            callee =
-                (struct known_callee){symbol->address, symbol->size, .is_part = is_part(symbol)};
         callee.function = function_of(program, symbol);
+        if (symbol)
+            callee = (struct known_callee){symbol->address, symbol->size, callee.function,
+                                           is_part(program, symbol)};
     }
-    idmap_put(&program->callee_index, self, (uint32_t)program->callees.count);
-    ARRAY_PUSH(program->callees, callee);
     ARRAY_EXTEND(program->calls_of_function, (size_t)callee.function + 1);
     return callee;
 }
@@ -306,7 +314,7 @@ static bool is_inner_step(struct gmon_program *program, uint64_t from, struct ca
         return false;
     if (!site.calls_callee && is_entered_from(program, from, callee.function))
         return true;
-    return function_of(program, site.caller) == callee.function && !is_part(site.caller);
+    return function_of(program, site.caller) == callee.function && !is_part(program, site.caller);
 }
 
 static arc_id learn_arc(struct gmon_program *program, const struct gmon_recording *recording,
@@ -360,7 +368,8 @@ static void begin_arcs(struct gmon_program *program, const struct gmon_recording
                                           MINIMUM(program->symbol_count, recording->arcs.count) +
                                           SPARE_FUNCTIONS);
     ARRAY_RESERVE(profile->arcs.arcs, profile->arcs.arcs.count + recording->arcs.count);
-    ARRAY_RESERVE(profile->frames, profile->frames.count + recording->arcs.count);
+    ARRAY_RESERVE(profile->frames,
+                  profile->frames.count + recording->arcs.count + 2 * recording->bins.count);
     /* Functions that are numbered in the order of the arcs save every later pass its cache misses.
      */
     ARRAY_EACH (arc, recording->arcs)
@@ -379,8 +388,6 @@ void gmon_add_arcs(struct gmon_program *program, thread_id thread, uint64_t time
     ARRAY(const struct gmon_arc *) waiting = {0};
     for (size_t i = slice.first; i < slice.first + slice.count; i++) {
         const struct gmon_arc *arc = &recording->arcs.items[i];
-        if (program->all_arcs_are_new && i + LOOK_AHEAD < recording->arcs.count)
-            idmap_prefetch(&program->callee_index, arc[LOOK_AHEAD].self);
         size_t at = program->expected_arc;
         if (!is_known_at(program, at, arc->from, arc->self))
             at = program->all_arcs_are_new ? SIZE_MAX : search_arcs(program, arc);
@@ -416,13 +423,20 @@ void gmon_add_arcs(struct gmon_program *program, thread_id thread, uint64_t time
              (size_t)(out - program->amounts.items));
 }
 
-bool gmon_knows_callees(const struct gmon_program *program, const struct gmon_recording *recording,
+static bool knows_callee(struct gmon_program *program, uint64_t self)
+{
+    for (; program->callees_indexed < program->arcs.count; program->callees_indexed++)
+        idmap_put(&program->callee_index, program->arcs.items[program->callees_indexed].self, 0);
+    return idmap_get(&program->callee_index, self) != NO_ID;
+}
+
+bool gmon_knows_callees(struct gmon_program *program, const struct gmon_recording *recording,
                         uint64_t bias)
 {
     for (size_t i = 0; i < recording->arcs.count; i++) {
         const uint64_t self = recording->arcs.items[i].self - bias;
         if ((i >= program->arcs.count || program->arcs.items[i].self != self) &&
-            idmap_get(&program->callee_index, self) == NO_ID)
+            !knows_callee(program, self))
             return false;
     }
     return true;

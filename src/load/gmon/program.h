@@ -13,12 +13,6 @@ struct known_arc {
     function_id callee;
 };
 
-struct known_callee {
-    uint64_t address, size; /* of its symbol, or 0 */
-    function_id function;
-    bool is_part;
-};
-
 struct gmon_program {
     struct profile *profile;
     struct binary *binary;
@@ -34,16 +28,15 @@ struct gmon_program {
     const struct symbol *symbols;
     size_t symbol_count;
     function_id *function_of_symbol; /* plus one */
+    bool *symbol_is_part;            /* once its function is known */
     const struct symbol *last_caller;
-    ARRAY(struct known_callee) callees;
-    struct idmap callee_index;
     /* In the order of the first file, which the other ranks repeat. The indexes are built only
      * when they are needed. */
     ARRAY(struct known_arc) arcs;
-    size_t expected_arc, arcs_indexed, entries_indexed;
+    size_t expected_arc, arcs_indexed, entries_indexed, callees_indexed;
     bool all_arcs_are_new;
     struct idtable arc_index;
-    struct idmap entry_index;
+    struct idmap entry_index, callee_index;
     ARRAY(struct arc_amount) amounts;
     ARRAY(uint64_t) calls_of_function; /* in the latest file, or in all live processes */
 };
@@ -65,7 +58,7 @@ void gmon_add_bins(struct gmon_program *program, thread_id thread, uint64_t time
 void gmon_add_arcs(struct gmon_program *program, thread_id thread, uint64_t time,
                    const struct gmon_recording *recording, struct gmon_slice slice);
 /* Whether it has seen every callee of the recording before. */
-bool gmon_knows_callees(const struct gmon_program *program, const struct gmon_recording *recording,
+bool gmon_knows_callees(struct gmon_program *program, const struct gmon_recording *recording,
                         uint64_t bias);
 /* Lists the metric of a histogram, whether or not samples follow. */
 metric_id gmon_histogram_metric(struct gmon_program *program,

@@ -211,27 +211,39 @@ static void count_damage(struct gmon_recording *recording, uint64_t offset)
 }
 
 /* Takes every whole arc up to the next record of another kind. `offset` is that of the cursor. */
-static void take_arcs(struct gmon_recording *recording, struct cursor *cursor, uint64_t offset)
+__attribute__((always_inline)) static inline void take_arcs_in(struct gmon_layout layout,
+                                                               struct gmon_recording *recording,
+                                                               struct cursor *c, uint64_t offset)
 {
-    const struct gmon_layout layout = recording->layout;
     const bool is_tagged = layout.style == GMON_GNU;
     const uint64_t low = recording->low, last_from = recording->high - low - 1;
-    struct cursor c = *cursor;
-    size_t left = cursor_left(&c) / arc_size(layout);
+    const size_t size = arc_size(layout);
+    const uint8_t *at = c->data + c->pos;
+    size_t left = cursor_left(c) / size;
     ARRAY_RESERVE(recording->arcs, recording->arcs.count + left);
     struct gmon_arc *out = recording->arcs.items + recording->arcs.count;
-    for (; left && (!is_tagged || c.data[c.pos] == GMON_TAG_ARC); left--) {
-        c.pos += is_tagged;
-        const uint64_t from = cursor_word(&c, layout.word), self = cursor_word(&c, layout.word);
-        const uint64_t count = is_tagged ? cursor_u32(&c) : cursor_word(&c, layout.word);
+    for (; left && (!is_tagged || *at == GMON_TAG_ARC); left--, at += size) {
+        struct cursor arc = cursor_over(at + is_tagged, size - is_tagged, layout.order);
+        const uint64_t from = cursor_word(&arc, layout.word), self = cursor_word(&arc, layout.word);
+        const uint64_t count = is_tagged ? cursor_u32(&arc) : cursor_word(&arc, layout.word);
         /* mcount ignores callers outside the range. With no histogram, this passes any. */
         if (from - low <= last_from)
             *out++ = (struct gmon_arc){from, self, count};
         else
-            count_damage(recording, offset + c.pos - arc_size(layout));
+            count_damage(recording, offset + (size_t)(at - c->data));
     }
     recording->arcs.count = (size_t)(out - recording->arcs.items);
-    *cursor = c;
+    c->pos = (size_t)(at - c->data);
+}
+
+/* The usual layout gets a copy of its own, from which the compiler drops every test. */
+static void take_arcs(struct gmon_recording *recording, struct cursor *c, uint64_t offset)
+{
+    const struct gmon_layout usual = {GMON_GNU, LITTLE_ENDIAN_ORDER, 8}, layout = recording->layout;
+    if (layout.style == usual.style && layout.order == usual.order && layout.word == usual.word)
+        take_arcs_in(usual, recording, c, offset);
+    else
+        take_arcs_in(layout, recording, c, offset);
 }
 
 /* Leaves the cursor where it is if the record is not all there. */
@@ -276,6 +288,15 @@ static size_t take_records(struct gmon_recording *recording, struct bytes bytes,
     return c.pos;
 }
 
+/* Arcs fill the rest of a file, so their array need not grow by doubling. */
+static void expect_arcs(struct gmon_recording *recording, const struct input *input)
+{
+    enum { MOST_EXPECTED = 1 << 22 };
+    const uint64_t size = (uint64_t)input_status(input)->st_size;
+    const uint64_t left = (size - MINIMUM(size, input_offset(input))) / arc_size(recording->layout);
+    ARRAY_RESERVE(recording->arcs, (size_t)MINIMUM(recording->arcs.count + left, MOST_EXPECTED));
+}
+
 enum step gmon_read(struct gmon_recording *recording, struct input *input, struct error *error)
 {
     const size_t wanted = recording->has_header ? LONGEST_RECORD_HEAD : PROBE_SIZE;
@@ -290,6 +311,8 @@ enum step gmon_read(struct gmon_recording *recording, struct input *input, struc
     }
     const size_t taken = take_records(recording, bytes, input_offset(input), is_last);
     input_skip(input, taken);
+    if (recording->arcs.count)
+        expect_arcs(recording, input);
     if (!is_last)
         return STEP_MORE;
     recording->is_cut = taken < bytes.size || recording->bins_left || recording->bytes_to_skip;

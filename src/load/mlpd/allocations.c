@@ -36,7 +36,7 @@ type_id allocations_recent_type(const struct allocations *allocations, uint64_t 
 struct scanned {
     uint64_t time, type, object, size, depth;
     uint64_t first_step; /* from the running method */
-    uint64_t hash;       /* of the bytes after that */
+    uint64_t hash;       /* of the bytes after that; later of the whole */
     size_t position;     /* of those bytes */
 };
 
@@ -82,8 +82,9 @@ static bool scan(struct decoder *decoder, struct cursor *c, struct scanned *even
     return true;
 }
 
-static stack_id find_stack(struct allocations *allocations, struct cursor c,
-                           const struct scanned *event)
+/* NO_ID if the cache lacks it. Its frames are then added to the list. */
+static stack_id cached_stack(struct allocations *allocations, struct cursor c,
+                             struct scanned *event)
 {
     struct decoder *decoder = allocations->decoder;
     struct methods *methods = allocations->methods;
@@ -98,17 +99,47 @@ static stack_id find_stack(struct allocations *allocations, struct cursor c,
     }
 
     c.pos = event->position;
-    const size_t depth = (size_t)event->depth;
-    ARRAY_RESERVE(allocations->backtrace, depth);
-    uint64_t *list = allocations->backtrace.items;
-    list[0] = method;
-    for (size_t i = 1; i < depth; i++)
-        list[i] = method = (method + cursor_leb(&c, true)) & decoder->pointer_mask;
+    event->hash = hash;
+    ARRAY_PUSH(allocations->frames, methods_frame(methods, method));
+    for (size_t i = 1; i < event->depth; i++) {
+        method = (method + cursor_leb(&c, true)) & decoder->pointer_mask;
+        ARRAY_PUSH(allocations->frames, methods_frame(methods, method));
+    }
     decoder->bases.method = method;
-    const stack_id stack = methods_stack(methods, list, depth, 1);
-    path_cache_add(&methods->paths,
-                   (struct known_path){hash, stack, methods_frame(methods, method)});
-    return stack;
+    return NO_ID;
+}
+
+/* For the rows that still have none. */
+static void walk_to_stacks(struct allocations *allocations, const struct scanned *events,
+                           struct sample_row *rows, size_t count)
+{
+    struct methods *methods = allocations->methods;
+    struct stacks *stacks = &methods->profile->stacks;
+    struct stack_walk walks[BATCH], *walk = walks;
+    ARRAY_RESERVE(allocations->stacks, allocations->frames.count);
+    for (size_t i = 0, at = 0; i < count; i++) {
+        if (rows[i].stack != NO_ID)
+            continue;
+        const bool is_cut = methods_may_be_cut(methods, events[i].depth);
+        *walk++ =
+            (struct stack_walk){is_cut ? methods_named_stack(methods, TRUNCATED_NAME) : STACK_ROOT,
+                                (uint32_t)events[i].depth, allocations->frames.items + at,
+                                allocations->stacks.items + at};
+        at += (size_t)events[i].depth;
+    }
+    stacks_follow(stacks, walks, (size_t)(walk - walks));
+    walk = walks;
+    for (size_t i = 0; i < count; i++) {
+        if (rows[i].stack != NO_ID)
+            continue;
+        for (; walk->steps_left; walk->steps_left--)
+            walk->stack = stacks_intern(stacks, walk->stack, *walk->frames++);
+        if (!path_cache_find(&methods->paths, events[i].hash, events[i].hash))
+            path_cache_add(&methods->paths,
+                           (struct known_path){events[i].hash, walk->stack, walk->frames[-1]});
+        rows[i].stack = walk++->stack;
+    }
+    allocations->frames.count = 0;
 }
 
 size_t allocations_read(struct allocations *allocations, struct mono_thread *thread,
@@ -126,7 +157,9 @@ size_t allocations_read(struct allocations *allocations, struct mono_thread *thr
         rows[count] = (struct sample_row){.value = event->size, .count = 1, .series = series};
     }
     for (size_t i = 0; i < count; i++)
-        rows[i].stack = find_stack(allocations, *c, &events[i]);
+        rows[i].stack = cached_stack(allocations, *c, &events[i]);
+    if (allocations->frames.count)
+        walk_to_stacks(allocations, events, rows, count);
     for (size_t i = 0; allocations->survivors->is_following && i < count; i++)
         survivors_allocate(allocations->survivors, events[i].object & mask,
                            (struct birthplace){rows[i].series, rows[i].stack});
@@ -143,5 +176,6 @@ size_t allocations_read(struct allocations *allocations, struct mono_thread *thr
 void allocations_free(struct allocations *allocations)
 {
     ARRAY_FREE(allocations->series_of_type);
-    ARRAY_FREE(allocations->backtrace);
+    ARRAY_FREE(allocations->frames);
+    ARRAY_FREE(allocations->stacks);
 }

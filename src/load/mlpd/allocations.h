@@ -28,7 +28,8 @@ struct allocations {
     struct survivors *survivors;
 
     ARRAY(struct recent_series) series_of_type;
-    ARRAY(uint64_t) backtrace;
+    ARRAY(frame_id) frames; /* of the backtraces of one batch that the cache lacks */
+    ARRAY(stack_id) stacks;
     struct recent_object recent[RECENT_OBJECTS];
 };
 

@@ -52,6 +52,28 @@ static void climb(const struct stack *nodes, stack_id *stacks, struct descent *d
     }
 }
 
+/* Finds what stacks there are already for the descents that the cache lacks. */
+static void follow_missed(struct ledger *ledger, const struct call_batch *batch, size_t size)
+{
+    ARRAY_RESERVE(ledger->frames, size);
+    const struct traced_call *calls = &batch->list.items[batch->first];
+    stack_id *stacks = ledger->stacks.items;
+    frame_id *frames = ledger->frames.items;
+    ledger->walks.count = 0;
+    ARRAY_EACH (descent, ledger->missed) {
+        const uint32_t first = descent->first, caller = calls[first].caller;
+        const stack_id start =
+            caller < batch->first ? batch->caller_stack : stacks[caller - batch->first];
+        if (start == NO_ID)
+            continue;
+        for (uint32_t at = first; at <= descent->last; at++)
+            frames[at] = methods_frame(ledger->methods, calls[at].method);
+        ARRAY_PUSH(ledger->walks, (struct stack_walk){start, descent->last - first + 1,
+                                                      frames + first, stacks + first});
+    }
+    stacks_follow(&ledger->methods->profile->stacks, ledger->walks.items, ledger->walks.count);
+}
+
 /* Only the last call of each descent is looked up. The others' stacks are its ancestors. */
 static void find_stacks(struct ledger *ledger, const struct call_batch *batch, size_t size)
 {
@@ -68,7 +90,7 @@ static void find_stacks(struct ledger *ledger, const struct call_batch *batch, s
 
     for (size_t i = 0; i < count; i++)
         path_cache_prefetch(paths, calls[descents[i].last].path);
-    size_t climbing = 0;
+    size_t climbing = ledger->missed.count = 0;
     for (size_t i = 0; i < count; i++) {
         const struct descent descent = descents[i];
         const uint64_t path = calls[descent.last].path;
@@ -79,14 +101,23 @@ static void find_stacks(struct ledger *ledger, const struct call_batch *batch, s
             descents[climbing] = descent;
             climbing += descent.last > descent.first;
         } else {
-            find_stack_slowly(ledger, batch, descent.last);
-            path_cache_add(paths, (struct known_path){path, stacks[descent.last], NO_ID});
+            ARRAY_PUSH(ledger->missed, descent);
         }
     }
     climb(tree->nodes.items, stacks, descents, climbing);
+    if (!is_cut)
+        follow_missed(ledger, batch, size);
+    ARRAY_EACH (descent, ledger->missed) {
+        const uint32_t last = descent->last;
+        find_stack_slowly(ledger, batch, last);
+        if (!path_cache_find(paths, calls[last].path, calls[last].path))
+            path_cache_add(paths, (struct known_path){calls[last].path, stacks[last], NO_ID});
+    }
 }
 
 /* ---- Sums ---- */
+
+enum { AHEAD = 64 };
 
 static void flush_window(struct ledger *ledger, struct window_sums *open)
 {
@@ -94,6 +125,8 @@ static void flush_window(struct ledger *ledger, struct window_sums *open)
     for (size_t done = 0, count; done < open->used.count; done += count) {
         count = MINIMUM(open->used.count - done, COUNT_OF(rows));
         for (size_t i = 0; i < count; i++) {
+            const size_t later = MINIMUM(done + i + AHEAD, open->used.count - 1);
+            __builtin_prefetch(&open->sums.items[open->used.items[later]]);
             const stack_id stack = open->used.items[done + i];
             struct call_sum *sum = &open->sums.items[stack];
             rows[i] = (struct sample_row){sum->self, sum->count, stack, open->series, 0};
@@ -123,7 +156,6 @@ static struct window_sums *window_for(struct ledger *ledger, const struct call_b
 static void add_to_window(struct window_sums *open, const struct traced_call *calls,
                           const stack_id *stacks, size_t count, uint32_t entries)
 {
-    enum { AHEAD = 64 };
     struct call_sum *sums = open->sums.items;
     stack_id *used = &open->used.items[open->used.count];
     for (size_t i = 0; i < count; i++) {
@@ -163,5 +195,8 @@ void ledger_free(struct ledger *ledger)
     }
     ARRAY_FREE(ledger->stacks);
     ARRAY_FREE(ledger->descents);
+    ARRAY_FREE(ledger->missed);
+    ARRAY_FREE(ledger->walks);
+    ARRAY_FREE(ledger->frames);
     ARRAY_FREE(ledger->unknown);
 }

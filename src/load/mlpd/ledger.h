@@ -57,7 +57,9 @@ struct ledger {
     struct window_sums windows[OPEN_WINDOWS];
     uint64_t batches;
     ARRAY(stack_id) stacks;
-    ARRAY(struct descent) descents;
+    ARRAY(struct descent) descents, missed;
+    ARRAY(struct stack_walk) walks;
+    ARRAY(frame_id) frames;
     ARRAY(uint32_t) unknown;
 };
 

@@ -30,12 +30,16 @@ uint64_t time_around_precompiled(const struct first_calls *first, const struct p
         uint64_t self;
         bool is_entered;
     } *frames = allocate_zeroed(profile->frames.count, sizeof *frames);
-    ARRAY_EACH (row, profile->samples.rows)
+    enum { AHEAD = 32 };
+    ARRAY_EACH (row, profile->samples.rows) {
+        if (&ARRAY_LAST(profile->samples.rows) - row >= AHEAD)
+            __builtin_prefetch(&profile->stacks.nodes.items[row[AHEAD].stack]);
         if (profile->samples.series.items[row->series].metric == time) {
             const frame_id frame = profile->stacks.nodes.items[row->stack].frame;
             frames[frame].self += row->value;
             frames[frame].is_entered = true;
         }
+    }
     uint64_t sum = 0;
     ARRAY_EACH (call, first->list)
         if (call->caller != NO_ID && !frames[call->method].is_entered) {

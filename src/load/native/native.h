@@ -93,6 +93,16 @@ static inline frame_id native_frame(struct native *native, const struct space *s
     return native_frame_slowly(native, space, address, is_return);
 }
 
+/* Starts to fetch what native_frame will read for an address that is no return address. */
+__attribute__((always_inline)) static inline void
+native_expect(const struct native *native, const struct space *space, uint64_t address)
+{
+    __builtin_prefetch(recent_slot(native, recent_key(space, address, false)));
+    const struct mapping *mapping = space_find(space, address);
+    if (mapping)
+        idmap_prefetch(&mapping->image->frame_of_key, (address + mapping->shift) << 1);
+}
+
 static inline void native_add_address(struct native *native, const struct space *space,
                                       uint64_t address, bool is_return)
 {

@@ -146,7 +146,7 @@ static void count_sample(struct perf_decoder *decoder, struct perf_event *event,
     if (event->sum != NO_ID)
         batch_add_sample(&decoder->batch,
                          profile_series(decoder->profile, event->sum, task->thread), time, value);
-    stack_count(&decoder->native->stack, 1);
+    batch_count_stack(&decoder->batch);
     event->samples++;
     if (program)
         program->program_samples++;
@@ -410,11 +410,26 @@ uint64_t perf_decoder_feed(struct perf_decoder *decoder, const struct perf_recor
     return time;
 }
 
+/* A sample's own address is seldom in the CPU's cache. This takes a later record for a sample like
+ * the last, and a wrong guess costs nothing. */
+__attribute__((always_inline)) static inline void expect_sample(const struct perf_decoder *decoder)
+{
+    const uint8_t *data = perf_queue_peek(&decoder->queue, 2);
+    if (!data || !decoder->batch.count)
+        return;
+    struct cursor body = perf_record_at(data, decoder->order).body;
+    if (decoder->events.list.items[0].sample_type & PERF_SAMPLE_IDENTIFIER)
+        cursor_u64(&body);
+    native_expect(decoder->native, decoder->batch.walks[decoder->batch.count - 1].space,
+                  cursor_u64(&body));
+}
+
 size_t perf_decoder_apply(struct perf_decoder *decoder, size_t size)
 {
     size_t done = 0;
     for (const uint8_t *data; done < size && (data = perf_queue_take(&decoder->queue));) {
         const struct perf_record record = perf_record_at(data, decoder->order);
+        expect_sample(decoder);
         /* The samples that wait were taken with the mappings and the code as they are now. */
         if (record.type != PERF_RECORD_SAMPLE || decoder->native->time != NO_TIME)
             batch_flush(&decoder->batch);

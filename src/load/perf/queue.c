@@ -6,6 +6,9 @@ enum {
     BLOCK_SIZE = 256 * 1024,
     /* 32 MiB: what perf's default buffers hold when 128 busy CPUs wake it. */
     MOST_BLOCKS = 128,
+    LOOK_AHEAD = 6,
+    CACHE_LINE = 64,
+    USUAL_SIZE = 6 * CACHE_LINE,
 };
 
 static size_t end_of_run(const struct queued *entries, size_t start, size_t count)
@@ -101,10 +104,25 @@ void perf_queue_end_round(struct perf_queue *queue)
     queue->latest = 0;
 }
 
+const uint8_t *perf_queue_peek(const struct perf_queue *queue, size_t ahead)
+{
+    if (queue->next + ahead >= queue->released)
+        return NULL;
+    const struct queued entry = queue->entries.items[queue->next + ahead];
+    return queue->blocks.items[entry.block].data + entry.offset;
+}
+
 const uint8_t *perf_queue_take(struct perf_queue *queue)
 {
     if (!perf_queue_has_released(queue))
         return NULL;
+    /* A round is larger than the CPU's cache. */
+    if (queue->next + LOOK_AHEAD < queue->released) {
+        const struct queued later = queue->entries.items[queue->next + LOOK_AHEAD];
+        for (size_t at = later.offset; at < MINIMUM(later.offset + USUAL_SIZE, BLOCK_SIZE);
+             at += CACHE_LINE)
+            __builtin_prefetch(queue->blocks.items[later.block].data + at);
+    }
     const struct queued entry = queue->entries.items[queue->next++];
     struct queue_block *block = &queue->blocks.items[entry.block];
     if (!--block->waiting && entry.block != queue->open_block) {

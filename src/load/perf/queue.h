@@ -39,6 +39,8 @@ void perf_queue_release(struct perf_queue *queue, uint64_t time);
 void perf_queue_end_round(struct perf_queue *queue);
 /* The oldest released record, or NULL. Good until the next is added. */
 const uint8_t *perf_queue_take(struct perf_queue *queue);
+/* The released record after that many more, or NULL. */
+const uint8_t *perf_queue_peek(const struct perf_queue *queue, size_t ahead);
 void perf_queue_free(struct perf_queue *queue);
 
 static inline bool perf_queue_has_released(const struct perf_queue *queue)

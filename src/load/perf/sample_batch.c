@@ -71,6 +71,9 @@ void batch_add_stack(struct sample_batch *batch, struct cursor callers, const st
     walk->space = user;
     walk->callers = callers;
     walk->stack = stack_base(inner);
+    walk->leaf = inner->frames.items[0];
+    walk->cut = inner->cut;
+    walk->samples = 0;
     walk->first_inner = batch->inner_frames.count;
     walk->inner_count = inner->frames.count;
     ARRAY_RESERVE(batch->inner_frames, walk->first_inner + inner->frames.count);
@@ -82,6 +85,19 @@ void batch_add_stack(struct sample_batch *batch, struct cursor callers, const st
 void batch_add_sample(struct sample_batch *batch, series_id series, uint64_t time, uint64_t value)
 {
     ARRAY_PUSH(batch->tallies, (struct batch_tally){batch->count - 1, series, time, value});
+}
+
+/* False, and starts to fetch the others, if none of the likely prefixes is known. */
+static bool has_likely_prefix(const struct sample_batch *batch, const struct batch_walk *walk)
+{
+    const uint64_t *prefixes = batch->prefixes.items + walk->first_prefix;
+    for (size_t i = walk->prefix_count; i--;) {
+        if (i + LIKELY_PREFIXES < walk->prefix_count)
+            __builtin_prefetch(known_slot(batch, prefixes[i]));
+        else if (known_slot(batch, prefixes[i])->key == prefixes[i])
+            return true;
+    }
+    return false;
 }
 
 static void find_start(struct sample_batch *batch, struct batch_walk *walk)
@@ -133,7 +149,8 @@ static bool advance(struct sample_batch *batch, struct batch_walk *walk)
             *known_slot(batch, step->prefix) = (struct idmap_slot){step->prefix, walk->stack + 1};
         if (walk->next_step == walk->end_step)
             return false;
-        is_close = walk->stack == parent + 1 || walk->stack + 1 == stacks->nodes.count;
+        is_close = (walk->stack == parent + 1 || walk->stack + 1 == stacks->nodes.count) &&
+                   stacks_is_first_child(stacks, walk->stack, step[1].frame);
     }
     stacks_prefetch(stacks, walk->stack, steps[walk->next_step].frame);
     return true;
@@ -142,6 +159,13 @@ static bool advance(struct sample_batch *batch, struct batch_walk *walk)
 static void add_samples(struct sample_batch *batch)
 {
     struct samples *samples = &batch->native->profile->samples;
+    struct stack_builder *builder = &batch->native->stack;
+    ARRAY_EACH (tally, batch->tallies) {
+        const struct batch_walk *walk = &batch->walks[tally->walk];
+        __builtin_prefetch(samples_recent_row(samples, tally->series, walk->stack));
+        if (walk->leaf < builder->self_samples.count)
+            __builtin_prefetch(&builder->self_samples.items[walk->leaf]);
+    }
     ARRAY_EACH (tally, batch->tallies) {
         const struct batch_walk *walk = &batch->walks[tally->walk];
         const uint32_t row = *samples_recent_row(samples, tally->series, walk->stack);
@@ -151,6 +175,8 @@ static void add_samples(struct sample_batch *batch)
     ARRAY_EACH (tally, batch->tallies)
         samples_add(samples, tally->series, batch->walks[tally->walk].stack, tally->time,
                     tally->value, 1);
+    for (const struct batch_walk *walk = batch->walks; walk < batch->walks + batch->count; walk++)
+        stack_count(builder, walk->leaf, walk->cut, walk->samples);
 }
 
 static void add_to_history(const struct sample_batch *batch)
@@ -167,10 +193,16 @@ void batch_flush(struct sample_batch *batch)
 {
     struct batch_walk *unfinished[BATCH_SIZE];
     size_t count = batch->count;
+    size_t unlikely = 0;
     for (size_t i = 0; i < count; i++)
-        find_start(batch, unfinished[i] = &batch->walks[i]);
+        if (has_likely_prefix(batch, &batch->walks[i]))
+            find_start(batch, &batch->walks[i]);
+        else
+            unfinished[unlikely++] = &batch->walks[i];
+    for (size_t i = 0; i < unlikely; i++)
+        find_start(batch, unfinished[i]);
     for (size_t i = 0; i < count; i++)
-        plan_steps(batch, &batch->walks[i]);
+        plan_steps(batch, unfinished[i] = &batch->walks[i]);
     for (size_t left = 0; count; count = left, left = 0)
         for (size_t i = 0; i < count; i++)
             if (advance(batch, unfinished[i]))

@@ -11,7 +11,7 @@
 #include "load/native/native.h"
 #include "load/perf/history.h"
 
-enum { BATCH_SIZE = 32 };
+enum { BATCH_SIZE = 64 };
 
 struct batch_step {
     frame_id frame;
@@ -26,6 +26,9 @@ struct batch_walk {
     size_t depth; /* how many of the callers `stack` started with */
     size_t next_step, end_step;
     stack_id stack;
+    frame_id leaf;
+    enum gap cut;
+    uint64_t samples;
 };
 
 struct batch_tally {
@@ -54,6 +57,12 @@ struct sample_batch {
 void batch_add_stack(struct sample_batch *batch, struct cursor callers, const struct space *user);
 /* A sample of the stack that was added last. */
 void batch_add_sample(struct sample_batch *batch, series_id series, uint64_t time, uint64_t value);
+/* Counts that stack once more for the notes on cut stacks and missing names. */
+static inline void batch_count_stack(struct sample_batch *batch)
+{
+    batch->walks[batch->count - 1].samples++;
+}
+
 /* Puts the samples in the profile. */
 void batch_flush(struct sample_batch *batch);
 void batch_free(struct sample_batch *batch);

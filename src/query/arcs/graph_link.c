@@ -12,17 +12,20 @@ static void sort_edges(struct graph *graph)
         is_sorted &= edge == graph->edges.items || edge[-1].caller <= edge->caller;
         vertices[edge->caller].first_out++;
     }
-    for (uint32_t label = 1; label <= graph->count; label++)
-        vertices[label].first_out += vertices[label - 1].first_out;
-    /* Each vertex now holds the end of its range, and counts down to the start. */
-    struct edge *sorted = is_sorted ? graph->edges.items : reallocate(NULL, count, sizeof *sorted);
+    /* Each vertex gets the end of its range, and counts down to the start. */
+    for (uint32_t label = 0, end = 0; label <= graph->count; label++) {
+        const uint32_t start = end;
+        end += vertices[label].first_out;
+        vertices[label].first_out = is_sorted ? start : end;
+    }
+    if (is_sorted)
+        return;
+    struct edge *sorted = reallocate(NULL, count, sizeof *sorted);
     for (size_t i = count; i--;)
         sorted[--vertices[graph->edges.items[i].caller].first_out] = graph->edges.items[i];
-    if (!is_sorted) {
-        free(graph->edges.items);
-        graph->edges.items = sorted;
-        graph->edges.capacity = count;
-    }
+    free(graph->edges.items);
+    graph->edges.items = sorted;
+    graph->edges.capacity = count;
 }
 
 void graph_index_callers(struct graph *graph)

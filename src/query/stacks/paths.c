@@ -1,9 +1,14 @@
 #include "query/stacks/paths.h"
 
+#include <string.h>
+
 #include "base/cancel.h"
 
 /* Looking further up would take quadratic time on very deep stacks. */
 enum { LONGEST_FOLDED_CYCLE = 200 };
+
+/* How far ahead a pass starts to fetch what it will need. */
+enum { AHEAD = 32 };
 
 enum stack_use { HAS_SAMPLES = 1, ON_A_PATH = 2 };
 
@@ -14,6 +19,14 @@ enum stack_use { HAS_SAMPLES = 1, ON_A_PATH = 2 };
 struct draft {
     label_id label;
     uint32_t parent;
+    union {
+        struct {
+            uint32_t descendants, later; /* `later` nodes follow its own among its parent's */
+        };
+        struct {
+            uint32_t place, end;
+        };
+    };
 };
 
 struct drafts {
@@ -42,7 +55,7 @@ static inline uint32_t extend(struct drafts *drafts, uint32_t parent, label_id l
          left--, above = drafts->list.items[above].parent)
         if (drafts->list.items[above].label == label)
             return above;
-    ARRAY_PUSH(drafts->list, (struct draft){label, parent});
+    ARRAY_PUSH(drafts->list, (struct draft){.label = label, .parent = parent});
     return (uint32_t)drafts->list.count - 1;
 }
 
@@ -51,10 +64,13 @@ static void draft_nodes(struct drafts *drafts, const struct lens *lens, const ui
 {
     const struct stack *stacks = lens->catalog->profile->stacks.nodes.items;
     const size_t count = lens->catalog->profile->stacks.nodes.count;
-    ARRAY_RESERVE(drafts->list, count);
-    ARRAY_PUSH(drafts->list, (struct draft){NO_ID, 0});
+    ARRAY_RESERVE(drafts->list, count + 1);
+    ARRAY_PUSH(drafts->list, (struct draft){.label = NO_ID});
     bool any_hidden = false;
     for (stack_id stack = 1; stack < count; stack++) {
+        const struct stack later = stacks[MINIMUM(stack + AHEAD, count - 1)];
+        __builtin_prefetch(&node_of_stack[later.parent]);
+        __builtin_prefetch(&lens->frames[later.frame]);
         if (!uses[stack])
             continue;
         const struct frame_view *frame = &lens->frames[stacks[stack].frame];
@@ -77,39 +93,51 @@ static void draft_nodes(struct drafts *drafts, const struct lens *lens, const ui
     }
 }
 
-static void put_in_preorder(struct paths *paths, const struct drafts *drafts, size_t stack_count)
+static void put_in_preorder(struct paths *paths, struct drafts *drafts, size_t stack_count)
 {
-    const struct draft *list = drafts->list.items;
-    paths->count = (uint32_t)drafts->list.count;
-    paths->nodes = reallocate(NULL, paths->count, sizeof *paths->nodes);
-
-    /* First each draft's number of descendants; then, once it is placed, its position. */
-    uint32_t *place = allocate_zeroed(paths->count, sizeof *place);
-    for (uint32_t draft = paths->count - 1; draft > 0; draft--)
-        place[list[draft].parent] += place[draft] + 1;
-    place[0] = 0;
-    paths->nodes[0] = (struct path_node){NO_ID, 0, 1};
-    for (uint32_t draft = 1; draft < paths->count; draft++) {
-        /* A node's `end` is where its next child goes, until it has them all. */
-        const uint32_t parent = place[list[draft].parent], at = paths->nodes[parent].end;
-        paths->nodes[parent].end += place[draft] + 1;
-        paths->nodes[at] = (struct path_node){list[draft].label, parent, at + 1};
-        place[draft] = at;
-        paths->has_callers |= parent != 0;
+    struct draft *list = drafts->list.items;
+    const uint32_t count = paths->count = (uint32_t)drafts->list.count;
+    for (uint32_t i = count - 1; i > 0; i--) {
+        __builtin_prefetch(&list[list[i - MINIMUM(i, AHEAD)].parent]);
+        struct draft *parent = &list[list[i].parent];
+        list[i].later = parent->descendants;
+        parent->descendants += list[i].descendants + 1;
     }
+    struct path_node *nodes = paths->nodes = reallocate(NULL, count, sizeof *nodes);
+    list[0].place = 0;
+    list[0].end = count;
+    nodes[0] = (struct path_node){NO_ID, 0, count};
+    bool has_callers = false;
+    for (uint32_t i = 1; i < count; i++) {
+        __builtin_prefetch(&list[list[MINIMUM(i + AHEAD, count - 1)].parent]);
+        const struct draft draft = list[i], parent = list[draft.parent];
+        const uint32_t end = parent.end - draft.later, place = end - draft.descendants - 1;
+        nodes[place] = (struct path_node){draft.label, parent.place, end};
+        list[i].place = place;
+        list[i].end = end;
+        has_callers |= draft.parent != 0;
+    }
+    paths->has_callers = has_callers;
     for (size_t stack = 1; stack < stack_count; stack++) {
         const uint32_t node = paths->node_of_stack[stack];
-        paths->node_of_stack[stack] = place[node & ~NOT_ITS_CALLS] | (node & NOT_ITS_CALLS);
+        paths->node_of_stack[stack] = list[node & ~NOT_ITS_CALLS].place | (node & NOT_ITS_CALLS);
     }
-    free(place);
 }
 
-static void sum_weights(struct paths *paths, const uint8_t *uses)
+/* The sums take over the drafts' memory, since fresh pages would cost as much as the adding. */
+static void sum_weights(struct paths *paths, const bool *mask, struct drafts *spent)
 {
     const struct lens *lens = paths->lens;
-    struct weight *before = allocate_zeroed((size_t)paths->count + 1, sizeof *before);
+    struct weight *before = reallocate(spent->list.items, (size_t)paths->count + 1, sizeof *before);
+    paths->before = memset(before, 0, ((size_t)paths->count + 1) * sizeof *before);
+    if (is_cancelled())
+        return;
     EACH_SELECTED_ROW (row, &lens->selection) {
-        if (!(uses[row->stack] & HAS_SAMPLES))
+        if (span->items + span->count - row > 2 * AHEAD) {
+            __builtin_prefetch(&paths->node_of_stack[row[2 * AHEAD].stack]);
+            __builtin_prefetch(&before[paths_node_of(paths, row[AHEAD].stack) + 1]);
+        }
+        if (mask && !mask[row->stack])
             continue;
         const uint32_t node = paths->node_of_stack[row->stack];
         const struct weight weight = selection_weigh(&lens->selection, row);
@@ -120,7 +148,6 @@ static void sum_weights(struct paths *paths, const uint8_t *uses)
         before[node].value += before[node - 1].value;
         before[node].count += before[node - 1].count;
     }
-    paths->before = before;
 }
 
 void paths_build(struct paths *paths, const struct lens *lens)
@@ -130,13 +157,12 @@ void paths_build(struct paths *paths, const struct lens *lens)
         .lens = lens, .node_of_stack = allocate_zeroed(stack_count, sizeof *paths->node_of_stack)};
     bool *mask = lens_stack_mask(lens);
     uint8_t *uses = find_uses(lens, mask);
-    free(mask);
     struct drafts drafts = {0};
     draft_nodes(&drafts, lens, uses, paths->node_of_stack);
-    put_in_preorder(paths, &drafts, stack_count);
-    ARRAY_FREE(drafts.list);
-    sum_weights(paths, uses);
     free(uses);
+    put_in_preorder(paths, &drafts, stack_count);
+    sum_weights(paths, mask, &drafts);
+    free(mask);
 }
 
 void paths_free(struct paths *paths)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/sort.h"
 #include "query/labels/name_parts.h"
 #include "query/labels/ownership.h"
 
@@ -102,10 +103,56 @@ static int by_rank(const void *left, const void *right)
     return order ? order : COMPARE(a->index, b->index);
 }
 
+enum { FIGURE_LEVELS = 2, DEEPEST_LEVEL = 64 };
+
+/* The two figures, and then the name, eight bytes at a time. It must reach to that level. */
+static uint64_t key_at(const struct rank *rank, size_t level)
+{
+    if (level < FIGURE_LEVELS)
+        return ~(level ? rank->second : rank->first);
+    uint64_t word = 0;
+    const char *part = rank->name + (level - FIGURE_LEVELS) * sizeof word;
+    for (size_t i = 0; i < sizeof word; i++, part += *part != '\0')
+        word = word << 8 | (uint8_t)*part;
+    return word;
+}
+
+static int by_rank_of_index(const void *left, const void *right, void *ranks)
+{
+    return by_rank((const struct rank *)ranks + ((const struct keyed *)left)->index,
+                   (const struct rank *)ranks + ((const struct keyed *)right)->index);
+}
+
+/* Sorts ranks that agree above `level`, and then each run of those that agree there too. */
+static void sort_level(struct rank *ranks, struct keyed *order, size_t count,
+                       size_t level) // NOLINT(misc-no-recursion)
+{
+    for (size_t i = 0; i < count; i++)
+        order[i].key = key_at(&ranks[order[i].index], level);
+    sort_by_key(order, count);
+    for (size_t start = 0, end; start < count; start = end) {
+        for (end = start + 1; end < count && order[end].key == order[start].key;)
+            end++;
+        if (end - start == 1)
+            continue;
+        if (level < FIGURE_LEVELS || (order[start].key & 0xff && level < DEEPEST_LEVEL))
+            sort_level(ranks, order + start, end - start, level + 1);
+        else
+            qsort_r(order + start, end - start, sizeof *order, by_rank_of_index, ranks);
+    }
+}
+
 void sort_ranks(struct rank *ranks, size_t count)
 {
-    if (count > 1)
-        qsort(ranks, count, sizeof *ranks, by_rank);
+    struct keyed *order = reallocate(NULL, count, sizeof *order);
+    for (uint32_t i = 0; i < count; i++)
+        order[i].index = i;
+    sort_level(ranks, order, count, 0);
+    for (size_t i = 0; i < count; i++)
+        order[i].index = ranks[order[i].index].index;
+    for (size_t i = 0; i < count; i++)
+        ranks[i].index = order[i].index;
+    free(order);
 }
 
 void sort_rows(struct answer *answer)

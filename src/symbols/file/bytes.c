@@ -5,7 +5,7 @@
 #include "base/system.h"
 #include "symbols/file/file.h"
 
-enum { WINDOW_BYTES = 4096 };
+enum { WINDOW_BYTES = 4096, MOVING_WINDOW_BYTES = 32768 };
 
 struct build_id build_id_of(const void *bytes, size_t size)
 {
@@ -139,10 +139,14 @@ bool binary_read_file(struct binary *binary, uint64_t offset, void *out, size_t 
     if (size > WINDOW_BYTES / 2)
         return pread(binary_fd(binary), out, size, (off_t)offset) == (ssize_t)size;
     if (!binary->window || offset < binary->window_start || offset + size > binary->window_end) {
-        binary->window = binary->window ? binary->window : arena_take(&binary->arena, WINDOW_BYTES);
+        if (!binary->window)
+            binary->window = arena_take(&binary->arena, MOVING_WINDOW_BYTES);
+        const bool moves_on =
+            binary->window_end && offset + size - binary->window_end < WINDOW_BYTES;
         binary->window_start = offset - offset % (WINDOW_BYTES / 2);
         const ssize_t got =
-            pread(binary_fd(binary), binary->window, WINDOW_BYTES, (off_t)binary->window_start);
+            pread(binary_fd(binary), binary->window, moves_on ? MOVING_WINDOW_BYTES : WINDOW_BYTES,
+                  (off_t)binary->window_start);
         binary->window_end = binary->window_start + (uint64_t)MAXIMUM(got, 0);
     }
     return offset + size <= binary->window_end &&

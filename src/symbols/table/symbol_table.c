@@ -1,9 +1,10 @@
 /* From the symbols that a file lists to one name for each stretch of code. */
+#include "base/sort.h"
 #include "base/text.h"
 #include "symbols/names.h"
 #include "symbols/table/table.h"
 
-enum { DIGIT_BITS = 11, DIGIT_VALUES = 1 << DIGIT_BITS, LAST_SYMBOL_REACH = 4096 };
+enum { LAST_SYMBOL_REACH = 4096 };
 
 void symbol_table_free(struct binary *binary)
 {
@@ -43,30 +44,13 @@ static struct symbol_table *listed_table(struct binary *binary)
     return binary->table;
 }
 
-/* The indexes of the raw symbols by address, in listed order among equals. A radix sort, since
- * qsort would take longer than all the rest of opening a large program. The caller frees it. */
-static uint32_t *order_by_address(const struct raw_symbol *raw, uint32_t count)
+/* In listed order among equals. The caller frees it. */
+static struct keyed *order_by_address(const struct raw_symbol *raw, uint32_t count)
 {
-    uint32_t *order = allocate_zeroed(count, sizeof *order);
-    uint32_t *spare = allocate_zeroed(count, sizeof *spare);
-    uint64_t varying = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        order[i] = i;
-        varying |= raw[i].symbol.address ^ raw[0].symbol.address;
-    }
-    for (unsigned shift = 0; shift < 64 && varying >> shift; shift += DIGIT_BITS) {
-        uint32_t starts[DIGIT_VALUES + 1] = {0};
-        for (uint32_t i = 0; i < count; i++)
-            starts[(raw[i].symbol.address >> shift) % DIGIT_VALUES + 1]++;
-        for (size_t digit = 1; digit < DIGIT_VALUES; digit++)
-            starts[digit] += starts[digit - 1];
-        for (uint32_t i = 0; i < count; i++)
-            spare[starts[(raw[order[i]].symbol.address >> shift) % DIGIT_VALUES]++] = order[i];
-        uint32_t *sorted = spare;
-        spare = order;
-        order = sorted;
-    }
-    free(spare);
+    struct keyed *order = reallocate(NULL, count, sizeof *order);
+    for (uint32_t i = 0; i < count; i++)
+        order[i] = (struct keyed){raw[i].symbol.address, i};
+    sort_by_key(order, count);
     return order;
 }
 
@@ -124,21 +108,37 @@ static uint64_t room_at(const struct binary *binary, uint64_t address,
     return *section && (*section)->is_code ? (*section)->address + (*section)->size - address : 0;
 }
 
+/* Cuts the code into about as many equal stretches as there are symbols, so that a look-up searches
+ * only a few. */
+static void index_stretches(struct binary *binary, struct symbol_table *table)
+{
+    const uint64_t first = table->sorted[0].address;
+    while ((table->sorted[table->count - 1].address - first) >> table->stretch_bits > table->count)
+        table->stretch_bits++;
+    table->before_stretch = arena_take(&binary->arena, (table->count + 2) * sizeof(uint32_t));
+    for (size_t stretch = 0, at = 0; stretch < table->count + 2; stretch++) {
+        while (at < table->count &&
+               (table->sorted[at].address - first) >> table->stretch_bits < stretch)
+            at++;
+        table->before_stretch[stretch] = (uint32_t)at;
+    }
+}
+
 static void settle(struct binary *binary, struct symbol_table *table)
 {
     const struct raw_symbol *raw = table->raw.items;
     const uint32_t count = (uint32_t)table->raw.count;
-    uint32_t *order = order_by_address(raw, count);
+    struct keyed *order = order_by_address(raw, count);
     table->sorted = arena_take(&binary->arena, count * sizeof *table->sorted);
     table->raw_of_sorted = arena_take(&binary->arena, count * sizeof *table->raw_of_sorted);
     const struct binary_section *section = NULL;
     struct symbol *previous = NULL;
     for (uint32_t at = 0; at < count;) {
-        uint32_t best = order[at];
+        uint32_t best = order[at].index;
         const uint64_t address = raw[best].symbol.address;
-        while (++at < count && raw[order[at]].symbol.address == address)
-            if (is_better_alias(table, &raw[order[at]], &raw[best]))
-                best = order[at];
+        while (++at < count && order[at].key == address)
+            if (is_better_alias(table, &raw[order[at].index], &raw[best]))
+                best = order[at].index;
         struct symbol symbol = raw[best].symbol;
         const uint64_t room = room_at(binary, address, &section);
         if (!raw[best].is_code || !room)
@@ -150,7 +150,7 @@ static void settle(struct binary *binary, struct symbol_table *table)
             previous->size = address - previous->address;
         }
         if (!symbol.size && (section || at < count))
-            symbol.size = section ? room : raw[order[at]].symbol.address - address;
+            symbol.size = section ? room : order[at].key - address;
         else if (!symbol.size)
             symbol.size = LAST_SYMBOL_REACH + -address % LAST_SYMBOL_REACH;
         symbol.size = MINIMUM(symbol.size, room);
@@ -159,6 +159,8 @@ static void settle(struct binary *binary, struct symbol_table *table)
         *previous = symbol;
     }
     free(order);
+    if (table->count)
+        index_stretches(binary, table);
 }
 
 const struct symbol *binary_symbols(struct binary *binary, size_t *count)
@@ -176,7 +178,13 @@ const struct symbol *binary_symbol(struct binary *binary, uint64_t address)
         return stored_symbol_at(binary->stored, address);
     size_t count;
     const struct symbol *all = binary_symbols(binary, &count);
-    return symbol_holding(all, count, address);
+    if (!count || address < all->address)
+        return NULL;
+    const uint32_t *before =
+        binary->table->before_stretch +
+        MINIMUM((address - all->address) >> binary->table->stretch_bits, count);
+    const uint32_t first = before[0] - (before[0] > 0);
+    return symbol_holding(all + first, before[1] - first, address);
 }
 
 bool binary_has_symbols(struct binary *binary)

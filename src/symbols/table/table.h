@@ -14,6 +14,8 @@ struct symbol_table {
     struct symbol *sorted; /* NULL until a symbol is looked up */
     uint32_t *raw_of_sorted;
     size_t count;
+    uint32_t *before_stretch; /* how many of them start before each stretch of the code */
+    unsigned stretch_bits;
     bool looked_for_unnamed;
     const struct symbol *unnamed;
     size_t unnamed_count;
