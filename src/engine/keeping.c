@@ -43,6 +43,21 @@ static char *name_in_folder(const char *folder, int32_t rank)
     return path.data;
 }
 
+static bool is_piped(const struct output *output)
+{
+    return !output->path || strcmp(output->path, "-") == 0;
+}
+
+/* Whoever opens it sees the notes. So a pipe would have them twice, and a job once for each rank. */
+void write_snapshot_notes(FILE *out, const struct output *output, const struct answer *answer)
+{
+    const struct note *failure = note_find(&answer->notes, NOTE_COMMAND_FAILED);
+    if (!is_piped(output) && own_rank() == NO_RANK)
+        write_notes(out, answer);
+    else if (failure)
+        write_notes(out, &(struct answer){.notes.list = {(struct note *)failure, 1}});
+}
+
 static void describe(const struct snapshot *snapshot, struct write_remark *remark)
 {
     const size_t lines = snapshot->source_lines, files = snapshot->source_files;
@@ -77,7 +92,7 @@ bool keep_snapshot(struct snapshot snapshot, struct output output, FILE *notes,
         /* In one piece, since the ranks of a job share the stream. */
         struct text line = {0};
         text_add(&line, "note: wrote ");
-        text_add_clean(&line, output.path && strcmp(output.path, "-") ? output.path : "a snapshot");
+        text_add_clean(&line, is_piped(&output) ? "a snapshot" : output.path);
         text_format(&line, ": %s.%s\n", remark->text,
                     snapshot.source_lines ? " --no-source leaves the text out." : "");
         fputs(line.data, notes);

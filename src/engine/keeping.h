@@ -10,6 +10,9 @@ bool names_snapshot_folder(const struct output *output);
 /* Makes it if need be, and checks that it can be written to. */
 bool prepare_snapshot_folder(const char *folder, struct error *error);
 
+/* `answer` is to any question about the profile. */
+void write_snapshot_notes(FILE *out, const struct output *output, const struct answer *answer);
+
 /* "12.0 KiB, with 40 lines of source from 2 files" */
 struct write_remark {
     char text[160];

@@ -481,7 +481,6 @@ static bool is_input(const struct session *session, const char *path)
             (session->base && reading_uses(session->base, &status)));
 }
 
-/* The ranks of a job would each say the same, and their snapshots hold the notes anyway. */
 static bool write_whole(struct session *session, const struct request *request,
                         const struct output *output, FILE *notes, struct error *error)
 {
@@ -492,8 +491,8 @@ static bool write_whole(struct session *session, const struct request *request,
         .other_side = session->base_is_own ? session->base->context->profile : NULL,
         .without_source = session->options.without_source,
         .source_folder = request->source.folder};
-    if (notes && !names_snapshot_folder(output))
-        write_notes(notes, answer);
+    if (notes)
+        write_snapshot_notes(notes, output, answer);
     if (notes && !scope_equal(&request->scope, &(struct scope){0}))
         fputs(
             "note: a snapshot holds the whole profile, so filters apply only when it is opened.\n",

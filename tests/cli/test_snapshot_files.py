@@ -27,6 +27,15 @@ class Writing(Kept):
         report = json.loads(run("sh", "-c", script, PROFTUI, program, cwd=self.dir).stdout)
         self.assertEqual({row["name"]: row["calls"] for row in report["rows"]}["post"], 6)
 
+    def test_into_a_pipe_only_a_failure_is_noted(self):
+        said = self.proftui("--export", "snapshot", "--", "sh", "-c", "exit 3").stderr
+        self.assertEqual(re.findall(r"note \((.*?)\)", said), ["command-failed"])
+
+    def test_symbols_that_come_too_late_get_a_note(self):
+        data, symbols = DATA / "samples/perf-fp.data", DATA / "samples/perf-fp.syms"
+        self.proftui(data, "-o", "a.proftui")
+        self.assertIn("when you write it", self.report("a.proftui", "-S", symbols).note("no-symbols"))
+
     def test_filters_do_not_narrow_it_and_that_is_said(self):
         said = self.proftui("-", "--focus", "parse", "-o", "a.proftui", input=FOLDED).stderr
         self.assertIn("whole profile", said)
@@ -113,7 +122,7 @@ class Sums(Kept):
         for name in "abc":
             self.proftui("--sampler", "timer", "-o", f"{name}.proftui", "--", "sh", "-c", "exit 3")
         self.keep("d.proftui")
-        self.assertRegex(self.report(".").note("command-failed"), r"^In a.proftui and 2 more: .*3")
+        self.assertRegex(self.report(".").note("command-failed"), r"^In 3 of 4 snapshots: .*3.* a.proftui")
 
     def test_a_folder_leaves_out_drafts(self):
         self.write("out/b.proftui.77.part", self.keep("out/a.proftui").read_bytes())

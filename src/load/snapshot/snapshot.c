@@ -6,7 +6,7 @@
 #include "load/snapshot/restore.h"
 
 enum { LONGEST_FIELD_HEAD = 20, BYTES_IN_A_STEP = 256 * 1024 };
-enum { WIRE_NUMBER = 0, WIRE_BYTES = 2, LAST_PPROF_FIELD = 14, OWN_FIELD = 1000 };
+enum { WIRE_NUMBER = 0, WIRE_BYTES = 2, LAST_PPROF_FIELD = 31, OWN_FIELD = 1000 };
 /* A part is unpacked into no more than this many times its size. */
 enum { MOST_GROWTH = 100, MOST_DAMAGED_PARTS = 16, MOST_ENTRIES_IN_A_PART = 1 << 16 };
 

@@ -55,18 +55,19 @@ static void restore_note(struct restorer *restorer, const Snapshot__Note *entry)
 static void publish_note(const struct restorer *restorer, const struct shared_note *note)
 {
     const size_t count = restorer->set->count;
-    char *lead = count == 1 ? copy_string("")
-                 : note->file_count == 1
-                     ? format_string("In %s: ", base_name(note->first_file))
-                     : format_string("In %s and %zu more: ", base_name(note->first_file),
-                                     note->file_count - 1);
-    struct note *set = note_set(&restorer->context->profile->notes, note->code, note->subject,
-                                "%s%s", lead, note->text);
+    struct text text = {0};
+    if (note->file_count < count)
+        text_format(&text, "In %zu of %zu snapshots: ", note->file_count, count);
+    text_add(&text, note->text);
+    if (count > 1)
+        text_format(&text, " This is what %s says.", base_name(note->first_file));
+    struct note *set = note_set(&restorer->context->profile->notes, note->code, note->subject, "%s",
+                                text_string(&text));
     set->metric = note->metric;
     set->share = note->code == NOTE_COMMAND_FAILED
                      ? note->share
                      : note->share * (double)note->file_count / (double)count;
-    free(lead);
+    text_free(&text);
 }
 
 static void restore_fact(struct restorer *restorer, const Snapshot__Fact *entry)
@@ -132,12 +133,26 @@ void restore_words(struct restorer *restorer, const Snapshot__Part *part)
         restore_command(restorer, part->command);
 }
 
+/* A stored note may recommend these, but that was for the recording. */
+static void note_unused_symbols(const struct restorer *restorer)
+{
+    const struct load_options *options = &restorer->context->options;
+    struct notes *notes = &restorer->context->profile->notes;
+    if (note_find(notes, NOTE_NO_SYMBOLS) &&
+        (options->executable || options->symbols || options->symfs || options->fetcher))
+        note_set(notes, NOTE_NO_SYMBOLS, "snapshot",
+                 "A snapshot keeps the names that it was written with. Give --exe, --symbols, "
+                 "--symfs or --debuginfod when you write it.")
+            ->share = 1;
+}
+
 void restore_end(struct restorer *restorer)
 {
     struct profile *profile = restorer->context->profile;
     struct snapshot_set *set = restorer->set;
     ARRAY_EACH (note, set->notes)
         publish_note(restorer, note);
+    note_unused_symbols(restorer);
     fact_amount(&profile->facts, "snapshot", "source_lines", profile->sources.line_index.count,
                 UNIT_COUNT);
     if (set->count > 1)
