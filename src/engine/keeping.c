@@ -10,7 +10,7 @@
 
 bool names_snapshot_folder(const struct output *output)
 {
-    return output->format->is_snapshot && output->path && ends_with(output->path, "/");
+    return output->format->is_snapshot && output->path && names_folder(output->path);
 }
 
 /* The ranks of a job all make it at once, so whether it was there is no news. */
@@ -32,7 +32,8 @@ static char *name_in_folder(const char *folder, int32_t rank)
     struct text path = {0};
     for (unsigned attempt = 1; attempt == 1 || access(path.data, F_OK) == 0; attempt++) {
         text_clear(&path);
-        text_format(&path, "%s%s", folder, *host.nodename ? host.nodename : "host");
+        text_format(&path, "%s%s%s", folder, ends_with(folder, "/") ? "" : "/",
+                    *host.nodename ? host.nodename : "host");
         if (rank != NO_RANK)
             text_format(&path, "-rank%d", rank);
         text_format(&path, "-%d", (int)getpid());
@@ -48,7 +49,8 @@ static bool is_piped(const struct output *output)
     return !output->path || strcmp(output->path, "-") == 0;
 }
 
-/* Whoever opens it sees the notes. So a pipe would have them twice, and a job once for each rank. */
+/* Whoever opens it sees the notes. So a pipe would have them twice, and a job once for each rank.
+ */
 void write_snapshot_notes(FILE *out, const struct output *output, const struct answer *answer)
 {
     const struct note *failure = note_find(&answer->notes, NOTE_COMMAND_FAILED);

@@ -5,7 +5,7 @@
 #include "report/output.h"
 #include "report/snapshot/snapshot.h"
 
-/* A path that ends in a slash asks for a snapshot with a name of its own in that folder. */
+/* There the snapshot gets a name of its own. */
 bool names_snapshot_folder(const struct output *output);
 /* Makes it if need be, and checks that it can be written to. */
 bool prepare_snapshot_folder(const char *folder, struct error *error);

@@ -29,9 +29,15 @@ const struct output_format *output_format_named(const char *name)
     return format;
 }
 
+bool names_folder(const char *path)
+{
+    struct stat status;
+    return ends_with(path, "/") || (stat(path, &status) == 0 && S_ISDIR(status.st_mode));
+}
+
 const struct output_format *output_format_of(const char *path)
 {
-    if (ends_with(path, "/"))
+    if (names_folder(path))
         return output_format_named("snapshot");
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         for (size_t k = 0; k < COUNT_OF(formats[i].endings) && formats[i].endings[k]; k++)

@@ -23,7 +23,9 @@ struct output_format {
 extern const char *const report_format_names[], *const export_format_names[];
 
 const struct output_format *output_format_named(const char *name);
-/* NULL for a name whose ending says nothing. */
+/* One that is there, or any path that ends in a slash. */
+bool names_folder(const char *path);
+/* NULL for a name whose ending says nothing. A folder gets a snapshot. */
 const struct output_format *output_format_of(const char *path);
 
 struct output {

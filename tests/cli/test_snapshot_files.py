@@ -34,7 +34,9 @@ class Writing(Kept):
     def test_symbols_that_come_too_late_get_a_note(self):
         data, symbols = DATA / "samples/perf-fp.data", DATA / "samples/perf-fp.syms"
         self.proftui(data, "-o", "a.proftui")
-        self.assertIn("when you write it", self.report("a.proftui", "-S", symbols).note("no-symbols"))
+        self.assertIn(
+            "when you write it", self.report("a.proftui", "-S", symbols).note("no-symbols")
+        )
 
     def test_filters_do_not_narrow_it_and_that_is_said(self):
         said = self.proftui("-", "--focus", "parse", "-o", "a.proftui", input=FOLDED).stderr
@@ -52,6 +54,11 @@ class Writing(Kept):
     def test_it_never_replaces_its_own_input(self):
         self.keep("a.proftui")
         self.assertIn("one of the inputs", self.refusal("a.proftui", "-o", "a.proftui"))
+
+    def test_each_run_into_a_folder_gets_a_file(self):
+        for folder in "out/", "out":
+            self.proftui("-", "-o", folder, input=FOLDED)
+        self.assertEqual(self.report("out")["total"], 2 * 42)
 
     def test_a_folder_that_cannot_be_made_stops_the_run_from_starting(self):
         refusal = self.refusal("-o", "no/such/", "--", "touch", "ran")
@@ -122,7 +129,9 @@ class Sums(Kept):
         for name in "abc":
             self.proftui("--sampler", "timer", "-o", f"{name}.proftui", "--", "sh", "-c", "exit 3")
         self.keep("d.proftui")
-        self.assertRegex(self.report(".").note("command-failed"), r"^In 3 of 4 snapshots: .*3.* a.proftui")
+        self.assertRegex(
+            self.report(".").note("command-failed"), r"^In 3 of 4 snapshots: .*3.* a.proftui"
+        )
 
     def test_a_folder_leaves_out_drafts(self):
         self.write("out/b.proftui.77.part", self.keep("out/a.proftui").read_bytes())
