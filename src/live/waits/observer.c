@@ -3,21 +3,30 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/table.h"
+#include "live/pace.h"
 
 /* A sleeper is left alone for this long at most, or for longer among many. */
 #define LONGEST_REST (10 * MILLISECOND)
 #define REST_FOR_EACH_THREAD (MILLISECOND / 2)
+/* The longer we hold a processor, the less the program is as it would be without us. */
+#define LONGEST_ROUND (MILLISECOND / 10)
+#define LONGEST_DELAY (MILLISECOND / 5)
 #define START_TIME_STEP (10 * MILLISECOND)
 
 enum {
     /* It takes no more than this part of a core, as 1/N. */
     CORE_SHARE = 30,
+    SEARCH_SHARE = 100,
     /* A sleeper's rest is this part of its sleep so far, which bounds the error in its length. */
     REST_SHARE = 16,
     ROUNDS_AVERAGED = 16,
+    MOST_MISSED_ROUNDS = 4,
+    MOST_OPEN_FILES = 256,
 };
 
 struct observed_thread {
@@ -36,13 +45,17 @@ struct observer {
     uint64_t period;
     ARRAY(struct observed_process) processes;
     ARRAY(uint32_t) free_slots;
-    uint32_t slot_count;
+    uint32_t slot_count, spare_files;
+    size_t next_process, next_thread; /* where the last round stopped */
     struct text first_observations;
 
     uint64_t search_time;    /* whatever is found next began after this */
     long latest_pid;         /* on this host, as of then */
     unsigned searches_to_go; /* a new pid is given out a moment before its thread is listed */
+    bool has_run;            /* any thread, in this round */
+    struct pace searching;
     uint64_t due, random;
+    unsigned missed_rounds; /* in a row */
     uint64_t cpu_time, round_cost;
 };
 
@@ -175,13 +188,14 @@ static void search(struct observer *observer, struct text *observations)
 static void look_at(struct observer *observer, struct observed_thread *thread,
                     struct text *observations)
 {
-    probe_thread(&thread->probe, observations);
+    probe_thread(&thread->probe, &observer->spare_files, observations);
     const struct observation *seen = &thread->probe.last;
     const uint64_t threads = observer->slot_count - observer->free_slots.count;
     const uint64_t rest = MINIMUM((seen->time - thread->probe.woken) / REST_SHARE,
                                   MAXIMUM(LONGEST_REST, threads * REST_FOR_EACH_THREAD));
     thread->due = seen->time + around(observer, rest);
     thread->has_run |= seen->sight != SEEN_STILL_WAITING;
+    observer->has_run |= seen->sight != SEEN_STILL_WAITING;
     if (seen->sight == SEEN_ENDED)
         ARRAY_PUSH(observer->free_slots, seen->slot);
 }
@@ -194,40 +208,84 @@ static void pass_on_first_observations(struct observer *observer, struct text *o
     text_free(&observer->first_observations);
 }
 
+/* Goes on from where the last round stopped. A thread's first look is never put off. */
+static void look_around(struct observer *observer, uint64_t now, struct text *observations)
+{
+    for (; observer->next_process < observer->processes.count; observer->next_process++) {
+        const struct observed_process *process = &observer->processes.items[observer->next_process];
+        for (; observer->next_thread < process->threads.count; observer->next_thread++) {
+            struct observed_thread *thread = &process->threads.items[observer->next_thread];
+            if (has_ended(thread) || thread->due > now)
+                continue;
+            if (thread->probe.woken && monotonic_now() > now + LONGEST_ROUND)
+                return;
+            look_at(observer, thread, observations);
+        }
+        observer->next_thread = 0;
+    }
+    observer->next_process = 0;
+}
+
 void observer_collect(void *state, struct text *observations)
 {
     struct observer *observer = state;
     const uint64_t now = monotonic_now();
     pass_on_first_observations(observer, observations);
-    observer->due = now + LONGEST_REST;
-    bool has_run = false;
-    ARRAY_EACH (process, observer->processes) {
-        ARRAY_EACH (thread, process->threads) {
-            if (!has_ended(thread) && thread->due <= now)
-                look_at(observer, thread, observations);
-            if (!has_ended(thread))
-                observer->due = MINIMUM(observer->due, thread->due);
-            has_run |= thread->has_run;
-        }
-    }
-    const long latest_pid = has_run ? procfs_latest_pid() : observer->latest_pid;
+    /* What makes way for us at last is often that a thread begins to wait. */
+    if (now > observer->due + LONGEST_DELAY && ++observer->missed_rounds <= MOST_MISSED_ROUNDS)
+        return;
+    observer->missed_rounds = 0;
+    look_around(observer, now, observations);
+    const long latest_pid = observer->has_run ? procfs_latest_pid() : observer->latest_pid;
     if (latest_pid != observer->latest_pid)
         observer->searches_to_go = 2;
     observer->latest_pid = latest_pid;
-    if (observer->searches_to_go) {
+    observer->has_run = false;
+    if (observer->searches_to_go && now >= observer->searching.due) {
         observer->searches_to_go--;
-        observer->due = now;
+        pace_begin(&observer->searching);
         search(observer, observations);
+        pace_end(&observer->searching, 0, SEARCH_SHARE);
+        observer->search_time = now;
+    } else if (!observer->searches_to_go) {
+        observer->search_time = now;
     }
-    observer->search_time = now;
+}
+
+static uint64_t next_due(const struct observer *observer, uint64_t now)
+{
+    uint64_t due = observer->searches_to_go ? now : now + LONGEST_REST;
+    ARRAY_EACH (process, observer->processes)
+        ARRAY_EACH (thread, process->threads)
+            if (!has_ended(thread) && (due = MINIMUM(due, thread->due)) <= now)
+                return now;
+    return due;
+}
+
+/* Or the kernel would wake us together with the program's own timers, and on a busy machine run us
+ * only when the program sleeps. Linux has taken the wish for short turns since 6.12. */
+static void ask_for_punctual_waking(void)
+{
+    enum { KEEP_POLICY = 0x08 };
+    const struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t turn, deadline, period;
+    } wish = {.size = sizeof wish,
+              .flags = KEEP_POLICY,
+              .nice = getpriority(PRIO_PROCESS, 0),
+              .turn = LONGEST_ROUND};
+    syscall(SYS_sched_setattr, 0, &wish, 0);
+    prctl(PR_SET_TIMERSLACK, 1UL);
 }
 
 uint64_t observer_pause(void *state)
 {
     struct observer *observer = state;
-    /* Or the kernel would wake us together with the program's own timers. */
     if (!observer->cpu_time)
-        prctl(PR_SET_TIMERSLACK, 1UL);
+        ask_for_punctual_waking();
     /* An average, so that the pause does not depend on what has just been seen. */
     const uint64_t cpu_time = own_thread_time(), now = monotonic_now();
     observer->round_cost =
@@ -236,14 +294,18 @@ uint64_t observer_pause(void *state)
     observer->cpu_time = cpu_time;
     const uint64_t pause =
         around(observer, MAXIMUM(observer->period, observer->round_cost * CORE_SHARE));
-    return MAXIMUM(now + pause, observer->due) - now;
+    observer->due = MAXIMUM(now + pause, next_due(observer, now));
+    return observer->due - now;
 }
 
 struct observer *observer_new(pid_t pid, pid_t keeper, uint64_t period)
 {
     struct observer *observer = allocate(sizeof *observer);
-    *observer = (struct observer){
-        .keeper = keeper, .period = period, .random = monotonic_now(), .searches_to_go = 1};
+    *observer = (struct observer){.keeper = keeper,
+                                  .period = period,
+                                  .random = monotonic_now(),
+                                  .searches_to_go = 1,
+                                  .spare_files = MOST_OPEN_FILES};
     ARRAY_PUSH(observer->processes, (struct observed_process){.pid = pid});
     search(observer, &observer->first_observations);
     observer->search_time = monotonic_now();
@@ -259,7 +321,7 @@ void observer_finish(struct observer *observer, uint64_t end, struct text *obser
                 continue;
             struct observation last = thread->probe.last;
             if (probe_schedule(last.pid, last.tid, &(struct schedule){0})) {
-                probe_thread(&thread->probe, observations);
+                probe_thread(&thread->probe, &observer->spare_files, observations);
                 if (has_ended(thread))
                     continue;
                 last = thread->probe.last;
@@ -276,8 +338,11 @@ void observer_free(struct observer *observer)
 {
     if (!observer)
         return;
-    ARRAY_EACH (process, observer->processes)
+    ARRAY_EACH (process, observer->processes) {
+        ARRAY_EACH (thread, process->threads)
+            probe_close(&thread->probe, &observer->spare_files);
         ARRAY_FREE(process->threads);
+    }
     ARRAY_FREE(observer->processes);
     ARRAY_FREE(observer->free_slots);
     text_free(&observer->first_observations);

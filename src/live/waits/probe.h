@@ -29,20 +29,27 @@ struct observation {
 
     /* For SEEN_WAITING. */
     enum thread_state state;
-    bool is_torn; /* it woke before its stack was copied */
+    bool is_torn; /* it was woken before its stack had been copied */
     uint32_t stack_size;
     uint64_t pc, sp, argument; /* the first of the system call; all 0 if they are not known */
 };
 
+enum probed_file { SCHEDULE_FILE, CALL_FILE, PROBED_FILES };
+
+/* Start with `last` set. */
 struct thread_probe {
     struct observation last;
-    uint64_t woken; /* when it was last seen to have run */
+    uint64_t woken;     /* when it was last seen to have run; 0 before the first look */
+    uint64_t last_call; /* a hash of the line that told of its wait */
+    bool keeps_files;   /* open, which makes a look several times quicker */
+    int files[PROBED_FILES];
 };
 
 bool probe_schedule(pid_t pid, pid_t tid, struct schedule *schedule);
 /* Whether we may see where the process waits. */
 bool probe_is_allowed(pid_t pid);
-/* Appends an observation, and keeps it as the last. */
-void probe_thread(struct thread_probe *probe, struct text *observations);
+/* Appends an observation, and keeps it as the last. `spare_files` is how many it may keep open. */
+void probe_thread(struct thread_probe *probe, uint32_t *spare_files, struct text *observations);
+void probe_close(struct thread_probe *probe, uint32_t *spare_files);
 
 #endif

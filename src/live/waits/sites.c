@@ -120,10 +120,6 @@ uint32_t sites_find(struct sites *sites, struct site_finder *finder, const struc
                         .call = hash_pair(hash_pair(seen->pc, seen->sp), seen->argument),
                         .confirmed = seen->is_torn ? 0 : seen->time,
                         .first_address = sites->addresses.count};
-    /* To drop such a copy would be to miss the shortest waits. */
-    const uint32_t alike = seen->is_torn ? latest_like(sites, site.call) : NO_ID;
-    if (alike != NO_ID)
-        return alike;
     if (seen->pc) {
         site.is_cut = !unwind(finder, seen, copy) &&
                       !(learn_mappings(finder, seen) && unwind(finder, seen, copy));
@@ -132,7 +128,12 @@ uint32_t sites_find(struct sites *sites, struct site_finder *finder, const struc
     ARRAY_RESERVE(sites->addresses, site.first_address + site.address_count);
     for (size_t i = 0; i < site.address_count; i++)
         ARRAY_PUSH(sites->addresses, finder->trail.steps.items[i].address);
-    return intern(sites, site);
+    const uint32_t found = intern(sites, site);
+    /* To drop a torn copy would be to miss the shortest waits. It is believed if it shows a place
+     * that an intact one has, or if there is no such place to take instead. */
+    const uint32_t alike =
+        sites->list.items[found].confirmed ? NO_ID : latest_like(sites, site.call);
+    return alike == NO_ID ? found : alike;
 }
 
 uint32_t sites_trim(struct sites *sites, uint32_t kept)
