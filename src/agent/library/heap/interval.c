@@ -79,7 +79,8 @@ static uint64_t affordable_interval(uint64_t cost, uint64_t elapsed)
 void interval_review(uint64_t time, uint64_t cost, uint64_t live_samples)
 {
     if (agent.interval ||
-        ((unreviewed_cost += cost) < REVIEW_COST_NS && time < review_time + REVIEW_TIME_NS) ||
+        (atomic_fetch_add(&unreviewed_cost, cost) + cost < REVIEW_COST_NS &&
+         time < review_time + REVIEW_TIME_NS) ||
         atomic_flag_test_and_set(&is_reviewing))
         return;
     const uint64_t now = read_clock(CLOCK_MONOTONIC);
