@@ -1,4 +1,4 @@
-"""--repeat and --fail-above. Every figure here is an exact count, so no load can change a verdict."""
+"""--repeat and --fail-above. Verdicts here rest on exact counts, which no load can change."""
 
 import json
 import signal

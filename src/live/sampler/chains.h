@@ -33,7 +33,7 @@ struct chains {
 };
 
 /* The event of the records that chains_finish makes. */
-struct perf_event_attr chains_attr(struct perf_event_attr sampled);
+struct perf_event_attr chains_attr(struct perf_event_attr attr);
 /* The mappings must be those of the sample's time. The result is good until the next call. */
 struct perf_record chains_finish(struct chains *chains, const struct perf_record *record);
 void chains_free(struct chains *chains);
