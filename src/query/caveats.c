@@ -61,16 +61,17 @@ static double note_other_metric(const struct query *query, const struct metric_s
 {
     struct answer *answer = query->answer;
     const struct time_balance *balance = &answer->balance;
+    const uint32_t runs = query->catalog->profile->run_count;
     struct note *note = NULL;
     if (balance->waiting_dominates && !recorded->is_wall) {
         const uint64_t whole = balance->running + balance->ready + balance->waiting;
-        note =
-            note_set(&answer->notes, NOTE_OTHER_METRIC, "",
-                     "%.0f%% of the time is waiting, mostly %s: see it with %s. The threads ran "
-                     "for %s and waited for %s, which only the metric wall counts.",
-                     100 * (double)balance->waiting / (double)whole, phrase_wait(balance->longest),
-                     key_or_option(query->request, "wall", "-m wall"),
-                     figure_time(balance->running).text, figure_time(balance->waiting).text);
+        note = note_set(
+            &answer->notes, NOTE_OTHER_METRIC, "",
+            "%.0f%% of the time is waiting, mostly %s: see it with %s. The threads ran "
+            "for %s and waited for %s, which only the metric wall counts.",
+            100 * (double)balance->waiting / (double)whole, phrase_wait(balance->longest),
+            key_or_option(query->request, "wall", "-m wall"),
+            figure_time(balance->running / runs).text, figure_time(balance->waiting / runs).text);
         /* It outranks whatever is said of the smaller part that ran. */
         return note->share = MAXIMUM((double)balance->waiting / (double)whole, 0.97);
     }
@@ -86,8 +87,8 @@ static double note_other_metric(const struct query *query, const struct metric_s
     char *option = format_string("-m %s", largest->name);
     note = note_set(&answer->notes, NOTE_OTHER_METRIC, "",
                     "%s has %s of the run, and %s only %s: see it with %s.", largest->name,
-                    figure_time(largest->total).text, recorded->name,
-                    figure_time(recorded->total).text,
+                    figure_time(largest->total / runs).text, recorded->name,
+                    figure_time(recorded->total / runs).text,
                     key_or_option(query->request, "metric", option));
     free(option);
     return note->share = 1 - (double)recorded->total / (double)largest->total;

@@ -191,8 +191,9 @@ static struct time_balance weigh_waiting(const struct query *query, metric_id wa
         times[balance.longest] ? balance.waiting - times[WAITING_CHILD] : balance.waiting;
     balance.longest = times[balance.longest] ? balance.longest : WAITING_CHILD;
     balance.waiting_dominates =
-        own_waiting > MAXIMUM(active, 50 * MILLISECOND) &&
-        (active < elapsed / 2 || times[WAITING_LOCK] + times[WAITING_DISK] > active);
+        own_waiting > MAXIMUM(active, 50 * MILLISECOND * profile->run_count) &&
+        (active < elapsed * profile->run_count / 2 ||
+         times[WAITING_LOCK] + times[WAITING_DISK] > active);
     return balance;
 }
 

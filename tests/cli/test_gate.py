@@ -130,6 +130,11 @@ class Runs(LiveCase):
         self.assertIn("first 200", long["command"])
         self.assertGreater(long["total"], 2 * short["total"])
 
+    def test_a_run_that_only_waits_is_not_idle_beside_one_that_works(self):
+        scripts = self.in_turn("first 300", "sleep 1500")
+        report = self.report(*scripts[:3], "wall", *scripts[4:])
+        self.assertGreater(report.row("[waiting: sleep]")["self"], 0.6)
+
     def test_rows_are_ordered_by_the_change_of_their_means(self):
         scripts = ["count 1000" + " sleep 0" * 5] * 3
         report = self.report(*self.base_of(1000), *self.in_turn(*scripts))

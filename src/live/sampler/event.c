@@ -62,7 +62,7 @@ static struct perf_event_attr wanted_attr(const struct event_kind *kind,
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
     };
-    if (options->call_graph != CALL_GRAPH_FP && UNWINDING_REGISTERS) {
+    if (options->call_graph != CALL_GRAPH_FP && UNWINDING_REGISTERS != 0) {
         attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attr.sample_regs_user = UNWINDING_REGISTERS;
         attr.sample_stack_user = options->stack_copy ? options->stack_copy : LARGEST_STACK_COPY;

@@ -191,6 +191,11 @@ void recording_settle(struct recording *recording)
                  figure_share(guessed, all).text,
                  figure_bytes(recording->attr.sample_stack_user).text)
             ->share = (double)guessed / (double)all / 10;
+    /* They say nothing of the calls or the allocations that other sources count. */
+    ARRAY_EACH (note, notes->list)
+        if ((note->code == NOTE_CUT_STACKS || note->code == NOTE_ESTIMATED) &&
+            strcmp(note->subject, SAMPLER_SUBJECT) == 0)
+            note->metric = clock_metric(recording->watched->profile);
 }
 
 void recording_free(struct recording *recording)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "model/runs.h"
 #include "query/labels/thread_choice.h"
 
 /* The bucket that starts nearest to a time given from the profile's start. */
@@ -74,7 +75,8 @@ static void leave_out_idle_threads(struct selection *selection)
 {
     const struct profile *profile = selection->profile;
     const struct samples *samples = &profile->samples;
-    struct life *lives = allocate_zeroed(profile->threads.count, sizeof *lives), others = {0};
+    struct life *lives = allocate_zeroed(profile->threads.count, sizeof *lives);
+    struct life *workers = allocate_zeroed(profile->run_count, sizeof *workers); /* by run */
     for (series_id id = 0; id < samples->series.count; id++) {
         const struct series *series = &samples->series.items[id];
         const uint64_t time = metric_reads(profile, &selection->metric, series)
@@ -85,12 +87,12 @@ static void leave_out_idle_threads(struct selection *selection)
     }
     for (thread_id id = 0; id < profile->threads.count; id++) {
         if (selection->thread_passes[id] && !never_ran(&profile->threads.items[id], lives[id])) {
-            others.running += lives[id].running;
-            others.whole += lives[id].whole;
+            workers[thread_run(profile, id)].running += lives[id].running;
+            workers[thread_run(profile, id)].whole += lives[id].whole;
         }
     }
     for (thread_id id = 0; id < profile->threads.count; id++) {
-        const struct life life = lives[id];
+        const struct life life = lives[id], others = workers[thread_run(profile, id)];
         if (selection->thread_passes[id] && never_ran(&profile->threads.items[id], life) &&
             others.whole >= life.whole / 2 && others.running >= life.whole / 50) {
             selection->thread_passes[id] = false;
@@ -99,6 +101,10 @@ static void leave_out_idle_threads(struct selection *selection)
         }
     }
     free(lives);
+    free(workers);
+    selection->idle_threads =
+        (selection->idle_threads + profile->run_count - 1) / profile->run_count;
+    selection->idle_time /= profile->run_count;
 }
 
 static void choose_series(struct selection *selection, const struct scope *scope)
