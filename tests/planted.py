@@ -1,16 +1,68 @@
 """Profiles whose answers are planted, for the tests of views."""
 
 from gmon_support import Gmon
-from support import DATA, PROGRAMS, run
+from support import DATA, PROFTUI, PROGRAMS, run
 
 EDITOR = DATA / "samples/folded-editor.txt"
 PHASES = PROGRAMS / "views/phases.c"
+TALLY = PROGRAMS / "views/tally.cpp"
+CONVOY = PROGRAMS / "views/convoy.c"
 
 
-def line_of(marker):
-    """The number of the line of phases.c that has this comment."""
-    lines = PHASES.read_text().splitlines()
-    return next(n for n, line in enumerate(lines, 1) if f"/* {marker} */" in line)
+def line_of(marker, source=PHASES):
+    """The number of the line that has this comment."""
+    lines = source.read_text().splitlines()
+    comments = f"/* {marker} */", f"// {marker}"
+    return next(n for n, line in enumerate(lines, 1) if line.endswith(comments))
+
+
+def record_tally(folder):
+    run("g++", "-O2", "-g", TALLY, "-o", folder / "tally")
+    run(PROFTUI, "--save", folder, "-r", "flat", "--", folder / "tally")
+    return folder / "perf.data"
+
+
+def build_convoy(folder):
+    run("gcc", "-g", "-O0", "-D_GNU_SOURCE", "-pthread", CONVOY, "-o", folder / "convoy")
+    return folder / "convoy"
+
+
+MODULES = {
+    "memcpy": "/usr/lib/x86_64-linux-gnu/libc.so.6",
+    "malloc": "/usr/lib/x86_64-linux-gnu/libc.so.6",
+    "deflate": "/usr/lib/x86_64-linux-gnu/libz.so.1",
+    "clear_page": "[kernel.kallsyms]",
+}
+SHOP = {
+    "main;shop::tally;std::map<int, long>::find": 30,
+    "main;shop::tally;memcpy": 20,
+    "main;shop::tally": 5,
+    "main;geo::mesh::cut;malloc;clear_page": 8,
+    "main;geo::mesh::cut": 12,
+    "main;geo::area": 6,
+    "main;archive;deflate": 15,
+    "main;std::sort<tally_order>": 4,
+}
+
+
+def shop(event="cpu-clock", period=10**7, stacks=SHOP):
+    """`perf script` text of a program whose own functions drown in libraries: 100 samples."""
+    blocks = []
+    for stack, count in stacks.items():
+        frames = "".join(
+            f"\t    1000 {name} ({MODULES.get(name, '/opt/shop')})\n"
+            for name in stack.split(";")[::-1]
+        )
+        for _ in range(count):
+            blocks.append(f"shop 7/7 {50 + len(blocks) / 100:.6f}: {period} {event}:\n{frames}\n")
+    return "".join(blocks)
+
+
+def shop_with_counters():
+    """Two instructions a cycle in geo::area, and half of one in geo::mesh::cut."""
+    cycles = {"main;geo::mesh::cut": 12, "main;geo::area": 6}
+    instructions = {"main;geo::mesh::cut": 6, "main;geo::area": 12}
+    return shop("cycles", 1000, cycles) + shop("instructions", 1000, instructions)
 
 
 def build_phases(folder, *flags, name="phases"):

@@ -28,8 +28,7 @@ KEYS = {
     "Left": "\x1bOD",
     "PgUp": "\x1b[5~",
     "PgDn": "\x1b[6~",
-    "Ctrl-C": "\x03",
-    "Ctrl-Z": "\x1a",
+    **{f"Ctrl-{chr(64 + code)}": chr(code) for code in range(1, 27)},
 }
 # Only a failing test waits this long.
 PATIENCE = 60
@@ -216,6 +215,10 @@ class Terminal:
 
         return self.until(matches, f"{patterns} without {absent}")
 
+    def expect_and(self, *patterns, absent=None):
+        self.expect(*patterns, absent=absent)
+        return self
+
     def expect_selected(self, pattern):
         return self.expect(rf"^[▌>].*{pattern}")
 
@@ -238,6 +241,30 @@ class Terminal:
             and last(b"1000l") >= last(b"1000h")
             and last(b"2004l") >= last(b"2004h")
         )
+
+
+TERMINALS = (
+    ("xterm-256color", (80, 24)),
+    ("xterm-256color", (200, 50)),
+    ("screen", (80, 24)),
+    ("linux", (200, 50)),
+    ("vt100", (80, 24)),
+)
+
+
+def on_every_terminal(test):
+    """Runs the test once for each, with a function that opens the viewer there."""
+
+    def run_on_each(case):
+        for term, size in TERMINALS:
+
+            def open_there(*arguments, env=None):
+                return case.open(*arguments, size=size, env={"TERM": term, **(env or {})})
+
+            with case.subTest(term=term, size=size):
+                test(case, open_there)
+
+    return run_on_each
 
 
 class ScreenCase(support.Case):

@@ -132,8 +132,8 @@ static void note_idle(const struct query *query)
     const char *remedy = key_or_option(query->request, "idle", "--idle");
     if (selection->idle_threads)
         note_set(&answer->notes, NOTE_IDLE_HIDDEN, "",
-                 "%s thread%s that never ran while others worked %s left out: see %s with %s. That "
-                 "is %s of waiting.",
+                 "%s idle thread%s %s left out: see %s with %s. That is %s of waiting, in threads "
+                 "that never ran while others worked.",
                  figure_exact(selection->idle_threads).text, plural(selection->idle_threads),
                  selection->idle_threads == 1 ? "is" : "are",
                  selection->idle_threads == 1 ? "it" : "them", remedy,

@@ -141,7 +141,7 @@ class Filters(ScreenCase):
         screen.press("r").expect("recursion folded", r"35 +35\.0%.*load", absent="↻")
 
     def test_a_thread_narrows_every_view(self):
-        screen = self.open(self.write("app.txt", two_phases()), size=(180, 24)).press("7")
+        screen = self.open(self.write("app.txt", two_phases()), size=(180, 24)).press("g", "7")
         screen.expect("Threads › solve", r"2\.00 s +100\.0%.* 3\.00 s +100 +app", "pid 100$")
         screen.press("a").expect(r"min 1\.00 s, mean 2\.00 s, max 3\.00 s, imbalance 50%")
         screen.press("j", "Enter").expect("only worker 101", "pack", absent=r"%  solve")

@@ -1,0 +1,85 @@
+"""Threads as lanes, waiting on the first screen, and the heap's growth."""
+
+from planted import CONVOY, build_convoy, build_phases, line_of, two_phases
+from support import PROFTUI, PROGRAMS, need, run
+from terminal import ScreenCase, on_every_terminal
+
+
+class Lanes(ScreenCase):
+    @on_every_terminal
+    def test_a_lane_shows_when_the_function_ran_and_the_axis_the_range(self, open_):
+        screen = open_(self.write("app.txt", two_phases()), "-f", "solve").press("7")
+        lane = screen.expect(r"^▌.* app +([▆▇]+)(░+)$", r"worker +░+$")
+        self.assertAlmostEqual(len(lane[1]) / len(lane[2]), 2, delta=0.25)
+        axis = screen.press("T", "1-2", "Enter").expect(r"Thread +(0 ─+)\[(─+)\]")
+        self.assertAlmostEqual(len(axis[1]), len(axis[2]), delta=2)
+
+    def test_arguments_tell_processes_apart(self):
+        program = build_phases(self.dir)
+        job = f"{program} 300 1 & {program} 100 1; wait"
+        screen = self.open("--", "sh", "-c", job).expect_and("finished").press("7")
+        screen.expect(r"^▌.* phases 300 ", r"^ .* phases 100 ")
+        screen.press("b", "b").expect(r"^▌.* phases  ", "Name")
+
+
+class Waiting(ScreenCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.convoy = build_convoy(cls.shared)
+        cls.profile = cls.shared / "convoy.proftui"
+        run(PROFTUI, "-o", cls.profile, "--", cls.convoy)
+
+    @on_every_terminal
+    def test_the_first_screen_is_the_answer(self, open_):
+        screen = open_(self.profile)
+        screen.expect(
+            r"wall .*running .*waiting", r"^▌.*\[waiting: lock\]", r"Waited in.*\n.*commit"
+        )
+        screen.press("6").expect_selected(f"{line_of('the contended line', CONVOY)} +pthread_mutex")
+        screen.press("1", "t").expect("cpu-clock", r"% of the time is waiting.*see it with t\.")
+
+    @on_every_terminal
+    def test_a_convoy_shows_without_colour(self, open_):
+        screen = open_(self.profile, "--ascii", env={"NO_COLOR": "1"}).expect_and("lock").press("7")
+        screen.expect(r"worker +[#rsl]*lll[#rsl]*s", "l lock  s sleep", absent="spare")
+        screen.press("Z").expect("spare")
+
+    def test_live_the_header_names_the_sampler(self):
+        screen = self.open("--sampler", "timer", "--", self.convoy)
+        screen.expect("finished", "by timer", r"^▌.*\[waiting: lock\]")
+
+    def test_a_program_built_with_pg_opens_on_its_true_stacks(self):
+        screen = self.open("--", build_phases(self.dir, "-pg"), 300, 100)
+        screen.expect("finished", r"phases.*(cpu-clock|wall) ", r"^▌.*early", absent="~")
+
+
+class Heap(ScreenCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        need("mcs", "mono")
+        run("mcs", "-out:s.exe", PROGRAMS / "mlpd/Survivors.cs", cwd=cls.shared)
+        run("mono", "--profile=log:heapshot,alloc,output=s.mlpd", "s.exe", 3, cwd=cls.shared)
+
+    def heap(self, open_):
+        return open_(self.shared / "s.mlpd").press("8").expect_and("heap shots", r"since shot 1\)")
+
+    @on_every_terminal
+    def test_the_chart_and_any_shot_as_the_base(self, open_):
+        screen = self.heap(open_).expect_and(r"^ B +↑", "Growth ▾")
+        screen.press(*"<" * 9, ">", "B", ">").expect(r"^  +B +↑", r"shot 3 .*since shot 2")
+        screen.expect(r"\+1,300 .* Item$")
+
+    @on_every_terminal
+    def test_from_a_type_to_its_root_and_to_where_it_was_allocated(self, open_):
+        screen = self.heap(open_).press("/^Item$", "Enter", "e")
+        screen.expect(r"^▌.*\[static\] Survivors", "Growth")
+        screen.press("A").expect(
+            "heap-bytes", "type Item", "KeepSome", "KeepOthers", absent="Garbage"
+        )
+
+    def test_a_key_takes_a_shot(self):
+        screen = self.open("-m", "heap-bytes", "--", "mono", self.shared / "s.exe", 1, "never")
+        shots = int(screen.expect_and("S shot").press("8").expect(r"(\d+) heap shot")[1])
+        screen.press("S").expect(rf"shot {shots + 1} of {shots + 1}")
