@@ -9,8 +9,7 @@
 #include "ui/viewer.h"
 #include "ui/views.h"
 
-/* Most answers come within this. Until then the old screen stays, and keys that were typed ahead
- * wait, so that they act on the rows that they were meant for. */
+/* Most answers come within this. Until then the old screen stays, so that nothing flickers. */
 #define PATIENCE (70 * MILLISECOND)
 
 const char *keep(struct app *app, const char *text)
@@ -68,7 +67,8 @@ struct function_ref selected_function(struct app *app)
     if (traits_of(app)->rows == ROWS_LINES && app->answer_is_for_page && app->answer->subject.name)
         return (struct function_ref){app->answer->subject.identity,
                                      keep(app, app->answer->subject.name)};
-    return app->carried;
+    return app->page.subject_name ? (struct function_ref){app->page.subject, app->page.subject_name}
+                                  : app->carried;
 }
 
 struct function_ref selected_code(struct app *app)
@@ -128,6 +128,11 @@ struct request page_request(const struct app *app)
     return request;
 }
 
+bool awaits_answer(const struct app *app)
+{
+    return app->answered_ticket != app->ticket && app->asked_at;
+}
+
 int patience_left(const struct app *app)
 {
     const uint64_t waited = monotonic_now() - app->asked_at;
@@ -139,8 +144,7 @@ int patience_left(const struct app *app)
 
 bool is_overdue(const struct app *app)
 {
-    return app->answered_ticket != app->ticket && app->asked_at && app->answer &&
-           !patience_left(app);
+    return awaits_answer(app) && app->answer && !patience_left(app);
 }
 
 static void ask_for_detail(struct app *app, bool scope_changed)

@@ -61,7 +61,7 @@ struct prompt {
     size_t cursor;   /* in bytes */
     bool is_offered; /* what is typed next replaces the text */
     bool is_about_quitting;
-    bool needs_rows;                  /* Enter waits for those of the last letter */
+
     size_t recalled;                  /* how many entries back in the history the text is; or 0 */
     void (*changed)(struct app *app); /* may be NULL */
     void (*accept)(struct app *app);  /* for a question: yes */
@@ -172,6 +172,7 @@ bool has_times(const struct app *app);
 
 /* What the page shows, as a report would. It borrows the page's open paths. */
 struct request page_request(const struct app *app);
+bool awaits_answer(const struct app *app);
 /* How much longer to hold keys and paints back for the answer, in milliseconds. */
 int patience_left(const struct app *app);
 /* Whether an answer is awaited for longer than that. */

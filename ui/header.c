@@ -169,8 +169,12 @@ static void draw_tabs(struct app *app, struct pen pen)
     draw_sampler(app, &pen);
     int roomy = 0, tight = 1;
     for (enum view view = 0; view < VIEW_COUNT; view++) {
-        roomy += has_tab(app, view) ? text_width(view_traits[view].title) + 4 : 0;
-        tight += has_tab(app, view) ? text_width(view_traits[view].title) + 3 : 0;
+        if (!has_tab(app, view))
+            continue;
+        const int width =
+            text_width(key_of(view_traits[view].name)) + text_width(view_traits[view].title);
+        roomy += width + 3;
+        tight += width + 2;
     }
     const bool padded = roomy <= pen_room(&pen), titled = tight <= pen_room(&pen);
     pen_skip(&pen, !padded);

@@ -35,7 +35,7 @@ static key_code key_of_sequence(key_code final, int number)
 {
     static const struct {
         char final;
-        int number; /* 0 for any */
+        int number;
         key_code key;
     } known[] = {
         {'A', 0, -KEY_UP},    {'B', 0, -KEY_DOWN},   {'C', 0, -KEY_RIGHT},
@@ -46,7 +46,7 @@ static key_code key_of_sequence(key_code final, int number)
         {'~', 11, -KEY_F(1)}, {'~', 21, -KEY_F(10)}, {'u', 27, KEY_CODE_ESCAPE},
     };
     for (size_t i = 0; i < COUNT_OF(known); i++)
-        if (known[i].final == final && (!known[i].number || known[i].number == number))
+        if (known[i].final == final && known[i].number == number)
             return known[i].key;
     return KEY_CODE_UNKNOWN;
 }
@@ -71,7 +71,8 @@ static key_code read_control_sequence(key_code introducer)
         next_code(SEQUENCE_PATIENCE_MS);
     if (code == '~' && (number == PASTE_START || number == PASTE_END))
         pasting_until = number == PASTE_START ? monotonic_now() + PASTE_PATIENCE : 0;
-    return key_of_sequence(code, number);
+    /* A second number is a modifier, such as Ctrl. */
+    return is_first_number ? key_of_sequence(code, number) : KEY_CODE_UNKNOWN;
 }
 
 /* A terminal's reply, which ends in a bell or in "ESC \". */

@@ -153,6 +153,37 @@ static bool is_motion(const struct action *action)
     return action && (action->run_with == travel || action->run_with == travel_half_page);
 }
 
+static const struct action *action_of(const struct app *app, key_code key, bool applies)
+{
+    for (const struct action *action = actions; action->name; action++)
+        if (is_bound_to(action, key) && action_applies(app, action) == applies)
+            return action;
+    return NULL;
+}
+
+bool key_cancels(const struct app *app, key_code key)
+{
+    if (app->mode == MODE_PROMPT)
+        return key == KEY_CODE_ESCAPE;
+    const struct action *action = action_of(app, key, true);
+    return action && (action->run == request_quit || action->run == step_out ||
+                      action->run == go_back || action->run == undo_scope);
+}
+
+bool key_needs_rows(const struct app *app, key_code key)
+{
+    const struct action *action = action_of(app, key, true);
+    if (!action || app->mode != MODE_BROWSE || key_cancels(app, key) ||
+        action->run == toggle_help || action->run == toggle_output || action->run == repaint)
+        return false;
+    if (is_motion(action))
+        return !app->answer_is_for_page || action->argument == MOVE_LEFT ||
+               action->argument == MOVE_RIGHT;
+    /* A view that has shown nothing has no selection to hand on. */
+    return (action->run_with != choose_view && action->run_with != cycle_view) ||
+           app->answer_is_for_page || !app->answer;
+}
+
 /* Ends a mode that the key does not belong to. Returns whether the key has done its work by that.
  */
 static bool leave_mode(struct app *app, const struct action *action, key_code key)
@@ -187,23 +218,18 @@ static void run_action(struct app *app, const struct action *action)
 
 void press_key(struct app *app, key_code key)
 {
-    if (key == KEY_CODE_UNKNOWN)
-        return;
     text_clear(&app->message);
     settle_on_metric(app);
     if (app->mode == MODE_PROMPT || app->mode == MODE_QUESTION) {
         prompt_key(app, key);
         return;
     }
-    const struct action *found = NULL, *elsewhere = NULL;
-    for (const struct action *action = actions; action->name; action++)
-        if (is_bound_to(action, key))
-            *(action_applies(app, action) ? &found : &elsewhere) = action;
+    const struct action *found = action_of(app, key, true);
     if (leave_mode(app, found, key))
         return;
     if (found)
         run_action(app, found);
-    else if (elsewhere)
+    else if (action_of(app, key, false))
         tell(app, "That key does nothing in %s. %s lists the keys.", traits_of(app)->title,
              key_of("help"));
 }

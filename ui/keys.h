@@ -33,6 +33,10 @@ extern const struct action actions[];
 bool action_applies(const struct app *app, const struct action *action);
 bool action_is_everywhere(const struct action *action);
 const char *action_obstacle(const struct app *app, const struct action *action);
+/* Whether the key leaves what is being worked on. */
+bool key_cancels(const struct app *app, key_code key);
+/* Whether what it does depends on an answer that has not come. */
+bool key_needs_rows(const struct app *app, key_code key);
 void press_key(struct app *app, key_code key);
 
 #endif

@@ -74,7 +74,6 @@ void open_finder(struct app *app)
                                 .hint = "a few letters, in order. Enter goes there",
                                 .changed = search_changed,
                                 .accept = go_to_found,
-                                .cancel = go_back,
-                                .needs_rows = true},
+                                .cancel = go_back},
                 "");
 }

@@ -24,14 +24,12 @@ static void write_place(struct pen *pen, const struct row *row, enum style style
 {
     const enum style aside = style == STYLE_SELECTED ? style : STYLE_FAINT;
     if (!row->source.file)
-        pen_write(pen, aside, "(code with no line)");
+        pen_write(pen, aside, row->source.text ? "" : "(code with no line)");
     else if (with_file)
         pen_format(pen, style == STYLE_SELECTED ? style : STYLE_ACCENT, "%s:%u ",
                    base_name(row->source.file), row->source.line);
-    else if (row->source.line)
-        pen_format(pen, aside, "%4u", row->source.line);
     else
-        pen_write(pen, aside, "gone");
+        pen_format(pen, aside, "%4u", row->source.line);
 }
 
 static void paint_line(const struct app *app, struct pen *pen, const struct row *row,

@@ -17,6 +17,7 @@
 #include "ui/prompt.h"
 #include "ui/terminal.h"
 #include "ui/timeline.h"
+#include "ui/typeahead.h"
 
 enum { WHEEL_ROWS = 3, MOST_KEYS_PER_PAINT = 64, OUTPUT_REFRESH_MS = 200 };
 
@@ -25,7 +26,8 @@ struct loop {
     struct error *error;
     bool failed, has_shown, needs_paint;
     struct session_options session;
-    key_code held_key;  /* until the answer that it is to act on has come */
+    struct typeahead typed;
+    bool shows_delay;   /* the screen was painted with an answer overdue */
     bool may_have_keys; /* curses can hold keys that poll no longer sees */
     int fatal_signal;
 };
@@ -97,38 +99,31 @@ static void click(struct app *app, int x, int y)
         (view_of(app)->click ? view_of(app)->click : list_click)(app, x, y);
 }
 
-static void use_mouse(struct app *app)
+static void use_mouse(struct app *app, const MEVENT *event)
 {
-    MEVENT event;
-    if (getmouse(&event) != OK || app->mode == MODE_PROMPT || app->mode == MODE_QUESTION)
+    if (app->mode == MODE_PROMPT || app->mode == MODE_QUESTION)
         return;
-    if (event.bstate & BUTTON1_PRESSED)
-        click(app, event.x, event.y);
-    for (int i = 0; i < WHEEL_ROWS && event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED); i++)
-        press_key(app, event.bstate & BUTTON4_PRESSED ? -KEY_UP : -KEY_DOWN);
+    if (event->bstate & BUTTON1_PRESSED)
+        click(app, event->x, event->y);
+    for (int i = 0; i < WHEEL_ROWS && event->bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED); i++)
+        travel(app, event->bstate & BUTTON4_PRESSED ? MOVE_UP : MOVE_DOWN);
 }
 
 static void take_keys(struct loop *loop)
 {
     struct app *app = &loop->app;
-    for (int count = 0; count < MOST_KEYS_PER_PAINT && !app->quit; count++) {
-        /* Letters of a search need no rows, and each replaces the question anyway. */
-        if ((app->must_ask || patience_left(app)) && app->mode != MODE_PROMPT)
-            return;
-        const key_code key = loop->held_key ? loop->held_key : read_key();
-        const bool must_wait = app->mode == MODE_PROMPT && app->prompt.needs_rows &&
-                               key == KEY_CODE_ENTER && !key_is_pasted() &&
-                               (app->must_ask || app->answered_ticket != app->ticket);
-        loop->held_key = must_wait ? key : NO_KEY;
-        loop->may_have_keys = key && !must_wait;
-        if (!loop->may_have_keys)
-            return;
-        if (key_is_pasted())
-            paste_character(app, key);
-        else if (key == -KEY_MOUSE)
-            use_mouse(app);
-        else if (key != -KEY_RESIZE)
-            press_key(app, key);
+    typeahead_read(&loop->typed, app, loop->shows_delay);
+    loop->may_have_keys = loop->typed.count == MOST_TYPED_AHEAD;
+    for (int count = 0; count < MOST_KEYS_PER_PAINT && !app->quit && !app->picked_paths.count &&
+                        typeahead_is_ready(&loop->typed, app);
+         count++) {
+        const struct typed_key key = typeahead_take(&loop->typed);
+        if (key.is_pasted)
+            paste_character(app, key.code);
+        else if (key.code == -KEY_MOUSE)
+            use_mouse(app, &key.mouse);
+        else
+            press_key(app, key.code);
         loop->needs_paint = true;
     }
 }
@@ -145,7 +140,6 @@ static void choose_executable(struct loop *loop, size_t *chosen)
             loop->app.must_ask = true;
         }
     }
-    loop->may_have_keys = false;
     if (loop->failed)
         chooser_draw(loop->error, *chosen);
 }
@@ -162,18 +156,18 @@ static void wait_for_events(struct loop *loop)
 {
     struct app *app = &loop->app;
     const int patience = patience_left(app);
-    const bool hears_keys = !loop->held_key && (!patience || app->mode == MODE_PROMPT);
+    const bool hears_keys = loop->typed.count < MOST_TYPED_AHEAD;
     struct pollfd sources[] = {{terminal_key_fd(), hears_keys ? POLLIN : 0, 0},
                                {terminal_signal_fd(), POLLIN, 0},
                                {worker_fd(app->worker), POLLIN, 0}};
     const bool tails_output = app->mode == MODE_OUTPUT && app->status.phase == PHASE_LIVE;
     int timeout = patience ? patience : tails_output ? OUTPUT_REFRESH_MS : -1;
-    if (hears_keys && loop->may_have_keys)
+    if (!loop->failed &&
+        ((hears_keys && loop->may_have_keys) || typeahead_is_ready(&loop->typed, app)))
         timeout = 0;
     /* An answer that is overdue shows as such. */
     loop->needs_paint |=
-        poll(sources, COUNT_OF(sources), timeout) == 0 && (tails_output || patience);
-    loop->may_have_keys |= sources[0].revents & POLLIN;
+        poll(sources, COUNT_OF(sources), timeout) == 0 && timeout && (tails_output || patience);
     if (sources[0].revents & (POLLHUP | POLLERR | POLLNVAL))
         loop->fatal_signal = SIGHUP;
     if (sources[1].revents) {
@@ -186,7 +180,6 @@ static void wait_for_events(struct loop *loop)
     }
     if (sources[2].revents)
         take_news(loop);
-    loop->may_have_keys |= loop->held_key && sources[2].revents;
 }
 
 /* False, with the error, if no worker could be started. */
@@ -215,15 +208,17 @@ static void run_loop(struct loop *loop)
     while (!app->quit && !loop->fatal_signal && !(loop->failed && !loop->error->choice_count)) {
         if (loop->failed)
             choose_executable(loop, &chosen);
-        else if (loop->may_have_keys)
+        else
             take_keys(loop);
         if (app->quit || (app->picked_paths.count && !reopen(loop)))
             return;
+        loop->shows_delay &= !app->must_ask && awaits_answer(app);
         ask_worker(app);
         if (!loop->failed && loop->needs_paint &&
             (app->answer_is_for_page || !patience_left(app))) {
             draw_screen(app);
             loop->needs_paint = false;
+            loop->shows_delay = awaits_answer(app) && !patience_left(app);
         }
         wait_for_events(loop);
     }

@@ -61,6 +61,9 @@ struct figure column_text(const struct answer *answer, const struct column *colu
     const struct cost *cost = &row->cost;
     const bool main_estimated = answer->is_about_totals ? cost->estimated : answer->self_estimated;
     const uint64_t before = main_base_cost(answer, row), after = main_cost(answer, row);
+    if (answer->shows_change &&
+        shown(answer, known_or_zero(before) | known_or_zero(after)) == UNKNOWN)
+        return (struct figure){""};
     switch (column->kind) {
     case COLUMN_SELF:
         if (answer->unit == UNIT_COUNT && exact)

@@ -97,7 +97,7 @@ class Comparing(Case):
         self.assertRegex(text, r"\+60 +30 +90 +7 +last\(\)")
         self.assertRegex(text, r" 0 +10 +10 +6 +first\(\)")
         self.assertRegex(text, r"\+7 +0 +7 +5 +added\(\)")
-        self.assertRegex(text, r"-20 +20 +0 .*dropped\(\)")
+        self.assertRegex(text, r"-20 +20 +0 +\(lines that are gone\)")
 
     def test_threads_are_matched_by_their_names(self):
         def run_of(first_tid, **counts):

@@ -122,7 +122,7 @@ class Flame(ScreenCase):
         before = screen.cell(*screen.find("▏layout")).colours
         screen.press("v").expect("Inverted", "▏measure.*\n.*layout")
         self.assertEqual(screen.cell(*screen.find("layout")).colours, before)
-        screen.press("/", "layout|read", "Enter").expect(r"/layout\|read\n.*q quit")
+        screen.press("/", "layout|read", "Enter").expect(r"/layout\|read: 2 matches.*\n.*q quit")
         screen.until(lambda: screen.cell(*screen.find("layout")).colours != before, "a highlight")
 
 

@@ -156,7 +156,8 @@ class Settings(ScreenCase):
         screen = open_(self.write("shop.txt", shop()))
         screen.expect("my code in shop", "Q quit", "Ctrl-G( Flame)?", absent="mistake")
         screen.press("q").expect("memcpy")
-        screen.press("?", "G", "PgUp").expect(r"^ +Q +Quit")
+        screen.resize(screen.width, 130)
+        screen.press("?").expect(r"^ +Q +Quit", r"^ +q +Undo")
         screen.press("Esc", "Q")
         self.assertEqual(screen.status(), 0)
 
@@ -168,7 +169,8 @@ class Settings(ScreenCase):
         self.write("proftui/config", "[colors]\nselection = bold black on cyan\n")
         for term in "xterm-256color", "screen", "linux":
             screen = self.open(EDITOR, env={"TERM": term}).expect_and("Called by")
-            cell = screen.cell(*screen.find("read"))
+            row, column = screen.find("%  read")
+            cell = screen.cell(row, column + 3)
             self.assertEqual((cell.colours, cell.bold), ((0, 6), True))
 
     def test_the_command_line_wins_and_reports_never_read_it(self):
@@ -188,9 +190,9 @@ class Settings(ScreenCase):
         screen.press("9").expect(
             r":2: 'qiut' is not an action. Choose from: up, down",
             r":3: 'Hyper-1' is not a key.* PgUp",
-            r":5: 'pink' is not a colour.* magenta",
+            r":5: 'pink' is not a colour.*\n.* magenta",
             r":7: --sort takes self, total",
-            r":8: 'report' is not an option of the viewer.* inline",
+            r":8: 'report' is not an option of the viewer.* symfs",
             r":9: this is not a setting",
         )
 
@@ -223,8 +225,8 @@ class Keys(ScreenCase):
         ):
             screen.press("\x1b" + sequence)
         screen.press("\x1b[?2026;2$y", "j").expect("Called by", r"^▌.*measure", absent="focus \\w")
-        screen.press("\x1b[4~").expect(r"^▌.*main", "Called by")
-        screen.press("\x1b[H", "\x1b[1;5B").expect(r"^▌.*measure", "Called by")
+        screen.press("\x1b[4~").expect(r"^▌.*save", "Called by")
+        screen.press("\x1b[H", "\x1b[1;5C", "\x1b[B").expect(r"^▌.*measure", "Called by")
 
     def test_a_bare_escape_goes_back(self):
         screen = self.open(EDITOR).press("Enter").expect_and("Flat › read")
@@ -285,10 +287,10 @@ class Keys(ScreenCase):
         self.assertEqual(self.report("app-2.proftui").row("solve")["self"], 2)
 
     def test_a_slight_note_leaves_the_line_free(self):
-        stacks = {"main;work": 2000, "main;[unknown]": 1}
-        screen = self.open(self.write("s.txt", shop(stacks=stacks)))
+        lost = "shop 7/7 99.000000: PERF_RECORD_LOST lost 1\n"
+        screen = self.open(self.write("s.txt", shop(stacks={"main;work": 2000}) + lost))
         screen.expect("Called by", "q quit", absent="^ !")
-        screen.press("9").expect("no-symbols")
+        screen.press("9").expect("lost-samples")
 
 
 class Names(ScreenCase):
@@ -299,10 +301,14 @@ class Names(ScreenCase):
     def test_rust_keeps_its_types(self):
         generic = "<alloc::vec::Vec<alloc::string::String, alloc::alloc::Global>>"
         self.shown(
-            f"<index::Writer{generic} as std::io::Write>::write",
-            f"index::mk::{generic}::{{closure#0}}",
+            f"<index::BufferedWriter{generic} as std::io::Write>::write",
+            f"index::builder::make::{generic}::{{closure#0}}",
             f"hashbrown::entry::<impl hashbrown::map::HashMap{generic}>::entry",
-        ).expect(r"% +index::Writer::write$", r"% +index::mk::\{closure#0\}$", r"HashMap::entry$")
+        ).expect(
+            r"% +index::BufferedWriter::write$",
+            r"% +index::builder::make::\{closure#0\}$",
+            r"HashMap::entry$",
+        )
 
     def test_endings_tell_namesakes_apart(self):
         long = "System.Collections.Generic.Dictionary, int, long, unsigned, short, "

@@ -20,7 +20,7 @@ class StalledQuery(ScreenCase):
     def test_no_sample_is_lost_and_quitting_does_not_wait(self):
         """The samples of `second` would fill the largest ring several times."""
         script = "first 200 await stalled second 2500 spent cpu await never".split()
-        options = "--call-graph", "dwarf", "-F", 2000, "--save", "kept"
+        options = "-m", "cpu-clock", "--call-graph", "dwarf", "-F", 2000, "--save", "kept"
         path = f"{self.dir}/tools:{os.environ['PATH']}"
         screen = self.open(*options, "--", "./acts", *script, env={"PATH": path})
         screen.expect_selected("first")

@@ -51,7 +51,7 @@ class Waiting(ScreenCase):
 
     def test_a_program_built_with_pg_opens_on_its_true_stacks(self):
         screen = self.open("--", build_phases(self.dir, "-pg"), 300, 100)
-        screen.expect("finished", r"phases.*(cpu-clock|wall) ", r"^▌.*early", absent="~")
+        screen.expect("finished", r"phases.*(cpu-clock|wall) ", r"^▌.*early", absent=r"~[\d.]+%")
 
 
 class Heap(ScreenCase):
@@ -69,7 +69,7 @@ class Heap(ScreenCase):
     def test_the_chart_and_any_shot_as_the_base(self, open_):
         screen = self.heap(open_).expect_and(r"^ B +↑", "Growth ▾")
         screen.press(*"<" * 9, ">", "B", ">").expect(r"^  +B +↑", r"shot 3 .*since shot 2")
-        screen.expect(r"\+1,300 .* Item$")
+        screen.expect(r"\+40\.6 KiB .* 3,900 +Item$")
 
     @on_every_terminal
     def test_from_a_type_to_its_root_and_to_where_it_was_allocated(self, open_):

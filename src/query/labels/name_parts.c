@@ -158,6 +158,13 @@ char *package_of(const char *name)
     return copy_string_n(bare.text, (size_t)(end - bare.text));
 }
 
+bool is_interrupt(const char *name)
+{
+    return starts_with(name, "asm_sysvec_") || starts_with(name, "asm_common_interrupt") ||
+           starts_with(name, "asm_exc_nmi") || strcmp(name, "el0t_64_irq") == 0 ||
+           ends_with(name, "apic_timer_interrupt");
+}
+
 bool matches_outside_brackets(struct pattern *pattern, const char *name)
 {
     return !strpbrk(name, "<(") || pattern_matches(pattern, bare_name_of(name).text);

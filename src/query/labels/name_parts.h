@@ -20,6 +20,9 @@ struct bare_name bare_name_of(const char *name);
 /* The outermost namespace, crate, package or module, which the caller frees; or NULL. */
 char *package_of(const char *name);
 
+/* The kernel enters by these wherever a thread happens to be, so nothing there called them. */
+bool is_interrupt(const char *name);
+
 bool matches_outside_brackets(struct pattern *pattern, const char *name);
 /* How well the letters, in order, fit the name: 0 if they do not, and otherwise higher for better.
  */

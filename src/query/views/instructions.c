@@ -119,6 +119,8 @@ static void link_jumps(struct query *query)
         else if (name)
             row->source.text = arena_format(&answer->strings, "%.*s%.*s", (int)(at - text), text,
                                             (int)strlen(name) - ends_with(name, ">"), name);
+        if (at && query->search && pattern_matches(query->search, row->source.text))
+            row->flags |= ROW_MATCHES;
     }
     idmap_free(&row_at);
     idmap_free(&functions);

@@ -1,5 +1,6 @@
 #include "query/views/spots.h"
 
+#include "query/labels/name_parts.h"
 #include "query/labels/ownership.h"
 
 struct finder {
@@ -145,7 +146,9 @@ static void weigh_stacks(const struct finder *finder, const struct paths *paths)
                 spot->counted_until = end;
             }
             for (uint32_t child = visit->node + 1; child < end; child = paths->nodes[child].end)
-                offer_callee(spot, paths->nodes[child].label, paths_total(paths, child).value);
+                if (!is_interrupt(
+                        catalog_describe(finder->catalog, paths->nodes[child].label)->name))
+                    offer_callee(spot, paths->nodes[child].label, paths_total(paths, child).value);
         }
     }
     ARRAY_FREE(visits);

@@ -1,6 +1,7 @@
 /* The callers, callees, tree and flame views: the rows of a call tree that are on show. */
 #include <string.h>
 
+#include "query/labels/name_parts.h"
 #include "query/views/view.h"
 
 /* Arcs can make a tree of exponential size. */
@@ -347,14 +348,6 @@ void fill_tree(struct query *query)
     if (request->tree.crop)
         crop_to_zoom(answer, request->tree.zoom_depth);
     limit_rows(query);
-}
-
-/* The kernel enters by these wherever a thread happens to be, so nothing there called them. */
-static bool is_interrupt(const char *name)
-{
-    return starts_with(name, "asm_sysvec_") || starts_with(name, "asm_common_interrupt") ||
-           starts_with(name, "asm_exc_nmi") || strcmp(name, "el0t_64_irq") == 0 ||
-           ends_with(name, "apic_timer_interrupt");
 }
 
 void add_neighbours(struct query *query)
