@@ -137,6 +137,15 @@ class Programs(Case, CallChecks):
         dozing = [row["total"] for row in busy["rows"] if row["name"] == "Waits:Doze ()"]
         self.assertLess(sum(dozing), asleep / 4)
 
+    def test_samples_on_the_wall_clock_give_each_wait_its_time_and_kind(self):
+        path = self.record("sample-real=1000", "lock")
+        report = self.report(path, "-m", "wall", "--idle")
+        # Three visitors wait at the door while its holder sleeps for 0.2 s.
+        self.assertGreater(report.row("[waiting: sleep]")["self"], 0.15)
+        self.assertGreater(report.row("[waiting: lock]")["self"], 3 * 0.15)
+        self.assertLess(report.row("Waits:Knock ()")["total"], 3 * report["duration"])
+        self.assertNotIn("[asleep]", report.names())
+
     def test_heap_shows_what_leaks_and_who_holds_it(self):
         path = self.record("heapshot", "leaks")
         heap = self.report(path, "--shot", "2", "--base-shot", "1", view="heap")

@@ -78,6 +78,12 @@ class Waits(Kinds):
             self.assertLess(report["duration"], 10)
             self.assertNotIn("no-stacks", report.codes())
 
+    def test_they_join_the_clock_in_wall(self):
+        for name, seconds in ("offcpu-old", 3), ("offcpu-new", 6):
+            running, report = self.case(name)["total"], self.case(name, "-m", "wall", "--idle")
+            self.assertEqual(report.row("waits")["total"], seconds)
+            self.assertEqual(report["total"], running + seconds)
+
     def test_a_wait_is_of_the_thread_in_its_payload_and_has_32_frames_at_most(self):
         recording = program(fields=perf.IP | perf.TID | perf.TIME | perf.PERIOD | perf.RAW)
         recording.events.clear()

@@ -174,6 +174,8 @@ class Dialects(Case):
 
     def test_waits_are_time_and_do_not_stretch_the_run(self):
         wait = SAMPLE.replace("1.5: 10 cycles", "18446744069.414584: 3000000000 offcpu-time")
+        clocked = SAMPLE.replace("10 cycles", "1000000000 cpu-clock") + wait
+        self.assertEqual(self.read(clocked, "-m", "wall")["total"], 4)
         report = self.read(SAMPLE + SAMPLE.replace("1.5", "3.5") + wait, "-m", "offcpu-time")
         self.assertEqual((report["total"], report["duration"]), (3, 2))
 

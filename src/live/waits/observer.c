@@ -14,13 +14,17 @@
 #define LONGEST_REST (10 * MILLISECOND)
 #define REST_FOR_EACH_THREAD (MILLISECOND / 2)
 /* The longer we hold a processor, the less the program is as it would be without us. */
-#define LONGEST_ROUND (MILLISECOND / 10)
+#define LONGEST_ROUND (MILLISECOND / 5)
+#define SHORTEST_TURN (MILLISECOND / 10)
+#define EARLY_TIME (2 * SECOND)
 #define LONGEST_DELAY (MILLISECOND / 5)
 #define START_TIME_STEP (10 * MILLISECOND)
 
 enum {
     /* It takes no more than this part of a core, as 1/N. */
     CORE_SHARE = 30,
+    /* A short run needs more looks, and cannot cost much. */
+    EARLY_CORE_SHARE = 8,
     SEARCH_SHARE = 100,
     /* A sleeper's rest is this part of its sleep so far, which bounds the error in its length. */
     REST_SHARE = 16,
@@ -42,7 +46,7 @@ struct observed_process {
 
 struct observer {
     pid_t keeper;
-    uint64_t period;
+    uint64_t period, start;
     ARRAY(struct observed_process) processes;
     ARRAY(uint32_t) free_slots;
     uint32_t slot_count, spare_files;
@@ -245,7 +249,8 @@ void observer_collect(void *state, struct text *observations)
         observer->searches_to_go--;
         pace_begin(&observer->searching);
         search(observer, observations);
-        pace_end(&observer->searching, 0, SEARCH_SHARE);
+        pace_end(&observer->searching, 0,
+                 now - observer->start < EARLY_TIME ? EARLY_CORE_SHARE : SEARCH_SHARE);
         observer->search_time = now;
     } else if (!observer->searches_to_go) {
         observer->search_time = now;
@@ -276,7 +281,7 @@ static void ask_for_punctual_waking(void)
     } wish = {.size = sizeof wish,
               .flags = KEEP_POLICY,
               .nice = getpriority(PRIO_PROCESS, 0),
-              .turn = LONGEST_ROUND};
+              .turn = SHORTEST_TURN};
     syscall(SYS_sched_setattr, 0, &wish, 0);
     prctl(PR_SET_TIMERSLACK, 1UL);
 }
@@ -288,12 +293,15 @@ uint64_t observer_pause(void *state)
         ask_for_punctual_waking();
     /* An average, so that the pause does not depend on what has just been seen. */
     const uint64_t cpu_time = own_thread_time(), now = monotonic_now();
-    observer->round_cost =
-        (observer->round_cost * (ROUNDS_AVERAGED - 1) + cpu_time - observer->cpu_time) /
-        ROUNDS_AVERAGED;
-    observer->cpu_time = cpu_time;
-    const uint64_t pause =
-        around(observer, MAXIMUM(observer->period, observer->round_cost * CORE_SHARE));
+    if (!observer->missed_rounds) {
+        observer->round_cost =
+            (observer->round_cost * (ROUNDS_AVERAGED - 1) + cpu_time - observer->cpu_time) /
+            ROUNDS_AVERAGED;
+        observer->cpu_time = cpu_time;
+    }
+    const uint64_t share = now - observer->start < EARLY_TIME ? EARLY_CORE_SHARE : CORE_SHARE;
+    const uint64_t rest = observer->missed_rounds ? 0 : observer->round_cost * share;
+    const uint64_t pause = around(observer, MAXIMUM(observer->period, rest));
     observer->due = MAXIMUM(now + pause, next_due(observer, now));
     return observer->due - now;
 }
@@ -308,7 +316,7 @@ struct observer *observer_new(pid_t pid, pid_t keeper, uint64_t period)
                                   .spare_files = MOST_OPEN_FILES};
     ARRAY_PUSH(observer->processes, (struct observed_process){.pid = pid});
     search(observer, &observer->first_observations);
-    observer->search_time = monotonic_now();
+    observer->start = observer->search_time = monotonic_now();
     return observer;
 }
 

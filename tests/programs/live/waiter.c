@@ -236,9 +236,19 @@ static void pool(int count, double seconds)
     pthread_attr_setstacksize(&small, 1 << 18);
     for (int i = 0; i < count; i++)
         pthread_create(&thread, &small, stay_idle, NULL);
-    const double began = now();
     work(seconds);
-    printf("elapsed %f\n", now() - began);
+}
+
+/* A fixed amount of work, for the benchmark. */
+static void count_among(int sleepers, long steps)
+{
+    pool(sleepers, 0);
+    const double began = now();
+    for (volatile long i = 0; i < steps; i++)
+        continue;
+    FILE *file = fopen("seconds", "w");
+    fprintf(file, "%f\n", now() - began);
+    fclose(file);
 }
 
 /* The frame's size varies, so its callers can be found only through the frame pointer. */
@@ -255,6 +265,29 @@ static void *nap(void *unused)
 {
     in_sleep();
     return unused;
+}
+
+static void *take_turns(void *unused)
+{
+    for (int i = 0; i < 4; i++) {
+        pthread_mutex_lock(&lock);
+        work(0.003);
+        in_sleep();
+        pthread_mutex_unlock(&lock);
+        usleep(1000);
+    }
+    return unused;
+}
+
+static void convoy(void)
+{
+    pthread_t threads[3];
+    work(0.05);
+    for (int i = 0; i < 3; i++)
+        pthread_create(&threads[i], NULL, take_turns, NULL);
+    take_turns(NULL);
+    for (int i = 0; i < 3; i++)
+        pthread_join(threads[i], NULL);
 }
 
 static void churn(double seconds)
@@ -286,6 +319,10 @@ int main(int count, char **words)
         harm();
     else if (!strcmp(act, "pool"))
         pool(atoi(words[2]), atof(words[3]));
+    else if (!strcmp(act, "convoy"))
+        convoy();
+    else if (!strcmp(act, "count"))
+        count_among(atoi(words[2]), atol(words[3]));
     else if (!strcmp(act, "churn"))
         churn(atof(words[2]));
     else if (!strcmp(act, "hang"))

@@ -1,0 +1,25 @@
+/* Rank 0 works for 0.1 s. The others work for 0.6 s and sleep for 0.3 s. Then they meet. */
+#include <mpi.h>
+#include <time.h>
+#include <unistd.h>
+
+static double used(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec + now.tv_nsec / 1e9;
+}
+
+int main(int count, char **words)
+{
+    int rank;
+    MPI_Init(&count, &words);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    for (const double end = used() + (rank ? 0.6 : 0.1); used() < end;)
+        for (volatile int i = 0; i < 100000; i++)
+            continue;
+    if (rank)
+        usleep(300000);
+    MPI_Barrier(MPI_COMM_WORLD);
+    return MPI_Finalize();
+}
