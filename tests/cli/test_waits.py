@@ -129,6 +129,19 @@ class Figures(WaitsCase):
         self.assertIn("work", done.stdout)
 
 
+class LongRuns(WaitsCase):
+    def test_threads_that_ended_long_ago_become_one_and_keep_their_time(self):
+        need_perf_events()
+        run_options = "-F", 20000, "--call-graph", "fp", "--save", "kept"
+        shown = "-n", 0, "-m", "wall", "--idle"
+        live = self.report(*shown, *run_options, "--", self.waiter, "throng", 7000, view="threads")
+        saved = self.report(*shown, "kept/perf.data", view="threads")
+        self.assertGreater(live.row("[ended threads]")["total"], 0)
+        self.assertLess(len(live["rows"]), min(5200, len(saved["rows"]) - 500))
+        self.assertEqual(live["total"], saved["total"])
+        self.assertAlmostEqual(sum(row["total"] for row in live["rows"]), live["total"])
+
+
 class Notes(WaitsCase):
     def test_waiting_comes_before_the_libraries_and_the_metric_stays(self):
         profiled = self.build("profiled", "-w", "-pg", "-pthread", source="waiter.c")

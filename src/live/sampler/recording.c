@@ -4,6 +4,7 @@
 
 #include "live/sampler/file.h"
 #include "live/sampler/records.h"
+#include "load/native/retire.h"
 #include "load/perf/features.h"
 
 #define FILE_NAME "perf.data"
@@ -120,7 +121,10 @@ void recording_add(struct recording *recording, struct perf_record record)
     perf_decoder_flush(recording->decoder);
     if (record.type == PERF_RECORD_EXIT) {
         recording->watched->coverage.ended_threads++;
-        family_remember(&recording->watched->family, (pid_t)cursor_u32(&record.body));
+        const pid_t pid = (pid_t)cursor_u32(&record.body);
+        cursor_u32(&record.body); /* its parent */
+        family_remember(&recording->watched->family, pid);
+        tasks_end(&recording->decoder->native->tasks, pid, (pid_t)cursor_u32(&record.body));
     }
 }
 
@@ -147,6 +151,10 @@ void recording_end_round(struct recording *recording)
         recording->has_new_records = false;
     }
     perf_decoder_flush(recording->decoder);
+    struct tasks *tasks = &recording->decoder->native->tasks;
+    if (tasks_retire(tasks))
+        ARRAY_EACH (thread, tasks->spare_threads)
+            history_forget(&recording->decoder->history, *thread, NO_TIME);
     if (recording->file)
         fflush(recording->file);
 }

@@ -12,7 +12,7 @@ static struct space *new_space(struct tasks *tasks)
     return space;
 }
 
-static void leave_space(struct tasks *tasks, struct space *space)
+void tasks_leave_space(struct tasks *tasks, struct space *space)
 {
     if (--space->users)
         return;
@@ -23,16 +23,17 @@ static void leave_space(struct tasks *tasks, struct space *space)
 
 void tasks_init(struct tasks *tasks, struct profile *profile, const char *file)
 {
-    *tasks = (struct tasks){.profile = profile, .file = file};
+    *tasks = (struct tasks){.profile = profile, .file = file, .ended_thread = NO_ID};
     tasks->kernel = new_space(tasks);
 }
 
 void tasks_free(struct tasks *tasks)
 {
     ARRAY_EACH (process, tasks->processes)
-        leave_space(tasks, process->space);
-    leave_space(tasks, tasks->kernel);
+        tasks_leave_space(tasks, process->space);
+    tasks_leave_space(tasks, tasks->kernel);
     ARRAY_FREE(tasks->list);
+    ARRAY_FREE(tasks->spare_threads);
     ARRAY_FREE(tasks->processes);
     idmap_free(&tasks->by_tid);
     idmap_free(&tasks->by_pid);
@@ -99,12 +100,19 @@ void tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t parent_pi
     else
         start = (struct process){.space = new_space(tasks)};
     struct process *process = tasks_process(tasks, pid);
-    leave_space(tasks, process->space);
+    tasks_leave_space(tasks, process->space);
     *process = start;
 }
 
 thread_id tasks_thread(struct tasks *tasks, struct task *task)
 {
+    if (task->thread == NO_ID && tasks->spare_threads.count) {
+        task->thread = tasks->spare_threads.items[--tasks->spare_threads.count];
+        struct thread *thread = &tasks->profile->threads.items[task->thread];
+        thread->pid = task->pid;
+        thread->tid = task->tid;
+        thread->name = task->name;
+    }
     if (task->thread == NO_ID)
         task->thread =
             profile_add_thread(tasks->profile, task->pid, task->tid, task->name, tasks->file);

@@ -31,6 +31,7 @@ struct task {
     thread_id thread; /* NO_ID until it has a sample */
     metric_id last_metric;
     series_id last_series;
+    uint64_t end_number; /* counts from 1 in the order in which they ended; or 0 */
 };
 
 struct tasks {
@@ -42,6 +43,11 @@ struct tasks {
     struct space *kernel;
     uint32_t last_version;
     size_t mapping_count;
+
+    /* See retire.h. */
+    uint64_t ends, retired;
+    thread_id ended_thread; /* NO_ID until it is needed */
+    ARRAY(thread_id) spare_threads;
 };
 
 void tasks_init(struct tasks *tasks, struct profile *profile, const char *file);
@@ -60,6 +66,7 @@ series_id tasks_series(struct tasks *tasks, struct task *task, metric_id metric)
 
 /* Replaces whatever the mapping overlaps. False past the limits on mappings. */
 bool tasks_map(struct tasks *tasks, struct space **space, struct mapping mapping);
+void tasks_leave_space(struct tasks *tasks, struct space *space);
 const struct mapping *space_find(const struct space *space, uint64_t address);
 
 #endif

@@ -267,6 +267,18 @@ static void *nap(void *unused)
     return unused;
 }
 
+static void *work_briefly(void *unused)
+{
+    work(0.00005);
+    return unused;
+}
+
+static void throng(int count)
+{
+    for (pthread_t thread; count--; pthread_join(thread, NULL))
+        pthread_create(&thread, NULL, work_briefly, NULL);
+}
+
 static void *take_turns(void *unused)
 {
     for (int i = 0; i < 4; i++) {
@@ -323,6 +335,8 @@ int main(int count, char **words)
         convoy();
     else if (!strcmp(act, "count"))
         count_among(atoi(words[2]), atol(words[3]));
+    else if (!strcmp(act, "throng"))
+        throng(atoi(words[2]));
     else if (!strcmp(act, "churn"))
         churn(atof(words[2]));
     else if (!strcmp(act, "hang"))
