@@ -101,6 +101,17 @@ class Live(Travelling):
         program = build_ledger(self.home)
         self.assert_travels("--sampler", "timer", "--", program, 40, 7, holding=[self.TEXT])
 
+    def test_the_native_heap(self):
+        program = build_ledger(self.home)
+        self.assert_travels("-m", "heap-bytes", "--alloc-interval", 1, "--", program, 10)
+        self.assertEqual(self.report(self.kept, "-m", "alloc-count").row("post")["self"], 20)
+        self.assert_pprof_agrees()
+
+    def test_a_sampled_heap_stays_an_estimate(self):
+        program = build_ledger(self.home)
+        arguments = "-m", "alloc-bytes", "--alloc-interval", 2000, "--", program
+        self.assert_travels(*arguments, holding=['"estimated": true'])
+
     def test_gmon_counters(self):
         program = build_ledger(self.home, "-pg", "-DIN_TURN")
         self.assert_travels("--", program, holding=["free(post());"])
