@@ -136,6 +136,11 @@ class Terminal:
     def resize(self, width, height):
         self.width, self.height = width, height
         vterm.vterm_set_size(self.model, height, width)
+        self.claim_size(width, height)
+
+    def claim_size(self, width, height):
+        """Tells the program alone, since libvterm corrupts its memory at the smallest sizes."""
+        self.claimed_size = width, height
         fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("4H", height, width, 0, 0))
 
     def is_readable(self, seconds):
