@@ -30,6 +30,14 @@ static bool is_about_metric(const struct query *query, const struct note *note)
                         &(struct series){.metric = note->metric});
 }
 
+static double nameless_share(const struct profile *profile)
+{
+    double share = 0;
+    ARRAY_EACH (note, profile->notes.list)
+        share = note->code == NOTE_NO_SYMBOLS ? MAXIMUM(share, note->share) : share;
+    return share;
+}
+
 void note_inputs(struct query *query)
 {
     const struct profile *profile = query->catalog->profile;
@@ -44,6 +52,11 @@ void note_inputs(struct query *query)
     ARRAY_EACH (note, query->base->notes.list)
         if (note->code == NOTE_NO_DATA || note->code == NOTE_STALE_BINARY)
             note_set(notes, note->code, "base", "In the base: %s", note->text);
+    if (nameless_share(query->base) > 2 * nameless_share(profile))
+        note_set(notes, NOTE_NO_SYMBOLS, "base",
+                 "The base lacks names that this profile has, so those functions only seem new. "
+                 "Name its executable with --base-exe, or compare with a snapshot of it.")
+            ->share = nameless_share(query->base);
 }
 
 static const char *phrase_wait(enum thread_state state)

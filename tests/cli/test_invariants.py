@@ -73,7 +73,10 @@ class Invariants(Case):
     def it_equals_itself(self, random, whole):
         views = ["flat", "tree", "callers", "callees"] + ["threads"] * (not self.counts_calls)
         view = random.choice(views)
-        base = random.choice([self.inputs[0], "kept.proftui"])
+        # -S is not for the base, which may be of another build.
+        base = (
+            "kept.proftui" if "-S" in self.inputs else random.choice([*self.inputs, "kept.proftui"])
+        )
         report = self.ask("--base", base, "--by", random.choice(self.groupings), view=view)
         self.assertEqual([report["total"], report["base_total"]], [whole["total"]] * 2)
         for row in report["rows"]:
@@ -85,7 +88,7 @@ class Invariants(Case):
         metrics = [m for m in self.report(*inputs, view="info")["metrics"] if m["total"]]
         metric = random.choice(metrics)
         self.switches = ["-m", metric["name"], *random.sample(SWITCHES, random.randint(0, 3))]
-        self.is_level = metric["name"].startswith("heap-")
+        self.is_level = metric["name"].split("-")[0] in ("heap", "peak", "leak", "live")
         whole = self.ask()
         has_arcs = whole["format"] in ("gmon", "callgrind", "gcov")
         # Those are kept for each function alone.
@@ -133,3 +136,10 @@ class Invariants(Case):
                 data, symbols, costs = random_profiles.gmon(random := Random(seed))
                 inputs = [self.write("gmon.out", data), "-S", self.write("symbols", symbols)]
                 self.check_planted(random, inputs, costs)
+
+    def test_a_base_that_differs_only_by_lacking_names_says_so(self):
+        for name in "perf-fp.data", "gmem-leaks.out":
+            path = DATA / "samples" / name
+            named = path, "-S", path.with_suffix(".syms")
+            self.assertIn("--base-exe", self.report(*named, "--base", path).note("no-symbols"))
+            self.assertNotIn("--base-exe", self.report(path, "--base", path).note("no-symbols"))
