@@ -7,16 +7,22 @@ from pathlib import Path
 from live_support import NOBODY, LiveCase, can_be_nobody, need_perf_events
 from support import PROFTUI, need, run
 
-SCRIPT = """function hotLoop() { let sum = 0; for (let i = 0; i < 1e6; i++) sum ^= i * sum + 1; return sum; }
+SCRIPT = """function hotLoop() {
+    let sum = 0; for (let i = 0; i < 1e6; i++) sum ^= i * sum + 1; return sum;
+}
 while (process.cpuUsage().user < 500000) hotLoop();
 require("fs").writeFileSync("pid", String(process.pid));
 """
 JAVA = """public class Hot {
-    static long hotLoop(long sum) { for (int i = 0; i < 1000000; i++) sum ^= i * sum + 1; return sum; }
+    static long hotLoop(long sum) {
+        for (int i = 0; i < 1000000; i++) sum ^= i * sum + 1;
+        return sum;
+    }
     public static void main(String[] words) throws Exception {
         long sum = 0;
         for (int i = 0; i < 300; i++) sum += hotLoop(i);
-        java.nio.file.Files.writeString(java.nio.file.Path.of("pid"), "" + ProcessHandle.current().pid());
+        java.nio.file.Files.writeString(java.nio.file.Path.of("pid"),
+            "" + ProcessHandle.current().pid());
         System.exit(sum == 1 ? 1 : 0);
     }
 }

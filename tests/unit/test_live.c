@@ -77,7 +77,7 @@ static void a_title_replaces_the_arguments(void **unused)
     if (!child) {
         raise(SIGSTOP);
         memset(own_name, ' ', strlen(own_name));
-        memcpy(own_name, "a: b", strlen("a: b"));
+        memcpy(own_name, (char[]){'a', ':', ' ', 'b'}, 4);
         raise(SIGSTOP);
         _exit(0);
     }
