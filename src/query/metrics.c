@@ -60,18 +60,20 @@ static bool has_types(const struct profile *profile, metric_id metric)
     return false;
 }
 
-/* The first that has data. Calls come last, since any cost says more than they do. */
+/* The first that has data. Calls come after any cost, which says more, and then wall,
+ * which every live run has. */
 static metric_id default_metric(const struct profile *profile, const struct metric_list *metrics,
                                 bool needs_types)
 {
     metric_id fallback = NO_ID;
     ARRAY_EACH (listed, metrics->list) {
+        const struct metric *metric = &profile->metrics.items[listed->id];
         if (!has_data(listed->total))
             continue;
-        if (needs_types ? has_types(profile, listed->id)
-                        : !profile->metrics.items[listed->id].is_calls)
+        if (needs_types ? has_types(profile, listed->id) : !metric->is_calls && !metric->is_wall)
             return listed->id;
-        fallback = fallback == NO_ID ? listed->id : fallback;
+        if (fallback == NO_ID || profile->metrics.items[fallback].is_wall)
+            fallback = listed->id;
     }
     return fallback;
 }

@@ -138,6 +138,7 @@ class Commands(Case):
         stand_ins = {
             "ssh server ": "",
             "--duration 10 ": "",
+            "-p 4711 --export": f"-p {target.pid} --duration 0.5 --export",
             "-p 4711": f"-p {target.pid} -r flat --duration 0.5",
             "--fail-above 5 ": "--fail-above 5000 ",
             "-n 64": "-n 2",

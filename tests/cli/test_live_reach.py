@@ -59,6 +59,11 @@ class Attached(LiveCase):
         folder = f"/proc/{pid}/fd"
         return any(os.path.realpath(f"{folder}/{fd}") == str(path) for fd in os.listdir(folder))
 
+    def test_calls_are_the_default_where_nothing_runs(self):
+        target = self.start(self.acts, *"count 42 touch ready sleep 60000".split())
+        self.await_file("ready")
+        self.assertIn(self.report("-p", target.pid, "--duration", 0.3)["metric"], ("calls", "time"))
+
     def test_a_program_that_was_deleted_since_it_started(self):
         program = self.build("doomed", "-pg")
         target = self.start(program, *"count 42 touch ready await never".split())
