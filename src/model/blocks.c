@@ -6,7 +6,7 @@
 #define SHORTEST_STEP MILLISECOND
 enum { STEPS = 1024, FIRST_SLOTS = 1024 };
 
-struct site {
+struct allocation_site {
     thread_id thread;
     stack_id stack;
     uint64_t held, leaked;
@@ -28,7 +28,7 @@ struct block {
 struct block_tracker {
     struct profile *profile;
     struct heap_metrics metrics;
-    ARRAY(struct site) sites;
+    ARRAY(struct allocation_site) sites;
     struct idmap site_of_stack;
     ARRAY(site_id) changed;
     uint64_t held, peak, peaks;
@@ -105,14 +105,16 @@ site_id tracker_site(struct block_tracker *tracker, thread_id thread, stack_id s
     site_id id = idmap_get(&tracker->site_of_stack, key);
     if (id == NO_ID) {
         idmap_put(&tracker->site_of_stack, key, id = (site_id)tracker->sites.count);
-        ARRAY_PUSH(tracker->sites,
-                   (struct site){.thread = thread, .stack = stack, .peak_seen = tracker->peaks});
+        ARRAY_PUSH(tracker->sites, (struct allocation_site){.thread = thread,
+                                                            .stack = stack,
+                                                            .peak_seen = tracker->peaks});
     }
     return id;
 }
 
 static void show_level(const struct block_tracker *tracker, metric_id metric,
-                       const struct site *site, uint64_t time, uint64_t level, uint64_t *shown)
+                       const struct allocation_site *site, uint64_t time, uint64_t level,
+                       uint64_t *shown)
 {
     if (level != *shown)
         samples_add(&tracker->profile->samples,
@@ -125,7 +127,7 @@ static void show_changes(struct block_tracker *tracker)
 {
     struct profile *profile = tracker->profile;
     ARRAY_EACH (id, tracker->changed) {
-        struct site *site = &tracker->sites.items[*id];
+        struct allocation_site *site = &tracker->sites.items[*id];
         const uint64_t count = (uint64_t)MINIMUM(site->allocations + 0.5, 0x1p62);
         if ((site->allocated || count) && tracker->metrics.allocated != NO_ID)
             samples_add(&profile->samples,
@@ -156,18 +158,18 @@ void tracker_set_time(struct block_tracker *tracker, uint64_t time)
 
 /* Copying every site at each new peak would take quadratic time, so each catches up when it is next
  * touched. */
-static inline struct site *caught_up(const struct block_tracker *tracker, site_id id)
+static inline struct allocation_site *caught_up(const struct block_tracker *tracker, site_id id)
 {
-    struct site *site = &tracker->sites.items[id];
+    struct allocation_site *site = &tracker->sites.items[id];
     if (site->peak_seen != tracker->peaks)
         site->at_peak = site->held;
     site->peak_seen = tracker->peaks;
     return site;
 }
 
-static inline struct site *change(struct block_tracker *tracker, site_id id)
+static inline struct allocation_site *change(struct block_tracker *tracker, site_id id)
 {
-    struct site *site = caught_up(tracker, id);
+    struct allocation_site *site = caught_up(tracker, id);
     if (!site->is_listed)
         ARRAY_PUSH(tracker->changed, id);
     site->is_listed = true;
@@ -176,7 +178,7 @@ static inline struct site *change(struct block_tracker *tracker, site_id id)
 
 void tracker_allocate(struct block_tracker *tracker, site_id id, uint64_t bytes, double count)
 {
-    struct site *site = change(tracker, id);
+    struct allocation_site *site = change(tracker, id);
     site->allocated += bytes;
     site->allocations += count;
     site->held += bytes;
@@ -187,7 +189,7 @@ void tracker_allocate(struct block_tracker *tracker, site_id id, uint64_t bytes,
 
 void tracker_release(struct block_tracker *tracker, site_id id, uint64_t bytes)
 {
-    struct site *site = change(tracker, id);
+    struct allocation_site *site = change(tracker, id);
     bytes = MINIMUM(bytes, site->held);
     site->held -= bytes;
     tracker->held -= bytes;
@@ -311,7 +313,7 @@ void tracker_settle(struct block_tracker *tracker)
     if (tracker->time != NO_TIME)
         samples_mark_time(&tracker->profile->samples, tracker->time);
     for (site_id id = 0; id < tracker->sites.count; id++) {
-        struct site *site = caught_up(tracker, id);
+        struct allocation_site *site = caught_up(tracker, id);
         show_level(tracker, tracker->metrics.peak, site, NO_TIME, site->at_peak, &site->shown_peak);
         show_level(tracker, tracker->metrics.leaked, site, NO_TIME, site->leaked,
                    &site->shown_leaked);

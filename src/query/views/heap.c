@@ -61,7 +61,7 @@ static const char *type_meant(const struct profile *profile, const struct heap_s
     uint64_t best_fit = 0, best_bytes = 0;
     ARRAY_EACH (tally, shot->tallies) {
         const char *name = profile->types.items[tally->type];
-        const char *dot = ends_with(name, typed) && strcmp(name, typed)
+        const char *dot = ends_with(name, typed) && strcmp(name, typed) != 0
                               ? name + strlen(name) - strlen(typed) - 1
                               : "";
         const uint64_t fit = strcmp(name, typed) == 0     ? EXACT
