@@ -134,6 +134,7 @@ struct app {
 
     int screen_width, screen_height;
     /* As last drawn. */
+    uint64_t drawn_ticket;
     struct area body, rows_area, timeline_area;
     bool shows_modules;
     uint32_t sort_keys; /* a bit for that of each column */

@@ -49,6 +49,7 @@ static void draw_empty(const struct app *app, struct area area)
 void draw_screen(struct app *app)
 {
     erase();
+    app->drawn_ticket = app->answered_ticket;
     app->button_count = 0;
     app->rows_area = app->timeline_area = (struct area){0};
     struct area area = {0, 0, COLS, LINES};

@@ -47,7 +47,7 @@ static bool has_history(const struct app *app)
 
 static bool has_runs(const struct app *app)
 {
-    return app->runs;
+    return app->runs || app->status.siblings;
 }
 
 static bool may_have_libraries(const struct app *app)

@@ -85,8 +85,9 @@ static int room_for_figures(const struct answer *answer, int width, const struct
     const int plenty = has_more_columns(answer) ? width - ROOMY_NAME : 0;
     if (sparest->spare >= LUXURY)
         return MAXIMUM(width * (rows == ROWS_LINES ? 3 : 4) / 10, plenty);
-    return rows == ROWS_BRANCHES || rows == ROWS_LINES ? width * 4 / 9
-                                                       : MAXIMUM(width * 9 / 16, plenty);
+    return rows == ROWS_BRANCHES || rows == ROWS_LINES
+               ? width * 4 / 9
+               : MAXIMUM(width * (answer->compared ? 10 : 9) / 16, plenty);
 }
 
 /* Measuring the first rows too keeps the columns still in a scroll. */

@@ -63,6 +63,9 @@ static void take_news(struct loop *loop)
              news.status.target_code, key_of("output"));
     if (news.status.base_is_given && !app->status.base_is_given) /* a file can hold its own */
         app->must_ask = app->compare = true;
+    if (news.status.siblings && !app->status.siblings)
+        tell(app, "Only the newest file is open, and %zu like it are not. %s opens whole runs.",
+             news.status.siblings, key_of("pick"));
     app->status = news.status;
     loop->failed = news.status.phase == PHASE_FAILED;
     if (loop->failed)
@@ -117,6 +120,9 @@ static void take_keys(struct loop *loop)
     for (int count = 0; count < MOST_KEYS_PER_PAINT && !app->quit && !app->picked_paths.count &&
                         typeahead_is_ready(&loop->typed, app);
          count++) {
+        /* Some keys go by where things lie on the screen. */
+        if (app->answer_is_for_page && app->drawn_ticket != app->answered_ticket)
+            draw_screen(app);
         const struct typed_key key = typeahead_take(&loop->typed);
         if (key.is_pasted)
             paste_character(app, key.code);

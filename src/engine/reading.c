@@ -33,6 +33,7 @@ struct reading *reading_of_files(struct paths_given paths, struct load_options o
         return NULL;
     }
     options.executable = reading->inputs.executable;
+    reading->siblings = count_siblings(&reading->inputs);
     make_profile(reading, options);
     struct stat status;
     ARRAY_EACH (path, reading->inputs.files)

@@ -31,6 +31,7 @@ struct reading {
     size_t first_unfinished, failures;
     struct error first_failure;
     uint64_t bytes_in_all;
+    size_t siblings;   /* as count_siblings */
     bool caught_up;    /* it has been out of bytes at least once */
     uint64_t revision; /* counts changes to the profile */
     uint64_t settled_revision;

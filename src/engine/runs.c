@@ -116,9 +116,11 @@ void runs_free(struct runs *runs)
     free(runs);
 }
 
-/* Those whose names differ from this one's only in their numbers. */
-static size_t count_siblings(const char *path)
+size_t count_siblings(const struct inputs *inputs)
 {
+    if (!inputs->is_newest)
+        return 0;
+    const char *path = inputs->files.items[0];
     char *folder = folder_of(path);
     DIR *listing = opendir(folder);
     free(folder);
@@ -132,10 +134,10 @@ static size_t count_siblings(const char *path)
     return count;
 }
 
-static void note_siblings(const char *path, struct notes *notes)
+static void note_siblings(const struct reading *reading, struct notes *notes)
 {
-    const size_t count = count_siblings(path);
-    char *folder = folder_of(path);
+    const size_t count = reading->siblings;
+    char *folder = folder_of(reading->inputs.files.items[0]);
     if (count)
         note_set(notes, NOTE_MIXED_INPUTS, "",
                  "Only the newest file is open, and %zu more like it %s left out: open them with "
@@ -177,7 +179,7 @@ void note_mixed_inputs(const struct reading *reading)
                  "holds both kinds of file, and the newer kind is open. Name any others.",
                  reading->inputs.passed_over);
     if (reading->inputs.is_newest)
-        note_siblings(reading->inputs.files.items[0], notes);
+        note_siblings(reading, notes);
     else if (reading->files.count > 1)
         note_runs(reading, notes);
 }

@@ -8,6 +8,7 @@
 #include "base/arena.h"
 #include "base/array.h"
 
+struct inputs;
 struct reading;
 
 struct run_files {
@@ -25,6 +26,8 @@ struct runs {
 RETURNS_MEMORY struct runs *find_runs(const struct reading *reading);
 void runs_free(struct runs *runs);
 
+/* Beside a file that we chose as the newest: those whose names differ only in their numbers. */
+size_t count_siblings(const struct inputs *inputs);
 /* Sets or withdraws the note mixed-inputs. */
 void note_mixed_inputs(const struct reading *reading);
 

@@ -436,6 +436,7 @@ struct session_status session_status(const struct session *session)
         char *folder = folder_of(current->inputs.files.items[0]);
         snprintf(status.folder, sizeof status.folder, "%s", folder);
         free(folder);
+        status.siblings = current->siblings;
     }
     if (session->reload_failed && current)
         snprintf(status.setback, sizeof status.setback, "%.500s", session->error.text);

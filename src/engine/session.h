@@ -39,6 +39,7 @@ struct session_status {
     char folder[PATH_MAX]; /* of the first file; or empty */
     const char *sampler;   /* of a target; or NULL */
     uint32_t generation;   /* counts reloads and reruns */
+    size_t siblings;       /* of the newest file, which were left out */
     bool reloading;
     bool fetching; /* debug files are on their way, or not yet in use */
     struct fetch_counts fetches;

@@ -67,7 +67,7 @@ class Tables(Case):
         self.assertEqual(table("reports.md", "## Options"), expected)
 
     def test_keys(self):
-        expected = [[key["keys"], key["help"]] for key in self.description["keys"]]
+        expected = [[key["keys"], key["action"], key["help"]] for key in self.description["keys"]]
         self.assertEqual(table("views.md", "## Keys"), expected)
 
     def test_notes(self):

@@ -132,6 +132,12 @@ class Finding(ScreenCase):
         self.write("b.folded", "main;b_work 2\n")
         self.open("a.folded").expect_and("a_work").press("P").expect("holds 2 runs")
 
+    def test_the_newest_file_offers_its_whole_run(self):
+        for rank in range(4):
+            os.utime(self.write(f"rank{rank}.folded", "main;work 5\n"), (10**9, 10**9))
+        screen = self.open().expect_and("samples 5$", "3 like it are not. P opens", "P pick run")
+        screen.press("P").expect("4 files +samples 20$")
+
     @on_every_terminal
     def test_copying_sends_the_whole_name_as_text(self, open_):
         name = "walk<" + "std::pair<int, long>, " * 40 + "\x1b]0>"

@@ -129,4 +129,4 @@ class Live(ScreenCase):
         self.gate.touch()
         screen.press("R").expect("● live", r"% .* late")
         screen.press("d").expect(r"gone.*early", r"new.*late")
-        screen.press("R", "y").expect(r"(\d\.\d\d s +){2} *late$", absent="gone|new.*late")
+        screen.press("R", "y").expect(r"([\d.]+ m?s +){2} *late\b", absent="gone|new.*late")

@@ -9,6 +9,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from picture import DARK, LIGHT, Colour, cells_of, picture  # noqa: E402
+from planted import build_convoy  # noqa: E402
 from support import DATA, PROFTUI, PROGRAMS, ROOT, run  # noqa: E402
 from terminal import Terminal  # noqa: E402
 
@@ -61,12 +62,29 @@ def containers(folder: Path) -> None:
     save(screen.press("/count_words", "Enter", "4", "e"), "tree", "▾ .*count_words")
     save(screen.press("5"), "flame", "▏")
     screen.close()
+    screen = start(folder, "perf.data")
+    save(screen.press("c", "/count_words", "Enter", "6", "Right"), "own", "▾ +counts")
+    screen.close()
+
+
+def a_convoy(folder: Path) -> None:
+    screen = start(folder, "--", str(build_convoy(folder)), size=(96, 14))
+    screen.expect("finished")
+    save(screen.press("7"), "waiting", "lock")
+    screen.close()
+
+
+def a_native_heap(folder: Path) -> None:
+    run("g++", "-O2", "-g", PROGRAMS / "views/index.cpp", "-o", "index", "-pthread", cwd=folder)
+    screen = start(folder, "-m", "peak-bytes", "--", "./index", size=(96, 18))
+    save(screen, "memory", "finished")
+    screen.close()
 
 
 def ranks(folder: Path) -> None:
     run("mpicc.mpich", "-g", "-pg", PROGRAMS / "gmon/ranks.c", "-o", "ranks", cwd=folder)
     screen = start(folder, "--", "mpiexec.mpich", "-n", "6", "./ranks", size=(96, 16))
-    screen.expect("finished", "work")
+    screen.expect("finished")
     save(screen.press("7"), "threads", "rank 5")
     screen.close()
 
@@ -74,9 +92,9 @@ def ranks(folder: Path) -> None:
 def a_leak(folder: Path) -> None:
     run("mcs", "-out:till.exe", PROGRAMS / "views/Leak.cs", cwd=folder)
     run("mono", "--profile=log:heapshot", "till.exe", cwd=folder)
-    screen = start(folder, "output.mlpd", size=(110, 16))
+    screen = start(folder, "output.mlpd", size=(110, 18))
     screen.expect("Receipt")
-    save(screen.press("<", "d"), "heap", "Growth")
+    save(screen, "heap", "Growth")
     screen.close()
 
 
@@ -101,7 +119,7 @@ def a_live_run(folder: Path) -> None:
 
 def main() -> None:
     OUT.mkdir(exist_ok=True)
-    for scene in an_optimisation, containers, ranks, a_leak, a_live_run:
+    for scene in an_optimisation, containers, a_convoy, a_native_heap, ranks, a_leak, a_live_run:
         with tempfile.TemporaryDirectory() as folder:
             shutil.copytree(DATA / "demo", folder, dirs_exist_ok=True)
             scene(Path(folder))
