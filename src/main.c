@@ -14,10 +14,12 @@ static void complain(const struct error *error, const char *ending)
 static bool view(struct options *options, int count, char **arguments, struct error *error)
 {
     struct settings settings = {0};
+    const bool has_asked_metric = options->request.scope.metric;
     settings_apply(&settings, options, count, arguments);
     const bool is_shown =
         run_viewer(&(struct viewer_options){options->session, options->request, options->ascii,
-                                            !options->no_mouse, settings.mistakes},
+                                            !options->no_mouse, settings.mistakes,
+                                            !has_asked_metric && options->request.scope.metric},
                    error);
     settings_free(&settings);
     return is_shown;

@@ -16,6 +16,7 @@ struct settings_file {
     const char *path;
     FILE *stream;
     int line;
+    bool awaits_setting; /* from that line */
 };
 
 static void add_mistake(struct settings_file *file, int line, const char *text)
@@ -26,17 +27,28 @@ static void add_mistake(struct settings_file *file, int line, const char *text)
                         : format_string("%s: %s", file->path, text));
 }
 
-/* inih counts lines too, but tells a handler nothing. It would take an indented line for the rest
- * of the one before. */
+/* inih tells a handler no line number, reports only the first line that it cannot parse, and would
+ * take an indented line for the rest of the one before. */
 static char *read_line(char *line, int size, void *state)
 {
     struct settings_file *file = state;
+    if (file->awaits_setting)
+        add_mistake(
+            file, file->line,
+            "this is not a setting. Write NAME = VALUE, a [section], or # before a comment.");
     file->line++;
     if (!fgets(line, size, file->stream))
         return NULL;
-    for (int rest = strchr(line, '\n') ? '\n' : 0; rest != '\n' && rest != EOF;)
-        rest = getc(file->stream);
-    const char *start = line + strspn(line, " \t");
+    const char *start = line + strspn(line, " \t\r\n\xef\xbb\xbf");
+    if (!strchr(line, '\n') && !feof(file->stream)) {
+        for (int rest = 0; rest != '\n' && rest != EOF;)
+            rest = getc(file->stream);
+        if (!strchr("#;", *start))
+            add_mistake(file, file->line,
+                        "this line is too long. Split a pattern over several settings.");
+        start = "";
+    }
+    file->awaits_setting = !strchr("#;", *start) && !(*start == '[' && strchr(start, ']'));
     return memmove(line, start, strlen(start) + 1);
 }
 
@@ -44,6 +56,7 @@ static int take_setting(void *state, const char *section, const char *name, cons
 {
     struct settings_file *file = state;
     struct error error;
+    file->awaits_setting = false;
     const bool is_valid =
         strcmp(section, "options") == 0
             ? options_set(file->options, name, arena_string(&file->settings->strings, value),
@@ -73,14 +86,10 @@ static void read_settings(struct settings_file *file, int count, char **argument
     options_init(&merged);
     struct options *given = file->options;
     file->options = &merged;
-    const int bad_line = ini_parse_stream(read_line, file, take_setting, file);
+    ini_parse_stream(read_line, file, take_setting, file);
     struct error error;
     if (ferror(file->stream))
         add_mistake(file, 0, "it cannot be read as a file. Name a file with --config.");
-    else if (bad_line > 0)
-        add_mistake(
-            file, bad_line,
-            "this is not a setting. Write NAME = VALUE, a [section], or # before a comment.");
     if (options_parse(&merged, count, arguments, &error)) {
         options_free(given);
         *given = merged;
@@ -97,7 +106,7 @@ void settings_apply(struct settings *settings, struct options *options, int coun
     if (options->no_config)
         return;
     const char *path = options->config ? options->config : usual_path(&settings->strings);
-    struct settings_file file = {settings, options, path, fopen(path, "re"), 0};
+    struct settings_file file = {settings, options, path, .stream = fopen(path, "re")};
     if (file.stream) {
         read_settings(&file, count, arguments);
         fclose(file.stream);

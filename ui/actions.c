@@ -126,7 +126,7 @@ void next_grouping(struct app *app)
         [BY_FILE] = BY_LINE,       [BY_LINE] = BY_TYPE,      [BY_TYPE] = BY_PROCESS,
         [BY_PROCESS] = BY_NAME,    [BY_NAME] = BY_FUNCTION};
     struct page *page = &app->page;
-    app->carried = selected_function(app);
+    app->carried = (struct function_ref){0};
     do
         page->by = after[page->by];
     while (!can_group_by(app, page->by));

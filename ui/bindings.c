@@ -127,6 +127,12 @@ bool bind_keys(const char *name, const char *keys, struct error *error)
     struct binding wanted;
     if (!parse_keys(keys, &wanted, error))
         return false;
+    const struct action *quit = action_named("quit");
+    struct binding to_quit = action == quit ? wanted : *binding_of(quit);
+    if (action != quit)
+        release_keys(&to_quit, &wanted);
+    if (!to_quit.count)
+        return fail(error, "that would leave no key to quit with. Give quit another key first.");
     for (const struct action *other = actions; other->name; other++)
         if (other->where & action->where)
             release_keys(binding_of(other), &wanted);

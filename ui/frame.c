@@ -28,6 +28,8 @@ static void draw_empty(const struct app *app, struct area area)
                               (app->status.phase == PHASE_LIVE && app->status.has_target);
     if (app->status.phase == PHASE_AWAITING)
         text_format(&text, "Waiting for %s to be written%s", app->status.title, glyphs->ellipsis);
+    else if (app->status.phase == PHASE_FAILED)
+        text_format(&text, "That run cannot be opened. %s picks another.", key_of("pick"));
     else if (!answer)
         text_format(&text, "%s%s", app->status.phase == PHASE_LOADING ? "Reading" : "Working",
                     glyphs->ellipsis);

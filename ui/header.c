@@ -135,7 +135,8 @@ static void draw_title(const struct app *app, struct pen pen)
                          MINIMUM(wanted, answer->balance.is_known ? LEAST_TITLE_WIDTH - 2
                                                                   : pen_room(&pen) / 2) -
                          2);
-        if (text_width(text_string(&total)) + LEAST_TITLE_WIDTH <= pen_room(&pen))
+        if (text_width(text_string(&total)) + MINIMUM(wanted + 2, LEAST_TITLE_WIDTH) <=
+            pen_room(&pen))
             pen_write_last(&pen, STYLE_PLAIN, text_string(&total));
         pen.end -= 2;
         text_free(&total);
@@ -156,7 +157,10 @@ static void press_tab(struct app *app, uint64_t view)
 static void draw_sampler(const struct app *app, struct pen *pen)
 {
     enum { ROOMY_WIDTH = 110 };
-    if (!app->status.sampler || pen_room(pen) < ROOMY_WIDTH / 2)
+    const bool is_of_heap = app->answer && app->answer->metric.name &&
+                            !app->answer->balance.is_known &&
+                            app->answer->metric.samples == UNKNOWN;
+    if (!app->status.sampler || is_of_heap || pen_room(pen) < ROOMY_WIDTH / 2)
         return;
     char *phrase = format_string("%sby %s ", pen_room(pen) >= ROOMY_WIDTH ? "sampled " : "",
                                  app->status.sampler);

@@ -121,7 +121,7 @@ const struct action actions[] = {
     {NULL, "window", "w", COSTS, "Show only the last five seconds", .run = toggle_window, .obstacle = lacks_times},
     {NULL, "rerun", "R", ANYWHERE, "Run the command again, or read the files again", .run = run_again, .obstacle = cannot_rerun, "rerun", 3, has_command},
     {NULL, "output", "O", ANYWHERE, "Show the command's output", .run = toggle_output, .obstacle = lacks_output, "output", 4},
-    {"Other", "edit", "o", FUNCTIONS, "Open the selection's line in $EDITOR", .run = open_editor, .hint = "edit", 8},
+    {"Other", "edit", "o", FUNCTIONS, "Open the selection's line in $EDITOR", .run = open_editor, .hint = "edit", 4},
     {NULL, "copy", "y", LISTS, "Copy the selection's whole name to the clipboard", .run = copy_selection, .hint = "copy", 9},
     {NULL, "write", "W", ANYWHERE, "Write a snapshot (.proftui), this view (.txt, .tsv, .json) or an export (.svg, .folded, .pb.gz)", .run = prompt_for_file, .hint = "write", 6},
     {NULL, "repaint", "Ctrl-L", ANYWHERE, "Repaint the screen", .run = repaint},

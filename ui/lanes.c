@@ -10,7 +10,7 @@ static const struct {
     char letter;
     enum style style;
 } marks[MARK_COUNT] = {
-    [THREAD_ASLEEP] = {'s', STYLE_FAINT},  [WAITING_CPU] = {'r', STYLE_MATCH},
+    [THREAD_ASLEEP] = {'s', STYLE_FAINT},  [WAITING_CPU] = {'r', STYLE_STRING},
     [WAITING_LOCK] = {'l', STYLE_HOT},     [WAITING_SLEEP] = {'s', STYLE_FAINT},
     [WAITING_DISK] = {'d', STYLE_WARM},    [WAITING_PIPE] = {'p', STYLE_COOL},
     [WAITING_NETWORK] = {'n', STYLE_COOL}, [WAITING_POLL] = {'e', STYLE_FAINT},
@@ -20,7 +20,7 @@ static const struct {
 
 int lane_width(const struct app *app)
 {
-    enum { NARROWEST_LIST = 44, NARROWEST_LANE = 10 };
+    enum { NARROWEST_LIST = 45, NARROWEST_LANE = 10 };
     const int width =
         MINIMUM(app->screen_width - MAXIMUM(NARROWEST_LIST, app->screen_width / 2) - 1,
                 MOST_TIMELINE_COLUMNS);

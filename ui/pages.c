@@ -67,7 +67,7 @@ static struct page page_about(enum view view, struct function_ref function)
 
 void switch_view(struct app *app, enum view view)
 {
-    if (view == app->page.view)
+    if (view == app->page.view && app->page.by == BY_FUNCTION)
         return;
     struct page page = page_about(
         view, (view_traits[view].rows == ROWS_LINES ? selected_code : selected_function)(app));

@@ -15,22 +15,14 @@ void offer_runs(struct app *app, struct runs *runs)
         app->mode = MODE_PICKER;
 }
 
-static void open_paths(struct app *app, const char *const *paths, size_t count)
-{
-    app->picked_paths.count = 0;
-    for (size_t i = 0; i < count; i++)
-        ARRAY_PUSH(app->picked_paths, keep(app, paths[i]));
-}
-
 void open_picker(struct app *app)
 {
-    if (app->runs) {
+    if (!app->runs)
+        app->runs = list_runs(app->status.folder);
+    if (app->runs->list.count)
         app->mode = MODE_PICKER;
-        return;
-    }
-    /* Runs are known only once their files are read. */
-    open_paths(app, (const char *[]){app->status.folder}, 1);
-    tell(app, "These are all the profiles in %s.", app->status.folder);
+    else
+        warn(app, "The profile's folder holds no others.");
 }
 
 void move_in_picker(struct app *app, enum motion motion)
@@ -45,7 +37,8 @@ void pick_run(struct app *app)
     const struct slice paths = app->picked < runs->list.count
                                    ? runs->list.items[app->picked].paths
                                    : (struct slice){0, (uint32_t)runs->paths.count};
-    open_paths(app, runs->paths.items + paths.start, paths.count);
+    for (uint32_t i = 0; i < paths.count; i++)
+        ARRAY_PUSH(app->picked_paths, keep(app, runs->paths.items[paths.start + i]));
 }
 
 static void click_run(struct app *app, uint64_t index)
@@ -72,8 +65,8 @@ void picker_draw(struct app *app, struct area area)
 {
     const struct runs *runs = app->runs;
     struct pen pen = pen_in(take_top(&area, area.height > 4 ? 2 : 0), 0);
-    pen_format(&pen, STYLE_STRONG, " This folder holds %zu runs, newest first. Which one?",
-               runs->list.count);
+    pen_format(&pen, STYLE_STRONG, " This folder holds %zu run%s, newest first. Which one?",
+               runs->list.count, plural(runs->list.count));
     const size_t height = (size_t)MAXIMUM(area.height, 1), top = app->picked / height * height;
     struct text line = {0};
     for (size_t i = top; i <= runs->list.count && i < top + height; i++) {

@@ -20,7 +20,8 @@ bool typeahead_is_ready(const struct typeahead *typed, const struct app *app)
     if (!typed->count)
         return false;
     const struct typed_key *key = &typed->keys[0];
-    const bool can_be_answered = app->status.phase != PHASE_AWAITING;
+    const bool can_be_answered =
+        app->status.phase != PHASE_AWAITING && app->status.phase != PHASE_FAILED;
     if (key->is_pasted || !(app->must_ask || (awaits_answer(app) && can_be_answered)))
         return true;
     /* Each letter of a search replaces the question anyway. */

@@ -72,7 +72,10 @@ static void draw_pane(struct app *app, struct area area, bool callers)
     pen_repeat(&pen, STYLE_FAINT, glyphs->rule, pen_room(&pen));
     pen = pen_in(area, 1);
     if (detail && !count)
-        pen_write_cut(&pen, STYLE_FAINT, callers ? "  no recorded caller" : "  no recorded calls");
+        pen_write_cut(&pen, STYLE_FAINT,
+                      callers          ? "  no recorded caller"
+                      : app->scope.own ? "  none to your own code"
+                                       : "  no recorded calls");
 }
 
 static bool has_panes(const struct answer *answer, struct area area)
@@ -115,7 +118,10 @@ static void drill(struct app *app, const struct row *row)
         return;
     }
     /* Anything else opens into the functions behind it. */
+    const size_t scopes = app->earlier_scopes.count;
     narrow_to_selection(app, RULE_FOCUS);
+    if (app->earlier_scopes.count == scopes)
+        return;
     struct page *page = drill_to(app, VIEW_FLAT, (struct function_ref){0});
     page->crumb = selection.name;
     page->narrowed_at = app->earlier_scopes.count;

@@ -24,7 +24,7 @@ enum { WHEEL_ROWS = 3, MOST_KEYS_PER_PAINT = 64, OUTPUT_REFRESH_MS = 200 };
 struct loop {
     struct app app;
     struct error *error;
-    bool failed, has_shown, needs_paint;
+    bool failed, has_shown, has_picked, needs_paint;
     struct session_options session;
     struct typeahead typed;
     bool shows_delay;   /* the screen was painted with an answer overdue */
@@ -68,8 +68,13 @@ static void take_news(struct loop *loop)
              news.status.siblings, key_of("pick"));
     app->status = news.status;
     loop->failed = news.status.phase == PHASE_FAILED;
-    if (loop->failed)
+    if (loop->failed && loop->has_picked && !news.error.choice_count) {
+        warn(app, "%s", news.error.text);
+        app->mode = MODE_PICKER;
+        loop->failed = false;
+    } else if (loop->failed) {
         *loop->error = news.error;
+    }
     if (news.answers[QUESTION_VIEW])
         receive_answer(app, news.answers[QUESTION_VIEW], news.tickets[QUESTION_VIEW]);
     if (news.answers[QUESTION_DETAIL]) {
@@ -82,6 +87,12 @@ static void take_news(struct loop *loop)
     if (news.runs)
         offer_runs(app, news.runs);
     const struct answer *answer = app->answer;
+    if (app->options->is_metric_optional &&
+        app->scope.metric == app->options->request.scope.metric && answer &&
+        answer->metrics.count && !answer->metric.name && news.status.phase == PHASE_AT_REST) {
+        app->scope.metric = NULL;
+        app->must_ask = true;
+    }
     if (answer && answer->has_only_shots && !app->history.count && !loop->has_shown)
         switch_view(app, VIEW_HEAP);
     loop->has_shown |= answer && (answer->metrics.count || answer->shot_count);
@@ -200,6 +211,7 @@ static bool reopen(struct loop *loop)
     app->picked_paths.count = 0;
     app->worker = worker_start(&loop->session, loop->error);
     loop->has_shown = false;
+    loop->has_picked = true;
     app->ticket = app->answered_ticket = app->status.generation = 0;
     app->settled_metric = NULL;
     app->compare = app->options->request.compare;

@@ -14,6 +14,7 @@ struct viewer_options {
     struct request request; /* where to start; its strings outlive the viewer */
     bool ascii, mouse;
     struct mistakes mistakes;
+    bool is_metric_optional; /* it comes from the settings, and this profile may not have it */
 };
 
 /* False when nothing could be shown. After a signal that asks us to end, it does not return. */

@@ -273,6 +273,19 @@ bool inputs_rescan(struct inputs *inputs)
     return inputs->files.count > before;
 }
 
+void each_profile_in(const char *folder,
+                     void (*visit)(void *state, const char *path, const struct format *format,
+                                   uint64_t modified),
+                     void *state)
+{
+    struct candidates found = {0};
+    find_candidates(folder, &found);
+    ARRAY_EACH (candidate, found.list)
+        if (candidate->format)
+            visit(state, candidate->path, candidate->format, candidate->modified);
+    free_candidates(&found);
+}
+
 void inputs_free(struct inputs *inputs)
 {
     ARRAY_FREE(inputs->files);

@@ -27,6 +27,11 @@ bool inputs_find(struct inputs *inputs, struct paths_given paths, const char *ex
                  struct error *error);
 /* Adds the profiles that the folders have gained. Returns whether there were any. */
 bool inputs_rescan(struct inputs *inputs);
+/* Of any kind, in the natural order of their names. */
+void each_profile_in(const char *folder,
+                     void (*visit)(void *state, const char *path, const struct format *format,
+                                   uint64_t modified),
+                     void *state);
 void inputs_free(struct inputs *inputs);
 
 #endif

@@ -11,10 +11,14 @@
 #define EXIT_SPREAD (500 * MILLISECOND)
 
 struct dated_file {
-    const struct opened *file;
-    const char *program; /* or NULL */
-    uint64_t kind;       /* files of different kinds are never of one run */
+    const char *path, *program, *format; /* the last two may be NULL */
+    uint64_t kind;                       /* files of different kinds are never of one run */
     uint64_t start, end;
+};
+
+struct run_finder {
+    struct runs *runs;
+    ARRAY(struct dated_file) files;
 };
 
 static const char *program_of(const struct origin *origin, struct arena *strings)
@@ -57,7 +61,7 @@ static int by_kind_then_newest(const void *left, const void *right)
     const struct dated_file *a = left, *b = right;
     return a->kind != b->kind ? COMPARE(a->kind, b->kind)
            : a->end != b->end ? COMPARE(b->end, a->end)
-                              : COMPARE(a->file, b->file);
+                              : strverscmp(a->path, b->path);
 }
 
 static int newest_first(const void *left, const void *right)
@@ -67,43 +71,67 @@ static int newest_first(const void *left, const void *right)
                                       : COMPARE(a->paths.start, b->paths.start);
 }
 
-struct runs *find_runs(const struct reading *reading)
+static void add_file(struct run_finder *finder, struct dated_file file, uint64_t duration)
 {
-    const struct profile *profile = reading->context->profile;
-    struct runs *runs = allocate_zeroed(1, sizeof *runs);
-    uint64_t *durations = measure_durations(profile);
-    ARRAY(struct dated_file) files = {0};
-    ARRAY_EACH (file, reading->files) {
-        const char *program = program_of(&profile->origins.items[file->origin], &runs->strings);
-        const uint64_t end = modified_time(&file->status);
-        /* Half, since a run that follows another at once starts just as that one ends. */
-        const uint64_t reach = MAXIMUM(durations[file->origin] / 2, EXIT_SPREAD);
-        if (!file->put_off)
-            ARRAY_PUSH(files,
-                       (struct dated_file){file, program,
-                                           program ? hash_string(program)
-                                                   : hash_without_digits(base_name(file->path)),
-                                           end - MINIMUM(end, reach), end});
-    }
-    ARRAY_SORT(files, by_kind_then_newest);
+    /* Half, since a run that follows another at once starts just as that one ends. */
+    file.start = file.end - MINIMUM(file.end, MAXIMUM(duration / 2, EXIT_SPREAD));
+    file.kind =
+        file.program ? hash_string(file.program) : hash_without_digits(base_name(file.path));
+    file.path = arena_string(&finder->runs->strings, file.path);
+    file.format = arena_string(&finder->runs->strings, file.format);
+    ARRAY_PUSH(finder->files, file);
+}
+
+static struct runs *group_files(struct run_finder *finder)
+{
+    struct runs *runs = finder->runs;
+    ARRAY_SORT(finder->files, by_kind_then_newest);
     uint64_t start = 0;
-    ARRAY_EACH (dated, files) {
-        if (dated == files.items || dated->kind != dated[-1].kind || dated->end < start) {
-            ARRAY_PUSH(runs->list,
-                       (struct run_files){dated->program,
-                                          profile->origins.items[dated->file->origin].format,
-                                          {(uint32_t)runs->paths.count, 0},
-                                          dated->end});
-            start = dated->start;
+    ARRAY_EACH (file, finder->files) {
+        if (file == finder->files.items || file->kind != file[-1].kind || file->end < start) {
+            ARRAY_PUSH(runs->list, (struct run_files){file->program,
+                                                      file->format,
+                                                      {(uint32_t)runs->paths.count, 0},
+                                                      file->end});
+            start = file->start;
         }
-        start = MINIMUM(start, dated->start);
-        ARRAY_PUSH(runs->paths, arena_string(&runs->strings, dated->file->path));
+        start = MINIMUM(start, file->start);
+        ARRAY_PUSH(runs->paths, file->path);
         ARRAY_LAST(runs->list).paths.count++;
     }
     ARRAY_SORT(runs->list, newest_first);
-    ARRAY_FREE(files);
-    free(durations);
+    ARRAY_FREE(finder->files);
     return runs;
+}
+
+struct runs *find_runs(const struct reading *reading)
+{
+    const struct profile *profile = reading->context->profile;
+    struct run_finder finder = {.runs = allocate_zeroed(1, sizeof *finder.runs)};
+    uint64_t *durations = measure_durations(profile);
+    ARRAY_EACH (file, reading->files) {
+        const struct origin *origin = &profile->origins.items[file->origin];
+        if (!file->put_off)
+            add_file(&finder,
+                     (struct dated_file){file->path, program_of(origin, &finder.runs->strings),
+                                         origin->format, .end = modified_time(&file->status)},
+                     durations[file->origin]);
+    }
+    free(durations);
+    return group_files(&finder);
+}
+
+static void add_unread(void *finder, const char *path, const struct format *format,
+                       uint64_t modified)
+{
+    add_file(finder, (struct dated_file){path, NULL, format->name, .end = modified}, 0);
+}
+
+struct runs *list_runs(const char *folder)
+{
+    struct run_finder finder = {.runs = allocate_zeroed(1, sizeof *finder.runs)};
+    each_profile_in(folder, add_unread, &finder);
+    return group_files(&finder);
 }
 
 void runs_free(struct runs *runs)

@@ -24,6 +24,8 @@ struct runs {
 };
 
 RETURNS_MEMORY struct runs *find_runs(const struct reading *reading);
+/* The same with no file read, and so by names and times alone. Any thread may call it. */
+RETURNS_MEMORY struct runs *list_runs(const char *folder);
 void runs_free(struct runs *runs);
 
 /* Beside a file that we chose as the newest: those whose names differ only in their numbers. */

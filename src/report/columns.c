@@ -123,8 +123,11 @@ struct figure column_text(const struct answer *answer, const struct column *colu
         return ratio_text(row_ratio(answer, row), answer->ratio.is_share);
     case COLUMN_METRIC: {
         const size_t at = column->sorts_by - SORT_COLUMN;
-        return phrase_amount(row->columns[at].self, answer->columns.items[at].unit,
-                             answer->columns.items[at].is_estimate);
+        const struct metric_summary *metric = &answer->columns.items[at];
+        if (metric->unit == UNIT_SECONDS && row->columns[at].self != UNKNOWN)
+            return marked(figure_time_among(row->columns[at].self, metric->total),
+                          metric->is_estimate);
+        return phrase_amount(row->columns[at].self, metric->unit, metric->is_estimate);
     }
     case COLUMN_HOLDERS:
         return count_text(row->holders, exact);
@@ -165,6 +168,13 @@ static const struct column source[] = {
     {COLUMN_TOTAL, "Total", NO_SORT, 7, false}, {COLUMN_TOTAL_SHARE, "", NO_SORT, 1, true},
     {COLUMN_COUNT, "Count", NO_SORT, 3, false}, {0},
 };
+/* What a line calls in libraries is its own cost then, as much as its instructions are. */
+static const struct column own_source[] = {
+    {COLUMN_TOTAL, "Total", NO_SORT, 2, false},
+    {COLUMN_TOTAL_SHARE, "", NO_SORT, 1, true},
+    {COLUMN_COUNT, "Count", NO_SORT, 3, false},
+    {0},
+};
 static const struct column source_diff[] = {
     {COLUMN_CHANGE, "Change", NO_SORT, 1, true},
     {COLUMN_BEFORE, "Before", NO_SORT, 6, false},
@@ -202,23 +212,6 @@ static const struct column heap[] = {
     {0},
 };
 
-static const struct column *layout_of(const struct answer *answer)
-{
-    static const struct column *const layouts[ROW_KIND_COUNT] = {
-        [ROWS_LINES] = source, [ROWS_THREADS] = threads, [ROWS_OBJECTS] = heap};
-    static const struct column *const changes[ROW_KIND_COUNT] = {
-        [ROWS_LINES] = source_diff, [ROWS_THREADS] = threads_diff};
-    if (answer->shows_change && changes[answer->view->rows])
-        return changes[answer->view->rows];
-    if (!rows_are_labels(answer->view))
-        return layouts[answer->view->rows];
-    if (answer->compared)
-        return diff;
-    if (answer->view->rows == ROWS_BRANCHES)
-        return answer->view->toward_callers ? callers : tree;
-    return answer->is_about_totals ? flat_by_total : flat_by_self;
-}
-
 /* As for types, and for the lines of a function that calls nothing. */
 static bool totals_repeat_self(const struct answer *answer)
 {
@@ -228,6 +221,26 @@ static bool totals_repeat_self(const struct answer *answer)
         if (row->cost.total != row->cost.self)
             return false;
     return true;
+}
+
+static const struct column *layout_of(const struct answer *answer)
+{
+    static const struct column *const layouts[ROW_KIND_COUNT] = {
+        [ROWS_LINES] = source, [ROWS_THREADS] = threads, [ROWS_OBJECTS] = heap};
+    static const struct column *const changes[ROW_KIND_COUNT] = {
+        [ROWS_LINES] = source_diff, [ROWS_THREADS] = threads_diff};
+    if (answer->shows_change && changes[answer->view->rows])
+        return changes[answer->view->rows];
+    if (answer->view->rows == ROWS_LINES && answer->own_modules && answer->is_about_totals &&
+        !totals_repeat_self(answer))
+        return own_source;
+    if (!rows_are_labels(answer->view))
+        return layouts[answer->view->rows];
+    if (answer->compared)
+        return diff;
+    if (answer->view->rows == ROWS_BRANCHES)
+        return answer->view->toward_callers ? callers : tree;
+    return answer->is_about_totals ? flat_by_total : flat_by_self;
 }
 
 /* This saves a look at every row. */

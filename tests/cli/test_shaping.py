@@ -28,6 +28,15 @@ class OwnCode(Case):
         own = selves(self.report(self.shop, "--own", "--own-code", "libz", "--library-code", "geo"))
         self.assertEqual(own, {"shop::tally": 55, "main": 30, "deflate": 15})
 
+    def test_what_only_the_base_has_is_judged_too(self):
+        now = self.write("now.txt", shop(stacks={"main;archive": 3}))
+        row = self.report(now, "--base", self.shop, "--own").row("archive")
+        self.assertEqual((row["base_self"], row["self"]), (0.15, 0.03))
+        lines = "fl=/usr/include/boost/hash.hpp\nfn=boost::hash\n1 90\nfl=a.c\nfn=main\n1 10\n"
+        old = self.write("old.out", f"events: Ir\n{lines}")
+        new = self.write("new.out", "events: Ir\nfl=a.c\nfn=main\n1 10\n")
+        self.assertNotIn("boost::hash", self.report(new, "--base", old, "--own").names())
+
     def test_a_line_carries_what_was_inlined_into_it(self):
         need("g++")
         source = self.report(record_tally(self.dir), "--own", "-f", "shop::tally", view="source")

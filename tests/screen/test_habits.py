@@ -14,7 +14,7 @@ from planted import (
     shop_with_counters,
     two_phases,
 )
-from support import need
+from support import DATA, need
 from terminal import ScreenCase, on_every_terminal
 
 
@@ -136,7 +136,15 @@ class Finding(ScreenCase):
         for rank in range(4):
             os.utime(self.write(f"rank{rank}.folded", "main;work 5\n"), (10**9, 10**9))
         screen = self.open().expect_and("samples 5$", "3 like it are not. P opens", "P pick run")
-        screen.press("P").expect("4 files +samples 20$")
+        screen.press("P", "Enter").expect("4 files +samples 20$")
+
+    def test_the_picker_leaves_what_is_open_and_outlasts_a_file_that_is_not_readable(self):
+        self.proftui(self.write("a.folded", "main;a_work 1\n"), "-o", "kept.proftui")
+        os.utime(self.write("gmon.out", (DATA / "samples/gmon-x86-64.out").read_bytes()), (9, 9))
+        screen = self.open("a.folded").expect_and("a_work").press("P")
+        screen.expect_and("holds 3 runs", r"kept\.proftui").press("Esc").expect(r"^ a\.folded")
+        screen.press("P", "j", "j", "Enter").expect("holds 3 runs", "gmon.out: .*executable")
+        screen.press("g", "Enter").expect("a_work")
 
     @on_every_terminal
     def test_copying_sends_the_whole_name_as_text(self, open_):
@@ -189,9 +197,11 @@ class Settings(ScreenCase):
     @on_every_terminal
     def test_a_mistake_names_the_file_the_line_and_the_choices(self, open_):
         lines = "[keys]", "qiut = Q", "help = Hyper-1", "[colors]", "tab = pink", "[options]"
-        self.write("my.ini", "\n".join(lines) + "\nsort = size\nreport = flat\nwhat\nown = true\n")
+        self.write(
+            "my.ini", "\n".join(lines) + "\nsort = size\nreport = flat\nwhat\nown = true\n[x"
+        )
         screen = open_(EDITOR, "--config", "my.ini")
-        screen.expect("6 mistakes", r"my\.ini:2: 'qiut'", "my code", r"^▌.*read")
+        screen.expect("7 mistakes", r"my\.ini:2: 'qiut'", "my code", r"^▌.*read")
         screen.resize(200, 50)
         screen.press("9").expect(
             r":2: 'qiut' is not an action. Choose from: up, down",
@@ -200,7 +210,16 @@ class Settings(ScreenCase):
             r":7: --sort takes self, total",
             r":8: 'report' is not an option of the viewer.* symfs",
             r":9: this is not a setting",
+            r":11: this is not a setting",
         )
+
+    def test_what_would_make_the_viewer_useless(self):
+        long = "x" * 5000
+        self.write(
+            "proftui/config", f"[keys]\nup = q F10\n[options]\nmetric = wall\nhide = {long}\n"
+        )
+        screen = self.open(EDITOR, size=(200, 50)).expect_and("2 mistakes", r"^▌.*read")
+        screen.press("9").expect(":2: that would leave no key", ":5: this line is too long")
 
     def test_a_missing_file_or_one_that_does_not_fit(self):
         self.open(EDITOR, "--config", "nowhere").expect("nowhere: No such file", r"^▌.*read")
@@ -281,6 +300,10 @@ class Keys(ScreenCase):
         screen = open_(self.write("app.txt", two_phases())).press("7", "?")
         screen.expect(r"Keys in Threads.*\n +Enter +Narrow every view", r"^ +a +In Threads")
         screen.press("6", "?").expect(r"Keys in Source.*\n +Left h +.*scroll left")
+
+    def test_the_total_shows_beside_the_shortest_title(self):
+        self.open("--", "sh", "-c", "sleep 0.2").expect(r"^ sh .*(wall|cpu-clock) .*finished")
+        self.open(self.write("a", two_phases())).expect(r"^ a +cpu-clock 4\.00 s")
 
     def test_hints_use_the_width_that_there_is(self):
         screen = self.open(self.write("app.txt", two_phases()), size=(220, 50))

@@ -93,8 +93,10 @@ void match_functions(struct counterparts *counterparts, struct labels *labels,
         if ((label_of[order[i]] = take_same(counterparts, labels, wanted.identity)) == NO_ID)
             ARRAY_PUSH(unmatched, wanted);
     }
-    ARRAY_EACH (wanted, unmatched)
+    ARRAY_EACH (wanted, unmatched) {
         label_of[wanted->function] = match_label(counterparts, labels, *wanted);
+        idmap_put(&counterparts->functions, label_of[wanted->function], wanted->function);
+    }
     idmap_free(&seen);
     ARRAY_FREE(unmatched);
     free(order);
@@ -104,5 +106,6 @@ void counterparts_free(struct counterparts *counterparts)
 {
     idmap_free(&counterparts->by_identity);
     idmap_free(&counterparts->latest);
+    idmap_free(&counterparts->functions);
     ARRAY_FREE(counterparts->candidates);
 }

@@ -14,8 +14,9 @@ struct label_offer {
 
 /* All zeros has matched nothing yet. */
 struct counterparts {
-    struct idmap by_identity;             /* from the base's identity to a label */
-    struct idmap latest;                  /* by name: the last label listed */
+    struct idmap functions;   /* the base's, by their labels: at least those that are stand-ins */
+    struct idmap by_identity; /* from the base's identity to a label */
+    struct idmap latest;      /* by name: the last label listed */
     ARRAY(struct label_offer) candidates; /* by label */
 };
 

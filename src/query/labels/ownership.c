@@ -52,6 +52,33 @@ bool is_library_source(const char *path)
     return fits_any(path, holds, library_sources);
 }
 
+/* What only the base has is judged by the base, whose catalog this then is. NO_ID for any other. */
+static function_id function_in_base(const struct catalog *catalog, label_id id)
+{
+    return catalog_describe(catalog, id)->flags & LABEL_STAND_IN
+               ? idmap_get(&catalog->counterparts.functions, id)
+               : NO_ID;
+}
+
+static const char *module_path_of(const struct catalog *catalog, label_id id)
+{
+    const function_id function = function_in_base(catalog, id);
+    if (function != NO_ID)
+        return catalog->profile->modules.items[catalog->profile->functions.items[function].module]
+            .path;
+    return catalog->current->profile->modules.items[catalog_describe(catalog, id)->home].path;
+}
+
+static const char *source_path_of(const struct catalog *catalog, label_id id)
+{
+    const function_id function = function_in_base(catalog, id);
+    if (function != NO_ID)
+        return function_place(catalog->profile, function).file;
+    const struct label *label = catalog_describe(catalog, id);
+    return label->flags & LABEL_STAND_IN ? label->place.file
+                                         : catalog_label_place(catalog, id).file;
+}
+
 /* A program is the user's wherever it is installed, since it is what they came to see. */
 bool may_hold_own_code(const struct catalog *catalog, label_id id)
 {
@@ -59,9 +86,8 @@ bool may_hold_own_code(const struct catalog *catalog, label_id id)
     if (*label->module == '[')
         return starts_with(label->module, "[JIT");
     const bool is_library = strstr(label->module, ".so") || ends_with(label->module, ".dll");
-    const char *path = catalog->current->profile->modules.items[label->home].path;
     return !fits_any(label->module, starts_with, runtime_modules) &&
-           !(is_library && fits_any(path, holds, library_folders));
+           !(is_library && fits_any(module_path_of(catalog, id), holds, library_folders));
 }
 
 bool is_runtime_label(struct catalog *catalog, label_id id)
@@ -85,7 +111,7 @@ static bool judge_library(struct catalog *catalog, label_id id)
     char *package = package_of(catalog_describe(catalog, id)->name);
     const bool is_collector = package && *package == '[';
     free(package);
-    const char *file = catalog_label_place(catalog, id).file;
+    const char *file = source_path_of(catalog, id);
     return is_collector || (file && is_library_source(file));
 }
 
@@ -93,8 +119,7 @@ static bool is_corrected(struct catalog *catalog, const char *pattern, label_id 
 {
     struct matcher *matcher = catalog_matcher(catalog, pattern);
     const struct label *label = catalog_describe(catalog, id);
-    const char *file =
-        may_hold_own_code(catalog, id) ? catalog_label_place(catalog, id).file : NULL;
+    const char *file = may_hold_own_code(catalog, id) ? source_path_of(catalog, id) : NULL;
     return matcher_fits(matcher, label->module) ||
            matcher_fits(matcher, bare_name_of(label->name).text) ||
            (file && matcher_fits(matcher, file));

@@ -68,6 +68,12 @@ static const char *find_target(const char *text, uint64_t *target)
     return digits - (digits - text >= 2 && digits[-1] == 'x' ? 2 : 0);
 }
 
+static bool is_call(const char *instruction)
+{
+    return starts_with(instruction, "call") || starts_with(instruction, "bl ") ||
+           starts_with(instruction, "blr");
+}
+
 static void name_callee(struct query *query, struct row *row, const struct idmap *functions,
                         uint64_t target)
 {
@@ -98,9 +104,7 @@ static void link_jumps(struct query *query)
     ARRAY_EACH (row, answer->rows) {
         if (!row->source.address || !find_target(row->source.text, &target))
             continue;
-        const bool is_call =
-            starts_with(row->source.text, "call") || starts_with(row->source.text, "bl ");
-        row->source.jump = is_call ? 0 : idmap_get(&row_at, target) + 1;
+        row->source.jump = is_call(row->source.text) ? 0 : idmap_get(&row_at, target) + 1;
         if (row->source.jump)
             rows[row->source.jump - 1].source.label = 1;
         else
@@ -116,10 +120,15 @@ static void link_jumps(struct query *query)
         if (row->source.jump)
             row->source.text = arena_format(&answer->strings, "%.*sL%u", (int)(at - text), text,
                                             rows[row->source.jump - 1].source.label);
+        else if (row->source.address && row->identity && is_call(text))
+            row->source.text = arena_format(&answer->strings, "%.*s%s%s",
+                                            at ? (int)(at - text) : (int)strcspn(text, "#"), text,
+                                            at ? "" : "  # ", row->name);
         else if (name)
             row->source.text = arena_format(&answer->strings, "%.*s%.*s", (int)(at - text), text,
                                             (int)strlen(name) - ends_with(name, ">"), name);
-        if (at && query->search && pattern_matches(query->search, row->source.text))
+        if (row->source.text != text && query->search &&
+            pattern_matches(query->search, row->source.text))
             row->flags |= ROW_MATCHES;
     }
     idmap_free(&row_at);
