@@ -33,7 +33,7 @@ static void draw_empty(const struct app *app, struct area area)
     else if (!answer)
         text_format(&text, "%s%s", app->status.phase == PHASE_LOADING ? "Reading" : "Working",
                     glyphs->ellipsis);
-    else if (traits_of(app)->needs_shots && !answer->shot_count && app->status.can_take_shots)
+    else if (!answer->shot_count && app->status.can_take_shots)
         text_format(&text, "There is no heap shot yet. %s takes one.", key_of("take-shot"));
     else if (expects_data && !answer->metric.name)
         text_format(&text, "Waiting for the first samples%s", glyphs->ellipsis);

@@ -82,14 +82,12 @@ static int is_visible(const struct dirent *entry)
     return entry->d_name[0] != '.' && !ends_with(entry->d_name, DRAFT_ENDING);
 }
 
-/* In the natural order of their names. Files that only might be profiles count where no other is.
- */
-static void find_candidates(const char *folder, struct candidates *found)
+/* In the natural order of their names. */
+static void examine_folder(const char *folder, struct candidates *found)
 {
     struct dirent **entries;
     const int count = scandir(folder, &entries, is_visible, versionsort);
     const bool is_current = strcmp(folder, ".") == 0;
-    bool any_certain = false;
     for (int i = 0; i < count; i++) {
         struct candidate candidate = {
             .path =
@@ -101,12 +99,20 @@ static void find_candidates(const char *folder, struct candidates *found)
             candidate.path = entry;
         }
         examine(&candidate);
-        any_certain |= candidate.is_certain;
         ARRAY_PUSH(found->list, candidate);
         free(entries[i]);
     }
     if (count >= 0)
         free(entries);
+}
+
+static void find_candidates(const char *folder, struct candidates *found)
+{
+    examine_folder(folder, found);
+    bool any_certain = false;
+    ARRAY_EACH (candidate, found->list)
+        any_certain |= candidate->is_certain;
+    /* Files that only might be profiles count where no other is. */
     ARRAY_EACH (candidate, found->list)
         if (any_certain && !candidate->is_certain)
             candidate->format = NULL;
@@ -279,7 +285,7 @@ void each_profile_in(const char *folder,
                      void *state)
 {
     struct candidates found = {0};
-    find_candidates(folder, &found);
+    examine_folder(folder, &found);
     ARRAY_EACH (candidate, found.list)
         if (candidate->format)
             visit(state, candidate->path, candidate->format, candidate->modified);

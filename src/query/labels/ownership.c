@@ -16,11 +16,11 @@ static const char *const runtime_names[] = {
     "runtime.", "runtime/", "internal/", "Stdlib", "Camlinternal", "caml_",
     "ada.", "gnat.", "interfaces.", "system.", "__gnat_", "_gfortran",
     "string:", "object:", "char:", "byte:", "int:", "uint:", "long:", "ulong:", "double:", "single:", "Interop:", "Interop/",
-    "System.", "Mono.", "Microsoft.", "java.", "jdk.", "sun.", "Ljava/", "Ljdk/", "Lsun/",
+    "System.", "Microsoft.", "java.", "jdk.", "sun.", "Ljava/", "Ljdk/", "Lsun/",
     "__libc_", "_dl_", "_int_", "__mem", "__str", "_IO_", NULL};
 static const char *const runtime_functions[] = {
     "_start", "start_thread", "clone", "clone3", "malloc", "calloc", "realloc", "free", "memcpy", "memmove", "memset",
-    "mcount", "_mcount", "__mcount_internal", TRUNCATED_NAME, NULL};
+    "mcount", "_mcount", "__mcount_internal", NULL};
 /* These are looked for anywhere in a path. */
 static const char *const library_folders[] = {
     "/usr/lib/", "/usr/lib64/", "/lib/x86_64", "/lib/aarch64", "/lib64/", "/nix/store/", "site-packages/", "/node_modules/", "conda", "/.rustup/", NULL};
@@ -106,7 +106,8 @@ bool is_runtime_label(struct catalog *catalog, label_id id)
 
 static bool judge_library(struct catalog *catalog, label_id id)
 {
-    if (!may_hold_own_code(catalog, id) || is_runtime_label(catalog, id))
+    if (!may_hold_own_code(catalog, id) || is_runtime_label(catalog, id) ||
+        equals(catalog_describe(catalog, id)->name, TRUNCATED_NAME))
         return true;
     char *package = package_of(catalog_describe(catalog, id)->name);
     const bool is_collector = package && *package == '[';
