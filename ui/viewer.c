@@ -17,6 +17,7 @@
 #include "ui/prompt.h"
 #include "ui/terminal.h"
 #include "ui/timeline.h"
+#include "ui/traffic.h"
 #include "ui/typeahead.h"
 
 enum { WHEEL_ROWS = 3, MOST_KEYS_PER_PAINT = 64, OUTPUT_REFRESH_MS = 200 };
@@ -27,6 +28,7 @@ struct loop {
     bool failed, has_shown, has_picked, needs_paint;
     struct session_options session;
     struct typeahead typed;
+    struct traffic traffic;
     bool shows_delay;   /* the screen was painted with an answer overdue */
     bool may_have_keys; /* curses can hold keys that poll no longer sees */
     int fatal_signal;
@@ -135,6 +137,7 @@ static void take_keys(struct loop *loop)
         if (app->answer_is_for_page && app->drawn_ticket != app->answered_ticket)
             draw_screen(app);
         const struct typed_key key = typeahead_take(&loop->typed);
+        traffic_note_key(&loop->traffic);
         if (key.is_pasted)
             paste_character(app, key.code);
         else if (key.code == -KEY_MOUSE)
@@ -174,13 +177,19 @@ static void wait_for_events(struct loop *loop)
     struct app *app = &loop->app;
     const int patience = patience_left(app);
     const bool hears_keys = loop->typed.count < MOST_TYPED_AHEAD;
+    const int quiet = app->status.phase == PHASE_LIVE && !awaits_answer(app)
+                          ? traffic_quiet_left(&loop->traffic)
+                          : 0;
     struct pollfd sources[] = {{terminal_key_fd(), hears_keys ? POLLIN : 0, 0},
                                {terminal_signal_fd(), POLLIN, 0},
-                               {worker_fd(app->worker), POLLIN, 0}};
+                               {worker_fd(app->worker), quiet ? 0 : POLLIN, 0}};
     const bool tails_output = app->mode == MODE_OUTPUT && app->status.phase == PHASE_LIVE;
-    int timeout = patience ? patience : tails_output ? OUTPUT_REFRESH_MS : -1;
-    if (!loop->failed &&
-        ((hears_keys && loop->may_have_keys) || typeahead_is_ready(&loop->typed, app)))
+    int timeout = patience ? patience : quiet ? quiet : tails_output ? OUTPUT_REFRESH_MS : -1;
+    /* Patience may have run out while the screen was painted. */
+    const bool hides_delay = awaits_answer(app) && !patience && !loop->shows_delay;
+    loop->needs_paint |= hides_delay;
+    if (!loop->failed && (hides_delay || (hears_keys && loop->may_have_keys) ||
+                          typeahead_is_ready(&loop->typed, app)))
         timeout = 0;
     /* An answer that is overdue shows as such. */
     loop->needs_paint |=
@@ -234,9 +243,10 @@ static void run_loop(struct loop *loop)
         ask_worker(app);
         if (!loop->failed && loop->needs_paint &&
             (app->answer_is_for_page || !patience_left(app))) {
-            draw_screen(app);
-            loop->needs_paint = false;
             loop->shows_delay = awaits_answer(app) && !patience_left(app);
+            draw_screen(app);
+            traffic_note_paint(&loop->traffic);
+            loop->needs_paint = false;
         }
         wait_for_events(loop);
     }
