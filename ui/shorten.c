@@ -24,6 +24,8 @@ static size_t plain_token(const char *at)
 {
     static const char *const operators[] = {"<=>", "<<=", ">>=", "->*", "<<", ">>",
                                             "<=",  ">=",  "->",  "()",  "<",  ">"};
+    if (*at != 'o' && *at != '-')
+        return 1;
     for (size_t i = 0; starts_with(at, "operator") && i < COUNT_OF(operators); i++)
         if (starts_with(at + strlen("operator"), operators[i]))
             return strlen("operator") + strlen(operators[i]);
@@ -63,11 +65,13 @@ static void use_common_spellings(struct text *text)
 /* Empties the brackets that lie inside `kept` others of their kind. */
 static void collapse(struct text *text, const char *pair, int kept)
 {
+    const char stops[] = {pair[0], pair[1], 'o', '-', '\0'};
     struct text result = {0};
     int depth = 0;
     size_t length;
     for (const char *at = text_string(text); *at; at += length) {
-        length = plain_token(at);
+        length = strcspn(at, stops);
+        length = length ? length : plain_token(at);
         const int change = depth_change(at, length, pair);
         if (change < 0 && depth)
             depth--;
@@ -226,16 +230,22 @@ static void shorten_apart(struct text *out, const char *name, const char *rival,
     text_free(&difference);
 }
 
+static bool has_words_of(const char *name, const char *shortened)
+{
+    const size_t name_length = strlen(name);
+    for (size_t length; *shortened; shortened += length ? length : 1) {
+        for (length = 0; isalnum((unsigned char)shortened[length]) || shortened[length] == '_';)
+            length++;
+        if (length && !memmem(name, name_length, shortened, length))
+            return false;
+    }
+    return true;
+}
+
 /* Of the different names that would be shortened to the same text, the most alike. */
 static const char *rival_of(const char *name, const char *shortened, int width,
                             const struct row *rows, size_t count)
 {
-    /* A name that lacks the first word cannot be one, and is quick to pass over. */
-    const char *stem =
-        shortened + (starts_with(shortened, glyphs->ellipsis) ? strlen(glyphs->ellipsis) : 0);
-    size_t stem_length = 0;
-    while (isalnum((unsigned char)stem[stem_length]) || stem[stem_length] == '_')
-        stem_length++;
     const char *rival = NULL;
     size_t most_shared = 0;
     struct text other = {0};
@@ -245,7 +255,8 @@ static const char *rival_of(const char *name, const char *shortened, int width,
             shared++;
         if (name[shared] == rows[i].name[shared] || (rival && shared <= most_shared))
             continue;
-        if (!memmem(rows[i].name, strlen(rows[i].name), stem, stem_length))
+        /* A name that lacks a word cannot be one, and is quick to pass over. */
+        if (!has_words_of(rows[i].name, shortened))
             continue;
         shorten_name(&other, rows[i].name, width);
         if (strcmp(text_string(&other), shortened) == 0) {

@@ -1,5 +1,6 @@
 #include "query/pattern.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #define PCRE2_CODE_UNIT_WIDTH 8
@@ -84,6 +85,26 @@ bool pattern_matches(struct pattern *pattern, const char *subject)
         return true;
     return !(pattern->is_plain && pattern->code) &&
            (pattern->ignores_case ? strcasestr : strstr)(subject, pattern->text);
+}
+
+const char *pattern_find(struct pattern *pattern, const char *subject)
+{
+    const char *text = pattern->text;
+    if (!pattern->code)
+        return (pattern->ignores_case ? strcasestr : strstr)(subject, text);
+    if (!pattern->ignores_case)
+        return strstr(subject, text);
+    /* PCRE2 reads to the end of a name first. These two cases seldom need to. */
+    if (strncasecmp(subject, text, strlen(text)) == 0)
+        return subject;
+    const char *letter =
+        text[1] ? NULL : strpbrk(subject, (const char[]){*text, (char)toupper(*text), '\0'});
+    if (letter)
+        return letter;
+    return pcre2_match(pattern->code, (PCRE2_SPTR)subject, PCRE2_ZERO_TERMINATED, 0, 0,
+                       pattern->match, pattern->limits) >= 0
+               ? subject + *pcre2_get_ovector_pointer(pattern->match)
+               : NULL;
 }
 
 void pattern_free(struct pattern *pattern)

@@ -12,6 +12,8 @@ struct pattern *pattern_compile(const char *text, struct error *error);
 RETURNS_MEMORY struct pattern *pattern_or_literal(const char *text);
 /* Also true where the subject holds the pattern's very text, so that `add(int)` can be pasted. */
 bool pattern_matches(struct pattern *pattern, const char *subject);
+/* For a plain pattern: where its text first occurs, or NULL. */
+const char *pattern_find(struct pattern *pattern, const char *subject);
 /* Whether it has no special character, and so matches only its own text. */
 bool pattern_is_plain(const char *text);
 void pattern_free(struct pattern *pattern);

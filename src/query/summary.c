@@ -61,16 +61,13 @@ static void describe_input(struct query *query)
     answer->has_modules = profile->modules.count > 1;
     ARRAY_EACH (module, profile->modules)
         answer->has_binaries |= module->binary != NULL;
-    answer->has_lines = answer->has_binaries;
-    for (size_t i = 0; !answer->has_lines && i < profile->frames.count; i++)
-        answer->has_lines = profile->frames.items[i].file;
+    answer->has_lines = answer->has_binaries || query->catalog->has_frame_files;
     answer->shot_count = profile->heap.shots.count;
     answer->from = answer->to = answer->base_total = UNKNOWN;
     answer->time_step = profile->samples.width;
     answer->duration =
         profile->samples.timed ? profile->samples.last_time - profile->samples.first_time : UNKNOWN;
-    for (size_t i = 0; !answer->has_wrappers && i < profile->functions.count; i++)
-        answer->has_wrappers = profile->functions.items[i].flags & FUNCTION_WRAPPER;
+    answer->has_wrappers = query->catalog->has_wrappers;
 }
 
 bool summarise_profile(struct query *query)

@@ -54,6 +54,10 @@ void catalog_update(struct catalog *catalog, struct catalog *current)
         catalog->label_of_function.items[id] = (label_id)catalog->labels.list.count;
         ARRAY_PUSH(catalog->labels.list, label_of_function(profile, id));
     }
+    for (size_t i = 0; !catalog->has_frame_files && i < profile->frames.count; i++)
+        catalog->has_frame_files = profile->frames.items[i].file;
+    for (size_t i = 0; !catalog->has_wrappers && i < profile->functions.count; i++)
+        catalog->has_wrappers = profile->functions.items[i].flags & FUNCTION_WRAPPER;
     if (catalog->identified)
         identify_functions(catalog);
 }

@@ -17,6 +17,7 @@ struct catalog {
     struct catalog *current; /* itself, unless it is a base */
     struct labels labels;    /* only those of `current` are in use */
     struct counterparts counterparts;
+    bool has_frame_files, has_wrappers;
     struct matchers matchers; /* likewise */
 
     ARRAY(label_id) label_of_function;
@@ -67,7 +68,7 @@ static inline struct matcher *catalog_matcher(struct catalog *catalog, const cha
 static inline bool catalog_matches(const struct catalog *catalog, struct matcher *matcher,
                                    label_id label)
 {
-    return matcher_matches(matcher, label, catalog_describe(catalog, label)->name);
+    return matcher_matches(matcher, label, catalog_describe(catalog, label));
 }
 
 uint64_t catalog_identity(struct catalog *catalog, label_id label);

@@ -5,12 +5,19 @@
 #include "query/pattern.h"
 
 enum { KEPT_MATCHERS = 12 };
-enum verdict { UNTRIED, MATCHES, DIFFERS };
+enum { UNTRIED, MATCHES, DIFFERS };
+enum { PLACE_BITS = 14 };
+
+struct verdict {
+    uint16_t outcome : 2;
+    uint16_t place : PLACE_BITS; /* a plain pattern occurs nowhere before this */
+};
 
 struct matcher {
     char *text;
     struct pattern *pattern;
-    ARRAY(uint8_t) verdicts; /* by label */
+    bool is_plain;
+    ARRAY(struct verdict) verdicts; /* by label */
 };
 
 struct matcher *matchers_find(struct matchers *matchers, const char *pattern)
@@ -24,24 +31,45 @@ struct matcher *matchers_find(struct matchers *matchers, const char *pattern)
             start = *entry;
     }
     struct matcher *matcher = allocate(sizeof *matcher);
-    *matcher =
-        (struct matcher){.text = copy_string(pattern), .pattern = pattern_or_literal(pattern)};
-    if (start && pattern_is_plain(pattern)) {
+    *matcher = (struct matcher){.text = copy_string(pattern),
+                                .pattern = pattern_or_literal(pattern),
+                                .is_plain = pattern_is_plain(pattern)};
+    if (start && matcher->is_plain) {
         ARRAY_EXTEND(matcher->verdicts, start->verdicts.count);
-        for (size_t i = 0; i < start->verdicts.count; i++)
-            matcher->verdicts.items[i] = start->verdicts.items[i] == DIFFERS ? DIFFERS : UNTRIED;
+        for (size_t i = 0; i < start->verdicts.count; i++) {
+            matcher->verdicts.items[i] = start->verdicts.items[i];
+            if (start->verdicts.items[i].outcome == MATCHES)
+                matcher->verdicts.items[i].outcome = UNTRIED;
+        }
     }
     ARRAY_PUSH(matchers->list, matcher);
     return matcher;
 }
 
-bool matcher_matches(struct matcher *matcher, label_id label, const char *name)
+bool matcher_matches(struct matcher *matcher, label_id id, const struct label *label)
 {
-    ARRAY_EXTEND(matcher->verdicts, (size_t)label + 1);
-    uint8_t *verdict = &matcher->verdicts.items[label];
-    if (*verdict == UNTRIED)
-        *verdict = pattern_matches(matcher->pattern, name) ? MATCHES : DIFFERS;
-    return *verdict == MATCHES;
+    ARRAY_EXTEND(matcher->verdicts, (size_t)id + 1);
+    struct verdict *verdict = &matcher->verdicts.items[id];
+    if (verdict->outcome == UNTRIED && matcher->is_plain) {
+        const char *const name = label->name;
+        const char *found = pattern_find(matcher->pattern, name + verdict->place);
+        verdict->outcome = found ? MATCHES : DIFFERS;
+        if (found && found - name < 1 << PLACE_BITS)
+            verdict->place = (size_t)(found - name) & ((1U << PLACE_BITS) - 1);
+    } else if (verdict->outcome == UNTRIED) {
+        verdict->outcome = pattern_matches(matcher->pattern, label->name) ? MATCHES : DIFFERS;
+    }
+    return verdict->outcome == MATCHES;
+}
+
+void matcher_expect(const struct matcher *matcher, label_id id, const struct label *label)
+{
+    const struct verdict verdict =
+        id < matcher->verdicts.count ? matcher->verdicts.items[id] : (struct verdict){0};
+    /* GCC would drop a function that only prefetches. */
+    __asm__ volatile("");
+    if (verdict.outcome == UNTRIED)
+        __builtin_prefetch(label->name + verdict.place);
 }
 
 bool matcher_fits(struct matcher *matcher, const char *text)

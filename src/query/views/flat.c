@@ -157,7 +157,7 @@ static void put_in_order(struct query *query, const struct listed_analyses *anal
     ARRAY_RESERVE(analysis->order, ranks.count);
     ARRAY_EACH (rank, ranks)
         ARRAY_PUSH(analysis->order, rank->index);
-    analysis->order_key = key;
+    analysis->order_key = is_cancelled() ? 0 : key;
     ARRAY_FREE(ranks);
 }
 
@@ -216,7 +216,9 @@ static void list_in_order(struct query *query, const struct listed_analyses *ana
             wanted = NO_ID;
         }
         if (answer->rows.count >= most && wanted == NO_ID) {
-            answer->rows_left_out++;
+            answer->rows_left_out += filter ? 1 : analysis->order.count - i;
+            if (!filter)
+                break;
             continue;
         }
         struct row row = listed_row(query, analyses, label);

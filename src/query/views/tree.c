@@ -1,6 +1,7 @@
 /* The callers, callees, tree and flame views: the rows of a call tree that are on show. */
 #include <string.h>
 
+#include "base/sort.h"
 #include "query/labels/name_parts.h"
 #include "query/views/view.h"
 
@@ -51,13 +52,30 @@ static uint64_t total_of(const struct pending *pending, int side)
 }
 
 /* The stack is taken from its end, so the first row goes last. */
-static int by_rank_reversed(const void *left, const void *right)
+static void sort_pending(struct pending *siblings, size_t count)
 {
-    const struct pending *a = left, *b = right;
-    if (a->rank != b->rank)
-        return COMPARE(a->rank, b->rank);
-    const int order = strcmp(b->name, a->name);
-    return order ? order : COMPARE(b->label, a->label);
+    struct keyed *by_label = reallocate(NULL, count, sizeof *by_label);
+    for (uint32_t i = 0; i < count; i++)
+        by_label[i] = (struct keyed){siblings[i].label, i};
+    sort_by_key(by_label, count);
+    struct rank *ranks = reallocate(NULL, count, sizeof *ranks);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct pending *sibling = &siblings[by_label[i].index];
+        ranks[i] = (struct rank){sibling->rank, 0, sibling->name, i};
+    }
+    sort_ranks(ranks, count);
+    /* In place, by following each cycle of moves: an inverted tree has a root for each function. */
+    for (size_t start = 0; start < count; start++) {
+        const struct pending displaced = siblings[start];
+        for (size_t at = start; ranks[count - 1 - at].index != NO_ID;) {
+            const size_t from = by_label[ranks[count - 1 - at].index].index;
+            ranks[count - 1 - at].index = NO_ID;
+            siblings[at] = from == start ? displaced : siblings[from];
+            at = from;
+        }
+    }
+    free(ranks);
+    free(by_label);
 }
 
 static uint64_t rank_of(const struct walk *walk, const struct pending *pending)
@@ -73,6 +91,7 @@ static uint64_t rank_of(const struct walk *walk, const struct pending *pending)
 static void pair_up(struct walk *walk, struct branches found[SIDES])
 {
     struct idmap place_of = {0};
+    ARRAY_RESERVE(walk->stack, walk->stack.count + found[CURRENT].list.count);
     for (int side = 0; side < SIDES; side++) {
         ARRAY_EACH (branch, found[side].list) {
             uint32_t place = idmap_get(&place_of, branch->label);
@@ -135,7 +154,7 @@ static void push_rows(struct walk *walk, struct branches found[SIDES], uint64_t 
     }
     walk->stack.count = kept;
     if (kept - first > 1)
-        qsort(&walk->stack.items[first], kept - first, sizeof *walk->stack.items, by_rank_reversed);
+        sort_pending(&walk->stack.items[first], kept - first);
 }
 
 static bool is_open(const struct walk *walk, uint64_t path, uint32_t depth)

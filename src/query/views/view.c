@@ -39,7 +39,10 @@ struct row label_row(struct query *query, label_id id)
 void sum_matches(struct query *query, struct matcher *matcher)
 {
     const struct analysis *analysis = query->sides[CURRENT];
+    enum { AHEAD = 16 };
     for (label_id label = 0; label < analysis->label_count && !is_cancelled(); label++) {
+        if (label + AHEAD < analysis->label_count)
+            matcher_expect(matcher, label + AHEAD, catalog_describe(query->catalog, label + AHEAD));
         if (analysis_has(analysis, label) && catalog_matches(query->catalog, matcher, label)) {
             query->answer->match_count++;
             query->answer->match_cost += known_or_zero(analysis_cost(analysis, label).self);
@@ -103,7 +106,7 @@ static int by_rank(const void *left, const void *right)
     return order ? order : COMPARE(a->index, b->index);
 }
 
-enum { FIGURE_LEVELS = 2, DEEPEST_LEVEL = 64 };
+enum { FIGURE_LEVELS = 2, DEEPEST_LEVEL = 64, FEW_NAMES = 8 };
 
 /* The two figures, and then the name, eight bytes at a time. It must reach to that level. */
 static uint64_t key_at(const struct rank *rank, size_t level)
@@ -112,8 +115,8 @@ static uint64_t key_at(const struct rank *rank, size_t level)
         return ~(level ? rank->second : rank->first);
     uint64_t word = 0;
     const char *part = rank->name + (level - FIGURE_LEVELS) * sizeof word;
-    for (size_t i = 0; i < sizeof word; i++, part += *part != '\0')
-        word = word << 8 | (uint8_t)*part;
+    for (size_t i = 0; i < sizeof word && part[i]; i++)
+        word |= (uint64_t)(uint8_t)part[i] << 8 * (sizeof word - 1 - i);
     return word;
 }
 
@@ -127,15 +130,22 @@ static int by_rank_of_index(const void *left, const void *right, void *ranks)
 static void sort_level(struct rank *ranks, struct keyed *order, size_t count,
                        size_t level) // NOLINT(misc-no-recursion)
 {
-    for (size_t i = 0; i < count; i++)
+    enum { AHEAD = 16 };
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&ranks[order[MINIMUM(i + 2 * AHEAD, count - 1)].index]);
+        if (level >= FIGURE_LEVELS)
+            __builtin_prefetch(ranks[order[MINIMUM(i + AHEAD, count - 1)].index].name +
+                               (level - FIGURE_LEVELS) * sizeof(uint64_t));
         order[i].key = key_at(&ranks[order[i].index], level);
+    }
     sort_by_key(order, count);
     for (size_t start = 0, end; start < count; start = end) {
         for (end = start + 1; end < count && order[end].key == order[start].key;)
             end++;
-        if (end - start == 1)
+        if (end - start == 1 || is_cancelled())
             continue;
-        if (level < FIGURE_LEVELS || (order[start].key & 0xff && level < DEEPEST_LEVEL))
+        if (end - start > FEW_NAMES && level < DEEPEST_LEVEL &&
+            (level < FIGURE_LEVELS || order[start].key & 0xff))
             sort_level(ranks, order + start, end - start, level + 1);
         else
             qsort_r(order + start, end - start, sizeof *order, by_rank_of_index, ranks);

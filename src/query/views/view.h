@@ -46,7 +46,7 @@ struct rank {
 };
 
 struct rank rank_of_row(const struct answer *answer, const struct row *row, uint32_t index);
-/* Only their indexes move. */
+/* Only their indexes move. Cancelling leaves them in any order. */
 void sort_ranks(struct rank *ranks, size_t count);
 /* By the answer's key; costs go by the size of their change from the base. */
 void sort_rows(struct answer *answer);
