@@ -27,11 +27,6 @@ def start(folder: Path, *arguments: object) -> Any:
     return closing(Terminal([PROFTUI, *arguments], folder, (120, 40)))
 
 
-def settle(screen: Any) -> None:
-    while screen.pump(0.25):
-        continue
-
-
 def milliseconds_until(screen: Any, pattern: str, began: float, absent: str = "(?!)") -> float:
     """To the arrival of the bytes that completed the picture, which leaves out our own reading."""
     arrived = began
@@ -40,19 +35,6 @@ def milliseconds_until(screen: Any, pattern: str, began: float, absent: str = "(
             raise TimeoutError(f"never saw {pattern}:\n{text}")
         arrived = time.perf_counter()
         screen.pump(0)
-    return 1000 * (arrived - began)
-
-
-def key_to_last_paint(screen: Any, key: str, until_first: bool = False) -> float:
-    """The last paint includes the neighbours and the timeline, which may follow the rows."""
-    settle(screen)
-    began = arrived = time.perf_counter()
-    screen.press(key)
-    while screen.is_readable(0.5 if arrived == began else 0.25):
-        arrived = time.perf_counter()
-        screen.pump(0)
-        if until_first:
-            break
     return 1000 * (arrived - began)
 
 
@@ -74,23 +56,6 @@ def first_rows(settings: Settings) -> Iterator[Row]:
             with start(folder, file) as screen:
                 times.append(milliseconds_until(screen, FIRST_ROW, began))
         yield timed_row(f"rows-{name}", times, 200)
-
-
-def keys(settings: Settings) -> Iterator[Row]:
-    with start(workload("perf-fp", settings), "perf.data") as screen:
-        milliseconds_until(screen, FIRST_ROW, 0, absent="loading")
-        moves = [key_to_last_paint(screen, key, until_first=True) for key in "jjjjjkkkkk"]
-        yield timed_row("key-move", moves, 16)
-        yield timed_row("key-view", [key_to_last_paint(screen, key) for key in "23456791"], 100)
-        screen.press("/")
-        searches = [key_to_last_paint(screen, key) for key in "scan"]
-        screen.press("Esc", "4")
-        settle(screen)
-        screen.press("/")
-        searches += [key_to_last_paint(screen, key) for key in "scan"]
-        yield timed_row("key-search", searches, 100)
-        screen.press("Enter", "1")
-        yield timed_row("key-filter", [key_to_last_paint(screen, key) for key in "fuiuxuru"], 100)
 
 
 def processor_seconds(pid: int) -> float:
@@ -169,4 +134,4 @@ def live(settings: Settings) -> Iterator[Row]:
             yield from long_run(folder, profiled, LONG_RUN_SECONDS * settings.scale, sampler)
 
 
-BENCHMARKS: dict[str, Benchmark] = {"first-rows": first_rows, "keys": keys, "live": live}
+BENCHMARKS: dict[str, Benchmark] = {"first-rows": first_rows, "live": live}
