@@ -2,13 +2,10 @@
 
 #include <string.h>
 
+#include "model/runtime.h"
 #include "query/labels/name_parts.h"
 
 // clang-format off
-static const char *const runtime_modules[] = {
-    "libc.so", "libc-", "libc.musl", "ld-linux", "ld-musl", "ld-2.", "libm.so", "libm-", "libpthread", "libdl", "librt",
-    "libstdc++", "libc++", "libgcc_s", "libgfortran", "libgomp", "libgnat", "libgnarl", "libstd-",
-    "libjemalloc", "libtcmalloc", "libmimalloc", "libheaptrack_", "mscorlib", NULL};
 /* The start of a bare name. */
 static const char *const runtime_names[] = {
     "std::", "__gnu_cxx::", "__cxxabiv1::", "__cxa_", "operator new", "operator delete", "_Unwind_",
@@ -86,7 +83,7 @@ bool may_hold_own_code(const struct catalog *catalog, label_id id)
     if (*label->module == '[')
         return starts_with(label->module, "[JIT");
     const bool is_library = strstr(label->module, ".so") || ends_with(label->module, ".dll");
-    return !fits_any(label->module, starts_with, runtime_modules) &&
+    return !is_runtime_module(label->module) &&
            !(is_library && fits_any(module_path_of(catalog, id), holds, library_folders));
 }
 
@@ -95,7 +92,7 @@ bool is_runtime_label(struct catalog *catalog, label_id id)
     struct label *label = &catalog->current->labels.list.items[id];
     if (!(label->flags & LABEL_RUNTIME_KNOWN)) {
         const struct bare_name bare = bare_name_of(label->name);
-        const bool is_runtime = fits_any(label->module, starts_with, runtime_modules) ||
+        const bool is_runtime = is_runtime_module(label->module) ||
                                 fits_any(bare.text, starts_with, runtime_names) ||
                                 fits_any(bare.text, equals, runtime_functions) ||
                                 ends_with(label->name, "@plt");
