@@ -8,9 +8,10 @@ import shutil
 import signal
 import subprocess
 from collections import Counter
+from pathlib import Path
 
 from live_support import NOBODY, LiveCase, is_running, metrics_of, wait_until
-from support import PROFTUI, PROGRAMS, Report, need, run
+from support import PROFTUI, PROGRAMS, ROOT, Report, need, run
 
 HEAP = PROGRAMS / "heap"
 METRICS = ["alloc-bytes", "alloc-count", "heap-bytes", "peak-bytes", "leak-bytes"]
@@ -96,7 +97,7 @@ class Figures(HeapCase):
             self.assertEqual(report["command"]["status"], 7, report.output)
             self.assertTrue(all(row["estimated"] for row in report["rows"]))
             # Info states two deviations. Six leave a sound run no chance to fail.
-            stated = self.record(self.blocks, "many", options=options, view="info")["heap"]
+            stated = self.record(self.blocks, "many", options=options, view="info")["info"]["heap"]
             interval = stated.get("widest_interval", stated["mean_interval"])
             self.assertLess(stated["recorded_allocations"], 200000)
             for name, size, count, held in (
@@ -136,24 +137,25 @@ class Figures(HeapCase):
         self.assertEqual(figures(report, "leaks"), KNOWN["leaks"])
 
     def test_a_time_range_has_what_was_held_or_what_grew(self):
-        def held(*options):
-            report = self.record(self.blocks, "phases", options=EXACT + options, metric=METRICS[2])
-            return {row["name"] for row in report["rows"] if row["self"]} & {"leaks", "clears"}
+        def rows(*options):
+            report = self.report("-m", "heap-bytes", *EXACT, *options, "--", self.blocks, "phases")
+            return {row["name"]: row for row in report["rows"]}
 
-        self.assertEqual(held("--time", "0-0.39") - {"leaks"}, set())
-        self.assertEqual(held("--time", "0.39-"), {"leaks", "clears"})
-        self.assertEqual(held("--time", "0.39-", "--growth"), {"clears"})
+        self.assertNotIn("clears", rows("--time", "0-0.39"))
+        self.assertEqual(rows("--time", "0.39-")["leaks"]["self"], 10000)
+        grown = rows("--time", "0.39-", "--growth")
+        self.assertEqual([grown["leaks"]["base_self"], grown["leaks"]["self"]], [10000, 10000])
+        self.assertEqual([grown["clears"]["base_self"], grown["clears"]["self"]], [0, 2100])
 
     def test_a_server_that_we_stop_is_shown_as_it_ran(self):
         for metric, size in ("heap-bytes", MIB), ("leak-bytes", 0):
-            options = *EXACT, "--duration", "0.7"
-            report = self.record(self.blocks, "serves", options=options, metric=metric)
+            report = self.report("-m", metric, "--duration", "0.7", "--", self.blocks, "serves")
             self.assertEqual(sum(r["self"] for r in report["rows"] if r["name"] == "serves"), size)
 
     def test_memory_outside_the_heap_is_noted(self):
         report = self.record(self.blocks, "maps", view="info")
         self.assertRegex(report.note("unsampled"), r"6\d\.\d MiB was resident.* mmap")
-        self.assertGreater(report["heap"]["peak_resident"], 64 * MIB)
+        self.assertGreater(report["info"]["heap"]["peak_resident"], 64 * MIB)
 
 
 class Stacks(HeapCase):
@@ -189,7 +191,33 @@ class Stacks(HeapCase):
             need(path)
             report = self.record(self.plugin("linked", 1000, "-Wl,--no-as-needed", path))
             self.assertEqual(figures(report, "linked")[:3], [1300, 4, 1000], library)
-            self.assert_known(self.record("env", f"LD_PRELOAD={path}", self.blocks, "known"))
+            script = f'LD_PRELOAD={path}:$LD_PRELOAD exec "$0" known'
+            self.assert_known(self.record("sh", "-c", script, self.blocks))
+            self.assertNotIn("no-symbols", report.codes())
+
+    def test_musl_whose_functions_call_each_other(self):
+        need("musl-gcc")
+        source = self.write(
+            "musl.c", "#include <stdlib.h>\nint main() { realloc(calloc(7, 300), 9000); }"
+        )
+        run("musl-gcc", "-w", "-fno-builtin", source, "-o", self.dir / "musl")
+        self.assertEqual(figures(self.record("./musl"), "main"), [11100, 2, 9000, 9000, 9000])
+
+    def test_the_walk_agrees_with_libgcc_on_both_machines(self):
+        library = ROOT / "src/agent/library/heap"
+        sources = HEAP / "walks.c", library / "walk.c", library / "frame_rule.c"
+        for compiler, runner in (
+            (["gcc"], []),
+            (["clang", "-fno-omit-frame-pointer"], []),
+            (["aarch64-linux-gnu-gcc"], ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]),
+        ):
+            with self.subTest(compiler[0]):
+                need(compiler[0], *runner[:1])
+                # dwarf.h has only numbers, which are the same for any machine.
+                shutil.copy("/usr/include/dwarf.h", self.dir)
+                options = "-O2", "-D_GNU_SOURCE", "-pthread", "-I", ROOT / "src", "-I."
+                run(*compiler, *options, *sources, "-o", "walks", cwd=self.dir)
+                self.assertEqual(run(*runner, self.dir / "walks").stdout, "same\n" * 4)
 
     def test_other_languages(self):
         for compiler, source, name in (
@@ -202,7 +230,9 @@ class Stacks(HeapCase):
                 run(*compiler, "-g", HEAP / source, "-o", "hoard", cwd=self.dir)
                 report = self.record("./hoard", metric="leak-bytes")
                 first = next(row for row in report["rows"] if row["name"] != "[runtime]")
-                self.assertEqual((first["name"].rstrip("_"), first["self"]), (name.rstrip("_"), 10000))
+                self.assertEqual(
+                    (first["name"].rstrip("_"), first["self"]), (name.rstrip("_"), 10000)
+                )
                 self.assertNotIn("cut-stacks", report.codes())
 
 
@@ -246,9 +276,17 @@ class Manners(HeapCase):
     def interrupted(self, number):
         """proftui gets the signal before the command fills its channel."""
         words = "-m", "alloc-count", *EXACT, "-r", "flat", "--format", "json"
-        watcher = self.start(PROFTUI, *words, "--", self.blocks, "waits", stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        watcher = self.start(
+            PROFTUI,
+            *words,
+            "--",
+            self.blocks,
+            "waits",
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
         self.await_file("ready")
-        command = self.command_of(watcher)
+        command = int((self.dir / "ready").read_text())
         watcher.send_signal(number)
         self.write("go", "")
         return watcher, command
@@ -257,7 +295,7 @@ class Manners(HeapCase):
         watcher, command = self.interrupted(signal.SIGSTOP)
 
         def is_full():
-            status = open(f"/proc/{command}/status").read()
+            status = Path(f"/proc/{command}/status").read_text()
             return int(re.search(r"RssShmem:\s*(\d+)", status)[1]) > 13000
 
         wait_until(is_full, "its channel is full")
@@ -291,4 +329,6 @@ class Manners(HeapCase):
         old = """__errno_location dlsym dladdr dlerror dlopen dl_iterate_phdr clock_gettime environ
             getenv program_invocation_name bcmp memchr memcpy memmove memset stpcpy strchr strcmp
             strcpy strcspn strlen strncmp strspn strstr __getauxval"""
-        self.assertLessEqual(set(re.findall(r"GLOBAL +DEFAULT +UND (\S+)", listing)), set(old.split()))
+        self.assertLessEqual(
+            set(re.findall(r"GLOBAL +DEFAULT +UND (\S+)", listing)), set(old.split())
+        )

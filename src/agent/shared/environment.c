@@ -48,8 +48,9 @@ static size_t count_entries(char *const *environment)
 size_t environment_room(char *const *environment, const char *setting)
 {
     return (count_entries(environment) + VARIABLES + 1) * sizeof *environment +
-           sizeof(PRELOAD ": " SANITIZER ":" SANITIZER_OPTION " " SETTING) + 2 * strlen(setting) +
-           strlen(value_of(environment, PRELOAD)) + strlen(value_of(environment, SANITIZER));
+           sizeof(PRELOAD ": " SANITIZER ":" SANITIZER_OPTION " " SETTING ":") +
+           2 * strlen(setting) + strlen(value_of(environment, PRELOAD)) +
+           strlen(value_of(environment, SANITIZER));
 }
 
 struct rewrite {
@@ -67,19 +68,32 @@ static const char *find_item(const char *list, const char *item)
     return NULL;
 }
 
+/* Returns the end of the copy. */
+static char *copy_without(char *to, const char *list, const char *item)
+{
+    const char *found = find_item(list, item);
+    char *end = stpcpy(to, list);
+    if (!found)
+        return end;
+    const char *rest = found + strlen(item);
+    return found == list ? stpcpy(to, rest + (*rest != '\0'))
+                         : stpcpy(to + (found - list) - 1, rest);
+}
+
 static void put_list(struct rewrite *rewrite, const char *name, const char *list, const char *ours)
 {
-    const char *found = find_item(list, ours);
     char *const start = stpcpy(rewrite->text, name);
-    char *end = stpcpy(start, list);
-    if (rewrite->with_agent && !found && rewrite->goes_first) {
-        end = stpcpy(stpcpy(stpcpy(start, ours), *list ? ":" : ""), list);
-    } else if (rewrite->with_agent && !found) {
-        end = stpcpy(stpcpy(end, *list ? ":" : ""), ours);
-    } else if (!rewrite->with_agent && found) {
-        const char *rest = found + strlen(ours);
-        end = found == list ? stpcpy(start, rest + (*rest != '\0'))
-                            : stpcpy(start + (found - list) - 1, rest);
+    char *end;
+    if (!rewrite->with_agent) {
+        end = copy_without(start, list, ours);
+    } else if (rewrite->goes_first) {
+        char *const rest = stpcpy(stpcpy(start, ours), ":");
+        if ((end = copy_without(rest, list, ours)) == rest)
+            *--end = '\0';
+    } else {
+        end = stpcpy(start, list);
+        if (!find_item(list, ours))
+            end = stpcpy(stpcpy(end, *list ? ":" : ""), ours);
     }
     if (end > start) {
         *rewrite->entry++ = rewrite->text;

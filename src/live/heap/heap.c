@@ -180,6 +180,10 @@ static void describe_sampling(const struct live_heap *heap, uint64_t interval)
                   "19 times in 20, a figure of %s is within 20%%, and one of %s within 2%%; "
                   "--alloc-interval 1 is exact",
                   figure_bytes(100 * interval).text, figure_bytes(10000 * interval).text);
+    if (interval > 1)
+        fact_text(&profile->facts, HEAP_FACTS, "peak_accuracy",
+                  "the highest of many estimates, so up to twice that too high if the heap fills "
+                  "and empties often");
     if (heap->cutoff)
         fact_text(&profile->facts, HEAP_FACTS, "ends",
                   "where proftui stopped the command; -m leak-bytes follows it to its exit");

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "model/runtime.h"
+
 /* No allocator has given out more. */
 #define LARGEST_BLOCK (UINT64_C(1) << 48)
 
@@ -37,7 +39,7 @@ static void map_region(void *native, int32_t pid, const struct region *region)
 
 /* Without the agent's own frames. */
 static stack_id stack_of(struct heaps *heaps, int32_t pid, const struct site_record *record,
-                         size_t depth)
+                         size_t depth, struct site_view *view)
 {
     struct native *native = heaps->native;
     const struct space *space = tasks_process(&native->tasks, pid)->space;
@@ -52,10 +54,14 @@ static stack_id stack_of(struct heaps *heaps, int32_t pid, const struct site_rec
             native->stack.cut = CUT_BY_UNWINDING;
             break;
         }
-        if (mapping->image->path != agent)
-            native_add_address(native, space, addresses[i], true);
+        if (mapping->image->path == agent)
+            continue;
+        native_add_address(native, space, addresses[i], true);
+        if (view->shown == NO_ID && !is_runtime_module(mapping->image->name))
+            view->shown = ARRAY_LAST(native->stack.frames);
     }
-    return stack_finish(&native->stack, 1);
+    view->cut = native->stack.cut;
+    return stack_finish(&native->stack, 0);
 }
 
 static void take_site(struct heaps *heaps, uint32_t heap, const struct agent_message *message)
@@ -72,9 +78,13 @@ static void take_site(struct heaps *heaps, uint32_t heap, const struct agent_mes
     struct task *task = tasks_find(tasks, pid, tid);
     tasks_series(tasks, task, heaps->metrics.allocated);
     const thread_id thread = task->thread;
+    struct site_view view = {.shown = NO_ID};
     const stack_id stack =
-        stack_of(heaps, pid, record, (message->size - sizeof *record) / sizeof(uint64_t));
-    idmap_put(sites, record->key, tracker_site(heaps->tracker, thread, stack));
+        stack_of(heaps, pid, record, (message->size - sizeof *record) / sizeof(uint64_t), &view);
+    const site_id site = tracker_site(heaps->tracker, thread, stack);
+    idmap_put(sites, record->key, site);
+    ARRAY_EXTEND(heaps->views, (size_t)site + 1);
+    heaps->views.items[site] = view;
 }
 
 /* A block that had one chance in ten stands for ten. */
@@ -90,6 +100,9 @@ static void take_allocation(struct heaps *heaps, uint32_t heap,
     const double bytes = size * count;
     tracker_allocate_at(heaps->tracker, heap, record->address, site, (uint64_t)(bytes + 0.5),
                         count);
+    const struct site_view view = heaps->views.items[site];
+    if (view.shown != NO_ID)
+        stack_count_at(&heaps->native->stack, view.shown, view.cut, 1);
     heaps->samples++;
     heaps->bytes += bytes;
     heaps->variance += bytes * (bytes - size);
@@ -161,6 +174,7 @@ void heaps_free(struct heaps *heaps)
         idmap_free(&process->site_of_key);
     }
     ARRAY_FREE(heaps->list);
+    ARRAY_FREE(heaps->views);
     idmap_free(&heaps->heap_of_pid);
     tracker_free(heaps->tracker);
     native_free(heaps->native);

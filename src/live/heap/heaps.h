@@ -12,6 +12,12 @@ struct process_heap {
     struct idmap regions, site_of_key;
 };
 
+/* What the notes on missing names and cut stacks count a site's samples as. */
+struct site_view {
+    frame_id shown; /* the innermost that is not the runtime's; NO_ID if all are */
+    enum gap cut;
+};
+
 /* Start with the first five set. */
 struct heaps {
     const struct watched *watched;
@@ -22,6 +28,7 @@ struct heaps {
 
     ARRAY(struct process_heap) list; /* numbered as the tracker's */
     struct idmap heap_of_pid;
+    ARRAY(struct site_view) views; /* by site */
     uint64_t samples, lost_records, widest_interval;
     double bytes, variance; /* of the estimate of all that was allocated */
 };

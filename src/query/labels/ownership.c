@@ -92,10 +92,9 @@ bool is_runtime_label(struct catalog *catalog, label_id id)
     struct label *label = &catalog->current->labels.list.items[id];
     if (!(label->flags & LABEL_RUNTIME_KNOWN)) {
         const struct bare_name bare = bare_name_of(label->name);
-        const bool is_runtime = is_runtime_module(label->module) ||
-                                fits_any(bare.text, starts_with, runtime_names) ||
-                                fits_any(bare.text, equals, runtime_functions) ||
-                                ends_with(label->name, "@plt");
+        const bool is_runtime =
+            is_runtime_module(label->module) || fits_any(bare.text, starts_with, runtime_names) ||
+            fits_any(bare.text, equals, runtime_functions) || ends_with(label->name, "@plt");
         label->flags |= LABEL_RUNTIME_KNOWN | (is_runtime ? LABEL_RUNTIME : 0);
     }
     return label->flags & LABEL_RUNTIME;

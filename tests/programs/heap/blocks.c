@@ -46,8 +46,9 @@ NAMED static void grows(void)
     void *block = NULL;
     for (size_t size = 1000; size <= 8000; size *= 2)
         block = realloc(block, size);
+    CHECK(!realloc(block, too_much));
     errno = 0;
-    CHECK(!realloc(block, too_much) && errno == ENOMEM && !(kept = malloc(too_much)));
+    CHECK(!(kept = malloc(too_much)) && errno == ENOMEM);
 }
 
 NAMED static void fails_then_frees(void)
@@ -239,7 +240,10 @@ NAMED static void threads(void)
 
 static void announce(const char *name)
 {
-    fclose(fopen(name, "w"));
+    FILE *file = fopen("new", "w");
+    fprintf(file, "%d", getpid());
+    fclose(file);
+    rename("new", name);
 }
 
 NAMED static void waits_then_churns(void)

@@ -15,7 +15,7 @@ extern "C" __attribute__((noinline)) void NAME()
     kept = new char[SIZE];
     delete (long *)(kept = new long);
     delete (Aligned *)(kept = new Aligned);
-    delete[] (char *)(kept = new (std::nothrow) char[36]);
+    delete[](char *)(kept = new (std::nothrow) char[36]);
 }
 
 extern "C" void enter()

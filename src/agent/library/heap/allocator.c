@@ -61,15 +61,21 @@ bool allocator_is_hooked(void)
            ((const Elf64_Sym *)symbol)->st_shndx == SHN_UNDEF;
 }
 
-#define ALLOCATING_HOOK(name, parameters, arguments, size)                        \
-    HOOK void *name parameters                                                    \
-    {                                                                             \
-        const uint64_t before = allocated_so_far();                               \
-        return HAS(name) ? count_block(real.name arguments, size, before) : NULL; \
+HOOK void *malloc(size_t size)
+{
+    return HAS(malloc) ? count_block(real.malloc(size), size) : NULL;
+}
+
+#define ALLOCATING_HOOK(name, parameters, arguments, size)    \
+    HOOK void *name parameters                                \
+    {                                                         \
+        const struct byte_count before = suspend_count();     \
+        void *block = HAS(name) ? real.name arguments : NULL; \
+        byte_count = before;                                  \
+        return count_block(block, size);                      \
     }
 
 // clang-format off
-ALLOCATING_HOOK(malloc, (size_t size), (size), size)
 ALLOCATING_HOOK(calloc, (size_t count, size_t size), (count, size), count * size)
 ALLOCATING_HOOK(aligned_alloc, (size_t alignment, size_t size), (alignment, size), size)
 ALLOCATING_HOOK(memalign, (size_t alignment, size_t size), (alignment, size), size)
@@ -79,24 +85,24 @@ ALLOCATING_HOOK(pvalloc, (size_t size), (size), size)
 
 HOOK int posix_memalign(void **block, size_t alignment, size_t size)
 {
-    const uint64_t before = allocated_so_far();
+    const struct byte_count before = suspend_count();
     const int failure = HAS(posix_memalign) ? real.posix_memalign(block, alignment, size) : ENOMEM;
+    byte_count = before;
     if (!failure)
-        count_block(*block, size, before);
+        count_block(*block, size);
     return failure;
 }
 
 HOOK void *realloc(void *old, size_t size)
 {
-    if (!HAS(realloc))
-        return NULL;
-    const uint64_t before = allocated_so_far();
-    if (!may_be_sampled(old))
-        return count_block(real.realloc(old, size), size, before);
-    const struct pending_release pending = begin_release(old);
-    void *block = real.realloc(old, size);
-    end_release(pending, old, block || !size);
-    return count_block(block, size, before);
+    const struct pending_release pending =
+        may_be_sampled(old) ? begin_release(old) : (struct pending_release){0};
+    const struct byte_count before = suspend_count();
+    void *block = HAS(realloc) ? real.realloc(old, size) : NULL;
+    byte_count = before;
+    if (pending.was_sampled)
+        end_release(pending, old, block || !size);
+    return count_block(block, size);
 }
 
 HOOK void free(void *block)

@@ -1,7 +1,4 @@
-/* events.h - which allocations and releases proftui is told of. What runs for each call is here.
- *
- * A hook calls the allocator between `allocated_so_far` and `count_block`. So where one of its
- * functions calls another, as calloc may call malloc, the block is counted once. */
+/* events.h - which allocations and releases proftui is told of. What runs for each call is here. */
 #ifndef PROFTUI_AGENT_EVENTS_H
 #define PROFTUI_AGENT_EVENTS_H
 
@@ -45,16 +42,20 @@ static inline bool may_be_sampled(const void *block)
                                 memory_order_relaxed);
 }
 
-static inline uint64_t allocated_so_far(void)
+/* Before a function of the allocator that may call another, as calloc may call malloc. Put the
+ * result back in `byte_count` afterwards, and the inner call has not counted. */
+static inline struct byte_count suspend_count(void)
 {
-    return byte_count.allocated;
+    const struct byte_count before = byte_count;
+    byte_count.next_sample = UINT64_MAX;
+    return before;
 }
 
-static inline void *count_block(void *block, size_t size, uint64_t before)
+static inline void *count_block(void *block, size_t size)
 {
-    if (byte_count.allocated != before || !block)
-        return block;
-    byte_count.allocated = before + (size ? size : 1);
+    if (!block)
+        return NULL;
+    byte_count.allocated += size ? size : 1;
     if (__builtin_expect(byte_count.allocated > byte_count.next_sample, 0))
         sample_block(block, size);
     return block;

@@ -3,8 +3,10 @@
 enum {
     NARROWEST = 2,
     WIDEST = 512 << 10,
-    /* Sampling takes this part of the time, as 1/N. What it does not use is saved up. */
-    TIME_SHARE = 40,
+    /* Sampling takes this part of the CPU time, as 1/N, or of the wall time while the process is
+     * nearly idle. What it does not use is saved up. */
+    CPU_SHARE = 50,
+    WALL_SHARE = 1000,
     MOST_SAVED_NS = 8000000,
     /* The interval is reviewed after this much sampling, or after this long. */
     REVIEW_COST_NS = 100000,
@@ -18,13 +20,14 @@ enum {
 
 static _Atomic uint64_t mean_interval, unreviewed_cost, review_time;
 static atomic_flag is_reviewing;
-static uint64_t saved_time; /* the reviewer's */
+static uint64_t saved_time, review_cpu_time; /* the reviewer's */
 
 void interval_start(void)
 {
     mean_interval = agent.interval ? agent.interval : NARROWEST;
     unreviewed_cost = 0;
     review_time = read_clock(CLOCK_MONOTONIC);
+    review_cpu_time = read_clock(CLOCK_PROCESS_CPUTIME_ID);
     saved_time = MOST_SAVED_NS;
     atomic_flag_clear(&is_reviewing);
 }
@@ -66,9 +69,9 @@ static uint64_t larger(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
-static uint64_t affordable_interval(uint64_t cost, uint64_t elapsed)
+static uint64_t affordable_interval(uint64_t cost, uint64_t earned)
 {
-    const uint64_t earned = elapsed / TIME_SHARE + 1, funds = saved_time + earned;
+    const uint64_t funds = saved_time + earned;
     const uint64_t mean = mean_interval, fitting = mean * cost / earned;
     saved_time = smaller(funds - smaller(funds, cost), MOST_SAVED_NS);
     if (fitting <= mean)
@@ -83,9 +86,13 @@ void interval_review(uint64_t time, uint64_t cost, uint64_t live_samples)
          time < review_time + REVIEW_TIME_NS) ||
         atomic_flag_test_and_set(&is_reviewing))
         return;
-    const uint64_t now = read_clock(CLOCK_MONOTONIC);
-    const uint64_t affordable = affordable_interval(atomic_exchange(&unreviewed_cost, 0),
-                                                    now - atomic_exchange(&review_time, now));
+    const uint64_t now = read_clock(CLOCK_MONOTONIC), used = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    const uint64_t earned =
+        larger((used - review_cpu_time) / CPU_SHARE, (now - review_time) / WALL_SHARE);
+    const uint64_t affordable =
+        affordable_interval(atomic_exchange(&unreviewed_cost, 0), earned + 1);
+    review_time = now;
+    review_cpu_time = used;
     const uint64_t doublings =
         (live_samples - smaller(live_samples, FREE_SAMPLES)) / SAMPLES_FOR_DOUBLING;
     mean_interval =

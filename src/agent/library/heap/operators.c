@@ -109,8 +109,10 @@ static inline void *run_new(enum cxx_operator which, size_t size, uintptr_t seco
     new_function *real = (new_function *)real_operator(which);
     if (!is_allocators[which])
         return real(size, second, third);
-    const uint64_t before = allocated_so_far();
-    return count_block(real(size, second, third), size, before);
+    /* If it calls malloc, that counts. The count is not suspended, since it may throw. */
+    const uint64_t before = byte_count.allocated;
+    void *block = real(size, second, third);
+    return byte_count.allocated == before ? count_block(block, size) : block;
 }
 
 static inline void run_delete(enum cxx_operator which, void *block, uintptr_t second,

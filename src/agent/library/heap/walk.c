@@ -1,5 +1,6 @@
 #include "agent/library/heap/walk.h"
 
+#include <signal.h>
 #include <ucontext.h>
 
 #include "agent/library/channel.h"
