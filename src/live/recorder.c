@@ -18,6 +18,8 @@ struct recorder {
     pthread_mutex_t lock; /* over the rest */
     pthread_cond_t stopping;
     bool is_stopped;
+    size_t most_bytes;
+    void (*hold)(void *state); /* may be NULL */
     struct text waiting;
 };
 
@@ -31,8 +33,10 @@ static void *record(void *argument)
         const uint64_t due = monotonic_now() + pause;
         pthread_cond_clockwait(&recorder->stopping, &recorder->lock, CLOCK_MONOTONIC,
                                &(struct timespec){(time_t)(due / SECOND), (long)(due % SECOND)});
-        if (recorder->waiting.length < MOST_WAITING_BYTES)
+        if (recorder->waiting.length < recorder->most_bytes)
             recorder->collect(recorder->state, &recorder->waiting);
+        else if (recorder->hold)
+            recorder->hold(recorder->state);
     }
     pthread_mutex_unlock(&recorder->lock);
     return NULL;
@@ -47,7 +51,8 @@ static struct recorder *start(collector *collect, void *state, uint64_t period, 
                                   period,
                                   pause,
                                   .lock = PTHREAD_MUTEX_INITIALIZER,
-                                  .stopping = PTHREAD_COND_INITIALIZER};
+                                  .stopping = PTHREAD_COND_INITIALIZER,
+                                  .most_bytes = MOST_WAITING_BYTES};
     const int failure = pthread_create(&recorder->thread, NULL, record, recorder);
     if (!failure)
         return recorder;
@@ -67,6 +72,14 @@ struct recorder *recorder_start_paced(collector *collect, pacer *pause, void *st
                                       struct error *error)
 {
     return start(collect, state, 0, pause, error);
+}
+
+void recorder_limit(struct recorder *recorder, size_t most_bytes, void (*hold)(void *state))
+{
+    pthread_mutex_lock(&recorder->lock);
+    recorder->most_bytes = most_bytes;
+    recorder->hold = hold;
+    pthread_mutex_unlock(&recorder->lock);
 }
 
 void recorder_take(struct recorder *recorder, struct text *bytes)

@@ -23,6 +23,9 @@ struct recorder *recorder_start_paced(collector *collect, pacer *pause, void *st
                                       struct error *error);
 /* What it has collected can still be taken. */
 void recorder_stop(struct recorder *recorder);
+/* For writers that can wait: once so much is waiting, `hold` is called in place of the collector.
+ */
+void recorder_limit(struct recorder *recorder, size_t most_bytes, void (*hold)(void *state));
 /* Replaces `bytes` with all that there is by now. */
 void recorder_take(struct recorder *recorder, struct text *bytes);
 /* Accepts NULL. */

@@ -25,6 +25,8 @@ EXPECTED = [
     (r"--shot 5 --base-shot 2", r"(?m)^.*\+300 .* Order$"),
     (r"--report heap", r" 600  Order\n"),
     (r"app\.exe|\.mlpd", ROW.format("Shop:Main")),
+    (r"--growth .*\./server", r"Function\n\+.* open_session\n"),
+    (r"\./server", r"68\.4 KiB.* open_session\n"),
     (r"leak-bytes", r"(?s)29\.3 KiB.*forget"),
     (r"heaptrack\.main|massif\.out", r"29\.3 KiB.* main__make_block"),
     (r"cpu\.pprof", ROW.format(r"\S*TestSpin")),
@@ -107,6 +109,7 @@ class Commands(Case):
         shutil.copy(PROGRAMS / "leaks.adb", given)
         script = """
             gcc -g -pg prog.c -o prog && ./prog
+            gcc -g server.c -o server
             mkdir old && cp prog gmon.out old
             mpicc -g -pg app.c -o app
             mcs -out:app.exe Shop.cs && mono --profile=log:heapshot,output=shots.mlpd app.exe

@@ -71,6 +71,11 @@ bool channel_has_room(size_t size)
     return !channel || (uint32_t)channel->position + agent_record_room(size) <= HALF_SIZE;
 }
 
+uint64_t channel_pulse(void)
+{
+    return channel->pulse + (channel->position >> 32);
+}
+
 struct reservation channel_reserve(enum agent_record_kind kind, size_t size)
 {
     if (!channel)

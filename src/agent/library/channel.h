@@ -15,6 +15,8 @@ struct reservation {
 bool channel_open(long parent);
 /* False until proftui has taken what there is. */
 bool channel_has_room(size_t size);
+/* Changes as long as proftui runs, if there is no room. */
+uint64_t channel_pulse(void);
 /* proftui reads no further than a reservation, so commit it soon. */
 struct reservation channel_reserve(enum agent_record_kind kind, size_t size);
 void channel_commit(struct reservation reserved);

@@ -46,6 +46,7 @@ struct channel {
     /* The turn, whose lowest bit chooses the half, and below it the bytes used of that half. */
     _Atomic uint64_t position;
     _Atomic uint64_t lost_records;
+    _Atomic uint64_t pulse; /* counts up while proftui is there, but too busy to read */
     _Alignas(64) uint8_t halves[2][HALF_SIZE];
 };
 

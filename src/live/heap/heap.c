@@ -9,6 +9,8 @@
 #define FOR_GO "Have it write a heap profile with runtime/pprof, and open that."
 
 enum { STEP_BYTES = 4 << 20 };
+/* A program that sends this much would otherwise have to wait for us. */
+enum { TURNS_OF_A_FLOOD = 200, FLOOD_PATIENCE = 10 };
 
 static const char *const metric_names[] = {"alloc-bytes", "alloc-count", "heap-bytes", "peak-bytes",
                                            "leak-bytes"};
@@ -147,7 +149,9 @@ static int step(void *state)
     }
     move_to(heap, preload_time(heap->preload));
     heap->is_done = end && preload_time(heap->preload) >= end;
-    return end && !heap->is_done ? 0 : LONGEST_PATIENCE;
+    if (end && !heap->is_done)
+        return 0;
+    return heap->turns.list.count > TURNS_OF_A_FLOOD ? FLOOD_PATIENCE : LONGEST_PATIENCE;
 }
 
 static bool finish(void *state, struct error *error)

@@ -289,3 +289,11 @@ void channels_collect(void *state, struct text *messages)
     }
     channels->senders.count = kept;
 }
+
+void channels_hold(void *state)
+{
+    struct channels *channels = state;
+    accept_callers(channels);
+    ARRAY_EACH (sender, channels->senders)
+        sender->channel->pulse++;
+}

@@ -34,6 +34,8 @@ struct channels;
 struct channels *channels_open(const char *name, const char *secret, struct error *error);
 /* A collector: appends the messages that there are. */
 void channels_collect(void *state, struct text *messages);
+/* In place of that: tells the agents that we are still there. */
+void channels_hold(void *state);
 /* Accepts NULL. */
 void channels_close(struct channels *channels);
 

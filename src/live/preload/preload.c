@@ -9,13 +9,14 @@
 #include "live/preload/library.h"
 #include "live/recorder.h"
 
-#define TIMER_PERIOD (25 * MILLISECOND)
-#define HEAP_PERIOD (10 * MILLISECOND)
+#define COLLECTING_PERIOD (25 * MILLISECOND)
+/* Every allocation of a busy thread would fill its channel in the usual one. */
+#define SHORT_PERIOD (10 * MILLISECOND)
 #define ALLOW_PERF                                                                                 \
     "use the perf sampler, which takes the sysctl kernel.perf_event_paranoid=2 or less, and in a " \
     "container CAP_PERFMON"
 
-enum { MOST_NOTED_PROGRAMS = 8 };
+enum { MOST_NOTED_PROGRAMS = 8, MOST_WAITING_EVENTS = 4 << 20 /* in bytes */ };
 
 struct preload {
     struct watched *watched;
@@ -156,9 +157,11 @@ bool preload_start(struct preload *preload, struct error *error)
     const enum obstacle obstacle = obstacle_of(preload->watched->program);
     if (obstacle)
         note_obstacle(preload, obstacle, preload->watched->program);
-    preload->recorder =
-        recorder_start(channels_collect, preload->channels,
-                       preload->job == JOB_HEAP ? HEAP_PERIOD : TIMER_PERIOD, error);
+    preload->recorder = recorder_start(
+        channels_collect, preload->channels,
+        preload->watched->options->alloc_interval ? SHORT_PERIOD : COLLECTING_PERIOD, error);
+    if (preload->recorder && preload->job == JOB_HEAP)
+        recorder_limit(preload->recorder, MOST_WAITING_EVENTS, channels_hold);
     return preload->recorder;
 }
 

@@ -14,9 +14,12 @@ static const char *const runtime_names[] = {
     "ada.", "gnat.", "interfaces.", "system.", "__gnat_", "_gfortran",
     "string:", "object:", "char:", "byte:", "int:", "uint:", "long:", "ulong:", "double:", "single:", "Interop:", "Interop/",
     "System.", "Microsoft.", "java.", "jdk.", "sun.", "Ljava/", "Ljdk/", "Lsun/",
+    "Perl_safesys", "zmalloc", "zcalloc", "zrealloc", "PyMem_", "_PyMem_",
     "__libc_", "_dl_", "_int_", "__mem", "__str", "_IO_", NULL};
 static const char *const runtime_functions[] = {
     "_start", "start_thread", "clone", "clone3", "malloc", "calloc", "realloc", "free", "memcpy", "memmove", "memset",
+    "xmalloc", "xcalloc", "xrealloc", "xstrdup", "g_malloc", "g_malloc0", "g_realloc", "g_strdup",
+    "CRYPTO_malloc", "CRYPTO_zalloc", "PyObject_Malloc", "_PyObject_Malloc", "_PyObject_Realloc",
     "mcount", "_mcount", "__mcount_internal", NULL};
 /* These are looked for anywhere in a path. */
 static const char *const library_folders[] = {

@@ -105,9 +105,18 @@ HOOK void *realloc(void *old, size_t size)
     return count_block(block, size);
 }
 
+/* Apart, so that the usual way through free needs no frame. */
+__attribute__((noinline)) static void free_slowly(void *block)
+{
+    release_if_sampled(block);
+    if (HAS(free))
+        real.free(block);
+}
+
 HOOK void free(void *block)
 {
-    count_release(block);
-    if (HAS(free))
+    if (may_be_sampled(block) || !real.free)
+        free_slowly(block);
+    else
         real.free(block);
 }

@@ -16,7 +16,7 @@ enum {
     EVENTS_FOR_EACH_TIME = 128,
     LONGEST_WAIT_MS = 2000,
     /* What a sample takes, here and in proftui. */
-    SAMPLE_COST_NS = 300,
+    SAMPLE_COST_NS = 500,
     FRAME_COST_NS = 6,
     NEW_FRAME_COST_NS = 30,
 #if defined(__x86_64__)
@@ -58,7 +58,10 @@ static struct reservation reserve(enum agent_record_kind kind, size_t size)
 {
     /* For other threads, and for the mappings, which do not wait. */
     enum { SPARE_ROOM = 2 << 20 };
-    for (int waited = 0; !channel_has_room(size + SPARE_ROOM); waited++) {
+    for (uint64_t waited = 0, pulse = 0; !channel_has_room(size + SPARE_ROOM); waited++) {
+        if (pulse != channel_pulse())
+            waited = 0;
+        pulse = channel_pulse();
         if (process.has_given_up || waited == LONGEST_WAIT_MS) {
             process.has_given_up = true;
             return channel_reserve(kind, size);
@@ -120,11 +123,11 @@ static bool send_site(struct frame_registers from, struct walked_stack stack, ui
 
 static void remember(const void *block)
 {
-    const uint64_t hash = address_hash(block), bucket = hash >> (64 - BUCKET_BITS);
+    const size_t bucket = bucket_of(block);
     for (unsigned slot = 0; !(process.marks[bucket] & OVERFLOWED); slot++) {
         const uint8_t bit = (uint8_t)(1U << slot);
         if (!(atomic_fetch_or(&process.marks[bucket], bit) & bit) && slot < BUCKET_SLOTS) {
-            process.tags[bucket][slot] = (uint32_t)(hash >> 16);
+            process.tags[bucket][slot] = tag_of(block);
             process.live_samples++;
             return;
         }
@@ -134,11 +137,11 @@ static void remember(const void *block)
 /* False if it was certainly not sampled. */
 static bool forget(const void *block)
 {
-    const uint64_t hash = address_hash(block), bucket = hash >> (64 - BUCKET_BITS);
+    const size_t bucket = bucket_of(block);
     const unsigned mark = process.marks[bucket];
     for (unsigned slots = mark & (OVERFLOWED - 1); slots; slots &= slots - 1) {
         const int slot = __builtin_ctz(slots);
-        if (process.tags[bucket][slot] == (uint32_t)(hash >> 16)) {
+        if (process.tags[bucket][slot] == tag_of(block)) {
             process.tags[bucket][slot] = 0;
             process.marks[bucket] &= (uint8_t) ~(1U << slot);
             process.live_samples--;

@@ -4,7 +4,7 @@
 
 #include "agent/library/channel.h"
 
-enum { BUCKET_BITS = 16 };
+enum { GRAIN_BITS = 5, BUCKET_BITS = 16, REGION_BITS = GRAIN_BITS + BUCKET_BITS };
 
 struct byte_count {
     uint64_t allocated; /* ever, by this thread */
@@ -18,6 +18,7 @@ extern _Atomic uint8_t *const bucket_marks __attribute__((visibility("hidden")))
 /* For this thread, so that what we allocate ourselves is left out. Returns the state before. */
 bool pause_sampling(bool is_paused);
 void sample_block(const void *block, size_t size);
+/* Before the allocator has it back. */
 void release_if_sampled(const void *block);
 
 /* realloc gives up its block before it returns, when another thread may already have that address.
@@ -30,16 +31,24 @@ struct pending_release {
 struct pending_release begin_release(const void *block);
 void end_release(struct pending_release pending, const void *block, bool has_happened);
 
-/* The low 48 bits, which are all that tell blocks apart, are mixed one to one. */
-static inline uint64_t address_hash(const void *block)
+/* Each region of addresses covers the buckets once, in order, from a start of its own. Neighbouring
+ * blocks then have their marks in one cache line. */
+static inline size_t bucket_of(const void *block)
 {
-    return (uintptr_t)block * UINT64_C(0x9e3779b97f4b) << 16;
+    const uintptr_t address = (uintptr_t)block;
+    return (uint16_t)((address >> GRAIN_BITS) + (address >> REGION_BITS) * 40503);
+}
+
+/* The rest of an address of 48 bits. */
+static inline uint32_t tag_of(const void *block)
+{
+    const uintptr_t address = (uintptr_t)block;
+    return (uint32_t)(address >> REGION_BITS << GRAIN_BITS | address % (1 << GRAIN_BITS));
 }
 
 static inline bool may_be_sampled(const void *block)
 {
-    return atomic_load_explicit(&bucket_marks[address_hash(block) >> (64 - BUCKET_BITS)],
-                                memory_order_relaxed);
+    return atomic_load_explicit(&bucket_marks[bucket_of(block)], memory_order_relaxed);
 }
 
 /* Before a function of the allocator that may call another, as calloc may call malloc. Put the
@@ -59,13 +68,6 @@ static inline void *count_block(void *block, size_t size)
     if (__builtin_expect(byte_count.allocated > byte_count.next_sample, 0))
         sample_block(block, size);
     return block;
-}
-
-/* Before the allocator has it back. */
-static inline void count_release(const void *block)
-{
-    if (__builtin_expect(may_be_sampled(block), 0))
-        release_if_sampled(block);
 }
 
 #endif

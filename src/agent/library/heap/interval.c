@@ -7,7 +7,7 @@ enum {
      * nearly idle. What it does not use is saved up. */
     CPU_SHARE = 50,
     WALL_SHARE = 1000,
-    MOST_SAVED_NS = 8000000,
+    MOST_SAVED_NS = 10000000,
     /* The interval is reviewed after this much sampling, or after this long. */
     REVIEW_COST_NS = 100000,
     REVIEW_TIME_NS = 20000000,

@@ -119,8 +119,8 @@ static inline void run_delete(enum cxx_operator which, void *block, uintptr_t se
                               uintptr_t third)
 {
     delete_function *real = (delete_function *)real_operator(which);
-    if (is_allocators[which])
-        count_release(block);
+    if (is_allocators[which] && may_be_sampled(block))
+        release_if_sampled(block);
     real(block, second, third);
 }
 
