@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define SEPARATE __attribute__((noinline, noclone))
+#define SEPARATE __attribute__((noinline))
 
 static volatile long sink;
 static void *volatile newest;
