@@ -25,6 +25,11 @@ const char *pool_intern(struct pool *pool, const char *text, size_t length)
     return pool->entries.items[id].text;
 }
 
+const char *pool_string(struct pool *pool, const char *text)
+{
+    return text ? pool_intern(pool, text, strlen(text)) : NULL;
+}
+
 void pool_free(struct pool *pool)
 {
     arena_free(&pool->arena);

@@ -24,6 +24,8 @@ struct pool {
 /* Ids count up from 0. The text needs no NUL, and ends at one if it has one. */
 uint32_t pool_id(struct pool *pool, const char *text, size_t length);
 const char *pool_intern(struct pool *pool, const char *text, size_t length);
+/* NULL stays NULL. */
+const char *pool_string(struct pool *pool, const char *text);
 void pool_free(struct pool *pool);
 
 #endif

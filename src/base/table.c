@@ -55,6 +55,34 @@ void idmap_put(struct idmap *map, uint64_t key, uint32_t id)
     *slot = (struct idmap_slot){key, id + 1};
 }
 
+uint32_t idmap_remove(struct idmap *map, uint64_t key)
+{
+    const uint32_t id = idmap_get(map, key);
+    if (id == NO_ID)
+        return id;
+    struct idmap_slot *slot = idmap_slot(map, key);
+    slot->id_plus_one = 0;
+    map->count--;
+    /* A search for the rest of the run would stop at the hole, so each is placed anew. */
+    for (size_t at = (size_t)(slot - map->slots);
+         map->slots[at = (at + 1) & map->mask].id_plus_one;) {
+        const struct idmap_slot later = map->slots[at];
+        map->slots[at].id_plus_one = 0;
+        *idmap_slot(map, later.key) = later;
+    }
+    return id;
+}
+
+void idmap_renumber(struct idmap *map, const uint32_t *ids)
+{
+    const struct idmap old = *map;
+    *map = (struct idmap){0};
+    for (size_t i = 0; old.slots && i <= old.mask; i++)
+        if (old.slots[i].id_plus_one && ids[old.slots[i].id_plus_one - 1] != NO_ID)
+            idmap_put(map, old.slots[i].key, ids[old.slots[i].id_plus_one - 1]);
+    free(old.slots);
+}
+
 void idmap_free(struct idmap *map)
 {
     free(map->slots);

@@ -1,4 +1,4 @@
-/* table.h - hash tables that lead to 32-bit ids. All zeros is an empty table. Nothing is removed.
+/* table.h - hash tables that lead to 32-bit ids. All zeros is an empty table.
  */
 #ifndef PROFTUI_TABLE_H
 #define PROFTUI_TABLE_H
@@ -65,6 +65,10 @@ __attribute__((always_inline)) static inline void idmap_prefetch(const struct id
 void idmap_put(struct idmap *map, uint64_t key, uint32_t id);
 /* Makes room for `count` in all, which saves growing step by step. */
 void idmap_reserve(struct idmap *map, size_t count);
+/* Returns the id that it had, or NO_ID. */
+uint32_t idmap_remove(struct idmap *map, uint64_t key);
+/* Replaces each id by its entry in `ids`, and removes those for which that is NO_ID. */
+void idmap_renumber(struct idmap *map, const uint32_t *ids);
 /* Leaves an empty map. */
 void idmap_free(struct idmap *map);
 

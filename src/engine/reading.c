@@ -49,7 +49,7 @@ struct reading *reading_of_target(const struct target_options *target, struct lo
     options.follow = true;
     options.awaits_fetches = false;
     make_profile(reading, options);
-    reading->context->profile->samples.has_one_clock = true;
+    samples_go_live(&reading->context->profile->samples);
     reading->caught_up = true;
     reading->target = target_start(reading->context, target, error);
     if (reading->target)

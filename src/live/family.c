@@ -2,6 +2,7 @@
 
 #include <envz.h>
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -55,7 +56,8 @@ static bool has_changed_privileges(const char *executable)
 
 static void identify(struct family *family, struct member *member)
 {
-    struct identity *identity = &family->identities.items[member->number];
+    struct identity *identity =
+        &family->identities.items[idmap_get(&family->identity_of_pid, (uint64_t)member->pid)];
     char *path = format_string("/proc/%d/exe", member->pid);
     const uint64_t version = member->state.has_ended ? 0 : file_version(path);
     /* In the middle of an exec the environment is empty, and is asked for again. */
@@ -76,13 +78,16 @@ static void identify(struct family *family, struct member *member)
 
 static void add_identity(struct family *family, pid_t pid)
 {
-    ARRAY_PUSH(family->identities, (struct identity){.rank = NO_RANK});
-    idmap_put(&family->number_of_pid, (uint64_t)pid, family->next_number++);
+    idmap_put(&family->identity_of_pid, (uint64_t)pid, (uint32_t)family->identities.count);
+    ARRAY_PUSH(family->identities, (struct identity){.pid = pid, .rank = NO_RANK});
+    family->next_number++;
+    ARRAY_EXTEND(family->past_pids, (size_t)pid / CHAR_BIT + 1);
+    family->past_pids.items[pid / CHAR_BIT] |= (uint8_t)(1U << pid % CHAR_BIT);
 }
 
 void family_remember(struct family *family, pid_t pid)
 {
-    if (!family_identity(family, pid))
+    if (pid > 0 && !family_identity(family, pid))
         add_identity(family, pid);
 }
 
@@ -168,8 +173,37 @@ const struct member *family_running_member(const struct family *family, pid_t pi
 
 const struct identity *family_identity(const struct family *family, pid_t pid)
 {
-    const uint32_t number = idmap_get(&family->number_of_pid, (uint64_t)pid);
-    return number == NO_ID ? NULL : &family->identities.items[number];
+    const uint32_t at = idmap_get(&family->identity_of_pid, (uint64_t)pid);
+    return at == NO_ID ? NULL : &family->identities.items[at];
+}
+
+bool family_has_had(const struct family *family, pid_t pid)
+{
+    return pid > 0 && (size_t)pid / CHAR_BIT < family->past_pids.count &&
+           family->past_pids.items[pid / CHAR_BIT] >> pid % CHAR_BIT & 1;
+}
+
+void family_forget(struct family *family, const struct idmap *kept_pids)
+{
+    struct idmap members = {0};
+    ARRAY_EACH (member, family->members)
+        idmap_put(&members, (uint64_t)member->pid, 0);
+    idmap_free(&family->identity_of_pid);
+    uint32_t kept = 0;
+    ARRAY_EACH (identity, family->identities) {
+        const uint64_t pid = (uint64_t)identity->pid;
+        const bool is_gone =
+            idmap_get(&members, pid) == NO_ID && idmap_get(kept_pids, pid) == NO_ID;
+        if (is_gone && identity->was_gone) {
+            free(identity->command);
+        } else {
+            identity->was_gone = is_gone;
+            idmap_put(&family->identity_of_pid, pid, kept);
+            family->identities.items[kept++] = *identity;
+        }
+    }
+    family->identities.count = kept;
+    idmap_free(&members);
 }
 
 void family_free(struct family *family)
@@ -180,5 +214,6 @@ void family_free(struct family *family)
     ARRAY_EACH (identity, family->identities)
         free(identity->command);
     ARRAY_FREE(family->identities);
-    idmap_free(&family->number_of_pid);
+    idmap_free(&family->identity_of_pid);
+    ARRAY_FREE(family->past_pids);
 }

@@ -16,8 +16,10 @@ struct member {
 
 enum { NO_RANK = -1 };
 
-/* What tells a process from others, as it was last seen. It outlasts the member. */
+/* What tells a process from others, as it was last seen. It outlasts the member for a while. */
 struct identity {
+    pid_t pid;
+    bool was_gone; /* at the last family_forget */
     int32_t rank;  /* MPI's */
     char *command; /* its arguments or title; may be NULL */
     char name[PROCESS_NAME_SIZE];
@@ -25,11 +27,12 @@ struct identity {
 
 /* Start with all zeros, and family_add the root. */
 struct family {
-    ARRAY(struct member) members;      /* parents before their children */
-    pid_t keeper;                      /* adopts the orphans, and is no member; or 0 */
-    struct cpu_time cpu;               /* of all members, past and present */
-    ARRAY(struct identity) identities; /* by number */
-    struct idmap number_of_pid;
+    ARRAY(struct member) members; /* parents before their children */
+    pid_t keeper;                 /* adopts the orphans, and is no member; or 0 */
+    struct cpu_time cpu;          /* of all members, past and present */
+    ARRAY(struct identity) identities;
+    struct idmap identity_of_pid;
+    ARRAY(uint8_t) past_pids; /* a bit for each that has had an identity */
     uint32_t next_number;
     char privileged_name[PROCESS_NAME_SIZE]; /* of a set-user-ID program that it ran, or "" */
 };
@@ -54,6 +57,10 @@ enum { ANY_MEMBER = 0 };
 const struct member *family_running_member(const struct family *family, pid_t pid);
 /* Of the latest member with that pid, or NULL. */
 const struct identity *family_identity(const struct family *family, pid_t pid);
+bool family_has_had(const struct family *family, pid_t pid);
+/* Drops the identities of those that were gone at the call before, and are not among `kept_pids`.
+ */
+void family_forget(struct family *family, const struct idmap *kept_pids);
 void family_free(struct family *family);
 
 #endif

@@ -48,6 +48,7 @@ struct watched {
     const char *sampler;
     struct error why_unsampled;
     struct recording *recording; /* of stacks, from `start` on; or NULL */
+    struct tasks *tasks;         /* of the source that tells threads apart, likewise */
     struct coverage coverage;    /* the sampler keeps it */
     bool is_readable; /* set by a source that makes attaching worthwhile without a sampler */
     bool takes_shots; /* set by a source once its `take_shot` would work */
@@ -55,6 +56,8 @@ struct watched {
     struct pool offered_metrics;
     bool has_asked_metric;
 };
+
+struct departures;
 
 /* In milliseconds. */
 enum { LONGEST_PATIENCE = 50 };
@@ -71,6 +74,8 @@ struct live_source {
     /* Does a few milliseconds of work. Returns the milliseconds until it needs another turn: 0
      * while more is ready. Once the run is over, steps go on until no source has more. */
     int (*step)(void *state);
+    /* Lets go of what it keeps about threads and processes that are long gone. */
+    void (*forget)(void *state, const struct departures *gone);
     /* Whether it follows a process that is worth watching even if the first has ended. */
     bool (*keeps_going)(const void *state);
     /* The user asks for a heap shot. */

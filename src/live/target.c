@@ -8,7 +8,7 @@
 #include "live/books.h"
 #include "live/launch.h"
 #include "live/pace.h"
-#include "live/source.h"
+#include "live/turnover.h"
 #include "model/runs.h"
 #include "model/wall.h"
 
@@ -32,6 +32,7 @@ struct target {
     struct target_status status;
     struct launch launch;
     struct pace looking;
+    struct turnover turnover;
     uint64_t root_end, grace_end; /* 0 until then */
     bool has_told_stragglers;
     struct cpu_time unwatched; /* used before we attached */
@@ -311,6 +312,17 @@ static void step_sources(struct target *target)
     }
 }
 
+static void forget_departed(struct target *target)
+{
+    struct departures gone = {0};
+    if (target->is_finished ? !turnover_finish(&target->watched, &gone)
+                            : !turnover_sweep(&target->turnover, &target->watched, &gone))
+        return;
+    EACH_SOURCE (i, target, forget)
+        sources[i]->forget(target->states[i], &gone);
+    departures_free(&gone);
+}
+
 enum step target_step(struct target *target)
 {
     if (target->is_finished)
@@ -320,6 +332,8 @@ enum step target_step(struct target *target)
     if (!target->watched.end && is_over(target))
         end_run(target);
     step_sources(target);
+    if (target->patience)
+        forget_departed(target);
     if (!target->patience || !target->watched.end)
         return target->patience ? STEP_WAITING : STEP_MORE;
     target->is_finished = true;
@@ -330,6 +344,7 @@ enum step target_step(struct target *target)
             target->save_error = error;
         }
     }
+    forget_departed(target);
     target_settle(target);
     note_outcome(target);
     return STEP_DONE;
@@ -339,19 +354,6 @@ int target_patience(const struct target *target)
 {
     const uint64_t now = monotonic_now(), due = MAXIMUM(target->looking.due, now);
     return (int)MINIMUM((due - now) / MILLISECOND + 1, (uint64_t)target->patience);
-}
-
-static void label_thread(const struct watched *watched, struct thread *thread)
-{
-    const struct identity *known = family_identity(&watched->family, (pid_t)thread->pid);
-    if (!known)
-        return;
-    if (known->rank != NO_RANK)
-        thread->rank = known->rank;
-    /* It may have run another program since we last looked. */
-    const bool is_outdated =
-        thread->tid == thread->pid && thread->name && strcmp(thread->name, known->name) != 0;
-    thread->command = is_outdated ? NULL : profile_string(watched->profile, known->command);
 }
 
 void target_settle(struct target *target)
@@ -384,8 +386,7 @@ void target_settle(struct target *target)
                                         cpu.system - target->unwatched.system},
                       &target->gap);
     }
-    ARRAY_EACH (thread, watched->profile->threads)
-        label_thread(watched, thread);
+    label_threads(watched);
 }
 
 struct target_status target_status(const struct target *target)

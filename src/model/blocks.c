@@ -1,5 +1,7 @@
 #include "model/blocks.h"
 
+#include <string.h>
+
 #include "base/system.h"
 
 /* Events are summed for this long at least, and for this part of the time so far. */
@@ -128,7 +130,7 @@ static void show_changes(struct block_tracker *tracker)
     struct profile *profile = tracker->profile;
     ARRAY_EACH (id, tracker->changed) {
         struct allocation_site *site = &tracker->sites.items[*id];
-        const uint64_t count = (uint64_t)MINIMUM(site->allocations + 0.5, 0x1p62);
+        const uint64_t count = (uint64_t)MINIMUM(MAXIMUM(site->allocations + 0.5, 0), 0x1p62);
         if ((site->allocated || count) && tracker->metrics.allocated != NO_ID)
             samples_add(&profile->samples,
                         profile_series(profile, tracker->metrics.allocated, site->thread),
@@ -193,6 +195,39 @@ void tracker_release(struct block_tracker *tracker, site_id id, uint64_t bytes)
     bytes = MINIMUM(bytes, site->held);
     site->held -= bytes;
     tracker->held -= bytes;
+}
+
+site_id *tracker_move_threads(struct block_tracker *tracker, const thread_id *heirs)
+{
+    for (site_id id = 0; id < tracker->sites.count; id++) {
+        struct allocation_site *site = caught_up(tracker, id);
+        site->thread = heirs[site->thread];
+    }
+    show_changes(tracker);
+    struct allocation_site *old = tracker->sites.items;
+    const size_t count = tracker->sites.count;
+    site_id *moved = reallocate(NULL, count, sizeof *moved);
+    memset(&tracker->sites, 0, sizeof tracker->sites);
+    idmap_free(&tracker->site_of_stack);
+    for (site_id id = 0; id < count; id++) {
+        moved[id] = tracker_site(tracker, old[id].thread, old[id].stack);
+        struct allocation_site *site = &tracker->sites.items[moved[id]];
+        site->held += old[id].held;
+        site->leaked += old[id].leaked;
+        site->at_peak += old[id].at_peak;
+        site->allocations += old[id].allocations;
+        site->shown_held += old[id].shown_held;
+        site->shown_peak += old[id].shown_peak;
+        site->shown_leaked += old[id].shown_leaked;
+    }
+    for (struct block *slot = tracker->slots; slot <= &tracker->slots[tracker->mask]; slot++)
+        if (slot->site_plus_one)
+            slot->site_plus_one = moved[slot->site_plus_one - 1] + 1;
+    for (site_id id = 0; id < count; id++)
+        if (tracker->profile->threads.items[old[id].thread].has_ended)
+            moved[id] = NO_ID;
+    free(old);
+    return moved;
 }
 
 static size_t home_of(const struct block_tracker *tracker, uint32_t heap, uint64_t address)

@@ -29,6 +29,9 @@ void tracker_free(struct block_tracker *tracker);
 
 /* Ids last, so keep them rather than ask for each event. */
 site_id tracker_site(struct block_tracker *tracker, thread_id thread, stack_id stack);
+/* Follows profile_merge_ended_threads. Returns each site's new id, which is no higher, or NO_ID for
+ * that of a thread which has ended. The caller frees it. */
+RETURNS_MEMORY site_id *tracker_move_threads(struct block_tracker *tracker, const thread_id *heirs);
 /* Later events happen at this time; until the first call, at none. Cheap. */
 void tracker_set_time(struct block_tracker *tracker, uint64_t time);
 

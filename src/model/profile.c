@@ -27,6 +27,8 @@ void profile_free(struct profile *profile)
     ARRAY_FREE(profile->functions);
     ARRAY_FREE(profile->frames);
     ARRAY_FREE(profile->threads);
+    ARRAY_FREE(profile->vacant_threads);
+    pool_free(&profile->thread_strings);
     ARRAY_FREE(profile->metrics);
     ARRAY_FREE(profile->types);
     ARRAY_FREE(profile->line_counts);
@@ -50,7 +52,12 @@ const char *profile_string_n(struct profile *profile, const char *text, size_t l
 
 const char *profile_string(struct profile *profile, const char *text)
 {
-    return text ? profile_string_n(profile, text, strlen(text)) : NULL;
+    return pool_string(&profile->strings, text);
+}
+
+const char *thread_string(struct profile *profile, const char *text)
+{
+    return pool_string(&profile->thread_strings, text);
 }
 
 module_id profile_module(struct profile *profile, const char *name, const char *path)
@@ -191,9 +198,14 @@ thread_id profile_add_thread(struct profile *profile, int64_t pid, int64_t tid, 
     const struct thread thread = {.pid = pid,
                                   .tid = tid,
                                   .rank = UNKNOWN_NUMBER,
-                                  .name = profile_string(profile, name),
+                                  .name = thread_string(profile, name),
                                   .file = profile_string(profile, file),
                                   .origin = profile->feeding};
+    if (profile->vacant_threads.count) {
+        const thread_id id = profile->vacant_threads.items[--profile->vacant_threads.count];
+        profile->threads.items[id] = thread;
+        return id;
+    }
     ARRAY_PUSH(profile->threads, thread);
     return (thread_id)profile->threads.count - 1;
 }

@@ -61,14 +61,17 @@ enum { UNKNOWN_NUMBER = -1 };
 /* A thread, or a whole process where the format sees no threads. Loaders may change any field. */
 struct thread {
     int64_t pid, tid, rank; /* or UNKNOWN_NUMBER */
-    const char *name;       /* from profile_string, or NULL */
+    const char *name;       /* from profile_string or thread_string, or NULL */
     const char *command;    /* the arguments or title of its process, likewise */
-    const char *file;       /* the input that it came from, likewise */
+    const char *file;       /* the input that it came from, from profile_string */
     const char *snapshot;   /* the one that it came from, among several; likewise */
     origin_id origin;
     /* With several runs: the first thread that played its part, or its process's. See runs.h. */
     thread_id counterpart, process_counterpart;
     uint64_t longest_wait, latest_wait; /* without being woken */
+    /* These are for a live run. See ended_threads.h. */
+    bool has_ended;
+    uint64_t merged; /* how many ended threads it stands for, or 0 */
 };
 
 enum metric_shape {
@@ -140,6 +143,8 @@ struct profile {
     ARRAY(struct function) functions;
     ARRAY(struct frame) frames;
     ARRAY(struct thread) threads;
+    ARRAY(thread_id) vacant_threads; /* left by a merge: nothing was measured in them */
+    struct pool thread_strings;
     ARRAY(struct metric) metrics;
     ARRAY(const char *) types; /* from profile_string; may change; equal names form one row */
     ARRAY(struct line_count) line_counts; /* how often lines ran; repeats add up */
@@ -160,6 +165,8 @@ void profile_free(struct profile *profile);
 /* Equal strings give equal pointers. NULL stays NULL. */
 const char *profile_string(struct profile *profile, const char *text);
 const char *profile_string_n(struct profile *profile, const char *text, size_t length);
+/* For a thread's name or command, and kept only for as long as a thread has it. */
+const char *thread_string(struct profile *profile, const char *text);
 
 /* These find an entry, or add it. */
 module_id profile_module(struct profile *profile, const char *name, const char *path);

@@ -7,6 +7,8 @@ void profile_begin_run(struct profile *profile)
     const origin_id origin = profile_add_origin(profile, "");
     profile->origins.items[origin].run = profile->run_count++;
     profile_feed_from(profile, origin);
+    /* Runs are matched in the order of their threads. */
+    profile->vacant_threads.count = 0;
 }
 
 void profile_place_run(struct profile *profile, uint64_t later)
@@ -53,8 +55,8 @@ void profile_match_runs(struct profile *profile)
     for (thread_id id = 0; profile->run_count > 1 && id < profile->threads.count; id++) {
         struct thread *thread = &profile->threads.items[id];
         const uint64_t run = thread_run(profile, id);
-        const uint64_t name =
-            hash_pair((uintptr_t)thread->name, (uint64_t)thread->rank * 2 + (thread->tid < 0));
+        const uint64_t name = hash_pair(hash_string(thread->name ? thread->name : ""),
+                                        (uint64_t)thread->rank * 2 + (thread->tid < 0));
         const uint64_t role =
             with_place(&seen, hash_pair(name, hash_arguments(thread->command)), run);
         const thread_id namesake = first_with(&by_role, with_place(&seen, name, run), id);

@@ -7,6 +7,8 @@ enum {
     FULL_BUDGET = 1 << 20,
     /* A trace fills any budget at once, and small merges stay inside the cache. */
     FIRST_TRACE_BUDGET = 1 << 16,
+    /* Every update of the screen reads all the rows. */
+    FIRST_LIVE_BUDGET = 1 << 16,
     FIRST_RECENT_BITS = 12,
     FIRST_WIDTH = 100000,
     /* How many buckets the extent keeps: at first, after the first merge, and at the worst. */
@@ -45,6 +47,12 @@ void samples_init(struct samples *samples)
         .recent = {allocate_zeroed(1 << FIRST_RECENT_BITS, sizeof(uint32_t)), FIRST_RECENT_BITS,
                    0x9e3779b1},
     };
+}
+
+void samples_go_live(struct samples *samples)
+{
+    samples->has_one_clock = true;
+    samples->budget = FIRST_LIVE_BUDGET;
 }
 
 void samples_free(struct samples *samples)
@@ -288,6 +296,27 @@ void samples_delay(struct samples *samples, const int64_t *delays, uint64_t end)
     }
 }
 
+void samples_move_threads(struct samples *samples, const thread_id *heirs)
+{
+    const size_t count = samples->series.count;
+    series_id *moved = reallocate(NULL, count, sizeof *moved);
+    for (series_id id = 0; id < count; id++) {
+        struct series series = samples->series.items[id];
+        series.thread = heirs[series.thread];
+        moved[id] = samples_series(samples, series);
+        struct weight *totals = samples->series_totals.items;
+        const struct weight total = totals[id];
+        totals[id] = (struct weight){0};
+        totals[moved[id]].value += total.value;
+        totals[moved[id]].count += total.count;
+    }
+    ARRAY_EACH (row, samples->rows)
+        row->series = moved[row->series];
+    ARRAY_EACH (interval, samples->intervals)
+        interval->series = moved[interval->series];
+    free(moved);
+}
+
 static void enter_bucket(struct samples *samples, uint64_t time)
 {
     stretch(samples, time);
@@ -391,9 +420,18 @@ static int longest_first(const void *left, const void *right)
     return COMPARE(b->to - b->from, a->to - a->from);
 }
 
+static int latest_first(const void *left, const void *right)
+{
+    const struct interval *a = left, *b = right;
+    return COMPARE(b->from, a->from);
+}
+
 static void retire_short_intervals(struct samples *samples)
 {
     ARRAY_SORT(samples->intervals, longest_first);
+    /* Only rows that come in the order of their times find each other in a merge. */
+    qsort(samples->intervals.items + MOST_INTERVALS / 2, MOST_INTERVALS / 2,
+          sizeof(struct interval), latest_first);
     while (samples->intervals.count > MOST_INTERVALS / 2) {
         struct interval gone = samples->intervals.items[--samples->intervals.count];
         samples->series_totals.items[gone.series].value -= gone.value;

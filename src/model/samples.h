@@ -103,6 +103,9 @@ struct samples {
 };
 
 void samples_init(struct samples *samples);
+/* For a live run, which has no end to count on and is asked again all the time: its clock is the
+ * only one, and its buckets widen early. */
+void samples_go_live(struct samples *samples);
 void samples_free(struct samples *samples);
 
 /* Adds it if new. Ids last, so keep them rather than ask for each sample. */
@@ -141,6 +144,9 @@ void samples_adopt_timeline(struct samples *samples, struct stored_timeline time
 
 /* Moves each thread's rows by its delay, to the nearest bucket. The timeline then ends at `end`. */
 void samples_delay(struct samples *samples, const int64_t *delays, uint64_t end);
+
+/* Gives all that was measured in each thread to the one that `heirs` has for it. */
+void samples_move_threads(struct samples *samples, const thread_id *heirs);
 
 /* Neighbouring stacks get neighbouring entries, and any two that collide depend on the salt. */
 static inline uint32_t *recent_entry(const struct recent_rows *recent, series_id series,

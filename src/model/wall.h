@@ -31,6 +31,12 @@ struct activity_record {
 /* A wait that goes on is cheap to add again and again, and takes no more memory. */
 void profile_add_activity(struct profile *profile, metric_id wall, struct activity_record record);
 
+/* Whether one wait took nearly all of the thread's wall time. */
+static inline bool thread_never_ran(const struct thread *thread, uint64_t wall_time)
+{
+    return wall_time && thread->longest_wait >= wall_time - wall_time / 20;
+}
+
 /* "lock" for WAITING_LOCK. */
 const char *thread_state_name(enum thread_state state);
 

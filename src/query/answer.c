@@ -14,8 +14,8 @@ void answer_free(struct answer *answer)
     facts_free(&answer->facts);
     ARRAY_FREE(answer->columns);
     arena_free(&answer->strings);
-    arena_free(&answer->shared_names[0]);
-    arena_free(&answer->shared_names[1]);
+    for (size_t i = 0; i < COUNT_OF(answer->shared_names); i++)
+        arena_free(&answer->shared_names[i]);
     free(answer);
 }
 

@@ -53,6 +53,7 @@ struct thread_row {
     int64_t pid, tid, rank;         /* or negative */
     uint64_t group;                 /* as thread_group gives it */
     size_t members;                 /* how many threads the row stands for */
+    bool is_merged;                 /* of ended threads, which the profile no longer tells apart */
     uint64_t overall;               /* beside a subject's cost, the whole cost; or UNKNOWN */
     uint64_t running, waiting, mpi; /* in nanoseconds, or UNKNOWN. MPI is a part of running */
     const struct lane_cell *lane;   /* or NULL */
@@ -204,7 +205,7 @@ struct answer {
     struct shot_summary shots[SIDES];
     struct facts facts;
     struct arena strings;
-    struct arena shared_names[2]; /* keep the profile's and the labels' strings alive */
+    struct arena shared_names[3]; /* keep the profile's and the labels' strings alive */
 };
 
 void answer_free(struct answer *answer);

@@ -145,6 +145,7 @@ struct answer *run_query(struct query_cache *current, struct query_cache *base,
     pattern_free(query.search);
     answer->shared_names[0] = arena_share(&current->catalog.profile->strings.arena);
     answer->shared_names[1] = arena_share(&current->catalog.labels.strings.arena);
+    answer->shared_names[2] = arena_share(&current->catalog.profile->thread_strings.arena);
     matchers_trim(&current->catalog.matchers);
     analyses_trim(&current->analyses, KEPT_ANALYSES);
     if (base)

@@ -130,14 +130,15 @@ class Figures(WaitsCase):
 
 
 class LongRuns(WaitsCase):
-    def test_threads_that_ended_long_ago_become_one_and_keep_their_time(self):
+    def test_threads_that_ended_long_ago_share_a_row_and_keep_their_time(self):
         need_perf_events()
         run_options = "-F", 20000, "--call-graph", "fp", "--save", "kept"
         shown = "-n", 0, "-m", "wall", "--idle"
         live = self.report(*shown, *run_options, "--", self.waiter, "throng", 7000, view="threads")
         saved = self.report(*shown, "kept/perf.data", view="threads")
-        self.assertGreater(live.row("[ended threads]")["total"], 0)
-        self.assertLess(len(live["rows"]), min(5200, len(saved["rows"]) - 500))
+        self.assertRegex(" ".join(live.names()), r"waiter \([\d,]+ ended\)")
+        self.assertLess(len(live["rows"]), min(2020, len(saved["rows"]) - 500))
+        self.assertEqual(sum(row["threads"] for row in live["rows"]), len(saved["rows"]))
         self.assertEqual(live["total"], saved["total"])
         self.assertAlmostEqual(sum(row["total"] for row in live["rows"]), live["total"])
 

@@ -99,6 +99,7 @@ static bool start(void *state, struct error *error)
                                  .metrics = metrics,
                                  .tracker = tracker_new(profile, metrics)};
     tracker_set_time(heap->heaps.tracker, monotonic_now());
+    heap->watched->tasks = &native->tasks;
     profile_origin(profile)->format = "heap";
     if (heap->is_go)
         preload_warn(heap->preload, heap->watched->program,
@@ -152,6 +153,12 @@ static int step(void *state)
     if (end && !heap->is_done)
         return 0;
     return heap->turns.list.count > TURNS_OF_A_FLOOD ? FLOOD_PATIENCE : LONGEST_PATIENCE;
+}
+
+static void forget(void *state, const struct departures *gone)
+{
+    struct live_heap *heap = state;
+    heaps_forget(&heap->heaps, gone);
 }
 
 static bool finish(void *state, struct error *error)
@@ -229,6 +236,7 @@ const struct live_source heap_source = {
     .start = start,
     .look = look,
     .step = step,
+    .forget = forget,
     .flush = flush,
     .finish = finish,
     .settle = settle,

@@ -11,9 +11,10 @@ static uint32_t heap_of(struct heaps *heaps, int32_t pid)
 {
     uint32_t heap = idmap_get(&heaps->heap_of_pid, (uint32_t)pid);
     if (heap == NO_ID) {
-        heap = (uint32_t)heaps->list.count;
+        heap = heaps->vacant.count ? heaps->vacant.items[--heaps->vacant.count]
+                                   : (uint32_t)heaps->list.count;
         idmap_put(&heaps->heap_of_pid, (uint32_t)pid, heap);
-        ARRAY_PUSH(heaps->list, (struct process_heap){0});
+        ARRAY_EXTEND(heaps->list, (size_t)heap + 1);
     }
     return heap;
 }
@@ -155,6 +156,32 @@ void heaps_take(struct heaps *heaps, const struct turn *turn)
         take_message(heaps, heap, message);
 }
 
+void heaps_forget(struct heaps *heaps, const struct departures *gone)
+{
+    ARRAY_EACH (pid, gone->pids) {
+        const uint32_t heap = idmap_remove(&heaps->heap_of_pid, (uint32_t)*pid);
+        if (heap != NO_ID) {
+            end_heap(heaps, heap, HEAP_EXITED);
+            heaps->list.items[heap] = (struct process_heap){0};
+            ARRAY_PUSH(heaps->vacant, heap);
+        }
+    }
+    if (!gone->heirs)
+        return;
+    site_id *moved = tracker_move_threads(heaps->tracker, gone->heirs);
+    ARRAY_EACH (process, heaps->list)
+        idmap_renumber(&process->site_of_key, moved);
+    size_t kept = 0;
+    for (site_id old = 0; old < heaps->views.count; old++) {
+        if (moved[old] != NO_ID) {
+            heaps->views.items[moved[old]] = heaps->views.items[old];
+            kept = (size_t)moved[old] + 1;
+        }
+    }
+    heaps->views.count = kept;
+    free(moved);
+}
+
 void heaps_finish(struct heaps *heaps)
 {
     for (uint32_t heap = 0; heap < heaps->list.count; heap++)
@@ -175,6 +202,7 @@ void heaps_free(struct heaps *heaps)
     }
     ARRAY_FREE(heaps->list);
     ARRAY_FREE(heaps->views);
+    ARRAY_FREE(heaps->vacant);
     idmap_free(&heaps->heap_of_pid);
     tracker_free(heaps->tracker);
     native_free(heaps->native);

@@ -3,6 +3,7 @@
 #define PROFTUI_HEAP_HEAPS_H
 
 #include "live/heap/turns.h"
+#include "live/turnover.h"
 #include "load/native/native.h"
 #include "model/blocks.h"
 
@@ -29,11 +30,13 @@ struct heaps {
     ARRAY(struct process_heap) list; /* numbered as the tracker's */
     struct idmap heap_of_pid;
     ARRAY(struct site_view) views; /* by site */
+    ARRAY(uint32_t) vacant;
     uint64_t samples, lost_records, widest_interval;
     double bytes, variance; /* of the estimate of all that was allocated */
 };
 
 void heaps_take(struct heaps *heaps, const struct turn *turn);
+void heaps_forget(struct heaps *heaps, const struct departures *gone);
 /* The run is over, so whatever is still held has leaked. */
 void heaps_finish(struct heaps *heaps);
 /* The one interval that would leave the estimates as uncertain as they are. */

@@ -205,7 +205,7 @@ static void find_files(const struct runtime_files *files, const char *folder, co
         const char *dash = memrchr(name, '-', strlen(name) - strlen(ending));
         char *path = format_string("%s/%s", folder, name);
         struct stat status;
-        if (dash && family_identity(&files->watched->family, (pid_t)strtol(dash + 1, NULL, 10)) &&
+        if (dash && family_has_had(&files->watched->family, (pid_t)strtol(dash + 1, NULL, 10)) &&
             lstat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_mtime >= files->start)
             pool_id(found, path, strlen(path));
         free(path);

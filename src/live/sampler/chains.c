@@ -314,7 +314,7 @@ static void add_user_chain(struct chain_walk *walk)
         add_word(chains, CHAIN_IS_CUT);
 }
 
-static void forget(struct chains *chains)
+void chains_forget(struct chains *chains)
 {
     ARRAY_FREE(chains->activations);
     idmap_free(&chains->activation_ids);
@@ -329,7 +329,7 @@ struct perf_record chains_finish(struct chains *chains, const struct perf_record
         !perf_sample_parse(chains->event, record, &walk.sample))
         return *record;
     if (chains->activations.count + chains->unreadable.count > MOST_ACTIVATIONS)
-        forget(chains);
+        chains_forget(chains);
     walk.space = tasks_process(&chains->native->tasks, walk.sample.pid)->space;
     ARRAY_RESERVE(chains->words, (size_t)MOST_WORDS);
     chains->words.count = LEADING_WORDS;
@@ -351,7 +351,7 @@ struct perf_record chains_finish(struct chains *chains, const struct perf_record
 
 void chains_free(struct chains *chains)
 {
-    forget(chains);
+    chains_forget(chains);
     ARRAY_FREE(chains->trail.steps);
     ARRAY_FREE(chains->words);
     ARRAY_FREE(chains->stack);

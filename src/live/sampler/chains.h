@@ -36,6 +36,8 @@ struct chains {
 struct perf_event_attr chains_attr(struct perf_event_attr attr);
 /* The mappings must be those of the sample's time. The result is good until the next call. */
 struct perf_record chains_finish(struct chains *chains, const struct perf_record *record);
+/* What other samples have shown, much of which is of threads that have ended. */
+void chains_forget(struct chains *chains);
 void chains_free(struct chains *chains);
 
 #endif

@@ -4,13 +4,12 @@
 
 #include "live/sampler/file.h"
 #include "live/sampler/records.h"
-#include "load/native/retire.h"
 #include "load/perf/features.h"
 
 #define FILE_NAME "perf.data"
 #define LONGEST_HOLD (100 * MILLISECOND)
 
-enum { MOST_HELD = 24 };
+enum { MOST_HELD = 24, MOST_STALE_ACTIVATIONS = 1 << 14 };
 
 bool recording_is_possible(const struct watched *watched, struct error *error)
 {
@@ -54,6 +53,7 @@ bool recording_start(struct recording *recording, struct watched *watched,
     recording->decoder = decoder;
     recording->follows_names = attr->comm;
     watched->recording = recording;
+    watched->tasks = &decoder->native->tasks;
     return true;
 }
 
@@ -121,10 +121,7 @@ void recording_add(struct recording *recording, struct perf_record record)
     perf_decoder_flush(recording->decoder);
     if (record.type == PERF_RECORD_EXIT) {
         recording->watched->coverage.ended_threads++;
-        const pid_t pid = (pid_t)cursor_u32(&record.body);
-        cursor_u32(&record.body); /* its parent */
-        family_remember(&recording->watched->family, pid);
-        tasks_end(&recording->decoder->native->tasks, pid, (pid_t)cursor_u32(&record.body));
+        family_remember(&recording->watched->family, (pid_t)cursor_u32(&record.body));
     }
 }
 
@@ -151,10 +148,6 @@ void recording_end_round(struct recording *recording)
         recording->has_new_records = false;
     }
     perf_decoder_flush(recording->decoder);
-    struct tasks *tasks = &recording->decoder->native->tasks;
-    if (tasks_retire(tasks))
-        ARRAY_EACH (thread, tasks->spare_threads)
-            history_forget(&recording->decoder->history, *thread, NO_TIME);
     if (recording->file)
         fflush(recording->file);
 }
@@ -167,6 +160,18 @@ void recording_reach(struct recording *recording, uint64_t time)
     recording->time = recording->held_count
                           ? MINIMUM(time, recording->held_since - LONGEST_PATIENCE * MILLISECOND)
                           : time;
+}
+
+void recording_forget(struct recording *recording, const struct departures *gone)
+{
+    if (!recording->decoder)
+        return;
+    const struct profile *profile = recording->watched->profile;
+    for (thread_id id = 0; id < profile->threads.count; id++)
+        if (profile->threads.items[id].has_ended || (gone->heirs && gone->heirs[id] != id))
+            history_forget(&recording->decoder->history, id, NO_TIME);
+    if (recording->chains.activations.count > MOST_STALE_ACTIVATIONS)
+        chains_forget(&recording->chains);
 }
 
 bool recording_finish(struct recording *recording, struct error *error)

@@ -4,7 +4,7 @@
 #define PROFTUI_SAMPLER_RECORDING_H
 
 #include "live/sampler/chains.h"
-#include "live/source.h"
+#include "live/turnover.h"
 #include "load/perf/decoder.h"
 
 #define SAMPLER_SUBJECT "sampler"
@@ -41,6 +41,7 @@ void recording_add_all(struct recording *recording, const struct text *records);
 void recording_end_round(struct recording *recording);
 /* Its sampler has added all records up to that time. */
 void recording_reach(struct recording *recording, uint64_t time);
+void recording_forget(struct recording *recording, const struct departures *gone);
 /* False if it could not be saved. */
 bool recording_finish(struct recording *recording, struct error *error);
 void recording_settle(struct recording *recording);

@@ -227,6 +227,12 @@ static bool start(void *state, struct error *error)
     return true;
 }
 
+static void forget(void *state, const struct departures *gone)
+{
+    struct sampler *sampler = state;
+    recording_forget(&sampler->recording, gone);
+}
+
 static bool finish(void *state, struct error *error)
 {
     struct sampler *sampler = state;
@@ -258,6 +264,7 @@ const struct live_source sampler_source = {
     .open = open_sampler,
     .start = start,
     .step = step,
+    .forget = forget,
     .finish = finish,
     .settle = settle,
     .close = close_sampler,

@@ -100,6 +100,14 @@ static int step(void *state)
     return watched->end && !timer->is_done ? 0 : LONGEST_PATIENCE;
 }
 
+static void forget(void *state, const struct departures *gone)
+{
+    struct timer_sampler *timer = state;
+    recording_forget(&timer->recording, gone);
+    ARRAY_EACH (pid, gone->pids)
+        translator_forget(&timer->translator, *pid);
+}
+
 static bool finish(void *state, struct error *error)
 {
     struct timer_sampler *timer = state;
@@ -129,6 +137,7 @@ const struct live_source timer_source = {
     .open = open_timer,
     .start = start,
     .step = step,
+    .forget = forget,
     .finish = finish,
     .settle = settle,
     .close = close_timer,

@@ -40,10 +40,20 @@ static struct timed_process *process_of(struct translator *translator, int32_t p
     uint32_t id = idmap_get(&translator->process_of_pid, (uint32_t)pid);
     if (id == NO_ID) {
         id = (uint32_t)translator->processes.count;
-        ARRAY_PUSH(translator->processes, (struct timed_process){0});
+        ARRAY_PUSH(translator->processes, (struct timed_process){.pid = pid});
         idmap_put(&translator->process_of_pid, (uint32_t)pid, id);
     }
     return &translator->processes.items[id];
+}
+
+void translator_forget(struct translator *translator, int32_t pid)
+{
+    struct timed_process *process = process_of(translator, pid);
+    idmap_free(&process->regions);
+    *process = translator->processes.items[--translator->processes.count];
+    idmap_put(&translator->process_of_pid, (uint32_t)process->pid,
+              (uint32_t)(process - translator->processes.items));
+    idmap_remove(&translator->process_of_pid, (uint32_t)pid);
 }
 
 /* ---- Writing records ---- */

@@ -11,6 +11,7 @@
 
 /* A process, since it started or ran its latest program. */
 struct timed_process {
+    int32_t pid;
     uint64_t time;        /* of its latest record; each is later than the one before */
     uint64_t main_clock;  /* the CPU time that its first thread has reported */
     struct idmap regions; /* those that the recording has been told of */
@@ -39,6 +40,7 @@ struct translator {
 /* The event of its records. */
 struct perf_event_attr translator_attr(uint32_t frequency);
 void translator_take(struct translator *translator, const struct agent_message *message);
+void translator_forget(struct translator *translator, int32_t pid);
 /* Sends the remainders that no sample came for. */
 void translator_finish(struct translator *translator);
 void translator_free(struct translator *translator);

@@ -1,7 +1,6 @@
 #include "live/waits/lives.h"
 
 #include "live/sampler/records.h"
-#include "load/native/retire.h"
 #include "load/perf/activity.h"
 
 /* Claims are settled this often if the thread then sleeps, and otherwise half as often. */
@@ -252,7 +251,6 @@ void lives_observe(struct lives *lives, const struct observation *seen, const vo
     if (!life) {
         life = lives->by_slot.items[seen->slot] = allocate(sizeof *life);
         *life = (struct thread_life){.last = *seen, .site = NO_ID, .settled = seen->time};
-        task_of(lives, seen)->end_number = 0; /* its number may have been another's */
         if (!task_of(lives, seen)->name)
             give_name(lives, seen, seen->name);
         return;
@@ -264,7 +262,6 @@ void lives_observe(struct lives *lives, const struct observation *seen, const vo
     life->last = *seen;
     if (seen->sight == SEEN_ENDED) {
         settle(lives, life, true);
-        tasks_end(&lives->finder.recording->decoder->native->tasks, seen->pid, seen->tid);
         free_life(life);
         lives->by_slot.items[seen->slot] = NULL;
     } else if (seen->time - life->settled > SETTLING_TIME * (is_waiting(seen) ? 1 : 2)) {

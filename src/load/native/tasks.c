@@ -12,7 +12,7 @@ static struct space *new_space(struct tasks *tasks)
     return space;
 }
 
-void tasks_leave_space(struct tasks *tasks, struct space *space)
+static void leave_space(struct tasks *tasks, struct space *space)
 {
     if (--space->users)
         return;
@@ -23,20 +23,20 @@ void tasks_leave_space(struct tasks *tasks, struct space *space)
 
 void tasks_init(struct tasks *tasks, struct profile *profile, const char *file)
 {
-    *tasks = (struct tasks){.profile = profile, .file = file, .ended_thread = NO_ID};
+    *tasks = (struct tasks){.profile = profile, .file = file};
     tasks->kernel = new_space(tasks);
 }
 
 void tasks_free(struct tasks *tasks)
 {
     ARRAY_EACH (process, tasks->processes)
-        tasks_leave_space(tasks, process->space);
-    tasks_leave_space(tasks, tasks->kernel);
+        leave_space(tasks, process->space);
+    leave_space(tasks, tasks->kernel);
     ARRAY_FREE(tasks->list);
-    ARRAY_FREE(tasks->spare_threads);
     ARRAY_FREE(tasks->processes);
     idmap_free(&tasks->by_tid);
     idmap_free(&tasks->by_pid);
+    pool_free(&tasks->names);
 }
 
 struct process *tasks_process(struct tasks *tasks, int32_t pid)
@@ -44,7 +44,7 @@ struct process *tasks_process(struct tasks *tasks, int32_t pid)
     uint32_t id = idmap_get(&tasks->by_pid, (uint32_t)pid);
     if (id == NO_ID) {
         id = (uint32_t)tasks->processes.count;
-        ARRAY_PUSH(tasks->processes, (struct process){.space = new_space(tasks)});
+        ARRAY_PUSH(tasks->processes, (struct process){.pid = pid, .space = new_space(tasks)});
         idmap_put(&tasks->by_pid, (uint32_t)pid, id);
     }
     return &tasks->processes.items[id];
@@ -56,9 +56,22 @@ static struct task new_task(struct tasks *tasks, int32_t pid, int32_t tid)
     return (struct task){.pid = pid,
                          .tid = tid,
                          .process = (uint32_t)(process - tasks->processes.items),
-                         .name = tid ? NULL : profile_string(tasks->profile, "swapper"),
+                         .name = tid ? NULL : "swapper",
                          .thread = NO_ID,
                          .last_metric = NO_ID};
+}
+
+static void end_task(const struct tasks *tasks, const struct task *task)
+{
+    if (task->thread != NO_ID)
+        tasks->profile->threads.items[task->thread].has_ended = true;
+}
+
+/* For an id that is used again. */
+static void replace_task(struct tasks *tasks, struct task *task, int32_t pid, int32_t tid)
+{
+    end_task(tasks, task);
+    *task = new_task(tasks, pid, tid);
 }
 
 struct task *tasks_find(struct tasks *tasks, int32_t pid, int32_t tid)
@@ -72,16 +85,17 @@ struct task *tasks_find(struct tasks *tasks, int32_t pid, int32_t tid)
     /* A thread that is exiting has lost its pid. */
     struct task *task = &tasks->list.items[id];
     if (task->pid != pid && pid != UNKNOWN_NUMBER && tid != UNKNOWN_NUMBER)
-        *task = new_task(tasks, pid, tid);
+        replace_task(tasks, task, pid, tid);
+    task->found_gone = 0;
     return task;
 }
 
 void tasks_rename(struct tasks *tasks, int32_t pid, int32_t tid, const char *name)
 {
     struct task *task = tasks_find(tasks, pid, tid);
-    task->name = profile_string(tasks->profile, name);
+    task->name = pool_string(&tasks->names, name);
     if (task->thread != NO_ID)
-        tasks->profile->threads.items[task->thread].name = task->name;
+        tasks->profile->threads.items[task->thread].name = thread_string(tasks->profile, name);
 }
 
 void tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t parent_pid,
@@ -89,7 +103,7 @@ void tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t parent_pi
 {
     const char *name = tasks_find(tasks, parent_pid, parent_tid)->name;
     struct task *child = tasks_find(tasks, pid, tid);
-    *child = new_task(tasks, pid, tid);
+    replace_task(tasks, child, pid, tid);
     child->name = name;
     /* For a thread that was already running, perf names the process's parent as its own. */
     if (pid == parent_pid || pid != tid)
@@ -100,19 +114,13 @@ void tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t parent_pi
     else
         start = (struct process){.space = new_space(tasks)};
     struct process *process = tasks_process(tasks, pid);
-    tasks_leave_space(tasks, process->space);
+    leave_space(tasks, process->space);
     *process = start;
+    process->pid = pid;
 }
 
 thread_id tasks_thread(struct tasks *tasks, struct task *task)
 {
-    if (task->thread == NO_ID && tasks->spare_threads.count) {
-        task->thread = tasks->spare_threads.items[--tasks->spare_threads.count];
-        struct thread *thread = &tasks->profile->threads.items[task->thread];
-        thread->pid = task->pid;
-        thread->tid = task->tid;
-        thread->name = task->name;
-    }
     if (task->thread == NO_ID)
         task->thread =
             profile_add_thread(tasks->profile, task->pid, task->tid, task->name, tasks->file);
@@ -126,6 +134,54 @@ series_id tasks_series(struct tasks *tasks, struct task *task, metric_id metric)
     task->last_metric = metric;
     task->last_series = profile_series(tasks->profile, metric, tasks_thread(tasks, task));
     return task->last_series;
+}
+
+static void drop_empty_processes(struct tasks *tasks, dropped_pids *pids)
+{
+    bool *has_task = allocate_zeroed(tasks->processes.count, sizeof *has_task);
+    ARRAY_EACH (task, tasks->list)
+        has_task[task->process] = true;
+    uint32_t kept = 0;
+    ARRAY_EACH (process, tasks->processes) {
+        if (has_task[process - tasks->processes.items]) {
+            idmap_put(&tasks->by_pid, (uint32_t)process->pid, kept);
+            tasks->processes.items[kept++] = *process;
+        } else {
+            idmap_remove(&tasks->by_pid, (uint32_t)process->pid);
+            leave_space(tasks, process->space);
+            ARRAY_PUSH(*pids, process->pid);
+        }
+    }
+    tasks->processes.count = kept;
+    free(has_task);
+    ARRAY_EACH (task, tasks->list)
+        task->process = idmap_get(&tasks->by_pid, (uint32_t)task->pid);
+}
+
+void tasks_drop_gone(struct tasks *tasks, uint64_t time, dropped_pids *pids)
+{
+    /* A process of which only the mappings are known is judged by its first thread. */
+    for (size_t i = 0; i < tasks->processes.count; i++) {
+        const int32_t pid = tasks->processes.items[i].pid;
+        if (idmap_get(&tasks->by_tid, (uint32_t)pid) == NO_ID)
+            tasks_find(tasks, pid, pid);
+    }
+    struct pool names = {0};
+    uint32_t kept = 0;
+    ARRAY_EACH (task, tasks->list) {
+        if (task->found_gone && task->found_gone < time) {
+            idmap_remove(&tasks->by_tid, (uint32_t)task->tid);
+            end_task(tasks, task);
+        } else {
+            task->name = pool_string(&names, task->name);
+            idmap_put(&tasks->by_tid, (uint32_t)task->tid, kept);
+            tasks->list.items[kept++] = *task;
+        }
+    }
+    tasks->list.count = kept;
+    pool_free(&tasks->names);
+    tasks->names = names;
+    drop_empty_processes(tasks, pids);
 }
 
 /* The number of mappings that end at or below the address. */

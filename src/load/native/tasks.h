@@ -20,6 +20,7 @@ struct space {
 };
 
 struct process {
+    int32_t pid;
     struct space *space;
     struct image *program; /* the first file that it mapped since its exec, or NULL */
 };
@@ -27,11 +28,11 @@ struct process {
 struct task {
     int32_t pid, tid;
     uint32_t process;
-    const char *name; /* from profile_string, or NULL */
+    const char *name; /* among the `names`, or NULL */
     thread_id thread; /* NO_ID until it has a sample */
     metric_id last_metric;
     series_id last_series;
-    uint64_t end_number; /* counts from 1 in the order in which they ended; or 0 */
+    uint64_t found_gone; /* when it was, if nothing has asked for it since; or 0 */
 };
 
 struct tasks {
@@ -40,14 +41,10 @@ struct tasks {
     ARRAY(struct task) list;
     ARRAY(struct process) processes;
     struct idmap by_tid, by_pid;
+    struct pool names;
     struct space *kernel;
     uint32_t last_version;
     size_t mapping_count;
-
-    /* See retire.h. */
-    uint64_t ends, retired;
-    thread_id ended_thread; /* NO_ID until it is needed */
-    ARRAY(thread_id) spare_threads;
 };
 
 void tasks_init(struct tasks *tasks, struct profile *profile, const char *file);
@@ -64,9 +61,14 @@ void tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t parent_pi
 thread_id tasks_thread(struct tasks *tasks, struct task *task);
 series_id tasks_series(struct tasks *tasks, struct task *task, metric_id metric);
 
+typedef ARRAY(int32_t) dropped_pids;
+
+/* For a live run: drops the tasks that were found gone before that time, and then the processes
+ * that have none left. Their threads in the profile have ended. */
+void tasks_drop_gone(struct tasks *tasks, uint64_t time, dropped_pids *pids);
+
 /* Replaces whatever the mapping overlaps. False past the limits on mappings. */
 bool tasks_map(struct tasks *tasks, struct space **space, struct mapping mapping);
-void tasks_leave_space(struct tasks *tasks, struct space *space);
 const struct mapping *space_find(const struct space *space, uint64_t address);
 
 #endif

@@ -186,6 +186,7 @@ static thread_id restore_thread(struct restorer *restorer, const Snapshot__Threa
     thread->command = restored_text(restorer, entry->command_text, NULL);
     thread->origin = origin == NO_ID ? thread->origin : origin;
     thread->snapshot = restored_text(restorer, entry->snapshot_text, NULL);
+    thread->merged = MINIMUM(entry->merged, UINT32_MAX);
     thread->longest_wait = entry->longest_wait;
     if (restorer->set->count == 1)
         ARRAY_PUSH(restorer->set->first_threads, id);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "model/runs.h"
+#include "model/wall.h"
 #include "query/labels/thread_choice.h"
 
 /* The bucket that starts nearest to a time given from the profile's start. */
@@ -64,11 +65,6 @@ struct life {
     uint64_t running, whole;
 };
 
-static bool never_ran(const struct thread *thread, struct life life)
-{
-    return life.whole && thread->longest_wait >= life.whole - life.whole / 20;
-}
-
 /* A thread that slept through the run says nothing about it, as long as others were at work
  * meanwhile. Where none were, as in a process that hangs, its wait is the answer. */
 static void leave_out_idle_threads(struct selection *selection)
@@ -86,17 +82,20 @@ static void leave_out_idle_threads(struct selection *selection)
         lives[series->thread].running += series->state == THREAD_RUNNING ? time : 0;
     }
     for (thread_id id = 0; id < profile->threads.count; id++) {
-        if (selection->thread_passes[id] && !never_ran(&profile->threads.items[id], lives[id])) {
+        if (selection->thread_passes[id] &&
+            !thread_never_ran(&profile->threads.items[id], lives[id].whole)) {
             workers[thread_run(profile, id)].running += lives[id].running;
             workers[thread_run(profile, id)].whole += lives[id].whole;
         }
     }
     for (thread_id id = 0; id < profile->threads.count; id++) {
         const struct life life = lives[id], others = workers[thread_run(profile, id)];
-        if (selection->thread_passes[id] && never_ran(&profile->threads.items[id], life) &&
-            others.whole >= life.whole / 2 && others.running >= life.whole / 50) {
+        const struct thread *thread = &profile->threads.items[id];
+        const uint64_t members = MAXIMUM(thread->merged, 1), each = life.whole / members;
+        if (selection->thread_passes[id] && thread_never_ran(thread, life.whole) &&
+            others.whole >= each / 2 && others.running >= each / 50) {
             selection->thread_passes[id] = false;
-            selection->idle_threads++;
+            selection->idle_threads += members;
             selection->idle_time += life.whole;
         }
     }

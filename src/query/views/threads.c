@@ -31,13 +31,24 @@ struct thread_figures {
     struct thread_mark *marks;
 };
 
+static const char *row_title(struct answer *answer, const struct thread *thread)
+{
+    if (answer->by == BY_NAME && thread->name)
+        return thread->name;
+    if (answer->by == BY_PROCESS && thread->merged && thread->pid < 0)
+        return "[ended processes]";
+    const char *title = thread_title(thread, &answer->strings);
+    return thread->merged && !groups_threads(answer->by)
+               ? arena_format(&answer->strings, "%s (%s ended)", title,
+                              figure_exact(thread->merged).text)
+               : title;
+}
+
 static struct row thread_row(struct query *query, thread_id id, struct thread_mark mark)
 {
     const struct thread *thread = &query->catalog->profile->threads.items[id];
     struct answer *answer = query->answer;
-    struct row row = named_row(query, answer->by == BY_NAME && thread->name
-                                          ? thread->name
-                                          : thread_title(thread, &answer->strings));
+    struct row row = named_row(query, row_title(answer, thread));
     row.path = mark.exact;
     row.identity = mark.role;
     row.thread = arena_take(&answer->strings, sizeof *row.thread);
@@ -47,6 +58,7 @@ static struct row thread_row(struct query *query, thread_id id, struct thread_ma
                             .pid = thread->pid,
                             .tid = groups_threads(answer->by) ? UNKNOWN_NUMBER : thread->tid,
                             .rank = thread->rank,
+                            .is_merged = thread->merged && !groups_threads(answer->by),
                             .running = UNKNOWN,
                             .waiting = UNKNOWN,
                             .mpi = UNKNOWN};
@@ -63,7 +75,7 @@ static void add_member(const struct query *query, struct row *row,
     const struct profile *profile = query->catalog->profile;
     const struct thread *thread = &profile->threads.items[id];
     struct thread_row *group = row->thread;
-    group->members++;
+    group->members += MAXIMUM(thread->merged, 1);
     /* Of several runs, a row has the ids that it had in the first. */
     if (group->pid != thread->pid && !thread_run(profile, id)) {
         group->pid = group->rank = UNKNOWN_NUMBER;
@@ -105,7 +117,7 @@ static uint32_t *find_rows(const struct query *query)
     for (uint32_t i = 0; i < query->answer->rows.count; i++) {
         const struct thread_row *row = query->answer->rows.items[i].thread;
         idmap_put(&by_group, row->group, i);
-        if (row->tid < 0 && row->pid >= 0 && query->answer->by != BY_NAME)
+        if (row->tid < 0 && row->pid >= 0 && query->answer->by != BY_NAME && !row->is_merged)
             idmap_put(&by_pid, (uint64_t)row->pid, i);
     }
     uint32_t *rows = reallocate(NULL, profile->threads.count, sizeof *rows);
@@ -216,9 +228,13 @@ static struct spread spread_of(const struct query *query, const struct thread_fi
     struct idmap places = {0};
     ARRAY(uint64_t) sums = {0};
     for (thread_id id = 0; id < profile->threads.count; id++) {
-        if (!figures->listed[id] || (has_ranks && profile->threads.items[id].rank < 0))
+        const struct thread *thread = &profile->threads.items[id];
+        const enum grouping by = has_ranks ? BY_PROCESS : query->answer->by;
+        const bool is_of_many =
+            thread->merged && by != BY_NAME && (by != BY_PROCESS || thread->pid < 0);
+        if (!figures->listed[id] || (has_ranks && thread->rank < 0) || is_of_many)
             continue;
-        const uint64_t key = thread_group(profile, id, has_ranks ? BY_PROCESS : query->answer->by);
+        const uint64_t key = thread_group(profile, id, by);
         if (idmap_get(&places, key) == NO_ID) {
             idmap_put(&places, key, (uint32_t)sums.count);
             ARRAY_PUSH(sums, 0);
@@ -227,7 +243,7 @@ static struct spread spread_of(const struct query *query, const struct thread_fi
             figures->weights[id].value -
             (figures->unproductive ? figures->unproductive[id].value : 0);
     }
-    struct spread spread = {.least = UINT64_MAX,
+    struct spread spread = {.least = sums.count ? UINT64_MAX : 0,
                             .ranks = has_ranks ? sums.count : 0,
                             .is_of_work = figures->unproductive};
     double all = 0;

@@ -98,6 +98,7 @@ static void put_thread(struct part_writer *writer, const struct thread *thread)
     entry.file_text = put_string(writer, thread->file);
     entry.snapshot_text = put_string(writer, thread->snapshot);
     entry.origin = thread->origin + 1;
+    entry.merged = thread->merged;
     entry.longest_wait = thread->longest_wait;
     PUT_ENTRY(writer, threads, &entry);
 }

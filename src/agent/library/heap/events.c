@@ -44,6 +44,7 @@ static _Thread_local struct {
     bool is_busy;      /* what we call may allocate, if another library has taken it over */
     uint64_t interval; /* that the next sample was drawn with; 0 before the first draw */
     uint64_t random;
+    uint64_t salt; /* of its sites' keys: a later thread may get the same tid */
     int32_t tid;
     uint32_t events;
     struct timespec tick;
@@ -196,7 +197,7 @@ static void send_block(struct frame_registers from, const void *block, size_t si
 {
     date_event();
     const struct walked_stack stack = walk_stack(from, NULL, MOST_WALKED_FRAMES);
-    const uint64_t key = mix_hash(stack.hash, (uint64_t)thread.tid);
+    const uint64_t key = mix_hash(stack.hash, thread.salt);
     _Atomic uint64_t *sent = &process.sent_sites[key % SITE_SLOTS];
     const bool is_new = *sent != key;
     if (is_new && !send_site(from, stack, key))
@@ -227,7 +228,7 @@ static bool start_thread(size_t size)
     if (!process.is_on)
         return false;
     thread.tid = (int32_t)KERNEL(SYS_gettid);
-    thread.random = mix_hash(read_clock(CLOCK_MONOTONIC), (uint64_t)thread.tid);
+    thread.salt = thread.random = mix_hash(read_clock(CLOCK_MONOTONIC), (uint64_t)thread.tid);
     draw_next_sample(byte_count.allocated - (size ? size : 1));
     return byte_count.allocated > byte_count.next_sample;
 }
