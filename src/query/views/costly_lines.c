@@ -24,8 +24,7 @@ static struct extent *extent_of(struct extents *extents, uint64_t key, struct so
 {
     extent.file = pool_id(&extents->files, place.file, strlen(place.file));
     extent.first = extent.last = place.line;
-    key = hash_pair(key,
-                    (uint64_t)extent.file << 2 | (uint64_t)extent.has_head << 1 | extent.is_alone);
+    key = hash_pair(hash_pair(key, extent.file), extent.is_alone ? 2 : extent.has_head);
     if (idmap_get(&extents->index, key) == NO_ID) {
         idmap_put(&extents->index, key, (uint32_t)extents->list.count);
         ARRAY_PUSH(extents->list, extent);
