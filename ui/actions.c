@@ -17,9 +17,9 @@
 /* A run this long is tedious to record again. */
 #define LONG_RUN (20 * SECOND)
 
-void travel(struct app *app, int argument)
+void travel(struct app *app, int direction)
 {
-    const enum motion motion = (enum motion)argument;
+    const enum motion motion = (enum motion)direction;
     if (app->mode == MODE_RANGE) {
         move_range_edge(app, motion);
     } else if (app->mode == MODE_HELP || app->mode == MODE_OUTPUT) {

@@ -5,7 +5,7 @@
 #include "ui/views.h"
 
 /* These take an `enum motion`, an `enum view`, or a direction of 1 or -1. */
-void travel(struct app *app, int motion);
+void travel(struct app *app, int direction);
 void travel_half_page(struct app *app, int motion);
 void choose_view(struct app *app, int view);
 void cycle_view(struct app *app, int direction);

@@ -38,6 +38,9 @@ class Survivors(LiveCase):
         self.assertEqual(report.codes(), [])
         by_type = self.report(path, "-m", "heap-bytes", "--by", "type")
         self.assertEqual(by_type.row("Item")["self"], 2 * 1300 * ITEM)
+        self.assertEqual(
+            self.report(path, "-m", "heap-bytes", "--type", "Item")["total"], 2 * 1300 * ITEM
+        )
         growth = self.report(path, "-m", "heap-bytes", "--shot", 2, "--base-shot", 1, "--growth")
         row = growth.row("Survivors:KeepSome ()")
         self.assertEqual((row["base_self"], row["self"]), (1000 * ITEM, 2000 * ITEM))
