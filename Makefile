@@ -8,7 +8,7 @@ LATER := $(filter-out deps,$(MAKECMDGOALS))
 deps:
 	@data/packaging/install-deps build test
 later: deps
-	@$(MAKE) --no-print-directory $(LATER)
+	@$(MAKE) --no-print-directory -j$(shell nproc) $(LATER)
 $(LATER): later
 	@:
 

@@ -66,8 +66,10 @@ static const char *pattern(struct given *given)
 }
 
 /* These hold an option's argument in the field that its row names. */
+// NOLINTBEGIN(bugprone-macro-parentheses): a type cannot stand in them
 #define AT(type, field) \
     _Generic(((struct options *)0)->field, type : offsetof(struct options, field))
+// NOLINTEND(bugprone-macro-parentheses)
 #define FIELD(type) (*(type *)((char *)given->options + given->entry->detail))
 #define FLAG(field) take_flag, AT(bool, field)
 #define TEXT(field) take_text, AT(const char *, field)

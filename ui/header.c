@@ -7,6 +7,7 @@
 #include "ui/pages.h"
 #include "ui/scope.h"
 #include "ui/timeline.h"
+#include "ui/viewer.h"
 
 enum { PROGRESS_WIDTH = 10, LEAST_TITLE_WIDTH = 12 };
 
@@ -45,6 +46,9 @@ static void draw_state(const struct app *app, struct pen *pen)
         text_add(&text, status->reloading ? "reloading" : "waiting");
     } else if (status->phase == PHASE_LIVE) {
         text_format(&text, "%s live", glyphs->live);
+        if (app->options->session.target.runs > 1)
+            text_format(&text, ", run %u of %zu", status->run,
+                        (size_t)app->options->session.target.runs);
         style = STYLE_LIVE;
     } else if (status->has_target) {
         phrase_ending(&text, status);

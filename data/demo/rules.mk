@@ -2,6 +2,10 @@
 
 DEMO := $(BUILD)/demo
 
+ifeq ($(MAKELEVEL) $(filter demo,$(MAKECMDGOALS))$(filter -j%,$(MAKEFLAGS)),0 demo)
+MAKEFLAGS += -j$(shell nproc)
+endif
+
 .PHONY: demo
 demo: $(PROGRAM) $(DEMO)/gmon.out
 	$(PROGRAM) $(DEMO)/gmon.out

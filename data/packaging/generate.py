@@ -90,7 +90,10 @@ def manual(description: Description, version: str) -> str:
         "proftui.1.in",
         version=version,
         options=roff_list((o.group, manual_term(o), o.help) for o in options_of(description)),
-        keys=roff_list((k["group"], bold(k["keys"]), k["help"]) for k in description["keys"]),
+        keys=roff_list(
+            (k["group"], bold(k["keys"]), f"{k['help']} ({k['action']})")
+            for k in description["keys"]
+        ),
         notes=roff_list(("", bold(n["code"]), n["meaning"]) for n in description["notes"]),
     )
 

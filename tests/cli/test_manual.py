@@ -45,7 +45,9 @@ class Manual(Case):
         self.assertEqual(done.stderr, "")
         self.check_options(done.stdout)
         for key in self.description["keys"]:
-            self.assertIn(squeezed(f"{key['keys']} {key['help']}"), squeezed(done.stdout))
+            self.assertIn(
+                squeezed(f"{key['keys']} {key['help']} ({key['action']})"), squeezed(done.stdout)
+            )
         for note in self.description["notes"]:
             self.assertIn(squeezed(f"{note['code']} {note['meaning']}"), squeezed(done.stdout))
 

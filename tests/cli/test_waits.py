@@ -155,7 +155,7 @@ class Notes(WaitsCase):
     def test_idle_threads_are_left_out_until_asked_for(self):
         report = self.report("-m", "wall", "--save", "kept", "--", self.waiter, "pool", 20, 0.5)
         self.assertNotIn("stay_idle", report.names())
-        self.assertRegex(report.note("idle-hidden"), "^20 threads.*--idle")
+        self.assertRegex(report.note("idle-hidden"), "^20 idle threads.*--idle")
         shown = self.report("-m", "wall", "--idle", "kept/perf.data")
         self.assertGreater(shown.row("stay_idle")["total"], 20 * 0.45)
         self.assertNotIn("other-metric", self.report("kept/perf.data").codes())

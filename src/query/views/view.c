@@ -127,8 +127,8 @@ static int by_rank_of_index(const void *left, const void *right, void *ranks)
 }
 
 /* Sorts ranks that agree above `level`, and then each run of those that agree there too. */
-static void sort_level(struct rank *ranks, struct keyed *order, size_t count,
-                       size_t level) // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion): DEEPEST_LEVEL bounds it
+static void sort_level(struct rank *ranks, struct keyed *order, size_t count, size_t level)
 {
     enum { AHEAD = 16 };
     for (size_t i = 0; i < count; i++) {

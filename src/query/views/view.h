@@ -32,7 +32,7 @@ const struct analysis *calls_of(struct query *query);
  * matches. */
 struct row named_row(const struct query *query, const char *name);
 /* The same for a label, with its identity. */
-struct row label_row(struct query *query, label_id label);
+struct row label_row(struct query *query, label_id id);
 /* The same, with its costs over the whole scope. */
 struct row flat_row(struct query *query, label_id label);
 /* Only those costs. */
