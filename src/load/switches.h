@@ -34,17 +34,17 @@ struct switches {
 };
 
 /* A sample of whatever measures running. `period` is 0 unless that is a clock. */
-void switches_sample(struct switches *switches, thread_id thread, uint64_t time, stack_id stack,
+void switches_sample(struct switches *switches, thread_id id, uint64_t time, stack_id stack,
                      uint64_t period);
 /* A sample taken just before it leaves. */
-void switches_set_stack(struct switches *switches, thread_id thread, uint64_t time, stack_id stack);
-void switches_leave(struct switches *switches, thread_id thread, uint64_t time, enum leaving how,
+void switches_set_stack(struct switches *switches, thread_id id, uint64_t time, stack_id stack);
+void switches_leave(struct switches *switches, thread_id id, uint64_t time, enum leaving how,
                     bool is_preempted);
-void switches_arrive(struct switches *switches, thread_id thread, uint64_t time);
+void switches_arrive(struct switches *switches, thread_id id, uint64_t time);
 /* It has ended, so it will not be back. */
-void switches_forget(struct switches *switches, thread_id thread);
+void switches_forget(struct switches *switches, thread_id id);
 /* A whole wait of `perf record --off-cpu`, or the sum of many if `end` is NO_TIME. */
-void switches_add_wait(struct switches *switches, thread_id thread, stack_id stack, uint64_t end,
+void switches_add_wait(struct switches *switches, thread_id id, stack_id stack, uint64_t end,
                        uint64_t duration);
 /* Writes the notes. Once the recording `has_ended`, so have the waits that are still open. */
 void switches_settle(struct switches *switches, const char *subject, bool has_ended);

@@ -31,6 +31,7 @@ EXPECTED = [
     (r"heaptrack\.main|massif\.out", r"29\.3 KiB.* main__make_block"),
     (r"cpu\.pprof", ROW.format(r"\S*TestSpin")),
     (r"go tool pprof", r"cum%\n.* work\n"),
+    (r"-m wall", ROW.format("work")),
     (r"page-faults", ROW.format("_dl_start")),
     (r"mpiexec", ROW.format("work")),
     (r"--format json", r'"rows": \[\n.*"name": "work".*"calls": 10,'),

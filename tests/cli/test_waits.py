@@ -160,6 +160,10 @@ class Notes(WaitsCase):
         self.assertGreater(shown.row("stay_idle")["total"], 20 * 0.45)
         self.assertNotIn("other-metric", self.report("kept/perf.data").codes())
 
+    def test_a_sleep_between_a_scripts_steps_is_not_idle(self):
+        report = self.report("-m", "wall", "--", "sh", "-c", f"sleep 0.3; {self.waiter} pool 0 0.1")
+        self.assertGreater(report.row("[waiting: sleep]")["self"], 0.25)
+
     def test_a_hung_process_shows_where_within_a_second(self):
         target = self.start(self.waiter, "hang")
         self.await_file("hanging")

@@ -65,6 +65,13 @@ struct life {
     uint64_t running, whole;
 };
 
+/* A process that lived for only part of the run is a step of it, such as a script's `sleep`. */
+static bool is_a_step(const struct thread *thread, uint64_t life, uint64_t longest_life)
+{
+    return thread->tid == thread->pid && thread->tid != UNKNOWN_NUMBER &&
+           life < longest_life - longest_life / 10;
+}
+
 /* A thread that slept through the run says nothing about it, as long as others were at work
  * meanwhile. Where none were, as in a process that hangs, its wait is the answer. */
 static void leave_out_idle_threads(struct selection *selection)
@@ -81,9 +88,13 @@ static void leave_out_idle_threads(struct selection *selection)
         lives[series->thread].whole += time;
         lives[series->thread].running += series->state == THREAD_RUNNING ? time : 0;
     }
+    uint64_t *longest_lives = allocate_zeroed(profile->run_count, sizeof *longest_lives);
     for (thread_id id = 0; id < profile->threads.count; id++) {
-        if (selection->thread_passes[id] &&
-            !thread_never_ran(&profile->threads.items[id], lives[id].whole)) {
+        const struct thread *thread = &profile->threads.items[id];
+        uint64_t *longest = &longest_lives[thread_run(profile, id)];
+        if (thread->tid != UNKNOWN_NUMBER)
+            *longest = MAXIMUM(*longest, lives[id].whole / MAXIMUM(thread->merged, 1));
+        if (selection->thread_passes[id] && !thread_never_ran(thread, lives[id].whole)) {
             workers[thread_run(profile, id)].running += lives[id].running;
             workers[thread_run(profile, id)].whole += lives[id].whole;
         }
@@ -93,6 +104,7 @@ static void leave_out_idle_threads(struct selection *selection)
         const struct thread *thread = &profile->threads.items[id];
         const uint64_t members = MAXIMUM(thread->merged, 1), each = life.whole / members;
         if (selection->thread_passes[id] && thread_never_ran(thread, life.whole) &&
+            !is_a_step(thread, each, longest_lives[thread_run(profile, id)]) &&
             others.whole >= each / 2 && others.running >= each / 50) {
             selection->thread_passes[id] = false;
             selection->idle_threads += members;
@@ -101,6 +113,7 @@ static void leave_out_idle_threads(struct selection *selection)
     }
     free(lives);
     free(workers);
+    free(longest_lives);
     selection->idle_threads =
         (selection->idle_threads + profile->run_count - 1) / profile->run_count;
     selection->idle_time /= profile->run_count;

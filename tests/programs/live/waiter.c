@@ -1,6 +1,5 @@
 /* Waits in known ways, and times each place itself. The first argument names the act. Each place
  * is printed as "NAME SECONDS", without the time in which the thread ran or was ready to. */
-#define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -15,13 +14,13 @@
 #include <time.h>
 #include <unistd.h>
 
-#define PLACE __attribute__((noipa)) static
+#define PLACE __attribute__((noinline)) static
 
 static double on_clock(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return now.tv_sec + now.tv_nsec / 1e9;
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 static double now(void)
@@ -43,7 +42,7 @@ static double time_asleep(void)
         pread(fd, line, sizeof line - 1, 0);
         sscanf(line, "%llu %llu", &running, &again);
         if (again == ready)
-            return time - ready / 1e9;
+            return time - (double)ready / 1e9;
     }
 }
 
@@ -51,7 +50,7 @@ static double time_asleep(void)
     do {                                    \
         const double began = time_asleep(); \
         call;                               \
-        total += time_asleep() - began;     \
+        (total) += time_asleep() - began;   \
     } while (0)
 
 PLACE void work(double seconds)
