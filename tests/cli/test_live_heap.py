@@ -44,7 +44,7 @@ class HeapCase(LiveCase):
 
     @classmethod
     def blocks_with(cls, name, *flags):
-        options = "-O2", "-fno-optimize-sibling-calls", "-fno-builtin", "-w", "-pthread"
+        options = "-O1", "-fno-builtin", "-w", "-pthread"
         run("gcc", *options, HEAP / "blocks.c", *flags, "-lm", "-o", cls.shared / name)
         return cls.shared / name
 

@@ -1,5 +1,7 @@
 /* Allocates known sizes, each in a function of its own. The first argument names what to do. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <dlfcn.h>
 #include <errno.h>
 #include <fenv.h>
@@ -16,7 +18,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#define NAMED __attribute__((noinline, noclone))
+#define NAMED __attribute__((noinline))
 #define CHECK(condition) ((condition) ? (void)0 : (puts("failed: " #condition), exit(9)))
 
 enum { MIB = 1 << 20 };
@@ -220,12 +222,13 @@ NAMED static void many(void)
 }
 
 /* Blocks go from thread to thread through these, growing on the way. */
-static void *_Atomic mailboxes[16];
+static void *mailboxes[16];
 
 NAMED static void *trades(void *unused)
 {
     for (int i = 0; i < 20000; i++)
-        free(__atomic_exchange_n(&mailboxes[i % 16], realloc(kept = malloc(24), 2000), 5));
+        free(__atomic_exchange_n(&mailboxes[i % 16], realloc(kept = malloc(24), 2000),
+                                 __ATOMIC_SEQ_CST));
     return unused;
 }
 

@@ -3,6 +3,10 @@
 #include <cstdlib>
 #include <new>
 
+#ifndef SIZE
+#define SIZE 1000
+#endif
+
 static void *volatile kept;
 static volatile size_t too_much = SIZE_MAX / 2;
 

@@ -11,7 +11,7 @@
 #define ALLOCATOR_FUNCTIONS(X)                                                         \
     X(malloc) X(free) X(calloc) X(realloc) X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc)
 // clang-format on
-#define POINTER_TO(name) __typeof__(name) *name;
+#define POINTER_TO(name) __typeof__(name) *(name);
 
 static struct {
     ALLOCATOR_FUNCTIONS(POINTER_TO)
