@@ -16,7 +16,8 @@ static void mend_checksums(uint8_t *data, size_t size)
     while (!cursor.failed) {
         const uint64_t tag = cursor_leb(&cursor, false), length = cursor_leb(&cursor, false);
         uint8_t *field = data + cursor.pos;
-        if (tag & 7 && cursor_take(&cursor, length) && length >= CHECKSUM_SIZE) {
+        cursor_take(&cursor, tag & 7 ? length : 0);
+        if (tag & 7 && !cursor.failed && length >= CHECKSUM_SIZE) {
             const uint32_t checksum =
                 htole32((uint32_t)crc32_z(0, field + CHECKSUM_SIZE, length - CHECKSUM_SIZE));
             memcpy(field, &checksum, sizeof checksum);
