@@ -66,7 +66,7 @@ def soak(settings: Settings) -> Iterator[Row]:
         source = str(ROOT / "tests/programs/live/churn.c")
         measure(["cc", "-O1", "-g", "-D_GNU_SOURCE", "-pthread", source, "-o", "churn"], folder)
         screens = [
-            viewers.enter_context(start(folder, *options, "--", "./churn", 10**9, 8))
+            viewers.enter_context(start(folder, *options, "--", "./churn", 10**9, 20))
             for options in RUNS.values()
         ]
         for screen in screens:

@@ -2,8 +2,8 @@
 
 from support import PROGRAMS, Case, run
 
-# Each round has four threads and a process.
-ROUNDS = 1000
+# Each round has twenty threads and a process.
+ROUNDS = 250
 BLOCK, HEAVY_BLOCK = 100_000, 90_000_000
 MOST_ENDED = 2000
 
@@ -17,7 +17,7 @@ class Turnover(Case):
         run("gcc", *flags, PROGRAMS / "live/churn.c", "-o", cls.churn)
 
     def record(self, *options):
-        self.proftui(*options, "-o", "kept.proftui", "--", self.churn, ROUNDS, 2)
+        self.proftui(*options, "-o", "kept.proftui", "--", self.churn, ROUNDS, 12)
         self.assertIn("ended_threads", self.report("kept.proftui", view="info")["info"]["run"])
 
     def threads(self, *options):
@@ -29,7 +29,7 @@ class Turnover(Case):
     def test_allocations(self):
         self.record("-m", "alloc-bytes", "--alloc-interval", 1)
         rows = self.threads("-m", "alloc-bytes", "--focus", "^work$")
-        for name, count in ("worker-", 4 * ROUNDS - 1), ("churn", ROUNDS):
+        for name, count in ("worker-", 20 * ROUNDS - 1), ("churn", ROUNDS):
             named = [row for row in rows if row["name"].startswith(name) and row["total"]]
             self.assertEqual(sum(row["threads"] for row in named), count)
             for row in named:
@@ -41,11 +41,11 @@ class Turnover(Case):
             return sum(row["self"] for row in rows if row["name"] == "work")
 
         self.assertEqual(in_work("heap-bytes"), 0)
-        self.assertIn(in_work("peak-bytes") - HEAVY_BLOCK, range(0, 6 * BLOCK, BLOCK))
+        self.assertIn(in_work("peak-bytes") - HEAVY_BLOCK, range(0, 22 * BLOCK, BLOCK))
 
     def test_the_timer_loses_no_cpu_time(self):
         """It gives few short threads a row, so this is about letting go of processes."""
-        report = self.report("--sampler", "timer", "--", self.churn, ROUNDS // 2, 5)
+        report = self.report("--sampler", "timer", "--", self.churn, ROUNDS, 10)
         used = report["command"]["user"] + report["command"]["system"]
         self.assertTrue(used / 2 < report["total"] < used * 1.1, (report["total"], used))
         self.assertNotIn("[unknown]", [row["module"] for row in report["rows"]])

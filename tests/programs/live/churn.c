@@ -1,4 +1,4 @@
-/* churn ROUNDS MILLISECONDS: each round starts four threads and a process, each of which allocates
+/* churn ROUNDS MILLISECONDS: each round starts twenty threads and a process, each of which allocates
  * one block, works a little and sleeps. All have names or arguments of their own. */
 #include <pthread.h>
 #include <spawn.h>
@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { THREADS = 4, BLOCK = 100000, STEPS = 100000, HEAVY_ROUND = 10, HEAVY_BLOCK = 90000000 };
+enum { THREADS = 20, BLOCK = 100000, STEPS = 50000, HEAVY_ROUND = 10, HEAVY_BLOCK = 90000000 };
 
 static useconds_t pause_length;
 static long round_number;
