@@ -1,6 +1,6 @@
 #include "load/named_frames.h"
 
-#include "base/text.h"
+#include "model/runtime.h"
 #include "symbols/names.h"
 
 frame_id named_frame(struct profile *profile, struct named_place place)
@@ -14,6 +14,19 @@ frame_id named_frame(struct profile *profile, struct named_place place)
                                  has_line ? (uint32_t)place.line : 0);
 }
 
+/* A standard library's allocations are charged to its caller. NULL if it has none. */
+static const struct function *payer_of(const struct profile *profile, stack_id stack)
+{
+    for (; stack != STACK_ROOT; stack = profile->stacks.nodes.items[stack].parent) {
+        const frame_id frame = profile->stacks.nodes.items[stack].frame;
+        const struct function *function =
+            &profile->functions.items[profile->frames.items[frame].function];
+        if (!is_runtime_module(profile->modules.items[function->module].name))
+            return function;
+    }
+    return NULL;
+}
+
 void note_unnamed_allocators(struct profile *profile, metric_id metric, thread_id thread,
                              const char *subject)
 {
@@ -23,14 +36,9 @@ void note_unnamed_allocators(struct profile *profile, metric_id metric, thread_i
     ARRAY_EACH (row, profile->samples.rows) {
         if (row->series != series)
             continue;
-        const frame_id leaf = profile->stacks.nodes.items[row->stack].frame;
-        const struct function *function =
-            &profile->functions.items[profile->frames.items[leaf].function];
+        const struct function *payer = payer_of(profile, row->stack);
         total += row->value;
-        /* libstdc++ sets 71 KiB aside in every program, which can be most of a small heap. */
-        if (function->name == unknown &&
-            !starts_with(profile->modules.items[function->module].name, "libstdc++"))
-            unnamed += row->value;
+        unnamed += payer && payer->name == unknown ? row->value : 0;
     }
     note_withdraw(&profile->notes, NOTE_NO_SYMBOLS, subject);
     if (unnamed > total / 20)

@@ -142,6 +142,13 @@ class HeaptrackText(Case):
         self.assertEqual((report.row("[unknown]")["module"], report["total"]), ("a", 16))
         self.assertIn("100.0% of the bytes", report.note("no-symbols"))
 
+    def test_code_with_no_names_that_allocates_through_a_library(self):
+        names = "s 2 /a\ns f /libstdc++.so.6\ns 5 _Znwm\n"
+        head = f"v 10400 3\n{names}i 10 1\ni 20 2 3\nt 1 0\nt 2 1\na 10 2\n"
+        report = self.report(self.write("a", head + "+ 0\n# ips: 1\n"))
+        self.assertEqual(report.row("[unknown]")["self"], 16)
+        self.assertIn("100.0% of the bytes", report.note("no-symbols"))
+
     def test_attached(self):
         report = self.report(self.write("attached", self.text.replace("\nX ", "\nA\nX ", 1)))
         self.assertIn("older blocks are missing", report.note("unsampled"))
