@@ -108,6 +108,19 @@ class Comparing(Case):
         self.assertRegex(text, r"\+7 +0 +7 +5 +added\(\)")
         self.assertRegex(text, r"-20 +20 +0 +\(lines that are gone\)")
 
+    def test_a_line_from_outside_the_function_is_followed_too(self):
+        text = "int one() { a(); }\nint two() { b(); }\nvoid work(void)\n{\n    last();\n}\n"
+        for name, added in ("old", 0), ("new", 1):
+            self.write("inlined.h", "\n" * added + text)
+            self.write("work.c", "void work(void)\n{\n}\n")
+            head = f"events: Ir\nfl={self.dir}/work.c\nfn=work\n1 1\nfi={self.dir}/inlined.h\n"
+            profile = self.write("out", f"{head}{1 + added} 10\n{2 + added} {30 + added}\n")
+            self.proftui(profile, "-o", f"{name}.proftui")
+        text = self.proftui("new.proftui", "-b", "old.proftui", "-r", "source", "-f", "work").stdout
+        self.assertRegex(text, r" 0 +10 +10 +inlined.h:2 +int one")
+        self.assertRegex(text, r"\+1 +30 +31 +inlined.h:3 +int two")
+        self.assertNotIn("gone", text)
+
     def test_threads_are_matched_by_their_names(self):
         def run_of(first_tid, **counts):
             return script(

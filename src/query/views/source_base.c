@@ -30,12 +30,14 @@ static const uint64_t *text_of_base(struct query *query, const char *path,
                                     const struct binary *binary)
 {
     struct catalog *base = query->sides[BASE]->lens.catalog;
-    struct source_files files = source_files_of(query, base->profile);
-    const struct source_file *file = source_file(&files, path);
-    const uint64_t built = binary ? binary_layout(binary).modified : 0;
-    if (file->found && (!built || file->modified <= built))
-        remember_text(base, file);
-    source_files_free(&files);
+    if (idmap_get(&base->remembered_texts, hash_string(path)) == NO_ID) {
+        struct source_files files = source_files_of(query, base->profile);
+        const struct source_file *file = source_file(&files, path);
+        const uint64_t built = binary ? binary_layout(binary).modified : 0;
+        if (file->found && (!built || file->modified <= built))
+            remember_text(base, file);
+        source_files_free(&files);
+    }
     const uint32_t at = idmap_get(&base->remembered_texts, hash_string(path));
     return at == NO_ID ? NULL : &base->line_hashes.items[at];
 }
@@ -81,6 +83,7 @@ struct line_map {
     struct source_place old_head, head;
     uint32_t *matches; /* from the heads on; NULL to go by the distance from them */
     size_t count;
+    const struct binary *binary; /* the base's, or NULL */
 };
 
 static struct line_map map_lines(struct query *query, struct source_files *files,
@@ -93,10 +96,9 @@ static struct line_map map_lines(struct query *query, struct source_files *files
     map.old_head = map.old_head.file && map.old_head.line ? map.old_head : seen;
     if (!map.old_head.file)
         return map;
-    const uint64_t *old = text_of_base(
-        query, map.old_head.file,
-        function == NO_ID ? NULL
-                          : base->modules.items[base->functions.items[function].module].binary);
+    if (function != NO_ID)
+        map.binary = base->modules.items[base->functions.items[function].module].binary;
+    const uint64_t *old = text_of_base(query, map.old_head.file, map.binary);
     const struct source_file *file = source_file(files, head.file);
     if (!old || !head.line || !map.old_head.line || map.old_head.line > old[0] ||
         head.line > file->lines.count) {
@@ -121,16 +123,42 @@ static uint64_t key_of_line(const char *file, uint32_t line)
     return hash_pair(file ? hash_string(base_name(file)) : 0, line);
 }
 
+static bool follows_head(const struct line_map *map, const struct spot *spot)
+{
+    return spot->file && map->old_head.file && strcmp(spot->file, map->old_head.file) == 0 &&
+           spot->line >= map->old_head.line;
+}
+
 /* 0 for a line that is gone. Code that was inlined from elsewhere is taken to be where it was. */
 static uint64_t key_now(const struct line_map *map, const struct spot *spot)
 {
-    if (!spot->file || !map->old_head.file || strcmp(spot->file, map->old_head.file) != 0 ||
-        spot->line < map->old_head.line)
+    if (!follows_head(map, spot))
         return key_of_line(spot->file, spot->line);
     uint32_t distance = spot->line - map->old_head.line;
     if (distance < map->count)
         distance = map->matches[distance];
     return distance == NO_ID ? 0 : key_of_line(map->head.file, map->head.line + distance);
+}
+
+/* A line that was inlined from outside the function may have moved too: the nearest row with its
+ * text, or NO_ID. */
+static uint32_t row_by_text(struct query *query, const struct line_map *map,
+                            const struct spot *spot)
+{
+    const uint64_t *old = spot->file ? text_of_base(query, spot->file, map->binary) : NULL;
+    uint32_t best = NO_ID;
+    int64_t least = INT64_MAX;
+    for (uint32_t i = 0; old && spot->line - 1 < old[0] && i < query->answer->rows.count; i++) {
+        const struct row *row = &query->answer->rows.items[i];
+        const int64_t distance = llabs((int64_t)row->source.line - spot->line);
+        if (!row->depth && row->flags & ROW_ELSEWHERE && row->source.text && distance < least &&
+            hash_line(row->source.text) == old[spot->line] &&
+            strcmp(base_name(row->source.file), base_name(spot->file)) == 0) {
+            best = i;
+            least = distance;
+        }
+    }
+    return best;
 }
 
 static void start_at_zero(struct row *row)
@@ -160,10 +188,17 @@ void add_base_lines(struct query *query, struct source_files *files, struct sour
     gone.cost.total = answer->subject.cost.total == UNKNOWN ? UNKNOWN : 0;
     start_at_zero(&gone);
     ARRAY_EACH (spot, spots.list) {
-        const uint32_t at = idmap_get(&row_of_line, key_now(&map, spot));
+        if (spot->holder.file)
+            continue;
+        uint32_t at = idmap_get(&row_of_line, key_now(&map, spot));
+        if (at == NO_ID || answer->rows.items[at].flags & ROW_ELSEWHERE ||
+            !follows_head(&map, spot)) {
+            const uint32_t moved = row_by_text(query, &map, spot);
+            at = moved == NO_ID ? at : moved;
+        }
         struct cost *base = at == NO_ID ? &gone.base : &answer->rows.items[at].base;
-        base->self += base->self == UNKNOWN || spot->holder.file ? 0 : spot->self.value;
-        base->total += base->total == UNKNOWN || spot->holder.file ? 0 : spot->total.value;
+        base->self += base->self == UNKNOWN ? 0 : spot->self.value;
+        base->total += base->total == UNKNOWN ? 0 : spot->total.value;
     }
     if (known_or_zero(gone.base.self) || known_or_zero(gone.base.total))
         ARRAY_PUSH(answer->rows, gone);
