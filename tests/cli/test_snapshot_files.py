@@ -95,6 +95,7 @@ class Sums(Kept):
             self.assertEqual(self.report(path, "-t", "west")["total"], 100)
             rows = self.report(path, "--by", "process", view="threads")["rows"]
             self.assertEqual([row["total"] for row in rows], [100, 42])
+            self.assertRegex(self.proftui(path, "-r", "info").stdout, "Details from .*west")
 
     def test_files_joined_by_cat(self):
         joined = self.keep("a.proftui").read_bytes() * 3

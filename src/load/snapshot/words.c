@@ -76,7 +76,8 @@ static void restore_fact(struct restorer *restorer, const Snapshot__Fact *entry)
     const char *section = restored_text(restorer, entry->section_text, ""),
                *key = restored_text(restorer, entry->key_text, NULL),
                *text = restored_text(restorer, entry->value_text, "");
-    if (!key || strcmp(section, "snapshot") == 0)
+    /* A snapshot of a sum still has the details of only one. */
+    if (!key || (strcmp(section, "snapshot") == 0 && strcmp(key, "details_from") != 0))
         return;
     /* The files that are open are the snapshots. */
     if (!*section && strcmp(key, "files") == 0) {
