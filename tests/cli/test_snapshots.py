@@ -105,6 +105,7 @@ class Live(Travelling):
         program = build_ledger(self.home)
         self.assert_travels("-m", "heap-bytes", "--alloc-interval", 1, "--", program, 10)
         self.assertEqual(self.report(self.kept, "-m", "alloc-count").row("post")["self"], 20)
+        self.assertIn(": heap-bytes ", self.proftui(self.kept).stdout)
         self.assert_pprof_agrees()
 
     def test_a_sampled_heap_stays_an_estimate(self):
@@ -129,6 +130,13 @@ class Live(Travelling):
         run("mcs", f"-out:{self.home}/Leak.exe", PROGRAMS / "views/Leak.cs")
         options = "--profile=log:heapshot,alloc"
         self.assert_travels("--", "mono", options, "Leak.exe", holding=['"Receipt[]"', "[static]"])
+        self.assert_pprof_agrees()
+
+    def test_a_heap_shot_of_repeated_runs_is_not_divided(self):
+        need("mono", "mcs")
+        run("mcs", f"-out:{self.dir}/Leak.exe", PROGRAMS / "views/Leak.cs")
+        self.proftui("-m", "heap-bytes", "--repeat", 2, "-o", self.kept, "--", "mono", "Leak.exe")
+        self.assertIn(": heap-bytes ", self.proftui(self.kept).stdout)
         self.assert_pprof_agrees()
 
 

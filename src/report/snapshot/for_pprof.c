@@ -74,7 +74,8 @@ static void put_measures(struct totals_writer *writer)
             continue;
         pprof_put_measure(writer->file, metric->name, metric->unit);
         ARRAY_PUSH(writer->measures, (struct stack_totals){id, weigh_metric(profile, id)});
-        take_mean_run(profile, ARRAY_LAST(writer->measures).values);
+        if (!metric->is_by_shot)
+            take_mean_run(profile, ARRAY_LAST(writer->measures).values);
         if (!first ||
             (first->is_calls == metric->is_calls ? metric->order < first->order : first->is_calls))
             first = metric;
