@@ -130,8 +130,10 @@ static enum exit_status pass_judgement(struct session *session, const struct opt
     const bool is_text = output->format->write == write_text_report,
                is_export = options->task == TASK_EXPORT;
     struct request request = request_of(options, TASK_REPORT, true);
-    if ((is_text || is_export) && !options->has_top && request.view == VIEW_FLAT)
+    if ((is_text || is_export) && !options->has_top && request.view == VIEW_FLAT) {
         request.most_rows = LOGGED_ROWS;
+        request.flat.omits_unchanged = request.sort == SORT_SELF && !request.filter;
+    }
     struct answer *answer = session_query(session, &request);
     const enum verdict verdict = answer->refusal ? VERDICT_ERROR : answer->gate.verdict;
     enum exit_status status = verdict == VERDICT_ERROR  ? NOT_COMPARABLE

@@ -119,10 +119,11 @@ static void open_base(struct session *session)
 
 static void start(struct session *session)
 {
-    session->started = true;
     if (session->options.base && !session->base)
         open_base(session);
-    if (session->failed)
+    /* A command is not run for a base that cannot be read, nor timed while one is being read. */
+    session->started = !session->options.has_target || !session->base || session->base_read;
+    if (session->failed || !session->started)
         return;
     struct reading *reading = open_reading(session);
     session->awaiting = session->options.wait && !session->options.has_target;

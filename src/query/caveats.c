@@ -50,7 +50,8 @@ void note_inputs(struct query *query)
         return;
     note_flaws(notes, query->base, "In the base: ");
     ARRAY_EACH (note, query->base->notes.list)
-        if (note->code == NOTE_NO_DATA || note->code == NOTE_STALE_BINARY)
+        if (note->code == NOTE_NO_DATA || note->code == NOTE_STALE_BINARY ||
+            note->code == NOTE_MIXED_INPUTS)
             note_set(notes, note->code, "base", "In the base: %s", note->text);
     if (nameless_share(query->base) > 2 * nameless_share(profile))
         note_set(notes, NOTE_NO_SYMBOLS, "base",

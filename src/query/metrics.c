@@ -134,7 +134,11 @@ static void choose_base_metric(struct query *query)
             metric->is_wall == base->metrics.items[listed->id].is_wall &&
             base->metrics.items[listed->id].unit == UNIT_SECONDS)
             query->base_metric = listed->id;
-    if (query->base_metric == NO_ID)
+    if (!metrics.list.count)
+        answer_refuse(query->answer, "the base holds nothing to measure. %s",
+                      profile_flaw(base) ? "It is cut short or damaged: copy or record it again."
+                                         : "Open it alone to see why.");
+    else if (query->base_metric == NO_ID)
         refuse_metric(query->answer, "the base profile", base, &metrics, metric->name);
     else if (!starts_with(base->metrics.items[query->base_metric].name, metric->name))
         note_set(&query->answer->notes, NOTE_UNSAMPLED, "base",

@@ -126,6 +126,7 @@ struct flat_options {
     size_t spare_columns; /* without those, there is room for this many */
     bool with_ratios;     /* cost per call, and any well-known ratio of two metrics */
     uint64_t down_to;     /* a function that is listed, with `most_rows` after it; or 0 */
+    bool omits_unchanged; /* of a comparison by self cost; it counts no rows as left out */
     bool is_fuzzy; /* the filter is a few letters of a name, and the best match comes first */
 };
 

@@ -221,7 +221,8 @@ void write_text_report(FILE *out, const struct answer *answer)
                                                    &(struct info_page){out, 0}, SIZE_MAX});
     } else {
         write_heading(out, answer, &line);
-        write_table(out, answer, &line);
+        if (answer->rows.count || !answer->gate.verdict)
+            write_table(out, answer, &line);
         write_left_out(out, answer->small_rows,
                        "below --min left out, with all that is under them.");
         write_left_out(out, answer->deep_rows, "not opened, because of --depth.");
@@ -231,7 +232,8 @@ void write_text_report(FILE *out, const struct answer *answer)
                            : "more left out by --top.");
     }
     if (answer->gate.verdict) {
-        putc('\n', out);
+        if (answer->rows.count)
+            putc('\n', out);
         write_verdict(out, answer);
     }
     text_free(&line);

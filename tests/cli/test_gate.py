@@ -1,6 +1,7 @@
 """--repeat and --fail-above. Verdicts here rest on exact counts, which no load can change."""
 
 import json
+import os
 import signal
 import subprocess
 
@@ -40,6 +41,36 @@ class Files(Case):
         self.assertRegex(lines[3], r"\+300 .*emit$")
         self.assertEqual(lines[-1], "fail: Ir grew by 30.1%. The limit is 5%.")
         self.assertNotIn("fail", done.stderr)
+
+    def test_the_text_lists_only_what_changed(self):
+        self.assertNotIn("parse", self.gate("5", parse=600, emit=401).stdout)
+        self.assertEqual(
+            self.gate("5", parse=600, emit=400).stdout.splitlines()[1:],
+            ["", "pass: Ir did not change. The limit is 5%."],
+        )
+        many = {f"f{number}": 1 for number in range(20)}
+        self.assertNotIn("--top", self.gate("5", parse=600, emit=400, **many).stdout)
+        self.assertIn("parse", self.gate("5", "--top", 5, parse=600, emit=401).stdout)
+
+    def test_a_base_that_cannot_be_read_keeps_the_command_from_running(self):
+        self.write("junk", b"\0\1" * 100)
+        for base in "absent", "junk":
+            said = self.refusal("-b", base, "--fail-above", 5, "--", "touch", "ran", status=4)
+            self.assertIn(f"the base, {base}", said)
+            self.assertFalse((self.dir / "ran").exists())
+
+    def test_a_base_with_no_data_says_so(self):
+        self.write("old", callgrind())
+        self.write("new", callgrind(parse=1))
+        said = self.refusal("-b", "old", "new", "--fail-above", 5, status=4)
+        self.assertIn("the base holds nothing", said)
+
+    def test_a_base_that_adds_up_several_runs_says_so(self):
+        (self.dir / "old").mkdir()
+        for second in 1000, 2000:
+            os.utime(self.write(f"old/callgrind.out.{second}", callgrind(a=5)), (second, second))
+        report = self.report("-b", "old", self.write("new", callgrind(a=9)), "--fail-above", 5)
+        self.assertRegex(report.note("mixed-inputs"), "In the base: .* 2 runs")
 
     def test_any_other_output_leaves_the_verdict_on_standard_error(self):
         for arguments in ("--format", "tsv"), ("-o", "out.txt"), ("-o", "out.json"):

@@ -216,12 +216,17 @@ static void list_in_order(struct query *query, const struct listed_analyses *ana
             wanted = NO_ID;
         }
         if (answer->rows.count >= most && wanted == NO_ID) {
+            if (request->flat.omits_unchanged)
+                break;
             answer->rows_left_out += filter ? 1 : analysis->order.count - i;
             if (!filter)
                 break;
             continue;
         }
         struct row row = listed_row(query, analyses, label);
+        if (request->flat.omits_unchanged &&
+            !weight_of_change(answer, row.base.self, row.cost.self))
+            break;
         if (filter && request->identifies && answer->rows.count < FIRST_ROWS &&
             !matches_outside_brackets(query->filter, row.name))
             row.flags |= ROW_MATCHES_WEAKLY;
