@@ -6,8 +6,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* If the format's probe accepts the bytes, loads them and asks the profile for its views. Returns
- * 0. */
+/* If the format's probe accepts the bytes, loads them and asks the profile for its views, plain
+ * and filtered, alone and against a base: its own start, or its snapshot. Returns 0. */
 int fuzz_format(const struct format *format, struct load_options options, const uint8_t *data,
                 size_t size);
 
