@@ -25,7 +25,7 @@ EXPECTED = [
     (r"--shot 5 --base-shot 2", r"(?m)^.*\+300 .* Order$"),
     (r"--report heap", r" 600  Order\n"),
     (r"app\.exe|\.mlpd", ROW.format("Shop:Main")),
-    (r"--growth .*\./server", r"Function\n\+.* open_session\n"),
+    (r"--growth .*\./server", r"Function\n~\+.* open_session\n"),
     (r"\./server", r"68\.4 KiB.* open_session\n"),
     (r"leak-bytes", r"(?s)29\.3 KiB.*forget"),
     (r"heaptrack\.main|massif\.out", r"29\.3 KiB.* main__make_block"),
