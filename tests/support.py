@@ -1,5 +1,6 @@
 """What the command-line and screen tests share."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -13,6 +14,7 @@ PROFTUI = Path(os.environ.get("PROFTUI", ROOT / "build/proftui")).resolve()
 PROGRAMS = ROOT / "tests/programs"
 DATA = ROOT / "data"
 CORPUS = Path(os.environ.get("CORPUS", ROOT / "../shared/corpus")).resolve()
+MONO_PATIENCE = 90
 SANITIZED = "sanitized" in PROFTUI.parent.name
 
 # Neither may look like one of our own exit statuses.
@@ -40,6 +42,10 @@ def corpus(name):
 
 def run(*command, cwd=None, env=None, input=None, check=True, timeout=300):
     """Runs a program. Its output comes back as text."""
+    # On a busy machine, Mono's own profiler now and then hangs as it shuts down.
+    if timeout > MONO_PATIENCE and "mono --profile=log" in " ".join(map(str, command)):
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return run(*command, cwd=cwd, env=env, input=input, check=check, timeout=MONO_PATIENCE)
     done = subprocess.run(
         [str(word) for word in command],
         cwd=cwd,
