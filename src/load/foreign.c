@@ -38,7 +38,10 @@ struct foreign {
 #define REPORT_OF(tool, source) \
     "the text of " tool, .advice = "Open the " source " that it was made from."
 
-/* The first that fits wins, so archives come before what they may hold. */
+/* The first that fits wins, so archives come before what they may hold.
+ *
+ * The commands for 7-Zip, lz4, JFR, Chrome traces, gperftools and jemalloc have never been run.
+ * Those for .cpuprofile, speedscope and Firefox Profiler are tested on constructed files only. */
 /* clang-format off */
 static const struct foreign kinds[] = {
     {"a tar archive", MARK("ustar"), 257, .command = "tar xf FILE", .advice = UNPACKED},

@@ -260,6 +260,8 @@ static const struct profiled_process *parent_of(const struct profiled *profiled,
     return relative;
 }
 
+/* A fork's first reading is taken less its parent's, so calls that both have made along one arc
+ * since the fork can be undercounted. */
 static enum counters_result read_counters(struct profiled *profiled, const struct member *member)
 {
     struct profiled_process *process = *process_of(profiled, member);

@@ -1,4 +1,5 @@
-/* gcov's JSON, and .gcda files, which gcov turns into it. Counts of calls and lines, no times. */
+/* gcov's JSON, and .gcda files, which gcov turns into it. Counts of calls and lines, no times.
+ * Branch counts are not read. */
 #include <errno.h>
 #include <json.h>
 #include <unistd.h>

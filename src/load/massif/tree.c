@@ -14,7 +14,9 @@ static bool is_named(const struct profile *profile, frame_id frame, const char *
 }
 
 /* massif gives inlined code neither its namespace nor its folder: `allocate (new_allocator.h:137)`.
- * So the C++ library, and the dynamic linker too, can be told only by the file's name. */
+ * So the C++ library, and the dynamic linker too, can be told only by the file's name.
+ * Nor does it give the module of code that has lines, so a C library whose debug files are
+ * installed is not charged to its callers. */
 static bool is_runtime_file(const char *path)
 {
     static const char *const starts[] = {"hashtable.h",     "new_allocator.h",    "alloc_traits.h",

@@ -36,7 +36,7 @@ static void add_exact(struct callchain *chain, const struct space *space, uint64
 
 /* PowerPC puts the link register after the exact address. It is the caller only until the function
  * has saved it, and then repeats the next entry; after a call it points into the function itself.
- */
+ * perf asks the debug information instead. */
 static void skip_stale_link(const struct callchain *chain, const struct space *space,
                             struct cursor *entries)
 {

@@ -137,7 +137,8 @@ void heap_rows_free(struct heap_rows *rows)
  *
  * The objects of the path's first type are a load, which is handed up the chains of holders. In
  * each round it passes through the types that are on the path so far, and comes to rest on the
- * first other one. Only what rests on the path's next type stays for the next round. */
+ * first other one. Only what rests on the path's next type stays for the next round. So lists and
+ * cycles end at a root too. */
 
 struct load {
     uint64_t bytes;

@@ -62,7 +62,8 @@ static bool is_unique_name(const char *name)
     return true;
 }
 
-/* From the weakest claim on a clone to the strongest. */
+/* From the weakest claim on a clone to the strongest. A static function that exists only as clones
+ * thus loses them to another file's global function of the same name. */
 enum claim {
     NO_CLAIM,
     COLD_SIBLING,

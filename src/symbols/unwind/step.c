@@ -172,6 +172,8 @@ static bool follow_frame_pointer(struct unwinder *unwinder, unwind_rule_id id,
     return true;
 }
 
+/* A sleeping thread's link register is not known, so a function that has not saved it ends the
+ * stack. */
 static bool follow_link_register(struct unwinder *unwinder, unwind_rule_id id,
                                  struct unwind_state *state)
 {
