@@ -3,16 +3,21 @@
 The runs go side by side, for three minutes times the scale. The first half is for filling up.
 """
 
+import importlib
+import os
 import statistics
+import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Iterator
 
-from bench_viewer import start
-from measure import ROOT, Benchmark, Failure, Row, Settings, measure
+from measure import PROFTUI, ROOT, Benchmark, Failure, Row, Settings, measure
+
+sys.path.append(str(ROOT / "tests"))
+Terminal: Any = importlib.import_module("terminal").Terminal
 
 SECONDS = 180
 POINTS = 12
@@ -31,6 +36,13 @@ class Reading:
     time: float
     megabytes: float
     cpu: float
+
+
+def start(folder: Path, options: tuple[str, ...]) -> Any:
+    """With an ordinary user's rights: new stacks of the kernel keep turning up for hours."""
+    rights = [] if os.geteuid() else ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
+    command = [*rights, PROFTUI, *options, "--", "./churn", 10**9, 20]
+    return closing(Terminal(command, folder, (120, 40)))
 
 
 def read(screen: Any) -> Reading:
@@ -65,10 +77,7 @@ def soak(settings: Settings) -> Iterator[Row]:
         folder = Path(name)
         source = str(ROOT / "tests/programs/live/churn.c")
         measure(["cc", "-O1", "-g", "-D_GNU_SOURCE", "-pthread", source, "-o", "churn"], folder)
-        screens = [
-            viewers.enter_context(start(folder, *options, "--", "./churn", 10**9, 20))
-            for options in RUNS.values()
-        ]
+        screens = [viewers.enter_context(start(folder, options)) for options in RUNS.values()]
         for screen in screens:
             screen.expect("● live")
         rounds = [[read(screen) for screen in screens]]

@@ -1,5 +1,5 @@
-/* churn ROUNDS MILLISECONDS: each round starts twenty threads and a process, each of which allocates
- * one block, works a little and sleeps. All have names or arguments of their own. */
+/* churn ROUNDS MILLISECONDS: each round starts twenty threads and a process, each of which
+ * allocates one block, works a little and sleeps. All have names or arguments of their own. */
 #include <pthread.h>
 #include <spawn.h>
 #include <stdio.h>
