@@ -242,6 +242,18 @@ class Manners(HeapCase):
         self.assertRegex(done.stderr, r"/libc\.so")
         self.assertNotRegex(self.record(self.blocks, "whose_malloc").output, r"/libc\.so")
 
+    def test_closing_libraries_does_not_have_the_mappings_read_each_time(self):
+        need("/proc/self/io")
+
+        def reads(output):
+            return int(re.search(r"syscr: (\d+)", output)[1])
+
+        # The first stays loaded. The second does not, so sampling has to slow down.
+        for library, options, most in ("libc.so.6", EXACT, 100), ("libresolv.so.2", (), 2000):
+            command = self.blocks, "reopens", library
+            alone = reads(run(*command, check=False).stdout)
+            self.assertLess(reads(self.record(*command, options=options).output) - alone, most)
+
     def test_an_ordinary_user(self):
         if os.geteuid():
             self.skipTest("needs root, to change users")

@@ -147,6 +147,20 @@ NAMED static void loads(char **paths)
     }
 }
 
+/* The agent's only reads are those of the mappings. */
+NAMED static void reopens(const char *name)
+{
+    for (int i = 0; i < 2000; i++) {
+        void *library = dlopen(name, RTLD_NOW);
+        CHECK(library);
+        free(malloc(100));
+        dlclose(library);
+    }
+    FILE *counts = fopen("/proc/self/io", "r");
+    for (char line[80]; counts && fgets(line, sizeof line, counts);)
+        fputs(line, stdout);
+}
+
 NAMED static void recurses(int depth)
 {
     if (depth)
@@ -300,6 +314,8 @@ int main(int count, char **words)
         forks(words + 2);
     if (IS("loads"))
         loads(words + 2);
+    if (IS("reopens"))
+        reopens(words[2]);
     if (IS("odd_stacks"))
         odd_stacks();
     if (IS("too_deep"))

@@ -1,6 +1,7 @@
 #include "agent/library/heap/events.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
@@ -19,6 +20,7 @@ enum {
     SAMPLE_COST_NS = 500,
     FRAME_COST_NS = 6,
     NEW_FRAME_COST_NS = 30,
+    MAPPINGS_COST_NS = 50000,
 #if defined(__x86_64__)
     LARGEST_PAGE = SMALLEST_PAGE,
 #else
@@ -105,7 +107,8 @@ static bool send_site(struct frame_registers from, struct walked_stack stack, ui
 {
     /* A child's walks meet code that only its parent has announced. */
     if (!process.has_sent_mappings) {
-        channel_send_mappings();
+        if (!stack.has_sent_mappings)
+            channel_send_mappings();
         process.has_sent_mappings = true;
     }
     const struct reservation reserved =
@@ -212,7 +215,7 @@ static void send_block(struct frame_registers from, const void *block, size_t si
     channel_commit(reserved);
     remember(block);
     interval_review(thread.time,
-                    SAMPLE_COST_NS +
+                    SAMPLE_COST_NS + (stack.has_sent_mappings ? MAPPINGS_COST_NS : 0) +
                         stack.depth * (uint64_t)(is_new ? NEW_FRAME_COST_NS : FRAME_COST_NS),
                     process.live_samples);
 }
@@ -283,10 +286,27 @@ static void stop(void)
     process.is_on = false;
 }
 
+static int take_unloads(struct dl_phdr_info *info, size_t size, void *count)
+{
+    (void)size;
+    *(uint64_t *)count = info->dlpi_subs;
+    return 1;
+}
+
+static uint64_t count_unloads(void)
+{
+    uint64_t count = 0;
+    dl_iterate_phdr(take_unloads, &count);
+    return count;
+}
+
+/* Many calls only drop a reference, and learning the code again takes far longer than that. */
 static int unload(void *library)
 {
+    const uint64_t before = count_unloads();
     const int result = NEXT(dlclose)(library);
-    walk_forget_code();
+    if (count_unloads() != before)
+        walk_forget_code();
     return result;
 }
 

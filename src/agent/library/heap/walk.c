@@ -51,7 +51,9 @@ static size_t slot_of(uint64_t key)
     return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RULE_BITS);
 }
 
-__attribute__((noinline)) static struct frame_rule learn_rule(uintptr_t address, uint64_t era)
+/* All the code of a stack is there before its walk, which so sends the mappings once at most. */
+__attribute__((noinline)) static struct frame_rule learn_rule(uintptr_t address, uint64_t era,
+                                                              bool *has_sent_mappings)
 {
     uintptr_t object;
     const union rule_words found = {frame_rule_at(address, &object)};
@@ -59,7 +61,9 @@ __attribute__((noinline)) static struct frame_rule learn_rule(uintptr_t address,
         return (struct frame_rule){.kind = FRAME_UNKNOWN};
     const uint64_t mark = mix_hash(era, object ? object : address >> ANONYMOUS_BITS);
     if (announced_objects[mark % OBJECT_SLOTS] != mark) {
-        channel_send_mappings();
+        if (!*has_sent_mappings)
+            channel_send_mappings();
+        *has_sent_mappings = true;
         announced_objects[mark % OBJECT_SLOTS] = mark;
     }
     const size_t slot = slot_of(address);
@@ -69,14 +73,14 @@ __attribute__((noinline)) static struct frame_rule learn_rule(uintptr_t address,
     return found.rule;
 }
 
-static inline struct frame_rule rule_of(uintptr_t address, uint64_t era)
+static inline struct frame_rule rule_of(uintptr_t address, uint64_t era, bool *has_sent_mappings)
 {
     const size_t slot = slot_of(address);
     const union rule_words kept = {
         .words = {RELAXED(kept_rules[slot].words[0]), RELAXED(kept_rules[slot].words[1])}};
     if ((RELAXED(kept_rules[slot].check) ^ kept.words[0] ^ kept.words[1]) == (address ^ era))
         return kept.rule;
-    return learn_rule(address, era);
+    return learn_rule(address, era, has_sent_mappings);
 }
 
 /* ---- The stack's memory ---- */
@@ -155,9 +159,10 @@ struct walked_stack walk_stack(struct frame_registers from, uint64_t *addresses,
 {
     const uint64_t era = unloads << ADDRESS_BITS;
     struct walked_stack stack = {.hash = era, .ending = STACK_IS_WHOLE};
+    bool has_sent_mappings = false; /* apart, so that `stack` can stay in registers */
     enter_stack(from.sp);
     for (struct frame_registers frame = from;;) {
-        const struct frame_rule rule = rule_of(frame.pc - 1, era);
+        const struct frame_rule rule = rule_of(frame.pc - 1, era, &has_sent_mappings);
         /* The dynamic linker's entry has no table, and clears the frame pointer. */
         if (rule.kind == FRAME_OUTERMOST || (rule.kind == FRAME_UNLISTED && !frame.fp))
             break;
@@ -183,5 +188,6 @@ struct walked_stack walk_stack(struct frame_registers from, uint64_t *addresses,
         stack.depth++;
         stack.hash = mix_hash(stack.hash, frame.pc);
     }
+    stack.has_sent_mappings = has_sent_mappings;
     return stack;
 }

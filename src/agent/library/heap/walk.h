@@ -17,6 +17,7 @@ struct walked_stack {
     uint64_t hash; /* differs from that of the same addresses before walk_forget_code */
     uint32_t depth;
     enum stack_ending ending;
+    bool has_sent_mappings;
 };
 
 /* They are good until the calling function returns. */
