@@ -97,6 +97,21 @@ static void describe_range(const struct query *query)
     }
 }
 
+/* A sampled block stands for an interval's worth of blocks of its size, so the small ones, which
+ * are most of the count, make it coarse. */
+static double allocations_per_sample(const struct profile *profile, const struct metric *metric)
+{
+    double count = 0, variance = 0;
+    ARRAY_EACH (row, profile->samples.rows) {
+        if (profile->samples.series.items[row->series].metric != metric->source || !row->value)
+            continue;
+        count += row->count;
+        variance +=
+            (double)metric->mean_interval * row->count / (double)row->value * (double)row->count;
+    }
+    return count > 0 ? variance / count : 0;
+}
+
 /* What one sample is worth, which is how finely the figures can be trusted. */
 static double period_of(const struct profile *profile, const struct metric *metric,
                         struct weight sum)
@@ -105,8 +120,9 @@ static double period_of(const struct profile *profile, const struct metric *metr
         if (profile->metrics.items[id].is_in_wall)
             return period_of(profile, &profile->metrics.items[id],
                              profile_metric_total(profile, id));
-    if (metric->unit == UNIT_BYTES && metric->mean_interval > 1)
-        return (double)metric->mean_interval;
+    if (metric->mean_interval > 1)
+        return metric->reads_counts ? allocations_per_sample(profile, metric)
+                                    : (double)metric->mean_interval;
     return tally_is_samples(metric->tally) && sum.count ? (double)sum.value / (double)sum.count : 0;
 }
 
@@ -167,6 +183,10 @@ void summarise_scope(struct query *query)
     if (query->sides[BASE]) {
         answer->compared = answer->shows_change = true;
         answer->base_total = query->sides[BASE]->sum.value;
+        const struct metric *old = &query->sides[BASE]->lens.selection.metric;
+        if (old->mean_interval > 1)
+            answer->period =
+                MAXIMUM(answer->period, period_of(query->base, old, query->sides[BASE]->sum));
     }
     if (query->scope.own)
         list_own_modules(query);

@@ -78,7 +78,7 @@ void write_verdict(FILE *out, const struct answer *answer)
         fputs("Each side is one run, so how much runs differ is not known. Use --repeat 5.\n", out);
     if (gate->verdict == VERDICT_NOISY)
         fputs("The runs are too noisy to tell. Use more or longer runs, a quieter machine, or\n"
-              "an exact metric such as calls or alloc-count.\n",
+              "an exact metric such as calls, or alloc-count with --alloc-interval 1.\n",
               out);
     fprintf(out, "%s: ", verdict_name(gate->verdict));
     write_change(out, answer);

@@ -111,6 +111,17 @@ class Figures(HeapCase):
                 self.assertAlmostEqual(found[1] / count, 1, delta=error, msg=name)
                 self.assertEqual(found[4], found[0] * held, name)
 
+    def test_the_gate_knows_the_error_of_a_sampled_count_on_either_side(self):
+        for name, interval in ("sampled", 4096), ("exact", 1):
+            options = "-m", "alloc-count", "--alloc-interval", interval, "-o", f"{name}.proftui"
+            self.proftui(*options, "--", "sh", "-c", '"$0" many; true', self.blocks)
+        # The variance of a count is the sum, over its blocks, of the interval over their size.
+        deviation = math.sqrt(4096 * (400000 / 40 + 800000 / 100)) / 1204000
+        for old, new in ("sampled", "exact"), ("exact", "sampled"):
+            gate = "-b", f"{old}.proftui", f"{new}.proftui", "--fail-above", 50
+            noise = self.report(*gate)["gate"]["noise"]
+            self.assertAlmostEqual(noise / 100 / deviation, 3 * math.sqrt(2), delta=0.5)
+
     def test_a_small_heap_is_seen_whole_by_default(self):
         self.assert_known(self.record(self.blocks, "known", options=()))
 
