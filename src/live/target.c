@@ -372,10 +372,10 @@ void target_settle(struct target *target)
     fact_amount(facts, "run", "waiting", watched->waiting, UNIT_SECONDS);
     EACH_SOURCE (i, target, settle)
         sources[i]->settle(target->states[i]);
-    /* So that a snapshot opens on what the run was for. */
+    /* Of the heap's metrics, a snapshot opens on the one that the run was for. */
     ARRAY_EACH (metric, watched->profile->metrics)
         if (watched->options->metric && strcmp(metric->name, watched->options->metric) == 0 &&
-            !metric->is_calls && !metric->is_wall)
+            metric->folds_runtime)
             metric->order = -1;
     if (target->status.launched) {
         const struct earlier_runs all = runs_so_far(watched);
