@@ -117,9 +117,10 @@ static double period_of(const struct profile *profile, const struct metric *metr
                         struct weight sum)
 {
     for (metric_id id = 0; metric->is_wall && id < profile->metrics.count; id++)
-        if (profile->metrics.items[id].is_in_wall)
-            return period_of(profile, &profile->metrics.items[id],
-                             profile_metric_total(profile, id));
+        if (profile->metrics.items[id].is_in_wall) {
+            metric = &profile->metrics.items[id];
+            sum = profile_metric_total(profile, id);
+        }
     if (metric->mean_interval > 1)
         return metric->reads_counts ? allocations_per_sample(profile, metric)
                                     : (double)metric->mean_interval;
