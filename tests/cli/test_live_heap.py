@@ -142,6 +142,10 @@ class Figures(HeapCase):
         }
         self.assert_known(self.record(self.blocks, "forks", self.blocks, "leaks"), expected)
 
+    def test_a_child_holds_nothing_while_it_waits_to_be_reaped(self):
+        report = self.record(self.blocks, "never_reaps")
+        self.assertEqual(figures(report, "in_child"), [32 * MIB, 4, 0, 8 * MIB, 32 * MIB])
+
     def test_a_killed_program_keeps_its_figures(self):
         report = self.record(self.blocks, "crashes")
         self.assertEqual(report["command"]["signal"], signal.SIGKILL)

@@ -25,6 +25,7 @@ struct sender {
     uint32_t turn;       /* that its threads write in now */
     uint32_t read, size; /* of the turn before */
     uint64_t lost_records;
+    uint64_t silent_rounds; /* in a row */
     struct pace looking;
 };
 
@@ -250,13 +251,25 @@ static bool look_at_mappings(struct delivery *delivery, struct text *maps)
     return is_same;
 }
 
+/* Its parent may reap it much later. Asking about that is dearer, so it is done ever more seldom
+ * while the process is silent. */
+static bool has_exited(struct sender *sender)
+{
+    sender->silent_rounds = (uint32_t)sender->channel->position ? 0 : sender->silent_rounds + 1;
+    if (kill(sender->from.pid, 0) != 0 && errno == ESRCH)
+        return true;
+    const bool is_due = (sender->silent_rounds & (sender->silent_rounds - 1)) == 0;
+    struct process_state state;
+    return is_due && procfs_state(sender->from.pid, &state) && state.has_ended;
+}
+
 static void deliver(struct channels *channels, struct sender *sender, struct text *messages)
 {
     struct delivery delivery = {.messages = messages, .sender = sender};
     if (!sender->is_greeted)
         append(&delivery, MESSAGE_GREETING, &sender->greeting, sizeof sender->greeting);
     sender->is_greeted = true;
-    sender->has_ended |= kill(sender->from.pid, 0) != 0 && errno == ESRCH;
+    sender->has_ended |= has_exited(sender);
     /* Samples wait for the next look at the mappings, while there is room. */
     if (!sender->has_ended && monotonic_now() < sender->looking.due &&
         (uint32_t)sender->channel->position < HALF_SIZE / 8)

@@ -137,6 +137,19 @@ NAMED static void forks(char **command)
     wait(NULL);
 }
 
+static void never_reaps(void)
+{
+    for (int i = 0; i < 4; i++) {
+        const pid_t child = fork();
+        if (!child) {
+            in_child(8 * MIB);
+            exit(0);
+        }
+        waitid(P_PID, child, &(siginfo_t){0}, WEXITED | WNOWAIT);
+        usleep(100000);
+    }
+}
+
 NAMED static void loads(char **paths)
 {
     for (; *paths; paths++) {
@@ -312,6 +325,8 @@ int main(int count, char **words)
         raise(SIGKILL);
     if (IS("forks"))
         forks(words + 2);
+    if (IS("never_reaps"))
+        never_reaps();
     if (IS("loads"))
         loads(words + 2);
     if (IS("reopens"))
