@@ -103,6 +103,10 @@ class Figures(WaitsCase):
                 row["running"] + row["waiting"], command["wall"], delta=command["wall"] / 10
             )
 
+    def test_a_program_that_a_second_thread_runs_by_exec_is_followed(self):
+        report = self.report("-m", "wall", "--idle", "--", self.waiter, "hand_over")
+        self.assertAlmostEqual(report.row("[waiting: sleep]")["self"], 1.2, delta=0.3)
+
     def test_being_ready_to_run_is_told_from_waiting(self):
         need("taskset")
         script = f"{self.waiter} pool 0 0.15 & exec {self.waiter} pool 0 0.15"

@@ -78,19 +78,19 @@ static uint64_t around(struct observer *observer, uint64_t time)
 
 /* Its first observation is of a thread that has done nothing yet, or of one as we found it. */
 static void add_thread(struct observer *observer, struct observed_process *process, pid_t tid,
-                       struct text *observations)
+                       bool may_be_new, struct text *observations)
 {
     struct observation first = {.pid = process->pid, .tid = tid, .time = monotonic_now()};
     struct process_state state;
     if (!probe_schedule(first.pid, tid, &first.schedule) ||
         !procfs_thread_state(first.pid, tid, &state))
         return;
-    if (observer->search_time) {
+    if (may_be_new) {
         const uint64_t start = first.time - procfs_age(&state),
                        earliest = MAXIMUM(start, observer->search_time),
                        latest = MINIMUM(start + START_TIME_STEP,
                                         first.time - first.schedule.running - first.schedule.ready);
-        /* One that is older has been adopted, or has taken over its process by an exec. */
+        /* One that is older has been adopted. */
         if (start + SECOND > observer->search_time) {
             first.time = MINIMUM(earliest / 2 + latest / 2, latest);
             first.schedule = (struct schedule){0};
@@ -116,6 +116,15 @@ static bool knows_all_threads(const struct observed_process *process)
     return stat(path, &status) == 0 && status.st_nlink == process->threads.count + 2;
 }
 
+/* A thread that calls exec gets the number of the first, which ends. */
+static bool is_taken_over(const struct observed_thread *thread)
+{
+    const struct observation *last = &thread->probe.last;
+    struct process_state state;
+    return has_ended(thread) && last->tid == last->pid &&
+           procfs_thread_state(last->pid, last->tid, &state) && !state.is_zombie;
+}
+
 static void update_threads(struct observer *observer, struct observed_process *process,
                            struct text *observations)
 {
@@ -126,17 +135,22 @@ static void update_threads(struct observer *observer, struct observed_process *p
     for (uint32_t i = 0; i < listed.pids.count; i++)
         idmap_put(&places, (uint64_t)listed.pids.items[i], i);
     size_t kept = 0;
+    bool has_heir = false;
     ARRAY_EACH (thread, process->threads) {
         const uint32_t place = idmap_get(&places, (uint64_t)thread->probe.last.tid);
         if (place != NO_ID)
             listed.pids.items[place] = 0;
-        if (place != NO_ID || !has_ended(thread))
+        if (is_taken_over(thread))
+            has_heir = true;
+        else if (place != NO_ID || !has_ended(thread))
             process->threads.items[kept++] = *thread;
     }
     process->threads.count = kept;
+    if (has_heir)
+        add_thread(observer, process, process->pid, false, observations);
     ARRAY_EACH (tid, listed.pids)
         if (*tid)
-            add_thread(observer, process, *tid, observations);
+            add_thread(observer, process, *tid, observer->search_time != 0, observations);
     idmap_free(&places);
     ARRAY_FREE(listed.pids);
 }
@@ -200,8 +214,11 @@ static void look_at(struct observer *observer, struct observed_thread *thread,
     thread->due = seen->time + around(observer, rest);
     thread->has_run |= seen->sight != SEEN_STILL_WAITING;
     observer->has_run |= seen->sight != SEEN_STILL_WAITING;
-    if (seen->sight == SEEN_ENDED)
+    if (seen->sight == SEEN_ENDED) {
         ARRAY_PUSH(observer->free_slots, seen->slot);
+        /* It may have been taken over, which uses up no pid. */
+        observer->searches_to_go = MAXIMUM(observer->searches_to_go, 1);
+    }
 }
 
 static void pass_on_first_observations(struct observer *observer, struct text *observations)

@@ -315,6 +315,23 @@ static void churn(double seconds)
     }
 }
 
+static void *exec_sleep(void *unused)
+{
+    usleep(200000);
+    execlp("sleep", "sleep", "1", NULL);
+    return unused;
+}
+
+/* The first thread has had more turns than the one that takes its number. */
+static void hand_over(void)
+{
+    pthread_t thread;
+    for (int i = 0; i < 100; i++)
+        usleep(100);
+    pthread_create(&thread, NULL, exec_sleep, NULL);
+    pthread_join(thread, NULL);
+}
+
 int main(int count, char **words)
 {
     const char *act = words[1];
@@ -338,6 +355,8 @@ int main(int count, char **words)
         throng(atoi(words[2]));
     else if (!strcmp(act, "churn"))
         churn(atof(words[2]));
+    else if (!strcmp(act, "hand_over"))
+        hand_over();
     else if (!strcmp(act, "hang"))
         hang_here(count * 1000);
     else if (!strcmp(act, "hide"))
