@@ -215,7 +215,7 @@ static void send_block(struct frame_registers from, const void *block, size_t si
     channel_commit(reserved);
     remember(block);
     interval_review(thread.time,
-                    SAMPLE_COST_NS + (stack.has_sent_mappings ? MAPPINGS_COST_NS : 0) +
+                    SAMPLE_COST_NS + (uint64_t)stack.has_sent_mappings * MAPPINGS_COST_NS +
                         stack.depth * (uint64_t)(is_new ? NEW_FRAME_COST_NS : FRAME_COST_NS),
                     process.live_samples);
 }
