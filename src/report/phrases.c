@@ -41,7 +41,7 @@ struct figure phrase_share(uint64_t value, uint64_t whole, bool estimated)
     if (value == UNKNOWN || !whole)
         return (struct figure){""};
     const struct figure share = figure_share(value, whole);
-    return marked(share, estimated);
+    return marked(share, estimated && *share.text != '<');
 }
 
 /* `size` is the change's own size, spelt out. */
@@ -85,7 +85,7 @@ void phrase_metric(struct text *text, const struct metric_summary *metric)
 {
     const struct figure total = metric->unit == UNIT_COUNT ? figure_exact(metric->total)
                                                            : figure_of(metric->total, metric->unit);
-    text_format(text, "%s%s%s", total.text, metric->scope ? " " : "",
+    text_format(text, "%s%s%s", marked(total, metric->is_estimate).text, metric->scope ? " " : "",
                 metric->scope ? metric->scope : "");
     if (metric->samples != UNKNOWN && metric->samples != metric->total)
         text_format(text, ", %s sample%s", figure_exact(metric->samples).text,
