@@ -8,6 +8,7 @@ import concurrent.futures
 import io
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -53,6 +54,10 @@ def run_file(path):
 
 
 def main():
+    # A shell's background job ignores these, and so would every program that a test starts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     word = sys.argv[1] if len(sys.argv) > 1 else ""
     files = sorted([*TESTS.glob("unit/test_*.c"), *TESTS.glob("*/test_*.py")])
     files = [path for path in files if word in str(path.relative_to(TESTS))]

@@ -205,7 +205,10 @@ long procfs_latest_pid(void)
 bool procfs_pid_is_recent(pid_t pid, pid_t earlier)
 {
     const long known = procfs_latest_pid(), latest = known ? known : earlier;
-    return latest >= earlier ? pid > earlier && pid <= latest : pid > earlier || pid <= latest;
+    if (latest >= earlier)
+        return pid > earlier && pid <= latest;
+    /* The numbers have wrapped around. One above them all is another host's. */
+    return pid <= latest || (pid > earlier && pid < procfs_setting("pid_max"));
 }
 
 long procfs_setting(const char *name)

@@ -57,8 +57,10 @@ class Capped(Case):
         )
 
     def test_a_huge_name_is_cut(self):
-        done = self.capped(self.write("long", "main;a 1\nmain;" + "x" * 10**7 + " 2\n"))
-        self.assertIn("x" * 2**18 + "\n", done.stdout)
+        done = self.capped(
+            self.write("long", "main;a 1\nmain;" + "x" * 10**7 + " 2\n"), "--format", "tsv"
+        )
+        self.assertIn("x" * 2**18 + "\t", done.stdout)
         self.assertNotIn("x" * (2**18 + 1), done.stdout)
 
     def test_a_line_past_the_limit_is_skipped(self):

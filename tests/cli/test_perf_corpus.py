@@ -30,6 +30,7 @@ class PerfCorpus(Case):
                 found = [
                     (each["name"], each["samples"], round(each["total"] * scale[each["unit"]]))
                     for each in report["metrics"]
+                    if each["name"] != "wall"  # no event, but made from context switches
                 ]
                 self.assertEqual(found, events)
                 self.assertNotIn("truncated", report.codes())

@@ -48,6 +48,7 @@ def an_optimisation(folder: Path) -> None:
     run("./raytrace", cwd=folder)
     screen.expect("Reloaded")
     save(screen.press("d"), "diff", "Change")
+    assert "within noise" not in screen.text(), "the demo is too short to show its gain"
     screen.close()
 
 
