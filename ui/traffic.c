@@ -9,6 +9,8 @@
 enum { BYTES_PER_SECOND = 14000, LONGEST_COUNTERS = 1024 };
 #define AFTER_KEY (200 * MILLISECOND)
 #define LONGEST_QUIET (2 * SECOND)
+/* What a calm screen has left unsent lets a sudden change show at once. */
+#define LONGEST_CREDIT (SECOND)
 
 /* curses writes to the terminal itself, and does not say how much. */
 static uint64_t bytes_written(void)
@@ -35,7 +37,9 @@ void traffic_note_paint(struct traffic *traffic)
         (written - MINIMUM(written, traffic->written)) * (SECOND / BYTES_PER_SECOND);
     traffic->written = written;
     if (now - traffic->last_key > AFTER_KEY)
-        traffic->quiet_until = now + MINIMUM(quiet, LONGEST_QUIET);
+        traffic->quiet_until =
+            MINIMUM(MAXIMUM(traffic->quiet_until + LONGEST_CREDIT, now) - LONGEST_CREDIT + quiet,
+                    now + LONGEST_QUIET);
 }
 
 int traffic_quiet_left(const struct traffic *traffic)

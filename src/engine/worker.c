@@ -47,7 +47,7 @@ struct worker {
     struct asking standing[QUESTION_COUNT];
     bool unanswered[QUESTION_COUNT];
     bool held, finished_well;
-    uint64_t answered_revision, next_refresh;
+    uint64_t answered_revision, next_refresh, last_cost;
     struct session_status status;
     struct error error;
 };
@@ -180,8 +180,13 @@ static void answer_questions(struct worker *worker, bool refresh)
     if (!refresh)
         return;
     worker->answered_revision = session_revision(worker->session);
-    const uint64_t rest = (time_used() - started) *
-                          (worker->status.phase == PHASE_LOADING ? LOADING_REST : LIVE_REST);
+    /* One costly turn of a live run is usually the reading of symbols, which does not come again.
+     */
+    const uint64_t cost = time_used() - started;
+    const uint64_t rest = worker->status.phase == PHASE_LOADING
+                              ? cost * LOADING_REST
+                              : MINIMUM(cost, worker->last_cost) * LIVE_REST;
+    worker->last_cost = cost;
     worker->next_refresh =
         monotonic_now() + MINIMUM(MAXIMUM(rest, SHORTEST_REFRESH), LONGEST_REFRESH);
 }

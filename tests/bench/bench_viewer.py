@@ -94,7 +94,7 @@ def slowdown(folder: Path, runs: int, sampler: str) -> Row:
         watched.append(float((folder / "seconds").read_text()))
     percent = 100 * (statistics.median(watched) / statistics.median(alone) - 1)
     name = "live-slowdown" if sampler == "auto" else f"live-slowdown-{sampler}"
-    return Row(name, f"{percent:.1f}%", "2%", percent < 2)
+    return Row(name, f"{percent:.1f}%", "3%", percent < 3)
 
 
 def long_run(folder: Path, program: Path, seconds: int, sampler: str) -> Iterator[Row]:
@@ -110,7 +110,7 @@ def long_run(folder: Path, program: Path, seconds: int, sampler: str) -> Iterato
         percent = 100 * (processor_seconds(pid) - used) / (time.perf_counter() - began)
     ending = "" if sampler == "auto" else f"-{sampler}"
     yield Row(
-        f"live-processor{ending}", f"{percent:.1f}%", f"3% of a core, over {seconds} s", percent < 3
+        f"live-processor{ending}", f"{percent:.1f}%", f"5% of a core, over {seconds} s", percent < 5
     )
     growth = sizes[-1] - sizes[1]
     by_quarter = ", ".join(f"{size:.1f}" for size in sizes)

@@ -114,7 +114,7 @@ class Recorded(Case):
         expected, stacks = self.perfs_counts(event, *(["--pid", pid] if pid else []))
         report = self.open("-m", event, *(["-t", pid] if pid else []))
         found = add_up(
-            (row["module"], row["name"], row["self_samples"], row["total_samples"] or 0)
+            (row["module"] or "", row["name"], row["self_samples"], row["total_samples"] or 0)
             for row in report["rows"]
         )
         self.assertEqual(report["samples"], len(stacks))

@@ -51,7 +51,9 @@ class Code(ScreenCase):
     @on_every_terminal
     def test_two_keys_reach_the_hot_line_and_inlined_lines_close_and_open(self, open_):
         call, hot = line_of("the call", TALLY), line_of("the hot line", TALLY)
-        screen = open_(self.profile).expect_and("Called by").press("c", "6")
+        screen = (
+            open_(self.profile).expect_and(r"cpu-clock 0\.[56]", absent="loading").press("c", "6")
+        )
         screen.expect(rf"{call}▾ +add\(key.*\n▌.*tally\.cpp:{hot} +sums\[name\]")
         screen.press("Left").expect(rf"^▌.*{call}▸ +add\(key", absent=r"sums\[name\]")
         screen.press("Right").expect(r"sums\[name\]")
@@ -153,6 +155,12 @@ class Finding(ScreenCase):
         screen.expect("Copied")
         sent = re.search(rb"\x1b\]52;c;([\w+/=]+)\x07", screen.received)[1]
         self.assertEqual(base64.b64decode(sent).decode(), name.replace("\x1b", "\ufffd"))
+
+    def test_the_tree_opens_down_to_a_costly_function_but_not_to_a_deep_speck(self):
+        deep = ";".join(f"step{n}" for n in range(12))
+        self.write("f", f"main;run;work 999\nmain;run;work;{deep};speck 1\n")
+        screen = self.open("f").press("4").expect_and(r"▾ run.*\n▌.*work")
+        screen.press("1", "/speck", "Enter", "4").expect("Tree", "▾ run", absent="step5")
 
     def test_a_long_list_is_fetched_as_the_cursor_goes(self):
         self.write("f", "".join(f"main;f{n} {9000 - n}\n" for n in range(9000)))

@@ -22,7 +22,7 @@
 
 enum {
     /* It takes no more than this part of a core, as 1/N. */
-    CORE_SHARE = 30,
+    CORE_SHARE = 60,
     /* A short run needs more looks, and cannot cost much. */
     EARLY_CORE_SHARE = 8,
     SEARCH_SHARE = 100,

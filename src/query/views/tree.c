@@ -305,9 +305,12 @@ static void reveal_matches(struct query *query, enum direction direction, struct
     walk.least_cost = identity ? UINT64_MAX : whole / MOST_REVEALED + 1;
     run_walk(&walk);
     /* A function that is called from everywhere has no one row worth a long way down to it. */
-    const struct row *deepest = walk.rows.count ? &ARRAY_LAST(walk.rows) : NULL;
-    if (identity && deepest && deepest->depth > SHALLOW &&
-        known_or_zero(deepest->cost.total) < query->answer->whole / SMALLEST_REVEALED_PART)
+    size_t sought = 0;
+    while (identity && sought < walk.rows.count && walk.rows.items[sought].identity != identity)
+        sought++;
+    if (identity && sought < walk.rows.count && walk.rows.items[sought].depth > SHALLOW &&
+        known_or_zero(walk.rows.items[sought].cost.total) <
+            query->answer->whole / SMALLEST_REVEALED_PART)
         walk.rows.count = 0;
 
     ARRAY(uint64_t) above = {0};
