@@ -10,7 +10,7 @@
 /* Keeps a function out of its callers, so that it has a row and a call count of its own. */
 #define SEPARATE __attribute__((noinline))
 
-enum { WIDTH = 800, HEIGHT = 450, SPHERES = 180, LIGHTS = 2, BOUNCES = 4, GLOW_RADIUS = 9 };
+enum { WIDTH = 1280, HEIGHT = 720, SPHERES = 180, LIGHTS = 2, BOUNCES = 4, GLOW_RADIUS = 9 };
 
 struct ray {
     struct vector origin, direction;

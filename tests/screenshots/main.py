@@ -69,7 +69,7 @@ def containers(folder: Path) -> None:
 
 
 def a_convoy(folder: Path) -> None:
-    screen = start(folder, "--", str(build_convoy(folder)), size=(96, 14))
+    screen = start(folder, "--", f"./{build_convoy(folder).name}", size=(96, 14))
     screen.expect("finished")
     save(screen.press("7"), "waiting", "lock")
     screen.close()
@@ -84,9 +84,9 @@ def a_native_heap(folder: Path) -> None:
 
 def ranks(folder: Path) -> None:
     run("mpicc.mpich", "-g", "-pg", PROGRAMS / "gmon/ranks.c", "-o", "ranks", cwd=folder)
-    screen = start(folder, "--", "mpiexec.mpich", "-n", "6", "./ranks", size=(96, 16))
+    screen = start(folder, "--", "mpiexec.mpich", "-n", "2", "./ranks", size=(120, 14))
     screen.expect("finished")
-    save(screen.press("7"), "threads", "rank 5")
+    save(screen.press("7"), "threads", "rank 1")
     screen.close()
 
 
