@@ -157,8 +157,8 @@ void list_keys(const struct action *action, struct text *text)
         text_format(text, "%s%s", i ? " " : "", binding->keys[i].name);
 }
 
-const char *key_of(const char *name)
+const char *key_of(const char *action)
 {
-    const struct binding *binding = binding_of(action_named(name));
+    const struct binding *binding = binding_of(action_named(action));
     return binding->count ? binding->keys[0].name : "(no key)";
 }

@@ -138,6 +138,8 @@ void toggle_wall(struct app *app)
 void next_metric(struct app *app)
 {
     const struct answer *answer = app->answer;
+    if (!answer->metrics.count)
+        return;
     const char *now = app->scope.metric ? app->scope.metric : answer->metric.name;
     size_t next = 0;
     for (size_t i = 0; now && i < answer->metrics.count; i++)

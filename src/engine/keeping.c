@@ -57,7 +57,7 @@ void write_snapshot_notes(FILE *out, const struct output *output, const struct a
     if (!is_piped(output) && own_rank() == NO_RANK)
         write_notes(out, answer);
     else if (failure)
-        write_notes(out, &(struct answer){.notes.list = {(struct note *)failure, 1}});
+        write_notes(out, &(struct answer){.notes.list = {(struct note *)failure, 1, 1}});
 }
 
 static void describe(const struct snapshot *snapshot, struct write_remark *remark)

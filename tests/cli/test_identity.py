@@ -127,7 +127,9 @@ class InputsThatMeet(Case):
         for files in itertools.permutations([early, late]):
             self.assertAlmostEqual(self.report(*files)["duration"], 0.8, places=6)
             first = self.report(*files, "--time", "0-0.1")
-            self.assertEqual([first.row(f"in_{name}")["self"] for name in ("early", "late")], [1, 1])
+            self.assertEqual(
+                [first.row(f"in_{name}")["self"] for name in ("early", "late")], [1, 1]
+            )
 
     def test_recordings_that_overlap_keep_their_distance(self):
         files = [
@@ -145,4 +147,6 @@ class InputsThatMeet(Case):
         need("go")
         whole = self.recording("whole", *range(100, 111))
         self.proftui(whole, "--time", "2-5", "-o", "range.pb.gz")
-        self.assertRegex(run("go", "tool", "pprof", "-top", self.dir / "range.pb.gz").stdout, r"Duration: 3s")
+        self.assertRegex(
+            run("go", "tool", "pprof", "-top", self.dir / "range.pb.gz").stdout, r"Duration: 3s"
+        )

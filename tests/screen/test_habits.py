@@ -333,7 +333,7 @@ class Keys(ScreenCase):
 class Names(ScreenCase):
     def shown(self, *names):
         self.write("f", "".join(f"main;{name} {9 - n}\n" for n, name in enumerate(names)))
-        return self.open("f").expect_and("Called by")
+        return self.open("f").expect_and("Called by", "q quit")
 
     def test_rust_keeps_its_types(self):
         generic = "<alloc::vec::Vec<alloc::string::String, alloc::alloc::Global>>"

@@ -36,7 +36,9 @@ class Safety(ScreenCase):
         need("objdump")
         need_perf_events()
         program = build_phases(self.dir)
-        wrapper = self.write("bin/objdump", f'#!/bin/sh\necho >> {self.dir}/runs\nexec /usr/bin/objdump "$@"\n')
+        wrapper = self.write(
+            "bin/objdump", f'#!/bin/sh\necho >> {self.dir}/runs\nexec /usr/bin/objdump "$@"\n'
+        )
         wrapper.chmod(0o755)
         path = {"PATH": f"{wrapper.parent}:{os.environ['PATH']}"}
         screen = self.open("--", program, 0, 0, self.dir / "gate", env=path)

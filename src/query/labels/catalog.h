@@ -52,7 +52,7 @@ static inline const struct label *catalog_describe(const struct catalog *catalog
 size_t catalog_frame_labels(struct catalog *catalog, frame_id frame, bool inlines,
                             label_id labels[DEEPEST_INLINING + 1]);
 /* The label of a frame's module, file or line, or of the package of one of its labels. */
-label_id catalog_group_label(struct catalog *catalog, frame_id frame, label_id label,
+label_id catalog_group_label(struct catalog *catalog, frame_id frame, label_id of,
                              enum grouping by);
 /* For a function of stripped code, its module's [unknown]; any other stays as it is. */
 label_id catalog_merge_unnamed(struct catalog *catalog, label_id id);

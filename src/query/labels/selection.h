@@ -29,7 +29,7 @@ struct selection {
 /* `current` is the profile that the user chose threads from, which for a base is another. It is
  * good until the profile changes. */
 void selection_init(struct selection *selection, const struct profile *profile,
-                    const struct profile *current, metric_id metric, const struct scope *scope);
+                    const struct profile *current, metric_id id, const struct scope *scope);
 void selection_free(struct selection *selection);
 
 static inline bool selection_passes(const struct selection *selection, const struct sample_row *row)

@@ -73,7 +73,8 @@ static void take_kept(struct source_files *files, struct source_file *file,
     while (file->lines.count < kept->line_count)
         ARRAY_PUSH(file->lines, not_kept);
     ARRAY_EACH (line, kept->lines)
-        file->lines.items[line->number - 1] = line->text;
+        if (line->number - 1 < file->lines.count)
+            file->lines.items[line->number - 1] = line->text;
 }
 
 bool source_has_line(const struct source_file *file, uint32_t line)

@@ -1,7 +1,13 @@
-/* Rank 0 works for 0.1 s. The others work for 0.6 s and sleep for 0.3 s. Then they meet. */
-#include <mpi.h>
+/* Rank 0 works for 0.1 s. The others work for 0.6 s and sleep for 0.3 s. Then they meet. It
+ * declares what it uses of MPICH, so that it can be linted where that is not installed. */
 #include <time.h>
 #include <unistd.h>
+
+enum { MPI_COMM_WORLD = 0x44000000 };
+int MPI_Init(int *argc, char ***argv);
+int MPI_Comm_rank(int communicator, int *rank);
+int MPI_Barrier(int communicator);
+int MPI_Finalize(void);
 
 static double used(void)
 {
