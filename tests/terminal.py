@@ -92,6 +92,8 @@ class Terminal:
         self.first_modes = self.modes()
         unwanted = ("LINES", "COLUMNS", "NO_COLOR", "VISUAL", "GMON_OUT_PREFIX", "TMUX")
         environment = {key: value for key, value in os.environ.items() if key not in unwanted}
+        # With TERM=linux, curses would look for this machine's own mouse daemon.
+        environment["NCURSES_GPM_TERMS"] = "none"
         self.process = subprocess.Popen(
             [str(word) for word in command],
             cwd=cwd,

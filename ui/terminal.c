@@ -151,6 +151,8 @@ void terminal_enter(void)
 {
     cbreak();
     noecho();
+    /* If Ctrl-C threw keys away after curses had seen them waiting, its read would block. */
+    noqiflush();
     nonl();
     keypad(stdscr, true);
     nodelay(stdscr, true);

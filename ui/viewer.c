@@ -200,8 +200,10 @@ static void wait_for_events(struct loop *loop)
         const struct signals signals = terminal_take_signals();
         measure_screen(app);
         loop->fatal_signal = signals.fatal ? signals.fatal : loop->fatal_signal;
-        if (signals.interrupted)
+        if (signals.interrupted) {
+            loop->typed.count = 0;
             interrupt(app);
+        }
         loop->needs_paint = true;
     }
     if (sources[2].revents)

@@ -34,10 +34,12 @@ class Books(LiveCase):
         self.assertNotIn("unsampled", self.report("-p", target.pid, "--duration", 0.5).codes())
 
     def test_short_threads_are_named_and_the_remedy_finds_them(self):
-        report = self.report("--", self.brief, "threads", 600)
+        # Copies of the stack at the advised rate would be more than a sanitized build can take.
+        command = "--call-graph", "fp", "--", self.brief, "threads", 600
+        report = self.report(*command)
         self.assertGreater(missing_share(report), 0.5)
         advice = re.search(r"601 short threads.* -F (\d+)", report.note("unsampled"))
-        report = self.report("-F", advice[1], "--", self.brief, "threads", 600)
+        report = self.report("-F", advice[1], *command)
         self.assertGreater(report.row("short_lived")["total"], 600 * 0.0005 * 0.75)
 
     def test_the_kernels_time_is_named_for_an_ordinary_user(self):

@@ -6,13 +6,13 @@ from live_support import LiveCase, need_perf_events
 from support import ROOT, need, run
 
 QUERY = """create table t(a, b);
-with recursive c(x) as (select 1 union all select x + 1 from c where x < 150000)
+with recursive c(x) as (select 1 union all select x + 1 from c where x < 1000000)
     insert into t select x, hex(randomblob(12)) from c;
 create index i on t(b);
 """
 REDIS = """redis-server --port 0 --unixsocket "$PWD/socket" --save '' &
 until redis-cli -s socket ping; do sleep 0.1; done
-redis-benchmark -s socket -n 100000 -P 16 -t set,lpush -q
+redis-benchmark -s socket -n 600000 -P 16 -t set,lpush -q
 redis-cli -s socket shutdown
 wait
 """
@@ -30,6 +30,7 @@ class Distribution(LiveCase):
         need_perf_events()
 
     def assert_whole(self, *command, **options):
+        """Each exec costs a few samples with no stack, so a run must take a second or so."""
         need(command[0])
         for report in self.as_both_users("-n", 0, "--", *command, **options):
             self.assertGreater(report["samples"], 100)
@@ -38,21 +39,21 @@ class Distribution(LiveCase):
             self.assertGreater(sum(roots), 0.8)
 
     def test_xz(self):
-        self.write("data", random.Random(1).randbytes(1 << 20))
+        self.write("data", random.Random(1).randbytes(4 << 20))
         self.assert_whole("sh", "-c", "xz < data > /dev/null")
 
     def test_sqlite(self):
         self.assert_whole("sqlite3", ":memory:", input=QUERY)
 
     def test_sort(self):
-        self.write("lines", "".join(f"{number * 7919 % 800011}\n" for number in range(800000)))
+        self.write("lines", "".join(f"{number * 7919 % 2000003}\n" for number in range(2000000)))
         self.assert_whole("sort", "-n", "-o", "/dev/null", "lines")
 
     def test_git(self):
         need("git")
         source = "".join(path.read_text() for path in sorted(ROOT.glob("src/**/*.c")))
-        self.write("old", source * 4)
-        self.write("new", source.replace("const ", "") * 4)
+        self.write("old", source * 12)
+        self.write("new", source.replace("const ", "") * 12)
         diff = "git diff --no-index --word-diff old new > /dev/null; git hash-object old new"
         self.assert_whole("sh", "-c", diff, env={"HOME": str(self.dir)})
 
@@ -63,9 +64,8 @@ class Distribution(LiveCase):
     def test_the_ocaml_compiler(self):
         need("ocamlopt")
         line = "let f{0} a = List.fold_left (fun s y -> s + y * {0}) 0 (List.map succ a)\n"
-        for name in "a.ml", "b.ml", "c.ml":
-            self.write(name, "".join(map(line.format, range(500))))
-        self.assert_whole("sh", "-c", "ocamlopt -c a.ml b.ml c.ml && rm ?.cm? ?.o")
+        self.write("a.ml", "".join(map(line.format, range(1500))))
+        self.assert_whole("sh", "-c", "ocamlopt -c a.ml && rm a.cm? a.o")
 
 
 class BeyondTheCopy(LiveCase):

@@ -58,8 +58,9 @@ class Figures(TimerCase):
         self.assertFalse({"unsampled", "live-limited", "lost-samples"} & set(report.codes()))
 
     def test_threads_shorter_than_a_tick_add_up(self):
-        for frequency in 999, 99:
-            report = self.sample(self.habits, "short_threads", options=["-F", frequency])
+        # A run at the low rate has only ten samples.
+        for options in ["-F", 999], ["-F", 99, "--repeat", 5]:
+            report = self.sample(self.habits, "short_threads", options=options)
             total = sum(row["self"] for row in report["rows"])
             # A thousand times 0.5 ms, and the cost of starting each.
             self.assertTrue(0.5 <= total < 1, total)

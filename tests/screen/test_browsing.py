@@ -43,7 +43,7 @@ class Flat(ScreenCase):
     def test_the_mouse(self):
         screen = self.open(EDITOR)
         screen.click("paint").expect_selected("paint$")
-        screen.click("paint").expect("Flat › paint")
+        screen.click("paint").expect("Flat › paint", absent="Called by")
         screen.click("1 Flat").expect("Called by")
         screen.wheel_down().expect_selected("layout$")
         screen.click("Total").expect("Total ▾")

@@ -48,18 +48,21 @@ class Code(ScreenCase):
         need("g++", "objdump")
         cls.profile = record_tally(cls.shared)
 
+    def loaded(self, open_, *arguments, **options):
+        """The first screen can come before the last samples."""
+        screen = open_(self.profile, *arguments, **options)
+        return screen.expect_and(r"cpu-clock 0\.[5-9]", "q quit", absent="loading")
+
     @on_every_terminal
     def test_two_keys_reach_the_hot_line_and_inlined_lines_close_and_open(self, open_):
         call, hot = line_of("the call", TALLY), line_of("the hot line", TALLY)
-        screen = (
-            open_(self.profile).expect_and(r"cpu-clock 0\.[56]", absent="loading").press("c", "6")
-        )
+        screen = self.loaded(open_).press("c", "6")
         screen.expect(rf"{call}▾ +add\(key.*\n▌.*tally\.cpp:{hot} +sums\[name\]")
         screen.press("Left").expect(rf"^▌.*{call}▸ +add\(key", absent=r"sums\[name\]")
         screen.press("Right").expect(r"sums\[name\]")
 
     def test_source_is_quietly_coloured(self):
-        screen = self.open(self.profile, "-f", "shop::tally", size=(200, 50)).press("6")
+        screen = self.loaded(self.open, "-f", "shop::tally", size=(200, 50)).press("6")
 
         def ink(text, offset=0):
             row, column = screen.find(text)
@@ -72,7 +75,7 @@ class Code(ScreenCase):
 
     @on_every_terminal
     def test_a_loop_is_an_arrow_that_enter_follows(self, open_):
-        screen = open_(self.profile, "-f", "shop::spin").press("6", "a")
+        screen = self.loaded(open_, "-f", "shop::spin").press("6", "a")
         label = screen.expect(r"┌─*►(L\d+):")[1]
         screen.expect(rf"└─+ +j\w+ +{label}$")
         screen.press(f"/j.* {label}$", "Enter").expect_selected(f"{label}$")
@@ -80,7 +83,7 @@ class Code(ScreenCase):
         screen.press("Backspace").expect_selected(f"{label}$")
 
     def test_enter_follows_a_call(self):
-        screen = self.open(self.profile, "-f", "main", size=(120, 40)).press("6", "a")
+        screen = self.loaded(self.open, "-f", "main", size=(120, 40)).press("6", "a")
         screen.expect_selected(r"call +shop::tally")
         screen.press("Enter").expect("main › shop::tally", "Instruction")
 

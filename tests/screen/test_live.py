@@ -100,6 +100,13 @@ class Live(ScreenCase):
         screen.press("z").expect(r"from [\d.]+ s", "%.* late", absent="%.* early")
         screen.press("u", "w").expect("last 5 s")
 
+    def test_quitting_a_long_run_offers_to_keep_it(self):
+        screen = self.open("--", "sleep", 21).expect_and("finished").press("q")
+        screen.expect_and("not kept. Write it to sleep.proftui").press("Esc", "q", "y")
+        self.assertEqual(screen.status(), 0)
+        waited = self.report("sleep.proftui", "-m", "wall").row("[waiting: sleep]")["self"]
+        self.assertAlmostEqual(waited, 21, delta=1)
+
     def test_output_is_kept_off_the_screen_and_never_lost(self):
         screen = self.open("--", self.profiled, 100, 0)
         screen.expect("finished, exit 0")

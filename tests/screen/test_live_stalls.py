@@ -4,10 +4,13 @@ import os
 import re
 
 from live_support import SOURCES, is_running, need_perf_events
-from support import run
+from support import SANITIZED, run
 from terminal import ScreenCase
 
 STALLING = "#!/bin/sh\necho $$ > stalled.new\nmv stalled.new stalled\nexec sleep 600\n"
+
+# A sanitized recorder copies far more slowly.
+RATE = 500 if SANITIZED else 2000
 
 
 class StalledQuery(ScreenCase):
@@ -20,7 +23,7 @@ class StalledQuery(ScreenCase):
     def test_no_sample_is_lost_and_quitting_does_not_wait(self):
         """The samples of `second` would fill the largest ring several times."""
         script = "first 200 await stalled second 2500 spent cpu await never".split()
-        options = "-m", "cpu-clock", "--call-graph", "dwarf", "-F", 2000, "--save", "kept"
+        options = "-m", "cpu-clock", "--call-graph", "dwarf", "-F", RATE, "--save", "kept"
         path = f"{self.dir}/tools:{os.environ['PATH']}"
         screen = self.open(*options, "--", "./acts", *script, env={"PATH": path})
         screen.expect_selected("first")

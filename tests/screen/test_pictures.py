@@ -16,10 +16,10 @@ class Lanes(ScreenCase):
 
     def test_arguments_tell_processes_apart(self):
         program = build_phases(self.dir)
-        job = f"{program} 300 1 & {program} 100 1; wait"
-        screen = self.open("--", "sh", "-c", job).expect_and("finished").press("7")
-        screen.expect(r"^▌.* phases 300 ", r"^ .* phases 100 ")
-        screen.press("b", "b").expect(r"^▌.* phases  ", "Name")
+        job = f"{program} 0 0 first & {program} 0 0 second; wait"
+        screen = self.open("-m", "cpu-clock", "--", "sh", "-c", job).expect_and("early").press("7")
+        screen.expect(r" phases first ", r" phases second ")
+        screen.press("b", "b").expect(r"^▌.* 2 +phases  ", "Name")
 
 
 class Waiting(ScreenCase):
@@ -63,7 +63,11 @@ class Heap(ScreenCase):
         run("mono", "--profile=log:heapshot,alloc,output=s.mlpd", "s.exe", 3, cwd=cls.shared)
 
     def heap(self, open_):
-        return open_(self.shared / "s.mlpd").press("8").expect_and("heap shots", r"since shot 1\)")
+        return (
+            open_(self.shared / "s.mlpd")
+            .press("8")
+            .expect_and("4 heap shots", r"since shot 1\)", absent="loading")
+        )
 
     @on_every_terminal
     def test_the_chart_and_any_shot_as_the_base(self, open_):

@@ -30,7 +30,7 @@ class Safety(ScreenCase):
         screen.expect("finished")
         for view in "2346742":
             screen.press(view, "/", "late", "Enter", "r")
-        screen.press("4", "/", "early", "Enter").expect_selected("early")
+        screen.press("4", "/", "early", "Enter").expect(r"^▌.*early", "/early: 1 match")
 
     def test_objdump_runs_once_on_a_live_target(self):
         need("objdump")
