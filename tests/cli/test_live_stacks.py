@@ -64,8 +64,9 @@ class Distribution(LiveCase):
     def test_the_ocaml_compiler(self):
         need("ocamlopt")
         line = "let f{0} a = List.fold_left (fun s y -> s + y * {0}) 0 (List.map succ a)\n"
-        self.write("a.ml", "".join(map(line.format, range(1500))))
-        self.assert_whole("sh", "-c", "ocamlopt -c a.ml && rm a.cm? a.o")
+        for name in "abcdefghijk":
+            self.write(f"{name}.ml", "".join(map(line.format, range(350))))
+        self.assert_whole("sh", "-c", "ocamlopt -stop-after scheduling ?.ml && rm ?.cm?")
 
 
 class BeyondTheCopy(LiveCase):

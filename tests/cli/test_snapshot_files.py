@@ -144,6 +144,7 @@ class Sums(Kept):
             "-o",
             "out/",
         )
+        os.utime(self.dir / "out/stacks.pb", (10**9, 10**9))
         report = self.report("out")
         self.assertEqual(report["total"], self.report("out/stacks.pb")["total"])
         self.assertIn("stacks.pb", report.note("mixed-inputs"))
