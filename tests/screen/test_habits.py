@@ -269,7 +269,8 @@ class Keys(ScreenCase):
         screen.press("\x1b").expect("Called by")
 
     def test_exported_sizes_are_not_believed(self):
-        screen = self.open(EDITOR, env={"COLUMNS": "200", "LINES": "10"}).expect_and("q quit")
+        screen = self.open(EDITOR, env={"COLUMNS": "200", "LINES": "10"})
+        screen.expect("samples 100", "Called by", "q quit")
         self.assertIn("q quit", screen.lines()[23])
         self.assertTrue(screen.lines()[0].endswith("samples 100"))
 
