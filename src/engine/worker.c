@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
@@ -11,6 +10,7 @@
 
 #include "base/cancel.h"
 #include "base/system.h"
+#include "base/thread.h"
 
 /* Answers are refreshed no more often than this, and so that they take no more than a part of the
  * time: a small part while a target runs, since it competes for the processor. */
@@ -241,16 +241,7 @@ struct worker *worker_start(const struct session_options *options, struct error 
     worker->news.status = worker->status = session_status(worker->session);
     pthread_mutex_init(&worker->lock, NULL);
 
-    /* Signals are for the viewer's thread, except the faults that a thread raises itself. */
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
-        sigdelset(&blocked, faults[i]);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    const int failure =
-        worker->news_fd < 0 ? errno : pthread_create(&worker->thread, NULL, work, worker);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    const int failure = worker->news_fd < 0 ? errno : thread_start(&worker->thread, work, worker);
     if (!failure)
         return worker;
     fail(error,

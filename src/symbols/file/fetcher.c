@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <gelf.h>
 #include <pthread.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "base/cancel.h"
 #include "base/system.h"
+#include "base/thread.h"
 #include "symbols/file/file.h"
 
 enum { LONGEST_OUTPUT = 1 << 16, MOST_FAILURES_NAMED = 3 };
@@ -107,17 +107,6 @@ static void *fetch_all(void *state)
     return NULL;
 }
 
-/* Signals are for the threads that wait on them. */
-static bool start_thread(struct fetcher *fetcher)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int failure = pthread_create(&fetcher->thread, NULL, fetch_all, fetcher);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return !failure;
-}
-
 bool fetcher_has_servers(void)
 {
     const char *urls = getenv("DEBUGINFOD_URLS");
@@ -192,7 +181,7 @@ const char *fetcher_path(struct fetcher *fetcher, const struct build_id *id, con
         at++;
     if (at == fetcher->fetches.count) {
         ARRAY_PUSH(fetcher->fetches, (struct fetch){.id = *id, .name = copy_string(name)});
-        fetcher->has_thread = fetcher->has_thread || start_thread(fetcher);
+        fetcher->has_thread = fetcher->has_thread || thread_start(&fetcher->thread, fetch_all, fetcher) == 0;
         if (!fetcher->has_thread)
             fetcher->fetches.items[fetcher->ended++].failure =
                 copy_string("no thread could be started for it");

@@ -1,0 +1,10 @@
+/* thread.h - a thread that leaves signals to the one that waits for them. */
+#ifndef PROFTUI_THREAD_H
+#define PROFTUI_THREAD_H
+
+#include <pthread.h>
+
+/* It gets only the faults that it raises itself. Returns 0, or an errno value. */
+int thread_start(pthread_t *thread, void *(*routine)(void *), void *argument);
+
+#endif
