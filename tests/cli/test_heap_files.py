@@ -197,6 +197,11 @@ class Massif(Sizes):
         self.assertIn("--detailed-freq=1", report.note("unsampled"))
         self.assertIn("billion instructions", report.note("estimated"))
 
+    def test_advice_for_an_empty_heap_follows_the_options(self):
+        self.assertIn("without --heap=no", self.refusal(self.record("--heap=no")))
+        cut = self.record("--pages-as-heap=yes").read_text().partition("snapshot=0")[0]
+        self.assertNotIn("--pages-as-heap", self.refusal(self.write("cut.out", cut)))
+
     def test_half_a_tree_is_not_shown(self):
         text = MASSIF.read_text()
         cut = text[: text.index("\n  n", text.index("heap_tree=peak")) + 1]

@@ -19,6 +19,7 @@ struct massif {
     struct heap_metrics metrics;
     thread_id thread;
     enum massif_clock clock;
+    bool ignores_heap, counts_pages; /* by its options */
 
     struct massif_snapshot current;
     bool is_open, in_tree;
@@ -141,6 +142,8 @@ static void read_header_line(struct massif *massif, struct line line)
         fact_text(&profile->facts, "massif", "options", "%.*s", (int)line.length, line.text);
         while (line.length) {
             struct line option = take_word(&line);
+            massif->ignores_heap |= line_is(option, "--heap=no");
+            massif->counts_pages |= line_is(option, "--pages-as-heap=yes");
             if (take_prefix(&option, "--depth="))
                 take_decimal(&option, &massif->tree.most_frames);
         }
@@ -233,6 +236,18 @@ static void note_gaps(const struct massif *massif, metric_id metric, const struc
     free(subject);
 }
 
+static const char *why_no_stacks(const struct massif *massif)
+{
+    if (massif->ignores_heap)
+        return "has no heap. Record without --heap=no.";
+    if (massif->largest_heap)
+        return "has no snapshot with stacks. Record with --detailed-freq=1.";
+    if (massif->counts_pages)
+        return "ends before the program had any memory. Record it again.";
+    return "has an empty heap. If the program has its own allocator, or is linked statically, "
+           "record with --pages-as-heap=yes.";
+}
+
 static void settle(void *state, enum settle reason)
 {
     const struct massif *massif = state;
@@ -248,11 +263,7 @@ static void settle(void *state, enum settle reason)
                          "record it again.",
                          name);
     if (!massif->at_peak.bytes) {
-        note_set(&profile->notes, NOTE_NO_DATA, name, "%s %s", name,
-                 massif->largest_heap
-                     ? "has no snapshot with stacks. Record with --detailed-freq=1."
-                     : "has an empty heap. If the program has its own allocator, or is linked "
-                       "statically, record with --pages-as-heap=yes.");
+        note_set(&profile->notes, NOTE_NO_DATA, name, "%s %s", name, why_no_stacks(massif));
         return;
     }
     note_gaps(massif, massif->metrics.peak, &massif->at_peak,
