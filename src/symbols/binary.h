@@ -160,6 +160,7 @@ struct inlined_call {
     /* The owner symbol of the same function's ordinary copy, or NULL. Of a header's static
      * function, the copy in the same compilation unit if there is one. */
     const struct symbol *out_of_line;
+    bool is_split; /* gcc inlined only its first tests, and calls the rest as "name.part.0" */
 };
 
 /* The inlined functions that hold `address`, outermost first. Returns how many were stored. */

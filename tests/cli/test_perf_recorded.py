@@ -272,6 +272,18 @@ class Binaries(Recorded):
         report = self.open("--inline")
         self.assertGreater(report.row("burn")["self_samples"], report["samples"] * 0.8)
 
+    def test_a_function_that_gcc_split_is_not_recursive(self):
+        program = self.build("split.c", "-O2", "-g")
+        self.assertIn("halved.part.0", run("nm", program).stdout)
+        self.record("-F", "500", "--call-graph", "dwarf", program)
+        self.proftui("perf.data", "-o", "kept.proftui", "--export", "snapshot", env=self.home)
+        for file in "perf.data", "kept.proftui":
+            rows = self.report(file, "--inline", view="tree", env=self.home)["rows"]
+            names = [row["name"] for row in rows]
+            counts = [names.count(name) for name in ("rejoined", "halved", "descend")]
+            self.assertEqual(counts, [1, 1, 4])
+            self.assertEqual([row["name"] for row in rows if row["recursive"]], ["descend"] * 3)
+
 
 class Unfinished(Recorded):
     def test_a_killed_perf(self):

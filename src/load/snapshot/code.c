@@ -111,7 +111,8 @@ static uint32_t restore_call(struct restorer *restorer, const Snapshot__InlinedC
     const struct stored_call call = {
         .call = {.name = restored_text(restorer, entry->name_text, UNKNOWN_NAME),
                  .call_site = restored_place(restorer, entry->call_site),
-                 .definition = restored_place(restorer, entry->definition)},
+                 .definition = restored_place(restorer, entry->definition),
+                 .is_split = entry->is_split},
         .caller = restored_id(restorer, TABLE_INLINED_CALLS, entry->caller),
         .symbol_address_plus_one = entry->symbol_address_plus_one};
     ARRAY_PUSH(restorer->calls, call);

@@ -7,7 +7,7 @@
 
 static void forget_inlined(struct catalog *catalog)
 {
-    catalog->inlined_slices.count = catalog->inlined.count = 0;
+    catalog->inlinings.count = catalog->inlined.count = 0;
     ARRAY_PUSH(catalog->inlined, NO_ID);
 }
 
@@ -68,7 +68,7 @@ void catalog_free(struct catalog *catalog)
     counterparts_free(&catalog->counterparts);
     matchers_free(&catalog->matchers);
     ARRAY_FREE(catalog->label_of_function);
-    ARRAY_FREE(catalog->inlined_slices);
+    ARRAY_FREE(catalog->inlinings);
     ARRAY_FREE(catalog->inlined);
     idmap_free(&catalog->remembered_texts);
     ARRAY_FREE(catalog->line_hashes);
@@ -127,20 +127,21 @@ struct source_place catalog_label_place(const struct catalog *catalog, label_id 
     return label->flags & LABEL_STAND_IN ? (struct source_place){0} : label->place;
 }
 
-static struct slice inlined_labels(struct catalog *catalog, frame_id frame)
+static struct inlining inlining_at(struct catalog *catalog, frame_id frame)
 {
     const struct profile *profile = catalog->profile;
     struct labels *labels = &catalog->current->labels;
     identify_functions(catalog->current);
-    ARRAY_EXTEND(catalog->inlined_slices, profile->frames.count);
-    struct slice *slice = &catalog->inlined_slices.items[frame];
+    ARRAY_EXTEND(catalog->inlinings, profile->frames.count);
+    struct inlining *inlining = &catalog->inlinings.items[frame];
     const uint64_t address = profile->frames.items[frame].address;
     struct binary *binary = catalog_frame_binary(catalog, frame);
-    if (slice->start || !binary || !address)
-        return *slice;
+    if (inlining->labels.start || !binary || !address)
+        return *inlining;
     struct inlined_call calls[DEEPEST_INLINING];
     const size_t count = binary_inlined_calls(binary, address, calls, DEEPEST_INLINING);
-    *slice = (struct slice){(uint32_t)catalog->inlined.count, (uint32_t)count};
+    *inlining = (struct inlining){{(uint32_t)catalog->inlined.count, (uint32_t)count},
+                                  count && calls[count - 1].is_split};
     for (size_t i = 0; i < count; i++) {
         /* gcc gives a lambda no place of its own, but its code has one. */
         if (!calls[i].definition.file)
@@ -151,17 +152,22 @@ static struct slice inlined_labels(struct catalog *catalog, frame_id frame)
                                          ? labels_intern(labels, label)
                                          : match_label(&catalog->counterparts, labels, label));
     }
-    return *slice;
+    return *inlining;
 }
 
 size_t catalog_frame_labels(struct catalog *catalog, frame_id frame, bool inlines,
                             label_id labels[DEEPEST_INLINING + 1])
 {
-    const struct slice slice = inlines ? inlined_labels(catalog, frame) : (struct slice){0};
+    const struct slice slice = inlines ? inlining_at(catalog, frame).labels : (struct slice){0};
     labels[0] = catalog_label(catalog, catalog->profile->frames.items[frame].function);
     for (uint32_t i = 0; i < slice.count; i++)
         labels[i + 1] = catalog->inlined.items[slice.start + i];
     return slice.count + 1;
+}
+
+bool catalog_ends_in_split(struct catalog *catalog, frame_id frame)
+{
+    return inlining_at(catalog, frame).last_is_split;
 }
 
 label_id catalog_named_label(struct catalog *catalog, const char *name)

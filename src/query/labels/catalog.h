@@ -12,6 +12,12 @@
 enum { DEEPEST_INLINING = 64 };
 
 /* Start with only `profile` set. */
+/* The functions that are inlined at one frame. */
+struct inlining {
+    struct slice labels; /* of the catalog's `inlined`; start 0 until resolved */
+    bool last_is_split;
+};
+
 struct catalog {
     const struct profile *profile;
     struct catalog *current; /* itself, unless it is a base */
@@ -21,8 +27,8 @@ struct catalog {
     struct matchers matchers; /* likewise */
 
     ARRAY(label_id) label_of_function;
-    function_id identified;             /* how many of those have their identities */
-    ARRAY(struct slice) inlined_slices; /* by frame, into `inlined`; start 0 until resolved */
+    function_id identified;           /* how many of those have their identities */
+    ARRAY(struct inlining) inlinings; /* by frame */
     ARRAY(label_id) inlined;
     struct idmap remembered_texts; /* of source files, by path: into `line_hashes` */
     ARRAY(uint64_t) line_hashes;
@@ -51,6 +57,8 @@ static inline const struct label *catalog_describe(const struct catalog *catalog
 /* A frame's function, then any inlined into it there. Returns how many, at least one. */
 size_t catalog_frame_labels(struct catalog *catalog, frame_id frame, bool inlines,
                             label_id labels[DEEPEST_INLINING + 1]);
+/* Whether the innermost function inlined there is only the start of one, whose rest it calls. */
+bool catalog_ends_in_split(struct catalog *catalog, frame_id frame);
 /* The label of a frame's module, file or line, or of the package of one of its labels. */
 label_id catalog_group_label(struct catalog *catalog, frame_id frame, label_id of,
                              enum grouping by);

@@ -12,6 +12,7 @@ struct frame_view {
     struct slice labels; /* those that are not hidden */
     uint32_t rule_bits;  /* bit i: rule i matches here */
     bool hides_function;
+    bool ends_in_split; /* a callee with the same label as its last is the rest of that call */
 };
 
 struct lens {
@@ -23,6 +24,7 @@ struct lens {
     uint32_t focus_bits, ignore_bits, hide_bits;
     label_id rest;             /* takes what hidden frames cannot hand to a caller */
     struct frame_view *frames; /* NULL for plain arcs, which have no use for them */
+    bool any_ends_in_split;
     ARRAY(label_id) labels;
     ARRAY(uint32_t) label_bits; /* by label: the rules that match it anywhere */
 };

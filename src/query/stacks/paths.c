@@ -75,7 +75,11 @@ static void draft_nodes(struct drafts *drafts, const struct lens *lens, const ui
             continue;
         const struct frame_view *frame = &lens->frames[stacks[stack].frame];
         uint32_t node = node_of_stack[stacks[stack].parent];
-        for (uint32_t i = 0; i < frame->labels.count; i++)
+        const bool resumes =
+            lens->any_ends_in_split && node && frame->labels.count &&
+            lens->frames[stacks[stacks[stack].parent].frame].ends_in_split &&
+            drafts->list.items[node].label == lens->labels.items[frame->labels.start];
+        for (uint32_t i = resumes; i < frame->labels.count; i++)
             node = extend(drafts, node, lens->labels.items[frame->labels.start + i],
                           lens->scope.fold_recursion);
         node_of_stack[stack] = node;

@@ -99,6 +99,7 @@ static uint32_t put_inlined_call(struct code_writer *code, module_id module, uin
     entry.name_text = put_string(writer, call->name);
     entry.call_site = fill_place(writer, &site, call->call_site);
     entry.definition = fill_place(writer, &definition, call->definition);
+    entry.is_split = call->is_split;
     if (call->out_of_line) {
         put_symbol(code, module, call->out_of_line->address);
         entry.symbol_address_plus_one = call->out_of_line->address + 1;

@@ -181,7 +181,8 @@ const char *fetcher_path(struct fetcher *fetcher, const struct build_id *id, con
         at++;
     if (at == fetcher->fetches.count) {
         ARRAY_PUSH(fetcher->fetches, (struct fetch){.id = *id, .name = copy_string(name)});
-        fetcher->has_thread = fetcher->has_thread || thread_start(&fetcher->thread, fetch_all, fetcher) == 0;
+        fetcher->has_thread =
+            fetcher->has_thread || thread_start(&fetcher->thread, fetch_all, fetcher) == 0;
         if (!fetcher->has_thread)
             fetcher->fetches.items[fetcher->ended++].failure =
                 copy_string("no thread could be started for it");

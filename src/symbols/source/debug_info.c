@@ -182,6 +182,22 @@ static uintptr_t origin_of(Dwarf_Die die)
     return (uintptr_t)die.addr;
 }
 
+static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) == 0 ? number : 0;
+}
+
+/* gcc may split a function and then inline the second part in the first. That is no call, and is
+ * told from recursion by its place, which is the function's own name. */
+static bool is_rejoined_part(Dwarf_Die *die, const struct function_copy *caller)
+{
+    return origin_of(*die) == origin_of(caller->die) &&
+           number_attribute(die, DW_AT_call_line) == number_attribute(die, DW_AT_decl_line) &&
+           number_attribute(die, DW_AT_call_column) == number_attribute(die, DW_AT_decl_column);
+}
+
 static void index_copies(const struct binary *binary, struct unit *unit)
 {
     struct visit {
@@ -203,7 +219,8 @@ static void index_copies(const struct binary *binary, struct unit *unit)
         if (dwarf_siblingof(&visit.die, &next.die) == 0)
             ARRAY_PUSH(pending, next);
         const int tag = dwarf_tag(&visit.die);
-        const bool is_inlined = tag == DW_TAG_inlined_subroutine && visit.within != NO_ID;
+        const bool is_inlined = tag == DW_TAG_inlined_subroutine && visit.within != NO_ID &&
+                                !is_rejoined_part(&visit.die, &unit->copies.items[visit.within]);
         if (tag == DW_TAG_subprogram)
             next.within = NO_ID;
         if ((is_inlined || tag == DW_TAG_subprogram) &&
@@ -389,7 +406,8 @@ static struct inlined_call *describe_call(struct binary *binary, struct unit *un
     struct inlined_call call = {
         .name = pool_intern(&info->strings, name, strlen(name)),
         .call_site = attribute_place(info, unit, die, DW_AT_call_file, DW_AT_call_line),
-        .definition = attribute_place(info, unit, die, DW_AT_decl_file, DW_AT_decl_line)};
+        .definition = attribute_place(info, unit, die, DW_AT_decl_file, DW_AT_decl_line),
+        .is_split = has_split_part(binary, raw)};
     call.out_of_line = ordinary_copy(binary, unit, die, raw, call.definition);
     free(name);
     return memcpy(arena_take(&binary->arena, sizeof call), &call, sizeof call);

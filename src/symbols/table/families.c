@@ -144,6 +144,18 @@ const struct symbol *next_namesake(struct binary *binary, const char *name, uint
     }
 }
 
+bool has_split_part(struct binary *binary, const char *name)
+{
+    const struct symbol_table *table = indexed_table(binary);
+    uint32_t id = idmap_get(&table->first_of_family, family_key(name));
+    for (size_t seen = 0; id != NO_ID && seen < LARGEST_FAMILY; seen++) {
+        if (strstr(table->raw.items[id].symbol.name, ".part."))
+            return true;
+        id = table->next_of_family[id];
+    }
+    return false;
+}
+
 /* "" for none. The names of objects and of Rust's or LTO's units change from build to build. */
 static const char *source_file_of(const struct symbol_table *table, const struct symbol *symbol)
 {

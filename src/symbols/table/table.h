@@ -30,6 +30,7 @@ void symbol_table_set(struct binary *binary, struct symbol_table table);
 void symbol_table_free(struct binary *binary);
 /* Go allows a dot in a name, so that "main.cold" is no clone. */
 bool is_go_function(const struct symbol_table *table, const struct symbol *symbol);
+bool has_split_part(struct binary *binary, const char *name);
 /* Steps through the functions with this linker name, suffixes aside. `at` starts as NO_ID. */
 const struct symbol *next_namesake(struct binary *binary, const char *name, uint32_t *at);
 
