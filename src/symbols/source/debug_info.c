@@ -182,6 +182,12 @@ static uintptr_t origin_of(Dwarf_Die die)
     return (uintptr_t)die.addr;
 }
 
+static const char *string_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
 static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
@@ -191,11 +197,15 @@ static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned name)
 
 /* gcc may split a function and then inline the second part in the first. That is no call, and is
  * told from recursion by its place, which is the function's own name. */
-static bool is_rejoined_part(Dwarf_Die *die, const struct function_copy *caller)
+static bool is_rejoined_part(Dwarf_Die *die, Dwarf_Die *caller)
 {
-    return origin_of(*die) == origin_of(caller->die) &&
-           number_attribute(die, DW_AT_call_line) == number_attribute(die, DW_AT_decl_line) &&
-           number_attribute(die, DW_AT_call_column) == number_attribute(die, DW_AT_decl_column);
+    if (number_attribute(die, DW_AT_call_line) != number_attribute(die, DW_AT_decl_line) ||
+        number_attribute(die, DW_AT_call_column) != number_attribute(die, DW_AT_decl_column))
+        return false;
+    /* After link-time optimisation, the two parts can have their origins in different units. */
+    const char *name = string_attribute(die, DW_AT_name);
+    const char *outer_name = string_attribute(caller, DW_AT_name);
+    return name && outer_name && strcmp(name, outer_name) == 0;
 }
 
 static void index_copies(const struct binary *binary, struct unit *unit)
@@ -219,8 +229,9 @@ static void index_copies(const struct binary *binary, struct unit *unit)
         if (dwarf_siblingof(&visit.die, &next.die) == 0)
             ARRAY_PUSH(pending, next);
         const int tag = dwarf_tag(&visit.die);
-        const bool is_inlined = tag == DW_TAG_inlined_subroutine && visit.within != NO_ID &&
-                                !is_rejoined_part(&visit.die, &unit->copies.items[visit.within]);
+        const bool is_inlined =
+            tag == DW_TAG_inlined_subroutine && visit.within != NO_ID &&
+            !is_rejoined_part(&visit.die, &unit->copies.items[visit.within].die);
         if (tag == DW_TAG_subprogram)
             next.within = NO_ID;
         if ((is_inlined || tag == DW_TAG_subprogram) &&
@@ -256,12 +267,6 @@ static struct function_copy *outermost_copy(const struct binary *binary, struct 
     while (copy && copy->caller != NO_ID)
         copy = &unit->copies.items[copy->caller];
     return copy;
-}
-
-static const char *string_attribute(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
 /* ---- Places ---- */
