@@ -91,6 +91,16 @@ void family_remember(struct family *family, pid_t pid)
         add_identity(family, pid);
 }
 
+void family_recall(struct family *family, const struct identity *seen)
+{
+    family_remember(family, seen->pid);
+    struct identity *identity =
+        &family->identities.items[idmap_get(&family->identity_of_pid, (uint64_t)seen->pid)];
+    free(identity->command);
+    *identity = *seen;
+    identity->command = copy_string(seen->command);
+}
+
 bool family_add(struct family *family, pid_t pid)
 {
     struct member member = {.pid = pid, .number = family->next_number};

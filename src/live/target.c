@@ -7,7 +7,7 @@
 
 #include "live/books.h"
 #include "live/launch.h"
-#include "live/pace.h"
+#include "live/lookout.h"
 #include "live/turnover.h"
 #include "model/runs.h"
 #include "model/wall.h"
@@ -17,13 +17,10 @@ static const struct live_source *const sources[] = {&mono_source,    &heap_sourc
                                                     &timer_source,   &waits_source, &gmon_source,
                                                     &runtimes_source};
 
-#define LOOK_INTERVAL (100 * MILLISECOND)
 /* For a program that the command left to start in the background. */
 #define STRAGGLER_TIME (200 * MILLISECOND)
 #define GRACE_TIME (2 * SECOND)
 
-/* Looking takes no more than this part of a core, as 1/N. */
-enum { LOOK_SHARE = 70 };
 enum { GRACE_STEP_MS = 10 };
 
 struct target {
@@ -32,6 +29,7 @@ struct target {
     struct target_status status;
     struct launch launch;
     struct pace looking;
+    struct lookout *lookout; /* NULL before and after the run */
     struct turnover turnover;
     uint64_t root_end, grace_end; /* 0 until then */
     bool has_told_stragglers;
@@ -51,12 +49,11 @@ static void look(struct target *target)
 {
     pace_begin(&target->looking);
     family_update(&target->watched.family);
+    lookout_report(target->lookout, &target->watched.family);
     EACH_SOURCE (i, target, look)
         sources[i]->look(target->states[i]);
-    /* Often at first, so that short runs and early forks are seen. */
-    const uint64_t age = monotonic_now() - target->watched.start;
-    pace_end(&target->looking, MINIMUM(MILLISECOND + age / 8, LOOK_INTERVAL),
-             age < SECOND ? 4 : LOOK_SHARE);
+    pace_next_look(&target->looking, target->watched.start);
+    lookout_expect_look(target->lookout, target->looking.due);
 }
 
 /* ---- Starting ---- */
@@ -116,7 +113,8 @@ static bool launch(struct target *target, struct error *error)
     watched->start = monotonic_now();
     if (watched->earlier.count)
         profile_place_run(watched->profile, watched->start - watched->earlier.start);
-    return launch_release(&target->launch, watched->program, error);
+    return launch_release(&target->launch, watched->program, error) &&
+           (target->lookout = lookout_start(watched, error));
 }
 
 static bool attach(struct target *target, struct error *error)
@@ -133,7 +131,8 @@ static bool attach(struct target *target, struct error *error)
     char *line = procfs_command(pid);
     origin_command(watched->profile, line ? line : state.name);
     free(line);
-    if (!open_sources(target, error) || !start_sources(target, pid, error))
+    if (!open_sources(target, error) || !start_sources(target, pid, error) ||
+        !(target->lookout = lookout_start(watched, error)))
         return false;
     look(target);
     target->unwatched = watched->family.cpu;
@@ -254,6 +253,8 @@ static bool is_over(struct target *target)
 static void end_run(struct target *target)
 {
     launch_end(&target->launch);
+    lookout_free(target->lookout);
+    target->lookout = NULL;
     /* We may have been busy, or stopped, when its last process ended. */
     target->watched.end = target->status.launched ? target->launch.last_end : monotonic_now();
     const int status = target->launch.wait_status;
@@ -442,6 +443,7 @@ void target_free(struct target *target)
         target_finish(target, &ignored);
     EACH_SOURCE (i, target, close)
         sources[i]->close(target->states[i]);
+    lookout_free(target->lookout);
     family_free(&target->watched.family);
     command_free(&target->watched.command);
     pool_free(&target->watched.offered_metrics);

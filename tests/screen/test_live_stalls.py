@@ -40,3 +40,20 @@ class StalledQuery(ScreenCase):
         self.assertNotIn("lost-samples", report.codes())
         self.assertGreater(spent, 2.7)
         self.assertGreater(report.row("main")["total"], spent * 0.95)
+
+    def test_a_process_that_comes_and_goes_meanwhile_has_its_arguments_and_rank(self):
+        self.write(
+            "script",
+            "./acts first 200 await stalled\nPMI_RANK=731 ./acts second 900 say brief\n"
+            "touch gone\n./acts await never\n",
+        )
+        path = f"{self.dir}/tools:{os.environ['PATH']}"
+        screen = self.open(
+            "-m", "cpu-clock", "--", "sh", "script", env={"PATH": path}, size=(160, 50)
+        )
+        screen.expect_selected("first")
+        screen.press("6").expect(re.escape("SPIN_FOR"))
+        screen.press("a")
+        screen.until((self.dir / "gone").exists, "the process end")
+        self.assertTrue(is_running(int((self.dir / "stalled").read_text())))
+        screen.press("7").expect(r"\b731\b.*second 900 say brief")
