@@ -10,7 +10,8 @@ from support import PROFTUI, need, run
 SCRIPT = """function hotLoop() {
     let sum = 0; for (let i = 0; i < 1e6; i++) sum ^= i * sum + 1; return sum;
 }
-while (process.cpuUsage().user < 500000) hotLoop();
+const start = process.cpuUsage();
+while (process.cpuUsage(start).user < 400000 + start.user + start.system) hotLoop();
 require("fs").writeFileSync("pid", String(process.pid));
 """
 JAVA = """public class Hot {

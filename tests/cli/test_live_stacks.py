@@ -116,7 +116,7 @@ class BeyondTheCopy(LiveCase):
 
     def test_the_saved_file_is_small_and_needs_no_binary(self):
         program = self.build("doomed", "-O2", source="frames.c")
-        live = self.report("--save", ".", "--", program, "large", 400)
+        live = self.report("--save", ".", "--", program, "large", 1600)
         self.assertLess((self.dir / "perf.data").stat().st_size, 200 * live["samples"] + 50000)
         program.unlink()
         self.assertGreater(share_of(self.report("perf.data"), "__libc_start_main"), 0.98)

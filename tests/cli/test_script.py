@@ -1,15 +1,19 @@
 """`perf script` text, against our reading of the perf.data that it came from."""
 
+import re
 import unittest
 
 from support import PROGRAMS, ROOT, Case, corpus, need, run
+
+# perf counts the stubs that lead to libraries as part of _init, which lies before them.
+LINKAGE_STUBS = re.compile(r"@plt$|^_init$|^\[unknown\]$")
 
 
 def figures(report, module=None):
     return {
         row["name"]: (row["self"], row["total"], row["self_samples"], row["total_samples"])
         for row in report["rows"]
-        if row["module"] == module
+        if row["module"] == module and not (module and LINKAGE_STUBS.search(row["name"]))
     }
 
 
