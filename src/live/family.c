@@ -97,7 +97,10 @@ void family_recall(struct family *family, const struct identity *seen)
     struct identity *identity =
         &family->identities.items[idmap_get(&family->identity_of_pid, (uint64_t)seen->pid)];
     free(identity->command);
+    /* A process that sets its title may have overwritten the environment since we read it. */
+    const int32_t rank = seen->rank == NO_RANK ? identity->rank : seen->rank;
     *identity = *seen;
+    identity->rank = rank;
     identity->command = copy_string(seen->command);
 }
 

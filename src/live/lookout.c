@@ -17,6 +17,7 @@ struct lookout {
     _Atomic uint64_t worker_due;
     struct recorder *recorder;
     struct family family; /* its own, and empty while the worker keeps up */
+    struct idmap sighted; /* the hash of each sighting, so that a long wait repeats none */
     struct pace looking;
 };
 
@@ -44,6 +45,7 @@ static void collect_sightings(void *state, struct text *sightings)
     if (monotonic_now() < lookout->worker_due + LONGEST_DELAY) {
         family_free(family);
         *family = (struct family){0};
+        idmap_free(&lookout->sighted);
         return;
     }
     pace_begin(&lookout->looking);
@@ -55,6 +57,11 @@ static void collect_sightings(void *state, struct text *sightings)
         const struct identity *seen = family_identity(family, member->pid);
         if (member->state.has_ended || !seen->command)
             continue;
+        const uint64_t hash =
+            hash_pair(hash_pair(member->number, (uint64_t)seen->rank), hash_string(seen->command));
+        if (idmap_get(&lookout->sighted, hash) != NO_ID)
+            continue;
+        idmap_put(&lookout->sighted, hash, 0);
         text_add_n(sightings, (const char *)seen, sizeof *seen);
         text_add_n(sightings, seen->command, strlen(seen->command) + 1);
     }
@@ -99,5 +106,6 @@ void lookout_free(struct lookout *lookout)
         return;
     recorder_free(lookout->recorder);
     family_free(&lookout->family);
+    idmap_free(&lookout->sighted);
     free(lookout);
 }

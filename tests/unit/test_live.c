@@ -95,6 +95,18 @@ static void a_title_replaces_the_arguments(void **unused)
     family_free(&family);
 }
 
+static void a_rank_outlasts_the_environment_that_held_it(void **unused)
+{
+    (void)unused;
+    char arguments[] = "solver input", title[] = "solver: step 2";
+    struct family family = {0};
+    family_recall(&family, &(struct identity){.pid = 9, .rank = 4, .command = arguments});
+    family_recall(&family, &(struct identity){.pid = 9, .rank = NO_RANK, .command = title});
+    assert_int_equal(family_identity(&family, 9)->rank, 4);
+    assert_string_equal(family_identity(&family, 9)->command, title);
+    family_free(&family);
+}
+
 static void a_rewrite_is_noticed_whatever_its_length(void **unused)
 {
     (void)unused;
@@ -125,6 +137,7 @@ int main(int count, char **arguments)
         cmocka_unit_test(the_run_is_stated),
         cmocka_unit_test(threads_have_the_arguments_of_their_process),
         cmocka_unit_test(a_title_replaces_the_arguments),
+        cmocka_unit_test(a_rank_outlasts_the_environment_that_held_it),
         cmocka_unit_test(a_rewrite_is_noticed_whatever_its_length),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
