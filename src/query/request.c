@@ -70,5 +70,6 @@ bool scope_equal(const struct scope *a, const struct scope *b)
            a->shot == b->shot && a->run == b->run && a->own == b->own &&
            a->split_unknown == b->split_unknown && a->from == b->from && a->to == b->to &&
            a->window == b->window && a->inlines == b->inlines && a->wrappers == b->wrappers &&
-           a->idle == b->idle && a->fold_recursion == b->fold_recursion && a->by == b->by;
+           a->idle == b->idle && a->fold_recursion == b->fold_recursion && a->by == b->by &&
+           a->keeps_parts == b->keeps_parts;
 }

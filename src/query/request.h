@@ -102,7 +102,8 @@ struct scope {
     size_t shot;     /* for a metric that goes by heap shots: from 1, or 0 to go by the time */
     uint32_t run;    /* only that one of a repeated command, from 1; or 0 */
     bool inlines, wrappers, idle, fold_recursion, split_unknown;
-    bool own;                                        /* hides what is not the user's own code */
+    bool keeps_parts; /* the rest of a function that gcc split is a frame of its own */
+    bool own;         /* hides what is not the user's own code */
     struct correction corrections[MOST_CORRECTIONS]; /* a later one wins */
     size_t correction_count;
     enum grouping by;

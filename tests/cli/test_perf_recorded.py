@@ -284,6 +284,18 @@ class Binaries(Recorded):
             self.assertEqual(counts, [1, 1, 4])
             self.assertEqual([row["name"] for row in rows if row["recursive"]], ["descend"] * 3)
 
+    def test_the_lines_of_a_function_that_gcc_split_add_up_to_it(self):
+        program = self.build("split.c", "-O2", "-g")
+        self.assertIn("counting.part.0", run("nm", program).stdout)
+        self.record("-F", "500", "--call-graph", "dwarf", program)
+        script = run(*"perf script -i perf.data -G -F ip,sym".split(), cwd=self.dir).stdout
+        lines = self.report(
+            "perf.data", "--inline", "-f", "counting", view="source", env=self.home
+        )["rows"]
+        spent = [line["self_samples"] for line in lines if line["self_samples"]]
+        self.assertEqual(len(spent), 2)
+        self.assertEqual(sum(spent), script.count("counting.part.0"))
+
 
 class Unfinished(Recorded):
     def test_a_killed_perf(self):

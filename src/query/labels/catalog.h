@@ -11,13 +11,13 @@
 
 enum { DEEPEST_INLINING = 64 };
 
-/* Start with only `profile` set. */
 /* The functions that are inlined at one frame. */
 struct inlining {
     struct slice labels; /* of the catalog's `inlined`; start 0 until resolved */
     bool last_is_split;
 };
 
+/* Start with only `profile` set. */
 struct catalog {
     const struct profile *profile;
     struct catalog *current; /* itself, unless it is a base */

@@ -78,8 +78,8 @@ static void view_frame(struct judge *judge, frame_id frame)
                        catalog_group_label(lens->catalog, frame, labels[i], scope->by));
     }
     view.labels.count = (uint32_t)lens->labels.count - view.labels.start;
-    view.ends_in_split = count > 1 && scope->by == BY_FUNCTION && view.labels.count &&
-                         ARRAY_LAST(lens->labels) == labels[count - 1] &&
+    view.ends_in_split = count > 1 && scope->by == BY_FUNCTION && !scope->keeps_parts &&
+                         view.labels.count && ARRAY_LAST(lens->labels) == labels[count - 1] &&
                          catalog_ends_in_split(lens->catalog, frame);
     lens->any_ends_in_split |= view.ends_in_split;
     lens->frames[frame] = view;

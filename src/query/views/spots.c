@@ -199,6 +199,7 @@ void find_spots(struct query *query, int side, struct spots *spots)
     scope.wrappers |= catalog_describe(query->catalog, query->subject)->flags & LABEL_WRAPPER;
     scope.rule_count = 0;
     scope.own = false;
+    scope.keeps_parts = scope.inlines;
     scope.wrappers |= lens->selection.metric.folds_runtime;
     for (size_t i = 0; i < query->scope.rule_count; i++)
         if (query->scope.rules[i].kind != RULE_HIDE)

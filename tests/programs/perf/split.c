@@ -1,5 +1,5 @@
-/* gcc -O2 splits each of the first two functions after its test. It joins `rejoined` again, and
- * inlines only the test of `halved`. The only one that calls itself is `descend`. */
+/* gcc -O2 splits each of the first three functions after its test. It joins `rejoined` again, and
+ * inlines only the test of the other two. The only one that calls itself is `descend`. */
 #include "work.h"
 
 #define EIGHT_TIMES(work) work work work work work work work work
@@ -20,6 +20,19 @@ void halved(void)
     EIGHT_TIMES(burn(5); burn(5);)
 }
 
+#define COUNT_TO(end)                            \
+    for (volatile int i = 0; i < end; i = i + 1) \
+        continue;
+
+/* Its time is in its own lines. */
+void counting(void)
+{
+    if (!wanted)
+        return;
+    EIGHT_TIMES(COUNT_TO(4000000))
+    EIGHT_TIMES(COUNT_TO(8000000))
+}
+
 static inline void descend(int depth)
 {
     burn(20);
@@ -35,6 +48,8 @@ int main(void)
     unseen();
     halved();
     halved();
+    counting();
+    counting();
     descend(wanted + 2);
     return 0;
 }
