@@ -7,9 +7,11 @@ from pathlib import Path
 from live_support import NOBODY, LiveCase, can_be_nobody, need_perf_events
 from support import PROFTUI, need, run
 
-SCRIPT = """function hotLoop() {
+HOT_LOOP = """function hotLoop() {
     let sum = 0; for (let i = 0; i < 1e6; i++) sum ^= i * sum + 1; return sum;
 }
+"""
+SCRIPT = f"""{HOT_LOOP}
 const start = process.cpuUsage();
 while (process.cpuUsage(start).user < 400000 + start.user + start.system) hotLoop();
 require("fs").writeFileSync("pid", String(process.pid));
@@ -132,9 +134,7 @@ class Runtimes(LiveCase):
         need("unshare", "mount", "node")
         self.need_mounts()
         script = 'mount -t tmpfs none /tmp && exec node --perf-basic-prof -e "$0"'
-        endless = SCRIPT.replace(
-            "while (process.cpuUsage().user < 500000)", "console.log(); for (;;)"
-        )
+        endless = HOT_LOOP + "console.log(); for (;;) hotLoop();"
         target = self.start(
             "unshare", "--mount", "sh", "-c", script, endless, stdout=subprocess.PIPE
         )
