@@ -2,6 +2,8 @@
 
 import os
 import re
+import signal
+from pathlib import Path
 
 from live_support import SOURCES, is_running, need_perf_events
 from support import SANITIZED, run
@@ -57,3 +59,25 @@ class StalledQuery(ScreenCase):
         screen.until((self.dir / "gone").exists, "the process end")
         self.assertTrue(is_running(int((self.dir / "stalled").read_text())))
         screen.press("7").expect(r"\b731\b.*second 900 say brief")
+
+    def test_deep_samples_that_waited_do_not_get_a_later_caller(self):
+        run("gcc", "-O2", SOURCES / "frames.c", "-o", self.dir / "frames")
+        self.write(
+            "script", "echo $$ > pid\n./acts first 200 await stalled\nexec ./frames deep 4000\n"
+        )
+        path = f"{self.dir}/tools:{os.environ['PATH']}"
+        options = "-m", "cpu-clock", "-F", 200, "--save", "kept"
+        screen = self.open(*options, "--", "sh", "script", env={"PATH": path})
+        screen.expect_selected("first")
+        screen.press("6").expect(re.escape("SPIN_FOR"))
+        screen.press("a")
+        pid = int((self.dir / "pid").read_text())
+        schedstat = Path(f"/proc/{pid}/schedstat")
+        screen.until(lambda: int(schedstat.read_text().split()[0]) > 3.1e9, "`light` run")
+        os.kill(int((self.dir / "stalled").read_text()), signal.SIGKILL)
+        screen.expect("finished, exit 0")
+        self.assertEqual(screen.press("q").status(), 0)
+
+        report = self.report("kept/perf.data")
+        heavy, light = report.row("heavy")["total"], report.row("light")["total"]
+        self.assertAlmostEqual(heavy / (heavy + light), 0.75, delta=0.05)

@@ -6,6 +6,7 @@
 #include "load/perf/callchain.h"
 
 #define READING_INTERVAL (40 * MILLISECOND)
+#define STALE_AGE (100 * MILLISECOND)
 #define FREE_READING_TIME (50 * MILLISECOND)
 
 enum {
@@ -271,7 +272,9 @@ static bool add_missing_callers(struct chain_walk *walk)
                         recursion_key(walk, &ARRAY_LAST(chains->trail.steps)))
             : NO_ID;
     uint32_t known = idmap_get(&chains->activation_ids, key);
-    if (known == NO_ID || chains->activations.items[known].is_from_memory) {
+    /* By now the recursion may have another caller, so the one of the sample's time is better. */
+    const bool is_stale = outermost != NO_ID && monotonic_now() > walk->sample.time + STALE_AGE;
+    if (!is_stale && (known == NO_ID || chains->activations.items[known].is_from_memory)) {
         learn_from_memory(walk, known);
         known = idmap_get(&chains->activation_ids, key);
     }
