@@ -37,6 +37,8 @@ EXPECTED = [
     (r"--format json", r'"rows": \[\n.*"name": "work".*"calls": 10,'),
     (r"--report source", r"(?m)for \(long i.*\n.*sink \+= i;"),
     (r"--report threads", r"(?m)^work: (.*\n)+.*100\.0%.* prog$"),
+    # The gate lists only functions that changed, and two runs of one program can come out equal.
+    (r"--fail-above", r"(?m)^base:( +[1-9][\d.]* ms,?){5}\nnow:( +[1-9][\d.]* ms,?){5}\npass: "),
     (r"--report tree|--base", ROW.format("work")),
     (r"", FIRST_ROW.format("work")),
 ]

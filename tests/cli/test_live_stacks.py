@@ -83,7 +83,7 @@ class BeyondTheCopy(LiveCase):
         self.assertAlmostEqual(share_of(report, "light"), 0.25, delta=delta)
 
     def test_frame_pointers_finish_it_exactly(self):
-        report = self.report("--", self.framed, "large", 800)
+        report = self.report("--", self.framed, "large", 3200)
         self.assert_shares(report, 0.05)
         self.assertNotIn("estimated", report.codes())
 
@@ -91,7 +91,7 @@ class BeyondTheCopy(LiveCase):
         self.assert_shares(self.report("--", self.bare, "deep", 1200), 0.05)
 
     def test_memory_finishes_a_large_frame_and_a_guess_is_called_one(self):
-        report = self.report("--", self.bare, "large", 1600)
+        report = self.report("--", self.bare, "large", 4800)
         self.assert_shares(report, 0.12)
         self.assertIn("outermost callers", report.note("estimated"))
 

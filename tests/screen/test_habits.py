@@ -270,9 +270,7 @@ class Keys(ScreenCase):
 
     def test_exported_sizes_are_not_believed(self):
         screen = self.open(EDITOR, env={"COLUMNS": "200", "LINES": "10"})
-        screen.expect("samples 100", "Called by", "q quit")
-        self.assertIn("q quit", screen.lines()[23])
-        self.assertTrue(screen.lines()[0].endswith("samples 100"))
+        screen.expect(r"\A.*samples 100$", "Called by", r"\A(.*\n){23}.*q quit")
 
     @on_every_terminal
     def test_the_keys_of_pagers_and_htop(self, open_):
