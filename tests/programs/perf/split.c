@@ -20,8 +20,8 @@ void halved(void)
     EIGHT_TIMES(burn(5); burn(5);)
 }
 
-#define COUNT_TO(end)                            \
-    for (volatile int i = 0; i < end; i = i + 1) \
+#define COUNT_TO(end)                              \
+    for (volatile int i = 0; i < (end); i = i + 1) \
         continue;
 
 /* Its time is in its own lines. */
@@ -33,7 +33,7 @@ void counting(void)
     EIGHT_TIMES(COUNT_TO(8000000))
 }
 
-static inline void descend(int depth)
+static inline void descend(int depth) /* NOLINT(misc-no-recursion) */
 {
     burn(20);
     if (depth)
