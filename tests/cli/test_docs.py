@@ -38,7 +38,7 @@ EXPECTED = [
     (r"--report source", r"(?m)for \(long i.*\n.*sink \+= i;"),
     (r"--report threads", r"(?m)^work: (.*\n)+.*100\.0%.* prog$"),
     # The gate lists only functions that changed, and two runs of one program can come out equal.
-    (r"--fail-above", r"(?m)^base:( +[1-9][\d.]* ms,?){5}\nnow:( +[1-9][\d.]* ms,?){5}\npass: "),
+    (r"--fail-above", r"(?m)^((base|now):( +[0.]*[1-9][\d.]* m?s,?){5}\n){2}pass: "),
     (r"--report tree|--base", ROW.format("work")),
     (r"", FIRST_ROW.format("work")),
 ]

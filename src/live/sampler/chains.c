@@ -117,6 +117,7 @@ static void learn(struct chain_walk *walk, size_t first_read, bool is_doubtful)
 {
     struct chains *chains = walk->chains;
     const size_t count = chains->trail.steps.count;
+    const bool is_stale = first_read < count && monotonic_now() > walk->sample.time + STALE_AGE;
     struct activation seen = {.caller = NO_ID};
     for (size_t i = count; i-- > 0;) {
         const struct unwind_step *step = &chains->trail.steps.items[i];
@@ -131,8 +132,13 @@ static void learn(struct chain_walk *walk, size_t first_read, bool is_doubtful)
         seen.is_doubtful =
             known->is_doubtful || known->caller != seen.caller || (is_doubtful && i == first_read);
         seen.is_from_memory = i >= first_read;
+        seen.was_in_copy = known->was_in_copy || !seen.is_from_memory;
         seen.next_reading = known->next_reading;
-        *known = seen;
+        /* A copy is of the sample's time, and a late reading may be of another call altogether. */
+        if (is_stale && seen.is_from_memory && known->was_in_copy)
+            known->is_doubtful = seen.is_doubtful;
+        else
+            *known = seen;
         if (calls_itself(walk, i) && !calls_itself(walk, i + 1))
             idmap_put(&chains->activation_ids, recursion_key(walk, step), id);
         if (i && count - i <= STARTING_FRAMES)
@@ -272,9 +278,7 @@ static bool add_missing_callers(struct chain_walk *walk)
                         recursion_key(walk, &ARRAY_LAST(chains->trail.steps)))
             : NO_ID;
     uint32_t known = idmap_get(&chains->activation_ids, key);
-    /* By now the recursion may have another caller, so the one of the sample's time is better. */
-    const bool is_stale = outermost != NO_ID && monotonic_now() > walk->sample.time + STALE_AGE;
-    if (!is_stale && (known == NO_ID || chains->activations.items[known].is_from_memory)) {
+    if (known == NO_ID || chains->activations.items[known].is_from_memory) {
         learn_from_memory(walk, known);
         known = idmap_get(&chains->activation_ids, key);
     }

@@ -13,7 +13,7 @@
 struct activation {
     uint64_t return_address; /* 0 for the root */
     uint32_t caller;         /* NO_ID for the root */
-    bool is_doubtful, is_from_memory;
+    bool is_doubtful, is_from_memory, was_in_copy;
     uint64_t next_reading;
 };
 
