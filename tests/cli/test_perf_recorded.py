@@ -20,6 +20,9 @@ FRAME_POINTERS = "-O1", "-g", "-fno-omit-frame-pointer", "-fno-optimize-sibling-
 UNCOMPARED = re.compile(r"@plt$|^_init$|^__restore_rt$|^\[unknown\]$|^\[truncated\]$")
 # The dynamic linker's _start ends in a call, which perf gives to the label after it.
 LAST_CALL = re.compile(r"^ld-.* (_start|_dl_start_user)$")
+# While the dynamic linker looks up the allocator, its frame pointer leads to that function's first
+# byte. No call returns there, but perf counts it as a caller.
+NO_RETURN_ADDRESS = re.compile(r"(/ld-.*\)\n\s+[0-9a-f]+ )\S*(alloc|free)\S*\+0x0\b")
 ROOTS = "_start", "_dl_start_user", "clone3", "__clone", "thread_start"
 
 
@@ -85,8 +88,9 @@ class Recorded(Case):
 
     def perfs_counts(self, event, *filters):
         """Self and inclusive samples by (module, function), and the stacks."""
-        script = "script -i perf.data --no-inline --no-demangle -F event,ip,sym,dso".split()
+        script = "script -i perf.data --no-inline --no-demangle -F event,ip,sym,symoff,dso".split()
         text = run("perf", *script, *filters, cwd=self.dir, env=self.home).stdout
+        text = re.sub(r"\+0x[0-9a-f]+ \(", " (", NO_RETURN_ADDRESS.sub(r"\1[unknown]", text))
         text = re.sub(
             r"(\.(constprop|isra|part|cold|localalias)(\.\d+)?|@@?[A-Z][\w.]+)+ \(", " (", text
         )
