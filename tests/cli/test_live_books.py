@@ -43,7 +43,9 @@ class Books(LiveCase):
         self.assertGreater(report.row("short_lived")["total"], 600 * 0.0005 * 0.75)
 
     def test_the_kernels_time_is_named_for_an_ordinary_user(self):
-        report = self.as_nobody("--", *"dd if=/dev/zero of=/dev/null bs=1M count=12000".split())
+        # dd alone can end without one sample in its own code, and then there is no report.
+        script = f"{self.plain} first 20; dd if=/dev/zero of=/dev/null bs=1M count=24000"
+        report = self.as_nobody("--", "sh", "-c", script)
         self.assertGreater(missing_share(report), 0.8)
         self.assertIn("in the kernel", report.note("unsampled"))
 

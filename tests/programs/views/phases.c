@@ -12,8 +12,9 @@
 #include <unistd.h>
 
 #define KEEP __attribute__((noinline))
-/* One line, so that all of its cost is that line's. */
-#define SPIN(rounds) for (volatile int i = 0; i < (rounds); i++)
+/* One line, so that all of its cost is that line's. Each round waits for two divisions, because on
+ * some processors an empty round is nine times as slow at one address as at another. */
+#define SPIN(rounds) for (volatile int i = 0, one = 1; i < (rounds); i = i / one / one + 1)
 
 static const char *gate;
 
@@ -26,13 +27,13 @@ static long used_ms(void)
 
 __attribute__((always_inline)) static inline void mixed_in(void)
 {
-    SPIN(1000000); /* the inlined line */
+    SPIN(100000); /* the inlined line */
 }
 
 KEEP void early(void)
 {
-    SPIN(500000);  /* the cooler line */
-    SPIN(4500000); /* the hot line */
+    SPIN(50000);  /* the cooler line */
+    SPIN(450000); /* the hot line */
 }
 
 KEEP void late(void)
@@ -42,7 +43,7 @@ KEEP void late(void)
 
 KEEP void helper_work(void)
 {
-    SPIN(5000000);
+    SPIN(500000);
 }
 
 KEEP void run_phase(void (*work)(void), long milliseconds, int until_gate_exists)
