@@ -36,7 +36,9 @@ class Source(ScreenCase):
     def test_instructions(self):
         need("objdump")
         self.open(cwd=self.shared).press("6", "a").expect(
-            "Instruction", r"^▌.*% .* (mov|cmp|add|j\w+) ", r"0x[0-9a-f]+  phases\.c"
+            "Instruction",
+            r"^▌.*% .* (mov|cltd|idiv|cmp|add|j\w+)\b",
+            rf"0x[0-9a-f]+  phases\.c:{line_of('the hot line')}$",
         )
 
     def test_the_editor_opens_at_the_line(self):
