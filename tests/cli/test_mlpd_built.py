@@ -325,6 +325,28 @@ class Samples(Built):
         self.assertEqual(self.column(path, "self"), {"Busy": 5, "[native]": 2})
         self.assertEqual(self.report(path, "--idle").row("[asleep]")["self"], 10)
 
+    def test_a_thread_that_mono_never_sampled_is_noted(self):
+        def recording(name, milliseconds, options="log:sample-real=1000"):
+            b, other = named("Busy"), Buffer(17, thread=2)
+            other.name_thread(name)
+            other.wait(milliseconds * 10**6)
+            other.metadata(0x42, 5, 2)
+            for _ in range(1000):
+                b.wait(10**6)
+                b.sample(0x100, [1])
+            return self.report(self.file(b, other, options=options))
+
+        self.assertIn("1 of the threads, so 0.50 s", recording("worker", 500).note("unsampled"))
+        # Samples arrive late, so time after the last of them is not yet missing.
+        self.assertIn("so 1.00 s", recording("worker", 9000).note("unsampled"))
+        for case in (
+            ("worker", 5),
+            ("Profiler Writer", 500),
+            ("worker", 500, "log:sample-real=2"),
+            ("worker", 500, "log:sample"),
+        ):
+            self.assertNotIn("unsampled", recording(*case).codes(), case)
+
 
 class Empty(Built):
     def test_part_of_a_header(self):

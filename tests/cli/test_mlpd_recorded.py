@@ -138,7 +138,17 @@ class Programs(Case, CallChecks):
         self.assertLess(sum(dozing), asleep / 4)
 
     def test_samples_on_the_wall_clock_give_each_wait_its_time_and_kind(self):
-        path = self.record("sample-real=1000", "lock")
+        # Mono never samples a thread again once it has dropped a signal, which its counters show.
+        for _ in range(20):
+            path = self.record("sample-real=1000", "lock")
+            counters = peer(path, "--reports=counters")
+            sent, accepted = (
+                re.findall(rf"Sampling signals {fate} *: (\d+)", counters)[-1]
+                for fate in ("sent", "accepted")
+            )
+            if sent == accepted:
+                break
+            path.unlink()
         report = self.report(path, "-m", "wall", "--idle")
         # Three visitors wait at the door while its holder sleeps for 0.2 s.
         self.assertGreater(report.row("[waiting: sleep]")["self"], 0.15)

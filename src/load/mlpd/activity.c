@@ -170,8 +170,7 @@ static void describe_threads(const struct mono_threads *threads, struct facts *f
     size_t count = 0, listed = 0;
     for (size_t i = 0; i < threads->list.count; i++) {
         const struct mono_thread *thread = threads->list.items[i];
-        if (thread->name ? starts_with(thread->name, "Profiler ")
-                         : !thread->started && thread->thread == NO_ID)
+        if (!thread_belongs_to_program(thread))
             continue;
         fact_amount(facts, "threads", "count", ++count, UNIT_COUNT);
         if (!thread->name || listed == MOST_LISTED)

@@ -2,7 +2,7 @@
 
 #include "base/system.h"
 
-enum { DEFAULT_CALL_DEPTH = 100 };
+enum { DEFAULT_CALL_DEPTH = 100, DEFAULT_SAMPLE_RATE = 100 };
 
 static size_t deepest_call(const struct run *run)
 {
@@ -138,6 +138,36 @@ static void explain_unnamed(const struct run *run, struct text *text)
                     figure_exact(run->methods.frames.count).text, UNKNOWN_NAME);
 }
 
+/* Mono signals a thread again only once it has answered, and one that is still starting does not.
+ * Only the wall clock ticks steadily enough to tell. Returns the share of the threads' time. */
+static double explain_unsampled_threads(const struct run *run, struct text *text)
+{
+    if (run->metrics.wall == NO_ID)
+        return 0;
+    const uint64_t rate = mlpd_option_number(&run->header, "sample-real=", DEFAULT_SAMPLE_RATE);
+    const uint64_t surely_sampled = MAXIMUM(SECOND / 10, 10 * SECOND / MAXIMUM(rate, 1));
+    uint64_t latest_sample = 0, missed_time = 0, missed_threads = 0;
+    for (size_t i = 0; i < run->threads.list.count; i++)
+        latest_sample = MAXIMUM(latest_sample, run->threads.list.items[i]->sampled_time);
+    for (size_t i = 0; i < run->threads.list.count; i++) {
+        const struct mono_thread *thread = run->threads.list.items[i];
+        const uint64_t end = MINIMUM(thread->end_time, latest_sample);
+        if (thread->sampled_time || !thread_belongs_to_program(thread) ||
+            end < thread->start_time + surely_sampled)
+            continue;
+        missed_time += end - thread->start_time;
+        missed_threads++;
+    }
+    if (missed_threads)
+        text_format(text,
+                    "Mono never sampled %s of the threads, so %s is missing. It loses a thread "
+                    "that starts just as a sample is due. Record again; a lower rate makes this "
+                    "rarer. ",
+                    figure_exact(missed_threads).text, figure_time(missed_time).text);
+    return note_share(missed_time,
+                      missed_time + profile_metric_total(run->profile, run->metrics.wall).value);
+}
+
 /* Returns the share of the time. */
 static double explain_precompiled(const struct run *run, struct text *text)
 {
@@ -199,8 +229,10 @@ void mlpd_advise(const struct run *run, const char *name, bool has_buffers, bool
     explain_unnamed(run, &text);
     post(run, NOTE_NO_SYMBOLS, name, note_share(methods->unnamed, methods->frames.count), NO_ID,
          &text);
+    const double unsampled = explain_unsampled_threads(run, &text);
     const double precompiled = explain_precompiled(run, &text);
-    post(run, NOTE_UNSAMPLED, name, precompiled, run->metrics.time, &text);
+    post(run, NOTE_UNSAMPLED, name, MAXIMUM(unsampled, precompiled),
+         unsampled > 0 ? NO_ID : run->metrics.time, &text);
     const double untraced = explain_untraced(run, &text);
     post(run, NOTE_LOST_SAMPLES, name, untraced, run->metrics.held, &text);
     text_free(&text);

@@ -1,5 +1,7 @@
 #include "load/mlpd/threads.h"
 
+#include "base/text.h"
+
 #include <stdio.h>
 
 /* How many holders of one id a late event is traced back through. */
@@ -25,6 +27,12 @@ static struct mono_thread *latest_thread(const struct mono_threads *threads, uin
 {
     const uint32_t at = idmap_get(&threads->latest, id);
     return at == NO_ID ? NULL : threads->list.items[at];
+}
+
+bool thread_belongs_to_program(const struct mono_thread *thread)
+{
+    return thread->name ? !starts_with(thread->name, "Profiler ")
+                        : thread->started || thread->thread != NO_ID;
 }
 
 struct mono_thread *threads_at(struct mono_threads *threads, uint64_t id, uint64_t time)

@@ -32,6 +32,8 @@ struct mono_threads {
     size_t measured;
 };
 
+/* Not one of the profiler's own, nor an id that nothing is known of. */
+bool thread_belongs_to_program(const struct mono_thread *thread);
 /* The thread that had the id at that time. */
 struct mono_thread *threads_at(struct mono_threads *threads, uint64_t id, uint64_t time);
 /* Takes in a thread's start, end or name. */
