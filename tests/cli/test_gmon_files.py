@@ -48,7 +48,12 @@ class Layouts(FileCase):
 
     def test_run_time_addresses_of_old_glibc(self):
         entry = addresses(self.program)["_start"] & ~3
-        gmon = self.gmon.but(low=entry, bins=self.gmon.bins[entry // 4 :])
+        # glibc's bins are a little under four bytes wide, so a slice of them would move samples.
+        width = self.gmon.high / len(self.gmon.bins)
+        bins = [0] * (self.gmon.high // 4)
+        for index, count in enumerate(self.gmon.bins):
+            bins[int(index * width) // 4] += count
+        gmon = self.gmon.but(low=entry, bins=bins[entry // 4 :])
         report = self.opened(gmon.moved(0x55D3_2000_0000).gnu())
         self.assertEqual(calls_of(report), COUNTS)
         self.assertEqual(report.names()[0], "spin")

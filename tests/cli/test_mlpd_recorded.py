@@ -50,6 +50,20 @@ class Programs(Case, CallChecks):
         run("mono", f"--profile=log:{options},output={path}", self.program, scene, env=QUIET)
         return path
 
+    def sample_every_thread(self, scene):
+        """Mono never samples a thread again once it has dropped a signal, as its counters show."""
+        for _ in range(20):
+            path = self.record("sample-real=1000", scene)
+            counters = peer(path, "--reports=counters")
+            sent, accepted = (
+                re.findall(rf"Sampling signals {fate} *: (\d+)", counters)[-1]
+                for fate in ("sent", "accepted")
+            )
+            if sent == accepted:
+                return path
+            path.unlink()
+        self.fail("Mono dropped a signal in every run")
+
     def test_calls_follow_from_the_text(self):
         path = self.record("calls,calldepth=1000", "calls")
         self.check_known_calls(path, other_leaves=25)
@@ -125,7 +139,7 @@ class Programs(Case, CallChecks):
         self.assertEqual(self.report(path, view="info")["info"]["locks"]["waits"], waits)
 
     def test_sleeping_threads_are_left_out_until_asked_for(self):
-        path = self.record("sample-real=1000", "work")
+        path = self.sample_every_thread("work")
         busy = self.report(path)
         self.assertEqual(busy.names()[0], "Waits:Spin ()")
         self.assertIn("--idle", busy.note("idle-hidden"))
@@ -138,17 +152,7 @@ class Programs(Case, CallChecks):
         self.assertLess(sum(dozing), asleep / 4)
 
     def test_samples_on_the_wall_clock_give_each_wait_its_time_and_kind(self):
-        # Mono never samples a thread again once it has dropped a signal, which its counters show.
-        for _ in range(20):
-            path = self.record("sample-real=1000", "lock")
-            counters = peer(path, "--reports=counters")
-            sent, accepted = (
-                re.findall(rf"Sampling signals {fate} *: (\d+)", counters)[-1]
-                for fate in ("sent", "accepted")
-            )
-            if sent == accepted:
-                break
-            path.unlink()
+        path = self.sample_every_thread("lock")
         report = self.report(path, "-m", "wall", "--idle")
         # Three visitors wait at the door while its holder sleeps for 0.2 s.
         self.assertGreater(report.row("[waiting: sleep]")["self"], 0.15)
