@@ -24,6 +24,7 @@ class NoEvidence(Case):
             "commas": "alice, Paris, 30\nbob, Rome, 41\n",
             "semicolons": "alice; Paris; 30\nbob; Rome; 41\n",
             "figures": "alice;30;170;2 5\nbob;41;182;3 6\n",
+            "counters": "nr_free_pages 5861\nnr_mlock 0\nnr_dirty 12\npswpin 0\npgfault 90211\n",
             "log": "12:00:01 started job 1\n12:00:02 started job 2\n",
             "code": "int a = 1; // line 1\nint b = 2; // line 2\n",
             "long json": json.dumps([{"style": "color:red;top:0", "n": i} for i in range(9000)]),
@@ -32,6 +33,10 @@ class NoEvidence(Case):
         for name, text in texts.items():
             with self.subTest(name):
                 self.assertIn("not a profile", self.refusal(self.write("file", text)))
+
+    def test_stacks_that_count_nothing_do_not_hide_the_others(self):
+        for text in "main;a 0\nmain;b 0\nmain;c 9\n", "a 2\nb 0\nc 3\nd 1\ne 3\n":
+            self.assertEqual(self.report(self.write("file", text))["total"], 9)
 
 
 class Known(Case):

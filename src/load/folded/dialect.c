@@ -137,6 +137,7 @@ static bool caller_ends_in_number(struct line stack)
 struct evidence {
     size_t stacks;          /* lines that end in a count */
     size_t paths, names;    /* of those, the ones that surely look like stacks */
+    size_t zeros;           /* and those that count nothing */
     size_t above, among;    /* other lines: before the first stack, and after */
     size_t pairs, numbered; /* stacks with a second count; paths whose caller ends in a number */
     bool has_fractions;
@@ -150,6 +151,7 @@ static void weigh(struct evidence *seen, struct line line)
         return;
     }
     seen->stacks++;
+    seen->zeros += !count.whole && !count.fraction;
     if (is_call_path(line)) {
         seen->paths++;
         seen->numbered += caller_ends_in_number(line);
@@ -184,9 +186,10 @@ struct folded_dialect folded_dialect_of(struct bytes head)
     }
     const bool is_nested = seen.paths * 8 > seen.above + seen.among && seen.stacks > seen.among &&
                            (seen.paths + seen.names) * 3 > seen.stacks;
-    /* With no semicolon to go by, nearly every line must be a name and a count. */
-    const bool is_flat =
-        !seen.above && seen.among * 20 < seen.stacks && seen.names * 10 > seen.stacks * 9;
+    /* With no semicolon to go by, nearly every line must be a name and a count. A profiler lists
+     * only what it saw, so many zeros mean a fixed set of counters, such as /proc/vmstat. */
+    const bool is_flat = !seen.above && seen.among * 20 < seen.stacks &&
+                         seen.names * 10 > seen.stacks * 9 && seen.zeros * 4 < seen.stacks;
     return (struct folded_dialect){.is_folded = is_nested || is_flat,
                                    .has_two_counts = seen.pairs * 10 > seen.stacks * 9 &&
                                                      seen.numbered * 2 < seen.paths,
