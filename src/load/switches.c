@@ -2,7 +2,9 @@
 
 #include "base/text.h"
 #include "load/wait_names.h"
-#include "model/wall.h"
+
+/* A recording with this many samples and no switch yet is most unlikely to have one. */
+enum { MOST_EARLY_RECORDS = 1 << 16 };
 
 static struct switched_thread *thread_of(struct switches *switches, thread_id thread)
 {
@@ -23,6 +25,10 @@ static void add(struct switches *switches, struct activity_record record)
 {
     if (switches->wall == NO_ID)
         switches->wall = profile_wall_metric(switches->profile, NO_ID);
+    /* In text, a clock can turn up after the cycles. */
+    for (size_t i = 0; i < switches->early.count && !switches->has_clock; i++)
+        profile_add_activity(switches->profile, switches->wall, switches->early.items[i]);
+    switches->early.count = 0;
     if (record.duration)
         profile_add_activity(switches->profile, switches->wall, record);
 }
@@ -34,8 +40,14 @@ static void account_until(struct switches *switches, thread_id id, uint64_t time
     if (time == NO_TIME || time < thread->since)
         return;
     const uint64_t duration = thread->since ? time - thread->since : 0;
-    if (state != THREAD_RUNNING || (!switches->has_clock && switches->wall != NO_ID))
-        add(switches, (struct activity_record){id, stack, state, thread->since, time, duration, 1});
+    const struct activity_record record = {id, stack, state, thread->since, time, duration, 1};
+    if (state != THREAD_RUNNING || (!switches->has_clock && switches->wall != NO_ID)) {
+        add(switches, record);
+    } else if (!switches->has_clock && duration) {
+        if (switches->early.count == MOST_EARLY_RECORDS)
+            return; /* the time is not lost: a later stack takes it */
+        ARRAY_PUSH(switches->early, record);
+    }
     if (state > WAITING_CPU) {
         switches->waiting += duration;
         switches->waiting_without_stack += stack == STACK_ROOT ? duration : 0;
@@ -157,5 +169,6 @@ void switches_settle(struct switches *switches, const char *subject, bool has_en
 void switches_free(struct switches *switches)
 {
     ARRAY_FREE(switches->threads);
+    ARRAY_FREE(switches->early);
     ARRAY_FREE(switches->state_of_stack);
 }

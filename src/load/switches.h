@@ -5,7 +5,7 @@
 #ifndef PROFTUI_SWITCHES_H
 #define PROFTUI_SWITCHES_H
 
-#include "model/profile.h"
+#include "model/wall.h"
 
 #define SWITCH_TRACEPOINT "sched:sched_switch"
 
@@ -27,7 +27,8 @@ struct switches {
     bool has_clock; /* whose samples are the running part */
     bool has_records;
     ARRAY(struct switched_thread) threads;
-    ARRAY(uint8_t) state_of_stack; /* 0 until it is needed */
+    ARRAY(struct activity_record) early; /* running time, until a switch shows that it is needed */
+    ARRAY(uint8_t) state_of_stack;       /* 0 until it is needed */
     uint64_t latest;
     uint64_t ended_waits, endless_waits, unseen_returns;
     uint64_t waiting, waiting_without_stack;

@@ -44,9 +44,11 @@ class Recording:
         kind: int = 1,
         frequency: int = 0,
         depth: int = 0,
+        switches: int = 0,
     ) -> None:
         bits = [18, 25] if monotonic else [18]
         bits += [10] if frequency else []
+        bits += [26] if switches else []
         flags = sum(1 << (bit if self.order == "<" else 63 - bit) for bit in bits)
         attr = self.pack(
             "2I5Q", kind, size, config, frequency or 1000, self.fields, read_format, flags
@@ -75,6 +77,9 @@ class Recording:
 
     def fork(self, pid: int, parent: int, time: int) -> None:
         self.add_timed(7, self.pack("4iQ", pid, parent, pid, parent, time), pid, time, 0)
+
+    def switch(self, time: int, out: bool) -> None:
+        self.add_timed(14, b"", 7, time, 1 << 13 if out else 0)
 
     def round(self) -> None:
         self.add(68)

@@ -84,6 +84,18 @@ class Waits(Kinds):
             self.assertEqual(report.row("waits")["total"], seconds)
             self.assertEqual(report["total"], running + seconds)
 
+    def test_cycles_before_the_first_switch_are_running_time(self):
+        recording = program()
+        recording.events.clear()
+        recording.event("cycles", kind=0, switches=1)
+        for second in range(1, 5):
+            recording.sample(SCAN, time=second * 10**9)
+        recording.switch(4 * 10**9, out=True)
+        recording.switch(5 * 10**9, out=False)
+        report = self.open(recording.file(), "-m", "wall")
+        self.assertEqual((report.row("scan")["self"], report["total"]), (3, 4))
+        self.assertNotIn("other-metric", self.open(recording.file()).codes())
+
     def test_a_wait_is_of_the_thread_in_its_payload_and_has_32_frames_at_most(self):
         recording = program(fields=perf.IP | perf.TID | perf.TIME | perf.PERIOD | perf.RAW)
         recording.events.clear()

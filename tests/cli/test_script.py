@@ -183,6 +183,14 @@ class Dialects(Case):
         report = self.read(SAMPLE + SAMPLE.replace("1.5", "3.5") + wait, "-m", "offcpu-time")
         self.assertEqual((report["total"], report["duration"]), (3, 2))
 
+    def test_cycles_before_the_first_switch_are_running_time(self):
+        wait = "app 7 4.0: PERF_RECORD_SWITCH OUT\napp 7 5.0: PERF_RECORD_SWITCH IN\n"
+        for count in 3, 100_000:
+            times = (1 + 3 * at / count for at in range(count))
+            text = "".join(SAMPLE.replace("1.5", f"{time:.6f}") for time in times) + wait
+            report = self.read(text, "-m", "wall")
+            self.assertEqual((report.row("leaf")["self"], report["total"]), (3, 4))
+
     def test_a_chain_at_perfs_limit_starts_at_truncated(self):
         frames = "app 7 1.5: 10 cycles:\n" + "\t 4010 leaf (/bin/app)\n" * 126
         report = self.read(
