@@ -124,13 +124,13 @@ void toggle_wall(struct app *app)
     const char *now = keep(app, app->scope.metric ? app->scope.metric : answer->metric.name);
     const char *other = now == wall ? app->running_metric : wall;
     ARRAY_EACH (metric, answer->metrics)
-        if (!other && metric->is_in_wall)
+        if (!other && metric->is_cpu_time)
             other = metric->name;
     if (!other) {
         tell(app, "No CPU time has been sampled.");
         return;
     }
-    app->running_metric = now != wall && answer->metric.unit == UNIT_SECONDS ? now : NULL;
+    app->running_metric = now != wall && answer->balance.is_known ? now : NULL;
     use_metric(app, other);
     app->page.selected = traits_of(app)->rows == ROWS_LABELS ? 0 : app->page.selected;
 }

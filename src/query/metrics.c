@@ -38,6 +38,23 @@ static void list_metrics(const struct profile *profile, struct metric_list *metr
 }
 
 /* perf adds modifiers to an event's name, as in "cycles:u", which need not be typed. */
+static bool is_named(const char *metric, const char *name)
+{
+    return starts_with(metric, name) && (!metric[strlen(name)] || metric[strlen(name)] == ':');
+}
+
+static bool is_cpu_time(const struct metric *metric)
+{
+    return metric->is_in_wall || is_named(metric->name, "cycles") ||
+           is_named(metric->name, "cpu-cycles") || is_named(metric->name, "samples");
+}
+
+/* Whether it asks where the time went, to which waiting may be the answer. */
+static bool is_about_time(const struct metric *metric)
+{
+    return metric->unit == UNIT_SECONDS || is_cpu_time(metric);
+}
+
 static metric_id find_metric(const struct profile *profile, const struct metric_list *metrics,
                              const char *name)
 {
@@ -46,7 +63,7 @@ static metric_id find_metric(const struct profile *profile, const struct metric_
         const char *known = profile->metrics.items[listed->id].name;
         if (strcmp(known, name) == 0)
             return listed->id;
-        if (near == NO_ID && starts_with(known, name) && known[strlen(name)] == ':')
+        if (near == NO_ID && is_named(known, name))
             near = listed->id;
     }
     return near;
@@ -89,7 +106,7 @@ struct metric_summary describe_metric(struct answer *answer, const struct metric
                                        tally_is_samples(metric->tally) ? total.count : UNKNOWN,
                                    .is_estimate = metric_is_estimate(metric),
                                    .is_wall = metric->is_wall,
-                                   .is_in_wall = metric->is_in_wall,
+                                   .is_cpu_time = is_cpu_time(metric),
                                    .is_level = metric->is_level && !metric->is_of_one_moment,
                                    .is_by_shot = metric->is_by_shot};
 }
@@ -210,7 +227,7 @@ static metric_id best_metric(const struct query *query, const struct metric_list
     const struct profile *profile = query->catalog->profile;
     const struct metric *first = &profile->metrics.items[usual];
     const metric_id wall = profile_find_wall(profile);
-    if (first->unit != UNIT_SECONDS)
+    if (!is_about_time(first))
         return usual;
     if (wall != NO_ID && weigh_waiting(query, wall, &(struct scope){0}).waiting_dominates)
         return wall;
@@ -221,11 +238,6 @@ static metric_id best_metric(const struct query *query, const struct metric_list
             return listed->id;
     }
     return usual;
-}
-
-static bool is_named(const char *metric, const char *name)
-{
-    return starts_with(metric, name) && (!metric[strlen(name)] || metric[strlen(name)] == ':');
 }
 
 static void choose_ratio(struct answer *answer)
@@ -326,7 +338,7 @@ void choose_metrics(struct query *query)
         answer->metric = describe_metric(answer, &profile->metrics.items[query->metric],
                                          profile_metric_total(profile, query->metric));
         answer->has_types = has_types(profile, query->metric);
-        if (wall != NO_ID && answer->metric.unit == UNIT_SECONDS)
+        if (wall != NO_ID && is_about_time(&profile->metrics.items[query->metric]))
             answer->balance = weigh_waiting(query, wall, scope);
         choose_calls_metric(query, &metrics);
         if (query->base)

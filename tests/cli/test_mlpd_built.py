@@ -10,6 +10,7 @@ from support import Case, need, run
 
 VERSIONS = range(4, 18)
 MILLISECOND = SECOND // 1000
+SLEEP = "(wrapper managed-to-native) System.Threading.Thread:SleepInternal (int)"
 
 
 def named(*names, version=17):
@@ -314,7 +315,7 @@ class Samples(Built):
         )
 
     def test_who_is_asleep(self):
-        b = named("Busy", "(wrapper managed-to-native) System.Threading.Thread:SleepInternal (int)")
+        b = named("Busy", SLEEP)
         b.sample(0x7000)  # starting up
         b.sample(0x7100)
         for _ in range(5):
@@ -324,6 +325,19 @@ class Samples(Built):
         path = self.file(b, options="log:sample")
         self.assertEqual(self.column(path, "self"), {"Busy": 5, "[native]": 2})
         self.assertEqual(self.report(path, "--idle").row("[asleep]")["self"], 10)
+
+    def test_samples_point_to_wall_time_where_waiting_dominates(self):
+        def recording(asleep):
+            b = named("Busy", SLEEP)
+            for tick in range(1000):
+                b.wait(MILLISECOND)
+                b.sample(*((0x8000, [2, 1]) if tick % 100 < asleep else (0x100, [1])))
+            return self.report(self.file(b, options="log:sample-real=1000"))
+
+        report = recording(asleep=80)
+        self.assertEqual(report["metric"], "samples")
+        self.assertRegex(report.note("other-metric"), "^80% of the time is waiting.* -m wall")
+        self.assertNotIn("other-metric", recording(asleep=20).codes())
 
     def test_a_thread_that_mono_never_sampled_is_noted(self):
         def recording(name, milliseconds, options="log:sample-real=1000"):

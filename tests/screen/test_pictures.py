@@ -39,6 +39,20 @@ class Waiting(ScreenCase):
         screen.press("6").expect_selected(f"{line_of('the contended line', CONVOY)} +pthread_mutex")
         screen.press("1", "t").expect("cpu-clock", r"% of the time is waiting.*see it with t\.")
 
+    def test_cycles_lead_to_the_waiting_and_back(self):
+        lines = []
+        for second in range(1, 11):
+            lines += [
+                f"app 7 {second}.000000: PERF_RECORD_SWITCH IN",
+                f"app 7 {second}.050000: 1000 cycles: 401000 crunch (/app)",
+                f"app 7 {second}.100000: PERF_RECORD_SWITCH OUT",
+            ]
+        lines.append("app 7 11.000000: PERF_RECORD_SWITCH IN")
+        screen = self.open(self.write("perf.txt", "\n".join(lines) + "\n"))
+        screen.expect(r"wall 10.* s", r"^▌.*\[waiting: other\]")
+        screen.press("t").expect("cycles 10", r"90% of the time is waiting.*see it with t\.")
+        screen.press("t").expect(r"wall 10.* s")
+
     @on_every_terminal
     def test_a_convoy_shows_without_colour(self, open_):
         screen = open_(self.profile, "--ascii", env={"NO_COLOR": "1"}).expect_and("lock").press("7")
