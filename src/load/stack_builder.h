@@ -11,9 +11,10 @@ struct module_samples {
     const char *remedy; /* for the unnamed, unless their addresses are in no mapping */
 };
 
-/* Start with only `profile` set. */
+/* Start with only the first two set. */
 struct stack_builder {
     struct profile *profile;
+    bool weighs_bytes;      /* each allocated byte then counts as a sample */
     ARRAY(frame_id) frames; /* of the stack in hand */
     enum gap cut;
     stack_id truncated; /* STACK_ROOT until it is needed */

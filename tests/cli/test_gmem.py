@@ -115,9 +115,10 @@ class Records(Known):
         self.assertEqual(self.report(path)["metrics"][2]["total"], 0)
 
     def test_the_deepest_stacks_are_marked(self):
-        report = self.report(self.write("gmem.out", dump("<Q", [("A", 64, 5, [9] * 200)])))
+        records = [("A", 64, 5, [9] * 200), ("A", 128, 45, [9])]
+        report = self.report(self.write("gmem.out", dump("<Q", records)))
         self.assertEqual(report.row("[truncated]")["total"], 5)
-        self.assertIn("cut-stacks", report.codes())
+        self.assertIn("10.0% of the bytes", report.note("cut-stacks"))
 
     def test_cut_damaged_and_empty(self):
         data = dump("<Q", [("A", 64, 5, [1]), ("A", 128, 7, [1])])

@@ -191,6 +191,16 @@ class Stacks(HeapCase):
         self.assertEqual(report.row("leaks")["self"], 10000)
         self.assertIn("deeper than", report.note("cut-stacks"))
 
+    def test_code_with_no_names_is_weighed_by_its_bytes(self):
+        start = "#include <stdlib.h>\n"
+        library = "static void large() { malloc(90000); } void enter() { large(); }"
+        program = "void enter(); int main() { for (int n = 100; n--;) malloc(100); enter(); }"
+        compiler = "gcc", "-w", "-fno-builtin"
+        bare = self.dir / "libbare.so"
+        run(*compiler, "-s", "-shared", "-fPIC", self.write("bare.c", start + library), "-o", bare)
+        run(*compiler, self.write("app.c", start + program), bare, "-o", self.dir / "app")
+        self.assertRegex(self.record("./app").note("no-symbols"), r"^90.0% of the bytes.*libbare")
+
     def test_cxx_libraries_that_a_c_program_loads_at_one_address(self):
         one = self.plugin("one", 1000, "-shared", "-fPIC")
         two = self.plugin("two", 2000, "-shared", "-fPIC")

@@ -90,6 +90,7 @@ static bool start(void *state, struct error *error)
     struct native *native = native_new(heap->watched->context, source, error);
     if (!native)
         return false;
+    native->stack.weighs_bytes = true;
     native->run.command = command_line(profile, heap->watched->command.arguments.items);
     const struct heap_metrics metrics = profile_heap_metrics(profile);
     heap_metrics_fold_runtime(profile, metrics);
