@@ -96,12 +96,16 @@ void family_recall(struct family *family, const struct identity *seen)
     family_remember(family, seen->pid);
     struct identity *identity =
         &family->identities.items[idmap_get(&family->identity_of_pid, (uint64_t)seen->pid)];
+    const bool runs = family_running_member(family, seen->pid);
+    /* A process that sets its title may have overwritten its environment between two looks. */
+    if (seen->rank != NO_RANK && (!runs || identity->rank == NO_RANK))
+        identity->rank = seen->rank;
+    if (runs)
+        return;
     free(identity->command);
-    /* A process that sets its title may have overwritten the environment since we read it. */
-    const int32_t rank = seen->rank == NO_RANK ? identity->rank : seen->rank;
-    *identity = *seen;
-    identity->rank = rank;
     identity->command = copy_string(seen->command);
+    identity->was_gone = false;
+    memcpy(identity->name, seen->name, PROCESS_NAME_SIZE);
 }
 
 bool family_add(struct family *family, pid_t pid)

@@ -49,7 +49,8 @@ const char *member_variable(const struct member *member, const char *name);
 bool family_add(struct family *family, pid_t pid);
 /* Gives an identity to a descendant that ended before any update saw it. */
 void family_remember(struct family *family, pid_t pid);
-/* The same, for one that was seen meanwhile. The command is copied. */
+/* The same, for one that was seen meanwhile. The command is copied. Of one that still runs, only a
+ * missing rank is taken. */
 void family_recall(struct family *family, const struct identity *seen);
 /* Refreshes the members and finds new ones. One that has ended stays for at least this round. */
 void family_update(struct family *family);

@@ -58,7 +58,8 @@ static void collect_sightings(void *state, struct text *sightings)
         if (member->state.has_ended || !seen->command)
             continue;
         const uint64_t hash =
-            hash_pair(hash_pair(member->number, (uint64_t)seen->rank), hash_string(seen->command));
+            hash_pair(hash_pair(member->number, (uint64_t)seen->rank),
+                      hash_pair(hash_string(seen->name), hash_string(seen->command)));
         if (idmap_get(&lookout->sighted, hash) != NO_ID)
             continue;
         idmap_put(&lookout->sighted, hash, 0);
@@ -89,8 +90,7 @@ void lookout_report(struct lookout *lookout, struct family *family)
         memcpy(&seen, sightings.data + at, sizeof seen);
         seen.command = sightings.data + at + sizeof seen;
         at += sizeof seen + strlen(seen.command) + 1;
-        if (!family_running_member(family, seen.pid))
-            family_recall(family, &seen);
+        family_recall(family, &seen);
     }
     text_free(&sightings);
 }

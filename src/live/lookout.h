@@ -15,7 +15,7 @@ void pace_next_look(struct pace *looking, uint64_t start);
 
 /* Once the command runs. NULL on failure. */
 struct lookout *lookout_start(const struct watched *watched, struct error *error);
-/* After each family_update: adds what it has seen of processes that are gone by now. */
+/* After each family_update: adds what it has seen, and /proc may no longer show. */
 void lookout_report(struct lookout *lookout, struct family *family);
 /* It rests until the worker has missed that time. */
 void lookout_expect_look(struct lookout *lookout, uint64_t due);

@@ -6,10 +6,12 @@
 #include <stddef.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "live/family.h"
+#include "live/lookout.h"
 #include "live/target.h"
 
 /* Last, since it makes a macro of `fail`. */
@@ -107,6 +109,54 @@ static void a_rank_outlasts_the_environment_that_held_it(void **unused)
     family_free(&family);
 }
 
+/* The child of watch_late. It stops before and after the change. */
+static int change_identity(const char *change)
+{
+    raise(SIGSTOP);
+    if (strcmp(change, "name") == 0)
+        prctl(PR_SET_NAME, "renamed");
+    else
+        memset(environ[0], ' ', strlen(environ[0]));
+    raise(SIGSTOP);
+    return 0;
+}
+
+/* Only the lookout sees the child before its change. */
+static struct identity watch_late(const char *change, bool ends_first)
+{
+    enum { MILLISECONDS_TO_BE_SEEN = 700 };
+    static char rank[] = "PALS_RANKID=7";
+    struct watched watched = {.pid = fork(), .start = monotonic_now()};
+    if (!watched.pid)
+        _exit(execle(own_name, own_name, change, NULL, (char *[]){rank, NULL}));
+    waitpid(watched.pid, NULL, WUNTRACED);
+    struct error error;
+    struct lookout *lookout = lookout_start(&watched, &error);
+    poll(NULL, 0, MILLISECONDS_TO_BE_SEEN);
+    kill(watched.pid, SIGCONT);
+    waitpid(watched.pid, NULL, WUNTRACED);
+    poll(NULL, 0, MILLISECONDS_TO_BE_SEEN);
+    if (!ends_first) {
+        family_add(&watched.family, watched.pid);
+        family_update(&watched.family);
+    }
+    lookout_report(lookout, &watched.family);
+    kill(watched.pid, SIGKILL);
+    waitpid(watched.pid, NULL, 0);
+    const struct identity identity = *family_identity(&watched.family, watched.pid);
+    lookout_free(lookout);
+    family_free(&watched.family);
+    return identity;
+}
+
+static void the_lookout_passes_on_a_new_name_and_a_lost_rank(void **unused)
+{
+    (void)unused;
+    const struct identity renamed = watch_late("name", true);
+    assert_string_equal(renamed.name, "renamed");
+    assert_int_equal(watch_late("environment", false).rank, 7);
+}
+
 static void a_rewrite_is_noticed_whatever_its_length(void **unused)
 {
     (void)unused;
@@ -131,13 +181,15 @@ static void a_rewrite_is_noticed_whatever_its_length(void **unused)
 
 int main(int count, char **arguments)
 {
-    (void)count;
+    if (count > 1)
+        return change_identity(arguments[1]);
     own_name = arguments[0];
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_run_is_stated),
         cmocka_unit_test(threads_have_the_arguments_of_their_process),
         cmocka_unit_test(a_title_replaces_the_arguments),
         cmocka_unit_test(a_rank_outlasts_the_environment_that_held_it),
+        cmocka_unit_test(the_lookout_passes_on_a_new_name_and_a_lost_rank),
         cmocka_unit_test(a_rewrite_is_noticed_whatever_its_length),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
