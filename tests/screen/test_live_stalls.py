@@ -61,16 +61,25 @@ class StalledQuery(ScreenCase):
         screen.press("7").expect(r"\b731\b.*second 900 say brief")
 
     def test_deep_samples_that_waited_do_not_get_a_later_caller(self):
-        run("gcc", "-O2", SOURCES / "frames.c", "-o", self.dir / "frames")
-        self.write(
-            "script", "echo $$ > pid\n./acts first 200 await stalled\nexec ./frames deep 4000\n"
-        )
+        script = "./acts first 200 await stalled\nexec ./frames deep 4000"
+        heavy, light = self.stall_into_light(script, "first")
+        self.assertAlmostEqual(heavy / (heavy + light), 0.75, delta=0.05)
+
+    def test_nor_do_those_whose_caller_was_never_in_a_copy(self):
+        """Nothing tells when the caller changed, so `heavy` keeps the samples of the stall."""
+        heavy, light = self.stall_into_light("exec ./frames sudden 4000", "spin")
+        self.assertGreater(heavy, 3 * 0.95)
+        self.assertGreater(light, 0)
+
+    def stall_into_light(self, script, first):
+        run("gcc", "-g", "-O2", SOURCES / "frames.c", "-o", self.dir / "frames")
+        self.write("script", f"echo $$ > pid\n{script}\n")
         path = f"{self.dir}/tools:{os.environ['PATH']}"
         options = "-m", "cpu-clock", "-F", 200, "--save", "kept"
         screen = self.open(*options, "--", "sh", "script", env={"PATH": path})
-        screen.expect_selected("first")
-        screen.press("6").expect(re.escape("SPIN_FOR"))
-        screen.press("a")
+        screen.expect_selected(first)
+        screen.press("6").expect(r"SPIN_FOR|sink \+= i")
+        screen.press("a").until((self.dir / "stalled").exists, "the query stall")
         pid = int((self.dir / "pid").read_text())
         schedstat = Path(f"/proc/{pid}/schedstat")
         screen.until(lambda: int(schedstat.read_text().split()[0]) > 3.1e9, "`light` run")
@@ -79,5 +88,4 @@ class StalledQuery(ScreenCase):
         self.assertEqual(screen.press("q").status(), 0)
 
         report = self.report("kept/perf.data")
-        heavy, light = report.row("heavy")["total"], report.row("light")["total"]
-        self.assertAlmostEqual(heavy / (heavy + light), 0.75, delta=0.05)
+        return report.row("heavy")["total"], report.row("light")["total"]

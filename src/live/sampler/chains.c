@@ -132,10 +132,11 @@ static void learn(struct chain_walk *walk, size_t first_read, bool is_doubtful)
         seen.is_doubtful =
             known->is_doubtful || known->caller != seen.caller || (is_doubtful && i == first_read);
         seen.is_from_memory = i >= first_read;
-        seen.was_in_copy = known->was_in_copy || !seen.is_from_memory;
+        const bool is_late = is_stale && seen.is_from_memory;
+        seen.was_seen_in_time = known->was_seen_in_time || !is_late;
         seen.next_reading = known->next_reading;
-        /* A copy is of the sample's time, and a late reading may be of another call altogether. */
-        if (is_stale && seen.is_from_memory && known->was_in_copy)
+        /* A late reading may be of another call altogether. */
+        if (is_late && known->was_seen_in_time)
             known->is_doubtful = seen.is_doubtful;
         else
             *known = seen;
@@ -198,7 +199,7 @@ static void learn_from_memory(struct chain_walk *walk, uint32_t known)
     const uint64_t now = monotonic_now(), key = key_of(walk, &cut);
     const uint32_t second = (uint32_t)(now / SECOND);
     chains->first_time = chains->first_time ? chains->first_time : now;
-    if ((known != NO_ID && now < chains->activations.items[known].next_reading) ||
+    if ((known != NO_ID && walk->sample.time < chains->activations.items[known].next_reading) ||
         idmap_get(&chains->unreadable, key) == second ||
         chains->reading_time > FREE_READING_TIME + (now - chains->first_time) / READING_SHARE)
         return;
@@ -216,7 +217,7 @@ static void learn_from_memory(struct chain_walk *walk, uint32_t known)
     chains->reading_time += thread_time() - began;
     known = idmap_get(&chains->activation_ids, key);
     if (known != NO_ID)
-        chains->activations.items[known].next_reading = now + READING_INTERVAL;
+        chains->activations.items[known].next_reading = walk->sample.time + READING_INTERVAL;
     else
         idmap_put(&chains->unreadable, key, second);
 }

@@ -13,8 +13,8 @@
 struct activation {
     uint64_t return_address; /* 0 for the root */
     uint32_t caller;         /* NO_ID for the root */
-    bool is_doubtful, is_from_memory, was_in_copy;
-    uint64_t next_reading;
+    bool is_doubtful, is_from_memory, was_seen_in_time;
+    uint64_t next_reading; /* by the samples' times, so that a late one puts off no timely one */
 };
 
 /* Start with the first two set. */

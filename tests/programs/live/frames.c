@@ -3,6 +3,7 @@
  *
  *   large   one function with a frame of 300 KB
  *   deep    recursion that grows to 400 KB
+ *   sudden  the same, with all of the work at the bottom
  */
 #include <stdlib.h>
 #include <string.h>
@@ -29,20 +30,29 @@ static APART void large(long microseconds)
     sink += room[0];
 }
 
-static APART void descend(int levels, long microseconds) /* NOLINT(misc-no-recursion) */
+static APART void descend(int levels, long at_each, long at_last) /* NOLINT(misc-no-recursion) */
 {
     volatile char room[2000];
     room[0] = 1;
-    spin(microseconds);
+    if (at_each)
+        spin(at_each);
     if (levels > 1)
-        descend(levels - 1, microseconds);
+        descend(levels - 1, at_each, at_last);
+    else
+        spin(at_last);
     sink += room[0];
 }
 
 static APART void deep(long microseconds)
 {
-    descend(200, microseconds / 200);
+    descend(200, microseconds / 200, 0);
     sink++;
+}
+
+static APART void sudden(long microseconds)
+{
+    descend(200, 0, microseconds);
+    sink--;
 }
 
 APART void heavy(long microseconds)
@@ -61,7 +71,7 @@ int main(int argc, char **argv)
 {
     if (argc != 3)
         return 2;
-    way = strcmp(argv[1], "large") == 0 ? large : deep;
+    way = strcmp(argv[1], "large") == 0 ? large : strcmp(argv[1], "deep") == 0 ? deep : sudden;
     const long quarter = strtol(argv[2], NULL, 10) * 1000 / 4;
     heavy(quarter);
     light(quarter);
