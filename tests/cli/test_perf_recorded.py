@@ -288,6 +288,14 @@ class Binaries(Recorded):
             self.assertEqual(counts, [1, 1, 4])
             self.assertEqual([row["name"] for row in rows if row["recursive"]], ["descend"] * 3)
 
+    def test_in_cxx_a_static_one_is_joined_and_namesakes_are_not(self):
+        program = self.build("split.cpp", "-O2", "-g", compiler="g++")
+        self.assertIn("halvedv.part.0", run("nm", program).stdout)
+        self.record("-F", "500", "--call-graph", "dwarf", program)
+        names = self.open("--inline", view="tree").names()
+        for name in "halved()", "Outer::run()", "Inner::run()", "Box<Leaf>::~Box()":
+            self.assertEqual(names.count(name), 1, (name, names))
+
     def test_the_lines_of_a_function_that_gcc_split_add_up_to_it(self):
         program = self.build("split.c", "-O2", "-g")
         self.assertIn("counting.part.0", run("nm", program).stdout)

@@ -173,13 +173,13 @@ static struct unit *unit_at(struct binary *binary, uint64_t address)
 }
 
 /* The same for every copy of a function, inlined or not. */
-static uintptr_t origin_of(Dwarf_Die die)
+static Dwarf_Die origin_of(Dwarf_Die die)
 {
     enum { LONGEST_CHAIN = 8 };
     Dwarf_Attribute link;
     for (int i = 0; i < LONGEST_CHAIN && dwarf_attr(&die, DW_AT_abstract_origin, &link); i++)
         dwarf_formref_die(&link, &die);
-    return (uintptr_t)die.addr;
+    return die;
 }
 
 static const char *string_attribute(Dwarf_Die *die, unsigned name)
@@ -195,6 +195,16 @@ static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned name)
     return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) == 0 ? number : 0;
 }
 
+/* As the linker would have it, where that is given. */
+static const char *raw_name_of(Dwarf_Die *die)
+{
+    static const unsigned sources[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
+    const char *raw = NULL;
+    for (size_t i = 0; i < COUNT_OF(sources) && !raw; i++)
+        raw = string_attribute(die, sources[i]);
+    return raw ? raw : "[unknown]";
+}
+
 /* gcc may split a function and then inline the second part in the first. That is no call, and is
  * told from recursion by its place, which is the function's own name. */
 static bool is_rejoined_part(Dwarf_Die *die, Dwarf_Die *caller)
@@ -202,10 +212,10 @@ static bool is_rejoined_part(Dwarf_Die *die, Dwarf_Die *caller)
     if (number_attribute(die, DW_AT_call_line) != number_attribute(die, DW_AT_decl_line) ||
         number_attribute(die, DW_AT_call_column) != number_attribute(die, DW_AT_decl_column))
         return false;
+    Dwarf_Die inner = origin_of(*die), outer = origin_of(*caller);
     /* After link-time optimisation, the two parts can have their origins in different units. */
-    const char *name = string_attribute(die, DW_AT_name);
-    const char *outer_name = string_attribute(caller, DW_AT_name);
-    return name && outer_name && strcmp(name, outer_name) == 0;
+    return inner.cu == outer.cu ? inner.addr == outer.addr
+                                : strcmp(raw_name_of(&inner), raw_name_of(&outer)) == 0;
 }
 
 static void index_copies(const struct binary *binary, struct unit *unit)
@@ -239,7 +249,8 @@ static void index_copies(const struct binary *binary, struct unit *unit)
             ARRAY_PUSH(unit->copies, (struct function_copy){visit.die, next.within, NULL});
             next.within = (uint32_t)unit->copies.count - 1;
             if (!is_inlined)
-                idmap_put(&unit->ordinary_copies, origin_of(visit.die), next.within);
+                idmap_put(&unit->ordinary_copies, (uintptr_t)origin_of(visit.die).addr,
+                          next.within);
         }
         if (dwarf_child(&visit.die, &next.die) == 0)
             ARRAY_PUSH(pending, next);
@@ -383,7 +394,7 @@ static const struct symbol *ordinary_copy(struct binary *binary, struct unit *un
                                           const char *name, struct source_place definition)
 {
     const struct symbol *symbol;
-    const uint32_t id = idmap_get(&unit->ordinary_copies, origin_of(*die));
+    const uint32_t id = idmap_get(&unit->ordinary_copies, (uintptr_t)origin_of(*die).addr);
     Dwarf_Addr base, start, end;
     if (id != NO_ID && dwarf_ranges(&unit->copies.items[id].die, 0, &base, &start, &end) > 0 &&
         (symbol = binary_symbol(binary, start)))
@@ -401,19 +412,16 @@ static const struct symbol *ordinary_copy(struct binary *binary, struct unit *un
 
 static struct inlined_call *describe_call(struct binary *binary, struct unit *unit, Dwarf_Die *die)
 {
-    static const unsigned sources[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
     struct debug_info *info = binary->debug_info;
-    const char *raw = NULL;
-    for (size_t i = 0; i < COUNT_OF(sources) && !raw; i++)
-        raw = string_attribute(die, sources[i]);
-    raw = raw ? raw : "[unknown]";
+    const char *raw = raw_name_of(die);
     char *name = readable_name_in(raw, language_of_unit(unit));
     struct inlined_call call = {
         .name = pool_intern(&info->strings, name, strlen(name)),
         .call_site = attribute_place(info, unit, die, DW_AT_call_file, DW_AT_call_line),
-        .definition = attribute_place(info, unit, die, DW_AT_decl_file, DW_AT_decl_line),
-        .is_split = has_split_part(binary, raw)};
+        .definition = attribute_place(info, unit, die, DW_AT_decl_file, DW_AT_decl_line)};
     call.out_of_line = ordinary_copy(binary, unit, die, raw, call.definition);
+    /* gcc gives a static C++ function no linkage name, so only its symbol has that. */
+    call.is_split = has_split_part(binary, call.out_of_line ? call.out_of_line->name : raw);
     free(name);
     return memcpy(arena_take(&binary->arena, sizeof call), &call, sizeof call);
 }
