@@ -99,8 +99,7 @@ struct metric_summary {
     const char *name, *scope;
     enum unit unit;
     uint64_t total, samples;
-    bool is_cpu_time; /* in seconds, cycles or ticks */
-    bool is_wall, is_level, is_by_shot, is_estimate;
+    bool is_cpu_time, is_wall, is_level, is_by_shot, is_estimate;
 };
 
 /* What the threads that are not idle did with their time. */

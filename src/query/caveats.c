@@ -2,6 +2,7 @@
 
 #include "base/system.h"
 #include "model/wall.h"
+#include "query/metrics.h"
 
 enum { FEW_SAMPLES = 100, MOST_DAMAGE_NOTES = 5 };
 
@@ -25,9 +26,11 @@ static void note_flaws(struct notes *notes, const struct profile *profile, const
 static bool is_about_metric(const struct query *query, const struct note *note)
 {
     const struct profile *profile = query->catalog->profile;
-    return note->metric == NO_ID || note->metric == query->metric || query->metric == NO_ID ||
-           metric_reads(profile, &profile->metrics.items[query->metric],
-                        &(struct series){.metric = note->metric});
+    if (note->metric == NO_ID || note->metric == query->metric || query->metric == NO_ID)
+        return true;
+    const struct metric *shown = &profile->metrics.items[query->metric];
+    return metric_reads(profile, shown, &(struct series){.metric = note->metric}) ||
+           (shown->is_wall && is_cpu_time(&profile->metrics.items[note->metric]));
 }
 
 static double nameless_share(const struct profile *profile)

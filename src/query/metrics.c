@@ -43,7 +43,7 @@ static bool is_named(const char *metric, const char *name)
     return starts_with(metric, name) && (!metric[strlen(name)] || metric[strlen(name)] == ':');
 }
 
-static bool is_cpu_time(const struct metric *metric)
+bool is_cpu_time(const struct metric *metric)
 {
     return metric->is_in_wall || is_named(metric->name, "cycles") ||
            is_named(metric->name, "cpu-cycles") || is_named(metric->name, "samples");

@@ -340,17 +340,20 @@ class Samples(Built):
         self.assertNotIn("other-metric", recording(asleep=20).codes())
 
     def test_a_thread_that_mono_never_sampled_is_noted(self):
-        def recording(name, milliseconds, options="log:sample-real=1000"):
+        def recording(name, milliseconds, options="log:sample-real=1000", metric="samples"):
             b, other = named("Busy"), Buffer(17, thread=2)
+            b.throw([1])
             other.name_thread(name)
             other.wait(milliseconds * 10**6)
             other.metadata(0x42, 5, 2)
             for _ in range(1000):
                 b.wait(10**6)
                 b.sample(0x100, [1])
-            return self.report(self.file(b, other, options=options))
+            return self.report(self.file(b, other, options=options), "-m", metric)
 
         self.assertIn("1 of the threads, so 0.50 s", recording("worker", 500).note("unsampled"))
+        self.assertIn("unsampled", recording("worker", 500, metric="wall").codes())
+        self.assertNotIn("unsampled", recording("worker", 500, metric="throws").codes())
         # Samples arrive late, so time after the last of them is not yet missing.
         self.assertIn("so 1.00 s", recording("worker", 9000).note("unsampled"))
         for case in (

@@ -162,7 +162,7 @@ static double explain_unsampled_threads(const struct run *run, struct text *text
         text_format(text,
                     "Mono never sampled %s of the threads, so %s is missing. It loses a thread "
                     "that starts just as a sample is due. Record again; a lower rate makes this "
-                    "rarer. ",
+                    "rarer.",
                     figure_exact(missed_threads).text, figure_time(missed_time).text);
     return note_share(missed_time,
                       missed_time + profile_metric_total(run->profile, run->metrics.wall).value);
@@ -230,9 +230,11 @@ void mlpd_advise(const struct run *run, const char *name, bool has_buffers, bool
     post(run, NOTE_NO_SYMBOLS, name, note_share(methods->unnamed, methods->frames.count), NO_ID,
          &text);
     const double unsampled = explain_unsampled_threads(run, &text);
+    char *threads = format_string("%s threads", name);
+    post(run, NOTE_UNSAMPLED, threads, unsampled, run->metrics.samples, &text);
+    free(threads);
     const double precompiled = explain_precompiled(run, &text);
-    post(run, NOTE_UNSAMPLED, name, MAXIMUM(unsampled, precompiled),
-         unsampled > 0 ? NO_ID : run->metrics.time, &text);
+    post(run, NOTE_UNSAMPLED, name, precompiled, run->metrics.time, &text);
     const double untraced = explain_untraced(run, &text);
     post(run, NOTE_LOST_SAMPLES, name, untraced, run->metrics.held, &text);
     text_free(&text);
