@@ -118,7 +118,8 @@ static void waits(void)
         abort();
     const pthread_t reader = start(drain, ends[0]);
     for (int i = 0; i < 300; i++) {
-        work(400);
+        /* On a busy machine, ticks can keep missing work that is shorter than one. */
+        work(i % 20 ? 400 : 12000);
         interrupted += epoll_wait(poller, &(struct epoll_event){0}, 1, 1) < 0;
         short_writes += write(ends[1], large, sizeof large) != sizeof large;
     }
