@@ -45,9 +45,10 @@ void stacks_note_cuts(const struct stack_builder *builder, const char *subject,
         if (gap != CUT_NOT && builder->cut_samples[gap] > builder->cut_samples[worst])
             worst = gap;
     note_set(&builder->profile->notes, NOTE_CUT_STACKS, subject,
-             "%s of the %s cut short, and start at %s. %s",
+             "%s of the %s%s are cut short, and start at %s. %s",
              figure_share(cut, builder->samples).text,
-             builder->weighs_bytes ? "bytes have stacks that are" : "stacks are", TRUNCATED_NAME,
+             builder->heap_measure ? builder->heap_measure : "stacks",
+             builder->heap_measure ? " have stacks that" : "", TRUNCATED_NAME,
              advice_for(builder->profile, worst, run))
         ->share = (double)cut / (double)builder->samples;
 }
@@ -126,10 +127,9 @@ void stacks_note_unnamed(struct stack_builder *builder, const char *subject,
             if (!strstr(text.data, counts->remedy ? counts->remedy : remedy))
                 text_format(&text, " %s", counts->remedy ? counts->remedy : remedy);
         note_set(&profile->notes, NOTE_NO_SYMBOLS, subject,
-                 builder->weighs_bytes
-                     ? "%s of the bytes were allocated by code with no symbols. It is in %s"
-                     : "%s of the samples are in code with no symbols. They are in %s",
-                 figure_share(unnamed, builder->samples).text, text.data)
+                 builder->heap_measure ? "%s of the %s come from code with no symbols. It is in %s"
+                                       : "%s of the %s are in code with no symbols. They are in %s",
+                 figure_share(unnamed, builder->samples).text, stacks_measure(builder), text.data)
             ->share = (double)unnamed / (double)builder->samples;
         text_free(&text);
     }

@@ -14,8 +14,8 @@ struct module_samples {
 /* Start with only the first two set. */
 struct stack_builder {
     struct profile *profile;
-    bool weighs_bytes;      /* each allocated byte then counts as a sample */
-    ARRAY(frame_id) frames; /* of the stack in hand */
+    const char *heap_measure; /* what stands for samples, "bytes" or "allocations"; or NULL */
+    ARRAY(frame_id) frames;   /* of the stack in hand */
     enum gap cut;
     stack_id truncated; /* STACK_ROOT until it is needed */
 
@@ -46,6 +46,11 @@ static inline void stack_count(struct stack_builder *builder, frame_id leaf, enu
     builder->self_samples.items[leaf] += samples;
     builder->cut_samples[cut] += samples;
     builder->samples += samples;
+}
+
+static inline const char *stacks_measure(const struct stack_builder *builder)
+{
+    return builder->heap_measure ? builder->heap_measure : "samples";
 }
 
 void stacks_count_modules(struct stack_builder *builder);

@@ -57,7 +57,7 @@ static void write_heading(FILE *out, const struct answer *answer, struct text *l
         phrase_total_change(line, answer, "->");
     } else {
         text_format(line, "%s ", answer->metric.name);
-        text_add(line, answer->self_estimated ? "~" : "");
+        text_add(line, answer->self_estimated && !answer->metric.is_estimate ? "~" : "");
         phrase_metric(line, &answer->metric);
         if (answer->balance.is_known) {
             text_add(line, " (");

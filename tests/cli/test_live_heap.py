@@ -191,15 +191,21 @@ class Stacks(HeapCase):
         self.assertEqual(report.row("leaks")["self"], 10000)
         self.assertIn("deeper than", report.note("cut-stacks"))
 
-    def test_code_with_no_names_is_weighed_by_its_bytes(self):
+    def test_an_estimated_total_has_one_mark(self):
+        done = self.proftui("-m", "alloc-bytes", "-r", "flat", "--", self.blocks, "known")
+        self.assertRegex(done.stdout, r"alloc-bytes ~\d")
+
+    def test_code_with_no_names_is_weighed_by_the_chosen_metric(self):
         start = "#include <stdlib.h>\n"
-        library = "static void large() { malloc(90000); } void enter() { large(); }"
-        program = "void enter(); int main() { for (int n = 100; n--;) malloc(100); enter(); }"
+        library = "static void large() { malloc(81000); } void enter() { large(); }"
+        program = "void enter(); int main() { for (int n = 9; n--;) malloc(1000); enter(); }"
         compiler = "gcc", "-w", "-fno-builtin"
         bare = self.dir / "libbare.so"
         run(*compiler, "-s", "-shared", "-fPIC", self.write("bare.c", start + library), "-o", bare)
         run(*compiler, self.write("app.c", start + program), bare, "-o", self.dir / "app")
-        self.assertRegex(self.record("./app").note("no-symbols"), r"^90.0% of the bytes.*libbare")
+        for metric, share in ("alloc-bytes", "90.0% of the bytes"), ("alloc-count", "10.0% of the"):
+            note = self.record("./app", metric=metric).note("no-symbols")
+            self.assertRegex(note, f"^{share}.*libbare")
 
     def test_cxx_libraries_that_a_c_program_loads_at_one_address(self):
         one = self.plugin("one", 1000, "-shared", "-fPIC")

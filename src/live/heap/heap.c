@@ -90,15 +90,17 @@ static bool start(void *state, struct error *error)
     struct native *native = native_new(heap->watched->context, source, error);
     if (!native)
         return false;
-    native->stack.weighs_bytes = true;
     native->run.command = command_line(profile, heap->watched->command.arguments.items);
+    const bool counts_blocks = strcmp(heap->watched->options->metric, "alloc-count") == 0;
+    native->stack.heap_measure = counts_blocks ? "allocations" : "bytes";
     const struct heap_metrics metrics = profile_heap_metrics(profile);
     heap_metrics_fold_runtime(profile, metrics);
     heap->heaps = (struct heaps){.watched = heap->watched,
                                  .preload = heap->preload,
                                  .native = native,
                                  .metrics = metrics,
-                                 .tracker = tracker_new(profile, metrics)};
+                                 .tracker = tracker_new(profile, metrics),
+                                 .notes_count_blocks = counts_blocks};
     tracker_set_time(heap->heaps.tracker, monotonic_now());
     heap->watched->tasks = &native->tasks;
     profile_origin(profile)->format = "heap";

@@ -103,7 +103,8 @@ static void take_allocation(struct heaps *heaps, uint32_t heap,
                         count);
     const struct site_view view = heaps->views.items[site];
     if (view.shown != NO_ID)
-        stack_count(&heaps->native->stack, view.shown, view.cut, (uint64_t)(bytes + 0.5));
+        stack_count(&heaps->native->stack, view.shown, view.cut,
+                    (uint64_t)((heaps->notes_count_blocks ? count : bytes) + 0.5));
     heaps->samples++;
     heaps->bytes += bytes;
     heaps->variance += bytes * (bytes - size);

@@ -26,6 +26,7 @@ struct heaps {
     struct native *native;
     struct heap_metrics metrics;
     struct block_tracker *tracker;
+    bool notes_count_blocks; /* rather than bytes, since that is the metric that was asked for */
 
     ARRAY(struct process_heap) list; /* numbered as the tracker's */
     struct idmap heap_of_pid;

@@ -78,12 +78,11 @@ static void note_stale(struct native *native, enum staleness kind, const char *s
     struct text list = {0};
     const bool is_one = stale.count == 1;
     stacks_list_modules(&native->stack, stale.items, stale.count, &list);
-    note_set(&native->profile->notes, NOTE_STALE_BINARY, subject,
-             "%s %s %s (%s of the %s). %s %s. %s",
-             is_one ? last->name : figure_exact(stale.count).text, is_one ? "is" : "binaries are",
-             state, figure_share(samples, native->stack.samples).text,
-             native->stack.weighs_bytes ? "bytes" : "samples", effect,
-             is_one ? last->path : list.data, advice_for(native->profile, gap, native->run))
+    note_set(
+        &native->profile->notes, NOTE_STALE_BINARY, subject, "%s %s %s (%s of the %s). %s %s. %s",
+        is_one ? last->name : figure_exact(stale.count).text, is_one ? "is" : "binaries are", state,
+        figure_share(samples, native->stack.samples).text, stacks_measure(&native->stack), effect,
+        is_one ? last->path : list.data, advice_for(native->profile, gap, native->run))
         ->share = (double)samples / (double)MAXIMUM(native->stack.samples, 1);
     text_free(&list);
     ARRAY_FREE(stale);
