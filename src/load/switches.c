@@ -3,8 +3,9 @@
 #include "base/text.h"
 #include "load/wait_names.h"
 
-/* A recording with this many samples and no switch yet is most unlikely to have one. */
-enum { MOST_EARLY_RECORDS = 1 << 16 };
+/* Most text has no switch at all. So each early record must last this many nanoseconds longer than
+ * the one before, and their number grows only with the root of the time. */
+enum { EARLY_RECORD_GROWTH = 100 };
 
 static struct switched_thread *thread_of(struct switches *switches, thread_id thread)
 {
@@ -44,8 +45,8 @@ static void account_until(struct switches *switches, thread_id id, uint64_t time
     if (state != THREAD_RUNNING || (!switches->has_clock && switches->wall != NO_ID)) {
         add(switches, record);
     } else if (!switches->has_clock && duration) {
-        if (switches->early.count == MOST_EARLY_RECORDS)
-            return; /* the time is not lost: a later stack takes it */
+        if (duration < switches->early.count * EARLY_RECORD_GROWTH)
+            return; /* the next sample stands for this one too */
         ARRAY_PUSH(switches->early, record);
     }
     if (state > WAITING_CPU) {

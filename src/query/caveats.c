@@ -80,7 +80,8 @@ static double note_other_metric(const struct query *query, const struct metric_s
     const struct time_balance *balance = &answer->balance;
     const uint32_t runs = query->catalog->profile->run_count;
     struct note *note = NULL;
-    if (balance->waiting_dominates && !recorded->is_wall) {
+    const bool counts_waiting = recorded->is_wall || (answer->has_idle && query->scope.idle);
+    if (balance->waiting_dominates && !counts_waiting) {
         const uint64_t whole = balance->running + balance->ready + balance->waiting;
         note = note_set(
             &answer->notes, NOTE_OTHER_METRIC, "",
@@ -237,12 +238,12 @@ static void note_range(const struct query *query)
 void note_scope(struct query *query, const struct metric_summary *recorded)
 {
     const struct analysis *analysis = query->sides[CURRENT];
+    note_idle(query);
     note_few_samples(query, recorded, note_other_metric(query, recorded));
     if (recorded->total && !analysis->sum.value &&
         (query->scope.rule_count || scope_is_timed(&query->scope)))
         note_set(&query->answer->notes, NOTE_NO_MATCH, "",
                  "Nothing passes the filters. Check the patterns and the time range.");
-    note_idle(query);
     if (query->scope.by == BY_MODULE)
         note_missing_modules(query);
     if (!analysis->has_stacks)

@@ -46,7 +46,8 @@ static bool is_named(const char *metric, const char *name)
 bool is_cpu_time(const struct metric *metric)
 {
     return metric->is_in_wall || is_named(metric->name, "cycles") ||
-           is_named(metric->name, "cpu-cycles") || is_named(metric->name, "samples");
+           strstr(metric->name, "/cycles") || is_named(metric->name, "cpu-cycles") ||
+           is_named(metric->name, "samples");
 }
 
 /* Whether it asks where the time went, to which waiting may be the answer. */

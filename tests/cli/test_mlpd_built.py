@@ -327,17 +327,18 @@ class Samples(Built):
         self.assertEqual(self.report(path, "--idle").row("[asleep]")["self"], 10)
 
     def test_samples_point_to_wall_time_where_waiting_dominates(self):
-        def recording(asleep):
+        def recording(asleep, *options):
             b = named("Busy", SLEEP)
             for tick in range(1000):
                 b.wait(MILLISECOND)
                 b.sample(*((0x8000, [2, 1]) if tick % 100 < asleep else (0x100, [1])))
-            return self.report(self.file(b, options="log:sample-real=1000"))
+            return self.report(self.file(b, options="log:sample-real=1000"), *options)
 
         report = recording(asleep=80)
         self.assertEqual(report["metric"], "samples")
         self.assertRegex(report.note("other-metric"), "^80% of the time is waiting.* -m wall")
         self.assertNotIn("other-metric", recording(asleep=20).codes())
+        self.assertNotIn("other-metric", recording(80, "--idle").codes())
 
     def test_a_thread_that_mono_never_sampled_is_noted(self):
         def recording(name, milliseconds, options="log:sample-real=1000", metric="samples"):

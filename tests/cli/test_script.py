@@ -185,11 +185,23 @@ class Dialects(Case):
 
     def test_cycles_before_the_first_switch_are_running_time(self):
         wait = "app 7 4.0: PERF_RECORD_SWITCH OUT\napp 7 5.0: PERF_RECORD_SWITCH IN\n"
-        for count in 3, 100_000:
-            times = (1 + 3 * at / count for at in range(count))
-            text = "".join(SAMPLE.replace("1.5", f"{time:.6f}") for time in times) + wait
-            report = self.read(text, "-m", "wall")
-            self.assertEqual((report.row("leaf")["self"], report["total"]), (3, 4))
+        for count in 3, 150_000:
+            times = [1 + 3 * at / count for at in range(count + 1)]
+            names = ["first" if time <= 3 else "second" for time in times]
+            text = "".join(
+                SAMPLE.replace("1.5", f"{time:.6f}").replace("leaf", name)
+                for time, name in zip(times, names)
+            )
+            report = self.read(text + wait, "-m", "wall")
+            self.assertEqual(report["total"], 4)
+            self.assertAlmostEqual(report.row("first")["self"], 2, delta=0.002)
+            self.assertAlmostEqual(report.row("second")["self"], 1, delta=0.002)
+
+    def test_cycles_under_any_name_point_to_the_waiting(self):
+        wait = "app 7 2.0: PERF_RECORD_SWITCH OUT\napp 7 6.5: PERF_RECORD_SWITCH IN\n"
+        for event in "cycles:P", "cpu-cycles", "cpu/cycles/P", "cpu_core/cycles/Pu":
+            report = self.read(SAMPLE.replace("cycles", event) + wait)
+            self.assertIn("90% of the time is waiting", report.note("other-metric"), event)
 
     def test_a_chain_at_perfs_limit_starts_at_truncated(self):
         frames = "app 7 1.5: 10 cycles:\n" + "\t 4010 leaf (/bin/app)\n" * 126
