@@ -13,7 +13,13 @@ from pathlib import Path
 from support import PROFTUI, PROGRAMS, Case, Report, run
 
 SOURCES = PROGRAMS / "live"
-NOBODY = "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
+
+
+def as_user(uid):
+    return "setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups"
+
+
+NOBODY = as_user(65534)
 
 
 @functools.cache
@@ -90,14 +96,14 @@ class LiveCase(Case):
         self.assertEqual(done.returncode, status, done.stderr)
         return done.stderr if status else Report(json.loads(done.stdout))
 
-    def as_nobody(self, *arguments, before=(), **options):
+    def as_nobody(self, *arguments, before=(), user=NOBODY, **options):
         need_perf_events()
         if not can_be_nobody():
             self.skipTest("needs root, and perf_event_paranoid at 2")
         self.shared.chmod(0o755)
         self.dir.chmod(0o777)
         viewer = shutil.copy(PROFTUI, self.shared)
-        return self.launch(*arguments, before=(*before, *NOBODY), viewer=viewer, **options)
+        return self.launch(*arguments, before=(*before, *user), viewer=viewer, **options)
 
     def as_both_users(self, *arguments, **options):
         yield self.launch(*arguments, **options)

@@ -1,9 +1,10 @@
 """Whole stacks by default: on a distribution's programs, and beyond the copy of the stack."""
 
 import random
+from subprocess import DEVNULL
 
-from live_support import LiveCase, need_perf_events
-from support import ROOT, need, run
+from live_support import LiveCase, as_user, need_perf_events
+from support import PROFTUI, ROOT, need, run
 
 QUERY = """create table t(a, b);
 with recursive c(x) as (select 1 union all select x + 1 from c where x < 1000000)
@@ -18,6 +19,8 @@ wait
 """
 # The least that a user may lock, as on a machine with many CPUs.
 SMALL_RINGS = "prlimit", "--memlock=65536"
+# A user's rings share one allowance, and other tests run as nobody meanwhile.
+LONER = as_user(65533)
 
 
 def share_of(report, name):
@@ -97,10 +100,32 @@ class BeyondTheCopy(LiveCase):
 
     def test_small_rings_get_smaller_copies(self):
         need("prlimit")
-        report = self.as_nobody("--", self.bare, "deep", 1200, before=SMALL_RINGS, view="info")
+        command = "--", self.bare, "deep", 1200
+        report = self.as_nobody(*command, before=SMALL_RINGS, user=LONER, view="info")
         self.assertLess(report["info"]["perf"]["stack_copy"], 65528)
-        report = self.as_nobody("--", self.bare, "deep", 1200, before=SMALL_RINGS)
+        report = self.as_nobody(*command, before=SMALL_RINGS, user=LONER)
         self.assertGreater(share_of(report, "_start"), 0.99)
+
+    def test_the_timer_stands_in_when_another_profiler_has_the_locked_memory(self):
+        need("prlimit")
+        command = "--", self.bare, "deep", 400
+        alone = self.as_nobody(*command, before=SMALL_RINGS, user=LONER, view="info")
+        self.assertNotIn("timer", alone["info"]["perf"]["sampled"])
+
+        viewer = self.shared / PROFTUI.name
+        holding = "--report", "flat", "--", self.plain, *"spent held await never".split()
+        holder = self.start(*LONER, viewer, *holding, stdout=DEVNULL, stderr=DEVNULL)
+        self.addCleanup(holder.wait)
+        self.addCleanup(holder.terminate)
+        self.await_file("held")
+        info = self.launch(*command, before=(*SMALL_RINGS, *LONER), viewer=viewer, view="info")
+        self.assertIn("timer", info["info"]["perf"]["sampled"])
+        report = self.launch(*command, before=(*SMALL_RINGS, *LONER), viewer=viewer)
+        self.assertGreater(report.row("main")["total"], 0.3)
+        refusal = self.launch(
+            "--sampler", "perf", *command, before=(*SMALL_RINGS, *LONER), viewer=viewer, status=1
+        )
+        self.assertIn("ulimit -l", refusal)
 
     def test_what_cannot_be_finished_is_marked_in_the_saved_file_too(self):
         forbid = self.build("forbid", source="forbid.c"), "process_vm_readv"

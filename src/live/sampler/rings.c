@@ -71,14 +71,27 @@ static bool try_to_map(struct rings *rings)
     return true;
 }
 
-/* Rings are locked memory, of which an ordinary user has little. */
-static bool map_rings(struct rings *rings, struct error *error)
+static size_t smallest_size(const struct rings *rings)
 {
-    rings->size = SMALLEST_WANTED_RING;
-    while (rings->size * FILLS_A_SECOND < bytes_a_second(rings) && rings->size < LARGEST_RING &&
-           rings->size * rings->list.count < LARGEST_TOTAL)
-        rings->size *= 2;
-    for (; rings->size >= MAXIMUM(page_size(), 2 * sample_size(rings)); rings->size /= 2)
+    size_t size = page_size();
+    while (size < 2 * sample_size(rings))
+        size *= 2;
+    return size;
+}
+
+static size_t wanted_size(const struct rings *rings)
+{
+    size_t size = SMALLEST_WANTED_RING;
+    while (size * FILLS_A_SECOND < bytes_a_second(rings) && size < LARGEST_RING &&
+           size * rings->list.count < LARGEST_TOTAL)
+        size *= 2;
+    return size;
+}
+
+/* Rings are locked memory, of which an ordinary user has little. */
+static bool map_rings(struct rings *rings, size_t largest, struct error *error)
+{
+    for (rings->size = largest; rings->size >= smallest_size(rings); rings->size /= 2)
         if (try_to_map(rings))
             return true;
     return fail(error, "Sampling needs locked memory, and this user has none left. End other "
@@ -110,13 +123,25 @@ static bool open_events(struct rings *rings, const struct target_options *option
             return event_explain(options, error);
     }
     errno = ENODEV;
-    return rings->list.count ? map_rings(rings, error) : event_explain(options, error);
+    return rings->list.count || event_explain(options, error);
+}
+
+bool rings_are_possible(const struct perf_event_attr *attr, const struct target_options *options,
+                        struct error *error)
+{
+    struct rings *trial = allocate_zeroed(1, sizeof *trial);
+    trial->attr = *attr;
+    const bool fit =
+        open_events(trial, options, 0, error) && map_rings(trial, smallest_size(trial), error);
+    rings_close(trial);
+    free(trial);
+    return fit;
 }
 
 bool rings_open(struct rings *rings, const struct target_options *options, pid_t tid,
                 struct error *error)
 {
-    if (!open_events(rings, options, tid, error))
+    if (!open_events(rings, options, tid, error) || !map_rings(rings, wanted_size(rings), error))
         return false;
     const uint32_t first_copy = rings->attr.sample_stack_user;
     while (!options->stack_copy && rings->attr.sample_stack_user >= 2 * SMALLEST_STACK_COPY &&
@@ -125,7 +150,7 @@ bool rings_open(struct rings *rings, const struct target_options *options, pid_t
     if (rings->attr.sample_stack_user == first_copy)
         return true;
     rings_close(rings);
-    return open_events(rings, options, tid, error);
+    return open_events(rings, options, tid, error) && map_rings(rings, wanted_size(rings), error);
 }
 
 int rings_add_thread(struct rings *rings, pid_t tid)

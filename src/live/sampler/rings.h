@@ -24,6 +24,9 @@ struct rings {
     uint8_t joined[LARGEST_RECORD]; /* for a record that wraps round */
 };
 
+/* Tries the smallest rings on ourselves. All of a user's profilers share one allowance. */
+bool rings_are_possible(const struct perf_event_attr *attr, const struct target_options *options,
+                        struct error *error);
 /* Starts on one thread, and on whatever that starts later: from its exec, if it is a command.
  * Close the rings even if it fails. */
 bool rings_open(struct rings *rings, const struct target_options *options, pid_t tid,

@@ -189,7 +189,9 @@ static bool open_sampler(struct watched *watched, void **state, struct error *er
     for (const struct event_kind *other = event_kinds; other->name; other++)
         kind = offer_metric(watched, other->name) ? other : kind;
     struct perf_event_attr attr;
-    if (!event_choose(kind, watched->options, &attr, &watched->why_unsampled))
+    /* The timer can take a command over only before it is launched. */
+    if (!event_choose(kind, watched->options, &attr, &watched->why_unsampled) ||
+        (watched->program && !rings_are_possible(&attr, watched->options, &watched->why_unsampled)))
         return give_up(watched, kind, error);
     watched->sampler = "perf";
     watched->coverage.lacks_clock = kind != event_kinds;
