@@ -15,6 +15,11 @@ STALLING = "#!/bin/sh\necho $$ > stalled.new\nmv stalled.new stalled\nexec sleep
 RATE = 500 if SANITIZED else 2000
 
 
+def whole_name(name):
+    """The first sample may be in the kernel, whose names contain most short words."""
+    return rf"\b{name}\b"
+
+
 class StalledQuery(ScreenCase):
     def setUp(self):
         super().setUp()
@@ -28,7 +33,7 @@ class StalledQuery(ScreenCase):
         options = "-m", "cpu-clock", "--call-graph", "dwarf", "-F", RATE, "--save", "kept"
         path = f"{self.dir}/tools:{os.environ['PATH']}"
         screen = self.open(*options, "--", "./acts", *script, env={"PATH": path})
-        screen.expect_selected("first")
+        screen.expect_selected(whole_name("first"))
         screen.press("6").expect(re.escape("SPIN_FOR"))
         screen.press("a")
         screen.until((self.dir / "cpu").exists, "the program use its time")
@@ -53,7 +58,7 @@ class StalledQuery(ScreenCase):
         screen = self.open(
             "-m", "cpu-clock", "--", "sh", "script", env={"PATH": path}, size=(160, 50)
         )
-        screen.expect_selected("first")
+        screen.expect_selected(whole_name("first"))
         screen.press("6").expect(re.escape("SPIN_FOR"))
         screen.press("a")
         screen.until((self.dir / "gone").exists, "the process end")
@@ -77,7 +82,7 @@ class StalledQuery(ScreenCase):
         path = f"{self.dir}/tools:{os.environ['PATH']}"
         options = "-m", "cpu-clock", "-F", 200, "--save", "kept"
         screen = self.open(*options, "--", "sh", "script", env={"PATH": path})
-        screen.expect_selected(first)
+        screen.expect_selected(whole_name(first))
         screen.press("6").expect(r"SPIN_FOR|sink \+= i")
         screen.press("a").until((self.dir / "stalled").exists, "the query stall")
         pid = int((self.dir / "pid").read_text())
