@@ -146,6 +146,11 @@ class Figures(HeapCase):
         report = self.record(self.blocks, "never_reaps")
         self.assertEqual(figures(report, "in_child"), [32 * MIB, 4, 0, 8 * MIB, 32 * MIB])
 
+    def test_nor_at_the_peak_that_its_parent_reaches_a_moment_later(self):
+        report = self.record(self.blocks, "takes_over")
+        peaks = [figures(report, name)[3] for name in ("spikes", "in_child")]
+        self.assertEqual(peaks, [9 * MIB, 0])
+
     def test_a_killed_program_keeps_its_figures(self):
         report = self.record(self.blocks, "crashes")
         self.assertEqual(report["command"]["signal"], signal.SIGKILL)
@@ -195,17 +200,33 @@ class Stacks(HeapCase):
         done = self.proftui("-m", "alloc-bytes", "-r", "flat", "--", self.blocks, "known")
         self.assertRegex(done.stdout, r"alloc-bytes ~\d")
 
-    def test_code_with_no_names_is_weighed_by_the_chosen_metric(self):
+    def with_bare_library(self, program, library):
         start = "#include <stdlib.h>\n"
-        library = "static void large() { malloc(81000); } void enter() { large(); }"
-        program = "void enter(); int main() { for (int n = 9; n--;) malloc(1000); enter(); }"
         compiler = "gcc", "-w", "-fno-builtin"
         bare = self.dir / "libbare.so"
         run(*compiler, "-s", "-shared", "-fPIC", self.write("bare.c", start + library), "-o", bare)
         run(*compiler, self.write("app.c", start + program), bare, "-o", self.dir / "app")
+        return "./app"
+
+    def test_code_with_no_names_is_weighed_by_the_chosen_metric(self):
+        library = "static void large() { malloc(81000); } void enter() { large(); }"
+        program = "void enter(); int main() { for (int n = 9; n--;) malloc(1000); enter(); }"
+        app = self.with_bare_library(program, library)
         for metric, share in ("alloc-bytes", "90.0% of the bytes"), ("alloc-count", "10.0% of the"):
-            note = self.record("./app", metric=metric).note("no-symbols")
+            note = self.record(app, metric=metric).note("no-symbols")
             self.assertRegex(note, f"^{share}.*libbare")
+
+    def test_and_a_sampled_count_is_not_rounded_first(self):
+        """Each sample of the small blocks stands for 1.5 of them."""
+        loop = "for (int n = 20000; n--;) free(malloc({}));"
+        library = f"static void small() {{ {loop.format(1100)} }} void enter() {{ small(); }}"
+        program = f"void enter(); int main() {{ {loop.format(50000)} enter(); }}"
+        note = self.record(
+            self.with_bare_library(program, library),
+            metric="alloc-count",
+            options=("--alloc-interval", 1000),
+        ).note("no-symbols")
+        self.assertAlmostEqual(float(note.split("%")[0]), 50, delta=2)
 
     def test_cxx_libraries_that_a_c_program_loads_at_one_address(self):
         one = self.plugin("one", 1000, "-shared", "-fPIC")

@@ -102,9 +102,10 @@ static void take_allocation(struct heaps *heaps, uint32_t heap,
     tracker_allocate_at(heaps->tracker, heap, record->address, site, (uint64_t)(bytes + 0.5),
                         count);
     const struct site_view view = heaps->views.items[site];
+    /* Notes give only shares, so a count is in thousandths: it may well be 1.5. */
+    const double weight = heaps->notes_count_blocks ? 1000 * count : bytes;
     if (view.shown != NO_ID)
-        stack_count(&heaps->native->stack, view.shown, view.cut,
-                    (uint64_t)((heaps->notes_count_blocks ? count : bytes) + 0.5));
+        stack_count(&heaps->native->stack, view.shown, view.cut, (uint64_t)(weight + 0.5));
     heaps->samples++;
     heaps->bytes += bytes;
     heaps->variance += bytes * (bytes - size);

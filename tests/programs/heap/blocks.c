@@ -150,6 +150,26 @@ static void never_reaps(void)
     }
 }
 
+/* The parent allocates just before its child's end and just after, mostly within one tick. */
+static void takes_over(void)
+{
+    for (int i = 0; i < 8; i++) {
+        int line[2];
+        CHECK(pipe(line) == 0);
+        if (!fork()) {
+            in_child(8 * MIB);
+            CHECK(read(line[0], &(char){0}, 1) == 1);
+            in_child(1);
+            _exit(0);
+        }
+        usleep(50000);
+        spikes(1);
+        CHECK(write(line[1], "", 1) == 1);
+        wait(NULL);
+        spikes(9 * MIB);
+    }
+}
+
 NAMED static void loads(char **paths)
 {
     for (; *paths; paths++) {
@@ -327,6 +347,8 @@ int main(int count, char **words)
         forks(words + 2);
     if (IS("never_reaps"))
         never_reaps();
+    if (IS("takes_over"))
+        takes_over();
     if (IS("loads"))
         loads(words + 2);
     if (IS("reopens"))

@@ -15,6 +15,8 @@ enum {
     OVERFLOWED = 1 << BUCKET_SLOTS,
     SITE_SLOTS = 1 << 16,
     EVENTS_FOR_EACH_TIME = 128,
+    /* A block dated too early can seem to overlap the heap of a process that had ended. */
+    BYTES_FOR_EACH_TIME = 64 << 10,
     LONGEST_WAIT_MS = 2000,
     /* What a sample takes, here and in proftui. */
     SAMPLE_COST_NS = 500,
@@ -50,6 +52,7 @@ static _Thread_local struct {
     int32_t tid;
     uint32_t events;
     struct timespec tick;
+    uint64_t undated_bytes; /* that its blocks since `time` stand for */
     uint64_t time;
 } thread __attribute__((tls_model("initial-exec")));
 
@@ -87,16 +90,18 @@ static void commit_word(struct reservation reserved, uint64_t word)
 static void send_time(void)
 {
     thread.time = read_clock(CLOCK_MONOTONIC);
+    thread.undated_bytes = 0;
     commit_word(reserve(AGENT_TIME, sizeof thread.time), thread.time);
 }
 
 /* The true time costs more than an event, so it is read when the cheap clock has ticked. */
-static void date_event(void)
+static void date_event(uint64_t new_bytes)
 {
     struct timespec tick = {0};
     clock_gettime(CLOCK_MONOTONIC_COARSE, &tick);
+    thread.undated_bytes += new_bytes;
     if (tick.tv_nsec != thread.tick.tv_nsec || tick.tv_sec != thread.tick.tv_sec ||
-        ++thread.events % EVENTS_FOR_EACH_TIME == 0)
+        ++thread.events % EVENTS_FOR_EACH_TIME == 0 || thread.undated_bytes > BYTES_FOR_EACH_TIME)
         send_time();
     thread.tick = tick;
 }
@@ -161,7 +166,7 @@ struct pending_release begin_release(const void *block)
         return (struct pending_release){0};
     if (!thread.is_busy) {
         thread.is_busy = true;
-        date_event();
+        date_event(0);
         thread.is_busy = false;
     }
     return (struct pending_release){reserve(AGENT_RELEASE, sizeof(uint64_t)), true};
@@ -198,7 +203,7 @@ static void draw_next_sample(uint64_t from)
 
 static void send_block(struct frame_registers from, const void *block, size_t size)
 {
-    date_event();
+    date_event(size > thread.interval ? size : thread.interval);
     const struct walked_stack stack = walk_stack(from, NULL, MOST_WALKED_FRAMES);
     const uint64_t key = mix_hash(stack.hash, thread.salt);
     _Atomic uint64_t *sent = &process.sent_sites[key % SITE_SLOTS];
