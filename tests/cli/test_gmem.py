@@ -118,7 +118,7 @@ class Records(Known):
         records = [("A", 64, 5, [9] * 200), ("A", 128, 45, [9])]
         report = self.report(self.write("gmem.out", dump("<Q", records)))
         self.assertEqual(report.row("[truncated]")["total"], 5)
-        self.assertIn("50.0% of the allocations", report.note("cut-stacks"))
+        self.assertIn("10.0% of the bytes", report.note("cut-stacks"))
 
     def test_cut_damaged_and_empty(self):
         data = dump("<Q", [("A", 64, 5, [1]), ("A", 128, 7, [1])])

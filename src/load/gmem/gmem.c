@@ -35,7 +35,7 @@ struct gmem {
 
     ARRAY(struct gmem_block) blocks;
     struct idmap block_of_address;
-    uint64_t releases;
+    uint64_t allocations, releases;
     bool is_damaged, is_cut;
 };
 
@@ -74,7 +74,7 @@ static void *open_gmem(struct load_context *context, struct input *input)
                           .tracker = tracker_new(profile, profile_heap_levels(profile)),
                           .allocated = profile_series(profile, allocated, thread),
                           .leaked = profile_series(profile, leaked, thread),
-                          .stack = {.profile = profile, .heap_measure = "allocations"}};
+                          .stack = {.profile = profile, .heap_measure = "bytes"}};
     return gmem;
 }
 
@@ -170,7 +170,8 @@ static void add_record(struct gmem *gmem, struct gmem_record *record)
         stack_add_frame(&gmem->stack,
                         frame_at(gmem, cursor_word(&record->calls, gmem->layout.word_size)));
     gmem->stack.cut = record->depth == GMEM_DEEPEST ? CUT_BY_DEPTH : CUT_NOT;
-    const stack_id stack = stack_finish(&gmem->stack, 1);
+    const stack_id stack = stack_finish(&gmem->stack, record->size);
+    gmem->allocations++;
     const struct gmem_block block = {record->size, record->time, stack,
                                      tracker_site(gmem->tracker, gmem->thread, stack)};
     samples_add(&gmem->context->profile->samples, gmem->allocated, block.stack, block.time,
@@ -232,7 +233,7 @@ static void settle(void *state, enum settle reason)
     tracker_settle(gmem->tracker);
     if (reason != SETTLE_ENDED)
         return;
-    fact_amount(&profile->facts, "gmem", "allocations", gmem->stack.samples, UNIT_COUNT);
+    fact_amount(&profile->facts, "gmem", "allocations", gmem->allocations, UNIT_COUNT);
     fact_amount(&profile->facts, "gmem", "releases", gmem->releases, UNIT_COUNT);
     fact_amount(&profile->facts, "gmem", "peak", tracker_peak(gmem->tracker), UNIT_BYTES);
     const struct circumstances run = {.traits = RUN_BY_GNAT};
@@ -251,7 +252,7 @@ static void settle(void *state, enum settle reason)
             "%s cannot be read past byte %s. Blocks that were in use there count as leaks. "
             "Run the program again, one copy in a folder.",
             name, figure_exact(input_offset(gmem->input)).text);
-    if (!gmem->stack.samples)
+    if (!gmem->allocations)
         note_set(&profile->notes, NOTE_NO_DATA, name,
                  "%s has no allocations. Only Ada's `new` is recorded, and only if the program "
                  "exits normally.",
