@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "load/wait_names.h"
 
-/* Most text has no switch at all. So each early record must last this many nanoseconds longer than
- * the one before, and their number grows only with the root of the time. */
+/* Most text has no switch at all. So an early record must last this many nanoseconds for each one
+ * before it, and their number grows only with the root of the time. */
 enum { EARLY_RECORD_GROWTH = 100 };
 
 static struct switched_thread *thread_of(struct switches *switches, thread_id thread)

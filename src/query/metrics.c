@@ -43,11 +43,21 @@ static bool is_named(const char *metric, const char *name)
     return starts_with(metric, name) && (!metric[strlen(name)] || metric[strlen(name)] == ':');
 }
 
+/* Modifiers or terms may follow, as in "cycles:u" or "cycles/period=9/". */
+static bool counts_cycles(const char *event)
+{
+    static const char *const names[] = {"cycles", "cpu-cycles", "cpu_cycles"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (starts_with(event, names[i]) && strcspn(event, ":/,") == strlen(names[i]))
+            return true;
+    return false;
+}
+
 bool is_cpu_time(const struct metric *metric)
 {
-    return metric->is_in_wall || is_named(metric->name, "cycles") ||
-           strstr(metric->name, "/cycles") || is_named(metric->name, "cpu-cycles") ||
-           is_named(metric->name, "samples");
+    const char *end_of_pmu = strchr(metric->name, '/');
+    return metric->is_in_wall || is_named(metric->name, "samples") || counts_cycles(metric->name) ||
+           (end_of_pmu && counts_cycles(end_of_pmu + 1));
 }
 
 /* Whether it asks where the time went, to which waiting may be the answer. */

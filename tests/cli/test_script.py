@@ -199,9 +199,12 @@ class Dialects(Case):
 
     def test_cycles_under_any_name_point_to_the_waiting(self):
         wait = "app 7 2.0: PERF_RECORD_SWITCH OUT\napp 7 6.5: PERF_RECORD_SWITCH IN\n"
-        for event in "cycles:P", "cpu-cycles", "cpu/cycles/P", "cpu_core/cycles/Pu":
+        with_pmu = "cpu/cycles/P", "cpu_core/cpu-cycles/Pu", "armv8_pmuv3_0/cpu_cycles/"
+        for event in "cycles:P", "cpu-cycles", "cycles/period=9/", *with_pmu:
             report = self.read(SAMPLE.replace("cycles", event) + wait)
             self.assertIn("90% of the time is waiting", report.note("other-metric"), event)
+        in_transactions = self.read(SAMPLE.replace("cycles", "cpu/cycles-t/") + wait)
+        self.assertNotIn("other-metric", in_transactions.codes())
 
     def test_a_chain_at_perfs_limit_starts_at_truncated(self):
         frames = "app 7 1.5: 10 cycles:\n" + "\t 4010 leaf (/bin/app)\n" * 126
