@@ -301,7 +301,7 @@ const struct option_entry option_entries[] = {
 
     {"Live", "pid", 'p', "PID", NULL, "Watch a running process", take_pid, 0},
     {NULL, "frequency", 'F', "HZ", NULL, "Samples a second; by default 999", take_frequency, 0},
-    {NULL, "sampler", 0, "NAME", sampler_names, "What takes the samples; auto is timer where perf is refused", CHOICE(session.target.sampler)},
+    {NULL, "sampler", 0, "NAME", sampler_names, "What takes the samples; auto is timer where perf cannot run", CHOICE(session.target.sampler)},
     {NULL, "call-graph", 0, "METHOD", call_graph_names, "How the sampler finds callers; dwarf,BYTES sets its copy of the stack", take_call_graph, 0},
     {NULL, "alloc-interval", 0, "BYTES", NULL, "The mean distance between sampled allocations; 1 records all, exactly", take_alloc_interval, 0},
     {NULL, "duration", 0, "SECONDS", NULL, "With a report or export, stop watching after this long", take_duration, 0},

@@ -27,6 +27,7 @@ struct earlier_runs {
     uint64_t start;              /* of the first */
     uint64_t wall, user, system; /* these add up */
     uint64_t sampled;
+    bool lacked_locked_memory;
 };
 
 /* What the sources of one target share. They change only what says so. */
@@ -47,6 +48,7 @@ struct watched {
      * One that should but cannot gives the reason instead, and takes its name back. */
     const char *sampler;
     struct error why_unsampled;
+    bool lacks_locked_memory;    /* the perf sampler is allowed, but has no room for its rings */
     struct recording *recording; /* of stacks, from `start` on; or NULL */
     struct tasks *tasks;         /* of the source that tells threads apart, likewise */
     struct coverage coverage;    /* the sampler keeps it */

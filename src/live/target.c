@@ -174,7 +174,8 @@ static struct earlier_runs runs_so_far(const struct watched *watched)
                                  .wall = earlier->wall + watched->wall,
                                  .user = earlier->user + watched->family.cpu.user,
                                  .system = earlier->system + watched->family.cpu.system,
-                                 .sampled = earlier->sampled + sampled_time(watched)};
+                                 .sampled = earlier->sampled + sampled_time(watched),
+                                 .lacked_locked_memory = watched->lacks_locked_memory};
 }
 
 bool target_repeats(const struct target *target)

@@ -1,6 +1,8 @@
 """Whole stacks by default: on a distribution's programs, and beyond the copy of the stack."""
 
+import os
 import random
+import resource
 from subprocess import DEVNULL
 
 from live_support import LiveCase, as_user, need_perf_events
@@ -106,27 +108,6 @@ class BeyondTheCopy(LiveCase):
         report = self.as_nobody(*command, before=SMALL_RINGS, user=LONER)
         self.assertGreater(share_of(report, "_start"), 0.99)
 
-    def test_the_timer_stands_in_when_another_profiler_has_the_locked_memory(self):
-        need("prlimit")
-        command = "--", self.bare, "deep", 400
-        alone = self.as_nobody(*command, before=SMALL_RINGS, user=LONER, view="info")
-        self.assertNotIn("timer", alone["info"]["perf"]["sampled"])
-
-        viewer = self.shared / PROFTUI.name
-        holding = "--report", "flat", "--", self.plain, *"spent held await never".split()
-        holder = self.start(*LONER, viewer, *holding, stdout=DEVNULL, stderr=DEVNULL)
-        self.addCleanup(holder.wait)
-        self.addCleanup(holder.terminate)
-        self.await_file("held")
-        info = self.launch(*command, before=(*SMALL_RINGS, *LONER), viewer=viewer, view="info")
-        self.assertIn("timer", info["info"]["perf"]["sampled"])
-        report = self.launch(*command, before=(*SMALL_RINGS, *LONER), viewer=viewer)
-        self.assertGreater(report.row("main")["total"], 0.3)
-        refusal = self.launch(
-            "--sampler", "perf", *command, before=(*SMALL_RINGS, *LONER), viewer=viewer, status=1
-        )
-        self.assertIn("ulimit -l", refusal)
-
     def test_what_cannot_be_finished_is_marked_in_the_saved_file_too(self):
         forbid = self.build("forbid", source="forbid.c"), "process_vm_readv"
         live = self.launch("--save", ".", "--", self.bare, "large", 200, before=forbid)
@@ -159,3 +140,53 @@ class BeyondTheCopy(LiveCase):
         self.assertEqual(report["info"]["perf"]["stack_copy"], 4096)
         for wrong in "dwarf,", "dwarf,0", "dwarf,65529", "fp,8":
             self.refusal("--call-graph", wrong, "--", "true", status=2)
+
+
+class LockedMemory(LiveCase):
+    """Another proftui of the same user holds all of it, from `hold` until `release` exists."""
+
+    def setUp(self):
+        super().setUp()
+        need("prlimit")
+        alone = self.as_nobody("--", "true", before=SMALL_RINGS, user=LONER, view="info")
+        self.assertNotIn("timer", alone["info"]["perf"]["sampled"])
+        self.viewer = self.shared / PROFTUI.name
+
+    def limited(self, *arguments, **options):
+        return self.launch(*arguments, before=(*SMALL_RINGS, *LONER), viewer=self.viewer, **options)
+
+    def hold(self):
+        words = "--report", "flat", "--", self.plain, *"spent held await release".split()
+        holder = self.start(*LONER, self.viewer, *words, stdout=DEVNULL, stderr=DEVNULL)
+        self.addCleanup(holder.wait)
+        self.addCleanup((self.dir / "release").touch)
+        self.await_file("held")
+        return holder
+
+    def test_the_timer_stands_in_and_says_why(self):
+        self.hold()
+        report = self.limited("--", self.plain, "first", 400)
+        self.assertAlmostEqual(report.row("first")["total"], 0.4, delta=0.1)
+        self.assertRegex(report.note("live-limited"), "by timer.*ulimit -l")
+        self.assertIn("ulimit -l", self.limited("--sampler", "perf", "--", "true", status=1))
+
+    def test_what_the_timer_cannot_sample_gets_the_true_remedy(self):
+        self.hold()
+        refusal = self.limited("--", self.build("static", "-static"), "first", 100, status=1)
+        self.assertRegex(refusal, "Nothing was measured.*statically.*ulimit -l")
+        self.assertNotIn("paranoid", refusal)
+
+    def test_repeated_runs_keep_the_timer(self):
+        maps = f"/proc/{self.hold().pid}/maps"
+        script = f"touch release; while grep -q perf_event {maps}; do sleep 0.1; done"
+        report = self.limited("--repeat", 2, "--", "sh", "-c", script, view="info")
+        self.assertIn("timer", report["info"]["perf"]["sampled"])
+
+    def test_a_run_that_finds_none_left_does_not_lower_the_mean(self):
+        if resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] in range(os.cpu_count() << 18):
+            self.skipTest("needs a higher `ulimit -l`")
+        self.hold()
+        lower = 'prlimit --memlock=0 --pid $(cut -d" " -f4 /proc/$PPID/stat)'
+        command = "--repeat", 2, "--", "sh", "-c", f"{lower}; {self.plain} first 100"
+        refusal = self.launch(*command, before=LONER, viewer=self.viewer, status=1)
+        self.assertRegex(refusal, "Run 2 cannot be sampled.*ulimit -l")

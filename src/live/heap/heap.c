@@ -57,7 +57,7 @@ static bool is_possible(const struct live_heap *heap, struct error *error)
         return fail(error, "The heap of %s cannot be seen, because Go does not use malloc. " FOR_GO,
                     watched->program);
     if (obstacle)
-        preload_explain(JOB_HEAP, obstacle, watched->program, error);
+        preload_explain(watched, JOB_HEAP, obstacle, watched->program, error);
     return !obstacle;
 }
 

@@ -12,9 +12,6 @@
 #define COLLECTING_PERIOD (25 * MILLISECOND)
 /* Every allocation of a busy thread would fill its channel in the usual one. */
 #define SHORT_PERIOD (10 * MILLISECOND)
-#define ALLOW_PERF                                                                                 \
-    "use the perf sampler, which takes the sysctl kernel.perf_event_paranoid=2 or less, and in a " \
-    "container CAP_PERFMON"
 
 enum { MOST_NOTED_PROGRAMS = 8, MOST_WAITING_EVENTS = 4 << 20 /* in bytes */ };
 
@@ -33,8 +30,17 @@ struct preload {
     struct error why_absent;
 };
 
-void preload_explain(enum job_letter job, enum obstacle obstacle, const char *path,
-                     struct error *words)
+static const char *way_to_perf(const struct watched *watched)
+{
+    return watched->lacks_locked_memory
+               ? "use the perf sampler, which needs locked memory: end other profilers, or raise "
+                 "`ulimit -l`"
+               : "use the perf sampler, which takes the sysctl kernel.perf_event_paranoid=2 or "
+                 "less, and in a container CAP_PERFMON";
+}
+
+void preload_explain(const struct watched *watched, enum job_letter job, enum obstacle obstacle,
+                     const char *path, struct error *words)
 {
     static const struct {
         const char *cause, *remedy;
@@ -52,8 +58,8 @@ void preload_explain(enum job_letter job, enum obstacle obstacle, const char *pa
                                  "Link its allocator as a shared library, or build it without one"},
     };
     if (job == JOB_TIMER)
-        fail(words, "%s is not sampled, because %s. %s, or " ALLOW_PERF ".", path,
-             reasons[obstacle].cause, reasons[obstacle].remedy);
+        fail(words, "%s is not sampled, because %s. %s, or %s.", path, reasons[obstacle].cause,
+             reasons[obstacle].remedy, way_to_perf(watched));
     else
         fail(words, "The heap of %s cannot be seen, because %s. %s.", path, reasons[obstacle].cause,
              obstacle == OBSTACLE_STATIC ? "Link it dynamically" : reasons[obstacle].remedy);
@@ -81,7 +87,7 @@ static void note_obstacle(struct preload *preload, enum obstacle obstacle, const
         pool_id(&preload->noted_programs, path, strlen(path)) < known)
         return;
     struct error said;
-    preload_explain(preload->job, obstacle, path, &said);
+    preload_explain(preload->watched, preload->job, obstacle, path, &said);
     preload_warn(preload, path, said.text);
     if (!known)
         preload->why_absent = said;
@@ -140,8 +146,8 @@ struct preload *preload_open(struct watched *watched, enum job_letter job, uint6
         preload_free(preload);
         return NULL;
     }
-    fail(&preload->why_absent, "It did not load proftui's library%s.",
-         job == JOB_TIMER ? ": " ALLOW_PERF : "");
+    fail(&preload->why_absent, "It did not load proftui's library%s%s.",
+         job == JOB_TIMER ? ": " : "", job == JOB_TIMER ? way_to_perf(watched) : "");
     const enum obstacle obstacle = obstacle_of(watched->program);
     char *setting =
         format_string("%s %s %c%" PRIu64 " %s", name, secret, job, interval, preload->library.path);

@@ -29,8 +29,8 @@ void preload_take_mappings(const struct preload *preload, const struct agent_mes
 const char *preload_library_path(const struct preload *preload);
 
 /* Says that the program is not recorded, why, and what to do. */
-void preload_explain(enum job_letter job, enum obstacle obstacle, const char *path,
-                     struct error *words);
+void preload_explain(const struct watched *watched, enum job_letter job, enum obstacle obstacle,
+                     const char *path, struct error *words);
 /* A note on what is not recorded, which a report's user gets at once. */
 void preload_warn(const struct preload *preload, const char *path, const char *words);
 /* Why no process has loaded the agent; NULL if one has. */

@@ -94,8 +94,7 @@ static bool map_rings(struct rings *rings, size_t largest, struct error *error)
     for (rings->size = largest; rings->size >= smallest_size(rings); rings->size /= 2)
         if (try_to_map(rings))
             return true;
-    return fail(error, "Sampling needs locked memory, and this user has none left. End other "
-                       "profilers, or raise `ulimit -l` or the sysctl kernel.perf_event_mlock_kb.");
+    return fail(error, NO_LOCKED_MEMORY);
 }
 
 /* The kernel would give an offline one a ring too, out of the little that a user may lock. */
@@ -126,16 +125,16 @@ static bool open_events(struct rings *rings, const struct target_options *option
     return rings->list.count || event_explain(options, error);
 }
 
-bool rings_are_possible(const struct perf_event_attr *attr, const struct target_options *options,
-                        struct error *error)
+bool rings_lack_memory(const struct perf_event_attr *attr, const struct target_options *options)
 {
+    struct error ignored;
     struct rings *trial = allocate_zeroed(1, sizeof *trial);
     trial->attr = *attr;
-    const bool fit =
-        open_events(trial, options, 0, error) && map_rings(trial, smallest_size(trial), error);
+    const bool lacks = open_events(trial, options, 0, &ignored) &&
+                       !map_rings(trial, smallest_size(trial), &ignored);
     rings_close(trial);
     free(trial);
-    return fit;
+    return lacks;
 }
 
 bool rings_open(struct rings *rings, const struct target_options *options, pid_t tid,

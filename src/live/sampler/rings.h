@@ -8,6 +8,10 @@
 #include "live/target.h"
 #include "load/perf/abi.h"
 
+#define NO_LOCKED_MEMORY                                                                          \
+    "The perf sampler needs locked memory, and this user has none left. End other profilers, or " \
+    "raise `ulimit -l` or the sysctl kernel.perf_event_mlock_kb."
+
 struct ring {
     int cpu, fd;
     struct perf_event_mmap_page *page; /* the data follows it */
@@ -25,8 +29,7 @@ struct rings {
 };
 
 /* Tries the smallest rings on ourselves. All of a user's profilers share one allowance. */
-bool rings_are_possible(const struct perf_event_attr *attr, const struct target_options *options,
-                        struct error *error);
+bool rings_lack_memory(const struct perf_event_attr *attr, const struct target_options *options);
 /* Starts on one thread, and on whatever that starts later: from its exec, if it is a command.
  * Close the rings even if it fails. */
 bool rings_open(struct rings *rings, const struct target_options *options, pid_t tid,

@@ -189,10 +189,19 @@ static bool open_sampler(struct watched *watched, void **state, struct error *er
     for (const struct event_kind *other = event_kinds; other->name; other++)
         kind = offer_metric(watched, other->name) ? other : kind;
     struct perf_event_attr attr;
-    /* The timer can take a command over only before it is launched. */
-    if (!event_choose(kind, watched->options, &attr, &watched->why_unsampled) ||
-        (watched->program && !rings_are_possible(&attr, watched->options, &watched->why_unsampled)))
+    if (!event_choose(kind, watched->options, &attr, &watched->why_unsampled))
         return give_up(watched, kind, error);
+    /* The timer can take a command over only before it is launched. It counts the kernel's time
+     * too, so all the runs of a mean keep the first one's sampler. */
+    if (watched->earlier.count)
+        watched->lacks_locked_memory = watched->earlier.lacked_locked_memory;
+    else
+        watched->lacks_locked_memory =
+            watched->program && rings_lack_memory(&attr, watched->options);
+    if (watched->lacks_locked_memory) {
+        fail(&watched->why_unsampled, NO_LOCKED_MEMORY);
+        return give_up(watched, kind, error);
+    }
     watched->sampler = "perf";
     watched->coverage.lacks_clock = kind != event_kinds;
     watched->coverage.lacks_kernel = attr.exclude_kernel;
@@ -209,8 +218,12 @@ static bool start(void *state, struct error *error)
     struct watched *watched = sampler->watched;
     struct rings *rings = &sampler->rings;
     const pid_t tid = running_thread(watched->pid);
+    /* A run with no samples would lower the mean of those that have some. */
     if (!rings_open(rings, watched->options, tid, &watched->why_unsampled))
-        return give_up(watched, sampler->kind, error);
+        return watched->earlier.sampled
+                   ? fail(error, "Run %u cannot be sampled. %s", watched->earlier.count + 1,
+                          watched->why_unsampled.text)
+                   : give_up(watched, sampler->kind, error);
     const uint64_t period =
         MINIMUM(rings_time_to_fill(rings) / DRAINS_TO_FILL,
                 rings->attr.sample_stack_user ? COPIES_PERIOD : LONGEST_PATIENCE * MILLISECOND);

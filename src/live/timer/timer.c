@@ -1,4 +1,4 @@
-/* The timer sampler: where perf_event_open is refused, the agent samples a launched command from
+/* The timer sampler: where the perf sampler cannot run, the agent samples a launched command from
  * inside. Its samples then take the same way as the kernel's. */
 #include <time.h>
 
@@ -58,6 +58,10 @@ static bool open_timer(struct watched *watched, void **state, struct error *erro
         (struct translator){.recording = &timer->recording, .preload = preload, .period = period};
     watched->sampler = "timer";
     watched->coverage.is_preloaded = true;
+    /* Unlike a refusal, this comes and goes, and the figures differ from those of other runs. */
+    if (watched->lacks_locked_memory)
+        note_set(&watched->profile->notes, NOTE_LIVE_LIMITED, "locked memory",
+                 "This run is sampled by timer. %s", watched->why_unsampled.text);
     return recording_is_possible(watched, error);
 }
 
