@@ -167,7 +167,7 @@ class LockedMemory(LiveCase):
         self.hold()
         report = self.limited("--", self.plain, "first", 400)
         self.assertAlmostEqual(report.row("first")["total"], 0.4, delta=0.1)
-        self.assertRegex(report.note("live-limited"), "by timer.*ulimit -l")
+        self.assertRegex(report.note("live-limited"), "fell back on the timer.*ulimit -l")
         self.assertIn("ulimit -l", self.limited("--sampler", "perf", "--", "true", status=1))
 
     def test_what_the_timer_cannot_sample_gets_the_true_remedy(self):

@@ -220,7 +220,7 @@ static bool start(void *state, struct error *error)
     const pid_t tid = running_thread(watched->pid);
     /* A run with no samples would lower the mean of those that have some. */
     if (!rings_open(rings, watched->options, tid, &watched->why_unsampled))
-        return watched->earlier.sampled
+        return watched->options->runs > 1
                    ? fail(error, "Run %u cannot be sampled. %s", watched->earlier.count + 1,
                           watched->why_unsampled.text)
                    : give_up(watched, sampler->kind, error);

@@ -61,7 +61,7 @@ static bool open_timer(struct watched *watched, void **state, struct error *erro
     /* Unlike a refusal, this comes and goes, and the figures differ from those of other runs. */
     if (watched->lacks_locked_memory)
         note_set(&watched->profile->notes, NOTE_LIVE_LIMITED, "locked memory",
-                 "This run is sampled by timer. %s", watched->why_unsampled.text);
+                 "proftui fell back on the timer sampler. %s", watched->why_unsampled.text);
     return recording_is_possible(watched, error);
 }
 
