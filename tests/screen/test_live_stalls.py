@@ -20,6 +20,11 @@ def whole_name(name):
     return rf"\b{name}\b"
 
 
+def shown_cpu_time(screen):
+    found = re.search(r"cpu-clock ([\d.]+) s", screen.text())
+    return float(found[1]) if found else 0
+
+
 class StalledQuery(ScreenCase):
     def setUp(self):
         super().setUp()
@@ -66,31 +71,61 @@ class StalledQuery(ScreenCase):
         screen.press("7").expect(r"\b731\b.*second 900 say brief")
 
     def test_deep_samples_that_waited_do_not_get_a_later_caller(self):
-        script = "./acts first 200 await stalled\nexec ./frames deep 4000"
-        heavy, light = self.stall_into_light(script, "first")
+        screen = self.watch_frames("./acts first 200 await stalled\nexec ./frames deep 4000", 200)
+        screen.expect_selected(whole_name("first"))
+        self.stall(screen)
+        screen.until(lambda: self.cpu_time() > 3.1, "`light` run")
+        self.end_stall()
+        heavy, light = self.heavy_and_light(screen)
         self.assertAlmostEqual(heavy / (heavy + light), 0.75, delta=0.05)
 
     def test_nor_do_those_whose_caller_was_never_in_a_copy(self):
-        """Nothing tells when the caller changed, so `heavy` keeps the samples of the stall."""
-        heavy, light = self.stall_into_light("exec ./frames sudden 4000", "spin")
-        self.assertGreater(heavy, 3 * 0.95)
+        """Nothing tells when the caller changed, so `heavy` keeps the samples of the stall.
+
+        That takes a reading in time before it, and a sanitized viewer starts seconds behind.
+        """
+        screen = self.watch_frames("exec ./frames sudden 400000", 50)
+        screen.expect_selected(whole_name("spin"))
+        screen.until(lambda: shown_cpu_time(screen) > max(self.cpu_time() - 0.5, 1), "it catch up")
+        self.let_run(screen, 1.5)
+        self.stall(screen)
+        self.let_run(screen, 2)
+        spent_in_heavy = self.cpu_time()
+        os.kill(self.pid(), signal.SIGUSR1)
+        self.let_run(screen, 0.1)
+        self.end_stall()
+        screen.press("1").expect(whole_name("light"))
+        os.kill(self.pid(), signal.SIGUSR1)
+        heavy, light = self.heavy_and_light(screen)
+        self.assertGreater(heavy, spent_in_heavy * 0.95)
         self.assertGreater(light, 0)
 
-    def stall_into_light(self, script, first):
+    def watch_frames(self, script, rate):
         run("gcc", "-g", "-O2", SOURCES / "frames.c", "-o", self.dir / "frames")
         self.write("script", f"echo $$ > pid\n{script}\n")
         path = f"{self.dir}/tools:{os.environ['PATH']}"
-        options = "-m", "cpu-clock", "-F", 200, "--save", "kept"
-        screen = self.open(*options, "--", "sh", "script", env={"PATH": path})
-        screen.expect_selected(whole_name(first))
+        options = "-m", "cpu-clock", "-F", rate, "--save", "kept"
+        return self.open(*options, "--", "sh", "script", env={"PATH": path}, size=(80, 60))
+
+    def pid(self):
+        return int((self.dir / "pid").read_text())
+
+    def cpu_time(self):
+        return int(Path(f"/proc/{self.pid()}/schedstat").read_text().split()[0]) / 1e9
+
+    def let_run(self, screen, seconds):
+        end = self.cpu_time() + seconds
+        screen.until(lambda: self.cpu_time() > end, "the program use its time")
+
+    def stall(self, screen):
         screen.press("6").expect(r"SPIN_FOR|sink \+= i")
         screen.press("a").until((self.dir / "stalled").exists, "the query stall")
-        pid = int((self.dir / "pid").read_text())
-        schedstat = Path(f"/proc/{pid}/schedstat")
-        screen.until(lambda: int(schedstat.read_text().split()[0]) > 3.1e9, "`light` run")
+
+    def end_stall(self):
         os.kill(int((self.dir / "stalled").read_text()), signal.SIGKILL)
+
+    def heavy_and_light(self, screen):
         screen.expect("finished, exit 0")
         self.assertEqual(screen.press("q").status(), 0)
-
         report = self.report("kept/perf.data")
         return report.row("heavy")["total"], report.row("light")["total"]

@@ -3,8 +3,9 @@
  *
  *   large   one function with a frame of 300 KB
  *   deep    recursion that grows to 400 KB
- *   sudden  the same, with all of the work at the bottom
+ *   sudden  the same, with all of the work at the bottom, which SIGUSR1 cuts short
  */
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -13,12 +14,19 @@
 
 static volatile long sink;
 static void (*volatile way)(long microseconds);
+static volatile sig_atomic_t is_cut_short;
+
+static void cut_short(int number)
+{
+    is_cut_short = number;
+}
 
 static APART void spin(long microseconds)
 {
-    for (const clock_t end = clock() + microseconds; clock() < end;)
+    for (const clock_t end = clock() + microseconds; clock() < end && !is_cut_short;)
         for (int i = 0; i < 20000; i++)
             sink += i;
+    is_cut_short = 0;
 }
 
 static APART void large(long microseconds)
@@ -73,6 +81,7 @@ int main(int argc, char **argv)
         return 2;
     way = strcmp(argv[1], "large") == 0 ? large : strcmp(argv[1], "deep") == 0 ? deep : sudden;
     const long quarter = strtol(argv[2], NULL, 10) * 1000 / 4;
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = cut_short}, NULL);
     heavy(quarter);
     light(quarter);
     return 0;
