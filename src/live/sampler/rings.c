@@ -137,10 +137,16 @@ bool rings_lack_memory(const struct perf_event_attr *attr, const struct target_o
     return lacks;
 }
 
+static bool open_and_map(struct rings *rings, const struct target_options *options, pid_t tid,
+                         struct error *error)
+{
+    return open_events(rings, options, tid, error) && map_rings(rings, wanted_size(rings), error);
+}
+
 bool rings_open(struct rings *rings, const struct target_options *options, pid_t tid,
                 struct error *error)
 {
-    if (!open_events(rings, options, tid, error) || !map_rings(rings, wanted_size(rings), error))
+    if (!open_and_map(rings, options, tid, error))
         return false;
     const uint32_t first_copy = rings->attr.sample_stack_user;
     while (!options->stack_copy && rings->attr.sample_stack_user >= 2 * SMALLEST_STACK_COPY &&
@@ -149,7 +155,7 @@ bool rings_open(struct rings *rings, const struct target_options *options, pid_t
     if (rings->attr.sample_stack_user == first_copy)
         return true;
     rings_close(rings);
-    return open_events(rings, options, tid, error) && map_rings(rings, wanted_size(rings), error);
+    return open_and_map(rings, options, tid, error);
 }
 
 int rings_add_thread(struct rings *rings, pid_t tid)
