@@ -12,8 +12,6 @@
 #include "base/system.h"
 #include "base/text.h"
 
-extern const char timer_agent[], timer_agent_end[], heap_agent[], heap_agent_end[];
-
 /* Mapping it as code finds out a noexec mount or a security policy before the command does. */
 static bool fill(const struct library *library, int fd)
 {
@@ -52,12 +50,14 @@ static bool start_remover(struct library *library, const char *folder, const cha
         remove_at_end_of(ends[0], folder, path);
     }
     close(ends[0]);
-    if (remover > 0)
-        *library =
-            (struct library){library->bytes, library->size, copy_string(path), ends[1], remover};
-    else
+    if (remover < 0) {
         close(ends[1]);
-    return remover > 0;
+        return false;
+    }
+    library->path = copy_string(path);
+    library->fd = ends[1];
+    library->remover = remover;
+    return true;
 }
 
 static bool place_in_folder(struct library *library, const char *parent)
@@ -67,7 +67,7 @@ static bool place_in_folder(struct library *library, const char *parent)
         free(folder);
         return false;
     }
-    char *path = format_string("%s/" LIBRARY_NAME, folder);
+    char *path = format_string("%s/%s", folder, library->name);
     const int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0);
     const bool is_placed = fill(library, fd) && fchmod(fd, 0444) == 0 && chmod(folder, 0755) == 0 &&
                            start_remover(library, folder, path);
@@ -83,7 +83,7 @@ static bool place_in_folder(struct library *library, const char *parent)
 
 static bool place_in_memory(struct library *library)
 {
-    const int fd = memfd_create(LIBRARY_NAME, MFD_CLOEXEC);
+    const int fd = memfd_create(library->name, MFD_CLOEXEC);
     char *path = format_string("/proc/%d/fd/%d", getpid(), fd);
     if (fill(library, fd) && access(path, R_OK) == 0) {
         library->path = path;
@@ -95,12 +95,12 @@ static bool place_in_memory(struct library *library)
     return false;
 }
 
-bool library_place(struct library *library, enum job_letter job, struct error *error)
+bool library_place(struct library *library, const char *name, const char *bytes, const char *end,
+                   struct error *error)
 {
     static const char *const folders[] = {"/run", "/tmp", "/var/tmp"};
-    library->bytes = job == JOB_HEAP ? heap_agent : timer_agent;
-    library->size =
-        (uintptr_t)(job == JOB_HEAP ? heap_agent_end : timer_agent_end) - (uintptr_t)library->bytes;
+    *library =
+        (struct library){.name = name, .bytes = bytes, .size = (uintptr_t)end - (uintptr_t)bytes};
     if (!library->size)
         return fail(error, "proftui's library runs only on x86-64 and AArch64.");
     /* Root's command may become another user, who cannot look into our /proc. */

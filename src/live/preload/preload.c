@@ -9,11 +9,14 @@
 #include "live/preload/library.h"
 #include "live/recorder.h"
 
+#define LIBRARY_NAME "proftui-agent.so"
 #define COLLECTING_PERIOD (25 * MILLISECOND)
 /* Every allocation of a busy thread would fill its channel in the usual one. */
 #define SHORT_PERIOD (10 * MILLISECOND)
 
 enum { MOST_NOTED_PROGRAMS = 8, MOST_WAITING_EVENTS = 4 << 20 /* in bytes */ };
+
+extern const char timer_agent[], timer_agent_end[], heap_agent[], heap_agent_end[];
 
 struct preload {
     struct watched *watched;
@@ -141,7 +144,8 @@ struct preload *preload_open(struct watched *watched, enum job_letter job, uint6
     preload->watched = watched;
     preload->job = job;
     preload->has_caught_up = true;
-    if (!library_place(&preload->library, job, error) ||
+    if (!library_place(&preload->library, LIBRARY_NAME, job == JOB_HEAP ? heap_agent : timer_agent,
+                       job == JOB_HEAP ? heap_agent_end : timer_agent_end, error) ||
         !(preload->channels = channels_open(name, secret, error))) {
         preload_free(preload);
         return NULL;
