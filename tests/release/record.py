@@ -1,6 +1,8 @@
 """Records what a release prints for data/samples, for tests/cli/test_release.py.
 
     python3 tests/release/record.py RELEASED_PROGRAM tests/release/NAME.jsonl.gz
+
+It also records what the release prints for its own files in tests/release/NAME: see `store`.
 """
 
 import gzip
@@ -40,6 +42,24 @@ CHOICES = [
     "-r tree --fold-recursion --depth 3",
     "-r heap --shot 1",
     "-r heap --base-shot 1",
+]
+STORED_CHOICES = [
+    "-r flat --idle",
+    "-r tree --min 0 --inline",
+    "-r callers",
+    "-r source",
+    "-r threads",
+    "-r heap",
+    "--by line",
+    "--time 0.05-0.15",
+]
+# The C library's functions have names only on a machine with the same build, so they are left out.
+OWN_ROWS = r"^(main|deep|spin|listen_for_end|\[(?!unknown).*\])$"
+SAVED_CHOICES = [
+    f"--idle --filter {OWN_ROWS}",
+    f"--time 0.05-0.15 --filter {OWN_ROWS}",
+    "--idle --by module",
+    "-r threads",
 ]
 COMMAND_LINES = [
     "--no-such-option",
@@ -87,12 +107,30 @@ def runs_of_sample(program: Path, sample: Path) -> Iterator[dict[str, Any]]:
         yield run(program, [*given, "--format", "json", *choice.split()])
 
 
+def runs_of_stored(program: Path, file: Path) -> Iterator[dict[str, Any]]:
+    given = [os.path.relpath(file, SAMPLES), "--format", "json"]
+    choices = STORED_CHOICES
+    if file.suffix == ".data":
+        given += ["--symfs", ".", "-S", os.path.relpath(file.with_suffix(".syms"), SAMPLES)]
+        choices = SAVED_CHOICES
+    info = run(program, [*given, "-r", "info"])
+    if file.suffix != ".data":
+        yield info
+        yield run(program, given)
+    for metric in json.loads(info["output"])["metrics"]:
+        for choice in choices:
+            yield run(program, [*given, "-m", metric["name"], *choice.split()])
+
+
 def main() -> None:
     program = Path(sys.argv[1]).resolve()
     runs = [run(program, line.split()) for line in COMMAND_LINES]
     for sample in sorted(SAMPLES.iterdir()):
         if sample.suffix != ".syms":
             runs += runs_of_sample(program, sample)
+    for file in sorted(Path(sys.argv[2].removesuffix(".jsonl.gz")).resolve().glob("*")):
+        if file.suffix not in (".syms", ".ini"):
+            runs += runs_of_stored(program, file)
     text = "".join(json.dumps(entry) + "\n" for entry in runs)
     Path(sys.argv[2]).write_bytes(gzip.compress(text.encode(), mtime=0))
 
