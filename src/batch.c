@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
+#include "live/save.h"
 #include "report/verdict.h"
 
 static volatile sig_atomic_t interrupted;
@@ -33,7 +34,7 @@ static bool check_output(const struct options *options, struct error *error)
     const char *path = options->output.path, *save_folder = options->session.target.save_folder;
     if (!path || strcmp(path, "-") == 0)
         return true;
-    if (save_folder && !target_make_save_folder(save_folder, error))
+    if (save_folder && !save_make_folder(save_folder, error))
         return false;
     if (names_snapshot_folder(&options->output))
         return prepare_snapshot_folder(path, error);

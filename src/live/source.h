@@ -5,10 +5,9 @@
 #ifndef PROFTUI_SOURCE_H
 #define PROFTUI_SOURCE_H
 
-#include <stdio.h>
-
 #include "live/command.h"
 #include "live/family.h"
+#include "live/save.h"
 #include "live/target.h"
 
 #define CLOCK_METRIC "cpu-clock"
@@ -42,6 +41,7 @@ struct watched {
     uint64_t start, end;    /* `end` is 0 until the run is over */
     uint64_t wall, waiting; /* as of `settle` */
     struct earlier_runs earlier;
+    struct save save;
     bool is_stopping; /* we have asked the command to end */
 
     /* The one source that samples CPU time gives its name in `open`, so that later ones stand back.
@@ -104,13 +104,5 @@ const char *command_line(struct profile *profile, char *const *words);
 metric_id clock_metric(const struct profile *profile);
 /* The total of that metric in this run. */
 uint64_t sampled_time(const struct watched *watched);
-/* For `open`: whether --save, if it was given, may replace that file. */
-bool save_is_possible(const struct watched *watched, const char *name, struct error *error);
-/* Creates a file in the folder of --save. NULL on failure. */
-FILE *save_open(const struct watched *watched, const char *name, mode_t mode, struct error *error);
-/* From the start of an open file. */
-bool save_copy(const struct watched *watched, const char *name, int fd, struct error *error);
-/* False if any write failed. */
-bool save_close(const struct watched *watched, FILE *file, struct error *error);
 
 #endif

@@ -150,7 +150,8 @@ static struct target *start_run(struct load_context *context, const struct targe
     target->watched.options = options;
     target->status.launched = options->command;
     target->launch.socket = -1;
-    if ((options->command ? launch : attach)(target, error))
+    if (save_begin(&target->watched.save, options->save_folder, error) &&
+        (options->command ? launch : attach)(target, error))
         return target;
     launch_end(&target->launch);
     target->is_finished = true;
@@ -161,8 +162,6 @@ static struct target *start_run(struct load_context *context, const struct targe
 struct target *target_start(struct load_context *context, const struct target_options *options,
                             struct error *error)
 {
-    if (options->save_folder && !target_make_save_folder(options->save_folder, error))
-        return NULL;
     return start_run(context, options, (struct earlier_runs){0}, error);
 }
 
@@ -346,6 +345,9 @@ enum step target_step(struct target *target)
             target->save_error = error;
         }
     }
+    target->save_failed =
+        !save_finish(&target->watched.save, !target->save_failed,
+                     command_failed(&target->watched.profile->command), &target->save_error);
     forget_departed(target);
     target_settle(target);
     note_outcome(target);
@@ -445,6 +447,7 @@ void target_free(struct target *target)
     EACH_SOURCE (i, target, close)
         sources[i]->close(target->states[i]);
     lookout_free(target->lookout);
+    save_free(&target->watched.save);
     family_free(&target->watched.family);
     command_free(&target->watched.command);
     pool_free(&target->watched.offered_metrics);

@@ -42,8 +42,6 @@ struct target_status {
 
 struct target;
 
-/* target_start does this too. */
-bool target_make_save_folder(const char *folder, struct error *error);
 /* NULL when the run is refused, or there is nothing at all to watch. What works only in part gets a
  * note. The options must outlast it. */
 struct target *target_start(struct load_context *context, const struct target_options *options,

@@ -167,10 +167,10 @@ bool harvest_save(const struct harvest *harvest, struct error *error)
                 text_format(&path, "-%zu", i);
                 break;
             }
-        FILE *file = save_open(harvest->watched, text_string(&path), 0666, error);
+        FILE *file = save_open(&harvest->watched->save, text_string(&path), error);
         if (file)
             gmon_write(&kept->recording, file);
-        saved = file && save_close(harvest->watched, file, error);
+        saved = file && save_close(&harvest->watched->save, file, error);
         text_free(&path);
     }
     return saved;

@@ -151,7 +151,7 @@ static bool open_mono(struct watched *watched, void **state, struct error *error
     struct mono *mono = allocate(sizeof *mono);
     *mono = (struct mono){.watched = watched, .socket = -1, .shot_socket = -1, .writable_fd = -1};
     if (options->save_folder)
-        mono->saved_path = format_string("%s/" FILE_NAME, options->save_folder);
+        mono->saved_path = format_string("%s/" FILE_NAME, watched->save.folder);
     const char *given = given_options(options->command), *events = recordings[chosen].events;
     if (!(given ? use_given_options(mono, given, error) : choose_options(mono, events, error))) {
         note_set(&watched->profile->notes, NOTE_LIVE_LIMITED, "mono", "%s", error->text);
@@ -164,7 +164,7 @@ static bool open_mono(struct watched *watched, void **state, struct error *error
     watched->coverage.lacks_clock = true;
     profile_origin(watched->profile)->format = "mlpd";
     *state = mono;
-    return save_is_possible(watched, FILE_NAME, error);
+    return save_is_possible(&watched->save, FILE_NAME, error);
 }
 
 static bool start(void *state, struct error *error)
@@ -375,8 +375,7 @@ static bool finish(void *state, struct error *error)
     if (mono->has_filled_disk && (!mono->reader || profile_flaw(mono->watched->profile)))
         return blame_disk(mono, error);
     return !mono->saved_path || !mono->reader ||
-           file_version(mono->saved_path) == file_version(mono->path) ||
-           save_copy(mono->watched, FILE_NAME, input_fd(reader_input(mono->reader)), error);
+           save_copy(&mono->watched->save, FILE_NAME, input_fd(reader_input(mono->reader)), error);
 }
 
 const struct live_source mono_source = {

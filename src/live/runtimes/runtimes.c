@@ -224,7 +224,7 @@ static bool finish(void *state, struct error *error)
         find_files(files, "/tmp", "perf-", ".map", &maps);
     ARRAY_EACH (map, maps.entries) {
         const int fd = open_regular(map->text, NULL);
-        is_saved = is_saved && save_copy(files->watched, base_name(map->text), fd, error);
+        is_saved = is_saved && save_copy(&files->watched->save, base_name(map->text), fd, error);
         close(fd);
     }
     pool_free(&maps);

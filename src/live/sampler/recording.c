@@ -13,7 +13,7 @@ enum { MOST_HELD = 24, MOST_STALE_ACTIVATIONS = 1 << 14 };
 
 bool recording_is_possible(const struct watched *watched, struct error *error)
 {
-    return save_is_possible(watched, FILE_NAME, error);
+    return save_is_possible(&watched->save, FILE_NAME, error);
 }
 
 bool recording_start(struct recording *recording, struct watched *watched,
@@ -63,8 +63,7 @@ static void open_file(struct recording *recording)
     if (recording->has_tried_file || !recording->watched->options->save_folder)
         return;
     recording->has_tried_file = true;
-    /* Like perf's own it is private, since it holds the kernel's addresses. */
-    recording->file = save_open(recording->watched, FILE_NAME, 0600, &recording->file_error);
+    recording->file = save_open(&recording->watched->save, FILE_NAME, &recording->file_error);
     if (recording->file)
         perf_file_begin(recording->file, &recording->attr);
 }
@@ -184,7 +183,7 @@ bool recording_finish(struct recording *recording, struct error *error)
         perf_file_complete(file, &recording->attr, recording->event_name);
     else if (recording->has_tried_file)
         *error = recording->file_error;
-    return file ? save_close(recording->watched, file, error) : !recording->has_tried_file;
+    return file ? save_close(&recording->watched->save, file, error) : !recording->has_tried_file;
 }
 
 void recording_settle(struct recording *recording)
