@@ -8,12 +8,18 @@
 #include "live/save.h"
 #include "report/verdict.h"
 
-static volatile sig_atomic_t interrupted;
+static volatile sig_atomic_t interrupted, is_stopping, has_hung_up;
 
-static void note_interrupt(int signal_number)
+/* The command shares our terminal, so it has had the terminal's own signals already. */
+static void note_interrupt(int number, siginfo_t *info, void *context)
 {
-    (void)signal_number;
-    interrupted = 1;
+    (void)context;
+    if (number == SIGHUP)
+        target_choose_stop(STOP_HANG_UP);
+    else if (number == SIGINT && info->si_code == SI_KERNEL)
+        target_choose_stop(is_stopping ? STOP_KILL : STOP_INTERRUPTED);
+    has_hung_up |= number == SIGHUP;
+    interrupted = is_stopping = 1;
 }
 
 /* Ctrl-C ends the watching of a target, and the report still comes. A signal that is ignored, as
@@ -24,8 +30,11 @@ static void catch_interrupts(void)
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         struct sigaction old;
         if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
-            sigaction(numbers[i], &(struct sigaction){.sa_handler = note_interrupt}, NULL);
+            sigaction(numbers[i],
+                      &(struct sigaction){.sa_sigaction = note_interrupt, .sa_flags = SA_SIGINFO},
+                      NULL);
     }
+    set_out_of_memory_hook(target_abandon);
 }
 
 /* A run may be long, or not to be repeated, so this is not left until it is over. */
@@ -188,10 +197,15 @@ enum exit_status run_batch(const struct options *options, struct error *error)
     struct session_options session_options = options->session;
     session_options.target.output_fd = STDERR_FILENO;
     session_options.load.header_suffices = view_traits[options->request.view].rows == ROWS_NONE;
+    session_options.target.follows_orphans = options->duration;
     if (session_options.has_target)
         catch_interrupts();
     struct session *session = session_new(&session_options);
     const bool is_loaded = load(session, options, error);
+    /* The report would go to a terminal that is gone. */
+    if (has_hung_up && is_standard_output(&options->output))
+        free(session_rescue(session));
+    is_stopping = 1;
     struct error unsaved;
     const bool saved = session_finish(session, &unsaved);
     enum exit_status status = options->request.gate.is_on ? NOT_COMPARABLE : NOTHING_SHOWN;

@@ -1,6 +1,7 @@
 #include <signal.h>
 
 #include "batch.h"
+#include "engine/rescue.h"
 #include "help.h"
 #include "settings.h"
 
@@ -11,18 +12,40 @@ static void complain(const struct error *error, const char *ending)
     fprintf(stderr, "%s\n", ending);
 }
 
-static bool view(struct options *options, int count, char **arguments, struct error *error)
+static bool view(struct options *options, int count, char **arguments, const char *greeting,
+                 struct error *error)
 {
     struct settings settings = {0};
     const bool has_asked_metric = options->request.scope.metric;
     settings_apply(&settings, options, count, arguments);
-    const bool is_shown =
-        run_viewer(&(struct viewer_options){options->session, options->request, options->ascii,
-                                            !options->no_mouse, settings.mistakes,
-                                            !has_asked_metric && options->request.scope.metric},
-                   error);
+    const bool is_shown = run_viewer(
+        &(struct viewer_options){options->session, options->request, options->ascii,
+                                 !options->no_mouse, settings.mistakes,
+                                 !has_asked_metric && options->request.scope.metric, greeting},
+        error);
     settings_free(&settings);
     return is_shown;
+}
+
+static enum exit_status show(struct options *options, int count, char **arguments,
+                             struct error *error)
+{
+    const bool names_nothing = !options->paths.count && !options->session.has_target;
+    char *rescued = names_nothing ? rescue_mention(false) : NULL;
+    const enum exit_status status = options->task != TASK_VIEW ? run_batch(options, error)
+                                    : view(options, count, arguments, rescued, error)
+                                        ? SHOWN
+                                        : NOTHING_SHOWN;
+    /* With nothing else to open, it is most likely what the user is looking for. */
+    if (names_nothing && !rescued && status == NOTHING_SHOWN)
+        rescued = rescue_mention(true);
+    if (rescued) {
+        fputs("note: ", stderr);
+        write_clean(stderr, rescued);
+        fputc('\n', stderr);
+    }
+    free(rescued);
+    return status;
 }
 
 static enum exit_status run(struct options *options, int count, char **arguments,
@@ -38,10 +61,8 @@ static enum exit_status run(struct options *options, int count, char **arguments
     case TASK_DESCRIBE:
         print_description();
         return SHOWN;
-    case TASK_VIEW:
-        return view(options, count, arguments, error) ? SHOWN : NOTHING_SHOWN;
     default:
-        return run_batch(options, error);
+        return show(options, count, arguments, error);
     }
 }
 

@@ -20,6 +20,9 @@ SANITIZED = "sanitized" in PROFTUI.parent.name
 # Neither may look like one of our own exit statuses.
 # No test may reach a server that it did not start.
 os.environ.pop("DEBUGINFOD_URLS", None)
+# Nor may one write to, or read from, the runs that were kept for this user.
+STATE_HOME = tempfile.TemporaryDirectory(prefix="proftui-state-")
+os.environ["XDG_STATE_HOME"] = STATE_HOME.name
 os.environ.setdefault("ASAN_OPTIONS", "exitcode=99")
 os.environ.setdefault("LSAN_OPTIONS", f"suppressions={ROOT}/tests/leaks.supp:print_suppressions=0")
 os.environ.setdefault("UBSAN_OPTIONS", "exitcode=99:print_stacktrace=1")

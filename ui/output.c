@@ -104,12 +104,13 @@ static void keep_in_file(const struct text *kept, uint64_t size)
 void output_close(bool is_attended)
 {
     struct text kept = {0};
-    const uint64_t size = transcript_close(transcript, &kept);
+    const uint64_t size = transcript_finish(transcript, &kept);
     const size_t printed = (size_t)MINIMUM(size, MOST_PRINTED);
     if (size > printed && is_attended)
         keep_in_file(&kept, size);
     else if (size)
         fwrite(kept.data + kept.length - printed, printed, 1, stdout);
     fflush(stdout);
+    transcript_close(transcript);
     text_free(&kept);
 }

@@ -50,7 +50,7 @@ static void leave_in_a_hurry(void)
         if (write(STDOUT_FILENO, leaving, strlen(leaving)) < 0)
             errno = 0; /* the terminal is gone, so there is nothing to restore */
     }
-    target_kill_launched();
+    target_abandon();
 }
 
 static void on_crash(int signal_number)
@@ -168,6 +168,12 @@ void terminal_enter(void)
     }
 }
 
+static void on_impatience(int signal_number)
+{
+    (void)signal_number;
+    target_choose_stop(STOP_KILL);
+}
+
 void terminal_close(void)
 {
     if (screen) {
@@ -177,10 +183,13 @@ void terminal_close(void)
     }
     screen = NULL;
     is_entered = false;
-    /* The worker may take a moment to stop, and whoever cannot wait must be heard. */
-    const int impatient[] = {SIGTSTP, SIGINT, SIGTERM};
-    for (size_t i = 0; i < COUNT_OF(impatient); i++)
-        signal(impatient[i], SIG_DFL);
+    /* The command and the worker may take a while to stop. One Ctrl-C kills the first, and
+     * another ends us. */
+    signal(SIGTSTP, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
+    sigaction(SIGINT,
+              &(struct sigaction){.sa_handler = on_impatience, .sa_flags = (int)SA_RESETHAND},
+              NULL);
 }
 
 int terminal_key_fd(void)

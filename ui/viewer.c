@@ -214,7 +214,7 @@ static void wait_for_events(struct loop *loop)
 static bool reopen(struct loop *loop)
 {
     struct app *app = &loop->app;
-    worker_stop(app->worker, loop->error);
+    worker_stop(app->worker, false, loop->error);
     loop->session.paths = (struct paths_given){
         memcpy(arena_take(&app->kept.arena, app->picked_paths.count * sizeof(const char *)),
                app->picked_paths.items, app->picked_paths.count * sizeof(const char *)),
@@ -272,6 +272,8 @@ static void start_page(struct app *app, const struct request *given)
     if (groups_threads(given->scope.by))
         app->page.view = VIEW_THREADS;
     app->must_ask = true;
+    if (app->options->greeting)
+        tell(app, "%s", app->options->greeting);
     const struct mistakes *mistakes = &app->options->mistakes;
     if (mistakes->list.count)
         warn(app, "Info (%s) lists %zu mistake%s in the settings. %s", key_of("info"),
@@ -288,6 +290,7 @@ bool run_viewer(const struct viewer_options *options, struct error *error)
     struct app *app = &loop.app;
     struct session_options *session = &loop.session;
     session->load.follow = true;
+    session->target.follows_orphans = session->target.runs <= 1;
     if (session->target.command &&
         (session->target.output_fd = app->output_fd = output_open(error)) < 0)
         return false;
@@ -303,7 +306,10 @@ bool run_viewer(const struct viewer_options *options, struct error *error)
     terminal_close();
     struct error unsaved;
     bool shown = app->worker && !loop.failed;
-    if (app->worker && !worker_stop(app->worker, &unsaved) && shown)
+    if (loop.fatal_signal == SIGHUP)
+        target_choose_stop(STOP_HANG_UP);
+    const bool must_rescue = loop.fatal_signal && session->has_target;
+    if (app->worker && !worker_stop(app->worker, must_rescue, &unsaved) && shown)
         shown = fail(error, "%s", unsaved.text);
     if (app->output_fd >= 0)
         output_close(!loop.fatal_signal);

@@ -15,6 +15,7 @@ struct viewer_options {
     bool ascii, mouse;
     struct mistakes mistakes;
     bool is_metric_optional; /* it comes from the settings, and this profile may not have it */
+    const char *greeting;    /* the first message, or NULL */
 };
 
 /* False when nothing could be shown. After a signal that asks us to end, it does not return. */

@@ -2,6 +2,7 @@
 #ifndef PROFTUI_ALLOC_H
 #define PROFTUI_ALLOC_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
@@ -11,6 +12,11 @@
 _Noreturn void out_of_memory(void);
 /* The viewer's hook restores the terminal. */
 void set_out_of_memory_hook(void (*hook)(void));
+
+/* Sets at least this much address space aside, if it can; it takes no memory. The first allocation
+ * that fails gets it, and from then on memory is low: it is time to keep what there is. */
+void memory_reserve(size_t size);
+bool memory_is_low(void);
 
 RETURNS_MEMORY void *allocate(size_t size);
 RETURNS_MEMORY void *allocate_zeroed(size_t count, size_t size);

@@ -125,6 +125,19 @@ char *folder_of(const char *path)
     return copy_string_n(path, slash == path ? 1 : (size_t)(slash - path));
 }
 
+bool make_folders(const char *folder, mode_t mode)
+{
+    char *path = format_string("%s/", folder);
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(path, mode);
+        *slash = '/';
+    }
+    const bool is_usable = access(path, W_OK | X_OK) == 0;
+    free(path);
+    return is_usable;
+}
+
 static int spawn(pid_t *child, const char *const *arguments, int output_fd, int messages_fd)
 {
     posix_spawn_file_actions_t actions;

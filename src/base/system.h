@@ -35,6 +35,9 @@ const char *base_name(const char *path);
 /* "." for a bare name. The caller frees it. */
 RETURNS_MEMORY char *folder_of(const char *path);
 
+/* With its parents. False, with errno set, unless files can then be made in it. */
+bool make_folders(const char *folder, mode_t mode);
+
 /* Runs a program from PATH, with no shell and no input, and appends its standard output, up to
  * `limit` bytes. Its errors go to `messages`, which may be NULL. Returns its exit status, or -1
  * with errno set if it could not run, was killed (EINTR) or was cancelled (ECANCELED). */

@@ -30,12 +30,19 @@ void text_add(struct text *text, const char *more)
 
 void text_vformat(struct text *text, const char *format, va_list arguments)
 {
-    char *more;
-    const int length = vasprintf(&more, format, arguments);
+    /* Not in place, since an argument may be the text itself. */
+    char usual[512], *more = usual;
+    va_list again;
+    va_copy(again, arguments);
+    const int length = vsnprintf(usual, sizeof usual, format, arguments);
     if (length < 0)
         out_of_memory();
+    if ((size_t)length >= sizeof usual)
+        vsnprintf(more = allocate((size_t)length + 1), (size_t)length + 1, format, again);
+    va_end(again);
     text_add_n(text, more, (size_t)length);
-    free(more);
+    if (more != usual)
+        free(more);
 }
 
 void text_format(struct text *text, const char *format, ...)

@@ -167,7 +167,7 @@ static enum step step_target(struct reading *reading, struct error *error)
         return STEP_DONE;
     const enum step step = target_step(reading->target);
     reading->revision++;
-    if (step == STEP_DONE && target_repeats(reading->target)) {
+    if (step == STEP_DONE && target_repeats(reading->target) && !memory_is_low()) {
         reading->target = target_repeat(reading->target, error);
         return reading->target ? STEP_MORE : STEP_FAILED;
     }
@@ -245,7 +245,7 @@ void reading_settle(struct reading *reading)
     query_cache_invalidate(reading->cache);
 }
 
-bool reading_finish(struct reading *reading, struct error *error)
+bool reading_finish(struct reading *reading, FILE *progress, struct error *error)
 {
     reading->revision++;
     ARRAY_EACH (file, reading->files) {
@@ -261,7 +261,7 @@ bool reading_finish(struct reading *reading, struct error *error)
         origin_truncated(profile, "Run %u was cut short, and lowers the mean. Let every run end.",
                          profile->run_count);
     reading->target_done = true;
-    return !reading->target || target_finish(reading->target, error);
+    return !reading->target || target_finish(reading->target, progress, error);
 }
 
 size_t reading_pipes(const struct reading *reading, struct pollfd *pipes, size_t most)

@@ -26,6 +26,7 @@ struct reading {
     struct query_cache *cache;
     struct target *target; /* or NULL */
     bool target_done;
+    bool gave_up; /* recording, for lack of memory */
 
     ARRAY(struct opened) files; /* those of `inputs` that have had their turn */
     size_t first_unfinished, failures;
@@ -50,8 +51,8 @@ enum step reading_step(struct reading *reading, struct error *error);
 void reading_settle(struct reading *reading);
 /* After debug files have arrived: the next settling names the frames again. */
 void reading_rename(struct reading *reading);
-/* Takes what has arrived as all that there is. False if a target's recording could not be saved. */
-bool reading_finish(struct reading *reading, struct error *error);
+/* Takes what has arrived as all that there is. See target_finish. */
+bool reading_finish(struct reading *reading, FILE *progress, struct error *error);
 
 /* After STEP_WAITING: the pipes to wait on, and the longest wait in milliseconds or -1. */
 size_t reading_pipes(const struct reading *reading, struct pollfd *pipes, size_t most);

@@ -1,4 +1,4 @@
-#include "engine/session.h"
+#include "engine/session_state.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -6,31 +6,11 @@
 
 #include "base/cancel.h"
 #include "base/system.h"
-#include "engine/reading.h"
+#include "engine/rescue.h"
 #include "live/watch.h"
 
 /* A file of fewer bytes than the second has not got past its header. */
 enum { MOST_PIPES = 64, SMALLEST_PROFILE = 64, FETCH_PATIENCE = 100 };
-
-struct session {
-    struct session_options options;
-    char *chosen_executable;
-    struct watch *watch; /* NULL unless files are followed or awaited */
-
-    struct reading *current; /* NULL until there is something to read */
-    struct reading *next;    /* a reload, until it is fit to be shown */
-    struct reading *base;
-    bool started, awaiting, failed, held, base_read;
-    bool reload_failed; /* so any change, to the executable too, is worth another try */
-    bool same_run;      /* the reload is of unchanged files, so the base stays */
-    bool base_borrows;  /* the base is being tried with the other side's executable and symbols */
-    bool base_is_own;   /* it is the other side of the current files */
-    size_t dependencies_watched;
-    struct error error;
-    struct write_remark write_remark;
-    uint32_t generation, fetches_taken, arrivals_taken;
-    uint64_t earlier_revisions;
-};
 
 struct session *session_new(const struct session_options *options)
 {
@@ -47,7 +27,7 @@ struct session *session_new(const struct session_options *options)
 
 bool session_finish(struct session *session, struct error *error)
 {
-    const bool is_saved = !session->current || reading_finish(session->current, error);
+    const bool is_saved = !session->current || reading_finish(session->current, stderr, error);
     /* The last samples can be the first in a binary, whose debug file is then asked for. */
     if (session->current && session->options.load.fetcher)
         reading_settle(session->current);
@@ -58,7 +38,7 @@ void session_free(struct session *session)
 {
     reading_free(session->current);
     reading_free(session->next);
-    reading_free(session->base);
+    reading_free(session->base.reading);
     watch_free(session->watch);
     fetcher_free(session->options.load.fetcher);
     free(session->chosen_executable);
@@ -103,33 +83,40 @@ static struct reading *open_reading(struct session *session)
 static void open_base(struct session *session)
 {
     struct load_options options = session->options.load;
-    if (!session->base_borrows) {
+    if (!session->base.borrows_executable) {
         options.executable = session->options.base_executable;
         options.symbols = NULL;
     }
     options.follow = false;
     options.is_base = true;
     struct paths_given paths = {&session->options.base, 1};
-    if (session->base_is_own)
+    if (session->base.is_in_file)
         paths = (struct paths_given){session->current->inputs.files.items,
                                      session->current->inputs.files.count};
-    session->base = reading_of_files(paths, options, &session->error);
-    session->failed = !session->base;
+    reading_free(session->base.reading);
+    session->base.reading = reading_of_files(paths, options, &session->error);
+    session->base.state = session->base.reading ? BASE_LOADING : BASE_NONE;
+    if (!session->base.reading)
+        session->state = SESSION_FAILED;
 }
 
 static void start(struct session *session)
 {
-    if (session->options.base && !session->base)
+    if (session->options.base && session->base.state == BASE_NONE)
         open_base(session);
     /* A command is not run for a base that cannot be read, nor timed while one is being read. */
-    session->started = !session->options.has_target || !session->base || session->base_read;
-    if (session->failed || !session->started)
+    if (session->state == SESSION_FAILED ||
+        (session->options.has_target && session->base.state == BASE_LOADING))
         return;
     struct reading *reading = open_reading(session);
-    session->awaiting = session->options.wait && !session->options.has_target;
-    *(session->awaiting ? &session->next : &session->current) = reading;
-    session->failed = !reading && !session->awaiting;
-    session->reload_failed = !reading;
+    session->reload = reading ? RELOAD_NONE : RELOAD_FAILED;
+    if (session->options.wait && !session->options.has_target) {
+        session->next = reading;
+        session->state = SESSION_AWAITING;
+    } else {
+        session->current = reading;
+        session->state = reading ? SESSION_OPEN : SESSION_FAILED;
+    }
 }
 
 /* The run before is kept, with its names, for comparison. */
@@ -138,20 +125,23 @@ static void show(struct session *session, struct reading *reading)
     struct reading *old = session->current;
     session->current = reading;
     session->next = NULL;
-    session->awaiting = session->reload_failed = session->base_is_own = false;
+    const bool is_same_run = session->reload == RELOAD_OF_SAME_RUN;
+    session->state = SESSION_OPEN;
+    session->reload = RELOAD_NONE;
+    session->base.is_in_file = false;
     session->dependencies_watched = 0;
     if (!old)
         return;
     session->generation++;
     session->earlier_revisions += old->revision;
     struct error unused;
-    reading_finish(old, &unused);
-    if (session->options.base || session->same_run || !reading_has_data(old)) {
+    reading_finish(old, NULL, &unused);
+    if (session->options.base || is_same_run || !reading_has_data(old)) {
         reading_free(old);
     } else {
-        reading_free(session->base);
-        session->base = old;
-        session->base_read = true;
+        reading_free(session->base.reading);
+        session->base.reading = old;
+        session->base.state = BASE_READY;
     }
 }
 
@@ -159,7 +149,7 @@ static void give_up_reload(struct session *session)
 {
     reading_free(session->next);
     session->next = NULL;
-    session->reload_failed = true;
+    session->reload = RELOAD_FAILED;
 }
 
 static const char *flaw_of(const struct reading *reading)
@@ -183,7 +173,8 @@ static enum step step_reload(struct session *session)
     if (step == STEP_MORE)
         return step;
     if (step == STEP_FAILED) {
-        session->failed = session->awaiting && !may_still_come(next);
+        if (session->state == SESSION_AWAITING && !may_still_come(next))
+            session->state = SESSION_FAILED;
         give_up_reload(session);
         return STEP_WAITING;
     }
@@ -209,15 +200,17 @@ static enum step step_reload(struct session *session)
 static void reload(struct session *session)
 {
     reading_free(session->next);
-    session->same_run = session->current && !reading_is_outdated(session->current);
+    const bool is_same_run = session->current && !reading_is_outdated(session->current);
     session->next = open_reading(session);
-    session->reload_failed = !session->next;
+    session->reload = !session->next ? RELOAD_FAILED
+                      : is_same_run  ? RELOAD_OF_SAME_RUN
+                                     : RELOAD_OF_NEW_RUN;
 }
 
 static void look_at_files(struct session *session)
 {
     struct reading *latest = session->next ? session->next : session->current;
-    if (!latest || (session->reload_failed && !session->next) || reading_is_outdated(latest))
+    if (!latest || session->reload == RELOAD_FAILED || reading_is_outdated(latest))
         reload(session);
     else if (inputs_rescan(&latest->inputs))
         latest->revision++;
@@ -225,18 +218,19 @@ static void look_at_files(struct session *session)
 
 static enum step step_base(struct session *session)
 {
-    const enum step step = reading_step(session->base, &session->error);
-    session->base_read = step == STEP_DONE;
-    const bool can_borrow = !session->base_borrows && !session->options.base_executable &&
+    const enum step step = reading_step(session->base.reading, &session->error);
+    if (step == STEP_DONE)
+        session->base.state = BASE_READY;
+    const bool can_borrow = !session->base.borrows_executable &&
+                            !session->options.base_executable &&
                             (session->options.load.executable || session->options.load.symbols);
     if (step == STEP_FAILED && can_borrow) {
-        reading_free(session->base);
-        session->base_borrows = true;
+        session->base.borrows_executable = true;
         open_base(session);
         return STEP_MORE;
     }
-    session->failed = step == STEP_FAILED;
-    if (session->failed) {
+    if (step == STEP_FAILED) {
+        session->state = SESSION_FAILED;
         char *cause = copy_string(session->error.text);
         fail(&session->error, "the base, %s%s", cause,
              session->error.kind == ERROR_EXECUTABLE ? " For the base, the option is --base-exe."
@@ -258,17 +252,16 @@ static enum step step_current(struct session *session)
 {
     struct reading *current = session->current;
     const enum step step = reading_step(current, &session->error);
-    session->failed = step == STEP_FAILED;
+    if (step == STEP_FAILED)
+        session->state = SESSION_FAILED;
     for (; session->watch && session->dependencies_watched < current->context->dependencies.count;
          session->dependencies_watched++)
         watch_file(session->watch,
                    current->context->dependencies.items[session->dependencies_watched]);
-    if (step != STEP_DONE || session->options.base || session->base_is_own ||
+    if (step != STEP_DONE || session->options.base || session->base.is_in_file ||
         !holds_own_base(current))
         return step;
-    reading_free(session->base);
-    session->base_is_own = true;
-    session->base_read = false;
+    session->base.is_in_file = true;
     current->revision++;
     open_base(session);
     return STEP_MORE;
@@ -276,11 +269,12 @@ static enum step step_current(struct session *session)
 
 static enum step advance(struct session *session)
 {
-    if (session->base && !session->base_read)
+    if (session->base.state == BASE_LOADING)
         return step_base(session);
 
     const enum step step = session->current ? step_current(session) : STEP_WAITING;
-    if (session->failed || session->held || (step == STEP_MORE && !session->current->caught_up))
+    if (session->state == SESSION_FAILED || session->is_held ||
+        (step == STEP_MORE && !session->current->caught_up))
         return step;
     if (session->watch && watch_is_due(session->watch)) {
         look_at_files(session);
@@ -289,23 +283,13 @@ static enum step advance(struct session *session)
     return session->next && step_reload(session) == STEP_MORE ? STEP_MORE : step;
 }
 
-static bool is_fetching(const struct session *session)
-{
-    return fetcher_counts(session->options.load.fetcher).asked != session->fetches_taken;
-}
-
-/* A stripped executable is refused, but its symbols may be on their way. */
-static bool has_failed(const struct session *session)
-{
-    return session->failed && !(session->error.kind == ERROR_EXECUTABLE && is_fetching(session));
-}
-
 static void start_afresh(struct session *session)
 {
     session->earlier_revisions += session->current ? session->current->revision : 0;
     reading_free(session->current);
     session->current = NULL;
-    session->started = session->failed = session->base_is_own = false;
+    session->state = SESSION_UNSTARTED;
+    session->base.is_in_file = false;
     session->dependencies_watched = 0;
 }
 
@@ -314,18 +298,18 @@ static void take_fetches(struct session *session)
 {
     struct reading *current = session->current;
     const struct fetch_counts counts = fetcher_counts(session->options.load.fetcher);
-    if (counts.ended == session->fetches_taken || session->held || session->next ||
-        (current && !current->caught_up && !session->failed))
+    if (counts.ended == session->fetches_taken || session->is_held || session->next ||
+        (current && !current->caught_up && session->state != SESSION_FAILED))
         return;
     const bool has_arrivals = counts.arrived != session->arrivals_taken;
     const bool reads_again = has_arrivals && !session->options.load.awaits_fetches;
     session->fetches_taken = counts.ended;
     session->arrivals_taken = counts.arrived;
-    const bool starts_again =
-        reads_again && (session->failed || !current) && !session->options.has_target;
-    if (reads_again && session->options.base && !session->base_is_own) {
-        reading_free(session->base);
-        session->base_read = false;
+    const bool starts_again = reads_again && (session->state == SESSION_FAILED || !current) &&
+                              !session->options.has_target;
+    if (reads_again && session->options.base && !session->base.is_in_file) {
+        if (session->state == SESSION_FAILED && session->base.state != BASE_READY && !current)
+            session->state = SESSION_UNSTARTED;
         open_base(session);
     }
     if (starts_again)
@@ -336,15 +320,34 @@ static void take_fetches(struct session *session)
         reading_rename(current);
 }
 
+/* The snapshot comes first, since there may not be memory even to finish reading. */
+static void give_up_recording(struct session *session)
+{
+    struct reading *current = session->current;
+    struct profile *profile = current->context->profile;
+    const char *cause = "proftui ran out of memory, and recorded no more of this run";
+    current->gave_up = true;
+    origin_truncated(profile, "%s.", cause);
+    char *path = session_rescue(session);
+    if (path)
+        origin_truncated(profile, "%s. What it had is kept in %s. Raise `ulimit -v` for more.",
+                         cause, path);
+    free(path);
+    target_stop_recording(current->target);
+}
+
 enum step session_step(struct session *session, struct error *error)
 {
+    const struct reading *current = session->current;
+    if (memory_is_low() && current && current->target && !current->gave_up)
+        give_up_recording(session);
     take_fetches(session);
-    if (!session->started)
+    if (session->state == SESSION_UNSTARTED)
         start(session);
-    const enum step step = session->failed ? STEP_FAILED : advance(session);
-    if (!session->failed)
+    const enum step step = session->state == SESSION_FAILED ? STEP_FAILED : advance(session);
+    if (session->state != SESSION_FAILED)
         return step;
-    if (!has_failed(session))
+    if (!session_has_failed(session))
         return STEP_WAITING;
     *error = session->error;
     return STEP_FAILED;
@@ -359,100 +362,27 @@ void session_wait(struct session *session, int wake_fd, int most)
 {
     struct pollfd sources[MOST_PIPES + 2] = {{wake_fd, POLLIN, 0}};
     size_t count = 1;
-    if (!session->failed && !session->held && session->watch) {
+    if (session->state != SESSION_FAILED && !session->is_held && session->watch) {
         sources[count++] = (struct pollfd){watch_fd(session->watch), POLLIN, 0};
         most = sooner(most, watch_patience(session->watch));
     }
-    const struct reading *readings[] = {session->base && !session->base_read ? session->base
-                                                                             : session->current,
-                                        session->held ? NULL : session->next};
-    for (size_t i = 0; !session->failed && i < COUNT_OF(readings); i++) {
+    const struct reading *readings[] = {session->base.state == BASE_LOADING ? session->base.reading
+                                                                            : session->current,
+                                        session->is_held ? NULL : session->next};
+    for (size_t i = 0; session->state != SESSION_FAILED && i < COUNT_OF(readings); i++) {
         if (readings[i]) {
             count += reading_pipes(readings[i], sources + count, COUNT_OF(sources) - count);
             most = sooner(most, reading_patience(readings[i]));
         }
     }
-    poll(sources, count, is_fetching(session) ? sooner(most, FETCH_PATIENCE) : most);
+    poll(sources, count, session_is_fetching(session) ? sooner(most, FETCH_PATIENCE) : most);
 }
 
 uint64_t session_revision(const struct session *session)
 {
     const bool ready =
-        session->current && !session->failed && (!session->base || session->base_read);
+        session->current && session->state != SESSION_FAILED && session->base.state != BASE_LOADING;
     return ready ? session->earlier_revisions + session->current->revision : 0;
-}
-
-static void write_title(const struct session *session, struct session_status *status)
-{
-    const struct session_options *options = &session->options;
-    const struct reading *reading = session->current;
-    const size_t size = sizeof status->title;
-    if (options->has_target && options->target.command)
-        snprintf(status->title, size, "%s", base_name(options->target.command[0]));
-    else if (options->has_target)
-        snprintf(status->title, size, "pid %d", (int)options->target.pid);
-    else if (!reading)
-        snprintf(status->title, size, "%s",
-                 options->paths.count ? options->paths.list[0] : "a profile");
-    else if (reading->inputs.files.count > 1)
-        snprintf(status->title, size, "%s files", figure_exact(reading->inputs.files.count).text);
-    else if (strcmp(reading->inputs.files.items[0], "-") == 0)
-        snprintf(status->title, size, "standard input");
-    else
-        snprintf(status->title, size, "%s", reading->inputs.files.items[0]);
-}
-
-struct session_status session_status(const struct session *session)
-{
-    const struct reading *current = session->current;
-    struct session_status status = {0};
-    if (has_failed(session))
-        status.phase = PHASE_FAILED;
-    else if (session->awaiting)
-        status.phase = PHASE_AWAITING;
-    else if (!session_revision(session) || !current->caught_up)
-        status.phase = PHASE_LOADING;
-    else
-        status.phase = reading_is_live(current) ? PHASE_LIVE : PHASE_AT_REST;
-    write_title(session, &status);
-    if (status.phase == PHASE_LOADING && current)
-        status.percent_loaded = (int)(100 * reading_progress(current));
-    status.generation = session->generation;
-    status.reloading = session->next && !session->next->caught_up && current;
-    status.fetching = is_fetching(session);
-    status.fetches = fetcher_counts(session->options.load.fetcher);
-    status.has_base = session->base_read;
-    status.base_is_given = session->options.base || session->base_is_own;
-    status.has_target = session->options.has_target;
-    if (current && current->target) {
-        const struct target_status target = target_status(current->target);
-        status.launched = target.launched;
-        status.sampler = target.sampler;
-        status.can_take_shots = target.can_take_shots;
-        status.target_state = target.state;
-        status.target_code = target.code;
-        status.run = current->context->profile->run_count;
-    }
-    if (current && current->files.count && reading_can_be_repeated(current)) {
-        char *folder = folder_of(current->inputs.files.items[0]);
-        snprintf(status.folder, sizeof status.folder, "%s", folder);
-        free(folder);
-        status.siblings = current->siblings;
-    }
-    if (session->reload_failed && current)
-        snprintf(status.setback, sizeof status.setback, "%.500s", session->error.text);
-    return status;
-}
-
-bool session_status_equal(const struct session_status *a, const struct session_status *b)
-{
-    return a->phase == b->phase && a->percent_loaded == b->percent_loaded &&
-           a->generation == b->generation && a->reloading == b->reloading &&
-           a->fetching == b->fetching && a->fetches.asked == b->fetches.asked &&
-           a->fetches.ended == b->fetches.ended && a->has_base == b->has_base &&
-           a->launched == b->launched && a->sampler == b->sampler && a->run == b->run &&
-           a->can_take_shots == b->can_take_shots && a->target_state == b->target_state &&
-           strcmp(a->title, b->title) == 0 && strcmp(a->setback, b->setback) == 0;
 }
 
 struct runs *session_runs(const struct session *session)
@@ -468,7 +398,7 @@ struct runs *session_runs(const struct session *session)
 
 struct answer *session_query(struct session *session, const struct request *request)
 {
-    struct reading *current = session->current, *base = session->base;
+    struct reading *current = session->current, *base = session->base.reading;
     reading_settle(current);
     if (base)
         reading_settle(base);
@@ -480,7 +410,7 @@ static bool is_input(const struct session *session, const char *path)
     struct stat status;
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
            (reading_uses(session->current, &status) ||
-            (session->base && reading_uses(session->base, &status)));
+            (session->base.reading && reading_uses(session->base.reading, &status)));
 }
 
 static bool write_whole(struct session *session, const struct request *request,
@@ -490,7 +420,7 @@ static bool write_whole(struct session *session, const struct request *request,
     struct answer *answer = session_query(session, &(struct request){.most_rows = 1});
     const struct snapshot snapshot = {
         .profile = session->current->context->profile,
-        .other_side = session->base_is_own ? session->base->context->profile : NULL,
+        .other_side = session->base.is_in_file ? session->base.reading->context->profile : NULL,
         .without_source = session->options.without_source,
         .source_folder = request->source.folder};
     if (notes)
@@ -536,9 +466,38 @@ bool session_write(struct session *session, const struct request *request,
     return is_written;
 }
 
+char *session_rescue(struct session *session)
+{
+    struct error ignored;
+    if (!session->current || !reading_has_data(session->current))
+        return NULL;
+    char *path = rescue_path(session_status(session).title);
+    if (!session_write(session, &(struct request){0},
+                       &(struct output){.path = path, .format = output_format_named("snapshot")},
+                       NULL, &ignored)) {
+        free(path);
+        return NULL;
+    }
+    rescue_prune();
+    return path;
+}
+
+void session_write_farewell(const struct session *session, FILE *out)
+{
+    if (!session->current || !session->current->target)
+        return;
+    ARRAY_EACH (note, session->current->context->profile->notes.list) {
+        if (note->code != NOTE_LEFT_RUNNING && note->code != NOTE_COMMAND_KILLED)
+            continue;
+        fputs("note: ", out);
+        write_clean(out, note->text);
+        fputc('\n', out);
+    }
+}
+
 void session_hold(struct session *session, bool held)
 {
-    session->held = held;
+    session->is_held = held;
 }
 
 void session_restart(struct session *session)
@@ -552,18 +511,19 @@ void session_restart(struct session *session)
         return;
     }
     struct error unsaved;
-    reading_finish(current, &unsaved);
+    reading_finish(current, NULL, &unsaved);
     struct reading *rerun = open_reading(session);
-    session->reload_failed = !rerun;
     if (rerun)
         show(session, rerun);
+    else
+        session->reload = RELOAD_FAILED;
 }
 
 void session_end_run(struct session *session)
 {
     struct error unsaved;
     if (session->current && session->current->target)
-        target_finish(session->current->target, &unsaved);
+        target_finish(session->current->target, stderr, &unsaved);
 }
 
 void session_take_shot(struct session *session)

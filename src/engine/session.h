@@ -80,6 +80,11 @@ bool session_write(struct session *session, const struct request *request,
 /* What more there is to say of the file that was written last; often nothing. */
 struct write_remark session_write_remark(const struct session *session);
 
+/* Keeps the run where rescue.h says. Returns the path, which the caller frees; or NULL. */
+char *session_rescue(struct session *session);
+/* After session_finish: the notes on processes that were left running, or had to be killed. */
+void session_write_farewell(const struct session *session, FILE *out);
+
 /* While held, nothing is reloaded. A target or a pipe is still read, or it would stall. */
 void session_hold(struct session *session, bool held);
 /* Runs the command again, or reads the files again. The run before becomes the base. */

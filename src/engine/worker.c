@@ -35,7 +35,7 @@ struct orders {
 struct worker {
     pthread_t thread;
     int wake_fd, news_fd;
-    atomic_bool has_orders, view_is_outdated, is_stopping;
+    atomic_bool has_orders, view_is_outdated, is_stopping, must_rescue;
 
     pthread_mutex_t lock; /* over these three */
     struct orders orders;
@@ -227,7 +227,13 @@ static void *work(void *argument)
     while (take_orders(worker))
         take_turn(worker);
     cancel_on(NULL);
+    /* Before the command is stopped, since whoever ended us may not wait for that. */
+    char *path = worker->must_rescue ? session_rescue(worker->session) : NULL;
+    if (path)
+        fprintf(stderr, "proftui: the run so far is kept in %s\n", path);
+    free(path);
     worker->finished_well = session_finish(worker->session, &worker->error);
+    session_write_farewell(worker->session, stderr);
     session_free(worker->session);
     return NULL;
 }
@@ -265,8 +271,9 @@ static void send_orders(struct worker *worker)
     eventfd_write(worker->wake_fd, 1);
 }
 
-bool worker_stop(struct worker *worker, struct error *error)
+bool worker_stop(struct worker *worker, bool must_rescue, struct error *error)
 {
+    worker->must_rescue = must_rescue;
     begin_orders(worker)->stop = true;
     atomic_store(&worker->is_stopping, true);
     atomic_store(&worker->view_is_outdated, true);

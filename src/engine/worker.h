@@ -25,8 +25,8 @@ struct worker;
 
 /* NULL if the system cannot give it a thread. */
 struct worker *worker_start(const struct session_options *options, struct error *error);
-/* Waits for it to end. As session_finish. */
-bool worker_stop(struct worker *worker, struct error *error);
+/* Waits for it to end. As session_finish, after session_rescue if it must. */
+bool worker_stop(struct worker *worker, bool must_rescue, struct error *error);
 
 /* Readable when there is news. */
 int worker_fd(const struct worker *worker);

@@ -211,6 +211,15 @@ bool procfs_pid_is_recent(pid_t pid, pid_t earlier)
     return pid <= latest || (pid > earlier && pid < procfs_setting("pid_max"));
 }
 
+uint64_t procfs_own_resident_size(void)
+{
+    struct text sizes = {0};
+    procfs_read(getpid(), "statm", &sizes);
+    const uint64_t pages = strtoull(procfs_after_fields(text_string(&sizes), 1), NULL, 10);
+    text_free(&sizes);
+    return pages * (uint64_t)getpagesize();
+}
+
 long procfs_setting(const char *name)
 {
     struct text text = {0};

@@ -59,6 +59,7 @@ long procfs_latest_pid(void);
 bool procfs_pid_is_recent(pid_t pid, pid_t earlier);
 /* The first of its threads whose name starts so, or 0. */
 pid_t procfs_thread_named(pid_t pid, const char *start);
+uint64_t procfs_own_resident_size(void);
 /* The number in /proc/sys/kernel/NAME, or NO_SETTING. */
 long procfs_setting(const char *name);
 const char *procfs_after_fields(const char *line, size_t count);

@@ -33,7 +33,7 @@ static void *record(void *argument)
         const uint64_t due = monotonic_now() + pause;
         pthread_cond_clockwait(&recorder->stopping, &recorder->lock, CLOCK_MONOTONIC,
                                &(struct timespec){(time_t)(due / SECOND), (long)(due % SECOND)});
-        if (recorder->waiting.length < recorder->most_bytes)
+        if (recorder->waiting.length < recorder->most_bytes && !memory_is_low())
             recorder->collect(recorder->state, &recorder->waiting);
         else if (recorder->hold)
             recorder->hold(recorder->state);

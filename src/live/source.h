@@ -78,8 +78,6 @@ struct live_source {
     int (*step)(void *state);
     /* Lets go of what it keeps about threads and processes that are long gone. */
     void (*forget)(void *state, const struct departures *gone);
-    /* Whether it follows a process that is worth watching even if the first has ended. */
-    bool (*keeps_going)(const void *state);
     /* The user asks for a heap shot. */
     void (*take_shot)(void *state);
     /* We are about to stop the command: get what it holds back. */

@@ -2,8 +2,10 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "live/books.h"
 #include "live/launch.h"
@@ -17,11 +19,13 @@ static const struct live_source *const sources[] = {&mono_source,    &heap_sourc
                                                     &timer_source,   &waits_source, &gmon_source,
                                                     &runtimes_source};
 
-/* For a program that the command left to start in the background. */
+/* Processes that end this soon after the command are part of its run. */
 #define STRAGGLER_TIME (200 * MILLISECOND)
-#define GRACE_TIME (2 * SECOND)
+#define SLOW_EXIT (3 * SECOND)
 
-enum { GRACE_STEP_MS = 10 };
+enum { STOPPING_STEP_MS = 10, MOST_NAMED_ORPHANS = 3, SMALLEST_RESERVE = 32 << 20 };
+
+static _Atomic enum stop_order chosen_stop = STOP_TERMINATE;
 
 struct target {
     struct watched watched;
@@ -31,10 +35,10 @@ struct target {
     struct pace looking;
     struct lookout *lookout; /* NULL before and after the run */
     struct turnover turnover;
-    uint64_t root_end, grace_end; /* 0 until then */
-    bool has_told_stragglers;
-    struct cpu_time unwatched; /* used before we attached */
-    struct text gap;           /* why much of the CPU time is not sampled, if so */
+    uint64_t root_end, stop_time; /* 0 until then */
+    bool is_over;                 /* the run is, though the sources may have more to read */
+    struct cpu_time unwatched;    /* used before we attached */
+    struct text gap;              /* why much of the CPU time is not sampled, if so */
     int patience;
     bool is_finished, save_failed;
     struct error save_error;
@@ -50,8 +54,12 @@ static void look(struct target *target)
     pace_begin(&target->looking);
     family_update(&target->watched.family);
     lookout_report(target->lookout, &target->watched.family);
-    EACH_SOURCE (i, target, look)
-        sources[i]->look(target->states[i]);
+    EACH_SOURCE (i, target, look) {
+        if (!target->watched.end)
+            sources[i]->look(target->states[i]);
+    }
+    /* Enough to write the profile as a snapshot. */
+    memory_reserve(SMALLEST_RESERVE + procfs_own_resident_size() / 2);
     pace_next_look(&target->looking, target->watched.start);
     lookout_expect_look(target->lookout, target->looking.due);
 }
@@ -103,12 +111,18 @@ static bool launch(struct target *target, struct error *error)
     watched->profile->command.was_stopped = false;
     target->status.name = profile_string(watched->profile, base_name(words[0]));
     origin_command(watched->profile, command_line(watched->profile, words));
-    if (!watched->program || !open_sources(target, error) ||
-        !launch_prepare(&target->launch, watched->program, watched->command.arguments.items,
-                        watched->command.environment.items, watched->options->output_fd, error))
+    if (!watched->program || !open_sources(target, error))
+        return false;
+    const struct keeper_plan plan = {.path = watched->program,
+                                     .arguments = watched->command.arguments.items,
+                                     .environment = watched->command.environment.items,
+                                     .output_fd = watched->options->output_fd,
+                                     .shares_terminal =
+                                         watched->options->output_fd == STDERR_FILENO};
+    if (!launch_prepare(&target->launch, plan, error))
         return false;
     watched->family.keeper = target->launch.keeper;
-    if (!start_sources(target, target->launch.pid, error))
+    if (!start_sources(target, target->launch.report.pid, error))
         return false;
     watched->start = monotonic_now();
     if (watched->earlier.count)
@@ -154,7 +168,7 @@ static struct target *start_run(struct load_context *context, const struct targe
         (options->command ? launch : attach)(target, error))
         return target;
     launch_end(&target->launch);
-    target->is_finished = true;
+    target->is_finished = target->is_over = true;
     target_free(target);
     return NULL;
 }
@@ -197,77 +211,99 @@ struct target *target_repeat(struct target *target, struct error *error)
 
 /* ---- Watching ---- */
 
-static bool root_has_ended(struct target *target)
+static void notice_end_of_root(struct target *target)
 {
-    if (target->status.launched)
-        return launch_wait(&target->launch, 0);
-    return !family_running_member(&target->watched.family, target->status.pid);
-}
-
-/* What handles SIGTERM gets the time to exit, and so to write its files. */
-static void begin_grace(struct target *target)
-{
-    target->watched.is_stopping = true;
-    target->grace_end = monotonic_now() + GRACE_TIME;
-    launch_terminate(&target->launch);
-}
-
-static bool grace_is_over(struct target *target)
-{
-    const struct family *family = &target->watched.family;
-    /* Those outside the group were the command's own to stop, for as long as it ran. */
-    if (target->root_end && !target->has_told_stragglers) {
-        target->has_told_stragglers = true;
-        ARRAY_EACH (member, family->members)
-            if (!member->state.has_ended && member->state.group != target->status.pid)
-                kill(member->pid, SIGTERM);
+    const struct keeper_report *report = &target->launch.report;
+    struct command_run *run = &target->watched.profile->command;
+    if (!target->status.launched) {
+        if (!family_running_member(&target->watched.family, target->status.pid)) {
+            target->root_end = monotonic_now();
+            target->status.state = TARGET_GONE;
+        }
+    } else if (report->has_ended) {
+        const int status = report->wait_status;
+        target->root_end = report->end;
+        target->status.state = WIFEXITED(status) ? TARGET_EXITED : TARGET_KILLED;
+        target->status.code = run->code =
+            WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
+        run->state = WIFEXITED(status) ? COMMAND_EXITED : COMMAND_KILLED;
+        /* The terminal's signal reaches it before any order of ours. */
+        run->was_stopped |= chosen_stop != STOP_TERMINATE;
+        look(target);
     }
-    return monotonic_now() >= target->grace_end ||
-           (target->root_end && !family_running_member(family, ANY_MEMBER));
 }
 
 static bool is_over(struct target *target)
 {
-    if (!target->root_end && root_has_ended(target)) {
-        target->root_end = target->status.launched ? target->launch.end : monotonic_now();
-        look(target);
-    }
-    if (target->grace_end)
-        return grace_is_over(target);
-    if (!target->root_end)
-        return false;
-    EACH_SOURCE (i, target, keeps_going) {
-        if (sources[i]->keeps_going(target->states[i]))
-            return false;
-    }
-    if (!family_running_member(&target->watched.family, ANY_MEMBER))
-        return true;
-    if (monotonic_now() - target->root_end < STRAGGLER_TIME)
-        return false;
     if (target->status.launched)
-        begin_grace(target);
-    return !target->status.launched;
+        launch_update(&target->launch);
+    if (!target->root_end)
+        notice_end_of_root(target);
+    if (target->stop_time ? !target->launch.report.is_stopped : !target->root_end)
+        return false;
+    if (target->root_end && !family_running_member(&target->watched.family, ANY_MEMBER))
+        return true;
+    return (target->stop_time || !target->watched.options->follows_orphans) &&
+           monotonic_now() - (target->root_end ? target->root_end : target->stop_time) >=
+               STRAGGLER_TIME;
 }
 
-/* No more will be counted, though sources may still have more to read. */
+static void note_orphans(struct target *target)
+{
+    const struct family *family = &target->watched.family;
+    struct notes *notes = &target->watched.profile->notes;
+    struct text names = {0}, pids = {0};
+    size_t count = 0;
+    ARRAY_EACH (member, family->members) {
+        if (member->state.has_ended || family_running_member(family, member->state.parent))
+            continue;
+        if (count++ < MOST_NAMED_ORPHANS)
+            text_format(&names, "%s%s", names.length ? ", " : "", member->state.name);
+        text_format(&pids, "%s%d", pids.length ? "," : "", member->pid);
+    }
+    if (count > MOST_NAMED_ORPHANS)
+        text_format(&names, " and %zu more", count - MOST_NAMED_ORPHANS);
+    const char *them = count == 1 ? "it" : "them";
+    if (!count)
+        note_withdraw(notes, NOTE_LEFT_RUNNING, "");
+    else if (target->is_over)
+        note_set(notes, NOTE_LEFT_RUNNING, "",
+                 "%s %s left running. Watch %s with `proftui -p %s`%s.", names.data,
+                 count == 1 ? "was" : "were", them, pids.data,
+                 target->watched.options->follows_orphans ? "" : ", or next time add --duration");
+    else
+        note_set(notes, NOTE_LEFT_RUNNING, "",
+                 "The command has exited, and proftui is still watching %s. Quitting leaves %s "
+                 "running; `proftui -p %s` watches %s again.",
+                 names.data, them, pids.data, them);
+    text_free(&names);
+    text_free(&pids);
+}
+
 static void end_run(struct target *target)
 {
+    struct watched *watched = &target->watched;
+    look(target);
     launch_end(&target->launch);
     lookout_free(target->lookout);
     target->lookout = NULL;
-    /* We may have been busy, or stopped, when its last process ended. */
-    target->watched.end = target->status.launched ? target->launch.last_end : monotonic_now();
-    const int status = target->launch.wait_status;
-    if (target->status.launched) {
-        target->status.state = WIFEXITED(status) ? TARGET_EXITED : TARGET_KILLED;
-        target->status.code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
-        target->watched.family.cpu = target->launch.cpu;
-        struct command_run *run = &target->watched.profile->command;
-        run->state = WIFEXITED(status) ? COMMAND_EXITED : COMMAND_KILLED;
-        run->code = target->status.code;
-    } else if (target->root_end) {
-        target->status.state = TARGET_GONE;
+    target->is_over = true;
+    uint64_t end = monotonic_now();
+    if (target->status.launched && !family_running_member(&watched->family, ANY_MEMBER)) {
+        /* We may have been busy, or stopped, when its last process ended. */
+        end = target->launch.report.last_end;
+        watched->family.cpu = launch_cpu_time(&target->launch);
     }
+    watched->end = watched->end ? watched->end : end;
+    if (target->status.launched)
+        note_orphans(target);
+    if (target->launch.report.killed)
+        note_set(&watched->profile->notes, NOTE_COMMAND_KILLED, "",
+                 "%s was asked to stop, but %u process%s had not exited %s later, and got SIGKILL. "
+                 "Check any files that it was writing.",
+                 target->status.name, target->launch.report.killed,
+                 target->launch.report.killed == 1 ? "" : "es",
+                 figure_time(monotonic_now() - target->stop_time).text);
 }
 
 static void note_outcome(struct target *target)
@@ -324,19 +360,8 @@ static void forget_departed(struct target *target)
     departures_free(&gone);
 }
 
-enum step target_step(struct target *target)
+static void finish_sources(struct target *target)
 {
-    if (target->is_finished)
-        return STEP_DONE;
-    if (!target->watched.end && monotonic_now() >= target->looking.due)
-        look(target);
-    if (!target->watched.end && is_over(target))
-        end_run(target);
-    step_sources(target);
-    if (target->patience)
-        forget_departed(target);
-    if (!target->patience || !target->watched.end)
-        return target->patience ? STEP_WAITING : STEP_MORE;
     target->is_finished = true;
     EACH_SOURCE (i, target, finish) {
         struct error error;
@@ -350,6 +375,26 @@ enum step target_step(struct target *target)
                      command_failed(&target->watched.profile->command), &target->save_error);
     forget_departed(target);
     target_settle(target);
+}
+
+enum step target_step(struct target *target)
+{
+    if (target->is_finished && target->is_over)
+        return STEP_DONE;
+    if (!target->is_over && monotonic_now() >= target->looking.due)
+        look(target);
+    if (!target->is_over && is_over(target))
+        end_run(target);
+    if (!target->is_finished) {
+        step_sources(target);
+        if (!target->patience)
+            return STEP_MORE;
+        forget_departed(target);
+        if (target->watched.end)
+            finish_sources(target);
+    }
+    if (!target->is_over)
+        return STEP_WAITING;
     note_outcome(target);
     return STEP_DONE;
 }
@@ -396,6 +441,9 @@ void target_settle(struct target *target)
                       &target->gap);
     }
     label_threads(watched);
+    if (target->status.launched && target->root_end && !target->is_over &&
+        monotonic_now() - target->root_end >= STRAGGLER_TIME)
+        note_orphans(target);
 }
 
 struct target_status target_status(const struct target *target)
@@ -413,27 +461,46 @@ void target_take_shot(struct target *target)
 
 /* ---- Stopping ---- */
 
+void target_stop_recording(struct target *target)
+{
+    if (!target->status.launched && !target->is_over)
+        end_run(target);
+    else if (!target->watched.end)
+        target->watched.end = monotonic_now();
+}
+
 static void stop(struct target *target)
 {
     look(target);
-    if (is_over(target) || !target->status.launched) {
+    if (is_over(target) || !target->status.launched || target->root_end) {
         end_run(target);
-    } else if (!target->grace_end) {
-        target->watched.profile->command.was_stopped = !target->root_end;
-        EACH_SOURCE (i, target, flush) {
-            if (!target->root_end)
-                sources[i]->flush(target->states[i]);
-        }
-        begin_grace(target);
+        return;
     }
+    target->watched.profile->command.was_stopped = true;
+    EACH_SOURCE (i, target, flush) {
+        if (!target->watched.end)
+            sources[i]->flush(target->states[i]);
+    }
+    target->watched.is_stopping = true;
+    target->stop_time = monotonic_now();
+    launch_stop(&target->launch, chosen_stop);
 }
 
-bool target_finish(struct target *target, struct error *error)
+bool target_finish(struct target *target, FILE *progress, struct error *error)
 {
-    if (!target->watched.end)
+    if (!target->is_over)
         stop(target);
-    for (enum step step; (step = target_step(target)) != STEP_DONE;)
-        poll(NULL, 0, step == STEP_WAITING ? MINIMUM(target_patience(target), GRACE_STEP_MS) : 0);
+    for (enum step step; (step = target_step(target)) != STEP_DONE;) {
+        if (!target->is_over && chosen_stop == STOP_KILL)
+            launch_stop(&target->launch, STOP_KILL);
+        if (!target->is_over && progress && monotonic_now() > target->stop_time + SLOW_EXIT) {
+            fputs("proftui: waiting up to 30 s for the command to exit. Ctrl-C kills it now.\n",
+                  progress);
+            progress = NULL;
+        }
+        poll(NULL, 0,
+             step == STEP_WAITING ? MINIMUM(target_patience(target), STOPPING_STEP_MS) : 0);
+    }
     if (target->save_failed)
         *error = target->save_error;
     return !target->save_failed;
@@ -442,8 +509,7 @@ bool target_finish(struct target *target, struct error *error)
 void target_free(struct target *target)
 {
     struct error ignored;
-    if (!target->is_finished)
-        target_finish(target, &ignored);
+    target_finish(target, NULL, &ignored);
     EACH_SOURCE (i, target, close)
         sources[i]->close(target->states[i]);
     lookout_free(target->lookout);
@@ -455,7 +521,12 @@ void target_free(struct target *target)
     free(target);
 }
 
-void target_kill_launched(void)
+void target_choose_stop(enum stop_order order)
+{
+    chosen_stop = order;
+}
+
+void target_abandon(void)
 {
     launch_abandon();
 }

@@ -5,8 +5,10 @@
 #ifndef PROFTUI_TARGET_H
 #define PROFTUI_TARGET_H
 
+#include <stdio.h>
 #include <sys/types.h>
 
+#include "live/keeper.h"
 #include "load/loader.h"
 
 enum call_graph { CALL_GRAPH_AUTO, CALL_GRAPH_FP, CALL_GRAPH_DWARF };
@@ -24,9 +26,10 @@ struct target_options {
     uint32_t alloc_interval; /* in bytes; 0 lets it follow the program */
     const char *metric;      /* chooses what is recorded; or NULL */
     const char *save_folder; /* or NULL */
-    /* Where a launched command's output and errors go. It gets our standard input, but a terminal
-     * only if this is standard error. */
+    /* Where a launched command's output and errors go. It gets our standard input. It shares our
+     * terminal and process group only if this is standard error. */
     int output_fd;
+    bool follows_orphans; /* the run goes on while any process outlives the first */
 };
 
 enum target_state { TARGET_RUNNING, TARGET_EXITED, TARGET_KILLED, TARGET_GONE };
@@ -60,12 +63,20 @@ void target_settle(struct target *target);
 struct target_status target_status(const struct target *target);
 /* Asks for a heap shot, if it can take one. */
 void target_take_shot(struct target *target);
-/* Stops watching, and stops a command that we launched; never signals an attached process. Reads
- * what is left and completes the save. False, with the error, if saving failed. */
-bool target_finish(struct target *target, struct error *error);
+/* For a lack of memory. The command goes on, and STEP_DONE still waits for its end. */
+void target_stop_recording(struct target *target);
+/* Stops watching, and stops a command that we launched if it still runs; never signals an attached
+ * process. Reads what is left and completes the save. If the command is slow to exit, it says so on
+ * `progress`, which may be NULL. False, with the error, if saving failed. */
+bool target_finish(struct target *target, FILE *progress, struct error *error);
 /* Finishes it if need be, and removes its temporary files. */
 void target_free(struct target *target);
-/* For a crash: kills whatever we launched. Safe in a signal handler, from any thread. */
-void target_kill_launched(void);
+
+/* These two are safe in a signal handler, from any thread. */
+
+/* How commands are stopped from now on; at first by STOP_TERMINATE. */
+void target_choose_stop(enum stop_order order);
+/* For a crash of ours, which must not end the command. */
+void target_abandon(void);
 
 #endif

@@ -3,21 +3,26 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
-#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/array.h"
 #include "base/figures.h"
 
-enum { PIPE_SIZE = 1 << 20 };
+/* The reading process's descriptors. */
+enum { PIPE_FD = 0, CONTROL_FD = 2 };
 
+/* Shared with the reading process. */
 struct transcript {
-    int ends[2], stop_fd;
-    pthread_t thread;
-    pthread_mutex_t lock; /* over the rest */
-    uint64_t size;
+    int write_fd, control_fd; /* ours */
+    _Atomic uint64_t size;
     char bytes[2 * TRANSCRIPT_PART]; /* the start, then a ring */
 };
 
@@ -26,46 +31,84 @@ static size_t place_of(uint64_t offset)
     return offset < TRANSCRIPT_PART ? (size_t)offset : TRANSCRIPT_PART + offset % TRANSCRIPT_PART;
 }
 
-static bool take_more(struct transcript *transcript)
+static void keep_waiting_bytes(struct transcript *transcript)
 {
-    pthread_mutex_lock(&transcript->lock);
-    const size_t at = place_of(transcript->size);
-    const ssize_t got =
-        read(transcript->ends[0], transcript->bytes + at, sizeof transcript->bytes - at);
-    transcript->size += (uint64_t)MAXIMUM(got, 0);
-    pthread_mutex_unlock(&transcript->lock);
-    return got > 0;
+    int waiting = 0;
+    ioctl(PIPE_FD, FIONREAD, &waiting);
+    for (ssize_t got = 1; waiting > 0 && got > 0; waiting -= (int)got) {
+        const size_t at = place_of(transcript->size);
+        got = read(PIPE_FD, transcript->bytes + at, sizeof transcript->bytes - at);
+        transcript->size += (uint64_t)MAXIMUM(got, 0);
+    }
 }
 
-static void *transcribe(void *argument)
+/* Until the last writer has gone. A terminal that has hung up must not fail their writes. */
+static void pass_output_on(void)
 {
-    struct transcript *transcript = argument;
-    struct pollfd sources[] = {{transcript->ends[0], POLLIN, 0}, {transcript->stop_fd, POLLIN, 0}};
-    while (poll(sources, COUNT_OF(sources), -1) <= 0 || !sources[1].revents)
-        take_more(transcript);
-    /* What is left may go round the ring's end. */
-    take_more(transcript);
-    take_more(transcript);
-    return NULL;
+    char bytes[4096];
+    for (ssize_t got; (got = read(PIPE_FD, bytes, sizeof bytes)) > 0;)
+        if (write(STDOUT_FILENO, bytes, (size_t)got) < 0)
+            close(STDOUT_FILENO);
+}
+
+static _Noreturn void become_reader(struct transcript *transcript, int pipe_fd, int control_fd)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGHUP);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    setsid();
+    prctl(PR_SET_NAME, "proftui-output");
+    dup2(pipe_fd, PIPE_FD);
+    dup2(control_fd, CONTROL_FD);
+    closefrom(CONTROL_FD + 1);
+    struct pollfd sources[] = {{PIPE_FD, POLLIN, 0}, {CONTROL_FD, POLLIN, 0}};
+    while (!sources[1].revents) {
+        poll(sources, COUNT_OF(sources), -1);
+        keep_waiting_bytes(transcript);
+    }
+    /* It answers transcript_finish, and then waits for transcript_close. */
+    for (char byte; recv(CONTROL_FD, &byte, 1, 0) == 1;)
+        send(CONTROL_FD, &byte, 1, MSG_NOSIGNAL);
+    munmap(transcript, sizeof *transcript);
+    pass_output_on();
+    _exit(0);
+}
+
+/* It may outlive us, so it is not our child. */
+static bool start_reader(struct transcript *transcript, int pipe_fd, int control_fd)
+{
+    const pid_t parent = fork();
+    if (parent == 0) {
+        const pid_t reader = fork();
+        if (reader == 0)
+            become_reader(transcript, pipe_fd, control_fd);
+        _exit(reader < 0);
+    }
+    int status = 0;
+    while (parent > 0 && waitpid(parent, &status, 0) < 0 && errno == EINTR)
+        continue;
+    errno = EAGAIN;
+    return parent > 0 && status == 0;
 }
 
 struct transcript *transcript_open(int *fd, struct error *error)
 {
-    struct transcript *transcript = allocate_zeroed(1, sizeof *transcript);
-    pthread_mutex_init(&transcript->lock, NULL);
-    if (pipe2(transcript->ends, O_CLOEXEC) != 0 ||
-        fcntl(transcript->ends[0], F_SETFL, O_NONBLOCK) != 0 ||
-        (transcript->stop_fd = eventfd(0, EFD_CLOEXEC)) < 0 ||
-        (errno = pthread_create(&transcript->thread, NULL, transcribe, transcript))) {
+    int ends[2], control[2];
+    struct transcript *transcript =
+        mmap(NULL, sizeof *transcript, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (transcript == MAP_FAILED || pipe2(ends, O_CLOEXEC) != 0 ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, control) != 0 ||
+        !start_reader(transcript, ends[0], control[1])) {
         fail(error,
              "cannot take the command's output: %s. Check the limits that `ulimit -a` shows.",
              strerror(errno));
-        free(transcript);
         return NULL;
     }
-    /* For while we are stopped. */
-    fcntl(transcript->ends[0], F_SETPIPE_SZ, PIPE_SIZE);
-    *fd = transcript->ends[1];
+    close(ends[0]);
+    close(control[1]);
+    transcript->control_fd = control[0];
+    *fd = transcript->write_fd = ends[1];
     return transcript;
 }
 
@@ -80,28 +123,31 @@ static void add_range(const struct transcript *transcript, uint64_t from, uint64
     }
 }
 
-uint64_t transcript_end(struct transcript *transcript, size_t most, struct text *end)
+uint64_t transcript_end(const struct transcript *transcript, size_t most, struct text *end)
 {
-    pthread_mutex_lock(&transcript->lock);
     const uint64_t size = transcript->size;
     add_range(transcript, size - MINIMUM(size, most), size, end);
-    pthread_mutex_unlock(&transcript->lock);
     return size;
 }
 
-uint64_t transcript_close(struct transcript *transcript, struct text *kept)
+uint64_t transcript_finish(struct transcript *transcript, struct text *kept)
 {
-    eventfd_write(transcript->stop_fd, 1);
-    pthread_join(transcript->thread, NULL);
+    char byte = 0;
+    send(transcript->control_fd, &byte, 1, MSG_NOSIGNAL);
+    while (recv(transcript->control_fd, &byte, 1, 0) < 0 && errno == EINTR)
+        continue;
     const uint64_t size = transcript->size;
     const uint64_t left_out = size - MINIMUM(size, sizeof transcript->bytes);
     add_range(transcript, 0, MINIMUM(size, TRANSCRIPT_PART), kept);
     if (left_out)
         text_format(kept, "\n---- %s are left out ----\n", figure_bytes(left_out).text);
     add_range(transcript, TRANSCRIPT_PART + left_out, size, kept);
-    close(transcript->ends[0]);
-    close(transcript->ends[1]);
-    close(transcript->stop_fd);
-    free(transcript);
     return size;
+}
+
+void transcript_close(struct transcript *transcript)
+{
+    close(transcript->write_fd);
+    close(transcript->control_fd);
+    munmap(transcript, sizeof *transcript);
 }

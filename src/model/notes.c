@@ -39,6 +39,10 @@ static const struct {
          "The inputs come from different programs or runs, or a file's siblings were left out"},
     [NOTE_COMMAND_FAILED] = {"command-failed", 1,
                              "The command crashed, or exited with a status other than 0"},
+    [NOTE_COMMAND_KILLED] = {"command-killed", 1,
+                             "The command was asked to stop, did not exit in time, and was killed"},
+    [NOTE_LEFT_RUNNING] = {"left-running", 0.98,
+                           "Processes outlived the command, and were left alone"},
 };
 
 const char *note_code_name(enum note_code code)

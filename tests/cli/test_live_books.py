@@ -74,7 +74,8 @@ class Books(LiveCase):
         self.assertIn("dropped while proftui was stopped", report.note("unsampled"))
 
     def test_the_time_of_a_pg_daemon_is_its_own(self):
-        note = self.watch("first 50 daemon second 500", "-m", "time").note("unsampled")
+        report = self.watch("first 50 daemon second 500", "-m", "time", "--duration", 60)
+        note = report.note("unsampled")
         self.assertRegex(note, r"^0\.[45]\d s more CPU time was spent in forks of acts")
 
 

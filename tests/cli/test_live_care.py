@@ -63,11 +63,12 @@ class Signals(LiveCase):
         for name in "child", "apart":
             self.assertEqual((self.dir / name).read_text(), "done\n")
 
-    def test_so_does_one_that_the_command_leaves_behind(self):
-        self.write("slow", SLOW_TO_STOP)
-        script = "sh slow left & until [ -e left.ready ]; do sleep 0.01; done"
-        self.proftui("-r", "info", "--", "sh", "-c", script)
-        self.assertEqual((self.dir / "left").read_text(), "done\n")
+    def test_a_slow_shutdown_is_waited_for(self):
+        self.write("slow", SLOW_TO_STOP.replace("0.3", "4"))
+        done = self.proftui("-r", "flat", "--duration", 1, "--", "sh", "slow", "flushed")
+        self.assertEqual((self.dir / "flushed").read_text(), "done\n")
+        self.assertIn("waiting up to 30 s", done.stderr)
+        self.assertNotIn("SIGKILL", done.stderr)
 
     def test_under_nohup_a_hang_up_ends_neither_us_nor_the_command(self):
         script = "touch ready await go signal 1 count 7".split()

@@ -73,7 +73,7 @@ class Launched(LiveCase):
         self.assertIn("very short", report.note("live-limited"))
 
     def test_a_daemon_is_followed_to_its_end(self):
-        calls = calls_of(self.watch("count 1000 linger daemon second 600"))
+        calls = calls_of(self.watch("count 1000 linger daemon second 600", "--duration", 60))
         self.assertEqual((calls["counted"], calls["second"]), (1000, 120))
 
     def test_exec_starts_afresh(self):

@@ -67,17 +67,14 @@ class Stopping(LiveCase):
         report = self.watch(script, "--duration", 1)
         self.assertEqual(report.row("counted")["calls"], 5)
         self.assertNotIn("truncated", report.codes())
+        self.assertIn("1 process had not exited", report.note("command-killed"))
 
     def test_a_command_that_handles_sigterm_writes_its_file(self):
         self.watch("graceful count 5 await never", "--duration", 1)
         self.assertEqual(self.report("gmon.out", self.acts).row("counted")["calls"], 5)
 
-    def test_nothing_outlives_a_normal_end(self):
-        done = self.proftui("-r", "info", "--", self.plain, "escape", "first", "20")
-        self.assertFalse(is_running(int(done.stderr.split()[0])))
-
-    def test_nothing_outlives_our_death(self):
-        for number in [signal.SIGKILL, signal.SIGINT, signal.SIGHUP]:
+    def test_ending_us_ends_the_command_and_its_children(self):
+        for number in [signal.SIGKILL, signal.SIGINT, signal.SIGTERM]:
             with self.subTest(number):
                 command = [PROFTUI, "-r", "flat", "--", self.plain, "escape", "await", "never"]
                 watcher = self.start(*command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)

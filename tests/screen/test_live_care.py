@@ -2,8 +2,10 @@
 
 import re
 import shutil
+import signal
 from pathlib import Path
 
+from live_support import is_running, wait_until
 from support import DATA
 from terminal import ScreenCase
 
@@ -37,6 +39,66 @@ class Output(ScreenCase):
         screen.hang_up()
         screen.process.wait()
         self.assertEqual(list((self.dir / "tmp").iterdir()), [])
+
+
+class Harmless(ScreenCase):
+    def setUp(self):
+        super().setUp()
+        self.addCleanup(self.write, "go", "")
+
+    def await_file(self, name):
+        wait_until((self.dir / name).exists, f"{name} exists")
+
+    def test_with_a_report_the_command_can_ask_for_a_password(self):
+        script = 'printf "password? " > /dev/tty; read word < /dev/tty; echo "got $word"'
+        screen = self.open("-r", "flat", "--", "sh", "-c", script)
+        screen.expect(r"password\?")
+        screen.press("sesame", "Enter").expect("got sesame")
+        self.assertEqual(screen.status(), 0)
+
+    def test_ctrl_c_reaches_it_as_it_would_unwatched_and_a_second_kills_it(self):
+        script = "trap 'echo INT' INT; trap 'echo TERM' TERM; echo up; while :; do sleep 0.1; done"
+        screen = self.open("-r", "flat", "--", "sh", "-c", script).expect_and("^up")
+        screen.press("Ctrl-C").expect("INT$", "Ctrl-C kills it now", absent="TERM$")
+        screen.press("Ctrl-C").expect("got\\s+SIGKILL")
+        self.assertEqual(screen.status(), 0)
+
+    def test_a_command_that_logs_goes_on_while_we_are_stopped(self):
+        script = "touch up; until [ -e go ]; do sleep 0.02; done; seq 2000000; touch logged"
+        screen = self.open("--", "sh", "-c", script)
+        self.await_file("up")
+        screen.process.send_signal(signal.SIGSTOP)
+        self.addCleanup(screen.process.send_signal, signal.SIGCONT)
+        self.write("go", "")
+        self.await_file("logged")
+        screen.process.send_signal(signal.SIGCONT)
+        screen.press("O").expect("^ 2000000 ")
+
+    def test_a_daemon_is_watched_and_then_left_with_its_output(self):
+        job = "until [ -e go ]; do sleep 0.02; done; echo still here; touch finished"
+        screen = self.open("--", "setsid", "-f", "sh", "-c", job, size=(160, 24))
+        screen.expect("● live")
+        pid = int(screen.press("9").expect(r"(\d+)` watches", "still watching sh")[1])
+        self.assertEqual(screen.press("q").status(), 0)
+        screen.expect(f"left running. Watch it with `proftui -p {pid}`")
+        self.assertTrue(is_running(pid))
+        self.write("go", "")
+        screen.expect("still here")
+        self.await_file("finished")
+
+    def test_a_hang_up_keeps_the_run_and_is_all_that_the_command_gets(self):
+        state = {"XDG_STATE_HOME": str(self.dir / "state")}
+        script = "trap 'touch hup' HUP; until [ -e go ]; do sleep 0.5; done; echo on; touch lived"
+        screen = self.open("--", "sh", "-c", script, env=state).expect_and("waiting: ")
+        screen.hang_up()
+        self.assertEqual(screen.process.wait(), -signal.SIGHUP)
+        (kept,) = self.dir.glob("state/proftui/*.proftui")
+        self.assertIn("[waiting: child]", self.report(kept, "-m", "wall", "--idle").names())
+        self.await_file("hup")
+        self.write("go", "")
+        self.await_file("lived")
+        self.write("other.folded", "main 1\n")
+        self.open(env=state).expect("An interrupted run was kept")
 
 
 class Reloading(ScreenCase):

@@ -74,12 +74,6 @@ static void look(void *state)
     pace_end(&gmon->scanning, SCAN_INTERVAL, SCAN_SHARE);
 }
 
-/* A -pg program that goes on in the background is still what the user came to see. */
-static bool keeps_going(const void *state)
-{
-    return ((const struct live_gmon *)state)->profiled.running;
-}
-
 static bool finish(void *state, struct error *error)
 {
     struct live_gmon *gmon = state;
@@ -128,7 +122,6 @@ static void close_gmon(void *state)
 const struct live_source gmon_source = {
     .open = open_gmon,
     .look = look,
-    .keeps_going = keeps_going,
     .finish = finish,
     .settle = settle,
     .close = close_gmon,
