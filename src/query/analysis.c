@@ -106,6 +106,7 @@ void analyses_trim(struct analyses *analyses, size_t kept)
             continue;
         }
         paths_free(&analysis->paths);
+        graph_bounds_free(analysis->bounds);
         graph_free(&analysis->graph);
         lens_free(&analysis->lens);
         free(analysis->costs);
@@ -128,6 +129,19 @@ struct cost analysis_cost(const struct analysis *analysis, label_id label)
     return (struct cost){.self_samples = sampled ? 0 : UNKNOWN,
                          .total_samples = sampled && analysis->has_stacks ? 0 : UNKNOWN,
                          .count = UNKNOWN};
+}
+
+bool analysis_has_bounds(const struct analysis *analysis)
+{
+    return analysis && !analysis->has_stacks && analysis->has_callers &&
+           analysis->scope.by == BY_FUNCTION;
+}
+
+const struct graph_bounds *analysis_bounds(struct analysis *analysis)
+{
+    if (!analysis->bounds)
+        analysis->bounds = graph_bounds_new(&analysis->graph);
+    return analysis->bounds;
 }
 
 void analysis_roots(struct analysis *analysis, enum direction direction, struct branches *roots)

@@ -3,7 +3,7 @@
 #ifndef PROFTUI_ANALYSIS_H
 #define PROFTUI_ANALYSIS_H
 
-#include "query/arcs/graph.h"
+#include "query/arcs/bounds.h"
 #include "query/stacks/paths.h"
 
 struct analysis {
@@ -13,6 +13,7 @@ struct analysis {
     bool has_callers;
     struct paths paths; /* with stacks */
     struct graph graph; /* without */
+    struct graph_bounds *bounds; /* NULL until asked for */
 
     struct weight sum;
     size_t label_count;
@@ -42,6 +43,11 @@ void analyses_trim(struct analyses *analyses, size_t kept);
 bool analysis_has(const struct analysis *analysis, label_id label);
 /* Zero for a label that does not occur. */
 struct cost analysis_cost(const struct analysis *analysis, label_id label);
+
+/* Whether its totals come from arcs, and so have bounds. */
+bool analysis_has_bounds(const struct analysis *analysis);
+/* Only if so. They are worked out when first asked for. */
+const struct graph_bounds *analysis_bounds(struct analysis *analysis);
 
 /* These append. The caller frees each branch's occurrences. */
 void analysis_roots(struct analysis *analysis, enum direction direction, struct branches *roots);

@@ -53,6 +53,11 @@ static uint64_t self_in_column(const struct row *row, size_t column)
     return column ? row->columns[column - 1].self : row->cost.self;
 }
 
+struct total_bounds row_bounds(const struct row *row, int side)
+{
+    return row->bounds ? row->bounds[side] : UNKNOWN_BOUNDS;
+}
+
 double row_ratio(const struct answer *answer, const struct row *row)
 {
     if (!answer->ratio.heading)

@@ -22,6 +22,22 @@ struct cost {
 
 #define UNKNOWN_COST ((struct cost){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, false})
 
+/* Why a total is shown as the range between its bounds, and not as its estimate. */
+enum range_cause {
+    NO_RANGE,
+    RANGE_OF_FEW_CALLS,
+    RANGE_OF_CYCLE,
+    RANGE_OF_UNCOUNTED_CALLS, /* by libraries, or to code that counts none */
+};
+
+/* What arcs prove about a total. */
+struct total_bounds {
+    uint64_t low, high;
+    enum range_cause shown_as_range;
+};
+
+#define UNKNOWN_BOUNDS ((struct total_bounds){UNKNOWN, UNKNOWN, NO_RANGE})
+
 /* The two sides of a comparison. */
 enum { CURRENT, BASE, SIDES };
 
@@ -37,6 +53,7 @@ enum row_flag {
     ROW_IN_BOTH = 1 << 8,        /* sides of a comparison, though it may cost nothing in one */
     ROW_MATCHES_WEAKLY = 1 << 9, /* only in its template arguments or parameters */
     ROW_WAIT = 1 << 10,          /* no function, but a kind of wait */
+    ROW_HOTTEST_UNCERTAIN = 1 << 11, /* that path ends here because ranges hide the next step */
 };
 
 /* What a thread did for one column of the screen. */
@@ -79,6 +96,7 @@ struct row {
         };
     };
     uint32_t depth, flags;
+    struct total_bounds *bounds; /* one for each side, or NULL: see row_bounds */
     union {
         struct {
             const char *file; /* or NULL */
@@ -212,6 +230,8 @@ void answer_free(struct answer *answer);
 /* Sets the refusal. */
 void answer_refuse(struct answer *answer, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* Unknown unless the row's total comes from arcs. */
+struct total_bounds row_bounds(const struct row *row, int side);
 /* Negative where it is unknown. */
 double row_ratio(const struct answer *answer, const struct row *row);
 /* UNKNOWN without calls. */

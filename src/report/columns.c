@@ -55,6 +55,26 @@ static struct figure ratio_text(double ratio, bool is_share)
     return figure;
 }
 
+/* False unless the column rests on a total that is shown as a range. */
+static bool range_text(const struct answer *answer, enum column_kind kind, const struct row *row,
+                       struct figure *text)
+{
+    const struct total_bounds now = row->bounds[CURRENT], base = row->bounds[BASE];
+    const bool of_totals = answer->is_about_totals;
+    *text = (struct figure){""};
+    if (now.shown_as_range && (kind == COLUMN_TOTAL || (of_totals && kind == COLUMN_AFTER)))
+        *text = phrase_cost_range(answer, now);
+    else if (base.shown_as_range && of_totals && kind == COLUMN_BEFORE)
+        *text = phrase_cost_range(answer, base);
+    else if ((now.shown_as_range || base.shown_as_range) && of_totals && kind == COLUMN_CHANGE)
+        *text = (struct figure){"?"};
+    else if (kind == COLUMN_RATIO)
+        return (now.shown_as_range || base.shown_as_range) && of_totals;
+    else
+        return now.shown_as_range && kind == COLUMN_TOTAL_PER_CALL;
+    return true;
+}
+
 struct figure column_text(const struct answer *answer, const struct column *column,
                           const struct row *row, bool exact)
 {
@@ -64,6 +84,9 @@ struct figure column_text(const struct answer *answer, const struct column *colu
     if (answer->shows_change &&
         shown(answer, known_or_zero(before) | known_or_zero(after)) == UNKNOWN)
         return (struct figure){""};
+    struct figure range;
+    if (row->bounds && range_text(answer, column->kind, row, &range))
+        return range;
     switch (column->kind) {
     case COLUMN_SELF:
         if (answer->unit == UNIT_COUNT && exact)
@@ -76,7 +99,7 @@ struct figure column_text(const struct answer *answer, const struct column *colu
             return marked(count_text(shown(answer, cost->total), exact), cost->estimated);
         return phrase_cost(answer, shown(answer, cost->total), cost->estimated);
     case COLUMN_TOTAL_SHARE:
-        return phrase_share(shown(answer, cost->total), answer->whole, cost->estimated);
+        return shown(answer, cost->total) == UNKNOWN ? (struct figure){""} : phrase_total_share(row, answer->whole);
     case COLUMN_COUNT:
         return marked(count_text(cost->count, exact), answer->counts_estimated);
     case COLUMN_CHANGE:

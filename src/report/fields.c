@@ -147,3 +147,11 @@ void fields_of_row(struct fields *fields, const struct answer *answer, const str
     fields->count = 0;
     adders[answer->view->rows](fields, answer, row);
 }
+
+void add_bound_fields(struct fields *fields, const struct answer *answer, const struct row *row)
+{
+    if (!rows_are_labels(answer->view) || answer->has_stacks || !answer->has_callers)
+        return;
+    add(fields, amount_field("total_low", row_bounds(row, CURRENT).low, answer->metric.unit));
+    add(fields, amount_field("total_high", row_bounds(row, CURRENT).high, answer->metric.unit));
+}

@@ -24,6 +24,9 @@ struct fields {
 /* Every row of an answer has the same names. */
 void fields_of_row(struct fields *fields, const struct answer *answer, const struct row *row);
 
+/* Appends the bounds of totals that come from arcs. In TSV they follow the further metrics. */
+void add_bound_fields(struct fields *fields, const struct answer *answer, const struct row *row);
+
 struct field text_field(const char *name, const char *text);
 /* Seconds are exact, with up to nine decimals. */
 struct field amount_field(const char *name, uint64_t value, enum unit unit);

@@ -234,6 +234,7 @@ void write_json_report(FILE *out, const struct answer *answer)
     ARRAY_EACH (row, answer->rows) {
         struct fields fields;
         fields_of_row(&fields, answer, row);
+        add_bound_fields(&fields, answer, row);
         struct json_object *object = made(json_object_new_object());
         for (size_t i = 0; i < fields.count; i++)
             add(object, fields.list[i]);

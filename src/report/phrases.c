@@ -1,5 +1,6 @@
 #include "report/phrases.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -42,6 +43,48 @@ struct figure phrase_share(uint64_t value, uint64_t whole, bool estimated)
         return (struct figure){""};
     const struct figure share = figure_share(value, whole);
     return marked(share, estimated && *share.text != '<');
+}
+
+struct figure phrase_cost_range(const struct answer *answer, struct total_bounds bounds)
+{
+    const struct figure high = phrase_cost(answer, bounds.high, false);
+    if (bounds.low == bounds.high)
+        return high;
+    struct figure low = bounds.low ? phrase_cost(answer, bounds.low, false) : (struct figure){"0"};
+    char *unit = strchr(low.text, ' ');
+    if (unit && ends_with(high.text, unit))
+        *unit = '\0';
+    struct figure range;
+    snprintf(range.text, sizeof range.text, "%.15s-%.15s", low.text, high.text);
+    return range;
+}
+
+/* Rounded outwards, so that it stays true. */
+struct figure phrase_share_range(struct total_bounds bounds, uint64_t whole)
+{
+    struct figure range = {""};
+    if (whole)
+        snprintf(range.text, sizeof range.text, "%.0f-%.0f%%",
+                 floor(100 * (double)MINIMUM(bounds.low, whole) / (double)whole),
+                 ceil(100 * (double)MINIMUM(bounds.high, whole) / (double)whole));
+    return range;
+}
+
+struct figure phrase_total_share(const struct row *row, uint64_t whole)
+{
+    const struct total_bounds bounds = row_bounds(row, CURRENT);
+    return bounds.shown_as_range ? phrase_share_range(bounds, whole)
+                                 : phrase_share(row->cost.total, whole, row->cost.estimated);
+}
+
+const char *phrase_range_cause(enum range_cause cause)
+{
+    static const char *const causes[] = {
+        [NO_RANGE] = "",
+        [RANGE_OF_FEW_CALLS] = "A few calls cannot show how a callee's cost divides among callers.",
+        [RANGE_OF_CYCLE] = "Call counts cannot divide the cost of functions that call each other.",
+        [RANGE_OF_UNCOUNTED_CALLS] = "Some costly functions have no recorded caller."};
+    return causes[cause];
 }
 
 /* `size` is the change's own size, spelt out. */

@@ -13,6 +13,13 @@ struct figure phrase_amount(uint64_t value, enum unit unit, bool estimated);
 /* The same in the unit of the answer's metric, and no finer than that was sampled. */
 struct figure phrase_cost(const struct answer *answer, uint64_t value, bool estimated);
 struct figure phrase_share(uint64_t value, uint64_t whole, bool estimated);
+/* "0.20-1.50 s" and "13-100%" */
+struct figure phrase_cost_range(const struct answer *answer, struct total_bounds bounds);
+struct figure phrase_share_range(struct total_bounds bounds, uint64_t whole);
+/* A row's total as a share: its figure, or its range if it is shown as one. */
+struct figure phrase_total_share(const struct row *row, uint64_t whole);
+/* A sentence that says why a total is shown as a range. */
+const char *phrase_range_cause(enum range_cause cause);
 /* "+1.20 s" */
 struct figure phrase_change(uint64_t before, uint64_t after, enum unit unit, bool estimated);
 struct figure phrase_cost_change(const struct answer *answer, uint64_t before, uint64_t after,

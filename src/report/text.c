@@ -190,6 +190,20 @@ static void write_left_out(FILE *out, uint64_t count, const char *what)
         fprintf(out, "\n%s row%s %s\n", figure_exact(count).text, plural(count), what);
 }
 
+/* Gives the cause of the widest. */
+static void explain_ranges(FILE *out, const struct answer *answer)
+{
+    struct total_bounds widest = {0};
+    ARRAY_EACH (row, answer->rows)
+        for (int side = 0; side < SIDES && row->bounds; side++)
+            if (row->bounds[side].shown_as_range &&
+                row->bounds[side].high - row->bounds[side].low >= widest.high - widest.low)
+                widest = row->bounds[side];
+    if (widest.shown_as_range && (!answer->compared || answer->is_about_totals))
+        fprintf(out, "\nA range is all that the profile proves of a total.\n%s\n",
+                phrase_range_cause(widest.shown_as_range));
+}
+
 struct info_page {
     FILE *out;
     int indent;
@@ -223,6 +237,7 @@ void write_text_report(FILE *out, const struct answer *answer)
         write_heading(out, answer, &line);
         if (answer->rows.count || !answer->gate.verdict)
             write_table(out, answer, &line);
+        explain_ranges(out, answer);
         write_left_out(out, answer->small_rows,
                        "below --min left out, with all that is under them.");
         write_left_out(out, answer->deep_rows, "not opened, because of --depth.");

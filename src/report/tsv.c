@@ -53,6 +53,10 @@ void write_tsv_report(FILE *out, const struct answer *answer)
         fields.list[fields.count++] =
             text_field("", arena_format(&names, "%s_total", metric->name));
     }
+    const size_t first_bound = fields.count;
+    add_bound_fields(&fields, answer, &(struct row){0});
+    for (size_t i = first_bound; i < fields.count; i++)
+        fields.list[i] = text_field("", fields.list[i].name);
     write_line(out, fields.list, fields.count);
     arena_free(&names);
     ARRAY_EACH (row, answer->rows) {
@@ -63,6 +67,7 @@ void write_tsv_report(FILE *out, const struct answer *answer)
             fields.list[fields.count++] =
                 amount_field("", row->columns[i].total, answer->columns.items[i].unit);
         }
+        add_bound_fields(&fields, answer, row);
         write_line(out, fields.list, fields.count);
     }
 }

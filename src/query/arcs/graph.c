@@ -141,7 +141,7 @@ static void add_edges(struct graph *graph, const struct graph_input *input)
     free(next);
 }
 
-void graph_build(struct graph *graph, const struct lens *lens, const struct graph_input *input)
+static void build(struct graph *graph, const struct lens *lens, const struct graph_input *input)
 {
     const struct profile *profile = lens->catalog->profile;
     *graph = (struct graph){
@@ -157,9 +157,19 @@ void graph_build(struct graph *graph, const struct lens *lens, const struct grap
     add_edges(graph, input);
     graph_link(graph);
     graph_reweigh(graph, input);
-    graph_apply_rules(graph);
     if (whole)
         graph_input_free(whole);
+}
+
+void graph_build(struct graph *graph, const struct lens *lens, const struct graph_input *input)
+{
+    build(graph, lens, input);
+    graph_apply_rules(graph);
+}
+
+void graph_build_unfiltered(struct graph *graph, const struct lens *lens)
+{
+    build(graph, lens, NULL);
 }
 
 void graph_free(struct graph *graph)

@@ -70,6 +70,8 @@ metric_id arc_calls_metric(const struct profile *profile);
 
 /* The lens must outlive the graph. A NULL input is everything that passes the lens. */
 void graph_build(struct graph *graph, const struct lens *lens, const struct graph_input *input);
+/* The same for the whole input, but with no focus, ignore or hide. */
+void graph_build_unfiltered(struct graph *graph, const struct lens *lens);
 /* Puts the costs of a part of the input on the same edges. Not for a reshaped graph. */
 void graph_reweigh(struct graph *graph, const struct graph_input *input);
 void graph_free(struct graph *graph);

@@ -14,6 +14,7 @@ enum { FREE_OCCURRENCES = 10000000, OCCURRENCES_PER_NODE = 64 };
 /* A row that waits for its turn, as each side of a diff has it. */
 struct pending {
     struct branch sides[SIDES];
+    struct branch_bounds bounds[SIDES]; /* where has_bounds */
     bool present[SIDES];
     label_id label;
     const char *name;
@@ -49,6 +50,17 @@ static void release(struct pending *pending)
 static uint64_t total_of(const struct pending *pending, int side)
 {
     return pending->present[side] ? pending->sides[side].cost.total : 0;
+}
+
+/* A picture in proportion needs one figure for each row. */
+static bool has_bounds(const struct walk *walk, int side)
+{
+    return !walk->is_proportional && analysis_has_bounds(walk->sides[side]);
+}
+
+static bool is_range(const struct pending *pending)
+{
+    return pending->bounds[CURRENT].total.shown_as_range;
 }
 
 /* The stack is taken from its end, so the first row goes last. */
@@ -88,11 +100,25 @@ static uint64_t rank_of(const struct walk *walk, const struct pending *pending)
     return weight_of_change(walk->query->answer, base, total_of(pending, CURRENT));
 }
 
-static void pair_up(struct walk *walk, struct branches found[SIDES])
+/* NULL where there are none. */
+static struct branch_bounds *bounds_of_found(struct walk *walk, int side,
+                                             const struct branches *found,
+                                             const struct pending *parent)
+{
+    if (!has_bounds(walk, side))
+        return NULL;
+    return bounds_of_branches(analysis_bounds(walk->sides[side]),
+                              &(struct siblings){found, walk->direction,
+                                                 parent ? parent->label : NO_ID,
+                                                 parent ? &parent->bounds[side] : NULL});
+}
+
+static void pair_up(struct walk *walk, struct branches found[SIDES], const struct pending *parent)
 {
     struct idmap place_of = {0};
     ARRAY_RESERVE(walk->stack, walk->stack.count + found[CURRENT].list.count);
     for (int side = 0; side < SIDES; side++) {
+        struct branch_bounds *bounds = bounds_of_found(walk, side, &found[side], parent);
         ARRAY_EACH (branch, found[side].list) {
             uint32_t place = idmap_get(&place_of, branch->label);
             if (place == NO_ID) {
@@ -103,13 +129,16 @@ static void pair_up(struct walk *walk, struct branches found[SIDES])
                 idmap_put(&place_of, branch->label, place);
             walk->stack.items[place].sides[side] = *branch;
             walk->stack.items[place].present[side] = true;
+            if (bounds)
+                walk->stack.items[place].bounds[side] = bounds[branch - found[side].list.items];
         }
+        free(bounds);
         ARRAY_FREE(found[side].list);
     }
     idmap_free(&place_of);
 }
 
-static bool is_wanted(struct walk *walk, const struct pending *pending)
+static bool is_wanted(struct walk *walk, const struct pending *pending, bool is_under_range)
 {
     const struct tree_options *options = &walk->options;
     if (pending->depth < options->zoom_depth)
@@ -120,30 +149,53 @@ static bool is_wanted(struct walk *walk, const struct pending *pending)
     const bool is_subject = !pending->depth && walk->query->subject != NO_ID;
     const struct run_costs *runs = walk->query->answer->runs;
     const uint64_t base = total_of(pending, BASE) * runs[CURRENT].count / runs[BASE].count;
-    const bool wanted = is_subject || pending->on_hottest ||
+    /* A small estimate does not hide what may be large, except where all rows may be. */
+    const bool may_be_large = is_range(pending) && !is_under_range &&
+                              pending->bounds[CURRENT].total.high >= walk->least_cost;
+    const bool wanted = is_subject || pending->on_hottest || may_be_large ||
                         MAXIMUM(total_of(pending, CURRENT), base) >= walk->least_cost;
     walk->small_rows += !wanted;
     return wanted;
 }
 
-static void push_rows(struct walk *walk, struct branches found[SIDES], uint64_t parent_path,
-                      uint32_t depth, bool follow_hottest)
+/* Whether the bounds leave it open that another of the siblings costs more. */
+static bool may_be_outdone(const struct pending *hottest, const struct pending *siblings,
+                           size_t count)
+{
+    const uint64_t least =
+        is_range(hottest) ? hottest->bounds[CURRENT].total.low : total_of(hottest, CURRENT);
+    for (const struct pending *other = siblings; other < siblings + count; other++)
+        if (other != hottest && (is_range(other) ? other->bounds[CURRENT].total.high
+                                                 : known_or_zero(total_of(other, CURRENT))) > least)
+            return true;
+    return is_range(hottest) && !least;
+}
+
+/* `parent` is NULL for the roots. Returns false if it was to follow the hottest, and cannot tell
+ * which that is. */
+static bool push_rows(struct walk *walk, struct branches found[SIDES], const struct pending *parent,
+                      bool follow_hottest)
 {
     struct catalog *catalog = walk->query->catalog;
     const size_t first = walk->stack.count;
-    pair_up(walk, found);
+    const uint64_t parent_path = parent ? parent->path : TREE_TOP;
+    const uint32_t depth = parent ? parent->depth + 1 : 0;
+    pair_up(walk, found, parent);
     struct pending *hottest = NULL;
     for (size_t i = first; follow_hottest && i < walk->stack.count; i++) {
         const uint64_t total = known_or_zero(total_of(&walk->stack.items[i], CURRENT));
         if (total > (hottest ? total_of(hottest, CURRENT) : 0))
             hottest = &walk->stack.items[i];
     }
+    const bool is_uncertain =
+        parent && hottest && !walk->follows_hottest &&
+        may_be_outdone(hottest, &walk->stack.items[first], walk->stack.count - first);
     size_t kept = first;
     for (size_t i = first; i < walk->stack.count; i++) {
         struct pending *pending = &walk->stack.items[i];
         pending->depth = depth;
-        pending->on_hottest = pending == hottest;
-        if (!is_wanted(walk, pending)) {
+        pending->on_hottest = pending == hottest && !is_uncertain;
+        if (!is_wanted(walk, pending, parent && is_range(parent))) {
             release(pending);
             continue;
         }
@@ -155,6 +207,7 @@ static void push_rows(struct walk *walk, struct branches found[SIDES], uint64_t 
     walk->stack.count = kept;
     if (kept - first > 1)
         sort_pending(&walk->stack.items[first], kept - first);
+    return !is_uncertain;
 }
 
 static bool is_open(const struct walk *walk, uint64_t path, uint32_t depth)
@@ -191,6 +244,9 @@ static struct row make_row(struct walk *walk, const struct pending *pending)
     for (int side = 0; side < SIDES && walk->sides[side]; side++)
         row.costs[side] = pending->present[side] ? pending->sides[side].cost
                                                  : analysis_cost(walk->sides[side], NO_ID);
+    for (int side = 0; side < SIDES; side++)
+        if (has_bounds(walk, side))
+            set_bounds(walk->query, &row, side, pending->bounds[side].total);
     if (walk->query->calls_metric != NO_ID)
         row.cost.count = calls_from_arcs(walk, pending);
     row.flags |= pending->present[CURRENT] && pending->present[BASE] ? ROW_IN_BOTH : 0;
@@ -222,7 +278,8 @@ static void visit(struct walk *walk, struct pending *pending)
             if (pending->present[side])
                 analysis_children(walk->sides[side], &pending->sides[side], walk->direction,
                                   &found[side]);
-        push_rows(walk, found, row.path, row.depth + 1, follow);
+        if (!push_rows(walk, found, pending, follow))
+            row.flags |= ROW_HOTTEST_UNCERTAIN;
         row.flags |= ROW_OPEN;
     }
     /* The costliest path ends where a function's own cost outweighs each of its callees. */
@@ -247,7 +304,7 @@ static void run_walk(struct walk *walk)
         else if (walk->sides[side])
             analysis_roots(walk->sides[side], walk->direction, &found[side]);
     }
-    push_rows(walk, found, TREE_TOP, 0,
+    push_rows(walk, found, NULL,
               walk->follows_hottest || walk->options.open_hottest_below == TREE_TOP);
     const size_t most = walk->sides[CURRENT]->has_stacks
                             ? MAXIMUM(MOST_TREE_ROWS, walk->sides[CURRENT]->paths.count)

@@ -62,10 +62,27 @@ void measure_row(struct query *query, label_id label, struct row *row)
         row->flags |= ROW_IN_BOTH;
 }
 
+void set_bounds(struct query *query, struct row *row, int side, struct total_bounds bounds)
+{
+    if (!row->bounds) {
+        row->bounds = arena_take(&query->answer->strings, SIDES * sizeof *row->bounds);
+        row->bounds[CURRENT] = row->bounds[BASE] = UNKNOWN_BOUNDS;
+    }
+    /* Those of the mean run, rounded outwards. */
+    const uint32_t runs = query->answer->runs[side].count;
+    if (bounds.high != UNKNOWN)
+        row->bounds[side] = (struct total_bounds){bounds.low / runs, (bounds.high + runs - 1) / runs,
+                                                  bounds.shown_as_range};
+}
+
 struct row flat_row(struct query *query, label_id label)
 {
     struct row row = label_row(query, label);
     measure_row(query, label, &row);
+    for (int side = 0; side < SIDES; side++)
+        if (analysis_has_bounds(query->sides[side]))
+            set_bounds(query, &row, side,
+                       bounds_of_function(analysis_bounds(query->sides[side]), label));
     return row;
 }
 

@@ -37,6 +37,8 @@ struct row label_row(struct query *query, label_id id);
 struct row flat_row(struct query *query, label_id label);
 /* Only those costs. */
 void measure_row(struct query *query, label_id label, struct row *row);
+/* `bounds` are of all the runs. */
+void set_bounds(struct query *query, struct row *row, int side, struct total_bounds bounds);
 
 /* What a row is sorted by, which is far smaller than the row. */
 struct rank {
