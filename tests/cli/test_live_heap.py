@@ -378,10 +378,8 @@ class Manners(HeapCase):
         self.assertLess(report.row("churns")["self"], 300000)
 
     def test_it_runs_when_there_is_no_proftui_or_no_room(self):
-        script = 'cp "${LD_PRELOAD%%:*}" agent.so; echo "${PROFTUI_AGENT%% /*}" > setting'
-        self.record("sh", "-c", script)
-        agent = self.dir / "agent.so"
-        setting = f"{(self.dir / 'setting').read_text().strip()} {agent}"
+        agent = PROFTUI.parent / "generated/heap-agent.so"
+        setting = f"{'a' * 24} {'b' * 24} h0 {agent}"
         env = {"LD_PRELOAD": str(agent), "PROFTUI_AGENT": setting}
         done = run(self.blocks, "known", env=env, check=False)
         self.assertEqual((done.returncode, done.stdout, done.stderr), (7, "finished\n", ""))
@@ -392,7 +390,9 @@ class Manners(HeapCase):
         # Each of these is in musl, and in glibc 2.17.
         old = """__errno_location dlsym dladdr dlerror dlopen dl_iterate_phdr clock_gettime environ
             getenv program_invocation_name bcmp memchr memcpy memmove memset stpcpy strchr strcmp
-            strcpy strcspn strlen strncmp strspn strstr __getauxval"""
+            strcpy strcspn strlen strncmp strspn strstr __getauxval _pthread_cleanup_push
+            _pthread_cleanup_pop waitpid sigaddset posix_spawnattr_init posix_spawnattr_setflags
+            posix_spawnattr_setsigmask posix_spawnattr_setsigdefault"""
         self.assertLessEqual(
             set(re.findall(r"GLOBAL +DEFAULT +UND (\S+)", listing)), set(old.split())
         )

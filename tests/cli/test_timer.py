@@ -8,7 +8,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from live_support import LiveCase, is_running, metrics_of, need_perf_events, wait_until
+from live_support import LiveCase, metrics_of, need_perf_events
 from support import PROFTUI, PROGRAMS, Report, need, run
 
 TIMER = PROGRAMS / "timer"
@@ -201,11 +201,11 @@ class Reach(TimerCase):
         self.assertEqual(report.row("counted")["calls"], 8)
         self.assertIn("statically", report.note("live-limited"))
 
-    def test_a_static_child_is_named_and_its_children_are_sampled(self):
+    def test_a_static_child_is_named_and_said_to_hide_its_children(self):
         launcher = self.build("launcher", "-static", source="forbid.c")
         report = self.sample("env", launcher, "perf_event_open", self.habits, "plain")
         self.assertIn("launcher is not sampled", report.note("live-limited"))
-        self.assert_worked(report)
+        self.assertIn("its children", report.note("live-limited"))
 
     def test_a_program_for_another_architecture_is_left_alone(self):
         linker = "/usr/i686-linux-gnu/lib/ld-linux.so.2"
@@ -253,12 +253,10 @@ class Reach(TimerCase):
 
 
 class Library(TimerCase):
-    FIND = 'library=${LD_PRELOAD##*:}; cp "$library" agent.so; echo "$library" > new; mv new path'
-
     def test_it_needs_only_what_old_systems_have(self):
         need("readelf")
-        self.sample("sh", "-c", self.FIND)
-        listing = run("readelf", "-W", "--dyn-syms", "-d", "-V", self.dir / "agent.so").stdout
+        agent = PROFTUI.parent / "generated/timer-agent.so"
+        listing = run("readelf", "-W", "--dyn-syms", "-d", "-V", agent).stdout
         self.assertIn("No version information", listing)
         self.assertEqual(
             set(re.findall(r"NEEDED.*\[(.*)\]", listing)), {"libdl.so.2", "libpthread.so.0"}
@@ -268,17 +266,11 @@ class Library(TimerCase):
         # Each of these is in musl, and in the first glibc for x86-64 or, the last, for AArch64.
         old = """__errno_location dlsym environ getenv program_invocation_name bcmp memchr memcpy
             memmove memset stpcpy strchr strcmp strcpy strcspn strlen strncmp strspn strstr
-            pthread_attr_getstacksize pthread_key_create pthread_setspecific __getauxval"""
+            pthread_attr_getstacksize pthread_key_create pthread_setspecific __getauxval
+            _pthread_cleanup_push _pthread_cleanup_pop waitpid sigaddset posix_spawnattr_init
+            posix_spawnattr_setflags posix_spawnattr_setsigmask posix_spawnattr_setsigdefault"""
         self.assertIn("dlsym", needed)
         self.assertLessEqual(needed, set(old.split()))
-
-    def test_it_is_gone_even_if_proftui_is_killed(self):
-        process = self.start(*self.forbidden("--", "sh", "-c", f"{self.FIND}; sleep 100"))
-        self.await_file("path")
-        path = Path((self.dir / "path").read_text().strip())
-        self.assertTrue(path.exists())
-        process.kill()
-        wait_until(lambda: not is_running(process.pid) and not path.exists(), "it is removed")
 
 
 @unittest.skipUnless(os.geteuid() == 0, "needs root, to change users")
@@ -295,10 +287,10 @@ class Users(TimerCase):
 
     def test_an_ordinary_user_needs_no_folder(self):
         copy = shutil.copy(PROFTUI, self.dir)
-        script = f"echo $LD_PRELOAD; {self.habits} plain"
+        script = f"grep -o -m1 /memfd:proftui-agent /proc/$$/maps; {self.habits} plain"
         env = {"TMPDIR": "/nonexistent", "LSAN_OPTIONS": "detect_leaks=0"}
         report = self.sample("sh", "-c", script, before=AS_NOBODY, proftui=copy, env=env)
-        self.assertRegex(report.output, r"^/proc/\d+/fd/\d+\n$")
+        self.assertEqual(report.output, "/memfd:proftui-agent\n")
         self.assert_worked(report)
 
     def test_a_setuid_child_is_named(self):

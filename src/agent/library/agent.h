@@ -21,7 +21,8 @@
 // clang-format off
 #define HOOKED_FUNCTIONS(X)                                                                \
     X(pthread_create) X(thrd_create) X(pthread_cancel) X(sigaction) X(syscall) X(dlclose) \
-    X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(_exit)
+    X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(_exit) \
+    X(popen) X(system)
 // clang-format on
 #define HOOKED_NUMBER(name) HOOKED_##name,
 enum hooked { HOOKED_FUNCTIONS(HOOKED_NUMBER) HOOKED_COUNT };

@@ -1,5 +1,7 @@
-/* exec.c - hooks that carry the agent into the next program, even through a cleared environment,
- * and keep it from one where the dynamic linker would complain. They may run after a vfork. */
+/* exec.c - hooks that carry the agent into the next program, if the dynamic linker will load it
+ * there. Any other program gets its environment untouched. They may run after a vfork. */
+#include "agent/library/exec.h"
+
 #include <alloca.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -7,6 +9,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "agent/library/channel.h"
 #include "agent/shared/environment.h"
@@ -14,6 +17,20 @@
 #define DESCRIPTORS "/proc/self/fd/"
 
 enum { LONGEST_PATH = 1024 };
+
+/* As of our start. Once proftui has gone, its path may come to name another file. */
+static struct stat library_status;
+
+/* Not in agent_start, which malloc may call from within setenv. */
+__attribute__((constructor)) static void leave_environment(void)
+{
+    agent_start();
+    if (!agent.setting)
+        return;
+    environment_remove_agent(environ, agent.setting);
+    if (!agent.has_left)
+        KERNEL(SYS_newfstatat, AT_FDCWD, setting_library(agent.setting), &library_status);
+}
 
 static bool may_access(const char *path, int mode)
 {
@@ -54,33 +71,40 @@ static const char *path_at(int fd, const char *name, char path[LONGEST_PATH])
     return path;
 }
 
-/* 0 if the environment is to stay as it is: another proftui inside this one may have set it. */
-static size_t room_for(char *const *environment)
+/* proftui clears the file's execute bits some time before it removes it. faccessat leaves out the
+ * capabilities that the exec will drop, but only opening asks every security module. */
+static bool can_load_library(void)
 {
-    agent_start();
-    const char *setting = environment_setting(environment);
-    if (!agent.setting || (setting && strcmp(setting, agent.setting) != 0))
-        return 0;
-    return environment_room(environment, agent.setting);
+    const char *path = setting_library(agent.setting);
+    struct stat status = {0};
+    if (!may_access(path, R_OK | X_OK) || KERNEL(SYS_newfstatat, AT_FDCWD, path, &status) < 0 ||
+        status.st_ino != library_status.st_ino ||
+        status.st_ctim.tv_sec != library_status.st_ctim.tv_sec ||
+        status.st_ctim.tv_nsec != library_status.st_ctim.tv_nsec)
+        return false;
+    const long fd = KERNEL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 && KERNEL(SYS_close, fd) == 0;
 }
 
-static char *const *prepare(const char *path, char *const *environment, void *room)
+bool exec_takes_agent(const char *path, char *const *environment)
 {
-    const enum obstacle obstacle =
-        may_access(setting_library(agent.setting), R_OK) ? obstacle_of(path) : OBSTACLE_UNREACHABLE;
+    agent_start();
+    if (!agent.setting || !environment_takes_agent(environment))
+        return false;
+    const enum obstacle obstacle = can_load_library() ? obstacle_of(path) : OBSTACLE_UNREACHABLE;
     if (obstacle && may_access(path, X_OK))
         channel_send_obstacle(obstacle, path);
-    /* A static program ignores the agent, and passes it on to its children. */
-    return environment_rewrite(environment, agent.setting,
-                               obstacle == OBSTACLE_NONE || obstacle == OBSTACLE_STATIC, room);
+    return !obstacle;
 }
 
 /* A macro, since the new environment lives in its caller's frame. */
-#define PREPARE(path, environment)                                    \
-    do {                                                              \
-        const size_t room = room_for(environment);                    \
-        if (room)                                                     \
-            (environment) = prepare(path, environment, alloca(room)); \
+#define PREPARE(path, environment)                                                           \
+    do {                                                                                     \
+        (environment) = environment_before_popen(environment);                               \
+        if (exec_takes_agent(path, environment)) {                                           \
+            const size_t room = environment_room(environment, agent.setting);                \
+            (environment) = environment_add_agent(environment, agent.setting, alloca(room)); \
+        }                                                                                    \
     } while (0)
 
 HOOK int execve(const char *path, char *const arguments[], char *const environment[])

@@ -1,5 +1,14 @@
-/* environment.h - putting the agent into an environment, and taking it out. Nothing here allocates,
- * since it also runs between vfork and exec. */
+/* environment.h - the variables that carry the agent through an exec. The agent takes them out as
+ * it starts, so a program sees, and passes on, only the environment that it would have unwatched.
+ *
+ *     The program's        Through the exec
+ *     LD_PRELOAD=own.so    #D_PRELOAD=own.so
+ *     HOME=/root           HOME=/root
+ *                          LD_PRELOAD=own.so:agent.so
+ *                          ASAN_OPTIONS=verify_asan_link_order=0
+ *                          PROFTUI_AGENT=setting     (twice: see environment_remove_agent)
+ *
+ * Nothing here allocates, since it also runs between vfork and exec. */
 #ifndef PROFTUI_AGENT_ENVIRONMENT_H
 #define PROFTUI_AGENT_ENVIRONMENT_H
 
@@ -14,10 +23,13 @@ const char *environment_setting(char *const *environment);
 /* The library's path, which ends a setting; or NULL if that is malformed. */
 const char *setting_library(const char *setting);
 
-/* The bytes that environment_rewrite needs. */
+/* False if it has an agent already, or only makes the dynamic linker list libraries, as in ldd. */
+bool environment_takes_agent(char *const *environment);
+/* The bytes that environment_add_agent needs. */
 size_t environment_room(char *const *environment, const char *setting);
-/* A list in `room`, with or without the agent, that borrows the strings that stay as they are. */
-char **environment_rewrite(char *const *environment, const char *setting, bool with_agent,
-                           void *room);
+/* A list in `room` that borrows the strings that stay as they are. */
+char **environment_add_agent(char *const *environment, const char *setting, void *room);
+/* Undoes that in place, after the exec. `setting` must be a copy. */
+void environment_remove_agent(char **environment, const char *setting);
 
 #endif

@@ -4,13 +4,17 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/array.h"
 #include "base/system.h"
 #include "base/text.h"
+
+/* Far longer than an exec takes to reach the dynamic linker, even on a busy machine. */
+enum { SECONDS_BEFORE_REMOVAL = 3 };
 
 /* Mapping it as code finds out a noexec mount or a security policy before the command does. */
 static bool fill(const struct library *library, int fd)
@@ -21,42 +25,46 @@ static bool fill(const struct library *library, int fd)
     return code != MAP_FAILED && munmap(code, library->size) == 0;
 }
 
-/* The pipe closes however we end. */
-static _Noreturn void remove_at_end_of(int pipe_end, const char *folder, const char *path)
+/* A byte on the socket means that nothing uses the file. `folder` is NULL for one in memory. */
+static _Noreturn void become_holder(int socket, int file, const char *folder, const char *path)
 {
     sigset_t signals;
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, NULL);
     setsid();
-    dup2(pipe_end, 0);
-    if (syscall(SYS_close_range, 1, ~0U, 0) != 0)
-        for (int fd = 1; fd < 1024; fd++)
+    prctl(PR_SET_NAME, "proftui-library");
+    const int last = MAXIMUM(socket, file);
+    for (int fd = 0; fd < last; fd++)
+        if (fd != socket && fd != file)
             close(fd);
-    for (char ignored; read(0, &ignored, 1) > 0;)
-        continue;
-    unlink(path);
-    rmdir(folder);
+    closefrom(last + 1);
+    if (read(socket, &(char){0}, 1) != 1) {
+        fchmod(file, 0444);
+        sleep(SECONDS_BEFORE_REMOVAL);
+    }
+    if (folder) {
+        unlink(path);
+        rmdir(folder);
+    }
     _exit(0);
 }
 
-static bool start_remover(struct library *library, const char *folder, const char *path)
+static bool start_holder(struct library *library, int file, const char *folder, const char *path)
 {
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
-    const pid_t remover = fork();
-    if (remover == 0) {
-        close(ends[1]);
-        remove_at_end_of(ends[0], folder, path);
-    }
-    close(ends[0]);
-    if (remover < 0) {
-        close(ends[1]);
+    const pid_t holder = fork();
+    if (holder == 0)
+        become_holder(ends[1], file, folder, path);
+    close(ends[1]);
+    if (holder < 0) {
+        close(ends[0]);
         return false;
     }
-    library->path = copy_string(path);
-    library->fd = ends[1];
-    library->remover = remover;
+    library->path = folder ? copy_string(path) : format_string("/proc/%d/fd/%d", holder, file);
+    library->holder = holder;
+    library->socket = ends[0];
     return true;
 }
 
@@ -69,8 +77,8 @@ static bool place_in_folder(struct library *library, const char *parent)
     }
     char *path = format_string("%s/%s", folder, library->name);
     const int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0);
-    const bool is_placed = fill(library, fd) && fchmod(fd, 0444) == 0 && chmod(folder, 0755) == 0 &&
-                           start_remover(library, folder, path);
+    const bool is_placed = fill(library, fd) && fchmod(fd, 0555) == 0 && chmod(folder, 0755) == 0 &&
+                           start_holder(library, fd, folder, path);
     if (!is_placed) {
         unlink(path);
         rmdir(folder);
@@ -84,15 +92,11 @@ static bool place_in_folder(struct library *library, const char *parent)
 static bool place_in_memory(struct library *library)
 {
     const int fd = memfd_create(library->name, MFD_CLOEXEC);
-    char *path = format_string("/proc/%d/fd/%d", getpid(), fd);
-    if (fill(library, fd) && access(path, R_OK) == 0) {
-        library->path = path;
-        library->fd = fd;
-        return true;
-    }
-    free(path);
+    if (fill(library, fd) && start_holder(library, fd, NULL, NULL) &&
+        access(library->path, R_OK | X_OK) != 0)
+        library_remove(library);
     close(fd);
-    return false;
+    return library->path;
 }
 
 bool library_place(struct library *library, const char *name, const char *bytes, const char *end,
@@ -114,13 +118,21 @@ bool library_place(struct library *library, const char *name, const char *bytes,
                        "or a /tmp without noexec.");
 }
 
+void library_remove_later(struct library *library)
+{
+    if (!library->path)
+        return;
+    close(library->socket);
+    free(library->path);
+    library->path = NULL;
+}
+
 void library_remove(struct library *library)
 {
     if (!library->path)
         return;
-    close(library->fd);
-    while (library->remover && waitpid(library->remover, NULL, 0) < 0 && errno == EINTR)
+    send(library->socket, "", 1, MSG_NOSIGNAL);
+    while (waitpid(library->holder, NULL, 0) < 0 && errno == EINTR)
         continue;
-    free(library->path);
-    *library = (struct library){0};
+    library_remove_later(library);
 }

@@ -1,4 +1,8 @@
-/* library.h - embedded bytes as a file that the dynamic linker can load. It goes when we do. */
+/* library.h - embedded bytes as a file that the dynamic linker can load.
+ *
+ * A small process of ours holds the file, and removes it however we end. If a program may be in the
+ * middle of an exec that names the file, it first clears the execute bits, so that the agent names
+ * it in no more, and waits a few seconds. */
 #ifndef PROFTUI_PRELOAD_LIBRARY_H
 #define PROFTUI_PRELOAD_LIBRARY_H
 
@@ -10,15 +14,16 @@ struct library {
     const char *name, *bytes;
     size_t size;
     char *path;
-    int fd;        /* closing it removes the file */
-    pid_t remover; /* the process that does so, or 0 for a file in memory */
+    pid_t holder;
+    int socket; /* to the holder */
 };
 
 /* `name` is borrowed. It ends `path`, unless the file is in memory: then `path` is below /proc, and
  * mappings call it /memfd:NAME. */
 bool library_place(struct library *library, const char *name, const char *bytes, const char *end,
                    struct error *error);
-/* Accepts all zeros. */
+/* Both accept all zeros. The second is for when processes of the command still run. */
 void library_remove(struct library *library);
+void library_remove_later(struct library *library);
 
 #endif

@@ -48,7 +48,7 @@ void preload_explain(const struct watched *watched, enum job_letter job, enum ob
     static const struct {
         const char *cause, *remedy;
     } reasons[OBSTACLE_COUNT] = {
-        [OBSTACLE_STATIC] = {"it is linked statically",
+        [OBSTACLE_STATIC] = {"it is linked statically, which also hides its children",
                              "Link it dynamically (for Go, with -ldflags=-linkmode=external)"},
         [OBSTACLE_PRIVILEGED] = {"it gains privileges when it starts", "Run proftui as root"},
         [OBSTACLE_FOREIGN] = {"it is built for another architecture", "Build it for this one"},
@@ -107,28 +107,19 @@ static bool make_word(char word[WORD_LENGTH + 1])
     return true;
 }
 
-static void rewrite_environment(struct command *command, const char *setting, bool with_agent)
+static void set_environment(struct preload *preload, const char *setting)
 {
+    struct command *command = &preload->watched->command;
     char *const *old = command->environment.items;
     void *room = arena_take(&command->additions, environment_room(old, setting));
-    char **entries = environment_rewrite(old, setting, with_agent, room);
+    char **entries = environment_add_agent(old, setting, room);
     command->environment.count = 0;
     do
         ARRAY_PUSH(command->environment, *entries);
     while (*entries++);
-}
-
-static void set_environment(struct preload *preload, const char *setting)
-{
-    struct watched *watched = preload->watched;
-    /* We may ourselves be under another proftui. */
-    const char *outer = environment_setting(watched->command.environment.items);
-    if (outer)
-        rewrite_environment(&watched->command, outer, false);
-    rewrite_environment(&watched->command, setting, true);
-    fact_text(&watched->profile->facts, "run", "preloaded",
-              "%s, through LD_PRELOAD; also set are " AGENT_VARIABLE ", and " SANITIZER_OPTION
-              " in ASAN_OPTIONS",
+    fact_text(&preload->watched->profile->facts, "run", "preloaded",
+              "%s, through LD_PRELOAD, with " AGENT_VARIABLE ", and " SANITIZER_OPTION
+              " in ASAN_OPTIONS; all are put back as they were before main",
               preload->library.path);
 }
 
@@ -152,11 +143,10 @@ struct preload *preload_open(struct watched *watched, enum job_letter job, uint6
     }
     fail(&preload->why_absent, "It did not load proftui's library%s%s.",
          job == JOB_TIMER ? ": " : "", job == JOB_TIMER ? way_to_perf(watched) : "");
-    const enum obstacle obstacle = obstacle_of(watched->program);
     char *setting =
         format_string("%s %s %c%" PRIu64 " %s", name, secret, job, interval, preload->library.path);
-    /* A static program ignores the agent, and passes it on to its children. */
-    if (obstacle == OBSTACLE_NONE || obstacle == OBSTACLE_STATIC)
+    if (!obstacle_of(watched->program) &&
+        environment_takes_agent(watched->command.environment.items))
         set_environment(preload, setting);
     free(setting);
     return preload;
@@ -251,7 +241,10 @@ void preload_free(struct preload *preload)
         return;
     recorder_free(preload->recorder);
     channels_close(preload->channels);
-    library_remove(&preload->library);
+    if (family_running_member(&preload->watched->family, ANY_MEMBER))
+        library_remove_later(&preload->library);
+    else
+        library_remove(&preload->library);
     text_free(&preload->backlog);
     pool_free(&preload->noted_programs);
     free(preload);
