@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 import unittest
 from pathlib import Path
 
@@ -93,11 +94,19 @@ class Environment(PreloadingCase):
         self.assertEqual(self.assert_unchanged("sh", "-c", script), "42\nstatus 0\n")
 
 
-class Shells(PreloadingCase):
+class Children(PreloadingCase):
     def test_the_children_of_system_and_popen_are_followed(self):
         child = f"{self.starts} allocate"
         report = self.report(*HEAP, "--", self.starts, "system", child, "popen", child)
         self.assertEqual(report.row("allocate")["self"], 6000000)
+
+    def test_a_child_that_is_started_past_the_hooks_is_named(self):
+        child = self.write("child", f"#!/bin/sh\nexec {self.plain} await heard\n")
+        child.chmod(0o755)
+        command = PROFTUI, "-r", "flat", "-o", "report", *HEAP, "--", self.starts, "syscall", child
+        watcher = self.start(*command, stderr=subprocess.PIPE, text=True)
+        self.assertRegex(watcher.stderr.readline(), "cannot be seen.*started it without")
+        self.write("heard", "")
 
     def test_system_keeps_its_statuses_and_signals(self):
         commands = "exit 3", "kill $$", "kill -INT $PPID; kill -INT $$", "echo $0 $#", ""

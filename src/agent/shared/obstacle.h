@@ -10,6 +10,7 @@ enum obstacle {
     OBSTACLE_UNREACHABLE, /* it would not find the library: it has another root, say */
     OBSTACLE_SANDBOX,     /* it has the agent, but forbids itself system calls */
     OBSTACLE_OWN_MALLOC,  /* it has the agent, but its own definition comes first */
+    OBSTACLE_BYPASSED,    /* it was started past our hooks */
     OBSTACLE_COUNT,
 };
 

@@ -30,6 +30,8 @@ struct preload {
     uint64_t time;
     bool has_caught_up, is_loaded;
     struct pool noted_programs;
+    struct idmap checked_members; /* by number and executable */
+    bool has_barrier;             /* an obstacle that all the descendants of a process share */
     struct error why_absent;
 };
 
@@ -59,6 +61,8 @@ void preload_explain(const struct watched *watched, enum job_letter job, enum ob
                                   "Start proftui there"},
         [OBSTACLE_OWN_MALLOC] = {"it has a malloc of its own",
                                  "Link its allocator as a shared library, or build it without one"},
+        [OBSTACLE_BYPASSED] = {"a static or Go program started it without proftui's library",
+                               "Put proftui between the two"},
     };
     if (job == JOB_TIMER)
         fail(words, "%s is not sampled, because %s. %s, or %s.", path, reasons[obstacle].cause,
@@ -86,6 +90,7 @@ void preload_warn(const struct preload *preload, const char *path, const char *w
 static void note_obstacle(struct preload *preload, enum obstacle obstacle, const char *path)
 {
     const size_t known = preload->noted_programs.entries.count;
+    preload->has_barrier |= obstacle != OBSTACLE_STATIC && obstacle != OBSTACLE_BYPASSED;
     if (known == MOST_NOTED_PROGRAMS ||
         pool_id(&preload->noted_programs, path, strlen(path)) < known)
         return;
@@ -178,6 +183,35 @@ static void take_obstacle(struct preload *preload, const char *body, size_t size
     free(path);
 }
 
+/* The dynamic linker maps the agent before libc, so this is never true of an exec half done. */
+static bool lacks_agent(pid_t pid)
+{
+    struct text maps = {0};
+    const bool lacks = procfs_read(pid, "maps", &maps) && strstr(text_string(&maps), "/libc.so") &&
+                       !strstr(maps.data, LIBRARY_NAME);
+    text_free(&maps);
+    return lacks;
+}
+
+/* No agent can tell us of these. Any other obstacle has been sent by the time they are checked. */
+static void note_bypassed_members(struct preload *preload)
+{
+    struct idmap checked = {0};
+    ARRAY_EACH (member, preload->watched->family.members) {
+        const uint64_t key = hash_pair(member->number, member->executable_version);
+        const bool is_new = idmap_get(&preload->checked_members, key) == NO_ID;
+        if (is_new && (member->state.is_fork || procfs_age(&member->state) < 4 * COLLECTING_PERIOD))
+            continue;
+        idmap_put(&checked, key, 0);
+        char *path = is_new && lacks_agent(member->pid) ? procfs_link(member->pid, "exe") : NULL;
+        if (path)
+            note_obstacle(preload, OBSTACLE_BYPASSED, path);
+        free(path);
+    }
+    idmap_free(&preload->checked_members);
+    preload->checked_members = checked;
+}
+
 const struct agent_message *preload_next(struct preload *preload)
 {
     if (preload->has_caught_up) {
@@ -185,8 +219,11 @@ const struct agent_message *preload_next(struct preload *preload)
         preload->taken = 0;
         recorder_take(preload->recorder, &preload->backlog);
     }
-    if ((preload->has_caught_up = preload->taken == preload->backlog.length))
+    if ((preload->has_caught_up = preload->taken == preload->backlog.length)) {
+        if (!preload->has_barrier)
+            note_bypassed_members(preload);
         return NULL;
+    }
     const struct agent_message *message = (const void *)(preload->backlog.data + preload->taken);
     preload->taken = (size_t)((const char *)message_after(message) - preload->backlog.data);
     preload->is_loaded = true;
@@ -247,5 +284,6 @@ void preload_free(struct preload *preload)
         library_remove(&preload->library);
     text_free(&preload->backlog);
     pool_free(&preload->noted_programs);
+    idmap_free(&preload->checked_members);
     free(preload);
 }
