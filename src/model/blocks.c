@@ -11,7 +11,8 @@ enum { STEPS = 1024, FIRST_SLOTS = 1024 };
 struct allocation_site {
     thread_id thread;
     stack_id stack;
-    uint64_t held, leaked;
+    uint64_t held, leaked, ever_allocated;
+    double ever_allocations;
     /* What it held at the peak, which is `held` while it has not changed since. */
     uint64_t at_peak, peak_seen;
     /* Not yet in the profile. */
@@ -23,8 +24,13 @@ struct allocation_site {
 };
 
 struct block {
-    uint64_t address, bytes;
+    uint64_t address, bytes, others;
     uint32_t heap, site_plus_one;
+};
+
+struct heap_sums {
+    size_t blocks;
+    uint64_t others;
 };
 
 struct block_tracker {
@@ -37,7 +43,7 @@ struct block_tracker {
     uint64_t first_time, time, step_end;
     struct block *slots;
     size_t mask, block_count;
-    ARRAY(size_t) blocks_in_heap;
+    ARRAY(struct heap_sums) heaps;
 };
 
 static metric_id add_level(struct profile *profile, const char *name, metric_id moment_of)
@@ -96,7 +102,7 @@ void tracker_free(struct block_tracker *tracker)
     ARRAY_FREE(tracker->sites);
     idmap_free(&tracker->site_of_stack);
     ARRAY_FREE(tracker->changed);
-    ARRAY_FREE(tracker->blocks_in_heap);
+    ARRAY_FREE(tracker->heaps);
     free(tracker->slots);
     free(tracker);
 }
@@ -178,15 +184,23 @@ static inline struct allocation_site *change(struct block_tracker *tracker, site
     return site;
 }
 
-void tracker_allocate(struct block_tracker *tracker, site_id id, uint64_t bytes, double count)
+static void add_block(struct block_tracker *tracker, struct sampled_block block)
 {
-    struct allocation_site *site = change(tracker, id);
-    site->allocated += bytes;
-    site->allocations += count;
-    site->held += bytes;
-    tracker->held += bytes;
+    struct allocation_site *site = change(tracker, block.site);
+    site->allocated += block.allocated;
+    site->ever_allocated += block.allocated;
+    site->allocations += block.count;
+    site->ever_allocations += block.count;
+    site->held += block.held;
+    tracker->held += block.held;
     tracker->peaks += tracker->held > tracker->peak;
     tracker->peak = MAXIMUM(tracker->peak, tracker->held);
+}
+
+void tracker_allocate(struct block_tracker *tracker, site_id id, uint64_t bytes, double count)
+{
+    add_block(tracker, (struct sampled_block){
+                           .site = id, .allocated = bytes, .count = count, .held = bytes});
 }
 
 void tracker_release(struct block_tracker *tracker, site_id id, uint64_t bytes)
@@ -214,6 +228,8 @@ site_id *tracker_move_threads(struct block_tracker *tracker, const thread_id *he
         struct allocation_site *site = &tracker->sites.items[moved[id]];
         site->held += old[id].held;
         site->leaked += old[id].leaked;
+        site->ever_allocated += old[id].ever_allocated;
+        site->ever_allocations += old[id].ever_allocations;
         site->at_peak += old[id].at_peak;
         site->allocations += old[id].allocations;
         site->shown_held += old[id].shown_held;
@@ -260,7 +276,8 @@ static void grow(struct block_tracker *tracker)
 /* Later blocks of the same run move up, so that no search stops short at the hole. */
 static void vacate(struct block_tracker *tracker, struct block *slot)
 {
-    tracker->blocks_in_heap.items[slot->heap]--;
+    tracker->heaps.items[slot->heap].blocks--;
+    tracker->heaps.items[slot->heap].others -= slot->others;
     tracker->block_count--;
     const size_t mask = tracker->mask;
     size_t hole = (size_t)(slot - tracker->slots);
@@ -274,21 +291,28 @@ static void vacate(struct block_tracker *tracker, struct block *slot)
     tracker->slots[hole].site_plus_one = 0;
 }
 
-void tracker_allocate_at(struct block_tracker *tracker, uint32_t heap, uint64_t address,
-                         site_id site, uint64_t bytes, double count)
+void tracker_allocate_at(struct block_tracker *tracker, uint32_t heap, struct sampled_block block)
 {
     if (tracker->block_count * 3 >= tracker->mask * 2)
         grow(tracker);
-    ARRAY_EXTEND(tracker->blocks_in_heap, (size_t)heap + 1);
-    struct block *slot = slot_of(tracker, heap, address);
+    ARRAY_EXTEND(tracker->heaps, (size_t)heap + 1);
+    struct heap_sums *sums = &tracker->heaps.items[heap];
+    struct block *slot = slot_of(tracker, heap, block.address);
     if (slot->site_plus_one) {
         tracker_release(tracker, slot->site_plus_one - 1, slot->bytes);
+        sums->others -= slot->others;
     } else {
         tracker->block_count++;
-        tracker->blocks_in_heap.items[heap]++;
+        sums->blocks++;
     }
-    *slot = (struct block){address, bytes, heap, site + 1};
-    tracker_allocate(tracker, site, bytes, count);
+    *slot = (struct block){block.address, block.held, block.others, heap, block.site + 1};
+    sums->others += block.others;
+    add_block(tracker, block);
+}
+
+uint64_t tracker_others(const struct block_tracker *tracker, uint32_t heap)
+{
+    return heap < tracker->heaps.count ? tracker->heaps.items[heap].others : 0;
 }
 
 bool tracker_release_at(struct block_tracker *tracker, uint32_t heap, uint64_t address)
@@ -310,8 +334,8 @@ void tracker_end_heap(struct block_tracker *tracker, uint32_t heap, enum heap_en
 {
     if (ending != HEAP_REPLACED)
         list_leaks(tracker);
-    ARRAY_EXTEND(tracker->blocks_in_heap, (size_t)heap + 1);
-    for (size_t at = 0; tracker->blocks_in_heap.items[heap]; at = (at + 1) & tracker->mask) {
+    ARRAY_EXTEND(tracker->heaps, (size_t)heap + 1);
+    for (size_t at = 0; tracker->heaps.items[heap].blocks; at = (at + 1) & tracker->mask) {
         for (struct block *slot = &tracker->slots[at]; slot->site_plus_one && slot->heap == heap;) {
             if (ending != HEAP_REPLACED)
                 tracker->sites.items[slot->site_plus_one - 1].leaked += slot->bytes;
@@ -327,6 +351,13 @@ void tracker_leak_all(struct block_tracker *tracker)
     list_leaks(tracker);
     ARRAY_EACH (site, tracker->sites)
         site->leaked = site->held;
+}
+
+struct site_totals tracker_site_totals(const struct block_tracker *tracker, site_id id)
+{
+    const struct allocation_site *site = caught_up(tracker, id);
+    return (struct site_totals){site->ever_allocated, site->held, site->at_peak, site->leaked,
+                                site->ever_allocations};
 }
 
 uint64_t tracker_held(const struct block_tracker *tracker)

@@ -39,10 +39,21 @@ void tracker_set_time(struct block_tracker *tracker, uint64_t time);
 void tracker_allocate(struct block_tracker *tracker, site_id id, uint64_t bytes, double count);
 void tracker_release(struct block_tracker *tracker, site_id id, uint64_t bytes);
 
+/* A block that was sampled, and so stands for others too. */
+struct sampled_block {
+    uint64_t address;
+    site_id site;
+    uint64_t allocated; /* the bytes of all those */
+    double count;
+    uint64_t held;   /* no more than `allocated`, since some may be known to be gone */
+    uint64_t others; /* the room of those that are held, without itself; only summed */
+};
+
 /* The same for a source that frees by address. `heap` tells processes apart. A block at an address
  * that is taken replaces the old one, whose release was lost. */
-void tracker_allocate_at(struct block_tracker *tracker, uint32_t heap, uint64_t address,
-                         site_id site, uint64_t bytes, double count);
+void tracker_allocate_at(struct block_tracker *tracker, uint32_t heap, struct sampled_block block);
+/* The sum of `others` over the heap's live blocks. */
+uint64_t tracker_others(const struct block_tracker *tracker, uint32_t heap);
 /* False if there is no such block. */
 bool tracker_release_at(struct block_tracker *tracker, uint32_t heap, uint64_t address);
 /* The process has ended, and what it held has leaked; or it has called exec, and that is gone. A
@@ -52,6 +63,12 @@ void tracker_end_heap(struct block_tracker *tracker, uint32_t heap, enum heap_en
 /* For a source with no addresses: all that is held has leaked. */
 void tracker_leak_all(struct block_tracker *tracker);
 
+struct site_totals {
+    uint64_t allocated, held, at_peak, leaked;
+    double allocations;
+};
+
+struct site_totals tracker_site_totals(const struct block_tracker *tracker, site_id id);
 uint64_t tracker_held(const struct block_tracker *tracker);
 /* The most bytes that were held at once. */
 uint64_t tracker_peak(const struct block_tracker *tracker);

@@ -257,7 +257,7 @@ class Stacks(HeapCase):
 
     def test_the_walk_agrees_with_libgcc_on_both_machines(self):
         library = ROOT / "src/agent/library/heap"
-        sources = HEAP / "walks.c", library / "walk.c", library / "frame_rule.c"
+        sources = HEAP / "walks.c", *(library / f"{n}.c" for n in ("walk", "frame_rule", "stack_bounds"))
         for compiler, runner in (
             (["gcc"], []),
             (["clang", "-fno-omit-frame-pointer"], []),
@@ -388,7 +388,7 @@ class Manners(HeapCase):
         listing = run("readelf", "-W", "--dyn-syms", "-V", agent).stdout
         self.assertIn("No version information", listing)
         # Each of these is in musl, and in glibc 2.17.
-        old = """__errno_location dlsym dladdr dlerror dlopen dl_iterate_phdr clock_gettime environ
+        old = """__errno_location dlsym getauxval pthread_self dl_iterate_phdr clock_gettime environ
             getenv program_invocation_name bcmp memchr memcpy memmove memset stpcpy strchr strcmp
             strcpy strcspn strlen strncmp strspn strstr __getauxval _pthread_cleanup_push
             _pthread_cleanup_pop waitpid sigaddset posix_spawnattr_init posix_spawnattr_setflags

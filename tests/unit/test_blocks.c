@@ -83,7 +83,8 @@ static void take_random_step(struct fixture *f, struct model *model, uint64_t pe
     }
     const int site = model->blocks[heap][place].site = (int)chance(SITES);
     const uint64_t bytes = model->blocks[heap][place].bytes = 1 + chance(1000);
-    tracker_allocate_at(f->tracker, heap, place * 16, f->sites[site], bytes, 1);
+    tracker_allocate_at(f->tracker, heap,
+                        (struct sampled_block){place * 16, f->sites[site], bytes, 1, bytes, 0});
     model->allocated[site] += bytes;
     model->held[site] += bytes;
     uint64_t total = 0;
@@ -121,7 +122,8 @@ static void each_ending_of_a_heap(void **state)
     struct fixture *f = *state;
     for (uint64_t address = 0; address < 1000; address++)
         for (uint32_t heap = 0; heap < HEAPS; heap++)
-            tracker_allocate_at(f->tracker, heap, address, f->sites[heap], 5, 1);
+            tracker_allocate_at(f->tracker, heap,
+                                (struct sampled_block){address, f->sites[heap], 5, 1, 5, 0});
     for (uint32_t heap = 0; heap < HEAPS; heap++) {
         tracker_end_heap(f->tracker, heap, endings[heap]);
         tracker_settle(f->tracker);

@@ -68,6 +68,8 @@ enum agent_record_kind {
     AGENT_SITE,       /* struct site_record, and the return addresses, innermost first */
     AGENT_ALLOCATION, /* struct allocation_record */
     AGENT_RELEASE,    /* 64 bits: an address, perhaps of no block that was sent */
+    AGENT_CODE,       /* struct code_record, and a path */
+    AGENT_UNSAMPLED,  /* 64 bits: as in an allocation's record, when the process ends */
 };
 
 /* Starts each record. The next one follows at a multiple of 8 bytes. */
@@ -98,13 +100,25 @@ enum stack_ending { STACK_IS_WHOLE, STACK_IS_TOO_DEEP, STACK_IS_LOST };
 struct site_record {
     uint64_t key; /* a hash, which the allocations give */
     int32_t tid;
-    uint32_t ending; /* an enum stack_ending */
-    char name[THREAD_NAME_SIZE];
+    uint32_t ending;             /* an enum stack_ending */
+    char name[THREAD_NAME_SIZE]; /* that the process started with */
 };
 
-/* It had a chance of 1 - exp(-size / interval) to be sent. With an interval of 1 all are. */
+#define UNKNOWN_BYTES INT64_MIN
+
 struct allocation_record {
-    uint64_t address, size, site_key, interval;
+    uint64_t address, size, site_key;
+    uint32_t miss_chance; /* out of 2^32: that a block like it is not sent */
+    uint32_t padding;     /* what the allocator has added to the size */
+    /* What the live blocks that were not sent take, with their padding; or UNKNOWN_BYTES. */
+    int64_t unsampled;
+};
+
+/* A segment of code, as the dynamic linker knows it. It may be sent again. */
+struct code_record {
+    uint64_t start, end, offset;
+    uint32_t may_replace;   /* code has been unloaded, so what was at this address may be gone */
+    uint32_t path_is_guess; /* it was relative, and the process may have changed its folder */
 };
 
 static inline uint64_t agent_record_room(uint64_t size)

@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include "live/heap/heaps.h"
+#include "live/heap/managed.h"
 #include "live/heap/resident.h"
 
 #define SUBJECT "heap"
-#define FOR_GO "Have it write a heap profile with runtime/pprof, and open that."
 
 enum { STEP_BYTES = 4 << 20 };
 /* A program that sends this much would otherwise have to wait for us. */
@@ -23,7 +23,7 @@ struct live_heap {
     struct heaps heaps;
     struct resident_sizes resident;
     uint64_t cutoff; /* later events are left out; or 0 */
-    bool is_go, is_done;
+    bool is_done;
 };
 
 static bool is_go_program(const struct watched *watched)
@@ -53,7 +53,7 @@ static bool is_possible(const struct live_heap *heap, struct error *error)
         return fail(error, "--save has no file for a native heap. To keep it, write a snapshot "
                            "with -o FILE.proftui.");
     const enum obstacle obstacle = obstacle_of(watched->program);
-    if (obstacle && heap->is_go)
+    if (obstacle && is_go_program(watched))
         return fail(error, "The heap of %s cannot be seen, because Go does not use malloc. " FOR_GO,
                     watched->program);
     if (obstacle)
@@ -71,11 +71,11 @@ static bool open_heap(struct watched *watched, void **state, struct error *error
     if (!watched->program)
         return fail(error,
                     "The heap of process %d cannot be seen, because it is already running. Launch "
-                    "it with `proftui -m %s -- COMMAND`.",
-                    options->pid, options->metric);
+                    "it with `proftui -m %s -- COMMAND`, or see where its memory grows with "
+                    "`proftui -m page-faults -p %d`.",
+                    options->pid, options->metric, options->pid);
     struct live_heap *heap = *state = allocate_zeroed(1, sizeof *heap);
     heap->watched = watched;
-    heap->is_go = is_go_program(watched);
     watched->sampler = "heap";
     watched->coverage.lacks_clock = true;
     return is_possible(heap, error) &&
@@ -99,14 +99,10 @@ static bool start(void *state, struct error *error)
                                  .preload = heap->preload,
                                  .native = native,
                                  .metrics = metrics,
-                                 .tracker = tracker_new(profile, metrics),
-                                 .notes_count_blocks = counts_blocks};
+                                 .tracker = tracker_new(profile, metrics)};
     tracker_set_time(heap->heaps.tracker, monotonic_now());
     heap->watched->tasks = &native->tasks;
     profile_origin(profile)->format = "heap";
-    if (heap->is_go)
-        preload_warn(heap->preload, heap->watched->program,
-                     "Go's own heap is not shown, only what its C code allocates. " FOR_GO);
     return preload_start(heap->preload, error);
 }
 
@@ -191,23 +187,46 @@ static void describe_sampling(const struct live_heap *heap, uint64_t interval)
         fact_text(&profile->facts, HEAP_FACTS, "accuracy", "exact");
     else
         fact_text(&profile->facts, HEAP_FACTS, "accuracy",
-                  "19 times in 20, a figure of %s is within 20%%, and one of %s within 2%%; "
+                  "19 times in 20, a figure of %s is within 20%%, and one of %s within 2%%%s; "
                   "--alloc-interval 1 is exact",
-                  figure_bytes(100 * interval).text, figure_bytes(10000 * interval).text);
-    if (interval > 1)
-        fact_text(&profile->facts, HEAP_FACTS, "peak_accuracy",
-                  "the highest of many estimates, so up to twice that too high if the heap fills "
-                  "and empties often");
+                  figure_bytes(100 * interval).text, figure_bytes(10000 * interval).text,
+                  heap->watched->options->alloc_interval ? "" : "; rare call sites are closer");
     if (heap->cutoff)
         fact_text(&profile->facts, HEAP_FACTS, "ends",
                   "where proftui stopped the command; -m leak-bytes follows it to its exit");
     if (heaps->lost_records)
         note_set(&profile->notes, NOTE_LOST_SAMPLES, SUBJECT,
-                 "%s records of allocations and frees were dropped while proftui was stopped. A "
-                 "block whose free was dropped looks as if it were still held. Record again, and "
-                 "let proftui run.",
+                 "%s records of allocations and frees were dropped while proftui was stopped. "
+                 "Blocks of that time are missing, and some that were freed may look held. Record "
+                 "again, and let proftui run.",
                  figure_exact(heaps->lost_records).text)
             ->share = 1;
+}
+
+/* Sampling can miss a few leaked blocks among the many that the same call site frees. */
+static void describe_hidden_leaks(const struct live_heap *heap)
+{
+    enum { NOTED_SHARE = 10 }; /* of the leaks that were found, as 1/N */
+    struct profile *profile = heap->watched->profile;
+    const struct heaps *heaps = &heap->heaps;
+    const uint64_t hidden = heaps->hidden_leaks;
+    const uint64_t found = profile_metric_total(profile, heaps->metrics.leaked).value;
+    note_withdraw(&profile->notes, NOTE_UNSAMPLED, "leaks");
+    if (!heap->is_done || heap->cutoff || !heaps->widest_interval)
+        return;
+    fact_amount(&profile->facts, HEAP_FACTS, "unsampled_leaks", hidden, UNIT_BYTES);
+    if (found && hidden <= found / NOTED_SHARE)
+        return;
+    struct note *note =
+        hidden ? note_set(&profile->notes, NOTE_UNSAMPLED, "leaks",
+                          "%s %s may have leaked in blocks that were not sampled. To see every "
+                          "block, record with --alloc-interval 1.",
+                          found ? "Another" : "No leak was found, but", figure_bytes(hidden).text)
+               : note_set(&profile->notes, NOTE_UNSAMPLED, "leaks",
+                          "No leak was found, and 0 B could hide: the blocks that were not sampled "
+                          "were all freed too.");
+    note->share = found ? note_share(hidden, hidden + found) : 1;
+    note->metric = heaps->metrics.leaked;
 }
 
 static void settle(void *state)
@@ -217,12 +236,16 @@ static void settle(void *state)
     const struct heap_metrics ids = heap->heaps.metrics;
     const uint64_t interval = heaps_mean_interval(&heap->heaps);
     const metric_id all[] = {ids.allocated, ids.allocations, ids.held, ids.peak, ids.leaked};
-    for (size_t i = 0; i < COUNT_OF(all); i++)
-        profile->metrics.items[all[i]].mean_interval = interval;
     tracker_settle(heap->heaps.tracker);
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        profile->metrics.items[all[i]].mean_interval = interval;
+        if (strcmp(metric_names[i], heap->watched->options->metric) == 0)
+            heaps_count_stacks(&heap->heaps, all[i]);
+    }
     native_settle(heap->heaps.native);
     resident_describe(&heap->resident, profile, tracker_peak(heap->heaps.tracker));
     describe_sampling(heap, interval);
+    describe_hidden_leaks(heap);
 }
 
 static void close_heap(void *state)

@@ -5,21 +5,27 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/library/heap/code.h"
 #include "agent/library/heap/walk.h"
 
 enum { MOST = 100 };
 
-void channel_send_mappings(void)
+enum announcement code_announce(const struct loaded_object *object, uint64_t era)
 {
+    (void)object;
+    (void)era;
+    return ANNOUNCED_BEFORE;
 }
 
 __attribute__((noinline)) static void compare(void)
 {
     uint64_t ours[MOST];
     void *theirs[MOST];
+    stack_bounds_find();
     const struct walked_stack stack = walk_stack(registers_here(), ours, MOST);
     const int depth = backtrace(theirs, MOST) - 1;
-    const bool is_same = stack.ending == STACK_IS_WHOLE && (int)stack.depth == depth &&
+    const bool is_same = is_on_own_stack((uintptr_t)ours) && stack.ending == STACK_IS_WHOLE &&
+                         (int)stack.depth == depth &&
                          memcmp(ours, theirs + 1, depth * sizeof *ours) == 0;
     puts(is_same ? "same" : "different");
 }
@@ -46,6 +52,7 @@ static void *in_thread(void *result)
 int main(void)
 {
     pthread_t thread;
+    stack_bounds_start();
     compare();
     large_frame(rand() % 100 + 1);
     qsort((char[]){1, 2}, 2, 1, in_libc);

@@ -2,293 +2,325 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include "agent/library/heap/allocator.h"
-#include "agent/library/heap/interval.h"
-#include "agent/library/heap/walk.h"
+#include "agent/library/heap/code.h"
+
+/* Before glibc 2.34, only a program with threads has it. */
+#pragma weak pthread_getcpuclockid
 
 enum {
-    /* A mark has a bit for each slot of its bucket. With this one, all its releases are sent. */
-    BUCKET_SLOTS = 7,
-    OVERFLOWED = 1 << BUCKET_SLOTS,
-    SITE_SLOTS = 1 << 16,
-    EVENTS_FOR_EACH_TIME = 128,
+    SITE_SLOTS = 1 << 15,
     /* A block dated too early can seem to overlap the heap of a process that had ended. */
     BYTES_FOR_EACH_TIME = 64 << 10,
-    LONGEST_WAIT_MS = 2000,
+    /* For other threads, and for the records that do not wait. */
+    SPARE_ROOM = HALF_SIZE / 8,
+    /* proftui is taken to be stopped or gone once it has left a record unread for this long. */
+    PATIENCE_NS = 100000000,
+    PATIENCE_OF_CHOSEN_INTERVAL_NS = 400000000,
     /* What a sample takes, here and in proftui. */
     SAMPLE_COST_NS = 500,
     FRAME_COST_NS = 6,
     NEW_FRAME_COST_NS = 30,
-    MAPPINGS_COST_NS = 50000,
-#if defined(__x86_64__)
-    LARGEST_PAGE = SMALLEST_PAGE,
-#else
-    LARGEST_PAGE = 64 << 10,
-#endif
+    OBJECT_COST_NS = 50000,
+    /* It counts for more while the channel fills, so that the program need not wait. */
+    CROWDED_COST_FACTOR = 16,
 };
 
 /* The kernel clears this in a child, which so sends nothing to its parent's channel, even if no
  * handler of fork has run. */
 static struct {
-    _Alignas(LARGEST_PAGE) _Atomic uint8_t marks[1 << BUCKET_BITS];
-    _Atomic bool is_on, has_sent_mappings;
-    _Atomic bool has_given_up; /* waiting for room, until there is some again */
-    _Atomic uint64_t live_samples;
-    _Alignas(64) _Atomic uint32_t tags[1 << BUCKET_BITS][BUCKET_SLOTS + 1];
+    _Alignas(LARGEST_PAGE) _Atomic bool is_on;
+    _Atomic uint64_t pulse, pulse_time; /* when that was first seen */
+    char name[THREAD_NAME_SIZE];
     _Atomic uint64_t sent_sites[SITE_SLOTS];
 } process;
 
-_Atomic uint8_t *const bucket_marks = process.marks;
-_Thread_local struct byte_count byte_count __attribute__((tls_model("initial-exec")));
+static _Atomic int64_t sampled_bytes; /* the usable size of the blocks that are SAMPLED */
+
+_Thread_local struct hooked_thread hooked_thread __attribute__((tls_model("initial-exec")));
 
 static _Thread_local struct {
-    bool is_busy;      /* what we call may allocate, if another library has taken it over */
-    uint64_t interval; /* that the next sample was drawn with; 0 before the first draw */
-    uint64_t random;
+    int32_t tid;   /* 0 before its first block */
     uint64_t salt; /* of its sites' keys: a later thread may get the same tid */
-    int32_t tid;
-    uint32_t events;
-    struct timespec tick;
-    uint64_t undated_bytes; /* that its blocks since `time` stand for */
-    uint64_t time;
+    uint64_t time; /* the latest that it has sent */
+    int64_t sampled_growth, dated_growth;
 } thread __attribute__((tls_model("initial-exec")));
 
 /* ---- Sending ---- */
 
-/* A lost release would look like a leak, so this waits for proftui, unless that seems to be gone.
- */
+/* From the vdso. The coarse clock never falls back on a system call. */
+static uint64_t time_on(clockid_t clock)
+{
+    struct timespec time = {0};
+    clock_gettime(clock, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+static bool is_proftui_reading(uint64_t now)
+{
+    const uint64_t pulse = channel_pulse();
+    if (pulse != process.pulse) {
+        process.pulse_time = now;
+        process.pulse = pulse;
+    }
+    return now <
+           process.pulse_time + (agent.interval ? PATIENCE_OF_CHOSEN_INTERVAL_NS : PATIENCE_NS);
+}
+
+/* Waits for room while proftui is only slow. It spins, since sleeping is a system call. */
 static struct reservation reserve(enum agent_record_kind kind, size_t size)
 {
-    /* For other threads, and for the mappings, which do not wait. */
-    enum { SPARE_ROOM = 2 << 20 };
-    for (uint64_t waited = 0, pulse = 0; !channel_has_room(size + SPARE_ROOM); waited++) {
-        if (pulse != channel_pulse())
-            waited = 0;
-        pulse = channel_pulse();
-        if (process.has_given_up || waited == LONGEST_WAIT_MS) {
-            process.has_given_up = true;
-            return channel_reserve(kind, size);
-        }
-        KERNEL(SYS_nanosleep, &(struct timespec){.tv_nsec = 1000000});
-    }
-    if (process.has_given_up)
-        process.has_given_up = false;
+    while (!channel_has_room(size + SPARE_ROOM) &&
+           is_proftui_reading(time_on(CLOCK_MONOTONIC_COARSE)))
+        continue;
     return channel_reserve(kind, size);
 }
 
-static void commit_word(struct reservation reserved, uint64_t word)
+static bool commit_word(struct reservation reserved, uint64_t word)
 {
     if (!reserved.body)
-        return;
+        return false;
     *(uint64_t *)reserved.body = word;
     channel_commit(reserved);
+    return true;
 }
 
-static void send_time(void)
+static void send_time(uint64_t time)
 {
-    thread.time = read_clock(CLOCK_MONOTONIC);
-    thread.undated_bytes = 0;
-    commit_word(reserve(AGENT_TIME, sizeof thread.time), thread.time);
+    thread.time = time;
+    commit_word(reserve(AGENT_TIME, sizeof time), time);
 }
 
-/* The true time costs more than an event, so it is read when the cheap clock has ticked. */
-static void date_event(uint64_t new_bytes)
+static bool send_release(uint64_t address)
 {
-    struct timespec tick = {0};
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &tick);
-    thread.undated_bytes += new_bytes;
-    if (tick.tv_nsec != thread.tick.tv_nsec || tick.tv_sec != thread.tick.tv_sec ||
-        ++thread.events % EVENTS_FOR_EACH_TIME == 0 || thread.undated_bytes > BYTES_FOR_EACH_TIME)
-        send_time();
-    thread.tick = tick;
+    return commit_word(reserve(AGENT_RELEASE, sizeof address), address);
+}
+
+/* The true time is read only once the thread's heap has grown. Returns the coarse one. */
+static uint64_t date_event(int64_t new_bytes)
+{
+    const uint64_t now = time_on(CLOCK_MONOTONIC_COARSE);
+    is_proftui_reading(now);
+    thread.sampled_growth += new_bytes;
+    const int64_t growth = thread.sampled_growth + (own_counter ? *own_counter : 0);
+    const bool has_grown = growth > thread.dated_growth + BYTES_FOR_EACH_TIME;
+    if (has_grown || growth < thread.dated_growth)
+        thread.dated_growth = growth;
+    if (has_grown || now > thread.time)
+        send_time(has_grown ? time_on(CLOCK_MONOTONIC) : now);
+    return now;
 }
 
 /* The stack is walked again, straight into the channel, since the thread may have no room for it.
  */
 static bool send_site(struct frame_registers from, struct walked_stack stack, uint64_t key)
 {
-    /* A child's walks meet code that only its parent has announced. */
-    if (!process.has_sent_mappings) {
-        if (!stack.has_sent_mappings)
-            channel_send_mappings();
-        process.has_sent_mappings = true;
-    }
     const struct reservation reserved =
         reserve(AGENT_SITE, sizeof(struct site_record) + stack.depth * sizeof(uint64_t));
     struct site_record *record = reserved.body;
     if (!record)
         return false;
     *record = (struct site_record){.key = key, .tid = thread.tid, .ending = stack.ending};
-    KERNEL(SYS_prctl, PR_GET_NAME, record->name);
+    memcpy(record->name, process.name, sizeof record->name);
     walk_stack(from, (uint64_t *)(record + 1), stack.depth);
     channel_commit(reserved);
     return true;
 }
 
-/* ---- The sampled blocks. Only a block's owner adds or removes it, so there is no lock. ---- */
+/* ---- Releases ---- */
 
-static void remember(const void *block)
+/* A block that is only PERHAPS_SAMPLED counts as unsampled, coming and going. */
+static void count_usable_size(enum sampling sampling, int64_t bytes)
 {
-    const size_t bucket = bucket_of(block);
-    for (unsigned slot = 0; !(process.marks[bucket] & OVERFLOWED); slot++) {
-        const uint8_t bit = (uint8_t)(1U << slot);
-        if (!(atomic_fetch_or(&process.marks[bucket], bit) & bit) && slot < BUCKET_SLOTS) {
-            process.tags[bucket][slot] = tag_of(block);
-            process.live_samples++;
-            return;
-        }
-    }
+    if (sampling == SAMPLED)
+        sampled_bytes += bytes;
+    else
+        unsampled_add(bytes);
 }
 
-/* False if it was certainly not sampled. */
-static bool forget(const void *block)
+struct pending_release begin_release(void *block)
 {
-    const size_t bucket = bucket_of(block);
-    const unsigned mark = process.marks[bucket];
-    for (unsigned slots = mark & (OVERFLOWED - 1); slots; slots &= slots - 1) {
-        const int slot = __builtin_ctz(slots);
-        if (process.tags[bucket][slot] == tag_of(block)) {
-            process.tags[bucket][slot] = 0;
-            process.marks[bucket] &= (uint8_t) ~(1U << slot);
-            process.live_samples--;
-            return true;
-        }
-    }
-    return mark & OVERFLOWED;
-}
-
-struct pending_release begin_release(const void *block)
-{
-    if (!block || !forget(block) || !process.is_on)
+    if (!block || hooked_thread.is_paused)
         return (struct pending_release){0};
-    if (!thread.is_busy) {
-        thread.is_busy = true;
-        date_event(0);
-        thread.is_busy = false;
+    struct pending_release pending = {block, sampled_remove(block), {0}};
+    const int64_t bytes = usable_size_of(block);
+    count_usable_size(pending.sampling, -bytes);
+    if (pending.sampling != NOT_SAMPLED && process.is_on) {
+        const bool was_paused = pause_hooks(true);
+        date_event(pending.sampling == SAMPLED ? -bytes : 0);
+        pending.reserved = reserve(AGENT_RELEASE, sizeof(uint64_t));
+        pause_hooks(was_paused);
+        /* A lost release would look like a leak. */
+        if (!pending.reserved.body && pending.sampling == SAMPLED)
+            sampled_postpone(block);
     }
-    return (struct pending_release){reserve(AGENT_RELEASE, sizeof(uint64_t)), true};
+    return pending;
 }
 
-void end_release(struct pending_release pending, const void *block, bool has_happened)
+void end_release(const struct pending_release *pending, bool has_happened)
 {
-    commit_word(pending.reserved, has_happened ? (uintptr_t)block : 0);
-    if (pending.was_sampled && !has_happened)
-        remember(block);
+    const bool is_sent =
+        commit_word(pending->reserved, has_happened ? (uintptr_t)pending->block : 0);
+    if (pending->block && !has_happened)
+        count_usable_size(is_sent && pending->sampling == SAMPLED ? sampled_add(pending->block)
+                                                                  : NOT_SAMPLED,
+                          usable_size_of(pending->block));
 }
 
-void release_if_sampled(const void *block)
+void release_slowly(void *block)
 {
-    end_release(begin_release(block), block, true);
+    const struct pending_release pending = begin_release(block);
+    end_release(&pending, true);
 }
 
 /* ---- Allocations ---- */
 
-bool pause_sampling(bool is_paused)
+static bool send_allocation(void *block, size_t size, uint64_t key, uint64_t chance)
 {
-    const bool was_paused = thread.is_busy;
-    thread.is_busy = is_paused;
-    return was_paused;
+    const struct reservation reserved = reserve(AGENT_ALLOCATION, sizeof(struct allocation_record));
+    if (!reserved.body)
+        return false;
+    const int64_t padding = usable_size_of(block) - (int64_t)size;
+    *(struct allocation_record *)reserved.body = (struct allocation_record){
+        .address = (uintptr_t)block,
+        .size = size,
+        .site_key = key,
+        .miss_chance = (uint32_t)(CERTAIN - chance),
+        .padding = padding > 0 ? (uint32_t)padding : 0,
+        .unsampled = chance < CERTAIN ? unsampled_total() : UNKNOWN_BYTES};
+    channel_commit(reserved);
+    return true;
 }
 
-static void draw_next_sample(uint64_t from)
+/* Adds to `cost` what the stack took. */
+static bool send_block(void *block, size_t size, uint64_t chance, uint64_t *cost)
 {
-    thread.random += UINT64_C(0x9e3779b97f4a7c15);
-    thread.interval = interval_now();
-    byte_count.next_sample =
-        from + interval_draw(thread.interval, mix_hash(mix_hash(0, thread.random), 0));
-}
-
-static void send_block(struct frame_registers from, const void *block, size_t size)
-{
-    date_event(size > thread.interval ? size : thread.interval);
+    /* With no room, this only counts the loss. */
+    if (!channel_has_room(SPARE_ROOM) && !is_proftui_reading(time_on(CLOCK_MONOTONIC_COARSE)))
+        return channel_reserve(AGENT_ALLOCATION, HALF_SIZE).body;
+    /* The block's address may be one of those. */
+    while (!sampled_catch_up(send_release))
+        if (!is_proftui_reading(time_on(CLOCK_MONOTONIC_COARSE)))
+            return false;
+    const struct frame_registers from = registers_here();
     const struct walked_stack stack = walk_stack(from, NULL, MOST_WALKED_FRAMES);
     const uint64_t key = mix_hash(stack.hash, thread.salt);
     _Atomic uint64_t *sent = &process.sent_sites[key % SITE_SLOTS];
     const bool is_new = *sent != key;
+    *cost += (uint64_t)stack.new_objects * OBJECT_COST_NS +
+             stack.depth * (uint64_t)(is_new ? NEW_FRAME_COST_NS : FRAME_COST_NS);
     if (is_new && !send_site(from, stack, key))
-        return;
+        return false;
     if (is_new)
         *sent = key;
-    const struct reservation reserved = reserve(AGENT_ALLOCATION, sizeof(struct allocation_record));
-    if (!reserved.body)
-        return;
-    *(struct allocation_record *)reserved.body =
-        (struct allocation_record){(uintptr_t)block, size, key, thread.interval};
-    channel_commit(reserved);
-    remember(block);
-    interval_review(thread.time,
-                    SAMPLE_COST_NS + (uint64_t)stack.has_sent_mappings * MAPPINGS_COST_NS +
-                        stack.depth * (uint64_t)(is_new ? NEW_FRAME_COST_NS : FRAME_COST_NS),
-                    process.live_samples);
+    return send_allocation(block, size, key, chance);
 }
 
-/* For its first block. False if that is not to be sampled. */
-static bool start_thread(size_t size)
+/* libc makes the id of a thread's clock from its tid, which it has at hand. */
+static int32_t own_tid(void)
+{
+    clockid_t clock;
+    return pthread_getcpuclockid && pthread_getcpuclockid(pthread_self(), &clock) == 0
+               ? ~(clock >> 3)
+               : (int32_t)agent.pid;
+}
+
+/* For its first block, which then needs a true draw. */
+static void start_thread(struct draw *draw)
 {
     /* Other libraries' constructors allocate before ours runs, and the dynamic linker before libc
      * has its environment. */
+    hooked_thread.random = 0;
     if (!environ)
-        return false;
+        return;
     agent_start();
-    if (!process.is_on)
-        return false;
-    thread.tid = (int32_t)KERNEL(SYS_gettid);
-    thread.salt = thread.random = mix_hash(read_clock(CLOCK_MONOTONIC), (uint64_t)thread.tid);
-    draw_next_sample(byte_count.allocated - (size ? size : 1));
-    return byte_count.allocated > byte_count.next_sample;
+    if (!agent.pid)
+        rate_stop();
+    stack_bounds_find();
+    thread.tid = own_tid();
+    thread.salt = mix_hash(time_on(CLOCK_MONOTONIC_COARSE), (uint64_t)thread.tid);
+    hooked_thread.random = mix_hash(thread.salt, (uintptr_t)&thread);
+    draw->random = next_random();
 }
 
-void sample_block(const void *block, size_t size)
+void sample_block(void *block, struct draw draw)
 {
-    if (thread.is_busy) {
-        byte_count.next_sample += size ? size : 1;
-        return;
+    enum sampling sampling = NOT_SAMPLED;
+    pause_hooks(true);
+    if (!thread.tid)
+        start_thread(&draw);
+    const uint64_t chance = process.is_on ? rate_chance(draw) : 0;
+    if (draw.random < chance) {
+        struct sample_cost cost = {date_event((int64_t)draw.size), SAMPLE_COST_NS, sampled_count()};
+        if (send_block(block, draw.size, chance, &cost.nanoseconds))
+            sampling = sampled_add(block);
+        if (!channel_has_room(HALF_SIZE / 2))
+            cost.nanoseconds *= CROWDED_COST_FACTOR;
+        rate_count_sample(draw, chance, cost);
     }
-    thread.is_busy = true;
-    if (thread.interval ? process.is_on : start_thread(size)) {
-        send_block(registers_here(), block, size);
-        draw_next_sample(byte_count.allocated);
-    }
-    thread.is_busy = false;
+    count_usable_size(sampling, usable_size_of(block));
+    pause_hooks(false);
 }
 
 /* ---- The job ---- */
 
 static void turn_on(void)
 {
-    for (size_t i = 0; agent.interval == 1 && i < sizeof process.marks; i++)
-        atomic_store_explicit(&process.marks[i], OVERFLOWED, memory_order_relaxed);
-    interval_start();
-    send_time();
+    KERNEL(SYS_prctl, PR_GET_NAME, process.name);
+    sampled_start(agent.interval == 1);
+    rate_start();
+    code_start();
+    send_time(time_on(CLOCK_MONOTONIC));
     process.is_on = true;
 }
 
 static void start(void)
 {
+    const bool was_paused = pause_hooks(true);
     KERNEL(SYS_madvise, &process, sizeof process, MADV_WIPEONFORK);
-    if (!allocator_is_hooked())
+    stack_bounds_start();
+    if (!allocator_hook())
         channel_send_obstacle(OBSTACLE_OWN_MALLOC, program_invocation_name);
     turn_on();
-}
-
-/* What it inherits stays its parent's. */
-static void start_in_child(void)
-{
-    if (agent.has_left)
-        return;
-    /* Linux before 4.14 has not cleared it. */
-    KERNEL(SYS_madvise, &process, sizeof process, MADV_DONTNEED);
-    thread.interval = byte_count.next_sample = 0;
-    if (agent.pid)
-        turn_on();
+    pause_hooks(was_paused);
 }
 
 static void stop(void)
 {
     process.is_on = false;
+    rate_stop();
+}
+
+/* What it inherits stays its parent's. It can free that, though, as blocks that were not sampled.
+ */
+static void start_in_child(void)
+{
+    if (!agent.pid) {
+        stop();
+        return;
+    }
+    /* Linux before 4.14 has not cleared it. */
+    KERNEL(SYS_madvise, &process, sizeof process, MADV_DONTNEED);
+    unsampled_add(atomic_exchange(&sampled_bytes, 0));
+    thread.tid = 0;
+    hooked_thread.random = 0;
+    turn_on();
+}
+
+static void flush(void)
+{
+    if (!process.is_on)
+        return;
+    const bool was_paused = pause_hooks(true);
+    sampled_catch_up(send_release);
+    send_time(time_on(CLOCK_MONOTONIC));
+    commit_word(reserve(AGENT_UNSAMPLED, sizeof(int64_t)), (uint64_t)unsampled_total());
+    pause_hooks(was_paused);
 }
 
 static int take_unloads(struct dl_phdr_info *info, size_t size, void *count)
@@ -318,7 +350,7 @@ static int unload(void *library)
 const struct agent_job agent_job = {
     .start = start,
     .start_in_child = start_in_child,
-    .flush = send_time,
+    .flush = flush,
     .stop = stop,
     .unload = unload,
 };

@@ -1,73 +1,89 @@
-/* events.h - which allocations and releases proftui is told of. What runs for each call is here. */
+/* events.h - which allocations and releases proftui is told of. What runs for each call is here.
+ *
+ * Once a process has started, none of this makes a system call, since the program may have
+ * confined itself with seccomp. */
 #ifndef PROFTUI_AGENT_EVENTS_H
 #define PROFTUI_AGENT_EVENTS_H
 
 #include "agent/library/channel.h"
+#include "agent/library/heap/rate.h"
+#include "agent/library/heap/sampled.h"
+#include "agent/library/heap/unsampled.h"
+#include "agent/library/heap/walk.h"
 
-enum { GRAIN_BITS = 5, BUCKET_BITS = 16, REGION_BITS = GRAIN_BITS + BUCKET_BITS };
-
-struct byte_count {
-    uint64_t allocated; /* ever, by this thread */
-    uint64_t next_sample;
+struct hooked_thread {
+    uint64_t random; /* moves on with each block; 0 before the first, which so wins its draw */
+    bool is_paused;
 };
 
-extern _Thread_local struct byte_count byte_count __attribute__((tls_model("initial-exec")));
-/* For each bucket of addresses: not 0 if a sampled block may be in it. */
-extern _Atomic uint8_t *const bucket_marks __attribute__((visibility("hidden")));
+extern _Thread_local struct hooked_thread hooked_thread __attribute__((tls_model("initial-exec")));
 
-/* For this thread, so that what we allocate ourselves is left out. Returns the state before. */
-bool pause_sampling(bool is_paused);
-void sample_block(const void *block, size_t size);
-/* Before the allocator has it back. */
-void release_if_sampled(const void *block);
+/* While they are paused, this thread's calls are only passed on. Returns the state before. */
+static inline bool pause_hooks(bool is_paused)
+{
+    const bool was_paused = hooked_thread.is_paused;
+    hooked_thread.is_paused = is_paused;
+    return was_paused;
+}
+
+/* ---- Allocations ---- */
+
+struct caller {
+    uintptr_t pc, sp;
+};
+
+/* Of the hook in which these stand. */
+#define CALLER \
+    ((struct caller){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa()})
+#define COUNT_BLOCK(block, size) count_block(block, size, CALLER)
+
+void sample_block(void *block, struct draw draw);
+
+static inline uint32_t next_random(void)
+{
+    const uint64_t state = hooked_thread.random;
+    hooked_thread.random = state * UINT64_C(6364136223846793005) + 1;
+    return (uint32_t)(state >> 32);
+}
+
+__attribute__((always_inline)) static inline void *count_block(void *block, size_t size,
+                                                               struct caller caller)
+{
+    if (!block || hooked_thread.is_paused)
+        return block;
+    /* One site's rare large blocks are not to drown in its small ones either. */
+    const uint64_t site =
+        stack_fingerprint(caller.pc, caller.sp) + ((uint64_t)__builtin_clzl(size | 1) << 24);
+    const struct draw draw = {
+        size, (uint32_t)(site * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SITE_COUNT_BITS)),
+        next_random()};
+    if (__builtin_expect(wins_by_bytes(draw) || wins_by_site(draw), 0))
+        sample_block(block, draw);
+    else
+        unsampled_add(usable_size_of(block));
+    return block;
+}
+
+/* ---- Releases, before the allocator has the block back ---- */
 
 /* realloc gives up its block before it returns, when another thread may already have that address.
  * So the release takes its place in the channel first, and is called off if realloc fails. */
 struct pending_release {
+    void *block; /* NULL if there is nothing to do */
+    enum sampling sampling;
     struct reservation reserved;
-    bool was_sampled;
 };
 
-struct pending_release begin_release(const void *block);
-void end_release(struct pending_release pending, const void *block, bool has_happened);
+struct pending_release begin_release(void *block);
+void end_release(const struct pending_release *pending, bool has_happened);
+void release_slowly(void *block);
 
-/* Each region of addresses covers the buckets once, in order, from a start of its own. Neighbouring
- * blocks then have their marks in one cache line. */
-static inline size_t bucket_of(const void *block)
+static inline void count_release(void *block)
 {
-    const uintptr_t address = (uintptr_t)block;
-    return (uint16_t)((address >> GRAIN_BITS) + (address >> REGION_BITS) * 40503);
-}
-
-/* The rest of an address of 48 bits. */
-static inline uint32_t tag_of(const void *block)
-{
-    const uintptr_t address = (uintptr_t)block;
-    return (uint32_t)(address >> REGION_BITS << GRAIN_BITS | address % (1 << GRAIN_BITS));
-}
-
-static inline bool may_be_sampled(const void *block)
-{
-    return atomic_load_explicit(&bucket_marks[bucket_of(block)], memory_order_relaxed);
-}
-
-/* Before a function of the allocator that may call another, as calloc may call malloc. Put the
- * result back in `byte_count` afterwards, and the inner call has not counted. */
-static inline struct byte_count suspend_count(void)
-{
-    const struct byte_count before = byte_count;
-    byte_count.next_sample = UINT64_MAX;
-    return before;
-}
-
-static inline void *count_block(void *block, size_t size)
-{
-    if (!block)
-        return NULL;
-    byte_count.allocated += size ? size : 1;
-    if (__builtin_expect(byte_count.allocated > byte_count.next_sample, 0))
-        sample_block(block, size);
-    return block;
+    if (may_be_sampled(block))
+        release_slowly(block);
+    else if (block && !hooked_thread.is_paused)
+        unsampled_add(-usable_size_of(block));
 }
 
 #endif

@@ -14,16 +14,16 @@ enum { MOST_REMEMBERED = 8, OPERAND_MASK = 0x3f, FORMAT_MASK = 0x0f, RELATION_MA
 
 /* ---- Finding the table ---- */
 
-struct loaded_object {
-    uintptr_t address; /* that is looked for */
-    uintptr_t identity;
-    const uint8_t *index; /* its .eh_frame_hdr, or NULL */
+struct object_search {
+    uintptr_t address;
+    struct loaded_object found;
 };
 
 /* The start of glibc's struct dl_find_object, which older headers lack. */
 struct found_object {
     uint64_t flags;
-    uintptr_t start, end, link_map;
+    uintptr_t start, end;
+    const struct link_map *link_map;
     const uint8_t *index;
     uint64_t reserved[7];
 };
@@ -34,29 +34,34 @@ __attribute__((weak)) int find_object(uintptr_t, struct found_object *) __asm__(
 static int try_object(struct dl_phdr_info *info, size_t size, void *wanted)
 {
     (void)size;
-    struct loaded_object *object = wanted;
-    const uint8_t *index = NULL;
+    struct object_search *search = wanted;
+    struct loaded_object object = {.bias = info->dlpi_addr, .name = info->dlpi_name};
+    bool holds_it = false;
     for (size_t i = 0; i < info->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
         const uintptr_t start = info->dlpi_addr + segment->p_vaddr;
         if (segment->p_type == PT_GNU_EH_FRAME)
-            index = (const uint8_t *)start;
-        else if (segment->p_type == PT_LOAD && object->address - start < segment->p_memsz)
-            object->identity = start;
+            object.index = (const uint8_t *)start;
+        if (segment->p_type != PT_LOAD)
+            continue;
+        object.start = object.start ? object.start : start;
+        holds_it |= search->address - start < segment->p_memsz;
     }
-    object->index = object->identity ? index : NULL;
-    return object->identity != 0;
+    if (holds_it)
+        search->found = object;
+    return holds_it;
 }
 
-static struct loaded_object object_at(uintptr_t address)
+struct loaded_object object_at(uintptr_t address)
 {
-    struct loaded_object object = {.address = address};
+    struct object_search search = {.address = address};
     struct found_object found;
     if (!find_object)
-        dl_iterate_phdr(try_object, &object);
+        dl_iterate_phdr(try_object, &search);
     else if (find_object(address, &found) == 0)
-        object = (struct loaded_object){address, found.start, found.index};
-    return object;
+        return (struct loaded_object){found.start, found.link_map->l_addr, found.link_map->l_name,
+                                      found.index};
+    return search.found;
 }
 
 /* The last entry that starts at or below the address. Every linker writes this one layout. */
@@ -309,12 +314,10 @@ static bool run_until(struct table_run *run, const uint8_t *at, const uint8_t *e
     return true;
 }
 
-struct frame_rule frame_rule_at(uintptr_t address, uintptr_t *object)
+struct frame_rule frame_rule_at(uintptr_t address, const struct loaded_object *object)
 {
     static const struct frame_rule unlisted = {FRAME_UNLISTED, 16, -16, -8};
-    const struct loaded_object loaded = object_at(address);
-    *object = loaded.identity;
-    const uint8_t *at = search_index(loaded.index, address);
+    const uint8_t *at = search_index(object->index, address);
     if (!at)
         return unlisted;
     const uint64_t length = read_fixed(&at, 4);

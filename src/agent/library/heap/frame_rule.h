@@ -24,8 +24,16 @@ struct frame_rule {
     int32_t fp_offset, return_offset; /* from the base; 0 if it was not saved */
 };
 
-/* `object` is set to what tells the file that holds the address from the others that are loaded, or
- * to 0. For a caller, the address is inside the call. */
-struct frame_rule frame_rule_at(uintptr_t address, uintptr_t *object);
+/* A file that the dynamic linker has loaded. */
+struct loaded_object {
+    uintptr_t start; /* of its first segment; 0 if the address is in none */
+    uintptr_t bias;  /* from the addresses in the file to those in memory */
+    const char *name;
+    const uint8_t *index; /* its .eh_frame_hdr, or NULL */
+};
+
+struct loaded_object object_at(uintptr_t address);
+/* For a caller, the address is inside the call. */
+struct frame_rule frame_rule_at(uintptr_t address, const struct loaded_object *object);
 
 #endif

@@ -3,14 +3,11 @@
 #include <signal.h>
 #include <ucontext.h>
 
-#include "agent/library/channel.h"
-#include "agent/library/heap/frame_rule.h"
+#include "agent/library/heap/code.h"
+#include "agent/library/heap/rate.h"
 
 enum {
-    RULE_BITS = 15,
-    OBJECT_SLOTS = 1024,
-    /* Code in no file is told apart by its address, in parts of this many bits. */
-    ANONYMOUS_BITS = 20,
+    RULE_BITS = 14,
     LARGEST_FRAME = 256 << 20,
     LARGEST_GUESSED_FRAME = 256 << 10,
     ADDRESS_BITS = 48,
@@ -22,15 +19,9 @@ static struct {
     _Atomic uint64_t check, words[2];
 } kept_rules[1 << RULE_BITS];
 
-static _Atomic uint64_t announced_objects[OBJECT_SLOTS];
 static _Atomic uint64_t unloads;
 
-/* The pages of this thread's stack that are known to be there. */
-struct page_range {
-    uintptr_t low, high;
-};
-
-static _Thread_local struct page_range readable __attribute__((tls_model("initial-exec")));
+_Atomic struct frame_shape frame_shapes[SHAPE_SLOTS];
 
 void walk_forget_code(void)
 {
@@ -44,28 +35,20 @@ union rule_words {
     uint64_t words[2];
 };
 
-#define RELAXED(place) atomic_load_explicit(&(place), memory_order_relaxed)
-
 static size_t slot_of(uint64_t key)
 {
     return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RULE_BITS);
 }
 
-/* All the code of a stack is there before its walk, which so sends the mappings once at most. */
 __attribute__((noinline)) static struct frame_rule learn_rule(uintptr_t address, uint64_t era,
-                                                              bool *has_sent_mappings)
+                                                              uint32_t *new_objects)
 {
-    uintptr_t object;
+    const struct loaded_object object = object_at(address);
     const union rule_words found = {frame_rule_at(address, &object)};
-    if (!object && !is_readable(address))
-        return (struct frame_rule){.kind = FRAME_UNKNOWN};
-    const uint64_t mark = mix_hash(era, object ? object : address >> ANONYMOUS_BITS);
-    if (announced_objects[mark % OBJECT_SLOTS] != mark) {
-        if (!*has_sent_mappings)
-            channel_send_mappings();
-        *has_sent_mappings = true;
-        announced_objects[mark % OBJECT_SLOTS] = mark;
-    }
+    const enum announcement announcement = code_announce(&object, era);
+    *new_objects += announcement == ANNOUNCED_NOW;
+    if (announcement == NOT_ANNOUNCED)
+        return found.rule;
     const size_t slot = slot_of(address);
     kept_rules[slot].words[0] = found.words[0];
     kept_rules[slot].words[1] = found.words[1];
@@ -73,80 +56,104 @@ __attribute__((noinline)) static struct frame_rule learn_rule(uintptr_t address,
     return found.rule;
 }
 
-static inline struct frame_rule rule_of(uintptr_t address, uint64_t era, bool *has_sent_mappings)
+static inline struct frame_rule rule_of(uintptr_t address, uint64_t era, uint32_t *new_objects)
 {
     const size_t slot = slot_of(address);
     const union rule_words kept = {
         .words = {RELAXED(kept_rules[slot].words[0]), RELAXED(kept_rules[slot].words[1])}};
     if ((RELAXED(kept_rules[slot].check) ^ kept.words[0] ^ kept.words[1]) == (address ^ era))
         return kept.rule;
-    return learn_rule(address, era, has_sent_mappings);
+    return learn_rule(address, era, new_objects);
 }
 
 /* ---- The stack's memory ---- */
 
-/* The thread may be deeper than before, or on the stack of a signal or a coroutine. */
-static void enter_stack(uintptr_t sp)
+/* What a walk may read. */
+struct stack_window {
+    uintptr_t low, high;
+    bool can_grow; /* the stack's end is unknown, and no frame so far was a guess */
+};
+
+static inline struct stack_window window_at(uintptr_t sp)
 {
-    const uintptr_t page = sp - sp % SMALLEST_PAGE;
-    while (readable.low - page - 1 < LARGEST_GUESSED_FRAME &&
-           is_readable(readable.low - SMALLEST_PAGE))
-        readable.low -= SMALLEST_PAGE;
-    if (page < readable.low || page >= readable.high)
-        readable = (struct page_range){page, page};
+    return (struct stack_window){sp, readable_end(sp), !is_on_own_stack(sp)};
 }
 
-__attribute__((noinline)) static bool reach(uintptr_t address, uintptr_t largest_frame)
+static inline bool read_word(struct stack_window window, uintptr_t address, uintptr_t *word)
 {
-    if (address - readable.high > largest_frame)
-        return false;
-    for (; readable.high < address + sizeof address; readable.high += SMALLEST_PAGE)
-        if (!is_readable(readable.high))
-            return false;
-    return true;
-}
-
-static inline bool read_word(uintptr_t address, uintptr_t largest_frame, uintptr_t *word)
-{
-    if (address % sizeof *word ||
-        (address - readable.low >= readable.high - readable.low && !reach(address, largest_frame)))
+    if (address % sizeof *word || address - window.low >= window.high - window.low)
         return false;
     *word = *(const uintptr_t *)address;
     return true;
 }
 
+static bool is_bare(struct frame_rule rule)
+{
+    return rule.kind == FRAME_FROM_SP && rule.base_offset <= (int32_t)sizeof(uintptr_t);
+}
+
+/* A function that has made a call has the frame that its table gives. A coroutine's first frame is
+ * made up instead: it returns to the start of a function, or to code that has no frame. */
+__attribute__((noinline)) static bool is_real_frame(uintptr_t pc, struct frame_rule rule,
+                                                    uint64_t era)
+{
+    return !is_bare(rule) && !is_bare(rule_of(pc, era, &(uint32_t){0}));
+}
+
 /* ---- Walking ---- */
 
-__attribute__((noinline)) static bool leave_signal(struct frame_registers *frame)
+/* The kernel has put the registers above the frame. */
+__attribute__((noinline)) static bool leave_signal(struct frame_registers *frame,
+                                                   struct stack_window window)
 {
 #if defined(__x86_64__)
-    const greg_t *saved = ((const ucontext_t *)frame->sp)->uc_mcontext.gregs;
-    const void *pc = &saved[REG_RIP], *sp = &saved[REG_RSP], *fp = &saved[REG_RBP];
+    const mcontext_t *saved = &((const ucontext_t *)frame->sp)->uc_mcontext;
+    const void *pc = &saved->gregs[REG_RIP], *sp = &saved->gregs[REG_RSP],
+               *fp = &saved->gregs[REG_RBP];
 #else
     const mcontext_t *saved = &((const ucontext_t *)(frame->sp + sizeof(siginfo_t)))->uc_mcontext;
     const void *pc = &saved->pc, *sp = &saved->sp, *fp = &saved->regs[29];
 #endif
-    if (!read_word((uintptr_t)pc, LARGEST_GUESSED_FRAME, &frame->pc) ||
-        !read_word((uintptr_t)sp, LARGEST_GUESSED_FRAME, &frame->sp) ||
-        !read_word((uintptr_t)fp, LARGEST_GUESSED_FRAME, &frame->fp))
+    if (window.can_grow)
+        window.high = (uintptr_t)(saved + 1);
+    if (!read_word(window, (uintptr_t)pc, &frame->pc) ||
+        !read_word(window, (uintptr_t)sp, &frame->sp) ||
+        !read_word(window, (uintptr_t)fp, &frame->fp))
         return false;
     /* As if it were a return address, which is looked up one byte earlier. */
     frame->pc++;
-    enter_stack(frame->sp);
     return true;
 }
 
-static inline bool leave_frame(struct frame_registers *frame, struct frame_rule rule)
+static inline void keep_shape(const struct frame_registers *frame, uintptr_t base,
+                              struct frame_rule rule)
+{
+    const uintptr_t size = (base - frame->sp) / sizeof base;
+    const uintptr_t place = (base + (uintptr_t)rule.return_offset - frame->sp) / sizeof base;
+    _Atomic struct frame_shape *kept = &frame_shapes[frame->pc % SHAPE_SLOTS];
+    const struct frame_shape old = RELAXED(*kept);
+    if (size <= UINT16_MAX && (old.size != size || old.return_place != place))
+        atomic_store_explicit(kept, ((struct frame_shape){(uint16_t)size, (uint16_t)place}),
+                              memory_order_relaxed);
+}
+
+static inline bool leave_frame(struct frame_registers *frame, struct frame_rule rule,
+                               struct stack_window *window, uint64_t era)
 {
     const uintptr_t largest = rule.kind == FRAME_UNLISTED ? LARGEST_GUESSED_FRAME : LARGEST_FRAME;
     uintptr_t base =
         (rule.kind == FRAME_FROM_SP ? frame->sp : frame->fp) + (uintptr_t)rule.base_offset;
+    window->can_grow &= rule.kind != FRAME_UNLISTED;
     if (rule.kind == FRAME_REALIGNED &&
-        !(read_word(base, largest, &base) && read_word(frame->fp, largest, &frame->fp)))
+        !(read_word(*window, base, &base) && read_word(*window, frame->fp, &frame->fp)))
         return false;
-    if (base <= frame->sp || !rule.return_offset ||
-        !read_word(base + (uintptr_t)rule.return_offset, largest, &frame->pc) ||
-        (rule.fp_offset && !read_word(base + (uintptr_t)rule.fp_offset, largest, &frame->fp)))
+    if (base - frame->sp - 1 >= largest || !rule.return_offset)
+        return false;
+    if (base > window->high && window->can_grow && is_real_frame(frame->pc, rule, era))
+        window->high = base;
+    keep_shape(frame, base, rule);
+    if (!read_word(*window, base + (uintptr_t)rule.return_offset, &frame->pc) ||
+        (rule.fp_offset && !read_word(*window, base + (uintptr_t)rule.fp_offset, &frame->fp)))
         return false;
     frame->sp = base;
 #if defined(__aarch64__)
@@ -159,10 +166,10 @@ struct walked_stack walk_stack(struct frame_registers from, uint64_t *addresses,
 {
     const uint64_t era = unloads << ADDRESS_BITS;
     struct walked_stack stack = {.hash = era, .ending = STACK_IS_WHOLE};
-    bool has_sent_mappings = false; /* apart, so that `stack` can stay in registers */
-    enter_stack(from.sp);
+    uint32_t new_objects = 0; /* apart, so that `stack` can stay in registers */
+    struct stack_window window = window_at(from.sp);
     for (struct frame_registers frame = from;;) {
-        const struct frame_rule rule = rule_of(frame.pc - 1, era, &has_sent_mappings);
+        const struct frame_rule rule = rule_of(frame.pc - 1, era, &new_objects);
         /* The dynamic linker's entry has no table, and clears the frame pointer. */
         if (rule.kind == FRAME_OUTERMOST || (rule.kind == FRAME_UNLISTED && !frame.fp))
             break;
@@ -174,10 +181,11 @@ struct walked_stack walk_stack(struct frame_registers from, uint64_t *addresses,
         if (rule.kind == FRAME_OF_SIGNAL) {
             /* A copy, so that the frame itself can stay in registers. */
             struct frame_registers interrupted = frame;
-            is_left = leave_signal(&interrupted);
+            is_left = leave_signal(&interrupted, window);
             frame = interrupted;
+            window = window_at(frame.sp);
         } else {
-            is_left = rule.kind != FRAME_UNKNOWN && leave_frame(&frame, rule);
+            is_left = rule.kind != FRAME_UNKNOWN && leave_frame(&frame, rule, &window, era);
         }
         if (!is_left || !frame.pc) {
             stack.ending = is_left ? STACK_IS_WHOLE : STACK_IS_LOST;
@@ -188,6 +196,6 @@ struct walked_stack walk_stack(struct frame_registers from, uint64_t *addresses,
         stack.depth++;
         stack.hash = mix_hash(stack.hash, frame.pc);
     }
-    stack.has_sent_mappings = has_sent_mappings;
+    stack.new_objects = new_objects;
     return stack;
 }

@@ -1,13 +1,13 @@
 /* walk.h - the calling thread's own stack, at a few nanoseconds for each frame.
  *
- * Each address's rule is kept, and no word is read before its page is known to be there. Before an
- * address of new code is returned, proftui is sent the mappings. */
+ * Each address's rule is kept, and before an address in a new file is returned, proftui is told of
+ * that file. It makes no system call. */
 #ifndef PROFTUI_AGENT_WALK_H
 #define PROFTUI_AGENT_WALK_H
 
-#include "agent/library/agent.h"
+#include "agent/library/heap/stack_bounds.h"
 
-enum { MOST_WALKED_FRAMES = 4096 };
+enum { MOST_WALKED_FRAMES = 4096, FINGERPRINT_FRAMES = 5, SHAPE_SLOTS = 1 << 15 };
 
 struct frame_registers {
     uintptr_t pc, sp, fp;
@@ -17,7 +17,7 @@ struct walked_stack {
     uint64_t hash; /* differs from that of the same addresses before walk_forget_code */
     uint32_t depth;
     enum stack_ending ending;
-    bool has_sent_mappings;
+    uint32_t new_objects; /* that proftui was told of */
 };
 
 /* They are good until the calling function returns. */
@@ -44,6 +44,35 @@ static inline uint64_t mix_hash(uint64_t hash, uint64_t word)
 {
     hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
     return hash ^ hash >> 32;
+}
+
+/* A frame as a walk last found it, in words from its stack pointer. */
+struct frame_shape {
+    _Alignas(4) uint16_t size;
+    uint16_t return_place;
+};
+
+/* By the low bits of a return address, and so at times another frame's. */
+extern _Atomic struct frame_shape frame_shapes[SHAPE_SLOTS] __attribute__((visibility("hidden")));
+
+/* Tells most call sites apart, even behind wrappers, for far less than a walk: it hashes the depth
+ * of the stack and its innermost return addresses. A wrong shape only gives another number. */
+static inline uint64_t stack_fingerprint(uintptr_t pc, uintptr_t sp)
+{
+    const uintptr_t end = readable_end(sp);
+    uint64_t hash = (end - sp) << 32 ^ pc;
+#pragma GCC unroll 4
+    for (int i = 1; i < FINGERPRINT_FRAMES; i++) {
+        const struct frame_shape shape =
+            atomic_load_explicit(&frame_shapes[pc % SHAPE_SLOTS], memory_order_relaxed);
+        const uintptr_t place = sp + shape.return_place * sizeof pc;
+        if (!shape.size || place >= end)
+            break;
+        pc = *(const uintptr_t *)place;
+        sp += shape.size * sizeof pc;
+        hash = hash * 33 + pc;
+    }
+    return hash;
 }
 
 #endif

@@ -1,0 +1,36 @@
+#include "agent/library/heap/unsampled.h"
+
+/* The first threads get a counter each, and later ones share the rest. */
+enum { OWN_COUNTERS = 32, SHARED_COUNTERS = 32 };
+
+struct block_measure block_measure;
+_Thread_local _Atomic int64_t *own_counter __attribute__((tls_model("initial-exec")));
+
+static _Thread_local _Atomic int64_t *shared_counter __attribute__((tls_model("initial-exec")));
+static _Atomic uint64_t threads;
+
+static struct {
+    _Alignas(64) _Atomic int64_t bytes;
+} counters[OWN_COUNTERS + SHARED_COUNTERS];
+
+void unsampled_add_slowly(int64_t bytes)
+{
+    if (!shared_counter) {
+        const uint64_t number = threads++;
+        if (number < OWN_COUNTERS)
+            shared_counter = own_counter = &counters[number].bytes;
+        else
+            shared_counter = &counters[OWN_COUNTERS + number % SHARED_COUNTERS].bytes;
+    }
+    atomic_fetch_add_explicit(shared_counter, bytes, memory_order_relaxed);
+}
+
+int64_t unsampled_total(void)
+{
+    if (!block_measure.is_glibc && !block_measure.usable_size)
+        return UNKNOWN_BYTES;
+    int64_t total = 0;
+    for (uint64_t i = 0, used = threads; i < used && i < OWN_COUNTERS + SHARED_COUNTERS; i++)
+        total += counters[i].bytes;
+    return total;
+}
