@@ -60,6 +60,7 @@ tidy/%: % | $(GENERATED)
 strict/%: % | $(GENERATED)
 	@$(CC) $(BASE_FLAGS) $(STRICT_WARNINGS) -fsyntax-only $<
 include tests/fuzz/rules.mk
+include tests/systems/rules.mk
 
 # Debian's own Python, which has python3-pil. The pictures also need fonts-dejavu-core.
 PYTHON_WITH_PILLOW ?= /usr/bin/python3

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "agent/library/channel.h"
+#include "agent/library/vdso.h"
 #include "agent/shared/environment.h"
 
 typedef void fork_handler(void);
@@ -36,13 +37,16 @@ void *map_memory(size_t size, long fd)
 
 bool agent_is_recording(void)
 {
-    return agent.pid && agent.pid == KERNEL(SYS_getpid);
+    return agent.pid && !channel_is_abandoned() && agent_may_call() &&
+           agent.pid == KERNEL(SYS_getpid);
 }
 
 static void start_in_child(void)
 {
     const long parent = agent.pid;
-    agent.pid = parent && channel_open(parent) ? KERNEL(SYS_getpid) : 0;
+    agent.pid = parent && !channel_is_abandoned() && agent_may_call() && channel_open(parent)
+                    ? KERNEL(SYS_getpid)
+                    : 0;
     agent_job.start_in_child();
 }
 
@@ -70,6 +74,7 @@ __attribute__((constructor)) void agent_start(void)
     for (enum hooked which = 0; which < HOOKED_COUNT; which++)
         if (which != HOOKED_thrd_create)
             next_function(which);
+    vdso_find();
     if (read_setting() && channel_open(0)) {
         agent.pid = KERNEL(SYS_getpid);
         agent_job.start();

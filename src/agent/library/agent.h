@@ -22,7 +22,8 @@
 #define HOOKED_FUNCTIONS(X)                                                                \
     X(pthread_create) X(thrd_create) X(pthread_cancel) X(sigaction) X(syscall) X(dlclose) \
     X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(_exit) \
-    X(popen) X(system)
+    X(popen) X(system) \
+    X(mlockall) X(mprotect) X(signal) X(__sysv_signal)
 // clang-format on
 #define HOOKED_NUMBER(name) HOOKED_##name,
 enum hooked { HOOKED_FUNCTIONS(HOOKED_NUMBER) HOOKED_COUNT };
@@ -37,10 +38,11 @@ any_function *next_function(enum hooked which);
 #define NEXT(name) ((__typeof__(name) *)next_function(HOOKED_##name))
 
 struct agent {
-    const char *setting; /* the value of AGENT_VARIABLE; NULL if there was none */
-    uint64_t interval;   /* between samples */
-    long pid;            /* of the process that is recorded, or 0 */
-    bool has_left;       /* for good: it may make no more system calls */
+    const char *setting;      /* the value of AGENT_VARIABLE; NULL if there was none */
+    uint64_t interval;        /* between samples */
+    long pid;                 /* of the process that is recorded, or 0 */
+    bool has_left;            /* for good: it may make no more system calls */
+    bool are_mappings_locked; /* new ones, by mlockall */
 };
 
 /* What the library records. Each has one. */
@@ -55,8 +57,8 @@ struct agent_job {
     void (*stop)(void);
     /* Stands in for dlclose. */
     int (*unload)(void *library);
-    /* May be NULL. True if it has stood in for this call of `syscall`, which then returns 0. */
-    bool (*takes_call)(long number, long a, long b, long c);
+    /* May be NULL. True if it has stood in for this call of `syscall`, with this `result`. */
+    bool (*takes_call)(long number, const long arguments[], long *result);
 };
 
 extern struct agent agent;
@@ -64,7 +66,13 @@ extern const struct agent_job agent_job;
 
 /* Another library's constructor can call a hook before ours has run. Later calls do nothing. */
 void agent_start(void);
-/* False in the child of a vfork or a bare clone, whose memory is still its parent's. */
+/* False once a seccomp filter could kill the process for a system call of ours. It makes none
+ * itself. Just after the process has prepared for a filter, it waits for proftui to look. */
+bool agent_may_call(void);
+/* The same for a signal handler. It does not wait, and is false when in doubt. */
+bool agent_may_call_at_once(void);
+/* False unless agent_may_call, and in the child of a vfork or a bare clone, whose memory is still
+ * its parent's. */
 bool agent_is_recording(void);
 /* The process is about to end or exec: sends what proftui could not find out afterwards. */
 void agent_flush(void);

@@ -3,14 +3,15 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
-/* Room for the code mappings of some thousands of libraries. */
-enum { LARGEST_MAPPINGS = 1 << 20 };
-
-static struct channel *channel;
+/* The first is only the page with the header. The second is the whole file, and can move. */
+static struct channel *channel, *whole;
+static _Atomic bool is_unmapped;
+static _Atomic uint32_t open_reservations;
 
 /* The connection waits in the socket's queue with its message, so proftui need not be listening. */
 static bool hand_over(int file, long parent)
@@ -41,12 +42,37 @@ static bool hand_over(int file, long parent)
 static void close_channel(void)
 {
     if (channel)
-        KERNEL(SYS_munmap, channel, sizeof *channel);
-    channel = NULL;
+        KERNEL(SYS_munmap, channel, SMALLEST_PAGE);
+    if (whole)
+        KERNEL(SYS_munmap, whole, sizeof *whole);
+    channel = whole = NULL;
+    is_unmapped = false;
+    open_reservations = 0;
+}
+
+/* The program has got this far under them. */
+static uint32_t count_inherited_filters(void)
+{
+    enum { UNKNOWN = INT32_MAX, LARGEST_STATUS = 1 << 20 };
+    static const char label[] = "\nSeccomp_filters:\t";
+    if (KERNEL(SYS_prctl, PR_GET_SECCOMP) == 0)
+        return 0;
+    char *status = (char *)whole->halves[0]; /* as yet unused, and zeroed */
+    const long fd = KERNEL(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY | O_CLOEXEC);
+    KERNEL(SYS_read, fd, status, LARGEST_STATUS);
+    KERNEL(SYS_close, fd);
+    const char *digit = strstr(status, label);
+    if (!digit)
+        return UNKNOWN;
+    uint32_t count = 0;
+    for (digit += sizeof label - 1; *digit >= '0' && *digit <= '9'; digit++)
+        count = count * 10 + (uint32_t)(*digit - '0');
+    return count;
 }
 
 bool channel_open(long parent)
 {
+    const uint32_t parents_filters = channel ? channel->harmless_filters : 0;
     close_channel();
     /* Going past this limit would raise SIGXFSZ. */
     struct rlimit file_size = {0};
@@ -56,19 +82,65 @@ bool channel_open(long parent)
     const long file = KERNEL(SYS_memfd_create, CHANNEL_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (KERNEL(SYS_ftruncate, file, sizeof *channel) == 0 &&
         KERNEL(SYS_fcntl, file, F_ADD_SEALS, F_SEAL_SHRINK) == 0 &&
-        (channel = map_memory(sizeof *channel, file))) {
-        KERNEL(SYS_madvise, channel, sizeof *channel, MADV_DONTDUMP);
+        (channel = map_memory(SMALLEST_PAGE, file)) && (whole = map_memory(sizeof *whole, file))) {
+        KERNEL(SYS_madvise, whole, sizeof *whole, MADV_DONTDUMP);
         channel->position = (uint64_t)FIRST_TURN << 32;
-        if (!hand_over((int)file, parent))
-            close_channel();
+        channel->harmless_filters = parent ? parents_filters : count_inherited_filters();
     }
+    if (!whole || !hand_over((int)file, parent))
+        close_channel();
     KERNEL(SYS_close, file);
     return channel;
 }
 
+bool channel_is_abandoned(void)
+{
+    return channel && channel->is_abandoned;
+}
+
+struct channel *channel_header(void)
+{
+    return channel;
+}
+
+bool channel_unmap(void)
+{
+    enum { LONGEST_WAIT_MS = 1000 };
+    if (!channel || atomic_exchange(&is_unmapped, true))
+        return false;
+    for (int waited = 0; open_reservations; waited++) {
+        if (waited == LONGEST_WAIT_MS) {
+            is_unmapped = false;
+            return false;
+        }
+        KERNEL(SYS_nanosleep, &(struct timespec){.tv_nsec = 1000000});
+    }
+    KERNEL(SYS_munmap, whole, sizeof *whole);
+    whole = NULL;
+    return true;
+}
+
+/* We have no descriptor, but an old size of 0 maps a shared file again, with the same flags. */
+void channel_map_again(void)
+{
+    KERNEL(SYS_munlock, channel, SMALLEST_PAGE);
+    const long address = KERNEL(SYS_mremap, channel, 0, sizeof *whole, MREMAP_MAYMOVE);
+    if (address >= 0) {
+        whole = (struct channel *)address;
+        KERNEL(SYS_madvise, whole, sizeof *whole, MADV_DONTDUMP);
+    }
+    is_unmapped = false;
+}
+
+bool channel_is_unmapped(void)
+{
+    return is_unmapped;
+}
+
 bool channel_has_room(size_t size)
 {
-    return !channel || (uint32_t)channel->position + agent_record_room(size) <= HALF_SIZE;
+    return !channel || channel->is_abandoned ||
+           (!is_unmapped && (uint32_t)channel->position + agent_record_room(size) <= HALF_SIZE);
 }
 
 uint64_t channel_pulse(void)
@@ -78,17 +150,19 @@ uint64_t channel_pulse(void)
 
 struct reservation channel_reserve(enum agent_record_kind kind, size_t size)
 {
-    if (!channel)
+    if (!channel || channel->is_abandoned)
         return (struct reservation){0};
+    open_reservations++;
     const uint64_t room = agent_record_room(size);
     uint64_t position = channel->position;
     do {
-        if ((uint32_t)position + room > HALF_SIZE) {
+        if (is_unmapped || !whole || (uint32_t)position + room > HALF_SIZE) {
+            open_reservations--;
             channel->lost_records++;
             return (struct reservation){0};
         }
     } while (!atomic_compare_exchange_weak(&channel->position, &position, position + room));
-    struct agent_record *record = (void *)&channel->halves[position >> 32 & 1][(uint32_t)position];
+    struct agent_record *record = (void *)&whole->halves[position >> 32 & 1][(uint32_t)position];
     record->kind = kind;
     record->size = (uint32_t)size;
     return (struct reservation){record + 1, position};
@@ -98,6 +172,7 @@ void channel_commit(struct reservation reserved)
 {
     struct agent_record *record = (struct agent_record *)reserved.body - 1;
     atomic_store_explicit(&record->stamp, reserved.position, memory_order_release);
+    open_reservations--;
 }
 
 void channel_send(enum agent_record_kind kind, const void *body, size_t size)
@@ -137,17 +212,26 @@ static size_t keep_code_lines(char *text, size_t length, size_t *kept)
     return *kept + (size_t)(end - line);
 }
 
+/* The buffer starts small, since a process that locks its memory may have little to spare. */
 void channel_send_mappings(void)
 {
-    char *text = map_memory(LARGEST_MAPPINGS, -1);
+    enum { FIRST_SIZE = 16 << 10 };
+    size_t size = FIRST_SIZE, length = 0, kept = 0;
+    char *text = map_memory(size, -1);
     if (!text)
         return;
     const long fd = KERNEL(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
-    size_t length = 0, kept = 0;
-    for (long got; (got = KERNEL(SYS_read, fd, text + length, LARGEST_MAPPINGS - length)) > 0;)
+    for (long got; (got = KERNEL(SYS_read, fd, text + length, size - length)) > 0;) {
         length = keep_code_lines(text, length + (size_t)got, &kept);
+        const long larger =
+            length > size / 2 ? KERNEL(SYS_mremap, text, size, 2 * size, MREMAP_MAYMOVE) : -1;
+        if (larger >= 0) {
+            text = (char *)larger;
+            size *= 2;
+        }
+    }
     KERNEL(SYS_close, fd);
     if (kept)
         channel_send(AGENT_MAPPINGS, text, kept);
-    KERNEL(SYS_munmap, text, LARGEST_MAPPINGS);
+    KERNEL(SYS_munmap, text, size);
 }

@@ -1,5 +1,5 @@
 /* channel.h - the writing end of this process's channel. Nothing here waits for proftui, and all
- * but channel_open is safe in a signal handler. */
+ * but opening and unmapping is safe in a signal handler. */
 #ifndef PROFTUI_AGENT_CHANNEL_H
 #define PROFTUI_AGENT_CHANNEL_H
 
@@ -13,6 +13,17 @@ struct reservation {
 
 /* Makes a channel and hands it to proftui. After a fork it replaces that of `parent`. */
 bool channel_open(long parent);
+bool channel_is_abandoned(void);
+/* For its fields on seccomp. NULL if there is no channel. */
+struct channel *channel_header(void);
+
+/* Takes all but its first page out of the address space, and has no room meanwhile. False if it
+ * could not. */
+bool channel_unmap(void);
+/* Follows a successful channel_unmap. The new mapping is not locked. */
+void channel_map_again(void);
+bool channel_is_unmapped(void);
+
 /* False until proftui has taken what there is. */
 bool channel_has_room(size_t size);
 /* Changes as long as proftui runs, if there is no room. */

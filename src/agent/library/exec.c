@@ -34,7 +34,7 @@ __attribute__((constructor)) static void leave_environment(void)
 
 static bool may_access(const char *path, int mode)
 {
-    return !agent.has_left && KERNEL(SYS_faccessat, AT_FDCWD, path, mode) == 0;
+    return agent_may_call() && KERNEL(SYS_faccessat, AT_FDCWD, path, mode) == 0;
 }
 
 /* The file that execvp would run, or "". */

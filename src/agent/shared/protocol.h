@@ -10,6 +10,7 @@
 #define PROFTUI_AGENT_PROTOCOL_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* "SOCKET SECRET JOB LIBRARY": two words of WORD_LENGTH, the job's letter with its interval, and a
@@ -46,7 +47,15 @@ struct channel {
     /* The turn, whose lowest bit chooses the half, and below it the bytes used of that half. */
     _Atomic uint64_t position;
     _Atomic uint64_t lost_records;
-    _Atomic uint64_t pulse; /* counts up while proftui is there, but too busy to read */
+    _Atomic uint64_t pulse;    /* counts up while proftui is there, but too busy to read */
+    _Atomic bool is_abandoned; /* proftui will read no more */
+
+    /* A process cannot ask about its seccomp filters without a system call, which one might kill
+     * it for. So proftui looks, whenever it finds records or is asked to. */
+    _Atomic bool is_confined;          /* it has seen more filters than the harmless ones */
+    _Atomic uint32_t harmless_filters; /* inherited, or read by the agent */
+    _Atomic int32_t thread_to_check;   /* proftui sets it back to 0 when it has looked */
+
     _Alignas(64) uint8_t halves[2][HALF_SIZE];
 };
 
@@ -78,6 +87,10 @@ struct agent_record {
     uint32_t kind, size;    /* the size of what follows */
 };
 
+/* The kernel looks at a CPU timer on each tick that finds its thread running. So a sample is one
+ * such tick, or at a lower rate the first in a period. Its weight is the CPU time since the
+ * thread's previous record, however many periods that is. A sample takes its `time` from the tick
+ * and its `clock` from the timer's latest expiry. */
 struct cpu_record {
     uint64_t time;    /* on CLOCK_MONOTONIC */
     uint64_t clock;   /* the thread's CPU time, which goes on through an exec */

@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/table.h"
 #include "live/pace.h"
 #include "live/procfs.h"
 
@@ -34,7 +36,7 @@ struct channels {
     char secret[WORD_LENGTH];
     ARRAY(int) callers;           /* connected, but not yet heard */
     ARRAY(struct sender) senders; /* oldest first */
-    struct text maps;
+    struct text maps, status;
 };
 
 struct channels *channels_open(const char *name, const char *secret, struct error *error)
@@ -55,21 +57,6 @@ struct channels *channels_open(const char *name, const char *secret, struct erro
     channels->socket = fd;
     memcpy(channels->secret, secret, WORD_LENGTH);
     return channels;
-}
-
-void channels_close(struct channels *channels)
-{
-    if (!channels)
-        return;
-    ARRAY_EACH (fd, channels->callers)
-        close(*fd);
-    ARRAY_EACH (sender, channels->senders)
-        munmap(sender->channel, sizeof *sender->channel);
-    close(channels->socket);
-    ARRAY_FREE(channels->callers);
-    ARRAY_FREE(channels->senders);
-    text_free(&channels->maps);
-    free(channels);
 }
 
 /* ---- New processes ---- */
@@ -144,6 +131,68 @@ static void accept_callers(struct channels *channels)
             close(channels->callers.items[--channels->callers.count]);
         ARRAY_PUSH(channels->callers, caller);
     }
+}
+
+/* ---- What a process would need a system call to learn ---- */
+
+static unsigned long status_number(const struct text *status, const char *label)
+{
+    const char *line = strstr(status->data, label);
+    return line ? strtoul(line + strlen(label), NULL, 10) : 0;
+}
+
+/* False if there is no such thread, as when the process numbers them in a namespace of its own. */
+static bool check_filters(struct sender *sender, int32_t tid, struct text *status)
+{
+    char leaf[sizeof "task/-2147483648/status"];
+    snprintf(leaf, sizeof leaf, "task/%d/status", tid);
+    if (!procfs_read(sender->from.pid, leaf, status) || !status->length)
+        return false;
+    /* Strict mode has no filter, and Linux before 5.9 gives no count. */
+    const unsigned long count = status_number(status, "\nSeccomp_filters:");
+    const unsigned long least = status_number(status, "\nSeccomp:") != 0;
+    if (MAXIMUM(count, least) > sender->channel->harmless_filters)
+        sender->channel->is_confined = true;
+    return true;
+}
+
+static void check_process(struct sender *sender, bool is_due, struct text *status)
+{
+    int32_t tid = sender->channel->thread_to_check;
+    if (tid ? !check_filters(sender, tid, status) : is_due)
+        check_filters(sender, sender->from.pid, status);
+    if (tid)
+        atomic_compare_exchange_strong(&sender->channel->thread_to_check, &tid, 0);
+}
+
+/* Checks each thread that has samples from `start` on, and puts its name in the latest. */
+static void check_sampled_threads(struct sender *sender, struct text *messages, size_t start,
+                                  struct text *status)
+{
+    struct idmap seen = {0};
+    ARRAY(struct cpu_record *) latest = {0};
+    for (const struct agent_message *message = (void *)(messages->data + start);
+         (const char *)message < messages->data + messages->length;
+         message = message_after(message)) {
+        struct cpu_record *record = (struct cpu_record *)(message + 1);
+        if (message->kind != AGENT_SAMPLE || message->size < sizeof *record)
+            continue;
+        if (idmap_get(&seen, (uint32_t)record->tid) == NO_ID) {
+            idmap_put(&seen, (uint32_t)record->tid, (uint32_t)latest.count);
+            ARRAY_PUSH(latest, record);
+        }
+        latest.items[idmap_get(&seen, (uint32_t)record->tid)] = record;
+    }
+    ARRAY_EACH (record, latest) {
+        const int32_t own_tid = (*record)->tid;
+        const int32_t tid = own_tid == sender->from.own_pid ? sender->from.pid : own_tid;
+        if (check_filters(sender, tid, status) && starts_with(status->data, "Name:\t")) {
+            const char *name = status->data + strlen("Name:\t");
+            snprintf((*record)->name, THREAD_NAME_SIZE, "%.*s", (int)strcspn(name, "\n"), name);
+        }
+    }
+    ARRAY_FREE(latest);
+    idmap_free(&seen);
 }
 
 /* ---- Reading ---- */
@@ -237,30 +286,36 @@ static bool read_mappings(pid_t pid, struct text *maps)
 }
 
 /* False if the process has gone on to another program, or cannot be seen. */
-static bool look_at_mappings(struct delivery *delivery, struct text *maps)
+static bool look_at_process(struct delivery *delivery, struct channels *channels)
 {
+    struct text *maps = &channels->maps;
     struct sender *sender = delivery->sender;
     pace_begin(&sender->looking);
     char *mark = format_string(" %ju ", (uintmax_t)sender->inode);
     maps->length = 0;
     const bool is_same = read_mappings(sender->from.pid, maps) && strstr(maps->data, mark);
     free(mark);
-    if (is_same)
+    if (is_same) {
+        check_sampled_threads(sender, delivery->messages, delivery->unmapped, &channels->status);
         insert_mappings(delivery, maps->data, maps->length);
+    }
     pace_end(&sender->looking, 0, LOOK_SHARE);
     return is_same;
 }
 
-/* Its parent may reap it much later. Asking about that is dearer, so it is done ever more seldom
- * while the process is silent. */
-static bool has_exited(struct sender *sender)
+/* Reading its state is done ever more seldom while the process is silent. */
+static bool is_state_due(const struct sender *sender)
 {
-    sender->silent_rounds = (uint32_t)sender->channel->position ? 0 : sender->silent_rounds + 1;
+    return (sender->silent_rounds & (sender->silent_rounds - 1)) == 0;
+}
+
+/* Its parent may reap it much later. */
+static bool has_exited(const struct sender *sender)
+{
     if (kill(sender->from.pid, 0) != 0 && errno == ESRCH)
         return true;
-    const bool is_due = (sender->silent_rounds & (sender->silent_rounds - 1)) == 0;
     struct process_state state;
-    return is_due && procfs_state(sender->from.pid, &state) && state.has_ended;
+    return is_state_due(sender) && procfs_state(sender->from.pid, &state) && state.has_ended;
 }
 
 static void deliver(struct channels *channels, struct sender *sender, struct text *messages)
@@ -269,7 +324,10 @@ static void deliver(struct channels *channels, struct sender *sender, struct tex
     if (!sender->is_greeted)
         append(&delivery, MESSAGE_GREETING, &sender->greeting, sizeof sender->greeting);
     sender->is_greeted = true;
+    sender->silent_rounds = (uint32_t)sender->channel->position ? 0 : sender->silent_rounds + 1;
     sender->has_ended |= has_exited(sender);
+    if (!sender->has_ended)
+        check_process(sender, is_state_due(sender), &channels->status);
     /* Samples wait for the next look at the mappings, while there is room. */
     if (!sender->has_ended && monotonic_now() < sender->looking.due &&
         (uint32_t)sender->channel->position < HALF_SIZE / 8)
@@ -277,7 +335,7 @@ static void deliver(struct channels *channels, struct sender *sender, struct tex
     delivery.unmapped = messages->length;
     read_channel(&delivery);
     /* If it has just left, it sent its mappings first. */
-    if (delivery.has_samples && !sender->has_ended && !look_at_mappings(&delivery, &channels->maps))
+    if (delivery.has_samples && !sender->has_ended && !look_at_process(&delivery, channels))
         read_channel(&delivery);
     const uint64_t lost = sender->channel->lost_records;
     if (lost > sender->lost_records)
@@ -307,6 +365,28 @@ void channels_hold(void *state)
 {
     struct channels *channels = state;
     accept_callers(channels);
-    ARRAY_EACH (sender, channels->senders)
+    ARRAY_EACH (sender, channels->senders) {
         sender->channel->pulse++;
+        check_process(sender, false, &channels->status);
+    }
+}
+
+void channels_close(struct channels *channels)
+{
+    if (!channels)
+        return;
+    shutdown(channels->socket, SHUT_RD);
+    accept_callers(channels);
+    ARRAY_EACH (fd, channels->callers)
+        close(*fd);
+    ARRAY_EACH (sender, channels->senders) {
+        sender->channel->is_abandoned = true;
+        munmap(sender->channel, sizeof *sender->channel);
+    }
+    close(channels->socket);
+    ARRAY_FREE(channels->callers);
+    ARRAY_FREE(channels->senders);
+    text_free(&channels->maps);
+    text_free(&channels->status);
+    free(channels);
 }

@@ -36,7 +36,7 @@ struct channels *channels_open(const char *name, const char *secret, struct erro
 void channels_collect(void *state, struct text *messages);
 /* In place of that: tells the agents that we are still there. */
 void channels_hold(void *state);
-/* Accepts NULL. */
+/* Tells the agents that live on to stop. Accepts NULL. */
 void channels_close(struct channels *channels);
 
 #endif

@@ -2,6 +2,7 @@
  * inside. Its samples then take the same way as the kernel's. */
 #include <time.h>
 
+#include "live/timer/harm.h"
 #include "live/timer/translator.h"
 #include "load/perf/features.h"
 
@@ -45,6 +46,13 @@ static bool open_timer(struct watched *watched, void **state, struct error *erro
                           "Only a command that proftui launches can be sampled without "
                           "perf_event_open: use `proftui -- COMMAND`.",
                           error);
+    const char *harm = timer_harm();
+    if (harm && watched->options->sampler != SAMPLER_TIMER) {
+        struct error reason;
+        fail(&reason, "The timer sampler is not used, because %s. `--sampler timer` accepts that.",
+             harm);
+        return stand_back(watched, reason.text, error);
+    }
     const uint64_t period = SECOND / watched->options->frequency;
     struct error refusal;
     struct preload *preload = preload_open(watched, JOB_TIMER, period, &refusal);

@@ -2,14 +2,10 @@
 
 #include <pthread.h>
 
+#include "agent/library/timer/signal_stack.h"
 #include "agent/library/timer/timer.h"
 
-enum {
-    GLIBC_CANCEL_SIGNAL = 32,
-    MUSL_CANCEL_SIGNAL = 33,
-    /* The kernel's frame for a signal takes up to 4 KiB, and our handler a few hundred bytes. */
-    SMALLEST_SIGNAL_STACK = 6 << 10,
-};
+enum { GLIBC_CANCEL_SIGNAL = 32, MUSL_CANCEL_SIGNAL = 33 };
 
 typedef void signal_handler(int number, siginfo_t *info, void *context);
 
@@ -51,10 +47,20 @@ static uint64_t signal_bit(void)
     return UINT64_C(1) << (signal_number() - 1);
 }
 
+/* NULL unless it comes from a timer of ours. glibc's own timers use this signal too. */
+static struct agent_thread *thread_of(const siginfo_t *info, const ucontext_t *context)
+{
+    struct agent_thread *thread = info->si_code == SI_TIMER ? info->si_value.sival_ptr : NULL;
+    return thread && (thread == signal_stack_owner(&context->uc_stack) || threads_include(thread))
+               ? thread
+               : NULL;
+}
+
 static void handle_signal(int number, siginfo_t *info, void *context)
 {
-    if (info->si_code == SI_TIMER) {
-        timer_take_sample(info->si_value.sival_ptr, context);
+    struct agent_thread *thread = thread_of(info, context);
+    if (thread) {
+        timer_take_sample(thread, info, context);
     } else if (displaced.plain == SIG_DFL) {
         KERNEL(SYS_rt_sigaction, number, &displaced, NULL, sizeof displaced.mask);
         KERNEL(SYS_tgkill, KERNEL(SYS_getpid), KERNEL(SYS_gettid), number);
@@ -82,87 +88,72 @@ void signal_take(void)
     KERNEL(SYS_rt_sigaction, signal_number(), &ours, NULL, sizeof ours.mask);
 }
 
-static stack_t stack_of(struct agent_thread *thread)
+bool signal_is_blocked(void)
 {
-    return (stack_t){.ss_sp = (char *)thread - SIGNAL_STACK_SIZE, .ss_size = SIGNAL_STACK_SIZE};
+    uint64_t mask = 0;
+    KERNEL(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &mask, sizeof mask);
+    return mask & signal_bit();
 }
 
-static stack_t current_stack(void)
-{
-    stack_t stack = {0};
-    KERNEL(SYS_sigaltstack, NULL, &stack);
-    return stack;
-}
-
-/* The program's own alternate stack serves us too, if a signal fits on it. */
-static void ensure_stack(struct agent_thread *thread)
-{
-    const stack_t ours = stack_of(thread);
-    thread->program_stack = current_stack();
-    if (thread->program_stack.ss_size < SMALLEST_SIGNAL_STACK)
-        KERNEL(SYS_sigaltstack, &ours);
-}
-
-void signal_enter_thread(struct agent_thread *thread)
+void signal_unblock(void)
 {
     const uint64_t bit = signal_bit();
-    ensure_stack(thread);
     KERNEL(SYS_rt_sigprocmask, SIG_UNBLOCK, &bit, NULL, sizeof bit);
-}
-
-bool signal_leave_thread(struct agent_thread *thread)
-{
-    return current_stack().ss_sp != stack_of(thread).ss_sp ||
-           KERNEL(SYS_sigaltstack, &thread->program_stack) == 0;
 }
 
 /* ---- Hooks ---- */
 
-/* Hides our stack, which runtimes would otherwise adopt, or even unmap. */
-HOOK int sigaltstack(const stack_t *wanted, stack_t *old)
-{
-    struct agent_thread *thread = this_thread;
-    const long result = KERNEL(SYS_sigaltstack, wanted, old);
-    if (thread && result == 0 && old && old->ss_sp == stack_of(thread).ss_sp)
-        *old = thread->program_stack;
-    if (thread && result == 0 && wanted)
-        ensure_stack(thread);
-    return (int)libc_result(result);
-}
-
-/* An alternate stack is sized for one signal, so ours waits while a handler runs on one. */
-HOOK int sigaction(int number, const struct sigaction *wanted, struct sigaction *old)
-{
-    struct sigaction changed;
-    if (wanted && wanted->sa_flags & SA_ONSTACK) {
-        changed = *wanted;
-        changed.sa_mask.__val[0] |= signal_bit();
-        wanted = &changed;
-    }
-    const int result = NEXT(sigaction)(number, wanted, old);
-    if (result == 0 && old && old->sa_flags & SA_ONSTACK)
-        old->sa_mask.__val[0] &= ~signal_bit();
-    return result;
-}
-
-/* libc installs its handler at the first call. It ignores a timer's signal. */
+/* libc installs its handler at the first call. The caller must live to put ours back, even if it
+ * cancels itself. */
 HOOK int pthread_cancel(pthread_t id)
 {
+    int state, type;
+    pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &type);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
     const int result = NEXT(pthread_cancel)(id);
-    if (agent.pid)
+    if (agent.pid && agent_may_call())
         signal_take();
+    pthread_setcancelstate(state, NULL);
+    pthread_setcanceltype(type, NULL);
     return result;
 }
 
 /* Some programs go round libc to reset every handler, and our next signal would then kill them. */
-bool signal_takes_call(long number, long signal, long wanted, long old)
+static long replace_displaced(const struct kernel_action *wanted, struct kernel_action *old)
 {
-    if (number != SYS_rt_sigaction || (int)signal != signal_number() || !agent_is_recording())
-        return false;
     const struct kernel_action was = displaced;
     if (wanted)
-        displaced = *(const struct kernel_action *)wanted;
+        displaced = *wanted;
     if (old)
-        *(struct kernel_action *)old = was;
+        *old = was;
+    return 0;
+}
+
+static long set_action(int number, const struct kernel_action *wanted, struct kernel_action *old)
+{
+    /* Not in the child of a vfork. A confined process still has its timers. */
+    if (number == signal_number() && agent.pid &&
+        (!agent_may_call() || agent.pid == KERNEL(SYS_getpid)))
+        return replace_displaced(wanted, old);
+    struct kernel_action changed;
+    if (wanted && wanted->flags & SA_ONSTACK) {
+        changed = *wanted;
+        changed.plain = trampoline_to(wanted->plain, wanted->mask);
+        wanted = &changed;
+    }
+    const long result = KERNEL(SYS_rt_sigaction, number, wanted, old, sizeof old->mask);
+    if (result == 0 && old)
+        old->plain = handler_behind(old->plain);
+    return libc_result(result);
+}
+
+bool signal_takes_call(long number, const long arguments[], long *result)
+{
+    if (number == SYS_sigaltstack)
+        *result = sigaltstack((void *)arguments[0], (void *)arguments[1]);
+    else if (number == SYS_rt_sigaction && arguments[3] == sizeof displaced.mask)
+        *result = set_action((int)arguments[0], (void *)arguments[1], (void *)arguments[2]);
+    else
+        return false;
     return true;
 }

@@ -6,8 +6,12 @@
 
 #include "agent/library/agent.h"
 
-/* Also for the program's handlers that ask for an alternate stack but have none. */
-enum { SIGNAL_STACK_SIZE = 256 << 10 };
+enum {
+    /* The odd size lets a signal's frame tell that the stack is ours. */
+    THREAD_ROOM = 7 * 64,
+    /* Also for the program's handlers that no trampoline could move. Go's takes 32 KiB. */
+    SIGNAL_STACK_SIZE = (64 << 10) - THREAD_ROOM,
+};
 
 /* It lies above its signal stack, and both are used again by a later thread. */
 struct agent_thread {
@@ -15,13 +19,17 @@ struct agent_thread {
     any_function *routine;
     void *argument;
     _Atomic int32_t tid;             /* 0 unless it runs */
-    uintptr_t stack_top, stack_size; /* estimates: never read memory on their word alone */
+    uintptr_t stack_top, stack_size; /* the size is an estimate */
+    size_t stack_margin;             /* by which it can be too large */
+    uintptr_t readable_from;         /* up to the top, for certain */
     stack_t program_stack;           /* the alternate stack that the program believes it has */
 
     int timer; /* or -1 */
     uint32_t samples;
     size_t copy_allowance;
+    uint64_t next_expiry; /* on its CPU clock */
     _Atomic uint64_t reported_clock;
+    char first_name[THREAD_NAME_SIZE];
 };
 
 /* NULL in a thread that the agent has not seen start. */
@@ -31,6 +39,7 @@ extern _Thread_local struct agent_thread *this_thread __attribute__((tls_model("
 void threads_start(void);
 /* In the child of a fork. */
 void threads_keep_only_this(void);
+bool threads_include(const struct agent_thread *wanted);
 void threads_send_remainders(void);
 void threads_stop_timers(void);
 

@@ -13,7 +13,9 @@ void timer_send_start_up(struct agent_thread *thread);
 
 void timer_stop(struct agent_thread *thread);
 void timer_send_remainder(struct agent_thread *thread);
-/* In the signal's handler. It uses no thread-local storage, which some runtimes replace. */
-void timer_take_sample(struct agent_thread *thread, const ucontext_t *context);
+/* In the signal's handler. It uses no thread-local storage, which some runtimes replace, and on a
+ * stack whose extent is known it makes no system call. */
+void timer_take_sample(struct agent_thread *thread, const siginfo_t *info,
+                       const ucontext_t *context);
 
 #endif

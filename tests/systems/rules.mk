@@ -1,0 +1,7 @@
+# The timer sampler on other systems than this one. It takes root, runsc, and in OLD_GLIBC the root
+# folder of a glibc before 2.34 with its headers, such as debootstrap makes for Debian 10.
+
+.PHONY: test-systems
+test-systems: $(PROGRAM)
+	@PROFTUI=$(PROGRAM) OLD_GLIBC='$(OLD_GLIBC)' PYTHONPATH=tests \
+		python3 -B -m unittest -v systems.timer

@@ -1,0 +1,50 @@
+"""The timer sampler with an old glibc, and under gVisor."""
+
+import json
+import os
+from pathlib import Path
+
+from cli.test_timer_harm import HarmCase
+from support import PROFTUI, Report, run
+
+
+class OldGlibc(HarmCase):
+    def old_program(self, name):
+        root = os.environ.get("OLD_GLIBC")
+        self.assertTrue(root, "Set OLD_GLIBC: see tests/systems/rules.mk.")
+        linker = next(Path(root).glob("lib*/**/ld-2.*.so"))
+        start_files = next(Path(root).glob("usr/lib*/**/crt1.o")).parent
+        search = f"--dynamic-linker={linker},--disable-new-dtags,-rpath={linker.parent}"
+        flags = [f"--sysroot={root}", f"-B{start_files}", f"-Wl,--no-as-needed,{search}"]
+        program = self.program(name, *flags, "-lrt", "-ldl")
+        self.assertIn(f"{linker.parent}/libc.so.6", run(linker, "--list", program).stdout)
+        return program
+
+    def test_signals_and_the_timers_of_librt(self):
+        self.assert_signals_undisturbed(self.old_program("signal_stacks"))
+
+    def test_threads_and_children(self):
+        report = self.sample(self.old_program("habits"), "family")
+        for name, seconds in ("work", 0.2), ("in_thread", 0.3), ("in_child", 0.4):
+            self.assert_seconds(report, name, seconds)
+
+
+class Gvisor(HarmCase):
+    def sandboxed(self, *arguments):
+        runsc = ["runsc", f"--root={self.dir}", "--network=none", "--ignore-cgroups", "do"]
+        proftui = [PROFTUI.resolve(), "-r", "flat", "-f", "json"]
+        done = run(*runsc, *proftui, *arguments)
+        return Report(json.loads(done.stdout)), done.stderr
+
+    def test_no_exec_is_killed(self):
+        script = "for i in $(seq 30); do env env env env true || echo died; done; echo done"
+        report, output = self.sandboxed("--", "sh", "-c", script)
+        self.assertEqual(output, "done\n")
+        self.assertRegex(report.note("live-limited"), "gVisor.*--sampler timer")
+
+    def test_no_wait_is_interrupted(self):
+        self.assertEqual(self.sandboxed("--", self.habits, "waits")[1], "0 interrupted, 0 short\n")
+
+    def test_the_timer_can_be_asked_for(self):
+        report, _ = self.sandboxed("--sampler", "timer", "--", self.habits, "plain", 500000)
+        self.assert_seconds(report, "work", 0.5)
