@@ -32,19 +32,20 @@ class OldGlibc(HarmCase):
 class Gvisor(HarmCase):
     def sandboxed(self, *arguments):
         runsc = ["runsc", f"--root={self.dir}", "--network=none", "--ignore-cgroups", "do"]
-        proftui = [PROFTUI.resolve(), "-r", "flat", "-f", "json"]
-        done = run(*runsc, *proftui, *arguments)
-        return Report(json.loads(done.stdout)), done.stderr
+        return run(*runsc, PROFTUI.resolve(), "-r", "flat", "-f", "json", *arguments, check=False)
+
+    def assert_left_alone(self, expected, *command):
+        refusal = r"proftui: .*gVisor.*--sampler timer"
+        self.assertRegex(self.sandboxed("--", *command).stderr, f"^{expected}\n{refusal}")
 
     def test_no_exec_is_killed(self):
         script = "for i in $(seq 30); do env env env env true || echo died; done; echo done"
-        report, output = self.sandboxed("--", "sh", "-c", script)
-        self.assertEqual(output, "done\n")
-        self.assertRegex(report.note("live-limited"), "gVisor.*--sampler timer")
+        self.assert_left_alone("done", "sh", "-c", script)
 
     def test_no_wait_is_interrupted(self):
-        self.assertEqual(self.sandboxed("--", self.habits, "waits")[1], "0 interrupted, 0 short\n")
+        self.assert_left_alone("0 interrupted, 0 short", self.habits, "waits")
 
     def test_the_timer_can_be_asked_for(self):
-        report, _ = self.sandboxed("--sampler", "timer", "--", self.habits, "plain", 500000)
-        self.assert_seconds(report, "work", 0.5)
+        done = self.sandboxed("--sampler", "timer", "--", self.habits, "plain", 500000)
+        self.assertTrue(done.stdout, done.stderr)
+        self.assert_seconds(Report(json.loads(done.stdout)), "work", 0.5)

@@ -112,6 +112,7 @@ struct handler_entry {
 };
 
 /* Trampoline `index` was entered with the stack pointer at `frame`. */
+// NOLINTNEXTLINE(misc-no-recursion): once for each frame on our stack
 __attribute__((used)) static struct handler_entry move_frame(uintptr_t frame, uint32_t index)
 {
     struct handler_entry entry = {0, targets[index].handler};
