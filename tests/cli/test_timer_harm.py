@@ -91,13 +91,12 @@ class Memory(HarmCase):
 
 class Outliving(HarmCase):
     def test_it_works_on_and_loses_its_timer(self):
-        save = 'echo "$LD_PRELOAD"; echo "$PROFTUI_AGENT"'
-        script = f"({save}) > new; mv new setting; until [ -e ready ]; do sleep .1; done"
+        script = "cat /proc/$$/environ > new; mv new set; until [ -e ready ]; do sleep .1; done"
         command = self.forbidden("--", "sh", "-c", script, view="threads")
         proftui = self.start(*command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
-        self.await_file("setting")
-        library, setting = (self.dir / "setting").read_text().splitlines()
-        self.start(self.program("lives_on"), env={"LD_PRELOAD": library, "PROFTUI_AGENT": setting})
+        self.await_file("set")
+        entries = (self.dir / "set").read_text().split("\0")
+        self.start("env", *filter(lambda entry: "=" in entry, entries), self.program("lives_on"))
         self.assertIn("renamed", proftui.stdout.read())
         proftui.wait()
         self.write("go", "")

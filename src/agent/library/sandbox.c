@@ -10,19 +10,9 @@
 
 #include "agent/library/channel.h"
 #include "agent/library/vdso.h"
-#include "agent/shared/environment.h"
 
 /* It has given up new privileges, as an ordinary user must before installing a filter. */
 static _Atomic int32_t prepared_thread;
-
-static void leave(void)
-{
-    agent.has_left = true;
-    /* For the children of system and popen, which pass no hook. */
-    char *setting = (char *)environment_setting(environ);
-    if (setting)
-        *setting = '\0';
-}
 
 /* It spins, since any other way to wait is a system call. False if proftui does not answer. */
 static bool await_check(struct channel *channel, int32_t tid)
@@ -41,7 +31,7 @@ bool agent_may_call(void)
     if (channel && !agent.has_left) {
         const int32_t tid = prepared_thread;
         if ((tid && !await_check(channel, tid)) || channel->is_confined)
-            leave();
+            agent.has_left = true;
         if (tid)
             prepared_thread = 0;
     }
@@ -84,7 +74,7 @@ static void before_seccomp(long operation, long flags, const void *argument)
     agent_flush();
     agent_job.stop();
     agent.pid = 0;
-    leave();
+    agent.has_left = true;
 }
 
 static void before_prctl(int option, long a, long b)

@@ -60,7 +60,7 @@ static void *list_of_size(size_t size)
 HOOK FILE *popen(const char *command, const char *mode)
 {
     agent_start();
-    if (agent.has_left)
+    if (!agent_may_call())
         return NEXT(popen)(command, mode);
     take_lock();
     if (exec_takes_agent(SHELL, environ) &&
@@ -142,7 +142,7 @@ static int wait_for_shell(struct shell *shell)
 HOOK int system(const char *command)
 {
     agent_start();
-    if (!command || agent.has_left)
+    if (!command || !agent_may_call())
         return NEXT(system)(command);
     struct shell shell = {0};
     sigset_t defaults = {0};
