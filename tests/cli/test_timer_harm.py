@@ -1,7 +1,6 @@
 """What the timer's signal, stack and memory could do to a correct program."""
 
 import os
-import subprocess
 import unittest
 
 from cli.test_timer import AS_NOBODY, TIMER, TimerCase
@@ -91,15 +90,12 @@ class Memory(HarmCase):
 
 class Outliving(HarmCase):
     def test_it_works_on_and_loses_its_timer(self):
-        script = "cat /proc/$$/environ > new; mv new set; until [ -e ready ]; do sleep .1; done"
-        command = self.forbidden("--", "sh", "-c", script, view="threads")
-        proftui = self.start(*command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
-        self.await_file("set")
-        entries = (self.dir / "set").read_text().split("\0")
-        self.start("env", *filter(lambda entry: "=" in entry, entries), self.program("lives_on"))
-        self.assertIn("renamed", proftui.stdout.read())
-        proftui.wait()
-        self.write("go", "")
+        script = f"{self.program('lives_on')} >&- 2>&- & until [ -e ready ]; do sleep .1; done"
+        try:
+            report = self.sample("sh", "-c", script, view="threads")
+        finally:
+            self.write("go", "")
+        self.assertIn("renamed", [row["name"] for row in report["rows"]])
         self.await_file("timers")
         self.assertEqual((self.dir / "timers").read_text(), "1, then 0")
 
