@@ -291,7 +291,12 @@ class Users(TimerCase):
         copy = shutil.copy(PROFTUI, self.dir)
         script = f"grep -o -m1 /memfd:proftui-agent /proc/$$/maps; {self.habits} plain"
         env = {"TMPDIR": "/nonexistent", "LSAN_OPTIONS": "detect_leaks=0"}
-        report = self.sample("sh", "-c", script, before=AS_NOBODY, proftui=copy, env=env)
+        if run("unshare", "--mount", "true", check=False).returncode:
+            self.skipTest("may not make a mount namespace")
+        lock = "mount --bind . .; for f in /tmp /var/tmp; do mount --rbind $f $f; "
+        lock += 'mount -o remount,bind,ro $f; done; exec "$@"'
+        before = "unshare", "--mount", "sh", "-c", lock, "sh", *AS_NOBODY
+        report = self.sample("sh", "-c", script, before=before, proftui=copy, env=env)
         self.assertEqual(report.output, "/memfd:proftui-agent\n")
         self.assert_worked(report)
 

@@ -8,10 +8,22 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "agent/shared/environment.h"
+
 /* The first is only the page with the header. The second is the whole file, and can move. */
 static struct channel *channel, *whole;
 static _Atomic bool is_unmapped;
 static _Atomic uint32_t open_reservations;
+
+static bool connect_beside_library(long fd)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    const char *library = setting_library(agent.setting);
+    if (strlen(library) + sizeof SOCKET_SUFFIX > sizeof address.sun_path)
+        return false;
+    stpcpy(stpcpy(address.sun_path, library), SOCKET_SUFFIX);
+    return KERNEL(SYS_connect, fd, &address, sizeof address) == 0;
+}
 
 /* The connection waits in the socket's queue with its message, so proftui need not be listening. */
 static bool hand_over(int file, long parent)
@@ -33,8 +45,9 @@ static bool hand_over(int file, long parent)
                                    .msg_controllen = sizeof control};
     const long fd = KERNEL(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK);
     const size_t length = offsetof(struct sockaddr_un, sun_path) + 1 + WORD_LENGTH;
-    const bool sent = KERNEL(SYS_connect, fd, &address, length) == 0 &&
-                      KERNEL(SYS_sendmsg, fd, &message, MSG_NOSIGNAL) > 0;
+    const bool sent =
+        (KERNEL(SYS_connect, fd, &address, length) == 0 || connect_beside_library(fd)) &&
+        KERNEL(SYS_sendmsg, fd, &message, MSG_NOSIGNAL) > 0;
     KERNEL(SYS_close, fd);
     return sent;
 }

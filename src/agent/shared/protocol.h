@@ -16,6 +16,9 @@
 /* "SOCKET SECRET JOB LIBRARY": two words of WORD_LENGTH, the job's letter with its interval, and a
  * path. Any user can list the socket's name, but only the command knows the secret. */
 #define AGENT_VARIABLE "PROFTUI_AGENT"
+/* That socket is out of reach in another network namespace. So a second one lies beside the
+ * library, if that is in a folder, with this added to its path. */
+#define SOCKET_SUFFIX ".socket"
 #define CHANNEL_NAME "proftui-channel"
 
 enum job_letter {

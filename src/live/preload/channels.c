@@ -32,7 +32,7 @@ struct sender {
 };
 
 struct channels {
-    int socket;
+    int socket, file_socket; /* the second may be -1 */
     char secret[WORD_LENGTH];
     ARRAY(int) callers;           /* connected, but not yet heard */
     ARRAY(struct sender) senders; /* oldest first */
@@ -55,8 +55,22 @@ struct channels *channels_open(const char *name, const char *secret, struct erro
     }
     struct channels *channels = allocate_zeroed(1, sizeof *channels);
     channels->socket = fd;
+    channels->file_socket = -1;
     memcpy(channels->secret, secret, WORD_LENGTH);
     return channels;
+}
+
+void channels_listen_beside(struct channels *channels, const char *library)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "%s" SOCKET_SUFFIX, library);
+    const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    /* The command may become any user. As on the other socket, it is known by the secret. */
+    if (fd >= 0 && bind(fd, (struct sockaddr *)&address, sizeof address) == 0 &&
+        chmod(address.sun_path, 0666) == 0 && listen(fd, LARGEST_BACKLOG) == 0)
+        channels->file_socket = fd;
+    else
+        close(fd);
 }
 
 /* ---- New processes ---- */
@@ -115,6 +129,12 @@ static bool hear_caller(struct channels *channels, int caller)
     return true;
 }
 
+static int accept_caller(const struct channels *channels)
+{
+    const int caller = accept4(channels->socket, NULL, NULL, SOCK_CLOEXEC);
+    return caller >= 0 ? caller : accept4(channels->file_socket, NULL, NULL, SOCK_CLOEXEC);
+}
+
 static void accept_callers(struct channels *channels)
 {
     size_t kept = 0;
@@ -123,8 +143,7 @@ static void accept_callers(struct channels *channels)
             channels->callers.items[kept++] = *caller;
     channels->callers.count = kept;
     for (int caller, count = 0;
-         count++ < LARGEST_BACKLOG &&
-         (caller = accept4(channels->socket, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
+         count++ < LARGEST_BACKLOG && (caller = accept_caller(channels)) >= 0;) {
         if (hear_caller(channels, caller))
             continue;
         if (channels->callers.count == MOST_CALLERS)
@@ -384,6 +403,7 @@ void channels_close(struct channels *channels)
         munmap(sender->channel, sizeof *sender->channel);
     }
     close(channels->socket);
+    close(channels->file_socket);
     ARRAY_FREE(channels->callers);
     ARRAY_FREE(channels->senders);
     text_free(&channels->maps);

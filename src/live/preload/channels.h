@@ -32,6 +32,8 @@ struct channels;
 
 /* Listens under `name` for processes that know `secret`. Both are of WORD_LENGTH. */
 struct channels *channels_open(const char *name, const char *secret, struct error *error);
+/* Also listens beside the library, if it can. The library's holder removes that socket. */
+void channels_listen_beside(struct channels *channels, const char *library);
 /* A collector: appends the messages that there are. */
 void channels_collect(void *state, struct text *messages);
 /* In place of that: tells the agents that we are still there. */

@@ -2,13 +2,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/shared/protocol.h"
 #include "base/array.h"
 #include "base/system.h"
 #include "base/text.h"
@@ -43,6 +46,9 @@ static _Noreturn void become_holder(int socket, int file, const char *folder, co
         sleep(SECONDS_BEFORE_REMOVAL);
     }
     if (folder) {
+        char socket_path[PATH_MAX];
+        stpcpy(stpcpy(socket_path, path), SOCKET_SUFFIX);
+        unlink(socket_path);
         unlink(path);
         rmdir(folder);
     }
@@ -107,9 +113,8 @@ bool library_place(struct library *library, const char *name, const char *bytes,
         (struct library){.name = name, .bytes = bytes, .size = (uintptr_t)end - (uintptr_t)bytes};
     if (!library->size)
         return fail(error, "proftui's library runs only on x86-64 and AArch64.");
-    /* Root's command may become another user, who cannot look into our /proc. */
-    if (geteuid() != 0 && place_in_memory(library))
-        return true;
+    /* A command that becomes another user, or enters a user namespace, cannot look into our /proc.
+     */
     for (size_t i = 0; i < COUNT_OF(folders); i++)
         if (place_in_folder(library, folders[i]))
             return true;

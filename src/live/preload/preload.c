@@ -146,6 +146,7 @@ struct preload *preload_open(struct watched *watched, enum job_letter job, uint6
         preload_free(preload);
         return NULL;
     }
+    channels_listen_beside(preload->channels, preload->library.path);
     fail(&preload->why_absent, "It did not load proftui's library%s%s.",
          job == JOB_TIMER ? ": " : "", job == JOB_TIMER ? way_to_perf(watched) : "");
     char *setting =
