@@ -257,7 +257,9 @@ class Stacks(HeapCase):
 
     def test_the_walk_agrees_with_libgcc_on_both_machines(self):
         library = ROOT / "src/agent/library/heap"
-        sources = HEAP / "walks.c", *(library / f"{n}.c" for n in ("walk", "frame_rule", "stack_bounds"))
+        sources = HEAP / "walks.c", *(
+            library / f"{n}.c" for n in ("walk", "frame_rule", "stack_bounds")
+        )
         for compiler, runner in (
             (["gcc"], []),
             (["clang", "-fno-omit-frame-pointer"], []),

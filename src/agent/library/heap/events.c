@@ -9,6 +9,7 @@
 
 #include "agent/library/heap/allocator.h"
 #include "agent/library/heap/code.h"
+#include "agent/library/vdso.h"
 
 /* Before glibc 2.34, only a program with threads has it. */
 #pragma weak pthread_getcpuclockid
@@ -17,6 +18,7 @@ enum {
     SITE_SLOTS = 1 << 15,
     /* A block dated too early can seem to overlap the heap of a process that had ended. */
     BYTES_FOR_EACH_TIME = 64 << 10,
+    LONGEST_TICK_NS = 50000000,
     /* For other threads, and for the records that do not wait. */
     SPARE_ROOM = HALF_SIZE / 8,
     /* proftui is taken to be stopped or gone once it has left a record unread for this long. */
@@ -53,12 +55,16 @@ static _Thread_local struct {
 
 /* ---- Sending ---- */
 
-/* From the vdso. The coarse clock never falls back on a system call. */
-static uint64_t time_on(clockid_t clock)
+/* libc gets it from the vDSO, if the machine's clock allows, by an instruction that a confined
+ * process may have forbidden. Another library may also have put a false clock there. */
+static uint64_t exact_time(void)
 {
+    const uint64_t tick = vdso_tick_time();
     struct timespec time = {0};
-    clock_gettime(clock, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+    if (agent_may_call_at_once())
+        clock_gettime(CLOCK_MONOTONIC, &time);
+    const uint64_t exact = (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+    return exact - tick < LONGEST_TICK_NS ? exact : tick;
 }
 
 static bool is_proftui_reading(uint64_t now)
@@ -75,8 +81,7 @@ static bool is_proftui_reading(uint64_t now)
 /* Waits for room while proftui is only slow. It spins, since sleeping is a system call. */
 static struct reservation reserve(enum agent_record_kind kind, size_t size)
 {
-    while (!channel_has_room(size + SPARE_ROOM) &&
-           is_proftui_reading(time_on(CLOCK_MONOTONIC_COARSE)))
+    while (!channel_has_room(size + SPARE_ROOM) && is_proftui_reading(vdso_tick_time()))
         continue;
     return channel_reserve(kind, size);
 }
@@ -104,7 +109,7 @@ static bool send_release(uint64_t address)
 /* The true time is read only once the thread's heap has grown. Returns the coarse one. */
 static uint64_t date_event(int64_t new_bytes)
 {
-    const uint64_t now = time_on(CLOCK_MONOTONIC_COARSE);
+    const uint64_t now = vdso_tick_time();
     is_proftui_reading(now);
     thread.sampled_growth += new_bytes;
     const int64_t growth = thread.sampled_growth + (own_counter ? *own_counter : 0);
@@ -112,7 +117,7 @@ static uint64_t date_event(int64_t new_bytes)
     if (has_grown || growth < thread.dated_growth)
         thread.dated_growth = growth;
     if (has_grown || now > thread.time)
-        send_time(has_grown ? time_on(CLOCK_MONOTONIC) : now);
+        send_time(has_grown ? exact_time() : now);
     return now;
 }
 
@@ -180,6 +185,12 @@ void release_slowly(void *block)
 
 /* ---- Allocations ---- */
 
+static void turn_off(void)
+{
+    process.is_on = false;
+    rate_stop();
+}
+
 static bool send_allocation(void *block, size_t size, uint64_t key, uint64_t chance)
 {
     const struct reservation reserved = reserve(AGENT_ALLOCATION, sizeof(struct allocation_record));
@@ -201,11 +212,11 @@ static bool send_allocation(void *block, size_t size, uint64_t key, uint64_t cha
 static bool send_block(void *block, size_t size, uint64_t chance, uint64_t *cost)
 {
     /* With no room, this only counts the loss. */
-    if (!channel_has_room(SPARE_ROOM) && !is_proftui_reading(time_on(CLOCK_MONOTONIC_COARSE)))
+    if (!channel_has_room(SPARE_ROOM) && !is_proftui_reading(vdso_tick_time()))
         return channel_reserve(AGENT_ALLOCATION, HALF_SIZE).body;
     /* The block's address may be one of those. */
     while (!sampled_catch_up(send_release))
-        if (!is_proftui_reading(time_on(CLOCK_MONOTONIC_COARSE)))
+        if (!is_proftui_reading(vdso_tick_time()))
             return false;
     const struct frame_registers from = registers_here();
     const struct walked_stack stack = walk_stack(from, NULL, MOST_WALKED_FRAMES);
@@ -239,11 +250,9 @@ static void start_thread(struct draw *draw)
     if (!environ)
         return;
     agent_start();
-    if (!agent.pid)
-        rate_stop();
     stack_bounds_find();
     thread.tid = own_tid();
-    thread.salt = mix_hash(time_on(CLOCK_MONOTONIC_COARSE), (uint64_t)thread.tid);
+    thread.salt = mix_hash(vdso_tick_time(), (uint64_t)thread.tid);
     hooked_thread.random = mix_hash(thread.salt, (uintptr_t)&thread);
     draw->random = next_random();
 }
@@ -254,6 +263,8 @@ void sample_block(void *block, struct draw draw)
     pause_hooks(true);
     if (!thread.tid)
         start_thread(&draw);
+    if (thread.tid && (!process.is_on || channel_is_abandoned()))
+        turn_off();
     const uint64_t chance = process.is_on ? rate_chance(draw) : 0;
     if (draw.random < chance) {
         struct sample_cost cost = {date_event((int64_t)draw.size), SAMPLE_COST_NS, sampled_count()};
@@ -275,7 +286,7 @@ static void turn_on(void)
     sampled_start(agent.interval == 1);
     rate_start();
     code_start();
-    send_time(time_on(CLOCK_MONOTONIC));
+    send_time(exact_time());
     process.is_on = true;
 }
 
@@ -290,10 +301,10 @@ static void start(void)
     pause_hooks(was_paused);
 }
 
+/* It goes on, since it needs no system call. But it will not learn of the process's end. */
 static void stop(void)
 {
-    process.is_on = false;
-    rate_stop();
+    commit_word(reserve(AGENT_UNSAMPLED, sizeof(int64_t)), (uint64_t)UNKNOWN_BYTES);
 }
 
 /* What it inherits stays its parent's. It can free that, though, as blocks that were not sampled.
@@ -301,7 +312,7 @@ static void stop(void)
 static void start_in_child(void)
 {
     if (!agent.pid) {
-        stop();
+        turn_off();
         return;
     }
     /* Linux before 4.14 has not cleared it. */
@@ -318,7 +329,7 @@ static void flush(void)
         return;
     const bool was_paused = pause_hooks(true);
     sampled_catch_up(send_release);
-    send_time(time_on(CLOCK_MONOTONIC));
+    send_time(exact_time());
     commit_word(reserve(AGENT_UNSAMPLED, sizeof(int64_t)), (uint64_t)unsampled_total());
     pause_hooks(was_paused);
 }
