@@ -445,9 +445,10 @@ bool options_set(struct options *options, const char *name, const char *value, s
         return fail(error, "'%s' is not an option of the viewer. Choose from: %s.", name, defaults);
     const struct options before = *options;
     struct given given = {options, entry, value, error, false};
-    if (!entry->argument && strcmp(value, "true") != 0 && strcmp(value, "false") != 0)
+    const bool is_true = strcasecmp(value, "true") == 0;
+    if (!entry->argument && !is_true && strcasecmp(value, "false") != 0)
         refuse(&given, "true or false");
-    else if (entry->argument || strcmp(value, "true") == 0)
+    else if (entry->argument || is_true)
         entry->take(&given);
     if (given.failed)
         *options = before;
