@@ -27,7 +27,9 @@ struct massif {
 
     uint64_t snapshots, detailed_snapshots;
     struct massif_snapshot last, peak;
-    uint64_t largest_heap;
+    uint64_t largest_heap, largest_stacks;
+    struct holdings of_quantity[QUANTITY_COUNT]; /* of an xtree */
+    bool is_xtree;
     struct holdings held, at_peak; /* as the profile has them */
 };
 
@@ -81,23 +83,79 @@ static void show_tree(struct massif *massif, metric_id metric, uint64_t time,
     massif->profile->metrics.items[metric].always_listed = true;
 }
 
-static void close_snapshot(struct massif *massif)
+static void show_quantity(struct massif *massif)
+{
+    static const struct metric metrics[QUANTITY_COUNT] = {
+        [HELD_BLOCKS] = {.name = "heap-count", .order = 6},
+        [ALLOCATED_BYTES] = {.name = "alloc-bytes", .unit = UNIT_BYTES, .order = 3},
+        [ALLOCATED_BLOCKS] = {.name = "alloc-count", .order = 4},
+        [FREED_BYTES] = {.name = "freed-bytes", .unit = UNIT_BYTES, .order = 7},
+        [FREED_BLOCKS] = {.name = "freed-count", .order = 7}};
+    const enum tree_quantity quantity = massif->tree.quantity;
+    const metric_id metric = quantity == HELD_BYTES
+                                 ? massif->metrics.held
+                                 : profile_metric(massif->profile, metrics[quantity]);
+    massif->profile->metrics.items[metric].folds_runtime = true;
+    show_tree(massif, metric, NO_TIME, &massif->of_quantity[quantity]);
+    massif->is_xtree = true;
+}
+
+/* With --stacks=yes. massif tells only their size, so each metric has one row. */
+static void show_stacks(struct massif *massif, struct massif_snapshot snapshot)
+{
+    struct profile *profile = massif->profile;
+    struct metric metric = {.name = "stack-bytes", .unit = UNIT_BYTES, .is_level = true, .order = 7};
+    const metric_id held = profile_metric(profile, metric);
+    metric.name = "peak-stack-bytes";
+    metric.is_of_one_moment = true;
+    metric.over_time = held;
+    metric.order--;
+    const metric_id peak = profile_metric(profile, metric);
+    const stack_id stack = stacks_intern(&profile->stacks, STACK_ROOT,
+                                         profile_named_frame(profile, NO_MODULE, "[stacks]"));
+    const uint64_t largest = MAXIMUM(massif->largest_stacks, snapshot.stacks);
+    samples_add(&profile->samples, profile_series(profile, held, massif->thread), stack,
+                snapshot.time, snapshot.stacks - massif->last.stacks, 0);
+    samples_add(&profile->samples, profile_series(profile, peak, massif->thread), stack, NO_TIME,
+                largest - massif->largest_stacks, 0);
+    massif->largest_stacks = largest;
+}
+
+/* massif marks a peak only at a free, and by the heap and the stacks together. So its mark only
+ * chooses among heaps of about one size, which may differ by the 1% of its --peak-inaccuracy. */
+static bool is_higher_peak(struct massif_snapshot snapshot, struct massif_snapshot peak)
+{
+    if (snapshot.is_peak)
+        return snapshot.heap >= peak.heap - peak.heap / 100;
+    return snapshot.heap >= peak.heap &&
+           (!peak.is_peak || snapshot.heap - peak.heap > peak.heap / 100);
+}
+
+static void show_snapshot(struct massif *massif)
 {
     const struct massif_snapshot snapshot = massif->current;
     samples_mark_time(&massif->profile->samples, snapshot.time);
-    massif->snapshots++;
+    if (snapshot.stacks || massif->largest_stacks)
+        show_stacks(massif, snapshot);
     massif->last = snapshot;
     massif->largest_heap = MAXIMUM(massif->largest_heap, snapshot.heap);
-    tree_finish(&massif->tree);
+    if (massif->ignores_heap)
+        return;
     /* An empty heap needs no tree. */
     if (massif->in_tree || !snapshot.heap)
         show_tree(massif, massif->metrics.held, snapshot.time, &massif->held);
-    /* A heap that never shrinks has no snapshot marked as its peak. */
-    if (massif->in_tree &&
-        (snapshot.is_peak || (!massif->peak.is_peak && snapshot.heap >= massif->peak.heap))) {
+    if (massif->in_tree && is_higher_peak(snapshot, massif->peak)) {
         massif->peak = snapshot;
         show_tree(massif, massif->metrics.peak, NO_TIME, &massif->at_peak);
     }
+}
+
+static void close_snapshot(struct massif *massif)
+{
+    tree_finish(&massif->tree);
+    (massif->in_tree && massif->tree.quantity != SNAPSHOT_BYTES ? show_quantity
+                                                                : show_snapshot)(massif);
+    massif->snapshots++;
     massif->detailed_snapshots += massif->in_tree;
     massif->is_open = massif->in_tree = false;
 }
@@ -197,6 +255,13 @@ static void describe(const struct massif *massif)
         fact_amount(facts, "massif", "overhead_at_peak", massif->peak.overhead, UNIT_BYTES);
     if (massif->peak.stacks)
         fact_amount(facts, "massif", "stacks_at_peak", massif->peak.stacks, UNIT_BYTES);
+    if (!massif->largest_stacks)
+        return;
+    /* Of several files, one's stacks say nothing of their heaps together. */
+    char *scope = format_string("of heap, and up to %s of stack", figure_bytes(massif->largest_stacks).text);
+    massif->profile->metrics.items[massif->metrics.peak].scope =
+        massif->thread ? NULL : profile_string(massif->profile, scope);
+    free(scope);
 }
 
 /* `wanted` is what the metric would show if every snapshot had stacks. */
@@ -255,19 +320,21 @@ static void settle(void *state, enum settle reason)
     const char *name = input_name(massif->lines.input);
     if (reason != SETTLE_ENDED)
         return;
-    describe(massif);
+    if (!massif->is_xtree)
+        describe(massif);
     lines_state_flaws(&massif->lines, profile);
     if (massif->is_open || !massif->snapshots)
         origin_truncated(profile,
                          "%s ends in the middle of a snapshot. Those before it are shown. Copy or "
                          "record it again.",
                          name);
+    if (massif->is_xtree || (massif->largest_stacks && !massif->largest_heap))
+        return;
     if (!massif->at_peak.bytes) {
         note_set(&profile->notes, NOTE_NO_DATA, name, "%s %s", name, why_no_stacks(massif));
         return;
     }
-    note_gaps(massif, massif->metrics.peak, &massif->at_peak,
-              massif->peak.is_peak ? massif->at_peak.bytes : massif->largest_heap);
+    note_gaps(massif, massif->metrics.peak, &massif->at_peak, massif->largest_heap);
     note_gaps(massif, massif->metrics.held, &massif->held, massif->last.heap);
     note_unnamed_allocators(profile, massif->metrics.peak, massif->thread, name);
     if (massif->clock != BY_MILLISECONDS)
@@ -284,6 +351,8 @@ static void close_massif(void *state)
     tree_free(&massif->tree);
     ARRAY_FREE(massif->held.list);
     ARRAY_FREE(massif->at_peak.list);
+    for (size_t i = 0; i < QUANTITY_COUNT; i++)
+        ARRAY_FREE(massif->of_quantity[i].list);
     free(massif);
 }
 

@@ -28,7 +28,20 @@ struct holdings {
 
 struct tree_node {
     frame_id frame;
-    uint64_t unshared;
+    uint64_t unshared, address;
+};
+
+/* What a tree's figures are. All but the first are from --xtree-memory, whose "snapshots" are each
+ * one quantity at the end of the run. */
+enum tree_quantity {
+    SNAPSHOT_BYTES,
+    HELD_BYTES,
+    HELD_BLOCKS,
+    ALLOCATED_BYTES,
+    ALLOCATED_BLOCKS,
+    FREED_BYTES,
+    FREED_BLOCKS,
+    QUANTITY_COUNT
 };
 
 /* Start with `profile` and `most_frames` set. */
@@ -37,6 +50,8 @@ struct massif_tree {
     uint64_t most_frames; /* massif's --depth */
     ARRAY(struct tree_node) path;
     uint64_t awaited_nodes;
+    size_t known_stacks;
+    enum tree_quantity quantity;
     struct holdings holdings;
 };
 
