@@ -56,7 +56,8 @@ static enum probe probe(struct bytes head)
     for (struct line line; next_line(&head, &line);) {
         skip_blanks(&line);
         has_events |= take_prefix(&line, "events:");
-        has_more |= take_prefix(&line, "fn=") || take_prefix(&line, "positions:");
+        /* yappi and others name all their files first, which can fill all that we see here. */
+        has_more |= take_prefix(&line, "fn=") || take_prefix(&line, "fl=") || take_prefix(&line, "ob=") || take_prefix(&line, "positions:");
         if ((has_events && has_more) || line_is(line, "# callgrind format") ||
             take_prefix(&line, "creator: callgrind"))
             return PROBE_YES;
