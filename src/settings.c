@@ -1,5 +1,6 @@
 #include "settings.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <ini.h>
 #include <string.h>
@@ -52,23 +53,94 @@ static char *read_line(char *line, int size, void *state)
     return memmove(line, start, strlen(start) + 1);
 }
 
-static int take_setting(void *state, const char *section, const char *name, const char *value)
+static bool apply(struct settings_file *file, const char *section, const char *name,
+                  const char *value, struct error *error)
+{
+    if (strcmp(section, "options") == 0)
+        return options_set(file->options, name, value, error);
+    if (strcmp(section, "keys") == 0)
+        return bind_keys(name, value, error);
+    if (strcmp(section, "colors") == 0)
+        return style_set(name, value, error);
+    return fail(error, "'%s' is in no known section. Put it under [options], [keys] or [colors].",
+                name);
+}
+
+/* Without a comment after it, or quotes around it. */
+static const char *bare_value(struct arena *strings, const char *value)
+{
+    size_t length = 0;
+    while (value[length] && !(length && value[length] == '#' && isblank((unsigned char)value[length - 1])))
+        length++;
+    while (length && isblank((unsigned char)value[length - 1]))
+        length--;
+    const bool is_quoted = length > 1 && strchr("\"'", *value) && value[length - 1] == *value;
+    return arena_format(strings, "%.*s", (int)length - 2 * is_quoted, value + is_quoted);
+}
+
+/* Whether one or two slips of the keys, by the length of `name`, would turn it into `typed`. */
+static bool is_misspelling(const char *typed, const char *name)
+{
+    enum { LONGEST = 32, SHORT = 6 };
+    const size_t count = strlen(typed), length = strlen(name);
+    size_t edits[LONGEST][LONGEST];
+    if (MAXIMUM(count, length) >= LONGEST)
+        return false;
+    for (size_t i = 0; i <= count; i++)
+        for (size_t j = 0; j <= length; j++) {
+            size_t least = i + j;
+            if (i && j)
+                least = MINIMUM(MINIMUM(edits[i - 1][j], edits[i][j - 1]) + 1,
+                                edits[i - 1][j - 1] + (tolower((unsigned char)typed[i - 1]) != name[j - 1]));
+            if (i > 1 && j > 1 && typed[i - 1] == name[j - 2] && typed[i - 2] == name[j - 1])
+                least = MINIMUM(least, edits[i - 2][j - 2] + 1);
+            edits[i][j] = least;
+        }
+    return edits[count][length] <= (length < SHORT ? 1 : 2);
+}
+
+/* A profile may have a metric of any name, and one that lacks the chosen metric opens on its own
+ * first. So a slip would never show. */
+static void check_metric(struct settings_file *file, const char *metric)
+{
+    static const char *const usual[] = {
+        "cpu-clock",   "task-clock", "wall",       "time",        "calls",       "samples",
+        "alloc-bytes", "alloc-count", "heap-bytes", "peak-bytes",  "leak-bytes",  "lock-wait",
+        "throws",      "blocking",   "latency",    "page-faults", "instructions", "cycles"};
+    const char *meant = NULL;
+    for (size_t i = 0; i < COUNT_OF(usual); i++) {
+        if (strcmp(metric, usual[i]) == 0 || strcmp(metric, "Time") == 0 || strchr(metric, ':'))
+            return;
+        meant = !meant && is_misspelling(metric, usual[i]) ? usual[i] : meant;
+    }
+    if (meant)
+        add_mistake(file, file->line,
+                    arena_format(&file->settings->strings,
+                                 "'%s' is no metric that proftui knows. Did you mean %s?", metric, meant));
+}
+
+/* A pattern, a path or a key may hold # and quotes, so a value is first tried as it stands. The
+ * name of a metric holds neither. */
+static int take_setting(void *state, const char *section, const char *name, const char *written)
 {
     struct settings_file *file = state;
+    struct arena *strings = &file->settings->strings;
+    const bool is_option = strcmp(section, "options") == 0;
+    const bool names_metrics =
+        is_option && (strcmp(name, "metric") == 0 || strcmp(name, "columns") == 0);
+    const char *bare = bare_value(strings, written);
     struct error error;
     file->awaits_setting = false;
-    const bool is_valid =
-        strcmp(section, "options") == 0
-            ? options_set(file->options, name, arena_string(&file->settings->strings, value),
-                          &error)
-        : strcmp(section, "keys") == 0 ? bind_keys(name, value, &error)
-        : strcmp(section, "colors") == 0
-            ? style_set(name, value, &error)
-            : fail(&error,
-                   "'%s' is in no known section. Put it under [options], [keys] or [colors].",
-                   name);
-    if (!is_valid)
+    if (!names_metrics && apply(file, section, name, arena_string(strings, written), &error)) {
+        if (is_option && strcmp(bare, written) != 0 && (strstr(written, " # ") || *bare != *written))
+            add_mistake(file, file->line,
+                        "the quotes or the # here are taken as part of the value. Leave quotes out, "
+                        "and give a comment a line of its own. To match them, write [#] or [\"].");
+    } else if (!apply(file, section, name, bare, &error)) {
         add_mistake(file, file->line, error.text);
+    } else if (is_option && strcmp(name, "metric") == 0) {
+        check_metric(file, bare);
+    }
     return true;
 }
 
