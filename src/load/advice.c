@@ -21,8 +21,8 @@ enum runtime runtime_of_file(const char *name)
 enum runtime runtime_of_binary(struct binary *binary)
 {
     if (binary_mentions(binary, "caml_call_gc"))
-        return RUNTIME_OCAML;
-    if (binary_mentions(binary, "runtime.goexit") || binary_mentions(binary, "runtime.main"))
+        return binary_mentions(binary, "caml_runstack") ? RUNTIME_OCAML_5 : RUNTIME_OCAML;
+    if (binary_has_section(binary, ".go.buildinfo") || binary_mentions(binary, "runtime.goexit") || binary_mentions(binary, "runtime.main"))
         return RUNTIME_GO;
     return binary_mentions(binary, "rust_eh_personality") ? RUNTIME_RUST : RUNTIME_C;
 }
@@ -45,6 +45,7 @@ static const char *const causes[GAP_KINDS] = {
 #define NEEDS_FRAME_POINTERS (DWARF_FAILED | GAP(NO_FRAME_POINTERS))
 #define NEEDS_BINARY (GAP(UNNAMED_ABSENT) | GAP(CUT_BY_ABSENT_BINARY))
 #define ANY_GAP UINT32_MAX
+#define SWITCHES_STACKS "OCaml 5 runs on stacks of its own, and switches stacks for C calls. "
 
 enum call_graph_advice { SAME_CALL_GRAPH, USE_FRAME_POINTERS, USE_LARGEST_COPY };
 
@@ -56,6 +57,7 @@ static const struct remedy {
     unsigned needs, unless; /* all of these traits, and none of those */
     enum runtime runtime;
     const char *option; /* that the text names, so the command must lack it */
+    const char *cause;  /* in place of the gap's usual one */
 } remedies[] = {
     /* clang-format off */
     {GAP(NO_STACKS), "Record with `perf record -g`, and run `perf script` without -G.",
@@ -85,6 +87,13 @@ static const struct remedy {
 
     {GAP(CUT_BY_EMPTY_COPY), .text = "They were taken while the kernel replaced the stack in an exec, "
      "or made it grow. No option helps, and self costs are not affected."},
+    {DWARF_FAILED, "Build with an OCaml that was configured for frame pointers (opam's "
+     "ocaml-option-fp), and", USE_FRAME_POINTERS, .unless = RUN_BY_TIMER,
+     .runtime = RUNTIME_OCAML_5, .cause = SWITCHES_STACKS},
+    {DWARF_FAILED, "The frames on the innermost stack are kept.", .runtime = RUNTIME_OCAML_5,
+     .cause = SWITCHES_STACKS},
+    {GAP(NO_FRAME_POINTERS), "Build with an OCaml that was configured for frame pointers (opam's "
+     "ocaml-option-fp), and", USE_FRAME_POINTERS, .runtime = RUNTIME_OCAML_5},
     {GAP(CUT_BY_COPY), "The timer sampler has no option for more.", .needs = RUN_BY_TIMER},
 
     /* Code that Java and Mono compile has no tables, so a copy of the stack does not help. */
@@ -93,6 +102,8 @@ static const struct remedy {
     {GAP(NO_FRAME_POINTERS) | GAP(CUT_BY_UNWINDING), "Set MONO_DEBUG=disable_omit_fp, and",
      USE_FRAME_POINTERS, .runtime = RUNTIME_MONO},
     {DWARF_FAILED, "Go keeps frame pointers, so", USE_FRAME_POINTERS, .unless = RUN_BY_TIMER,
+     .runtime = RUNTIME_GO},
+    {GAP(CUT_BY_UNWINDING), "Go's linker drops them with -s or -w: build without those.",
      .runtime = RUNTIME_GO},
     {GAP(NO_FRAME_POINTERS), "Build it with -fno-omit-frame-pointer, or", USE_LARGEST_COPY,
      .unless = RUN_CANNOT_UNWIND, .runtime = RUNTIME_C},
@@ -181,7 +192,8 @@ const char *advice_for(struct profile *profile, enum gap gap, struct circumstanc
     while (!fits(remedy, gap, run))
         remedy++;
     struct text text = {0};
-    text_format(&text, "%s%s", causes[gap] ? causes[gap] : "", remedy->text);
+    const char *cause = remedy->cause ? remedy->cause : causes[gap];
+    text_format(&text, "%s%s", cause ? cause : "", remedy->text);
     if (remedy->call_graph == USE_FRAME_POINTERS &&
         run.traits & (RUN_USED_FRAME_POINTERS | RUN_BY_TIMER))
         text_add(&text, " record again.");

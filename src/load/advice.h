@@ -58,6 +58,7 @@ enum runtime {
     RUNTIME_C, /* or any language whose compiler takes GCC's flags */
     RUNTIME_GO,
     RUNTIME_OCAML,
+    RUNTIME_OCAML_5,
     RUNTIME_RUST,
     RUNTIME_DOTNET,
     RUNTIME_JAVA,

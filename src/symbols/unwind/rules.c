@@ -232,6 +232,7 @@ static struct unwind_rule make_rule(struct unwinder *unwinder, const struct unwi
                                     .needs = register_bit(machine->link_register),
                                     .frame_address = {.kind = FROM_REGISTER, .source = machine->sp},
                                     .return_register = machine->link_register};
+    rule.is_planted = rule.kind != SIGNAL_RETURN && is_planted_return(code);
     return rule;
 }
 

@@ -38,6 +38,7 @@ struct unwind_rule {
     struct recipe frame_address;
     uint32_t first_recipe;
     uint8_t recipe_count, return_register, kind;
+    bool is_planted; /* as a return address, it is where a coroutine's stack starts */
 };
 
 struct unwinder {
@@ -81,6 +82,9 @@ struct prologue {
 
 /* How well the instruction that ends at `site` could have called the code of `callee`. */
 enum call_fit call_fit(struct unwinder *unwinder, unwind_rule_id site, unwind_rule_id callee);
+/* Whether the address after this one is a return address that no call left. makecontext and Go
+ * plant one under a coroutine's entry. */
+bool is_planted_return(struct unwind_code code);
 bool is_same_function(const struct unwinder *unwinder, unwind_rule_id a, unwind_rule_id b);
 struct prologue prologue_of(struct unwinder *unwinder, unwind_rule_id id);
 

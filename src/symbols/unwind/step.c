@@ -149,6 +149,13 @@ static bool step_without_register(struct unwinder *unwinder, unwind_rule_id id,
 
 /* ---- Code with no table ---- */
 
+static bool is_planted(struct unwinder *unwinder, const struct unwind_state *state,
+                       uint64_t return_address)
+{
+    const unwind_rule_id site = rule_before(unwinder, state, return_address);
+    return site != NO_ID && unwinder->rules.items[site].is_planted;
+}
+
 /* On both machines the frame pointer leads to the caller's, followed by the return address. */
 static bool follow_frame_pointer(struct unwinder *unwinder, unwind_rule_id id,
                                  struct unwind_state *state)
@@ -160,7 +167,8 @@ static bool follow_frame_pointer(struct unwinder *unwinder, unwind_rule_id id,
         !read_stack(unwinder, state, record, &caller_record) ||
         !read_stack(unwinder, state, record + WORD, &return_address) ||
         (return_address && state->find_code &&
-         fit_of(unwinder, state, return_address, id) == FITS_NOT))
+         fit_of(unwinder, state, return_address, id) == FITS_NOT &&
+         !is_planted(unwinder, state, return_address)))
         return false;
     return_to(state, return_address, record + 2 * WORD);
     state->registers[machine->frame_pointer] = caller_record;
@@ -215,6 +223,8 @@ enum unwind_result unwinder_step(struct unwinder *unwinder, unwind_rule_id id,
                                  struct unwind_state *state)
 {
     const struct unwind_rule *rule = &unwinder->rules.items[id];
+    if (rule->is_planted && !state->exact)
+        return UNWIND_ROOT;
     if (can_apply(rule, state))
         return apply_rule(unwinder, rule, state);
     const bool has_table = rule->kind != NO_TABLE;
