@@ -1,15 +1,21 @@
-/* shorten.h - fitting long names into few cells, giving up the least telling parts first. */
+/* shorten.h - report/shorten.h, in the cells and glyphs of this terminal. */
 #ifndef PROFTUI_SHORTEN_H
 #define PROFTUI_SHORTEN_H
 
-#include "base/text.h"
-#include "query/answer.h"
+#include "report/shorten.h"
+#include "ui/pen.h"
 
-/* Replaces `out` with the name in at most `width` cells. Brackets stay balanced as long as the
- * function's own name has room. */
-void shorten_name(struct text *out, const char *name, int width);
-/* The same, but if another of the rows would then look alike, it ends with where they differ. */
-void shorten_among(struct text *out, const char *name, int width, const struct row *rows,
-                   size_t count);
+#define SCREEN_RULER (&(struct ruler){glyphs->ellipsis, text_width, text_fitting})
+
+static inline void shorten_name(struct text *out, const char *name, int width)
+{
+    fit_name(SCREEN_RULER, out, name, width);
+}
+
+static inline void shorten_among(struct text *out, const char *name, int width,
+                                 const struct row *rows, size_t count)
+{
+    fit_name_among(SCREEN_RULER, out, name, width, rows, count);
+}
 
 #endif

@@ -105,6 +105,7 @@ struct row {
             uint32_t label;   /* of an instruction that is jumped to, from 1; or 0 */
             uint32_t jump;    /* the row that an instruction jumps to, plus one; or 0 */
             uint64_t address; /* of an instruction, or 0 */
+            uint64_t recursion; /* the part of its total that deeper calls of the subject spent */
         } source;
         struct thread_row *thread;
         struct cost *columns; /* of a flat row: one for each of the answer's */
@@ -141,7 +142,9 @@ struct timeline {
 
 struct spread {
     uint64_t least, mean, most;
-    size_t ranks;    /* 0 unless it is among these */
+    size_t members;
+    /* Only peers, such as ranks, can be out of balance. A pool is some of the rows. */
+    enum { AMONG_UNLIKE, AMONG_PEERS, AMONG_POOL } among;
     bool is_of_work; /* without waiting and MPI */
 };
 

@@ -85,7 +85,7 @@ static void add_spread(struct json_object *head, const struct answer *answer)
     add(spread, amount_field("mean", answer->spread.mean, answer->metric.unit));
     add(spread, amount_field("max", answer->spread.most, answer->metric.unit));
     json_object_object_add(spread, "imbalance",
-                           answer->spread.mean
+                           answer->spread.mean && answer->spread.among != AMONG_UNLIKE
                                ? made(json_object_new_double(spread_imbalance(answer->spread)))
                                : NULL);
 }

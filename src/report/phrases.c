@@ -162,10 +162,12 @@ void phrase_spread(struct text *text, const struct answer *answer)
 {
     const struct spread spread = answer->spread;
     const enum unit unit = answer->metric.unit;
+    if (spread.among == AMONG_POOL)
+        text_format(text, "in a pool of %zu, ", spread.members);
     text_format(text, "%smin %s, mean %s, max %s", spread.is_of_work ? "work " : "",
                 figure_of(spread.least, unit).text, figure_of(spread.mean, unit).text,
                 figure_of(spread.most, unit).text);
-    if (spread.mean)
+    if (spread.mean && spread.among != AMONG_UNLIKE)
         text_format(text, ", imbalance %.0f%%", 100 * spread_imbalance(spread));
 }
 

@@ -6,9 +6,10 @@
 #include "report/columns.h"
 #include "report/info.h"
 #include "report/phrases.h"
+#include "report/short_names.h"
 #include "report/verdict.h"
 
-enum { GAP = 2, DEEPEST_INDENT = 100, KEY_WIDTH = 26, LONGEST_SHOWN_NAME = 200 };
+enum { GAP = 2, DEEPEST_INDENT = 100, KEY_WIDTH = 26, LONGEST_COMMAND = 200 };
 
 void write_clean(FILE *out, const char *untrusted)
 {
@@ -95,13 +96,16 @@ static void add_source(struct text *line, const struct row *row)
     else
         text_format(line, "%5u  ", row->source.line);
     text_add(line, row->source.text ? row->source.text : "");
+    /* Such a line can have all of the total, and do none of the work. */
+    if (row->source.recursion > known_or_zero(row->cost.total) / 2)
+        text_add(line, "  (recursive)");
 }
 
-/* JSON and TSV have the whole name. */
+/* JSON and TSV have the whole command. */
 static void add_cut(struct text *line, const char *name)
 {
-    size_t length = strnlen(name, LONGEST_SHOWN_NAME + 1);
-    const bool is_cut = length > LONGEST_SHOWN_NAME;
+    size_t length = strnlen(name, LONGEST_COMMAND + 1);
+    const bool is_cut = length > LONGEST_COMMAND;
     for (length -= is_cut; is_cut && length && (name[length] & 0xc0) == 0x80;)
         length--;
     text_add_n(line, name, length);
@@ -110,7 +114,7 @@ static void add_cut(struct text *line, const char *name)
 }
 
 static void add_name(struct text *line, const struct answer *answer, const struct row *row,
-                     bool with_module)
+                     const char *name, bool with_module)
 {
     if (answer->view->rows == ROWS_LINES) {
         add_source(line, row);
@@ -119,7 +123,7 @@ static void add_name(struct text *line, const struct answer *answer, const struc
     pad(line, 2 * (size_t)MINIMUM(row->depth, DEEPEST_INDENT));
     if (row->depth > DEEPEST_INDENT)
         text_format(line, "[%u] ", row->depth);
-    add_cut(line, row->name);
+    text_add(line, name);
     if (answer->view->rows == ROWS_THREADS && row->thread->command) {
         text_add(line, "  ");
         add_cut(line, row->thread->command);
@@ -166,6 +170,8 @@ static void write_table(FILE *out, const struct answer *answer, struct text *lin
     text_add(line, phrase_row_kind(answer));
     finish_line(out, line);
     const bool with_module = rows_span_modules(answer);
+    struct arena strings = {0};
+    const char **names = short_names_of(answer, &strings);
     const char *cell = text_string(&cells);
     char figures[MOST_COLUMNS * (sizeof(struct figure) + GAP)];
     ARRAY_EACH (row, answer->rows) {
@@ -178,9 +184,11 @@ static void write_table(FILE *out, const struct answer *answer, struct text *lin
             cell += length;
         }
         text_add_n(line, figures, (size_t)(end - figures));
-        add_name(line, answer, row, with_module);
+        add_name(line, answer, row, names[row - answer->rows.items], with_module);
         finish_line(out, line);
     }
+    free(names);
+    arena_free(&strings);
     text_free(&cells);
 }
 

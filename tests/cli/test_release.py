@@ -11,6 +11,11 @@ from support import PROFTUI, ROOT, Case
 # output, and why it changed. Nothing else may differ.
 CORRECTIONS = [
     (
+        r"-r threads",
+        r"/output/spread/imbalance: .* became None",
+        "Threads that do different jobs were given an imbalance.",
+    ),
+    (
         r"^gmem-leaks.out",
         r"/output/(rows/\d+/recursive|\d+/9): .?[Tt]rue",
         "Different functions with no name were called recursive.",

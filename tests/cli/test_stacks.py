@@ -182,7 +182,7 @@ class ThreadsAndTimes(Case):
         report = self.report(self.path, view="threads")
         rows = [(row["name"], row["pid"], row["tid"], row["samples"]) for row in report["rows"]]
         self.assertEqual(rows, [("app", 100, 100, 300), ("worker", 100, 101, 100)])
-        self.assertEqual(report["spread"], {"min": 1, "mean": 2, "max": 3, "imbalance": 0.5})
+        self.assertEqual(report["spread"], {"min": 1, "mean": 2, "max": 3, "imbalance": None})
         packing = self.report(self.path, "-f", "pack", view="threads")
         self.assertEqual(
             [(row["tid"], row["total"]) for row in packing["rows"]], [(101, 1), (100, 0)]

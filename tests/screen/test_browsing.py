@@ -143,11 +143,11 @@ class Filters(ScreenCase):
     def test_a_thread_narrows_every_view(self):
         screen = self.open(self.write("app.txt", two_phases()), size=(180, 24)).press("g", "7")
         screen.expect("Threads › solve", r"2\.00 s +100\.0%.* 3\.00 s +100 +app", "pid 100$")
-        screen.press("a").expect(r"min 1\.00 s, mean 2\.00 s, max 3\.00 s, imbalance 50%")
+        screen.press("a").expect(r"min 1\.00 s, mean 2\.00 s, max 3\.00 s", absent="imbalance")
         screen.press("j", "Enter").expect("only worker 101", "pack", absent=r"%  solve")
         screen.press("5").expect("work.*\n.pack", absent="main")
         screen.press("Backspace", "f").expect("focus")
-        screen.press("Backspace").expect("imbalance 50%", absent="only|focus ")
+        screen.press("Backspace").expect("max 3.00 s", absent="only|focus ")
 
     def test_the_timeline_shows_when_the_selection_ran(self):
         screen = self.open(self.write("app.txt", two_phases()))

@@ -50,6 +50,7 @@ struct row spot_row(struct listing *listing, const struct spot *spot)
     row.cost.self_samples = whole.self_samples == UNKNOWN ? UNKNOWN : spot->self.count;
     row.cost.total_samples = whole.total_samples == UNKNOWN ? UNKNOWN : spot->total.count;
     row.cost.estimated = spot->estimated;
+    row.source.recursion = spot->total.value - MINIMUM(spot->work, spot->total.value);
     row.source.line = spot->line;
     row.source.address = spot->address;
     const uint32_t count = idmap_get(&listing->count_places, line_key(spot->file, spot->line));
@@ -176,7 +177,7 @@ static struct nested_lines find_nested(const struct listing *listing)
                   line_key(spots->list.items[i].holder.file, spots->list.items[i].holder.line), i);
     uint64_t most = 0;
     ARRAY_EACH (spot, spots->list) {
-        uint64_t heat = is_own_code(spot) || !spot->holder.file ? spot->total.value : 0;
+        uint64_t heat = is_own_code(spot) || !spot->holder.file ? spot->work : 0;
         const uint32_t first =
             spot->holder.file ? NO_ID : idmap_get(&nested.first, line_key(spot->file, spot->line));
         for (size_t i = first;
@@ -184,7 +185,7 @@ static struct nested_lines find_nested(const struct listing *listing)
              spots->list.items[i].holder.line == spot->line;
              i++)
             heat -= is_own_code(&spots->list.items[i])
-                        ? MINIMUM(heat, spots->list.items[i].total.value)
+                        ? MINIMUM(heat, spots->list.items[i].work)
                         : 0;
         if (heat > most && spot->file) {
             most = heat;

@@ -124,6 +124,25 @@ static int by_node(const void *left, const void *right)
     return COMPARE(((const struct visit *)left)->node, ((const struct visit *)right)->node);
 }
 
+/* Each visit has the cost below it, less that of the visits within it. They are in order. */
+static void weigh_work(const struct finder *finder, const struct paths *paths,
+                       const struct visit *visits, size_t count)
+{
+    ARRAY(struct visit) open = {0};
+    for (const struct visit *visit = visits; visit < visits + count; visit++) {
+        while (open.count && paths->nodes[ARRAY_LAST(open).node].end <= visit->node)
+            open.count--;
+        const uint64_t cost = paths_total(paths, visit->node).value;
+        for (uint32_t level = 0; level < finder->runs[visit->frame].count; level++)
+            nested_spot(finder, visit->frame, level)->work += cost;
+        for (uint32_t level = 0; open.count && level < finder->runs[ARRAY_LAST(open).frame].count;
+             level++)
+            nested_spot(finder, ARRAY_LAST(open).frame, level)->work -= cost;
+        ARRAY_PUSH(open, *visit);
+    }
+    ARRAY_FREE(open);
+}
+
 static void weigh_stacks(const struct finder *finder, const struct paths *paths)
 {
     const struct stacks *stacks = &finder->catalog->profile->stacks;
@@ -134,6 +153,7 @@ static void weigh_stacks(const struct finder *finder, const struct paths *paths)
             ARRAY_PUSH(visits, (struct visit){paths_node_of(paths, stack), frame});
     }
     ARRAY_SORT(visits, by_node);
+    weigh_work(finder, paths, visits.items, visits.count);
     ARRAY_EACH (visit, visits) {
         const uint32_t levels = finder->runs[visit->frame].count,
                        end = paths->nodes[visit->node].end;
@@ -182,6 +202,9 @@ static void weigh_arcs(const struct finder *finder, const struct graph *graph)
             offer_callee(spot, edge->callee, cost);
         }
     }
+    /* Recursive arcs carry no cost. */
+    ARRAY_EACH (spot, finder->spots->list)
+        spot->work = spot->total.value;
 }
 
 struct source_files source_files_of(const struct query *query, const struct profile *profile)

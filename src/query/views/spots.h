@@ -13,6 +13,7 @@ struct spot {
     /* An inlined instruction is its own line's self cost, and in the total of each line that it was
      * inlined through. */
     struct weight self, total;
+    uint64_t work; /* the part of the total that no deeper call of the subject spent */
     uint32_t counted_until;
     bool estimated;
     label_id callee; /* the costliest that is called here, or NO_ID */

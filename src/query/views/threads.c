@@ -4,6 +4,7 @@
 #include "model/runs.h"
 #include "query/labels/thread_choice.h"
 #include "query/views/lanes.h"
+#include "query/views/peers.h"
 #include "query/views/thread_costs.h"
 
 /* A thread that the metric never saw would only drag the mean down. */
@@ -218,21 +219,18 @@ static struct weight *weigh_unproductive(const struct query *query, const bool *
     return weights;
 }
 
-/* A rank is a process, with all its threads. Its launcher would look like one that did no work. */
-static struct spread spread_of(const struct query *query, const struct thread_figures *figures)
+/* Among the marked threads, in groups. */
+static struct spread spread_among(const struct query *query, const struct thread_figures *figures,
+                                  const bool *is_member, enum grouping by)
 {
     const struct profile *profile = query->catalog->profile;
-    bool has_ranks = false;
-    for (thread_id id = 0; id < profile->threads.count; id++)
-        has_ranks |= figures->listed[id] && profile->threads.items[id].rank >= 0;
     struct idmap places = {0};
     ARRAY(uint64_t) sums = {0};
     for (thread_id id = 0; id < profile->threads.count; id++) {
         const struct thread *thread = &profile->threads.items[id];
-        const enum grouping by = has_ranks ? BY_PROCESS : query->answer->by;
         const bool is_of_many =
             thread->merged && by != BY_NAME && (by != BY_PROCESS || thread->pid < 0);
-        if (!figures->listed[id] || (has_ranks && thread->rank < 0) || is_of_many)
+        if (!is_member[id] || is_of_many)
             continue;
         const uint64_t key = thread_group(profile, id, by);
         if (idmap_get(&places, key) == NO_ID) {
@@ -244,7 +242,7 @@ static struct spread spread_of(const struct query *query, const struct thread_fi
             (figures->unproductive ? figures->unproductive[id].value : 0);
     }
     struct spread spread = {.least = sums.count ? UINT64_MAX : 0,
-                            .ranks = has_ranks ? sums.count : 0,
+                            .members = sums.count,
                             .is_of_work = figures->unproductive};
     double all = 0;
     ARRAY_EACH (sum, sums) {
@@ -256,6 +254,31 @@ static struct spread spread_of(const struct query *query, const struct thread_fi
     idmap_free(&places);
     ARRAY_FREE(sums);
     return spread;
+}
+
+/* A rank is a process, with all its threads. Its launcher would look like one that did no work. */
+static struct spread spread_of(const struct query *query, const struct thread_figures *figures)
+{
+    const struct profile *profile = query->catalog->profile;
+    bool *is_rank = allocate_zeroed(profile->threads.count, sizeof *is_rank);
+    for (thread_id id = 0; id < profile->threads.count; id++)
+        is_rank[id] = figures->listed[id] && profile->threads.items[id].rank >= 0;
+    struct spread spread = spread_among(query, figures, is_rank, BY_PROCESS);
+    free(is_rank);
+    if (spread.members) {
+        spread.among = AMONG_PEERS;
+        return spread;
+    }
+    spread = spread_among(query, figures, figures->listed, query->answer->by);
+    bool *is_peer = find_peers(&query->sides[CURRENT]->lens, figures->listed);
+    struct spread of_peers = spread_among(query, figures, is_peer, query->answer->by);
+    free(is_peer);
+    if (of_peers.members == spread.members)
+        spread.among = AMONG_PEERS;
+    of_peers.among = AMONG_POOL;
+    const bool is_pool = spread.among == AMONG_UNLIKE && of_peers.members > 1 &&
+                         !groups_threads(query->answer->by);
+    return is_pool ? of_peers : spread;
 }
 
 static void list_threads(struct query *query, struct thread_figures *figures)

@@ -196,12 +196,15 @@ void sort_rows(struct answer *answer)
     free(ranks);
 }
 
+static uint64_t work_of_line(const struct row *row)
+{
+    const uint64_t total = known_or_zero(row->cost.total);
+    return MAXIMUM(known_or_zero(row->cost.self), total - MINIMUM(row->source.recursion, total));
+}
+
 static int costliest_first(const void *left, const void *right)
 {
-    const struct cost *a = &((const struct row *)left)->cost,
-                      *b = &((const struct row *)right)->cost;
-    return COMPARE(MAXIMUM(known_or_zero(b->self), known_or_zero(b->total)),
-                   MAXIMUM(known_or_zero(a->self), known_or_zero(a->total)));
+    return COMPARE(work_of_line(right), work_of_line(left));
 }
 
 void note_no_match(const struct query *query)

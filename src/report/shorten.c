@@ -1,17 +1,16 @@
-#include "ui/shorten.h"
+#include "report/shorten.h"
 
 #include <ctype.h>
 #include <string.h>
 
 #include "base/array.h"
 #include "query/labels/name_parts.h"
-#include "ui/pen.h"
 
 enum { DEEPEST_KEPT = 3, VAGUE_NAME_LENGTH = 4, LONGEST_DIFFERENCE = 18 };
 
-static bool fits(const struct text *text, int width)
+static bool fits(const struct ruler *ruler, const struct text *text, int width)
 {
-    return !text_string(text)[text_fitting(text_string(text), width)];
+    return !text_string(text)[ruler->fitting(text_string(text), width)];
 }
 
 static bool is_word_character(char c)
@@ -63,7 +62,7 @@ static void use_common_spellings(struct text *text)
 }
 
 /* Empties the brackets that lie inside `kept` others of their kind. */
-static void collapse(struct text *text, const char *pair, int kept)
+static void collapse(const struct ruler *ruler, struct text *text, const char *pair, int kept)
 {
     const char stops[] = {pair[0], pair[1], 'o', '-', '\0'};
     struct text result = {0};
@@ -78,7 +77,7 @@ static void collapse(struct text *text, const char *pair, int kept)
         if (depth <= kept)
             text_add_n(&result, at, length);
         if (change > 0 && depth++ == kept && at[1] != pair[1])
-            text_add(&result, glyphs->ellipsis);
+            text_add(&result, ruler->ellipsis);
     }
     /* An unmatched bracket is no bracket. */
     text_free(depth ? &result : text);
@@ -131,11 +130,11 @@ static void drop_return_type(struct text *text)
         drop_front(text, outline_of(text_string(text)).start);
 }
 
-static void drop_scopes(struct text *text, size_t kept, int width, bool *dropped)
+static void drop_scopes(const struct ruler *ruler, struct text *text, size_t kept, int width, bool *dropped)
 {
-    const int mark = text_width(glyphs->ellipsis);
+    const int mark = ruler->width(ruler->ellipsis);
     /* The bound keeps a name of a thousand scopes from taking a thousand passes. */
-    for (int passes = 64; passes && !fits(text, width - (*dropped ? mark : 0)); passes--) {
+    for (int passes = 64; passes && !fits(ruler, text, width - (*dropped ? mark : 0)); passes--) {
         const struct outline outline = outline_of(text_string(text));
         if (outline.scopes <= kept)
             return;
@@ -144,11 +143,11 @@ static void drop_scopes(struct text *text, size_t kept, int width, bool *dropped
     }
 }
 
-static void drop_emptied_brackets(struct text *text)
+static void drop_emptied_brackets(const struct ruler *ruler, struct text *text)
 {
     static const char *const pairs[] = {"()", "<>"};
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
-        char *emptied = format_string("%c%s%c", pairs[i][0], glyphs->ellipsis, pairs[i][1]);
+        char *emptied = format_string("%c%s%c", pairs[i][0], ruler->ellipsis, pairs[i][1]);
         replace_all(text, emptied, "");
         free(emptied);
     }
@@ -160,43 +159,43 @@ static bool is_rust_generic(const char *name)
     return *name == '<' || strstr(name, "::<");
 }
 
-void shorten_name(struct text *out, const char *name, int width)
+void fit_name(const struct ruler *ruler, struct text *out, const char *name, int width)
 {
     text_clear(out);
     text_add(out, name);
-    if (fits(out, width))
+    if (fits(ruler, out, width))
         return;
     use_common_spellings(out);
-    if (!fits(out, width))
+    if (!fits(ruler, out, width))
         drop_return_type(out);
-    for (int kept = DEEPEST_KEPT; kept >= 0 && !fits(out, width); kept--) {
+    for (int kept = DEEPEST_KEPT; kept >= 0 && !fits(ruler, out, width); kept--) {
         if (!kept && is_rust_generic(name)) {
             text_clear(out);
             text_add(out, bare_name_of(name).text);
         }
-        collapse(out, "<>", kept);
+        collapse(ruler, out, "<>", kept);
     }
-    if (!fits(out, width))
-        collapse(out, "()", 0);
+    if (!fits(ruler, out, width))
+        collapse(ruler, out, "()", 0);
 
-    const int mark = text_width(glyphs->ellipsis);
+    const int mark = ruler->width(ruler->ellipsis);
     bool dropped = false;
-    drop_scopes(out, 1, width, &dropped);
-    if (!fits(out, width - (dropped ? mark : 0)))
-        drop_emptied_brackets(out);
+    drop_scopes(ruler, out, 1, width, &dropped);
+    if (!fits(ruler, out, width - (dropped ? mark : 0)))
+        drop_emptied_brackets(ruler, out);
     /* A name such as "run" says less than its class's. */
     if (strcspn(text_string(out) + outline_of(text_string(out)).last_part, "(< ") >
         VAGUE_NAME_LENGTH)
-        drop_scopes(out, 0, width, &dropped);
+        drop_scopes(ruler, out, 0, width, &dropped);
 
     struct text rest = *out;
     *out = (struct text){0};
-    text_format(out, "%s%s", dropped && fits(&rest, width - mark) ? glyphs->ellipsis : "",
+    text_format(out, "%s%s", dropped && fits(ruler, &rest, width - mark) ? ruler->ellipsis : "",
                 text_string(&rest));
     text_free(&rest);
-    if (!fits(out, width)) {
-        out->length = text_fitting(text_string(out), width > mark + 1 ? width - mark : width);
-        text_add(out, width > mark + 1 ? glyphs->ellipsis : "");
+    if (!fits(ruler, out, width)) {
+        out->length = ruler->fitting(text_string(out), width > mark + 1 ? width - mark : width);
+        text_add(out, width > mark + 1 ? ruler->ellipsis : "");
     }
 }
 
@@ -220,12 +219,12 @@ static void add_difference(struct text *difference, const char *name, const char
     text_add_n(difference, name + start, MINIMUM(end - MINIMUM(start, end), most));
 }
 
-static void shorten_apart(struct text *out, const char *name, const char *rival, int width)
+static void fit_name_apart(const struct ruler *ruler, struct text *out, const char *name, const char *rival, int width)
 {
     struct text difference = {0};
     add_difference(&difference, name, rival,
                    (size_t)MINIMUM(LONGEST_DIFFERENCE, MAXIMUM(width / 2 - 3, 1)));
-    shorten_name(out, name, width - text_width(text_string(&difference)) - 3);
+    fit_name(ruler, out, name, width - ruler->width(text_string(&difference)) - 3);
     text_format(out, " {%s}", text_string(&difference));
     text_free(&difference);
 }
@@ -243,7 +242,7 @@ static bool has_words_of(const char *name, const char *shortened)
 }
 
 /* Of the different names that would be shortened to the same text, the most alike. */
-static const char *rival_of(const char *name, const char *shortened, int width,
+static const char *rival_of(const struct ruler *ruler, const char *name, const char *shortened, int width,
                             const struct row *rows, size_t count)
 {
     const char *rival = NULL;
@@ -258,7 +257,7 @@ static const char *rival_of(const char *name, const char *shortened, int width,
         /* A name that lacks a word cannot be one, and is quick to pass over. */
         if (!has_words_of(rows[i].name, shortened))
             continue;
-        shorten_name(&other, rows[i].name, width);
+        fit_name(ruler, &other, rows[i].name, width);
         if (strcmp(text_string(&other), shortened) == 0) {
             rival = rows[i].name;
             most_shared = shared;
@@ -268,13 +267,13 @@ static const char *rival_of(const char *name, const char *shortened, int width,
     return rival;
 }
 
-void shorten_among(struct text *out, const char *name, int width, const struct row *rows,
+void fit_name_among(const struct ruler *ruler, struct text *out, const char *name, int width, const struct row *rows,
                    size_t count)
 {
-    shorten_name(out, name, width);
+    fit_name(ruler, out, name, width);
     const char *rival = strcmp(text_string(out), name) != 0
-                            ? rival_of(name, text_string(out), width, rows, count)
+                            ? rival_of(ruler, name, text_string(out), width, rows, count)
                             : NULL;
     if (rival)
-        shorten_apart(out, name, rival, width);
+        fit_name_apart(ruler, out, name, rival, width);
 }
