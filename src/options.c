@@ -295,7 +295,8 @@ const struct option_entry option_entries[] = {
     {NULL, "holders", 0, "TYPE", NULL, "Show what holds this type in the heap; repeat it with a holder to go on toward the roots", take_holder, 0},
     {NULL, "fail-above", 0, "PERCENT", NULL, "With --base, exit with 3 if the total, or that of -f, grew by more than this and the noise", take_limit, 0},
     {NULL, "export", 0, "FORMAT", export_format_names, "Convert, with every filter applied; a snapshot is the whole profile", take_export, 0},
-    {NULL, "no-source", 0, NULL, NULL, "Leave the source text out of a snapshot", FLAG(session.without_source)},
+    {NULL, "no-source", 0, NULL, NULL, "Leave the source text out of a snapshot", FLAG(session.export.without_source)},
+    {NULL, "all-arguments", 0, NULL, NULL, "Store whole command lines, not only the arguments that name files", FLAG(session.export.all_arguments)},
     {NULL, "invert", 0, NULL, NULL, "Start the tree or flame graph from the innermost functions", FLAG(request.tree.inverted)},
     {NULL, "output", 'o', "FILE", NULL, "Write to FILE, by default in the format that its ending names; FOLDER/ gets a snapshot", TEXT(output.path)},
 
@@ -406,6 +407,7 @@ static bool check_together(const struct options *options, struct error *error)
 static void choose_output(struct options *options)
 {
     struct output *output = &options->output;
+    output->is_only_copy = options->session.has_target;
     output->force = options->session.load.force;
     const struct output_format *by_name = output->path ? output_format_of(output->path) : NULL;
     if (!output->format && options->report_format)
@@ -459,11 +461,15 @@ bool options_parse(struct options *options, int count, char **arguments, struct 
 {
     if (count == 2 && strcmp(arguments[1], "--") == 0)
         return fail(error, "a command must follow --.");
+    /* One from the settings is for whenever a heap is recorded, and no mistake at other times. */
+    const uint32_t usual_interval = options->session.target.alloc_interval;
     if (!read_arguments(options, count, arguments, error))
         return false;
     struct session_options *session = &options->session;
     session->paths = (struct paths_given){options->paths.items, options->paths.count};
     session->has_target = session->target.command || session->target.pid;
+    if (!session->has_target && session->target.alloc_interval == usual_interval)
+        session->target.alloc_interval = 0;
     session->target.metric = options->request.scope.metric;
     options->request.compare |= session->base != NULL;
     options->request.source.nests_inlined = options->request.scope.own;

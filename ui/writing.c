@@ -16,7 +16,7 @@ static void start_writing(struct app *app)
     const struct output_format *format = output_format_of(typed);
     const struct output output = {keep(app, strcmp(typed, "-") == 0 ? "./-" : typed),
                                   format ? format : output_format_named("text"),
-                                  app->options->session.load.force};
+                                  .force = app->options->session.load.force};
     struct request request = page_request(app);
     if (output.format->is_export)
         request = export_request(&request, format);

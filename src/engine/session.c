@@ -413,24 +413,53 @@ static bool is_input(const struct session *session, const char *path)
             (session->base.reading && reading_uses(session->base.reading, &status)));
 }
 
+static bool write_export(struct session *session, const struct request *request,
+                         const struct answer *answer, const struct output *output, FILE *notes,
+                         struct error *error)
+{
+    const struct export export = {
+        .profile = session->current->context->profile,
+        .other_side = session->base.is_in_file ? session->base.reading->context->profile : NULL,
+        .request = request,
+        .tree = answer,
+        .options = session->options.export};
+    return write_export_file(&export, *output, notes, &session->write_remark, error);
+}
+
 static bool write_whole(struct session *session, const struct request *request,
                         const struct output *output, FILE *notes, struct error *error)
 {
-    const atomic_bool *flag = cancel_on(NULL);
-    struct answer *answer = session_query(session, &(struct request){.most_rows = 1});
-    const struct snapshot snapshot = {
-        .profile = session->current->context->profile,
-        .other_side = session->base.is_in_file ? session->base.reading->context->profile : NULL,
-        .without_source = session->options.without_source,
-        .source_folder = request->source.folder};
+    const struct request whole = {.most_rows = 1,
+                                  .scope.metric = request->scope.metric,
+                                  .source.folder = request->source.folder};
+    struct answer *answer = session_query(session, &whole);
     if (notes)
         write_snapshot_notes(notes, output, answer);
     if (notes && !scope_equal(&request->scope, &(struct scope){0}))
         fputs(
             "note: a snapshot holds the whole profile, so filters apply only when it is opened.\n",
             notes);
-    const bool is_written = keep_snapshot(snapshot, *output, notes, &session->write_remark, error);
-    cancel_on(flag);
+    const bool is_written = write_export(session, &whole, answer, output, notes, error);
+    answer_free(answer);
+    return is_written;
+}
+
+static bool write_answer(struct session *session, const struct request *request,
+                         const struct output *output, FILE *notes, struct error *error)
+{
+    struct answer *answer = session_query(session, request);
+    const char *refusal = output_refusal(output, answer);
+    const struct session_status status = session_status(session);
+    bool is_written;
+    if (refusal) /* The file is named once, and some refusals name it already. */
+        is_written = strstr(refusal, status.title) ? fail(error, "%s", refusal)
+                                                   : fail(error, "%s: %s", status.title, refusal);
+    else if (output->format->is_export)
+        is_written = write_export(session, request, answer, output, notes, error);
+    else
+        is_written = write_output(output, answer, error);
+    if (is_written && notes && !output->format->holds_notes)
+        write_notes(notes, answer);
     answer_free(answer);
     return is_written;
 }
@@ -448,21 +477,10 @@ bool session_write(struct session *session, const struct request *request,
     if (output->path && is_input(session, output->path))
         return fail(error, "%s: this is one of the inputs. Write to another file.", output->path);
     session->write_remark = (struct write_remark){""};
-    if (output->format->is_snapshot)
-        return write_whole(session, request, output, notes, error);
     const atomic_bool *flag = cancel_on(NULL);
-    struct answer *answer = session_query(session, request);
+    const bool is_written = (output->format->is_snapshot ? write_whole : write_answer)(
+        session, request, output, notes, error);
     cancel_on(flag);
-    const char *refusal = output_refusal(output, answer);
-    const struct session_status status = session_status(session);
-    /* The file is named once, and some refusals name it already. */
-    const bool is_written = !refusal ? write_output(output, answer, error)
-                            : strstr(refusal, status.title)
-                                ? fail(error, "%s", refusal)
-                                : fail(error, "%s: %s", status.title, refusal);
-    if (is_written && notes && !output->format->holds_notes)
-        write_notes(notes, answer);
-    answer_free(answer);
     return is_written;
 }
 

@@ -6,8 +6,8 @@
 
 #include <limits.h>
 
+#include "engine/export_file.h"
 #include "engine/inputs.h"
-#include "engine/keeping.h"
 #include "engine/runs.h"
 #include "live/target.h"
 #include "report/output.h"
@@ -19,7 +19,7 @@ struct session_options {
     struct load_options load;
     const char *base, *base_executable;
     bool wait, debuginfod;
-    bool without_source; /* in the snapshots that it writes */
+    struct export_options export;
     bool has_target;
     struct target_options target;
 };

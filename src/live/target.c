@@ -162,6 +162,7 @@ static struct target *start_run(struct load_context *context, const struct targe
     target->watched.context = context;
     target->watched.profile = context->profile;
     target->watched.options = options;
+    context->profile->asked_metric = profile_string(context->profile, options->metric);
     target->status.launched = options->command;
     target->launch.socket = -1;
     if (save_begin(&target->watched.save, options->save_folder, error) &&
@@ -421,11 +422,6 @@ void target_settle(struct target *target)
     fact_amount(facts, "run", "waiting", watched->waiting, UNIT_SECONDS);
     EACH_SOURCE (i, target, settle)
         sources[i]->settle(target->states[i]);
-    /* Of the heap's metrics, a snapshot opens on the one that the run was for. */
-    ARRAY_EACH (metric, watched->profile->metrics)
-        if (watched->options->metric && strcmp(metric->name, watched->options->metric) == 0 &&
-            metric->folds_runtime)
-            metric->order = -1;
     if (target->status.launched) {
         const struct earlier_runs all = runs_so_far(watched);
         watched->profile->command.wall = all.wall / all.count;

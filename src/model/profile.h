@@ -146,6 +146,7 @@ struct profile {
     ARRAY(thread_id) vacant_threads; /* left by a merge: nothing was measured in them */
     struct pool thread_strings;
     ARRAY(struct metric) metrics;
+    const char *asked_metric;  /* what it was recorded or stored for, and opens on; or NULL */
     ARRAY(const char *) types; /* from profile_string; may change; equal names form one row */
     ARRAY(struct line_count) line_counts; /* how often lines ran; repeats add up */
     struct stacks stacks;

@@ -13,6 +13,9 @@
 #define SNAPSHOT_HEAD SNAPSHOT_TAG "\x11" SNAPSHOT_MAGIC
 enum { SNAPSHOT_VERSION = 1, CHECKSUM_SIZE = 4, LARGEST_PART = 16 << 20 };
 
+/* The start of 2020, from which a live run's clock counts, in nanoseconds since 1970. */
+#define SNAPSHOT_EPOCH UINT64_C(1577836800000000000)
+
 /* In the order of Part.entries_before. */
 enum numbered_table {
     TABLE_STRINGS,

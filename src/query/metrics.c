@@ -338,9 +338,13 @@ void choose_metrics(struct query *query)
     if (query->metric != NO_ID && !scope->metric && profile->metrics.items[query->metric].is_wall &&
         !profile_has_waits(profile))
         query->metric = NO_ID;
+    const metric_id asked =
+        profile->asked_metric ? find_metric(profile, &metrics, profile->asked_metric) : NO_ID;
     if (query->metric != NO_ID && scope->metric) {
         if ((query->metric = find_metric(profile, &metrics, scope->metric)) == NO_ID)
             refuse_metric(answer, "this profile", profile, &metrics, scope->metric);
+    } else if (asked != NO_ID && scope->by != BY_TYPE && !scope->type) {
+        query->metric = asked;
     } else if (query->metric != NO_ID && query->request->picks_best_metric) {
         query->metric = best_metric(query, &metrics, query->metric);
     }

@@ -56,8 +56,9 @@ static void add_frame(struct text *stack, const char *name)
 
 /* Folded counts are whole numbers: samples where a time was sampled, or else the metric's values,
  * which for a time are nanoseconds. */
-void write_folded(FILE *out, const struct answer *tree)
+void write_folded(FILE *out, const struct export *export)
 {
+    const struct answer *tree = export->tree;
     const bool in_samples = tree->metric.unit == UNIT_SECONDS && tree->metric.samples != UNKNOWN;
     struct stack_cost *costs = export_stack_costs(tree);
     size_t *ends = allocate_zeroed(tree->rows.count, sizeof *ends);

@@ -6,18 +6,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "report/export.h"
-
 const char *const report_format_names[] = {"text", "tsv", "json", NULL};
 const char *const export_format_names[] = {"folded", "svg", "pprof", "snapshot", NULL};
 
 static const struct output_format formats[] = {
     {"text", {".txt"}, .write = write_text_report},
     {"tsv", {".tsv"}, .write = write_tsv_report},
-    {"json", {".json"}, write_json_report, .holds_notes = true},
-    {"folded", {".folded"}, write_folded, .is_export = true},
-    {"svg", {".svg"}, write_svg, .is_export = true, .is_picture = true},
-    {"pprof", {".pb.gz", ".pprof"}, write_pprof, .is_export = true, .is_binary = true},
+    {"json", {".json"}, .write = write_json_report, .holds_notes = true},
+    {"folded", {".folded"}, .write_export = write_folded, .is_export = true},
+    {"svg", {".svg"}, .write_export = write_svg, .is_export = true, .is_picture = true},
+    {"pprof",
+     {".pb.gz", ".pprof"},
+     .write_export = write_pprof,
+     .is_export = true,
+     .is_binary = true},
     {"snapshot", {SNAPSHOT_ENDING}, .is_export = true, .is_snapshot = true, .is_binary = true},
 };
 
@@ -106,8 +108,9 @@ static int replace(const char *path, const struct stat *old, struct content cont
     if (!target)
         return errno;
     char *draft = format_string("%s.%d" DRAFT_ENDING, target, (int)getpid());
-    const int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd >= 0 && old)
+    const int fd =
+        open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, content.is_private ? 0600 : 0666);
+    if (fd >= 0 && old && !content.is_private)
         fchmod(fd, old->st_mode & 0777);
     int failure = write_to(fd, content);
     if (!failure && rename(draft, target) != 0)
@@ -153,7 +156,8 @@ static void write_formatted(FILE *out, void *state)
 
 bool write_output(const struct output *output, const struct answer *answer, struct error *error)
 {
-    return write_content_to(
-        output->path,
-        (struct content){write_formatted, &(struct formatted){output->format, answer}}, error);
+    return write_content_to(output->path,
+                            (struct content){.write = write_formatted,
+                                             .state = &(struct formatted){output->format, answer}},
+                            error);
 }

@@ -4,6 +4,7 @@
 #define PROFTUI_OUTPUT_H
 
 #include "base/error.h"
+#include "report/export.h"
 #include "report/report.h"
 
 #define SNAPSHOT_ENDING ".proftui"
@@ -14,8 +15,9 @@ struct output_format {
     const char *name;
     const char *endings[2]; /* of the files that are written so without being asked */
     void (*write)(FILE *out, const struct answer *answer);
+    void (*write_export)(FILE *out, const struct export *export); /* in its place */
     bool is_export;   /* of all the stacks, rather than a report of a view */
-    bool is_snapshot; /* of the whole profile, so it takes no answer and has no `write` */
+    bool is_snapshot; /* of the whole profile, so it has neither function */
     bool is_picture, is_binary, holds_notes;
 };
 
@@ -31,7 +33,8 @@ const struct output_format *output_format_of(const char *path);
 struct output {
     const char *path; /* NULL or "-" is standard output */
     const struct output_format *format;
-    bool force; /* exports stacks that arcs could only invent */
+    bool force;        /* exports stacks that arcs could only invent */
+    bool is_only_copy; /* of a live run, which is over and cannot be asked to write again */
 };
 
 /* Keeps the request's scope, and its zoom, inversion and comparison where the format can show them.
@@ -39,13 +42,14 @@ struct output {
 struct request export_request(const struct request *on_view, const struct output_format *format);
 /* Why the answer cannot honestly be written so; or NULL. */
 const char *output_refusal(const struct output *output, const struct answer *answer);
-/* An existing file is replaced only once the new one is whole. A reader that has closed its pipe
- * wanted no more, which is no failure. */
+/* For a report. An existing file is replaced only once the new one is whole. A reader that has
+ * closed its pipe wanted no more, which is no failure. */
 bool write_output(const struct output *output, const struct answer *answer, struct error *error);
 
 struct content {
     void (*write)(FILE *out, void *state);
     void *state;
+    bool is_private; /* only its owner may read the file */
 };
 
 /* The same for anything else. */

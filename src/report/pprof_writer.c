@@ -1,10 +1,13 @@
 #include "report/pprof_writer.h"
 
+#include <ctype.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "pprof/comments.h"
 
-enum { GZIP_WINDOW = 15 + 16, ZLIB_MEMORY_LEVEL = 8, PIECE_SIZE = 64 * 1024 };
+enum { GZIP_WINDOW = 15 + 16, ZLIB_MEMORY_LEVEL = 8, PIECE_SIZE = 64 * 1024, LONGEST_TYPE = 200 };
 
 void pprof_begin(struct pprof_writer *writer, FILE *out, int level)
 {
@@ -28,7 +31,7 @@ static void compress_pending(struct pprof_writer *writer, int flush)
     writer->pending.count = 0;
 }
 
-void pprof_put(struct pprof_writer *writer, const Pprof__Profile *part)
+static void pprof_put(struct pprof_writer *writer, const Pprof__Profile *part)
 {
     ARRAY_RESERVE(writer->pending, writer->pending.count + pprof__profile__get_packed_size(part));
     writer->pending.count +=
@@ -46,7 +49,8 @@ void pprof_put_bytes(struct pprof_writer *writer, const void *bytes, size_t size
         compress_pending(writer, Z_NO_FLUSH);
 }
 
-int64_t pprof_put_text(struct pprof_writer *writer, const char *untrusted)
+/* Returns its position among the strings. */
+static int64_t pprof_put_text(struct pprof_writer *writer, const char *untrusted)
 {
     struct text clean = {0};
     text_add_clean(&clean, untrusted);
@@ -62,16 +66,55 @@ int64_t pprof_put_text(struct pprof_writer *writer, const char *untrusted)
     return id;
 }
 
-void pprof_put_measure(struct pprof_writer *writer, const char *name, enum unit unit)
+static Pprof__Measure put_measure_names(struct pprof_writer *writer, const char *type,
+                                        enum unit unit)
 {
     Pprof__Measure measure = PPROF__MEASURE__INIT;
-    measure.name_text = pprof_put_text(writer, name);
+    measure.name_text = pprof_put_text(writer, type);
     measure.unit_text = pprof_put_text(writer, unit == UNIT_SECONDS      ? "nanoseconds"
                                                : unit == UNIT_FRACTIONAL ? "millionths"
                                                                          : unit_name(unit));
+    return measure;
+}
+
+void pprof_put_measure(struct pprof_writer *writer, const char *metric, enum unit unit)
+{
+    struct text type = {0};
+    text_add(&type, isascii(*metric) && isalpha(*metric) ? "" : "_");
+    for (const char *at = metric; *at && type.length < LONGEST_TYPE; at++)
+        text_add_n(&type, isascii(*at) && isalnum(*at) ? at : "_", 1);
+    const size_t count = writer->measures.entries.count;
+    while (pool_id(&writer->measures, type.data, type.length) < count)
+        text_format(&type, "_%zu", count);
+    const char *kept = ARRAY_LAST(writer->measures.entries).text;
+    idmap_put(&writer->measure_of_metric, hash_string(metric), (uint32_t)count);
+    text_clear(&type);
+    text_format(&type, METRIC_COMMENT "%s=%s", kept, metric);
+
+    pprof_put_text(writer, ""); /* must be the first string */
+    Pprof__Measure measure = put_measure_names(writer, kept, unit);
     Pprof__Profile part = PPROF__PROFILE__INIT;
-    part.n_measures = 1;
+    part.n_measures = part.n_comments_text = 1;
     part.measures = (Pprof__Measure *[]){&measure};
+    part.comments_text = &(int64_t){pprof_put_text(writer, type.data)};
+    pprof_put(writer, &part);
+    text_free(&type);
+}
+
+/* Pyroscope and Parca name a series by the period's type too, and file it under the start. */
+void pprof_put_header(struct pprof_writer *writer, struct pprof_header header)
+{
+    const uint32_t at = idmap_get(&writer->measure_of_metric, hash_string(header.metric));
+    Pprof__Measure period =
+        put_measure_names(writer, writer->measures.entries.items[at].text, header.unit);
+    Pprof__Profile part = PPROF__PROFILE__INIT;
+    part.period_measure = &period;
+    part.period = (int64_t)MINIMUM(header.period, INT64_MAX);
+    part.default_measure_text = period.name_text;
+    part.start_nanoseconds = (int64_t)MINIMUM(header.start, INT64_MAX);
+    part.duration_nanoseconds = (int64_t)MINIMUM(header.duration, INT64_MAX);
+    part.n_comments_text = header.comment != NULL;
+    part.comments_text = &(int64_t){pprof_put_text(writer, header.comment ? header.comment : "")};
     pprof_put(writer, &part);
 }
 
@@ -93,11 +136,94 @@ uint32_t pprof_put_mapping(struct pprof_writer *writer, const char *module)
     return (uint32_t)mapping.id;
 }
 
+/* Static functions of one name stay apart by a made-up linker name. The others get none, or pprof
+ * would take the parameters off their names. */
+static int64_t put_linker_name(struct pprof_writer *writer, const struct pprof_line *line,
+                               uint64_t name_in_module)
+{
+    uint32_t number = idmap_get(&writer->namesake_numbers, line->identity);
+    if (number == NO_ID) {
+        number = idmap_get(&writer->namesake_counts, name_in_module) + 1;
+        idmap_put(&writer->namesake_counts, name_in_module, number);
+        idmap_put(&writer->namesake_numbers, line->identity, number);
+    }
+    if (!number)
+        return 0;
+    char *name = format_string("%s.%" PRIu32, line->name, number);
+    const int64_t position = pprof_put_text(writer, name);
+    free(name);
+    return position;
+}
+
+/* A function has an entry for each file that it has lines in. */
+static uint32_t put_function(struct pprof_writer *writer, uint64_t mapping,
+                             const struct pprof_line *line)
+{
+    const uint64_t key = hash_pair(line->identity, line->file ? hash_string(line->file) : 0);
+    if (idmap_get(&writer->functions, key) != NO_ID)
+        return idmap_get(&writer->functions, key);
+    Pprof__Function function = PPROF__FUNCTION__INIT;
+    function.id = writer->functions.count + 1;
+    function.name_text = pprof_put_text(writer, line->name);
+    function.linker_name_text =
+        put_linker_name(writer, line, mapping << 32 | (uint64_t)function.name_text);
+    function.file_text = pprof_put_text(writer, line->file ? line->file : "");
+    function.first_line = line->first_line;
+    idmap_put(&writer->functions, key, (uint32_t)function.id);
+    Pprof__Profile part = PPROF__PROFILE__INIT;
+    part.n_functions = 1;
+    part.functions = (Pprof__Function *[]){&function};
+    pprof_put(writer, &part);
+    return (uint32_t)function.id;
+}
+
+uint32_t pprof_put_location(struct pprof_writer *writer, const char *module,
+                            const struct pprof_line *lines, size_t count)
+{
+    Pprof__Location location = PPROF__LOCATION__INIT;
+    Pprof__Line *entries = allocate_zeroed(count, sizeof *entries);
+    location.id = ++writer->location_count;
+    location.mapping_id = module && *module ? pprof_put_mapping(writer, module) : 0;
+    location.n_lines = count;
+    location.lines = allocate_zeroed(count, sizeof(Pprof__Line *));
+    for (size_t i = 0; i < count; i++) {
+        pprof__line__init(location.lines[count - 1 - i] = &entries[i]);
+        entries[i].function_id = put_function(writer, location.mapping_id, &lines[i]);
+        entries[i].number = lines[i].number;
+    }
+    Pprof__Profile part = PPROF__PROFILE__INIT;
+    part.n_locations = 1;
+    part.locations = (Pprof__Location *[]){&location};
+    pprof_put(writer, &part);
+    free(location.lines);
+    free(entries);
+    return writer->location_count;
+}
+
+void pprof_put_sample(struct pprof_writer *writer, const uint64_t *locations, size_t depth,
+                      const int64_t *values)
+{
+    Pprof__Sample sample = PPROF__SAMPLE__INIT;
+    sample.n_location_ids = depth;
+    sample.location_ids = (uint64_t *)locations;
+    sample.n_values = writer->measures.entries.count;
+    sample.values = (int64_t *)values;
+    Pprof__Profile part = PPROF__PROFILE__INIT;
+    part.n_samples = 1;
+    part.samples = (Pprof__Sample *[]){&sample};
+    pprof_put(writer, &part);
+}
+
 void pprof_end(struct pprof_writer *writer)
 {
     compress_pending(writer, Z_FINISH);
     deflateEnd(&writer->gzip);
     ARRAY_FREE(writer->pending);
     pool_free(&writer->strings);
+    pool_free(&writer->measures);
+    idmap_free(&writer->measure_of_metric);
+    idmap_free(&writer->functions);
+    idmap_free(&writer->namesake_counts);
+    idmap_free(&writer->namesake_numbers);
     idmap_free(&writer->mapping_of_text);
 }

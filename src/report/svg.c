@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "report/arguments.h"
 #include "report/export.h"
 #include "report/phrases.h"
 
@@ -67,8 +68,9 @@ static void write_box(FILE *out, const struct answer *tree, const struct row *ro
     fputs("</g>\n", out);
 }
 
-static void write_header(FILE *out, const struct answer *tree, unsigned height)
+static void write_header(FILE *out, const struct export *export, unsigned height)
 {
+    const struct answer *tree = export->tree;
     fprintf(out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
@@ -77,8 +79,11 @@ static void write_header(FILE *out, const struct answer *tree, unsigned height)
             "<text x=\"%d\" y=\"24\" font-size=\"15\" font-weight=\"bold\">",
             WIDTH, height, WIDTH, height, MARGIN);
     struct text title = {0};
+    struct argument_filter arguments;
+    argument_filter_init(&arguments, export->profile, export->options.all_arguments);
     if (tree->program)
-        text_format(&title, "%s: ", tree->program);
+        text_format(&title, "%s: ", stored_text(&arguments, tree->program));
+    argument_filter_free(&arguments);
     if (tree->compared)
         phrase_total_change(&title, tree, "\u2192");
     else
@@ -95,12 +100,13 @@ static void write_header(FILE *out, const struct answer *tree, unsigned height)
                        : "Hover over a box for its figures.");
 }
 
-void write_svg(FILE *out, const struct answer *tree)
+void write_svg(FILE *out, const struct export *export)
 {
+    const struct answer *tree = export->tree;
     uint32_t levels = 0;
     ARRAY_EACH (row, tree->rows)
         levels = MAXIMUM(levels, row->depth + 1);
-    write_header(out, tree, HEADER_HEIGHT + levels * ROW_HEIGHT + MARGIN);
+    write_header(out, export, HEADER_HEIGHT + levels * ROW_HEIGHT + MARGIN);
     const double scale = (WIDTH - 2.0 * MARGIN) / (double)MAXIMUM(tree->metric.total, 1);
     double *next_x = allocate_zeroed((size_t)levels + 1, sizeof *next_x);
     ARRAY_EACH (row, tree->rows) {

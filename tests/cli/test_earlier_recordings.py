@@ -12,7 +12,7 @@ def contents(folder):
 
 class RecordingCase(LiveCase):
     def failing(self):
-        return "sh", "-c", f"{self.acts} second 100; exit 3"
+        return "sh", "-c", f"{self.plain} second 100; exit 3"
 
     def on_small_disk(self, script):
         """Runs a script beside `small`, a disk of 64 KiB, whose files end up in `after`."""
@@ -64,3 +64,31 @@ class Save(RecordingCase):
         self.assertRegex(message, "No space left.*earlier recording was not replaced")
         for name, content in self.earlier.items():
             self.assertEqual((self.dir / "after" / name).read_bytes(), content)
+
+
+class Output(RecordingCase):
+    def test_a_failed_run_gets_a_name_of_its_own(self):
+        for ending in ".proftui", ".pb.gz":
+            self.proftui("-o", f"good{ending}", "--", self.plain, "first", 100)
+            earlier = (self.dir / f"good{ending}").read_bytes()
+            for name in f"good.failed{ending}", f"good.failed-2{ending}":
+                said = self.proftui("-o", f"good{ending}", "--", *self.failing(), status=1).stderr
+                self.assertIn(f"was not replaced. This run is in {name}.", said)
+                self.assertIn("second", self.report(name).names())
+            self.assertEqual((self.dir / f"good{ending}").read_bytes(), earlier)
+
+    def test_a_failed_run_replaces_an_empty_file_and_a_report(self):
+        for name, content in ("new.proftui", ""), ("report.json", "{}"):
+            path = self.write(name, content)
+            self.proftui("-o", name, "--", "false")
+            self.assertGreater(path.stat().st_size, 100)
+
+    def test_a_full_disk(self):
+        message = self.on_small_disk(
+            "echo earlier > small/good.proftui; cat /dev/zero > small/filler; "
+            f"{PROFTUI} -o small/good.proftui -- {self.plain} second 100"
+        )
+        self.assertEqual((self.dir / "after/good.proftui").read_text(), "earlier\n")
+        self.assertEqual(set(contents(self.dir / "after")), {"good.proftui", "filler"})
+        path = re.search(r"No space left.*This run is in (\S+)\.", message)[1]
+        self.assertIn("second", self.report(path).names())

@@ -2,6 +2,7 @@
 
 import difflib
 import gzip
+import re
 import shutil
 
 from live_support import need_perf_events
@@ -31,7 +32,7 @@ class Travelling(Case):
 
     def assert_travels(self, *arguments, holding=()):
         """Asks the original and writes its snapshot, removes its home, and asks the snapshot."""
-        before = every_answer(self.home, "-o", self.kept, *arguments)
+        before = every_answer(self.home, "--all-arguments", "-o", self.kept, *arguments)
         for text in '"total": ', *holding:
             self.assertTrue(any(text in answer for answer in before), f"no answer has {text}")
         shutil.rmtree(self.home)
@@ -42,7 +43,9 @@ class Travelling(Case):
         totals = pprof_totals(self.kept)
         for metric in self.report(self.kept)["metrics"]:
             total = self.report(self.kept, "-m", metric["name"])["total"]
-            self.assertAlmostEqual(totals.get(metric["name"], 0), total, 6, metric)
+            self.assertAlmostEqual(
+                totals.get(re.sub(r"\W", "_", metric["name"]), 0), total, 6, metric
+            )
 
 
 class Files(Travelling):
@@ -75,7 +78,7 @@ class Files(Travelling):
     def test_a_snapshot_of_a_snapshot(self):
         for path in sorted((ROOT / "tests/cases/snapshots").glob("*.proftui")):
             with self.subTest(path.name):
-                self.proftui(path, "-o", self.kept)
+                self.proftui(path, "--all-arguments", "-o", self.kept)
                 before, after = every_answer(self.dir, path), every_answer(self.dir, self.kept)
                 self.assert_same(before[1:], after[1:])
 
@@ -96,6 +99,31 @@ class Live(Travelling):
         program = build_ledger(self.home)
         self.assert_travels("--", program, holding=[self.TEXT, '"mix"', "[waiting: sleep]"])
         self.assert_pprof_agrees()
+
+    def test_it_opens_on_the_metric_that_was_asked_for(self):
+        program = build_ledger(self.home, "-pg", "-DIN_TURN")
+        for metric in "wall", "calls", "cpu-clock":
+            self.proftui("-m", metric, "-o", self.kept, "--", program)
+            self.proftui(self.kept, "-o", "again.proftui")
+            self.assertEqual(self.report(self.kept)["metric"], metric)
+            self.assertEqual(self.report("again.proftui")["metric"], metric)
+        self.proftui(self.kept, "-m", "wall", "-o", "again.proftui")
+        self.assertEqual(self.report("again.proftui")["metric"], "wall")
+
+    def test_a_slurm_batch_script_is_one_run_and_a_task_of_srun_a_rank(self):
+        for folder, rank, variables in (
+            ("script", None, "PROCID=0 NTASKS=4"),
+            ("shell", None, "PROCID=0 STEP_ID=4294967290"),
+            ("alone", None, "PROCID=0 STEP_ID=0 STEP_NUM_TASKS=1"),
+            ("first", "0", "PROCID=0 STEP_ID=0 STEP_NUM_TASKS=4"),
+            ("second", "1", "PROCID=1 STEP_ID=0 STEP_NUM_TASKS=4"),
+        ):
+            with self.subTest(folder):
+                env = dict(f"SLURM_{pair}".split("=") for pair in variables.split())
+                said = self.proftui("-o", f"{folder}/", "--", "sleep", 0.1, env=env).stderr
+                (path,) = (self.dir / folder).iterdir()
+                self.assertEqual(re.findall(r"-rank(\d)-", path.name), [rank] if rank else [])
+                self.assertEqual("note (" in said, rank is None)
 
     def test_the_timer(self):
         program = build_ledger(self.home)
@@ -155,7 +183,7 @@ class SourceText(Travelling):
 
     def test_only_functions_with_cost_are_kept_and_that_is_said(self):
         said, content = self.keep()
-        self.assertRegex(said, r"with \d+ lines of source from \d files?\. --no-source")
+        self.assertRegex(said, r"\d+ lines of source from \d files? \(home/ledger\.c.*\)\. --no-s")
         self.assertIn("return newest = calloc(1, 1000);", content)
         self.assertNotIn("a secret", content)
 

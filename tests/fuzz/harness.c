@@ -147,8 +147,11 @@ static struct load_context *through_snapshot(const struct profile *profile)
     char *data;
     size_t size;
     FILE *out = open_memstream(&data, &size);
-    write_snapshot(out, &(struct snapshot){
-                            .profile = profile, .rank = UNKNOWN_NUMBER, .without_source = true});
+    const struct export export = {profile, .request = &(struct request){0},
+                                  .options.without_source = true};
+    struct snapshot snapshot = {&export, .rank = UNKNOWN_NUMBER};
+    write_snapshot(out, &snapshot);
+    snapshot_clear(&snapshot);
     fclose(out);
     struct load_context *context = load(NULL, (struct load_options){0}, data, size);
     if (!context)

@@ -2,6 +2,7 @@
 
 #include "load/native/functions.h"
 #include "load/scan.h"
+#include "pprof/comments.h"
 #include "symbols/names.h"
 
 struct frame_range {
@@ -16,6 +17,7 @@ struct locations {
     struct mapping *mappings;
     struct frame_range *ranges;
     ARRAY(frame_id) frames;
+    bool is_ours; /* so only linker names tell namesakes apart */
 };
 
 static struct build_id build_id_from(const char *hex)
@@ -60,6 +62,9 @@ struct locations *locations_new(struct native *native, const Pprof__Profile *mes
         idmap_put(&locations->function_at, message->functions[i]->id, i);
     for (uint32_t i = 0; i < message->n_mappings; i++)
         read_mapping(locations, i);
+    for (size_t i = 0; i < message->n_comments_text; i++)
+        locations->is_ours |=
+            starts_with(locations_text(locations, message->comments_text[i]), METRIC_COMMENT);
     return locations;
 }
 
@@ -131,7 +136,8 @@ static frame_id frame_of_line(struct locations *locations, module_id module,
     const uint32_t first_line = line_number(entry->first_line);
     const char *name = name_of(locations, entry);
     const char *linker_name = locations_text(locations, entry->linker_name_text);
-    const uint64_t variant = first_line                             ? first_line
+    const bool goes_by_place = first_line && !locations->is_ours;
+    const uint64_t variant = goes_by_place                          ? first_line
                              : linker_name == name || !*linker_name ? 0
                                                                     : hash_string(linker_name);
     /* Profilers that read /proc/kallsyms may leave a symbol's module in its name. */
@@ -141,7 +147,7 @@ static frame_id frame_of_line(struct locations *locations, module_id module,
         name = profile_string_n(profile, name, (size_t)(tab - name));
     }
     const function_id id =
-        profile_function_in(profile, module, name, first_line && *file ? file : NULL, variant);
+        profile_function_in(profile, module, name, goes_by_place && *file ? file : NULL, variant);
     struct function *function = &profile->functions.items[id];
     if (*file && (!function->file || first_line)) {
         function->file = file;

@@ -5,6 +5,7 @@
 #include "load/pprof/locations.h"
 #include "load/pprof/wire.h"
 #include "load/scan.h"
+#include "pprof/comments.h"
 
 enum { LARGEST_FILE = 512 << 20, MOST_MEASURES = 64, FRAMES_IN_A_STEP = 1 << 17 };
 /* A real file unpacks to 5 to 20 times its size, and has about one frame for each byte. */
@@ -81,6 +82,7 @@ static enum unit unit_named(const char *name, uint64_t *scale)
         {"byte", "b", UNIT_BYTES, 1},
         {"kilobyte", "kb", UNIT_BYTES, 1 << 10},
         {"megabyte", "mb", UNIT_BYTES, 1 << 20},
+        {"millionth", "millionth", UNIT_FRACTIONAL, 1},
     };
     for (size_t i = 0; i < COUNT_OF(units); i++)
         if (starts_with(name, units[i].name) || strcasecmp(name, units[i].short_name) == 0) {
@@ -102,6 +104,19 @@ static size_t default_measure(struct pprof *pprof)
     return at;
 }
 
+/* One of our own files says what it called the metric. */
+static const char *metric_name(struct pprof *pprof, const char *type)
+{
+    const Pprof__Profile *message = pprof->message;
+    char *start = format_string(METRIC_COMMENT "%s=", type);
+    const char *name = type;
+    for (size_t i = 0; i < message->n_comments_text && name == type; i++)
+        if (starts_with(text_at(pprof, message->comments_text[i]), start))
+            name = text_at(pprof, message->comments_text[i]) + strlen(start);
+    free(start);
+    return name;
+}
+
 static void read_measures(struct pprof *pprof)
 {
     const Pprof__Profile *message = pprof->message;
@@ -114,7 +129,7 @@ static void read_measures(struct pprof *pprof)
     const size_t first = default_measure(pprof);
     for (size_t i = 0; i < pprof->measure_count; i++) {
         struct measure *measure = &pprof->measures[i];
-        const char *name = text_at(pprof, message->measures[i]->name_text);
+        const char *name = metric_name(pprof, text_at(pprof, message->measures[i]->name_text));
         measure->metric = profile_metric(
             pprof->context->profile,
             (struct metric){
@@ -138,14 +153,16 @@ static void read_facts(struct pprof *pprof)
     if (message->duration_nanoseconds > 0)
         fact_amount(facts, "pprof", "duration", (uint64_t)message->duration_nanoseconds,
                     UNIT_SECONDS);
-    if (message->period > 0 && message->period_measure) {
+    if (message->period > 1 && message->period_measure) {
         uint64_t scale;
         const enum unit unit =
             unit_named(text_at(pprof, message->period_measure->unit_text), &scale);
         fact_amount(facts, "pprof", "period", (uint64_t)message->period * scale, unit);
     }
     for (size_t i = 0; i < MINIMUM(message->n_comments_text, MOST_COMMENTS); i++)
-        fact_list_add(facts, "pprof", "comments", "%s", text_at(pprof, message->comments_text[i]));
+        if (!starts_with(text_at(pprof, message->comments_text[i]), METRIC_COMMENT))
+            fact_list_add(facts, "pprof", "comments", "%s",
+                          text_at(pprof, message->comments_text[i]));
 }
 
 static bool unpack(struct pprof *pprof, struct bytes file, struct error *error)

@@ -89,6 +89,8 @@ void restore_start(struct restorer *restorer, const Snapshot__Start *start)
         start->marks_reentries && (profile->arcs.marks_reentries || !profile->arcs.arcs.count);
     if (start->why_no_shots.len)
         profile->heap.why_empty = restored_bytes(restorer, start->why_no_shots);
+    if (start->asked_metric.len && !profile->asked_metric)
+        profile->asked_metric = restored_bytes(restorer, start->asked_metric);
     if (!start->has_times)
         return;
     const uint64_t first = MINIMUM(start->clock, LATEST_TIME);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "query/views/listing.h"
+#include "symbols/stored.h"
 
 /* The lines of one function that have cost in one file. */
 struct extent {
@@ -15,6 +16,7 @@ struct extent {
 struct extents {
     const struct profile *profile;
     struct pool files;
+    struct idmap named_by_binaries; /* of those */
     ARRAY(struct extent) list;
     struct idmap index;
 };
@@ -62,6 +64,20 @@ static void add_line(struct extents *extents, struct source_place place)
         extent_of(extents, place.line, place, (struct extent){.is_alone = true});
 }
 
+/* Neither a snapshot's record of a binary nor an image inside a profile, which could say anything.
+ */
+static bool is_on_disk(const struct binary *binary)
+{
+    return binary && !binary_is_stored(binary) && binary_layout(binary).inode;
+}
+
+static void vouch_for(struct extents *extents, struct source_place place)
+{
+    if (place.file)
+        idmap_put(&extents->named_by_binaries,
+                  pool_id(&extents->files, place.file, strlen(place.file)), 0);
+}
+
 static void add_frame(struct extents *extents, const struct frame *frame)
 {
     const struct profile *profile = extents->profile;
@@ -75,6 +91,11 @@ static void add_frame(struct extents *extents, const struct frame *frame)
         for (size_t i = 0; i < count; i++)
             places[i] = calls[i].call_site;
         places[count] = binary_line(binary, frame->address);
+        for (size_t i = 0; is_on_disk(binary) && i <= count; i++) {
+            vouch_for(extents, places[i]);
+            if (i < count)
+                vouch_for(extents, calls[i].definition);
+        }
     }
     add_function(extents, frame->function, function_place(profile, frame->function), places,
                  count + 1);
@@ -98,8 +119,13 @@ static void add_counted(struct extents *extents)
         has_run[counted->function] |= counted->count > 0;
     for (function_id id = 0; id < profile->functions.count; id++) {
         has_run[id] |= profile->functions.items[id].counted_calls > 0;
-        if (has_run[id])
-            add_function(extents, id, function_place(profile, id), NULL, 0);
+        if (!has_run[id])
+            continue;
+        const struct function *function = &profile->functions.items[id];
+        struct binary *binary = profile->modules.items[function->module].binary;
+        if (function->size && is_on_disk(binary))
+            vouch_for(extents, binary_function_place(binary, function->address));
+        add_function(extents, id, function_place(profile, id), NULL, 0);
     }
     ARRAY_EACH (counted, profile->line_counts)
         if (has_run[counted->function])
@@ -136,12 +162,16 @@ void find_costly_lines(const struct profile *profile, const char *folder, take_l
     struct arena paths = {0};
     for (size_t at = 0; at < extents.list.count;) {
         const uint32_t id = extents.list.items[at].file;
-        struct source_files files = {&profile->sources, folder, .strings = &paths};
+        struct source_files files = {&profile->sources, folder, .strings = &paths,
+                                     .reach = idmap_get(&extents.named_by_binaries, id) == NO_ID
+                                                  ? BELOW_FOLDER
+                                                  : NAMED_FILE};
         const struct source_file *file = source_file(&files, extents.files.entries.items[id].text);
         bool *wanted = allocate_zeroed(file->lines.count + 2, sizeof *wanted);
         for (; at < extents.list.count && extents.list.items[at].file == id; at++)
             mark_extent(file, extents.list.items[at], wanted);
-        if (file->lines.count <= MOST_KEPT_LINES && memchr(wanted, true, file->lines.count + 1))
+        if (file->is_withheld ||
+            (file->lines.count <= MOST_KEPT_LINES && memchr(wanted, true, file->lines.count + 1)))
             take(state, file, wanted);
         free(wanted);
         source_files_free(&files);
@@ -150,4 +180,5 @@ void find_costly_lines(const struct profile *profile, const char *folder, take_l
     pool_free(&extents.files);
     ARRAY_FREE(extents.list);
     idmap_free(&extents.index);
+    idmap_free(&extents.named_by_binaries);
 }

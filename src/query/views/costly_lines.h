@@ -8,7 +8,8 @@
 /* `wanted` is by line, from 1, and has room for one line past the last. */
 typedef void take_lines(void *state, const struct source_file *file, const bool *wanted);
 
-/* Calls `take` for each file that is found and has such lines. `folder` is --source-dir, or NULL.
+/* Calls `take` for each file that has such lines, or is withheld. A file is read only if a binary's
+ * debug data names it, or it is below `folder`, which is --source-dir or NULL.
  */
 void find_costly_lines(const struct profile *profile, const char *folder, take_lines *take,
                        void *state);

@@ -7,12 +7,39 @@
 
 enum { LARGEST_SOURCE = 64 << 20, MOST_SEARCHED = 50000, TAB_WIDTH = 8, LONGEST_SHOWN_LINE = 4096 };
 
+static bool is_below(const char *real_path, const char *folder)
+{
+    char *top = folder ? realpath(folder, NULL) : NULL;
+    const bool is_inside = top && starts_with(real_path, top) &&
+                           (real_path[strlen(top)] == '/' || strcmp(top, "/") == 0);
+    free(top);
+    return is_inside;
+}
+
+/* The path to read it by, or NULL. */
+static const char *within_reach(struct source_files *files, struct source_file *file,
+                                const char *path)
+{
+    if (files->reach == ANY_FILE)
+        return path;
+    char *real = realpath(path, NULL);
+    const bool is_allowed =
+        real && (is_below(real, files->folder) ||
+                 (files->reach == NAMED_FILE && strcmp(base_name(real), base_name(path)) == 0));
+    file->is_withheld = !is_allowed;
+    file->real_path = is_allowed ? arena_string(files->strings, real) : NULL;
+    free(real);
+    return file->real_path;
+}
+
 static bool try_path(struct source_files *files, struct source_file *file, const char *path)
 {
     struct stat status;
     text_clear(&file->content);
-    file->found = stat(path, &status) == 0 && status.st_size > 0 &&
-                  read_regular(path, LARGEST_SOURCE, &file->content);
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size <= 0)
+        return false;
+    const char *readable = within_reach(files, file, path);
+    file->found = readable && read_regular(readable, LARGEST_SOURCE, &file->content);
     if (file->found) {
         file->path = arena_string(files->strings, path);
         file->modified = modified_time(&status);

@@ -3,6 +3,7 @@
 #define PROFTUI_SNAPSHOT_PARTS_H
 
 #include "pprof/snapshot.h"
+#include "report/arguments.h"
 #include "report/pprof_writer.h"
 
 /* The most entries in one message of columns. */
@@ -15,6 +16,7 @@ struct part_writer {
     ARRAY(uint8_t) pending;
     uint32_t counts[TABLE_COUNT]; /* of the entries that have been put */
     struct pool strings;
+    struct argument_filter arguments;
 };
 
 /* Adds some entries to the present part. */
@@ -42,7 +44,5 @@ uint64_t since_start(const struct part_writer *writer, uint64_t time);
 void put_code(struct part_writer *writer);
 void put_costs(struct part_writer *writer);
 void put_shots(struct part_writer *writer);
-/* What other programs read: each metric by stack. */
-void put_pprof_profile(struct pprof_writer *file, const struct profile *profile);
 
 #endif

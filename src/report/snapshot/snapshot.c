@@ -8,18 +8,17 @@
 
 #include "base/system.h"
 #include "query/views/costly_lines.h"
+#include "report/pprof.h"
 #include "report/snapshot/parts.h"
 
 enum { COMPRESSION_LEVEL = 4, LINES_IN_AN_ENTRY = 32 };
-#define YEAR_2020 1577836800
 
-/* What turns a live run's times into ones that other hosts share. */
-static uint64_t clock_since_2020(void)
+/* The metric that was asked for by name, now or when the profile was made. */
+static const char *asked_metric(const struct export *export)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    const uint64_t since = (uint64_t)(now.tv_sec - YEAR_2020) * SECOND + (uint64_t)now.tv_nsec;
-    return now.tv_sec < YEAR_2020 ? 0 : since - MINIMUM(monotonic_now(), since);
+    return export->request->scope.metric && export->tree->metric.name
+               ? export->tree->metric.name
+               : export->profile->asked_metric;
 }
 
 static void put_start(struct part_writer *writer, const struct snapshot *snapshot,
@@ -39,13 +38,16 @@ static void put_start(struct part_writer *writer, const struct snapshot *snapsho
     ARRAY_EACH (origin, profile->origins)
         entry.is_live |= origin->was_live;
     entry.has_times = samples->timed;
-    entry.clock = samples->first_time + (samples->has_one_clock ? clock_since_2020() : 0);
+    /* So that the times of runs on several hosts agree. */
+    const uint64_t epoch = samples->has_one_clock ? live_clock_epoch() : 0;
+    entry.clock = samples->first_time + (epoch - MINIMUM(SNAPSHOT_EPOCH, epoch));
     entry.duration = samples->last_time - samples->first_time;
     entry.bucket_width = samples->width;
     entry.first_edge = since_start(writer, samples->epoch) % samples->width;
     entry.row_count = samples->rows.count;
     entry.marks_reentries = profile->arcs.marks_reentries;
     entry.why_no_shots = bytes_of(profile->heap.why_empty);
+    entry.asked_metric = bytes_of(asked_metric(snapshot->export));
     PUT_ONLY(writer, start, &entry);
 }
 
@@ -55,7 +57,7 @@ static void put_origin(struct part_writer *writer, const struct origin *origin)
     entry.name_text = put_string(writer, origin->name);
     entry.format_text = put_string(writer, origin->format);
     entry.executable_text = put_string(writer, origin->executable);
-    entry.command_text = put_string(writer, origin->command);
+    entry.command_text = put_string(writer, stored_command(&writer->arguments, origin->command));
     entry.truncation_text = put_string(writer, origin->is_growing ? NULL : origin->truncation);
     entry.damage_text = put_string(writer, origin->damage);
     entry.run = origin->run;
@@ -93,8 +95,8 @@ static void put_thread(struct part_writer *writer, const struct thread *thread)
     entry.pid = thread->pid;
     entry.tid = thread->tid;
     entry.rank = thread->rank;
-    entry.name_text = put_string(writer, thread->name);
-    entry.command_text = put_string(writer, thread->command);
+    entry.name_text = put_string(writer, stored_thread_name(&writer->arguments, thread));
+    entry.command_text = put_string(writer, stored_command(&writer->arguments, thread->command));
     entry.file_text = put_string(writer, thread->file);
     entry.snapshot_text = put_string(writer, thread->snapshot);
     entry.origin = thread->origin + 1;
@@ -107,8 +109,8 @@ static void put_note(struct part_writer *writer, const struct note *note)
 {
     Snapshot__Note entry = SNAPSHOT__NOTE__INIT;
     entry.code_text = put_string(writer, note_code_name(note->code));
-    entry.subject_text = put_string(writer, note->subject);
-    entry.message_text = put_string(writer, note->text);
+    entry.subject_text = put_string(writer, stored_text(&writer->arguments, note->subject));
+    entry.message_text = put_string(writer, stored_text(&writer->arguments, note->text));
     entry.share = note->share;
     entry.metric = note->metric + 1;
     PUT_ENTRY(writer, notes, &entry);
@@ -120,13 +122,16 @@ static void put_fact(struct part_writer *writer, const struct fact *fact)
     entry.section_text = put_string(writer, fact->section);
     entry.key_text = put_string(writer, fact->key);
     entry.kind = TO_STORED(stored_fact_kinds, fact->kind);
-    entry.value_text = put_string(writer, fact->kind == FACT_TEXT ? fact->texts.items[0] : NULL);
+    if (fact->kind == FACT_TEXT)
+        entry.value_text =
+            put_string(writer, stored_fact(&writer->arguments, fact, fact->texts.items[0]));
     entry.number = fact->number;
     entry.unit = TO_STORED(stored_units, fact->unit);
     PUT_ENTRY(writer, facts, &entry);
     for (size_t i = 0; fact->kind == FACT_LIST && i < fact->texts.count; i++) {
         entry.kind = SNAPSHOT__FACT__KIND__LIST_ITEM;
-        entry.value_text = put_string(writer, fact->texts.items[i]);
+        entry.value_text =
+            put_string(writer, stored_fact(&writer->arguments, fact, fact->texts.items[i]));
         PUT_ENTRY(writer, facts, &entry);
     }
 }
@@ -135,7 +140,8 @@ static void put_command(struct part_writer *writer, const struct command_run *ru
 {
     ARRAY(uint32_t) arguments = {0};
     for (char *const *argument = run->argv; *argument; argument++)
-        ARRAY_PUSH(arguments, put_string(writer, *argument));
+        if (argument == run->argv || keeps_argument(&writer->arguments, *argument))
+            ARRAY_PUSH(arguments, put_string(writer, *argument));
     Snapshot__Command entry = SNAPSHOT__COMMAND__INIT;
     entry.n_arguments_text = arguments.count;
     entry.arguments_text = arguments.items;
@@ -157,6 +163,10 @@ struct text_writer {
 static void put_source(void *state, const struct source_file *file, const bool *wanted)
 {
     const struct text_writer *writer = state;
+    if (file->is_withheld) {
+        pool_string(&writer->snapshot->withheld_files, file->recorded_path);
+        return;
+    }
     ProtobufCBinaryData lines[LINES_IN_AN_ENTRY];
     Snapshot__SourceText entry = SNAPSHOT__SOURCE_TEXT__INIT;
     entry.recorded_path_text = put_string(writer->parts, file->recorded_path);
@@ -175,13 +185,15 @@ static void put_source(void *state, const struct source_file *file, const bool *
         PUT_ENTRY(writer->parts, sources, &entry);
         entry.n_lines = 0;
     }
-    writer->snapshot->source_files++;
+    pool_string(&writer->snapshot->source_files, file->real_path ? file->real_path : file->path);
 }
 
 static void put_profile(struct pprof_writer *file, struct snapshot *snapshot,
                         const struct profile *profile, Snapshot__Start__Side side)
 {
     struct part_writer writer = {.file = file, .profile = profile};
+    const struct export *export = snapshot->export;
+    argument_filter_init(&writer.arguments, profile, export->options.all_arguments);
     put_start(&writer, snapshot, side);
     ARRAY_EACH (origin, profile->origins)
         put_origin(&writer, origin);
@@ -206,28 +218,39 @@ static void put_profile(struct pprof_writer *file, struct snapshot *snapshot,
     put_code(&writer);
     put_costs(&writer);
     put_shots(&writer);
-    if (!snapshot->without_source)
-        find_costly_lines(profile, snapshot->source_folder, put_source,
+    if (!export->options.without_source)
+        find_costly_lines(profile, export->request->source.folder, put_source,
                           &(struct text_writer){&writer, snapshot});
     end_part(&writer);
+    snapshot->lacks_arguments |= writer.arguments.has_left_out;
+    argument_filter_free(&writer.arguments);
     part_writer_free(&writer);
 }
 
 void write_snapshot(FILE *out, struct snapshot *snapshot)
 {
+    const struct export *export = snapshot->export;
     struct pprof_writer file;
+    snapshot_clear(snapshot);
     pprof_begin(&file, out, COMPRESSION_LEVEL);
     pprof_put_bytes(&file, SNAPSHOT_HEAD, strlen(SNAPSHOT_HEAD));
     pprof_put_bytes(&file, &(uint8_t){SNAPSHOT_VERSION}, 1);
-    put_profile(&file, snapshot, snapshot->profile,
-                snapshot->other_side ? SNAPSHOT__START__SIDE__LATER : SNAPSHOT__START__SIDE__ALONE);
-    if (snapshot->other_side)
-        put_profile(&file, snapshot, snapshot->other_side, SNAPSHOT__START__SIDE__EARLIER);
-    put_pprof_profile(&file, snapshot->profile);
+    put_profile(&file, snapshot, export->profile,
+                export->other_side ? SNAPSHOT__START__SIDE__LATER : SNAPSHOT__START__SIDE__ALONE);
+    if (export->other_side)
+        put_profile(&file, snapshot, export->other_side, SNAPSHOT__START__SIDE__EARLIER);
+    put_pprof_profile(&file, export->profile, asked_metric(export));
 
     struct part_writer end = {.file = &file};
     PUT_ONLY(&end, is_end, true);
     part_writer_free(&end);
     pprof_end(&file);
     snapshot->size = file.gzip.total_out;
+}
+
+void snapshot_clear(struct snapshot *snapshot)
+{
+    pool_free(&snapshot->source_files);
+    pool_free(&snapshot->withheld_files);
+    *snapshot = (struct snapshot){.export = snapshot->export, .rank = snapshot->rank};
 }
