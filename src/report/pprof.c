@@ -366,7 +366,7 @@ static void put_tree(struct stack_writer *writer, const struct answer *tree)
 static bool is_of_recorded_stacks(const struct export *export)
 {
     const struct request *request = export->request;
-    return export->tree->has_stacks && export->tree->rows.count &&
+    return export->tree->metric.name && export->tree->has_stacks &&
            (request->scope.by == BY_FUNCTION || !groups_frames(request->scope.by)) &&
            !request->scope.fold_recursion && !request->tree.zoom_depth &&
            !(request->tree.least_share > 0);

@@ -190,7 +190,8 @@ class Runs(LiveCase):
     def test_snapshots_keep_their_runs_and_can_be_both_sides(self):
         self.proftui("-o", "old.proftui", *self.counting(990, 1000, 1010))
         gate = "--base", "old.proftui", "--fail-above", 5, "-f", "counted", "-m", "calls"
-        live = self.proftui(*gate, "-o", "new.proftui", *self.counting(1188, 1212), status=3)
+        keep = "--all-arguments", "-o", "new.proftui"
+        live = self.proftui(*gate, *keep, *self.counting(1188, 1212), status=3)
         self.assertEqual(self.proftui(*gate, "new.proftui", status=3).stdout, live.stdout)
         report = self.report(*gate, "new.proftui", status=3)
         self.assertEqual([one["subject"] for one in report["base_runs"]], [990, 1000, 1010])
