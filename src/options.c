@@ -8,8 +8,6 @@
 #include "model/runs.h"
 #include "query/pattern.h"
 
-enum { DEFAULT_FREQUENCY = 999 };
-
 static const char *const report_views[] = {"flat",    "callers", "callees", "tree", "source",
                                            "threads", "heap",    "info",    NULL};
 static const char *const sampler_names[] = {"auto", "perf", "timer", NULL};

@@ -46,6 +46,15 @@ void command_set_variable(struct command *command, const char *name, const char 
         ARRAY_PUSH(command->environment, NULL);
 }
 
+void command_extend_variable(struct command *command, const char *name, const char *separator,
+                             const char *value)
+{
+    const char *old = command_variable(command, name);
+    command_set_variable(
+        command, name,
+        old && *old ? arena_format(&command->additions, "%s%s%s", old, separator, value) : value);
+}
+
 void command_free(struct command *command)
 {
     ARRAY_FREE(command->arguments);

@@ -19,6 +19,9 @@ void command_add_option(struct command *command, size_t after, const char *optio
 /* The value in its environment, or NULL. */
 const char *command_variable(const struct command *command, const char *name);
 void command_set_variable(struct command *command, const char *name, const char *value);
+/* Puts the value after any that is there. */
+void command_extend_variable(struct command *command, const char *name, const char *separator,
+                             const char *value);
 void command_free(struct command *command);
 
 #endif

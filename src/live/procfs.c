@@ -179,19 +179,6 @@ void procfs_children(pid_t pid, long thread_count, struct pid_list *children)
     ARRAY_FREE(threads.pids);
 }
 
-pid_t procfs_thread_named(pid_t pid, const char *start)
-{
-    struct pid_list threads = procfs_threads(pid);
-    struct text name = {0};
-    pid_t found = 0;
-    ARRAY_EACH (thread, threads.pids)
-        if (!found && procfs_read(*thread, "comm", &name) && starts_with(text_string(&name), start))
-            found = *thread;
-    text_free(&name);
-    ARRAY_FREE(threads.pids);
-    return found;
-}
-
 long procfs_latest_pid(void)
 {
     struct text load = {0};

@@ -57,8 +57,6 @@ void procfs_children_of_thread(pid_t pid, pid_t tid, struct pid_list *children);
 long procfs_latest_pid(void);
 /* Whether this host has given out `pid` since it gave out `earlier`. */
 bool procfs_pid_is_recent(pid_t pid, pid_t earlier);
-/* The first of its threads whose name starts so, or 0. */
-pid_t procfs_thread_named(pid_t pid, const char *start);
 uint64_t procfs_own_resident_size(void);
 /* The number in /proc/sys/kernel/NAME, or NO_SETTING. */
 long procfs_setting(const char *name);

@@ -14,10 +14,11 @@
 #include "model/runs.h"
 #include "model/wall.h"
 
-/* An earlier one has the first choice of the metric, and of being the sampler. */
-static const struct live_source *const sources[] = {&mono_source,    &heap_source,  &sampler_source,
-                                                    &timer_source,   &waits_source, &gmon_source,
-                                                    &runtimes_source};
+/* An earlier one has the first choice of the metric, and of being the sampler. The agent must be
+ * the last to change the environment, since it undoes its own change. */
+static const struct live_source *const sources[] = {&runtimes_source, &mono_source,  &heap_source,
+                                                    &sampler_source,  &timer_source, &waits_source,
+                                                    &gmon_source};
 
 /* Processes that end this soon after the command are part of its run. */
 #define STRAGGLER_TIME (200 * MILLISECOND)

@@ -13,7 +13,7 @@
 
 enum call_graph { CALL_GRAPH_AUTO, CALL_GRAPH_FP, CALL_GRAPH_DWARF };
 enum sampler_choice { SAMPLER_AUTO, SAMPLER_PERF, SAMPLER_TIMER };
-enum { HIGHEST_FREQUENCY = 100000, LARGEST_STACK_COPY = 65528 };
+enum { DEFAULT_FREQUENCY = 999, HIGHEST_FREQUENCY = 100000, LARGEST_STACK_COPY = 65528 };
 
 struct target_options {
     char *const *command; /* NULL-terminated; NULL to attach to `pid` */

@@ -1,12 +1,15 @@
 """Runtimes are asked for the names of their code, and leave no files behind."""
 
+import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
 from live_support import NOBODY, LiveCase, can_be_nobody, need_perf_events
 from support import PROFTUI, need, run
 
+SAMPLERS = "perf", "timer"
 HOT_LOOP = """function hotLoop() {
     let sum = 0; for (let i = 0; i < 1e6; i++) sum ^= i * sum + 1; return sum;
 }
@@ -30,19 +33,16 @@ JAVA = """public class Hot {
     }
 }
 """
-PYTHON = """import os, time
-def hot_loop():
-    while time.process_time() < 0.4:
-        sum(range(10000))
-hot_loop()
-open("pid", "w").write(str(os.getpid()))
+LASTS = "setTimeout(() => {}, 60000);"
+WORKER = """const {Worker, isMainThread} = require("worker_threads");
+if (isMainThread) new Worker(__filename, {execArgv: [...process.execArgv, "--no-warnings"]});
+else console.log("worker ran");
 """
 # It stands for a runtime that is not installed, and writes what that one would.
 STAND_IN = """#!/bin/sh
-echo $$ > pid
-env | grep -E 'PerfMapEnabled|PYTHONPERF' > settings
-[ -n "$DOTNET_PerfMapEnabled" ] && touch /tmp/perf-$$.map /tmp/perfinfo-$$.map /tmp/jit-$$.dump
-sleep 0.1
+echo $$ >> pid
+env | grep -E 'PerfMapEnabled|PYTHON_?PERF|NODE_OPTIONS|MONO_' > settings
+[ -z "$DOTNET_PerfMapEnabled" ] || touch /tmp/perf-$$.map /tmp/perfinfo-$$.map /tmp/jit-$$.dump
 """
 
 
@@ -56,9 +56,10 @@ class Runtimes(LiveCase):
         need_perf_events()
 
     def files_in_tmp(self):
-        pid = (self.dir / "pid").read_text().strip()
-        names = f"perf-{pid}.map", f"perfinfo-{pid}.map", f"jit-{pid}.dump"
-        return [path for name in names if (path := Path("/tmp", name)).exists()]
+        pids = (self.dir / "pid").read_text().split()
+        names = "perf-{}.map", "perfinfo-{}.map", "jit-{}.dump"
+        paths = [Path("/tmp", name.format(pid)) for name in names for pid in pids]
+        return [path for path in paths if path.exists()]
 
     def assert_named(self, report, name, share):
         self.assertGreater(total_of(report, name), report["total"] * share)
@@ -70,6 +71,43 @@ class Runtimes(LiveCase):
         for command in ["node", "hot.js"], ["./hot.js"], ["sh", "-c", "true; node hot.js"]:
             with self.subTest(command):
                 self.assert_named(self.report("--", *command), "hotLoop", 0.4)
+        self.assert_named(self.report("--sampler", "timer", "--", "./hot.js"), "hotLoop", 0.4)
+
+    def test_a_node_worker_takes_its_parents_arguments(self):
+        need("node")
+        self.write("worker.js", WORKER)
+        for sampler in SAMPLERS:
+            done = self.proftui("-r", "flat", "--sampler", sampler, "--", "node", "worker.js")
+            self.assertIn("worker ran", done.stderr)
+
+    def test_the_log_of_node_prof_stays(self):
+        need("node")
+        self.report("--", "node", "--prof", "-e", "0")
+        (log,) = self.dir.glob("isolate-*-v8.log")
+        self.assertIn("profiler,", log.read_text())
+
+    def test_a_node_that_opens_a_log(self):
+        script = """#!/bin/sh
+            [ "$1" = --version ] && exec echo v26.0.0
+            [ -z "$NODE_OPTIONS" ] || echo v8-version,14 > isolate-0x1-$$-v8.log || exit 1
+            sleep 0.2"""
+        self.write("node", script).chmod(0o755)
+        self.assertNotIn("command-failed", self.report("--", "./node").codes())
+        self.assertEqual([path.name for path in self.dir.iterdir()], ["node"])
+        self.shared.chmod(0o755)
+        report = self.as_nobody("--", self.dir / "node", before=("env", "-C", "/"))
+        self.assertNotIn("command-failed", report.codes())
+        self.assertIn("read-only folder", report.note("live-limited"))
+
+    def test_arguments_are_never_guessed_at(self):
+        for word in "node", "java", "mono":
+            self.write("f.txt", f"a {word} b\n")
+            done = self.proftui("-r", "info", "--", "timeout", 5, "grep", word, "f.txt")
+            self.assertIn(f"a {word} b\n", done.stderr)
+            self.assertNotIn("Added", done.stdout)
+        self.write("java", '#!/bin/sh\necho "[$*]"').chmod(0o755)
+        for command in ["./java", "x"], ["env", "./java", "x"]:
+            self.assertIn("[x]", self.proftui("-r", "info", "--", *command).stderr)
 
     def test_node_prints_only_what_it_would_unwatched(self):
         need("node")
@@ -85,7 +123,7 @@ class Runtimes(LiveCase):
     def test_info_says_what_was_added(self):
         need("node")
         info = self.report("--", "nice", "node", "-e", "0", view="info")["info"]
-        self.assertIn("--perf-basic-prof", info["run"]["added_option"])
+        self.assertIn("--perf-basic-prof", info["run"]["added_variable"])
         self.assertEqual(info["command"], "nice node -e 0")
 
     def test_the_saved_recording_keeps_its_names(self):
@@ -98,7 +136,7 @@ class Runtimes(LiveCase):
         need("node")
         self.write("hot.js", SCRIPT)
         info = self.report("--", "node", "--perf-basic-prof", "hot.js", view="info")["info"]
-        self.assertNotIn("added_option", info["run"])
+        self.assertNotIn("added_variable", info["run"])
         (left,) = self.files_in_tmp()
         left.unlink()
 
@@ -109,12 +147,10 @@ class Runtimes(LiveCase):
         self.assert_named(report, "hotLoop", 0.3)
         self.assertGreater(total_of(report, "JavaMain"), report["total"] * 0.3)
 
-    def test_python(self):
-        python = shutil.which("python3.13") or shutil.which("python3.12")
-        if not python or run(python, "-X", "perf", "-V", check=False).returncode:
-            self.skipTest("needs Python 3.12 or later")
-        self.write("hot.py", PYTHON)
-        self.assert_named(self.report("-n", 0, "--", python, "hot.py"), "hot_loop", 0.4)
+    def test_java_still_refuses_a_wrong_option(self):
+        need("java")
+        for option in "-XX:+NoSuchOption", "-XX:+DebugNonSafepoints":
+            self.assertIn("command-failed", self.report("--", "java", option, "-version").codes())
 
     def settings_of(self, name, **options):
         self.write(name, STAND_IN).chmod(0o755)
@@ -122,13 +158,36 @@ class Runtimes(LiveCase):
         return (self.dir / "settings").read_text().strip(), info["run"].get("added_variable")
 
     def test_each_gets_its_own_variable_and_no_other(self):
-        self.assertEqual(self.settings_of("dotnet"), ("DOTNET_PerfMapEnabled=1",) * 2)
+        self.assertEqual(self.settings_of("dotnet"), ("DOTNET_PerfMapEnabled=3",) * 2)
         self.assertEqual(self.files_in_tmp(), [])
-        self.assertEqual(self.settings_of("python3.12"), ("PYTHONPERFSUPPORT=1",) * 2)
-        for other in "python3.11", "python2", "pythonic", "nodemon":
+        for other in "python3.12", "python3.13", "nodemon", "monolith":
             self.assertEqual(self.settings_of(other), ("", None))
-        own = self.settings_of("python3.12", env={"PYTHONPERFSUPPORT": "0"})
-        self.assertEqual(own, ("PYTHONPERFSUPPORT=0", None))
+
+    def test_brief_children_leave_no_map(self):
+        self.write("dotnet", STAND_IN).chmod(0o755)
+        script = "for i in $(seq 40); do ./dotnet; done"
+        for sampler in SAMPLERS:
+            for _ in self.as_both_users("--sampler", sampler, "--", "sh", "-c", script):
+                self.assertEqual(len((self.dir / "pid").read_text().split()), 40)
+                self.assertEqual(self.files_in_tmp(), [])
+                for name in "pid", "settings":
+                    (self.dir / name).unlink()
+
+    def test_another_programs_map_stays(self):
+        need("node")
+        script = "node -e 0; echo $$ > pid; echo '1000 10 own' > /tmp/perf-$$.map"
+        self.report("--", "sh", "-c", script)
+        (left,) = self.files_in_tmp()
+        left.unlink()
+
+    def test_the_map_of_a_process_that_still_runs_stays(self):
+        need("node")
+        self.write("lasts.js", 'require("fs").writeFileSync("pid", `${process.pid}`);' + LASTS)
+        script = "node lasts.js > /dev/null 2>&1 & until [ -s pid ]; do sleep 0.05; done"
+        self.report("--", "sh", "-c", script)
+        os.kill(int((self.dir / "pid").read_text()), signal.SIGKILL)
+        (left,) = self.files_in_tmp()
+        left.unlink()
 
     def test_a_map_in_a_private_tmp(self):
         need("unshare", "mount", "node")

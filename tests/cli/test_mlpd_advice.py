@@ -13,6 +13,11 @@ class Sorter {
     }
 }
 """
+DIES = """
+class Dies {
+    static void Main() { throw new System.InvalidOperationException(); }
+}
+"""
 
 
 class Remedies(Case):
@@ -33,6 +38,17 @@ class Remedies(Case):
         report = self.report(self.record("calls", flag))
         self.assertNotIn("unsampled", report.codes())
         self.assertGreater(report.row("string:CompareOrdinal (string,string)")["calls"], 20000)
+
+    def test_a_program_that_dies_before_its_events_are_written(self):
+        run("mcs", self.write("Dies.cs", DIES))
+        # On a busy machine it can last until Mono's first flush.
+        for _ in range(5):
+            run("mono", "--profile=log:calls", "Dies.exe", cwd=self.dir, check=False)
+            report = self.report("output.mlpd", view="info")
+            if "no-data" in report.codes():
+                break
+        self.assertRegex(report.note("no-data"), "ended before Mono wrote")
+        self.assertNotIn("`calls`", report.note("no-data"))
 
     def test_grouping_by_module_says_that_there_is_none(self):
         path = self.record("calls")

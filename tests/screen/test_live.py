@@ -78,7 +78,7 @@ class Live(ScreenCase):
         run("mcs", "-out:phases.exe", PROGRAMS / "views/Phases.cs", cwd=self.dir)
         screen = self.open("-m", "time", "--", "mono", "phases.exe", self.gate)
         self.follow_the_change(screen, "Phases:Early", "Phases:Late")
-        screen.press("9").expect("open-port", "finished, exit 0")
+        screen.press("9").expect("--profile=log:calls", "finished, exit 0")
 
     def test_mpi_ranks(self):
         need("mpiexec.mpich")

@@ -228,6 +228,9 @@ const struct agent_message *preload_next(struct preload *preload)
     const struct agent_message *message = (const void *)(preload->backlog.data + preload->taken);
     preload->taken = (size_t)((const char *)message_after(message) - preload->backlog.data);
     preload->is_loaded = true;
+    /* It may end before any look at the family. */
+    if (message->kind == MESSAGE_GREETING)
+        family_remember(&preload->watched->family, message->pid);
     if (message->kind == AGENT_OBSTACLE)
         take_obstacle(preload, (const char *)(message + 1), message->size);
     return message;

@@ -1,255 +1,191 @@
-/* A launched runtime is asked to write the names of the code that it compiles, for the sampler. The
- * files that it writes because we asked are removed afterwards. */
-#include <dirent.h>
+/* A launched runtime is asked to write the names of the code that it compiles, for the stacks of
+ * other sources. It is asked through the environment. Only Java, which announces its variables on
+ * standard error, gets arguments, and only where it is itself the command. */
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "live/launch.h"
-#include "live/source.h"
+#include "live/mono/agent.h"
+#include "live/mono/mono.h"
+#include "live/runtimes/name_files.h"
+#include "live/runtimes/survey.h"
 
-#define DIGITS "0123456789"
-#define BETWEEN_WORDS " \t\r\n;&|()'\""
+#define JAVA_VERSION "JAVA_VERSION=\""
+#define UNLOCK "UnlockDiagnosticVMOptions"
 
-enum { MOST_OPTIONS = 4, LONGEST_FIRST_LINE = 256 };
+enum { FIRST_JAVA_WITH_MAP = 17, LAST_NODE_WITHOUT_LOG = 22, LONGEST_ANSWER = 64 * 1024 };
 
-struct naming {
-    const char *program;  /* a version may follow */
-    int first_minor;      /* the first that can, if the version reads "3.N" */
-    const char *given[3]; /* in an argument or a variable, these show that the user saw to it */
-    const char *options[MOST_OPTIONS]; /* for when it is itself a word of the command */
-    const char *variable, *value;      /* otherwise; the value is added to any that is there */
-    const char *read_only_value; /* in its place, where the folder cannot be written; or NULL */
-};
-
-static const struct naming namings[] = {
-    /* V8 also writes a log, to standard output if it cannot make a regular file. "+" is a temporary
-     * one. The variable cannot name any, and listing only functions is broken in some versions. */
-    {.program = "node",
-     .given = {"-perf-basic-prof", "-perf_basic_prof", "--perf-prof"},
-     .options = {"--perf-basic-prof", "--interpreted-frames-native-stack",
-                 "--no-logfile-per-isolate", "--logfile=+"},
-     .variable = "NODE_OPTIONS",
-     .value = "--perf-basic-prof --interpreted-frames-native-stack",
-     .read_only_value = "--perf-basic-prof-only-functions --interpreted-frames-native-stack"},
-    /* It would announce a variable on standard error. Before 17 it does not know the last. */
-    {.program = "java",
-     .given = {"DumpPerfMapAtExit", "libperf-jvmti"},
-     .options = {"-XX:+IgnoreUnrecognizedVMOptions", "-XX:+PreserveFramePointer",
-                 "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"}},
-    {.program = "dotnet",
-     .given = {"_PerfMapEnabled="},
-     .variable = "DOTNET_PerfMapEnabled",
-     .value = "1"},
-    {.program = "python",
-     .first_minor = 12,
-     .given = {"PYTHONPERFSUPPORT=", "PYTHON_PERF_JIT_SUPPORT=", "-Xperf"},
-     .variable = "PYTHONPERFSUPPORT",
-     .value = "1"},
-};
-
-struct runtime_files {
+struct runtimes {
     struct watched *watched;
-    time_t start;
-    struct pool folders; /* that its processes have worked in */
+    struct name_files files;
+    struct text added; /* to the environment */
+    struct library mono_agent;
 };
 
-/* ---- Recognising one ---- */
-
-static bool is_too_old(const struct naming *naming, const char *name)
+static bool user_has_asked(const struct survey *survey, enum runtime runtime)
 {
-    const char *version = name + strcspn(name, DIGITS);
-    return naming->first_minor &&
-           (version[0] == '2' ||
-            (starts_with(version, "3.") && strtol(version + 2, NULL, 10) < naming->first_minor));
-}
-
-static const struct naming *naming_of(const char *path)
-{
-    const char *name = base_name(path);
-    for (const struct naming *naming = namings; naming < namings + COUNT_OF(namings); naming++) {
-        if (!starts_with(name, naming->program))
-            continue;
-        const char *rest = name + strlen(naming->program);
-        if (rest[strspn(rest, DIGITS ".")] && strcmp(rest, "js") != 0)
-            continue;
-        struct error ignored;
-        char *found = find_command(path, &ignored), *real = found ? realpath(found, NULL) : NULL;
-        const bool can = real && !is_too_old(naming, base_name(real));
-        free(found);
-        free(real);
-        return can ? naming : NULL;
-    }
-    return NULL;
-}
-
-/* In a line for a shell, or a #! line. Frees it. */
-static const struct naming *naming_in(char *line)
-{
-    const struct naming *naming = NULL;
-    for (char *rest = line, *word; !naming && (word = strsep(&rest, BETWEEN_WORDS));)
-        naming = naming_of(word);
-    free(line);
-    return naming;
-}
-
-static const struct naming *naming_of_script(const char *path)
-{
-    char head[LONGEST_FIRST_LINE] = "";
-    const int fd = open_regular(path, NULL);
-    const bool is_script = read(fd, head, sizeof head - 1) > 0 && starts_with(head, "#!");
-    close(fd);
-    return is_script ? naming_in(copy_string_n(head + 2, strcspn(head + 2, "\n"))) : NULL;
-}
-
-static bool runs_its_arguments(const char *command)
-{
-    static const char *const names[] = {
-        "env",     "sh",     "bash",    "dash",   "zsh",     "nice", "nohup",  "timeout", "time",
-        "taskset", "stdbuf", "numactl", "setsid", "setpriv", "chrt", "ionice", "mpiexec", "mpirun"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcmp(base_name(command), names[i]) == 0)
+    for (const char *const *setting = users_settings(runtime); *setting; setting++)
+        if (survey_mentions(survey, *setting))
             return true;
     return false;
 }
 
-static bool is_given_in(const struct naming *naming, char *const *words)
+static void add_to_variable(struct runtimes *runtimes, const char *name, const char *separator,
+                            const char *value)
 {
-    for (; *words; words++) {
-        for (size_t i = 0; i < COUNT_OF(naming->given) && naming->given[i]; i++)
-            if (strstr(*words, naming->given[i]))
-                return true;
-        if (strcmp(*words, "-X") == 0 && words[1] && starts_with(words[1], "perf"))
-            return true;
-    }
-    return false;
+    struct text *added = &runtimes->added;
+    command_extend_variable(&runtimes->watched->command, name, separator, value);
+    text_format(added, "%s%s=%s", added->length ? "; " : "", name, value);
+    fact_text(&runtimes->watched->profile->facts, "run", "added_variable", "%s", added->data);
 }
 
-/* ---- Asking it ---- */
+/* ---- Each runtime. These return whether they asked for a map. ---- */
 
-static void add_options(struct watched *watched, const struct naming *naming, size_t word)
+static bool node_opens_log(const char *program)
 {
-    struct text added = {0};
-    for (size_t i = 0; i < MOST_OPTIONS; i++) {
-        command_add_option(&watched->command, word + i, naming->options[i]);
-        text_format(&added, "%s%s", i ? " " : "", naming->options[i]);
-    }
-    fact_text(&watched->profile->facts, "run", "added_option", "%s", added.data);
-    text_free(&added);
+    const char *node = starts_with(base_name(program), "node") ? program : "node";
+    struct text version = {0};
+    const bool is_old = run_program((const char *[]){node, "--version", NULL}, LONGEST_ANSWER,
+                                    &version, NULL) == 0 &&
+                        starts_with(text_string(&version), "v") &&
+                        strtol(version.data + 1, NULL, 10) <= LAST_NODE_WITHOUT_LOG;
+    text_free(&version);
+    return !is_old;
 }
 
-static void add_variable(struct watched *watched, const struct naming *naming)
+/* A worker thread refuses V8's options in process.execArgv, and the variable cannot name a log.
+ * Plain --perf-basic-prof opens one in the working folder, or failing that on standard output. */
+static bool ask_node(struct runtimes *runtimes)
 {
-    const char *old = command_variable(&watched->command, naming->variable);
-    const char *added =
-        naming->read_only_value && access(".", W_OK) != 0 ? naming->read_only_value : naming->value;
-    char *value = format_string("%s%s%s", old ? old : "", old ? " " : "", added);
-    command_set_variable(&watched->command, naming->variable, value);
-    fact_text(&watched->profile->facts, "run", "added_variable", "%s=%s", naming->variable, added);
-    free(value);
-}
-
-static bool ask_for_names(struct watched *watched)
-{
-    char *const *words = watched->options->command;
-    const struct naming *naming = naming_of(words[0]);
-    size_t word = 0;
-    while (!naming && runs_its_arguments(words[0]) && words[++word])
-        naming = naming_in(copy_string(words[word]));
-    const bool is_word = naming && naming_of(words[word]) && !strchr(words[word], ' ');
-    naming = naming ? naming : naming_of_script(watched->program);
-    if (!naming || is_given_in(naming, words) || is_given_in(naming, environ))
+    if (access(".", W_OK) != 0 && node_opens_log(runtimes->watched->program)) {
+        note_set(&runtimes->watched->profile->notes, NOTE_LIVE_LIMITED, "node",
+                 "JavaScript functions have no names: asked for them in a read-only folder, this "
+                 "Node would print a log in the program's output. Start it in a folder that you "
+                 "can write to.");
         return false;
-    if (is_word && naming->options[0])
-        add_options(watched, naming, word);
-    else if (naming->variable)
-        add_variable(watched, naming);
-    return is_word || naming->variable;
+    }
+    add_to_variable(runtimes, "NODE_OPTIONS", " ",
+                    "--perf-basic-prof-only-functions --interpreted-frames-native-stack");
+    return true;
+}
+
+/* 1 would also copy all compiled code into a jitdump file. */
+static bool ask_dotnet(struct runtimes *runtimes)
+{
+    add_to_variable(runtimes, "DOTNET_PerfMapEnabled", "", "3");
+    return true;
+}
+
+static bool ask_mono(struct runtimes *runtimes)
+{
+    add_to_variable(runtimes, "MONO_ENV_OPTIONS", " ", "--jitmap");
+    return true;
+}
+
+/* Its compiled code has no unwind tables. */
+static void prepare_mono(struct runtimes *runtimes)
+{
+    add_to_variable(runtimes, "MONO_DEBUG", ",", "disable_omit_fp");
+    struct error error;
+    if (!mono_agent_preload(&runtimes->mono_agent, runtimes->watched, &error))
+        note_set(&runtimes->watched->profile->notes, NOTE_LIVE_LIMITED, "mono",
+                 "Mono's latest names come only when it exits normally. %s", error.text);
+}
+
+/* From the file `release` of its installation. 0 if the program is no Java. */
+static long java_version(const char *program)
+{
+    char *real = realpath(program, NULL);
+    struct text release = {0};
+    if (real && ends_with(real, "/bin/java")) {
+        char *path = format_string("%.*s/release", (int)(strlen(real) - strlen("/bin/java")), real);
+        read_regular(path, LONGEST_ANSWER, &release);
+        free(path);
+    }
+    const char *line = strstr(text_string(&release), JAVA_VERSION);
+    const long version = line ? strtol(line + strlen(JAVA_VERSION), NULL, 10) : 0;
+    text_free(&release);
+    free(real);
+    return version;
+}
+
+/* An option that it does not know keeps it from starting. Before 9, every version is 1. */
+static bool ask_java(struct runtimes *runtimes, const struct survey *survey, long version)
+{
+    static const char *const options[] = {"-XX:+PreserveFramePointer", "-XX:+" UNLOCK,
+                                          "-XX:+DumpPerfMapAtExit", "-XX:-" UNLOCK};
+    if (version < FIRST_JAVA_WITH_MAP)
+        return false;
+    struct text added = {0};
+    /* The user's variables come before our options, and may have unlocked them for later ones. */
+    for (size_t i = 0; i < COUNT_OF(options) - survey_mentions(survey, UNLOCK); i++) {
+        command_add_option(&runtimes->watched->command, i, options[i]);
+        text_format(&added, "%s%s", i ? " " : "", options[i]);
+    }
+    fact_text(&runtimes->watched->profile->facts, "run", "added_option", "%s", added.data);
+    text_free(&added);
+    return true;
+}
+
+/* ---- The source ---- */
+
+static void ask_for_names(struct runtimes *runtimes, const struct survey *survey, long java)
+{
+    static const struct {
+        enum runtime runtime;
+        bool (*ask)(struct runtimes *runtimes);
+    } askers[] = {{RUNTIME_NODE, ask_node}, {RUNTIME_DOTNET, ask_dotnet}, {RUNTIME_MONO, ask_mono}};
+    for (size_t i = 0; i < COUNT_OF(askers); i++) {
+        const enum runtime runtime = askers[i].runtime;
+        if (survey_found(survey, runtime) && !user_has_asked(survey, runtime) &&
+            askers[i].ask(runtimes))
+            runtimes->files.asked |= 1U << runtime;
+    }
+    if (!user_has_asked(survey, RUNTIME_JAVA) && ask_java(runtimes, survey, java))
+        runtimes->files.asked |= 1U << RUNTIME_JAVA;
+    if (survey_found(survey, RUNTIME_MONO))
+        prepare_mono(runtimes);
+}
+
+/* Mono's log has names of its own. */
+static bool is_wanted(const struct target_options *options)
+{
+    return options->command && !mono_log_is_wanted(options);
 }
 
 static bool open_runtimes(struct watched *watched, void **state, struct error *error)
 {
     (void)error;
-    if (!watched->program || !watched->sampler || !ask_for_names(watched))
+    if (!is_wanted(watched->options))
         return true;
-    struct runtime_files *files = *state = allocate_zeroed(1, sizeof *files);
-    files->watched = watched;
-    /* The times of files lag a little. */
-    files->start = time(NULL) - 1;
-    pool_id(&files->folders, ".", 1);
+    struct survey survey = survey_command(watched->options->command);
+    const long java = java_version(watched->program);
+    if (survey.runtimes || java) {
+        struct runtimes *runtimes = *state = allocate_zeroed(1, sizeof *runtimes);
+        runtimes->watched = watched;
+        name_files_begin(&runtimes->files, watched);
+        ask_for_names(runtimes, &survey, java);
+    }
+    survey_free(&survey);
     return true;
 }
 
-/* ---- Its files ---- */
-
 static void look(void *state)
 {
-    struct runtime_files *files = state;
-    ARRAY_EACH (member, files->watched->family.members) {
-        char *folder = procfs_link(member->pid, "cwd");
-        if (folder)
-            pool_id(&files->folders, folder, strlen(folder));
-        free(folder);
-    }
+    name_files_look(&((struct runtimes *)state)->files);
 }
 
-/* Adds those of this run's processes, whose pid is the last number in the name before `ending`. */
-static void find_files(const struct runtime_files *files, const char *folder, const char *start,
-                       const char *ending, struct pool *found)
-{
-    DIR *listing = opendir(folder);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        const char *name = entry->d_name;
-        if (!starts_with(name, start) || !ends_with(name, ending))
-            continue;
-        const char *dash = memrchr(name, '-', strlen(name) - strlen(ending));
-        char *path = format_string("%s/%s", folder, name);
-        struct stat status;
-        if (dash && family_has_had(&files->watched->family, (pid_t)strtol(dash + 1, NULL, 10)) &&
-            lstat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_mtime >= files->start)
-            pool_id(found, path, strlen(path));
-        free(path);
-    }
-    if (listing)
-        closedir(listing);
-}
-
-/* A recording is read with the maps that lie beside it. */
 static bool finish(void *state, struct error *error)
 {
-    const struct runtime_files *files = state;
-    struct pool maps = {0};
-    bool is_saved = true;
-    if (files->watched->options->save_folder)
-        find_files(files, "/tmp", "perf-", ".map", &maps);
-    ARRAY_EACH (map, maps.entries) {
-        const int fd = open_regular(map->text, NULL);
-        is_saved = is_saved && save_copy(&files->watched->save, base_name(map->text), fd, error);
-        close(fd);
-    }
-    pool_free(&maps);
-    return is_saved;
+    return name_files_save(&((struct runtimes *)state)->files, error);
 }
 
 static void close_runtimes(void *state)
 {
-    struct runtime_files *files = state;
-    struct pool litter = {0};
-    const char *folder = files->watched->options->save_folder;
-    if (!folder || file_version(folder) != file_version("/tmp"))
-        find_files(files, "/tmp", "perf-", ".map", &litter);
-    const char *dump_folders[] = {"/tmp", temporary_folder()};
-    for (size_t i = 0; i < COUNT_OF(dump_folders); i++) {
-        find_files(files, dump_folders[i], "perfinfo-", ".map", &litter);
-        find_files(files, dump_folders[i], "jit-", ".dump", &litter);
-    }
-    ARRAY_EACH (worked_in, files->folders.entries)
-        find_files(files, worked_in->text, "isolate-", "-v8.log", &litter);
-    ARRAY_EACH (path, litter.entries)
-        unlink(path->text);
-    pool_free(&litter);
-    pool_free(&files->folders);
-    free(files);
+    struct runtimes *runtimes = state;
+    name_files_remove(&runtimes->files);
+    mono_agent_remove(&runtimes->mono_agent, runtimes->watched);
+    text_free(&runtimes->added);
+    free(runtimes);
 }
 
 const struct live_source runtimes_source = {

@@ -24,9 +24,7 @@ struct waits {
 
 static bool open_waits(struct watched *watched, void **state, struct error *error)
 {
-    /* Mono's own samples are on the wall clock. */
-    const bool is_mono = watched->sampler && strcmp(watched->sampler, "mono") == 0;
-    if (is_mono || watched->coverage.lacks_clock)
+    if (watched->coverage.lacks_clock)
         return true;
     offer_metric(watched, WALL_METRIC);
     struct waits *waits = *state = allocate_zeroed(1, sizeof *waits);

@@ -14,8 +14,9 @@ static size_t deepest_call(const struct run *run)
 
 static void explain_bare_header(const struct run *run, struct text *text)
 {
-    text_add(text, "The profiler started, but saved no events. Let the program exit normally: a "
-                   "signal, an unhandled exception or a native exit() loses them.");
+    text_add(text,
+             "The profiler saved no events: the program ended before Mono wrote them. Let it "
+             "exit normally: a signal, an unhandled exception or a native exit() loses them.");
     if (run->header.major == 0)
         text_add(text, " A Mono this old never overwrites a profile, so check the start time in "
                        "Info, and delete an old file first. On macOS, check that the profiler "
@@ -49,6 +50,13 @@ static void explain_missing_option(const struct run *run, bool writer_is_alive, 
     const struct mlpd_header *header = &run->header;
     if (writer_is_alive && (mlpd_has_option(header, "calls") || mlpd_has_option(header, "alloc"))) {
         text_add(text, "Waiting for the first calls or allocations.");
+        return;
+    }
+    /* Every run has calls and allocations. */
+    if (mlpd_has_option(header, "calls") || mlpd_has_option(header, "alloc")) {
+        text_add(text, "The program ended before Mono wrote its events. Mono writes them once a "
+                       "second and at a normal exit, but not after an unhandled exception, a "
+                       "signal or a native exit(). Let the program exit normally.");
         return;
     }
     text_add(text, "No calls, samples, allocations or heap shots were recorded. ");

@@ -40,6 +40,11 @@ static enum thread_state wait_of_call(const char *native_call)
         {"System.Net.Sockets.Socket:Accept_", WAITING_NETWORK},
         {"System.Net.Sockets.Socket:Poll_", WAITING_POLL},
         {"System.Net.Sockets.Socket:Select_", WAITING_POLL},
+        {"System.Net.Sockets.Socket:Receive", WAITING_NETWORK},
+        {"System.Net.Sockets.Socket:Connect_", WAITING_NETWORK},
+        /* The log does not say whether it is a file, a pipe or a terminal. */
+        {"System.IO.MonoIO:Read ", WAITING_OTHER},
+        {"System.ConsoleDriver:InternalKeyAvailable", WAITING_OTHER},
     };
     for (size_t i = 0; i < COUNT_OF(calls); i++)
         if (starts_with(native_call, calls[i].start))

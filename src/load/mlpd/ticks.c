@@ -28,6 +28,15 @@ static bool sleeps_outside_managed_code(const struct mono_thread *thread, uint64
     return thread->name && strcmp(thread->name, "Finalizer") == 0;
 }
 
+/* A read may return at once, so it counts only where the thread's last sample was too. */
+static bool sleeps_in_call(const struct mono_thread *thread, enum thread_state state,
+                           uint64_t address)
+{
+    if (state == WAITING_OTHER || state == WAITING_NETWORK)
+        return address == thread->sampled_address;
+    return state != THREAD_RUNNING;
+}
+
 struct tick ticks_place(struct ticks *ticks, struct mono_thread *thread, stack_id frames,
                         uint64_t address)
 {
@@ -38,8 +47,8 @@ struct tick ticks_place(struct ticks *ticks, struct mono_thread *thread, stack_i
     const struct method method =
         first < methods->of_frame.count ? methods->of_frame.items[first] : (struct method){0};
     const bool has_frames = frames != STACK_ROOT;
-    const bool sleeps =
-        has_frames ? method.state != THREAD_RUNNING : sleeps_outside_managed_code(thread, address);
+    const bool sleeps = has_frames ? sleeps_in_call(thread, method.state, address)
+                                   : sleeps_outside_managed_code(thread, address);
     thread->sampled_address = address;
 
     const frame_id compiled = ranges_find(&methods->code, address);

@@ -15,6 +15,8 @@ static class Shop
         for (int i = 0; i < orders.Length; i++)
         {
             orders[i] = new Order();
+            for (int step = 0; step < 100000; step++) // enough to be sampled
+                orders[i].Number += step;
             if (i % 100 == 99)
                 GC.Collect();
         }

@@ -1,0 +1,200 @@
+#include "live/runtimes/survey.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "live/launch.h"
+#include "mono_agent/launchers.h"
+
+#define BETWEEN_COMMANDS "\n;&|()`"
+#define KEYWORDS " exec if then else elif do ! while until { "
+
+enum { MOST_SCRIPTS = 32, SCRIPT_START = 64 * 1024 };
+
+static void queue_lines(struct survey *survey, const char *lines)
+{
+    pool_id(&survey->lines, lines, strlen(lines));
+}
+
+static bool note_runtime(struct survey *survey, const char *path)
+{
+    const char *name = base_name(path);
+    enum runtime runtime;
+    if (is_mono(name))
+        runtime = RUNTIME_MONO;
+    else if (strcmp(name, "dotnet") == 0)
+        runtime = RUNTIME_DOTNET;
+    else if (strcmp(name, "nodejs") == 0 ||
+             (starts_with(name, "node") && !name[4 + strspn(name + 4, "-0123456789")]))
+        runtime = RUNTIME_NODE;
+    else
+        return false;
+    survey->runtimes |= 1U << runtime;
+    return true;
+}
+
+/* A shell reads its script whatever the first line says. */
+static void survey_file(struct survey *survey, const char *path, bool is_for_shell)
+{
+    const size_t known = survey->scripts.entries.count;
+    const int fd = known < MOST_SCRIPTS ? open_regular(path, NULL) : -1;
+    if (fd < 0)
+        return;
+    char *start = allocate_zeroed(SCRIPT_START + 1, 1);
+    const bool has_interpreter = read(fd, start, SCRIPT_START) > 0 && starts_with(start, "#!");
+    close(fd);
+    /* The kernel hands these to Mono, where binfmt_misc is set up for it. */
+    if (starts_with(start, "MZ") && ends_with(path, ".exe"))
+        survey->runtimes |= 1U << RUNTIME_MONO;
+    if ((has_interpreter || is_for_shell) &&
+        pool_id(&survey->scripts, path, strlen(path)) == known) {
+        if (has_interpreter) {
+            char *line = copy_string_n(start + 2, strcspn(start + 2, "\n"));
+            queue_lines(survey, line);
+            for (char *rest = line, *word; (word = strsep(&rest, " \t"));)
+                is_for_shell |= is_shell(word);
+            free(line);
+        }
+        if (is_for_shell) {
+            text_add(&survey->text, start);
+            queue_lines(survey, start);
+        }
+    }
+    free(start);
+}
+
+/* False if the word names no program. */
+static bool survey_program(struct survey *survey, const char *word)
+{
+    if (note_runtime(survey, word))
+        return true;
+    struct error ignored;
+    char *found = find_command(word, &ignored), *real = found ? realpath(found, NULL) : NULL;
+    const bool exists = real;
+    if (real && !note_runtime(survey, real))
+        survey_file(survey, real, false);
+    free(found);
+    free(real);
+    return exists;
+}
+
+static void survey_shell(struct survey *survey, char *const *arguments)
+{
+    bool has_line = false;
+    for (; *arguments && **arguments == '-'; arguments++) {
+        has_line |= (*arguments)[1] != '-' && strchr(*arguments, 'c');
+        arguments += ends_with(*arguments, "o") && arguments[1];
+    }
+    if (*arguments && !has_line)
+        survey_file(survey, *arguments, true);
+    else if (*arguments)
+        queue_lines(survey, *arguments);
+}
+
+static bool note_value(struct survey *survey, const char *value)
+{
+    value += strspn(value, "\"'");
+    char *program = copy_string_n(value, strcspn(value, "\"'} \t" BETWEEN_COMMANDS));
+    const char *fallback = strstr(program, ":-");
+    const bool is_runtime = note_runtime(survey, fallback ? fallback + 2 : program);
+    free(program);
+    return is_runtime;
+}
+
+/* Scripts often keep a program in a variable: $MONO after MONO=/usr/bin/mono, or ${MONO:-mono}. */
+static bool survey_variable(struct survey *survey, const char *word)
+{
+    const char *start = word + strspn(word, "${");
+    char *name = copy_string_n(start, strcspn(start, ":}/"));
+    char *setting = format_string("%s=", name);
+    const char *inherited = getenv(name);
+    bool found = note_value(survey, word) || (inherited && note_value(survey, inherited));
+    for (const char *at = text_string(&survey->text); *name && (at = strstr(at, setting)); at++)
+        found |= note_value(survey, at + strlen(setting));
+    free(setting);
+    free(name);
+    return found;
+}
+
+/* `is_split` if they come from a shell's line. */
+static void survey_words(struct survey *survey, char *const *words, bool is_split)
+{
+    for (bool is_wrapped = false; *words; words++) {
+        if (is_shell(*words)) {
+            if (!is_split || !words[1] || strcmp(words[1], "-c") != 0) {
+                survey_shell(survey, words + 1);
+                return;
+            }
+            /* The quotes around its line are gone, so the words of that follow. */
+            words++;
+        } else if (is_wrapper(*words)) {
+            is_wrapped = true;
+        } else if (is_split && **words == '$') {
+            /* Any other variable may be empty, or hold a wrapper. */
+            if (survey_variable(survey, *words))
+                return;
+        } else if (is_split && (is_named_in(KEYWORDS, *words) || strchr(*words, '='))) {
+            continue;
+        } else if (survey_program(survey, *words) || !is_wrapped) {
+            return;
+        }
+    }
+}
+
+/* Not a shell's grammar: it only has to find the first words of commands. */
+static void survey_lines(struct survey *survey, const char *lines)
+{
+    struct text plain = {0};
+    for (const char *at = lines; *at; at++) {
+        if (*at == '#' && (at == lines || strchr(" \t\n", at[-1])))
+            at += strcspn(at, "\n") - 1;
+        else if (*at == '\\' && at[1])
+            at++;
+        else if (*at != '"' && *at != '\'')
+            text_add_n(&plain, at, 1);
+    }
+    ARRAY(char *) words = {0};
+    for (char *rest = plain.data, *command; (command = strsep(&rest, BETWEEN_COMMANDS));) {
+        words.count = 0;
+        for (char *word; (word = strsep(&command, " \t\r"));)
+            if (*word)
+                ARRAY_PUSH(words, word);
+        ARRAY_PUSH(words, NULL);
+        /* Mono does nothing without an argument, so by itself the word is a pattern of `case`. */
+        if (words.count != 2 || !is_mono(words.items[0]))
+            survey_words(survey, words.items, true);
+    }
+    ARRAY_FREE(words);
+    text_free(&plain);
+}
+
+struct survey survey_command(char *const *words)
+{
+    struct survey survey = {0};
+    for (char *const *word = words; *word; word++)
+        text_format(&survey.text, "%s ", *word);
+    survey_words(&survey, words, false);
+    for (size_t i = 0; i < survey.lines.entries.count; i++)
+        survey_lines(&survey, survey.lines.entries.items[i].text);
+    return survey;
+}
+
+bool survey_found(const struct survey *survey, enum runtime runtime)
+{
+    return survey->runtimes >> runtime & 1;
+}
+
+bool survey_mentions(const struct survey *survey, const char *part)
+{
+    for (char **setting = environ; *setting; setting++)
+        if (strstr(*setting, part))
+            return true;
+    return strstr(text_string(&survey->text), part);
+}
+
+void survey_free(struct survey *survey)
+{
+    text_free(&survey->text);
+    pool_free(&survey->scripts);
+    pool_free(&survey->lines);
+}
