@@ -67,8 +67,10 @@ static bool learn_mappings(struct site_finder *finder, const struct observation 
     procfs_read(seen->tid, "maps", &maps);
     char *rest = maps.data;
     for (struct region region; procfs_next_region(&rest, &region);) {
+        /* By its end, since a JIT compiler's next block of code may join the last one. */
+        const struct space *space = tasks_process(tasks, seen->pid)->space;
         const struct mapping *known =
-            space_find(tasks_process(tasks, seen->pid)->space, region.start);
+            space_find(space, region.end - 1) ? space_find(space, region.start) : NULL;
         if (region.is_code && (!known || (known->end != region.end && *region.path == '/' &&
                                           strcmp(known->image->path, region.path) != 0)))
             describe_region(&records, seen->pid, &region);
