@@ -269,7 +269,7 @@ class Library(TimerCase):
             pthread_attr_getstacksize pthread_key_create pthread_setspecific __getauxval
             _pthread_cleanup_push _pthread_cleanup_pop waitpid sigaddset posix_spawnattr_init
             posix_spawnattr_setflags posix_spawnattr_setsigmask posix_spawnattr_setsigdefault
-            getauxval dl_iterate_phdr pthread_attr_init pthread_attr_destroy
+            getauxval dl_iterate_phdr siglongjmp pthread_attr_init pthread_attr_destroy
             pthread_attr_getguardsize pthread_setcancelstate pthread_setcanceltype"""
         self.assertIn("dlsym", needed)
         self.assertLessEqual(needed, set(old.split()))

@@ -14,6 +14,8 @@ SIGNAL_WAYS = {
     "large_handlers": "3 caught\n",
     "stack_from_handler": "10: flags 2, error 0\n10: flags 1, error 1\n12 22\n",
     "overflow": "1 caught\n",
+    "jump_down": "back\n",
+    "own_profiler": "1, 0 misplaced\n",
     "many_signals": "0 misplaced, sum right\n",
     "reads_back": "10 10, mask 200, info 1, context 1\n1 1\n",
     "thread_timers": "called back\n",
@@ -37,7 +39,11 @@ class HarmCase(TimerCase):
 
 class Signals(HarmCase):
     def test_signals_their_stacks_and_cancellation(self):
-        self.assert_signals_undisturbed(self.program("signal_stacks"))
+        self.assert_signals_undisturbed(self.program("signal_stacks", "-D_FORTIFY_SOURCE=2"))
+
+    def test_the_programs_own_profiler_gets_none_of_its_time(self):
+        work = self.sample(self.program("signal_stacks"), "own_profiler").row("work")
+        self.assertGreater(work["self"], work["total"] / 2)
 
     def test_a_handler_has_the_callers_that_it_interrupted(self):
         report = self.sample(self.program("signal_stacks"), "large_handlers")

@@ -1,9 +1,10 @@
-"""The timer sampler with an old glibc, and under gVisor."""
+"""The timer sampler with an old glibc, in Go, and under gVisor."""
 
 import json
 import os
 from pathlib import Path
 
+from cli.test_timer import TIMER
 from cli.test_timer_harm import HarmCase
 from support import PROFTUI, Report, run
 
@@ -27,6 +28,14 @@ class OldGlibc(HarmCase):
         report = self.sample(self.old_program("habits"), "family")
         for name, seconds in ("work", 0.2), ("in_thread", 0.3), ("in_child", 0.4):
             self.assert_seconds(report, name, seconds)
+
+
+class Go(HarmCase):
+    def test_its_handlers_keep_off_the_stacks_of_goroutines(self):
+        run("go", "build", "-o", self.dir / "signals", TIMER / "signals.go")
+        report = self.sample(self.dir / "signals")
+        self.assertEqual(report.output, "done\n")
+        self.assertGreater(report.row("main.fibonacci")["self"], report["total"] / 5)
 
 
 class Gvisor(HarmCase):

@@ -69,10 +69,10 @@ __attribute__((constructor)) void agent_start(void)
     if (atomic_flag_test_and_set(&has_started))
         return;
     const int old_errno = errno;
-    /* Now, since dlsym is not safe after a vfork or in a signal handler. Old systems lack
-     * thrd_create, and looking for it would leave a message for the program's own dlerror. */
+    /* Now, since dlsym is not safe after a vfork or in a signal handler. Looking for what
+     * a libc lacks would leave a message for the program's own dlerror. */
     for (enum hooked which = 0; which < HOOKED_COUNT; which++)
-        if (which != HOOKED_thrd_create)
+        if (which != HOOKED_thrd_create && (which != HOOKED___longjmp_chk || gnu_get_libc_version))
             next_function(which);
     vdso_find();
     if (read_setting() && channel_open(0)) {

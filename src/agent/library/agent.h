@@ -23,7 +23,7 @@
     X(pthread_create) X(thrd_create) X(pthread_cancel) X(sigaction) X(syscall) X(dlclose) \
     X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(_exit) \
     X(popen) X(system) \
-    X(mlockall) X(mprotect) X(signal) X(__sysv_signal)
+    X(mlockall) X(mprotect) X(signal) X(__sysv_signal) X(__longjmp_chk)
 // clang-format on
 #define HOOKED_NUMBER(name) HOOKED_##name,
 enum hooked { HOOKED_FUNCTIONS(HOOKED_NUMBER) HOOKED_COUNT };
@@ -60,6 +60,9 @@ struct agent_job {
     /* May be NULL. True if it has stood in for this call of `syscall`, with this `result`. */
     bool (*takes_call)(long number, const long arguments[], long *result);
 };
+
+/* NULL in musl. */
+__attribute__((weak)) const char *gnu_get_libc_version(void);
 
 extern struct agent agent;
 extern const struct agent_job agent_job;

@@ -86,6 +86,9 @@ static void add_sender(struct channels *channels, int caller, const struct greet
         peer.pid <= 0 || seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(file, &status) != 0 ||
         status.st_size != sizeof(struct channel))
         return;
+    /* gVisor gives the credentials of whoever asks. */
+    if (peer.pid == getpid() && greeting->pid > 0)
+        peer.pid = greeting->pid;
     struct channel *channel =
         mmap(NULL, sizeof *channel, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (channel == MAP_FAILED)

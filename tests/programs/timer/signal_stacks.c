@@ -186,6 +186,19 @@ static void overflow(void)
     printf("%d caught\n", caught);
 }
 
+/* Under _FORTIFY_SOURCE, libc checks a jump to a lower address. */
+static void jump_down(void)
+{
+    char above[STACK_SIZE];
+    sigaltstack(&(stack_t){.ss_sp = above, .ss_size = sizeof above}, NULL);
+    handle(SIGUSR1, jump_back, 0);
+    if (!sigsetjmp(recovery, 1))
+        raise(SIGUSR1);
+    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+    work(WHILE);
+    puts("back");
+}
+
 static void count(int number)
 {
     volatile double clobber = number;
@@ -210,6 +223,18 @@ static void many_signals(void)
     handle(SIGUSR2, count, 0);
     raise_together();
     printf("%d misplaced, sum %s\n", misplaced, sum * 2 == (double)rounds ? "right" : "wrong");
+}
+
+/* Its signal comes on the same ticks as the sampler's. */
+static void own_profiler(void)
+{
+    register_stack();
+    handle(SIGPROF, count, 0);
+    timer_t timer;
+    timer_create(CLOCK_THREAD_CPUTIME_ID, &(struct sigevent){.sigev_signo = SIGPROF}, &timer);
+    timer_settime(timer, 0, &(struct itimerspec){{0, 100000}, {0, 100000}}, NULL);
+    work(WHILE);
+    printf("%d, %d misplaced\n", caught > 0, misplaced);
 }
 
 static void print_mask(int number, siginfo_t *info, void *context)
@@ -280,6 +305,8 @@ int main(int argc, char **argv)
                 {"large_handlers", large_handlers},
                 {"stack_from_handler", stack_from_handler},
                 {"overflow", overflow},
+                {"jump_down", jump_down},
+                {"own_profiler", own_profiler},
                 {"many_signals", many_signals},
                 {"reads_back", reads_back},
                 {"thread_timers", thread_timers},

@@ -1,5 +1,7 @@
 #include "agent/library/timer/signal_stack.h"
 
+#include <setjmp.h>
+
 #include "agent/library/timer/machine.h"
 
 #define TRAMPOLINE_COUNT 256
@@ -89,6 +91,14 @@ sighandler_t handler_behind(sighandler_t installed)
 {
     const size_t index = trampoline_at((uintptr_t)installed);
     return index < TRAMPOLINE_COUNT ? targets[index].handler : installed;
+}
+
+const ucontext_t *context_behind(const ucontext_t *context)
+{
+    while (trampoline_at(program_counter(&context->uc_mcontext)) < TRAMPOLINE_COUNT &&
+           stack_holds(&context->uc_stack, stack_pointer(&context->uc_mcontext)))
+        context = (const ucontext_t *)(stack_pointer(&context->uc_mcontext) + CONTEXT_IN_FRAME);
+    return context;
 }
 
 /* Where a frame of `size` would end without us, or 0 if it is to stay. */
@@ -211,4 +221,16 @@ HOOK sighandler_t signal(int number, sighandler_t handler)
 HOOK sighandler_t __sysv_signal(int number, sighandler_t handler)
 {
     return handler_behind(NEXT(__sysv_signal)(number, handler));
+}
+
+/* longjmp under _FORTIFY_SOURCE. It aborts on a jump to a lower address, unless the kernel says
+ * that it is leaving the alternate stack. */
+HOOK _Noreturn void __longjmp_chk(sigjmp_buf target, int value);
+
+void __longjmp_chk(sigjmp_buf target, int value)
+{
+    const struct agent_thread *thread = this_thread;
+    if (!thread || !stack_holds(&thread->program_stack, (uintptr_t)__builtin_frame_address(0)))
+        NEXT(__longjmp_chk)(target, value);
+    siglongjmp(target, value);
 }

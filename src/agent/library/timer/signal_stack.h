@@ -23,6 +23,8 @@ struct agent_thread *signal_stack_owner(const stack_t *stack);
 sighandler_t trampoline_to(sighandler_t handler, uint64_t mask);
 /* Undoes that. Any other handler is returned as it is. */
 sighandler_t handler_behind(sighandler_t installed);
+/* What was running, if a signal of the program's came on the same tick and has yet to start. */
+const ucontext_t *context_behind(const ucontext_t *context);
 
 static inline bool stack_holds(const stack_t *stack, uintptr_t pointer)
 {

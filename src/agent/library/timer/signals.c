@@ -32,8 +32,6 @@ enum { RESTORER_FLAG = 0x04000000 };
 enum { RESTORER_FLAG = 0 };
 #endif
 
-__attribute__((weak)) const char *gnu_get_libc_version(void);
-
 /* The action that the signal would have without us. */
 static struct kernel_action displaced;
 
@@ -60,7 +58,7 @@ static void handle_signal(int number, siginfo_t *info, void *context)
 {
     struct agent_thread *thread = thread_of(info, context);
     if (thread) {
-        timer_take_sample(thread, info, context);
+        timer_take_sample(thread, info, context_behind(context));
     } else if (displaced.plain == SIG_DFL) {
         KERNEL(SYS_rt_sigaction, number, &displaced, NULL, sizeof displaced.mask);
         KERNEL(SYS_tgkill, KERNEL(SYS_getpid), KERNEL(SYS_gettid), number);
