@@ -93,6 +93,17 @@ class Memory(HarmCase):
         self.assertRegex(heap.output, r"^\d+\n$")
         self.assertGreater(heap.row("main")["total"], 900000)
 
+    def test_a_limit_on_its_address_space_is_left_to_it(self):
+        need("prlimit")
+        copy = "dd", "if=/dev/zero", "of=/dev/null", "bs=40M", "count=1", "status=none"
+        limited = "prlimit", f"--as={64 << 20}", "env", "LC_ALL=C"
+        self.assertEqual(self.sample(*limited, *copy).output, "")
+        self.assert_worked(self.sample(*limited, self.habits, "plain"))
+
+    def test_a_small_limit_on_files_costs_no_samples(self):
+        need("prlimit")
+        self.assert_worked(self.sample("prlimit", f"--fsize={1 << 20}", self.habits, "plain"))
+
 
 class Outliving(HarmCase):
     def test_it_works_on_and_loses_its_timer(self):

@@ -41,7 +41,9 @@ class Go(HarmCase):
 class Gvisor(HarmCase):
     def sandboxed(self, *arguments):
         runsc = ["runsc", f"--root={self.dir}", "--network=none", "--ignore-cgroups", "do"]
-        return run(*runsc, PROFTUI.resolve(), "-r", "flat", "--format=json", *arguments, check=False)
+        return run(
+            *runsc, PROFTUI.resolve(), "-r", "flat", "--format=json", *arguments, check=False
+        )
 
     def assert_left_alone(self, expected, *command):
         refusal = r"proftui: .*gVisor.*--sampler timer"

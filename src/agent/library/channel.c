@@ -12,6 +12,7 @@
 
 /* The first is only the page with the header. The second is the whole file, and can move. */
 static struct channel *channel, *whole;
+static uint32_t half_size;
 static _Atomic bool is_unmapped;
 static _Atomic uint32_t open_reservations;
 
@@ -57,7 +58,7 @@ static void close_channel(void)
     if (channel)
         KERNEL(SYS_munmap, channel, SMALLEST_PAGE);
     if (whole)
-        KERNEL(SYS_munmap, whole, sizeof *whole);
+        KERNEL(SYS_munmap, whole, channel_size(half_size));
     channel = whole = NULL;
     is_unmapped = false;
     open_reservations = 0;
@@ -66,13 +67,13 @@ static void close_channel(void)
 /* The program has got this far under them. */
 static uint32_t count_inherited_filters(void)
 {
-    enum { UNKNOWN = INT32_MAX, LARGEST_STATUS = 1 << 20 };
+    enum { UNKNOWN = INT32_MAX };
     static const char label[] = "\nSeccomp_filters:\t";
     if (KERNEL(SYS_prctl, PR_GET_SECCOMP) == 0)
         return 0;
-    char *status = (char *)whole->halves[0]; /* as yet unused, and zeroed */
+    char *status = (char *)whole->halves; /* as yet unused, and zeroed */
     const long fd = KERNEL(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY | O_CLOEXEC);
-    KERNEL(SYS_read, fd, status, LARGEST_STATUS);
+    KERNEL(SYS_read, fd, status, SMALLEST_HALF);
     KERNEL(SYS_close, fd);
     const char *digit = strstr(status, label);
     if (!digit)
@@ -83,20 +84,33 @@ static uint32_t count_inherited_filters(void)
     return count;
 }
 
+/* Going past the limit on files would raise SIGXFSZ, and the address space is the program's. 0 if
+ * none fits. */
+static uint32_t choose_half_size(void)
+{
+    enum { SPACE_SHARE = 128 }; /* as 1/N */
+    struct rlimit file = {0}, space = {0};
+    KERNEL(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, &file);
+    KERNEL(SYS_prlimit64, 0, RLIMIT_AS, NULL, &space);
+    uint32_t size = LARGEST_HALF;
+    while (size > SMALLEST_HALF &&
+           (channel_size(size) > file.rlim_cur || size > space.rlim_cur / SPACE_SHARE))
+        size /= 2;
+    return channel_size(size) > file.rlim_cur ? 0 : size;
+}
+
 bool channel_open(long parent)
 {
     const uint32_t parents_filters = channel ? channel->harmless_filters : 0;
     close_channel();
-    /* Going past this limit would raise SIGXFSZ. */
-    struct rlimit file_size = {0};
-    KERNEL(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, &file_size);
-    if (file_size.rlim_cur < sizeof *channel)
+    if (!(half_size = choose_half_size()))
         return false;
     const long file = KERNEL(SYS_memfd_create, CHANNEL_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (KERNEL(SYS_ftruncate, file, sizeof *channel) == 0 &&
+    if (KERNEL(SYS_ftruncate, file, channel_size(half_size)) == 0 &&
         KERNEL(SYS_fcntl, file, F_ADD_SEALS, F_SEAL_SHRINK) == 0 &&
-        (channel = map_memory(SMALLEST_PAGE, file)) && (whole = map_memory(sizeof *whole, file))) {
-        KERNEL(SYS_madvise, whole, sizeof *whole, MADV_DONTDUMP);
+        (channel = map_memory(SMALLEST_PAGE, file)) &&
+        (whole = map_memory(channel_size(half_size), file))) {
+        KERNEL(SYS_madvise, whole, channel_size(half_size), MADV_DONTDUMP);
         channel->position = (uint64_t)FIRST_TURN << 32;
         channel->harmless_filters = parent ? parents_filters : count_inherited_filters();
     }
@@ -128,7 +142,7 @@ bool channel_unmap(void)
         }
         KERNEL(SYS_nanosleep, &(struct timespec){.tv_nsec = 1000000});
     }
-    KERNEL(SYS_munmap, whole, sizeof *whole);
+    KERNEL(SYS_munmap, whole, channel_size(half_size));
     whole = NULL;
     return true;
 }
@@ -137,10 +151,10 @@ bool channel_unmap(void)
 void channel_map_again(void)
 {
     KERNEL(SYS_munlock, channel, SMALLEST_PAGE);
-    const long address = KERNEL(SYS_mremap, channel, 0, sizeof *whole, MREMAP_MAYMOVE);
+    const long address = KERNEL(SYS_mremap, channel, 0, channel_size(half_size), MREMAP_MAYMOVE);
     if (address >= 0) {
         whole = (struct channel *)address;
-        KERNEL(SYS_madvise, whole, sizeof *whole, MADV_DONTDUMP);
+        KERNEL(SYS_madvise, whole, channel_size(half_size), MADV_DONTDUMP);
     }
     is_unmapped = false;
 }
@@ -150,10 +164,15 @@ bool channel_is_unmapped(void)
     return is_unmapped;
 }
 
+uint32_t channel_capacity(void)
+{
+    return half_size;
+}
+
 bool channel_has_room(size_t size)
 {
     return !channel || channel->is_abandoned ||
-           (!is_unmapped && (uint32_t)channel->position + agent_record_room(size) <= HALF_SIZE);
+           (!is_unmapped && (uint32_t)channel->position + agent_record_room(size) <= half_size);
 }
 
 uint64_t channel_pulse(void)
@@ -169,13 +188,14 @@ struct reservation channel_reserve(enum agent_record_kind kind, size_t size)
     const uint64_t room = agent_record_room(size);
     uint64_t position = channel->position;
     do {
-        if (is_unmapped || !whole || (uint32_t)position + room > HALF_SIZE) {
+        if (is_unmapped || !whole || (uint32_t)position + room > half_size) {
             open_reservations--;
             channel->lost_records++;
             return (struct reservation){0};
         }
     } while (!atomic_compare_exchange_weak(&channel->position, &position, position + room));
-    struct agent_record *record = (void *)&whole->halves[position >> 32 & 1][(uint32_t)position];
+    struct agent_record *record =
+        (void *)&whole->halves[(position >> 32 & 1) * half_size + (uint32_t)position];
     record->kind = kind;
     record->size = (uint32_t)size;
     return (struct reservation){record + 1, position};

@@ -24,6 +24,8 @@ bool channel_unmap(void);
 void channel_map_again(void);
 bool channel_is_unmapped(void);
 
+/* The bytes that fit between two of proftui's readings. */
+uint32_t channel_capacity(void);
 /* False until proftui has taken what there is. */
 bool channel_has_room(size_t size);
 /* Changes as long as proftui runs, if there is no room. */

@@ -29,7 +29,9 @@ enum job_letter {
 enum {
     WORD_LENGTH = 24,
     JOB_PLACE = 2 * (WORD_LENGTH + 1),
-    HALF_SIZE = 16 << 20,
+    /* A process with `ulimit -v` or `-f` makes its halves smaller. Each is a power of two. */
+    LARGEST_HALF = 16 << 20,
+    SMALLEST_HALF = 128 << 10,
     MOST_STACK_BYTES = 2 << 20,
     THREAD_NAME_SIZE = 16,
 };
@@ -59,8 +61,13 @@ struct channel {
     _Atomic uint32_t harmless_filters; /* inherited, or read by the agent */
     _Atomic int32_t thread_to_check;   /* proftui sets it back to 0 when it has looked */
 
-    _Alignas(64) uint8_t halves[2][HALF_SIZE];
+    _Alignas(64) uint8_t halves[];
 };
+
+static inline uint64_t channel_size(uint64_t half_size)
+{
+    return sizeof(struct channel) + 2 * half_size;
+}
 
 /* Goes with the channel's descriptor. */
 struct greeting {

@@ -20,6 +20,7 @@ enum { LOOK_SHARE = 100 };
 
 struct sender {
     struct channel *channel;
+    uint32_t half_size;
     ino_t inode;
     struct agent_message from;
     struct greeting greeting;
@@ -83,14 +84,18 @@ static void add_sender(struct channels *channels, int caller, const struct greet
     /* Without the seal, its owner could cut the file short and crash us. */
     const int seals = fcntl(file, F_GET_SEALS);
     if (getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) != 0 ||
-        peer.pid <= 0 || seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(file, &status) != 0 ||
-        status.st_size != sizeof(struct channel))
+        peer.pid <= 0 || seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(file, &status) != 0)
+        return;
+    uint32_t half_size = LARGEST_HALF;
+    while (half_size >= SMALLEST_HALF && channel_size(half_size) != (uint64_t)status.st_size)
+        half_size /= 2;
+    if (half_size < SMALLEST_HALF)
         return;
     /* gVisor gives the credentials of whoever asks. */
     if (peer.pid == getpid() && greeting->pid > 0)
         peer.pid = greeting->pid;
     struct channel *channel =
-        mmap(NULL, sizeof *channel, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+        mmap(NULL, channel_size(half_size), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (channel == MAP_FAILED)
         return;
     ARRAY_EACH (earlier, channels->senders) {
@@ -99,6 +104,7 @@ static void add_sender(struct channels *channels, int caller, const struct greet
     }
     ARRAY_PUSH(channels->senders,
                (struct sender){.channel = channel,
+                               .half_size = half_size,
                                .inode = status.st_ino,
                                .from = {.pid = peer.pid, .own_pid = greeting->pid},
                                .greeting = *greeting,
@@ -261,7 +267,7 @@ static bool read_turn(struct delivery *delivery)
     while (sender->read < sender->size) {
         const uint32_t left = sender->size - sender->read;
         const volatile struct agent_record *record =
-            (void *)&sender->channel->halves[turn & 1][sender->read];
+            (void *)&sender->channel->halves[(turn & 1) * sender->half_size + sender->read];
         if (left < sizeof *record)
             return false;
         if (record->stamp != ((uint64_t)turn << 32 | sender->read)) {
@@ -291,7 +297,7 @@ static void read_channel(struct delivery *delivery)
         return;
     const uint32_t size =
         (uint32_t)atomic_exchange(&sender->channel->position, (uint64_t)++sender->turn << 32);
-    sender->size = MINIMUM(size, HALF_SIZE);
+    sender->size = MINIMUM(size, sender->half_size);
     sender->read = 0;
     read_turn(delivery);
 }
@@ -352,7 +358,7 @@ static void deliver(struct channels *channels, struct sender *sender, struct tex
         check_process(sender, is_state_due(sender), &channels->status);
     /* Samples wait for the next look at the mappings, while there is room. */
     if (!sender->has_ended && monotonic_now() < sender->looking.due &&
-        (uint32_t)sender->channel->position < HALF_SIZE / 8)
+        (uint32_t)sender->channel->position < sender->half_size / 8)
         return;
     delivery.unmapped = messages->length;
     read_channel(&delivery);
@@ -376,7 +382,7 @@ void channels_collect(void *state, struct text *messages)
     ARRAY_EACH (sender, channels->senders) {
         deliver(channels, sender, messages);
         if (sender->has_ended)
-            munmap(sender->channel, sizeof *sender->channel);
+            munmap(sender->channel, channel_size(sender->half_size));
         else
             channels->senders.items[kept++] = *sender;
     }
@@ -403,7 +409,7 @@ void channels_close(struct channels *channels)
         close(*fd);
     ARRAY_EACH (sender, channels->senders) {
         sender->channel->is_abandoned = true;
-        munmap(sender->channel, sizeof *sender->channel);
+        munmap(sender->channel, channel_size(sender->half_size));
     }
     close(channels->socket);
     close(channels->file_socket);

@@ -20,7 +20,7 @@ enum {
     BYTES_FOR_EACH_TIME = 64 << 10,
     LONGEST_TICK_NS = 50000000,
     /* For other threads, and for the records that do not wait. */
-    SPARE_ROOM = HALF_SIZE / 8,
+    SPARE_SHARE = 8, /* of the channel, as 1/N */
     /* proftui is taken to be stopped or gone once it has left a record unread for this long. */
     PATIENCE_NS = 100000000,
     PATIENCE_OF_CHOSEN_INTERVAL_NS = 400000000,
@@ -81,7 +81,8 @@ static bool is_proftui_reading(uint64_t now)
 /* Waits for room while proftui is only slow. It spins, since sleeping is a system call. */
 static struct reservation reserve(enum agent_record_kind kind, size_t size)
 {
-    while (!channel_has_room(size + SPARE_ROOM) && is_proftui_reading(vdso_tick_time()))
+    while (!channel_has_room(size + channel_capacity() / SPARE_SHARE) &&
+           is_proftui_reading(vdso_tick_time()))
         continue;
     return channel_reserve(kind, size);
 }
@@ -212,8 +213,9 @@ static bool send_allocation(void *block, size_t size, uint64_t key, uint64_t cha
 static bool send_block(void *block, size_t size, uint64_t chance, uint64_t *cost)
 {
     /* With no room, this only counts the loss. */
-    if (!channel_has_room(SPARE_ROOM) && !is_proftui_reading(vdso_tick_time()))
-        return channel_reserve(AGENT_ALLOCATION, HALF_SIZE).body;
+    if (!channel_has_room(channel_capacity() / SPARE_SHARE) &&
+        !is_proftui_reading(vdso_tick_time()))
+        return channel_reserve(AGENT_ALLOCATION, channel_capacity()).body;
     /* The block's address may be one of those. */
     while (!sampled_catch_up(send_release))
         if (!is_proftui_reading(vdso_tick_time()))
@@ -270,7 +272,7 @@ void sample_block(void *block, struct draw draw)
         struct sample_cost cost = {date_event((int64_t)draw.size), SAMPLE_COST_NS, sampled_count()};
         if (send_block(block, draw.size, chance, &cost.nanoseconds))
             sampling = sampled_add(block);
-        if (!channel_has_room(HALF_SIZE / 2))
+        if (!channel_has_room(channel_capacity() / 2))
             cost.nanoseconds *= CROWDED_COST_FACTOR;
         rate_count_sample(draw, chance, cost);
     }

@@ -132,7 +132,8 @@ static size_t allow_copy(struct agent_thread *thread, size_t wanted)
 {
     const size_t saved = thread->copy_allowance + COPY_ALLOWANCE;
     const size_t allowed = saved < MOST_STACK_BYTES ? saved : MOST_STACK_BYTES;
-    const size_t size = wanted <= allowed ? wanted : COPY_ALLOWANCE / 2;
+    const size_t size =
+        wanted <= allowed && wanted <= channel_capacity() / 2 ? wanted : COPY_ALLOWANCE / 2;
     thread->copy_allowance = allowed - size;
     return size;
 }
