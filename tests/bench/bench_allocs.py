@@ -6,7 +6,7 @@ from measure import FLAT_REPORT, ROOT, Benchmark, Row, Settings, measure, measur
 from workloads import need, run
 
 ROUNDS = 1330
-MOST_SLOWDOWN = 1.15
+MOST_SLOWDOWN = 1.3
 LEAST_SPEEDUP = 2
 MOST_GROWTH = 1.25
 

@@ -61,6 +61,10 @@ class Churn(DefaultsCase):
             self.assertAlmostEqual(report.row("small_leak")["total"], 50000, delta=5000)
             self.assertEqual(report["total"], report.row("small_leak")["total"])
 
+    def test_nor_among_thousands_of_busy_ones(self):
+        report = self.record("leak-bytes", self.churn, "leak_among_many")
+        self.assertAlmostEqual(report.row("small_leak")["total"], 50000, delta=12500)
+
     def test_none_found_says_what_could_hide(self):
         report = self.record("leak-bytes", self.churn, "no_leak")
         self.assertEqual(report["rows"], [])

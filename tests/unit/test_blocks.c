@@ -134,6 +134,24 @@ static void each_ending_of_a_heap(void **state)
     }
 }
 
+static void a_sample_can_hold_less_than_it_allocated(void **state)
+{
+    struct fixture *f = *state;
+    tracker_allocate_at(f->tracker, 1, (struct sampled_block){16, f->sites[0], 1000, 10, 300, 220});
+    tracker_allocate_at(f->tracker, 1, (struct sampled_block){32, f->sites[0], 1000, 10, 200, 110});
+    assert_int_equal(tracker_others(f->tracker, 0), 0);
+    assert_int_equal(tracker_others(f->tracker, 1), 330);
+    tracker_release_at(f->tracker, 1, 16);
+    assert_int_equal(tracker_others(f->tracker, 1), 110);
+    tracker_end_heap(f->tracker, 1, HEAP_EXITED);
+    assert_int_equal(tracker_others(f->tracker, 1), 0);
+    const struct site_totals totals = tracker_site_totals(f->tracker, f->sites[0]);
+    assert_int_equal(totals.allocated, 2000);
+    assert_int_equal(totals.held, 0);
+    assert_int_equal(totals.at_peak, 500);
+    assert_int_equal(totals.leaked, 200);
+}
+
 static void fractions_of_sampled_counts_add_up(void **state)
 {
     struct fixture *f = *state;
@@ -163,9 +181,8 @@ static void rows_follow_the_sites_and_not_the_events(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(random_events_agree_with_the_model),
-        TEST(each_ending_of_a_heap),
-        TEST(fractions_of_sampled_counts_add_up),
+        TEST(random_events_agree_with_the_model),       TEST(each_ending_of_a_heap),
+        TEST(a_sample_can_hold_less_than_it_allocated), TEST(fractions_of_sampled_counts_add_up),
         TEST(rows_follow_the_sites_and_not_the_events),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

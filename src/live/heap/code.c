@@ -7,8 +7,10 @@
 /* Looking takes no more than this part of a core, as 1/N. */
 enum { LOOK_SHARE = 20 };
 
-void code_map(struct native *native, int32_t pid, const struct region *region)
+void code_map(struct process_code *code, struct native *native, int32_t pid,
+              const struct region *region)
 {
+    idmap_put(&code->starts, region->start, 0);
     native_map(native, &(struct mapped){.path = region->path,
                                         .pid = pid,
                                         .start = region->start,
@@ -52,13 +54,13 @@ static char *true_path(int32_t pid, const struct code_record *record, const char
     return found ? found : copy_string(is_private ? "//anon" : path);
 }
 
-void code_take(struct native *native, const struct agent_message *message, region_taker *take,
-               void *state)
+void code_take(const struct process_code *code, const struct agent_message *message,
+               region_taker *take, void *state)
 {
     const struct code_record *record = (const void *)(message + 1);
     if (message->size <= sizeof *record || message->size > sizeof *record + (size_t)2 * PATH_MAX ||
         record->start >= record->end ||
-        (!record->may_replace && known_at(native, message->pid, record->start)))
+        (!record->may_replace && idmap_get(&code->starts, record->start) != NO_ID))
         return;
     char *given = copy_string_n((const char *)(record + 1), message->size - sizeof *record);
     char *path = true_path(message->pid, record, given);
@@ -83,10 +85,16 @@ const struct mapping *code_find(struct process_code *code, struct native *native
     struct region region;
     if (read_region(pid, address, &maps, &region)) {
         region.path = *region.path ? region.path : "//anon";
-        code_map(native, pid, &region);
+        code_map(code, native, pid, &region);
     } else {
         code->next_look = start + (monotonic_now() - start) * LOOK_SHARE;
     }
     text_free(&maps);
     return known_at(native, pid, address);
+}
+
+void code_free(struct process_code *code)
+{
+    idmap_free(&code->regions);
+    idmap_free(&code->starts);
 }

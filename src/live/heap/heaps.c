@@ -59,7 +59,7 @@ static void end_heap(struct heaps *heaps, uint32_t heap, enum heap_ending ending
         heaps->hidden_leaks += hidden_leaks(heaps, heap);
     if (process->is_open)
         tracker_end_heap(heaps->tracker, heap, ending);
-    idmap_free(&process->code.regions);
+    code_free(&process->code);
     idmap_free(&process->site_of_key);
     *process = (struct process_heap){0};
 }
@@ -67,7 +67,8 @@ static void end_heap(struct heaps *heaps, uint32_t heap, enum heap_ending ending
 static void map_region(void *state, int32_t pid, const struct region *region)
 {
     struct heaps *heaps = state;
-    code_map(heaps->native, pid, region);
+    const uint32_t heap = heap_of(heaps, pid);
+    code_map(&heaps->list.items[heap].code, heaps->native, pid, region);
     managed_notice(heaps, region->path);
 }
 
@@ -211,7 +212,7 @@ static void take_message(struct heaps *heaps, uint32_t heap, const struct agent_
                               map_region, heaps);
         break;
     case AGENT_CODE:
-        code_take(heaps->native, message, map_region, heaps);
+        code_take(&heaps->list.items[heap].code, message, map_region, heaps);
         break;
     case AGENT_UNSAMPLED:
         if (message->size == sizeof(int64_t))
@@ -312,7 +313,7 @@ uint64_t heaps_mean_interval(const struct heaps *heaps)
 void heaps_free(struct heaps *heaps)
 {
     ARRAY_EACH (process, heaps->list) {
-        idmap_free(&process->code.regions);
+        code_free(&process->code);
         idmap_free(&process->site_of_key);
     }
     ARRAY_FREE(heaps->list);

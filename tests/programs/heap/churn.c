@@ -29,6 +29,15 @@ NAMED static void small_leak(void)
     kept = wrapper(100);
 }
 
+/* Each size of its frame gives the stack another depth. */
+NAMED static void churns_at_any_depth(void)
+{
+    volatile char varying[16 + rand() % 40000];
+    varying[0] = 0;
+    churns(4 + varying[0]);
+    varying[0] = 1;
+}
+
 NAMED static void leaks_at_times(void)
 {
     for (int i = 1; i <= 2000000; i++) {
@@ -102,6 +111,11 @@ int main(int count, char **words)
     for (int i = 0; IS("leak") && i < 500; i++) {
         churns(4000);
         small_leak();
+    }
+    for (int i = 1; IS("leak_among_many") && i <= 500000; i++) {
+        churns_at_any_depth();
+        if (i % 1000 == 0)
+            small_leak();
     }
     if (IS("same_site"))
         leaks_at_times();

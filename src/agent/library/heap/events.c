@@ -25,9 +25,9 @@ enum {
     PATIENCE_NS = 100000000,
     PATIENCE_OF_CHOSEN_INTERVAL_NS = 400000000,
     /* What a sample takes, here and in proftui. */
-    SAMPLE_COST_NS = 500,
-    FRAME_COST_NS = 6,
-    NEW_FRAME_COST_NS = 30,
+    SAMPLE_COST_NS = 600,
+    FRAME_COST_NS = 10,
+    NEW_FRAME_COST_NS = 60,
     OBJECT_COST_NS = 50000,
     /* It counts for more while the channel fills, so that the program need not wait. */
     CROWDED_COST_FACTOR = 16,

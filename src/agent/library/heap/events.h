@@ -46,17 +46,22 @@ static inline uint32_t next_random(void)
     return (uint32_t)(state >> 32);
 }
 
+/* With the size's magnitude, so that a site's rare large blocks do not drown in its small ones. */
+static inline uint16_t site_of(uint64_t hash, size_t size, unsigned bits)
+{
+    return (uint16_t)((hash + ((uint64_t)__builtin_clzl(size | 1) << 24)) *
+                          UINT64_C(0x9e3779b97f4a7c15) >>
+                      (64 - bits));
+}
+
 __attribute__((always_inline)) static inline void *count_block(void *block, size_t size,
                                                                struct caller caller)
 {
     if (!block || hooked_thread.is_paused)
         return block;
-    /* One site's rare large blocks are not to drown in its small ones either. */
-    const uint64_t site =
-        stack_fingerprint(caller.pc, caller.sp) + ((uint64_t)__builtin_clzl(size | 1) << 24);
-    const struct draw draw = {
-        size, (uint32_t)(site * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SITE_COUNT_BITS)),
-        next_random()};
+    const struct fingerprint print = stack_fingerprint(caller.pc, caller.sp);
+    const struct draw draw = {size, site_of(print.near, size, NEAR_SITE_BITS),
+                              site_of(print.far, size, FAR_SITE_BITS), next_random()};
     if (__builtin_expect(wins_by_bytes(draw) || wins_by_site(draw), 0))
         sample_block(block, draw);
     else

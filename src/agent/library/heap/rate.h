@@ -5,7 +5,10 @@
  * first thousand blocks are all seen, however much the others churn, and a busy site costs only the
  * logarithm of its count.
  *
- * Both start generous, and tighten while sampling costs more than its share of the time, and as
+ * A site is counted twice: by its innermost frames, and by more of them, which tells apart the
+ * callers of deeper wrappers. The second kind can be very many, so their quota shrinks first.
+ *
+ * All start generous, and tighten while sampling costs more than its share of the time, and as
  * sampled blocks pile up. Each sample says what chance it had, so estimates stay unbiased. */
 #ifndef PROFTUI_AGENT_RATE_H
 #define PROFTUI_AGENT_RATE_H
@@ -14,16 +17,18 @@
 
 #define RELAXED(place) atomic_load_explicit(&(place), memory_order_relaxed)
 
-enum { SITE_COUNT_BITS = 16 };
+enum { NEAR_SITE_BITS = 14, FAR_SITE_BITS = 16 };
 
 /* A chance is out of this. */
 #define CERTAIN (UINT64_C(1) << 32)
 
 struct rate {
     _Alignas(64) _Atomic uint32_t interval;
-    _Atomic uint32_t quota; /* 0 if the user has chosen the interval */
+    _Atomic uint32_t near_quota, far_quota; /* 0 if the user has chosen the interval */
     /* By fingerprint. They are estimates, so that only a sample writes to them. */
-    _Alignas(LARGEST_PAGE) _Atomic uint32_t site_counts[1 << SITE_COUNT_BITS];
+    _Alignas(LARGEST_PAGE) struct {
+        _Atomic uint32_t near[1 << NEAR_SITE_BITS], far[1 << FAR_SITE_BITS];
+    } counts;
 };
 
 extern struct rate rate __attribute__((visibility("hidden")));
@@ -31,7 +36,8 @@ extern struct rate rate __attribute__((visibility("hidden")));
 /* An allocation, and the random number that decides on it. */
 struct draw {
     size_t size;
-    uint32_t site, random;
+    uint16_t near_site, far_site;
+    uint32_t random;
 };
 
 static inline bool wins_by_bytes(struct draw draw)
@@ -41,7 +47,9 @@ static inline bool wins_by_bytes(struct draw draw)
 
 static inline bool wins_by_site(struct draw draw)
 {
-    return (uint64_t)draw.random * RELAXED(rate.site_counts[draw.site]) >> 32 < RELAXED(rate.quota);
+    const uint64_t random = draw.random;
+    return random * RELAXED(rate.counts.near[draw.near_site]) >> 32 < RELAXED(rate.near_quota) ||
+           random * RELAXED(rate.counts.far[draw.far_site]) >> 32 < RELAXED(rate.far_quota);
 }
 
 /* For each new process. */

@@ -132,9 +132,14 @@ static inline void keep_shape(const struct frame_registers *frame, uintptr_t bas
     const uintptr_t place = (base + (uintptr_t)rule.return_offset - frame->sp) / sizeof base;
     _Atomic struct frame_shape *kept = &frame_shapes[frame->pc % SHAPE_SLOTS];
     const struct frame_shape old = RELAXED(*kept);
-    if (size <= UINT16_MAX && (old.size != size || old.return_place != place))
-        atomic_store_explicit(kept, ((struct frame_shape){(uint16_t)size, (uint16_t)place}),
-                              memory_order_relaxed);
+    const bool is_marked = !old.size && old.return_place;
+    if (size > UINT16_MAX || is_marked || (old.size == size && old.return_place == place))
+        return;
+    /* A frame with alloca is marked for good, or each of its sizes would seem a new call site. */
+    const struct frame_shape shape = old.size && rule.kind != FRAME_FROM_SP
+                                         ? (struct frame_shape){0, 1}
+                                         : (struct frame_shape){(uint16_t)size, (uint16_t)place};
+    atomic_store_explicit(kept, shape, memory_order_relaxed);
 }
 
 static inline bool leave_frame(struct frame_registers *frame, struct frame_rule rule,

@@ -48,19 +48,25 @@ static inline uint64_t mix_hash(uint64_t hash, uint64_t word)
 
 /* A frame as a walk last found it, in words from its stack pointer. */
 struct frame_shape {
-    _Alignas(4) uint16_t size;
+    _Alignas(4) uint16_t size; /* 0 if it is unknown, or varies */
     uint16_t return_place;
 };
 
 /* By the low bits of a return address, and so at times another frame's. */
 extern _Atomic struct frame_shape frame_shapes[SHAPE_SLOTS] __attribute__((visibility("hidden")));
 
-/* Tells most call sites apart, even behind wrappers, for far less than a walk: it hashes the depth
- * of the stack and its innermost return addresses. A wrong shape only gives another number. */
-static inline uint64_t stack_fingerprint(uintptr_t pc, uintptr_t sp)
+/* Tells most call sites apart, even behind wrappers, for far less than a walk. A wrong shape only
+ * gives another number. */
+struct fingerprint {
+    uint64_t near; /* a hash of the two innermost return addresses */
+    uint64_t far;  /* of a few more, and of the stack's depth */
+};
+
+static inline struct fingerprint stack_fingerprint(uintptr_t pc, uintptr_t sp)
 {
     const uintptr_t end = readable_end(sp);
-    uint64_t hash = (end - sp) << 32 ^ pc;
+    const uint64_t depth = end - sp;
+    uint64_t hash = pc, near = pc;
 #pragma GCC unroll 4
     for (int i = 1; i < FINGERPRINT_FRAMES; i++) {
         const struct frame_shape shape =
@@ -71,8 +77,9 @@ static inline uint64_t stack_fingerprint(uintptr_t pc, uintptr_t sp)
         pc = *(const uintptr_t *)place;
         sp += shape.size * sizeof pc;
         hash = hash * 33 + pc;
+        near = i == 1 ? hash : near;
     }
-    return hash;
+    return (struct fingerprint){near, hash + (depth << 32)};
 }
 
 #endif
