@@ -71,7 +71,8 @@ $(TERMINFO_ENTRIES): data/packaging/terminfo-entries
 clean:
 	rm -rf $(BUILD)
 
-include $(wildcard data/*/rules.mk) tests/rules.mk tests/bench/rules.mk
+include $(wildcard data/*/rules.mk) tests/rules.mk tests/bench/rules.mk \
+	tests/conformance/rules.mk
 -include $(OBJECTS:.o=.d)
 
 endif

@@ -62,7 +62,7 @@ void preload_explain(const struct watched *watched, enum job_letter job, enum ob
         [OBSTACLE_OWN_MALLOC] = {"it has a malloc of its own",
                                  "Link its allocator as a shared library, or build it without one"},
         [OBSTACLE_BYPASSED] = {"a static or Go program started it without proftui's library",
-                               "Put proftui between the two"},
+                               "Have that program run it under proftui"},
     };
     if (job == JOB_TIMER)
         fail(words, "%s is not sampled, because %s. %s, or %s.", path, reasons[obstacle].cause,
