@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import time
 import unittest
 from pathlib import Path
 
@@ -150,8 +151,7 @@ subprocess.run("/bin/echo"); os.system("/bin/echo")"""
         return [
             shlex.join([str(self.starts), "await", "gone", *each_way("/bin/echo")]),
             shlex.join(["/usr/bin/python3", "-c", python]),
-            # It is in the middle of an exec at most moments, and so when proftui ends.
-            "until [ -e gone ]; do sleep 0.002; done; /bin/echo hello",
+            "until [ -e gone ]; do sleep 0.02; done; /bin/echo hello",
         ]
 
     def test_later_children_of_c_python_and_a_shell(self):
@@ -162,6 +162,22 @@ subprocess.run("/bin/echo"); os.system("/bin/echo")"""
     def test_the_same_for_an_ordinary_users_heap(self):
         need("setpriv", "/usr/bin/python3")
         self.outlive(self.scripts(), HEAP, user=NOBODY)
+
+    def test_a_child_that_is_being_linked_as_proftui_ends(self):
+        # The dynamic linker reads this before our library, and so waits until it is closed.
+        os.mkfifo(self.dir / "slow.so")
+        script = "(LD_PRELOAD=./slow.so /bin/echo linked; : > done) > out 2>&1 &"
+        command = "sh", "-c", f"{script} {self.starts} await seen"
+        options = "-r", "flat", "-o", "report", *TIMER
+        watcher = self.start(PROFTUI, *options, "--", *command, stderr=subprocess.DEVNULL)
+        holder = holder_of(watcher)
+        with open(self.dir / "slow.so", "w"):
+            self.write("seen", "")
+            watcher.wait()
+            time.sleep(0.1)
+        self.await_file("done")
+        self.assertRegex((self.dir / "out").read_text(), r"\A.*slow.so.*\nlinked\n\Z")
+        wait_until(lambda: not is_running(holder), "the library is gone")
 
     def test_later_children_of_go(self):
         need("go")
