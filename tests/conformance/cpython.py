@@ -65,11 +65,10 @@ def results_of(path: Path) -> Outcome:
     return results
 
 
-def run(downloads: Path | None, module: str, patterns: list[str], runner: Runner) -> Outcome:
+def run(downloads: Path | None, module: str, choices: list[str], runner: Runner) -> Outcome:
     python = newer_python(downloads) if downloads else system_python()
     path = runner.folder / "results.xml"
-    matches = [word for pattern in patterns for word in ("--match", pattern)]
-    options = f"--junit-xml={path}", f"--tempdir={runner.folder}", *matches
+    options = f"--junit-xml={path}", f"--tempdir={runner.folder}", *choices
     status, output = runner.watched(python, "-m", "test", *options, f"test_{module}")
     results = results_of(path) if path.exists() else {}
     if "ok" not in results.values():
@@ -80,8 +79,12 @@ def run(downloads: Path | None, module: str, patterns: list[str], runner: Runner
 
 
 def cases(is_quick: bool, downloads: Path) -> list[Case]:
-    quick = [Case(f"python/{name}", partial(run, None, name, QUICK[name])) for name in QUICK]
-    full = [
-        Case(f"python3.13/{name}", partial(run, downloads, name, []), seconds=900) for name in FULL
-    ]
-    return quick if is_quick else full + quick
+    chosen = []
+    for name in [] if is_quick else FULL:
+        choices = ["--use=walltime"] if name == "eintr" else []
+        work = partial(run, downloads, name, choices)
+        chosen.append(Case(f"python3.13/{name}", work, seconds=900))
+    for name, patterns in QUICK.items():
+        choices = [f"--match={pattern}" for pattern in patterns]
+        chosen.append(Case(f"python/{name}", partial(run, None, name, choices)))
+    return chosen
