@@ -12,7 +12,7 @@ from runner import Case, Failure, Missing, Outcome, Runner, Unavailable, text_of
 
 SYSTEM_PYTHON = Path("/usr/bin/python3")
 # A module, with patterns for the part of it that is neither slow nor dependent on timing.
-QUICK = {
+QUICK: dict[str, list[str]] = {
     "signal": ["PosixTests", "WakeupSignalTests", "RaiseSignalTest", "test_sigwait", "*sigmask*"],
     "threading": ["*fork*", "test_recursion_limit", "test_various_ops*"],
     "subprocess": ["*env*", "*signal*", "test_close_fds", "test_shell_*", "test_preexec"],
