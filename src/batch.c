@@ -218,8 +218,9 @@ enum exit_status run_batch(const struct options *options, struct error *error)
               "of a report. Use .tsv or .json, or without --report an export's ending such as "
               ".svg.\n",
               stderr);
-    if (!*error->text && !saved) {
-        *error = unsaved;
+    if (!saved) {
+        const struct error first = *error;
+        fail(error, "%s%s%s", first.text, *first.text ? " " : "", unsaved.text);
         status = status == SHOWN ? NOTHING_SHOWN : status;
     }
     session_free(session);

@@ -41,6 +41,11 @@ class Save(RecordingCase):
         self.assertIn("second", self.report(f"{folder}/perf.data").names())
         self.assertNotIn("second", self.report("kept", "-m", "cpu-clock").names())
 
+    def test_that_is_said_even_if_there_is_nothing_to_report(self):
+        done = self.proftui("-r", "flat", "--save", "kept", "--", "false", status=1)
+        self.assertIn("the earlier recording was not replaced", done.stderr)
+        self.assertEqual(contents(self.dir / "kept"), self.earlier)
+
     def test_a_good_run_replaces_it_and_leaves_nothing_else(self):
         self.watch("second 100", "--save", "kept")
         files = list((self.dir / "kept").iterdir())
