@@ -38,7 +38,6 @@ static struct {
 #define REAL(name) ((__typeof__(hook_##name) *)real.name)
 #define CALL(name, ...) REAL(name) __VA_ARGS__
 
-__attribute__((weak)) const char *gnu_get_libc_version(void);
 #pragma weak dladdr1
 
 static bool in_same_object(uintptr_t a, uintptr_t b)
