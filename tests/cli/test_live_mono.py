@@ -112,7 +112,7 @@ class Logged(MonoCase):
         self.assertEqual((report["metric"], report.names()[0]), ("samples", "Busy:Work ()"))
         self.assertEqual(list(self.dir.iterdir()), [])
         info = self.report(*command[:-1], 1, view="info")["info"]
-        self.assertIn("sample-real=100,", info["run"]["added_option"])
+        self.assertIn("sample=100,", info["run"]["added_option"])
 
     def test_the_compiler_behind_its_script(self):
         command = "mcs", "--parse", self.write("Busy.cs", (SOURCES / "Busy.cs").read_text())
@@ -137,8 +137,8 @@ class Logged(MonoCase):
         self.assertIn("started no Mono", message)
 
     def test_blocked_reads_are_waits_in_a_log(self):
-        self.report("-m", "samples", "--save", "kept", "--", "mono", self.actor, "read")
-        folded = self.proftui("--export", "folded", "-m", "wall", "kept/output.mlpd").stdout
+        self.report("--", "mono", "--profile=log:sample-real", self.actor, "read")
+        folded = self.proftui("--export", "folded", "-m", "wall", "output.mlpd").stdout
         self.assertRegex(folded, r"Acts:ReadSocket.*\[waiting: network\] \d{9}")
         self.assertRegex(folded, r"Acts:ReadPipe.*\[waiting: other\] \d{9}")
 

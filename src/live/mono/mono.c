@@ -94,10 +94,10 @@ bool mono_log_is_wanted(const struct target_options *options)
 static void ask_for_events(struct watched *watched, const struct recording_of_metric *recording)
 {
     const uint32_t frequency = watched->options->frequency;
-    /* The CPU clock ticks for the whole process, and says nothing of a thread that waits. */
+    /* On the wall clock, the signals would swamp a process that is idle or short of a CPU. */
     char *options = recording->events
                         ? format_string("%s,maxframes=32", recording->events)
-                        : format_string("sample-real=%u,maxframes=32",
+                        : format_string("sample=%u,maxframes=32",
                                         frequency == DEFAULT_FREQUENCY ? SAMPLE_RATE : frequency);
     command_set_variable(&watched->command, MONO_LOG_VARIABLE, options);
     fact_text(&watched->profile->facts, "run", "added_option", MONO_LOG_OPTION ":%s", options);
