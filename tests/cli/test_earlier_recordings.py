@@ -85,7 +85,7 @@ class Output(RecordingCase):
     def test_a_failed_run_replaces_an_empty_file_and_a_report(self):
         for name, content in ("new.proftui", ""), ("report.json", "{}"):
             path = self.write(name, content)
-            self.proftui("-o", name, "--", "false")
+            self.proftui("-o", name, "--", *self.failing())
             self.assertGreater(path.stat().st_size, 100)
 
     def test_a_full_disk(self):

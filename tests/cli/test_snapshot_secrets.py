@@ -122,10 +122,12 @@ class ArgumentsInFiles(Case):
 
 class ArgumentsOfARun(LiveCase):
     def test_a_script_and_its_children(self):
-        self.write("job", 'sh -c "sleep 0.3; true" sh --password="$SECRET" job\n')
+        self.write("job", 'sh -c "sleep $NAP; true" sh --password="$SECRET" job\n')
         for output in "x.svg", "x.pb.gz", "x.folded", "x.proftui":
             options = "-m", "wall", "--save", "kept", "-o", output
-            self.proftui(*options, "--", "sh", "job", f"--token={SECRET}", env={"SECRET": SECRET})
+            # Only a snapshot lists the children, which must last until they are seen.
+            env = {"SECRET": SECRET, "NAP": "2" if output == "x.proftui" else "0.1"}
+            self.proftui(*options, "--", "sh", "job", f"--token={SECRET}", env=env)
             self.assertNotIn(SECRET, stored(self.dir / output))
         self.assertNotIn(SECRET, stored(self.dir / "kept/perf.data"))
         threads = self.report("x.proftui", "--idle", view="threads")
@@ -133,13 +135,13 @@ class ArgumentsOfARun(LiveCase):
         self.assertIn("sleep ...", [row["command"] for row in threads["rows"]])
 
     def test_a_title_that_the_process_set(self):
-        for title in f"worker --key={SECRET}", SECRET, f"worker:{SECRET}":
-            script = f"exec -a '{title}' sleep 0.3"
-            self.proftui("-o", "x.proftui", "--", "bash", "-c", script)
-            self.assertNotIn(SECRET, stored(self.dir / "x.proftui"))
-            self.proftui("--all-arguments", "-o", "x.proftui", "--", "bash", "-c", script)
-            rows = self.report("x.proftui", view="threads")["rows"]
-            self.assertIn(f"{title} 0.3", [row["command"] for row in rows])
+        titles = f"worker --key={SECRET}", SECRET, f"worker:{SECRET}"
+        script = "".join(f"exec -a '{title}' sleep 2 & " for title in titles) + "wait"
+        self.proftui("--all-arguments", "-o", "all.proftui", "--", "bash", "-c", script)
+        rows = self.report("all.proftui", "-m", "wall", "--idle", view="threads")["rows"]
+        self.assertLess({f"{title} 2" for title in titles}, {row["command"] for row in rows})
+        self.proftui("all.proftui", "-o", "x.proftui")
+        self.assertNotIn(SECRET, stored(self.dir / "x.proftui"))
 
     def test_a_process_that_we_attach_to(self):
         need_perf_events()
