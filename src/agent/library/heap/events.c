@@ -111,7 +111,8 @@ static bool send_release(uint64_t address)
 static uint64_t date_event(int64_t new_bytes)
 {
     const uint64_t now = vdso_tick_time();
-    is_proftui_reading(now);
+    if (now > thread.time)
+        is_proftui_reading(now);
     thread.sampled_growth += new_bytes;
     const int64_t growth = thread.sampled_growth + (own_counter ? *own_counter : 0);
     const bool has_grown = growth > thread.dated_growth + BYTES_FOR_EACH_TIME;
@@ -145,7 +146,7 @@ static void count_usable_size(enum sampling sampling, int64_t bytes)
 {
     if (sampling == SAMPLED)
         sampled_bytes += bytes;
-    else
+    else if (bytes)
         unsampled_add(bytes);
 }
 

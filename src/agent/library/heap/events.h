@@ -59,9 +59,12 @@ __attribute__((always_inline)) static inline void *count_block(void *block, size
 {
     if (!block || hooked_thread.is_paused)
         return block;
-    const struct fingerprint print = stack_fingerprint(caller.pc, caller.sp);
-    const struct draw draw = {size, site_of(print.near, size, NEAR_SITE_BITS),
-                              site_of(print.far, size, FAR_SITE_BITS), next_random()};
+    struct draw draw = {.size = size, .random = next_random()};
+    if (__builtin_expect(RELAXED(rate.near_quota) != 0, 1)) {
+        const struct fingerprint print = stack_fingerprint(caller.pc, caller.sp);
+        draw.near_site = site_of(print.near, size, NEAR_SITE_BITS);
+        draw.far_site = site_of(print.far, size, FAR_SITE_BITS);
+    }
     if (__builtin_expect(wins_by_bytes(draw) || wins_by_site(draw), 0))
         sample_block(block, draw);
     else

@@ -5,11 +5,11 @@
 enum {
     NARROWEST = 2,
     MOST_WIDENINGS = 18, /* to 512 KiB */
-    LARGEST_QUOTA = 1024,
+    LARGEST_QUOTA = 512,
     NEAR_HEAD_START = 7, /* halvings of the far quota before the near one follows */
-    MOST_HALVINGS = 15,
+    MOST_HALVINGS = 14,
     /* Each kind of sampling takes this part of the time, as 1/N. What it leaves is saved up. */
-    BYTES_SHARE = 50,
+    BYTES_SHARE = 100,
     SITES_SHARE = 16,
     MOST_SAVED_NS = 10000000,
     /* Asking for the CPU time is a system call. So the process is taken to have run for this much
@@ -22,7 +22,7 @@ enum {
     /* So does each further step of live samples, past the free ones. */
     FREE_SAMPLES = 16384,
     SAMPLES_STEP = 2048,
-    MOST_HALVINGS_FOR_SAMPLES = 4,
+    MOST_HALVINGS_FOR_SAMPLES = 3,
 };
 
 struct rate rate;

@@ -2,7 +2,7 @@
  *
  * It is the better of two. By bytes, a block has `size / interval`. By call site, it has
  * `quota / n`, where n is the number of blocks that the site has allocated so far. So a site's
- * first thousand blocks are all seen, however much the others churn, and a busy site costs only the
+ * first 500 blocks are all seen, however much the others churn, and a busy site costs only the
  * logarithm of its count.
  *
  * A site is counted twice: by its innermost frames, and by more of them, which tells apart the

@@ -20,7 +20,7 @@ extern _Thread_local _Atomic int64_t *own_counter __attribute__((tls_model("init
 static inline int64_t usable_size_of(void *block)
 {
     /* glibc's function reads the next block too, and so would crash where free explains itself. */
-    if (block_measure.is_glibc)
+    if (__builtin_expect(block_measure.is_glibc, 1))
         return (int64_t)((((const size_t *)block)[-1] & ~(size_t)7) - sizeof(size_t));
     return block_measure.usable_size ? (int64_t)block_measure.usable_size(block) : 0;
 }

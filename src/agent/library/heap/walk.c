@@ -143,7 +143,7 @@ static inline void keep_shape(const struct frame_registers *frame, uintptr_t bas
 }
 
 static inline bool leave_frame(struct frame_registers *frame, struct frame_rule rule,
-                               struct stack_window *window, uint64_t era)
+                               struct stack_window *window, uint64_t era, bool is_new)
 {
     const uintptr_t largest = rule.kind == FRAME_UNLISTED ? LARGEST_GUESSED_FRAME : LARGEST_FRAME;
     uintptr_t base =
@@ -156,7 +156,8 @@ static inline bool leave_frame(struct frame_registers *frame, struct frame_rule 
         return false;
     if (base > window->high && window->can_grow && is_real_frame(frame->pc, rule, era))
         window->high = base;
-    keep_shape(frame, base, rule);
+    if (is_new || rule.kind != FRAME_FROM_SP)
+        keep_shape(frame, base, rule);
     if (!read_word(*window, base + (uintptr_t)rule.return_offset, &frame->pc) ||
         (rule.fp_offset && !read_word(*window, base + (uintptr_t)rule.fp_offset, &frame->fp)))
         return false;
@@ -190,7 +191,8 @@ struct walked_stack walk_stack(struct frame_registers from, uint64_t *addresses,
             frame = interrupted;
             window = window_at(frame.sp);
         } else {
-            is_left = rule.kind != FRAME_UNKNOWN && leave_frame(&frame, rule, &window, era);
+            is_left = rule.kind != FRAME_UNKNOWN &&
+                      leave_frame(&frame, rule, &window, era, addresses != NULL);
         }
         if (!is_left || !frame.pc) {
             stack.ending = is_left ? STACK_IS_WHOLE : STACK_IS_LOST;

@@ -35,7 +35,7 @@ __attribute__((always_inline)) static inline struct frame_registers registers_he
 }
 
 /* Passes at most `most` callers of that frame, and stores their return addresses unless `addresses`
- * is NULL. */
+ * is NULL. The stack is then taken to be new, and its frames' shapes are kept. */
 struct walked_stack walk_stack(struct frame_registers from, uint64_t *addresses, uint32_t most);
 /* Code has been unloaded, so its addresses may come to mean something else. */
 void walk_forget_code(void);
@@ -71,7 +71,11 @@ static inline struct fingerprint stack_fingerprint(uintptr_t pc, uintptr_t sp)
     for (int i = 1; i < FINGERPRINT_FRAMES; i++) {
         const struct frame_shape shape =
             atomic_load_explicit(&frame_shapes[pc % SHAPE_SLOTS], memory_order_relaxed);
+#if defined(__x86_64__)
+        const uintptr_t place = sp + shape.size * sizeof pc - sizeof pc;
+#else
         const uintptr_t place = sp + shape.return_place * sizeof pc;
+#endif
         if (!shape.size || place >= end)
             break;
         pc = *(const uintptr_t *)place;
