@@ -24,7 +24,6 @@ struct stack_writer {
     /* For each measure: by stack, and after the last stack by function. */
     ARRAY(uint64_t *) values;
     uint32_t *locations; /* by frame; 0 until it is put */
-    struct idmap location_of_label;
     ARRAY(uint64_t) path;
 };
 
@@ -126,13 +125,9 @@ static uint32_t put_frame(struct stack_writer *writer, frame_id frame)
 /* Of a whole function, with no line. */
 static uint32_t location_of_label(struct stack_writer *writer, label_id label)
 {
-    if (idmap_get(&writer->location_of_label, label) == NO_ID) {
-        const struct pprof_line line = line_in(writer, label, (struct source_place){0});
-        idmap_put(&writer->location_of_label, label,
-                  pprof_put_location(writer->file,
-                                     catalog_describe(&writer->catalog, label)->module, &line, 1));
-    }
-    return idmap_get(&writer->location_of_label, label);
+    const struct pprof_line line = line_in(writer, label, (struct source_place){0});
+    return pprof_put_location(writer->file, catalog_describe(&writer->catalog, label)->module,
+                              &line, 1);
 }
 
 /* As in a tree, a hidden frame's cost goes to its caller if it has one, but its calls never do. */
@@ -237,7 +232,6 @@ static void writer_free(struct stack_writer *writer)
         free(*values);
     ARRAY_FREE(writer->values);
     ARRAY_FREE(writer->path);
-    idmap_free(&writer->location_of_label);
     catalog_free(&writer->catalog);
     free(writer->locations);
 }
@@ -341,24 +335,19 @@ static void put_filtered_stacks(struct stack_writer *writer, const struct export
 static void put_tree(struct stack_writer *writer, const struct answer *tree)
 {
     struct stack_cost *costs = export_stack_costs(tree);
-    struct idmap locations = {0};
     /* The path fills this from its end, so that the innermost comes first. */
     ARRAY_EXTEND(writer->path, tree->rows.count);
     for (size_t i = 0; i < tree->rows.count && !ferror(writer->file->out); i++) {
         const struct row *row = &tree->rows.items[i];
         const struct pprof_line line = {.name = row->name, .identity = row->identity};
-        if (idmap_get(&locations, row->identity) == NO_ID)
-            idmap_put(&locations, row->identity,
-                      pprof_put_location(writer->file, row->module, &line, 1));
         uint64_t *path = writer->path.items + tree->rows.count - 1 - row->depth;
-        *path = idmap_get(&locations, row->identity);
+        *path = pprof_put_location(writer->file, row->module, &line, 1);
         const int64_t both[] = {(int64_t)MINIMUM(costs[i].samples, INT64_MAX),
                                 (int64_t)MINIMUM(costs[i].value, INT64_MAX)};
         const int64_t *values = both + (writer->file->measures.entries.count == 1);
         if (*values || both[1])
             pprof_put_sample(writer->file, path, (size_t)row->depth + 1, values);
     }
-    idmap_free(&locations);
     free(costs);
 }
 

@@ -156,10 +156,15 @@ static int64_t put_linker_name(struct pprof_writer *writer, const struct pprof_l
 }
 
 /* A function has an entry for each file that it has lines in. */
+static uint64_t function_key(const struct pprof_line *line)
+{
+    return hash_pair(line->identity, line->file ? hash_string(line->file) : 0);
+}
+
 static uint32_t put_function(struct pprof_writer *writer, uint64_t mapping,
                              const struct pprof_line *line)
 {
-    const uint64_t key = hash_pair(line->identity, line->file ? hash_string(line->file) : 0);
+    const uint64_t key = function_key(line);
     if (idmap_get(&writer->functions, key) != NO_ID)
         return idmap_get(&writer->functions, key);
     Pprof__Function function = PPROF__FUNCTION__INIT;
@@ -180,9 +185,15 @@ static uint32_t put_function(struct pprof_writer *writer, uint64_t mapping,
 uint32_t pprof_put_location(struct pprof_writer *writer, const char *module,
                             const struct pprof_line *lines, size_t count)
 {
+    uint64_t key = 0;
+    for (size_t i = 0; i < count; i++)
+        key = hash_pair(hash_pair(key, function_key(&lines[i])), lines[i].number);
+    if (idmap_get(&writer->locations, key) != NO_ID)
+        return idmap_get(&writer->locations, key);
     Pprof__Location location = PPROF__LOCATION__INIT;
     Pprof__Line *entries = allocate_zeroed(count, sizeof *entries);
-    location.id = ++writer->location_count;
+    location.id = writer->locations.count + 1;
+    idmap_put(&writer->locations, key, (uint32_t)location.id);
     location.mapping_id = module && *module ? pprof_put_mapping(writer, module) : 0;
     location.n_lines = count;
     location.lines = allocate_zeroed(count, sizeof(Pprof__Line *));
@@ -197,7 +208,7 @@ uint32_t pprof_put_location(struct pprof_writer *writer, const char *module,
     pprof_put(writer, &part);
     free(location.lines);
     free(entries);
-    return writer->location_count;
+    return (uint32_t)location.id;
 }
 
 void pprof_put_sample(struct pprof_writer *writer, const uint64_t *locations, size_t depth,
@@ -223,6 +234,7 @@ void pprof_end(struct pprof_writer *writer)
     pool_free(&writer->measures);
     idmap_free(&writer->measure_of_metric);
     idmap_free(&writer->functions);
+    idmap_free(&writer->locations);
     idmap_free(&writer->namesake_counts);
     idmap_free(&writer->namesake_numbers);
     idmap_free(&writer->mapping_of_text);

@@ -18,9 +18,8 @@ struct pprof_writer {
     z_stream gzip;
     ARRAY(uint8_t) pending;
     struct pool strings, measures;
-    struct idmap measure_of_metric, mapping_of_text, functions;
+    struct idmap measure_of_metric, mapping_of_text, functions, locations;
     struct idmap namesake_counts, namesake_numbers; /* by module and name; by identity */
-    uint32_t location_count;
 };
 
 struct pprof_header {
@@ -49,7 +48,8 @@ void pprof_put_measure(struct pprof_writer *writer, const char *metric, enum uni
 void pprof_put_header(struct pprof_writer *writer, struct pprof_header header);
 /* Returns its id. pprof takes the first mapping for the program. */
 uint32_t pprof_put_mapping(struct pprof_writer *writer, const char *module);
-/* Returns its id. `lines` are a function and those inlined into it, outermost first. */
+/* Returns its id, which equal ones share. `lines` are a function and those inlined into it,
+ * outermost first. */
 uint32_t pprof_put_location(struct pprof_writer *writer, const char *module,
                             const struct pprof_line *lines, size_t count);
 /* `locations` are innermost first, and there is a value for each measure. */
