@@ -6,11 +6,13 @@
 #include <limits.h>
 #include <link.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <time.h>
@@ -23,6 +25,7 @@ enum { FLUSH_INTERVAL_MS = 100, LONGEST_NAME = 64, LONGEST_OPTIONS = 256 };
 
 /* Null outside Mono. */
 extern void mono_profiler_load(const char *options) __attribute__((weak, visibility("default")));
+extern int mono_runtime_is_shutting_down(void) __attribute__((weak, visibility("default")));
 
 static char folder[PATH_MAX]; /* empty unless proftui follows the logs */
 static int own_log = -1;      /* the one that we asked for */
@@ -204,4 +207,29 @@ HOOK int sem_timedwait(sem_t *semaphore, const struct timespec *deadline)
     discard_log_if_abandoned();
     errno = ETIMEDOUT;
     return -1;
+}
+
+static __typeof__(pthread_kill) *next_kill;
+
+/* Not at the first call, which may come while other threads are stopped and hold locks. */
+__attribute__((constructor)) static void find_next_kill(void)
+{
+    next_kill = NEXT(pthread_kill);
+}
+
+static bool is_sampling_thread(void)
+{
+    char name[LONGEST_NAME] = "";
+    prctl(PR_GET_NAME, name);
+    return strcmp(name, "Profiler Sample") == 0;
+}
+
+/* As it exits, Mono walks the stack of each background thread, and aborts if a sample interrupts
+ * such a walk. So sampling ends where the exit begins. */
+HOOK int pthread_kill(pthread_t thread, int number)
+{
+    if (*folder && mono_runtime_is_shutting_down && mono_runtime_is_shutting_down() &&
+        is_sampling_thread())
+        return 0;
+    return (next_kill ? next_kill : NEXT(pthread_kill))(thread, number);
 }

@@ -11,7 +11,7 @@ from measure import FLAT_REPORT, ROOT, Benchmark, Command, Row, Settings, Unavai
 
 IDLE_THREADS = 100
 # bash reports the program's CPU time alone, to the millisecond.
-TIMED = f"TIMEFORMAT='%U %S'; {{ time mono Pool.exe {IDLE_THREADS}; }} 2> seconds"
+TIMED = f"TIMEFORMAT='%U %S'; {{ time mono Pool.exe {IDLE_THREADS} 50; }} 2> seconds"
 
 
 def cpu_seconds(folder: Path, watcher: Command) -> float:

@@ -114,6 +114,13 @@ class Logged(MonoCase):
         info = self.report(*command[:-1], 1, view="info")["info"]
         self.assertIn("sample=100,", info["run"]["added_option"])
 
+    def test_samples_do_not_abort_an_exit_with_many_threads(self):
+        run("mcs", "-out:pool.exe", SOURCES / "Pool.cs", cwd=self.dir)
+        for _ in range(3):
+            option = "--profile=log:sample-real=999"
+            report = self.report("--", "mono", option, "pool.exe", 100, 1)
+            self.assertNotIn("command-failed", report.codes())
+
     def test_the_compiler_behind_its_script(self):
         command = "mcs", "--parse", self.write("Busy.cs", (SOURCES / "Busy.cs").read_text())
         for report in self.as_both_users("-m", "alloc-bytes", "-n", 0, "--", *command):
