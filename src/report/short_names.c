@@ -7,6 +7,7 @@
 
 /* A name is told from this many of those that it would look like, which keeps the work linear. */
 enum { WIDEST_NAME = 120, MOST_RIVALS = 16 };
+enum { AHEAD = 16 };
 
 static bool starts_character(char byte)
 {
@@ -74,16 +75,18 @@ static void tell_apart(struct long_names *names, uint32_t id)
 
 static bool is_long(const char *name)
 {
-    return name[bytes_of_characters(name, WIDEST_NAME)];
+    return strlen(name) > WIDEST_NAME && name[bytes_of_characters(name, WIDEST_NAME)];
 }
 
 const char **short_names_of(const struct answer *answer, struct arena *strings)
 {
     struct long_names names = {.strings = strings};
-    ARRAY_EACH (row, answer->rows)
-        if (strlen(row->name) > WIDEST_NAME && is_long(row->name) &&
-            idmap_get(&names.by_whole, hash_string(row->name)) == NO_ID)
-            add_long_name(&names, row->name);
+    for (size_t i = 0; i < answer->rows.count; i++) {
+        const char *name = answer->rows.items[i].name;
+        __builtin_prefetch(answer->rows.items[MINIMUM(i + AHEAD, answer->rows.count - 1)].name);
+        if (is_long(name) && idmap_get(&names.by_whole, hash_string(name)) == NO_ID)
+            add_long_name(&names, name);
+    }
     for (uint32_t id = 0; id < names.list.count; id++)
         tell_apart(&names, id);
     const char **shown = reallocate(NULL, answer->rows.count, sizeof *shown);

@@ -8,6 +8,7 @@
 /* A bin is looked at in this many places: every byte of a usual one. */
 enum { MOST_BIN_PROBES = 16 };
 enum { LOOK_AHEAD = 8, SPARE_FUNCTIONS = 64 };
+enum { RECENT_CALLEES = 1 << 16, CALLEE_SPACING = 64 };
 
 struct gmon_program *gmon_program_new(struct profile *profile, struct binary *binary)
 {
@@ -20,6 +21,7 @@ struct gmon_program *gmon_program_new(struct profile *profile, struct binary *bi
     program->decoder = call_decoder_for(binary);
     program->symbols = binary_symbols(binary, &program->symbol_count);
     program->function_of_symbol = allocate_zeroed(program->symbol_count + 1, sizeof(function_id));
+    program->recent_callees = allocate_zeroed(RECENT_CALLEES, sizeof *program->recent_callees);
     program->symbol_is_part = allocate_zeroed(program->symbol_count, sizeof(bool));
     return program;
 }
@@ -28,6 +30,7 @@ void gmon_program_free(struct gmon_program *program)
 {
     free(program->function_of_symbol);
     free(program->symbol_is_part);
+    free(program->recent_callees);
     idmap_free(&program->callee_index);
     ARRAY_FREE(program->arcs);
     idtable_free(&program->arc_index);
@@ -231,6 +234,22 @@ struct known_callee {
     bool is_part;
 };
 
+static uint32_t *recent_callee(const struct gmon_program *program, uint64_t self)
+{
+    return &program->recent_callees[self / CALLEE_SPACING % RECENT_CALLEES];
+}
+
+/* A function is the callee of several arcs, which come in no order. */
+static const struct symbol *callee_symbol(struct gmon_program *program, uint64_t self)
+{
+    uint32_t *recent = recent_callee(program, self);
+    if (*recent < program->symbol_count && holds(&program->symbols[*recent], self))
+        return &program->symbols[*recent];
+    const struct symbol *symbol = binary_symbol(program->binary, self);
+    *recent = symbol ? (uint32_t)(symbol - program->symbols) : 0;
+    return symbol;
+}
+
 static struct known_callee callee_at(struct gmon_program *program,
                                      const struct gmon_recording *recording, uint64_t self)
 {
@@ -239,7 +258,7 @@ static struct known_callee callee_at(struct gmon_program *program,
         const module_id libraries = profile_module(program->profile, LIBRARIES_NAME, NULL);
         callee.function = profile_function(program->profile, libraries, UNKNOWN_NAME);
     } else {
-        const struct symbol *symbol = binary_symbol(program->binary, self);
+        const struct symbol *symbol = callee_symbol(program, self);
         callee.function = function_of(program, symbol);
         if (symbol)
             callee = (struct known_callee){symbol->address, symbol->size, callee.function,
@@ -388,6 +407,10 @@ void gmon_add_arcs(struct gmon_program *program, thread_id thread, uint64_t time
     ARRAY(const struct gmon_arc *) waiting = {0};
     for (size_t i = slice.first; i < slice.first + slice.count; i++) {
         const struct gmon_arc *arc = &recording->arcs.items[i];
+        if (program->all_arcs_are_new && program->symbol_count && i + 2 * LOOK_AHEAD < recording->arcs.count) {
+            __builtin_prefetch(recent_callee(program, arc[2 * LOOK_AHEAD].self));
+            __builtin_prefetch(&program->symbols[*recent_callee(program, arc[LOOK_AHEAD].self)]);
+        }
         size_t at = program->expected_arc;
         if (!is_known_at(program, at, arc->from, arc->self))
             at = program->all_arcs_are_new ? SIZE_MAX : search_arcs(program, arc);

@@ -29,6 +29,7 @@ struct gmon_program {
     size_t symbol_count;
     function_id *function_of_symbol; /* plus one */
     bool *symbol_is_part;            /* once its function is known */
+    uint32_t *recent_callees; /* symbols, by some bits of an address */
     const struct symbol *last_caller;
     /* In the order of the first file, which the other ranks repeat. The indexes are built only
      * when they are needed. */

@@ -28,10 +28,11 @@ struct graph_bounds {
     struct graph unfiltered;
     double whole;
     bool lacks_arcs;
-    bool *is_entry;              /* by label: it may have been called with no arc to show for it */
-    struct dominance *dominance; /* by label */
-    double *reachable;           /* by component */
-    struct doubt *doubts;        /* by component */
+    bool *is_entry; /* by label: it may have been called with no arc to show for it */
+    struct total_bounds *of_functions; /* by label */
+    struct dominance *dominance;       /* by label */
+    double *reachable;                 /* by component */
+    struct doubt *doubts;              /* by component */
 };
 
 static const struct component *component_of(const struct graph *graph, label_id label)
@@ -137,8 +138,10 @@ static void doubt_sharing(struct graph_bounds *bounds)
                 const struct edge *edge = &graph->edges.items[i];
                 if (edge->into == c || !edge->calls)
                     continue;
-                if (!calls[edge->into])
-                    ARRAY_PUSH(callees, edge->into);
+                __builtin_prefetch(&graph->components.items[edge->into]);
+                __builtin_prefetch(&bounds->doubts[edge->into]);
+                callees.items[callees.count] = edge->into;
+                callees.count += !calls[edge->into];
                 calls[edge->into] += edge->calls;
             }
         }
@@ -164,6 +167,8 @@ static void doubt_callbacks(struct graph_bounds *bounds, const bool *is_callback
         bounds->doubts[c].callbacks = is_uncalled ? graph->components.items[c].total : 0;
         all += bounds->doubts[c].callbacks;
     }
+    if (all <= 0)
+        return;
     /* For now each has the costliest of those above it. */
     for (uint32_t m = graph->count; m--;) {
         const struct vertex *vertex = &graph->vertices[graph->members[m]];
@@ -175,48 +180,6 @@ static void doubt_callbacks(struct graph_bounds *bounds, const bool *is_callback
     }
     for (uint32_t c = 0; c < count; c++)
         bounds->doubts[c].callbacks = all - bounds->doubts[c].callbacks;
-}
-
-struct graph_bounds *graph_bounds_new(struct graph *shown)
-{
-    struct graph_bounds *bounds = allocate_zeroed(1, sizeof *bounds);
-    if (shown->reshaped)
-        graph_build_unfiltered(&bounds->unfiltered, shown->lens);
-    struct graph *graph = bounds->graph = shown->reshaped ? &bounds->unfiltered : shown;
-    bounds->shown = shown;
-    bounds->whole = (double)graph_sum(graph).value;
-    bounds->lacks_arcs = lacks_arcs(graph);
-
-    const size_t count = graph->components.count;
-    bool *is_callback = allocate_zeroed(count, sizeof *is_callback);
-    bounds->is_entry = reallocate(NULL, graph->count, sizeof *bounds->is_entry);
-    for (label_id label = 0; label < graph->count; label++)
-        bounds->is_entry[label] = !component_of(graph, label)->has_callers;
-    bounds->doubts = allocate_zeroed(count, sizeof *bounds->doubts);
-    if (graph->measured) {
-        mark_measured_entries(graph, bounds->is_entry);
-    } else {
-        mark_callbacks(graph, bounds->is_entry, is_callback);
-        doubt_sharing(bounds);
-        if (!has_racy_counts(graph))
-            doubt_callbacks(bounds, is_callback);
-        bounds->reachable = find_reachable_costs(graph, is_callback);
-    }
-    bounds->dominance = find_dominators(graph, bounds->is_entry);
-    free(is_callback);
-    return bounds;
-}
-
-void graph_bounds_free(struct graph_bounds *bounds)
-{
-    if (!bounds)
-        return;
-    graph_free(&bounds->unfiltered);
-    free(bounds->is_entry);
-    free(bounds->dominance);
-    free(bounds->reachable);
-    free(bounds->doubts);
-    free(bounds);
 }
 
 /* ---- Functions ---- */
@@ -266,7 +229,11 @@ static enum range_cause doubt_of_function(const struct graph_bounds *bounds, lab
     const struct graph *graph = bounds->graph;
     const struct vertex *vertex = &graph->vertices[label];
     const struct doubt doubt = bounds->doubts[vertex->component];
-    if (graph->measured ? vertex->bounded : is_cycle(component_of(graph, label)))
+    /* The estimate of a cycle's member leaves out the others. */
+    const struct component *component = component_of(graph, label);
+    if (graph->measured
+            ? vertex->bounded
+            : is_cycle(component) && component->total > tolerated_excess * bounds->whole)
         return RANGE_OF_CYCLE;
     if (doubt.sharing + doubt.callbacks <= tolerated_error * bounds->whole)
         return NO_RANGE;
@@ -293,15 +260,68 @@ static struct total_bounds widened(const struct graph_bounds *bounds, struct tot
                                  by_arcs.shown_as_range};
 }
 
+/* All at once, since rows come in an order that would miss the cache in each table. */
+static void bound_functions(struct graph_bounds *bounds)
+{
+    const struct graph *graph = bounds->graph;
+    bounds->of_functions = reallocate(NULL, graph->count, sizeof *bounds->of_functions);
+    for (label_id label = 0; label < graph->count; label++) {
+        struct total_bounds result = bounds_by_arcs(bounds, label);
+        result.shown_as_range =
+            range_cause(bounds, result, rounded(bounds->shown->vertices[label].total),
+                        doubt_of_function(bounds, label));
+        bounds->of_functions[label] = widened(bounds, result, graph->vertices[label].self);
+    }
+}
+
+struct graph_bounds *graph_bounds_new(struct graph *shown)
+{
+    struct graph_bounds *bounds = allocate_zeroed(1, sizeof *bounds);
+    if (shown->reshaped)
+        graph_build_unfiltered(&bounds->unfiltered, shown->lens);
+    struct graph *graph = bounds->graph = shown->reshaped ? &bounds->unfiltered : shown;
+    bounds->shown = shown;
+    bounds->whole = (double)graph_sum(graph).value;
+    bounds->lacks_arcs = lacks_arcs(graph);
+
+    const size_t count = graph->components.count;
+    bool *is_callback = allocate_zeroed(count, sizeof *is_callback);
+    bounds->is_entry = reallocate(NULL, graph->count, sizeof *bounds->is_entry);
+    for (label_id label = 0; label < graph->count; label++)
+        bounds->is_entry[label] = !component_of(graph, label)->has_callers;
+    bounds->doubts = allocate_zeroed(count, sizeof *bounds->doubts);
+    if (graph->measured) {
+        graph_index_callers(graph);
+        mark_measured_entries(graph, bounds->is_entry);
+    } else {
+        mark_callbacks(graph, bounds->is_entry, is_callback);
+        doubt_sharing(bounds);
+        if (!has_racy_counts(graph))
+            doubt_callbacks(bounds, is_callback);
+        bounds->reachable = find_reachable_costs(graph, is_callback);
+    }
+    bounds->dominance = find_dominators(graph, bounds->is_entry);
+    bound_functions(bounds);
+    free(is_callback);
+    return bounds;
+}
+
+void graph_bounds_free(struct graph_bounds *bounds)
+{
+    if (!bounds)
+        return;
+    graph_free(&bounds->unfiltered);
+    free(bounds->is_entry);
+    free(bounds->of_functions);
+    free(bounds->dominance);
+    free(bounds->reachable);
+    free(bounds->doubts);
+    free(bounds);
+}
+
 struct total_bounds bounds_of_function(const struct graph_bounds *bounds, label_id label)
 {
-    if (label >= bounds->graph->count)
-        return (struct total_bounds){0};
-    struct total_bounds result = bounds_by_arcs(bounds, label);
-    result.shown_as_range =
-        range_cause(bounds, result, rounded(bounds->shown->vertices[label].total),
-                    doubt_of_function(bounds, label));
-    return widened(bounds, result, bounds->graph->vertices[label].self);
+    return label < bounds->graph->count ? bounds->of_functions[label] : (struct total_bounds){0};
 }
 
 /* ---- Rows of trees ---- */
@@ -453,6 +473,7 @@ struct branch_bounds *bounds_of_branches(const struct graph_bounds *bounds,
                                          const struct siblings *siblings)
 {
     const size_t count = siblings->branches->list.count;
+    graph_index_callers(bounds->graph);
     struct parent_arcs arcs = {.siblings = siblings, .parents_caller = NO_ID};
     if (count && siblings->parent_bounds && siblings->direction == TOWARD_CALLERS)
         arcs.parents_caller = only_caller(bounds, siblings->parent);

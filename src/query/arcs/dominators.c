@@ -8,12 +8,18 @@ struct node {
     uint32_t ancestor, best; /* in the forest of those done so far; NO_ID at a tree's top */
     uint32_t first_waiting, next_waiting; /* lists by semidominator, which end in 0 */
     uint32_t next_edge;
+    uint32_t latest_call; /* into `calls`, plus one */
+};
+
+struct incoming_call {
+    uint32_t caller, earlier;
 };
 
 struct search {
     const struct graph *graph;
     struct node *nodes;
-    uint32_t *number_of; /* by label */
+    ARRAY(struct incoming_call) calls; /* but those that the search went down */
+    uint32_t *number_of;               /* by label */
     uint32_t *path;
     uint32_t count;
 };
@@ -37,9 +43,15 @@ static void number_from(struct search *search, label_id entry)
         struct node *node = &search->nodes[at];
         const uint32_t end = graph->vertices[node->label + 1].first_out;
         uint32_t edge = node->next_edge;
-        while (edge < end && search->number_of[graph->edges.items[edge].callee])
-            edge++;
-        node->next_edge = edge;
+        for (; edge < end; edge++) {
+            const uint32_t callee = search->number_of[graph->edges.items[edge].callee];
+            if (!callee)
+                break;
+            ARRAY_PUSH(search->calls,
+                       (struct incoming_call){at, search->nodes[callee].latest_call});
+            search->nodes[callee].latest_call = (uint32_t)search->calls.count;
+        }
+        node->next_edge = edge + 1;
         at = edge < end ? add_node(search, graph->edges.items[edge].callee, at) : node->parent;
     }
 }
@@ -65,11 +77,9 @@ static inline uint32_t best_above(const struct search *search, uint32_t number)
 
 static uint32_t semidominator_of(const struct search *search, const struct node *node)
 {
-    const struct graph *graph = search->graph;
-    const struct vertex *vertex = &graph->vertices[node->label];
     uint32_t least = node->parent;
-    for (uint32_t i = vertex->first_in; i < vertex[1].first_in; i++) {
-        const uint32_t caller = search->number_of[graph->edges.items[graph->incoming[i]].caller];
+    for (uint32_t i = node->latest_call; i; i = search->calls.items[i - 1].earlier) {
+        const uint32_t caller = search->calls.items[i - 1].caller;
         const uint32_t offered = search->nodes[best_above(search, caller)].semidominator;
         least = MINIMUM(least, offered);
     }
@@ -120,14 +130,14 @@ static struct dominance *lay_out(const struct search *search)
     return places;
 }
 
-struct dominance *find_dominators(struct graph *graph, const bool *is_entry)
+struct dominance *find_dominators(const struct graph *graph, const bool *is_entry)
 {
-    graph_index_callers(graph);
     const size_t size = (size_t)graph->count + 1;
     struct search search = {.graph = graph,
                             .nodes = reallocate(NULL, size, sizeof *search.nodes),
                             .number_of = allocate_zeroed(size, sizeof *search.number_of),
                             .path = reallocate(NULL, size, sizeof *search.path)};
+    ARRAY_RESERVE(search.calls, graph->edges.count);
     search.nodes[0] = (struct node){.label = graph->count, .ancestor = NO_ID};
     for (label_id label = 0; label < graph->count; label++)
         if (is_entry[label] && !search.number_of[label])
@@ -137,5 +147,6 @@ struct dominance *find_dominators(struct graph *graph, const bool *is_entry)
     free(search.nodes);
     free(search.number_of);
     free(search.path);
+    ARRAY_FREE(search.calls);
     return places;
 }

@@ -12,7 +12,7 @@ struct dominance {
 };
 
 /* By label. Paths start at the labels that `is_entry` marks, and must reach every label. */
-RETURNS_MEMORY struct dominance *find_dominators(struct graph *graph, const bool *is_entry);
+RETURNS_MEMORY struct dominance *find_dominators(const struct graph *graph, const bool *is_entry);
 
 static inline bool dominates(const struct dominance *above, const struct dominance *below)
 {

@@ -7,6 +7,7 @@
 
 /* Those among which the cursor looks for a good match. */
 enum { FIRST_ROWS = 1000 };
+enum { AHEAD = 16 };
 
 static void add_type_costs(struct query *query, int side, struct idmap *row_of_label)
 {
@@ -209,6 +210,14 @@ static void list_in_order(struct query *query, const struct listed_analyses *ana
                  : NO_ID;
     for (size_t i = 0; i < analysis->order.count && !is_cancelled(); i++) {
         const label_id label = analysis->order.items[i];
+        /* Sorted rows visit each table by label in no order that the processor could foresee. */
+        const label_id coming =
+            analysis->order.items[MINIMUM(i + AHEAD, analysis->order.count - 1)];
+        __builtin_prefetch(catalog_describe(query->catalog, coming));
+        __builtin_prefetch(&catalog_describe(query->catalog, coming)->flags);
+        __builtin_prefetch(&analysis->costs[coming < analysis->label_count ? coming : 0]);
+        if (analyses->calls && coming < analyses->calls->label_count)
+            __builtin_prefetch(&analyses->calls->costs[coming].count);
         if (filter && !catalog_matches(query->catalog, filter, label))
             continue;
         if (label == wanted) {
