@@ -71,7 +71,7 @@ class Sampled(MonoCase):
     def test_other_programs_get_no_library(self):
         script = f"mono {self.actor} 'cat /proc/self/maps > child'; printenv > variables"
         for options in [("--sampler", name) for name in self.samplers] + [("-m", "calls")]:
-            self.report(*options, "--", "sh", "-c", script, env={"LD_PRELOAD": "libm.so.6"})
+            self.report(*options, "--", "env", "LD_PRELOAD=libm.so.6", "sh", "-c", script)
             self.assertRegex(maps := self.take("child"), r"libm\.so")
             self.assertNotIn("proftui-mono", maps)
             self.assertIn("LD_PRELOAD=libm.so.6", self.take("variables").splitlines())
