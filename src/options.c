@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
-#include "model/runs.h"
+#include "model/repeats.h"
 #include "query/pattern.h"
 
 static const char *const report_views[] = {"flat",    "callers", "callees", "tree", "source",
@@ -176,9 +176,23 @@ static void take_holder(struct given *given)
         refuse(given, "a shorter chain of types");
 }
 
-static void take_pid(struct given *given)
+static void take_pids(struct given *given)
 {
-    given->options->session.target.pid = (pid_t)whole_number(given, 1, INT32_MAX);
+    pid_t *pids = given->options->session.target.pids;
+    const char *const whole = given->text;
+    char *const list = copy_string(whole), *rest = list;
+    /* pgrep and pidof put newlines and spaces between them. */
+    for (size_t count = 0; !given->failed && (given->text = strsep(&rest, ", \n"));) {
+        const pid_t pid = (pid_t)whole_number(given, 1, INT32_MAX);
+        for (count = 0; pids[count] && pids[count] != pid;)
+            count++;
+        if (count == MOST_ROOTS)
+            given->failed = !fail(given->error, "-p takes at most %d processes.", MOST_ROOTS);
+        else
+            pids[count] = pid;
+    }
+    given->text = whole;
+    free(list);
 }
 
 static void take_call_graph(struct given *given)
@@ -276,7 +290,6 @@ const struct option_entry option_entries[] = {
     {NULL, "own", 0, NULL, NULL, "Charge libraries, runtimes and the kernel to the nearest frame of your own code", FLAG(request.scope.own)},
     {NULL, "own-code", 0, "RE", NULL, "Count matching functions, modules or source paths as your own", take_correction, true},
     {NULL, "library-code", 0, "RE", NULL, "Count them as a library's", take_correction, false},
-    {NULL, "split-unknown", 0, NULL, NULL, "Give each function of stripped code a row, as the viewer does", FLAG(request.scope.split_unknown)},
     {NULL, "inline", 0, NULL, NULL, "Show inlined functions as frames", FLAG(request.scope.inlines)},
     {NULL, "fold-recursion", 0, NULL, NULL, "Merge recursive calls into the outermost one", FLAG(request.scope.fold_recursion)},
     {NULL, "wrappers", 0, NULL, NULL, "Show Mono's wrappers, and the allocator's frames in a heap profile", FLAG(request.scope.wrappers)},
@@ -298,7 +311,7 @@ const struct option_entry option_entries[] = {
     {NULL, "invert", 0, NULL, NULL, "Start the tree or flame graph from the innermost functions", FLAG(request.tree.inverted)},
     {NULL, "output", 'o', "FILE", NULL, "Write to FILE, by default in the format that its ending names; FOLDER/ gets a snapshot", TEXT(output.path)},
 
-    {"Live", "pid", 'p', "PID", NULL, "Watch a running process", take_pid, 0},
+    {"Live", "pid", 'p', "PID", NULL, "Watch running processes, with commas between", take_pids, 0},
     {NULL, "frequency", 'F', "HZ", NULL, "Samples a second; by default 999", take_frequency, 0},
     {NULL, "sampler", 0, "NAME", sampler_names, "What takes the samples; auto is timer where perf cannot run", CHOICE(session.target.sampler)},
     {NULL, "call-graph", 0, "METHOD", call_graph_names, "How the sampler finds callers; dwarf,BYTES sets its copy of the stack", take_call_graph, 0},
@@ -370,7 +383,7 @@ static bool read_arguments(struct options *options, int count, char **arguments,
 static bool check_together(const struct options *options, struct error *error)
 {
     const struct session_options *session = &options->session;
-    if (session->target.command && session->target.pid)
+    if (session->target.command && session->target.pids[0])
         return fail(error, "give a command or -p, not both.");
     if (session->has_target && options->paths.count)
         return fail(
@@ -465,7 +478,7 @@ bool options_parse(struct options *options, int count, char **arguments, struct 
         return false;
     struct session_options *session = &options->session;
     session->paths = (struct paths_given){options->paths.items, options->paths.count};
-    session->has_target = session->target.command || session->target.pid;
+    session->has_target = session->target.command || session->target.pids[0];
     if (!session->has_target && session->target.alloc_interval == usual_interval)
         session->target.alloc_interval = 0;
     session->target.metric = options->request.scope.metric;

@@ -93,10 +93,9 @@ static struct request shared_request(const struct app *app)
     struct request request = {.scope = app->scope,
                               .identifies = true,
                               .compare = app->compare,
-                              .picks_best_metric = true,
+                              .may_open_on_wall = true,
                               .key_of = key_of};
     request.scope.by = app->page.by;
-    request.scope.split_unknown = true;
     if (!request.scope.metric)
         request.scope.metric = app->settled_metric;
     if (app->paused && !request.scope.to)

@@ -32,7 +32,7 @@ static bool has_command(const struct app *app)
 
 static bool can_compare(const struct app *app)
 {
-    return app->status.has_base || (app->answer && app->answer->metric.is_level);
+    return app->status.has_base || (app->answer && can_show_growth(&app->answer->metric));
 }
 
 static bool has_filter(const struct app *app)

@@ -53,7 +53,8 @@ static void draw_cell(struct pen *pen, struct lane_cell cell, bool has_subject, 
 static uint32_t column_at(const struct answer *answer, uint64_t time)
 {
     const double part = (double)time / (double)MAXIMUM(answer->duration, 1);
-    return MINIMUM((uint32_t)(MINIMUM(part, 1) * answer->lane_columns), answer->lane_columns - 1);
+    return MINIMUM((uint32_t)(MINIMUM(part, 1) * answer->threads.lane_columns),
+                   answer->threads.lane_columns - 1);
 }
 
 static void draw_axis(const struct answer *answer, struct pen pen, uint32_t first, uint32_t last)
@@ -62,7 +63,7 @@ static void draw_axis(const struct answer *answer, struct pen pen, uint32_t firs
     pen_write(&pen, STYLE_FAINT, "0 ");
     pen_write_last(&pen, STYLE_FAINT, figure_time(answer->duration).text);
     pen_repeat(&pen, STYLE_FAINT, glyphs->rule, pen_room(&pen) - 1);
-    if (!first && last == answer->lane_columns - 1)
+    if (!first && last == answer->threads.lane_columns - 1)
         return;
     pen_write(&(struct pen){whole.x + (int)first, whole.y, whole.end}, STYLE_KEY, "[");
     pen_write(&(struct pen){whole.x + (int)last, whole.y, whole.end}, STYLE_KEY, "]");
@@ -72,13 +73,13 @@ void lanes_draw(const struct app *app, struct area area)
 {
     const struct answer *answer = app->answer;
     const uint32_t first = column_at(answer, answer->from), last = column_at(answer, answer->to);
-    area.width = MINIMUM(area.width, (int)answer->lane_columns);
+    area.width = MINIMUM(area.width, (int)answer->threads.lane_columns);
     draw_axis(answer, pen_in(take_top(&area, app->rows_area.y - area.y), 0), first, last);
     for (size_t line = 0; (int)line < area.height && app->page.top + line < answer->rows.count;
          line++) {
         const struct lane_cell *lane = answer->rows.items[app->page.top + line].thread->lane;
         struct pen pen = pen_in(area, (int)line);
-        for (uint32_t column = 0; lane && column < answer->lane_columns; column++)
+        for (uint32_t column = 0; lane && column < answer->threads.lane_columns; column++)
             draw_cell(&pen, lane[column], answer->subject.name, column >= first && column <= last);
     }
 }
@@ -98,7 +99,7 @@ void lanes_draw_legend(const struct app *app, struct pen pen)
     const size_t end = MINIMUM(app->page.top + (size_t)app->rows_area.height, answer->rows.count);
     for (size_t row = app->page.top; row < end; row++) {
         const struct lane_cell *lane = answer->rows.items[row].thread->lane;
-        for (uint32_t column = 0; lane && column < answer->lane_columns; column++)
+        for (uint32_t column = 0; lane && column < answer->threads.lane_columns; column++)
             is_shown[mark_of(lane[column])] |= lane[column].height;
     }
     const bool has_subject = answer->subject.name;

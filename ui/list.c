@@ -75,7 +75,7 @@ static void widen_for(struct list_layout *table, const struct answer *answer, si
 
 bool has_more_columns(const struct answer *answer)
 {
-    return answer->columns.count || answer->shows_cost_per_call;
+    return answer->flat.columns.count || answer->flat.shows_cost_per_call;
 }
 
 /* Names get most of the width, until they have plenty. */

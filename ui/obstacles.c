@@ -11,7 +11,7 @@ static const char *unless(const struct app *app, bool is_there, const char *obst
 const struct metric_summary *wall_metric(const struct app *app)
 {
     for (size_t i = 0; app->answer && i < app->answer->metrics.count; i++)
-        if (app->answer->metrics.items[i].is_wall)
+        if (app->answer->metrics.items[i].measure == MEASURE_WALL)
             return &app->answer->metrics.items[i];
     return NULL;
 }
@@ -19,7 +19,7 @@ const struct metric_summary *wall_metric(const struct app *app)
 const struct metric_summary *survivors_metric(const struct app *app)
 {
     for (size_t i = 0; app->answer && i < app->answer->metrics.count; i++)
-        if (app->answer->metrics.items[i].is_by_shot)
+        if (app->answer->metrics.items[i].sum == LEVEL_BY_SHOT)
             return &app->answer->metrics.items[i];
     return NULL;
 }

@@ -124,7 +124,7 @@ void toggle_wall(struct app *app)
     const char *now = keep(app, app->scope.metric ? app->scope.metric : answer->metric.name);
     const char *other = now == wall ? app->running_metric : wall;
     ARRAY_EACH (metric, answer->metrics)
-        if (!other && metric->is_cpu_time)
+        if (!other && measure_is_cpu(metric->measure))
             other = metric->name;
     if (!other) {
         tell(app, "No CPU time has been sampled.");
@@ -183,7 +183,7 @@ void toggle_window(struct app *app)
 
 void toggle_comparison(struct app *app)
 {
-    if (!app->status.has_base && !(app->answer && app->answer->metric.is_level)) {
+    if (!app->status.has_base && !(app->answer && can_show_growth(&app->answer->metric))) {
         warn(app, "There is no earlier run yet. Run %s%s, or start with --base.",
              app->status.launched ? "it again with " : "the program again",
              app->status.launched ? key_of("rerun") : "");

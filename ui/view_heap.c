@@ -14,8 +14,8 @@ static struct heap_options *hold_shots(struct app *app)
 {
     struct heap_options *heap = &app->page.heap;
     if (heap->picks_growth) {
-        heap->shot = app->answer->shots[CURRENT].number;
-        heap->base_shot = app->answer->shots[BASE].number;
+        heap->shot = app->answer->heap.shots[CURRENT].number;
+        heap->base_shot = app->answer->heap.shots[BASE].number;
         heap->picks_growth = false;
     }
     app->must_ask = true;
@@ -45,7 +45,7 @@ static void draw_bar(struct area place, double part, enum style style, const cha
 static void draw_chart(struct app *app, struct area area)
 {
     const struct answer *answer = app->answer;
-    const struct shot_summary *shots = answer->all_shots;
+    const struct shot_summary *shots = answer->heap.all_shots;
     uint64_t largest = 1;
     for (size_t i = 0; i < answer->shot_count; i++)
         largest = MAXIMUM(largest, shots[i].bytes);
@@ -55,10 +55,10 @@ static void draw_chart(struct app *app, struct area area)
     const int width = (int)MINIMUM(MAXIMUM(room / answer->shot_count, 1), WIDEST_BAR);
     int x = area.x + 1;
     for (size_t first = 0; first < answer->shot_count; first += together, x += width) {
-        const bool is_shown = answer->shots[CURRENT].number - 1 - first < together,
-                   is_base = answer->shots[BASE].number - 1 - first < together;
-        const struct shot_summary *shot = is_shown  ? &answer->shots[CURRENT]
-                                          : is_base ? &answer->shots[BASE]
+        const bool is_shown = answer->heap.shots[CURRENT].number - 1 - first < together,
+                   is_base = answer->heap.shots[BASE].number - 1 - first < together;
+        const struct shot_summary *shot = is_shown  ? &answer->heap.shots[CURRENT]
+                                          : is_base ? &answer->heap.shots[BASE]
                                                     : &shots[first];
         const struct area place = {x, area.y, width, area.height};
         draw_bar(place, (double)shot->bytes / (double)largest,
@@ -145,20 +145,20 @@ static void move(struct app *app, enum motion motion)
 
 void step_through_shots(struct app *app, int direction)
 {
-    const size_t now = app->answer->shots[CURRENT].number;
+    const size_t now = app->answer->heap.shots[CURRENT].number;
     show_shot(app, direction > 0 ? MINIMUM(now + 1, app->answer->shot_count) : MAXIMUM(now, 2) - 1);
 }
 
 void toggle_heap_growth(struct app *app)
 {
     struct heap_options *heap = hold_shots(app);
-    heap->base_shot = heap->base_shot ? 0 : MAXIMUM(app->answer->shots[CURRENT].number, 2) - 1;
+    heap->base_shot = heap->base_shot ? 0 : MAXIMUM(app->answer->heap.shots[CURRENT].number, 2) - 1;
     app->page.selected = 0;
 }
 
 void choose_base_shot(struct app *app)
 {
-    hold_shots(app)->base_shot = app->answer->shots[CURRENT].number;
+    hold_shots(app)->base_shot = app->answer->heap.shots[CURRENT].number;
     tell(app, "Shot %zu is the base. %s and %s show the growth from it.", app->page.heap.base_shot,
          key_of("previous-shot"), key_of("next-shot"));
 }
@@ -173,7 +173,7 @@ void show_allocating_stacks(struct app *app)
     struct scope *scope = change_scope(app);
     scope->metric = keep(app, survivors_metric(app)->name);
     scope->type = type;
-    scope->shot = app->answer->shots[CURRENT].number;
+    scope->shot = app->answer->heap.shots[CURRENT].number;
     struct page *page = drill_to(app, VIEW_FLAT, (struct function_ref){0});
     page->crumb = type;
     page->narrowed_at = app->earlier_scopes.count;
@@ -200,7 +200,7 @@ static void resume(struct page *page, const struct page *last)
 
 static void context(const struct app *app, struct text *line)
 {
-    if (app->answer->shots[CURRENT].number)
+    if (app->answer->heap.shots[CURRENT].number)
         phrase_shot(line, app->answer);
 }
 

@@ -80,9 +80,11 @@ static void draw(struct app *app, struct area area)
     const struct answer *answer = app->answer;
     if (answer->rows.count > 1)
         draw_spread(app, &area);
-    const bool has_lanes = answer->lane_columns && (int)answer->lane_columns < area.width;
+    const bool has_lanes =
+        answer->threads.lane_columns && (int)answer->threads.lane_columns < area.width;
     const struct area legend = take_bottom(&area, has_lanes && area.height > 4);
-    const struct area lanes = take_right(&area, has_lanes ? (int)answer->lane_columns + 1 : 0);
+    const struct area lanes =
+        take_right(&area, has_lanes ? (int)answer->threads.lane_columns + 1 : 0);
     take_right(&area, has_lanes);
     list_draw(app, area, phrase_row_kind(answer), paint);
     if (!has_lanes)

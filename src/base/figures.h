@@ -28,4 +28,10 @@ const char *unit_name(enum unit unit);
 /* "s", unless the count is one. */
 const char *plural(uint64_t count);
 
+/* `amount` times `part` over `whole`; 0 if there is no whole. */
+static inline uint64_t scale_share(uint64_t amount, uint64_t part, uint64_t whole)
+{
+    return whole ? (uint64_t)((double)amount * (double)part / (double)whole) : 0;
+}
+
 #endif

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
-#include "live/family.h"
+#include "live/rank.h"
 #include "report/snapshot/snapshot.h"
 
 bool names_snapshot_folder(const struct output *output)

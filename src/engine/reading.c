@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "base/system.h"
-#include "engine/runs.h"
+#include "engine/run_grouping.h"
 #include "load/formats.h"
-#include "model/runs.h"
+#include "model/repeats.h"
 #include "symbols/fetcher.h"
 
 #define STALL_TIME (200 * MILLISECOND)

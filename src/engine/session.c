@@ -451,9 +451,9 @@ static bool write_answer(struct session *session, const struct request *request,
     const char *refusal = output_refusal(output, answer);
     const struct session_status status = session_status(session);
     bool is_written;
-    if (refusal) /* The file is named once, and some refusals name it already. */
-        is_written = strstr(refusal, status.title) ? fail(error, "%s", refusal)
-                                                   : fail(error, "%s: %s", status.title, refusal);
+    if (refusal)
+        is_written = answer->refusal_names_input ? fail(error, "%s", refusal)
+                                                 : fail(error, "%s: %s", status.title, refusal);
     else if (output->format->is_export)
         is_written = write_export(session, request, answer, output, notes, error);
     else

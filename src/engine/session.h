@@ -8,7 +8,7 @@
 
 #include "engine/export_file.h"
 #include "engine/inputs.h"
-#include "engine/runs.h"
+#include "engine/run_grouping.h"
 #include "live/target.h"
 #include "report/output.h"
 #include "symbols/fetcher.h"

@@ -12,7 +12,8 @@ static void write_title(const struct session *session, struct session_status *st
     if (options->has_target && options->target.command)
         snprintf(status->title, size, "%s", base_name(options->target.command[0]));
     else if (options->has_target)
-        snprintf(status->title, size, "pid %d", (int)options->target.pid);
+        snprintf(status->title, size, "pid %d%s", (int)options->target.pids[0],
+                 options->target.pids[1] ? " and others" : "");
     else if (!reading)
         snprintf(status->title, size, "%s",
                  options->paths.count ? options->paths.list[0] : "a profile");

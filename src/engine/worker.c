@@ -180,7 +180,7 @@ static void answer_questions(struct worker *worker, bool refresh)
     if (!refresh)
         return;
     worker->answered_revision = session_revision(worker->session);
-    /* One costly turn of a live run is usually the reading of symbols, which does not come again.
+    /* One costly step of a live run is usually the reading of symbols, which does not come again.
      */
     const uint64_t cost = time_used() - started;
     const uint64_t rest = worker->status.phase == PHASE_LOADING

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
+
 struct command command_new(char *const *words)
 {
     struct command command = {0};
@@ -53,6 +55,18 @@ void command_extend_variable(struct command *command, const char *name, const ch
     command_set_variable(
         command, name,
         old && *old ? arena_format(&command->additions, "%s%s%s", old, separator, value) : value);
+}
+
+const char *command_line(struct profile *profile, char *const *words)
+{
+    struct text line = {0};
+    for (char *const *word = words; *word; word++) {
+        const char *quote = !**word || strpbrk(*word, " \t") ? "'" : "";
+        text_format(&line, "%s%s%s%s", word == words ? "" : " ", quote, *word, quote);
+    }
+    const char *kept = profile_string(profile, text_string(&line));
+    text_free(&line);
+    return kept;
 }
 
 void command_free(struct command *command)

@@ -3,7 +3,7 @@
 #define PROFTUI_COMMAND_H
 
 #include "base/arena.h"
-#include "base/array.h"
+#include "model/profile.h"
 
 /* Both lists end in NULL. */
 struct command {
@@ -22,6 +22,8 @@ void command_set_variable(struct command *command, const char *name, const char 
 /* Puts the value after any that is there. */
 void command_extend_variable(struct command *command, const char *name, const char *separator,
                              const char *value);
+/* The words on one line, from profile_string. */
+const char *command_line(struct profile *profile, char *const *words);
 void command_free(struct command *command);
 
 #endif

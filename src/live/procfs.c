@@ -7,12 +7,13 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/table.h"
+
 enum { LARGEST_FILE = 64 << 20, FORKED_WITHOUT_EXEC = 0x40 };
 
 /* As proc(5) numbers them. */
 enum stat_field {
     FIELD_PARENT = 4,
-    FIELD_GROUP,
     FIELD_FLAGS = 9,
     FIELD_USER = 14,
     FIELD_SYSTEM,
@@ -20,7 +21,17 @@ enum stat_field {
     FIELD_CHILDREN_SYSTEM,
     FIELD_THREADS = 20,
     FIELD_START = 22,
+    FIELD_STACK_TOP = 28,
 };
+
+uint64_t file_version(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return 0;
+    return hash_pair(hash_pair(status.st_dev, status.st_ino),
+                     hash_pair(modified_time(&status), (uint64_t)status.st_size));
+}
 
 bool procfs_read(pid_t pid, const char *leaf, struct text *content)
 {
@@ -44,9 +55,9 @@ static bool parse_state(const char *line, struct process_state *state)
     const char *name = strchr(line, '('), *name_end = strrchr(line, ')');
     if (!name || !name_end || strlen(name_end) < 4)
         return false;
-    uint64_t fields[FIELD_START + 1];
+    uint64_t fields[FIELD_STACK_TOP + 1];
     const char *at = name_end + 3;
-    for (size_t i = FIELD_PARENT; i <= FIELD_START; i++) {
+    for (size_t i = FIELD_PARENT; i <= FIELD_STACK_TOP; i++) {
         char *end;
         fields[i] = strtoull(at, &end, 10);
         at = end;
@@ -54,11 +65,10 @@ static bool parse_state(const char *line, struct process_state *state)
     const uint64_t tick = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
     *state = (struct process_state){
         .parent = (pid_t)fields[FIELD_PARENT],
-        .group = (pid_t)fields[FIELD_GROUP],
         .has_ended = strchr("ZX", name_end[2]) && fields[FIELD_THREADS] <= 1,
         .is_zombie = strchr("ZX", name_end[2]),
         .is_fork = fields[FIELD_FLAGS] & FORKED_WITHOUT_EXEC,
-        .thread_count = (long)fields[FIELD_THREADS],
+        .stack_top = fields[FIELD_STACK_TOP],
         .start = fields[FIELD_START] * tick,
         .own_cpu = (fields[FIELD_USER] + fields[FIELD_SYSTEM]) * tick,
         .cpu = {(fields[FIELD_USER] + fields[FIELD_CHILDREN_USER]) * tick,
@@ -159,24 +169,18 @@ static bool has_lists_of_children(void)
     return has_lists;
 }
 
-void procfs_children_of_thread(pid_t pid, pid_t tid, struct pid_list *children)
+struct pid_list procfs_children(pid_t pid)
 {
-    if (has_lists_of_children())
-        add_children_of_thread(pid, tid, children);
-    else if (tid == pid)
-        search_for_children(pid, children);
-}
-
-void procfs_children(pid_t pid, long thread_count, struct pid_list *children)
-{
-    if (thread_count == 1 || !has_lists_of_children()) {
-        procfs_children_of_thread(pid, pid, children);
-        return;
+    struct pid_list children = {0};
+    if (!has_lists_of_children()) {
+        search_for_children(pid, &children);
+        return children;
     }
     struct pid_list threads = procfs_threads(pid);
     ARRAY_EACH (thread, threads.pids)
-        add_children_of_thread(pid, *thread, children);
+        add_children_of_thread(pid, *thread, &children);
     ARRAY_FREE(threads.pids);
+    return children;
 }
 
 long procfs_latest_pid(void)

@@ -16,11 +16,11 @@ struct cpu_time {
 };
 
 struct process_state {
-    pid_t parent, group;
-    bool has_ended; /* and waits to be reaped */
-    bool is_zombie; /* its first thread has ended */
-    bool is_fork;   /* it has not called exec, so it runs a copy of its parent */
-    long thread_count;
+    pid_t parent;
+    bool has_ended;      /* and waits to be reaped */
+    bool is_zombie;      /* its first thread has ended */
+    bool is_fork;        /* it has not called exec, so it runs a copy of its parent */
+    uint64_t stack_top;  /* of its first thread; 0 without the right to trace */
     uint64_t start;      /* since boot; tells apart processes that get the same pid */
     struct cpu_time cpu; /* with that of the children that it has reaped */
     uint64_t own_cpu;    /* without them */
@@ -40,6 +40,9 @@ struct region {
 
 #define NO_SETTING LONG_MIN
 
+/* Changes when the file is rewritten. 0 if there is none. */
+uint64_t file_version(const char *path);
+
 /* Replaces `content` with the file /proc/PID/LEAF. */
 bool procfs_read(pid_t pid, const char *leaf, struct text *content);
 /* Where the link /proc/PID/LEAF leads, or NULL. The caller frees it. */
@@ -50,9 +53,8 @@ uint64_t procfs_age(const struct process_state *state);
 /* Its arguments or its title, on one line; or NULL. The caller frees it. */
 char *procfs_command(pid_t pid);
 struct pid_list procfs_threads(pid_t pid);
-/* Appends those of every thread. */
-void procfs_children(pid_t pid, long thread_count, struct pid_list *children);
-void procfs_children_of_thread(pid_t pid, pid_t tid, struct pid_list *children);
+/* Those of every thread. */
+struct pid_list procfs_children(pid_t pid);
 /* The one that this host gave out last, to a process or a thread; or 0. */
 long procfs_latest_pid(void);
 /* Whether this host has given out `pid` since it gave out `earlier`. */

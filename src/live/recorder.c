@@ -1,106 +1,74 @@
 #include "live/recorder.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/system.h"
+#include "base/thread.h"
 
 enum { MOST_WAITING_BYTES = 256 << 20, LARGEST_KEPT_BUFFER = 64 << 20 };
 
 struct recorder {
-    collector *collect;
-    void *state;
-    uint64_t period;
-    pacer *pause; /* or NULL */
+    struct recorder_job job;
     pthread_t thread;
 
-    pthread_mutex_t lock; /* over the rest */
+    pthread_mutex_t lock; /* over the rest, and the job's calls */
     pthread_cond_t stopping;
     bool is_stopped;
-    size_t most_bytes;
-    void (*hold)(void *state); /* may be NULL */
-    struct text waiting;
+    struct event_buffer waiting;
 };
 
 static void *record(void *argument)
 {
     struct recorder *recorder = argument;
+    const struct recorder_job *job = &recorder->job;
     pthread_mutex_lock(&recorder->lock);
     while (!recorder->is_stopped) {
-        const uint64_t pause =
-            recorder->pause ? recorder->pause(recorder->state) : recorder->period;
-        const uint64_t due = monotonic_now() + pause;
+        const uint64_t pause = job->pause(job->state), due = monotonic_now() + pause;
         pthread_cond_clockwait(&recorder->stopping, &recorder->lock, CLOCK_MONOTONIC,
                                &(struct timespec){(time_t)(due / SECOND), (long)(due % SECOND)});
-        if (recorder->waiting.length < recorder->most_bytes && !memory_is_low())
-            recorder->collect(recorder->state, &recorder->waiting);
-        else if (recorder->hold)
-            recorder->hold(recorder->state);
+        if (recorder->waiting.words.count * sizeof(uint64_t) < job->most_bytes && !memory_is_low())
+            job->collect(job->state, &recorder->waiting);
+        else if (job->hold)
+            job->hold(job->state);
     }
     pthread_mutex_unlock(&recorder->lock);
     return NULL;
 }
 
-static struct recorder *start(collector *collect, void *state, uint64_t period, pacer *pause,
-                              struct error *error)
+struct recorder *recorder_start(struct recorder_job job, struct event_buffer first,
+                                struct error *error)
 {
     struct recorder *recorder = allocate(sizeof *recorder);
-    *recorder = (struct recorder){collect,
-                                  state,
-                                  period,
-                                  pause,
-                                  .lock = PTHREAD_MUTEX_INITIALIZER,
-                                  .stopping = PTHREAD_COND_INITIALIZER,
-                                  .most_bytes = MOST_WAITING_BYTES};
-    const int failure = pthread_create(&recorder->thread, NULL, record, recorder);
+    job.most_bytes = job.most_bytes ? job.most_bytes : MOST_WAITING_BYTES;
+    *recorder = (struct recorder){job, .lock = PTHREAD_MUTEX_INITIALIZER,
+                                  .stopping = PTHREAD_COND_INITIALIZER, .waiting = first};
+    const int failure = thread_start(&recorder->thread, record, recorder);
     if (!failure)
         return recorder;
     fail(error, "cannot start a thread: %s. Check the limits that `ulimit -a` shows.",
          strerror(failure));
+    ARRAY_FREE(recorder->waiting.words);
     free(recorder);
     return NULL;
 }
 
-struct recorder *recorder_start(collector *collect, void *state, uint64_t period,
-                                struct error *error)
+void recorder_take(struct recorder *recorder, struct event_buffer *events)
 {
-    return start(collect, state, period, NULL, error);
-}
-
-struct recorder *recorder_start_paced(collector *collect, pacer *pause, void *state,
-                                      struct error *error)
-{
-    return start(collect, state, 0, pause, error);
-}
-
-void recorder_limit(struct recorder *recorder, size_t most_bytes, void (*hold)(void *state))
-{
+    /* The two buffers are swapped, since fresh pages cost more than filling them. */
+    if (events->words.capacity * sizeof(uint64_t) > LARGEST_KEPT_BUFFER)
+        ARRAY_FREE(events->words);
+    events->words.count = 0;
+    const struct event_buffer emptied = *events;
     pthread_mutex_lock(&recorder->lock);
-    recorder->most_bytes = most_bytes;
-    recorder->hold = hold;
-    pthread_mutex_unlock(&recorder->lock);
-}
-
-void recorder_take(struct recorder *recorder, struct text *bytes)
-{
-    /* The two buffers take turns, since fresh pages cost more than filling them. */
-    if (bytes->capacity > LARGEST_KEPT_BUFFER)
-        text_free(bytes);
-    text_clear(bytes);
-    const struct text emptied = *bytes;
-    pthread_mutex_lock(&recorder->lock);
-    if (!recorder->pause)
-        recorder->collect(recorder->state, &recorder->waiting);
-    *bytes = recorder->waiting;
+    if (!recorder->job.is_sampling && !memory_is_low())
+        recorder->job.collect(recorder->job.state, &recorder->waiting);
+    *events = recorder->waiting;
     recorder->waiting = emptied;
     pthread_mutex_unlock(&recorder->lock);
 }
 
-void recorder_stop(struct recorder *recorder)
+static void stop_thread(struct recorder *recorder)
 {
-    if (recorder->is_stopped)
-        return;
     pthread_mutex_lock(&recorder->lock);
     recorder->is_stopped = true;
     pthread_cond_signal(&recorder->stopping);
@@ -108,11 +76,17 @@ void recorder_stop(struct recorder *recorder)
     pthread_join(recorder->thread, NULL);
 }
 
+void recorder_stop(struct recorder *recorder, uint64_t end)
+{
+    stop_thread(recorder);
+    if (recorder->job.finish)
+        recorder->job.finish(recorder->job.state, end, &recorder->waiting);
+}
+
 void recorder_free(struct recorder *recorder)
 {
-    if (!recorder)
-        return;
-    recorder_stop(recorder);
-    text_free(&recorder->waiting);
+    if (!recorder->is_stopped)
+        stop_thread(recorder);
+    ARRAY_FREE(recorder->waiting.words);
     free(recorder);
 }

@@ -1,34 +1,37 @@
-/* recorder.h - a thread that collects raw bytes on time, however busy the worker is. */
+/* recorder.h - a thread that collects a source's events on time, however busy the worker is. */
 #ifndef PROFTUI_RECORDER_H
 #define PROFTUI_RECORDER_H
 
-#include <stdint.h>
-
 #include "base/error.h"
-#include "base/text.h"
+#include "live/events.h"
 
-/* Appends what there is now. It must touch no profile and no binary. Calls never overlap. */
-typedef void collector(void *state, struct text *bytes);
-
-/* Nanoseconds until the next collection. It is called on the recorder's thread. */
-typedef uint64_t pacer(void *state);
+/* Its functions touch no profile and no binary, and their calls never overlap. */
+struct recorder_job {
+    void *state;
+    /* Adds the events that there are now. */
+    void (*collect)(void *state, struct event_buffer *events);
+    /* The nanoseconds until the next collection. */
+    uint64_t (*pause)(void *state);
+    /* It collects only at the moments that `pause` chooses, and not also when its events are taken.
+     */
+    bool is_sampling;
+    /* Once this many bytes are waiting it collects no more; 0 is 256 MiB. It then calls `hold`
+     * instead, unless that is NULL. */
+    size_t most_bytes;
+    void (*hold)(void *state);
+    /* May be NULL. Adds the last events, once the thread has stopped. */
+    void (*finish)(void *state, uint64_t end, struct event_buffer *events);
+};
 
 struct recorder;
 
-/* Collects once a period, in nanoseconds, unless many seconds' worth is waiting already. */
-struct recorder *recorder_start(collector *collect, void *state, uint64_t period,
+/* It takes over the events that there are already. NULL on failure. */
+struct recorder *recorder_start(struct recorder_job job, struct event_buffer first,
                                 struct error *error);
-/* For samples, which are collected only at the moments that the pacer chooses. */
-struct recorder *recorder_start_paced(collector *collect, pacer *pause, void *state,
-                                      struct error *error);
-/* What it has collected can still be taken. */
-void recorder_stop(struct recorder *recorder);
-/* For writers that can wait: once so much is waiting, `hold` is called in place of the collector.
- */
-void recorder_limit(struct recorder *recorder, size_t most_bytes, void (*hold)(void *state));
-/* Replaces `bytes` with all that there is by now. */
-void recorder_take(struct recorder *recorder, struct text *bytes);
-/* Accepts NULL. */
+/* Replaces `events` with all that there are by now. */
+void recorder_take(struct recorder *recorder, struct event_buffer *events);
+/* The run was over at `end`. What it has collected can still be taken. */
+void recorder_stop(struct recorder *recorder, uint64_t end);
 void recorder_free(struct recorder *recorder);
 
 #endif

@@ -1,162 +1,229 @@
 #include "live/target.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "live/books.h"
 #include "live/launch.h"
-#include "live/lookout.h"
-#include "live/turnover.h"
-#include "model/runs.h"
-#include "model/wall.h"
-
-/* An earlier one has the first choice of the metric, and of being the sampler. The agent must be
- * the last to change the environment, since it undoes its own change. */
-static const struct live_source *const sources[] = {&runtimes_source, &mono_source,  &heap_source,
-                                                    &sampler_source,  &timer_source, &waits_source,
-                                                    &gmon_source};
+#include "live/outcome.h"
+#include "live/pace.h"
+#include "model/repeats.h"
 
 /* Processes that end this soon after the command are part of its run. */
 #define STRAGGLER_TIME (200 * MILLISECOND)
 #define SLOW_EXIT (3 * SECOND)
+#define LOOK_INTERVAL (100 * MILLISECOND)
 
-enum { STOPPING_STEP_MS = 10, MOST_NAMED_ORPHANS = 3, SMALLEST_RESERVE = 32 << 20 };
+enum {
+    /* Looking takes no more than this part of a core, as 1/N. */
+    LOOK_SHARE = 70,
+    EARLY_LOOK_SHARE = 4,
+    STEP_BYTES = 2 << 20,
+    /* A program that sends this much in a round would otherwise have to wait for us. */
+    FLOOD_BYTES = 1 << 20,
+    FLOOD_PATIENCE = 10,
+    STOPPING_PATIENCE = 10,
+    SMALLEST_RESERVE = 32 << 20,
+};
 
-static _Atomic enum stop_order chosen_stop = STOP_TERMINATE;
+/* The order in which they open. The agent must be the last to change LD_PRELOAD, since it undoes
+ * its own change. */
+enum source_slot { RUNTIMES_SOURCE, METHOD_SOURCE, WAITS_SOURCE, GMON_SOURCE, SOURCE_COUNT };
+
+/* Reading goes on after the run has ended. Only for a lack of memory does it stop before. */
+enum reading_state { BETWEEN_ROUNDS, IN_ROUND, ALL_READ, FINISHED };
 
 struct target {
     struct watched watched;
-    void *states[COUNT_OF(sources)]; /* NULL for a source that is not wanted */
+    struct {
+        const struct live_source *source;
+        void *state; /* NULL for one that does not run */
+    } sources[SOURCE_COUNT];
     struct target_status status;
     struct launch launch;
     struct pace looking;
-    struct lookout *lookout; /* NULL before and after the run */
-    struct turnover turnover;
     uint64_t root_end, stop_time; /* 0 until then */
-    bool is_over;                 /* the run is, though the sources may have more to read */
-    struct cpu_time unwatched;    /* used before we attached */
-    struct text gap;              /* why much of the CPU time is not sampled, if so */
+    bool is_over;
+    struct cpu_time earlier_cpu; /* used before we attached */
+
+    enum reading_state reading;
+    size_t round_bytes;
     int patience;
-    bool is_finished, save_failed;
+    bool save_failed;
     struct error save_error;
 };
 
-/* Each wanted source that has such a function. */
-#define EACH_SOURCE(i, target, function)                \
-    for (size_t(i) = 0; (i) < COUNT_OF(sources); (i)++) \
-        if ((target)->states[i] && sources[i]->function)
+static _Atomic enum stop_order chosen_stop = STOP_TERMINATE;
+
+/* Each source that runs and has such a function. */
+#define EACH_SOURCE(each, target, function)                            \
+    for (__typeof__ (&(target)->sources[0])(each) = (target)->sources; \
+         (each) < (target)->sources + SOURCE_COUNT; (each)++)          \
+        if ((each)->state && (each)->source->function)
 
 static void look(struct target *target)
 {
+    struct watched *watched = &target->watched;
     pace_begin(&target->looking);
-    family_update(&target->watched.family);
-    lookout_report(target->lookout, &target->watched.family);
-    EACH_SOURCE (i, target, look) {
-        if (!target->watched.end)
-            sources[i]->look(target->states[i]);
+    process_tracker_list(watched->tracker, &watched->processes);
+    EACH_SOURCE (each, target, look) {
+        if (!watched->end)
+            each->source->look(each->state);
     }
     /* Enough to write the profile as a snapshot. */
     memory_reserve(SMALLEST_RESERVE + procfs_own_resident_size() / 2);
-    pace_next_look(&target->looking, target->watched.start);
-    lookout_expect_look(target->lookout, target->looking.due);
+    /* Often at first, so that short runs and early forks are seen. */
+    const uint64_t age = monotonic_now() - watched->start;
+    pace_end(&target->looking, MINIMUM(MILLISECOND + age / 8, LOOK_INTERVAL),
+             age < SECOND ? EARLY_LOOK_SHARE : LOOK_SHARE);
+}
+
+static void look_afresh(struct target *target)
+{
+    process_tracker_update(target->watched.tracker);
+    look(target);
 }
 
 /* ---- Starting ---- */
 
-static bool open_sources(struct target *target, struct error *error)
+static bool open_sources(struct target *target, const struct plan *earlier, struct error *error)
 {
+    static const struct live_source *const methods[] = {[METHOD_PERF] = &perf_source,
+                                                        [METHOD_TIMER] = &timer_source,
+                                                        [METHOD_HEAP] = &heap_source,
+                                                        [METHOD_MONO_LOG] = &mono_source};
     struct watched *watched = &target->watched;
-    for (size_t i = 0; i < COUNT_OF(sources); i++)
-        if (!sources[i]->open(watched, &target->states[i], error))
+    const struct plan *plan = &watched->plan;
+    if (!plan_make(&watched->plan, watched->options, watched->program, earlier, error) ||
+        !save_begin(&watched->save, watched->options->save_folder, error) ||
+        ((plan->sampling.event || plan->reads_waits) &&
+         !save_is_possible(&watched->save, "perf.data", error)))
+        return false;
+    target->sources[METHOD_SOURCE].source = methods[plan->method];
+    target->sources[WAITS_SOURCE].source = plan->reads_waits ? &waits_source : NULL;
+    target->sources[GMON_SOURCE].source = &gmon_source;
+    /* Mono's log has names of its own. */
+    target->sources[RUNTIMES_SOURCE].source =
+        watched->program && plan->method != METHOD_MONO_LOG ? &runtimes_source : NULL;
+    for (size_t i = 0; i < SOURCE_COUNT; i++)
+        if (target->sources[i].source &&
+            !target->sources[i].source->open(watched, &target->sources[i].state, error))
             return false;
-    if (!watched->options->metric || watched->has_asked_metric)
-        return true;
-    struct text names = {0};
-    ARRAY_EACH (name, watched->offered_metrics.entries)
-        text_format(&names, "%s%s", names.length ? ", " : "", name->text);
-    fail(error, "%s: '%s' cannot be measured while it runs. Choose one of: %s.",
-         target->status.name, watched->options->metric, text_string(&names));
-    text_free(&names);
-    return false;
+    return true;
+}
+
+static void note_limits(const struct watched *watched)
+{
+    const struct plan *plan = &watched->plan;
+    struct notes *notes = &watched->profile->notes;
+    if (!plan->method)
+        note_set(notes, NOTE_LIVE_LIMITED, "sampler", "Stacks and libraries cannot be sampled. %s",
+                 plan->why_unsampled.text);
+    /* Unlike a refusal, this comes and goes, and the figures differ from those of other runs. */
+    else if (plan->lacks_locked_memory)
+        note_set(notes, NOTE_LIVE_LIMITED, "locked memory",
+                 "proftui fell back on the timer sampler. %s", plan->why_unsampled.text);
+    if (plan->why_no_waits)
+        note_set(notes, NOTE_LIVE_LIMITED, "waits", "%s", plan->why_no_waits)->share = 0.1;
 }
 
 static bool start_sources(struct target *target, pid_t pid, struct error *error)
 {
     struct watched *watched = &target->watched;
     target->status.pid = watched->pid = pid;
-    EACH_SOURCE (i, target, start) {
-        if (!sources[i]->start(target->states[i], error))
+    EACH_SOURCE (each, target, start) {
+        if (!each->source->start(each->state, error))
             return false;
     }
     fact_id(&watched->profile->facts, "run", "pid", (uint64_t)pid);
-    if (!(target->status.sampler = watched->sampler))
-        note_set(&watched->profile->notes, NOTE_LIVE_LIMITED, "sampler",
-                 "Stacks and libraries cannot be sampled. %s", watched->why_unsampled.text);
+    target->status.sampler = method_name(watched->plan.method);
+    note_limits(watched);
+    const struct sink_options options = {
+        &watched->plan, &watched->save, watched->options,
+        watched->program ? command_line(watched->profile, watched->command.arguments.items) : NULL,
+        pid};
+    return (watched->sink = sink_new(watched->context, options, error));
+}
+
+static bool begin_watching(struct target *target, struct error *error)
+{
+    struct watched *watched = &target->watched;
+    if (!stream_add_recorder(&watched->stream, process_tracker_job(watched->tracker),
+                             (struct event_buffer){0}, error))
+        return false;
+    EACH_SOURCE (each, target, started) {
+        if (!each->source->started(each->state, error))
+            return false;
+    }
     return true;
 }
 
-static bool launch(struct target *target, struct error *error)
+static bool launch(struct target *target, const struct plan *earlier, struct error *error)
 {
     struct watched *watched = &target->watched;
-    char *const *words = watched->options->command;
-    char *path = find_command(words[0], error);
+    const struct target_options *options = watched->options;
+    char *path = find_command(options->command[0], error);
     watched->program = profile_string(watched->profile, path);
     free(path);
-    watched->command = command_new(words);
-    watched->profile->command.argv = words;
+    watched->command = command_new(options->command);
+    watched->profile->command.argv = options->command;
     watched->profile->command.state = COMMAND_RUNNING;
     watched->profile->command.was_stopped = false;
-    target->status.name = profile_string(watched->profile, base_name(words[0]));
-    origin_command(watched->profile, command_line(watched->profile, words));
-    if (!watched->program || !open_sources(target, error))
+    target->status.name = profile_string(watched->profile, base_name(options->command[0]));
+    origin_command(watched->profile, command_line(watched->profile, options->command));
+    if (!watched->program || !open_sources(target, earlier, error))
         return false;
     const struct keeper_plan plan = {.path = watched->program,
                                      .arguments = watched->command.arguments.items,
                                      .environment = watched->command.environment.items,
-                                     .output_fd = watched->options->output_fd,
-                                     .shares_terminal =
-                                         watched->options->output_fd == STDERR_FILENO};
+                                     .output_fd = options->output_fd,
+                                     .shares_terminal = options->output_fd == STDERR_FILENO};
     if (!launch_prepare(&target->launch, plan, error))
         return false;
-    watched->family.keeper = target->launch.keeper;
+    watched->tracker = process_tracker_new(target->launch.keeper);
     if (!start_sources(target, target->launch.report.pid, error))
         return false;
     watched->start = monotonic_now();
     if (watched->earlier.count)
         profile_place_run(watched->profile, watched->start - watched->earlier.start);
-    return launch_release(&target->launch, watched->program, error) &&
-           (target->lookout = lookout_start(watched, error));
+    if (!launch_release(&target->launch, watched->program, error))
+        return false;
+    process_tracker_add_root(watched->tracker, watched->pid);
+    return begin_watching(target, error);
 }
 
 static bool attach(struct target *target, struct error *error)
 {
     struct watched *watched = &target->watched;
-    const pid_t pid = watched->options->pid;
-    if (!family_add(&watched->family, pid) || watched->family.members.items[0].state.has_ended)
-        return fail(error, "process %d: no such process is running. Find its pid with pgrep or ps.",
-                    pid);
-    const struct process_state state = watched->family.members.items[0].state;
+    const pid_t *pids = watched->options->pids;
+    watched->tracker = process_tracker_new(0);
+    for (const pid_t *pid = pids; *pid; pid++)
+        if (!process_tracker_add_root(watched->tracker, *pid))
+            return fail(error,
+                        "process %d: no such process is running. Find its pid with pgrep or ps.",
+                        *pid);
+    struct process_state state = {0};
+    procfs_state(*pids, &state);
     target->status.name = profile_string(watched->profile, state.name);
     /* The kernel has counted since the process began, so the account starts there too. */
     watched->start = monotonic_now() - procfs_age(&state);
-    char *line = procfs_command(pid);
+    char *line = procfs_command(*pids);
     origin_command(watched->profile, line ? line : state.name);
     free(line);
-    if (!open_sources(target, error) || !start_sources(target, pid, error) ||
-        !(target->lookout = lookout_start(watched, error)))
+    if (!open_sources(target, NULL, error) || !start_sources(target, *pids, error) ||
+        !begin_watching(target, error))
         return false;
     look(target);
-    target->unwatched = watched->family.cpu;
-    return watched->sampler || watched->is_readable ||
-           fail(error, "%s", watched->why_unsampled.text);
+    target->earlier_cpu = watched->processes.cpu;
+    return watched->plan.method || watched->plan.reads_waits || watched->has_counters ||
+           fail(error, "%s", watched->plan.why_unsampled.text);
 }
 
 static struct target *start_run(struct load_context *context, const struct target_options *options,
-                                struct earlier_runs earlier, struct error *error)
+                                struct earlier_runs earlier, const struct plan *earlier_plan,
+                                struct error *error)
 {
     struct target *target = allocate_zeroed(1, sizeof *target);
     target->watched.earlier = earlier;
@@ -166,11 +233,11 @@ static struct target *start_run(struct load_context *context, const struct targe
     context->profile->asked_metric = profile_string(context->profile, options->metric);
     target->status.launched = options->command;
     target->launch.socket = -1;
-    if (save_begin(&target->watched.save, options->save_folder, error) &&
-        (options->command ? launch : attach)(target, error))
+    if (options->command ? launch(target, earlier_plan, error) : attach(target, error))
         return target;
     launch_end(&target->launch);
-    target->is_finished = target->is_over = true;
+    target->is_over = true;
+    target->reading = FINISHED;
     target_free(target);
     return NULL;
 }
@@ -178,7 +245,7 @@ static struct target *start_run(struct load_context *context, const struct targe
 struct target *target_start(struct load_context *context, const struct target_options *options,
                             struct error *error)
 {
-    return start_run(context, options, (struct earlier_runs){0}, error);
+    return start_run(context, options, (struct earlier_runs){0}, NULL, error);
 }
 
 static struct earlier_runs runs_so_far(const struct watched *watched)
@@ -187,17 +254,15 @@ static struct earlier_runs runs_so_far(const struct watched *watched)
     return (struct earlier_runs){.count = earlier->count + 1,
                                  .start = earlier->count ? earlier->start : watched->start,
                                  .wall = earlier->wall + watched->wall,
-                                 .user = earlier->user + watched->family.cpu.user,
-                                 .system = earlier->system + watched->family.cpu.system,
-                                 .sampled = earlier->sampled + sampled_time(watched),
-                                 .lacked_locked_memory = watched->lacks_locked_memory};
+                                 .user = earlier->user + watched->processes.cpu.user,
+                                 .system = earlier->system + watched->processes.cpu.system};
 }
 
 bool target_repeats(const struct target *target)
 {
     const struct watched *watched = &target->watched;
     return watched->earlier.count + 1 < watched->options->runs &&
-           !command_failed(&watched->profile->command);
+           !command_failed(&watched->profile->command) && chosen_stop == STOP_TERMINATE;
 }
 
 struct target *target_repeat(struct target *target, struct error *error)
@@ -205,23 +270,25 @@ struct target *target_repeat(struct target *target, struct error *error)
     struct load_context *context = target->watched.context;
     const struct target_options *options = target->watched.options;
     const struct earlier_runs earlier = runs_so_far(&target->watched);
+    const struct plan plan = target->watched.plan;
     target_free(target);
     load_release_shared(context);
     profile_begin_run(context->profile);
-    return start_run(context, options, earlier, error);
+    return start_run(context, options, earlier, &plan, error);
 }
 
-/* ---- Watching ---- */
+/* ---- The end of the run ---- */
 
-static void notice_end_of_root(struct target *target)
+static void notice_end_of_roots(struct target *target)
 {
     const struct keeper_report *report = &target->launch.report;
     struct command_run *run = &target->watched.profile->command;
     if (!target->status.launched) {
-        if (!family_running_member(&target->watched.family, target->status.pid)) {
-            target->root_end = monotonic_now();
-            target->status.state = TARGET_GONE;
-        }
+        for (const pid_t *pid = target->watched.options->pids; *pid; pid++)
+            if (process_in_list(&target->watched.processes, *pid))
+                return;
+        target->root_end = monotonic_now();
+        target->status.state = TARGET_GONE;
     } else if (report->has_ended) {
         const int status = report->wait_status;
         target->root_end = report->end;
@@ -231,7 +298,7 @@ static void notice_end_of_root(struct target *target)
         run->state = WIFEXITED(status) ? COMMAND_EXITED : COMMAND_KILLED;
         /* The terminal's signal reaches it before any order of ours. */
         run->was_stopped |= chosen_stop != STOP_TERMINATE;
-        look(target);
+        look_afresh(target);
     }
 }
 
@@ -240,164 +307,105 @@ static bool is_over(struct target *target)
     if (target->status.launched)
         launch_update(&target->launch);
     if (!target->root_end)
-        notice_end_of_root(target);
+        notice_end_of_roots(target);
     if (target->stop_time ? !target->launch.report.is_stopped : !target->root_end)
         return false;
-    if (target->root_end && !family_running_member(&target->watched.family, ANY_MEMBER))
+    /* A daemon that forks twice may be between two looks. */
+    if (target->root_end && !target->watched.processes.list.count)
+        look_afresh(target);
+    if (target->root_end && !target->watched.processes.list.count)
         return true;
     return (target->stop_time || !target->watched.options->follows_orphans) &&
            monotonic_now() - (target->root_end ? target->root_end : target->stop_time) >=
                STRAGGLER_TIME;
 }
 
-static void note_orphans(struct target *target)
-{
-    const struct family *family = &target->watched.family;
-    struct notes *notes = &target->watched.profile->notes;
-    struct text names = {0}, pids = {0};
-    size_t count = 0;
-    ARRAY_EACH (member, family->members) {
-        if (member->state.has_ended || family_running_member(family, member->state.parent))
-            continue;
-        if (count++ < MOST_NAMED_ORPHANS)
-            text_format(&names, "%s%s", names.length ? ", " : "", member->state.name);
-        text_format(&pids, "%s%d", pids.length ? "," : "", member->pid);
-    }
-    if (count > MOST_NAMED_ORPHANS)
-        text_format(&names, " and %zu more", count - MOST_NAMED_ORPHANS);
-    const char *them = count == 1 ? "it" : "them";
-    if (!count)
-        note_withdraw(notes, NOTE_LEFT_RUNNING, "");
-    else if (target->is_over)
-        note_set(notes, NOTE_LEFT_RUNNING, "",
-                 "%s %s left running. Watch %s with `proftui -p %s`%s.", names.data,
-                 count == 1 ? "was" : "were", them, pids.data,
-                 target->watched.options->follows_orphans ? "" : ", or next time add --duration");
-    else
-        note_set(notes, NOTE_LEFT_RUNNING, "",
-                 "The command has exited, and proftui is still watching %s. Quitting leaves %s "
-                 "running; `proftui -p %s` watches %s again.",
-                 names.data, them, pids.data, them);
-    text_free(&names);
-    text_free(&pids);
-}
-
 static void end_run(struct target *target)
 {
     struct watched *watched = &target->watched;
-    look(target);
+    look_afresh(target);
     launch_end(&target->launch);
-    lookout_free(target->lookout);
-    target->lookout = NULL;
     target->is_over = true;
     uint64_t end = monotonic_now();
-    if (target->status.launched && !family_running_member(&watched->family, ANY_MEMBER)) {
+    if (target->status.launched && !watched->processes.list.count) {
         /* We may have been busy, or stopped, when its last process ended. */
         end = target->launch.report.last_end;
-        watched->family.cpu = launch_cpu_time(&target->launch);
+        watched->processes.cpu = launch_cpu_time(&target->launch);
     }
     watched->end = watched->end ? watched->end : end;
     if (target->status.launched)
-        note_orphans(target);
+        note_orphans(watched, true);
     if (target->launch.report.killed)
-        note_set(&watched->profile->notes, NOTE_COMMAND_KILLED, "",
-                 "%s was asked to stop, but %u process%s had not exited %s later, and got SIGKILL. "
-                 "Check any files that it was writing.",
-                 target->status.name, target->launch.report.killed,
-                 target->launch.report.killed == 1 ? "" : "es",
-                 figure_time(monotonic_now() - target->stop_time).text);
+        note_kill(watched, target->status.name, target->launch.report.killed,
+                  monotonic_now() - target->stop_time);
 }
 
-static void note_outcome(struct target *target)
-{
-    const struct watched *watched = &target->watched;
-    struct profile *profile = watched->profile;
-    const struct target_status status = target->status;
-    char *outcome =
-        status.state == TARGET_EXITED ? format_string("exited with status %d", status.code)
-        : status.state == TARGET_KILLED
-            ? format_string("was ended by signal %d (%s)", status.code, strsignal(status.code))
-            : copy_string(status.state == TARGET_GONE ? "ended" : "was left running");
-    fact_text(&profile->facts, "run", "outcome", "%s", outcome);
-    if (command_failed(&profile->command))
-        note_set(&profile->notes, NOTE_COMMAND_FAILED, "",
-                 "%s %s. This is the profile of a run that failed: see its output for why.",
-                 status.name, outcome);
-    bool has_data = false;
-    for (metric_id id = 0; id < profile->metrics.count; id++)
-        has_data |= profile->metrics.items[id].is_wall && !watched->options->metric
-                        ? profile_has_waits(profile)
-                        : profile_metric_total(profile, id).value > 0;
-    const char *why = "It used too little CPU time to be sampled: give it more work, or watch for "
-                      "longer.";
-    if (!watched->sampler)
-        why = watched->why_unsampled.text;
-    else if (target->gap.length)
-        why = target->gap.data;
-    else if (watched->coverage.lacks_clock && watched->options->metric)
-        why = "Nothing happened that this metric counts: choose another with -m.";
-    if (!has_data)
-        note_set(&profile->notes, NOTE_NO_DATA, "target", "Nothing was measured, and %s %s. %s",
-                 status.name, outcome, why);
-    free(outcome);
-}
+/* ---- Reading ---- */
 
-static void step_sources(struct target *target)
+/* Returns as a source's step does. */
+static int pass_events_to_sink(struct target *target)
 {
-    target->patience = LONGEST_PATIENCE;
-    EACH_SOURCE (i, target, step) {
-        const int patience = sources[i]->step(target->states[i]);
-        target->patience = MINIMUM(target->patience, patience);
+    struct watched *watched = &target->watched;
+    struct event_stream *stream = &watched->stream;
+    if (target->reading == BETWEEN_ROUNDS) {
+        target->round_bytes = stream_begin_round(stream, watched->end);
+        target->reading = IN_ROUND;
     }
-}
-
-static void forget_departed(struct target *target)
-{
-    struct departures gone = {0};
-    if (target->is_finished ? !turnover_finish(&target->watched, &gone)
-                            : !turnover_sweep(&target->turnover, &target->watched, &gone))
-        return;
-    EACH_SOURCE (i, target, forget)
-        sources[i]->forget(target->states[i], &gone);
-    departures_free(&gone);
-}
-
-static void finish_sources(struct target *target)
-{
-    target->is_finished = true;
-    EACH_SOURCE (i, target, finish) {
-        struct error error;
-        if (!sources[i]->finish(target->states[i], &error) && !target->save_failed) {
-            target->save_failed = true;
-            target->save_error = error;
-        }
+    if (target->reading != IN_ROUND)
+        return LONGEST_PATIENCE;
+    size_t done = 0;
+    for (const struct live_event *event; (event = stream_next(stream));) {
+        sink_take(watched->sink, event);
+        if ((done += sizeof *event + event->size) >= STEP_BYTES)
+            return 0;
     }
-    target->save_failed =
-        !save_finish(&target->watched.save, !target->save_failed,
-                     command_failed(&target->watched.profile->command), &target->save_error);
-    forget_departed(target);
+    sink_end_round(watched->sink, stream->is_last_round ? watched->end : stream->round_time);
+    target->reading = stream->is_last_round ? ALL_READ : BETWEEN_ROUNDS;
+    if (watched->end && !stream->is_last_round)
+        return 0;
+    return target->round_bytes > FLOOD_BYTES ? FLOOD_PATIENCE : LONGEST_PATIENCE;
+}
+
+static void finish_reading(struct target *target)
+{
+    struct watched *watched = &target->watched;
+    const struct cpu_time cpu = watched->processes.cpu,
+                          used = {cpu.user - target->earlier_cpu.user,
+                                  cpu.system - target->earlier_cpu.system};
+    target->reading = FINISHED;
+    stream_free(&watched->stream);
+    bool is_saved = sink_finish(watched->sink, watched->end, used, &target->save_error);
+    EACH_SOURCE (each, target, finish) {
+        struct error later;
+        is_saved &= each->source->finish(each->state, is_saved ? &target->save_error : &later);
+    }
+    target->save_failed = !save_finish(
+        &watched->save, is_saved, command_failed(&watched->profile->command), &target->save_error);
     target_settle(target);
 }
 
 enum step target_step(struct target *target)
 {
-    if (target->is_finished && target->is_over)
+    if (target->reading == FINISHED && target->is_over)
         return STEP_DONE;
     if (!target->is_over && monotonic_now() >= target->looking.due)
         look(target);
     if (!target->is_over && is_over(target))
         end_run(target);
-    if (!target->is_finished) {
-        step_sources(target);
+    if (target->reading != FINISHED) {
+        target->patience = pass_events_to_sink(target);
+        EACH_SOURCE (each, target, step) {
+            const int patience = each->source->step(each->state);
+            target->patience = MINIMUM(target->patience, patience);
+        }
         if (!target->patience)
             return STEP_MORE;
-        forget_departed(target);
-        if (target->watched.end)
-            finish_sources(target);
+        if (target->reading == ALL_READ)
+            finish_reading(target);
     }
     if (!target->is_over)
         return STEP_WAITING;
-    note_outcome(target);
+    note_outcome(&target->watched, target->status);
     return STEP_DONE;
 }
 
@@ -411,7 +419,7 @@ void target_settle(struct target *target)
 {
     struct watched *watched = &target->watched;
     struct facts *facts = &watched->profile->facts;
-    const struct cpu_time cpu = watched->family.cpu;
+    const struct cpu_time cpu = watched->processes.cpu;
     watched->wall = (watched->end ? watched->end : monotonic_now()) - watched->start;
     watched->waiting = watched->wall - MINIMUM(watched->wall, cpu.user + cpu.system);
     if (watched->options->runs > 1)
@@ -421,26 +429,18 @@ void target_settle(struct target *target)
     fact_amount(facts, "run", "user_time", cpu.user, UNIT_SECONDS);
     fact_amount(facts, "run", "system_time", cpu.system, UNIT_SECONDS);
     fact_amount(facts, "run", "waiting", watched->waiting, UNIT_SECONDS);
-    EACH_SOURCE (i, target, settle)
-        sources[i]->settle(target->states[i]);
-    if (target->status.launched) {
-        const struct earlier_runs all = runs_so_far(watched);
-        watched->profile->command.wall = all.wall / all.count;
-        watched->profile->command.user = all.user / all.count;
-        watched->profile->command.system = all.system / all.count;
-    }
-    /* What a source has yet to read is not missing. */
-    if (target->patience) {
-        text_clear(&target->gap);
-        balance_books(watched,
-                      (struct cpu_time){cpu.user - target->unwatched.user,
-                                        cpu.system - target->unwatched.system},
-                      &target->gap);
-    }
-    label_threads(watched);
-    if (target->status.launched && target->root_end && !target->is_over &&
+    sink_settle(watched->sink);
+    EACH_SOURCE (each, target, settle)
+        each->source->settle(each->state);
+    if (!target->status.launched)
+        return;
+    const struct earlier_runs all = runs_so_far(watched);
+    watched->profile->command.wall = all.wall / all.count;
+    watched->profile->command.user = all.user / all.count;
+    watched->profile->command.system = all.system / all.count;
+    if (target->root_end && !target->is_over &&
         monotonic_now() - target->root_end >= STRAGGLER_TIME)
-        note_orphans(target);
+        note_orphans(watched, false);
 }
 
 struct target_status target_status(const struct target *target)
@@ -452,8 +452,8 @@ struct target_status target_status(const struct target *target)
 
 void target_take_shot(struct target *target)
 {
-    EACH_SOURCE (i, target, take_shot)
-        sources[i]->take_shot(target->states[i]);
+    EACH_SOURCE (each, target, take_shot)
+        each->source->take_shot(each->state);
 }
 
 /* ---- Stopping ---- */
@@ -468,18 +468,19 @@ void target_stop_recording(struct target *target)
 
 static void stop(struct target *target)
 {
-    look(target);
+    look_afresh(target);
     if (is_over(target) || !target->status.launched || target->root_end) {
         end_run(target);
         return;
     }
     target->watched.profile->command.was_stopped = true;
-    EACH_SOURCE (i, target, flush) {
+    EACH_SOURCE (each, target, flush) {
         if (!target->watched.end)
-            sources[i]->flush(target->states[i]);
+            each->source->flush(each->state);
     }
     target->watched.is_stopping = true;
     target->stop_time = monotonic_now();
+    sink_note_stop(target->watched.sink, target->stop_time);
     launch_stop(&target->launch, chosen_stop);
 }
 
@@ -496,7 +497,7 @@ bool target_finish(struct target *target, FILE *progress, struct error *error)
             progress = NULL;
         }
         poll(NULL, 0,
-             step == STEP_WAITING ? MINIMUM(target_patience(target), STOPPING_STEP_MS) : 0);
+             step == STEP_WAITING ? MINIMUM(target_patience(target), STOPPING_PATIENCE) : 0);
     }
     if (target->save_failed)
         *error = target->save_error;
@@ -505,16 +506,17 @@ bool target_finish(struct target *target, FILE *progress, struct error *error)
 
 void target_free(struct target *target)
 {
+    struct watched *watched = &target->watched;
     struct error ignored;
     target_finish(target, NULL, &ignored);
-    EACH_SOURCE (i, target, close)
-        sources[i]->close(target->states[i]);
-    lookout_free(target->lookout);
-    save_free(&target->watched.save);
-    family_free(&target->watched.family);
-    command_free(&target->watched.command);
-    pool_free(&target->watched.offered_metrics);
-    text_free(&target->gap);
+    stream_free(&watched->stream);
+    EACH_SOURCE (each, target, close)
+        each->source->close(each->state);
+    sink_free(watched->sink);
+    process_tracker_free(watched->tracker);
+    ARRAY_FREE(watched->processes.list);
+    command_free(&watched->command);
+    save_free(&watched->save);
     free(target);
 }
 

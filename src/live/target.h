@@ -13,11 +13,16 @@
 
 enum call_graph { CALL_GRAPH_AUTO, CALL_GRAPH_FP, CALL_GRAPH_DWARF };
 enum sampler_choice { SAMPLER_AUTO, SAMPLER_PERF, SAMPLER_TIMER };
-enum { DEFAULT_FREQUENCY = 999, HIGHEST_FREQUENCY = 100000, LARGEST_STACK_COPY = 65528 };
+enum {
+    DEFAULT_FREQUENCY = 999,
+    HIGHEST_FREQUENCY = 100000,
+    LARGEST_STACK_COPY = 65528,
+    MOST_ROOTS = 256
+};
 
 struct target_options {
-    char *const *command; /* NULL-terminated; NULL to attach to `pid` */
-    pid_t pid;
+    char *const *command;       /* NULL-terminated; NULL to attach to the `pids` */
+    pid_t pids[MOST_ROOTS + 1]; /* up to a 0 */
     uint32_t frequency;
     size_t runs; /* of the command, one after another; 0 is one */
     enum sampler_choice sampler;

@@ -22,7 +22,8 @@ enum runtime runtime_of_binary(struct binary *binary)
 {
     if (binary_mentions(binary, "caml_call_gc"))
         return binary_mentions(binary, "caml_runstack") ? RUNTIME_OCAML_5 : RUNTIME_OCAML;
-    if (binary_has_section(binary, ".go.buildinfo") || binary_mentions(binary, "runtime.goexit") || binary_mentions(binary, "runtime.main"))
+    if (binary_has_section(binary, ".go.buildinfo") || binary_mentions(binary, "runtime.goexit") ||
+        binary_mentions(binary, "runtime.main"))
         return RUNTIME_GO;
     return binary_mentions(binary, "rust_eh_personality") ? RUNTIME_RUST : RUNTIME_C;
 }
@@ -148,6 +149,8 @@ static const struct remedy {
      "(kptr_restrict hides its addresses), or give a copy of its /proc/kallsyms with -S."},
     {GAP(UNNAMED_BETWEEN_SYMBOLS), .text = "Where there are symbols, those addresses lie outside "
      "every function that is listed."},
+    {GAP(UNNAMED_STRIPPED), "Go's linker drops the names with -s: build without that flag.",
+     .runtime = RUNTIME_GO},
     {GAP(UNNAMED_STRIPPED), "For a stripped binary, add --debuginfod, or install its debug symbols "
      "(the -dbgsym or -debuginfo package).", .needs = RUN_CAN_FETCH},
     {GAP(UNNAMED_STRIPPED), "For a stripped binary, install its debug symbols (the -dbgsym or "

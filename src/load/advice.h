@@ -19,7 +19,8 @@ enum gap {
     CUT_BY_UNWINDING,  /* in code with no tables */
     CUT_BY_ABSENT_BINARY,
     CUT_BY_MACHINE,
-    CUT_BY_LOSS, /* the user's part was to follow, and did not */
+    CUT_BY_LOSS,       /* the user's part was to follow, and did not */
+    CALLERS_ESTIMATED, /* it is whole, but its outer frames were read at another moment */
     NO_STACKS,
     NO_FRAME_POINTERS,
     NO_ROOM_FOR_SAMPLES,

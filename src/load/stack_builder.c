@@ -7,10 +7,13 @@ enum { MOST_MODULES_LISTED = 5 };
 stack_id stack_base(struct stack_builder *builder)
 {
     struct profile *profile = builder->profile;
-    if (builder->cut && builder->truncated == STACK_ROOT)
-        builder->truncated = stacks_intern(&profile->stacks, STACK_ROOT,
-                                           profile_named_frame(profile, NO_MODULE, TRUNCATED_NAME));
-    return builder->cut ? builder->truncated : STACK_ROOT;
+    const bool is_estimated = builder->cut == CALLERS_ESTIMATED;
+    stack_id *root = is_estimated ? &builder->estimated : &builder->truncated;
+    if (builder->cut && *root == STACK_ROOT)
+        *root = stacks_intern(&profile->stacks, STACK_ROOT,
+                              profile_named_frame(profile, NO_MODULE,
+                                                  is_estimated ? ESTIMATED_NAME : TRUNCATED_NAME));
+    return builder->cut ? *root : STACK_ROOT;
 }
 
 stack_id stack_finish(struct stack_builder *builder, uint64_t samples)
@@ -37,11 +40,18 @@ void stack_builder_free(struct stack_builder *builder)
 void stacks_note_cuts(const struct stack_builder *builder, const char *subject,
                       struct circumstances run)
 {
-    const uint64_t cut = builder->samples - builder->cut_samples[CUT_NOT];
+    const uint64_t estimated = builder->cut_samples[CALLERS_ESTIMATED];
+    const uint64_t cut = builder->samples - builder->cut_samples[CUT_NOT] - estimated;
+    if (estimated)
+        note_set(&builder->profile->notes, NOTE_ESTIMATED, subject,
+                 "The outermost callers of %s of the stacks are estimated, and start at %s. They "
+                 "lay beyond the copy of the stack, and were read a moment before or after it.",
+                 figure_share(estimated, builder->samples).text, ESTIMATED_NAME)
+            ->share = note_share(estimated, builder->samples) / 2;
     if (!cut)
         return;
     enum gap worst = CUT_BY_DEPTH;
-    for (enum gap gap = 0; gap < GAP_KINDS; gap++)
+    for (enum gap gap = 0; gap < CALLERS_ESTIMATED; gap++)
         if (gap != CUT_NOT && builder->cut_samples[gap] > builder->cut_samples[worst])
             worst = gap;
     note_set(&builder->profile->notes, NOTE_CUT_STACKS, subject,

@@ -17,7 +17,7 @@ struct stack_builder {
     const char *heap_measure; /* what stands for samples, "bytes" or "allocations"; or NULL */
     ARRAY(frame_id) frames;   /* of the stack in hand */
     enum gap cut;
-    stack_id truncated; /* STACK_ROOT until it is needed */
+    stack_id truncated, estimated; /* the roots of cut stacks; STACK_ROOT until they are needed */
 
     uint64_t samples, cut_samples[GAP_KINDS];
     ARRAY(uint64_t) self_samples;         /* by frame, since a frame can be named later */

@@ -41,7 +41,9 @@ static void account_until(struct switches *switches, thread_id id, uint64_t time
     if (time == NO_TIME || time < thread->since)
         return;
     const uint64_t duration = thread->since ? time - thread->since : 0;
-    const struct activity_record record = {id, stack, state, thread->since, time, duration, 1};
+    const struct activity_record record = {
+        id,   stack,    state, thread->since,
+        time, duration, 1,     stack == STACK_ROOT ? UNSAMPLED_ANYWHERE : UNSAMPLED_LIKE_SAMPLE};
     if (state != THREAD_RUNNING || (!switches->has_clock && switches->wall != NO_ID)) {
         add(switches, record);
     } else if (!switches->has_clock && duration) {
@@ -128,8 +130,9 @@ void switches_forget(struct switches *switches, thread_id id)
 void switches_add_wait(struct switches *switches, thread_id id, stack_id stack, uint64_t end,
                        uint64_t duration)
 {
-    add(switches, (struct activity_record){id, stack, state_of(switches, stack),
-                                           end - MINIMUM(end, duration), end, duration, 1});
+    add(switches,
+        (struct activity_record){id, stack, state_of(switches, stack), end - MINIMUM(end, duration),
+                                 end, duration, .waits = 1});
 }
 
 void switches_settle(struct switches *switches, const char *subject, bool has_ended)

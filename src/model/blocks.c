@@ -48,9 +48,9 @@ struct block_tracker {
 
 static metric_id add_level(struct profile *profile, const char *name, metric_id moment_of)
 {
-    struct metric metric = {.name = name, .unit = UNIT_BYTES, .is_level = true, .order = 5};
+    struct metric metric = {.name = name, .unit = UNIT_BYTES, .sum = LEVEL_OVER_TIME, .order = 5};
     if (moment_of != NO_ID) {
-        metric.is_of_one_moment = true;
+        metric.sum = LEVEL_AT_ONE_MOMENT;
         metric.over_time = moment_of;
     }
     return profile_metric(profile, metric);
@@ -81,7 +81,7 @@ void heap_metrics_fold_runtime(struct profile *profile, struct heap_metrics metr
                              metrics.leaked};
     for (size_t i = 0; i < COUNT_OF(ids); i++)
         if (ids[i] != NO_ID)
-            profile->metrics.items[ids[i]].folds_runtime = true;
+            profile->metrics.items[ids[i]].measure = MEASURE_HEAP;
 }
 
 struct block_tracker *tracker_new(struct profile *profile, struct heap_metrics metrics)

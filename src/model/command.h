@@ -7,12 +7,19 @@
 
 enum command_state { COMMAND_RUNNING, COMMAND_EXITED, COMMAND_KILLED };
 
+/* How to run it again so that the time that was not sampled is. All zeros if nothing would help. */
+struct better_run {
+    bool by_timer;
+    uint32_t frequency; /* or 0 for the same */
+};
+
 struct command_run {
     char *const *argv; /* as the user gave it, up to a NULL; itself NULL if nothing was launched */
     enum command_state state;
     int code;                    /* the exit status, or the signal */
     bool was_stopped;            /* by us, so however it ended, it did not fail */
     uint64_t wall, user, system; /* in nanoseconds, with its descendants */
+    struct better_run better_run;
 };
 
 static inline bool command_failed(const struct command_run *run)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "model/runs.h"
+#include "model/repeats.h"
 #include "model/wall.h"
 
 #define OTHERS_NAME "[others]"
@@ -34,8 +34,9 @@ static struct ended *weigh(const struct profile *profile)
         const struct metric *metric = &profile->metrics.items[series->metric];
         const uint64_t value = profile->samples.series_totals.items[id].value;
         all[series->thread].cost +=
-            !metric->is_level && series->state == THREAD_RUNNING ? value : 0;
-        all[series->thread].wall_time += metric->is_wall || metric->is_in_wall ? value : 0;
+            metric->sum == SUM_OF_COSTS && series->state == THREAD_RUNNING ? value : 0;
+        all[series->thread].wall_time +=
+            metric->measure == MEASURE_WALL || metric->measure == MEASURE_CPU_IN_WALL ? value : 0;
     }
     return all;
 }

@@ -20,7 +20,7 @@ struct origin {
     bool is_growing;           /* so it is bound to end early */
     bool was_live;             /* it is a snapshot's, of a run whose sources shared one clock */
     bool holds_base;           /* it is a comparison: read as the base, it gives its other side */
-    uint32_t run;              /* which of a command's runs, from 0: see runs.h */
+    uint32_t run;              /* which of a command's runs, from 0: see repeats.h */
     struct clock clock;
 };
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 struct profile *profile_new(void)
 {
     struct profile *profile = allocate_zeroed(1, sizeof *profile);
@@ -150,6 +151,30 @@ static enum metric_tally common_tally(enum metric_tally a, enum metric_tally b)
     return tally_is_samples(a) && tally_is_samples(b) ? TALLY_VALUES : TALLY_NONE;
 }
 
+/* Modifiers or terms may follow, as in "cycles:u" or "cycles/period=9/". */
+static bool is_event(const char *event, const char *name)
+{
+    return starts_with(event, name) && strcspn(event, ":/,") == strlen(name);
+}
+
+enum metric_measure measure_of_event(const char *name)
+{
+    static const char *const cycles[] = {"cycles", "cpu-cycles", "cpu_cycles"};
+    const char *end_of_pmu = strchr(name, '/');
+    for (size_t i = 0; i < COUNT_OF(cycles); i++)
+        if (is_event(name, cycles[i]) || (end_of_pmu && is_event(end_of_pmu + 1, cycles[i])))
+            return MEASURE_CPU;
+    return is_event(name, "samples") || is_event(name, "cpu-clock") || is_event(name, "task-clock")
+               ? MEASURE_CPU
+               : MEASURE_OTHER;
+}
+
+/* These two are read unlike any other, so they share their samples with no namesake. */
+static bool stands_apart(enum metric_measure measure)
+{
+    return measure == MEASURE_CALLS || measure == MEASURE_WALL;
+}
+
 static metric_id intern_metric(struct profile *profile, struct metric metric)
 {
     const char *plain_name = metric.name = profile_string(profile, metric.name);
@@ -159,8 +184,9 @@ static metric_id intern_metric(struct profile *profile, struct metric metric)
         if (known->name != metric.name)
             continue;
         if (known->unit == metric.unit && known->shape == metric.shape &&
-            known->is_calls == metric.is_calls && known->is_level == metric.is_level &&
-            known->is_wall == metric.is_wall && known->is_by_shot == metric.is_by_shot &&
+            known->sum == metric.sum &&
+            (known->measure == metric.measure ||
+             !(stands_apart(known->measure) || stands_apart(metric.measure))) &&
             known->source == (metric.reads_counts ? metric.source : id)) {
             known->tally = common_tally(known->tally, metric.tally);
             return id;
@@ -239,7 +265,7 @@ static uint64_t total_calls(const struct profile *profile, metric_id metric)
 struct weight profile_metric_total(const struct profile *profile, metric_id id)
 {
     const struct metric *metric = &profile->metrics.items[id];
-    if (metric->is_calls && metric->shape == SHAPE_ARCS)
+    if (metric->measure == MEASURE_CALLS && metric->shape == SHAPE_ARCS)
         return (struct weight){.value = total_calls(profile, id)};
     struct weight total = {0};
     for (series_id series = 0; series < profile->samples.series.count; series++) {

@@ -19,6 +19,7 @@
 
 #define UNKNOWN_NAME "[unknown]"
 #define TRUNCATED_NAME "[truncated]"
+#define ESTIMATED_NAME "[estimated callers]"
 
 struct binary;
 
@@ -35,6 +36,9 @@ enum function_flag {
     FUNCTION_WAIT = 1 << 1,    /* no function, but the kind of a wait */
     FUNCTION_COUNTED = 1 << 2, /* `counted_calls` is known */
     FUNCTION_UNNAMED = 1 << 3, /* of stripped code, named after its module and address */
+    /* These two are what its code shows of the calls that gmon.out lacks. */
+    FUNCTION_CALLBACK = 1 << 4,      /* a library seems to have been given its address */
+    FUNCTION_CALLS_COUNTED = 1 << 5, /* it calls only functions that count their calls */
 };
 
 struct function {
@@ -66,7 +70,7 @@ struct thread {
     const char *file;       /* the input that it came from, from profile_string */
     const char *snapshot;   /* the one that it came from, among several; likewise */
     origin_id origin;
-    /* With several runs: the first thread that played its part, or its process's. See runs.h. */
+    /* With several runs: the first thread that played its part, or its process's. See repeats.h. */
     thread_id counterpart, process_counterpart;
     uint64_t longest_wait, latest_wait; /* without being woken */
     /* These are for a live run. See ended_threads.h. */
@@ -92,35 +96,55 @@ static inline bool tally_is_samples(enum metric_tally tally)
     return tally == TALLY_SAMPLES || tally == TALLY_VALUES;
 }
 
+enum metric_measure {
+    MEASURE_OTHER,
+    MEASURE_CPU,         /* a sign of running, such as cycles */
+    MEASURE_CPU_IN_WALL, /* a CPU clock whose samples wall takes in: see wall.h */
+    MEASURE_WALL,
+    /* It fills the Calls column too. With SHAPE_ARCS it has no samples: its figures are those of
+     * the arcs and of counted functions. */
+    MEASURE_CALLS,
+    MEASURE_HEAP, /* allocators and standard libraries go into their callers, as wrappers do */
+    MEASURE_INCIDENTAL, /* what a profiler records unasked, as Mono does throws */
+};
+
+/* How its samples make a figure. A level is what is held at a moment. */
+enum metric_sum {
+    SUM_OF_COSTS,
+    LEVEL_OVER_TIME,     /* its values are changes, which wrap around when negative */
+    LEVEL_AT_ONE_MOMENT, /* such as the peak: it has no times */
+    LEVEL_BY_SHOT,       /* its series have shots */
+};
+
 struct metric {
     const char *name;
     const char *scope; /* a few words that qualify the total, "sampled in prog"; or NULL */
     enum unit unit;
+    enum metric_measure measure;
+    enum metric_sum sum;
     enum metric_shape shape;
     enum metric_tally tally;
-    /* It counts calls, and so fills the Calls column too. With SHAPE_ARCS it has no samples: its
-     * figures are those of the arcs and of counted functions. */
-    bool is_calls;
-    bool is_wall, is_in_wall; /* the one takes in the samples of the others: see wall.h */
-    /* It is what is held at a moment. Its values are changes, which wrap around when negative,
-     * unless their series have shots. */
-    bool is_level;
-    bool is_of_one_moment; /* a level with no times, such as the peak */
-    metric_id over_time;   /* for that: the level that it is a moment of */
-    bool is_by_shot;       /* a level whose series have shots */
-    bool
-        folds_runtime; /* allocators and standard libraries go into their callers, as wrappers do */
+    metric_id over_time; /* for LEVEL_AT_ONE_MOMENT: the level that it is a moment of */
+    int order;           /* metrics are listed by this, then by age */
+
+    /* Loading finds these out. */
     uint64_t mean_interval; /* bytes between samples, which makes its figures estimates; or 0 */
     bool lacks_callers;     /* it was recorded without stacks, so a lone frame has no known total */
-    bool is_incidental;     /* its profiler records it unasked, as Mono does throws */
     bool is_approximate;    /* its counters may have lost or rounded some of what they counted */
     bool always_listed;     /* even with no data */
-    int order;              /* metrics are listed by this, then by age */
 
     /* Set by the profile. */
     metric_id source;  /* whose samples it reads: its own, unless it is a count metric */
     bool reads_counts; /* its values are the counts of those samples */
 };
+
+static inline bool measure_is_cpu(enum metric_measure measure)
+{
+    return measure == MEASURE_CPU || measure == MEASURE_CPU_IN_WALL;
+}
+
+/* For a loader: MEASURE_CPU if profilers give that name to samples of running threads. */
+enum metric_measure measure_of_event(const char *name);
 
 static inline bool metric_is_estimate(const struct metric *metric)
 {
@@ -204,7 +228,8 @@ static inline bool metric_reads(const struct profile *profile, const struct metr
                                 const struct series *series)
 {
     return series->metric == metric->source ||
-           (metric->is_wall && profile->metrics.items[series->metric].is_in_wall);
+           (metric->measure == MEASURE_WALL &&
+            profile->metrics.items[series->metric].measure == MEASURE_CPU_IN_WALL);
 }
 
 /* Over the whole input, idle samples included. For a level, what is held at its end. */

@@ -27,17 +27,17 @@ metric_id profile_wall_metric(struct profile *profile, metric_id running)
 {
     const metric_id wall = profile_metric(profile, (struct metric){.name = WALL_METRIC,
                                                                    .unit = UNIT_SECONDS,
-                                                                   .is_wall = true,
+                                                                   .measure = MEASURE_WALL,
                                                                    .order = WALL_ORDER});
     if (running != NO_ID)
-        profile->metrics.items[running].is_in_wall = true;
+        profile->metrics.items[running].measure = MEASURE_CPU_IN_WALL;
     return wall;
 }
 
 metric_id profile_find_wall(const struct profile *profile)
 {
     for (metric_id id = 0; id < profile->metrics.count; id++)
-        if (profile->metrics.items[id].is_wall)
+        if (profile->metrics.items[id].measure == MEASURE_WALL)
             return id;
     return NO_ID;
 }
@@ -51,21 +51,24 @@ bool profile_has_waits(const struct profile *profile)
     return waiting > 50 * MILLISECOND;
 }
 
-static frame_id closing_frame(struct profile *profile, enum thread_state state)
+static frame_id closing_frame(struct profile *profile, const struct activity_record *record)
 {
-    if (!waiting_frames[state])
-        return profile_named_frame(profile, NO_MODULE, "[not sampled]");
-    const function_id function = profile_function(profile, NO_MODULE, waiting_frames[state]);
-    profile->functions.items[function].flags |= FUNCTION_WAIT;
+    static const char *const unsampled_frames[] = {[UNSAMPLED_ANYWHERE] = "[not sampled]",
+                                                   [UNSAMPLED_IN_KERNEL] = "[kernel, not sampled]",
+                                                   [UNSAMPLED_START_UP] = "[exec and linking]"};
+    const bool is_wait = record->state != THREAD_RUNNING;
+    const function_id function = profile_function(profile, NO_MODULE,
+                                                  is_wait ? waiting_frames[record->state]
+                                                          : unsampled_frames[record->unsampled]);
+    profile->functions.items[function].flags |= is_wait ? FUNCTION_WAIT : 0U;
     return profile_frame(profile, function, 0);
 }
 
-void profile_add_activity(struct profile *profile, metric_id wall, struct activity_record record)
+void profile_add_activity(struct profile *profile, metric_id metric, struct activity_record record)
 {
-    const bool is_wait = record.state != THREAD_RUNNING;
-    if (is_wait || record.stack == STACK_ROOT)
+    if (record.state != THREAD_RUNNING || record.unsampled != UNSAMPLED_LIKE_SAMPLE)
         record.stack =
-            stacks_intern(&profile->stacks, record.stack, closing_frame(profile, record.state));
+            stacks_intern(&profile->stacks, record.stack, closing_frame(profile, &record));
     struct thread *thread = &profile->threads.items[record.thread];
     if (record.state > WAITING_CPU && record.to != NO_TIME) {
         thread->latest_wait =
@@ -75,7 +78,7 @@ void profile_add_activity(struct profile *profile, metric_id wall, struct activi
     const series_id series = samples_series(
         &profile->samples,
         (struct series){
-            .metric = wall, .thread = record.thread, .type = NO_ID, .state = record.state});
+            .metric = metric, .thread = record.thread, .type = NO_ID, .state = record.state});
     if (record.to == NO_TIME)
         samples_add(&profile->samples, series, record.stack, NO_TIME, record.duration, 0);
     else

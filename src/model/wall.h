@@ -18,6 +18,14 @@ metric_id profile_find_wall(const struct profile *profile);
  * that a CPU clock does not. */
 bool profile_has_waits(const struct profile *profile);
 
+/* The row that running time gets when no sample stands for it. Saved files hold these numbers. */
+enum unsampled_kind {
+    UNSAMPLED_ANYWHERE,    /* [not sampled] */
+    UNSAMPLED_IN_KERNEL,   /* [kernel, not sampled] */
+    UNSAMPLED_START_UP,    /* [exec and linking] */
+    UNSAMPLED_LIKE_SAMPLE, /* none: it adds to the weight of a sample with that stack */
+};
+
 struct activity_record {
     thread_id thread;
     stack_id stack; /* without the waiting frame; STACK_ROOT if it is not known */
@@ -26,10 +34,12 @@ struct activity_record {
     uint64_t from, to; /* `to` is NO_TIME for a sum of waits that have no times */
     uint64_t duration; /* how much of that time it was so; `to - from` for one whole wait */
     uint64_t waits;    /* how many began in it: 0 goes on with the wait that was added last */
+    enum unsampled_kind unsampled; /* for THREAD_RUNNING */
 };
 
-/* A wait that goes on is cheap to add again and again, and takes no more memory. */
-void profile_add_activity(struct profile *profile, metric_id wall, struct activity_record record);
+/* `metric` is wall, or for running time perhaps a clock that wall takes in. A wait that goes on is
+ * cheap to add again and again, and takes no more memory. */
+void profile_add_activity(struct profile *profile, metric_id metric, struct activity_record record);
 
 /* Whether one wait took nearly all of the thread's wall time. */
 static inline bool thread_never_ran(const struct thread *thread, uint64_t wall_time)

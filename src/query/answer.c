@@ -12,7 +12,7 @@ void answer_free(struct answer *answer)
     ARRAY_FREE(answer->rows);
     notes_free(&answer->notes);
     facts_free(&answer->facts);
-    ARRAY_FREE(answer->columns);
+    ARRAY_FREE(answer->flat.columns);
     arena_free(&answer->strings);
     for (size_t i = 0; i < COUNT_OF(answer->shared_names); i++)
         arena_free(&answer->shared_names[i]);
@@ -60,10 +60,10 @@ struct total_bounds row_bounds(const struct row *row, int side)
 
 double row_ratio(const struct answer *answer, const struct row *row)
 {
-    if (!answer->ratio.heading)
+    if (!answer->flat.ratio.heading)
         return -1;
-    const uint64_t above = self_in_column(row, answer->ratio.numerator),
-                   below = self_in_column(row, answer->ratio.denominator);
+    const uint64_t above = self_in_column(row, answer->flat.ratio.numerator),
+                   below = self_in_column(row, answer->flat.ratio.denominator);
     return above == UNKNOWN || !known_or_zero(below) ? -1 : (double)above / (double)below;
 }
 

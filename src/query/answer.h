@@ -7,7 +7,7 @@
 #include "model/command.h"
 #include "model/facts.h"
 #include "model/notes.h"
-#include "model/samples.h"
+#include "model/profile.h"
 #include "query/view_traits.h"
 
 /* A figure that the input cannot give. */
@@ -47,12 +47,12 @@ enum row_flag {
     ROW_RECURSIVE = 1 << 2, /* it is higher up the same path, or in a cycle with its parent */
     ROW_MATCHES = 1 << 3,
     ROW_INLINED = 1 << 4,
-    ROW_HOTTEST_END = 1 << 5,    /* where `open_hottest_below` led */
-    ROW_CALLER = 1 << 6,         /* of a detail's rows; the others are callees */
-    ROW_ELSEWHERE = 1 << 7,      /* a source line outside the subject's own lines */
-    ROW_IN_BOTH = 1 << 8,        /* sides of a comparison, though it may cost nothing in one */
-    ROW_MATCHES_WEAKLY = 1 << 9, /* only in its template arguments or parameters */
-    ROW_WAIT = 1 << 10,          /* no function, but a kind of wait */
+    ROW_HOTTEST_END = 1 << 5,        /* where `open_hottest_below` led */
+    ROW_CALLER = 1 << 6,             /* of a detail's rows; the others are callees */
+    ROW_ELSEWHERE = 1 << 7,          /* a source line outside the subject's own lines */
+    ROW_IN_BOTH = 1 << 8,            /* sides of a comparison, though it may cost nothing in one */
+    ROW_MATCHES_WEAKLY = 1 << 9,     /* only in its template arguments or parameters */
+    ROW_WAIT = 1 << 10,              /* no function, but a kind of wait */
     ROW_HOTTEST_UNCERTAIN = 1 << 11, /* that path ends here because ranges hide the next step */
 };
 
@@ -102,9 +102,9 @@ struct row {
             const char *file; /* or NULL */
             const char *text; /* or NULL */
             uint32_t line;
-            uint32_t label;   /* of an instruction that is jumped to, from 1; or 0 */
-            uint32_t jump;    /* the row that an instruction jumps to, plus one; or 0 */
-            uint64_t address; /* of an instruction, or 0 */
+            uint32_t label;     /* of an instruction that is jumped to, from 1; or 0 */
+            uint32_t jump;      /* the row that an instruction jumps to, plus one; or 0 */
+            uint64_t address;   /* of an instruction, or 0 */
             uint64_t recursion; /* the part of its total that deeper calls of the subject spent */
         } source;
         struct thread_row *thread;
@@ -118,8 +118,16 @@ struct metric_summary {
     const char *name, *scope;
     enum unit unit;
     uint64_t total, samples;
-    bool is_cpu_time, is_wall, is_level, is_by_shot, is_estimate;
+    enum metric_measure measure;
+    enum metric_sum sum;
+    bool is_estimate;
 };
+
+/* Whether it is a level that can be compared with itself at an earlier time. */
+static inline bool can_show_growth(const struct metric_summary *metric)
+{
+    return metric->sum == LEVEL_OVER_TIME || metric->sum == LEVEL_BY_SHOT;
+}
 
 /* What the threads that are not idle did with their time. */
 struct time_balance {
@@ -170,12 +178,29 @@ struct gate {
     const char *obstacle; /* with VERDICT_ERROR: its cause and remedy */
 };
 
+struct flat_details {
+    ARRAY(struct metric_summary) columns; /* other metrics, beside the chosen one */
+    struct metric_ratio ratio;
+    bool shows_cost_per_call;
+};
+
+struct threads_details {
+    uint32_t lane_columns;
+    struct spread spread;
+};
+
+struct heap_details {
+    struct shot_summary *all_shots; /* shot_count of them */
+    struct shot_summary shots[SIDES];
+};
+
 struct answer {
     const struct view_traits *view;
     enum grouping by;
     enum sort_key sort;
     /* Why there is nothing to show, and what to do about it; or NULL. */
     const char *refusal;
+    bool refusal_names_input;
 
     const char *format, *program; /* `program` may be NULL */
     ARRAY(struct metric_summary) metrics;
@@ -210,20 +235,18 @@ struct answer {
     uint64_t rows_left_out; /* by `most_rows`, or the limit on any tree's size */
     uint64_t small_rows, deep_rows;
 
-    ARRAY(struct metric_summary) columns;
-    struct metric_ratio ratio;
-    bool shows_cost_per_call;
     /* The functions that the search or filter matches, and their self cost. */
     size_t match_count;
     uint64_t match_cost;
     const char *own_modules; /* with the scope's `own`: those that count as the user's */
 
     struct time_balance balance;
-    uint32_t lane_columns;
-    struct shot_summary *all_shots; /* shot_count of them, in the Heap view */
     struct timeline timeline;
-    struct spread spread;
-    struct shot_summary shots[SIDES];
+
+    /* Each of these is for one view. */
+    struct flat_details flat;
+    struct threads_details threads;
+    struct heap_details heap;
     struct facts facts;
     struct arena strings;
     struct arena shared_names[3]; /* keep the profile's and the labels' strings alive */

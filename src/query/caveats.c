@@ -30,7 +30,8 @@ static bool is_about_metric(const struct query *query, const struct note *note)
         return true;
     const struct metric *shown = &profile->metrics.items[query->metric];
     return metric_reads(profile, shown, &(struct series){.metric = note->metric}) ||
-           (shown->is_wall && is_cpu_time(&profile->metrics.items[note->metric]));
+           (shown->measure == MEASURE_WALL &&
+            measure_is_cpu(profile->metrics.items[note->metric].measure));
 }
 
 static double nameless_share(const struct profile *profile)
@@ -80,7 +81,8 @@ static double note_other_metric(const struct query *query, const struct metric_s
     const struct time_balance *balance = &answer->balance;
     const uint32_t runs = query->catalog->profile->run_count;
     struct note *note = NULL;
-    const bool counts_waiting = recorded->is_wall || (answer->has_idle && query->scope.idle);
+    const bool counts_waiting =
+        recorded->measure == MEASURE_WALL || (answer->has_idle && query->scope.idle);
     if (balance->waiting_dominates && !counts_waiting) {
         const uint64_t whole = balance->running + balance->ready + balance->waiting;
         note = note_set(
@@ -146,7 +148,7 @@ static void note_idle(const struct query *query)
         all += samples->series_totals.items[i].count;
         idle += series->state == THREAD_ASLEEP ? samples->series_totals.items[i].count : 0;
     }
-    answer->has_idle = idle || selection->metric.is_wall;
+    answer->has_idle = idle || selection->metric.measure == MEASURE_WALL;
     const char *remedy = key_or_option(query->request, "idle", "--idle");
     if (selection->idle_threads)
         note_set(&answer->notes, NOTE_IDLE_HIDDEN, "",
@@ -216,7 +218,7 @@ static void note_range(const struct query *query)
     struct answer *answer = query->answer;
     const struct scope *scope = &query->scope;
     const struct metric *metric = &query->sides[CURRENT]->lens.selection.metric;
-    if (metric->is_of_one_moment) {
+    if (metric->sum == LEVEL_AT_ONE_MOMENT) {
         note_set(&answer->notes, NOTE_INEXACT_FILTER, "time",
                  "%s is of one moment, so the time range does not apply. heap-bytes gives what was "
                  "held at its end.",

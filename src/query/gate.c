@@ -26,7 +26,7 @@ static const char *find_obstacle(const struct query *query, double after)
                "same --duration.";
     if (has_flawed_file(current) || has_flawed_file(base))
         return "A file is cut short or damaged. Copy or record it again.";
-    if (after > 0 || query->answer->metric.is_level)
+    if (after > 0 || can_show_growth(&query->answer->metric))
         return NULL;
     if (query->subject != NO_ID)
         return "The function has no cost now. If it was renamed or inlined, name another with -f.";

@@ -43,27 +43,10 @@ static bool is_named(const char *metric, const char *name)
     return starts_with(metric, name) && (!metric[strlen(name)] || metric[strlen(name)] == ':');
 }
 
-/* Modifiers or terms may follow, as in "cycles:u" or "cycles/period=9/". */
-static bool counts_cycles(const char *event)
-{
-    static const char *const names[] = {"cycles", "cpu-cycles", "cpu_cycles"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (starts_with(event, names[i]) && strcspn(event, ":/,") == strlen(names[i]))
-            return true;
-    return false;
-}
-
-bool is_cpu_time(const struct metric *metric)
-{
-    const char *end_of_pmu = strchr(metric->name, '/');
-    return metric->is_in_wall || is_named(metric->name, "samples") || counts_cycles(metric->name) ||
-           (end_of_pmu && counts_cycles(end_of_pmu + 1));
-}
-
 /* Whether it asks where the time went, to which waiting may be the answer. */
 static bool is_about_time(const struct metric *metric)
 {
-    return metric->unit == UNIT_SECONDS || is_cpu_time(metric);
+    return metric->unit == UNIT_SECONDS || measure_is_cpu(metric->measure);
 }
 
 static metric_id find_metric(const struct profile *profile, const struct metric_list *metrics,
@@ -96,11 +79,14 @@ static metric_id default_metric(const struct profile *profile, const struct metr
     metric_id fallback = NO_ID;
     ARRAY_EACH (listed, metrics->list) {
         const struct metric *metric = &profile->metrics.items[listed->id];
-        if (!has_data(listed->total))
+        /* A clock that only knows its total says less than the waits do. */
+        if (!has_data(listed->total) || (metric->measure == MEASURE_CPU_IN_WALL &&
+                                         !listed->total.count && profile_has_waits(profile)))
             continue;
-        if (needs_types ? has_types(profile, listed->id) : !metric->is_calls && !metric->is_wall)
+        if (needs_types ? has_types(profile, listed->id)
+                        : metric->measure != MEASURE_CALLS && metric->measure != MEASURE_WALL)
             return listed->id;
-        if (fallback == NO_ID || profile->metrics.items[fallback].is_wall)
+        if (fallback == NO_ID || profile->metrics.items[fallback].measure == MEASURE_WALL)
             fallback = listed->id;
     }
     return fallback;
@@ -116,10 +102,8 @@ struct metric_summary describe_metric(struct answer *answer, const struct metric
                                    .samples =
                                        tally_is_samples(metric->tally) ? total.count : UNKNOWN,
                                    .is_estimate = metric_is_estimate(metric),
-                                   .is_wall = metric->is_wall,
-                                   .is_cpu_time = is_cpu_time(metric),
-                                   .is_level = metric->is_level && !metric->is_of_one_moment,
-                                   .is_by_shot = metric->is_by_shot};
+                                   .measure = metric->measure,
+                                   .sum = metric->sum};
 }
 
 static void refuse_metric(struct answer *answer, const char *whose, const struct profile *profile,
@@ -159,7 +143,8 @@ static void choose_base_metric(struct query *query)
     /* Time is time, whichever tool or clock measured it. */
     ARRAY_EACH (listed, metrics.list)
         if (query->base_metric == NO_ID && metric->unit == UNIT_SECONDS &&
-            metric->is_wall == base->metrics.items[listed->id].is_wall &&
+            (metric->measure == MEASURE_WALL) ==
+                (base->metrics.items[listed->id].measure == MEASURE_WALL) &&
             base->metrics.items[listed->id].unit == UNIT_SECONDS)
             query->base_metric = listed->id;
     if (!metrics.list.count)
@@ -182,7 +167,7 @@ static void choose_calls_metric(struct query *query, const struct metric_list *m
     const struct metric *chosen = &profile->metrics.items[query->metric];
     ARRAY_EACH (listed, metrics->list) {
         const struct metric *metric = &profile->metrics.items[listed->id];
-        if (!metric->is_calls || !has_data(listed->total))
+        if (metric->measure != MEASURE_CALLS || !has_data(listed->total))
             continue;
         query->answer->has_calls = true;
         query->answer->counts_estimated = metric->is_approximate;
@@ -240,12 +225,13 @@ static metric_id best_metric(const struct query *query, const struct metric_list
     const metric_id wall = profile_find_wall(profile);
     if (!is_about_time(first))
         return usual;
-    if (wall != NO_ID && weigh_waiting(query, wall, &(struct scope){0}).waiting_dominates)
+    if (wall != NO_ID && query->request->may_open_on_wall &&
+        weigh_waiting(query, wall, &(struct scope){0}).waiting_dominates)
         return wall;
     ARRAY_EACH (listed, metrics->list) {
         const struct metric *metric = &profile->metrics.items[listed->id];
         if (first->shape == SHAPE_ARCS && metric->shape == SHAPE_STACKS &&
-            metric->unit == UNIT_SECONDS && !metric->is_wall && has_data(listed->total))
+            metric->unit == UNIT_SECONDS && metric->measure != MEASURE_WALL && listed->total.count)
             return listed->id;
     }
     return usual;
@@ -264,16 +250,16 @@ static void choose_ratio(struct answer *answer)
         {"D1mr", "Dr", "Missed", true},
         {"alloc-bytes", "alloc-count", "Bytes each", false},
     };
-    for (size_t i = 0; i < COUNT_OF(known) && !answer->ratio.heading; i++) {
+    for (size_t i = 0; i < COUNT_OF(known) && !answer->flat.ratio.heading; i++) {
         size_t above = SIZE_MAX, below = SIZE_MAX;
-        for (size_t column = 0; column <= answer->columns.count; column++) {
+        for (size_t column = 0; column <= answer->flat.columns.count; column++) {
             const char *name =
-                column ? answer->columns.items[column - 1].name : answer->metric.name;
+                column ? answer->flat.columns.items[column - 1].name : answer->metric.name;
             above = is_named(name, known[i].numerator) ? column : above;
             below = is_named(name, known[i].denominator) ? column : below;
         }
         if (above != SIZE_MAX && below != SIZE_MAX)
-            answer->ratio =
+            answer->flat.ratio =
                 (struct metric_ratio){known[i].heading, above, below, known[i].is_share};
     }
 }
@@ -281,9 +267,10 @@ static void choose_ratio(struct answer *answer)
 static void add_column(struct query *query, metric_id id)
 {
     struct answer *answer = query->answer;
-    query->column_metrics[answer->columns.count] = id;
-    ARRAY_PUSH(answer->columns, describe_metric(answer, &query->catalog->profile->metrics.items[id],
-                                                (struct weight){0}));
+    query->column_metrics[answer->flat.columns.count] = id;
+    ARRAY_PUSH(
+        answer->flat.columns,
+        describe_metric(answer, &query->catalog->profile->metrics.items[id], (struct weight){0}));
 }
 
 static void choose_columns(struct query *query, const struct metric_list *metrics)
@@ -297,7 +284,7 @@ static void choose_columns(struct query *query, const struct metric_list *metric
         const metric_id id = find_metric(profile, metrics, name);
         if (id == NO_ID)
             refuse_metric(answer, "this profile", profile, metrics, name);
-        else if (answer->columns.count == MOST_METRIC_COLUMNS)
+        else if (answer->flat.columns.count == MOST_METRIC_COLUMNS)
             answer_refuse(answer, "--columns takes at most %d metrics.", MOST_METRIC_COLUMNS);
         else
             add_column(query, id);
@@ -307,16 +294,17 @@ static void choose_columns(struct query *query, const struct metric_list *metric
     ARRAY_EACH (listed, metrics->list) {
         const struct metric *metric = &profile->metrics.items[listed->id];
         if (!options->columns &&
-            answer->columns.count < MINIMUM(options->spare_columns, MOST_METRIC_COLUMNS) &&
-            listed->id != query->metric && listed->total.value && !metric->is_calls &&
-            !metric->is_wall && !metric->is_incidental)
+            answer->flat.columns.count < MINIMUM(options->spare_columns, MOST_METRIC_COLUMNS) &&
+            listed->id != query->metric && listed->total.value &&
+            metric->measure != MEASURE_CALLS && metric->measure != MEASURE_WALL &&
+            metric->measure != MEASURE_INCIDENTAL)
             add_column(query, listed->id);
     }
     if (options->with_ratios || options->columns)
         choose_ratio(answer);
-    answer->shows_cost_per_call = (options->with_ratios || answer->sort == SORT_PER_CALL) &&
-                                  answer->has_calls &&
-                                  !profile->metrics.items[query->metric].is_calls;
+    answer->flat.shows_cost_per_call =
+        (options->with_ratios || answer->sort == SORT_PER_CALL) && answer->has_calls &&
+        profile->metrics.items[query->metric].measure != MEASURE_CALLS;
 }
 
 void choose_metrics(struct query *query)
@@ -330,12 +318,13 @@ void choose_metrics(struct query *query)
     ARRAY_EACH (listed, metrics.list) {
         const struct metric *metric = &profile->metrics.items[listed->id];
         ARRAY_PUSH(answer->metrics, describe_metric(answer, metric, listed->total));
-        answer->has_only_shots &= metric->is_incidental;
+        answer->has_only_shots &= metric->measure == MEASURE_INCIDENTAL;
     }
 
     query->base_metric = query->calls_metric = NO_ID;
     query->metric = default_metric(profile, &metrics, scope->by == BY_TYPE || scope->type);
-    if (query->metric != NO_ID && !scope->metric && profile->metrics.items[query->metric].is_wall &&
+    if (query->metric != NO_ID && !scope->metric &&
+        profile->metrics.items[query->metric].measure == MEASURE_WALL &&
         !profile_has_waits(profile))
         query->metric = NO_ID;
     const metric_id asked =
@@ -345,7 +334,7 @@ void choose_metrics(struct query *query)
             refuse_metric(answer, "this profile", profile, &metrics, scope->metric);
     } else if (asked != NO_ID && scope->by != BY_TYPE && !scope->type) {
         query->metric = asked;
-    } else if (query->metric != NO_ID && query->request->picks_best_metric) {
+    } else if (query->metric != NO_ID) {
         query->metric = best_metric(query, &metrics, query->metric);
     }
     if (query->metric != NO_ID) {

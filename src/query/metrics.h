@@ -10,7 +10,5 @@
 void choose_metrics(struct query *query);
 struct metric_summary describe_metric(struct answer *answer, const struct metric *metric,
                                       struct weight total);
-/* In seconds, cycles or ticks. */
-bool is_cpu_time(const struct metric *metric);
 
 #endif

@@ -1,7 +1,7 @@
 #include "query/query.h"
 
 #include "query/gate.h"
-#include "query/runs.h"
+#include "query/mean_run.h"
 #include "query/subject.h"
 #include "query/summary.h"
 
@@ -73,7 +73,7 @@ static void measure(struct query *query)
 {
     const struct view_traits *view = query->answer->view;
     struct scope *scope = &query->scope;
-    if (query->answer->metric.is_by_shot && !view->needs_no_metric && !check_shots(query))
+    if (query->answer->metric.sum == LEVEL_BY_SHOT && !view->needs_no_metric && !check_shots(query))
         return;
     const bool has_stacks =
         query->catalog->profile->metrics.items[query->metric].shape == SHAPE_STACKS;
@@ -86,7 +86,7 @@ static void measure(struct query *query)
     query->sides[CURRENT] = analyse(query->analyses, query->metric, scope);
     if (query->base_metric != NO_ID) {
         query->sides[BASE] = analyse(query->base_analyses, query->base_metric, scope);
-    } else if (query->request->compare && query->answer->metric.is_level) {
+    } else if (query->request->compare && can_show_growth(&query->answer->metric)) {
         struct scope earlier = *scope;
         const uint64_t start = query->sides[CURRENT]->lens.selection.from,
                        first = query->catalog->profile->samples.first_time;

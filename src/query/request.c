@@ -67,9 +67,9 @@ bool scope_equal(const struct scope *a, const struct scope *b)
     }
     return a->thread_pattern == b->thread_pattern && a->type == b->type &&
            a->only_thread.exact == b->only_thread.exact && a->with_its == b->with_its &&
-           a->shot == b->shot && a->run == b->run && a->own == b->own &&
-           a->split_unknown == b->split_unknown && a->from == b->from && a->to == b->to &&
-           a->window == b->window && a->inlines == b->inlines && a->wrappers == b->wrappers &&
-           a->idle == b->idle && a->fold_recursion == b->fold_recursion && a->by == b->by &&
+           a->shot == b->shot && a->run == b->run && a->own == b->own && a->from == b->from &&
+           a->to == b->to && a->window == b->window && a->inlines == b->inlines &&
+           a->wrappers == b->wrappers && a->idle == b->idle &&
+           a->fold_recursion == b->fold_recursion && a->by == b->by &&
            a->keeps_parts == b->keeps_parts;
 }

@@ -101,7 +101,7 @@ struct scope {
     uint64_t window; /* if not 0, only this long before `to` */
     size_t shot;     /* for a metric that goes by heap shots: from 1, or 0 to go by the time */
     uint32_t run;    /* only that one of a repeated command, from 1; or 0 */
-    bool inlines, wrappers, idle, fold_recursion, split_unknown;
+    bool inlines, wrappers, idle, fold_recursion;
     bool keeps_parts; /* the rest of a function that gcc split is a frame of its own */
     bool own;         /* hides what is not the user's own code */
     struct correction corrections[MOST_CORRECTIONS]; /* a later one wins */
@@ -162,7 +162,7 @@ struct request {
     bool compare;    /* with the base profile; without one, a level with what it was at the start of
                         the range */
     bool lists_runs; /* what each run of a repeated command cost */
-    bool picks_best_metric; /* by default the one that explains most of the run, not the first */
+    bool may_open_on_wall; /* if waiting dominates. A script needs the same metric every time */
     /* For the viewer, whose notes name keys instead of options: the key of a named action. */
     const char *(*key_of)(const char *action);
 

@@ -23,6 +23,7 @@ static void refuse_empty(const struct query *query)
             "The profile holds nothing to measure. Record a longer run, and let the program "
             "exit normally.");
     const char *flaw = profile_flaw(query->catalog->profile);
+    answer->refusal_names_input = flaw || *why->subject;
     if (flaw)
         answer_refuse(answer,
                       "%.*s Nothing to measure could be read: it is cut short or damaged before "
@@ -112,15 +113,28 @@ static double allocations_per_sample(const struct profile *profile, const struct
     return count > 0 ? variance / count : 0;
 }
 
+/* A live clock's total also holds the time that had no sample. */
+static struct weight sampled_part(const struct profile *profile, metric_id id)
+{
+    struct weight sum = {0};
+    ARRAY_EACH (row, profile->samples.rows)
+        if (row->count && profile->samples.series.items[row->series].metric == id)
+            add_weight(&sum, (struct weight){row->value, row->count});
+    return sum;
+}
+
 /* What one sample is worth, which is how finely the figures can be trusted. */
 static double period_of(const struct profile *profile, const struct metric *metric,
                         struct weight sum)
 {
-    for (metric_id id = 0; metric->is_wall && id < profile->metrics.count; id++)
-        if (profile->metrics.items[id].is_in_wall) {
+    for (metric_id id = 0; metric->measure == MEASURE_WALL && id < profile->metrics.count; id++)
+        if (profile->metrics.items[id].measure == MEASURE_CPU_IN_WALL) {
             metric = &profile->metrics.items[id];
             sum = profile_metric_total(profile, id);
         }
+    if (measure_is_cpu(metric->measure) && metric->unit == UNIT_SECONDS &&
+        profile->samples.intervals.count)
+        sum = sampled_part(profile, metric->source);
     if (metric->mean_interval > 1)
         return metric->reads_counts ? allocations_per_sample(profile, metric)
                                     : (double)metric->mean_interval;
@@ -175,7 +189,7 @@ void summarise_scope(struct query *query)
     answer->metric = describe_metric(answer, metric, analysis->sum);
     answer->has_stacks = analysis->has_stacks;
     answer->has_callers = analysis->has_callers;
-    answer->has_wrappers |= metric->folds_runtime;
+    answer->has_wrappers |= metric->measure == MEASURE_HEAP;
     answer->unit = answer->metric.unit;
     answer->whole = answer->metric.total;
     answer->period = period_of(profile, metric, analysis->sum);

@@ -99,7 +99,8 @@ struct figure column_text(const struct answer *answer, const struct column *colu
             return marked(count_text(shown(answer, cost->total), exact), cost->estimated);
         return phrase_cost(answer, shown(answer, cost->total), cost->estimated);
     case COLUMN_TOTAL_SHARE:
-        return shown(answer, cost->total) == UNKNOWN ? (struct figure){""} : phrase_total_share(row, answer->whole);
+        return shown(answer, cost->total) == UNKNOWN ? (struct figure){""}
+                                                     : phrase_total_share(row, answer->whole);
     case COLUMN_COUNT:
         return marked(count_text(cost->count, exact), answer->counts_estimated);
     case COLUMN_CHANGE:
@@ -123,7 +124,7 @@ struct figure column_text(const struct answer *answer, const struct column *colu
     case COLUMN_RUNNING:
         return thread_time_text(answer, row->thread->mpi == UNKNOWN &&
                                                 row->thread->waiting != UNKNOWN &&
-                                                answer->metric.is_wall
+                                                answer->metric.measure == MEASURE_WALL
                                             ? row->thread->running
                                             : UNKNOWN);
     case COLUMN_WORK:
@@ -143,10 +144,10 @@ struct figure column_text(const struct answer *answer, const struct column *colu
         return phrase_amount(cost_per_call(cost->total, cost->count), answer->unit,
                              cost->estimated);
     case COLUMN_METRIC_RATIO:
-        return ratio_text(row_ratio(answer, row), answer->ratio.is_share);
+        return ratio_text(row_ratio(answer, row), answer->flat.ratio.is_share);
     case COLUMN_METRIC: {
         const size_t at = column->sorts_by - SORT_COLUMN;
-        const struct metric_summary *metric = &answer->columns.items[at];
+        const struct metric_summary *metric = &answer->flat.columns.items[at];
         if (metric->unit == UNIT_SECONDS && row->columns[at].self != UNKNOWN)
             return marked(figure_time_among(row->columns[at].self, metric->total),
                           metric->is_estimate);
@@ -285,18 +286,18 @@ static struct columns wanted_columns(const struct answer *answer)
         has_sorted |=
             answer->shows_change && column->kind == COLUMN_CHANGE && column->sorts_by == SORT_SELF;
     }
-    if (answer->shows_cost_per_call) {
+    if (answer->flat.shows_cost_per_call) {
         wanted.list[wanted.count++] =
             (struct column){COLUMN_SELF_PER_CALL, "Self/call", NO_SORT, 7, false};
         wanted.list[wanted.count++] =
             (struct column){COLUMN_TOTAL_PER_CALL, "Total/call", SORT_PER_CALL, 5, false};
     }
-    for (size_t i = 0; i < answer->columns.count; i++)
-        wanted.list[wanted.count++] = (struct column){COLUMN_METRIC, answer->columns.items[i].name,
-                                                      SORT_COLUMN + (unsigned)i, 4, false};
-    if (answer->ratio.heading)
+    for (size_t i = 0; i < answer->flat.columns.count; i++)
+        wanted.list[wanted.count++] = (struct column){
+            COLUMN_METRIC, answer->flat.columns.items[i].name, SORT_COLUMN + (unsigned)i, 4, false};
+    if (answer->flat.ratio.heading)
         wanted.list[wanted.count++] =
-            (struct column){COLUMN_METRIC_RATIO, answer->ratio.heading, SORT_RATIO, 3, false};
+            (struct column){COLUMN_METRIC_RATIO, answer->flat.ratio.heading, SORT_RATIO, 3, false};
     return wanted;
 }
 

@@ -81,13 +81,14 @@ static void add_totals(struct json_object *object, const struct metric_summary *
 static void add_spread(struct json_object *head, const struct answer *answer)
 {
     struct json_object *spread = add_member(head, "spread", json_object_new_object());
-    add(spread, amount_field("min", answer->spread.least, answer->metric.unit));
-    add(spread, amount_field("mean", answer->spread.mean, answer->metric.unit));
-    add(spread, amount_field("max", answer->spread.most, answer->metric.unit));
-    json_object_object_add(spread, "imbalance",
-                           answer->spread.mean && answer->spread.among != AMONG_UNLIKE
-                               ? made(json_object_new_double(spread_imbalance(answer->spread)))
-                               : NULL);
+    add(spread, amount_field("min", answer->threads.spread.least, answer->metric.unit));
+    add(spread, amount_field("mean", answer->threads.spread.mean, answer->metric.unit));
+    add(spread, amount_field("max", answer->threads.spread.most, answer->metric.unit));
+    json_object_object_add(
+        spread, "imbalance",
+        answer->threads.spread.mean && answer->threads.spread.among != AMONG_UNLIKE
+            ? made(json_object_new_double(spread_imbalance(answer->threads.spread)))
+            : NULL);
 }
 
 static void add_command(struct json_object *head, const struct command_run *run)
@@ -152,10 +153,10 @@ static void add_view_members(struct json_object *head, const struct answer *answ
     if (answer->view->rows == ROWS_THREADS)
         add_spread(head, answer);
     if (answer->view->rows == ROWS_OBJECTS) {
-        add(head, amount_field("shot", answer->shots[CURRENT].number, UNIT_COUNT));
+        add(head, amount_field("shot", answer->heap.shots[CURRENT].number, UNIT_COUNT));
         add(head, amount_field("shots", answer->shot_count, UNIT_COUNT));
-        add(head, amount_field("objects", answer->shots[CURRENT].objects, UNIT_COUNT));
-        add(head, amount_field("bytes", answer->shots[CURRENT].bytes, UNIT_COUNT));
+        add(head, amount_field("objects", answer->heap.shots[CURRENT].objects, UNIT_COUNT));
+        add(head, amount_field("bytes", answer->heap.shots[CURRENT].bytes, UNIT_COUNT));
     }
     if (answer->view->rows == ROWS_NONE) {
         struct json_object *info = add_member(head, "info", json_object_new_object());
@@ -201,8 +202,8 @@ static void add_columns(struct json_object *object, const struct answer *answer,
                         const struct row *row)
 {
     struct json_object *columns = add_member(object, "columns", json_object_new_object());
-    for (size_t i = 0; i < answer->columns.count; i++) {
-        const struct metric_summary *metric = &answer->columns.items[i];
+    for (size_t i = 0; i < answer->flat.columns.count; i++) {
+        const struct metric_summary *metric = &answer->flat.columns.items[i];
         struct json_object *costs = add_member(columns, metric->name, json_object_new_object());
         add(costs, amount_field("self", row->columns[i].self, metric->unit));
         add(costs, amount_field("total", row->columns[i].total, metric->unit));
@@ -238,7 +239,7 @@ void write_json_report(FILE *out, const struct answer *answer)
         struct json_object *object = made(json_object_new_object());
         for (size_t i = 0; i < fields.count; i++)
             add(object, fields.list[i]);
-        if (answer->columns.count)
+        if (answer->flat.columns.count)
             add_columns(object, answer, row);
         write_value(out, object, row == answer->rows.items ? "\n    " : ",\n    ");
         json_object_put(object);

@@ -160,7 +160,7 @@ void phrase_total_change(struct text *text, const struct answer *answer, const c
 
 void phrase_spread(struct text *text, const struct answer *answer)
 {
-    const struct spread spread = answer->spread;
+    const struct spread spread = answer->threads.spread;
     const enum unit unit = answer->metric.unit;
     if (spread.among == AMONG_POOL)
         text_format(text, "in a pool of %zu, ", spread.members);
@@ -173,7 +173,7 @@ void phrase_spread(struct text *text, const struct answer *answer)
 
 void phrase_shot(struct text *text, const struct answer *answer)
 {
-    const struct shot_summary shot = answer->shots[CURRENT], base = answer->shots[BASE];
+    const struct shot_summary shot = answer->heap.shots[CURRENT], base = answer->heap.shots[BASE];
     text_format(text, "shot %zu of %zu at %s: %s objects, %s", shot.number, answer->shot_count,
                 figure_time(shot.time).text, figure_exact(shot.objects).text,
                 figure_bytes(shot.bytes).text);

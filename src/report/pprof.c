@@ -135,7 +135,8 @@ static void find_path(struct stack_writer *writer, stack_id stack)
 {
     const struct stack *nodes = writer->profile->stacks.nodes.items;
     const struct lens *lens = writer->lens;
-    if (lens && lens->selection.metric.is_calls && lens->frames[nodes[stack].frame].hides_function)
+    if (lens && lens->selection.metric.measure == MEASURE_CALLS &&
+        lens->frames[nodes[stack].frame].hides_function)
         ARRAY_PUSH(writer->path, location_of_label(writer, lens->rest));
     for (; stack && (lens || writer->path.count < MOST_SNAPSHOT_FRAMES);
          stack = nodes[stack].parent) {
@@ -253,7 +254,7 @@ static void count_calls(const struct profile *profile, metric_id metric, uint64_
 static void weigh_metric(const struct profile *profile, metric_id id, uint64_t *values)
 {
     const struct metric *metric = &profile->metrics.items[id];
-    if (metric->is_calls && metric->shape == SHAPE_ARCS) {
+    if (metric->measure == MEASURE_CALLS && metric->shape == SHAPE_ARCS) {
         count_calls(profile, id, values + profile->stacks.nodes.count);
     } else {
         struct selection selection;
@@ -262,14 +263,15 @@ static void weigh_metric(const struct profile *profile, metric_id id, uint64_t *
             values[row->stack] += selection_weigh(&selection, row).value;
         selection_free(&selection);
     }
-    take_mean_run(profile, values, metric->is_by_shot ? 1 : profile->run_count);
+    take_mean_run(profile, values, metric->sum == LEVEL_BY_SHOT ? 1 : profile->run_count);
 }
 
 static bool comes_before(const struct metric *a, const struct metric *b, const char *asked)
 {
     if (asked && (strcmp(a->name, asked) == 0 || strcmp(b->name, asked) == 0))
         return strcmp(a->name, asked) == 0;
-    return a->is_calls == b->is_calls ? a->order < b->order : b->is_calls;
+    const bool is_calls = b->measure == MEASURE_CALLS;
+    return (a->measure == MEASURE_CALLS) == is_calls ? a->order < b->order : is_calls;
 }
 
 void put_pprof_profile(struct pprof_writer *file, const struct profile *profile, const char *asked)

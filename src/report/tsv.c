@@ -48,7 +48,7 @@ void write_tsv_report(FILE *out, const struct answer *answer)
     for (size_t i = 0; i < fields.count; i++)
         fields.list[i] = text_field("", fields.list[i].name);
     struct arena names = {0};
-    ARRAY_EACH (metric, answer->columns) {
+    ARRAY_EACH (metric, answer->flat.columns) {
         fields.list[fields.count++] = text_field("", arena_format(&names, "%s_self", metric->name));
         fields.list[fields.count++] =
             text_field("", arena_format(&names, "%s_total", metric->name));
@@ -61,11 +61,11 @@ void write_tsv_report(FILE *out, const struct answer *answer)
     arena_free(&names);
     ARRAY_EACH (row, answer->rows) {
         fields_of_row(&fields, answer, row);
-        for (size_t i = 0; i < answer->columns.count; i++) {
+        for (size_t i = 0; i < answer->flat.columns.count; i++) {
             fields.list[fields.count++] =
-                amount_field("", row->columns[i].self, answer->columns.items[i].unit);
+                amount_field("", row->columns[i].self, answer->flat.columns.items[i].unit);
             fields.list[fields.count++] =
-                amount_field("", row->columns[i].total, answer->columns.items[i].unit);
+                amount_field("", row->columns[i].total, answer->flat.columns.items[i].unit);
         }
         add_bound_fields(&fields, answer, row);
         write_line(out, fields.list, fields.count);

@@ -1,9 +1,12 @@
 """What arcs prove about totals, against call trees whose stacks are known."""
 
+import platform
 import random
 import re
+import unittest
 from collections import Counter
 
+from gmon_support import profile
 from planted import Arcs
 from support import Case
 
@@ -196,3 +199,24 @@ class Ranges(Planted):
         base, *_ = self.program(3, 1, "base.out")
         text = self.proftui(*self.program(1, 3), "--base", base, "-r", "tree").stdout
         self.assertRegex(text, r"\? +2.00-8.00 s +2.00-8.00 s +1 +parse")
+
+
+@unittest.skipUnless(platform.machine() == "x86_64", "reads x86-64 code")
+class Callbacks(Planted):
+    def test_only_code_that_calls_a_library_is_in_doubt(self):
+        for flags in (), ("-no-pie", "-fno-pie"), ("-static",):
+            path = profile(self.dir, *flags, source="callback.c")
+            shares = self.shares(path, "-r", "flat", "--top", 0)
+            self.assertRegex(shares["order"], r"^\d-\d+%", flags)
+            self.assertNotIn("-", shares["spin"], flags)
+
+    def test_a_direct_caller_is_not_given_the_calls_of_a_library(self):
+        path = profile(self.dir, source="callback.c", arguments=["check"])
+        self.proftui(path, "-o", "kept.proftui")
+        for file in path, "kept.proftui":
+            report = self.report(file)
+            self.assertEqual(report.row("check")["total_low"], 0)
+            self.assertGreaterEqual(
+                report.row("order")["total_high"], report.row("compare")["self"]
+            )
+            self.assertRegex(self.shares(file, "-r", "flat")["check"], r"^0-\d+%")

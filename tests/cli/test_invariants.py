@@ -8,7 +8,7 @@ import random_profiles
 from seeds import seeds
 from support import DATA, Case
 
-SWITCHES = ["--own", "--inline", "--wrappers", "--idle", "--split-unknown"]
+SWITCHES = ["--own", "--inline", "--wrappers", "--idle"]
 GROUPINGS = ["function", "module", "package", "file"]
 
 

@@ -26,7 +26,10 @@ LONER = as_user(65533)
 
 
 def share_of(report, name):
-    return sum(row["total"] for row in report["rows"] if row["name"] == name) / report["total"]
+    """Of the time that has samples, and so stacks."""
+    rows = report["rows"]
+    sampled = report["total"] - sum(row["self"] for row in rows if "not sampled]" in row["name"])
+    return sum(row["total"] for row in rows if row["name"] == name) / sampled
 
 
 class Distribution(LiveCase):
@@ -34,12 +37,12 @@ class Distribution(LiveCase):
         super().setUp()
         need_perf_events()
 
-    def assert_whole(self, *command, **options):
+    def assert_whole(self, *command, most_cut=0.01, **options):
         """Each exec costs a few samples with no stack, so a run must take a second or so."""
         need(command[0])
         for report in self.as_both_users("-n", 0, "--", *command, **options):
             self.assertGreater(report["samples"], 100)
-            self.assertLess(share_of(report, "[truncated]"), 0.01)
+            self.assertLess(share_of(report, "[truncated]"), most_cut)
             roots = [share_of(report, name) for name in ("__libc_start_main", "start_thread")]
             self.assertGreater(sum(roots), 0.8)
 
@@ -71,7 +74,9 @@ class Distribution(LiveCase):
         line = "let f{0} a = List.fold_left (fun s y -> s + y * {0}) 0 (List.map succ a)\n"
         for name in "abcdefghijk":
             self.write(f"{name}.ml", "".join(map(line.format, range(350))))
-        self.assert_whole("sh", "-c", "ocamlopt -stop-after scheduling ?.ml && rm ?.cm?")
+        # For about 1% of the run it recurses beyond the copy, too briefly for the rest to be read.
+        script = "ocamlopt -stop-after scheduling ?.ml && rm ?.cm?"
+        self.assert_whole("sh", "-c", script, most_cut=0.025)
 
 
 class BeyondTheCopy(LiveCase):
@@ -96,9 +101,20 @@ class BeyondTheCopy(LiveCase):
         self.assert_shares(self.report("--", self.bare, "deep", 1200), 0.05)
 
     def test_memory_finishes_a_large_frame_and_a_guess_is_called_one(self):
-        report = self.report("--", self.bare, "large", 4800)
-        self.assert_shares(report, 0.12)
-        self.assertIn("outermost callers", report.note("estimated"))
+        for sampler in "perf", "timer":
+            options = "--sampler", sampler, "--save", sampler
+            live = self.report(*options, "--", self.bare, "large", 4800)
+            for report in live, self.report(f"{sampler}/perf.data"):
+                self.assert_shares(report, 0.05)
+                self.assertIn("outermost callers", report.note("estimated"))
+                self.assertIn("[estimated callers]", report.names())
+
+    def test_large_frames_do_not_keep_the_callers_of_an_earlier_phase(self):
+        program = self.build("phases", "-O2", source="large_phases.c")
+        for sampler in "perf", "timer":
+            for report in self.as_both_users("--sampler", sampler, "--", program):
+                self.assertAlmostEqual(share_of(report, "prepare"), 0.1, delta=0.03)
+                self.assertAlmostEqual(share_of(report, "solve"), 0.9, delta=0.03)
 
     def test_small_rings_get_smaller_copies(self):
         need("prlimit")
@@ -172,9 +188,12 @@ class LockedMemory(LiveCase):
 
     def test_what_the_timer_cannot_sample_gets_the_true_remedy(self):
         self.hold()
-        refusal = self.limited("--", self.build("static", "-static"), "first", 100, status=1)
-        self.assertRegex(refusal, "Nothing was measured.*statically.*ulimit -l")
-        self.assertNotIn("paranoid", refusal)
+        report = self.limited("--", self.build("static", "-static"), "first", 100)
+        self.assertEqual(report.names(), ["[not sampled]"])
+        self.assertAlmostEqual(report["total"], 0.1, delta=0.03)
+        notes = str(report["notes"])
+        self.assertRegex(notes, "statically.*ulimit -l")
+        self.assertNotIn("paranoid", notes)
 
     def test_repeated_runs_keep_the_timer(self):
         maps = f"/proc/{self.hold().pid}/maps"

@@ -18,6 +18,12 @@ class Coroutines(LiveCase):
                 self.assertGreater(report.row("entry")["total"], 0.15)
                 self.assertLess(self.truncated(report), 0.05)
 
+    def test_so_is_that_of_an_allocation(self):
+        program = self.build("coroutine", "-O2", source="coroutine.c")
+        report = self.report("-m", "alloc-bytes", "--", program)
+        self.assertGreater(report.row("entry")["total"], 9_000_000)
+        self.assertEqual(self.truncated(report), 0)
+
     def truncated(self, report):
         cut = [row["total"] for row in report["rows"] if row["name"] == "[truncated]"]
         return sum(cut) / report["total"]
@@ -26,11 +32,16 @@ class Coroutines(LiveCase):
         need("go")
         need_perf_events()
         loop = "s := 0; for i := 0; i < 3e8; i++ { s += i * i % 7 }; c <- s"
-        source = f"package main\nfunc main() {{ c := make(chan int); go func() {{ {loop} }}(); <-c }}"
+        source = (
+            f"package main\nfunc main() {{ c := make(chan int); go func() {{ {loop} }}(); <-c }}"
+        )
         run("go", "build", "-ldflags=-s -w", "-o", "spin", self.write("a.go", source), cwd=self.dir)
         report = self.report("--", "./spin")
         self.assertLess(self.truncated(report), 0.2)
         self.assertNotIn("-fno-omit-frame-pointer", str(report["notes"]))
+        self.assertIn("with -s: build without", report.note("no-symbols"))
+        run("go", "build", "-ldflags=-w", "-o", "spin", "a.go", cwd=self.dir)
+        self.assertIn("main.main.func1", self.report("--", "./spin").names())
 
 
 class Recursion(LiveCase):

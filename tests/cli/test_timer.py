@@ -58,13 +58,13 @@ class Figures(TimerCase):
         self.assertFalse({"unsampled", "live-limited", "lost-samples"} & set(report.codes()))
 
     def test_threads_shorter_than_a_tick_add_up(self):
-        # A run at the low rate has only ten samples.
-        for options in ["-F", 999], ["-F", 99, "--repeat", 5]:
+        # At the low rate most get no sample, and all that is known is where they started.
+        for options, name in (["-F", 999], "in_thread"), (["-F", 99, "--repeat", 5], "run_thread"):
             report = self.sample(self.habits, "short_threads", options=options)
             total = sum(row["self"] for row in report["rows"])
             # A thousand times 0.5 ms, and the cost of starting each.
             self.assertTrue(0.5 <= total < 1, total)
-            self.assertGreater(report.row("in_thread")["total"], total / 2)
+            self.assertGreater(report.row(name)["total"], total * 0.7)
 
     def test_time_before_an_exec_is_counted_once(self):
         report = self.sample(self.habits, "works_then_runs", self.habits, "plain", 200000)
@@ -197,7 +197,8 @@ class Reach(TimerCase):
 
     def test_a_static_pg_program_keeps_its_counters(self):
         report = self.sample(self.build("counting", "-static", "-pg"), "first", 100, "count", 8)
-        self.assertEqual(metrics_of(report), ["time", "calls", "wall"])
+        self.assertEqual(metrics_of(report), ["time", "calls", "cpu-clock", "wall"])
+        self.assertEqual(report["metric"], "time")
         self.assertEqual(report.row("counted")["calls"], 8)
         self.assertIn("statically", report.note("live-limited"))
 

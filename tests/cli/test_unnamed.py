@@ -17,16 +17,15 @@ class Unnamed(Case):
         rows = self.report("perf.data", *options, view=view)["rows"]
         return {row["name"]: (row["self_samples"], row["total_samples"]) for row in rows}
 
-    def test_one_row_unless_they_are_split(self):
-        self.assertEqual(self.figures(), {"[unknown]": (4, 4)})
-        self.assertEqual(self.figures("--split-unknown"), {self.right: (3, 3), self.main: (1, 4)})
+    def test_each_has_a_row_and_the_module_has_their_sum(self):
+        self.assertEqual(self.figures(), {self.right: (3, 3), self.main: (1, 4)})
+        self.assertEqual(list(self.figures("--by", "module").values()), [(4, 4)])
 
     def test_they_still_count_as_having_no_symbols(self):
-        for options in [], ["--split-unknown"]:
-            self.assertRegex(self.report("perf.data", *options).note("no-symbols"), r"^100(\.0)?% ")
+        self.assertRegex(self.report("perf.data").note("no-symbols"), r"^100(\.0)?% ")
 
     def test_callers(self):
-        report = self.report("perf.data", "--split-unknown", "-f", self.right, view="callers")
+        report = self.report("perf.data", "-f", self.right, view="callers")
         self.assertIn(self.main, report.names())
 
     def test_assembly_is_that_of_the_whole_function_and_no_more(self):
@@ -36,7 +35,7 @@ class Unnamed(Case):
         span = f"--start-address={start}", f"--stop-address={start + size}"
         listing = run("objdump", "-d", "--no-show-raw-insn", *span, whole)
         wanted = re.findall(r"^ +\w+:\t(\w+)", listing.stdout, re.M)
-        options = "--split-unknown", "-f", self.right, "--disassemble"
+        options = "-f", self.right, "--disassemble"
         rows = self.report("perf.data", *options, view="source")["rows"]
         self.assertGreater(len(wanted), 5)
         self.assertEqual([row["text"].split()[0] for row in rows], wanted)

@@ -45,8 +45,8 @@ static void vary_scope(struct inquiry *inquiry, struct scope *scope)
 {
     scope->metric = any_metric(inquiry);
     scope->by = roll(inquiry, 2) ? BY_FUNCTION : roll(inquiry, GROUPING_COUNT);
-    bool *const switches[] = {&scope->own,  &scope->inlines,        &scope->wrappers,
-                              &scope->idle, &scope->fold_recursion, &scope->split_unknown};
+    bool *const switches[] = {&scope->own, &scope->inlines, &scope->wrappers, &scope->idle,
+                              &scope->fold_recursion};
     for (size_t i = 0; i < COUNT_OF(switches); i++)
         *switches[i] = sometimes(inquiry);
     for (enum rule_kind kind = RULE_FOCUS; kind <= RULE_HIDE; kind++)

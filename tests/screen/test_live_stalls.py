@@ -80,10 +80,7 @@ class StalledQuery(ScreenCase):
         self.assertAlmostEqual(heavy / (heavy + light), 0.75, delta=0.05)
 
     def test_nor_do_those_whose_caller_was_never_in_a_copy(self):
-        """Nothing tells when the caller changed, so `heavy` keeps the samples of the stall.
-
-        That takes a reading in time before it, and a sanitized viewer starts seconds behind.
-        """
+        """The caller changes in the middle of the stall."""
         screen = self.watch_frames("exec ./frames sudden 400000", 50)
         screen.expect_selected(whole_name("spin"))
         screen.until(lambda: shown_cpu_time(screen) > max(self.cpu_time() - 0.5, 1), "it catch up")
@@ -92,13 +89,13 @@ class StalledQuery(ScreenCase):
         self.let_run(screen, 2)
         spent_in_heavy = self.cpu_time()
         os.kill(self.pid(), signal.SIGUSR1)
-        self.let_run(screen, 0.1)
-        self.end_stall()
-        screen.press("1").expect(whole_name("light"))
+        self.let_run(screen, 1.5)
+        spent = self.cpu_time()
         os.kill(self.pid(), signal.SIGUSR1)
+        self.end_stall()
         heavy, light = self.heavy_and_light(screen)
-        self.assertGreater(heavy, spent_in_heavy * 0.95)
-        self.assertGreater(light, 0)
+        self.assertAlmostEqual(heavy, spent_in_heavy, delta=0.25)
+        self.assertAlmostEqual(light, spent - spent_in_heavy, delta=0.25)
 
     def watch_frames(self, script, rate):
         run("gcc", "-g", "-O2", SOURCES / "frames.c", "-o", self.dir / "frames")

@@ -16,7 +16,7 @@ static void print_pictures(const struct answer *answer)
     ARRAY_EACH (row, answer->rows) {
         const struct lane_cell *lane =
             answer->view->rows == ROWS_THREADS ? row->thread->lane : NULL;
-        for (uint32_t column = 0; lane && column < answer->lane_columns; column++)
+        for (uint32_t column = 0; lane && column < answer->threads.lane_columns; column++)
             printf(" %d/%d", lane[column].state, lane[column].height);
         if (answer->view->rows == ROWS_LABELS)
             printf(" %" PRIx64, row->identity);
@@ -59,8 +59,7 @@ static void ask_of_functions(struct session *session, struct scope scope)
 static void ask_of_metric(struct session *session, const char *metric, uint64_t duration)
 {
     const struct scope plain = {.metric = metric};
-    const struct scope all = {
-        .metric = metric, .inlines = true, .wrappers = true, .idle = true, .split_unknown = true};
+    const struct scope all = {.metric = metric, .inlines = true, .wrappers = true, .idle = true};
     const struct scope middle = {.metric = metric, .from = duration / 3, .to = duration / 3 * 2};
     for (enum view view = 0; view < VIEW_COUNT; view++) {
         if (view_traits[view].needs_no_metric)

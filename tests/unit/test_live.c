@@ -10,8 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "live/family.h"
-#include "live/lookout.h"
+#include "live/process_tracker.h"
 #include "live/target.h"
 
 /* Last, since it makes a macro of `fail`. */
@@ -72,89 +71,78 @@ static void threads_have_the_arguments_of_their_process(void **unused)
     load_context_free(context);
 }
 
-static void a_title_replaces_the_arguments(void **unused)
-{
-    (void)unused;
-    const pid_t child = fork();
-    if (!child) {
-        raise(SIGSTOP);
-        memset(own_name, ' ', strlen(own_name));
-        memcpy(own_name, (char[]){'a', ':', ' ', 'b'}, 4);
-        raise(SIGSTOP);
-        _exit(0);
-    }
-    struct family family = {0};
-    waitpid(child, NULL, WUNTRACED);
-    family_add(&family, child);
-    family_update(&family);
-    assert_string_equal(family_identity(&family, child)->command, own_name);
-    kill(child, SIGCONT);
-    waitpid(child, NULL, WUNTRACED);
-    family_update(&family);
-    kill(child, SIGKILL);
-    waitpid(child, NULL, 0);
-    assert_string_equal(family_identity(&family, child)->command, "a: b");
-    family_free(&family);
-}
-
-static void a_rank_outlasts_the_environment_that_held_it(void **unused)
-{
-    (void)unused;
-    char arguments[] = "solver input", title[] = "solver: step 2";
-    struct family family = {0};
-    family_recall(&family, &(struct identity){.pid = 9, .rank = 4, .command = arguments});
-    family_recall(&family, &(struct identity){.pid = 9, .rank = NO_RANK, .command = title});
-    assert_int_equal(family_identity(&family, 9)->rank, 4);
-    assert_string_equal(family_identity(&family, 9)->command, title);
-    family_free(&family);
-}
-
-/* The child of watch_late. It stops before and after the change. */
+/* The child of identity_after. It stops before and after the change. */
 static int change_identity(const char *change)
 {
     raise(SIGSTOP);
-    if (strcmp(change, "name") == 0)
+    if (strcmp(change, "name") == 0) {
         prctl(PR_SET_NAME, "renamed");
-    else
+    } else if (strcmp(change, "title") == 0) {
+        memset(own_name, ' ', strlen(own_name) + sizeof "title");
+        memcpy(own_name, (char[]){'a', ':', ' ', 'b'}, 4);
         memset(environ[0], ' ', strlen(environ[0]));
+    }
     raise(SIGSTOP);
     return 0;
 }
 
-/* Only the lookout sees the child before its change. */
-static struct identity watch_late(const char *change, bool ends_first)
+struct identity {
+    int32_t rank;
+    char name[PROCESS_NAME_SIZE], command[256];
+};
+
+/* The last that the tracker reports. Nothing takes its events until the child has ended. */
+static struct identity identity_after(const char *change)
 {
-    enum { MILLISECONDS_TO_BE_SEEN = 700 };
     static char rank[] = "PALS_RANKID=7";
-    struct watched watched = {.pid = fork(), .start = monotonic_now()};
-    if (!watched.pid)
+    const pid_t child = fork();
+    if (!child)
         _exit(execle(own_name, own_name, change, NULL, (char *[]){rank, NULL}));
-    waitpid(watched.pid, NULL, WUNTRACED);
+    waitpid(child, NULL, WUNTRACED);
     struct error error;
-    struct lookout *lookout = lookout_start(&watched, &error);
-    poll(NULL, 0, MILLISECONDS_TO_BE_SEEN);
-    kill(watched.pid, SIGCONT);
-    waitpid(watched.pid, NULL, WUNTRACED);
-    poll(NULL, 0, MILLISECONDS_TO_BE_SEEN);
-    if (!ends_first) {
-        family_add(&watched.family, watched.pid);
-        family_update(&watched.family);
+    struct process_tracker *tracker = process_tracker_new(0);
+    assert_true(process_tracker_add_root(tracker, child));
+    struct recorder *recorder =
+        recorder_start(process_tracker_job(tracker), (struct event_buffer){0}, &error);
+    kill(child, SIGCONT);
+    waitpid(child, NULL, WUNTRACED);
+    poll(NULL, 0, 700);
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
+
+    struct event_buffer events = {0};
+    struct identity last = {0};
+    recorder_take(recorder, &events);
+    for (const struct live_event *event = (const void *)events.words.items;
+         (const uint64_t *)event < events.words.items + events.words.count;
+         event = event_after(event)) {
+        const struct identity_event *sent = event_body(event);
+        if (event->kind != EVENT_IDENTITY)
+            continue;
+        last.rank = sent->rank;
+        memcpy(last.name, sent->name, sizeof last.name);
+        snprintf(last.command, sizeof last.command, "%s", sent->command);
     }
-    lookout_report(lookout, &watched.family);
-    kill(watched.pid, SIGKILL);
-    waitpid(watched.pid, NULL, 0);
-    const struct identity identity = *family_identity(&watched.family, watched.pid);
-    lookout_free(lookout);
-    family_free(&watched.family);
-    return identity;
+    ARRAY_FREE(events.words);
+    recorder_free(recorder);
+    process_tracker_free(tracker);
+    return last;
 }
 
-static void the_lookout_passes_on_a_new_name_and_a_lost_rank(void **unused)
+static void a_title_replaces_the_arguments_and_leaves_the_rank(void **unused)
 {
     (void)unused;
-    const struct identity renamed = watch_late("name", true);
+    const struct identity plain = identity_after("nothing"), titled = identity_after("title");
+    assert_true(starts_with(plain.command, own_name) && ends_with(plain.command, " nothing"));
+    assert_string_equal(titled.command, "a: b");
+    assert_int_equal(titled.rank, 7);
+}
+
+static void a_new_name_is_seen_while_the_worker_is_busy(void **unused)
+{
+    (void)unused;
+    const struct identity renamed = identity_after("name");
     assert_string_equal(renamed.name, "renamed");
-    assert_int_equal(watch_late("environment", false).rank, 7);
 }
 
 static void a_rewrite_is_noticed_whatever_its_length(void **unused)
@@ -181,15 +169,14 @@ static void a_rewrite_is_noticed_whatever_its_length(void **unused)
 
 int main(int count, char **arguments)
 {
+    own_name = arguments[0];
     if (count > 1)
         return change_identity(arguments[1]);
-    own_name = arguments[0];
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_run_is_stated),
         cmocka_unit_test(threads_have_the_arguments_of_their_process),
-        cmocka_unit_test(a_title_replaces_the_arguments),
-        cmocka_unit_test(a_rank_outlasts_the_environment_that_held_it),
-        cmocka_unit_test(the_lookout_passes_on_a_new_name_and_a_lost_rank),
+        cmocka_unit_test(a_title_replaces_the_arguments_and_leaves_the_rank),
+        cmocka_unit_test(a_new_name_is_seen_while_the_worker_is_busy),
         cmocka_unit_test(a_rewrite_is_noticed_whatever_its_length),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

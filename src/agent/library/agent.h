@@ -22,7 +22,7 @@
 #define HOOKED_FUNCTIONS(X)                                                                \
     X(pthread_create) X(thrd_create) X(pthread_cancel) X(sigaction) X(syscall) X(dlclose) \
     X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(_exit) \
-    X(popen) X(system) \
+    X(popen) X(system) X(pthread_setname_np) \
     X(mlockall) X(mprotect) X(signal) X(__sysv_signal) X(__longjmp_chk)
 // clang-format on
 #define HOOKED_NUMBER(name) HOOKED_##name,

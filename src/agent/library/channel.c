@@ -111,7 +111,7 @@ bool channel_open(long parent)
         (channel = map_memory(SMALLEST_PAGE, file)) &&
         (whole = map_memory(channel_size(half_size), file))) {
         KERNEL(SYS_madvise, whole, channel_size(half_size), MADV_DONTDUMP);
-        channel->position = (uint64_t)FIRST_TURN << 32;
+        channel->position = (uint64_t)FIRST_EPOCH << 32;
         channel->harmless_filters = parent ? parents_filters : count_inherited_filters();
     }
     if (!whole || !hand_over((int)file, parent))

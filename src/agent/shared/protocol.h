@@ -5,7 +5,8 @@
  * everything or die at any moment, and none can read or block another's records.
  *
  * A channel has two halves. Threads append to one, without a lock, while proftui reads the other.
- * Each turn starts at the beginning of its half, so only the pages that a burst needs are used. */
+ * Each swap begins an epoch, at the start of its half, so only the pages that a burst needs are
+ * used. */
 #ifndef PROFTUI_AGENT_PROTOCOL_H
 #define PROFTUI_AGENT_PROTOCOL_H
 
@@ -46,10 +47,10 @@ enum { REGISTER_COUNT = 33 };
 #endif
 
 /* The upper half of a position. Its first value is one that old data is unlikely to hold. */
-#define FIRST_TURN UINT32_C(0x9e3779b8)
+#define FIRST_EPOCH UINT32_C(0x9e3779b8)
 
 struct channel {
-    /* The turn, whose lowest bit chooses the half, and below it the bytes used of that half. */
+    /* The epoch, whose lowest bit chooses the half, and below it the bytes used of that half. */
     _Atomic uint64_t position;
     _Atomic uint64_t lost_records;
     _Atomic uint64_t pulse;    /* counts up while proftui is there, but too busy to read */

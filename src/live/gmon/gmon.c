@@ -2,8 +2,8 @@
  * wanted, but the profile has nothing of gmon until one is met. */
 #include <unistd.h>
 
-#include "live/gmon/account.h"
-#include "live/gmon/profiled.h"
+#include "live/gmon/missing_time.h"
+#include "live/gmon/pg_processes.h"
 #include "live/pace.h"
 
 #define SCAN_INTERVAL (500 * MILLISECOND)
@@ -14,7 +14,7 @@ enum { SCAN_SHARE = 500, ACCOUNT_SHARE = 500 };
 
 struct live_gmon {
     struct watched *watched;
-    struct profiled profiled;
+    struct pg_processes processes;
     const char *prefix; /* what a launched command's GMON_OUT_PREFIX will be, or NULL */
     bool is_mpi;
     struct pace scanning, accounting;
@@ -34,28 +34,26 @@ static bool mentions_mpi_launcher(const char *word)
 
 static void prepare_command(struct live_gmon *gmon, struct watched *watched)
 {
-    profiled_expect(&gmon->profiled, watched->program);
+    pg_processes_expect(&gmon->processes, watched->program);
     gmon->prefix = command_variable(&watched->command, PREFIX_VARIABLE);
     for (char *const *word = watched->options->command; *word; word++) {
         gmon->is_mpi |= mentions_mpi_launcher(*word);
         if (starts_with(*word, PREFIX_VARIABLE "="))
             gmon->prefix = strchr(*word, '=') + 1;
         if (word != watched->options->command && access(*word, X_OK) == 0)
-            profiled_expect(&gmon->profiled, *word);
+            pg_processes_expect(&gmon->processes, *word);
     }
     /* Otherwise every rank writes the same gmon.out. */
     if (gmon->is_mpi && !gmon->prefix)
         command_set_variable(&watched->command, PREFIX_VARIABLE, gmon->prefix = "gmon.out");
-    harvest_scan(&gmon->profiled.harvest, gmon->prefix, SCAN_BEFORE_START);
+    gmon_files_scan(&gmon->processes.files, gmon->prefix, SCAN_BEFORE_START);
 }
 
 static bool open_gmon(struct watched *watched, void **state, struct error *error)
 {
     (void)error;
     struct live_gmon *gmon = *state = allocate_zeroed(1, sizeof *gmon);
-    gmon->watched = gmon->profiled.harvest.watched = watched;
-    offer_metric(watched, "time");
-    offer_metric(watched, "calls");
+    gmon->watched = gmon->processes.files.watched = watched;
     if (watched->program)
         prepare_command(gmon, watched);
     return true;
@@ -64,23 +62,23 @@ static bool open_gmon(struct watched *watched, void **state, struct error *error
 static void look(void *state)
 {
     struct live_gmon *gmon = state;
-    gmon->profiled.harvest.first_local_pid = gmon->is_mpi ? 0 : gmon->watched->pid;
-    profiled_look(&gmon->profiled);
-    gmon->watched->is_readable |= gmon->profiled.running > 0;
+    gmon->processes.files.first_local_pid = gmon->is_mpi ? 0 : gmon->watched->pid;
+    pg_processes_look(&gmon->processes);
+    gmon->watched->has_counters |= gmon->processes.running > 0;
     if (!gmon->prefix || monotonic_now() < gmon->scanning.due)
         return;
     pace_begin(&gmon->scanning);
-    harvest_scan(&gmon->profiled.harvest, gmon->prefix, SCAN_WHILE_RUNNING);
+    gmon_files_scan(&gmon->processes.files, gmon->prefix, SCAN_WHILE_RUNNING);
     pace_end(&gmon->scanning, SCAN_INTERVAL, SCAN_SHARE);
 }
 
 static bool finish(void *state, struct error *error)
 {
     struct live_gmon *gmon = state;
-    const uint64_t unfinished = gmon->profiled.unfinished;
-    profiled_finish(&gmon->profiled);
+    const uint64_t unfinished = gmon->processes.unfinished;
+    pg_processes_finish(&gmon->processes);
     if (gmon->watched->program)
-        harvest_scan(&gmon->profiled.harvest, gmon->prefix, SCAN_AT_END);
+        gmon_files_scan(&gmon->processes.files, gmon->prefix, SCAN_AT_END);
     if (unfinished)
         origin_truncated(
             gmon->watched->profile,
@@ -91,14 +89,14 @@ static bool finish(void *state, struct error *error)
             figure_exact(unfinished).text, unfinished == 1 ? "" : "es",
             unfinished == 1 ? "its" : "their");
     gmon->accounting.due = 0;
-    return harvest_save(&gmon->profiled.harvest, error);
+    return gmon_files_save(&gmon->processes.files, error);
 }
 
 static void settle(void *state)
 {
     struct live_gmon *gmon = state;
     struct watched *watched = gmon->watched;
-    struct gmon_collection *collection = gmon->profiled.harvest.collection;
+    struct gmon_collection *collection = gmon->processes.files.collection;
     if (!collection || !collection->programs.count)
         return;
     profile_origin(watched->profile)->format = "gmon";
@@ -109,13 +107,13 @@ static void settle(void *state)
     if (monotonic_now() < gmon->accounting.due)
         return;
     pace_begin(&gmon->accounting);
-    account_for_time(collection, watched, gmon->profiled.fork_time);
+    describe_missing_time(collection, watched, gmon->processes.fork_time);
     pace_end(&gmon->accounting, ACCOUNT_INTERVAL, ACCOUNT_SHARE);
 }
 
 static void close_gmon(void *state)
 {
-    profiled_free(&((struct live_gmon *)state)->profiled);
+    pg_processes_free(&((struct live_gmon *)state)->processes);
     free(state);
 }
 

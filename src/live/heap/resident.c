@@ -11,12 +11,13 @@ static uint64_t kilobytes_after(const char *status, const char *label)
     return line ? strtoull(line + strlen(label), NULL, 10) << 10 : 0;
 }
 
-void resident_look(struct resident_sizes *sizes, const struct family *family, uint64_t held)
+void resident_look(struct resident_sizes *sizes, const struct process_list *processes,
+                   uint64_t held)
 {
     struct text status = {0};
     uint64_t together = 0;
-    ARRAY_EACH (member, family->members) {
-        if (member->state.has_ended || !procfs_read(member->pid, "status", &status))
+    ARRAY_EACH (process, processes->list) {
+        if (!procfs_read(process->pid, "status", &status))
             continue;
         const uint64_t size = kilobytes_after(text_string(&status), "\nRssAnon:") +
                               kilobytes_after(text_string(&status), "\nVmSwap:");

@@ -4,8 +4,6 @@
 
 #include "live/source.h"
 
-#define HEAP_FACTS "heap"
-
 /* Each is the most that any look has found, of memory that is no file's. Start with all zeros. */
 struct resident_sizes {
     uint64_t together; /* which counts a page once for each process that shares it */
@@ -13,7 +11,8 @@ struct resident_sizes {
     uint64_t held;     /* in the heap */
 };
 
-void resident_look(struct resident_sizes *sizes, const struct family *family, uint64_t held);
+void resident_look(struct resident_sizes *sizes, const struct process_list *processes,
+                   uint64_t held);
 /* Facts, and a note if the two are far apart. */
 void resident_describe(const struct resident_sizes *sizes, struct profile *profile, uint64_t peak);
 

@@ -14,7 +14,7 @@ bool mono_agent_preload(struct library *library, struct watched *watched, struct
 
 void mono_agent_remove(struct library *library, const struct watched *watched)
 {
-    if (family_running_member(&watched->family, ANY_MEMBER))
+    if (watched->processes.list.count)
         library_remove_later(library);
     else
         library_remove(library);

@@ -89,6 +89,11 @@ bool mono_log_is_wanted(const struct target_options *options)
     return options->metric ? recording_of(options->metric) != NULL : given && writes_file(given);
 }
 
+const char *mono_log_metric(const struct target_options *options, size_t index)
+{
+    return index < COUNT_OF(recordings) && starts_mono(options) ? recordings[index].metric : NULL;
+}
+
 /* ---- Starting ---- */
 
 static void ask_for_events(struct watched *watched, const struct recording_of_metric *recording)
@@ -119,11 +124,6 @@ static bool make_folder(struct mono *mono, struct error *error)
 static bool open_mono(struct watched *watched, void **state, struct error *error)
 {
     const struct target_options *options = watched->options;
-    const bool has_mono = starts_mono(options);
-    for (size_t i = 0; has_mono && i < COUNT_OF(recordings); i++)
-        offer_metric(watched, recordings[i].metric);
-    if (!mono_log_is_wanted(options))
-        return true;
     const char *given = given_options(options->command);
     if (given && !writes_file(given))
         return fail(error, "Mono's options send its profile where proftui cannot follow. Give it "
@@ -132,8 +132,6 @@ static bool open_mono(struct watched *watched, void **state, struct error *error
     mono->watched = watched;
     if (!given)
         ask_for_events(watched, recording_of(options->metric));
-    watched->sampler = "mono";
-    watched->coverage.lacks_clock = true;
     profile_origin(watched->profile)->format = "mlpd";
     return make_folder(mono, error) && mono_agent_preload(&mono->agent, watched, error) &&
            save_is_possible(&watched->save, FILE_NAME, error);
@@ -244,8 +242,7 @@ static void settle(void *state)
 
 static void give_up(struct mono *mono, const char *what, const char *why)
 {
-    fail(&mono->watched->why_unsampled, "%s %s", what, why);
-    mono->watched->sampler = NULL;
+    fail(&mono->watched->why_nothing_recorded, "%s %s", what, why);
     note_set(&mono->watched->profile->notes, NOTE_LIVE_LIMITED, "mono", "%s %s", what, why);
 }
 
@@ -261,8 +258,7 @@ static bool blame_disk(struct mono *mono, struct error *error)
         profile_feed_from(profile, mono->logs.count ? ARRAY_LAST(mono->logs).origin : RUN_ORIGIN);
     origin_truncated(profile, "%s", error->text);
     profile_feed_from(profile, before);
-    mono->watched->why_unsampled = *error;
-    mono->watched->sampler = NULL;
+    mono->watched->why_nothing_recorded = *error;
     return !mono->watched->options->save_folder;
 }
 

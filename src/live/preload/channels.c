@@ -1,164 +1,86 @@
 #include "live/preload/channels.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-#include <unistd.h>
 
-#include "base/table.h"
 #include "live/pace.h"
-#include "live/procfs.h"
+#include "live/preload/agent_records.h"
+#include "live/preload/listener.h"
 
-/* Any user can connect, so those who say nothing must not use up our descriptors. */
-enum { MOST_CALLERS = 64, LARGEST_BACKLOG = 65535 };
-/* Reading the mappings of a process takes no more than this part of a core, as 1/N. */
-enum { LOOK_SHARE = 100 };
+enum {
+    /* Reading the mappings of a process takes no more than this part of a core, as 1/N. */
+    LOOK_SHARE = 100,
+    MOST_WAITING_OBSTACLES = 64,
+};
 
 struct sender {
     struct channel *channel;
     uint32_t half_size;
     ino_t inode;
-    struct agent_message from;
+    struct agent_process process;
     struct greeting greeting;
     bool is_greeted, has_ended, is_replaced;
-    uint32_t turn;       /* that its threads write in now */
-    uint32_t read, size; /* of the turn before */
+    uint32_t epoch;      /* that its threads write in now */
+    uint32_t read, size; /* of the epoch before */
     uint64_t lost_records;
     uint64_t silent_rounds; /* in a row */
     struct pace looking;
 };
 
-struct channels {
-    int socket, file_socket; /* the second may be -1 */
-    char secret[WORD_LENGTH];
-    ARRAY(int) callers;           /* connected, but not yet heard */
-    ARRAY(struct sender) senders; /* oldest first */
-    struct text maps, status;
+struct obstructed_program {
+    enum obstacle obstacle;
+    char *path;
 };
 
-struct channels *channels_open(const char *name, const char *secret, struct error *error)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    memcpy(address.sun_path + 1, name, WORD_LENGTH);
-    const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd < 0 ||
-        bind(fd, (struct sockaddr *)&address,
-             offsetof(struct sockaddr_un, sun_path) + 1 + WORD_LENGTH) != 0 ||
-        listen(fd, LARGEST_BACKLOG) != 0) {
-        fail(error, "proftui cannot open a local socket: %s. Check what the sandbox allows.",
-             strerror(errno));
-        close(fd);
-        return NULL;
-    }
-    struct channels *channels = allocate_zeroed(1, sizeof *channels);
-    channels->socket = fd;
-    channels->file_socket = -1;
-    memcpy(channels->secret, secret, WORD_LENGTH);
-    return channels;
-}
+struct channels {
+    struct listener listener;
+    uint64_t start;
+    ARRAY(struct sender) senders; /* oldest first */
+    struct text maps, status;
+    atomic_bool have_had_any;
 
-void channels_listen_beside(struct channels *channels, const char *library)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "%s" SOCKET_SUFFIX, library);
-    const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    /* The command may become any user. As on the other socket, it is known by the secret. */
-    if (fd >= 0 && bind(fd, (struct sockaddr *)&address, sizeof address) == 0 &&
-        chmod(address.sun_path, 0666) == 0 && listen(fd, LARGEST_BACKLOG) == 0)
-        channels->file_socket = fd;
-    else
-        close(fd);
-}
+    pthread_mutex_t lock; /* over the rest */
+    ARRAY(struct obstructed_program) obstacles;
+};
 
-/* ---- New processes ---- */
-
-static void add_sender(struct channels *channels, int caller, const struct greeting *greeting,
-                       int file)
+static void add_sender(void *state, const struct new_channel *found)
 {
-    struct ucred peer;
-    struct stat status;
-    /* Without the seal, its owner could cut the file short and crash us. */
-    const int seals = fcntl(file, F_GET_SEALS);
-    if (getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) != 0 ||
-        peer.pid <= 0 || seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(file, &status) != 0)
-        return;
-    uint32_t half_size = LARGEST_HALF;
-    while (half_size >= SMALLEST_HALF && channel_size(half_size) != (uint64_t)status.st_size)
-        half_size /= 2;
-    if (half_size < SMALLEST_HALF)
-        return;
-    /* gVisor gives the credentials of whoever asks. */
-    if (peer.pid == getpid() && greeting->pid > 0)
-        peer.pid = greeting->pid;
-    struct channel *channel =
-        mmap(NULL, channel_size(half_size), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    if (channel == MAP_FAILED)
-        return;
+    struct channels *channels = state;
     ARRAY_EACH (earlier, channels->senders) {
-        earlier->has_ended |= earlier->from.pid == peer.pid;
-        earlier->is_replaced |= earlier->from.pid == peer.pid && !greeting->parent;
+        earlier->has_ended |= earlier->process.pid == found->pid;
+        earlier->is_replaced |= earlier->process.pid == found->pid;
     }
     ARRAY_PUSH(channels->senders,
-               (struct sender){.channel = channel,
-                               .half_size = half_size,
-                               .inode = status.st_ino,
-                               .from = {.pid = peer.pid, .own_pid = greeting->pid},
-                               .greeting = *greeting,
-                               .turn = FIRST_TURN});
+               (struct sender){found->channel,
+                               found->half_size,
+                               found->inode,
+                               {found->pid, found->greeting.pid, .time = channels->start},
+                               found->greeting,
+                               .epoch = FIRST_EPOCH});
+    channels->have_had_any = true;
 }
 
-/* False if it has yet to speak. */
-static bool hear_caller(struct channels *channels, int caller)
+static void free_sender(struct sender *sender)
 {
-    struct greeting greeting;
-    int files[2] = {-1, -1}; /* the padding after one has room for another */
-    union {
-        char bytes[CMSG_SPACE(sizeof files)];
-        struct cmsghdr header;
-    } control = {0};
-    struct msghdr message = {.msg_iov = &(struct iovec){&greeting, sizeof greeting},
-                             .msg_iovlen = 1,
-                             .msg_control = &control,
-                             .msg_controllen = sizeof control};
-    const ssize_t size = recvmsg(caller, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-    if (size < 0 && errno == EAGAIN)
-        return false;
-    if (control.header.cmsg_level == SOL_SOCKET && control.header.cmsg_type == SCM_RIGHTS)
-        memcpy(files, CMSG_DATA(&control.header),
-               MINIMUM(control.header.cmsg_len - CMSG_LEN(0), sizeof files));
-    if (size == sizeof greeting && memcmp(greeting.secret, channels->secret, WORD_LENGTH) == 0)
-        add_sender(channels, caller, &greeting, files[0]);
-    close(files[0]);
-    close(files[1]);
-    close(caller);
-    return true;
+    munmap(sender->channel, channel_size(sender->half_size));
+    agent_process_free(&sender->process);
 }
 
-static int accept_caller(const struct channels *channels)
+struct channels *channels_open(const char *name, const char *secret, const char *library,
+                               struct error *error)
 {
-    const int caller = accept4(channels->socket, NULL, NULL, SOCK_CLOEXEC);
-    return caller >= 0 ? caller : accept4(channels->file_socket, NULL, NULL, SOCK_CLOEXEC);
-}
-
-static void accept_callers(struct channels *channels)
-{
-    size_t kept = 0;
-    ARRAY_EACH (caller, channels->callers)
-        if (!hear_caller(channels, *caller))
-            channels->callers.items[kept++] = *caller;
-    channels->callers.count = kept;
-    for (int caller, count = 0;
-         count++ < LARGEST_BACKLOG && (caller = accept_caller(channels)) >= 0;) {
-        if (hear_caller(channels, caller))
-            continue;
-        if (channels->callers.count == MOST_CALLERS)
-            close(channels->callers.items[--channels->callers.count]);
-        ARRAY_PUSH(channels->callers, caller);
-    }
+    struct channels *channels = allocate(sizeof *channels);
+    *channels = (struct channels){.listener = {add_sender, .state = channels},
+                                  .start = monotonic_now(),
+                                  .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (listener_open(&channels->listener, name, secret, library, error))
+        return channels;
+    free(channels);
+    return NULL;
 }
 
 /* ---- What a process would need a system call to learn ---- */
@@ -174,7 +96,7 @@ static bool check_filters(struct sender *sender, int32_t tid, struct text *statu
 {
     char leaf[sizeof "task/-2147483648/status"];
     snprintf(leaf, sizeof leaf, "task/%d/status", tid);
-    if (!procfs_read(sender->from.pid, leaf, status) || !status->length)
+    if (!procfs_read(sender->process.pid, leaf, status) || !status->length)
         return false;
     /* Strict mode has no filter, and Linux before 5.9 gives no count. */
     const unsigned long count = status_number(status, "\nSeccomp_filters:");
@@ -188,89 +110,57 @@ static void check_process(struct sender *sender, bool is_due, struct text *statu
 {
     int32_t tid = sender->channel->thread_to_check;
     if (tid ? !check_filters(sender, tid, status) : is_due)
-        check_filters(sender, sender->from.pid, status);
+        check_filters(sender, sender->process.pid, status);
     if (tid)
         atomic_compare_exchange_strong(&sender->channel->thread_to_check, &tid, 0);
 }
 
-/* Checks each thread that has samples from `start` on, and puts its name in the latest. */
-static void check_sampled_threads(struct sender *sender, struct text *messages, size_t start,
-                                  struct text *status)
+/* Checks each thread that has sent a new stack, and reports its name. */
+static void check_active_threads(struct sender *sender, struct text *status,
+                                 struct event_buffer *events)
 {
-    struct idmap seen = {0};
-    ARRAY(struct cpu_record *) latest = {0};
-    for (const struct agent_message *message = (void *)(messages->data + start);
-         (const char *)message < messages->data + messages->length;
-         message = message_after(message)) {
-        struct cpu_record *record = (struct cpu_record *)(message + 1);
-        if (message->kind != AGENT_SAMPLE || message->size < sizeof *record)
+    ARRAY_EACH (tid, sender->process.active_tids) {
+        if (!check_filters(sender, *tid, status) || !starts_with(status->data, "Name:\t"))
             continue;
-        if (idmap_get(&seen, (uint32_t)record->tid) == NO_ID) {
-            idmap_put(&seen, (uint32_t)record->tid, (uint32_t)latest.count);
-            ARRAY_PUSH(latest, record);
-        }
-        latest.items[idmap_get(&seen, (uint32_t)record->tid)] = record;
+        char *name = status->data + strlen("Name:\t");
+        name[strcspn(name, "\n")] = '\0';
+        event_add_with_string(events,
+                              (struct live_event){EVENT_NAME, .pid = sender->process.pid,
+                                                  .tid = *tid, .time = monotonic_now()},
+                              NULL, 0, name);
     }
-    ARRAY_EACH (record, latest) {
-        const int32_t own_tid = (*record)->tid;
-        const int32_t tid = own_tid == sender->from.own_pid ? sender->from.pid : own_tid;
-        if (check_filters(sender, tid, status) && starts_with(status->data, "Name:\t")) {
-            const char *name = status->data + strlen("Name:\t");
-            snprintf((*record)->name, THREAD_NAME_SIZE, "%.*s", (int)strcspn(name, "\n"), name);
-        }
-    }
-    ARRAY_FREE(latest);
-    idmap_free(&seen);
+    agent_process_clear_active(&sender->process);
 }
 
 /* ---- Reading ---- */
 
-struct delivery {
-    struct text *messages;
-    struct sender *sender;
-    size_t unmapped;  /* where the messages start that came after the last mappings */
-    bool has_samples; /* among those */
-};
-
-static void append(struct delivery *delivery, uint32_t kind, const void *body, size_t size)
+static void keep_obstacle(struct channels *channels, const char *body, size_t size)
 {
-    struct agent_message message = delivery->sender->from;
-    message.kind = kind;
-    message.size = (uint32_t)size;
-    text_add_n(delivery->messages, (const char *)&message, sizeof message);
-    text_add_n(delivery->messages, body, size);
-    if (size % 8)
-        text_add_n(delivery->messages, (const char[8]){0}, -size % 8);
+    uint32_t obstacle = OBSTACLE_NONE;
+    if (size > sizeof obstacle)
+        memcpy(&obstacle, body, sizeof obstacle);
+    pthread_mutex_lock(&channels->lock);
+    if (obstacle != OBSTACLE_NONE && obstacle < OBSTACLE_COUNT &&
+        channels->obstacles.count < MOST_WAITING_OBSTACLES)
+        ARRAY_PUSH(channels->obstacles,
+                   (struct obstructed_program){
+                       obstacle, copy_string_n(body + sizeof obstacle,
+                                               MINIMUM(size - sizeof obstacle, PATH_MAX))});
+    pthread_mutex_unlock(&channels->lock);
 }
 
-/* Code was mapped before it was sampled, though we learn of it afterwards. */
-static void insert_mappings(struct delivery *delivery, const void *text, size_t size)
+/* False if a record of the last epoch is still being written. */
+static bool read_epoch(struct channels *channels, struct sender *sender,
+                       struct event_buffer *events)
 {
-    struct text *messages = delivery->messages;
-    if (!delivery->has_samples)
-        delivery->unmapped = messages->length;
-    const size_t later_size = messages->length - delivery->unmapped;
-    char *later = copy_bytes(messages->data + delivery->unmapped, later_size);
-    messages->length = delivery->unmapped;
-    append(delivery, AGENT_MAPPINGS, text, size);
-    text_add_n(messages, later, later_size);
-    free(later);
-    delivery->unmapped = messages->length;
-    delivery->has_samples = false;
-}
-
-/* False if a record of the last turn is still being written. */
-static bool read_turn(struct delivery *delivery)
-{
-    struct sender *sender = delivery->sender;
-    const uint32_t turn = sender->turn - 1;
+    const uint32_t epoch = sender->epoch - 1;
     while (sender->read < sender->size) {
         const uint32_t left = sender->size - sender->read;
         const volatile struct agent_record *record =
-            (void *)&sender->channel->halves[(turn & 1) * sender->half_size + sender->read];
+            (void *)&sender->channel->halves[(epoch & 1) * sender->half_size + sender->read];
         if (left < sizeof *record)
             return false;
-        if (record->stamp != ((uint64_t)turn << 32 | sender->read)) {
+        if (record->stamp != ((uint64_t)epoch << 32 | sender->read)) {
             if (!sender->has_ended)
                 return false;
             /* Its thread died while writing it. Other threads' records may follow. */
@@ -278,28 +168,30 @@ static bool read_turn(struct delivery *delivery)
             continue;
         }
         const uint32_t kind = record->kind, size = record->size;
-        if (agent_record_room(size) > left || kind >= MESSAGE_GREETING)
+        if (agent_record_room(size) > left)
             return false;
-        if (kind == AGENT_MAPPINGS)
-            insert_mappings(delivery, (const void *)(record + 1), size);
+        if (kind == AGENT_OBSTACLE)
+            keep_obstacle(channels, (const char *)(record + 1), size);
         else
-            append(delivery, kind, (const void *)(record + 1), size);
-        delivery->has_samples |= kind == AGENT_SAMPLE;
+            add_agent_record(&sender->process, kind, (const void *)(record + 1), size, events);
         sender->read += (uint32_t)agent_record_room(size);
     }
     return true;
 }
 
-static void read_channel(struct delivery *delivery)
+static void read_channel(struct channels *channels, struct sender *sender,
+                         struct event_buffer *events)
 {
-    struct sender *sender = delivery->sender;
-    if ((!read_turn(delivery) && !sender->has_ended) || !(uint32_t)sender->channel->position)
+    sender->process.now = monotonic_now();
+    if ((!read_epoch(channels, sender, events) && !sender->has_ended) ||
+        !(uint32_t)sender->channel->position)
         return;
     const uint32_t size =
-        (uint32_t)atomic_exchange(&sender->channel->position, (uint64_t)++sender->turn << 32);
+        (uint32_t)atomic_exchange(&sender->channel->position, (uint64_t)++sender->epoch << 32);
     sender->size = MINIMUM(size, sender->half_size);
     sender->read = 0;
-    read_turn(delivery);
+    sender->process.now = monotonic_now();
+    read_epoch(channels, sender, events);
 }
 
 static bool read_mappings(pid_t pid, struct text *maps)
@@ -314,18 +206,18 @@ static bool read_mappings(pid_t pid, struct text *maps)
 }
 
 /* False if the process has gone on to another program, or cannot be seen. */
-static bool look_at_process(struct delivery *delivery, struct channels *channels)
+static bool look_at_mappings(struct channels *channels, struct sender *sender,
+                             struct event_buffer *events)
 {
     struct text *maps = &channels->maps;
-    struct sender *sender = delivery->sender;
     pace_begin(&sender->looking);
     char *mark = format_string(" %ju ", (uintmax_t)sender->inode);
     maps->length = 0;
-    const bool is_same = read_mappings(sender->from.pid, maps) && strstr(maps->data, mark);
+    const bool is_same = read_mappings(sender->process.pid, maps) && strstr(maps->data, mark);
     free(mark);
     if (is_same) {
-        check_sampled_threads(sender, delivery->messages, delivery->unmapped, &channels->status);
-        insert_mappings(delivery, maps->data, maps->length);
+        add_agent_maps(&sender->process, maps->data, events);
+        check_active_threads(sender, &channels->status, events);
     }
     pace_end(&sender->looking, 0, LOOK_SHARE);
     return is_same;
@@ -340,49 +232,57 @@ static bool is_state_due(const struct sender *sender)
 /* Its parent may reap it much later. */
 static bool has_exited(const struct sender *sender)
 {
-    if (kill(sender->from.pid, 0) != 0 && errno == ESRCH)
+    if (kill(sender->process.pid, 0) != 0 && errno == ESRCH)
         return true;
     struct process_state state;
-    return is_state_due(sender) && procfs_state(sender->from.pid, &state) && state.has_ended;
+    return is_state_due(sender) && procfs_state(sender->process.pid, &state) && state.has_ended;
 }
 
-static void deliver(struct channels *channels, struct sender *sender, struct text *messages)
+static void collect_from(struct channels *channels, struct sender *sender,
+                         struct event_buffer *events)
 {
-    struct delivery delivery = {.messages = messages, .sender = sender};
+    struct agent_process *process = &sender->process;
+    process->now = monotonic_now();
     if (!sender->is_greeted)
-        append(&delivery, MESSAGE_GREETING, &sender->greeting, sizeof sender->greeting);
+        add_agent_greeting(process, &sender->greeting, events);
     sender->is_greeted = true;
     sender->silent_rounds = (uint32_t)sender->channel->position ? 0 : sender->silent_rounds + 1;
     sender->has_ended |= has_exited(sender);
     if (!sender->has_ended)
         check_process(sender, is_state_due(sender), &channels->status);
     /* Samples wait for the next look at the mappings, while there is room. */
-    if (!sender->has_ended && monotonic_now() < sender->looking.due &&
+    if (!sender->has_ended && process->now < sender->looking.due &&
         (uint32_t)sender->channel->position < sender->half_size / 8)
         return;
-    delivery.unmapped = messages->length;
-    read_channel(&delivery);
+    read_channel(channels, sender, events);
+    if (!sender->has_ended && !process->first_unmapped)
+        check_active_threads(sender, &channels->status, events);
     /* If it has just left, it sent its mappings first. */
-    if (delivery.has_samples && !sender->has_ended && !look_at_process(&delivery, channels))
-        read_channel(&delivery);
+    else if (!sender->has_ended && !look_at_mappings(channels, sender, events))
+        read_channel(channels, sender, events);
+    process->first_unmapped = 0;
+
+    struct live_event event = {EVENT_LOSS, .pid = process->pid, .tid = process->pid,
+                               .time = process->time};
     const uint64_t lost = sender->channel->lost_records;
     if (lost > sender->lost_records)
-        append(&delivery, MESSAGE_LOSS, &(uint64_t){lost - sender->lost_records}, sizeof lost);
+        event_add(events, event, &(struct loss_event){.records = lost - sender->lost_records},
+                  sizeof(struct loss_event));
     sender->lost_records = lost;
-    if (sender->has_ended)
-        append(&delivery, sender->is_replaced ? MESSAGE_EXEC : MESSAGE_END, "", 0);
+    event.kind = EVENT_EXIT;
+    if (sender->has_ended && !sender->is_replaced)
+        event_add(events, event, NULL, 0);
 }
 
-void channels_collect(void *state, struct text *messages)
+void channels_collect(void *state, struct event_buffer *events)
 {
     struct channels *channels = state;
     size_t kept = 0;
-    accept_callers(channels);
-    text_add_n(messages, "", 0);
+    listener_accept(&channels->listener);
     ARRAY_EACH (sender, channels->senders) {
-        deliver(channels, sender, messages);
+        collect_from(channels, sender, events);
         if (sender->has_ended)
-            munmap(sender->channel, channel_size(sender->half_size));
+            free_sender(sender);
         else
             channels->senders.items[kept++] = *sender;
     }
@@ -392,7 +292,7 @@ void channels_collect(void *state, struct text *messages)
 void channels_hold(void *state)
 {
     struct channels *channels = state;
-    accept_callers(channels);
+    listener_accept(&channels->listener);
     ARRAY_EACH (sender, channels->senders) {
         sender->channel->pulse++;
         check_process(sender, false, &channels->status);
@@ -403,19 +303,35 @@ void channels_close(struct channels *channels)
 {
     if (!channels)
         return;
-    shutdown(channels->socket, SHUT_RD);
-    accept_callers(channels);
-    ARRAY_EACH (fd, channels->callers)
-        close(*fd);
+    listener_close(&channels->listener);
     ARRAY_EACH (sender, channels->senders) {
         sender->channel->is_abandoned = true;
-        munmap(sender->channel, channel_size(sender->half_size));
+        free_sender(sender);
     }
-    close(channels->socket);
-    close(channels->file_socket);
-    ARRAY_FREE(channels->callers);
+    ARRAY_EACH (program, channels->obstacles)
+        free(program->path);
+    ARRAY_FREE(channels->obstacles);
     ARRAY_FREE(channels->senders);
     text_free(&channels->maps);
     text_free(&channels->status);
     free(channels);
+}
+
+bool channels_have_had_any(const struct channels *channels)
+{
+    return channels->have_had_any;
+}
+
+char *channels_take_obstacle(struct channels *channels, enum obstacle *obstacle)
+{
+    struct obstructed_program first = {0};
+    pthread_mutex_lock(&channels->lock);
+    if (channels->obstacles.count) {
+        first = channels->obstacles.items[0];
+        memmove(channels->obstacles.items, channels->obstacles.items + 1,
+                --channels->obstacles.count * sizeof first);
+    }
+    pthread_mutex_unlock(&channels->lock);
+    *obstacle = first.obstacle;
+    return first.path;
 }

@@ -44,22 +44,25 @@ void name_files_begin(struct name_files *files, struct watched *watched)
     pool_id(&files->folders, ".", 1);
 }
 
-static void note_users_pids(struct name_files *files)
+static bool user_asked_for_files(struct name_files *files, pid_t pid)
 {
-    ARRAY_EACH (identity, files->watched->family.identities)
-        for (size_t runtime = 0; identity->command && runtime < COUNT_OF(writers); runtime++)
-            /* Java's are the only arguments that are ours. */
-            if (runtime != RUNTIME_JAVA && has_any(identity->command, writers[runtime].settings))
-                idmap_put(&files->users_pids, (uint64_t)identity->pid, 0);
+    const char *command = sink_command_of(files->watched->sink, pid);
+    for (size_t runtime = 0; command && runtime < COUNT_OF(writers); runtime++)
+        /* Java's are the only arguments that are ours. */
+        if (runtime != RUNTIME_JAVA && has_any(command, writers[runtime].settings))
+            idmap_put(&files->users_pids, (uint64_t)pid, 0);
+    return idmap_get(&files->users_pids, (uint64_t)pid) != NO_ID;
 }
 
 void name_files_look(struct name_files *files)
 {
-    note_users_pids(files);
+    /* The sink forgets a process some time after its end. */
+    ARRAY_EACH (process, files->watched->processes.list)
+        user_asked_for_files(files, process->pid);
     if (!was_asked(files, RUNTIME_NODE))
         return;
-    ARRAY_EACH (member, files->watched->family.members) {
-        char *folder = procfs_link(member->pid, "cwd");
+    ARRAY_EACH (process, files->watched->processes.list) {
+        char *folder = procfs_link(process->pid, "cwd");
         if (folder)
             pool_id(&files->folders, folder, strlen(folder));
         free(folder);
@@ -121,7 +124,7 @@ static struct name_file_list find_files(const struct name_files *files, const ch
         const pid_t pid = dash ? (pid_t)strtol(dash + 1, NULL, 10) : 0;
         char *path = format_string("%s/%s", folder, name);
         struct stat status;
-        if (family_has_had(&files->watched->family, pid) && lstat(path, &status) == 0 &&
+        if (sink_has_seen(files->watched->sink, pid) && lstat(path, &status) == 0 &&
             S_ISREG(status.st_mode) && status.st_mtime >= files->start)
             ARRAY_PUSH(list.found, (struct name_file){path, pid});
         else
@@ -149,13 +152,12 @@ bool name_files_save(const struct name_files *files, struct error *error)
 }
 
 /* `test` may be NULL. */
-static void remove_files(const struct name_files *files, struct name_file_list list,
-                         file_test *test)
+static void remove_files(struct name_files *files, struct name_file_list list, file_test *test)
 {
     ARRAY_EACH (file, list.found) {
         struct process_state state;
         const bool runs = procfs_state(file->pid, &state) && !state.has_ended;
-        if (!runs && idmap_get(&files->users_pids, (uint64_t)file->pid) == NO_ID &&
+        if (!runs && !user_asked_for_files(files, file->pid) &&
             (!test || passes(files, file->path, test)))
             unlink(file->path);
         free(file->path);
@@ -165,7 +167,6 @@ static void remove_files(const struct name_files *files, struct name_file_list l
 
 void name_files_remove(struct name_files *files)
 {
-    note_users_pids(files);
     const char *saved = files->watched->options->save_folder;
     if (!saved || file_version(saved) != file_version("/tmp"))
         remove_files(files, find_files(files, "/tmp", "perf-", ".map"), is_asked_map);

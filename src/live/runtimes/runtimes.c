@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "live/mono/agent.h"
-#include "live/mono/mono.h"
 #include "live/runtimes/name_files.h"
 #include "live/runtimes/survey.h"
 
@@ -146,17 +145,9 @@ static void ask_for_names(struct runtimes *runtimes, const struct survey *survey
         prepare_mono(runtimes);
 }
 
-/* Mono's log has names of its own. */
-static bool is_wanted(const struct target_options *options)
-{
-    return options->command && !mono_log_is_wanted(options);
-}
-
 static bool open_runtimes(struct watched *watched, void **state, struct error *error)
 {
     (void)error;
-    if (!is_wanted(watched->options))
-        return true;
     struct survey survey = survey_command(watched->options->command);
     const long java = java_version(watched->program);
     if (survey.runtimes || java) {

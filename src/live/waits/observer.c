@@ -15,9 +15,10 @@
 #define REST_FOR_EACH_THREAD (MILLISECOND / 2)
 /* The longer we hold a processor, the less the program is as it would be without us. */
 #define LONGEST_ROUND (MILLISECOND / 5)
-#define SHORTEST_TURN (MILLISECOND / 10)
+#define SHORTEST_TIMESLICE (MILLISECOND / 10)
 #define EARLY_TIME (2 * SECOND)
 #define LONGEST_DELAY (MILLISECOND / 5)
+#define NAME_INTERVAL (200 * MILLISECOND)
 #define START_TIME_STEP (10 * MILLISECOND)
 
 enum {
@@ -35,7 +36,7 @@ enum {
 
 struct observed_thread {
     struct thread_probe probe;
-    uint64_t due;
+    uint64_t due, name_due;
     bool has_run; /* since the last search */
 };
 
@@ -45,13 +46,15 @@ struct observed_process {
 };
 
 struct observer {
-    pid_t keeper;
+    struct process_tracker *tracker;
+    struct process_list tracked;
+    pid_t first_pid;
+    bool reads_names;
     uint64_t period, start;
     ARRAY(struct observed_process) processes;
-    ARRAY(uint32_t) free_slots;
-    uint32_t slot_count, spare_files;
+    uint32_t account_count, thread_count, spare_files;
     size_t next_process, next_thread; /* where the last round stopped */
-    struct text first_observations;
+    struct event_buffer first_events;
 
     uint64_t search_time;    /* whatever is found next began after this */
     long latest_pid;         /* on this host, as of then */
@@ -76,32 +79,40 @@ static uint64_t around(struct observer *observer, uint64_t time)
 
 /* ---- Finding threads ---- */
 
+static void send_name(const struct thread_probe *probe, const char *name,
+                      struct event_buffer *events)
+{
+    const struct live_event event = {EVENT_NAME, .pid = probe->pid, .tid = probe->tid,
+                                     .time = monotonic_now()};
+    event_add_with_string(events, event, NULL, 0, name);
+}
+
 /* Its first observation is of a thread that has done nothing yet, or of one as we found it. */
 static void add_thread(struct observer *observer, struct observed_process *process, pid_t tid,
-                       bool may_be_new, struct text *observations)
+                       bool may_be_new, struct event_buffer *events)
 {
-    struct observation first = {.pid = process->pid, .tid = tid, .time = monotonic_now()};
+    struct thread_probe probe = {.pid = process->pid, .tid = tid, .time = monotonic_now()};
+    struct schedule *schedule = &probe.last.schedule;
     struct process_state state;
-    if (!probe_schedule(first.pid, tid, &first.schedule) ||
-        !procfs_thread_state(first.pid, tid, &state))
+    if (!probe_schedule(probe.pid, tid, schedule) || !procfs_thread_state(probe.pid, tid, &state))
         return;
     if (may_be_new) {
-        const uint64_t start = first.time - procfs_age(&state),
+        /* The kernel gives its start in steps, and it has lived for at least its totals. */
+        const uint64_t start = probe.time - procfs_age(&state),
                        earliest = MAXIMUM(start, observer->search_time),
                        latest = MINIMUM(start + START_TIME_STEP,
-                                        first.time - first.schedule.running - first.schedule.ready);
+                                        probe.time - schedule->running - schedule->ready);
         /* One that is older has been adopted. */
-        if (start + SECOND > observer->search_time) {
-            first.time = MINIMUM(earliest / 2 + latest / 2, latest);
-            first.schedule = (struct schedule){0};
+        if (start + 2 * SECOND > observer->search_time) {
+            probe.time = MINIMUM(earliest / 2 + latest / 2, latest);
+            *schedule = (struct schedule){0};
         }
     }
-    memcpy(first.name, state.name, sizeof first.name - 1);
-    first.slot = observer->free_slots.count
-                     ? observer->free_slots.items[--observer->free_slots.count]
-                     : observer->slot_count++;
-    text_add_n(observations, (const char *)&first, sizeof first);
-    ARRAY_PUSH(process->threads, (struct observed_thread){.probe.last = first, .has_run = true});
+    probe.last.account = ++observer->account_count;
+    observer->thread_count++;
+    probe_send_last(&probe, events);
+    send_name(&probe, state.name, events);
+    ARRAY_PUSH(process->threads, (struct observed_thread){.probe = probe, .has_run = true});
 }
 
 /* The folder has a link for each, which spares listing it. */
@@ -119,14 +130,14 @@ static bool knows_all_threads(const struct observed_process *process)
 /* A thread that calls exec gets the number of the first, which ends. */
 static bool is_taken_over(const struct observed_thread *thread)
 {
-    const struct observation *last = &thread->probe.last;
+    const struct thread_probe *probe = &thread->probe;
     struct process_state state;
-    return has_ended(thread) && last->tid == last->pid &&
-           procfs_thread_state(last->pid, last->tid, &state) && !state.is_zombie;
+    return has_ended(thread) && probe->tid == probe->pid &&
+           procfs_thread_state(probe->pid, probe->tid, &state) && !state.is_zombie;
 }
 
 static void update_threads(struct observer *observer, struct observed_process *process,
-                           struct text *observations)
+                           struct event_buffer *events)
 {
     if (knows_all_threads(process))
         return;
@@ -137,7 +148,7 @@ static void update_threads(struct observer *observer, struct observed_process *p
     size_t kept = 0;
     bool has_heir = false;
     ARRAY_EACH (thread, process->threads) {
-        const uint32_t place = idmap_get(&places, (uint64_t)thread->probe.last.tid);
+        const uint32_t place = idmap_get(&places, (uint64_t)thread->probe.tid);
         if (place != NO_ID)
             listed.pids.items[place] = 0;
         if (is_taken_over(thread))
@@ -147,90 +158,77 @@ static void update_threads(struct observer *observer, struct observed_process *p
     }
     process->threads.count = kept;
     if (has_heir)
-        add_thread(observer, process, process->pid, false, observations);
+        add_thread(observer, process, process->pid, false, events);
     ARRAY_EACH (tid, listed.pids)
         if (*tid)
-            add_thread(observer, process, *tid, observer->search_time != 0, observations);
+            add_thread(observer, process, *tid, observer->search_time != 0, events);
     idmap_free(&places);
     ARRAY_FREE(listed.pids);
 }
 
-/* Only a thread that has run can have made a thread or a process. */
-static void search_process(struct observer *observer, struct observed_process *process,
-                           struct pid_list *children, struct text *observations)
+static void add_new_processes(struct observer *observer)
 {
-    bool has_run = !process->threads.count;
-    ARRAY_EACH (thread, process->threads)
-        has_run |= thread->has_run || has_ended(thread);
-    if (has_run)
-        update_threads(observer, process, observations);
-    ARRAY_EACH (thread, process->threads) {
-        if (thread->has_run && !has_ended(thread))
-            procfs_children_of_thread(process->pid, thread->probe.last.tid, children);
-        thread->has_run = thread->probe.last.sight == SEEN_RUNNING;
-    }
+    const uint32_t known_count = observer->tracked.found_count;
+    if (process_tracker_found_count(observer->tracker) == known_count)
+        return;
+    process_tracker_list(observer->tracker, &observer->tracked);
+    /* Only the first can be here before the tracker has found it. */
+    ARRAY_EACH (process, observer->tracked.list)
+        if (process->number >= known_count && (known_count || process->pid != observer->first_pid))
+            ARRAY_PUSH(observer->processes, (struct observed_process){.pid = process->pid});
 }
 
-static void search(struct observer *observer, struct text *observations)
+static void search(struct observer *observer, struct event_buffer *events)
 {
-    struct idmap known = {0};
-    struct pid_list children = {0};
-    /* The shell that started us has us among its children. */
-    idmap_put(&known, (uint64_t)getpid(), 0);
-    ARRAY_EACH (process, observer->processes)
-        idmap_put(&known, (uint64_t)process->pid, 0);
-    if (observer->keeper)
-        procfs_children_of_thread(observer->keeper, observer->keeper, &children);
+    add_new_processes(observer);
     size_t kept = 0;
-    for (size_t i = 0; i < observer->processes.count; i++) {
-        struct observed_process *process = &observer->processes.items[i];
-        search_process(observer, process, &children, observations);
+    ARRAY_EACH (process, observer->processes) {
+        /* Only a thread that has run can have made another. */
+        bool has_run = !process->threads.count;
+        ARRAY_EACH (thread, process->threads) {
+            has_run |= thread->has_run || has_ended(thread);
+            thread->has_run = thread->probe.last.sight == SEEN_RUNNING;
+        }
+        if (has_run)
+            update_threads(observer, process, events);
         if (process->threads.count)
             observer->processes.items[kept++] = *process;
         else
             ARRAY_FREE(process->threads);
-        ARRAY_EACH (child, children.pids) {
-            if (idmap_get(&known, (uint64_t)*child) == NO_ID)
-                ARRAY_PUSH(observer->processes, (struct observed_process){.pid = *child});
-            idmap_put(&known, (uint64_t)*child, 0);
-        }
-        children.pids.count = 0;
     }
     observer->processes.count = kept;
-    ARRAY_FREE(children.pids);
-    idmap_free(&known);
 }
 
 /* ---- Looking at them ---- */
 
 static void look_at(struct observer *observer, struct observed_thread *thread,
-                    struct text *observations)
+                    struct event_buffer *events)
 {
-    probe_thread(&thread->probe, &observer->spare_files, observations);
-    const struct observation *seen = &thread->probe.last;
-    const uint64_t threads = observer->slot_count - observer->free_slots.count;
-    const uint64_t rest = MINIMUM((seen->time - thread->probe.woken) / REST_SHARE,
-                                  MAXIMUM(LONGEST_REST, threads * REST_FOR_EACH_THREAD));
-    thread->due = seen->time + around(observer, rest);
+    probe_thread(&thread->probe, &observer->spare_files, events);
+    const struct observation_event *seen = &thread->probe.last;
+    const uint64_t now = thread->probe.time;
+    const uint64_t rest =
+        MINIMUM((now - thread->probe.woken) / REST_SHARE,
+                MAXIMUM(LONGEST_REST, observer->thread_count * REST_FOR_EACH_THREAD));
+    thread->due = now + around(observer, rest);
     thread->has_run |= seen->sight != SEEN_STILL_WAITING;
     observer->has_run |= seen->sight != SEEN_STILL_WAITING;
+    struct process_state state;
+    if (observer->reads_names && seen->sight != SEEN_STILL_WAITING && now >= thread->name_due &&
+        procfs_thread_state(thread->probe.pid, thread->probe.tid, &state)) {
+        send_name(&thread->probe, state.name, events);
+        /* Threads name themselves, and processes exec, soon after they start. */
+        thread->name_due = now + MINIMUM(procfs_age(&state) / 2, NAME_INTERVAL);
+    }
     if (seen->sight == SEEN_ENDED) {
-        ARRAY_PUSH(observer->free_slots, seen->slot);
+        observer->thread_count--;
         /* It may have been taken over, which uses up no pid. */
         observer->searches_to_go = MAXIMUM(observer->searches_to_go, 1);
     }
 }
 
-static void pass_on_first_observations(struct observer *observer, struct text *observations)
-{
-    if (observer->first_observations.length)
-        text_add_n(observations, observer->first_observations.data,
-                   observer->first_observations.length);
-    text_free(&observer->first_observations);
-}
-
 /* Goes on from where the last round stopped. A thread's first look is never put off. */
-static void look_around(struct observer *observer, uint64_t now, struct text *observations)
+static void look_around(struct observer *observer, uint64_t now, struct event_buffer *events)
 {
     for (; observer->next_process < observer->processes.count; observer->next_process++) {
         const struct observed_process *process = &observer->processes.items[observer->next_process];
@@ -240,32 +238,35 @@ static void look_around(struct observer *observer, uint64_t now, struct text *ob
                 continue;
             if (thread->probe.woken && monotonic_now() > now + LONGEST_ROUND)
                 return;
-            look_at(observer, thread, observations);
+            look_at(observer, thread, events);
         }
         observer->next_thread = 0;
     }
     observer->next_process = 0;
 }
 
-void observer_collect(void *state, struct text *observations)
+static void collect(void *state, struct event_buffer *events)
 {
     struct observer *observer = state;
     const uint64_t now = monotonic_now();
-    pass_on_first_observations(observer, observations);
-    /* What makes way for us at last is often that a thread begins to wait. */
+    event_buffer_move(events, &observer->first_events);
+    /* On a busy machine we tend to get a processor just as a thread blocks, which would bias the
+     * reading. */
     if (now > observer->due + LONGEST_DELAY && ++observer->missed_rounds <= MOST_MISSED_ROUNDS)
         return;
     observer->missed_rounds = 0;
-    look_around(observer, now, observations);
+    look_around(observer, now, events);
     const long latest_pid = observer->has_run ? procfs_latest_pid() : observer->latest_pid;
     if (latest_pid != observer->latest_pid)
         observer->searches_to_go = 2;
     observer->latest_pid = latest_pid;
     observer->has_run = false;
+    if (process_tracker_found_count(observer->tracker) != observer->tracked.found_count)
+        observer->searches_to_go = MAXIMUM(observer->searches_to_go, 1);
     if (observer->searches_to_go && now >= observer->searching.due) {
         observer->searches_to_go--;
         pace_begin(&observer->searching);
-        search(observer, observations);
+        search(observer, events);
         pace_end(&observer->searching, 0,
                  now - observer->start < EARLY_TIME ? EARLY_CORE_SHARE : SEARCH_SHARE);
         observer->search_time = now;
@@ -285,7 +286,7 @@ static uint64_t next_due(const struct observer *observer, uint64_t now)
 }
 
 /* Or the kernel would wake us together with the program's own timers, and on a busy machine run us
- * only when the program sleeps. Linux has taken the wish for short turns since 6.12. */
+ * only when the program sleeps. Linux has taken the wish for short timeslices since 6.12. */
 static void ask_for_punctual_waking(void)
 {
     enum { KEEP_POLICY = 0x08 };
@@ -294,16 +295,16 @@ static void ask_for_punctual_waking(void)
         uint64_t flags;
         int32_t nice;
         uint32_t priority;
-        uint64_t turn, deadline, period;
+        uint64_t timeslice, deadline, period;
     } wish = {.size = sizeof wish,
               .flags = KEEP_POLICY,
               .nice = getpriority(PRIO_PROCESS, 0),
-              .turn = SHORTEST_TURN};
+              .timeslice = SHORTEST_TIMESLICE};
     syscall(SYS_sched_setattr, 0, &wish, 0);
     prctl(PR_SET_TIMERSLACK, 1UL);
 }
 
-uint64_t observer_pause(void *state)
+static uint64_t choose_pause(void *state)
 {
     struct observer *observer = state;
     if (!observer->cpu_time)
@@ -323,40 +324,46 @@ uint64_t observer_pause(void *state)
     return observer->due - now;
 }
 
-struct observer *observer_new(pid_t pid, pid_t keeper, uint64_t period)
+/* Ends the account of every thread, at `end` if it is gone. */
+static void end_all_threads(void *state, uint64_t end, struct event_buffer *events)
+{
+    struct observer *observer = state;
+    event_buffer_move(events, &observer->first_events);
+    ARRAY_EACH (process, observer->processes) {
+        ARRAY_EACH (thread, process->threads) {
+            struct thread_probe *probe = &thread->probe;
+            if (!has_ended(thread) && probe_schedule(probe->pid, probe->tid, &(struct schedule){0}))
+                probe_thread(probe, &observer->spare_files, events);
+            if (has_ended(thread))
+                continue;
+            probe->last.sight = SEEN_ENDED;
+            probe->time = MAXIMUM(probe->time, end);
+            probe_send_last(probe, events);
+        }
+    }
+}
+
+struct observer *observer_new(struct process_tracker *tracker, pid_t pid, uint64_t period,
+                              bool reads_names)
 {
     struct observer *observer = allocate(sizeof *observer);
-    *observer = (struct observer){.keeper = keeper,
+    *observer = (struct observer){.tracker = tracker,
+                                  .first_pid = pid,
+                                  .reads_names = reads_names,
                                   .period = period,
                                   .random = monotonic_now(),
                                   .searches_to_go = 1,
                                   .spare_files = MOST_OPEN_FILES};
     ARRAY_PUSH(observer->processes, (struct observed_process){.pid = pid});
-    search(observer, &observer->first_observations);
+    search(observer, &observer->first_events);
     observer->start = observer->search_time = monotonic_now();
     return observer;
 }
 
-void observer_finish(struct observer *observer, uint64_t end, struct text *observations)
+struct recorder_job observer_job(struct observer *observer)
 {
-    pass_on_first_observations(observer, observations);
-    ARRAY_EACH (process, observer->processes) {
-        ARRAY_EACH (thread, process->threads) {
-            if (has_ended(thread))
-                continue;
-            struct observation last = thread->probe.last;
-            if (probe_schedule(last.pid, last.tid, &(struct schedule){0})) {
-                probe_thread(&thread->probe, &observer->spare_files, observations);
-                if (has_ended(thread))
-                    continue;
-                last = thread->probe.last;
-            }
-            last.sight = SEEN_ENDED;
-            last.time = MAXIMUM(last.time, end);
-            last.stack_size = 0;
-            text_add_n(observations, (const char *)&last, sizeof last);
-        }
-    }
+    return (struct recorder_job){observer, collect, choose_pause, .is_sampling = true,
+                                 .finish = end_all_threads};
 }
 
 void observer_free(struct observer *observer)
@@ -369,7 +376,7 @@ void observer_free(struct observer *observer)
         ARRAY_FREE(process->threads);
     }
     ARRAY_FREE(observer->processes);
-    ARRAY_FREE(observer->free_slots);
-    text_free(&observer->first_observations);
+    ARRAY_FREE(observer->first_events.words);
+    ARRAY_FREE(observer->tracked.list);
     free(observer);
 }

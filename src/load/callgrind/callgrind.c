@@ -57,7 +57,8 @@ static enum probe probe(struct bytes head)
         skip_blanks(&line);
         has_events |= take_prefix(&line, "events:");
         /* yappi and others name all their files first, which can fill all that we see here. */
-        has_more |= take_prefix(&line, "fn=") || take_prefix(&line, "fl=") || take_prefix(&line, "ob=") || take_prefix(&line, "positions:");
+        has_more |= take_prefix(&line, "fn=") || take_prefix(&line, "fl=") ||
+                    take_prefix(&line, "ob=") || take_prefix(&line, "positions:");
         if ((has_events && has_more) || line_is(line, "# callgrind format") ||
             take_prefix(&line, "creator: callgrind"))
             return PROBE_YES;
@@ -183,7 +184,8 @@ static void add_call(struct callgrind *reader, const uint64_t *costs, size_t cou
     if (reader->calls_metric == NO_ID)
         reader->calls_metric = profile_metric(
             reader->profile,
-            (struct metric){.name = "calls", .shape = SHAPE_ARCS, .is_calls = true, .order = 1});
+            (struct metric){
+                .name = "calls", .shape = SHAPE_ARCS, .measure = MEASURE_CALLS, .order = 1});
     struct arcs *arcs = &reader->profile->arcs;
     const arc_id arc = (callee->is_reentry ? arcs_intern_reentry : arcs_intern)(
         arcs, current_line(reader)->frame, callee->function);

@@ -47,10 +47,11 @@ static enum step start(struct folded *folded)
     if (head.size < PROBE_SIZE && !input_ended(input))
         return STEP_WAITING;
     folded->dialect = folded_dialect_of(head);
-    const metric_id metric =
-        profile_metric(profile, folded->dialect.has_fractions
-                                    ? (struct metric){.name = "weight", .unit = UNIT_FRACTIONAL}
-                                    : (struct metric){.name = "samples", .tally = TALLY_VALUES});
+    const metric_id metric = profile_metric(
+        profile,
+        folded->dialect.has_fractions
+            ? (struct metric){.name = "weight", .unit = UNIT_FRACTIONAL}
+            : (struct metric){.name = "samples", .measure = MEASURE_CPU, .tally = TALLY_VALUES});
     folded->series = profile_series(
         profile, metric,
         profile_add_thread(profile, UNKNOWN_NUMBER, UNKNOWN_NUMBER, NULL, input_name(input)));

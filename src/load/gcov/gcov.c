@@ -189,8 +189,8 @@ static void add_metric(const struct gcov *gcov)
     struct profile *profile = gcov->context->profile;
     const char *name = input_name(gcov->lines.input);
     const metric_id calls = profile_metric(
-        profile,
-        (struct metric){.name = "calls", .shape = SHAPE_ARCS, .is_calls = true, .order = 1});
+        profile, (struct metric){
+                     .name = "calls", .shape = SHAPE_ARCS, .measure = MEASURE_CALLS, .order = 1});
     profile->metrics.items[calls].is_approximate |= gcov->tally.negative || gcov->tally.is_rounded;
     if (gcov->tally.negative)
         note_set(

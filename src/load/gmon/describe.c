@@ -1,6 +1,7 @@
 /* The notes and facts that hold for all of a profile's gmon data together. */
 #include "base/system.h"
 #include "load/gmon/collection.h"
+#include "load/gmon/uncounted.h"
 
 enum { MOST_NAMED_LIBRARIES = 4, FEW_SAMPLES_INSIDE = 100 };
 
@@ -180,18 +181,19 @@ void gmon_describe(struct gmon_collection *collection)
         total.samples += (*program)->samples;
         total.overhead_time += (*program)->overhead_time;
         total.arcs.count += (*program)->arcs.count;
+        gmon_mark_uncounted_calls(*program);
         note_missing_names(notes, *program);
         note_racy_counts(notes, *program);
     }
     const bool is_empty = !total.samples && !total.arcs.count;
     if (is_empty && !collection->is_live)
-        note_set(notes, NOTE_NO_DATA, "gmon",
+        note_set(notes, NOTE_NO_DATA, "",
                  "The profile has no samples and no calls. The program used under 10 ms of CPU in "
                  "its own code, and called no function that was compiled with -pg. If the run took "
                  "longer, its time went to libraries or to waiting, which `proftui -- COMMAND` "
                  "sees. If not, give it more work.");
     else
-        note_withdraw(notes, NOTE_NO_DATA, "gmon");
+        note_withdraw(notes, NOTE_NO_DATA, "");
     if (!collection->programs.count)
         return;
 

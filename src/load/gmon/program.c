@@ -407,7 +407,8 @@ void gmon_add_arcs(struct gmon_program *program, thread_id thread, uint64_t time
     ARRAY(const struct gmon_arc *) waiting = {0};
     for (size_t i = slice.first; i < slice.first + slice.count; i++) {
         const struct gmon_arc *arc = &recording->arcs.items[i];
-        if (program->all_arcs_are_new && program->symbol_count && i + 2 * LOOK_AHEAD < recording->arcs.count) {
+        if (program->all_arcs_are_new && program->symbol_count &&
+            i + 2 * LOOK_AHEAD < recording->arcs.count) {
             __builtin_prefetch(recent_callee(program, arc[2 * LOOK_AHEAD].self));
             __builtin_prefetch(&program->symbols[*recent_callee(program, arc[LOOK_AHEAD].self)]);
         }
@@ -438,7 +439,8 @@ void gmon_add_arcs(struct gmon_program *program, thread_id thread, uint64_t time
     if (out == program->amounts.items)
         return;
     program->calls_metric = profile_metric(
-        program->profile, (struct metric){.name = "calls", .shape = SHAPE_ARCS, .is_calls = true});
+        program->profile,
+        (struct metric){.name = "calls", .shape = SHAPE_ARCS, .measure = MEASURE_CALLS});
     program->profile->metrics.items[program->calls_metric].is_approximate |=
         program->traits.starts_threads;
     time = time == NO_TIME ? time : clock_place(&program->profile->samples.clock, time);

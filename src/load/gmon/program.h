@@ -23,18 +23,18 @@ struct gmon_program {
     uint64_t samples, unnamed_samples;
     uint64_t sampled_time, overhead_time; /* the latter in mcount, which static links hold */
 
-    /* The rest is program.c's own. */
+    /* The rest is for program.c and uncounted.c. */
     struct call_decoder decoder;
     const struct symbol *symbols;
     size_t symbol_count;
     function_id *function_of_symbol; /* plus one */
     bool *symbol_is_part;            /* once its function is known */
-    uint32_t *recent_callees; /* symbols, by some bits of an address */
+    uint32_t *recent_callees;        /* symbols, by some bits of an address */
     const struct symbol *last_caller;
     /* In the order of the first file, which the other ranks repeat. The indexes are built only
      * when they are needed. */
     ARRAY(struct known_arc) arcs;
-    size_t expected_arc, arcs_indexed, entries_indexed, callees_indexed;
+    size_t expected_arc, arcs_indexed, entries_indexed, callees_indexed, arcs_marked;
     bool all_arcs_are_new;
     struct idtable arc_index;
     struct idmap entry_index, callee_index;

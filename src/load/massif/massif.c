@@ -95,7 +95,7 @@ static void show_quantity(struct massif *massif)
     const metric_id metric = quantity == HELD_BYTES
                                  ? massif->metrics.held
                                  : profile_metric(massif->profile, metrics[quantity]);
-    massif->profile->metrics.items[metric].folds_runtime = true;
+    massif->profile->metrics.items[metric].measure = MEASURE_HEAP;
     show_tree(massif, metric, NO_TIME, &massif->of_quantity[quantity]);
     massif->is_xtree = true;
 }
@@ -104,10 +104,11 @@ static void show_quantity(struct massif *massif)
 static void show_stacks(struct massif *massif, struct massif_snapshot snapshot)
 {
     struct profile *profile = massif->profile;
-    struct metric metric = {.name = "stack-bytes", .unit = UNIT_BYTES, .is_level = true, .order = 7};
+    struct metric metric = {
+        .name = "stack-bytes", .unit = UNIT_BYTES, .sum = LEVEL_OVER_TIME, .order = 7};
     const metric_id held = profile_metric(profile, metric);
     metric.name = "peak-stack-bytes";
-    metric.is_of_one_moment = true;
+    metric.sum = LEVEL_AT_ONE_MOMENT;
     metric.over_time = held;
     metric.order--;
     const metric_id peak = profile_metric(profile, metric);
@@ -258,7 +259,8 @@ static void describe(const struct massif *massif)
     if (!massif->largest_stacks)
         return;
     /* Of several files, one's stacks say nothing of their heaps together. */
-    char *scope = format_string("of heap, and up to %s of stack", figure_bytes(massif->largest_stacks).text);
+    char *scope =
+        format_string("of heap, and up to %s of stack", figure_bytes(massif->largest_stacks).text);
     massif->profile->metrics.items[massif->metrics.peak].scope =
         massif->thread ? NULL : profile_string(massif->profile, scope);
     free(scope);

@@ -8,9 +8,9 @@ enum { GREAT_DEPTH = DEEPEST_STACK - BATCH - 1 };
 /* How far down a leave looks for its enter. */
 enum { DEEPEST_MATCH = 1024 };
 
-void calls_start(struct call_stack *calls, struct ledger *ledger, series_id series)
+void calls_start(struct call_stack *calls, struct call_sums *call_sums, series_id series)
 {
-    *calls = (struct call_stack){.ledger = ledger, .series = series};
+    *calls = (struct call_stack){.call_sums = call_sums, .series = series};
     ARRAY_PUSH(calls->list, (struct traced_call){0});
     ARRAY_PUSH(calls->stacks, STACK_ROOT);
 }
@@ -32,7 +32,7 @@ static uint32_t first_of_batch(const struct call_stack *calls)
 
 static void enter_batch(struct call_stack *calls, const struct call_batch *batch)
 {
-    const stack_id *stacks = ledger_enter(calls->ledger, batch);
+    const stack_id *stacks = call_sums_add(calls->call_sums, batch);
     struct traced_call *list = calls->list.items;
     ARRAY_EXTEND(calls->stacks, calls->depth + 1U);
     /* The open calls move down to their depths, outermost first. Their positions are noted first.
@@ -70,7 +70,7 @@ stack_id calls_current(struct call_stack *calls)
 
 static void move_window(struct call_stack *calls, uint64_t time)
 {
-    struct samples *samples = &calls->ledger->methods->profile->samples;
+    struct samples *samples = &calls->call_sums->methods->profile->samples;
     const stack_id stack = calls_current(calls);
     if (calls->depth && calls->window.end && time > calls->clock)
         samples_add_span(samples, calls->series, stack, calls->clock, time, 0);
@@ -122,8 +122,8 @@ static void enter(struct call_stack *calls, uint64_t method)
         end_batch(calls);
     if (calls->list.count >= UINT32_MAX - BATCH)
         out_of_memory();
-    const struct traced_call call =
-        new_call(calls->list.items, calls->innermost, method, calls->ledger->methods->paths.seed);
+    const struct traced_call call = new_call(calls->list.items, calls->innermost, method,
+                                             calls->call_sums->methods->paths.seed);
     calls->innermost = (uint32_t)calls->list.count;
     ARRAY_PUSH(calls->list, call);
     calls->depth++;
@@ -161,7 +161,7 @@ void calls_read(struct call_stack *calls, struct decoder *decoder, struct cursor
         calls->deepest >= GREAT_DEPTH)
         return;
     const uint8_t *at = c->data + c->pos, *const last = c->data + c->size - LONGEST_EVENT;
-    const uint64_t seed = calls->ledger->methods->paths.seed;
+    const uint64_t seed = calls->call_sums->methods->paths.seed;
     struct traced_call *const list = calls->list.items;
     const uint32_t full = (uint32_t)MINIMUM(calls->list.capacity, calls->old + 1U + BATCH);
     uint32_t count = (uint32_t)calls->list.count, innermost = calls->innermost;

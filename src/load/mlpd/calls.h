@@ -1,15 +1,15 @@
 /* calls.h - one thread's enters and leaves as self time and calls for each stack.
  *
  * This keeps the open calls and the clock, and touches the profile only when a window ends. It
- * gathers the calls in batches for the ledger. */
+ * gathers the calls in batches for the call sums. */
 #ifndef PROFTUI_MLPD_CALLS_H
 #define PROFTUI_MLPD_CALLS_H
 
-#include "load/mlpd/ledger.h"
+#include "load/mlpd/call_sums.h"
 
 /* All zeros is a thread that has made no call. */
 struct call_stack {
-    struct ledger *ledger;
+    struct call_sums *call_sums;
     series_id series;
     /* Call 0 stands for none. Up to `old` come those that were open when the batch began, each at
      * its depth, and then the new ones. */
@@ -22,7 +22,7 @@ struct call_stack {
 };
 
 /* Before the first call. */
-void calls_start(struct call_stack *calls, struct ledger *ledger, series_id series);
+void calls_start(struct call_stack *calls, struct call_sums *call_sums, series_id series);
 void calls_add(struct call_stack *calls, uint64_t time, uint64_t method, bool enters);
 /* Decodes and adds a run of enters and leaves. It may stop early, even at once. */
 void calls_read(struct call_stack *calls, struct decoder *decoder, struct cursor *c);

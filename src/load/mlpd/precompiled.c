@@ -19,8 +19,8 @@ void first_calls_find_callers(struct first_calls *first, const struct call_stack
     for (; first->next < first->list.count && first->list.items[first->next].time <= time;
          first->next++)
         if (calls->depth && first->list.items[first->next].time >= calls->clock)
-            first->list.items[first->next].caller =
-                methods_frame(calls->ledger->methods, calls->list.items[calls->innermost].method);
+            first->list.items[first->next].caller = methods_frame(
+                calls->call_sums->methods, calls->list.items[calls->innermost].method);
 }
 
 uint64_t time_around_precompiled(const struct first_calls *first, const struct profile *profile,

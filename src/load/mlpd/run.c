@@ -16,22 +16,23 @@ static struct run_metrics add_metrics(struct profile *profile)
     metrics.time = profile_metric(
         profile,
         (struct metric){.name = "time", .unit = UNIT_SECONDS, .tally = TALLY_CALLS, .order = 2});
-    metrics.samples = profile_metric(
-        profile, (struct metric){.name = "samples", .tally = TALLY_SAMPLES, .order = 3});
+    metrics.samples = profile_metric(profile, (struct metric){.name = "samples",
+                                                              .measure = MEASURE_CPU,
+                                                              .tally = TALLY_SAMPLES,
+                                                              .order = 3});
     profile_count_metric(profile, metrics.time,
-                         (struct metric){.name = "calls", .is_calls = true, .order = 4});
+                         (struct metric){.name = "calls", .measure = MEASURE_CALLS, .order = 4});
     metrics.allocated = profile_metric(
         profile, (struct metric){.name = "alloc-bytes", .unit = UNIT_BYTES, .order = 5});
     profile_count_metric(profile, metrics.allocated,
                          (struct metric){.name = "alloc-count", .order = 6});
     metrics.held = profile_metric(profile, (struct metric){.name = "heap-bytes",
                                                            .unit = UNIT_BYTES,
-                                                           .is_level = true,
-                                                           .is_by_shot = true,
-                                                           .folds_runtime = true,
+                                                           .sum = LEVEL_BY_SHOT,
+                                                           .measure = MEASURE_HEAP,
                                                            .order = 6});
     metrics.throws = profile_metric(
-        profile, (struct metric){.name = "throws", .is_incidental = true, .order = 7});
+        profile, (struct metric){.name = "throws", .measure = MEASURE_INCIDENTAL, .order = 7});
     metrics.lock_wait = profile_metric(
         profile, (struct metric){.name = "lock-wait", .unit = UNIT_SECONDS, .order = 8});
     return metrics;
@@ -66,7 +67,7 @@ struct run *run_new(struct load_context *context, const struct mlpd_header *head
                                             .decoder = &run->decoder,
                                             .survivors = &run->survivors};
     run->oldest_time = NO_TIME;
-    run->ledger.methods = &run->methods;
+    run->call_sums.methods = &run->methods;
     path_cache_init(&run->methods.paths);
     const uint64_t usual_frames = header->version == OLDEST_VERSION ? 8 : MOST_FRAMES;
     const uint64_t asked_frames = mlpd_option_number(header, "maxframes=", usual_frames);
@@ -113,8 +114,8 @@ static stack_id stack_of_event(struct run *run, const struct mono_event *event)
 static struct call_stack *calls_of_thread(struct run *run)
 {
     struct call_stack *calls = &run->thread->calls;
-    if (!calls->ledger)
-        calls_start(calls, &run->ledger,
+    if (!calls->call_sums)
+        calls_start(calls, &run->call_sums,
                     series_of(run, run->metrics.time, run->thread, NO_ID, false));
     return calls;
 }
@@ -173,11 +174,11 @@ static void add_wall_time(struct run *run, struct mono_thread *thread, struct ti
                                ? tick.stack
                                : run->profile->stacks.nodes.items[tick.stack].parent;
     if (thread->sampled_time && thread->sampled_time < time)
-        profile_add_activity(run->profile, run->metrics.wall,
-                             (struct activity_record){threads_in_profile(&run->threads, thread),
-                                                      stack, tick.state, thread->sampled_time, time,
-                                                      time - thread->sampled_time,
-                                                      tick.stack != thread->sampled_stack});
+        profile_add_activity(
+            run->profile, run->metrics.wall,
+            (struct activity_record){threads_in_profile(&run->threads, thread), stack, tick.state,
+                                     thread->sampled_time, time, time - thread->sampled_time,
+                                     tick.stack != thread->sampled_stack, UNSAMPLED_LIKE_SAMPLE});
     thread->sampled_time = MAXIMUM(thread->sampled_time, time);
     thread->sampled_stack = tick.stack;
 }
@@ -210,7 +211,7 @@ static void learn_of_thread(struct run *run, const struct mono_event *event)
     if (event->thread != run->thread->id)
         return;
     calls_advance(&run->thread->calls, event->time);
-    if (event->kind == EVENT_THREAD_END && run->thread->calls.ledger)
+    if (event->kind == EVENT_THREAD_END && run->thread->calls.call_sums)
         calls_shrink(&run->thread->calls);
     run->thread = threads_at(&run->threads, event->thread, event->time);
 }
@@ -350,7 +351,7 @@ void run_settle(struct run *run, uint64_t calls_until, uint64_t waits_until)
         calls_advance(&thread->calls, MINIMUM(calls_until, thread->end_time));
         extend_wait(run, thread, MINIMUM(waits_until, thread->end_time));
     }
-    ledger_flush(&run->ledger);
+    call_sums_flush(&run->call_sums);
     if (run->newest_time) {
         samples_mark_time(&run->profile->samples, run->oldest_time);
         samples_mark_time(&run->profile->samples, run->newest_time);
@@ -364,6 +365,6 @@ void run_finish(struct run *run)
 {
     allocations_free(&run->allocations);
     survivors_free(&run->survivors);
-    ledger_free(&run->ledger);
+    call_sums_free(&run->call_sums);
     path_cache_free(&run->methods.paths);
 }

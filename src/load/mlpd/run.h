@@ -20,7 +20,7 @@ struct run {
     struct run_metrics metrics;
     struct decoder decoder;
     struct methods methods;
-    struct ledger ledger;
+    struct call_sums call_sums;
     struct types types;
     struct mono_threads threads;
     struct allocations allocations;

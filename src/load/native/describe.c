@@ -40,7 +40,10 @@ static const char *remedy_for_names(struct native *native, const struct image *i
         gap = UNNAMED_KERNEL;
     else if (!image->jit)
         gap = image->miss == BINARY_DIFFERS ? UNNAMED_OTHER_BUILD : UNNAMED_ABSENT;
-    return advice_for(native->profile, gap, native->run);
+    struct circumstances run = native->run;
+    if (gap == UNNAMED_STRIPPED)
+        run.runtime = runtime_of_binary(image->binary);
+    return advice_for(native->profile, gap, run);
 }
 
 enum staleness { NOT_STALE, STALE_DIFFERS, STALE_NEWER };
@@ -88,6 +91,44 @@ static void note_stale(struct native *native, enum staleness kind, const char *s
     ARRAY_FREE(stale);
 }
 
+static void note_losses(struct native *native)
+{
+    const uint64_t lost = native->losses.samples;
+    const uint64_t samples = native->stack.samples, taken = MAXIMUM(lost + samples, lost);
+    struct text text = {0};
+    if (lost)
+        text_format(&text,
+                    "%s sample%s (%s) could not be recorded, and no figure includes them. %s",
+                    figure_exact(lost).text, plural(lost), figure_share(lost, taken).text,
+                    advice_for(native->profile, NO_ROOM_FOR_SAMPLES, native->run));
+    if (native->losses.throttles)
+        text_format(&text,
+                    "%sThe kernel paused sampling %s time%s to limit its cost. Sample less often "
+                    "with -F.",
+                    lost ? " " : "", figure_exact(native->losses.throttles).text,
+                    plural(native->losses.throttles));
+    if (text.length)
+        note_set(&native->profile->notes, NOTE_LOST_SAMPLES, native->images.source.name, "%s",
+                 text.data)
+            ->share = MINIMUM(
+            ((double)lost + (double)native->losses.throttles) / (double)MAXIMUM(taken, 1), 1);
+    text_free(&text);
+}
+
+static void note_frame_pointers(struct native *native)
+{
+    struct notes *notes = &native->profile->notes;
+    const uint64_t broken = MINIMUM(native->broken_chains, native->user_chains);
+    note_withdraw(notes, NOTE_CUT_STACKS, "frame pointers");
+    if (native->user_chains < 50 || broken <= native->user_chains / 3)
+        return;
+    const double share = (double)broken / (double)native->user_chains;
+    note_set(notes, NOTE_CUT_STACKS, "frame pointers",
+             "About %.0f%% of the stacks lack their callers. %s", 100 * share,
+             advice_for(native->profile, NO_FRAME_POINTERS, native_circumstances(native)))
+        ->share = share;
+}
+
 void native_settle(struct native *native)
 {
     const char *subject = native->images.source.name;
@@ -105,6 +146,8 @@ void native_settle(struct native *native)
                UNNAMED_OTHER_BUILD);
     note_stale(native, STALE_NEWER, "newer than the recording",
                "There is no build id to check, so names may be wrong in", NO_BUILD_ID);
+    note_losses(native);
+    note_frame_pointers(native);
     if (native->images.source.live)
         images_check_given(&native->images, NULL);
 }

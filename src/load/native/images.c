@@ -440,6 +440,15 @@ static const struct symbol *symbol_at(const struct image *image, uint64_t positi
     return binary_function(image->binary, *address);
 }
 
+static function_id compiled_function(struct profile *profile, module_id module, const char *name)
+{
+    const function_id function = profile_function(profile, module, name);
+    /* Mono's glue. A dynamic method is the program's own code. */
+    if (starts_with(name, "(wrapper ") && !starts_with(name, "(wrapper dynamic-method)"))
+        profile->functions.items[function].flags |= FUNCTION_WRAPPER;
+    return function;
+}
+
 function_id images_function(struct images *images, struct image *image, uint64_t position,
                             uint64_t time, uint64_t *address)
 {
@@ -447,8 +456,10 @@ function_id images_function(struct images *images, struct image *image, uint64_t
     images_bind(images, image);
     const struct symbol *symbol = symbol_at(image, position, address);
     const struct jit_symbol *compiled = image->jit ? jit_lookup(image->jit, position, time) : NULL;
-    if (compiled || image->kind == IMAGE_BPF)
-        return profile_function(profile, image->module, compiled ? compiled->name : image->path);
+    if (compiled)
+        return compiled_function(profile, image->module, compiled->name);
+    if (image->kind == IMAGE_BPF)
+        return profile_function(profile, image->module, image->path);
     function_id function = idmap_get(&image->function_of_symbol, (uintptr_t)symbol);
     if (function == NO_ID) {
         /* Two lists of one kernel's symbols share a module. */

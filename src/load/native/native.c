@@ -6,7 +6,7 @@
 /* Without its binary nothing is known of a frame, not even whether it keeps a frame pointer. */
 #define NO_RULE (NO_ID - 1)
 
-enum { USUAL_STACK_SIZE = 8 << 20 };
+enum { USUAL_STACK_SIZE = 8 << 20, CHAINS_PER_CHECK = 7 };
 
 struct native *native_new(struct load_context *context, struct native_source source,
                           struct error *error)
@@ -261,8 +261,53 @@ void native_add_callers(struct native *native, const struct space *space,
     state->mappings = NULL;
 }
 
-bool native_returns_by_link_register(struct native *native, frame_id frame)
+/* ---- Frame pointers ---- */
+
+void native_add_linked_caller(struct native *native, const struct space *space, uint64_t link,
+                              uint64_t first_caller)
 {
-    const unwind_rule_id rule = rule_of(native, frame, &unwind_aarch64);
-    return rule != NO_RULE && unwinder_returns_by_register(native->unwinder, rule);
+    link &= unwind_aarch64.code_mask;
+    if (!link || link == first_caller)
+        return;
+    const unwind_rule_id rule = rule_of(native, ARRAY_LAST(native->stack.frames), &unwind_aarch64);
+    if (rule != NO_RULE && unwinder_returns_by_register(native->unwinder, rule))
+        native_add_address(native, space, link, true);
+}
+
+/* Code without frame pointers leaves a chain with no caller, or with one that is no address. Some
+ * of the chains are enough to tell. */
+void native_check_frame_pointers(struct native *native, const struct space *space,
+                                 uint64_t first_caller)
+{
+    if (native->user_chains++ % CHAINS_PER_CHECK == 0 &&
+        (!first_caller || native_frame(native, space, first_caller, true) == native->unknown))
+        native->broken_chains += CHAINS_PER_CHECK;
+}
+
+bool native_may_have_called(struct native *native, const struct space *space,
+                            uint64_t return_address, frame_id callee)
+{
+    const struct profile *profile = native->profile;
+    const frame_id caller = native_frame(native, space, return_address, true);
+    const function_id function = profile->frames.items[callee].function;
+    const module_id module =
+        profile->functions.items[profile->frames.items[caller].function].module;
+    struct binary *binary = profile->modules.items[module].binary;
+    uint8_t code[5];
+    int32_t operand;
+    if (!binary || module != profile->functions.items[function].module ||
+        !binary_read(binary, profile->frames.items[caller].address - 4, code, sizeof code))
+        return caller != native->unknown;
+    memcpy(&operand, code + 1, sizeof operand);
+#ifdef __aarch64__
+    const bool is_direct = (uint32_t)operand >> 26 == 0x25;
+    const int64_t distance = (int32_t)((uint32_t)operand << 6) / 16 - 4;
+#else
+    const bool is_direct = code[0] == 0xe8;
+    const int64_t distance = operand;
+#endif
+    if (!is_direct)
+        return true;
+    const frame_id target = native_frame(native, space, return_address + (uint64_t)distance, false);
+    return target == native->unknown || profile->frames.items[target].function == function;
 }

@@ -55,6 +55,10 @@ struct native {
     struct circumstances run;   /* the source adds what it knows, for the advice */
     frame_id unknown;           /* for an address in no mapping */
     uint64_t time; /* of the sample in hand, if JIT dumps use its clock; otherwise NO_TIME */
+    struct {
+        uint64_t samples, throttles;
+    } losses;                            /* the source counts them */
+    uint64_t user_chains, broken_chains; /* the second is an estimate */
 };
 
 /* NULL if a file that the options name cannot be read. */
@@ -112,14 +116,25 @@ static inline void native_add_address(struct native *native, const struct space 
 /* Unwinds from the state's pc, whose own frame it does not add. */
 void native_add_callers(struct native *native, const struct space *space,
                         struct unwind_state *state);
-/* Whether the frame is AArch64 code that has not saved its return address. */
-bool native_returns_by_link_register(struct native *native, frame_id frame);
+/* On AArch64 a chain of frame pointers skips the caller of a function that has no frame. This adds
+ * that caller after the last frame, from the link register; or nothing if `link` is 0. */
+void native_add_linked_caller(struct native *native, const struct space *space, uint64_t link,
+                              uint64_t first_caller);
+/* Counts a chain of frame pointers, by its first return address or 0, for the note on code that
+ * keeps none. */
+void native_check_frame_pointers(struct native *native, const struct space *space,
+                                 uint64_t first_caller);
+/* Whether the instruction before the return address could have called that frame's function. A
+ * tail call in between makes it seem not to have. */
+bool native_may_have_called(struct native *native, const struct space *space,
+                            uint64_t return_address, frame_id callee);
 
 /* Applies the names that have come since. */
 void native_rename(struct native *native);
 /* With the runtime of the program that has most samples. */
 struct circumstances native_circumstances(struct native *native);
-/* Before the profile is shown: renames, and notes cut stacks, missing names and stale binaries. */
+/* Before the profile is shown: renames, and notes losses, cut stacks, missing names and stale
+ * binaries. */
 void native_settle(struct native *native);
 
 #endif

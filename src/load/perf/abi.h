@@ -63,9 +63,6 @@ enum {
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 /* perf stamps the waits that it adds up from here on, only to put them last. */
 #define SUMMED_WAITS_TIME (UINT64_MAX << 32)
-/* Ends a chain that our own sampler could not unwind to its root: once if the copy of the stack ran
- * out, three times if it was empty, and otherwise twice. perf passes over it. */
-#define CHAIN_IS_CUT ((uint64_t)PERF_CONTEXT_USER)
 
 struct perf_record {
     uint32_t type;

@@ -1,5 +1,7 @@
 #include "load/perf/callchain.h"
 
+#include "load/perf/saved.h"
+
 /* Masks of perf's register numbers. */
 #define X86_64_ESSENTIALS UINT64_C(0x1c0) /* bp, sp and ip */
 #define X86_64_NEVER UINT64_C(0xf000)     /* segment registers */
@@ -78,10 +80,11 @@ static void read_deferred(struct callchain *chain)
 static void take_cut_marks(struct callchain *chain)
 {
     enum gap *cut = &chain->native->stack.cut;
+    *cut = cut_of_saved_code(chain->sample->address);
     for (; cursor_left(&chain->user_callers); chain->user_callers.size -= WORD) {
         struct cursor last = chain->user_callers;
         cursor_seek(&last, last.size - WORD);
-        if (cursor_u64(&last) != CHAIN_IS_CUT)
+        if (cursor_u64(&last) != FIRST_RELEASE_CUT_MARK)
             return;
         *cut = !*cut ? CUT_BY_COPY : *cut == CUT_BY_COPY ? CUT_BY_UNWINDING : CUT_BY_EMPTY_COPY;
     }
@@ -158,18 +161,15 @@ static void read_branches(struct callchain *chain)
 }
 
 /* Each architecture has its own set of registers, and an unfinished file says no more than that. */
-static const struct unwind_machine *load_registers(const struct callchain *chain,
-                                                   uint64_t *registers)
+const struct unwind_machine *callchain_load_registers(uint64_t mask, struct cursor values,
+                                                      uint64_t *registers)
 {
     /* DWARF's numbers for perf's registers. The flags and segments have no use here. */
     static const int8_t x86_64_numbers[] = {0,  3,  2,  1,  4, 5, 6,  7,  16, -1, -1, -1,
                                             -1, -1, -1, -1, 8, 9, 10, 11, 12, 13, 14, 15};
-    const uint64_t mask = chain->event->user_registers;
     const bool is_x86_64 = (mask & (X86_64_ESSENTIALS | X86_64_NEVER)) == X86_64_ESSENTIALS;
-    if (chain->sample->register_abi != PERF_SAMPLE_REGS_ABI_64 ||
-        (!is_x86_64 && (mask & ~AARCH64_VECTOR_LENGTH) != AARCH64_GENERAL))
+    if (!is_x86_64 && (mask & ~AARCH64_VECTOR_LENGTH) != AARCH64_GENERAL)
         return NULL;
-    struct cursor values = chain->sample->registers;
     for (size_t bit = 0; bit < (is_x86_64 ? COUNT_OF(x86_64_numbers) : UNWIND_REGISTERS); bit++) {
         if (!(mask >> bit & 1))
             continue;
@@ -185,7 +185,9 @@ static const struct unwind_machine *load_registers(const struct callchain *chain
 static void unwind_stack(struct callchain *chain)
 {
     struct unwind_state state = {.stack = chain->sample->stack};
-    state.machine = load_registers(chain, state.registers);
+    if (chain->sample->register_abi == PERF_SAMPLE_REGS_ABI_64)
+        state.machine = callchain_load_registers(chain->event->user_registers,
+                                                 chain->sample->registers, state.registers);
     if (!state.machine) {
         chain->native->stack.cut = CUT_BY_MACHINE;
         return;
@@ -200,15 +202,11 @@ static void unwind_stack(struct callchain *chain)
         chain->native->stack.cut = CUT_BY_UNTOUCHED_PAGE;
 }
 
-/* On AArch64 a chain skips the caller of a function with no frame, so perf records the link
- * register beside it. */
 static void add_linked_caller(struct callchain *chain)
 {
     struct cursor registers = chain->sample->registers, callers = chain->user_callers;
-    const uint64_t link = cursor_u64(&registers) & unwind_aarch64.code_mask;
-    if (link && link != cursor_u64(&callers) &&
-        native_returns_by_link_register(chain->native, ARRAY_LAST(chain->native->stack.frames)))
-        native_add_address(chain->native, chain->user, link, true);
+    native_add_linked_caller(chain->native, chain->user, cursor_u64(&registers),
+                             cursor_u64(&callers));
 }
 
 struct cursor callchain_read(struct native *native, const struct space *user,

@@ -10,6 +10,10 @@
 struct cursor callchain_read(struct native *native, const struct space *user,
                              struct perf_event *event, const struct perf_sample *sample,
                              bool is_powerpc);
+/* Puts the registers of perf's mask in DWARF's order. NULL if they are of no machine that we can
+ * unwind. */
+const struct unwind_machine *callchain_load_registers(uint64_t mask, struct cursor values,
+                                                      uint64_t *registers);
 /* Whether the sample's user frames are to follow under this cookie. */
 bool callchain_is_deferred(const struct perf_sample *sample, uint64_t *cookie);
 

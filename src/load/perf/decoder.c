@@ -1,14 +1,12 @@
 #include "load/perf/decoder.h"
 
-#include <sys/utsname.h>
-
 #include "base/system.h"
-#include "load/perf/activity.h"
 #include "load/perf/callchain.h"
 #include "load/perf/features.h"
+#include "load/perf/saved.h"
 #include "load/perf/waits.h"
 
-enum { CHAINS_PER_CHECK = 7, LONGEST_SYSCTL = 64 };
+enum { LONGEST_SYSCTL = 64 };
 
 static sample_taker take_deferred;
 
@@ -34,9 +32,6 @@ struct perf_decoder *perf_decoder_new(struct load_context *context, struct nativ
         .switches = {.profile = context->profile, .wall = NO_ID},
         .batch = {.native = native},
         .deferred = {.take = take_deferred, .state = decoder, .order = order}};
-    struct utsname system;
-    if (source.live && uname(&system) == 0)
-        perf_decoder_set_machine(decoder, system.machine);
     return decoder;
 }
 
@@ -80,13 +75,13 @@ static metric_id add_metric(struct perf_decoder *decoder, const struct perf_even
     const bool is_time = perf_event_is_clock(event) || event->is_off_cpu;
     return profile_metric(decoder->profile,
                           (struct metric){.name = name,
+                                          .measure = measure_of_event(name),
                                           .scope = perf_event_lacks_periods(event)
                                                        ? "samples, with no periods"
-                                                       : decoder->metric_scope,
+                                                       : NULL,
                                           .unit = is_time ? UNIT_SECONDS : UNIT_COUNT,
                                           .shape = SHAPE_STACKS,
-                                          .tally = TALLY_SAMPLES,
-                                          .order = decoder->metric_order});
+                                          .tally = TALLY_SAMPLES});
 }
 
 /* Whether another kind of core counts the same thing, and no earlier event does on this kind. */
@@ -166,19 +161,6 @@ static uint64_t counter_gain(struct perf_decoder *decoder, uint64_t key, uint64_
     return total > before ? total - before : 0;
 }
 
-/* Code without frame pointers leaves a chain with no caller, or with one that is no address. Some
- * of the chains are enough to tell. */
-static void check_frame_pointers(struct perf_decoder *decoder, const struct space *user,
-                                 struct cursor callers)
-{
-    if (!callers.data || decoder->user_chains++ % CHAINS_PER_CHECK)
-        return;
-    const uint64_t caller = cursor_u64(&callers);
-    decoder->broken_chains +=
-        CHAINS_PER_CHECK * (uint64_t)(!caller || native_frame(decoder->native, user, caller,
-                                                              true) == decoder->native->unknown);
-}
-
 /* The kernel's default, if it is not the usual one and this is the kernel that was recorded. */
 static size_t raised_depth_limit(const struct perf_decoder *decoder)
 {
@@ -235,8 +217,9 @@ static bool apply_sample(struct perf_decoder *decoder, const struct perf_record 
     const struct space *user = decoder->native->tasks.processes.items[task->process].space;
     const struct cursor callers =
         callchain_read(decoder->native, user, event, &sample, decoder->is_powerpc);
-    if (!event->is_off_cpu && !event->is_unwound)
-        check_frame_pointers(decoder, user, callers);
+    struct cursor first_caller = callers;
+    if (!event->is_off_cpu && !event->is_unwound && callers.data)
+        native_check_frame_pointers(decoder->native, user, cursor_u64(&first_caller));
     batch_add_stack(&decoder->batch, callers, user);
     if (!sample.counters.size || !(event->read_format & PERF_FORMAT_ID)) {
         count_sample(decoder, event, task, sample.time, sample.period);
@@ -263,31 +246,11 @@ static void take_deferred(void *state, const struct perf_record *record, struct 
 
 /* ---- Tasks and mappings ---- */
 
-static uint64_t end_of(uint64_t start, uint64_t length)
-{
-    return start + length < start ? UINT64_MAX : start + length;
-}
-
 static bool apply_mapping(struct perf_decoder *decoder, const struct perf_record *record)
 {
     const uint8_t mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    struct cursor c = record->body;
-    struct mapped mapped = {.in_kernel = mode == PERF_RECORD_MISC_KERNEL,
-                            .pid = (int32_t)cursor_u32(&c)};
-    cursor_u32(&c); /* tid */
-    mapped.start = cursor_u64(&c);
-    mapped.end = end_of(mapped.start, cursor_u64(&c));
-    mapped.offset = cursor_u64(&c);
-    if (record->type == PERF_RECORD_MMAP2) {
-        const uint8_t id_size = cursor_u8(&c);
-        cursor_take(&c, 3);
-        cursor_copy(&c, mapped.id.bytes, LONGEST_BUILD_ID);
-        cursor_u64(&c); /* protection and flags */
-        if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
-            mapped.id.size = MINIMUM(id_size, LONGEST_BUILD_ID);
-    }
-    mapped.path = cursor_string(&c);
-    if (c.failed)
+    struct mapped mapped;
+    if (!perf_mapping_parse(record, &mapped))
         return false;
     if (record->misc & PERF_RECORD_MISC_MMAP_DATA || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
         mode == PERF_RECORD_MISC_GUEST_USER)
@@ -297,8 +260,9 @@ static bool apply_mapping(struct perf_decoder *decoder, const struct perf_record
 
 static bool apply_kernel_symbol(struct perf_decoder *decoder, struct cursor c)
 {
-    const uint64_t start = cursor_u64(&c), end = end_of(start, cursor_u32(&c));
-    /* The timer sampler names the time that has no stack in this way, with no kind. */
+    const uint64_t start = cursor_u64(&c), end = end_of_range(start, cursor_u32(&c));
+    /* The timer sampler of release 1.0 names the time that has no stack in this way, with no kind.
+     */
     const char *module = cursor_u16(&c) ? "[bpf]" : "[no stack]";
     const bool is_removed = cursor_u16(&c) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
     const char *name = cursor_string(&c);
@@ -369,14 +333,17 @@ static bool apply(struct perf_decoder *decoder, const struct perf_record *record
             decoder->lost_samples += cursor_u64(&c);
         return !c.failed;
     case PERF_RECORD_THROTTLE:
-        decoder->throttles++;
+        decoder->native->losses.throttles++;
         return true;
     case RECORD_FINISHED_ROUND:
         perf_queue_end_round(&decoder->queue);
         return true;
     default:
-        return perf_record_is_activity(record) ? waits_apply_activity(decoder, record)
-                                               : perf_read_description(decoder, record);
+        if (!perf_record_is_activity(record))
+            return perf_read_description(decoder, record);
+        if (decoder->events.list.count && ARRAY_LAST(decoder->events.list).metric == NO_ID)
+            start_sampling(decoder);
+        return waits_apply_activity(decoder, record);
     }
 }
 
@@ -392,7 +359,7 @@ static bool depends_on_order(uint32_t type)
 static uint64_t time_of(const struct perf_decoder *decoder, const struct perf_record *record)
 {
     if (perf_record_is_activity(record))
-        return waits_activity_time(record);
+        return waits_activity_time(decoder, record);
     const uint32_t event =
         depends_on_order(record->type) ? perf_record_event(&decoder->events, record) : NO_ID;
     return event == NO_ID ? 0 : perf_record_time(&decoder->events.list.items[event], record);
@@ -407,6 +374,7 @@ uint64_t perf_decoder_feed(struct perf_decoder *decoder, const struct perf_recor
         return 0;
     }
     perf_queue_add(&decoder->queue, time, record->body.data, record->body.size);
+    decoder->last_queued = time;
     return time;
 }
 

@@ -1,4 +1,4 @@
-/* decoder.h - perf's records into a profile, whether they come from a file or from the kernel. */
+/* decoder.h - perf's records into a profile. */
 #ifndef PROFTUI_PERF_DECODER_H
 #define PROFTUI_PERF_DECODER_H
 
@@ -15,12 +15,10 @@ struct perf_decoder {
     struct profile *profile;
     struct native *native;
     enum byte_order order;
-    /* For its metrics; set them before the first sample. */
-    int metric_order;
-    const char *metric_scope;
 
     struct perf_events events;
     struct perf_queue queue;
+    uint64_t last_queued; /* the time of that record */
     struct sample_batch batch;
     struct deferred_samples deferred;
     struct switches switches; /* it holds the metric `wall`, whichever records feed that */
@@ -33,8 +31,7 @@ struct perf_decoder {
     bool counts_only; /* written by `perf stat record` */
     bool has_trace;   /* holds a processor trace, which we do not decode */
     uint64_t guest_samples;
-    uint64_t user_chains, broken_chains; /* the second is an estimate */
-    uint64_t lost_records, lost_samples, throttles, bad_records;
+    uint64_t lost_records, lost_samples, bad_records;
 };
 
 /* NULL if a file that the options name cannot be read. */

@@ -55,45 +55,6 @@ static void note_no_stacks(const struct perf_decoder *decoder)
              advice_for(decoder->profile, NO_STACKS, decoder->native->run));
 }
 
-static void note_losses(const struct perf_decoder *decoder)
-{
-    /* perf restates the lost records as lost samples when it ends. */
-    const uint64_t lost = MAXIMUM(decoder->lost_records, decoder->lost_samples);
-    const uint64_t samples = decoder->native->stack.samples, taken = MAXIMUM(lost + samples, lost);
-    struct text text = {0};
-    if (lost)
-        text_format(&text,
-                    "%s sample%s (%s) could not be recorded, and no figure includes them. %s",
-                    figure_exact(lost).text, plural(lost), figure_share(lost, taken).text,
-                    advice_for(decoder->profile, NO_ROOM_FOR_SAMPLES, decoder->native->run));
-    if (decoder->throttles)
-        text_format(&text,
-                    "%sThe kernel paused sampling %s time%s to limit its cost. Sample less often "
-                    "with -F.",
-                    lost ? " " : "", figure_exact(decoder->throttles).text,
-                    plural(decoder->throttles));
-    if (text.length)
-        note_set(&decoder->profile->notes, NOTE_LOST_SAMPLES, decoder->native->images.source.name,
-                 "%s", text.data)
-            ->share =
-            MINIMUM(((double)lost + (double)decoder->throttles) / (double)MAXIMUM(taken, 1), 1);
-    text_free(&text);
-}
-
-static void note_frame_pointers(const struct perf_decoder *decoder)
-{
-    struct notes *notes = &decoder->profile->notes;
-    const uint64_t broken = MINIMUM(decoder->broken_chains, decoder->user_chains);
-    note_withdraw(notes, NOTE_CUT_STACKS, "frame pointers");
-    if (decoder->user_chains < 50 || broken <= decoder->user_chains / 3)
-        return;
-    const double share = (double)broken / (double)decoder->user_chains;
-    note_set(notes, NOTE_CUT_STACKS, "frame pointers",
-             "About %.0f%% of the stacks lack their callers. %s", 100 * share,
-             advice_for(decoder->profile, NO_FRAME_POINTERS, native_circumstances(decoder->native)))
-        ->share = share;
-}
-
 /* perf gives its version wherever it gives the machine, and a file that we saved does not. */
 static void state_method(const struct perf_decoder *decoder)
 {
@@ -159,25 +120,23 @@ static void set_facts(const struct perf_decoder *decoder)
                       by_frequency ? " Hz" : "", stack_method(event));
         free(name);
     }
-    fact_amount(facts, PERF_FACTS, "lost_samples",
-                MAXIMUM(decoder->lost_records, decoder->lost_samples), UNIT_COUNT);
+    fact_amount(facts, PERF_FACTS, "lost_samples", decoder->native->losses.samples, UNIT_COUNT);
     if (decoder->guest_samples)
         fact_amount(facts, PERF_FACTS, "guest_samples", decoder->guest_samples, UNIT_COUNT);
-    if (!decoder->native->images.source.live)
-        set_program(decoder);
+    set_program(decoder);
 }
 
 void perf_describe(struct perf_decoder *decoder, enum settle reason)
 {
     state_method(decoder);
+    /* perf restates the lost records as lost samples when it ends. */
+    decoder->native->losses.samples = MAXIMUM(decoder->lost_records, decoder->lost_samples);
     native_settle(decoder->native);
     note_withdraw(&decoder->profile->notes, NOTE_NO_DATA, decoder->native->images.source.name);
     note_withdraw(&decoder->profile->notes, NOTE_NO_STACKS, decoder->native->images.source.name);
     if (!decoder->native->stack.samples && !profile_has_waits(decoder->profile) &&
-        reason != SETTLE_PROGRESS && !decoder->native->images.source.live)
+        reason != SETTLE_PROGRESS)
         note_no_data(decoder);
     note_no_stacks(decoder);
-    note_losses(decoder);
-    note_frame_pointers(decoder);
     set_facts(decoder);
 }

@@ -303,8 +303,8 @@ bool perf_sample_parse(const struct perf_event *event, const struct perf_record 
     sample->time = fields & PERF_SAMPLE_TIME ? cursor_u64(&c) : 0;
     if (!sample->time || sample->time >= SUMMED_WAITS_TIME)
         sample->time = NO_TIME;
-    cursor_take(&c, size_of(fields & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
-                                      PERF_SAMPLE_CPU)));
+    sample->address = fields & PERF_SAMPLE_ADDR ? cursor_u64(&c) : 0;
+    cursor_take(&c, size_of(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)));
     sample->period = fields & PERF_SAMPLE_PERIOD ? cursor_u64(&c) : usual_period(event);
     sample->counters = fields & PERF_SAMPLE_READ ? take_counters(&c, event->read_format) : none;
     sample->chain = fields & PERF_SAMPLE_CALLCHAIN ? take_items(&c, cursor_u64(&c), WORD) : none;
@@ -319,4 +319,26 @@ bool perf_sample_parse(const struct perf_event *event, const struct perf_record 
     sample->stack =
         fields & PERF_SAMPLE_STACK_USER ? take_stack(&c, &sample->stack_is_short) : none;
     return !c.failed && (!event->is_off_cpu || !sample->raw.size || read_wait(sample->raw, sample));
+}
+
+bool perf_mapping_parse(const struct perf_record *record, struct mapped *mapped)
+{
+    struct cursor c = record->body;
+    *mapped = (struct mapped){.in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) ==
+                                           PERF_RECORD_MISC_KERNEL,
+                              .pid = (int32_t)cursor_u32(&c)};
+    cursor_u32(&c); /* tid */
+    mapped->start = cursor_u64(&c);
+    mapped->end = end_of_range(mapped->start, cursor_u64(&c));
+    mapped->offset = cursor_u64(&c);
+    if (record->type == PERF_RECORD_MMAP2) {
+        const uint8_t id_size = cursor_u8(&c);
+        cursor_take(&c, 3);
+        cursor_copy(&c, mapped->id.bytes, LONGEST_BUILD_ID);
+        cursor_u64(&c); /* protection and flags */
+        if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+            mapped->id.size = MINIMUM(id_size, LONGEST_BUILD_ID);
+    }
+    mapped->path = cursor_string(&c);
+    return !c.failed;
 }

@@ -2,6 +2,7 @@
 #ifndef PROFTUI_PERF_EVENTS_H
 #define PROFTUI_PERF_EVENTS_H
 
+#include "load/native/images.h"
 #include "load/perf/abi.h"
 #include "load/perf/conventions.h"
 
@@ -81,7 +82,7 @@ bool perf_record_thread(const struct perf_event *event, const struct perf_record
 struct perf_sample {
     uint8_t mode; /* PERF_RECORD_MISC_USER and so on */
     int32_t pid, tid;
-    uint64_t ip, time, period;
+    uint64_t ip, time, address, period;
     struct cursor counters; /* see perf_next_counter */
     struct cursor chain, raw, branches;
     struct cursor deferred; /* the user's part of the chain, if it came in a record of its own */
@@ -99,5 +100,13 @@ bool perf_sample_parse(const struct perf_event *event, const struct perf_record 
 /* Takes the next of the running totals that were read with a sample. */
 bool perf_next_counter(const struct perf_event *event, struct cursor *counters,
                        struct perf_counter *counter);
+
+static inline uint64_t end_of_range(uint64_t start, uint64_t length)
+{
+    return start + length < start ? UINT64_MAX : start + length;
+}
+
+/* For PERF_RECORD_MMAP and MMAP2. The path points into the record. */
+bool perf_mapping_parse(const struct perf_record *record, struct mapped *mapped);
 
 #endif

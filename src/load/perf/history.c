@@ -11,8 +11,7 @@ static void drop_oldest(struct thread_history *past, size_t count)
             past->samples.count * sizeof *past->samples.items);
 }
 
-void history_add(struct history *history, thread_id thread, uint64_t time, stack_id stack,
-                 uint64_t cpu_time)
+void history_add(struct history *history, thread_id thread, uint64_t time, stack_id stack)
 {
     ARRAY_EXTEND(history->threads, (size_t)thread + 1);
     struct thread_history *past = &history->threads.items[thread];
@@ -20,8 +19,7 @@ void history_add(struct history *history, thread_id thread, uint64_t time, stack
         drop_oldest(past, MOST_SAMPLES / 2);
     const struct past_sample last =
         past->samples.count ? ARRAY_LAST(past->samples) : (struct past_sample){0};
-    ARRAY_PUSH(past->samples,
-               (struct past_sample){MAXIMUM(time, last.time), last.sampled + cpu_time, stack});
+    ARRAY_PUSH(past->samples, (struct past_sample){MAXIMUM(time, last.time), stack});
 }
 
 static size_t place_of(const struct thread_history *past, uint64_t time)

@@ -1,5 +1,4 @@
-/* history.h - each thread's latest samples. They say where a thread was when it lost the processor,
- * and how much of its running has been sampled. */
+/* history.h - each thread's latest samples, which say where it was when it lost the processor. */
 #ifndef PROFTUI_PERF_HISTORY_H
 #define PROFTUI_PERF_HISTORY_H
 
@@ -7,7 +6,6 @@
 
 struct past_sample {
     uint64_t time;
-    uint64_t sampled; /* the thread's CPU time, up to and with this one */
     stack_id stack;
 };
 
@@ -20,8 +18,7 @@ struct history {
     ARRAY(struct thread_history) threads;
 };
 
-void history_add(struct history *history, thread_id thread, uint64_t time, stack_id stack,
-                 uint64_t cpu_time);
+void history_add(struct history *history, thread_id thread, uint64_t time, stack_id stack);
 /* The latest up to that time, or else the first one after; or all zeros. */
 struct past_sample history_at(const struct history *history, thread_id thread, uint64_t time);
 /* Keeps what history_at needs from that time on, and nothing at all for NO_TIME. */

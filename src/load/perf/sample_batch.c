@@ -191,8 +191,7 @@ static void add_to_history(const struct sample_batch *batch)
     const struct profile *profile = batch->native->profile;
     ARRAY_EACH (tally, batch->tallies) {
         const struct series *series = &profile->samples.series.items[tally->series];
-        history_add(batch->history, series->thread, tally->time, batch->walks[tally->walk].stack,
-                    profile->metrics.items[series->metric].is_in_wall ? tally->value : 0);
+        history_add(batch->history, series->thread, tally->time, batch->walks[tally->walk].stack);
     }
 }
 

@@ -1,7 +1,7 @@
 #include "load/perf/waits.h"
 
 #include "base/system.h"
-#include "load/perf/activity.h"
+#include "load/perf/saved.h"
 #include "model/wall.h"
 
 /* A thread's records are no further out of order than this. */
@@ -28,48 +28,66 @@ static void begin_wall(struct perf_decoder *decoder)
 
 /* ---- Our own records ---- */
 
-uint64_t waits_activity_time(const struct perf_record *record)
+uint64_t waits_activity_time(const struct perf_decoder *decoder, const struct perf_record *record)
 {
     struct cursor c = record->body;
-    struct perf_activity activity;
-    return perf_activity_parse(&c, &activity) ? activity.to : 0;
+    struct saved_activity activity;
+    if (!saved_activity_parse(&c, &activity))
+        return 0;
+    return activity.flags & ACTIVITY_IS_IN_ORDER ? decoder->last_queued : activity.to;
 }
 
-static stack_id stack_of_chain(struct native *native, const struct perf_activity *activity,
+static stack_id stack_of_chain(struct native *native, const struct saved_activity *activity,
                                struct cursor chain)
 {
-    const struct space *space = tasks_process(&native->tasks, activity->pid)->space;
+    const struct space *user = tasks_process(&native->tasks, activity->pid)->space, *space = user;
     native->time = native->images.has_jit_dump ? activity->from : NO_TIME;
     native->stack.frames.count = 0;
-    native->stack.cut = activity->flags & ACTIVITY_IS_CUT ? CUT_BY_UNWINDING : CUT_NOT;
-    for (bool is_return = false; cursor_left(&chain) >= sizeof(uint64_t); is_return = true)
-        native_add_address(native, space, cursor_u64(&chain), is_return);
+    native->stack.cut = activity->flags & ACTIVITY_IS_CUT         ? CUT_BY_UNWINDING
+                        : activity->flags & ACTIVITY_IS_ESTIMATED ? CALLERS_ESTIMATED
+                                                                  : CUT_NOT;
+    for (bool is_return = false; cursor_left(&chain) >= sizeof(uint64_t);) {
+        const uint64_t address = cursor_u64(&chain);
+        if (address >= PERF_CONTEXT_MAX)
+            space = address == PERF_CONTEXT_KERNEL ? native->tasks.kernel : user;
+        else
+            native_add_address(native, space, address, is_return);
+        is_return = address < PERF_CONTEXT_MAX;
+    }
     return stack_finish(&native->stack, 0);
 }
 
 bool waits_apply_activity(struct perf_decoder *decoder, const struct perf_record *record)
 {
     struct cursor chain = record->body;
-    struct perf_activity activity;
-    if (!perf_activity_parse(&chain, &activity))
+    struct saved_activity activity;
+    if (!saved_activity_parse(&chain, &activity))
         return false;
     if (decoder->switches.wall == NO_ID)
         begin_wall(decoder);
     struct tasks *tasks = &decoder->native->tasks;
     struct task *task = tasks_find(tasks, activity.pid, activity.tid);
-    const thread_id thread = activity.duration ? tasks_thread(tasks, task) : task->thread;
-    stack_id stack = STACK_ROOT;
-    if (cursor_left(&chain))
-        stack = stack_of_chain(decoder->native, &activity, chain);
-    else if (activity.state == WAITING_CPU)
-        stack = history_at(&decoder->history, thread, activity.to).stack;
+    struct activity_record added = {activity.duration ? tasks_thread(tasks, task) : task->thread,
+                                    STACK_ROOT,
+                                    state_of_saved_code(activity.state),
+                                    activity.from,
+                                    activity.to,
+                                    activity.duration,
+                                    activity.waits,
+                                    activity.flags >> ACTIVITY_UNSAMPLED_SHIFT & 3};
+    const bool is_in_order = activity.flags & ACTIVITY_IS_IN_ORDER;
+    if (cursor_left(&chain) || added.unsampled == UNSAMPLED_LIKE_SAMPLE)
+        added.stack = stack_of_chain(decoder->native, &activity, chain);
+    else if (added.state == WAITING_CPU && !is_in_order)
+        added.stack = history_at(&decoder->history, added.thread, activity.to).stack;
+    const struct perf_event *clock = first_clock(decoder);
+    const bool is_cpu_time =
+        is_in_order && added.state == THREAD_RUNNING && clock && clock->metric != NO_ID;
     if (activity.duration)
-        profile_add_activity(decoder->profile, decoder->switches.wall,
-                             (struct activity_record){thread, stack, activity.state, activity.from,
-                                                      activity.to, activity.duration,
-                                                      activity.waits});
-    history_forget(&decoder->history, thread,
-                   activity.flags & ACTIVITY_IS_LAST
+        profile_add_activity(decoder->profile, is_cpu_time ? clock->metric : decoder->switches.wall,
+                             added);
+    history_forget(&decoder->history, added.thread,
+                   activity.flags & ACTIVITY_IS_LAST || is_in_order
                        ? NO_TIME
                        : activity.to - MINIMUM(activity.to, LONGEST_DISORDER));
     return true;

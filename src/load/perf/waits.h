@@ -5,7 +5,7 @@
 #include "load/perf/decoder.h"
 
 /* For a record that perf_record_is_activity. */
-uint64_t waits_activity_time(const struct perf_record *record);
+uint64_t waits_activity_time(const struct perf_decoder *decoder, const struct perf_record *record);
 bool waits_apply_activity(struct perf_decoder *decoder, const struct perf_record *record);
 
 /* Once the events have their metrics: sets the decoder's `evidence`. */

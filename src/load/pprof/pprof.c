@@ -134,6 +134,7 @@ static void read_measures(struct pprof *pprof)
             pprof->context->profile,
             (struct metric){
                 .name = *name ? name : "value",
+                .measure = measure_of_event(name),
                 .unit =
                     unit_named(text_at(pprof, message->measures[i]->unit_text), &measure->scale),
                 .tally = pprof->counting_measure == MOST_MEASURES ? TALLY_NONE : TALLY_SAMPLES,

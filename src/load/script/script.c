@@ -299,13 +299,16 @@ static void add_event(struct script *script, const char *name, bool has_period)
     event.is_running = event.is_clock || strstr(name, "cycles");
     const bool is_time = event.is_clock || (event.is_off_cpu && has_period);
     if (sum)
-        event.sum = profile_metric(
-            profile, (struct metric){.name = sum, .tally = TALLY_SAMPLES, .order = 1});
+        event.sum = profile_metric(profile, (struct metric){.name = sum,
+                                                            .measure = measure_of_event(sum),
+                                                            .tally = TALLY_SAMPLES,
+                                                            .order = 1});
     ARRAY_EACH (other, script->events)
         if (sum && other->sum == event.sum)
             profile->metrics.items[event.sum].order = 0;
     event.metric =
         profile_metric(profile, (struct metric){.name = name,
+                                                .measure = measure_of_event(name),
                                                 .unit = is_time ? UNIT_SECONDS : UNIT_COUNT,
                                                 .tally = TALLY_SAMPLES});
     if (event.is_clock && script->clock == NO_ID)

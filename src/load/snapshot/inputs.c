@@ -4,7 +4,7 @@
 
 #include "base/system.h"
 #include "load/snapshot/restore.h"
-#include "model/runs.h"
+#include "model/repeats.h"
 
 #define LATEST_TIME (UINT64_C(1) << 60)
 
@@ -134,6 +134,24 @@ static origin_id restore_origin(struct restorer *restorer, const Snapshot__Origi
     return id;
 }
 
+static enum metric_measure measure_of_entry(const Snapshot__Metric *entry, const char *name)
+{
+    return entry->is_wall         ? MEASURE_WALL
+           : entry->is_calls      ? MEASURE_CALLS
+           : entry->is_in_wall    ? MEASURE_CPU_IN_WALL
+           : entry->folds_runtime ? MEASURE_HEAP
+           : entry->is_incidental ? MEASURE_INCIDENTAL
+                                  : measure_of_event(name);
+}
+
+static enum metric_sum sum_of_entry(const Snapshot__Metric *entry, metric_id level)
+{
+    return level != NO_ID      ? LEVEL_AT_ONE_MOMENT
+           : entry->is_by_shot ? LEVEL_BY_SHOT
+           : entry->is_level   ? LEVEL_OVER_TIME
+                               : SUM_OF_COSTS;
+}
+
 static metric_id restore_metric(struct restorer *restorer, const Snapshot__Metric *entry)
 {
     enum { MOST_METRICS = 4096 };
@@ -142,20 +160,16 @@ static metric_id restore_metric(struct restorer *restorer, const Snapshot__Metri
     const metric_id level = restored_id(restorer, TABLE_METRICS, entry->moment_of);
     if ((entry->counts_of && source == NO_ID) || profile->metrics.count >= MOST_METRICS)
         return NO_ID;
+    const char *name = restored_text(restorer, entry->name_text, UNKNOWN_NAME);
     const struct metric metric = {
-        .name = restored_text(restorer, entry->name_text, UNKNOWN_NAME),
+        .name = name,
+        .measure = measure_of_entry(entry, name),
         .scope = restored_text(restorer, entry->scope_text, NULL),
         .unit = FROM_STORED(stored_units, entry->unit, UNIT_COUNT),
         .shape = FROM_STORED(stored_shapes, entry->shape, SHAPE_STACKS),
         .tally = FROM_STORED(stored_tallies, entry->tally, TALLY_NONE),
-        .is_calls = entry->is_calls,
-        .is_wall = entry->is_wall,
-        .is_level = entry->is_level,
-        .is_of_one_moment = level != NO_ID,
+        .sum = sum_of_entry(entry, level),
         .over_time = level,
-        .is_by_shot = entry->is_by_shot,
-        .folds_runtime = entry->folds_runtime,
-        .is_incidental = entry->is_incidental,
         .always_listed = entry->always_listed,
         .order = entry->order,
     };
@@ -163,7 +177,8 @@ static metric_id restore_metric(struct restorer *restorer, const Snapshot__Metri
                                          : profile_count_metric(profile, source, metric);
     /* What holds for any of the snapshots holds for their sum. */
     struct metric *sum = &profile->metrics.items[id];
-    sum->is_in_wall |= entry->is_in_wall && !sum->is_wall;
+    if (metric.measure == MEASURE_CPU_IN_WALL)
+        sum->measure = metric.measure;
     sum->lacks_callers |= entry->lacks_callers != 0;
     sum->is_approximate |= entry->is_approximate != 0;
     sum->mean_interval = MAXIMUM(sum->mean_interval, entry->mean_interval);

@@ -78,8 +78,12 @@ static void mark_measured_entries(const struct graph *graph, bool *is_entry)
 }
 
 /* Marks the components that any function may have called, by way of a library. */
-static void mark_callbacks(const struct graph *graph, const bool *is_entry, bool *is_callback)
+static void mark_callbacks(const struct graph *graph, bool *is_entry, bool *is_callback)
 {
+    const struct catalog *catalog = graph->lens->catalog;
+    for (function_id id = 0; id < catalog->profile->functions.count; id++)
+        if (catalog->profile->functions.items[id].flags & FUNCTION_CALLBACK)
+            is_entry[catalog_label(catalog, id)] = true;
     for (label_id label = 0; label < graph->count; label++)
         is_callback[graph->vertices[label].component] |= is_entry[label];
     /* Nothing calls back into main, or into the start-up code of a static program. */
@@ -101,6 +105,8 @@ static void mark_callbacks(const struct graph *graph, const bool *is_entry, bool
 static double doubt_of_share(const struct graph_bounds *bounds, uint32_t callee, uint64_t calls)
 {
     const struct component *component = &bounds->graph->components.items[callee];
+    if (bounds->is_entry[bounds->graph->members[component->first_member]])
+        return component->total;
     if (calls >= component->calls)
         return 0;
     const uint64_t others = component->calls - calls;
@@ -155,16 +161,32 @@ static void doubt_sharing(struct graph_bounds *bounds)
     free(calls);
 }
 
-/* The estimates give what has no caller to nobody. It is unlikely to run under its own callees, and
- * in a program with threads it is most likely where one starts. */
+/* By component: whether it, or anything that it reaches, may call a library. */
+static bool *find_library_users(const struct graph *graph)
+{
+    const struct catalog *catalog = graph->lens->catalog;
+    bool *uses = allocate_zeroed(graph->components.count, sizeof *uses);
+    for (function_id id = 0; id < catalog->profile->functions.count; id++)
+        uses[graph->vertices[catalog_label(catalog, id)].component] |=
+            !(catalog->profile->functions.items[id].flags & FUNCTION_CALLS_COUNTED);
+    for (uint32_t m = 0; m < graph->count; m++) {
+        const struct vertex *vertex = &graph->vertices[graph->members[m]];
+        for (uint32_t i = vertex->first_out; i < vertex[1].first_out; i++)
+            uses[vertex->component] |= uses[graph->edges.items[i].into];
+    }
+    return uses;
+}
+
+/* The estimates give what a library calls to nobody, or all of it to the program's own calls. It is
+ * unlikely to run under its own callees, or under code that calls no library. In a program with
+ * threads it is most likely where one starts. */
 static void doubt_callbacks(struct graph_bounds *bounds, const bool *is_callback)
 {
     const struct graph *graph = bounds->graph;
     const uint32_t count = (uint32_t)graph->components.count - 1;
     double all = 0;
     for (uint32_t c = 0; c < count; c++) {
-        const bool is_uncalled = is_callback[c] && !graph->components.items[c].has_callers;
-        bounds->doubts[c].callbacks = is_uncalled ? graph->components.items[c].total : 0;
+        bounds->doubts[c].callbacks = is_callback[c] ? graph->components.items[c].total : 0;
         all += bounds->doubts[c].callbacks;
     }
     if (all <= 0)
@@ -178,8 +200,10 @@ static void doubt_callbacks(struct graph_bounds *bounds, const bool *is_callback
             callee->callbacks = MAXIMUM(callee->callbacks, above);
         }
     }
+    bool *uses_libraries = find_library_users(graph);
     for (uint32_t c = 0; c < count; c++)
-        bounds->doubts[c].callbacks = all - bounds->doubts[c].callbacks;
+        bounds->doubts[c].callbacks = uses_libraries[c] ? all - bounds->doubts[c].callbacks : 0;
+    free(uses_libraries);
 }
 
 /* ---- Functions ---- */
@@ -393,6 +417,8 @@ static enum range_cause doubt_of_step(const struct graph_bounds *bounds, label_i
         return RANGE_OF_CYCLE;
     if (graph->measured)
         return calls < FEW_CALLS ? RANGE_OF_FEW_CALLS : NO_RANGE;
+    if (bounds->is_entry[callee])
+        return RANGE_OF_UNCOUNTED_CALLS;
     if (calls >= called->calls)
         return NO_RANGE;
     if (is_cycle(called))

@@ -5,7 +5,8 @@
 metric_id arc_calls_metric(const struct profile *profile)
 {
     for (metric_id id = 0; id < profile->metrics.count; id++)
-        if (profile->metrics.items[id].is_calls && profile->metrics.items[id].shape == SHAPE_ARCS)
+        if (profile->metrics.items[id].measure == MEASURE_CALLS &&
+            profile->metrics.items[id].shape == SHAPE_ARCS)
             return id;
     return NO_ID;
 }
@@ -111,8 +112,8 @@ void graph_reweigh(struct graph *graph, const struct graph_input *input)
     }
     if (input->whole)
         weigh_counted_functions(graph);
-    for (uint32_t label = 0; graph->lens->selection.metric.is_calls && label < graph->count;
-         label++)
+    for (uint32_t label = 0;
+         graph->lens->selection.metric.measure == MEASURE_CALLS && label < graph->count; label++)
         graph->vertices[label].self = (double)graph->vertices[label].calls;
     graph_propagate(graph, !graph->measured);
 }
@@ -147,8 +148,8 @@ static void build(struct graph *graph, const struct lens *lens, const struct gra
     *graph = (struct graph){
         .lens = lens,
         .calls_metric = arc_calls_metric(profile),
-        .measured =
-            !lens->selection.metric.is_calls && arcs_figures(&profile->arcs, lens->metric_id),
+        .measured = lens->selection.metric.measure != MEASURE_CALLS &&
+                    arcs_figures(&profile->arcs, lens->metric_id),
         .count = (uint32_t)lens->label_bits.count,
         .vertices = allocate_zeroed(lens->label_bits.count + 1, sizeof *graph->vertices),
     };
@@ -239,7 +240,7 @@ struct cost graph_cost(const struct graph *graph, label_id label)
     /* A function with no arc into it was called from outside, an unknown number of times. */
     if (vertex->calls || vertex->counted)
         cost.count = vertex->calls;
-    if (!metric->is_calls || cost.count != UNKNOWN || vertex->self > 0)
+    if (metric->measure != MEASURE_CALLS || cost.count != UNKNOWN || vertex->self > 0)
         cost.self = rounded(vertex->self);
     if (metric->tally == TALLY_SAMPLES)
         cost.self_samples = rounded(vertex->samples);

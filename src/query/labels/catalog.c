@@ -175,15 +175,6 @@ label_id catalog_named_label(struct catalog *catalog, const char *name)
     return labels_intern(&catalog->current->labels, label_of_group(name, "", NULL));
 }
 
-label_id catalog_merge_unnamed(struct catalog *catalog, label_id id)
-{
-    if (!(catalog_describe(catalog, id)->flags & LABEL_UNNAMED))
-        return id;
-    identify_functions(catalog->current);
-    return labels_intern(&catalog->current->labels,
-                         label_of_unknown(catalog_describe(catalog, id)));
-}
-
 /* Code with no package, such as C, goes by its module. */
 static label_id package_label(struct catalog *catalog, label_id id)
 {

@@ -62,8 +62,6 @@ bool catalog_ends_in_split(struct catalog *catalog, frame_id frame);
 /* The label of a frame's module, file or line, or of the package of one of its labels. */
 label_id catalog_group_label(struct catalog *catalog, frame_id frame, label_id of,
                              enum grouping by);
-/* For a function of stripped code, its module's [unknown]; any other stays as it is. */
-label_id catalog_merge_unnamed(struct catalog *catalog, label_id id);
 /* A label that is only a name. */
 label_id catalog_named_label(struct catalog *catalog, const char *name);
 

@@ -47,7 +47,8 @@ static bool is_folded(const struct lens *lens, label_id label)
 {
     return !lens->scope.wrappers &&
            (catalog_describe(lens->catalog, label)->flags & LABEL_WRAPPER ||
-            (lens->selection.metric.folds_runtime && is_runtime_label(lens->catalog, label)));
+            (lens->selection.metric.measure == MEASURE_HEAP &&
+             is_runtime_label(lens->catalog, label)));
 }
 
 static void view_frame(struct judge *judge, frame_id frame)
@@ -57,8 +58,6 @@ static void view_frame(struct judge *judge, frame_id frame)
     struct frame_view view = {.labels.start = (uint32_t)lens->labels.count};
     label_id labels[DEEPEST_INLINING + 1];
     size_t count = catalog_frame_labels(lens->catalog, frame, scope->inlines, labels);
-    if (!scope->split_unknown)
-        labels[0] = catalog_merge_unnamed(lens->catalog, labels[0]);
     /* The user's lambda is often inlined into the library's algorithm, and is still theirs. */
     const bool seeks_own = !scope->inlines && lens->selection.metric.shape == SHAPE_STACKS &&
                            bits_of_label(judge, labels[0]) & NOT_OWN_BIT &&

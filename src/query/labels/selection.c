@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "model/runs.h"
+#include "model/repeats.h"
 #include "model/wall.h"
 #include "query/labels/thread_choice.h"
 
@@ -183,19 +183,19 @@ void selection_init(struct selection *selection, const struct profile *profile,
                            .metric = *metric,
                            .thread_passes = choose_threads(profile, current, scope),
                            .spans = {{profile->samples.rows.items, profile->samples.rows.count}}};
-    choose_times(selection, metric->is_of_one_moment ? &(struct scope){0} : scope);
-    if (metric->is_by_shot) {
+    choose_times(selection, metric->sum == LEVEL_AT_ONE_MOMENT ? &(struct scope){0} : scope);
+    if (metric->sum == LEVEL_BY_SHOT) {
         selection->shot = choose_shot(selection, scope);
         selection->last_bucket = INT32_MAX;
     }
-    if (metric->is_level)
+    if (metric->sum != SUM_OF_COSTS)
         selection->first_bucket = NO_BUCKET;
-    if (metric->is_wall && !scope->idle)
+    if (metric->measure == MEASURE_WALL && !scope->idle)
         leave_out_idle_threads(selection);
     choose_series(selection, scope);
-    if (metric->is_level)
+    if (metric->sum != SUM_OF_COSTS)
         sum_levels(selection);
-    else if (metric->is_wall)
+    else
         clip_intervals(selection);
     selection->spans[1] = (struct row_span){selection->derived.items, selection->derived.count};
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/system.h"
-#include "model/runs.h"
+#include "model/repeats.h"
 #include "query/pattern.h"
 
 const char *thread_title(const struct thread *thread, struct arena *arena)

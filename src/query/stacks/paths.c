@@ -90,7 +90,7 @@ static void draft_nodes(struct drafts *drafts, const struct lens *lens, const ui
     for (stack_id stack = 1; any_hidden && stack < count; stack++) {
         if (!(uses[stack] & HAS_SAMPLES) || !lens->frames[stacks[stack].frame].hides_function)
             continue;
-        if (!node_of_stack[stack] || lens->selection.metric.is_calls)
+        if (!node_of_stack[stack] || lens->selection.metric.measure == MEASURE_CALLS)
             node_of_stack[stack] = extend(drafts, node_of_stack[stack], lens->rest, false);
         else if (lens->selection.metric.tally == TALLY_CALLS)
             node_of_stack[stack] |= NOT_ITS_CALLS;

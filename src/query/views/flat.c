@@ -63,9 +63,9 @@ static struct listed_analyses analyse_columns(struct query *query)
      */
     const bool lists_calls = answer->unit == UNIT_SECONDS && !query->scope.rule_count;
     struct listed_analyses analyses = {.calls = lists_calls ? calls_of(query) : NULL};
-    for (size_t i = 0; i < answer->columns.count; i++) {
+    for (size_t i = 0; i < answer->flat.columns.count; i++) {
         analyses.columns[i] = analyse(query->analyses, query->column_metrics[i], &query->scope);
-        answer->columns.items[i].total = analyses.columns[i]->sum.value;
+        answer->flat.columns.items[i].total = analyses.columns[i]->sum.value;
     }
     return analyses;
 }
@@ -76,8 +76,8 @@ static bool is_listed(const struct query *query, const struct listed_analyses *a
     bool listed = analysis_has(query->sides[CURRENT], label) ||
                   (analyses->calls && analysis_has(analyses->calls, label)) ||
                   (query->sides[BASE] && analysis_has(query->sides[BASE], label));
-    for (size_t i = 0; !listed && query->request->flat.columns && i < query->answer->columns.count;
-         i++)
+    for (size_t i = 0;
+         !listed && query->request->flat.columns && i < query->answer->flat.columns.count; i++)
         listed = analysis_has(analyses->columns[i], label);
     return listed;
 }
@@ -120,7 +120,7 @@ static const char *name_with_folders(struct query *query, const struct idmap *pa
 static struct row listed_row(struct query *query, const struct listed_analyses *analyses,
                              label_id label)
 {
-    const size_t count = query->answer->columns.count;
+    const size_t count = query->answer->flat.columns.count;
     struct row row = flat_row(query, label);
     if (query->scope.by == BY_FILE || query->scope.by == BY_LINE)
         row.name = name_with_folders(query, &analyses->paths, label);
@@ -136,7 +136,7 @@ static void put_in_order(struct query *query, const struct listed_analyses *anal
     struct analysis *analysis = query->sides[CURRENT];
     struct answer *answer = query->answer;
     uint64_t key = hash_pair(answer->sort, query->sides[BASE] ? query->sides[BASE]->serial : 0) | 1;
-    for (size_t i = 0; i < answer->columns.count; i++)
+    for (size_t i = 0; i < answer->flat.columns.count; i++)
         key = hash_pair(key, query->column_metrics[i]);
     if (analysis->order_key == key)
         return;
@@ -149,7 +149,7 @@ static void put_in_order(struct query *query, const struct listed_analyses *anal
         struct row row = {.name = catalog_describe(query->catalog, label)->name,
                           .columns = columns};
         measure_row(query, label, &row);
-        for (size_t i = 0; i < answer->columns.count; i++)
+        for (size_t i = 0; i < answer->flat.columns.count; i++)
             columns[i] = analysis_cost(analyses->columns[i], label);
         ARRAY_PUSH(ranks, rank_of_row(answer, &row, label));
     }
@@ -280,7 +280,7 @@ void fill_flat(struct query *query)
     else if (answer->by == BY_TYPE)
         list_types(query);
     else if (answer->by != BY_FUNCTION && !answer->has_stacks &&
-             query->sides[CURRENT]->lens.selection.metric.is_calls)
+             query->sides[CURRENT]->lens.selection.metric.measure == MEASURE_CALLS)
         answer_refuse(answer,
                       "calls are counted for each function, and not by %s. Choose another "
                       "metric, or see a function's lines in the Source view.",

@@ -31,8 +31,8 @@ static void list_types(struct query *query)
 {
     struct answer *answer = query->answer;
     struct heap_rows *types =
-        heap_types(query->heap, answer->shots[CURRENT].number - 1,
-                   answer->shows_change ? answer->shots[BASE].number - 1 : NO_SHOT,
+        heap_types(query->heap, answer->heap.shots[CURRENT].number - 1,
+                   answer->shows_change ? answer->heap.shots[BASE].number - 1 : NO_SHOT,
                    (struct heap_cancel){stops, NULL});
     if (!types)
         return;
@@ -82,7 +82,7 @@ static void add_holders(struct query *query, int side, const char *const *path,
 {
     struct answer *answer = query->answer;
     struct heap_rows *holders =
-        heap_holders(query->heap, answer->shots[side].number - 1, path,
+        heap_holders(query->heap, answer->heap.shots[side].number - 1, path,
                      query->request->heap.holder_count, (struct heap_cancel){stops, NULL});
     if (!holders)
         return;
@@ -119,11 +119,13 @@ static void list_holders(struct query *query)
     struct answer *answer = query->answer;
     const char *path[LONGEST_TRAIL] = {0};
     for (size_t i = 0; i < request->holder_count; i++)
-        path[i] = type_meant(profile, &profile->heap.shots.items[answer->shots[CURRENT].number - 1],
-                             request->holders[i]);
+        path[i] =
+            type_meant(profile, &profile->heap.shots.items[answer->heap.shots[CURRENT].number - 1],
+                       request->holders[i]);
     answer->subject = objects_row(query, path[0], 0, 0);
-    answer->shows_change = answer->shows_change &&
-                           !profile->heap.shots.items[answer->shots[BASE].number - 1].tallies_only;
+    answer->shows_change =
+        answer->shows_change &&
+        !profile->heap.shots.items[answer->heap.shots[BASE].number - 1].tallies_only;
     struct idmap row_of_name = {0};
     if (answer->shows_change)
         add_holders(query, BASE, path, &row_of_name);
@@ -136,14 +138,14 @@ static void list_holders(struct query *query)
         answer_refuse(answer,
                       "nothing in shot %zu is held that way. The heap view, or --report heap, "
                       "lists its types.",
-                      answer->shots[CURRENT].number);
+                      answer->heap.shots[CURRENT].number);
 }
 
 /* From the smallest heap to the largest after it. The last shot is often taken at exit, when the
  * program has let go of everything. */
 static void pick_growth(const struct answer *answer, size_t *shot, size_t *base)
 {
-    const struct shot_summary *shots = answer->all_shots, *largest = shots, *smallest = NULL;
+    const struct shot_summary *shots = answer->heap.all_shots, *largest = shots, *smallest = NULL;
     for (size_t i = 0; i < answer->shot_count; i++)
         largest = shots[i].bytes >= largest->bytes ? &shots[i] : largest;
     for (const struct shot_summary *earlier = shots; earlier < largest; earlier++)
@@ -180,19 +182,19 @@ void fill_heap(struct query *query)
     struct answer *answer = query->answer;
     if (!check_shots(query))
         return;
-    answer->all_shots =
-        arena_take(&answer->strings, answer->shot_count * sizeof *answer->all_shots);
+    answer->heap.all_shots =
+        arena_take(&answer->strings, answer->shot_count * sizeof *answer->heap.all_shots);
     for (size_t i = 0; i < answer->shot_count; i++)
-        answer->all_shots[i] = describe_shot(profile, i + 1);
+        answer->heap.all_shots[i] = describe_shot(profile, i + 1);
     size_t shot = request->shot ? request->shot : answer->shot_count, base = request->base_shot;
     if (request->picks_growth)
         pick_growth(answer, &shot, &base);
-    answer->shots[CURRENT] = answer->all_shots[shot - 1];
+    answer->heap.shots[CURRENT] = answer->heap.all_shots[shot - 1];
     answer->shows_change = base;
     if (base)
-        answer->shots[BASE] = answer->all_shots[base - 1];
+        answer->heap.shots[BASE] = answer->heap.all_shots[base - 1];
     answer->unit = UNIT_BYTES;
-    answer->whole = answer->shots[CURRENT].bytes;
+    answer->whole = answer->heap.shots[CURRENT].bytes;
     (request->holder_count ? list_holders : list_types)(query);
     limit_rows(query);
 }

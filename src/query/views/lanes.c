@@ -138,7 +138,7 @@ void add_lanes(struct query *query, const uint32_t *row_of_thread, const bool *m
     const struct profile *profile = query->catalog->profile;
     const uint32_t columns = MINIMUM(query->request->lane_columns, MOST_TIMELINE_COLUMNS);
     const metric_id wall = answer->metric.unit == UNIT_SECONDS ? profile_find_wall(profile) : NO_ID;
-    if (!columns || answer->duration == UNKNOWN || answer->metric.is_level)
+    if (!columns || answer->duration == UNKNOWN || can_show_growth(&answer->metric))
         return;
     struct scope scope = query->scope;
     scope.idle |= wall != NO_ID;
@@ -160,7 +160,7 @@ void add_lanes(struct query *query, const uint32_t *row_of_thread, const bool *m
         fill_lane(lane, sums.cells + row * columns, columns, full);
         answer->rows.items[row].thread->lane = lane;
     }
-    answer->lane_columns = columns;
+    answer->threads.lane_columns = columns;
     free(sums.cells);
     free(subject_stacks);
     lens_free(&lens);

@@ -43,7 +43,8 @@ struct row spot_row(struct listing *listing, const struct spot *spot)
     row.flags = 0;
     row.path = hash_pair(line_key(spot->file, spot->line), spot->address) | 1;
     /* Arcs count calls into a function, and say nothing of which of its lines they are for. */
-    if (query->sides[CURRENT]->has_stacks || !query->sides[CURRENT]->lens.selection.metric.is_calls)
+    if (query->sides[CURRENT]->has_stacks ||
+        query->sides[CURRENT]->lens.selection.metric.measure != MEASURE_CALLS)
         row.cost.self = spot->self.value;
     if (whole.total != UNKNOWN)
         row.cost.total = spot->total.value;
@@ -184,9 +185,8 @@ static struct nested_lines find_nested(const struct listing *listing)
              i < spots->list.count && spots->list.items[i].holder.file == spot->file &&
              spots->list.items[i].holder.line == spot->line;
              i++)
-            heat -= is_own_code(&spots->list.items[i])
-                        ? MINIMUM(heat, spots->list.items[i].work)
-                        : 0;
+            heat -=
+                is_own_code(&spots->list.items[i]) ? MINIMUM(heat, spots->list.items[i].work) : 0;
         if (heat > most && spot->file) {
             most = heat;
             nested.hottest = spot;

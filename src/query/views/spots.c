@@ -223,7 +223,7 @@ void find_spots(struct query *query, int side, struct spots *spots)
     scope.rule_count = 0;
     scope.own = false;
     scope.keeps_parts = scope.inlines;
-    scope.wrappers |= lens->selection.metric.folds_runtime;
+    scope.wrappers |= lens->selection.metric.measure == MEASURE_HEAP;
     for (size_t i = 0; i < query->scope.rule_count; i++)
         if (query->scope.rules[i].kind != RULE_HIDE)
             scope.rules[scope.rule_count++] = query->scope.rules[i];

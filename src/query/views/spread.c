@@ -45,10 +45,10 @@ void spread_over_columns(const struct selection *selection, uint32_t columns, co
         const uint64_t value = selection_weigh(selection, row).value;
         const double end = epoch + (row->bucket + 1.0) * width;
         /* A thread's running time must lie where it ran, which is before the sample. */
-        const double length =
-            MAXIMUM(width + latest->gap, metric->is_wall ? (double)value * per_time : 0);
+        const double length = MAXIMUM(
+            width + latest->gap, metric->measure == MEASURE_WALL ? (double)value * per_time : 0);
         spread(&to, end - length, end, row->series, row->stack,
-               metric->is_level ? (double)(int64_t)value : (double)value);
+               metric->sum != SUM_OF_COSTS ? (double)(int64_t)value : (double)value);
     }
     free(latest_polls);
     ARRAY_EACH (interval, samples->intervals)

@@ -93,7 +93,7 @@ static void weigh_by_arcs(const struct lens *lens, label_id subject, struct weig
 
 bool self_needs_arcs(const struct analysis *analysis)
 {
-    return analysis->lens.selection.metric.is_calls || analysis->graph.reshaped;
+    return analysis->lens.selection.metric.measure == MEASURE_CALLS || analysis->graph.reshaped;
 }
 
 /* The self costs alone give a thread's whole cost, and that of a function which calls no other. */

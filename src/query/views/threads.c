@@ -1,7 +1,7 @@
 /* The threads view: what each thread or process costs, overall or in one function. */
 #include <string.h>
 
-#include "model/runs.h"
+#include "model/repeats.h"
 #include "query/labels/thread_choice.h"
 #include "query/views/lanes.h"
 #include "query/views/peers.h"
@@ -205,7 +205,7 @@ static struct weight *weigh_unproductive(const struct query *query, const bool *
     const struct lens *lens = &query->sides[CURRENT]->lens;
     const struct profile *profile = query->catalog->profile;
     if (query->subject != NO_ID || !query->answer->has_stacks ||
-        (!mpi_stacks && !lens->selection.metric.is_wall))
+        (!mpi_stacks && lens->selection.metric.measure != MEASURE_WALL))
         return NULL;
     struct weight *weights = allocate_zeroed(profile->threads.count, sizeof *weights);
     bool *mask = lens_stack_mask(lens);
@@ -276,8 +276,8 @@ static struct spread spread_of(const struct query *query, const struct thread_fi
     if (of_peers.members == spread.members)
         spread.among = AMONG_PEERS;
     of_peers.among = AMONG_POOL;
-    const bool is_pool = spread.among == AMONG_UNLIKE && of_peers.members > 1 &&
-                         !groups_threads(query->answer->by);
+    const bool is_pool =
+        spread.among == AMONG_UNLIKE && of_peers.members > 1 && !groups_threads(query->answer->by);
     return is_pool ? of_peers : spread;
 }
 
@@ -286,7 +286,7 @@ static void list_threads(struct query *query, struct thread_figures *figures)
     struct answer *answer = query->answer;
     bool *mpi_stacks = find_mpi_stacks(query->catalog->profile);
     figures->unproductive = weigh_unproductive(query, mpi_stacks);
-    answer->spread = spread_of(query, figures);
+    answer->threads.spread = spread_of(query, figures);
     if (query->sides[BASE])
         add_base(query, figures);
     qsort_r(answer->rows.items, answer->rows.count, sizeof *answer->rows.items,

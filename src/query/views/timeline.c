@@ -53,11 +53,11 @@ void add_timeline(struct query *query)
     const struct profile *profile = query->catalog->profile;
     const struct metric *metric = &profile->metrics.items[query->metric];
     struct lens lens;
-    lens_init(&lens, query->catalog, metric->is_of_one_moment ? metric->over_time : query->metric,
-              &scope);
+    lens_init(&lens, query->catalog,
+              metric->sum == LEVEL_AT_ONE_MOMENT ? metric->over_time : query->metric, &scope);
     bool *mask = lens_stack_mask(&lens);
     struct timeline_sums sums = {mask, allocate_zeroed(columns, sizeof *sums.by_column)};
-    if (metric->is_by_shot)
+    if (metric->sum == LEVEL_BY_SHOT)
         add_shots(&lens.selection, &sums, columns);
     else
         spread_over_columns(&lens.selection, columns, add_to_column, &sums);
@@ -65,7 +65,8 @@ void add_timeline(struct query *query)
     answer->timeline =
         (struct timeline){arena_take(&answer->strings, columns * sizeof(uint64_t)), columns};
     for (uint32_t column = 0; column < columns; column++) {
-        sums.by_column[column] += metric->is_level && column ? sums.by_column[column - 1] : 0;
+        sums.by_column[column] +=
+            metric->sum != SUM_OF_COSTS && column ? sums.by_column[column - 1] : 0;
         answer->timeline.costs[column] = rounded(sums.by_column[column]);
     }
     free(sums.by_column);

@@ -71,8 +71,8 @@ void set_bounds(struct query *query, struct row *row, int side, struct total_bou
     /* Those of the mean run, rounded outwards. */
     const uint32_t runs = query->answer->runs[side].count;
     if (bounds.high != UNKNOWN)
-        row->bounds[side] = (struct total_bounds){bounds.low / runs, (bounds.high + runs - 1) / runs,
-                                                  bounds.shown_as_range};
+        row->bounds[side] = (struct total_bounds){
+            bounds.low / runs, (bounds.high + runs - 1) / runs, bounds.shown_as_range};
 }
 
 struct row flat_row(struct query *query, label_id label)
@@ -107,8 +107,8 @@ struct rank rank_of_row(const struct answer *answer, const struct row *row, uint
         return (struct rank){rounded(1e6 * row_ratio(answer, row)), self, row->name, index};
     default:
         return (struct rank){
-            column < answer->columns.count ? known_or_zero(row->columns[column].self) : 0, self,
-            row->name, index};
+            column < answer->flat.columns.count ? known_or_zero(row->columns[column].self) : 0,
+            self, row->name, index};
     }
 }
 

@@ -287,3 +287,8 @@ bool unwinder_returns_by_register(const struct unwinder *unwinder, unwind_rule_i
     const struct unwind_rule *rule = &unwinder->rules.items[id];
     return rule->kind == BY_TABLE && !recipe_for(unwinder, rule, rule->return_register);
 }
+
+bool unwinder_starts_coroutine(struct binary *binary, uint64_t address)
+{
+    return binary->elf && is_planted_return((struct unwind_code){binary, address});
+}

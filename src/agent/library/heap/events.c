@@ -51,6 +51,7 @@ static _Thread_local struct {
     uint64_t salt; /* of its sites' keys: a later thread may get the same tid */
     uint64_t time; /* the latest that it has sent */
     int64_t sampled_growth, dated_growth;
+    char name[THREAD_NAME_SIZE]; /* if it has named itself */
 } thread __attribute__((tls_model("initial-exec")));
 
 /* ---- Sending ---- */
@@ -133,10 +134,19 @@ static bool send_site(struct frame_registers from, struct walked_stack stack, ui
     if (!record)
         return false;
     *record = (struct site_record){.key = key, .tid = thread.tid, .ending = stack.ending};
-    memcpy(record->name, process.name, sizeof record->name);
+    memcpy(record->name, *thread.name ? thread.name : process.name, sizeof record->name);
     walk_stack(from, (uint64_t *)(record + 1), stack.depth);
     channel_commit(reserved);
     return true;
+}
+
+/* A thread may end before proftui looks at it, and asking the kernel would be a system call. */
+HOOK int pthread_setname_np(pthread_t id, const char *name)
+{
+    const int failure = NEXT(pthread_setname_np)(id, name);
+    if (!failure && pthread_equal(id, pthread_self()) && strlen(name) < sizeof thread.name)
+        memcpy(thread.name, name, strlen(name) + 1);
+    return failure;
 }
 
 /* ---- Releases ---- */

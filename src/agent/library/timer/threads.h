@@ -26,8 +26,8 @@ struct agent_thread {
 
     int timer; /* or -1 */
     uint32_t samples;
-    size_t copy_allowance;
-    uint64_t next_expiry; /* on its CPU clock */
+    size_t copy_allowance, last_whole_copy; /* in bytes of its stack */
+    uint64_t next_expiry;                   /* on its CPU clock */
     _Atomic uint64_t reported_clock;
     char first_name[THREAD_NAME_SIZE];
 };

@@ -12,6 +12,9 @@
 enum {
     /* The mean size of a copy, which keeps the cost of sampling near 2%. */
     COPY_ALLOWANCE = 64 << 10,
+    MOST_SAVED_ALLOWANCE = 2 * MOST_STACK_BYTES,
+    /* A change of depth within this is just a call of a small function. */
+    LEAF_BYTES = 512,
     /* Nanoseconds. Shorter, and a timer could expire while it is being set, with us as the sample.
      */
     SHORTEST_STEP = 20000,
@@ -43,7 +46,7 @@ void timer_start(struct agent_thread *thread)
                              .sigev_signo = signal_number(),
                              .sigev_notify = SIGEV_THREAD_ID};
     thread->samples = 0;
-    thread->copy_allowance = MOST_STACK_BYTES;
+    thread->copy_allowance = MOST_SAVED_ALLOWANCE;
     thread->reported_clock = 0;
     thread->tid = event._sigev_un._tid = (int32_t)KERNEL(SYS_gettid);
     KERNEL(SYS_prctl, PR_GET_NAME, thread->first_name);
@@ -127,13 +130,20 @@ static size_t copy_unknown_stack(void *to, uintptr_t from, size_t size, int32_t 
     return copy_words(to, from, size < rest_of_page ? size : rest_of_page);
 }
 
-/* A large stack is copied whole only now and then. proftui completes the others from those. */
+/* A large stack is copied whole when its depth has changed, and otherwise only now and then.
+ * proftui completes the others from those. */
 static size_t allow_copy(struct agent_thread *thread, size_t wanted)
 {
     const size_t saved = thread->copy_allowance + COPY_ALLOWANCE;
-    const size_t allowed = saved < MOST_STACK_BYTES ? saved : MOST_STACK_BYTES;
-    const size_t size =
-        wanted <= allowed && wanted <= channel_capacity() / 2 ? wanted : COPY_ALLOWANCE / 2;
+    const size_t allowed = saved < MOST_SAVED_ALLOWANCE ? saved : MOST_SAVED_ALLOWANCE;
+    const bool has_moved = wanted > thread->last_whole_copy + LEAF_BYTES ||
+                           thread->last_whole_copy > wanted + LEAF_BYTES;
+    const bool is_due = wanted <= COPY_ALLOWANCE || has_moved || allowed == MOST_SAVED_ALLOWANCE;
+    const bool is_whole = is_due && wanted <= allowed && wanted <= MOST_STACK_BYTES &&
+                          wanted <= channel_capacity() / 2;
+    const size_t size = is_whole ? wanted : COPY_ALLOWANCE / 2;
+    if (is_whole || has_moved)
+        thread->last_whole_copy = is_whole ? wanted : 0;
     thread->copy_allowance = allowed - size;
     return size;
 }

@@ -1,0 +1,74 @@
+/* processes.h - what the sink knows of each process and thread, from the events about them.
+ *
+ * It lets go of those that have ended, so that a run in which they come and go for hours takes no
+ * more memory or time than a short one. */
+#ifndef PROFTUI_SINK_PROCESSES_H
+#define PROFTUI_SINK_PROCESSES_H
+
+#include "live/events.h"
+#include "live/pace.h"
+
+struct sink;
+
+struct live_process {
+    int32_t pid, rank;
+    char *command; /* its arguments or title, or NULL */
+    char name[PROCESS_NAME_SIZE];
+    bool has_ended;
+    bool has_agent;        /* which reports all of its CPU time */
+    struct idmap mappings; /* the hash of each line of its latest EVENT_MAPS */
+    uint64_t maps_round;   /* in which we last read them ourselves, and found nothing new */
+};
+
+/* A frame of a thread's latest whole stack. */
+struct known_frame {
+    uint64_t address, sp;
+    uint64_t since; /* when it was first seen there, under the same callers */
+    frame_id frame;
+};
+
+struct live_thread {
+    int32_t pid, tid;
+    uint64_t explained_time; /* the CPU time that its samples and other events have reported */
+    stack_id last_stack;     /* of its latest sample, or STACK_ROOT */
+    ARRAY(struct known_frame) known_frames; /* outermost first */
+    struct stack_reading_event reading;     /* the latest */
+    uint64_t recent_ticks, recent_time;     /* for tick_weights.h */
+};
+
+/* All zeros is an empty table. */
+struct live_processes {
+    ARRAY(struct live_process) list;
+    ARRAY(struct live_thread) threads;
+    struct idmap by_pid, by_tid;
+    ARRAY(uint8_t) past_pids;                /* a bit for each */
+    uint64_t thread_count;                   /* of all that there have been */
+    char privileged_name[PROCESS_NAME_SIZE]; /* of a set-user-ID program that ran, or "" */
+
+    uint64_t round;
+    struct pace reading_maps;
+    size_t survivors; /* the threads that were alive at the last sweep */
+    uint64_t swept;
+};
+
+/* These add what is new. The pointers are good until the next call. */
+struct live_process *find_process(struct live_processes *processes, int32_t pid);
+struct live_thread *find_thread(struct live_processes *processes, int32_t pid, int32_t tid);
+bool processes_have_had(const struct live_processes *processes, int32_t pid);
+
+void processes_take(struct sink *sink, const struct live_event *event);
+/* For a stack that has led to no known code, unless that was done lately. Only the perf sampler
+ * reports every mapping. Returns whether any was new. */
+bool processes_read_maps(struct sink *sink, const struct live_event *event, bool is_urgent);
+/* Gives each of the profile's threads the rank and the command of its process. */
+void processes_label_threads(struct sink *sink);
+void processes_free(struct live_processes *processes);
+
+/* ended_processes.c */
+
+/* At the end of each round, which reached that time. */
+void processes_forget_ended(struct sink *sink, uint64_t time);
+/* The same after the last, so that the bound on threads holds exactly. */
+void processes_finish(struct sink *sink);
+
+#endif

@@ -1,0 +1,169 @@
+#include <math.h>
+
+#include "live/sink/state.h"
+
+#define SETTLING_INTERVAL (500 * MILLISECOND)
+/* Top-ups wait this long for the remainders of their threads' like. */
+#define LONGEST_WAIT (10 * SECOND)
+
+enum {
+    /* By chance, a thread runs this many periods without a sample once in 3,000 times. */
+    MOST_MISSED_PERIODS = 8,
+    TICKS_REMEMBERED = 256,
+    STANDARD_DEVIATIONS = 4,
+    OFFSET_IN_PAGE = 0xfff,
+};
+
+static stack_id stack_of_routine(struct sink *sink, int32_t pid, uint64_t routine)
+{
+    struct native *native = sink->native;
+    const frame_id frame =
+        native_frame(native, tasks_process(&native->tasks, pid)->space, routine, false);
+    return frame == native->unknown ? STACK_ROOT
+                                    : stacks_intern(&sink->profile->stacks, STACK_ROOT, frame);
+}
+
+static struct sample_gap gap_before(const struct live_event *event, uint64_t duration)
+{
+    return (struct sample_gap){event->pid, event->tid, event->time - MINIMUM(duration, event->time),
+                               event->time, duration};
+}
+
+static bool is_in_step_with_ticks(struct live_thread *thread, uint64_t gain, uint64_t period)
+{
+    if (thread->recent_ticks == TICKS_REMEMBERED) {
+        thread->recent_ticks /= 2;
+        thread->recent_time /= 2;
+    }
+    thread->recent_ticks++;
+    thread->recent_time += gain;
+    const double seen = (double)thread->recent_ticks,
+                 predicted = (double)thread->recent_time / (double)period;
+    return seen > 2 * predicted && seen - predicted > STANDARD_DEVIATIONS * sqrt(seen);
+}
+
+uint64_t ticks_weigh(struct sink *sink, struct live_thread *thread, const struct live_event *event)
+{
+    const struct sample_event *sample = event_body(event);
+    const uint64_t period = plan_period(sink->plan), gain = sample->weight;
+    find_process(&sink->processes, event->pid)->has_agent = true;
+    uint64_t weight = gain;
+    if (is_in_step_with_ticks(thread, gain, period))
+        weight = 0;
+    else if (gain > MOST_MISSED_PERIODS * period && !sample->tick.is_in_call)
+        weight = period;
+    if (weight < gain) {
+        sink->cpu.in_step_with_ticks += gain - weight;
+        cpu_add_unsampled(sink, gap_before(event, gain - weight),
+                          stack_of_routine(sink, event->pid, sample->tick.routine),
+                          UNSAMPLED_ANYWHERE);
+    }
+    return weight;
+}
+
+static struct routine_pool *pool_of(struct sink *sink, int32_t pid, uint64_t routine)
+{
+    struct tick_weights *ticks = &sink->ticks;
+    /* The rest of the address changes from one process to the next. */
+    const uint64_t key = hash_pair((uintptr_t)tasks_process(&sink->native->tasks, pid)->program,
+                                   routine & OFFSET_IN_PAGE);
+    uint32_t id = idmap_get(&ticks->pool_of_routine, key);
+    if (id == NO_ID) {
+        idmap_put(&ticks->pool_of_routine, key, id = (uint32_t)ticks->pools.count);
+        ARRAY_PUSH(ticks->pools, (struct routine_pool){0});
+    }
+    return &ticks->pools.items[id];
+}
+
+void ticks_add_first_sample(struct sink *sink, const struct live_event *event, stack_id stack,
+                            uint64_t weight)
+{
+    const struct sample_event *sample = event_body(event);
+    const uint64_t period = plan_period(sink->plan);
+    struct routine_pool *pool = pool_of(sink, event->pid, sample->tick.routine);
+    if (weight < period)
+        ARRAY_PUSH(pool->top_ups, (struct owed_time){gap_before(event, period - weight), stack});
+}
+
+void ticks_take_unsampled(struct sink *sink, const struct live_event *event)
+{
+    const struct unsampled_event *unsampled = event_body(event);
+    struct live_thread *thread = find_thread(&sink->processes, event->pid, event->tid);
+    uint64_t duration = unsampled->duration;
+    /* The program before an exec has reported its part. A smaller clock is another process's. */
+    if (unsampled->is_start_up && thread->explained_time <= duration)
+        duration -= thread->explained_time;
+    cpu_count_explained(sink, thread, duration);
+    find_process(&sink->processes, event->pid)->has_agent = true;
+    const struct owed_time remainder = {gap_before(event, duration),
+                                        stack_of_routine(sink, event->pid, unsampled->routine)};
+    struct routine_pool *pool = pool_of(sink, event->pid, unsampled->routine);
+    if (unsampled->is_start_up)
+        cpu_add_unsampled(sink, remainder.gap, STACK_ROOT, UNSAMPLED_START_UP);
+    else if (duration > MOST_MISSED_PERIODS * plan_period(sink->plan))
+        cpu_add_unsampled(sink, remainder.gap, remainder.stack, UNSAMPLED_ANYWHERE);
+    else
+        ARRAY_PUSH(pool->remainders, remainder);
+}
+
+static void settle_pool(struct sink *sink, struct routine_pool *pool, uint64_t time)
+{
+    uint64_t wanted = 0, available = 0;
+    ARRAY_EACH (top_up, pool->top_ups)
+        wanted += top_up->gap.duration;
+    ARRAY_EACH (remainder, pool->remainders)
+        available += remainder->gap.duration;
+    if (available < wanted && time != NO_TIME && time < pool->top_ups.items->gap.to + LONGEST_WAIT)
+        return;
+    const uint64_t paid = MINIMUM(wanted, available);
+    ARRAY_EACH (top_up, pool->top_ups) {
+        const struct sample_gap gap = top_up->gap;
+        const uint64_t duration = scale_share(gap.duration, paid, wanted);
+        sink->cpu.sampled += duration;
+        if (duration)
+            sink_add_activity(sink, gap.pid, gap.tid,
+                              (struct activity_record){.stack = top_up->stack,
+                                                       .state = THREAD_RUNNING,
+                                                       .unsampled = UNSAMPLED_LIKE_SAMPLE,
+                                                       .from = MAXIMUM(gap.from, sink->start),
+                                                       .to = gap.to,
+                                                       .duration = duration});
+    }
+    ARRAY_EACH (remainder, pool->remainders) {
+        remainder->gap.duration = scale_share(remainder->gap.duration, available - paid, available);
+        cpu_add_unsampled(sink, remainder->gap, remainder->stack, UNSAMPLED_ANYWHERE);
+    }
+    ARRAY_FREE(pool->top_ups);
+    ARRAY_FREE(pool->remainders);
+}
+
+void ticks_settle(struct sink *sink, uint64_t time)
+{
+    struct tick_weights *ticks = &sink->ticks;
+    if (time != NO_TIME && time < ticks->next_settling)
+        return;
+    ticks->next_settling = time + SETTLING_INTERVAL;
+    ARRAY_EACH (pool, ticks->pools)
+        settle_pool(sink, pool, time);
+}
+
+void ticks_keep_threads(struct sink *sink)
+{
+    struct tasks *tasks = &sink->native->tasks;
+    ARRAY_EACH (pool, sink->ticks.pools) {
+        ARRAY_EACH (top_up, pool->top_ups)
+            tasks_find(tasks, top_up->gap.pid, top_up->gap.tid);
+        ARRAY_EACH (remainder, pool->remainders)
+            tasks_find(tasks, remainder->gap.pid, remainder->gap.tid);
+    }
+}
+
+void tick_weights_free(struct tick_weights *ticks)
+{
+    ARRAY_EACH (pool, ticks->pools) {
+        ARRAY_FREE(pool->top_ups);
+        ARRAY_FREE(pool->remainders);
+    }
+    ARRAY_FREE(ticks->pools);
+    idmap_free(&ticks->pool_of_routine);
+}

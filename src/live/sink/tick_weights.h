@@ -1,0 +1,46 @@
+/* tick_weights.h - how much CPU time each of the timer's samples may stand for.
+ *
+ * The kernel looks at a CPU timer only on its tick, and a sample reports what its thread's clock
+ * has gained since the one before. That is the right weight, except in two cases.
+ *
+ * A thread that is shorter than a tick is seldom sampled. If one in ten is, its sample stands for
+ * ten threads, though it gained only a part of one. So a thread's first sample is topped up to a
+ * whole period. The time comes from what threads of the same start routine used after their last
+ * sample, so the total stays exact. What is left of that is [not sampled], under the routine.
+ *
+ * A thread that wakes in step with the ticks is always caught at the same point, and far more or
+ * less often than its CPU time predicts. Its time is then [not sampled] too. */
+#ifndef PROFTUI_SINK_TICK_WEIGHTS_H
+#define PROFTUI_SINK_TICK_WEIGHTS_H
+
+#include "live/sink/cpu_accounting.h"
+
+struct owed_time {
+    struct sample_gap gap;
+    stack_id stack;
+};
+
+/* The threads of one start routine in one program. */
+struct routine_pool {
+    ARRAY(struct owed_time) top_ups, remainders;
+};
+
+/* All zeros is a new one. */
+struct tick_weights {
+    ARRAY(struct routine_pool) pools;
+    struct idmap pool_of_routine;
+    uint64_t next_settling;
+};
+
+/* The part of a sample's weight that its stack gets, which may be none. The rest is not sampled. */
+uint64_t ticks_weigh(struct sink *sink, struct live_thread *thread, const struct live_event *event);
+void ticks_add_first_sample(struct sink *sink, const struct live_event *event, stack_id stack,
+                            uint64_t weight);
+void ticks_take_unsampled(struct sink *sink, const struct live_event *event);
+/* Pays the top-ups, if that is due. At NO_TIME, it pays all that it ever will. */
+void ticks_settle(struct sink *sink, uint64_t time);
+/* Before a sweep: marks the threads that still have something to come as being in use. */
+void ticks_keep_threads(struct sink *sink);
+void tick_weights_free(struct tick_weights *ticks);
+
+#endif

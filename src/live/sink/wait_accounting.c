@@ -1,0 +1,314 @@
+#include "live/sink/state.h"
+
+#define SUBJECT "waits"
+#define NOTEWORTHY_TIME (50 * MILLISECOND)
+/* Claims are settled this often if the thread then sleeps, and otherwise half as often. */
+#define SETTLING_TIME (200 * MILLISECOND)
+#define READY_STEP (20 * MILLISECOND)
+/* A thread that is queued for a processor has yet to be credited with that. */
+#define LONGEST_QUEUING (50 * MILLISECOND)
+
+/* No claim gets more than this many times itself. */
+enum { LARGEST_SCALE = 8, RECENT_INTERVALS = 4, REMEMBERED_PLACES = 32 };
+
+/* Where and how a thread waits. */
+struct wait_place {
+    stack_id stack; /* STACK_ROOT if we may not see it */
+    enum thread_state state;
+    bool is_cut;
+    uint64_t call, frames_hash;
+};
+
+struct wait_interval {
+    uint64_t from, to, duration;
+    struct wait_place place;
+    uint32_t waits; /* how many began in it */
+    bool is_claim;
+};
+
+struct thread_account {
+    int32_t pid, tid;
+    uint32_t number;
+    uint64_t time; /* these three are of its last observation */
+    enum sight sight;
+    struct schedule schedule;
+    struct wait_place place; /* of the wait that it is in, or has not run since; or all zeros */
+    ARRAY(struct wait_place) intact_places; /* that lately had a copy that was not torn */
+
+    uint64_t settled; /* the time up to which all is in the profile */
+    ARRAY(struct wait_interval) waits, readiness;
+    int64_t unexplained; /* neither running nor ready, and not in the profile */
+    uint64_t running;
+};
+
+/* ---- Places ---- */
+
+/* To drop a torn copy would be to miss the shortest waits. It is believed if it shows a place that
+ * an intact one has, or if there is no such place in the same call to take instead. */
+static struct wait_place find_place(struct sink *sink, struct thread_account *account,
+                                    const struct live_event *event)
+{
+    const struct observation_event *seen = event_body(event);
+    struct stack_builder *stack = &sink->native->stack;
+    struct wait_place place = {.state = seen->state, .call = seen->call};
+    if (!seen->stack.register_count && !seen->stack.user_depth)
+        return place;
+    struct live_thread *thread = find_thread(&sink->processes, event->pid, event->tid);
+    resolve_stack(sink, thread, event->time, &seen->stack);
+    if (stack->cut &&
+        processes_read_maps(sink, event, stack->frames.items[0] == sink->native->unknown))
+        resolve_stack(sink, thread, event->time, &seen->stack);
+    place.is_cut = stack->cut;
+    place.frames_hash = hash_bytes(stack->frames.items, stack->frames.count * sizeof(frame_id));
+
+    const struct wait_place *same_call = NULL;
+    ARRAY_EACH (known, account->intact_places) {
+        if (known->frames_hash == place.frames_hash && known->state == place.state &&
+            known->is_cut == place.is_cut) {
+            known->call = place.call;
+            return *known;
+        }
+        same_call = known->call == place.call ? known : same_call;
+    }
+    if (seen->is_torn && same_call)
+        return *same_call;
+    place.stack = stack_finish(stack, 0);
+    if (!seen->is_torn && account->intact_places.count == REMEMBERED_PLACES)
+        account->intact_places.count = 0;
+    if (!seen->is_torn)
+        ARRAY_PUSH(account->intact_places, place);
+    return place;
+}
+
+/* ---- Settling ---- */
+
+static uint64_t at_least_zero(int64_t time)
+{
+    return (uint64_t)MAXIMUM(time, 0);
+}
+
+static void add_interval(struct sink *sink, const struct thread_account *account,
+                         enum thread_state state, const struct wait_interval *interval)
+{
+    if (interval->duration)
+        sink_add_activity(sink, account->pid, account->tid,
+                          (struct activity_record){.stack = interval->place.stack,
+                                                   .state = state,
+                                                   .from = interval->from,
+                                                   .to = interval->to,
+                                                   .duration = interval->duration,
+                                                   .waits = interval->waits});
+}
+
+static void settle_waits(struct sink *sink, struct thread_account *account, bool is_exact)
+{
+    uint64_t claimed = 0;
+    ARRAY_EACH (wait, account->waits)
+        claimed += wait->is_claim ? wait->duration : 0;
+    const uint64_t granted =
+        MINIMUM(at_least_zero(account->unexplained), claimed * (is_exact ? LARGEST_SCALE : 1));
+    account->unexplained -= (int64_t)granted;
+    ARRAY_EACH (wait, account->waits) {
+        if (wait->is_claim)
+            wait->duration = scale_share(wait->duration, granted, claimed);
+        add_interval(sink, account, wait->place.state, wait);
+        sink->waits.waiting += wait->duration;
+        sink->waits.cut += wait->place.is_cut ? wait->duration : 0;
+        sink->waits.denied += wait->place.stack == STACK_ROOT ? wait->duration : 0;
+    }
+    account->waits.count = 0;
+}
+
+/* Time in which it was never seen to wait went to interrupts, or to another virtual machine. The
+ * perf sampler counts that as running, which is its `surplus`. */
+static void settle_readiness(struct sink *sink, struct thread_account *account,
+                             stack_id last_sample, uint64_t surplus)
+{
+    const uint64_t stolen =
+        at_least_zero(account->unexplained - (int64_t)(surplus + LONGEST_QUEUING));
+    account->unexplained -= (int64_t)stolen;
+    ARRAY_PUSH(account->readiness,
+               (struct wait_interval){account->settled, account->time, .duration = stolen});
+    ARRAY_EACH (ready, account->readiness) {
+        const uint64_t counted = MINIMUM(ready->duration, at_least_zero(-account->unexplained));
+        account->unexplained += (int64_t)counted;
+        ready->duration -= counted;
+        ready->place.stack = ready->place.stack == STACK_ROOT ? last_sample : ready->place.stack;
+        add_interval(sink, account, WAITING_CPU, ready);
+    }
+    account->readiness.count = 0;
+}
+
+static void settle(struct sink *sink, struct thread_account *account, bool is_exact)
+{
+    const bool has_ended = account->sight == SEEN_ENDED;
+    const bool has_agent = find_process(&sink->processes, account->pid)->has_agent;
+    struct live_thread *thread = find_thread(&sink->processes, account->pid, account->tid);
+    /* What the sampler misses, such as an ordinary user's time in the kernel. Under the timer, a
+     * process that has yet to greet us may still report its start. */
+    const int64_t missing = (int64_t)(account->running - thread->explained_time);
+    const bool may_be_sampled = !has_ended || sink->plan->method == METHOD_TIMER;
+    if (!has_agent &&
+        missing > (int64_t)(may_be_sampled ? plan_period(sink->plan) + MILLISECOND : 0))
+        cpu_add_gap(sink, thread,
+                    (struct sample_gap){account->pid, account->tid, account->settled, account->time,
+                                        (uint64_t)missing});
+    const stack_id last_sample = thread->last_stack;
+    settle_waits(sink, account, is_exact);
+    settle_readiness(sink, account, last_sample, at_least_zero(-missing));
+    account->settled = account->time;
+}
+
+/* ---- Observations ---- */
+
+static void add_wait(struct thread_account *account, uint64_t from, uint64_t to, uint32_t waits,
+                     bool is_claim)
+{
+    struct wait_interval *last = account->waits.count ? &ARRAY_LAST(account->waits) : NULL;
+    if (last && last->place.stack == account->place.stack &&
+        last->place.state == account->place.state && last->to == from &&
+        last->is_claim == is_claim) {
+        last->to = to;
+        last->duration += to - from;
+        last->waits += waits;
+    } else {
+        ARRAY_PUSH(account->waits,
+                   (struct wait_interval){from, to, to - from, account->place, waits, is_claim});
+    }
+}
+
+/* The kernel gives no stack for a thread that is waiting for a processor, so that time goes to the
+ * last place where the thread was seen. */
+static void add_readiness(struct thread_account *account, stack_id last_sample, uint64_t now,
+                          uint64_t duration)
+{
+    const bool was_woken = account->place.stack != STACK_ROOT;
+    for (size_t i = 0; i < MINIMUM(account->readiness.count, RECENT_INTERVALS); i++) {
+        struct wait_interval *recent = &account->readiness.items[account->readiness.count - 1 - i];
+        if (recent->place.frames_hash == account->place.frames_hash &&
+            (now - recent->from < READY_STEP || recent->duration + duration < MILLISECOND)) {
+            recent->to = now;
+            recent->duration += duration;
+            return;
+        }
+    }
+    struct wait_interval ready = {
+        MINIMUM(account->time, now - MINIMUM(duration, now - account->settled)), now, duration,
+        .place = account->place};
+    ready.place.stack = was_woken ? ready.place.stack : last_sample;
+    ARRAY_PUSH(account->readiness, ready);
+}
+
+static uint64_t gain(uint64_t before, uint64_t after)
+{
+    return after - MINIMUM(before, after);
+}
+
+static bool is_waiting(enum sight sight)
+{
+    return sight == SEEN_WAITING || sight == SEEN_STILL_WAITING;
+}
+
+static void take_change(struct sink *sink, struct thread_account *account,
+                        const struct live_event *event)
+{
+    const struct observation_event *seen = event_body(event);
+    const uint64_t elapsed = event->time - account->time, middle = account->time + elapsed / 2;
+    const uint64_t running = gain(account->schedule.running, seen->schedule.running);
+    const uint64_t ready = gain(account->schedule.ready, seen->schedule.ready);
+    /* It ended halfway, on average. */
+    const uint64_t lived = seen->sight != SEEN_ENDED    ? elapsed
+                           : is_waiting(account->sight) ? MAXIMUM(elapsed / 2, running + ready)
+                                                        : 0;
+    account->unexplained += (int64_t)(lived - running - ready);
+    account->running += running;
+    if (is_waiting(account->sight))
+        add_wait(account, account->time, middle, 0, true);
+    if (ready)
+        add_readiness(account, find_thread(&sink->processes, event->pid, event->tid)->last_stack,
+                      event->time, ready);
+    if (seen->schedule.timeslices != account->schedule.timeslices)
+        account->place = (struct wait_place){0};
+    if (seen->sight == SEEN_WAITING) {
+        account->place = find_place(sink, account, event);
+        add_wait(account, middle, event->time, 1, true);
+    }
+}
+
+static void free_account(struct thread_account *account)
+{
+    ARRAY_FREE(account->intact_places);
+    ARRAY_FREE(account->waits);
+    ARRAY_FREE(account->readiness);
+    free(account);
+}
+
+void waits_take_observation(struct sink *sink, const struct live_event *event)
+{
+    const struct observation_event *seen = event_body(event);
+    struct wait_accounting *waits = &sink->waits;
+    uint32_t place = idmap_get(&waits->by_number, seen->account);
+    struct thread_account *account =
+        place == NO_ID ? allocate(sizeof *account) : waits->accounts.items[place];
+    if (place == NO_ID) {
+        *account =
+            (struct thread_account){event->pid, event->tid, seen->account, .settled = event->time};
+        idmap_put(&waits->by_number, seen->account, place = (uint32_t)waits->accounts.count);
+        ARRAY_PUSH(waits->accounts, account);
+    } else if (seen->sight == SEEN_STILL_WAITING) {
+        add_wait(account, account->time, event->time, 0, false);
+    } else {
+        take_change(sink, account, event);
+    }
+    account->time = event->time;
+    account->sight = seen->sight;
+    account->schedule = seen->schedule;
+    if (seen->sight == SEEN_ENDED) {
+        settle(sink, account, true);
+        waits->accounts.items[place] = waits->accounts.items[--waits->accounts.count];
+        idmap_put(&waits->by_number, waits->accounts.items[place]->number, place);
+        idmap_remove(&waits->by_number, seen->account);
+        free_account(account);
+    } else if (event->time - account->settled > SETTLING_TIME * (is_waiting(seen->sight) ? 1 : 2)) {
+        settle(sink, account, is_waiting(seen->sight));
+    }
+}
+
+void waits_describe(const struct sink *sink)
+{
+    const struct wait_accounting *waits = &sink->waits;
+    struct notes *notes = &sink->profile->notes;
+    struct note *note;
+    if (waits->denied > NOTEWORTHY_TIME) {
+        const bool is_restricted =
+            !sink->options.command && procfs_setting("yama/ptrace_scope") > 0;
+        note = note_set(notes, NOTE_LIVE_LIMITED, SUBJECT,
+                        "%s of the waiting has no stack: that takes the right to trace. %s",
+                        figure_share(waits->denied, waits->waiting).text,
+                        is_restricted
+                            ? "kernel.yama.ptrace_scope gives it only for a command that proftui "
+                              "launches: use `proftui -- COMMAND`, or run as root."
+                            : "A process that is privileged or another user's needs root, and in a "
+                              "container the capability SYS_PTRACE.");
+        note->share = note_share(waits->denied, waits->waiting);
+        note->metric = sink->wall;
+    }
+    note_withdraw(notes, NOTE_CUT_STACKS, SUBJECT);
+    if (waits->cut > MAXIMUM(NOTEWORTHY_TIME, waits->waiting / 100)) {
+        note = note_set(notes, NOTE_CUT_STACKS, SUBJECT,
+                        "%s of the waiting has stacks that are cut short, and start at %s. A "
+                        "sleeping thread shows only two registers, which is not enough for code "
+                        "without unwind tables, such as a JIT compiler's.",
+                        figure_share(waits->cut, waits->waiting).text, TRUNCATED_NAME);
+        note->share = note_share(waits->cut, waits->waiting) / 2;
+        note->metric = sink->wall;
+    }
+}
+
+void wait_accounting_free(struct wait_accounting *waits)
+{
+    ARRAY_EACH (account, waits->accounts)
+        free_account(*account);
+    ARRAY_FREE(waits->accounts);
+    idmap_free(&waits->by_number);
+}

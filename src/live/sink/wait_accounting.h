@@ -1,0 +1,27 @@
+/* wait_accounting.h - from observations of threads to how each spent its life.
+ *
+ * The scheduler knows how long a thread ran and was ready to, so the rest of its time is known too:
+ * it waited. Observations only share that time out. Between two that saw the same wait, all of it
+ * goes there. Otherwise each that saw a wait claims half of the time between them, and a few times
+ * a second the claims are scaled to fit. So a wait of 0.1 ms that is seen one time in ten gets
+ * 1 ms then, and running and waiting add up to the thread's life. */
+#ifndef PROFTUI_SINK_WAIT_ACCOUNTING_H
+#define PROFTUI_SINK_WAIT_ACCOUNTING_H
+
+#include "live/sink/processes.h"
+
+struct thread_account;
+
+/* All zeros is a new one. */
+struct wait_accounting {
+    ARRAY(struct thread_account *) accounts;
+    struct idmap by_number;
+    uint64_t waiting, denied, cut; /* in all, and of that without a stack or its root */
+};
+
+void waits_take_observation(struct sink *sink, const struct live_event *event);
+/* Sets the notes on waits that lack their stacks. */
+void waits_describe(const struct sink *sink);
+void wait_accounting_free(struct wait_accounting *waits);
+
+#endif

@@ -1,0 +1,15 @@
+/* system_calls.h - what a thread that sleeps in a system call of this machine is waiting for. */
+#ifndef PROFTUI_WAITS_SYSTEM_CALLS_H
+#define PROFTUI_WAITS_SYSTEM_CALLS_H
+
+#include "model/samples.h"
+
+/* WAITING_OTHER if the number alone does not tell. */
+enum thread_state kind_of_call(long number);
+/* Whether it reads or writes the descriptor in its first argument. */
+bool call_takes_file(long number);
+/* By where /proc/PID/fd/N leads. WAITING_OTHER for a path, which may be that of a FIFO or a device.
+ */
+enum thread_state kind_of_file(const char *link);
+
+#endif

@@ -1,0 +1,61 @@
+#include "load/perf/saved.h"
+
+/* A code is a place in one of these lists. */
+static const enum thread_state states[] = {THREAD_RUNNING, WAITING_OTHER /* never saved */,
+                                           WAITING_CPU,    WAITING_LOCK,
+                                           WAITING_SLEEP,  WAITING_DISK,
+                                           WAITING_PIPE,   WAITING_NETWORK,
+                                           WAITING_POLL,   WAITING_CHILD,
+                                           WAITING_OTHER};
+static const enum gap cuts[] = {
+    CUT_NOT,          CUT_BY_UNWINDING,      CUT_BY_COPY,          CUT_BY_EMPTY_COPY,
+    CUT_BY_DEPTH,     CUT_BY_UNTOUCHED_PAGE, CUT_BY_ABSENT_BINARY, CUT_BY_MACHINE,
+    CALLERS_ESTIMATED};
+
+bool perf_record_is_activity(const struct perf_record *record)
+{
+    struct cursor c = record->body;
+    return record->type == RECORD_EVENT_TYPE && cursor_u64(&c) == ACTIVITY_MARK;
+}
+
+bool saved_activity_parse(struct cursor *c, struct saved_activity *activity)
+{
+    activity->mark = cursor_u64(c);
+    activity->empty_name = cursor_u8(c);
+    activity->state = cursor_u8(c);
+    activity->flags = cursor_u16(c);
+    activity->waits = cursor_u32(c);
+    activity->pid = (int32_t)cursor_u32(c);
+    activity->tid = (int32_t)cursor_u32(c);
+    activity->from = cursor_u64(c);
+    activity->to = cursor_u64(c);
+    activity->duration = cursor_u64(c);
+    return !c->failed &&
+           saved_code_of_state(state_of_saved_code(activity->state)) == activity->state;
+}
+
+uint8_t saved_code_of_state(enum thread_state state)
+{
+    uint8_t code = COUNT_OF(states) - 1;
+    while (code && states[code] != state)
+        code--;
+    return code;
+}
+
+enum thread_state state_of_saved_code(uint8_t code)
+{
+    return code < COUNT_OF(states) ? states[code] : WAITING_OTHER;
+}
+
+uint64_t saved_code_of_cut(enum gap cut)
+{
+    for (size_t code = 0; code < COUNT_OF(cuts); code++)
+        if (cuts[code] == cut)
+            return code;
+    return 1;
+}
+
+enum gap cut_of_saved_code(uint64_t code)
+{
+    return cuts[code < COUNT_OF(cuts) ? code : 1];
+}
