@@ -22,7 +22,7 @@ struct sorted_events {
 /* All zeros is an empty stream. */
 struct event_stream {
     ARRAY(struct recorder_feed) feeds;
-    struct event_buffer held_over;     /* from the round before, which they were too late for */
+    struct event_buffer held_over;     /* dated after the previous round began */
     ARRAY(struct sorted_events) merge; /* a binary heap, with the earliest first */
     uint64_t round_time;
     bool is_last_round;
@@ -31,8 +31,8 @@ struct event_stream {
 /* As recorder_start. */
 bool stream_add_recorder(struct event_stream *stream, struct recorder_job job,
                          struct event_buffer first, struct error *error);
-/* Once the round before has been read. If the run has an `end`, this stops the recorders and is the
- * last round. Returns how many bytes it took. */
+/* Call it once stream_next has returned NULL. If `end` is not 0, this stops the recorders and is
+ * the last round. Returns the size of the new events, in bytes. */
 size_t stream_begin_round(struct event_stream *stream, uint64_t end);
 /* NULL at the end of the round. The event is good until the next round begins. */
 const struct live_event *stream_next(struct event_stream *stream);

@@ -20,7 +20,7 @@
 /* For processes that all ignore SIGTERM, and so are not shutting down. */
 #define SHORT_TIME_TO_EXIT (2 * SECOND)
 /* A process that is stuck in the kernel cannot be killed, and must not hold us up. */
-#define TIME_TO_DIE (3 * SECOND)
+#define TIME_AFTER_SIGKILL (3 * SECOND)
 
 enum { SOCKET = 0, ROUND_MS = 20, MOST_PROCESSES = 1 << 15, PATH_SIZE = 64 };
 
@@ -35,7 +35,7 @@ struct keeper {
     pid_t group; /* the command's, when it was told to stop */
     struct pids daemon_sessions, processes;
     uint64_t deadline; /* 0 unless it is stopping the command */
-    bool has_told_all, is_killing;
+    bool has_signalled_outside_group, is_killing;
 };
 
 static _Noreturn void become_command(const struct keeper_plan *plan)
@@ -198,20 +198,20 @@ static bool continue_stop(struct keeper *keeper)
 {
     find_processes(keeper);
     /* Those outside the group were the command's own to stop, for as long as it ran. */
-    if (keeper->report.has_ended && !keeper->has_told_all)
+    if (keeper->report.has_ended && !keeper->has_signalled_outside_group)
         signal_group(keeper, SIGTERM, false);
-    keeper->has_told_all = keeper->report.has_ended;
+    keeper->has_signalled_outside_group = keeper->report.has_ended;
     if (!keeper->is_killing && monotonic_now() >= keeper->deadline) {
         keeper->is_killing = true;
         keeper->report.killed = (uint32_t)keeper->processes.count;
-        keeper->deadline = monotonic_now() + TIME_TO_DIE;
+        keeper->deadline = monotonic_now() + TIME_AFTER_SIGKILL;
     }
     for (size_t i = 0; keeper->is_killing && i < keeper->processes.count; i++)
         kill(keeper->processes.list[i], SIGKILL);
     return !keeper->processes.count || (keeper->is_killing && monotonic_now() >= keeper->deadline);
 }
 
-/* ---- Its life ---- */
+/* ---- The main loop ---- */
 
 static void send_report(struct keeper *keeper)
 {
@@ -237,7 +237,7 @@ static void reap(struct keeper *keeper)
     }
 }
 
-static void obey(struct keeper *keeper, enum stop_order order)
+static void handle_order(struct keeper *keeper, enum stop_order order)
 {
     if (!keeper->deadline && !keeper->report.has_ended && keeper->report.pid > 0)
         begin_stop(keeper, order);
@@ -257,13 +257,14 @@ static void serve(struct keeper *keeper)
         uint8_t order = STOP_TERMINATE;
         if (events[1].revents && recv(SOCKET, &order, 1, 0) != 1) {
             events[1].fd = -1;
-            /* Whoever killed us meant the command too, unless that was the kernel. */
+            /* proftui was killed. That is meant for the command too, unless the OOM killer did
+             * it. */
             order = count_oom_kills() == oom_kills ? STOP_TERMINATE : STOP_NOTHING;
         }
         if (order == STOP_NOTHING)
             events[1].fd = -1;
         else if (events[1].revents)
-            obey(keeper, order);
+            handle_order(keeper, order);
         if (keeper->deadline && continue_stop(keeper)) {
             keeper->deadline = 0;
             keeper->report.is_stopped = true;
@@ -286,7 +287,7 @@ void become_keeper(const struct keeper_plan *plan)
     keeper.report.pid = pid < 0 ? -errno : pid;
     setsid();
     prctl(PR_SET_NAME, "proftui-keeper");
-    /* A pipe that stayed open here would never end. */
+    /* Close what we inherited, or the reader of a pipe would never see its end. */
     dup2(plan->socket, SOCKET);
     closefrom(SOCKET + 1);
     sigemptyset(&signals);

@@ -22,7 +22,7 @@ enum stop_order {
 
 /* Sent at the start, at the command's end, when a stop is complete, and at the keeper's own end. */
 struct keeper_report {
-    pid_t pid; /* negative: why there is none */
+    pid_t pid; /* or a negative errno */
     bool has_ended, is_stopped;
     int wait_status;
     uint32_t killed;        /* processes that got SIGKILL */
@@ -34,7 +34,7 @@ struct keeper_plan {
     const char *path;
     char *const *arguments, *const *environment;
     int output_fd, socket;
-    int gate; /* the command waits for a byte from it, and sends the errno of a failed exec */
+    int gate; /* a socket: a byte lets the command exec, and a failed exec sends errno back */
     bool shares_terminal;
 };
 

@@ -27,7 +27,7 @@ struct cpu_time launch_cpu_time(const struct launch *launch);
 void launch_stop(const struct launch *launch, enum stop_order order);
 /* Lets the keeper go, and leaves whatever still runs. Later calls do nothing. */
 void launch_end(struct launch *launch);
-/* The same for the latest launch, when we crash. Safe in a signal handler. */
+/* Tells the latest launch's keeper to leave everything running. For the handler of a crash. */
 void launch_abandon(void);
 
 #endif

@@ -11,8 +11,7 @@ struct pace {
 };
 
 void pace_begin(struct pace *pace);
-/* The job is next due after `interval`, or later if it would take more than a `share`th of a core.
- */
+/* The job is next due after `interval`, or later if it would use over 1/`share` of a core. */
 void pace_end(struct pace *pace, uint64_t interval, unsigned share);
 
 #endif

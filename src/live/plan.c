@@ -69,8 +69,8 @@ static bool try_perf(struct plan *plan, const struct target_options *options,
     if (options->sampler == SAMPLER_TIMER ||
         !attr_choose(event, options, &plan->attr, &plan->why_unsampled))
         return false;
-    /* The timer can take a command over only before it is launched. The two differ a little, so all
-     * the runs of a mean keep the first one's sampler. */
+    /* Rings are tried now, since the timer can replace perf only before the launch. The two differ
+     * a little, so with --repeat every run uses the first one's sampler. */
     plan->lacks_locked_memory = earlier
                                     ? earlier->lacks_locked_memory
                                     : options->command && rings_lack_memory(&plan->attr, options);
@@ -126,8 +126,8 @@ static void plan_waits(struct plan *plan, const struct target_options *options)
         plan->reads_waits = plan->method || options->command || probe_is_allowed(options->pids[0]);
 }
 
-/* Without the clock a run goes on, for what other sources give. An event or a sampler that was
- * asked for is the whole point of it. */
+/* By default a run goes on without a sampler, for its waits and -pg counters. It is refused if the
+ * user asked for this event or this sampler. */
 bool plan_drop_sampler(struct plan *plan, const struct target_options *options, struct error *error)
 {
     const struct sampled_event *event = event_for(options);

@@ -32,7 +32,7 @@ struct plan {
     const char *why_no_waits; /* if this system cannot show them; or NULL */
 
     struct error why_unsampled; /* why there is no perf sampler, and perhaps no other */
-    bool lacks_locked_memory;   /* that is why */
+    bool lacks_locked_memory;   /* is the reason in `why_unsampled` */
     bool could_use_timer;       /* in place of the perf sampler */
     const char *agent_path;     /* of the preloaded library, once its source has placed it */
 };

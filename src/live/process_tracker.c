@@ -36,7 +36,7 @@ struct process_tracker {
     struct idmap pids;
     struct event_buffer events;
     struct cpu_time cpu, first_cpu;
-    struct cpu_time departed_cpu; /* of those that no tracked process has reaped */
+    struct cpu_time reaped_outside_cpu; /* of processes that no tracked one has reaped */
     uint64_t start;
     long latest_pid;         /* on this host */
     unsigned searches_to_go; /* a new pid is given out a moment before its process is listed */
@@ -105,8 +105,8 @@ static void look_at(struct process_tracker *tracker, struct tracker_entry *entry
         process->state.has_ended = true;
     else
         process->state = state;
-    const uint64_t now = monotonic_now(), rest = MILLISECOND + (now - entry->found) / 2;
-    entry->next_look = process->state.has_ended || rest > UPDATE_INTERVAL ? UINT64_MAX : now + rest;
+    const uint64_t now = monotonic_now(), delay = MILLISECOND + (now - entry->found) / 2;
+    entry->next_look = process->state.has_ended || delay > UPDATE_INTERVAL ? UINT64_MAX : now + delay;
     if (!process->state.has_ended) {
         notice_exec(entry);
         send_identity(tracker, entry);
@@ -193,7 +193,7 @@ static void update_all(struct process_tracker *tracker)
         if (!entry->is_reaped)
             add_time(&cpu, entry->process.state.cpu);
         else if (!tracker->keeper && !is_tracked(tracker, entry->process.state.parent))
-            add_time(&tracker->departed_cpu, entry->process.state.cpu);
+            add_time(&tracker->reaped_outside_cpu, entry->process.state.cpu);
     }
     size_t kept = 0;
     ARRAY_EACH (entry, tracker->entries)
@@ -204,7 +204,7 @@ static void update_all(struct process_tracker *tracker)
     tracker->entries.count = kept;
     search(tracker);
 
-    add_time(&cpu, tracker->departed_cpu);
+    add_time(&cpu, tracker->reaped_outside_cpu);
     tracker->cpu = (struct cpu_time){MAXIMUM(cpu.user, tracker->cpu.user),
                                      MAXIMUM(cpu.system, tracker->cpu.system)};
     const struct cpu_time watched = {tracker->cpu.user - tracker->first_cpu.user,
@@ -214,7 +214,7 @@ static void update_all(struct process_tracker *tracker)
                   sizeof watched);
 }
 
-static void look_for_news(struct process_tracker *tracker, uint64_t now)
+static void look_for_new_processes(struct process_tracker *tracker, uint64_t now)
 {
     const long latest_pid = procfs_latest_pid();
     /* A clock can lag by a tick, so the searches go on for longer than that. */
@@ -242,7 +242,7 @@ static void collect(void *state, struct event_buffer *events)
                  age < EARLY_TIME ? EARLY_SHARE : UPDATE_SHARE);
     } else if (now >= tracker->searching.due) {
         pace_begin(&tracker->searching);
-        look_for_news(tracker, now);
+        look_for_new_processes(tracker, now);
         pace_end(&tracker->searching, MINIMUM(MILLISECOND + age / 32, SEARCH_INTERVAL),
                  age < EARLY_TIME ? EARLY_SHARE : SEARCH_SHARE);
     }

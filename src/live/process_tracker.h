@@ -1,7 +1,7 @@
 /* process_tracker.h - follows some processes and all their descendants, through /proc.
  *
- * It has a recorder of its own, so it sees a brief process even while the worker is busy. It emits
- * each one's identity and exit, and the CPU time of them all. */
+ * It has a recorder of its own, so it sees a brief process even while the worker is busy. It sends
+ * EVENT_IDENTITY and EVENT_PROCESS_END for each process, and EVENT_CPU_TIME for them all. */
 #ifndef PROFTUI_PROCESS_TRACKER_H
 #define PROFTUI_PROCESS_TRACKER_H
 
@@ -18,7 +18,7 @@ struct tracked_process {
 struct process_list {
     ARRAY(struct tracked_process) list;
     uint32_t found_count; /* of all that there have been */
-    struct cpu_time cpu;  /* likewise */
+    struct cpu_time cpu;  /* of all too, ended or not */
 };
 
 struct process_tracker;
@@ -38,7 +38,7 @@ void process_tracker_free(struct process_tracker *tracker);
 void process_tracker_update(struct process_tracker *tracker);
 /* Replaces the list. */
 void process_tracker_list(struct process_tracker *tracker, struct process_list *processes);
-/* As in the list, and without waiting for a look to end. */
+/* The `found_count` of the list. It takes no lock, so it never waits for an update. */
 uint32_t process_tracker_found_count(const struct process_tracker *tracker);
 
 /* NULL unless it is in the list. */

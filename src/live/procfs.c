@@ -109,7 +109,8 @@ char *procfs_command(pid_t pid)
 {
     struct text words = {0};
     procfs_read(pid, "cmdline", &words);
-    /* A title is padded to the length of the arguments that it replaced. */
+    /* A title is padded with spaces or NULs to the length of the arguments that it replaced. strchr
+     * matches both. */
     while (words.length && strchr(" ", words.data[words.length - 1]))
         words.data[--words.length] = '\0';
     argz_stringify(words.data, words.length ? words.length + 1 : 0, ' ');

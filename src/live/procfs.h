@@ -1,5 +1,4 @@
-/* procfs.h - what /proc says about a process. It can end at any moment, so each of these can fail.
- */
+/* procfs.h - what /proc says about a process. It can end at any moment, so any call can fail. */
 #ifndef PROFTUI_PROCFS_H
 #define PROFTUI_PROCFS_H
 

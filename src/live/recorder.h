@@ -12,8 +12,8 @@ struct recorder_job {
     void (*collect)(void *state, struct event_buffer *events);
     /* The nanoseconds until the next collection. */
     uint64_t (*pause)(void *state);
-    /* It collects only at the moments that `pause` chooses, and not also when its events are taken.
-     */
+    /* Its collections are samples, whose moments only `pause` may choose. So recorder_take does not
+     * collect, as it does for other jobs. */
     bool is_sampling;
     /* Once this many bytes are waiting it collects no more; 0 is 256 MiB. It then calls `hold`
      * instead, unless that is NULL. */
@@ -25,7 +25,8 @@ struct recorder_job {
 
 struct recorder;
 
-/* It takes over the events that there are already. NULL on failure. */
+/* `first` holds events that the caller has made already, and becomes the recorder's. NULL on
+ * failure. */
 struct recorder *recorder_start(struct recorder_job job, struct event_buffer first,
                                 struct error *error);
 /* Replaces `events` with all that there are by now. */

@@ -43,7 +43,7 @@ static bool holds_recording(const char *folder)
     return found;
 }
 
-static bool is_apart(const struct save *save)
+static bool uses_subfolder(const struct save *save)
 {
     return save->folder && strcmp(save->folder, save->destination) != 0;
 }
@@ -59,7 +59,7 @@ bool save_begin(struct save *save, const char *destination, struct error *error)
         holds_recording(destination)
             ? format_string("%s%srun-XXXXXX", destination, ends_with(destination, "/") ? "" : "/")
             : copy_string(destination);
-    return !is_apart(save) || mkdtemp(save->folder) || cannot_save(destination, error);
+    return !uses_subfolder(save) || mkdtemp(save->folder) || cannot_save(destination, error);
 }
 
 bool save_is_possible(const struct save *save, const char *name, struct error *error)
@@ -132,7 +132,7 @@ static bool move_up(const struct save *save, struct error *error)
 
 bool save_finish(const struct save *save, bool is_whole, bool command_failed, struct error *error)
 {
-    if (!is_apart(save))
+    if (!uses_subfolder(save))
         return is_whole;
     if (is_whole && !command_failed)
         return move_up(save, error);
@@ -150,7 +150,7 @@ bool save_finish(const struct save *save, bool is_whole, bool command_failed, st
 
 void save_free(struct save *save)
 {
-    if (is_apart(save))
+    if (uses_subfolder(save))
         rmdir(save->folder); /* only if it is empty */
     free(save->folder);
     *save = (struct save){0};

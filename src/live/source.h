@@ -1,5 +1,5 @@
-/* source.h - what a live source implements. A new one is a folder, a row in target.c, and perhaps a
- * line in the plan.
+/* source.h - what a live source implements. A new one is a folder, a slot in target.c, and perhaps
+ * a line in plan.c.
  *
  * Most sources only add a recorder to the stream, and their events do the rest. Those that follow
  * another profiler's data (-pg's counters, Mono's log) hand it to that format's loader instead.
@@ -20,7 +20,8 @@ struct earlier_runs {
     uint64_t wall, user, system; /* these add up */
 };
 
-/* What the sources of one target share. They change only what says so. */
+/* What the sources of one target share. A source changes only the fields whose comments say so, and
+ * the plan if its sampler cannot start. */
 struct watched {
     struct load_context *context;
     struct profile *profile;
@@ -49,8 +50,8 @@ struct watched {
     struct error why_nothing_recorded; /* if the plan's method turned out to give nothing */
 };
 
-/* In milliseconds. */
-enum { LONGEST_PATIENCE = 50 };
+/* What `step` returns when it has nothing to do. */
+enum { LONGEST_STEP_WAIT_MS = 50 };
 
 /* Only `open` and `close` are required. */
 struct live_source {
@@ -59,16 +60,16 @@ struct live_source {
     bool (*open)(struct watched *watched, void **state, struct error *error);
     /* The process exists, and one that we launch waits before its exec. False refuses the run. */
     bool (*start)(void *state, struct error *error);
-    /* The program runs. Likewise. */
+    /* The program runs. False refuses the run. */
     bool (*started)(void *state, struct error *error);
-    /* The list of processes is new, as it is some ten times a second. */
+    /* `watched->processes` has been updated, as it is some ten times a second. */
     void (*look)(void *state);
     /* Does a few milliseconds of work. Returns the milliseconds until it needs another step: 0
      * while more is ready. Once the run is over, steps go on until no source has more. */
     int (*step)(void *state);
     /* The user asks for a heap shot. */
     void (*take_shot)(void *state);
-    /* We are about to stop the command: get what it holds back. */
+    /* We are about to stop the command: make it write out the data that it has buffered. */
     void (*flush)(void *state);
     /* After the last step. False, with the error, if it could not save. */
     bool (*finish)(void *state, struct error *error);

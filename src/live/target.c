@@ -12,7 +12,7 @@
 #include "model/repeats.h"
 
 /* Processes that end this soon after the command are part of its run. */
-#define STRAGGLER_TIME (200 * MILLISECOND)
+#define ORPHAN_GRACE_TIME (200 * MILLISECOND)
 #define SLOW_EXIT (3 * SECOND)
 #define LOOK_INTERVAL (100 * MILLISECOND)
 
@@ -21,10 +21,10 @@ enum {
     LOOK_SHARE = 70,
     EARLY_LOOK_SHARE = 4,
     STEP_BYTES = 2 << 20,
-    /* A program that sends this much in a round would otherwise have to wait for us. */
-    FLOOD_BYTES = 1 << 20,
-    FLOOD_PATIENCE = 10,
-    STOPPING_PATIENCE = 10,
+    /* After a round this large the next comes sooner, or the agent's channel would fill. */
+    BUSY_ROUND_BYTES = 1 << 20,
+    BUSY_STEP_WAIT_MS = 10,
+    STOPPING_STEP_WAIT_MS = 10,
     SMALLEST_RESERVE = 32 << 20,
 };
 
@@ -50,7 +50,7 @@ struct target {
 
     enum reading_state reading;
     size_t round_bytes;
-    int patience;
+    int step_wait_ms;
     bool save_failed;
     struct error save_error;
 };
@@ -63,6 +63,7 @@ static _Atomic enum stop_order chosen_stop = STOP_TERMINATE;
          (each) < (target)->sources + SOURCE_COUNT; (each)++)          \
         if ((each)->state && (each)->source->function)
 
+/* Refreshes the list of processes, and shows it to the sources. */
 static void look(struct target *target)
 {
     struct watched *watched = &target->watched;
@@ -72,7 +73,7 @@ static void look(struct target *target)
         if (!watched->end)
             each->source->look(each->state);
     }
-    /* Enough to write the profile as a snapshot. */
+    /* If memory runs out, this is enough to write the profile as a snapshot. */
     memory_reserve(SMALLEST_RESERVE + procfs_own_resident_size() / 2);
     /* Often at first, so that short runs and early forks are seen. */
     const uint64_t age = monotonic_now() - watched->start;
@@ -80,7 +81,7 @@ static void look(struct target *target)
              age < SECOND ? EARLY_LOOK_SHARE : LOOK_SHARE);
 }
 
-static void look_afresh(struct target *target)
+static void update_and_look(struct target *target)
 {
     process_tracker_update(target->watched.tracker);
     look(target);
@@ -298,7 +299,7 @@ static void notice_end_of_roots(struct target *target)
         run->state = WIFEXITED(status) ? COMMAND_EXITED : COMMAND_KILLED;
         /* The terminal's signal reaches it before any order of ours. */
         run->was_stopped |= chosen_stop != STOP_TERMINATE;
-        look_afresh(target);
+        update_and_look(target);
     }
 }
 
@@ -312,18 +313,18 @@ static bool is_over(struct target *target)
         return false;
     /* A daemon that forks twice may be between two looks. */
     if (target->root_end && !target->watched.processes.list.count)
-        look_afresh(target);
+        update_and_look(target);
     if (target->root_end && !target->watched.processes.list.count)
         return true;
     return (target->stop_time || !target->watched.options->follows_orphans) &&
            monotonic_now() - (target->root_end ? target->root_end : target->stop_time) >=
-               STRAGGLER_TIME;
+               ORPHAN_GRACE_TIME;
 }
 
 static void end_run(struct target *target)
 {
     struct watched *watched = &target->watched;
-    look_afresh(target);
+    update_and_look(target);
     launch_end(&target->launch);
     target->is_over = true;
     uint64_t end = monotonic_now();
@@ -352,7 +353,7 @@ static int pass_events_to_sink(struct target *target)
         target->reading = IN_ROUND;
     }
     if (target->reading != IN_ROUND)
-        return LONGEST_PATIENCE;
+        return LONGEST_STEP_WAIT_MS;
     size_t done = 0;
     for (const struct live_event *event; (event = stream_next(stream));) {
         sink_take(watched->sink, event);
@@ -363,7 +364,7 @@ static int pass_events_to_sink(struct target *target)
     target->reading = stream->is_last_round ? ALL_READ : BETWEEN_ROUNDS;
     if (watched->end && !stream->is_last_round)
         return 0;
-    return target->round_bytes > FLOOD_BYTES ? FLOOD_PATIENCE : LONGEST_PATIENCE;
+    return target->round_bytes > BUSY_ROUND_BYTES ? BUSY_STEP_WAIT_MS : LONGEST_STEP_WAIT_MS;
 }
 
 static void finish_reading(struct target *target)
@@ -393,12 +394,12 @@ enum step target_step(struct target *target)
     if (!target->is_over && is_over(target))
         end_run(target);
     if (target->reading != FINISHED) {
-        target->patience = pass_events_to_sink(target);
+        target->step_wait_ms = pass_events_to_sink(target);
         EACH_SOURCE (each, target, step) {
-            const int patience = each->source->step(each->state);
-            target->patience = MINIMUM(target->patience, patience);
+            const int step_wait_ms = each->source->step(each->state);
+            target->step_wait_ms = MINIMUM(target->step_wait_ms, step_wait_ms);
         }
-        if (!target->patience)
+        if (!target->step_wait_ms)
             return STEP_MORE;
         if (target->reading == ALL_READ)
             finish_reading(target);
@@ -412,7 +413,7 @@ enum step target_step(struct target *target)
 int target_patience(const struct target *target)
 {
     const uint64_t now = monotonic_now(), due = MAXIMUM(target->looking.due, now);
-    return (int)MINIMUM((due - now) / MILLISECOND + 1, (uint64_t)target->patience);
+    return (int)MINIMUM((due - now) / MILLISECOND + 1, (uint64_t)target->step_wait_ms);
 }
 
 void target_settle(struct target *target)
@@ -439,7 +440,7 @@ void target_settle(struct target *target)
     watched->profile->command.user = all.user / all.count;
     watched->profile->command.system = all.system / all.count;
     if (target->root_end && !target->is_over &&
-        monotonic_now() - target->root_end >= STRAGGLER_TIME)
+        monotonic_now() - target->root_end >= ORPHAN_GRACE_TIME)
         note_orphans(watched, false);
 }
 
@@ -468,7 +469,7 @@ void target_stop_recording(struct target *target)
 
 static void stop(struct target *target)
 {
-    look_afresh(target);
+    update_and_look(target);
     if (is_over(target) || !target->status.launched || target->root_end) {
         end_run(target);
         return;
@@ -497,7 +498,7 @@ bool target_finish(struct target *target, FILE *progress, struct error *error)
             progress = NULL;
         }
         poll(NULL, 0,
-             step == STEP_WAITING ? MINIMUM(target_patience(target), STOPPING_PATIENCE) : 0);
+             step == STEP_WAITING ? MINIMUM(target_patience(target), STOPPING_STEP_WAIT_MS) : 0);
     }
     if (target->save_failed)
         *error = target->save_error;

@@ -61,7 +61,7 @@ struct target *target_repeat(struct target *target, struct error *error);
 /* Collects what is new. After STEP_WAITING, call again within target_patience. STEP_DONE comes once
  * the target has ended and all that it left is read. It never fails. */
 enum step target_step(struct target *target);
-/* In milliseconds. */
+/* The longest wait before the next target_step, in milliseconds. */
 int target_patience(const struct target *target);
 /* Brings notes and facts up to date. */
 void target_settle(struct target *target);

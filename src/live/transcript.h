@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-/* Of each of the two. */
+/* The most that is kept of the start, and of the end. */
 enum { TRANSCRIPT_PART = 8 << 20 };
 
 struct transcript;
@@ -20,8 +20,8 @@ struct transcript;
 struct transcript *transcript_open(int *fd, struct error *error);
 /* Appends the last `most` bytes, which is no more than a part. Returns how many were printed. */
 uint64_t transcript_end(const struct transcript *transcript, size_t most, struct text *end);
-/* Keeps no more, and appends all that it kept, with a line in place of what it did not. Returns
- * likewise. */
+/* Stops keeping output, and appends what was kept, with a line in place of the missing middle.
+ * Returns how many bytes were printed. */
 uint64_t transcript_finish(struct transcript *transcript, struct text *kept);
 void transcript_close(struct transcript *transcript);
 

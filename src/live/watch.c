@@ -38,8 +38,7 @@ void watch_free(struct watch *watch)
     free(watch);
 }
 
-/* inotify hears only of writes made on this machine, so anything not known to be local is polled.
- */
+/* inotify sees only writes made on this machine, so a folder that may be remote is polled. */
 static bool is_local(const char *folder)
 {
     static const uint32_t kinds[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,

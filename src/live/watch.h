@@ -1,4 +1,4 @@
-/* watch.h - learning that files may have changed: inotify, and a slow poll where that is blind. */
+/* watch.h - learning that files may have changed: by inotify, or else by a slow poll. */
 #ifndef PROFTUI_WATCH_H
 #define PROFTUI_WATCH_H
 
@@ -13,9 +13,9 @@ void watch_free(struct watch *watch);
 void watch_file(struct watch *watch, const char *path);
 void watch_folder(struct watch *watch, const char *path);
 
-/* Readable when there is news; or -1. */
+/* Readable when inotify has events; or -1. */
 int watch_fd(const struct watch *watch);
-/* Takes in the news. True once it is time to look at the files: soon after a writer has closed
+/* Reads those events. True once it is time to look at the files: soon after a writer has closed
  * one, and later if it keeps it open, since it may be half-written. */
 bool watch_is_due(struct watch *watch);
 /* The longest wait before asking again, in milliseconds; -1 for no limit. */

@@ -36,7 +36,7 @@ static ptrdiff_t find_preload(char *const *environment)
 }
 
 /* In place, since a shell reads the list that its main is given. */
-__attribute__((constructor)) static void leave_environment(void)
+__attribute__((constructor)) static void restore_environment(void)
 {
     next_execve = NEXT(execve);
     next_execvpe = NEXT(execvpe);
@@ -77,7 +77,7 @@ static bool may_lead_to_mono(const char *path)
 }
 
 /* `name` is what `exec` takes, and `path` the file that it will find. */
-static int carry(__typeof__(execve) *exec, const char *name, const char *path,
+static int exec_with_library(__typeof__(execve) *exec, const char *name, const char *path,
                  char *const *arguments, char *const *environment)
 {
     const ptrdiff_t at = find_preload(environment);
@@ -99,7 +99,7 @@ static int carry(__typeof__(execve) *exec, const char *name, const char *path,
 /* Shells use this one, and so does Mono. */
 HOOK int execve(const char *path, char *const arguments[], char *const environment[])
 {
-    return carry(next_execve ? next_execve : NEXT(execve), path, path, arguments, environment);
+    return exec_with_library(next_execve ? next_execve : NEXT(execve), path, path, arguments, environment);
 }
 
 /* The file that execvp would run, or "". */
@@ -124,6 +124,6 @@ static const char *search_path(const char *name, char path[PATH_MAX])
 HOOK int execvp(const char *name, char *const arguments[])
 {
     char path[PATH_MAX];
-    return carry(next_execvpe ? next_execvpe : NEXT(execvpe), name, search_path(name, path),
+    return exec_with_library(next_execvpe ? next_execvpe : NEXT(execvpe), name, search_path(name, path),
                  arguments, environ);
 }

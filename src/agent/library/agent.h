@@ -41,7 +41,7 @@ struct agent {
     const char *setting;      /* the value of AGENT_VARIABLE; NULL if there was none */
     uint64_t interval;        /* between samples */
     long pid;                 /* of the process that is recorded, or 0 */
-    bool has_left;            /* for good: it may make no more system calls */
+    bool has_left;            /* for good, after a seccomp filter: it may make no more system calls */
     bool are_mappings_locked; /* new ones, by mlockall */
 };
 
@@ -96,7 +96,8 @@ static inline long libc_result(long result)
     return -1;
 }
 
-/* The kernel reads the new mask before it finds the operation invalid. */
+/* rt_sigprocmask reads the mask before it checks the operation. So an invalid operation gives
+ * EFAULT for a bad address, gives EINVAL for a good one, and changes nothing. */
 static inline bool is_readable(uintptr_t address)
 {
     return KERNEL(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL;

@@ -64,7 +64,8 @@ static void close_channel(void)
     open_reservations = 0;
 }
 
-/* The program has got this far under them. */
+/* Filters that were there before the exec count as harmless, since the agent has started under
+ * them. */
 static uint32_t count_inherited_filters(void)
 {
     enum { UNKNOWN = INT32_MAX };
@@ -175,9 +176,9 @@ bool channel_has_room(size_t size)
            (!is_unmapped && (uint32_t)channel->position + agent_record_room(size) <= half_size);
 }
 
-uint64_t channel_pulse(void)
+uint64_t channel_heartbeat(void)
 {
-    return channel->pulse + (channel->position >> 32);
+    return channel->heartbeat + (channel->position >> 32);
 }
 
 struct reservation channel_reserve(enum agent_record_kind kind, size_t size)

@@ -28,8 +28,8 @@ bool channel_is_unmapped(void);
 uint32_t channel_capacity(void);
 /* False until proftui has taken what there is. */
 bool channel_has_room(size_t size);
-/* Changes as long as proftui runs, if there is no room. */
-uint64_t channel_pulse(void);
+/* While the channel is full, this keeps changing unless proftui is stopped or gone. */
+uint64_t channel_heartbeat(void);
 /* proftui reads no further than a reservation, so commit it soon. */
 struct reservation channel_reserve(enum agent_record_kind kind, size_t size);
 void channel_commit(struct reservation reserved);

@@ -22,7 +22,7 @@ enum { LONGEST_PATH = 1024 };
 static struct stat library_status;
 
 /* Not in agent_start, which malloc may call from within setenv. */
-__attribute__((constructor)) static void leave_environment(void)
+__attribute__((constructor)) static void restore_environment(void)
 {
     agent_start();
     if (!agent.setting)

@@ -11,7 +11,8 @@
 #include "agent/library/channel.h"
 #include "agent/library/vdso.h"
 
-/* It has given up new privileges, as an ordinary user must before installing a filter. */
+/* The thread that has set PR_SET_NO_NEW_PRIVS, as an ordinary user must before installing a filter;
+ * or 0. */
 static _Atomic int32_t prepared_thread;
 
 /* It spins, since any other way to wait is a system call. False if proftui does not answer. */

@@ -74,8 +74,7 @@ HOOK FILE *popen(const char *command, const char *mode)
     return stream;
 }
 
-/* ---- system: as POSIX has it, since other threads may use `environ` while the command runs ----
- */
+/* ---- system: written out here, since other threads may use `environ` while it waits ---- */
 
 struct saved_action {
     void (*handler)(int);

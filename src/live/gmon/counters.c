@@ -10,7 +10,7 @@ enum { CHUNK = 64 * 1024, BINS_PER_RUN = 128 };
 struct entry {
     uint64_t from, self; /* at run time; `from` is 0 until a walk of the chains finds it */
     uint64_t count, link;
-    uint64_t passed, inherited; /* what has been news, and what never will be */
+    uint64_t reported, inherited; /* the calls in earlier deltas, and those from before a fork */
 };
 
 struct bin {
@@ -74,7 +74,7 @@ static void begin_recording(const struct counters *counters, struct gmon_recordi
     ARRAY_PUSH(recording->histograms, counters->histogram);
 }
 
-/* ---- Copying: nothing is believed until the tables are known to have lasted through it ---- */
+/* ---- Copying. A copy counts only if the tables are still there afterwards ---- */
 
 struct copy {
     ARRAY(struct gmon_bin) changed_bins; /* with their raw values */
@@ -119,10 +119,10 @@ static bool copy_entries(const struct counters *counters, struct copy *copy)
     return gmonparam_copy(param, param->fields[GMON_TOS], copy->entries, size);
 }
 
-/* ---- Taking in ---- */
+/* ---- From a copy to a delta ---- */
 
-static void pass_bin(struct counters *counters, uint32_t index, uint16_t raw,
-                     const struct counters *parent, struct gmon_recording *news)
+static void report_bin(struct counters *counters, uint32_t index, uint16_t raw,
+                     const struct counters *parent, struct gmon_recording *delta)
 {
     const uint16_t added = (uint16_t)(raw - counters->raw_bins[index]);
     if (!added)
@@ -138,7 +138,7 @@ static void pass_bin(struct counters *counters, uint32_t index, uint16_t raw,
     const uint64_t inherited =
         in_parent == NO_ID ? 0 : MINIMUM(added, parent->bins.items[in_parent].total);
     if (added > inherited)
-        ARRAY_PUSH(news->bins,
+        ARRAY_PUSH(delta->bins,
                    (struct gmon_bin){0, index, added - inherited, bin->total - bin->inherited});
     bin->total += added;
     bin->inherited += inherited;
@@ -203,15 +203,15 @@ static void inherit_entries(struct counters *counters, const struct counters *pa
     }
 }
 
-static void pass_entries(struct counters *counters, struct gmon_recording *news)
+static void report_entries(struct counters *counters, struct gmon_recording *delta)
 {
     const uint64_t bias = counters->param.bias;
     ARRAY_EACH (entry, counters->entries) {
-        const uint64_t added = entry->count - entry->inherited - entry->passed;
+        const uint64_t added = entry->count - entry->inherited - entry->reported;
         if (!entry->from || !added)
             continue;
-        ARRAY_PUSH(news->arcs, (struct gmon_arc){entry->from - bias, entry->self - bias, added});
-        entry->passed += added;
+        ARRAY_PUSH(delta->arcs, (struct gmon_arc){entry->from - bias, entry->self - bias, added});
+        entry->reported += added;
     }
 }
 
@@ -226,7 +226,7 @@ static enum counters_result check_tables(struct counters *counters)
 }
 
 enum counters_result counters_look(struct counters *counters, const struct counters *parent,
-                                   struct gmon_recording *news)
+                                   struct gmon_recording *delta)
 {
     struct copy copy = {0};
     bool lacks_callers = false;
@@ -235,14 +235,14 @@ enum counters_result counters_look(struct counters *counters, const struct count
     if (result == COUNTERS_READ && (!is_copied || !take_entries(counters, &copy, &lacks_callers)))
         result = COUNTERS_MISSING;
     if (result == COUNTERS_READ) {
-        begin_recording(counters, news);
+        begin_recording(counters, delta);
         ARRAY_EACH (bin, copy.changed_bins)
-            pass_bin(counters, bin->index, (uint16_t)bin->count, parent, news);
+            report_bin(counters, bin->index, (uint16_t)bin->count, parent, delta);
         if (lacks_callers)
             find_callers(counters);
         if (parent)
             inherit_entries(counters, parent);
-        pass_entries(counters, news);
+        report_entries(counters, delta);
     }
     ARRAY_FREE(copy.changed_bins);
     free(copy.entries);
@@ -251,7 +251,8 @@ enum counters_result counters_look(struct counters *counters, const struct count
 
 /* ---- The end ---- */
 
-/* The file's counts are cut short, so a step forward is one of less than half their range. */
+/* Whether the file is a later state of the bins. Its counts wrap at 16 bits, so an increase is a
+ * difference of less than half of that range. */
 static bool bins_follow(const struct counters *counters, const struct gmon_recording *file,
                         uint16_t *final_bins)
 {
@@ -287,8 +288,8 @@ static bool arcs_follow(const struct counters *counters, const struct gmon_recor
     return all_follow;
 }
 
-bool counters_conclude(struct counters *counters, const struct gmon_recording *file,
-                       struct gmon_recording *news)
+bool counters_read_final(struct counters *counters, const struct gmon_recording *file,
+                       struct gmon_recording *delta)
 {
     const struct gmon_histogram *own = &counters->histogram;
     if (file->histograms.count != 1 || file->low != own->low || file->high != own->high ||
@@ -299,9 +300,9 @@ bool counters_conclude(struct counters *counters, const struct gmon_recording *f
     const bool follows =
         bins_follow(counters, file, final_bins) && arcs_follow(counters, file, entry_of_arc);
     if (follows) {
-        begin_recording(counters, news);
+        begin_recording(counters, delta);
         for (uint32_t i = 0; i < own->bin_count; i++)
-            pass_bin(counters, i, final_bins[i], NULL, news);
+            report_bin(counters, i, final_bins[i], NULL, delta);
         for (size_t i = 0; i < file->arcs.count; i++) {
             const struct gmon_arc *arc = &file->arcs.items[i];
             if (entry_of_arc[i] == NO_ID)
@@ -313,7 +314,7 @@ bool counters_conclude(struct counters *counters, const struct gmon_recording *f
                                       : &counters->entries.items[entry_of_arc[i]];
             entry->count += (uint32_t)(arc->count - entry->count);
         }
-        pass_entries(counters, news);
+        report_entries(counters, delta);
     }
     free(final_bins);
     free(entry_of_arc);
@@ -329,7 +330,7 @@ void counters_totals(const struct counters *counters, struct gmon_recording *tot
             ARRAY_PUSH(totals->bins,
                        (struct gmon_bin){0, bin->index, bin->total - bin->inherited, 0});
     ARRAY_EACH (entry, counters->entries)
-        if (entry->passed)
+        if (entry->reported)
             ARRAY_PUSH(totals->arcs,
-                       (struct gmon_arc){entry->from - bias, entry->self - bias, entry->passed});
+                       (struct gmon_arc){entry->from - bias, entry->self - bias, entry->reported});
 }

@@ -26,9 +26,9 @@ void gmon_files_keep(struct gmon_files *files, int64_t pid, struct gmon_recordin
     *recording = (struct gmon_recording){0};
 }
 
-void gmon_files_settle_file(struct gmon_files *files, const char *path)
+void gmon_files_mark_counted(struct gmon_files *files, const char *path)
 {
-    idmap_put(&files->settled_files, file_version(path), 0);
+    idmap_put(&files->counted_files, file_version(path), 0);
 }
 
 static struct gmon_program *read_file(struct gmon_files *files, struct input *input,
@@ -53,7 +53,7 @@ static struct gmon_program *read_file(struct gmon_files *files, struct input *in
 struct gmon_program *gmon_files_read(struct gmon_files *files, const char *path,
                                      struct binary *executable, struct gmon_recording *recording)
 {
-    if (idmap_get(&files->settled_files, file_version(path)) != NO_ID)
+    if (idmap_get(&files->counted_files, file_version(path)) != NO_ID)
         return NULL;
     const int fd = open_regular(path, NULL);
     if (fd < 0)
@@ -86,7 +86,7 @@ static bool may_be_fork(struct gmon_files *files, const struct gmon_program *pro
     return true;
 }
 
-static void join(struct gmon_files *files, const char *path, int64_t pid)
+static void add_unseen_file(struct gmon_files *files, const char *path, int64_t pid)
 {
     struct gmon_recording recording = {0};
     struct gmon_program *program = gmon_files_read(files, path, NULL, &recording);
@@ -103,15 +103,15 @@ static void join(struct gmon_files *files, const char *path, int64_t pid)
 static void consider(struct gmon_files *files, const char *path, int64_t pid, enum scan_time when)
 {
     const uint64_t version = file_version(path);
-    if (idmap_get(&files->settled_files, version) != NO_ID)
+    if (idmap_get(&files->counted_files, version) != NO_ID)
         return;
     if (when == SCAN_WHILE_RUNNING && idmap_get(&files->waiting_files, version) == NO_ID) {
         idmap_put(&files->waiting_files, version, 0);
         return;
     }
     if (when != SCAN_BEFORE_START)
-        join(files, path, pid);
-    idmap_put(&files->settled_files, version, 0);
+        add_unseen_file(files, path, pid);
+    idmap_put(&files->counted_files, version, 0);
 }
 
 /* 0 unless the name is `stem`, a dot and a number. */
@@ -180,7 +180,7 @@ void gmon_files_free(struct gmon_files *files)
     ARRAY_EACH (kept, files->kept)
         gmon_recording_free(&kept->recording);
     ARRAY_FREE(files->kept);
-    idmap_free(&files->settled_files);
+    idmap_free(&files->counted_files);
     idmap_free(&files->waiting_files);
     idmap_free(&files->followed_pids);
 }

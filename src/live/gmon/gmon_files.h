@@ -18,7 +18,7 @@ struct gmon_files {
     struct watched *watched;
     struct gmon_collection *collection; /* NULL until it is needed */
     ARRAY(struct kept_recording) kept;
-    struct idmap settled_files; /* by file_version: old ones, and those already accounted for */
+    struct idmap counted_files; /* by file_version: old ones, and those already accounted for */
     struct idmap waiting_files; /* seen once, and perhaps still being written */
     struct idmap followed_pids;
     bool read_any_process;
@@ -36,8 +36,8 @@ void gmon_files_keep(struct gmon_files *files, int64_t pid, struct gmon_recordin
  * if it cannot be used. `executable` is NULL when unknown: then a failure gets a note. */
 struct gmon_program *gmon_files_read(struct gmon_files *files, const char *path,
                                      struct binary *executable, struct gmon_recording *recording);
-/* The file, as it is now, will never join. */
-void gmon_files_settle_file(struct gmon_files *files, const char *path);
+/* No scan will add this version of the file. */
+void gmon_files_mark_counted(struct gmon_files *files, const char *path);
 
 enum scan_time { SCAN_BEFORE_START, SCAN_WHILE_RUNNING, SCAN_AT_END };
 

@@ -109,7 +109,7 @@ static void read_prefix(struct pg_process *process)
 }
 
 /* The file goes to whichever folder is current at exit. NULL if that cannot be told. */
-static char *coming_file(const struct pg_process *process)
+static char *output_path(const struct pg_process *process)
 {
     const char *prefix = process->prefix;
     char *folder = procfs_link(process->seen.pid, "cwd"), *path = NULL;
@@ -123,46 +123,46 @@ static char *coming_file(const struct pg_process *process)
     return path;
 }
 
-static void add_news(struct pg_processes *all, struct pg_process *process,
-                     const struct gmon_recording *news)
+static void add_delta(struct pg_processes *all, struct pg_process *process,
+                     const struct gmon_recording *delta)
 {
     struct gmon_program *program =
         gmon_program_of(gmon_files_collection(&all->files), process->executable);
     struct profile *profile = program->profile;
     program->is_read_live = true;
-    ARRAY_EACH (histogram, news->histograms)
+    ARRAY_EACH (histogram, delta->histograms)
         gmon_histogram_metric(program, histogram);
-    if (!news->bins.count && !news->arcs.count)
+    if (!delta->bins.count && !delta->arcs.count)
         return;
     if (process->thread == NO_ID)
         process->thread = profile_add_thread(profile, process->seen.pid, UNKNOWN_NUMBER,
                                              profile->modules.items[program->module].name, NULL);
     /* What is there when we attach was counted at times unknown. */
     const bool is_attaching = !all->files.watched->program && all->round == 1;
-    gmon_files_add(program, process->thread, is_attaching ? NO_TIME : monotonic_now(), news);
+    gmon_files_add(program, process->thread, is_attaching ? NO_TIME : monotonic_now(), delta);
 }
 
 /* Adds whatever the file holds beyond what we have read. */
-static bool conclude_from_file(struct pg_processes *all, struct pg_process *process, bool is_fork)
+static bool add_final_file(struct pg_processes *all, struct pg_process *process, bool is_fork)
 {
     struct gmon_files *files = &all->files;
-    struct gmon_recording file = {0}, news = {0};
-    bool concluded = process->file && file_version(process->file) != process->file_version_before &&
+    struct gmon_recording file = {0}, delta = {0};
+    bool has_final_file = process->file && file_version(process->file) != process->file_version_before &&
                      gmon_files_read(files, process->file, process->executable, &file);
-    if (concluded && process->read_in_round) {
-        concluded = counters_conclude(process->counters, &file, &news);
-        add_news(all, process, &news);
-    } else if (concluded && !is_fork) {
-        add_news(all, process, &file);
+    if (has_final_file && process->read_in_round) {
+        has_final_file = counters_read_final(process->counters, &file, &delta);
+        add_delta(all, process, &delta);
+    } else if (has_final_file && !is_fork) {
+        add_delta(all, process, &file);
         gmon_files_keep(files, process->seen.pid, &file);
     }
-    if (concluded) {
-        gmon_files_settle_file(files, process->file);
+    if (has_final_file) {
+        gmon_files_mark_counted(files, process->file);
         files->read_any_process = true;
     }
     gmon_recording_free(&file);
-    gmon_recording_free(&news);
-    return concluded;
+    gmon_recording_free(&delta);
+    return has_final_file;
 }
 
 static void free_process(struct pg_process *process)
@@ -175,8 +175,8 @@ static void free_process(struct pg_process *process)
 
 static void end_process(struct pg_processes *all, struct pg_process *process, bool expects_file)
 {
-    const bool concluded = conclude_from_file(all, process, process->seen.state.is_fork);
-    if (concluded || process->read_in_round)
+    const bool has_final_file = add_final_file(all, process, process->seen.state.is_fork);
+    if (has_final_file || process->read_in_round)
         idmap_put(&all->files.followed_pids, (uint64_t)process->seen.pid, 0);
     if (!process->read_in_round) {
         free_process(process);
@@ -184,7 +184,7 @@ static void end_process(struct pg_processes *all, struct pg_process *process, bo
     }
     /* One that we stop was read just before, so nothing is missing. */
     all->unfinished +=
-        expects_file && !all->files.watched->is_stopping && !concluded && process->thread != NO_ID;
+        expects_file && !all->files.watched->is_stopping && !has_final_file && process->thread != NO_ID;
     if (process->thread != NO_ID || !process->seen.state.is_fork) {
         struct gmon_recording totals = {0};
         counters_totals(process->counters, &totals);
@@ -272,15 +272,15 @@ static enum counters_result read_counters(struct pg_processes *all, struct pg_pr
         process->waited_for_parent = true;
         return COUNTERS_PAUSED;
     }
-    struct gmon_recording news = {0};
+    struct gmon_recording delta = {0};
     const enum counters_result result =
-        counters_look(process->counters, parent ? parent->counters : NULL, &news);
+        counters_look(process->counters, parent ? parent->counters : NULL, &delta);
     if (result == COUNTERS_READ) {
         process->read_in_round = all->round;
         all->files.read_any_process = true;
-        add_news(all, process, &news);
+        add_delta(all, process, &delta);
     }
-    gmon_recording_free(&news);
+    gmon_recording_free(&delta);
     if (counters_overflowed(process->counters))
         note_set(&all->files.watched->profile->notes, NOTE_LIVE_LIMITED, "overflow",
                  "%s has filled libc's table of calls, so later calls are missing. Its time is "
@@ -299,7 +299,7 @@ static bool follow(struct pg_processes *all, struct pg_process *process)
         search(all, process);
         read_prefix(process);
     }
-    char *file = coming_file(process);
+    char *file = output_path(process);
     const uint64_t version = file ? file_version(file) : 0;
     const enum counters_result result =
         process->counters ? read_counters(all, process) : COUNTERS_PAUSED;

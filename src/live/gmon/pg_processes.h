@@ -22,7 +22,7 @@ struct pg_processes {
 void pg_processes_expect(struct pg_processes *all, const char *path);
 /* For each new list of processes. */
 void pg_processes_look(struct pg_processes *all);
-/* Ends the account of every process that is left, where it stands. */
+/* Finishes every process that is left, with the counts that were last read. */
 void pg_processes_finish(struct pg_processes *all);
 void pg_processes_free(struct pg_processes *all);
 

@@ -181,7 +181,7 @@ static int step_logs(void *state)
         if (log->is_read && !watched->options->save_folder)
             mono_log_release(log);
     }
-    return has_more ? 0 : LONGEST_PATIENCE;
+    return has_more ? 0 : LONGEST_STEP_WAIT_MS;
 }
 
 static size_t ask_for_shots(struct mono *mono)
@@ -240,13 +240,13 @@ static void settle(void *state)
 
 /* ---- The end ---- */
 
-static void give_up(struct mono *mono, const char *what, const char *why)
+static void note_no_profile(struct mono *mono, const char *what, const char *why)
 {
     fail(&mono->watched->why_nothing_recorded, "%s %s", what, why);
     note_set(&mono->watched->profile->notes, NOTE_LIVE_LIMITED, "mono", "%s %s", what, why);
 }
 
-static bool blame_disk(struct mono *mono, struct error *error)
+static bool report_full_disk(struct mono *mono, struct error *error)
 {
     struct profile *profile = mono->watched->profile;
     const bool is_users = mono->logs.count && ARRAY_LAST(mono->logs).users_path;
@@ -277,17 +277,17 @@ static bool finish(void *state, struct error *error)
 {
     struct mono *mono = state;
     if (mono->full_folder && (!mono->logs.count || profile_flaw(mono->watched->profile)))
-        return blame_disk(mono, error);
+        return report_full_disk(mono, error);
     if (!mono->logs.count && mono->has_silent_mono)
-        give_up(mono, "Mono wrote no profile. See its own output for why.",
+        note_no_profile(mono, "Mono wrote no profile. See its own output for why.",
                 "Its log profiler is a package of its own: on Debian, libmono-profiler.");
     else if (!mono->logs.count)
-        give_up(mono, "The command started no Mono that proftui could reach.",
+        note_no_profile(mono, "The command started no Mono that proftui could reach.",
                 "Launch the program itself, with no script that changes its user or clears its "
                 "environment.");
     ARRAY_EACH (log, mono->logs) {
         if (*log->failure.text)
-            give_up(mono, "Mono's profile cannot be read.", log->failure.text);
+            note_no_profile(mono, "Mono's profile cannot be read.", log->failure.text);
         if (mono->watched->options->save_folder && !save_log(mono, log, error))
             return false;
     }

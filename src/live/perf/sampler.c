@@ -8,7 +8,8 @@
 #include "live/source.h"
 #include "load/perf/features.h"
 
-/* A new thread's copies may be short until its stack has been touched. */
+/* Drains are this frequent when stacks are copied, since a new thread's copies can be cut short
+ * until the stack reader has touched its pages. */
 #define COPIES_PERIOD (5 * MILLISECOND)
 /* While stacks are deeper than their copies, the rest is read this soon after each sample. */
 #define DEEP_STACKS_PERIOD (MILLISECOND / 3)
@@ -44,7 +45,7 @@ static uint64_t pause_between_drains(void *state)
     const struct stack_reader *reader = &sampler->reader;
     const uint64_t usual = MINIMUM(
         rings_time_to_fill(&sampler->rings) / DRAINS_TO_FILL,
-        sampler->rings.attr.sample_stack_user ? COPIES_PERIOD : LONGEST_PATIENCE * MILLISECOND);
+        sampler->rings.attr.sample_stack_user ? COPIES_PERIOD : LONGEST_STEP_WAIT_MS * MILLISECOND);
     return reader->round_time < reader->last_need + DEEP_STACKS_TIME
                ? MINIMUM(usual, DEEP_STACKS_PERIOD)
                : usual;

@@ -75,7 +75,7 @@ static void add_own_maps(struct agent_process *process, const char *text, size_t
 }
 
 /* As the kernel would give it. The caller frees it. */
-static char *true_path(int32_t pid, const struct code_record *record, const char *path)
+static char *resolved_path(int32_t pid, const struct code_record *record, const char *path)
 {
     /* Such a path means something else to us. */
     const bool is_private = starts_with(path, "/proc/") || starts_with(path, "/dev/fd/");
@@ -109,7 +109,7 @@ static void add_code(struct agent_process *process, const void *body, size_t siz
         return;
     idmap_put(&process->code_starts, record.start, 0);
     char *given = copy_string_n((const char *)body + sizeof record, size - sizeof record);
-    char *path = true_path(process->pid, &record, given);
+    char *path = resolved_path(process->pid, &record, given);
     event_add_with_string(
         events, next_event(process, EVENT_MAPPING, process->own_pid, 0),
         &(struct mapping_event){record.start, record.end, .offset = record.offset},
@@ -123,11 +123,12 @@ static void add_code(struct agent_process *process, const void *body, size_t siz
 static bool returns_from_system_call(const uint64_t *registers)
 {
 #if defined(__x86_64__)
-    /* The instruction leaves its return address in rcx. A call that is to restart has stepped back.
-     */
+    /* `syscall` leaves its return address in rcx. If the call is to restart, the kernel has moved
+     * the pc back to the instruction. */
     enum { RCX = 2, INSTRUCTION_SIZE = 2 };
     return registers[RCX] - registers[live_machine->pc] <= INSTRUCTION_SIZE;
 #else
+    /* Here the registers cannot tell, so any sample may be in a call. */
     return registers;
 #endif
 }
@@ -143,7 +144,7 @@ static void add_sample(struct agent_process *process, const struct cpu_record *r
         return;
     callchain_load_registers(
         REGISTER_MASK, cursor_over(copy.registers, sizeof copy.registers, NATIVE_ORDER), registers);
-    /* This leaves a moment for the mappings that it may need. */
+    /* This leaves a free nanosecond before the sample, at which add_agent_maps dates mappings. */
     process->time += 2;
     const struct live_event event = next_event(process, EVENT_SAMPLE, record->tid, record->time);
     process->first_unmapped = process->first_unmapped ? process->first_unmapped : event.time;

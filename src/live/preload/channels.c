@@ -92,7 +92,7 @@ static unsigned long status_number(const struct text *status, const char *label)
 }
 
 /* False if there is no such thread, as when the process numbers them in a namespace of its own. */
-static bool check_filters(struct sender *sender, int32_t tid, struct text *status)
+static bool check_seccomp_filters(struct sender *sender, int32_t tid, struct text *status)
 {
     char leaf[sizeof "task/-2147483648/status"];
     snprintf(leaf, sizeof leaf, "task/%d/status", tid);
@@ -109,8 +109,8 @@ static bool check_filters(struct sender *sender, int32_t tid, struct text *statu
 static void check_process(struct sender *sender, bool is_due, struct text *status)
 {
     int32_t tid = sender->channel->thread_to_check;
-    if (tid ? !check_filters(sender, tid, status) : is_due)
-        check_filters(sender, sender->process.pid, status);
+    if (tid ? !check_seccomp_filters(sender, tid, status) : is_due)
+        check_seccomp_filters(sender, sender->process.pid, status);
     if (tid)
         atomic_compare_exchange_strong(&sender->channel->thread_to_check, &tid, 0);
 }
@@ -120,7 +120,7 @@ static void check_active_threads(struct sender *sender, struct text *status,
                                  struct event_buffer *events)
 {
     ARRAY_EACH (tid, sender->process.active_tids) {
-        if (!check_filters(sender, *tid, status) || !starts_with(status->data, "Name:\t"))
+        if (!check_seccomp_filters(sender, *tid, status) || !starts_with(status->data, "Name:\t"))
             continue;
         char *name = status->data + strlen("Name:\t");
         name[strcspn(name, "\n")] = '\0';
@@ -223,13 +223,13 @@ static bool look_at_mappings(struct channels *channels, struct sender *sender,
     return is_same;
 }
 
-/* Reading its state is done ever more seldom while the process is silent. */
+/* Only when `silent_rounds` is 0 or a power of two, so that an idle process costs little. */
 static bool is_state_due(const struct sender *sender)
 {
     return (sender->silent_rounds & (sender->silent_rounds - 1)) == 0;
 }
 
-/* Its parent may reap it much later. */
+/* A zombie has exited too, and its parent may reap it much later. */
 static bool has_exited(const struct sender *sender)
 {
     if (kill(sender->process.pid, 0) != 0 && errno == ESRCH)
@@ -257,7 +257,7 @@ static void collect_from(struct channels *channels, struct sender *sender,
     read_channel(channels, sender, events);
     if (!sender->has_ended && !process->first_unmapped)
         check_active_threads(sender, &channels->status, events);
-    /* If it has just left, it sent its mappings first. */
+    /* A process that has just exited or called exec has sent its own mappings: read those. */
     else if (!sender->has_ended && !look_at_mappings(channels, sender, events))
         read_channel(channels, sender, events);
     process->first_unmapped = 0;
@@ -294,7 +294,7 @@ void channels_hold(void *state)
     struct channels *channels = state;
     listener_accept(&channels->listener);
     ARRAY_EACH (sender, channels->senders) {
-        sender->channel->pulse++;
+        sender->channel->heartbeat++;
         check_process(sender, false, &channels->status);
     }
 }

@@ -28,7 +28,8 @@ static bool fill(const struct library *library, int fd)
     return code != MAP_FAILED && munmap(code, library->size) == 0;
 }
 
-/* A byte on the socket means that nothing uses the file. `folder` is NULL for one in memory. */
+/* A byte on the socket means that the file can go at once. A close without one means that a program
+ * may still load it. `folder` is NULL for a file in memory. */
 static _Noreturn void become_holder(int socket, int file, const char *folder, const char *path)
 {
     sigset_t signals;
@@ -113,8 +114,8 @@ bool library_place(struct library *library, const char *name, const char *bytes,
         (struct library){.name = name, .bytes = bytes, .size = (uintptr_t)end - (uintptr_t)bytes};
     if (!library->size)
         return fail(error, "proftui's library runs only on x86-64 and AArch64.");
-    /* A command that becomes another user, or enters a user namespace, cannot look into our /proc.
-     */
+    /* A folder is tried first: a command that becomes another user, or enters a user namespace,
+     * cannot open our /proc/PID/fd. */
     for (size_t i = 0; i < COUNT_OF(folders); i++)
         if (place_in_folder(library, folders[i]))
             return true;

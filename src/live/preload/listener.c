@@ -10,8 +10,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-/* Any user can connect, so those who say nothing must not use up our descriptors. */
-enum { MOST_CALLERS = 64, LARGEST_BACKLOG = 65535 };
+/* Any user can connect, so idle connections must not use up our descriptors. */
+enum { MOST_CONNECTIONS = 64, LARGEST_BACKLOG = 65535 };
 
 /* -1 on failure. */
 static int listen_at(const struct sockaddr_un *address, size_t size)
@@ -43,14 +43,14 @@ bool listener_open(struct listener *listener, const char *name, const char *secr
     return true;
 }
 
-static void map_channel(const struct listener *listener, int caller,
+static void map_channel(const struct listener *listener, int connection,
                         const struct greeting *greeting, int file)
 {
     struct ucred peer;
     struct stat status;
     /* Without the seal, its owner could cut the file short and crash us. */
     const int seals = fcntl(file, F_GET_SEALS);
-    if (getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) != 0 ||
+    if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) != 0 ||
         peer.pid <= 0 || seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(file, &status) != 0)
         return;
     uint32_t half_size = LARGEST_HALF;
@@ -68,8 +68,8 @@ static void map_channel(const struct listener *listener, int caller,
                                                               peer.pid, *greeting});
 }
 
-/* False if it has yet to speak. */
-static bool hear_caller(struct listener *listener, int caller)
+/* False if nothing has come yet. Otherwise it closes the connection. */
+static bool receive_greeting(struct listener *listener, int connection)
 {
     struct greeting greeting;
     int files[2] = {-1, -1}; /* the padding after one has room for another */
@@ -81,40 +81,40 @@ static bool hear_caller(struct listener *listener, int caller)
                              .msg_iovlen = 1,
                              .msg_control = &control,
                              .msg_controllen = sizeof control};
-    const ssize_t size = recvmsg(caller, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    const ssize_t size = recvmsg(connection, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     if (size < 0 && errno == EAGAIN)
         return false;
     if (control.header.cmsg_level == SOL_SOCKET && control.header.cmsg_type == SCM_RIGHTS)
         memcpy(files, CMSG_DATA(&control.header),
                MINIMUM(control.header.cmsg_len - CMSG_LEN(0), sizeof files));
     if (size == sizeof greeting && memcmp(greeting.secret, listener->secret, WORD_LENGTH) == 0)
-        map_channel(listener, caller, &greeting, files[0]);
+        map_channel(listener, connection, &greeting, files[0]);
     close(files[0]);
     close(files[1]);
-    close(caller);
+    close(connection);
     return true;
 }
 
-static int accept_caller(const struct listener *listener)
+static int accept_connection(const struct listener *listener)
 {
-    const int caller = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC);
-    return caller >= 0 ? caller : accept4(listener->file_socket, NULL, NULL, SOCK_CLOEXEC);
+    const int connection = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC);
+    return connection >= 0 ? connection : accept4(listener->file_socket, NULL, NULL, SOCK_CLOEXEC);
 }
 
 void listener_accept(struct listener *listener)
 {
     size_t kept = 0;
-    ARRAY_EACH (caller, listener->callers)
-        if (!hear_caller(listener, *caller))
-            listener->callers.items[kept++] = *caller;
-    listener->callers.count = kept;
-    for (int caller, count = 0;
-         count++ < LARGEST_BACKLOG && (caller = accept_caller(listener)) >= 0;) {
-        if (hear_caller(listener, caller))
+    ARRAY_EACH (connection, listener->connections)
+        if (!receive_greeting(listener, *connection))
+            listener->connections.items[kept++] = *connection;
+    listener->connections.count = kept;
+    for (int connection, count = 0;
+         count++ < LARGEST_BACKLOG && (connection = accept_connection(listener)) >= 0;) {
+        if (receive_greeting(listener, connection))
             continue;
-        if (listener->callers.count == MOST_CALLERS)
-            close(listener->callers.items[--listener->callers.count]);
-        ARRAY_PUSH(listener->callers, caller);
+        if (listener->connections.count == MOST_CONNECTIONS)
+            close(listener->connections.items[--listener->connections.count]);
+        ARRAY_PUSH(listener->connections, connection);
     }
 }
 
@@ -122,9 +122,9 @@ void listener_close(struct listener *listener)
 {
     shutdown(listener->socket, SHUT_RD);
     listener_accept(listener);
-    ARRAY_EACH (fd, listener->callers)
+    ARRAY_EACH (fd, listener->connections)
         close(*fd);
-    ARRAY_FREE(listener->callers);
+    ARRAY_FREE(listener->connections);
     close(listener->socket);
     close(listener->file_socket);
 }

@@ -25,7 +25,7 @@ struct listener {
     void *state;
     int socket, file_socket; /* the second may be -1 */
     char secret[WORD_LENGTH];
-    ARRAY(int) callers; /* connected, but not yet heard */
+    ARRAY(int) connections; /* whose greeting has yet to come */
 };
 
 /* Listens under `name` for processes that know `secret`. Both are of WORD_LENGTH. It also listens
@@ -35,7 +35,7 @@ bool listener_open(struct listener *listener, const char *name, const char *secr
                    const char *library, struct error *error);
 /* Passes on the channels that have come. */
 void listener_accept(struct listener *listener);
-/* The same, for the last time. */
+/* Passes on the last channels, and closes the sockets. */
 void listener_close(struct listener *listener);
 
 #endif

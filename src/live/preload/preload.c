@@ -26,11 +26,11 @@ struct preload {
 
     struct pool noted_programs;
     struct idmap checked_processes; /* by number and executable */
-    bool has_barrier;               /* an obstacle that all the descendants of a process share */
+    bool has_inherited_obstacle;               /* which all the descendants of a process share */
     struct error why_absent;
 };
 
-static const char *way_to_perf(const struct plan *plan)
+static const char *advice_to_use_perf(const struct plan *plan)
 {
     return plan->lacks_locked_memory
                ? "use the perf sampler, which needs locked memory: end other profilers, or raise "
@@ -61,7 +61,7 @@ void preload_explain(const struct plan *plan, enum obstacle obstacle, const char
     };
     if (plan->method == METHOD_TIMER)
         fail(words, "%s is not sampled, because %s. %s, or %s.", path, reasons[obstacle].cause,
-             reasons[obstacle].remedy, way_to_perf(plan));
+             reasons[obstacle].remedy, advice_to_use_perf(plan));
     else if (obstacle == OBSTACLE_SANDBOX)
         fail(words,
              "%s confines itself with seccomp, so the heaps of processes that it starts "
@@ -75,7 +75,7 @@ void preload_explain(const struct plan *plan, enum obstacle obstacle, const char
 static void note_obstacle(struct preload *preload, enum obstacle obstacle, const char *path)
 {
     const size_t known = preload->noted_programs.entries.count;
-    preload->has_barrier |= obstacle != OBSTACLE_STATIC && obstacle != OBSTACLE_BYPASSED;
+    preload->has_inherited_obstacle |= obstacle != OBSTACLE_STATIC && obstacle != OBSTACLE_BYPASSED;
     if (known == MOST_NOTED_PROGRAMS ||
         pool_id(&preload->noted_programs, path, strlen(path)) < known)
         return;
@@ -90,7 +90,7 @@ static void note_obstacle(struct preload *preload, enum obstacle obstacle, const
         preload->why_absent = said;
 }
 
-static bool make_word(char word[WORD_LENGTH + 1])
+static bool make_random_word(char word[WORD_LENGTH + 1])
 {
     uint8_t bytes[WORD_LENGTH];
     if (getrandom(bytes, sizeof bytes, 0) != sizeof bytes)
@@ -121,7 +121,7 @@ struct preload *preload_open(struct watched *watched, enum job_letter job, uint6
                              struct error *error)
 {
     char name[WORD_LENGTH + 1], secret[WORD_LENGTH + 1];
-    if (!make_word(name) || !make_word(secret)) {
+    if (!make_random_word(name) || !make_random_word(secret)) {
         fail(error, "proftui cannot get random numbers: %s. It takes Linux 3.17.", strerror(errno));
         return NULL;
     }
@@ -137,7 +137,7 @@ struct preload *preload_open(struct watched *watched, enum job_letter job, uint6
     }
     watched->plan.agent_path = profile_string(watched->profile, preload->library.path);
     fail(&preload->why_absent, "It did not load proftui's library%s%s.",
-         job == JOB_TIMER ? ": " : "", job == JOB_TIMER ? way_to_perf(&watched->plan) : "");
+         job == JOB_TIMER ? ": " : "", job == JOB_TIMER ? advice_to_use_perf(&watched->plan) : "");
     char *setting =
         format_string("%s %s %c%" PRIu64 " %s", name, secret, job, interval, preload->library.path);
     if (!obstacle_of(watched->program) &&
@@ -183,7 +183,8 @@ static bool lacks_agent(pid_t pid)
     return lacks;
 }
 
-/* No agent can tell us of these. Any other obstacle has been sent by the time they are checked. */
+/* Finds programs that were started without the agent, which no agent can report. It waits for a few
+ * collections, so that an obstacle that an agent does report comes first. */
 static void note_bypassed_processes(struct preload *preload)
 {
     struct idmap checked = {0};
@@ -214,7 +215,7 @@ void preload_look(void *state)
 {
     struct preload *preload = state;
     note_reported_obstacles(preload);
-    if (!preload->has_barrier)
+    if (!preload->has_inherited_obstacle)
         note_bypassed_processes(preload);
 }
 

@@ -1,5 +1,5 @@
-/* Letting go of threads and processes that have ended. No source reports every end, so a sweep now
- * and then asks the kernel which are gone. */
+/* Freeing the state of threads and processes that have ended. No source reports every end, so a
+ * sweep now and then asks the kernel which are gone. */
 #include <errno.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -24,7 +24,7 @@ static bool has_own_pid_namespace(pid_t pid)
     return is_apart;
 }
 
-/* Signal 0 is never sent. */
+/* Signal 0 only asks whether the thread exists. */
 static bool is_gone(const struct sink *sink, const struct task *task)
 {
     return syscall(SYS_tgkill, task->pid, task->tid, 0) != 0 && errno == ESRCH &&
@@ -34,12 +34,12 @@ static bool is_gone(const struct sink *sink, const struct task *task)
 static void merge_ended_threads(struct sink *sink, const struct idmap *running_pids)
 {
     struct profile *profile = sink->profile;
-    thread_id *heirs = profile_merge_ended_threads(profile, running_pids);
-    if (!heirs)
+    thread_id *new_ids = profile_merge_ended_threads(profile, running_pids);
+    if (!new_ids)
         return;
     if (sink->heap)
-        heap_move_threads(sink->heap, heirs);
-    free(heirs);
+        heap_move_threads(sink->heap, new_ids);
+    free(new_ids);
     uint64_t merged = 0;
     ARRAY_EACH (thread, profile->threads)
         merged += thread->merged;
@@ -82,8 +82,8 @@ void processes_forget_ended(struct sink *sink, uint64_t time)
     struct tasks *tasks = &sink->native->tasks;
     processes->round++;
     if (MAXIMUM(tasks->list.count, processes->threads.count) <
-            2 * processes->survivors + LEAST_NEW_THREADS ||
-        time < processes->swept + SWEEP_INTERVAL)
+            2 * processes->threads_at_sweep + LEAST_NEW_THREADS ||
+        time < processes->sweep_time + SWEEP_INTERVAL)
         return;
     processes_label_threads(sink);
     ticks_keep_threads(sink);
@@ -98,12 +98,12 @@ void processes_forget_ended(struct sink *sink, uint64_t time)
     ARRAY_FREE(dropped);
     drop_those_without_task(processes, tasks);
 
-    processes->swept = time;
-    processes->survivors = 0;
+    processes->sweep_time = time;
+    processes->threads_at_sweep = 0;
     ARRAY_EACH (task, tasks->list) {
         if (!task->found_gone && is_gone(sink, task))
             task->found_gone = monotonic_now();
-        processes->survivors += !task->found_gone;
+        processes->threads_at_sweep += !task->found_gone;
     }
     merge_ended_threads(sink, &tasks->by_pid);
 }

@@ -73,16 +73,16 @@ static void begin_heap(struct heap_accounting *heaps, uint32_t heap, bool is_for
         .is_open = true, .is_forked = is_forked, .unsampled_at_end = UNKNOWN_BYTES};
 }
 
-static struct site_view view_of_stack(const struct native *native)
+static struct site_leaf leaf_of_stack(const struct native *native)
 {
     const struct profile *profile = native->profile;
     ARRAY_EACH (frame, native->stack.frames) {
         const function_id function = profile->frames.items[*frame].function;
         if (!is_runtime_module(
                 profile->modules.items[profile->functions.items[function].module].name))
-            return (struct site_view){*frame, native->stack.cut};
+            return (struct site_leaf){*frame, native->stack.cut};
     }
-    return (struct site_view){NO_ID, native->stack.cut};
+    return (struct site_leaf){NO_ID, native->stack.cut};
 }
 
 static void take_site(struct heap_accounting *heaps, uint32_t heap, const struct live_event *event)
@@ -98,18 +98,18 @@ static void take_site(struct heap_accounting *heaps, uint32_t heap, const struct
     /* The agent cannot describe JIT code. */
     if (native->stack.cut == CUT_BY_UNWINDING && processes_read_maps(sink, event, false))
         resolve_stack(sink, thread, event->time, &site->stack);
-    const struct site_view view = view_of_stack(native);
+    const struct site_leaf leaf = leaf_of_stack(native);
     struct task *task = tasks_find(&native->tasks, event->pid, event->tid);
     tasks_series(&native->tasks, task, heaps->metrics.allocated);
     const site_id id = tracker_site(heaps->tracker, task->thread, stack_finish(&native->stack, 0));
     idmap_put(sites, site->key, id);
-    ARRAY_EXTEND(heaps->views, (size_t)id + 1);
-    heaps->views.items[id] = view;
+    ARRAY_EXTEND(heaps->leaves, (size_t)id + 1);
+    heaps->leaves.items[id] = leaf;
 }
 
-/* How many other blocks a sample stands for among those that are held. A busy site's samples come
- * and go, and the peak would be the luckiest of them, so those are kept within what the process
- * really holds. A site that keeps its blocks has no such luck, and a limit would only bias it. */
+/* How many other held blocks a sample stands for. At a site that frees most of its blocks, the
+ * estimate rises and falls by chance, and the peak would record its highest error. So it is capped
+ * by what the process really holds. At a site that keeps its blocks, a cap would only bias it. */
 static double others_held(struct heap_accounting *heaps, uint32_t heap, site_id site,
                           const struct allocation_record *record, double others)
 {
@@ -205,19 +205,19 @@ void heap_forget_process(struct heap_accounting *heaps, int32_t pid)
     }
 }
 
-void heap_move_threads(struct heap_accounting *heaps, const thread_id *heirs)
+void heap_move_threads(struct heap_accounting *heaps, const thread_id *new_ids)
 {
-    site_id *moved = tracker_move_threads(heaps->tracker, heirs);
+    site_id *moved = tracker_move_threads(heaps->tracker, new_ids);
     ARRAY_EACH (process, heaps->list)
         idmap_renumber(&process->site_of_key, moved);
     size_t kept = 0;
-    for (site_id old = 0; old < heaps->views.count; old++) {
+    for (site_id old = 0; old < heaps->leaves.count; old++) {
         if (moved[old] != NO_ID) {
-            heaps->views.items[moved[old]] = heaps->views.items[old];
+            heaps->leaves.items[moved[old]] = heaps->leaves.items[old];
             kept = (size_t)moved[old] + 1;
         }
     }
-    heaps->views.count = kept;
+    heaps->leaves.count = kept;
     free(moved);
 }
 
@@ -256,7 +256,7 @@ void heap_accounting_free(struct heap_accounting *heaps)
     ARRAY_EACH (process, heaps->list)
         idmap_free(&process->site_of_key);
     ARRAY_FREE(heaps->list);
-    ARRAY_FREE(heaps->views);
+    ARRAY_FREE(heaps->leaves);
     ARRAY_FREE(heaps->vacant);
     managed_heaps_free(&heaps->managed);
     idmap_free(&heaps->heap_of_pid);

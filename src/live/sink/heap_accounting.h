@@ -18,8 +18,8 @@ struct process_heap {
     uint64_t widest_interval;
 };
 
-/* What the notes on missing names and cut stacks count a site's samples as. */
-struct site_view {
+/* Where the notes on missing names and cut stacks count an allocation site. */
+struct site_leaf {
     frame_id shown; /* the innermost that is not the runtime's; NO_ID if all are */
     enum gap cut;
 };
@@ -35,7 +35,7 @@ struct heap_accounting {
     ARRAY(struct process_heap) list; /* numbered as the tracker's */
     struct idmap heap_of_pid;
     ARRAY(uint32_t) vacant;
-    ARRAY(struct site_view) views; /* by site */
+    ARRAY(struct site_leaf) leaves; /* by site */
     struct managed_heaps managed;
 
     uint64_t samples, lost_records, widest_interval;
@@ -50,7 +50,7 @@ void heap_end_round(struct heap_accounting *heaps, uint64_t time);
 void heap_note_stop(struct heap_accounting *heaps, uint64_t time);
 void heap_forget_process(struct heap_accounting *heaps, int32_t pid);
 /* Follows profile_merge_ended_threads. */
-void heap_move_threads(struct heap_accounting *heaps, const thread_id *heirs);
+void heap_move_threads(struct heap_accounting *heaps, const thread_id *new_ids);
 /* The run is over. What an ended process still held has leaked. */
 void heap_finish(struct heap_accounting *heaps);
 /* Accepts NULL. */

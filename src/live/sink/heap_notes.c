@@ -24,10 +24,10 @@ static void count_stacks(struct heap_accounting *heaps, metric_id metric)
     memset(stack->cut_samples, 0, sizeof stack->cut_samples);
     ARRAY_EACH (samples, stack->self_samples)
         *samples = 0;
-    for (site_id site = 0; site < heaps->views.count; site++) {
-        const struct site_view view = heaps->views.items[site];
-        if (view.shown != NO_ID)
-            stack_count(stack, view.shown, view.cut,
+    for (site_id site = 0; site < heaps->leaves.count; site++) {
+        const struct site_leaf leaf = heaps->leaves.items[site];
+        if (leaf.shown != NO_ID)
+            stack_count(stack, leaf.shown, leaf.cut,
                         weight_in(heaps, metric, tracker_site_totals(heaps->tracker, site)));
     }
 }

@@ -78,7 +78,7 @@ static bool take_maps(struct sink *sink, const struct live_event *event, const c
 {
     struct live_process *process = find_process(&sink->processes, event->pid);
     struct idmap listed = {0};
-    bool has_news = false;
+    bool has_new_code = false;
     char *const copy = copy_string(maps), *rest = copy;
     for (struct region region; procfs_next_region(&rest, &region);) {
         if (!region.is_code)
@@ -88,7 +88,7 @@ static bool take_maps(struct sink *sink, const struct live_event *event, const c
         idmap_put(&listed, key, 0);
         if (idmap_get(&process->mappings, key) != NO_ID)
             continue;
-        has_news = true;
+        has_new_code = true;
         add_mapping(sink, event,
                     (struct mapped){region.path, false, event->pid, region.start, region.end,
                                     .offset = region.offset});
@@ -96,7 +96,7 @@ static bool take_maps(struct sink *sink, const struct live_event *event, const c
     free(copy);
     idmap_free(&process->mappings);
     process->mappings = listed;
-    return has_news;
+    return has_new_code;
 }
 
 bool processes_read_maps(struct sink *sink, const struct live_event *event, bool is_urgent)
@@ -108,17 +108,17 @@ bool processes_read_maps(struct sink *sink, const struct live_event *event, bool
         return false;
     pace_begin(&processes->reading_maps);
     struct text maps = {0};
-    const bool has_news =
+    const bool has_new_code =
         procfs_read(event->tid, "maps", &maps) && maps.length && take_maps(sink, event, maps.data);
     text_free(&maps);
-    if (has_news)
+    if (has_new_code)
         return true;
     process->maps_round = processes->round + 1;
     pace_end(&processes->reading_maps, 0, READING_SHARE);
     return false;
 }
 
-/* ---- Lives ---- */
+/* ---- Forks, execs and names ---- */
 
 static void take_fork(struct sink *sink, const struct live_event *event)
 {

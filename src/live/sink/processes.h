@@ -47,8 +47,8 @@ struct live_processes {
 
     uint64_t round;
     struct pace reading_maps;
-    size_t survivors; /* the threads that were alive at the last sweep */
-    uint64_t swept;
+    size_t threads_at_sweep; /* the threads that were alive at the last sweep */
+    uint64_t sweep_time;
 };
 
 /* These add what is new. The pointers are good until the next call. */
@@ -57,8 +57,9 @@ struct live_thread *find_thread(struct live_processes *processes, int32_t pid, i
 bool processes_have_had(const struct live_processes *processes, int32_t pid);
 
 void processes_take(struct sink *sink, const struct live_event *event);
-/* For a stack that has led to no known code, unless that was done lately. Only the perf sampler
- * reports every mapping. Returns whether any was new. */
+/* Reads /proc/PID/maps, for a stack with an unknown address: only the perf sampler reports every
+ * mapping. Reads that find nothing are rate-limited, unless `is_urgent`. Returns whether any
+ * mapping was new. */
 bool processes_read_maps(struct sink *sink, const struct live_event *event, bool is_urgent);
 /* Gives each of the profile's threads the rank and the command of its process. */
 void processes_label_threads(struct sink *sink);
@@ -68,7 +69,7 @@ void processes_free(struct live_processes *processes);
 
 /* At the end of each round, which reached that time. */
 void processes_forget_ended(struct sink *sink, uint64_t time);
-/* The same after the last, so that the bound on threads holds exactly. */
+/* After the last round: merges ended threads, so that their bound holds exactly. */
 void processes_finish(struct sink *sink);
 
 #endif

@@ -8,13 +8,13 @@
 enum {
     /* libc's own, which start a program or a thread and have no frame pointers. */
     STARTING_FRAMES = 3,
-    /* The timer copies a larger stack whole only now and then, and those copies serve as readings.
-     */
+    /* The timer copies a larger stack whole only now and then. Those copies then serve as readings
+     * for the samples in between. */
     USUAL_TIMER_COPY = 32 << 10,
 };
 
-/* One stack on its way. */
-struct resolution {
+/* The state of one call of resolve_stack. */
+struct stack_job {
     struct sink *sink;
     struct native *native;
     struct live_thread *thread;
@@ -28,6 +28,7 @@ struct resolution {
 
 /* ---- Readings ---- */
 
+/* The stored page for that address, which evicts any other in its slot. */
 static struct stack_page_event *page_to_fill(struct stack_resolver *resolver, int32_t tid,
                                              uint64_t address)
 {
@@ -49,7 +50,7 @@ void stacks_take(struct sink *sink, const struct live_event *event)
             *(const struct stack_reading_event *)event_body(event);
 }
 
-static void keep_copy_as_reading(const struct resolution *at, uint64_t sp)
+static void keep_copy_as_reading(const struct stack_job *at, uint64_t sp)
 {
     const uint64_t end = sp + at->capture->copy_size,
                    first = sp - sp % STACK_PAGE_SIZE + STACK_PAGE_SIZE;
@@ -60,9 +61,9 @@ static void keep_copy_as_reading(const struct resolution *at, uint64_t sp)
     at->thread->reading = (struct stack_reading_event){first, end, at->time};
 }
 
-static bool read_stored_page(void *resolution, uint64_t address, void *out, size_t size)
+static bool read_stored_page(void *stack_job, uint64_t address, void *out, size_t size)
 {
-    const struct resolution *at = resolution;
+    const struct stack_job *at = stack_job;
     const struct live_thread *thread = at->thread;
     const struct stack_resolver *resolver = &at->sink->stacks;
     if (size != STACK_PAGE_SIZE || address < thread->reading.start ||
@@ -75,7 +76,7 @@ static bool read_stored_page(void *resolution, uint64_t address, void *out, size
 
 /* From a trail that reaches the root. Returns whether the frames beyond the copy were all there
  * both before and after the sample. */
-static bool remember_frames(const struct resolution *at)
+static bool remember_frames(const struct stack_job *at)
 {
     const struct unwind_trail *trail = &at->sink->stacks.trail;
     struct live_thread *thread = at->thread;
@@ -102,7 +103,7 @@ static bool remember_frames(const struct resolution *at)
 
 /* Where the user's chain goes on beyond the copy; or 0 if it disagrees with the copy. It skips the
  * caller of each function that keeps no frame pointer. */
-static size_t first_pointer_beyond_copy(const struct resolution *at)
+static size_t first_pointer_beyond_copy(const struct stack_job *at)
 {
     const struct unwind_step *steps = at->sink->stacks.trail.steps.items;
     const size_t depth = at->capture->user_depth;
@@ -117,8 +118,9 @@ static size_t first_pointer_beyond_copy(const struct resolution *at)
                : 0;
 }
 
-/* Adds what they give. True if they lead to the frames that are known to start the thread. */
-static bool add_pointers_beyond_copy(const struct resolution *at)
+/* Adds the callers that the frame pointers give beyond the copy. True if they reach the thread's
+ * known outermost frames. */
+static bool add_pointers_beyond_copy(const struct stack_job *at)
 {
     struct native *native = at->native;
     const struct known_frame *known = at->thread->known_frames.items;
@@ -142,12 +144,12 @@ static bool add_pointers_beyond_copy(const struct resolution *at)
 
 /* ---- Unwinding ---- */
 
-static void drop_frames_beyond_copy(const struct resolution *at)
+static void drop_frames_beyond_copy(const struct stack_job *at)
 {
     at->native->stack.frames.count = at->first_user_frame + at->copied_steps;
 }
 
-static void choose_callers_beyond_copy(const struct resolution *at)
+static void choose_callers_beyond_copy(const struct stack_job *at)
 {
     struct stack_builder *stack = &at->native->stack;
     const struct unwind_trail *trail = &at->sink->stacks.trail;
@@ -167,7 +169,7 @@ static void choose_callers_beyond_copy(const struct resolution *at)
     stack->cut = is_certain ? CUT_NOT : CALLERS_ESTIMATED;
 }
 
-static void unwind(struct resolution *at)
+static void unwind(struct stack_job *at)
 {
     const struct stack_capture *capture = at->capture;
     struct native *native = at->native;
@@ -214,7 +216,7 @@ static void unwind(struct resolution *at)
 
 /* ---- Chains ---- */
 
-static void add_pointer_chain(const struct resolution *at)
+static void add_pointer_chain(const struct stack_job *at)
 {
     const struct stack_capture *capture = at->capture;
     const uint64_t *chain = at->parts.user_chain;
@@ -245,7 +247,7 @@ static bool starts_coroutine(const struct profile *profile, frame_id id)
 }
 
 /* The heap's agent walks the stack itself, and starts in its own code. */
-static void add_return_addresses(const struct resolution *at)
+static void add_return_addresses(const struct stack_job *at)
 {
     struct native *native = at->native;
     const char *agent = profile_string(native->profile, at->sink->plan->agent_path);
@@ -267,7 +269,7 @@ void resolve_stack(struct sink *sink, struct live_thread *thread, uint64_t time,
                    const struct stack_capture *capture)
 {
     struct native *native = sink->native;
-    struct resolution at = {sink,        native,
+    struct stack_job at = {sink,        native,
                             thread,      tasks_process(&native->tasks, thread->pid)->space,
                             capture,     capture_parts(capture),
                             .time = time};

@@ -3,7 +3,7 @@
 #include "live/sink/state.h"
 
 #define SETTLING_INTERVAL (500 * MILLISECOND)
-/* Top-ups wait this long for the remainders of their threads' like. */
+/* A top-up waits this long for unsampled time from threads of the same start routine. */
 #define LONGEST_WAIT (10 * SECOND)
 
 enum {

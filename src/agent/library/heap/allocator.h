@@ -4,8 +4,8 @@
 
 #include "agent/library/agent.h"
 
-/* Leads to the hooks what their exported names do not. False if the program itself defines malloc,
- * which then comes before ours. */
+/* Redirects the allocator's own symbols to the hooks, for the calls that our exported names do not
+ * catch. False if the program itself defines malloc, which then comes before ours. */
 bool allocator_hook(void);
 
 #endif

@@ -20,7 +20,7 @@ void code_start(void)
 }
 
 static bool send_segment(const struct loaded_object *object, const ElfW(Phdr) * segment,
-                         uint64_t era)
+                         uint64_t generation)
 {
     const bool is_relative = *object->name != '/';
     const size_t folder_length = is_relative ? strlen(first_folder) + 1 : 0;
@@ -34,7 +34,7 @@ static bool send_segment(const struct loaded_object *object, const ElfW(Phdr) * 
         (struct code_record){.start = start - lead,
                              .end = ((start + segment->p_memsz - 1) | (SMALLEST_PAGE - 1)) + 1,
                              .offset = segment->p_offset - lead,
-                             .may_replace = era != 0,
+                             .may_replace = generation != 0,
                              .path_is_guess = is_relative};
     char *path = (char *)(record + 1);
     if (is_relative)
@@ -52,9 +52,9 @@ static bool needs_announcing(const struct loaded_object *object)
            strncmp((const char *)object->start, ELFMAG, SELFMAG) == 0;
 }
 
-enum announcement code_announce(const struct loaded_object *object, uint64_t era)
+enum announcement code_announce(const struct loaded_object *object, uint64_t generation)
 {
-    const uint64_t mark = mix_hash(era, object->start);
+    const uint64_t mark = mix_hash(generation, object->start);
     _Atomic uint64_t *announced = &announced_objects[mark % OBJECT_SLOTS];
     if (*announced == mark || !needs_announcing(object))
         return ANNOUNCED_BEFORE;
@@ -64,7 +64,7 @@ enum announcement code_announce(const struct loaded_object *object, uint64_t era
     const bool has_table = header->e_phoff + header->e_phnum * sizeof *segments <= SMALLEST_PAGE;
     for (size_t i = 0; has_table && i < header->e_phnum; i++)
         if (segments[i].p_type == PT_LOAD && segments[i].p_flags & PF_X &&
-            !send_segment(object, &segments[i], era))
+            !send_segment(object, &segments[i], generation))
             return NOT_ANNOUNCED;
     *announced = mark;
     return ANNOUNCED_NOW;

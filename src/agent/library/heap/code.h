@@ -11,7 +11,7 @@ enum announcement { ANNOUNCED_BEFORE, ANNOUNCED_NOW, NOT_ANNOUNCED /* for lack o
 
 /* For each new process. */
 void code_start(void);
-/* `era` is 0 until code is unloaded, and changes each time. */
-enum announcement code_announce(const struct loaded_object *object, uint64_t era);
+/* `generation` is 0 until code is unloaded, and changes each time. */
+enum announcement code_announce(const struct loaded_object *object, uint64_t generation);
 
 #endif

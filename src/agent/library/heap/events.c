@@ -22,8 +22,8 @@ enum {
     /* For other threads, and for the records that do not wait. */
     SPARE_SHARE = 8, /* of the channel, as 1/N */
     /* proftui is taken to be stopped or gone once it has left a record unread for this long. */
-    PATIENCE_NS = 100000000,
-    PATIENCE_OF_CHOSEN_INTERVAL_NS = 400000000,
+    READER_TIMEOUT_NS = 100000000,
+    FIXED_INTERVAL_READER_TIMEOUT_NS = 400000000,
     /* What a sample takes, here and in proftui. */
     SAMPLE_COST_NS = 600,
     FRAME_COST_NS = 10,
@@ -37,7 +37,7 @@ enum {
  * handler of fork has run. */
 static struct {
     _Alignas(LARGEST_PAGE) _Atomic bool is_on;
-    _Atomic uint64_t pulse, pulse_time; /* when that was first seen */
+    _Atomic uint64_t heartbeat, heartbeat_time; /* when that was first seen */
     char name[THREAD_NAME_SIZE];
     _Atomic uint64_t sent_sites[SITE_SLOTS];
 } process;
@@ -70,13 +70,13 @@ static uint64_t exact_time(void)
 
 static bool is_proftui_reading(uint64_t now)
 {
-    const uint64_t pulse = channel_pulse();
-    if (pulse != process.pulse) {
-        process.pulse_time = now;
-        process.pulse = pulse;
+    const uint64_t heartbeat = channel_heartbeat();
+    if (heartbeat != process.heartbeat) {
+        process.heartbeat_time = now;
+        process.heartbeat = heartbeat;
     }
     return now <
-           process.pulse_time + (agent.interval ? PATIENCE_OF_CHOSEN_INTERVAL_NS : PATIENCE_NS);
+           process.heartbeat_time + (agent.interval ? FIXED_INTERVAL_READER_TIMEOUT_NS : READER_TIMEOUT_NS);
 }
 
 /* Waits for room while proftui is only slow. It spins, since sleeping is a system call. */
@@ -124,8 +124,8 @@ static uint64_t date_event(int64_t new_bytes)
     return now;
 }
 
-/* The stack is walked again, straight into the channel, since the thread may have no room for it.
- */
+/* The stack is walked again, straight into the channel, since a buffer for the addresses could
+ * overflow a small stack. */
 static bool send_site(struct frame_registers from, struct walked_stack stack, uint64_t key)
 {
     const struct reservation reserved =
@@ -227,8 +227,8 @@ static bool send_block(void *block, size_t size, uint64_t chance, uint64_t *cost
     if (!channel_has_room(channel_capacity() / SPARE_SHARE) &&
         !is_proftui_reading(vdso_tick_time()))
         return channel_reserve(AGENT_ALLOCATION, channel_capacity()).body;
-    /* The block's address may be one of those. */
-    while (!sampled_catch_up(send_release))
+    /* Postponed releases go first, since this block may have the address of one of them. */
+    while (!sampled_send_postponed(send_release))
         if (!is_proftui_reading(vdso_tick_time()))
             return false;
     const struct frame_registers from = registers_here();
@@ -254,7 +254,7 @@ static int32_t own_tid(void)
                : (int32_t)agent.pid;
 }
 
-/* For its first block, which then needs a true draw. */
+/* Called for a thread's first block, whose random number was 0 and is drawn again. */
 static void start_thread(struct draw *draw)
 {
     /* Other libraries' constructors allocate before ours runs, and the dynamic linker before libc
@@ -314,14 +314,15 @@ static void start(void)
     pause_hooks(was_paused);
 }
 
-/* It goes on, since it needs no system call. But it will not learn of the process's end. */
+/* Recording goes on, since it needs no system call. But `flush` will not run at exit, so the
+ * unsampled total is sent as unknown. */
 static void stop(void)
 {
     commit_word(reserve(AGENT_UNSAMPLED, sizeof(int64_t)), (uint64_t)UNKNOWN_BYTES);
 }
 
-/* What it inherits stays its parent's. It can free that, though, as blocks that were not sampled.
- */
+/* Inherited blocks are counted in the parent. The child can still free them, so here they become
+ * unsampled blocks. */
 static void start_in_child(void)
 {
     if (!agent.pid) {
@@ -341,7 +342,7 @@ static void flush(void)
     if (!process.is_on)
         return;
     const bool was_paused = pause_hooks(true);
-    sampled_catch_up(send_release);
+    sampled_send_postponed(send_release);
     send_time(exact_time());
     commit_word(reserve(AGENT_UNSAMPLED, sizeof(int64_t)), (uint64_t)unsampled_total());
     pause_hooks(was_paused);

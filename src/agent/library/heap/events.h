@@ -12,7 +12,7 @@
 #include "agent/library/heap/walk.h"
 
 struct hooked_thread {
-    uint64_t random; /* moves on with each block; 0 before the first, which so wins its draw */
+    uint64_t random; /* advances with each block; 0 at first, so that block reaches sample_block */
     bool is_paused;
 };
 
@@ -46,7 +46,8 @@ static inline uint32_t next_random(void)
     return (uint32_t)(state >> 32);
 }
 
-/* With the size's magnitude, so that a site's rare large blocks do not drown in its small ones. */
+/* The size's magnitude is part of a site, so that its rare large blocks are counted apart from its
+ * many small ones. */
 static inline uint16_t site_of(uint64_t hash, size_t size, unsigned bits)
 {
     return (uint16_t)((hash + ((uint64_t)__builtin_clzl(size | 1) << 24)) *
@@ -65,7 +66,7 @@ __attribute__((always_inline)) static inline void *count_block(void *block, size
         draw.near_site = site_of(print.near, size, NEAR_SITE_BITS);
         draw.far_site = site_of(print.far, size, FAR_SITE_BITS);
     }
-    if (__builtin_expect(wins_by_bytes(draw) || wins_by_site(draw), 0))
+    if (__builtin_expect(is_sampled_by_bytes(draw) || is_sampled_by_site(draw), 0))
         sample_block(block, draw);
     else
         unsampled_add(usable_size_of(block));

@@ -13,7 +13,7 @@ enum frame_kind {
     FRAME_FROM_SP,
     FRAME_FROM_FP,
     FRAME_REALIGNED, /* it is stored at that offset from the frame pointer */
-    FRAME_UNLISTED,  /* no table covers it, so a frame pointer is the only hope */
+    FRAME_UNLISTED,  /* no table covers it, so the frame pointer is tried */
     FRAME_OF_SIGNAL,
     FRAME_OUTERMOST,
 };

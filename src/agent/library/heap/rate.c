@@ -16,7 +16,7 @@ enum {
      * of a pause between samples, and for this part of the rest. */
     LONGEST_BUSY_PAUSE_NS = 4000000,
     IDLE_SHARE = 20,
-    /* Each such debt halves the chance. */
+    /* Each such amount of sampling time beyond its share (the debt) halves the chance. */
     BYTES_STEP_NS = 250000,
     SITES_STEP_NS = 500000,
     /* So does each further step of live samples, past the free ones. */
@@ -117,7 +117,7 @@ void rate_count_sample(struct draw draw, uint64_t chance, struct sample_cost cos
     count_up(&rate.counts.near[draw.near_site], chance);
     count_up(&rate.counts.far[draw.far_site], chance);
     const uint64_t time = busy_time_at(cost.time);
-    const uint64_t for_bytes = wins_by_bytes(draw) ? cost.nanoseconds : 0;
+    const uint64_t for_bytes = is_sampled_by_bytes(draw) ? cost.nanoseconds : 0;
     const uint64_t bytes_debt =
         charge(&bytes_paid_at, BYTES_SHARE, (uint64_t)(MOST_WIDENINGS + 1) * BYTES_STEP_NS, time,
                for_bytes);

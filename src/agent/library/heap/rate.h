@@ -40,12 +40,12 @@ struct draw {
     uint32_t random;
 };
 
-static inline bool wins_by_bytes(struct draw draw)
+static inline bool is_sampled_by_bytes(struct draw draw)
 {
     return (uint64_t)draw.random * RELAXED(rate.interval) >> 32 < (draw.size ? draw.size : 1);
 }
 
-static inline bool wins_by_site(struct draw draw)
+static inline bool is_sampled_by_site(struct draw draw)
 {
     const uint64_t random = draw.random;
     return random * RELAXED(rate.counts.near[draw.near_site]) >> 32 < RELAXED(rate.near_quota) ||
@@ -54,7 +54,7 @@ static inline bool wins_by_site(struct draw draw)
 
 /* For each new process. */
 void rate_start(void);
-/* Next to nothing wins any more. */
+/* From now on, almost no block is sampled. */
 void rate_stop(void);
 /* From 1 to CERTAIN. */
 uint64_t rate_chance(struct draw draw);

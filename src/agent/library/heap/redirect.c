@@ -56,7 +56,8 @@ static void *dynamic_table(const struct dl_phdr_info *object, int64_t tag)
     return (void *)(value && value < object->dlpi_addr ? value + object->dlpi_addr : value);
 }
 
-/* Only the hash table knows. GNU's has a chain for each bucket, whose last word is odd. */
+/* Only the hash table gives the number of symbols. GNU's has a chain for each bucket, whose last
+ * word is odd. */
 static size_t count_symbols(const struct dl_phdr_info *object)
 {
     const uint32_t *old = dynamic_table(object, DT_HASH), *gnu = dynamic_table(object, DT_GNU_HASH);

@@ -99,7 +99,7 @@ void sampled_postpone(const void *block)
     table.postponed[bucket] |= (uint8_t)(1U << slot);
 }
 
-bool sampled_catch_up(bool (*send)(uint64_t address))
+bool sampled_send_postponed(bool (*send)(uint64_t address))
 {
     if (!postponed_count || atomic_flag_test_and_set(&is_sending))
         return !postponed_count;

@@ -47,6 +47,6 @@ uint64_t sampled_count(void);
 /* Keeps the address of a block whose release found no room in the channel. */
 void sampled_postpone(const void *block);
 /* Passes those to `send`, until that returns false. True if none is left. */
-bool sampled_catch_up(bool (*send)(uint64_t address));
+bool sampled_send_postponed(bool (*send)(uint64_t address));
 
 #endif

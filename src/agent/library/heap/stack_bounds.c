@@ -26,8 +26,8 @@ void stack_bounds_start(void)
 }
 
 /* pthread_getattr_np allocates, locks and makes a system call. But glibc and musl both keep a
- * thread's descriptor at the top of its stack's block, and in it the start and size of that block.
- */
+ * thread's descriptor at the top of its stack's block. This searches the descriptor for two
+ * neighbouring words that could be the block's start and size. */
 void stack_bounds_find(void)
 {
     const uintptr_t self = (uintptr_t)pthread_self(), *words = (const uintptr_t *)self;

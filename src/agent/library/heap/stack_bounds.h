@@ -20,8 +20,8 @@ static inline bool is_on_own_stack(uintptr_t sp)
     return sp - own_stack.low < own_stack.high - own_stack.low;
 }
 
-/* All from `sp` to there can be read. Of a coroutine's or a signal's stack only one page is sure.
- */
+/* Memory from `sp` up to the result is readable. On a coroutine's or a signal's stack, only the
+ * page of `sp` is known to be. */
 static inline uintptr_t readable_end(uintptr_t sp)
 {
     return is_on_own_stack(sp) ? own_stack.high : (sp | (SMALLEST_PAGE - 1)) + 1;

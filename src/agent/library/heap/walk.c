@@ -40,30 +40,30 @@ static size_t slot_of(uint64_t key)
     return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RULE_BITS);
 }
 
-__attribute__((noinline)) static struct frame_rule learn_rule(uintptr_t address, uint64_t era,
+__attribute__((noinline)) static struct frame_rule learn_rule(uintptr_t address, uint64_t generation,
                                                               uint32_t *new_objects)
 {
     const struct loaded_object object = object_at(address);
     const union rule_words found = {frame_rule_at(address, &object)};
-    const enum announcement announcement = code_announce(&object, era);
+    const enum announcement announcement = code_announce(&object, generation);
     *new_objects += announcement == ANNOUNCED_NOW;
     if (announcement == NOT_ANNOUNCED)
         return found.rule;
     const size_t slot = slot_of(address);
     kept_rules[slot].words[0] = found.words[0];
     kept_rules[slot].words[1] = found.words[1];
-    kept_rules[slot].check = address ^ era ^ found.words[0] ^ found.words[1];
+    kept_rules[slot].check = address ^ generation ^ found.words[0] ^ found.words[1];
     return found.rule;
 }
 
-static inline struct frame_rule rule_of(uintptr_t address, uint64_t era, uint32_t *new_objects)
+static inline struct frame_rule rule_of(uintptr_t address, uint64_t generation, uint32_t *new_objects)
 {
     const size_t slot = slot_of(address);
     const union rule_words kept = {
         .words = {RELAXED(kept_rules[slot].words[0]), RELAXED(kept_rules[slot].words[1])}};
-    if ((RELAXED(kept_rules[slot].check) ^ kept.words[0] ^ kept.words[1]) == (address ^ era))
+    if ((RELAXED(kept_rules[slot].check) ^ kept.words[0] ^ kept.words[1]) == (address ^ generation))
         return kept.rule;
-    return learn_rule(address, era, new_objects);
+    return learn_rule(address, generation, new_objects);
 }
 
 /* ---- The stack's memory ---- */
@@ -87,7 +87,7 @@ static inline bool read_word(struct stack_window window, uintptr_t address, uint
     return true;
 }
 
-static bool is_bare(struct frame_rule rule)
+static bool has_no_frame(struct frame_rule rule)
 {
     return rule.kind == FRAME_FROM_SP && rule.base_offset <= (int32_t)sizeof(uintptr_t);
 }
@@ -95,15 +95,15 @@ static bool is_bare(struct frame_rule rule)
 /* A function that has made a call has the frame that its table gives. A coroutine's first frame is
  * made up instead: it returns to the start of a function, or to code that has no frame. */
 __attribute__((noinline)) static bool is_real_frame(uintptr_t pc, struct frame_rule rule,
-                                                    uint64_t era)
+                                                    uint64_t generation)
 {
-    return !is_bare(rule) && !is_bare(rule_of(pc, era, &(uint32_t){0}));
+    return !has_no_frame(rule) && !has_no_frame(rule_of(pc, generation, &(uint32_t){0}));
 }
 
 /* ---- Walking ---- */
 
 /* The kernel has put the registers above the frame. */
-__attribute__((noinline)) static bool leave_signal(struct frame_registers *frame,
+__attribute__((noinline)) static bool unwind_signal_frame(struct frame_registers *frame,
                                                    struct stack_window window)
 {
 #if defined(__x86_64__)
@@ -142,8 +142,8 @@ static inline void keep_shape(const struct frame_registers *frame, uintptr_t bas
     atomic_store_explicit(kept, shape, memory_order_relaxed);
 }
 
-static inline bool leave_frame(struct frame_registers *frame, struct frame_rule rule,
-                               struct stack_window *window, uint64_t era, bool is_new)
+static inline bool unwind_frame(struct frame_registers *frame, struct frame_rule rule,
+                               struct stack_window *window, uint64_t generation, bool is_new)
 {
     const uintptr_t largest = rule.kind == FRAME_UNLISTED ? LARGEST_GUESSED_FRAME : LARGEST_FRAME;
     uintptr_t base =
@@ -154,7 +154,7 @@ static inline bool leave_frame(struct frame_registers *frame, struct frame_rule 
         return false;
     if (base - frame->sp - 1 >= largest || !rule.return_offset)
         return false;
-    if (base > window->high && window->can_grow && is_real_frame(frame->pc, rule, era))
+    if (base > window->high && window->can_grow && is_real_frame(frame->pc, rule, generation))
         window->high = base;
     if (is_new || rule.kind != FRAME_FROM_SP)
         keep_shape(frame, base, rule);
@@ -170,12 +170,12 @@ static inline bool leave_frame(struct frame_registers *frame, struct frame_rule 
 
 struct walked_stack walk_stack(struct frame_registers from, uint64_t *addresses, uint32_t most)
 {
-    const uint64_t era = unloads << ADDRESS_BITS;
-    struct walked_stack stack = {.hash = era, .ending = STACK_IS_WHOLE};
+    const uint64_t generation = unloads << ADDRESS_BITS;
+    struct walked_stack stack = {.hash = generation, .ending = STACK_IS_WHOLE};
     uint32_t new_objects = 0; /* apart, so that `stack` can stay in registers */
     struct stack_window window = window_at(from.sp);
     for (struct frame_registers frame = from;;) {
-        const struct frame_rule rule = rule_of(frame.pc - 1, era, &new_objects);
+        const struct frame_rule rule = rule_of(frame.pc - 1, generation, &new_objects);
         /* The dynamic linker's entry has no table, and clears the frame pointer. */
         if (rule.kind == FRAME_OUTERMOST || (rule.kind == FRAME_UNLISTED && !frame.fp))
             break;
@@ -183,19 +183,19 @@ struct walked_stack walk_stack(struct frame_registers from, uint64_t *addresses,
             stack.ending = STACK_IS_TOO_DEEP;
             break;
         }
-        bool is_left;
+        bool is_unwound;
         if (rule.kind == FRAME_OF_SIGNAL) {
             /* A copy, so that the frame itself can stay in registers. */
             struct frame_registers interrupted = frame;
-            is_left = leave_signal(&interrupted, window);
+            is_unwound = unwind_signal_frame(&interrupted, window);
             frame = interrupted;
             window = window_at(frame.sp);
         } else {
-            is_left = rule.kind != FRAME_UNKNOWN &&
-                      leave_frame(&frame, rule, &window, era, addresses != NULL);
+            is_unwound = rule.kind != FRAME_UNKNOWN &&
+                      unwind_frame(&frame, rule, &window, generation, addresses != NULL);
         }
-        if (!is_left || !frame.pc) {
-            stack.ending = is_left ? STACK_IS_WHOLE : STACK_IS_LOST;
+        if (!is_unwound || !frame.pc) {
+            stack.ending = is_unwound ? STACK_IS_WHOLE : STACK_IS_LOST;
             break;
         }
         if (addresses)

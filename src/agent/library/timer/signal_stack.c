@@ -46,8 +46,7 @@ bool signal_stack_leave(struct agent_thread *thread)
            KERNEL(SYS_sigaltstack, &thread->program_stack) == 0;
 }
 
-/* ---- Trampolines. A handler keeps its own for good, so it can be saved, restored or called. ----
- */
+/* ---- Trampolines. None is ever reused, since a program may keep one and call it later ---- */
 
 // clang-format off
 __asm__(".pushsection .text\n .balign 16\n"

@@ -33,7 +33,7 @@ enum { RESTORER_FLAG = 0 };
 #endif
 
 /* The action that the signal would have without us. */
-static struct kernel_action displaced;
+static struct kernel_action program_action;
 
 int signal_number(void)
 {
@@ -59,15 +59,15 @@ static void handle_signal(int number, siginfo_t *info, void *context)
     struct agent_thread *thread = thread_of(info, context);
     if (thread) {
         timer_take_sample(thread, info, context_behind(context));
-    } else if (displaced.plain == SIG_DFL) {
-        KERNEL(SYS_rt_sigaction, number, &displaced, NULL, sizeof displaced.mask);
+    } else if (program_action.plain == SIG_DFL) {
+        KERNEL(SYS_rt_sigaction, number, &program_action, NULL, sizeof program_action.mask);
         KERNEL(SYS_tgkill, KERNEL(SYS_getpid), KERNEL(SYS_gettid), number);
-    } else if (displaced.plain != SIG_IGN) {
+    } else if (program_action.plain != SIG_IGN) {
         /* The mask that it asked for: a cancelled thread cleans up without returning here. */
         const uint64_t mask =
-            ((ucontext_t *)context)->uc_sigmask.__val[0] | displaced.mask | signal_bit();
+            ((ucontext_t *)context)->uc_sigmask.__val[0] | program_action.mask | signal_bit();
         KERNEL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
-        displaced.handler(number, info, context);
+        program_action.handler(number, info, context);
     }
 }
 
@@ -82,7 +82,7 @@ void signal_take(void)
     KERNEL(SYS_rt_sigaction, signal_number(), NULL, &old, sizeof old.mask);
     if (old.handler == handle_signal)
         return;
-    displaced = old;
+    program_action = old;
     KERNEL(SYS_rt_sigaction, signal_number(), &ours, NULL, sizeof ours.mask);
 }
 
@@ -117,11 +117,11 @@ HOOK int pthread_cancel(pthread_t id)
 }
 
 /* Some programs go round libc to reset every handler, and our next signal would then kill them. */
-static long replace_displaced(const struct kernel_action *wanted, struct kernel_action *old)
+static long replace_program_action(const struct kernel_action *wanted, struct kernel_action *old)
 {
-    const struct kernel_action was = displaced;
+    const struct kernel_action was = program_action;
     if (wanted)
-        displaced = *wanted;
+        program_action = *wanted;
     if (old)
         *old = was;
     return 0;
@@ -132,7 +132,7 @@ static long set_action(int number, const struct kernel_action *wanted, struct ke
     /* Not in the child of a vfork. A confined process still has its timers. */
     if (number == signal_number() && agent.pid &&
         (!agent_may_call() || agent.pid == KERNEL(SYS_getpid)))
-        return replace_displaced(wanted, old);
+        return replace_program_action(wanted, old);
     struct kernel_action changed;
     if (wanted && wanted->flags & SA_ONSTACK) {
         changed = *wanted;
@@ -149,7 +149,7 @@ bool signal_takes_call(long number, const long arguments[], long *result)
 {
     if (number == SYS_sigaltstack)
         *result = sigaltstack((void *)arguments[0], (void *)arguments[1]);
-    else if (number == SYS_rt_sigaction && arguments[3] == sizeof displaced.mask)
+    else if (number == SYS_rt_sigaction && arguments[3] == sizeof program_action.mask)
         *result = set_action((int)arguments[0], (void *)arguments[1], (void *)arguments[2]);
     else
         return false;

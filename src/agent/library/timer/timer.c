@@ -15,8 +15,8 @@ enum {
     MOST_SAVED_ALLOWANCE = 2 * MOST_STACK_BYTES,
     /* A change of depth within this is just a call of a small function. */
     LEAF_BYTES = 512,
-    /* Nanoseconds. Shorter, and a timer could expire while it is being set, with us as the sample.
-     */
+    /* In nanoseconds. A shorter timer could expire while it is being set, and so sample the agent
+     * itself. */
     SHORTEST_STEP = 20000,
 };
 
@@ -62,7 +62,7 @@ void timer_start(struct agent_thread *thread)
     KERNEL(SYS_timer_settime, thread->timer, TIMER_ABSTIME, &times);
 }
 
-/* Its number can be given out again, to the program. */
+/* The id is forgotten first, since the kernel can give it to one of the program's timers. */
 static void delete_timer(struct agent_thread *thread)
 {
     const int timer = thread->timer;
@@ -94,6 +94,7 @@ static struct cpu_record take_time(struct agent_thread *thread, uint64_t time, u
 
 static void send_exact_time(struct agent_thread *thread, enum agent_record_kind kind)
 {
+    /* The kernel's id for another thread's CPU clock is ~tid * 8 plus this. */
     enum { THREAD_SCHEDULER_CLOCK = 6 };
     struct cpu_record record =
         take_time(thread, read_clock(CLOCK_MONOTONIC),
