@@ -106,7 +106,8 @@ static void look_at(struct process_tracker *tracker, struct tracker_entry *entry
     else
         process->state = state;
     const uint64_t now = monotonic_now(), delay = MILLISECOND + (now - entry->found) / 2;
-    entry->next_look = process->state.has_ended || delay > UPDATE_INTERVAL ? UINT64_MAX : now + delay;
+    entry->next_look =
+        process->state.has_ended || delay > UPDATE_INTERVAL ? UINT64_MAX : now + delay;
     if (!process->state.has_ended) {
         notice_exec(entry);
         send_identity(tracker, entry);

@@ -78,7 +78,7 @@ static bool may_lead_to_mono(const char *path)
 
 /* `name` is what `exec` takes, and `path` the file that it will find. */
 static int exec_with_library(__typeof__(execve) *exec, const char *name, const char *path,
-                 char *const *arguments, char *const *environment)
+                             char *const *arguments, char *const *environment)
 {
     const ptrdiff_t at = find_preload(environment);
     const char *old = at < 0 ? "" : environment[at] + strlen(PRELOAD);
@@ -99,7 +99,8 @@ static int exec_with_library(__typeof__(execve) *exec, const char *name, const c
 /* Shells use this one, and so does Mono. */
 HOOK int execve(const char *path, char *const arguments[], char *const environment[])
 {
-    return exec_with_library(next_execve ? next_execve : NEXT(execve), path, path, arguments, environment);
+    return exec_with_library(next_execve ? next_execve : NEXT(execve), path, path, arguments,
+                             environment);
 }
 
 /* The file that execvp would run, or "". */
@@ -124,6 +125,6 @@ static const char *search_path(const char *name, char path[PATH_MAX])
 HOOK int execvp(const char *name, char *const arguments[])
 {
     char path[PATH_MAX];
-    return exec_with_library(next_execvpe ? next_execvpe : NEXT(execvpe), name, search_path(name, path),
-                 arguments, environ);
+    return exec_with_library(next_execvpe ? next_execvpe : NEXT(execvpe), name,
+                             search_path(name, path), arguments, environ);
 }

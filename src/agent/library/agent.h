@@ -38,10 +38,10 @@ any_function *next_function(enum hooked which);
 #define NEXT(name) ((__typeof__(name) *)next_function(HOOKED_##name))
 
 struct agent {
-    const char *setting;      /* the value of AGENT_VARIABLE; NULL if there was none */
-    uint64_t interval;        /* between samples */
-    long pid;                 /* of the process that is recorded, or 0 */
-    bool has_left;            /* for good, after a seccomp filter: it may make no more system calls */
+    const char *setting; /* the value of AGENT_VARIABLE; NULL if there was none */
+    uint64_t interval;   /* between samples */
+    long pid;            /* of the process that is recorded, or 0 */
+    bool has_left;       /* for good, after a seccomp filter: it may make no more system calls */
     bool are_mappings_locked; /* new ones, by mlockall */
 };
 

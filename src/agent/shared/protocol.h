@@ -53,8 +53,8 @@ struct channel {
     /* The epoch, whose lowest bit chooses the half, and below it the bytes used of that half. */
     _Atomic uint64_t position;
     _Atomic uint64_t lost_records;
-    _Atomic uint64_t heartbeat;    /* counts up while proftui is there, but too busy to read */
-    _Atomic bool is_abandoned; /* proftui will read no more */
+    _Atomic uint64_t heartbeat; /* counts up while proftui is there, but too busy to read */
+    _Atomic bool is_abandoned;  /* proftui will read no more */
 
     /* A process cannot ask about its seccomp filters without a system call, which one might kill
      * it for. So proftui looks, whenever it finds records or is asked to. */

@@ -122,7 +122,7 @@ static bool copy_entries(const struct counters *counters, struct copy *copy)
 /* ---- From a copy to a delta ---- */
 
 static void report_bin(struct counters *counters, uint32_t index, uint16_t raw,
-                     const struct counters *parent, struct gmon_recording *delta)
+                       const struct counters *parent, struct gmon_recording *delta)
 {
     const uint16_t added = (uint16_t)(raw - counters->raw_bins[index]);
     if (!added)
@@ -289,7 +289,7 @@ static bool arcs_follow(const struct counters *counters, const struct gmon_recor
 }
 
 bool counters_read_final(struct counters *counters, const struct gmon_recording *file,
-                       struct gmon_recording *delta)
+                         struct gmon_recording *delta)
 {
     const struct gmon_histogram *own = &counters->histogram;
     if (file->histograms.count != 1 || file->low != own->low || file->high != own->high ||

@@ -28,7 +28,7 @@ enum counters_result counters_look(struct counters *counters, const struct count
 /* The same, from the file that the process wrote, at link-time addresses. False if it is not a
  * later state of these counters. */
 bool counters_read_final(struct counters *counters, const struct gmon_recording *file,
-                       struct gmon_recording *delta);
+                         struct gmon_recording *delta);
 /* Fills an empty `totals` with the sum of all deltas so far. */
 void counters_totals(const struct counters *counters, struct gmon_recording *totals);
 /* libc's table of arcs is full: it counts no more calls, and will write no file. */

@@ -124,7 +124,7 @@ static char *output_path(const struct pg_process *process)
 }
 
 static void add_delta(struct pg_processes *all, struct pg_process *process,
-                     const struct gmon_recording *delta)
+                      const struct gmon_recording *delta)
 {
     struct gmon_program *program =
         gmon_program_of(gmon_files_collection(&all->files), process->executable);
@@ -147,8 +147,9 @@ static bool add_final_file(struct pg_processes *all, struct pg_process *process,
 {
     struct gmon_files *files = &all->files;
     struct gmon_recording file = {0}, delta = {0};
-    bool has_final_file = process->file && file_version(process->file) != process->file_version_before &&
-                     gmon_files_read(files, process->file, process->executable, &file);
+    bool has_final_file = process->file &&
+                          file_version(process->file) != process->file_version_before &&
+                          gmon_files_read(files, process->file, process->executable, &file);
     if (has_final_file && process->read_in_round) {
         has_final_file = counters_read_final(process->counters, &file, &delta);
         add_delta(all, process, &delta);
@@ -183,8 +184,8 @@ static void end_process(struct pg_processes *all, struct pg_process *process, bo
         return;
     }
     /* One that we stop was read just before, so nothing is missing. */
-    all->unfinished +=
-        expects_file && !all->files.watched->is_stopping && !has_final_file && process->thread != NO_ID;
+    all->unfinished += expects_file && !all->files.watched->is_stopping && !has_final_file &&
+                       process->thread != NO_ID;
     if (process->thread != NO_ID || !process->seen.state.is_fork) {
         struct gmon_recording totals = {0};
         counters_totals(process->counters, &totals);

@@ -280,11 +280,12 @@ static bool finish(void *state, struct error *error)
         return report_full_disk(mono, error);
     if (!mono->logs.count && mono->has_silent_mono)
         note_no_profile(mono, "Mono wrote no profile. See its own output for why.",
-                "Its log profiler is a package of its own: on Debian, libmono-profiler.");
+                        "Its log profiler is a package of its own: on Debian, libmono-profiler.");
     else if (!mono->logs.count)
-        note_no_profile(mono, "The command started no Mono that proftui could reach.",
-                "Launch the program itself, with no script that changes its user or clears its "
-                "environment.");
+        note_no_profile(
+            mono, "The command started no Mono that proftui could reach.",
+            "Launch the program itself, with no script that changes its user or clears its "
+            "environment.");
     ARRAY_EACH (log, mono->logs) {
         if (*log->failure.text)
             note_no_profile(mono, "Mono's profile cannot be read.", log->failure.text);

@@ -26,7 +26,7 @@ struct preload {
 
     struct pool noted_programs;
     struct idmap checked_processes; /* by number and executable */
-    bool has_inherited_obstacle;               /* which all the descendants of a process share */
+    bool has_inherited_obstacle;    /* which all the descendants of a process share */
     struct error why_absent;
 };
 

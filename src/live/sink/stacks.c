@@ -270,9 +270,9 @@ void resolve_stack(struct sink *sink, struct live_thread *thread, uint64_t time,
 {
     struct native *native = sink->native;
     struct stack_job at = {sink,        native,
-                            thread,      tasks_process(&native->tasks, thread->pid)->space,
-                            capture,     capture_parts(capture),
-                            .time = time};
+                           thread,      tasks_process(&native->tasks, thread->pid)->space,
+                           capture,     capture_parts(capture),
+                           .time = time};
     native->time = native->images.has_jit_dump ? time : NO_TIME;
     native->stack.frames.count = 0;
     native->stack.cut = capture->cut;

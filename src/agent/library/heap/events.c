@@ -75,8 +75,8 @@ static bool is_proftui_reading(uint64_t now)
         process.heartbeat_time = now;
         process.heartbeat = heartbeat;
     }
-    return now <
-           process.heartbeat_time + (agent.interval ? FIXED_INTERVAL_READER_TIMEOUT_NS : READER_TIMEOUT_NS);
+    return now < process.heartbeat_time +
+                     (agent.interval ? FIXED_INTERVAL_READER_TIMEOUT_NS : READER_TIMEOUT_NS);
 }
 
 /* Waits for room while proftui is only slow. It spins, since sleeping is a system call. */

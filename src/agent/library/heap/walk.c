@@ -40,8 +40,8 @@ static size_t slot_of(uint64_t key)
     return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RULE_BITS);
 }
 
-__attribute__((noinline)) static struct frame_rule learn_rule(uintptr_t address, uint64_t generation,
-                                                              uint32_t *new_objects)
+__attribute__((noinline)) static struct frame_rule
+learn_rule(uintptr_t address, uint64_t generation, uint32_t *new_objects)
 {
     const struct loaded_object object = object_at(address);
     const union rule_words found = {frame_rule_at(address, &object)};
@@ -56,7 +56,8 @@ __attribute__((noinline)) static struct frame_rule learn_rule(uintptr_t address,
     return found.rule;
 }
 
-static inline struct frame_rule rule_of(uintptr_t address, uint64_t generation, uint32_t *new_objects)
+static inline struct frame_rule rule_of(uintptr_t address, uint64_t generation,
+                                        uint32_t *new_objects)
 {
     const size_t slot = slot_of(address);
     const union rule_words kept = {
@@ -104,7 +105,7 @@ __attribute__((noinline)) static bool is_real_frame(uintptr_t pc, struct frame_r
 
 /* The kernel has put the registers above the frame. */
 __attribute__((noinline)) static bool unwind_signal_frame(struct frame_registers *frame,
-                                                   struct stack_window window)
+                                                          struct stack_window window)
 {
 #if defined(__x86_64__)
     const mcontext_t *saved = &((const ucontext_t *)frame->sp)->uc_mcontext;
@@ -143,7 +144,7 @@ static inline void keep_shape(const struct frame_registers *frame, uintptr_t bas
 }
 
 static inline bool unwind_frame(struct frame_registers *frame, struct frame_rule rule,
-                               struct stack_window *window, uint64_t generation, bool is_new)
+                                struct stack_window *window, uint64_t generation, bool is_new)
 {
     const uintptr_t largest = rule.kind == FRAME_UNLISTED ? LARGEST_GUESSED_FRAME : LARGEST_FRAME;
     uintptr_t base =
@@ -192,7 +193,7 @@ struct walked_stack walk_stack(struct frame_registers from, uint64_t *addresses,
             window = window_at(frame.sp);
         } else {
             is_unwound = rule.kind != FRAME_UNKNOWN &&
-                      unwind_frame(&frame, rule, &window, generation, addresses != NULL);
+                         unwind_frame(&frame, rule, &window, generation, addresses != NULL);
         }
         if (!is_unwound || !frame.pc) {
             stack.ending = is_unwound ? STACK_IS_WHOLE : STACK_IS_LOST;
