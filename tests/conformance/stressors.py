@@ -17,8 +17,9 @@ THREADS = """context dekker eventfd exit-group fifo futex longjmp membarrier mut
 MEMORY = """hsearch malloc:max=1024:pthreads=2 memcpy mincore mmap:bytes=8m mmapaddr mmapfixed
     mprotect mremap:bytes=8m munmap qsort skiplist stackmmap str tree:size=10000 tsearch
     vm:bytes=16m vm-rw:bytes=8m vm-segv"""
+# Not zombie, whose own check now and then fails without proftui.
 PROCESSES = """daemon dynlib exec:max=4 fork personality prctl ptrace rlimit session spawn
-    vfork wait zombie:max=32"""
+    vfork wait"""
 FULL = f"{SIGNALS} {TIMERS} {THREADS} {MEMORY} {PROCESSES}".split()
 # Each group runs at once.
 QUICK = {
