@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "live/rank.h"
+#include "live/sink/mapped_files.h"
 #include "live/sink/state.h"
 
 /* Reading mappings in vain takes no more than this part of a core, as 1/N. */
@@ -57,9 +58,7 @@ static void add_mapping(struct sink *sink, const struct live_event *event, struc
         mapped.path = sink->plan->agent_path;
     else if (!*mapped.path)
         mapped.path = "//anon";
-    native_map(sink->native, &mapped);
-    if (sink->writer)
-        perf_write_mapping(sink->writer, event->time, &mapped);
+    mapped_files_add(sink, event->time, mapped);
     if (sink->heap)
         managed_heaps_notice(&sink->heap->managed, sink->native->images.context,
                              sink->options.target, mapped.path);

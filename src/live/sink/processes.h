@@ -44,6 +44,7 @@ struct live_processes {
     ARRAY(uint8_t) past_pids;                /* a bit for each */
     uint64_t thread_count;                   /* of all that there have been */
     char privileged_name[PROCESS_NAME_SIZE]; /* of a set-user-ID program that ran, or "" */
+    bool has_file_out_of_reach;              /* mapped_files.c has noted one */
 
     uint64_t round;
     struct pace reading_maps;
