@@ -113,6 +113,13 @@ static bool try_timer(struct plan *plan, const struct target_options *options)
     return true;
 }
 
+static bool may_probe_any(const pid_t *pids)
+{
+    while (*pids && !probe_is_allowed(*pids))
+        pids++;
+    return *pids;
+}
+
 static void plan_waits(struct plan *plan, const struct target_options *options)
 {
     struct schedule schedule = {0};
@@ -123,7 +130,7 @@ static void plan_waits(struct plan *plan, const struct target_options *options)
         plan->why_no_waits = "Waits cannot be read: there is no /proc/PID/schedstat here. It takes "
                              "a kernel with CONFIG_SCHED_INFO, outside any sandbox that hides it.";
     else
-        plan->reads_waits = plan->method || options->command || probe_is_allowed(options->pids[0]);
+        plan->reads_waits = plan->method || options->command || may_probe_any(options->pids);
 }
 
 /* By default a run goes on without a sampler, for its waits and -pg counters. It is refused if the

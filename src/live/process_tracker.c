@@ -24,6 +24,7 @@ struct tracker_entry {
     bool has_changed_privileges, has_environment;
     uint64_t identity_hash;    /* of what was last sent */
     uint64_t found, next_look; /* a young process is looked at often, since it may soon exec */
+    uint64_t last_seen;        /* when its state was last read */
     uint64_t searched_clock;   /* its CPU time when its children were last listed */
 };
 
@@ -33,7 +34,7 @@ struct process_tracker {
 
     pthread_mutex_t lock;                /* over the rest */
     ARRAY(struct tracker_entry) entries; /* parents before their children */
-    struct idmap pids;
+    struct idmap pids;                   /* to places in `entries` */
     struct event_buffer events;
     struct cpu_time cpu, first_cpu;
     struct cpu_time reaped_outside_cpu; /* of processes that no tracked one has reaped */
@@ -101,11 +102,13 @@ static void look_at(struct process_tracker *tracker, struct tracker_entry *entry
     const bool had_ended = process->state.has_ended;
     struct process_state state;
     entry->is_reaped = !procfs_state(process->pid, &state) || state.start != process->state.start;
-    if (entry->is_reaped)
-        process->state.has_ended = true;
-    else
-        process->state = state;
     const uint64_t now = monotonic_now(), delay = MILLISECOND + (now - entry->found) / 2;
+    if (entry->is_reaped) {
+        process->state.has_ended = true;
+    } else {
+        process->state = state;
+        entry->last_seen = now;
+    }
     entry->next_look =
         process->state.has_ended || delay > UPDATE_INTERVAL ? UINT64_MAX : now + delay;
     if (!process->state.has_ended) {
@@ -132,8 +135,8 @@ static bool add_process(struct process_tracker *tracker, pid_t pid)
     if (!procfs_state(pid, &entry.process.state))
         return false;
     look_at(tracker, &entry);
+    idmap_put(&tracker->pids, (uint64_t)pid, (uint32_t)tracker->entries.count);
     ARRAY_PUSH(tracker->entries, entry);
-    idmap_put(&tracker->pids, (uint64_t)pid, 0);
     tracker->found_count++;
     return !entry.process.state.has_ended;
 }
@@ -179,6 +182,41 @@ static void add_time(struct cpu_time *sum, struct cpu_time more)
     sum->system += more.system;
 }
 
+/* Whether a reaped process's time is in the total that we have of an ancestor. It is not if the
+ * ancestor has been reaped too, and was last read while the process was still there. */
+static bool is_counted_in_ancestor(const struct process_tracker *tracker,
+                                   const struct tracker_entry *entry)
+{
+    const struct tracker_entry *ancestor = entry;
+    /* Bounded, since pids that are used again could make a loop. */
+    for (size_t depth = 0; depth < tracker->entries.count; depth++) {
+        const uint32_t place = idmap_get(&tracker->pids, (uint64_t)ancestor->process.state.parent);
+        if (place == NO_ID)
+            break;
+        ancestor = &tracker->entries.items[place];
+        if (!ancestor->is_reaped || ancestor->last_seen > entry->last_seen)
+            return true;
+    }
+    return false;
+}
+
+static void drop_reaped(struct process_tracker *tracker)
+{
+    ARRAY_EACH (entry, tracker->entries)
+        if (entry->is_reaped && !tracker->keeper && !is_counted_in_ancestor(tracker, entry))
+            add_time(&tracker->reaped_outside_cpu, entry->process.state.cpu);
+    uint32_t kept = 0;
+    ARRAY_EACH (entry, tracker->entries) {
+        if (entry->is_reaped) {
+            idmap_remove(&tracker->pids, (uint64_t)entry->process.pid);
+        } else {
+            idmap_put(&tracker->pids, (uint64_t)entry->process.pid, kept);
+            tracker->entries.items[kept++] = *entry;
+        }
+    }
+    tracker->entries.count = kept;
+}
+
 /* A process's time moves to its parent when it is reaped. Reading parents first can miss it for a
  * round, but never counts it twice. */
 static void update_all(struct process_tracker *tracker)
@@ -193,16 +231,8 @@ static void update_all(struct process_tracker *tracker)
             look_at(tracker, entry);
         if (!entry->is_reaped)
             add_time(&cpu, entry->process.state.cpu);
-        else if (!tracker->keeper && !is_tracked(tracker, entry->process.state.parent))
-            add_time(&tracker->reaped_outside_cpu, entry->process.state.cpu);
     }
-    size_t kept = 0;
-    ARRAY_EACH (entry, tracker->entries)
-        if (entry->is_reaped)
-            idmap_remove(&tracker->pids, (uint64_t)entry->process.pid);
-        else
-            tracker->entries.items[kept++] = *entry;
-    tracker->entries.count = kept;
+    drop_reaped(tracker);
     search(tracker);
 
     add_time(&cpu, tracker->reaped_outside_cpu);

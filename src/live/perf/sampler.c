@@ -132,11 +132,13 @@ static void attach_to_new_threads(struct attachment *done, pid_t pid)
     ARRAY_FREE(threads.pids);
 }
 
-static void attach(struct perf_sampler *sampler, pid_t first_tid, struct event_buffer *events)
+/* The rings are open on `first_tid`, a thread of `first_pid`. */
+static void attach(struct perf_sampler *sampler, pid_t first_pid, pid_t first_tid,
+                   struct event_buffer *events)
 {
     struct watched *watched = sampler->watched;
     struct attachment done = {sampler, events, .most_files = raise_file_limit()};
-    describe_thread(&done, watched->pid, first_tid);
+    describe_thread(&done, first_pid, first_tid);
     for (size_t i = 0, known = SIZE_MAX; i < MOST_SEARCHES && done.threads != known; i++) {
         known = done.threads;
         process_tracker_update(watched->tracker);
@@ -165,6 +167,25 @@ static pid_t running_thread(pid_t pid)
     return tid;
 }
 
+/* On the first of the given processes that may be sampled. Returns its pid, or 0 if there is none,
+ * and sets `tid` to the thread. */
+static pid_t open_rings(struct perf_sampler *sampler, pid_t *tid)
+{
+    struct watched *watched = sampler->watched;
+    const pid_t command[] = {watched->pid, 0};
+    const pid_t *const pids = watched->program ? command : watched->options->pids;
+    for (const pid_t *pid = pids; *pid; pid++) {
+        struct error later;
+        sampler->rings.attr = watched->plan.attr;
+        *tid = running_thread(*pid);
+        if (rings_open(&sampler->rings, watched->options, *tid,
+                       pid == pids ? &watched->plan.why_unsampled : &later))
+            return *pid;
+        rings_close(&sampler->rings);
+    }
+    return 0;
+}
+
 /* ---- The source ---- */
 
 static bool open_sampler(struct watched *watched, void **state, struct error *error)
@@ -172,7 +193,6 @@ static bool open_sampler(struct watched *watched, void **state, struct error *er
     (void)error;
     struct perf_sampler *sampler = *state = allocate_zeroed(1, sizeof *sampler);
     sampler->watched = watched;
-    sampler->rings.attr = watched->plan.attr;
     return true;
 }
 
@@ -182,8 +202,9 @@ static bool start(void *state, struct error *error)
     struct watched *watched = sampler->watched;
     struct rings *rings = &sampler->rings;
     struct facts *facts = &watched->profile->facts;
-    const pid_t tid = running_thread(watched->pid);
-    if (!rings_open(rings, watched->options, tid, &watched->plan.why_unsampled)) {
+    pid_t tid = 0;
+    const pid_t pid = open_rings(sampler, &tid);
+    if (!pid) {
         /* A run with no samples would lower the mean of those that have some. */
         if (watched->options->runs > 1)
             return fail(error, "Run %u cannot be sampled. %s", watched->earlier.count + 1,
@@ -200,7 +221,7 @@ static bool start(void *state, struct error *error)
     if (!rings->attr.exclude_kernel)
         add_kernel_mappings(&first);
     if (!watched->program)
-        attach(sampler, tid, &first);
+        attach(sampler, pid, tid, &first);
     const struct recorder_job job = {sampler, collect, pause_between_drains, .finish = close_rings};
     return stream_add_recorder(&watched->stream, job, first, error);
 }
