@@ -19,15 +19,7 @@ static bool cannot_save(const char *path, struct error *error)
 
 bool save_make_folder(const char *folder, struct error *error)
 {
-    char *path = format_string("%s/", folder);
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path, 0777);
-        *slash = '/';
-    }
-    const bool is_usable = access(path, W_OK | X_OK) == 0 || cannot_save(folder, error);
-    free(path);
-    return is_usable;
+    return make_folders(folder, 0777) || cannot_save(folder, error);
 }
 
 static bool holds_recording(const char *folder)

@@ -246,8 +246,6 @@ static void collect_from(struct channels *channels, struct sender *sender,
     if (!sender->is_greeted)
         add_agent_greeting(process, &sender->greeting, events);
     sender->is_greeted = true;
-    sender->silent_rounds = (uint32_t)sender->channel->position ? 0 : sender->silent_rounds + 1;
-    sender->has_ended |= has_exited(sender);
     if (!sender->has_ended)
         check_process(sender, is_state_due(sender), &channels->status);
     /* Samples wait for the next look at the mappings, while there is room. */
@@ -278,6 +276,13 @@ void channels_collect(void *state, struct event_buffer *events)
 {
     struct channels *channels = state;
     size_t kept = 0;
+    listener_accept(&channels->listener);
+    ARRAY_EACH (sender, channels->senders) {
+        sender->silent_rounds = (uint32_t)sender->channel->position ? 0 : sender->silent_rounds + 1;
+        sender->has_ended |= has_exited(sender);
+    }
+    /* One that has exited may have called exec since we accepted. Without the new program's
+     * greeting, the old one's blocks would be taken for leaks. */
     listener_accept(&channels->listener);
     ARRAY_EACH (sender, channels->senders) {
         collect_from(channels, sender, events);
