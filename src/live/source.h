@@ -45,8 +45,8 @@ struct watched {
     bool is_stopping;              /* we have asked the command to end */
 
     /* Sources set these. */
-    bool has_counters; /* of -pg, which make attaching worthwhile without a sampler */
-    bool takes_shots;  /* `take_shot` would work */
+    bool has_counters;                 /* of -pg, found or expected: they need no sampler */
+    bool takes_shots;                  /* `take_shot` would work */
     struct error why_nothing_recorded; /* if the plan's method turned out to give nothing */
 };
 

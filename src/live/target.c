@@ -148,6 +148,11 @@ static bool start_sources(struct target *target, pid_t pid, struct error *error)
     return (watched->sink = sink_new(watched->context, options, error));
 }
 
+static bool can_measure(const struct watched *watched)
+{
+    return watched->plan.method || watched->plan.reads_waits || watched->has_counters;
+}
+
 static bool begin_watching(struct target *target, struct error *error)
 {
     struct watched *watched = &target->watched;
@@ -186,6 +191,11 @@ static bool launch(struct target *target, const struct plan *earlier, struct err
     watched->tracker = process_tracker_new(target->launch.keeper);
     if (!start_sources(target, target->launch.report.pid, error))
         return false;
+    if (!can_measure(watched))
+        return fail(error,
+                    "%s was not run, because nothing could be measured. %s If it starts a "
+                    "program that was built with -pg, add -m time.",
+                    target->status.name, watched->plan.why_unsampled.text);
     watched->start = monotonic_now();
     if (watched->earlier.count)
         profile_place_run(watched->profile, watched->start - watched->earlier.start);
@@ -218,8 +228,7 @@ static bool attach(struct target *target, struct error *error)
         return false;
     look(target);
     target->earlier_cpu = watched->processes.cpu;
-    return watched->plan.method || watched->plan.reads_waits || watched->has_counters ||
-           fail(error, "%s", watched->plan.why_unsampled.text);
+    return can_measure(watched) || fail(error, "%s", watched->plan.why_unsampled.text);
 }
 
 static struct target *start_run(struct load_context *context, const struct target_options *options,
@@ -311,8 +320,9 @@ static bool is_over(struct target *target)
         notice_end_of_roots(target);
     if (target->stop_time ? !target->launch.report.is_stopped : !target->root_end)
         return false;
-    /* A daemon that forks twice may be between two looks. */
-    if (target->root_end && !target->watched.processes.list.count)
+    /* A daemon that forks twice may be between two looks. And once recording has stopped, the
+     * tracker has no thread to update it. */
+    if (target->root_end && (!target->watched.processes.list.count || target->watched.end))
         update_and_look(target);
     if (target->root_end && !target->watched.processes.list.count)
         return true;

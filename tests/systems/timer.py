@@ -45,9 +45,16 @@ class Gvisor(HarmCase):
             *runsc, PROFTUI.resolve(), "-r", "flat", "--format=json", *arguments, check=False
         )
 
+    def test_a_command_is_not_run_for_nothing(self):
+        done = self.sandboxed("--", "echo", "ran")
+        self.assertEqual(done.returncode, 1)
+        self.assertRegex(done.stderr, r"^proftui: echo was not run.*gVisor.*--sampler timer")
+
     def assert_left_alone(self, expected, *command):
+        """With -m time it is run, in case it starts a -pg program."""
         refusal = r"proftui: .*gVisor.*--sampler timer"
-        self.assertRegex(self.sandboxed("--", *command).stderr, f"^{expected}\n{refusal}")
+        done = self.sandboxed("-m", "time", "--", *command)
+        self.assertRegex(done.stderr, f"^{expected}\n{refusal}")
 
     def test_no_exec_is_killed(self):
         script = "for i in $(seq 30); do env env env env true || echo died; done; echo done"
@@ -55,6 +62,11 @@ class Gvisor(HarmCase):
 
     def test_no_wait_is_interrupted(self):
         self.assert_left_alone("0 interrupted, 0 short", self.habits, "waits")
+
+    def test_a_program_that_was_built_with_pg_needs_no_option(self):
+        program = self.build("acts_pg", "-pg")
+        done = self.sandboxed("--", "env", "-C", "/tmp", program, "count", 7, "linger")
+        self.assertEqual(Report(json.loads(done.stdout)).row("counted")["calls"], 7)
 
     def test_the_timer_can_be_asked_for(self):
         done = self.sandboxed("--sampler", "timer", "--", self.habits, "plain", 500000)

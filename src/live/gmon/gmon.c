@@ -32,6 +32,15 @@ static bool mentions_mpi_launcher(const char *word)
     return false;
 }
 
+/* The command names a -pg program, or the user has asked for what only such a program gives. */
+static bool expects_counters(const struct live_gmon *gmon)
+{
+    const struct gmon_collection *collection = gmon->processes.files.collection;
+    const char *metric = gmon->watched->options->metric;
+    return (collection && collection->expected.count) ||
+           (metric && (strcmp(metric, "time") == 0 || strcmp(metric, "calls") == 0));
+}
+
 static void prepare_command(struct live_gmon *gmon, struct watched *watched)
 {
     pg_processes_expect(&gmon->processes, watched->program);
@@ -47,6 +56,7 @@ static void prepare_command(struct live_gmon *gmon, struct watched *watched)
     if (gmon->is_mpi && !gmon->prefix)
         command_set_variable(&watched->command, PREFIX_VARIABLE, gmon->prefix = "gmon.out");
     gmon_files_scan(&gmon->processes.files, gmon->prefix, SCAN_BEFORE_START);
+    watched->has_counters = expects_counters(gmon);
 }
 
 static bool open_gmon(struct watched *watched, void **state, struct error *error)
