@@ -7,7 +7,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from live_support import LiveCase, is_running, need_perf_events, wait_until
+from live_support import LiveCase, children_of, is_running, need_perf_events, wait_until
 from support import PROFTUI, SANITIZED
 
 # It prints, and starts a child, only once the test says so.
@@ -104,12 +104,7 @@ class Rescue(LiveCase):
         for _ in range(2):
             self.assertIn(f"proftui {new}", self.proftui(status=1, env=self.env).stderr)
 
-    def test_running_out_of_memory_keeps_the_run_and_the_command(self):
-        need_perf_events()
-        if SANITIZED:
-            self.skipTest("the sanitizers' allocator aborts under a limit")
-        script = "first 300 sleep 300 touch ready await more second 9000 await go touch done"
-        watcher = self.start_run("-F", 20000, script=script)
+    def exhaust_memory(self, watcher):
         pages = int(Path(f"/proc/{watcher.pid}/statm").read_text().split()[0])
         limit = pages * resource.getpagesize()
         resource.prlimit(watcher.pid, resource.RLIMIT_AS, (limit, limit))
@@ -120,6 +115,26 @@ class Rescue(LiveCase):
             subprocess.run(["sleep", "0.2"])
             watcher.send_signal(signal.SIGCONT)
             subprocess.run(["sleep", "0.05"])
+
+    def test_after_running_out_of_memory_the_last_orphan_still_ends_the_run(self):
+        need_perf_events()
+        if SANITIZED:
+            self.skipTest("the sanitizers' allocator aborts under a limit")
+        script = "first 300 sleep 300 touch ready await more daemon second 9000"
+        watcher = self.start_run("-F", 20000, "--duration", 600, script=script)
+        self.exhaust_memory(watcher)
+        (keeper,) = children_of(watcher.pid)
+        for orphan in children_of(keeper):
+            os.kill(orphan, signal.SIGKILL)
+        self.assertIn("out of memory", watcher.communicate(timeout=20)[1])
+
+    def test_running_out_of_memory_keeps_the_run_and_the_command(self):
+        need_perf_events()
+        if SANITIZED:
+            self.skipTest("the sanitizers' allocator aborts under a limit")
+        script = "first 300 sleep 300 touch ready await more second 9000 await go touch done"
+        watcher = self.start_run("-F", 20000, script=script)
+        self.exhaust_memory(watcher)
         self.assertAlmostEqual(self.report(*self.kept()).row("first")["total"], 0.3, delta=0.1)
         self.write("go", "")
         printed, said = watcher.communicate()
