@@ -242,7 +242,7 @@ static void search(struct pg_processes *all, struct pg_process *process)
 
 static bool could_be_parent(const struct pg_process *other, const struct pg_process *process)
 {
-    return other && other != process && other->read_in_round &&
+    return other != process && other->read_in_round &&
            counters_are_related(other->counters, process->counters);
 }
 
@@ -255,7 +255,7 @@ static const struct pg_process *parent_of(const struct pg_processes *all,
         if (!relative && could_be_parent(*other, child))
             relative = *other;
     ARRAY_EACH (other, all->list)
-        if (could_be_parent(*other, child) &&
+        if (*other && could_be_parent(*other, child) &&
             (!relative || (*other)->seen.pid == child->seen.state.parent))
             relative = *other;
     return relative;
