@@ -152,12 +152,13 @@ static enum exit_status pass_judgement(struct session *session, const struct opt
     if (is_export)
         request = request_of(options, TASK_EXPORT, true);
     /* The notes come first, so that the log ends in the verdict. */
-    if (!answer->refusal && !output->format->holds_notes)
+    if (!answer->refusal && !output->format->holds_notes && !output->format->is_snapshot)
         write_notes(stderr, answer);
     /* An export keeps the run, even if it cannot be compared. */
-    const bool is_written =
-        (is_export || !answer->refusal) && session_write(session, &request, output, NULL, error);
-    if (answer->refusal)
+    const bool is_written = (is_export || !answer->refusal) &&
+                            session_write(session, &request, output,
+                                          output->format->is_snapshot ? stderr : NULL, error);
+    if (answer->refusal && (is_written || !is_export))
         fail(error, "%s: %s", session_status(session).title, answer->refusal);
     else if (!is_written)
         status = status == SHOWN ? NOTHING_SHOWN : status;

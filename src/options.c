@@ -281,7 +281,7 @@ const struct option_entry option_entries[] = {
     {NULL, "ignore", 0, "RE", NULL, "Drop samples whose stack has a match", take_rule, RULE_IGNORE},
     {NULL, "hide", 0, "RE", NULL, "Take matching frames out; their cost goes to their callers", take_rule, RULE_HIDE},
     {NULL, "thread", 't', "WHICH", NULL, "A pid or tid, or else a pattern on the thread's name", PATTERN(request.scope.thread_pattern)},
-    {NULL, "type", 0, "NAME", NULL, "Keep the allocations of this type", TEXT(request.scope.type)},
+    {NULL, "type", 0, "NAME", NULL, "Keep the allocations of this type, or the waits for this object", TEXT(request.scope.type)},
     {NULL, "time", 0, "FROM-TO", NULL, "Seconds from the start; either end may be left out", take_time_range, 0},
     {NULL, "by", 0, "KIND", grouping_names, "What a row is", CHOICE(request.scope.by)},
     {NULL, "sort", 's', "KEY", sort_key_names, "The order of the rows", CHOICE(request.sort)},

@@ -70,7 +70,8 @@ static bool apply(struct settings_file *file, const char *section, const char *n
 static const char *bare_value(struct arena *strings, const char *value)
 {
     size_t length = 0;
-    while (value[length] && !(length && value[length] == '#' && isblank((unsigned char)value[length - 1])))
+    while (value[length] &&
+           !(length && value[length] == '#' && isblank((unsigned char)value[length - 1])))
         length++;
     while (length && isblank((unsigned char)value[length - 1]))
         length--;
@@ -91,7 +92,8 @@ static bool is_misspelling(const char *typed, const char *name)
             size_t least = i + j;
             if (i && j)
                 least = MINIMUM(MINIMUM(edits[i - 1][j], edits[i][j - 1]) + 1,
-                                edits[i - 1][j - 1] + (tolower((unsigned char)typed[i - 1]) != name[j - 1]));
+                                edits[i - 1][j - 1] +
+                                    (tolower((unsigned char)typed[i - 1]) != name[j - 1]));
             if (i > 1 && j > 1 && typed[i - 1] == name[j - 2] && typed[i - 2] == name[j - 1])
                 least = MINIMUM(least, edits[i - 2][j - 2] + 1);
             edits[i][j] = least;
@@ -103,10 +105,11 @@ static bool is_misspelling(const char *typed, const char *name)
  * first. So a slip would never show. */
 static void check_metric(struct settings_file *file, const char *metric)
 {
-    static const char *const usual[] = {
-        "cpu-clock",   "task-clock", "wall",       "time",        "calls",       "samples",
-        "alloc-bytes", "alloc-count", "heap-bytes", "peak-bytes",  "leak-bytes",  "lock-wait",
-        "throws",      "blocking",   "latency",    "page-faults", "instructions", "cycles"};
+    static const char *const usual[] = {"cpu-clock",   "task-clock",  "wall",         "blocking",
+                                        "latency",     "time",        "calls",        "samples",
+                                        "alloc-bytes", "alloc-count", "heap-bytes",   "peak-bytes",
+                                        "leak-bytes",  "lock-wait",   "throws",       "blocking",
+                                        "latency",     "page-faults", "instructions", "cycles"};
     const char *meant = NULL;
     for (size_t i = 0; i < COUNT_OF(usual); i++) {
         if (strcmp(metric, usual[i]) == 0 || strcmp(metric, "Time") == 0 || strchr(metric, ':'))
@@ -116,7 +119,8 @@ static void check_metric(struct settings_file *file, const char *metric)
     if (meant)
         add_mistake(file, file->line,
                     arena_format(&file->settings->strings,
-                                 "'%s' is no metric that proftui knows. Did you mean %s?", metric, meant));
+                                 "'%s' is no metric that proftui knows. Did you mean %s?", metric,
+                                 meant));
 }
 
 /* A pattern, a path or a key may hold # and quotes, so a value is first tried as it stands. The
@@ -132,10 +136,12 @@ static int take_setting(void *state, const char *section, const char *name, cons
     struct error error;
     file->awaits_setting = false;
     if (!names_metrics && apply(file, section, name, arena_string(strings, written), &error)) {
-        if (is_option && strcmp(bare, written) != 0 && (strstr(written, " # ") || *bare != *written))
-            add_mistake(file, file->line,
-                        "the quotes or the # here are taken as part of the value. Leave quotes out, "
-                        "and give a comment a line of its own. To match them, write [#] or [\"].");
+        if (is_option && strcmp(bare, written) != 0 &&
+            (strstr(written, " # ") || *bare != *written))
+            add_mistake(
+                file, file->line,
+                "the quotes or the # here are taken as part of the value. Leave quotes out, "
+                "and give a comment a line of its own. To match them, write [#] or [\"].");
     } else if (!apply(file, section, name, bare, &error)) {
         add_mistake(file, file->line, error.text);
     } else if (is_option && strcmp(name, "metric") == 0) {

@@ -32,6 +32,7 @@ def has_perf_events():
 def need_perf_events():
     """Asks the kernel itself, so that a fault of ours is never taken for a reason to skip."""
     if not has_perf_events():
+        assert not os.environ.get("STRICT_SKIPS"), "this host refuses perf_event_open"
         raise unittest.SkipTest("needs perf_event_open")
 
 

@@ -1,7 +1,8 @@
 """Runs the unit programs and the Python tests, and ends with one line of totals.
 
 An argument picks the files whose path holds it. With STRICT_SKIPS set, a test that is skipped for
-a missing package fails.
+a missing package, or for a host that refuses perf, fails. A file with the line `MEASURES = True`
+compares times with known ones, so nothing else runs beside it.
 """
 
 import concurrent.futures
@@ -64,12 +65,15 @@ def main():
     # These build the whole project twice over, so they run only when asked for.
     files = [path for path in files if word or path.parent.name != "packages"]
     totals = [0, 0, 0]
-    with concurrent.futures.ProcessPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-        for path, (*counts, log, seconds) in zip(files, pool.map(run_file, files)):
-            totals = [total + count for total, count in zip(totals, counts)]
-            verdict = "FAIL" if counts[1] else "ok  "
-            print(f"{verdict} {path.relative_to(TESTS)} ({counts[0]}, {seconds:.1f} s)")
-            print(log, end="", flush=True)
+    measuring = [path for path in files if "\nMEASURES = True\n" in path.read_text()]
+    others = [path for path in files if path not in measuring]
+    for group, workers in (others, min(os.cpu_count() or 1, 4)), (measuring, 1):
+        with concurrent.futures.ProcessPoolExecutor(workers) as pool:
+            for path, (*counts, log, seconds) in zip(group, pool.map(run_file, group)):
+                totals = [total + count for total, count in zip(totals, counts)]
+                verdict = "FAIL" if counts[1] else "ok  "
+                print(f"{verdict} {path.relative_to(TESTS)} ({counts[0]}, {seconds:.1f} s)")
+                print(log, end="", flush=True)
     print("{} passed, {} failed, {} skipped".format(*totals))
     return 1 if totals[1] or not files else 0
 

@@ -90,8 +90,8 @@ static bool can_sort_by(const struct app *app, enum sort_key key)
 {
     const bool lacks_calls =
         rows_are_labels(traits_of(app)) && !(app->answer && app->answer->has_calls);
-    return traits_of(app)->sort_keys & 1U << key && !(key == SORT_COUNT && lacks_calls) &&
-           (key <= SORT_NAME || app->sort_keys & 1U << key);
+    return traits_of(app)->sort_keys & 1U << key && (key != SORT_START || has_times(app)) &&
+           !(key == SORT_COUNT && lacks_calls) && (key <= SORT_NAME || app->sort_keys & 1U << key);
 }
 
 void next_sort(struct app *app)
@@ -114,17 +114,18 @@ static bool can_group_by(const struct app *app, enum grouping by)
         return by == BY_FUNCTION || groups_threads(by);
     if (!answer || groups_threads(by))
         return false;
-    return by == BY_MODULE ? answer->has_modules
-           : by == BY_TYPE ? answer->has_types
-                           : by == BY_PACKAGE || answer->has_lines;
+    return by == BY_MODULE   ? answer->has_modules
+           : by == BY_OBJECT ? has_objects(&answer->metric)
+           : by == BY_TYPE   ? answer->has_types
+                             : by == BY_PACKAGE || answer->has_lines;
 }
 
 void next_grouping(struct app *app)
 {
     static const enum grouping after[GROUPING_COUNT] = {
-        [BY_FUNCTION] = BY_MODULE, [BY_MODULE] = BY_PACKAGE, [BY_PACKAGE] = BY_FILE,
-        [BY_FILE] = BY_LINE,       [BY_LINE] = BY_TYPE,      [BY_TYPE] = BY_PROCESS,
-        [BY_PROCESS] = BY_NAME,    [BY_NAME] = BY_FUNCTION};
+        [BY_FUNCTION] = BY_OBJECT, [BY_OBJECT] = BY_MODULE, [BY_MODULE] = BY_PACKAGE,
+        [BY_PACKAGE] = BY_FILE,    [BY_FILE] = BY_LINE,     [BY_LINE] = BY_TYPE,
+        [BY_TYPE] = BY_PROCESS,    [BY_PROCESS] = BY_NAME,  [BY_NAME] = BY_FUNCTION};
     struct page *page = &app->page;
     app->carried = (struct function_ref){0};
     do
@@ -166,7 +167,7 @@ static void restart(struct app *app)
         toggle_pause(app);
     if (app->output_fd >= 0)
         output_mark_new_run(app->output_fd);
-    worker_restart(app->worker);
+    worker_restart(app->worker, app->rerun);
     app->must_ask = true;
 }
 
@@ -177,6 +178,12 @@ static bool runs_our_command(const struct app *app)
 
 void run_again(struct app *app)
 {
+    run_again_with(app, (struct better_run){0});
+}
+
+void run_again_with(struct app *app, struct better_run change)
+{
+    app->rerun = change;
     if (runs_our_command(app))
         open_question(app, "The command is still running. Stop it and run it again?", restart);
     else
@@ -225,7 +232,7 @@ void copy_selection(struct app *app)
 static void quit_unless_lost(struct app *app)
 {
     const struct session_options *session = &app->options->session;
-    if (session->has_target && !session->target.save_folder && has_times(app) &&
+    if (app->status.has_target && !session->target.save_folder && has_times(app) &&
         app->answer->duration >= app->kept_until + LONG_RUN)
         offer_snapshot(app);
     else

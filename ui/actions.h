@@ -26,6 +26,7 @@ void copy_selection(struct app *app);
 void open_editor(struct app *app);
 void prompt_for_file(struct app *app);
 void run_again(struct app *app);
+void run_again_with(struct app *app, struct better_run change);
 void toggle_output(struct app *app);
 void toggle_help(struct app *app);
 void repaint(struct app *app);

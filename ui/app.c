@@ -153,14 +153,18 @@ static void ask_for_detail(struct app *app, bool scope_changed)
     request.view = VIEW_DETAIL;
     request.detail.timeline_columns = (uint32_t)timeline_columns(app);
     if (rows_are_labels(traits_of(app)))
-        request.subject = row && app->page.by != BY_TYPE ? row->identity : 0;
+        request.subject = row && !groups_types(app->page.by) ? row->identity : 0;
     else if (app->answer_is_for_page)
         request.subject = app->answer->subject.identity;
     request.detail.with_neighbours = traits_of(app)->rows == ROWS_LABELS;
-    /* A wait's direct caller is always the C library, which tells nothing. */
-    request.scope.own |= request.detail.with_neighbours && row && row->flags & ROW_WAIT;
-    const uint64_t key = hash_pair(request.subject, request.detail.timeline_columns * 2 +
-                                                        request.detail.with_neighbours);
+    if ((request.detail.is_of_object =
+             row && request.detail.with_neighbours && app->page.by == BY_OBJECT)) {
+        request.scope.type = keep(app, row->name);
+        request.scope.metric = keep(app, app->answer->metric.name);
+    }
+    const uint64_t key =
+        hash_pair(request.detail.is_of_object ? row->identity : request.subject,
+                  request.detail.timeline_columns * 2 + request.detail.with_neighbours);
     if (key != app->detail_key || scope_changed)
         worker_ask(app->worker, QUESTION_DETAIL, &request);
     app->detail_key = key;
@@ -206,6 +210,7 @@ void app_free(struct app *app)
     ARRAY_FREE(app->earlier_scopes);
     ARRAY_FREE(app->entries_typed);
     ARRAY_FREE(app->picked_paths);
+    ARRAY_FREE(app->next_command);
     runs_free(app->runs);
     text_free(&app->prompt.typed);
     text_free(&app->message);

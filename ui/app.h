@@ -132,6 +132,9 @@ struct app {
     size_t picked;                    /* among those; their count for all of them */
     ARRAY(const char *) picked_paths; /* to be opened in place of those on show */
 
+    ARRAY(const char *) next_command; /* to be run in place of them */
+    struct better_run rerun;          /* how the next run differs */
+
     int screen_width, screen_height;
     /* As last drawn. */
     uint64_t drawn_ticket;

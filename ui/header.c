@@ -89,6 +89,7 @@ static void phrase_total(struct text *text, const struct answer *answer, int roo
         text_clear(text);
         text_format(text, "%s %s%s", metric->name, answer->self_estimated ? "~" : "",
                     figure_of(metric->total, metric->unit).text);
+        phrase_threads_in_total(text, answer);
         if (detail >= WITH_SCOPE && metric->scope)
             text_format(text, " %s", metric->scope);
         if (detail >= WITH_SAMPLES && metric->samples != UNKNOWN &&
@@ -248,7 +249,7 @@ static void draw_filters(const struct app *app, struct area *area)
              i++) {
             const struct metric_summary *whole = &answer->metrics.items[i];
             if (strcmp(whole->name, answer->metric.name) != 0 ||
-                whole->total == answer->metric.total)
+                whole->total == answer->metric.total || whole->total == UNKNOWN)
                 continue;
             char *share =
                 format_string("  %s of all", figure_share(answer->metric.total, whole->total).text);

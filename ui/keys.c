@@ -3,6 +3,7 @@
 #include <curses.h>
 
 #include "ui/actions.h"
+#include "ui/better_run.h"
 #include "ui/bindings.h"
 #include "ui/obstacles.h"
 #include "ui/pages.h"
@@ -55,6 +56,11 @@ static bool may_have_libraries(const struct app *app)
     return !app->scope.own && app->answer && app->answer->has_stacks && app->answer->has_modules;
 }
 
+static bool shows_waits(const struct app *app)
+{
+    return app->answer && has_objects(&app->answer->metric);
+}
+
 // clang-format off
 const struct action actions[] = {
     {"Moving", "up", "Up k Ctrl-P", ANYWHERE, "Move up", .run_with = travel, MOVE_UP},
@@ -104,8 +110,9 @@ const struct action actions[] = {
     {NULL, "undo", "u", ANYWHERE, "Undo the last filter", .run = undo_scope, .hint = "undo", 1, has_filter},
     {"Showing", "metric", "m", ANYWHERE, "Measure by the next metric", .run = next_metric, .obstacle = lacks_metrics, "metric", 2},
     {NULL, "wall", "t", ANYWHERE, "Switch between wall time, which counts waiting, and CPU time", .run = toggle_wall, .obstacle = lacks_wall, "wall/cpu", 3},
-    {NULL, "sort", "s", LISTS & ~IN(LINES), "Sort by the next column", .run = next_sort, .hint = "sort", 6},
-    {NULL, "group", "b", IN(LABELS) | IN(THREADS), "Make a row a function, module, package, file, line or type; in Threads, a thread, process or name", .run = next_grouping, .hint = "group", 5},
+    {NULL, "holders", "H", COSTS, "Show what the holders of locks did while other threads waited: the metric blocking", .run = toggle_holders, .obstacle = lacks_holders, "holders", 1, shows_waits},
+    {NULL, "sort", "s", LISTS & ~IN(LINES), "Sort by the next column; in Threads also by start, as a tree of processes", .run = next_sort, .hint = "sort", 6},
+    {NULL, "group", "b", IN(LABELS) | IN(THREADS), "Make a row a function, awaited object, module, package, file, line or type; in Threads, a thread, process or name", .run = next_grouping, .hint = "group", 5},
     {NULL, "invert", "v", WHOLE_TREES, "In Tree and Flame: invert, to start from the innermost functions", .run = toggle_inversion, .obstacle = lacks_callers, "invert", 3},
     {NULL, "assembly", "a", IN(LINES), "In Source: show the instructions", .run = toggle_disassembly, .obstacle = lacks_machine_code, "assembly", 2},
     {NULL, "overall", "a", IN(THREADS), "In Threads: show the cost overall, or in the selected function", .run = toggle_overall, .hint = "all/function", 2},
@@ -120,6 +127,7 @@ const struct action actions[] = {
     {NULL, "from-now", "z", COSTS, "Count from now", .run = count_from_now, .obstacle = lacks_times},
     {NULL, "window", "w", COSTS, "Show only the last five seconds", .run = toggle_window, .obstacle = lacks_times},
     {NULL, "rerun", "R", ANYWHERE, "Run the command again, or read the files again", .run = run_again, .obstacle = cannot_rerun, "rerun", 3, has_command},
+    {NULL, "better-run", "U", ANYWHERE, "Run the program so as to see what is unseen: CPU time that had no sample, or the stacks that gmon.out lacks", .run = start_better_run, .obstacle = lacks_better_run, "see more", 1},
     {NULL, "output", "O", ANYWHERE, "Show the command's output", .run = toggle_output, .obstacle = lacks_output, "output", 4},
     {"Other", "edit", "o", FUNCTIONS, "Open the selection's line in $EDITOR", .run = open_editor, .hint = "edit", 4},
     {NULL, "copy", "y", LISTS, "Copy the selection's whole name to the clipboard", .run = copy_selection, .hint = "copy", 9},

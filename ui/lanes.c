@@ -10,11 +10,18 @@ static const struct {
     char letter;
     enum style style;
 } marks[MARK_COUNT] = {
-    [THREAD_ASLEEP] = {'s', STYLE_FAINT},  [WAITING_CPU] = {'r', STYLE_STRING},
-    [WAITING_LOCK] = {'l', STYLE_HOT},     [WAITING_SLEEP] = {'s', STYLE_FAINT},
-    [WAITING_DISK] = {'d', STYLE_WARM},    [WAITING_PIPE] = {'p', STYLE_COOL},
-    [WAITING_NETWORK] = {'n', STYLE_COOL}, [WAITING_POLL] = {'e', STYLE_FAINT},
-    [WAITING_CHILD] = {'c', STYLE_FAINT},  [WAITING_OTHER] = {'w', STYLE_FAINT},
+    [THREAD_ASLEEP] = {'s', STYLE_FAINT},
+    [WAITING_CPU] = {'r', STYLE_STRING},
+    [WAITING_LOCK] = {'l', STYLE_HOT},
+    [WAITING_SLEEP] = {'s', STYLE_FAINT},
+    [WAITING_DISK] = {'d', STYLE_WARM},
+    [WAITING_PIPE] = {'p', STYLE_COOL},
+    [WAITING_NETWORK] = {'n', STYLE_COOL},
+    [WAITING_POLL] = {'e', STYLE_FAINT},
+    [WAITING_CHILD] = {'c', STYLE_FAINT},
+    [WAITING_OTHER] = {'w', STYLE_FAINT},
+    [WAITING_CONDITION] = {'v', STYLE_FAINT},
+    [WAITING_JOIN] = {'j', STYLE_FAINT},
     [IN_MPI] = {'m', STYLE_WARM},
 };
 

@@ -18,6 +18,8 @@ struct list_layout {
 
 static uint64_t bar_figure(const struct answer *answer, const struct row *row)
 {
+    if (answer->is_about_totals && !answer->shows_change && row_bounds(row, CURRENT).shown_as_range)
+        return row_bounds(row, CURRENT).low;
     return size_of_change(answer->shows_change ? main_base_cost(answer, row) : 0,
                           main_cost(answer, row));
 }

@@ -1,5 +1,7 @@
 /* Where the cursor is, and how it moves. */
 #include "report/columns.h"
+#include "report/phrases.h"
+#include "ui/better_run.h"
 #include "ui/list.h"
 #include "ui/pages.h"
 
@@ -90,6 +92,21 @@ static size_t wished_row(const struct app *app, size_t selected)
     return best;
 }
 
+static void explain_end_of_path(struct app *app, size_t end)
+{
+    const struct row *rows = app->answer->rows.items;
+    for (size_t i = end + 1; i < app->answer->rows.count && rows[i].depth > rows[end].depth; i++) {
+        const enum range_cause cause = row_bounds(&rows[i], CURRENT).shown_as_range;
+        if (cause) {
+            tell(app, "The arcs do not show which way is costliest from here. %s%s%s%s",
+                 phrase_range_cause(cause), lacks_better_run(app) ? "" : " ",
+                 lacks_better_run(app) ? "" : key_of("better-run"),
+                 lacks_better_run(app) ? "" : " runs the program with real stacks.");
+            return;
+        }
+    }
+}
+
 void list_find_selection(struct app *app, bool is_latest)
 {
     struct page *page = &app->page;
@@ -102,6 +119,8 @@ void list_find_selection(struct app *app, bool is_latest)
         const size_t wished = wished_row(app, found);
         if (wished != NO_ROW)
             list_select(app, found = wished);
+        if (wished != NO_ROW && answer->rows.items[wished].flags & ROW_HOTTEST_UNCERTAIN)
+            explain_end_of_path(app, wished);
         /* What was opened to get there is now the page's own, so the request drops its wish. */
         if (page->seek || page->hottest_below) {
             list_keep_open_rows(app);

@@ -39,6 +39,14 @@ const char *lacks_wall(const struct app *app)
                : "This profile holds no waits. `proftui -- COMMAND` and -p PID record them.";
 }
 
+const char *lacks_holders(const struct app *app)
+{
+    for (size_t i = 0; wall_metric(app) && i < app->answer->metrics.count; i++)
+        if (app->answer->metrics.items[i].measure == MEASURE_BLOCKING)
+            return NULL;
+    return wall_metric(app) ? "No thread has been seen to wait for a lock." : lacks_wall(app);
+}
+
 const char *lacks_callers(const struct app *app)
 {
     return unless(app, app->answer && (app->answer->has_callers || !app->answer->metric.name),

@@ -6,6 +6,7 @@
 
 const char *lacks_times(const struct app *app);
 const char *lacks_wall(const struct app *app);
+const char *lacks_holders(const struct app *app);
 const char *lacks_callers(const struct app *app);
 const char *lacks_inlines(const struct app *app);
 const char *lacks_wrappers(const struct app *app);

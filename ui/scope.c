@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "model/wall.h"
 #include "ui/obstacles.h"
+#include "ui/pages.h"
 #include "ui/prompt.h"
 #include "ui/shorten.h"
 #include "ui/views.h"
@@ -50,10 +52,11 @@ void narrow_to_selection(struct app *app, int rule_kind)
                                  : selected_function(app);
     if (!row || !selection.identity)
         return;
-    if (by == BY_TYPE && kind == RULE_FOCUS) {
+    if (groups_types(by) && kind == RULE_FOCUS) {
         change_scope(app)->type = selection.name;
-    } else if (by == BY_TYPE) {
-        warn(app, "A type can only be focused on.");
+        app->scope.metric = keep(app, app->answer->metric.name);
+    } else if (groups_types(by)) {
+        warn(app, "%s can only be focused on.", by == BY_TYPE ? "A type" : "An object");
     } else if (app->scope.rule_count == MOST_RULES) {
         warn(app, "That is as many filters as can stack. Undo one with %s.", key_of("undo"));
     } else {
@@ -104,7 +107,7 @@ static void use_metric(struct app *app, const char *name)
 {
     app->scope.metric = keep(app, name);
     app->scope.type = NULL;
-    app->page.by = app->page.by == BY_TYPE ? BY_FUNCTION : app->page.by;
+    app->page.by = groups_types(app->page.by) ? BY_FUNCTION : app->page.by;
     app->page.sort = app->page.sort > SORT_NAME ? traits_of(app)->sort : app->page.sort;
     app->compare &= app->status.has_base;
     app->must_ask = true;
@@ -133,6 +136,31 @@ void toggle_wall(struct app *app)
     app->running_metric = now != wall && answer->balance.is_known ? now : NULL;
     use_metric(app, other);
     app->page.selected = traits_of(app)->rows == ROWS_LABELS ? 0 : app->page.selected;
+}
+
+void toggle_holders(struct app *app)
+{
+    const struct row *row = selected_row(app);
+    if (app->answer->metric.measure == MEASURE_BLOCKING) {
+        go_back(app);
+        use_metric(app, wall_metric(app)->name);
+        return;
+    }
+    const bool is_of_object = row && traits_of(app)->rows == ROWS_LABELS &&
+                              app->page.by == BY_OBJECT && *row->name != '[';
+    const char *object = is_of_object ? keep(app, row->name) : app->scope.type;
+    /* Filters on the waiters' stacks and threads would not fit the holders'. */
+    struct scope *scope = change_scope(app);
+    scope->rule_count = 0;
+    scope->only_thread = (struct thread_mark){0};
+    scope->thread_pattern = NULL;
+    scope->own = true;
+    struct page *page = drill_to(app, VIEW_FLAT, (struct function_ref){0});
+    page->crumb = "holders";
+    page->narrowed_at = app->earlier_scopes.count;
+    use_metric(app, BLOCKING_METRIC);
+    scope->type = object;
+    tell(app, "This is what the holders did while others waited. %s goes back.", key_of("holders"));
 }
 
 void next_metric(struct app *app)
@@ -228,7 +256,8 @@ void describe_scope(const struct app *app, struct text *line)
     }
     text_free(&name);
     if (scope->type)
-        add_part(line, "type %s", scope->type);
+        add_part(line, "%s %s",
+                 app->answer && has_objects(&app->answer->metric) ? "object" : "type", scope->type);
     if (scope->shot)
         add_part(line, "shot %zu", scope->shot);
     if (scope->thread_pattern)

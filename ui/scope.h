@@ -12,6 +12,8 @@ void narrow_to_selection(struct app *app, int rule_kind);
 /* The flag at that offset in the scope. */
 void toggle_switch(struct app *app, int offset);
 void correct_ownership(struct app *app);
+/* From the waits for locks to the metric blocking, and back. */
+void toggle_holders(struct app *app);
 void next_metric(struct app *app);
 void toggle_wall(struct app *app);
 /* Once the user has begun to look, the metric no longer changes by itself. */

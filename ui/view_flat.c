@@ -11,7 +11,7 @@ enum { SIDE_BY_SIDE_WIDTH = 130, LEAST_HEIGHT_FOR_PANES = 11, LEAST_WIDTH_FOR_PA
 /* From the first of these a window has room for ratios, and for a metric with each step after it.
  */
 enum { RATIOS_WIDTH = 110, METRIC_WIDTH = 14, COLUMNS_AND_PANES_WIDTH = 195 };
-enum { NEIGHBOURS_COMPARED = 40, FOOTER_HEIGHT = 3, ROWS_AHEAD = 2000 };
+enum { LEAST_HEIGHT_FOR_WAITS = 5, NEIGHBOURS_COMPARED = 40, FOOTER_HEIGHT = 3, ROWS_AHEAD = 2000 };
 
 static void select_neighbour(struct app *app, uint64_t identity)
 {
@@ -20,24 +20,53 @@ static void select_neighbour(struct app *app, uint64_t identity)
     app->must_ask = true;
 }
 
+static bool shows_wait_details(const struct app *app)
+{
+    return (app->page.by == BY_OBJECT || selected_row(app)->flags & ROW_WAIT) &&
+           !app->answer->compared;
+}
+
+static const char *pane_title(const struct app *app, bool callers)
+{
+    if (!shows_wait_details(app))
+        return callers ? "Called by " : "Calls ";
+    if (callers)
+        return app->answer->metric.measure == MEASURE_BLOCKING && app->page.by == BY_OBJECT
+                   ? "Held in "
+                   : "Waited in ";
+    return app->page.by == BY_OBJECT                         ? "Held by "
+           : app->answer->metric.measure == MEASURE_BLOCKING ? "While holding "
+                                                             : "Waited for ";
+}
+
 static void draw_neighbour(struct app *app, struct pen pen, const struct row *row)
 {
     const struct answer *detail = app->detail;
     const struct cost *cost = &row->cost;
-    add_button(app, (struct area){pen.x, pen.y, pen_room(&pen), 1}, select_neighbour,
-               row->identity);
+    if (row->identity && app->page.by == BY_FUNCTION)
+        add_button(app, (struct area){pen.x, pen.y, pen_room(&pen), 1}, select_neighbour,
+                   row->identity);
     if (detail->compared)
         pen_format(&pen, STYLE_PLAIN, "%10s",
                    phrase_cost_change(detail, row->base.total, cost->total, cost->estimated).text);
     else
         pen_format(&pen, STYLE_PLAIN, "%7s",
-                   phrase_share(cost->total, detail->metric.total, cost->estimated).text);
+                   phrase_total_share(row, app->answer->metric.total).text);
     if (detail->has_calls && pen_room(&pen) > 24)
         pen_format(&pen, STYLE_FAINT, "%8s",
                    phrase_amount(cost->count, UNIT_COUNT, detail->counts_estimated).text);
     pen_skip(&pen, 2);
     const bool recursive = row->flags & ROW_RECURSIVE;
     struct text name = {0};
+    if (shows_wait_details(app)) {
+        const char *rest = row->source.text ? row->source.text : "";
+        const int room = MAXIMUM(pen_room(&pen) - text_width(rest), pen_room(&pen) / 3);
+        shorten_name(&name, row->name, room);
+        pen_write(&pen, STYLE_PLAIN, text_string(&name));
+        pen_write_cut(&pen, STYLE_PLAIN, rest);
+        text_free(&name);
+        return;
+    }
     const struct row *first = row - MINIMUM(row - detail->rows.items, NEIGHBOURS_COMPARED / 2);
     shorten_among(
         &name, row->name, pen_room(&pen) - (recursive ? text_width(glyphs->recursive) + 1 : 0),
@@ -51,7 +80,9 @@ static void draw_neighbour(struct app *app, struct pen pen, const struct row *ro
 
 static void draw_pane(struct app *app, struct area area, bool callers)
 {
-    const struct answer *detail = app->detail && app->detail->subject.name ? app->detail : NULL;
+    const struct answer *detail =
+        app->detail && (app->detail->subject.name || app->page.by == BY_OBJECT) ? app->detail
+                                                                                : NULL;
     area.x++;
     area.width -= 2;
     int count = 0;
@@ -62,18 +93,19 @@ static void draw_pane(struct app *app, struct area area, bool callers)
     }
     struct pen pen = pen_in(area, 0);
     pen_format(&pen, STYLE_FAINT, "%s ", glyphs->rule);
-    pen_write(&pen, STYLE_STRONG,
-              !callers                              ? "Calls "
-              : selected_row(app)->flags & ROW_WAIT ? "Waited in "
-                                                    : "Called by ");
-    if (count >= area.height && count)
+    pen_write(&pen, STYLE_STRONG, pane_title(app, callers));
+    if (count >= area.height && count && shows_wait_details(app))
+        pen_format(&pen, STYLE_FAINT, "(%d of %d) ", area.height - 1, count);
+    else if (count >= area.height && count)
         pen_format(&pen, STYLE_FAINT, "(%d of %d; %s for all) ", area.height - 1, count,
                    key_of(callers ? "callers" : "callees"));
     pen_repeat(&pen, STYLE_FAINT, glyphs->rule, pen_room(&pen));
     pen = pen_in(area, 1);
     if (detail && !count)
         pen_write_cut(&pen, STYLE_FAINT,
-                      callers          ? "  no recorded caller"
+                      shows_wait_details(app)
+                          ? (callers ? "  no stack was seen" : "  nothing that has a name")
+                      : callers        ? "  no recorded caller"
                       : app->scope.own ? "  none to your own code"
                                        : "  no recorded calls");
 }
@@ -82,7 +114,14 @@ static bool has_panes(const struct answer *answer, struct area area)
 {
     return answer->has_callers && area.height >= LEAST_HEIGHT_FOR_PANES &&
            area.width >= LEAST_WIDTH_FOR_PANES &&
-           (answer->by == BY_FUNCTION || (answer->has_stacks && answer->by != BY_TYPE));
+           (answer->by == BY_FUNCTION || (answer->has_stacks && answer->by != BY_TYPE &&
+                                          !(answer->by == BY_OBJECT && answer->compared)));
+}
+
+static bool has_second_pane(const struct app *app)
+{
+    return app->detail && app->detail->rows.count &&
+           !(ARRAY_LAST(app->detail->rows).flags & ROW_CALLER);
 }
 
 static void draw(struct app *app, struct area area)
@@ -97,10 +136,16 @@ static void draw(struct app *app, struct area area)
         /* Their top stays put when a long name makes the footer grow. */
         const int top =
             app->screen_height - FOOTER_HEIGHT - MINIMUM(app->screen_height / 5 + 1, 10);
-        const int height = area.y + area.height - top;
+        const int height = MAXIMUM(area.y + area.height - top,
+                                   shows_wait_details(app) ? LEAST_HEIGHT_FOR_WAITS : 0);
         struct area panes = take_bottom(&area, height > 1 ? height : 0);
-        draw_pane(app, take_right(&panes, panes.width / 2), false);
-        panes.width++;
+        if (!shows_wait_details(app)) {
+            draw_pane(app, take_right(&panes, panes.width / 2), false);
+            panes.width++;
+        } else if (has_second_pane(app)) {
+            /* Their rows are sentences, which need the whole width. */
+            draw_pane(app, take_bottom(&panes, (panes.height + 1) / 2), false);
+        }
         draw_pane(app, panes, true);
     }
     list_draw(app, area, phrase_row_kind(app->answer), paint_name);
@@ -119,11 +164,20 @@ static void drill(struct app *app, const struct row *row)
     }
     /* Anything else opens into the functions behind it. */
     const size_t scopes = app->earlier_scopes.count;
+    const bool was_object =
+        app->page.by == BY_OBJECT && app->answer->metric.measure == MEASURE_WALL;
     narrow_to_selection(app, RULE_FOCUS);
     if (app->earlier_scopes.count == scopes)
         return;
     struct page *page = drill_to(app, VIEW_FLAT, (struct function_ref){0});
     page->crumb = selection.name;
+    /* All of an object's time ends in the wait itself, so its callers are the answer. */
+    if (was_object && *selection.name != '[') {
+        page->view = VIEW_TREE;
+        page->sort = SORT_TOTAL;
+        page->tree.inverted = true;
+        page->hottest_below = TREE_TOP;
+    }
     page->narrowed_at = app->earlier_scopes.count;
 }
 

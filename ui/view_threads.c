@@ -42,6 +42,7 @@ static void add_arguments(struct text *text, const char *command, const char *na
 
 static void paint(const struct app *app, struct pen *pen, const struct row *row, enum style style)
 {
+    pen_skip(pen, MINIMUM((int)row->depth, pen_room(pen) / 3));
     pen_write_cut(pen, style, row->name);
     if (!row->thread->command || (row->thread->tid >= 0 && row->thread->tid != row->thread->pid))
         return;
@@ -124,14 +125,23 @@ static void context(const struct app *app, struct text *line)
 static void describe(const struct app *app, const struct row *row, struct text *left,
                      struct text *right)
 {
-    enum { IDS_WIDTH = 44 };
+    enum { IDS_WIDTH = 44, IO_WIDTH = 56 };
     const struct thread_row *thread = row->thread;
     text_add(left, row->name);
-    const int room = 2 * app->screen_width - text_width(row->name) - IDS_WIDTH;
+    const int room = 2 * app->screen_width - text_width(row->name) - IDS_WIDTH -
+                     (thread->io.reads || thread->io.writes ? IO_WIDTH : 0);
     const size_t length = thread->command ? text_fitting(thread->command, room) : 0;
     if (length)
         text_format(left, " %s %.*s%s", glyphs->dot, (int)length, thread->command,
                     thread->command[length] ? glyphs->ellipsis : "");
+    const char *more = thread->io.certainty == IO_AT_LEAST ? "+" : "";
+    if (thread->io.reads)
+        text_format(left, " %s %s%s reads of %s", glyphs->dot, figure_exact(thread->io.reads).text,
+                    more, figure_bytes(thread->io.read_bytes).text);
+    if (thread->io.writes)
+        text_format(left, " %s %s%s writes of %s", glyphs->dot,
+                    figure_exact(thread->io.writes).text, more,
+                    figure_bytes(thread->io.written_bytes).text);
     text_add(right, thread->file ? base_name(thread->file) : "");
     if (thread->pid >= 0)
         text_format(right, "%spid %" PRId64, right->length ? ", " : "", thread->pid);

@@ -19,7 +19,7 @@ static void paint(const struct app *app, struct pen *pen, const struct row *row,
     const uint32_t hidden = hidden_levels(app, pen_room(pen));
     const int most = MAXIMUM(pen_room(pen) - LEAST_NAME_WIDTH / 2, 0);
     if (row->depth < hidden)
-        pen_format(pen, aside, "%u%s", row->depth, glyphs->ellipsis);
+        pen_format(pen, aside, "depth %u ", row->depth + 1);
     else
         pen_skip(pen, MINIMUM((int)(row->depth - hidden) * INDENT, most));
     pen_write(pen, aside,

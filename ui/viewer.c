@@ -92,6 +92,9 @@ static void take_news(struct loop *loop)
     if (app->options->is_metric_optional &&
         app->scope.metric == app->options->request.scope.metric && answer &&
         answer->metrics.count && !answer->metric.name && news.status.phase == PHASE_AT_REST) {
+        if (!app->message.length)
+            tell(app, "The settings ask for the metric %s, which this profile lacks.",
+                 app->scope.metric);
         app->scope.metric = NULL;
         app->must_ask = true;
     }
@@ -125,12 +128,17 @@ static void use_mouse(struct app *app, const MEVENT *event)
         travel(app, event->bstate & BUTTON4_PRESSED ? MOVE_UP : MOVE_DOWN);
 }
 
+static bool must_reopen(const struct app *app)
+{
+    return app->picked_paths.count || app->next_command.count;
+}
+
 static void take_keys(struct loop *loop)
 {
     struct app *app = &loop->app;
     typeahead_read(&loop->typed, app, loop->shows_delay);
     loop->may_have_keys = loop->typed.count == MOST_TYPED_AHEAD;
-    for (int count = 0; count < MOST_KEYS_PER_PAINT && !app->quit && !app->picked_paths.count &&
+    for (int count = 0; count < MOST_KEYS_PER_PAINT && !app->quit && !must_reopen(app) &&
                         typeahead_is_ready(&loop->typed, app);
          count++) {
         /* Some keys go by where things lie on the screen. */
@@ -210,23 +218,40 @@ static void wait_for_events(struct loop *loop)
         take_news(loop);
 }
 
+static void *keep_list(struct app *app, const char *const *list, size_t count)
+{
+    return memcpy(arena_take(&app->kept.arena, count * sizeof *list), list, count * sizeof *list);
+}
+
 /* False, with the error, if no worker could be started. */
 static bool reopen(struct loop *loop)
 {
     struct app *app = &loop->app;
     worker_stop(app->worker, false, loop->error);
-    loop->session.paths = (struct paths_given){
-        memcpy(arena_take(&app->kept.arena, app->picked_paths.count * sizeof(const char *)),
-               app->picked_paths.items, app->picked_paths.count * sizeof(const char *)),
-        app->picked_paths.count};
-    app->picked_paths.count = 0;
+    app->worker = NULL;
+    if (app->next_command.count) {
+        ARRAY_PUSH(app->next_command, NULL);
+        loop->session.target.command =
+            keep_list(app, app->next_command.items, app->next_command.count);
+        loop->session.has_target = true;
+        loop->session.paths.count = app->next_command.count = 0;
+        loop->session.load.executable = loop->session.load.symbols = loop->session.base = NULL;
+        if ((loop->session.target.output_fd = app->output_fd = output_open(loop->error)) < 0)
+            return false;
+    } else {
+        loop->session.paths =
+            (struct paths_given){keep_list(app, app->picked_paths.items, app->picked_paths.count),
+                                 app->picked_paths.count};
+        app->picked_paths.count = 0;
+    }
     app->worker = worker_start(&loop->session, loop->error);
     loop->has_shown = false;
-    loop->has_picked = true;
+    loop->has_picked = !loop->session.has_target;
     app->ticket = app->answered_ticket = app->status.generation = 0;
     app->settled_metric = NULL;
-    app->compare = app->options->request.compare;
+    app->compare = app->options->request.compare && !loop->session.has_target;
     start_over(app);
+    app->scope.metric = loop->session.has_target ? NULL : app->scope.metric;
     return app->worker;
 }
 
@@ -239,7 +264,7 @@ static void run_loop(struct loop *loop)
             choose_executable(loop, &chosen);
         else
             take_keys(loop);
-        if (app->quit || (app->picked_paths.count && !reopen(loop)))
+        if (app->quit || (must_reopen(app) && !reopen(loop)))
             return;
         loop->shows_delay &= !app->must_ask && awaits_answer(app);
         ask_worker(app);
@@ -269,7 +294,7 @@ static void start_page(struct app *app, const struct request *given)
                       .crumb = given->subject_name,
                       .search = given->filter,
                       .source = given->source};
-    if (groups_threads(given->scope.by))
+    if (groups_threads(given->scope.by) || given->sort == SORT_START)
         app->page.view = VIEW_THREADS;
     app->must_ask = true;
     if (app->options->greeting)

@@ -58,7 +58,8 @@ void write_snapshot_notes(FILE *out, const struct output *output, const struct a
     if (!is_piped(output) && own_rank() == NO_RANK)
         write_notes(out, answer);
     else if (failure)
-        write_notes(out, &(struct answer){.notes.list = {(struct note *)failure, 1, 1}});
+        write_notes(out, &(struct answer){.view = answer->view,
+                                          .notes.list = {(struct note *)failure, 1, 1}});
 }
 
 /* ---- What a snapshot holds ---- */
@@ -123,6 +124,8 @@ static void describe(const struct snapshot *snapshot, struct text *text)
     } else {
         text_add(text, "no source text");
     }
+    if (snapshot->export->profile->type_of_object.count)
+        text_add(text, ", and the paths and network peers that threads waited for");
 }
 
 /* In one piece, since the ranks of a job share the stream. */

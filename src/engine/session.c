@@ -435,7 +435,7 @@ static bool write_whole(struct session *session, const struct request *request,
     struct answer *answer = session_query(session, &whole);
     if (notes)
         write_snapshot_notes(notes, output, answer);
-    if (notes && !scope_equal(&request->scope, &(struct scope){0}))
+    if (notes && !scope_equal(&request->scope, &whole.scope))
         fputs(
             "note: a snapshot holds the whole profile, so filters apply only when it is opened.\n",
             notes);
@@ -504,6 +504,11 @@ void session_write_farewell(const struct session *session, FILE *out)
 {
     if (!session->current || !session->current->target)
         return;
+    if (*session->unsaved_run.text) {
+        fputs("note: of an earlier run: ", out);
+        write_clean(out, session->unsaved_run.text);
+        fputc('\n', out);
+    }
     ARRAY_EACH (note, session->current->context->profile->notes.list) {
         if (note->code != NOTE_LEFT_RUNNING && note->code != NOTE_COMMAND_KILLED)
             continue;
@@ -518,7 +523,7 @@ void session_hold(struct session *session, bool held)
     session->is_held = held;
 }
 
-void session_restart(struct session *session)
+void session_restart(struct session *session, struct better_run change)
 {
     struct reading *current = session->current;
     if (!current || (session->options.has_target && !session->options.target.command))
@@ -529,12 +534,19 @@ void session_restart(struct session *session)
         return;
     }
     struct error unsaved;
-    reading_finish(current, NULL, &unsaved);
+    const bool is_saved = reading_finish(current, NULL, &unsaved);
+    struct target_options *target = &session->options.target;
+    const struct target_options before = *target;
+    target->sampler = change.by_timer ? SAMPLER_TIMER : target->sampler;
+    target->frequency = change.frequency ? change.frequency : target->frequency;
     struct reading *rerun = open_reading(session);
-    if (rerun)
+    if (rerun) {
         show(session, rerun);
-    else
+        session->unsaved_run = is_saved ? session->unsaved_run : unsaved;
+    } else {
+        *target = before;
         session->reload = RELOAD_FAILED;
+    }
 }
 
 void session_end_run(struct session *session)

@@ -88,7 +88,7 @@ void session_write_farewell(const struct session *session, FILE *out);
 /* While held, nothing is reloaded. A target or a pipe is still read, or it would stall. */
 void session_hold(struct session *session, bool held);
 /* Runs the command again, or reads the files again. The run before becomes the base. */
-void session_restart(struct session *session);
+void session_restart(struct session *session, struct better_run change);
 /* Stops a repeated command, whose next run then follows. */
 void session_end_run(struct session *session);
 /* Asks the target for a heap shot, if `can_take_shots`. It arrives as any other does. */

@@ -40,6 +40,7 @@ struct session {
     } base;
 
     struct error error;
+    struct error unsaved_run; /* why an earlier run of the command was not saved, if so */
     struct write_remark write_remark;
     uint32_t generation, fetches_taken, arrivals_taken;
     uint64_t earlier_revisions;

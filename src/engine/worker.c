@@ -30,6 +30,7 @@ struct orders {
     struct output output;
     char *executable;
     bool held, restart, take_shot, stop;
+    struct better_run change; /* for the restart */
 };
 
 struct worker {
@@ -143,7 +144,7 @@ static bool take_orders(struct worker *worker)
     if (orders.take_shot)
         session_take_shot(worker->session);
     if (orders.restart && !orders.stop)
-        session_restart(worker->session);
+        session_restart(worker->session, orders.change);
     return !orders.stop;
 }
 
@@ -351,9 +352,11 @@ void worker_hold(struct worker *worker, bool held)
     send_orders(worker);
 }
 
-void worker_restart(struct worker *worker)
+void worker_restart(struct worker *worker, struct better_run change)
 {
-    begin_orders(worker)->restart = true;
+    struct orders *orders = begin_orders(worker);
+    orders->restart = true;
+    orders->change = change;
     send_orders(worker);
 }
 

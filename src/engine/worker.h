@@ -40,7 +40,7 @@ bool worker_write(struct worker *worker, const struct request *request, struct o
 
 /* As the session's. While held, questions are answered only when they are asked. */
 void worker_hold(struct worker *worker, bool held);
-void worker_restart(struct worker *worker);
+void worker_restart(struct worker *worker, struct better_run change);
 void worker_take_shot(struct worker *worker);
 void worker_use_executable(struct worker *worker, const char *path);
 

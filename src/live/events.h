@@ -14,7 +14,7 @@ enum event_kind {
     /* Processes and threads */
     EVENT_FORK,     /* struct fork_event: a new thread, or a new process if its tid is its pid */
     EVENT_EXEC,     /* no body */
-    EVENT_EXIT,     /* no body: of a thread; from the agent, of the first and so of its process */
+    EVENT_EXIT,     /* no body: of a thread. The agent sends it only when the whole process ends */
     EVENT_NAME,     /* the thread's name, as a string */
     EVENT_IDENTITY, /* struct identity_event */
     EVENT_PROCESS_END, /* no body: the tracker has found it gone, perhaps some time later */
@@ -30,7 +30,10 @@ enum event_kind {
     EVENT_STACK_READING, /* struct stack_reading_event */
 
     /* Waiting */
+    EVENT_WAIT_OBJECT, /* the name of what the next observation's thread waits for, as a string */
     EVENT_OBSERVATION, /* struct observation_event */
+    EVENT_HOLDER,      /* struct holder_event */
+    EVENT_IO,          /* struct io_counts: the thread's totals since it was first seen */
 
     /* The heap */
     EVENT_ALLOCATION_SITE, /* struct allocation_site_event */
@@ -147,7 +150,7 @@ struct schedule {
     uint64_t timeslices;
 };
 
-enum sight {
+enum observed_state {
     SEEN_RUNNING, /* or ready to run */
     SEEN_WAITING,
     SEEN_STILL_WAITING, /* it has not woken since the last look */
@@ -157,14 +160,30 @@ enum sight {
 /* One look at a thread. The first is of its totals when its account begins. */
 struct observation_event {
     uint32_t account; /* tells the thread from any other that has had its tid */
-    enum sight sight;
+    enum observed_state observed;
     struct schedule schedule;
 
+    /* For the first. */
+    int32_t parent; /* the process that started it */
+    bool is_new;    /* it started at this time */
+
+    /* For SEEN_ENDED. */
+    bool goes_on; /* only our watching has ended */
+
     /* For SEEN_WAITING. */
+    uint64_t futex;   /* the address of the lock or condition variable; or 0 */
+    bool is_on_futex; /* so the functions' names may tell the kind of wait better */
     enum thread_state state;
     bool is_torn;  /* it was woken before its stack had been copied */
     uint64_t call; /* a hash of its pc, its stack pointer and the call's first argument */
     struct stack_capture stack;
+};
+
+/* Follows an observation of a thread that waits for a lock or to join, and one of the holder. */
+struct holder_event {
+    uint32_t account;        /* the waiter's */
+    uint32_t holder_account; /* 0 if the holder is unknown, or is not watched */
+    int32_t holder_pid;      /* of a process that is not watched; or 0 */
 };
 
 /* A thread and a stack, which its process's allocations then give by `key`. */

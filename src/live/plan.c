@@ -15,7 +15,8 @@
 static const char *const heap_metrics[] = {"alloc-bytes", "alloc-count", "heap-bytes",
                                            "peak-bytes",  "leak-bytes",  NULL};
 /* Any program may turn out to be built with -pg. */
-static const char *const usual_metrics[] = {WALL_METRIC, "time", "calls", NULL};
+static const char *const usual_metrics[] = {WALL_METRIC, BLOCKING_METRIC, LATENCY_METRIC,
+                                            "time",      "calls",         NULL};
 
 static bool is_among(const char *name, const char *const *names)
 {

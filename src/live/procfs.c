@@ -21,6 +21,7 @@ enum stat_field {
     FIELD_CHILDREN_SYSTEM,
     FIELD_THREADS = 20,
     FIELD_START = 22,
+    FIELD_RESIDENT_PAGES = 24,
     FIELD_STACK_TOP = 28,
 };
 
@@ -70,6 +71,7 @@ static bool parse_state(const char *line, struct process_state *state)
         .is_fork = fields[FIELD_FLAGS] & FORKED_WITHOUT_EXEC,
         .stack_top = fields[FIELD_STACK_TOP],
         .start = fields[FIELD_START] * tick,
+        .resident_size = fields[FIELD_RESIDENT_PAGES] * (uint64_t)getpagesize(),
         .own_cpu = (fields[FIELD_USER] + fields[FIELD_SYSTEM]) * tick,
         .cpu = {(fields[FIELD_USER] + fields[FIELD_CHILDREN_USER]) * tick,
                 (fields[FIELD_SYSTEM] + fields[FIELD_CHILDREN_SYSTEM]) * tick}};

@@ -22,7 +22,8 @@ struct process_state {
     uint64_t stack_top;  /* of its first thread; 0 without the right to trace */
     uint64_t start;      /* since boot; tells apart processes that get the same pid */
     struct cpu_time cpu; /* with that of the children that it has reaped */
-    uint64_t own_cpu;    /* without them */
+    uint64_t resident_size;
+    uint64_t own_cpu; /* without them */
     char name[PROCESS_NAME_SIZE];
 };
 

@@ -9,6 +9,7 @@
 #include "live/launch.h"
 #include "live/outcome.h"
 #include "live/pace.h"
+#include "live/resident_history.h"
 #include "model/repeats.h"
 
 /* Processes that end this soon after the command are part of its run. */
@@ -44,6 +45,7 @@ struct target {
     struct target_status status;
     struct launch launch;
     struct pace looking;
+    struct resident_history resident;
     uint64_t root_end, stop_time; /* 0 until then */
     bool is_over;
     struct cpu_time earlier_cpu; /* used before we attached */
@@ -69,6 +71,7 @@ static void look(struct target *target)
     struct watched *watched = &target->watched;
     pace_begin(&target->looking);
     process_tracker_list(watched->tracker, &watched->processes);
+    resident_history_add(&target->resident, &watched->processes);
     EACH_SOURCE (each, target, look) {
         if (!watched->end)
             each->source->look(each->state);
@@ -133,6 +136,7 @@ static void note_limits(const struct watched *watched)
 static bool start_sources(struct target *target, pid_t pid, struct error *error)
 {
     struct watched *watched = &target->watched;
+    const uint64_t start = monotonic_now();
     target->status.pid = watched->pid = pid;
     EACH_SOURCE (each, target, start) {
         if (!each->source->start(each->state, error))
@@ -142,9 +146,12 @@ static bool start_sources(struct target *target, pid_t pid, struct error *error)
     target->status.sampler = method_name(watched->plan.method);
     note_limits(watched);
     const struct sink_options options = {
-        &watched->plan, &watched->save, watched->options,
+        &watched->plan,
+        &watched->save,
+        watched->options,
         watched->program ? command_line(watched->profile, watched->command.arguments.items) : NULL,
-        pid};
+        pid,
+        start};
     return (watched->sink = sink_new(watched->context, options, error));
 }
 
@@ -440,6 +447,7 @@ void target_settle(struct target *target)
     fact_amount(facts, "run", "user_time", cpu.user, UNIT_SECONDS);
     fact_amount(facts, "run", "system_time", cpu.system, UNIT_SECONDS);
     fact_amount(facts, "run", "waiting", watched->waiting, UNIT_SECONDS);
+    resident_history_describe(&target->resident, facts);
     sink_settle(watched->sink);
     EACH_SOURCE (each, target, settle)
         each->source->settle(each->state);

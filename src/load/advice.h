@@ -21,6 +21,8 @@ enum gap {
     CUT_BY_MACHINE,
     CUT_BY_LOSS,       /* the user's part was to follow, and did not */
     CALLERS_ESTIMATED, /* it is whole, but its outer frames were read at another moment */
+    CALLERS_SET_APART, /* it is in the code that -pg adds, which its callers would not otherwise run
+                        */
     NO_STACKS,
     NO_FRAME_POINTERS,
     NO_ROOM_FOR_SAMPLES,

@@ -7,13 +7,16 @@ enum { MOST_MODULES_LISTED = 5 };
 stack_id stack_base(struct stack_builder *builder)
 {
     struct profile *profile = builder->profile;
-    const bool is_estimated = builder->cut == CALLERS_ESTIMATED;
-    stack_id *root = is_estimated ? &builder->estimated : &builder->truncated;
-    if (builder->cut && *root == STACK_ROOT)
-        *root = stacks_intern(&profile->stacks, STACK_ROOT,
-                              profile_named_frame(profile, NO_MODULE,
-                                                  is_estimated ? ESTIMATED_NAME : TRUNCATED_NAME));
-    return builder->cut ? *root : STACK_ROOT;
+    const enum root_mark mark = builder->cut == CALLERS_ESTIMATED   ? ROOT_ESTIMATED
+                                : builder->cut == CALLERS_SET_APART ? ROOT_PG_OVERHEAD
+                                                                    : ROOT_TRUNCATED;
+    static const char *const names[ROOT_MARK_COUNT] = {[ROOT_TRUNCATED] = TRUNCATED_NAME,
+                                                       [ROOT_ESTIMATED] = ESTIMATED_NAME,
+                                                       [ROOT_PG_OVERHEAD] = "[-pg overhead]"};
+    if (builder->cut && builder->roots[mark] == STACK_ROOT)
+        builder->roots[mark] = stacks_intern(&profile->stacks, STACK_ROOT,
+                                             profile_named_frame(profile, NO_MODULE, names[mark]));
+    return builder->cut ? builder->roots[mark] : STACK_ROOT;
 }
 
 stack_id stack_finish(struct stack_builder *builder, uint64_t samples)
@@ -41,7 +44,8 @@ void stacks_note_cuts(const struct stack_builder *builder, const char *subject,
                       struct circumstances run)
 {
     const uint64_t estimated = builder->cut_samples[CALLERS_ESTIMATED];
-    const uint64_t cut = builder->samples - builder->cut_samples[CUT_NOT] - estimated;
+    const uint64_t cut = builder->samples - builder->cut_samples[CUT_NOT] - estimated -
+                         builder->cut_samples[CALLERS_SET_APART];
     if (estimated)
         note_set(&builder->profile->notes, NOTE_ESTIMATED, subject,
                  "The outermost callers of %s of the stacks are estimated, and start at %s. They "
@@ -133,9 +137,14 @@ void stacks_note_unnamed(struct stack_builder *builder, const char *subject,
         struct text text = {0};
         lacking.count = stacks_list_modules(builder, lacking.items, lacking.count, &text);
         text_add(&text, ".");
-        ARRAY_EACH (counts, lacking)
-            if (!strstr(text.data, counts->remedy ? counts->remedy : remedy))
-                text_format(&text, " %s", counts->remedy ? counts->remedy : remedy);
+        /* The remedy for the largest part comes last, where a short note keeps it. */
+        const char *chief = lacking.items[0].remedy ? lacking.items[0].remedy : remedy;
+        ARRAY_EACH (counts, lacking) {
+            const char *own = counts->remedy ? counts->remedy : remedy;
+            if (strcmp(own, chief) != 0 && !strstr(text.data, own))
+                text_format(&text, " %s", own);
+        }
+        text_format(&text, " %s", chief);
         note_set(&profile->notes, NOTE_NO_SYMBOLS, subject,
                  builder->heap_measure ? "%s of the %s come from code with no symbols. It is in %s"
                                        : "%s of the %s are in code with no symbols. They are in %s",

@@ -11,13 +11,16 @@ struct module_samples {
     const char *remedy; /* for the unnamed, unless their addresses are in no mapping */
 };
 
+/* The frames that start a stack whose own start is not shown, or not certain. */
+enum root_mark { ROOT_TRUNCATED, ROOT_ESTIMATED, ROOT_PG_OVERHEAD, ROOT_MARK_COUNT };
+
 /* Start with only the first two set. */
 struct stack_builder {
     struct profile *profile;
     const char *heap_measure; /* what stands for samples, "bytes" or "allocations"; or NULL */
     ARRAY(frame_id) frames;   /* of the stack in hand */
     enum gap cut;
-    stack_id truncated, estimated; /* the roots of cut stacks; STACK_ROOT until they are needed */
+    stack_id roots[ROOT_MARK_COUNT]; /* STACK_ROOT until they are needed */
 
     uint64_t samples, cut_samples[GAP_KINDS];
     ARRAY(uint64_t) self_samples;         /* by frame, since a frame can be named later */

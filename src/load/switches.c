@@ -18,7 +18,7 @@ static enum thread_state state_of(struct switches *switches, stack_id stack)
     ARRAY_EXTEND(switches->state_of_stack, (size_t)stack + 1);
     uint8_t *state = &switches->state_of_stack.items[stack];
     if (!*state)
-        *state = (uint8_t)wait_of_stack(switches->profile, stack);
+        *state = (uint8_t)wait_of_stack(switches->profile, stack, WAITING_OTHER);
     return *state;
 }
 
@@ -42,8 +42,10 @@ static void account_until(struct switches *switches, thread_id id, uint64_t time
         return;
     const uint64_t duration = thread->since ? time - thread->since : 0;
     const struct activity_record record = {
-        id,   stack,    state, thread->since,
-        time, duration, 1,     stack == STACK_ROOT ? UNSAMPLED_ANYWHERE : UNSAMPLED_LIKE_SAMPLE};
+        id,    stack,
+        state, thread->since,
+        time,  duration,
+        1,     .unsampled = stack == STACK_ROOT ? UNSAMPLED_ANYWHERE : UNSAMPLED_LIKE_SAMPLE};
     if (state != THREAD_RUNNING || (!switches->has_clock && switches->wall != NO_ID)) {
         add(switches, record);
     } else if (!switches->has_clock && duration) {

@@ -13,13 +13,19 @@ static const struct {
     const char *patterns[MOST_PATTERNS];
 } waits[] = {
     {WAITING_LOCK,
-     {"*futex*", "lll_*lock*", "pthread_mutex_*lock*", "pthread_rwlock_*", "pthread_cond_*wait*",
-      "pthread_*join*", "pthread_barrier_wait*", "sem_*wait*", "new_sem_wait*", "*semtimedop*",
-      "*lock_inode_wait*", "fcntl_setlk*", "do_lock_file_wait*", "flock", "rwsem_down*",
-      "mutex_lock*", "rt_mutex*"}},
+     {"lll_*lock*", "pthread_mutex_*lock*", "pthread_rwlock_*", "*lock_inode_wait*", "fcntl_setlk*",
+      "do_lock_file_wait*", "flock", "rwsem_down*", "mutex_lock*", "rt_mutex*",
+      "std::sys::*utex::lock_contended*", "std::sys::*RwLock::*_contended*",
+      "parking_lot::raw_*lock_*slow*", "ObjectMonitor::*nter*", "mono_monitor_try_enter*",
+      "AwareLock::Enter*", "take_gil*", "runtime.lock2"}},
+    {WAITING_CONDITION,
+     {"pthread_cond_*wait*", "pthread_barrier_wait*", "sem_*wait*", "new_sem_wait*", "*semtimedop*",
+      "std::sys::*Condvar::wait*"}},
+    {WAITING_JOIN, {"pthread_*join*", "ves_icall_System_Threading_Thread_Join*"}},
     {WAITING_SLEEP,
      {"*nanosleep*", "sleep", "usleep", "pause", "*sys_pause", "*sigsuspend*", "*sigtimedwait*",
-      "timerfd_read*"}},
+      "timerfd_read*", "*timed_delay", "*timed_sleep", "ada*delays*delay_*",
+      "mono_thread_info_sleep", "JVM_Sleep*"}},
     {WAITING_DISK,
      {"io_schedule*",
       "folio_wait*",
@@ -70,14 +76,25 @@ enum thread_state wait_of_function(const char *name)
     return WAITING_OTHER;
 }
 
-enum thread_state wait_of_stack(const struct profile *profile, stack_id stack)
+enum thread_state wait_of_stack(const struct profile *profile, stack_id stack,
+                                enum thread_state known)
 {
-    enum thread_state state = WAITING_OTHER;
-    for (size_t i = 0; i < FRAMES_SEARCHED && stack != STACK_ROOT && state == WAITING_OTHER; i++) {
+    bool is_on_futex = known != WAITING_OTHER;
+    for (size_t i = 0; i < FRAMES_SEARCHED && stack != STACK_ROOT; i++) {
         const struct stack *node = &profile->stacks.nodes.items[stack];
-        state = wait_of_function(
-            profile->functions.items[profile->frames.items[node->frame].function].name);
+        const char *name =
+            profile->functions.items[profile->frames.items[node->frame].function].name;
+        const enum thread_state named = wait_of_function(name);
+        if (named == WAITING_CONDITION || (known == WAITING_OTHER && strstr(name, "futex"))) {
+            known = WAITING_CONDITION;
+            is_on_futex = true;
+        } else if (is_on_futex ? named == WAITING_LOCK || named == WAITING_JOIN ||
+                                     (named == WAITING_SLEEP && known == WAITING_CONDITION)
+                               : named != WAITING_OTHER) {
+            /* Runtimes build their locks, joins and sleeps on condition variables. */
+            return named;
+        }
         stack = node->parent;
     }
-    return state;
+    return known;
 }

@@ -70,6 +70,7 @@ static thread_id merge(struct merger *merger, struct ended ended)
     row.name = without_number(merger->profile, row.name);
     row.tid = UNKNOWN_NUMBER;
     row.command = NULL;
+    row.start = row.end = 0;
     row.merged = MAXIMUM(row.merged, 1);
     row.longest_wait = is_idle ? ended.wall_time : 0;
     if (idmap_get(&merger->kept_pids, (uint32_t)row.pid) == NO_ID ||
@@ -88,6 +89,7 @@ static thread_id merge(struct merger *merger, struct ended ended)
         return ended.id;
     }
     threads[heir].merged += row.merged;
+    io_counts_add(&threads[heir].io, row.io);
     threads[heir].longest_wait += row.longest_wait;
     threads[ended.id] = (struct thread){
         .pid = UNKNOWN_NUMBER, .tid = UNKNOWN_NUMBER, .rank = UNKNOWN_NUMBER, .origin = row.origin};

@@ -44,6 +44,7 @@ static const struct {
                              "The command was asked to stop, did not exit in time, and was killed"},
     [NOTE_LEFT_RUNNING] = {"left-running", 0.98,
                            "Processes outlived the command, and were left alone"},
+    [NOTE_DEADLOCK] = {"deadlock", 1, "Threads wait for each other's locks"},
 };
 
 const char *note_code_name(enum note_code code)
@@ -79,7 +80,7 @@ struct note *note_set(struct notes *notes, enum note_code code, const char *subj
         note = &ARRAY_LAST(notes->list);
     }
     free(note->text);
-    *note = (struct note){code, note->subject, text.data, codes[code].usual_share, NO_ID};
+    *note = (struct note){code, note->subject, text.data, codes[code].usual_share, NO_ID, false};
     return note;
 }
 
@@ -111,6 +112,13 @@ const struct note *note_find(const struct notes *notes, enum note_code code)
         if (note->code == code)
             return note;
     return NULL;
+}
+
+bool note_is_event(enum note_code code)
+{
+    return code == NOTE_NO_DATA || code == NOTE_DAMAGED || code == NOTE_TRUNCATED ||
+           code == NOTE_STALE_BINARY || code == NOTE_COMMAND_FAILED ||
+           code == NOTE_COMMAND_KILLED || code == NOTE_LEFT_RUNNING || code == NOTE_DEADLOCK;
 }
 
 size_t first_sentence_length(const char *text)

@@ -31,15 +31,17 @@ enum note_code {
     NOTE_COMMAND_FAILED,
     NOTE_COMMAND_KILLED,
     NOTE_LEFT_RUNNING,
+    NOTE_DEADLOCK,
     NOTE_CODE_COUNT
 };
 
 struct note {
     enum note_code code;
-    char *subject;    /* tells apart notes of one code: a file's path, or "" */
-    char *text;       /* whole sentences, the first of which fits one line and can stand alone */
-    double share;     /* of the answer that it affects, from 0 to 1: by default its code's usual */
-    metric_id metric; /* the only one that it is about; by default NO_ID */
+    char *subject; /* tells apart notes of one code: a file's path, or "" */
+    char *text;    /* sentences: the first fits one line and stands alone, the last is the remedy */
+    double share;  /* of the answer that it affects, from 0 to 1: by default its code's usual */
+    metric_id metric;             /* the only one that it is about; by default NO_ID */
+    bool is_mended_by_better_run; /* see command.h */
 };
 
 /* All zeros is an empty list. */
@@ -62,6 +64,8 @@ const struct note *note_find(const struct notes *notes, enum note_code code);
 void notes_rank(struct notes *notes);
 void notes_free(struct notes *notes);
 
+/* Whether it tells of something that happened to the input or the command, and not of a limit. */
+bool note_is_event(enum note_code code);
 /* With the full stop. */
 size_t first_sentence_length(const char *text);
 /* As JSON and the manual give them. */

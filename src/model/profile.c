@@ -32,6 +32,7 @@ void profile_free(struct profile *profile)
     pool_free(&profile->thread_strings);
     ARRAY_FREE(profile->metrics);
     ARRAY_FREE(profile->types);
+    idmap_free(&profile->type_of_object);
     ARRAY_FREE(profile->line_counts);
     stacks_free(&profile->stacks);
     samples_free(&profile->samples);
@@ -240,6 +241,34 @@ type_id profile_add_type(struct profile *profile, const char *name)
 {
     ARRAY_PUSH(profile->types, profile_string(profile, name));
     return (type_id)profile->types.count - 1;
+}
+
+uint64_t profile_time_of(const struct profile *profile, const struct thread *thread, uint64_t time)
+{
+    const struct samples *samples = &profile->samples;
+    if (!time || !samples->timed)
+        return NO_TIME;
+    const struct clock *clock = thread->origin == profile->feeding
+                                    ? &samples->clock
+                                    : &profile->origins.items[thread->origin].clock;
+    return MAXIMUM(MINIMUM(clock_place(clock, time), samples->last_time), samples->first_time) -
+           samples->first_time;
+}
+
+void io_counts_add(struct io_counts *sum, struct io_counts more)
+{
+    *sum = (struct io_counts){sum->reads + more.reads, sum->writes + more.writes,
+                              sum->read_bytes + more.read_bytes,
+                              sum->written_bytes + more.written_bytes,
+                              sum->certainty == more.certainty ? more.certainty : IO_AT_LEAST};
+}
+
+metric_id profile_find_metric(const struct profile *profile, enum metric_measure measure)
+{
+    for (metric_id id = 0; id < profile->metrics.count; id++)
+        if (profile->metrics.items[id].measure == measure)
+            return id;
+    return NO_ID;
 }
 
 series_id profile_series(struct profile *profile, metric_id metric, thread_id thread)

@@ -62,6 +62,14 @@ struct frame {
 
 enum { UNKNOWN_NUMBER = -1 };
 
+/* Calls of read, write and their kin, as the kernel counts them. */
+struct io_counts {
+    uint64_t reads, writes, read_bytes, written_bytes;
+    enum { IO_UNKNOWN, IO_EXACT, IO_AT_LEAST } certainty;
+};
+
+void io_counts_add(struct io_counts *sum, struct io_counts more);
+
 /* A thread, or a whole process where the format sees no threads. Loaders may change any field. */
 struct thread {
     int64_t pid, tid, rank; /* or UNKNOWN_NUMBER */
@@ -73,6 +81,9 @@ struct thread {
     /* With several runs: the first thread that played its part, or its process's. See repeats.h. */
     thread_id counterpart, process_counterpart;
     uint64_t longest_wait, latest_wait; /* without being woken */
+    uint64_t start, end;                /* on its origin's clock; each is 0 if it was not seen */
+    int64_t parent;                     /* the process that started it, or 0 */
+    struct io_counts io;
     /* These are for a live run. See ended_threads.h. */
     bool has_ended;
     uint64_t merged; /* how many ended threads it stands for, or 0 */
@@ -101,6 +112,7 @@ enum metric_measure {
     MEASURE_CPU,         /* a sign of running, such as cycles */
     MEASURE_CPU_IN_WALL, /* a CPU clock whose samples wall takes in: see wall.h */
     MEASURE_WALL,
+    MEASURE_BLOCKING, /* waiting for locks, under the threads and stacks that held them */
     /* It fills the Calls column too. With SHAPE_ARCS it has no samples: its figures are those of
      * the arcs and of counted functions. */
     MEASURE_CALLS,
@@ -160,6 +172,7 @@ struct line_count {
 
 struct profile {
     ARRAY(struct origin) origins;
+    struct idmap type_of_object; /* by the address of its name: see wall.h */
     origin_id feeding;
     uint32_t run_count; /* follows from the origins */
     struct pool strings;
@@ -220,6 +233,10 @@ thread_id profile_add_thread(struct profile *profile, int64_t pid, int64_t tid, 
                              const char *file);
 type_id profile_add_type(struct profile *profile, const char *name);
 
+/* A thread's start or end, from the start of the profile; NO_TIME if it is 0. */
+uint64_t profile_time_of(const struct profile *profile, const struct thread *thread, uint64_t time);
+/* The first that measures this, or NO_ID. */
+metric_id profile_find_metric(const struct profile *profile, enum metric_measure measure);
 /* The plain series of a metric in a thread: no type, running. */
 series_id profile_series(struct profile *profile, metric_id metric, thread_id thread);
 

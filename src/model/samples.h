@@ -12,9 +12,11 @@
 
 enum thread_state {
     THREAD_RUNNING,
-    THREAD_ASLEEP, /* a sampler of CPU time saw it so: left out unless asked for */
-    WAITING_CPU,   /* ready to run */
-    WAITING_LOCK,
+    THREAD_ASLEEP,     /* a sampler of CPU time saw it so: left out unless asked for */
+    WAITING_CPU,       /* ready to run */
+    WAITING_LOCK,      /* that another thread holds */
+    WAITING_CONDITION, /* semaphores and barriers too */
+    WAITING_JOIN,
     WAITING_SLEEP,
     WAITING_DISK,
     WAITING_PIPE,
@@ -29,7 +31,7 @@ enum thread_state {
 struct series {
     metric_id metric;
     thread_id thread;
-    type_id type; /* what was allocated, or NO_ID */
+    type_id type; /* what was allocated, or waited for; or NO_ID */
     enum thread_state state;
     uint32_t shot; /* the heap shot that holds it, from 1; or 0 */
 };

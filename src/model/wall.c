@@ -1,5 +1,7 @@
 #include "model/wall.h"
 
+#include <string.h>
+
 #include "base/system.h"
 
 enum { WALL_ORDER = 20 };
@@ -9,16 +11,32 @@ static const char *const waiting_frames[THREAD_STATE_COUNT] = {
     [WAITING_SLEEP] = "[waiting: sleep]", [WAITING_DISK] = "[waiting: disk]",
     [WAITING_PIPE] = "[waiting: pipe]",   [WAITING_NETWORK] = "[waiting: network]",
     [WAITING_POLL] = "[waiting: poll]",   [WAITING_CHILD] = "[waiting: child]",
-    [WAITING_OTHER] = "[waiting: other]",
+    [WAITING_OTHER] = "[waiting: other]", [WAITING_CONDITION] = "[waiting: condition]",
+    [WAITING_JOIN] = "[waiting: join]",
 };
+
+static const char *const unsampled_frames[] = {[UNSAMPLED_ANYWHERE] = "[not sampled]",
+                                               [UNSAMPLED_IN_KERNEL] = "[kernel, not sampled]",
+                                               [UNSAMPLED_START_UP] = "[exec and linking]"};
+
+bool is_unsampled_name(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(unsampled_frames); i++)
+        if (strcmp(name, unsampled_frames[i]) == 0)
+            return true;
+    return false;
+}
 
 const char *thread_state_name(enum thread_state state)
 {
     static const char *const names[THREAD_STATE_COUNT] = {
-        [THREAD_RUNNING] = "running", [THREAD_ASLEEP] = "asleep",    [WAITING_CPU] = "cpu",
-        [WAITING_LOCK] = "lock",      [WAITING_SLEEP] = "sleep",     [WAITING_DISK] = "disk",
-        [WAITING_PIPE] = "pipe",      [WAITING_NETWORK] = "network", [WAITING_POLL] = "poll",
-        [WAITING_CHILD] = "child",    [WAITING_OTHER] = "other",
+        [THREAD_RUNNING] = "running", [THREAD_ASLEEP] = "asleep",
+        [WAITING_CPU] = "cpu",        [WAITING_LOCK] = "lock",
+        [WAITING_SLEEP] = "sleep",    [WAITING_DISK] = "disk",
+        [WAITING_PIPE] = "pipe",      [WAITING_NETWORK] = "network",
+        [WAITING_POLL] = "poll",      [WAITING_CHILD] = "child",
+        [WAITING_OTHER] = "other",    [WAITING_CONDITION] = "condition",
+        [WAITING_JOIN] = "join",
     };
     return names[state];
 }
@@ -36,10 +54,7 @@ metric_id profile_wall_metric(struct profile *profile, metric_id running)
 
 metric_id profile_find_wall(const struct profile *profile)
 {
-    for (metric_id id = 0; id < profile->metrics.count; id++)
-        if (profile->metrics.items[id].measure == MEASURE_WALL)
-            return id;
-    return NO_ID;
+    return profile_find_metric(profile, MEASURE_WALL);
 }
 
 bool profile_has_waits(const struct profile *profile)
@@ -51,11 +66,27 @@ bool profile_has_waits(const struct profile *profile)
     return waiting > 50 * MILLISECOND;
 }
 
+const char *series_type_name(const struct profile *profile, const struct series *series)
+{
+    const enum metric_measure measure = profile->metrics.items[series->metric].measure;
+    if (series->type != NO_ID && profile->types.items[series->type])
+        return profile->types.items[series->type];
+    if (series->state >= WAITING_CPU)
+        return waiting_frames[series->state];
+    return measure == MEASURE_WALL || measure == MEASURE_CPU_IN_WALL ? "[running]" : UNKNOWN_NAME;
+}
+
+static type_id type_of_object(struct profile *profile, const char *object)
+{
+    if (object && idmap_get(&profile->type_of_object, (uintptr_t)object) == NO_ID)
+        idmap_put(&profile->type_of_object, (uintptr_t)object, profile_add_type(profile, object));
+    return object ? idmap_get(&profile->type_of_object, (uintptr_t)object) : NO_ID;
+}
+
 static frame_id closing_frame(struct profile *profile, const struct activity_record *record)
 {
-    static const char *const unsampled_frames[] = {[UNSAMPLED_ANYWHERE] = "[not sampled]",
-                                                   [UNSAMPLED_IN_KERNEL] = "[kernel, not sampled]",
-                                                   [UNSAMPLED_START_UP] = "[exec and linking]"};
+    if (record->is_blocking && profile->threads.items[record->thread].tid == UNKNOWN_NUMBER)
+        return profile_named_frame(profile, NO_MODULE, "[unknown holder]");
     const bool is_wait = record->state != THREAD_RUNNING;
     const function_id function = profile_function(profile, NO_MODULE,
                                                   is_wait ? waiting_frames[record->state]
@@ -69,6 +100,13 @@ void profile_add_activity(struct profile *profile, metric_id metric, struct acti
     if (record.state != THREAD_RUNNING || record.unsampled != UNSAMPLED_LIKE_SAMPLE)
         record.stack =
             stacks_intern(&profile->stacks, record.stack, closing_frame(profile, &record));
+    if (record.is_blocking) {
+        record.state = THREAD_RUNNING;
+        metric = profile_metric(profile, (struct metric){.name = BLOCKING_METRIC,
+                                                         .unit = UNIT_SECONDS,
+                                                         .measure = MEASURE_BLOCKING,
+                                                         .order = WALL_ORDER + 1});
+    }
     struct thread *thread = &profile->threads.items[record.thread];
     if (record.state > WAITING_CPU && record.to != NO_TIME) {
         thread->latest_wait =
@@ -76,9 +114,10 @@ void profile_add_activity(struct profile *profile, metric_id metric, struct acti
         thread->longest_wait = MAXIMUM(thread->longest_wait, thread->latest_wait);
     }
     const series_id series = samples_series(
-        &profile->samples,
-        (struct series){
-            .metric = metric, .thread = record.thread, .type = NO_ID, .state = record.state});
+        &profile->samples, (struct series){.metric = metric,
+                                           .thread = record.thread,
+                                           .type = type_of_object(profile, record.object),
+                                           .state = record.state});
     if (record.to == NO_TIME)
         samples_add(&profile->samples, series, record.stack, NO_TIME, record.duration, 0);
     else

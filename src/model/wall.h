@@ -8,6 +8,8 @@
 #include "model/profile.h"
 
 #define WALL_METRIC "wall"
+#define BLOCKING_METRIC "blocking"
+#define LATENCY_METRIC "latency"
 
 /* Adds the metric. It takes in the samples of `running`, a metric in seconds; or NO_ID. */
 metric_id profile_wall_metric(struct profile *profile, metric_id running);
@@ -26,6 +28,9 @@ enum unsampled_kind {
     UNSAMPLED_LIKE_SAMPLE, /* none: it adds to the weight of a sample with that stack */
 };
 
+/* Whether it is that of one of those rows. */
+bool is_unsampled_name(const char *name);
+
 struct activity_record {
     thread_id thread;
     stack_id stack; /* without the waiting frame; STACK_ROOT if it is not known */
@@ -35,6 +40,10 @@ struct activity_record {
     uint64_t duration; /* how much of that time it was so; `to - from` for one whole wait */
     uint64_t waits;    /* how many began in it: 0 goes on with the wait that was added last */
     enum unsampled_kind unsampled; /* for THREAD_RUNNING */
+    const char *object;            /* what was waited for, from profile_string; or NULL */
+    /* The duration is what others waited for the object, while this thread held it and was so. It
+     * goes to the metric `blocking`. A thread without a tid is an unknown holder. */
+    bool is_blocking;
 };
 
 /* `metric` is wall, or for running time perhaps a clock that wall takes in. A wait that goes on is
@@ -47,6 +56,8 @@ static inline bool thread_never_ran(const struct thread *thread, uint64_t wall_t
     return wall_time && thread->longest_wait >= wall_time - wall_time / 20;
 }
 
+/* The series' type or object. Time without an object goes by how it was spent, as "[running]". */
+const char *series_type_name(const struct profile *profile, const struct series *series);
 /* "lock" for WAITING_LOCK. */
 const char *thread_state_name(enum thread_state state);
 

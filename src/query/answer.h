@@ -66,14 +66,18 @@ struct lane_cell {
 enum { LANE_HEIGHT = 8 };
 
 struct thread_row {
-    const char *file, *command;     /* or NULL */
-    int64_t pid, tid, rank;         /* or negative */
-    uint64_t group;                 /* as thread_group gives it */
-    size_t members;                 /* how many threads the row stands for */
-    bool is_merged;                 /* of ended threads, which the profile no longer tells apart */
-    uint64_t overall;               /* beside a subject's cost, the whole cost; or UNKNOWN */
-    uint64_t running, waiting, mpi; /* in nanoseconds, or UNKNOWN. MPI is a part of running */
-    const struct lane_cell *lane;   /* or NULL */
+    const char *file, *command; /* or NULL */
+    int64_t pid, tid, rank;     /* or negative */
+    uint64_t group;             /* as thread_group gives it */
+    size_t members;             /* how many threads the row stands for */
+    bool is_merged;             /* of ended threads, which the profile no longer tells apart */
+    uint64_t overall;           /* beside a subject's cost, the whole cost; or UNKNOWN */
+    uint64_t running, ready, waiting,
+        mpi;             /* in nanoseconds, or UNKNOWN. MPI is a part of running */
+    uint64_t start, end; /* from the profile's start; UNKNOWN if it was not seen */
+    int64_t parent;      /* the process that started it, or 0 */
+    struct io_counts io;
+    const struct lane_cell *lane; /* or NULL */
 };
 
 #define UNKNOWN_THREAD_ROW                   \
@@ -83,6 +87,9 @@ struct thread_row {
                          .overall = UNKNOWN, \
                          .running = UNKNOWN, \
                          .waiting = UNKNOWN, \
+                         .ready = UNKNOWN,   \
+                         .start = UNKNOWN,   \
+                         .end = UNKNOWN,     \
                          .mpi = UNKNOWN})
 
 struct row {
@@ -100,7 +107,7 @@ struct row {
     union {
         struct {
             const char *file; /* or NULL */
-            const char *text; /* or NULL */
+            const char *text; /* or NULL. In a wait's details, what follows the name */
             uint32_t line;
             uint32_t label;     /* of an instruction that is jumped to, from 1; or 0 */
             uint32_t jump;      /* the row that an instruction jumps to, plus one; or 0 */
@@ -129,10 +136,17 @@ static inline bool can_show_growth(const struct metric_summary *metric)
     return metric->sum == LEVEL_OVER_TIME || metric->sum == LEVEL_BY_SHOT;
 }
 
+/* Whether its series say what was waited for. */
+static inline bool has_objects(const struct metric_summary *metric)
+{
+    return metric->measure == MEASURE_WALL || metric->measure == MEASURE_BLOCKING;
+}
+
 /* What the threads that are not idle did with their time. */
 struct time_balance {
     bool is_known, waiting_dominates;
     uint64_t running, ready, waiting;
+    size_t threads;
     enum thread_state longest; /* the kind of wait that took most */
 };
 
@@ -202,7 +216,8 @@ struct answer {
     const char *refusal;
     bool refusal_names_input;
 
-    const char *format, *program; /* `program` may be NULL */
+    const char *format;
+    const char *program, *executable; /* to show, and the path of its file; each may be NULL */
     ARRAY(struct metric_summary) metrics;
     struct metric_summary metric; /* after filters. Its name is NULL if there is no data */
     bool has_stacks, has_callers, has_calls, has_modules, has_lines, has_types;

@@ -1,5 +1,7 @@
 #include "query/caveats.h"
 
+#include <string.h>
+
 #include "base/system.h"
 #include "model/wall.h"
 #include "query/metrics.h"
@@ -47,9 +49,16 @@ void note_inputs(struct query *query)
     const struct profile *profile = query->catalog->profile;
     struct notes *notes = &query->answer->notes;
     note_flaws(notes, profile, "");
-    ARRAY_EACH (note, profile->notes.list)
-        if (query->answer->view->rows == ROWS_NONE || is_about_metric(query, note))
-            note_set(notes, note->code, note->subject, "%s", note->text)->share = note->share;
+    ARRAY_EACH (note, profile->notes.list) {
+        if (query->answer->view->rows != ROWS_NONE && !is_about_metric(query, note))
+            continue;
+        const char *key = note->is_mended_by_better_run && query->request->key_of
+                              ? query->request->key_of("better-run")
+                              : NULL;
+        note_set(notes, note->code, note->subject, "%s%s%s%s", note->text, key ? " The key " : "",
+                 key ? key : "", key ? " does that." : "")
+            ->share = note->share;
+    }
     if (!query->base)
         return;
     note_flaws(notes, query->base, "In the base: ");
@@ -67,10 +76,11 @@ void note_inputs(struct query *query)
 static const char *phrase_wait(enum thread_state state)
 {
     static const char *const phrases[THREAD_STATE_COUNT] = {
-        [WAITING_LOCK] = "for locks",     [WAITING_SLEEP] = "asleep",
-        [WAITING_DISK] = "for the disk",  [WAITING_PIPE] = "on pipes",
-        [WAITING_NETWORK] = "on sockets", [WAITING_POLL] = "in poll",
-        [WAITING_CHILD] = "for children"};
+        [WAITING_LOCK] = "for locks",         [WAITING_SLEEP] = "asleep",
+        [WAITING_DISK] = "for the disk",      [WAITING_PIPE] = "on pipes",
+        [WAITING_NETWORK] = "on sockets",     [WAITING_POLL] = "in poll",
+        [WAITING_CHILD] = "for children",     [WAITING_CONDITION] = "on condition variables",
+        [WAITING_JOIN] = "for threads to end"};
     return phrases[state] ? phrases[state] : "in other ways";
 }
 
@@ -153,7 +163,7 @@ static void note_idle(const struct query *query)
     if (selection->idle_threads)
         note_set(&answer->notes, NOTE_IDLE_HIDDEN, "",
                  "%s idle thread%s %s left out: see %s with %s. That is %s of waiting, in threads "
-                 "that never ran while others worked.",
+                 "that had nothing to do while others worked.",
                  figure_exact(selection->idle_threads).text, plural(selection->idle_threads),
                  selection->idle_threads == 1 ? "is" : "are",
                  selection->idle_threads == 1 ? "it" : "them", remedy,
@@ -196,8 +206,10 @@ static void note_arc_limits(const struct query *query)
                  "Totals marked ~ are estimates. This metric counts calls but has no stacks, so a "
                  "function's cost is shared among its callers as if every call cost the same. For "
                  "true stacks, use %s.",
-                 has_sampled_stacks(query->catalog->profile)
-                     ? "the metric cpu-clock"
+                 has_sampled_stacks(query->catalog->profile) ? "the metric cpu-clock"
+                 : query->request->key_of && query->answer->executable &&
+                         strcmp(query->answer->format, "gmon") == 0
+                     ? query->request->key_of("better-run")
                      : "`proftui -- COMMAND`, or `perf record -g`");
     else if (graph->edges.count && query->answer->view->rows == ROWS_BRANCHES)
         note_set(notes, NOTE_ESTIMATED, "",

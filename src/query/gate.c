@@ -26,6 +26,10 @@ static const char *find_obstacle(const struct query *query, double after)
                "same --duration.";
     if (has_flawed_file(current) || has_flawed_file(base))
         return "A file is cut short or damaged. Copy or record it again.";
+    if (row_bounds(&query->answer->subject, CURRENT).shown_as_range ||
+        row_bounds(&query->answer->subject, BASE).shown_as_range)
+        return "The arcs give only a range for the function's total. Record both runs with stacks: "
+               "`proftui -o run.proftui -- COMMAND`.";
     if (after > 0 || can_show_growth(&query->answer->metric))
         return NULL;
     if (query->subject != NO_ID)
@@ -33,6 +37,17 @@ static const char *find_obstacle(const struct query *query, double after)
     return query->scope.rule_count || scope_is_timed(&query->scope)
                ? "Nothing passes the filters now. Check the patterns and the time range."
                : NULL;
+}
+
+/* In a fixed time, a program that is always busy just gets less done. */
+static bool was_stopped_while_busy(const struct profile *profile)
+{
+    const struct command_run *run = &profile->command;
+    uint64_t busy = run->user + run->system;
+    for (series_id id = 0; id < profile->samples.series.count; id++)
+        if (profile->samples.series.items[id].state == WAITING_CPU)
+            busy += profile->samples.series_totals.items[id].value / profile->run_count;
+    return run->was_stopped && busy > run->wall / 4 * 3;
 }
 
 static const uint64_t *judged_costs(const struct run_costs *runs)
@@ -62,9 +77,13 @@ void judge(struct query *query)
                           .lacks_spread =
                               spread < 0 && (answer->period > 0 || answer->unit == UNIT_SECONDS),
                           .obstacle = find_obstacle(query, after)};
+    const bool has_failed = gate->change > limit && gate->is_beyond_noise;
+    if (!gate->obstacle && !has_failed && was_stopped_while_busy(query->catalog->profile))
+        gate->obstacle = "The command was stopped while it was busy, so slower code would only "
+                         "have got less done. Give it a fixed amount of work, and no --duration.";
     if (gate->obstacle)
         gate->verdict = VERDICT_ERROR;
-    else if (gate->change > limit && gate->is_beyond_noise)
+    else if (has_failed)
         gate->verdict = VERDICT_FAIL;
     else if (gate->noise > limit && gate->change + gate->noise > limit)
         gate->verdict = VERDICT_NOISY;

@@ -89,6 +89,10 @@ static void divide_row(const struct query *query, struct row *row)
     divide(&thread->overall, answer->runs[CURRENT].count);
     divide(&thread->running, profile->run_count);
     divide(&thread->waiting, profile->run_count);
+    uint64_t *const sums[] = {&thread->ready, &thread->io.reads, &thread->io.writes,
+                              &thread->io.read_bytes, &thread->io.written_bytes};
+    for (size_t i = 0; i < COUNT_OF(sums); i++)
+        divide(sums[i], profile->run_count);
     divide(&thread->mpi, profile->run_count);
 }
 

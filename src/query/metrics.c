@@ -4,6 +4,7 @@
 
 #include "base/system.h"
 #include "model/wall.h"
+#include "query/labels/latency.h"
 
 struct listed_metric {
     metric_id id;
@@ -46,7 +47,8 @@ static bool is_named(const char *metric, const char *name)
 /* Whether it asks where the time went, to which waiting may be the answer. */
 static bool is_about_time(const struct metric *metric)
 {
-    return metric->unit == UNIT_SECONDS || measure_is_cpu(metric->measure);
+    return (metric->unit == UNIT_SECONDS && metric->measure != MEASURE_BLOCKING) ||
+           measure_is_cpu(metric->measure);
 }
 
 static metric_id find_metric(const struct profile *profile, const struct metric_list *metrics,
@@ -65,6 +67,9 @@ static metric_id find_metric(const struct profile *profile, const struct metric_
 
 static bool has_types(const struct profile *profile, metric_id metric)
 {
+    if (profile->metrics.items[metric].measure == MEASURE_WALL ||
+        profile->metrics.items[metric].measure == MEASURE_BLOCKING)
+        return false;
     ARRAY_EACH (series, profile->samples.series)
         if (series->type != NO_ID && series->metric == profile->metrics.items[metric].source)
             return true;
@@ -84,8 +89,11 @@ static metric_id default_metric(const struct profile *profile, const struct metr
                                          !listed->total.count && profile_has_waits(profile)))
             continue;
         if (needs_types ? has_types(profile, listed->id)
-                        : metric->measure != MEASURE_CALLS && metric->measure != MEASURE_WALL)
+                        : metric->measure != MEASURE_CALLS && metric->measure != MEASURE_WALL &&
+                              metric->measure != MEASURE_BLOCKING)
             return listed->id;
+        if (metric->measure == MEASURE_BLOCKING)
+            continue;
         if (fallback == NO_ID || profile->metrics.items[fallback].measure == MEASURE_WALL)
             fallback = listed->id;
     }
@@ -184,11 +192,29 @@ static struct time_balance weigh_waiting(const struct query *query, metric_id wa
                                          const struct scope *scope)
 {
     const struct profile *profile = query->catalog->profile;
+    bool *mask = NULL, *is_counted = allocate_zeroed(profile->threads.count, sizeof *is_counted);
+    if (scope->rule_count) {
+        struct lens lens;
+        lens_init(&lens, query->catalog, wall, scope);
+        mask = lens_stack_mask(&lens);
+        lens_free(&lens);
+    }
     struct selection selection;
     selection_init(&selection, profile, profile, wall, scope);
     uint64_t times[THREAD_STATE_COUNT] = {0};
-    EACH_SELECTED_ROW (row, &selection)
-        times[profile->samples.series.items[row->series].state] += row->value;
+    size_t threads = 0;
+    EACH_SELECTED_ROW (row, &selection) {
+        const struct series *series = &profile->samples.series.items[row->series];
+        const struct thread *thread = &profile->threads.items[series->thread];
+        if (mask && !mask[row->stack])
+            continue;
+        times[series->state] += row->value;
+        threads += is_counted[series->thread] || thread->tid == UNKNOWN_NUMBER ? 0 : 1;
+        threads += is_counted[series->thread] ? 0 : thread->merged;
+        is_counted[series->thread] = true;
+    }
+    free(mask);
+    free(is_counted);
     const uint64_t start = MAXIMUM(selection.from, profile->samples.first_time);
     const uint64_t elapsed =
         MAXIMUM(MINIMUM(selection.to, profile->samples.last_time), start) - start;
@@ -197,6 +223,7 @@ static struct time_balance weigh_waiting(const struct query *query, metric_id wa
     struct time_balance balance = {.is_known = true,
                                    .running = times[THREAD_RUNNING],
                                    .ready = times[WAITING_CPU],
+                                   .threads = threads / profile->run_count,
                                    .longest = WAITING_OTHER};
     for (enum thread_state state = 0; state < THREAD_STATE_COUNT; state++) {
         if (state == THREAD_RUNNING || state == WAITING_CPU)
@@ -297,7 +324,7 @@ static void choose_columns(struct query *query, const struct metric_list *metric
             answer->flat.columns.count < MINIMUM(options->spare_columns, MOST_METRIC_COLUMNS) &&
             listed->id != query->metric && listed->total.value &&
             metric->measure != MEASURE_CALLS && metric->measure != MEASURE_WALL &&
-            metric->measure != MEASURE_INCIDENTAL)
+            metric->measure != MEASURE_INCIDENTAL && metric->measure != MEASURE_BLOCKING)
             add_column(query, listed->id);
     }
     if (options->with_ratios || options->columns)
@@ -321,6 +348,12 @@ void choose_metrics(struct query *query)
         answer->has_only_shots &= metric->measure == MEASURE_INCIDENTAL;
     }
 
+    /* It has no total until it is worked out, so only the viewer lists it, to be chosen. */
+    if (query->request->key_of && profile->threads.count > 1 && latency_source(profile) != NO_ID)
+        ARRAY_PUSH(
+            answer->metrics,
+            (struct metric_summary){.name = LATENCY_METRIC, .total = UNKNOWN, .samples = UNKNOWN});
+
     query->base_metric = query->calls_metric = NO_ID;
     query->metric = default_metric(profile, &metrics, scope->by == BY_TYPE || scope->type);
     if (query->metric != NO_ID && !scope->metric &&
@@ -329,7 +362,25 @@ void choose_metrics(struct query *query)
         query->metric = NO_ID;
     const metric_id asked =
         profile->asked_metric ? find_metric(profile, &metrics, profile->asked_metric) : NO_ID;
-    if (query->metric != NO_ID && scope->metric) {
+    const bool wants_wall =
+        (scope->by == BY_OBJECT || (scope->type && profile->type_of_object.count)) &&
+        !scope->metric && profile_find_wall(profile) != NO_ID;
+    if (!scope->metric && profile->asked_metric &&
+        strcmp(profile->asked_metric, LATENCY_METRIC) == 0 && !groups_types(scope->by))
+        query->scope.metric = LATENCY_METRIC;
+    if (query->metric != NO_ID && asks_for_latency(scope)) {
+        if ((query->metric = latency_source(profile)) == NO_ID)
+            answer_refuse(answer, "latency needs samples of CPU time with their times. `proftui -- "
+                                  "COMMAND` and `perf record -g` give those.");
+    } else if (query->metric != NO_ID && scope->metric &&
+               strcmp(scope->metric, BLOCKING_METRIC) == 0 && profile_find_wall(profile) != NO_ID &&
+               find_metric(profile, &metrics, scope->metric) == NO_ID) {
+        query->metric = NO_ID;
+        answer_refuse(answer, "no thread was seen to wait for a lock, so nothing was blocking. The "
+                              "metric wall shows the other waits.");
+    } else if (wants_wall) {
+        query->metric = profile_find_wall(profile);
+    } else if (query->metric != NO_ID && scope->metric) {
         if ((query->metric = find_metric(profile, &metrics, scope->metric)) == NO_ID)
             refuse_metric(answer, "this profile", profile, &metrics, scope->metric);
     } else if (asked != NO_ID && scope->by != BY_TYPE && !scope->type) {
@@ -347,7 +398,8 @@ void choose_metrics(struct query *query)
         choose_calls_metric(query, &metrics);
         if (query->base)
             choose_base_metric(query);
-        if (answer->view->rows == ROWS_LABELS && !query->request->compare && scope->by != BY_TYPE)
+        if (answer->view->rows == ROWS_LABELS && !query->request->compare &&
+            !groups_types(scope->by))
             choose_columns(query, &metrics);
     }
     ARRAY_FREE(metrics.list);

@@ -19,13 +19,13 @@ struct query_cache {
 
 // clang-format off
 const struct view_traits view_traits[VIEW_COUNT] = {
-    [VIEW_FLAT] = {"flat", "Flat", NULL, fill_flat, ROWS_LABELS, NO_SUBJECT, UINT32_MAX, SORT_SELF, .groups_arcs = true},
+    [VIEW_FLAT] = {"flat", "Flat", NULL, fill_flat, ROWS_LABELS, NO_SUBJECT, ~(1U << SORT_START), SORT_SELF, .groups_arcs = true},
     [VIEW_CALLERS] = {"callers", "Callers", "Who calls it", fill_tree, ROWS_BRANCHES, NEEDS_SUBJECT, TREE_SORT_KEYS, SORT_TOTAL, .toward_callers = true},
     [VIEW_CALLEES] = {"callees", "Callees", "What it calls", fill_tree, ROWS_BRANCHES, NEEDS_SUBJECT, TREE_SORT_KEYS, .sort = SORT_TOTAL},
     [VIEW_TREE] = {"tree", "Tree", NULL, fill_tree, ROWS_BRANCHES, NO_SUBJECT, TREE_SORT_KEYS, .sort = SORT_TOTAL},
     [VIEW_FLAME] = {"flame", "Flame", NULL, fill_tree, ROWS_BRANCHES, NO_SUBJECT, TOTAL_SORT_KEYS, SORT_TOTAL, .is_proportional = true},
     [VIEW_SOURCE] = {"source", "Source", " Line", fill_source, ROWS_LINES, .subject = NEEDS_SUBJECT},
-    [VIEW_THREADS] = {"threads", "Threads", NULL, fill_threads, ROWS_THREADS, MAY_HAVE_SUBJECT, TOTAL_SORT_KEYS, .sort = SORT_TOTAL},
+    [VIEW_THREADS] = {"threads", "Threads", NULL, fill_threads, ROWS_THREADS, MAY_HAVE_SUBJECT, TOTAL_SORT_KEYS | 1U << SORT_START, .sort = SORT_TOTAL},
     [VIEW_HEAP] = {"heap", "Heap", "Type", fill_heap, ROWS_OBJECTS, NO_SUBJECT, ALL_SORT_KEYS, SORT_SELF, .needs_no_metric = true, .needs_shots = true},
     [VIEW_INFO] = {"info", "Info", NULL, fill_info, ROWS_NONE, .needs_no_metric = true},
     [VIEW_DETAIL] = {"detail", NULL, NULL, fill_detail, ROWS_LABELS, MAY_HAVE_SUBJECT, .groups_arcs = true},

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/array.h"
+#include "model/wall.h"
 
-const char *const grouping_names[] = {"function", "module",  "file", "line", "type",
-                                      "process",  "package", "name", NULL};
-const char *const sort_key_names[] = {"self",     "total", "calls",  "name",
+const char *const grouping_names[] = {"function", "module",  "file", "line",   "type",
+                                      "process",  "package", "name", "object", NULL};
+const char *const sort_key_names[] = {"self",     "total", "calls",  "start", "name",
                                       "per-call", "ratio", "column", NULL};
 
 bool parse_seconds(const char *start, const char *end, uint64_t *time)
@@ -52,6 +52,11 @@ bool scope_is_timed(const struct scope *scope)
     return scope->from || scope->to || scope->window;
 }
 
+bool asks_for_latency(const struct scope *scope)
+{
+    return scope->metric && strcmp(scope->metric, LATENCY_METRIC) == 0;
+}
+
 bool scope_equal(const struct scope *a, const struct scope *b)
 {
     if (a->rule_count != b->rule_count || a->correction_count != b->correction_count)
@@ -71,5 +76,5 @@ bool scope_equal(const struct scope *a, const struct scope *b)
            a->to == b->to && a->window == b->window && a->inlines == b->inlines &&
            a->wrappers == b->wrappers && a->idle == b->idle &&
            a->fold_recursion == b->fold_recursion && a->by == b->by &&
-           a->keeps_parts == b->keeps_parts;
+           a->keeps_parts == b->keeps_parts && asks_for_latency(a) == asks_for_latency(b);
 }

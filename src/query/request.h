@@ -32,6 +32,7 @@ enum grouping {
     BY_PROCESS,
     BY_PACKAGE,
     BY_NAME,
+    BY_OBJECT,
     GROUPING_COUNT
 };
 enum { MOST_METRIC_COLUMNS = 6 };
@@ -39,6 +40,7 @@ enum sort_key {
     SORT_SELF,
     SORT_TOTAL,
     SORT_COUNT,
+    SORT_START, /* of threads, which then stand below the processes that started them */
     SORT_NAME,
     SORT_PER_CALL,
     SORT_RATIO,
@@ -54,10 +56,16 @@ static inline bool groups_threads(enum grouping by)
     return by == BY_PROCESS || by == BY_NAME;
 }
 
+/* What was allocated and what was waited for are both a series' type. */
+static inline bool groups_types(enum grouping by)
+{
+    return by == BY_TYPE || by == BY_OBJECT;
+}
+
 /* Types and threads are not something that a frame has. */
 static inline bool groups_frames(enum grouping by)
 {
-    return by != BY_TYPE && !groups_threads(by);
+    return !groups_types(by) && !groups_threads(by);
 }
 
 enum rule_kind { RULE_FOCUS, RULE_IGNORE, RULE_HIDE };
@@ -92,7 +100,7 @@ struct scope {
     struct rule rules[MOST_RULES + 1]; /* the last is for a query's own use */
     size_t rule_count;
     const char *thread_pattern;
-    const char *type;               /* only allocations of the type with this name; or NULL */
+    const char *type;               /* only the type or object with this name; or NULL */
     struct thread_mark only_thread; /* or zeros */
     const char *thread_title;       /* its name, for showing */
     enum grouping with_its;         /* and the others of its process or name, unless BY_FUNCTION */
@@ -148,6 +156,7 @@ struct heap_options {
 struct detail_options {
     uint32_t timeline_columns;
     bool with_neighbours;
+    bool is_of_object; /* the one that the scope's `type` names */
 };
 
 struct gate_options {
@@ -196,7 +205,8 @@ const char *key_or_option(const struct request *request, const char *action, con
 
 bool is_path_open(const struct request *request, uint64_t path);
 bool scope_is_timed(const struct scope *scope);
-/* Whatever their metrics. */
+bool asks_for_latency(const struct scope *scope);
+/* Whether they pass and weigh the same samples of any one metric. */
 bool scope_equal(const struct scope *a, const struct scope *b);
 
 #endif

@@ -58,6 +58,7 @@ static void describe_input(struct query *query)
     }
     answer->format = answer->format ? answer->format : "live";
     answer->program = arena_string(&answer->strings, executable ? base_name(executable) : command);
+    answer->executable = arena_string(&answer->strings, executable);
     answer->thread_count = profile->threads.count;
     answer->has_modules = profile->modules.count > 1;
     ARRAY_EACH (module, profile->modules)

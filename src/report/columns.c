@@ -43,6 +43,31 @@ static struct figure thread_time_text(const struct answer *answer, uint64_t time
                            : figure_time_among(time, known_or_zero(answer->duration));
 }
 
+static struct figure lower_bound(struct figure figure, bool is_bound)
+{
+    struct figure marked = {""};
+    snprintf(marked.text, sizeof marked.text, "%.*s%s", (int)sizeof marked.text - 2, figure.text,
+             is_bound ? "+" : "");
+    return marked;
+}
+
+static struct figure elapsed_text(const struct answer *answer, const struct thread_row *thread)
+{
+    const uint64_t start = known_or_zero(thread->start),
+                   end = MINIMUM(thread->end, answer->duration);
+    if (end == UNKNOWN || thread->is_merged || thread->pid < 0)
+        return (struct figure){""};
+    return lower_bound(thread_time_text(answer, end - MINIMUM(start, end)),
+                       thread->start == UNKNOWN || thread->end == UNKNOWN);
+}
+
+static struct figure io_text(const struct io_counts *io, uint64_t amount, enum unit unit)
+{
+    return io->certainty == IO_UNKNOWN || (io->certainty == IO_AT_LEAST && !amount)
+               ? (struct figure){""}
+               : lower_bound(figure_of(amount, unit), io->certainty == IO_AT_LEAST);
+}
+
 static struct figure ratio_text(double ratio, bool is_share)
 {
     struct figure figure = {""};
@@ -135,6 +160,23 @@ struct figure column_text(const struct answer *answer, const struct column *colu
         return thread_time_text(answer, row->thread->mpi);
     case COLUMN_WAITING:
         return thread_time_text(answer, row->thread->waiting);
+    case COLUMN_READY:
+        return thread_time_text(answer, answer->balance.ready * 10 >
+                                                answer->balance.running + answer->balance.waiting
+                                            ? row->thread->ready
+                                            : UNKNOWN);
+    case COLUMN_START:
+        return thread_time_text(answer, row->thread->start);
+    case COLUMN_ELAPSED:
+        return elapsed_text(answer, row->thread);
+    case COLUMN_READS:
+        return io_text(&row->thread->io, row->thread->io.reads, UNIT_COUNT);
+    case COLUMN_WRITES:
+        return io_text(&row->thread->io, row->thread->io.writes, UNIT_COUNT);
+    case COLUMN_READ_BYTES:
+        return io_text(&row->thread->io, row->thread->io.read_bytes, UNIT_BYTES);
+    case COLUMN_WRITTEN_BYTES:
+        return io_text(&row->thread->io, row->thread->io.written_bytes, UNIT_BYTES);
     case COLUMN_MEMBERS:
         return count_text(answer->by == BY_NAME ? row->thread->members : UNKNOWN, exact);
     case COLUMN_SELF_PER_CALL:
@@ -206,16 +248,20 @@ static const struct column source_diff[] = {
     {0},
 };
 static const struct column threads[] = {
-    {COLUMN_TOTAL, "Total", SORT_TOTAL, 1, false},
-    {COLUMN_TOTAL_SHARE, "", SORT_TOTAL, 5, true},
-    {COLUMN_OVERALL, "Overall", NO_SORT, 3, false},
-    {COLUMN_RUNNING, "Running", NO_SORT, 2, false},
-    {COLUMN_WORK, "Work", NO_SORT, 2, false},
-    {COLUMN_MPI, "MPI", NO_SORT, 2, false},
-    {COLUMN_WAITING, "Waiting", NO_SORT, 4, false},
-    {COLUMN_MEMBERS, "Threads", NO_SORT, 3, false},
+    {COLUMN_TOTAL, "Total", SORT_TOTAL, 1, false},  {COLUMN_TOTAL_SHARE, "", SORT_TOTAL, 5, true},
+    {COLUMN_OVERALL, "Overall", NO_SORT, 3, false}, {COLUMN_RUNNING, "Running", NO_SORT, 2, false},
+    {COLUMN_WORK, "Work", NO_SORT, 2, false},       {COLUMN_MPI, "MPI", NO_SORT, 2, false},
+    {COLUMN_WAITING, "Waiting", NO_SORT, 4, false}, {COLUMN_READY, "Ready", NO_SORT, 5, false},
+    {COLUMN_READS, "Reads", NO_SORT, 8, false},     {COLUMN_READ_BYTES, "", NO_SORT, 9, false},
+    {COLUMN_WRITES, "Writes", NO_SORT, 8, false},   {COLUMN_WRITTEN_BYTES, "", NO_SORT, 9, false},
+    {COLUMN_MEMBERS, "Threads", NO_SORT, 3, false}, {COLUMN_PID, "Pid", NO_SORT, 6, false},
+    {COLUMN_TID, "Tid", NO_SORT, 4, false},         {0},
+};
+static const struct column process_tree[] = {
+    {COLUMN_START, "Start", SORT_START, 3, false},
+    {COLUMN_ELAPSED, "Elapsed", NO_SORT, 1, false},
+    {COLUMN_TOTAL, "Total", SORT_TOTAL, 4, false},
     {COLUMN_PID, "Pid", NO_SORT, 6, false},
-    {COLUMN_TID, "Tid", NO_SORT, 4, false},
     {0},
 };
 static const struct column threads_diff[] = {
@@ -240,7 +286,7 @@ static const struct column heap[] = {
 static bool totals_repeat_self(const struct answer *answer)
 {
     if (answer->view->rows != ROWS_LINES)
-        return answer->view->rows == ROWS_LABELS && answer->by == BY_TYPE;
+        return answer->view->rows == ROWS_LABELS && groups_types(answer->by);
     ARRAY_EACH (row, answer->rows)
         if (row->cost.total != row->cost.self)
             return false;
@@ -255,6 +301,8 @@ static const struct column *layout_of(const struct answer *answer)
         [ROWS_LINES] = source_diff, [ROWS_THREADS] = threads_diff};
     if (answer->shows_change && changes[answer->view->rows])
         return changes[answer->view->rows];
+    if (answer->view->rows == ROWS_THREADS && answer->sort == SORT_START)
+        return process_tree;
     if (answer->view->rows == ROWS_LINES && answer->own_modules && answer->is_about_totals &&
         !totals_repeat_self(answer))
         return own_source;

@@ -117,6 +117,16 @@ static void thread_fields(struct fields *fields, const struct answer *answer, co
     add_count(fields, "threads", row->thread->members);
     if (answer->shows_change)
         add(fields, amount_field("base_total", row->base.total, answer->metric.unit));
+    const struct io_counts *io = &row->thread->io;
+    add(fields, amount_field("ready", row->thread->ready, UNIT_SECONDS));
+    add(fields, amount_field("start", row->thread->start, UNIT_SECONDS));
+    add(fields, amount_field("end", row->thread->end, UNIT_SECONDS));
+    add_id(fields, "parent", row->thread->parent ? row->thread->parent : UNKNOWN_NUMBER);
+    add_count(fields, "reads", io->certainty ? io->reads : UNKNOWN);
+    add_count(fields, "writes", io->certainty ? io->writes : UNKNOWN);
+    add_count(fields, "read_bytes", io->certainty ? io->read_bytes : UNKNOWN);
+    add_count(fields, "written_bytes", io->certainty ? io->written_bytes : UNKNOWN);
+    add_flag(fields, "io_is_lower_bound", io->certainty == IO_AT_LEAST);
 }
 
 static void heap_fields(struct fields *fields, const struct answer *answer, const struct row *row)

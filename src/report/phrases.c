@@ -135,6 +135,12 @@ void phrase_metric(struct text *text, const struct metric_summary *metric)
                     plural(metric->samples));
 }
 
+void phrase_threads_in_total(struct text *text, const struct answer *answer)
+{
+    if (answer->metric.measure == MEASURE_WALL && answer->balance.threads > 1)
+        text_format(text, " in %s threads", figure_count(answer->balance.threads).text);
+}
+
 void phrase_balance(struct text *text, const struct time_balance *balance, const char *between)
 {
     text_format(text, "running %s", figure_time(balance->running).text);
@@ -184,8 +190,8 @@ void phrase_shot(struct text *text, const struct answer *answer)
 
 const char *phrase_row_kind(const struct answer *answer)
 {
-    static const char *const kinds[GROUPING_COUNT] = {"Function", "Module",  "File",    "Line",
-                                                      "Type",     "Process", "Package", "Name"};
+    static const char *const kinds[GROUPING_COUNT] = {
+        "Function", "Module", "File", "Line", "Type", "Process", "Package", "Name", "Waited for"};
     if (answer->view->heading)
         return answer->view->heading;
     if (answer->view->rows == ROWS_THREADS && !groups_threads(answer->by))

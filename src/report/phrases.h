@@ -30,6 +30,8 @@ struct figure phrase_ratio(uint64_t before, uint64_t after);
 /* "12.40 s sampled in raytrace, 1,240 samples" */
 void phrase_metric(struct text *text, const struct metric_summary *metric);
 /* "running 0.18 s, waiting 2.58 s" */
+/* " in 4 threads" after a total of wall, which can be longer than the run; otherwise nothing. */
+void phrase_threads_in_total(struct text *text, const struct answer *answer);
 void phrase_balance(struct text *text, const struct time_balance *balance, const char *between);
 /* "time 12.40 s -> 9.10 s: -3.30 s (-26.6%)" */
 void phrase_total_change(struct text *text, const struct answer *answer, const char *arrow);

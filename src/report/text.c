@@ -23,13 +23,39 @@ void write_clean(FILE *out, const char *untrusted)
     text_free(&rest);
 }
 
+/* Its first sentence, and the remedy in its last. */
+static void write_brief_note(FILE *out, const char *text)
+{
+    enum { LONGEST_WHOLE = 200 };
+    const size_t first = first_sentence_length(text);
+    const char *last = text;
+    while (last[first_sentence_length(last)])
+        last += first_sentence_length(last) + 1;
+    char *brief = strlen(text) > LONGEST_WHOLE && last != text
+                      ? format_string("%.*s %s", (int)first, text, last)
+                      : copy_string(text);
+    write_clean(out, brief);
+    free(brief);
+}
+
 void write_notes(FILE *out, const struct answer *answer)
 {
+    enum { MOST_CAVEATS = 2 };
+    const double least_share = 0.01;
+    size_t written = 0, left_out = 0;
     ARRAY_EACH (note, answer->notes.list) {
+        const bool is_whole = answer->view->rows == ROWS_NONE || note_is_event(note->code);
+        if (!is_whole && (written >= MOST_CAVEATS || note->share < least_share)) {
+            left_out += note->share >= least_share;
+            continue;
+        }
+        written++;
         fprintf(out, "note (%s): ", note_code_name(note->code));
-        write_clean(out, note->text);
+        (is_whole ? write_clean : write_brief_note)(out, note->text);
         putc('\n', out);
     }
+    if (left_out)
+        fprintf(out, "note: --report info has %zu more.\n", left_out);
 }
 
 static void finish_line(FILE *out, struct text *line)
@@ -60,6 +86,7 @@ static void write_heading(FILE *out, const struct answer *answer, struct text *l
         text_format(line, "%s ", answer->metric.name);
         text_add(line, answer->self_estimated && !answer->metric.is_estimate ? "~" : "");
         phrase_metric(line, &answer->metric);
+        phrase_threads_in_total(line, answer);
         if (answer->balance.is_known) {
             text_add(line, " (");
             phrase_balance(line, &answer->balance, ", ");

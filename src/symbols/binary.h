@@ -112,6 +112,10 @@ bool binary_mentions(struct binary *binary, const char *name);
 /* Finds any defined symbol, labels such as "etext" and aliases included, by a linear search. */
 bool binary_symbol_address(struct binary *binary, const char *name, uint64_t *address);
 
+/* `position` is an offset in the file as its code is mapped, and may lie beyond the code. Returns
+ * the readable name of the variable there, by a linear search; or NULL. The caller frees it. */
+char *binary_variable(struct binary *binary, uint64_t position, uint64_t *offset, uint64_t *size);
+
 /* Any at all, PLT stubs aside. A stripped library still has those that it exports. */
 bool binary_has_symbols(struct binary *binary);
 /* No full symbol table was found, here or in a debug file: local functions have no names. */

@@ -64,7 +64,9 @@ class Fetching(Case):
         server.released.set()
         run("gcc", "-g", "left.c", "right.c", "-o", self.dir / "served/prog", cwd=SOURCES)
         report = self.report("perf.data", "--debuginfod", env=server.settings)
-        self.assertEqual(self.selves(report), {"[unknown]": 4})
+        self.assertEqual(sorted(self.selves(report).values()), [1, 3])
+        for name in self.selves(report):
+            self.assertRegex(name, r"^prog\+0x")
 
     def test_a_failed_fetch_is_told_and_the_option_is_not_advised_again(self):
         server = SlowServer(self, self.dir)

@@ -198,6 +198,7 @@ class Runs(LiveCase):
         self.assertEqual([one["subject"] for one in report["runs"]], [1188, 1212])
         # t(0.99, 3) * sqrt((2 + 2) / 3 * (1/3 + 1/2))
         self.assertAlmostEqual(report["gate"]["noise"], 4.79, 2)
+        (self.dir / "old.proftui").unlink()
         self.proftui("-o", "old.proftui", *self.in_turn("count 5000 exit 1"))
         self.assertIn("failed", self.proftui(*gate, "new.proftui", status=4).stdout)
 

@@ -67,7 +67,7 @@ class Invariants(Case):
             self.assert_parts(whole, *halves)
 
     def a_snapshot_reopens_the_same(self, random, whole):
-        self.proftui(*self.inputs, "-o", "kept.proftui")
+        self.proftui(*self.inputs, "--all-arguments", "-o", "kept.proftui")
         self.assertEqual(self.report("kept.proftui", *self.switches, "-n", 0), whole)
 
     def it_equals_itself(self, random, whole):

@@ -14,7 +14,7 @@ class Launched(LiveCase):
         self.assertNotRegex(str(live["notes"]), "truncated|-pg counters|left out")
 
     def test_a_normal_end_equals_its_gmon_out(self):
-        live = self.watch("first 300 count 12345 second 200 count 5")
+        live = self.watch("first 300 count 12345 second 200 count 5", "-m", "time")
         self.assertEqual(live.row("counted")["calls"], 12350)
         self.assertEqual(metrics_of(live)[:2], ["time", "calls"])
         self.assert_equals_its_file(live, "gmon.out", self.acts)
@@ -42,7 +42,7 @@ class Launched(LiveCase):
 
     def test_the_file_is_followed_into_another_folder(self):
         (self.dir / "work").mkdir()
-        live = self.watch("cd work first 300 count 3")
+        live = self.watch("cd work first 300 count 3", "-m", "time")
         self.assert_equals_its_file(live, "work/gmon.out", self.acts)
 
     def test_a_kill_keeps_the_last_snapshot_and_ignores_an_old_file(self):
@@ -89,7 +89,7 @@ class Launched(LiveCase):
 
     def test_wrapped_bins_are_unwrapped(self):
         program = self.build("wraps", "-pg", "-static", source="wraps.c")
-        live = self.watch("", "--save", "kept", program=program)
+        live = self.watch("", "-m", "time", "--save", "kept", program=program)
         self.assertEqual(max(Gmon.read(self.dir / "gmon.out").bins), 90000 % 65536)
         self.assertEqual(live.row("credited")["self_samples"], 90000)
         self.assertEqual(self.report("kept/gmon.out", program).row("credited")["self"], 900)

@@ -12,9 +12,20 @@ from support import PROFTUI, Report, need, run
 
 
 class Limits(LiveCase):
-    def without(self, call, script):
+    def without(self, call, script, *options):
         forbid = self.build("forbid", source="forbid.c")
-        command = [forbid, call, PROFTUI, "-r", "flat", "--format", "json", "--", self.acts]
+        command = [
+            forbid,
+            call,
+            PROFTUI,
+            "-r",
+            "flat",
+            "--format",
+            "json",
+            *options,
+            "--",
+            self.acts,
+        ]
         return Report(json.loads(run(*command, *script.split(), cwd=self.dir).stdout))
 
     def test_without_perf_events_the_timer_samples(self):
@@ -24,7 +35,7 @@ class Limits(LiveCase):
         self.assertEqual(report.row("counted")["calls"], 8)
 
     def test_without_its_memory_the_file_is_used(self):
-        report = self.without("process_vm_readv", "first 200 count 8")
+        report = self.without("process_vm_readv", "first 200 count 8", "-m", "time")
         self.assertIn("No permission", report.note("live-limited"))
         self.assertEqual(figures_of(report), figures_of(self.report("gmon.out", self.acts)))
 
@@ -47,7 +58,18 @@ class Attached(LiveCase):
     def test_its_end_equals_its_gmon_out(self):
         target = self.start(self.acts, *"first 100 touch ready await go second 100".split())
         self.await_file("ready")
-        arguments = ["-r", "flat", "--format", "json", "--save", "kept", "-p", target.pid]
+        arguments = [
+            "-r",
+            "flat",
+            "--format",
+            "json",
+            "-m",
+            "time",
+            "--save",
+            "kept",
+            "-p",
+            target.pid,
+        ]
         watcher = self.start(PROFTUI, *arguments, stdout=subprocess.PIPE)
         self.await_file("kept")
         wait_until(lambda: self.holds_open(watcher.pid, self.acts), "it has attached")

@@ -8,6 +8,7 @@ from pathlib import Path
 from live_support import NOBODY, LiveCase, can_be_nobody, children_of, need_perf_events, wait_until
 from support import PROFTUI, Report
 
+MEASURES = True
 # Each process waits for the file `go`, so all of its work is watched.
 FIRST, SECOND = "await go first 300", "await go second 100"
 

@@ -8,6 +8,7 @@ from subprocess import DEVNULL
 from live_support import LiveCase, as_user, need_perf_events
 from support import PROFTUI, ROOT, need, run
 
+MEASURES = True
 QUERY = """create table t(a, b);
 with recursive c(x) as (select 1 union all select x + 1 from c where x < 1000000)
     insert into t select x, hex(randomblob(12)) from c;

@@ -17,7 +17,9 @@ from support import PROGRAMS, Case, need, run
 SOURCES = PROGRAMS / "perf"
 FRAME_POINTERS = "-O1", "-g", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls"
 # The names that perf gets wrong, and the rows that only one of us has.
-UNCOMPARED = re.compile(r"@plt$|^_init$|^__restore_rt$|^\[unknown\]$|^\[truncated\]$")
+UNCOMPARED = re.compile(
+    r"@plt$|^_init$|^__restore_rt$|^\[unknown\]$|^\[truncated\]$|\+0x[0-9a-f]+$"
+)
 # The dynamic linker's _start ends in a call, which perf gives to the label after it.
 LAST_CALL = re.compile(r"^ld-.* (_start|_dl_start_user)$")
 # While the dynamic linker looks up the allocator, its frame pointer leads to that function's first

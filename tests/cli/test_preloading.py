@@ -49,7 +49,7 @@ class PreloadingCase(LiveCase):
         for job in jobs:
             watched = PROFTUI, "-r", "flat", *job, "--", *command
             done = run("env", "-i", *kept, *watched, cwd=self.dir, check=False)
-            output = re.sub(r"(?m)^(proftui:|note \().*\n", "", done.stderr)
+            output = re.sub(r"(?m)^(proftui:|note \(|note: --report info).*\n", "", done.stderr)
             self.assertEqual(output, plain.stdout + plain.stderr)
         return plain.stdout
 

@@ -10,6 +10,12 @@ from support import PROFTUI, ROOT, Case
 # Results that a release got wrong: a pattern on the command line, a pattern on the place in the
 # output, and why it changed. Nothing else may differ.
 CORRECTIONS = [
+    (r"--describe", r"/output/options/split-unknown is gone", "It is now the only way."),
+    (
+        r"-r threads",
+        r"/output/(rows/\d+/waiting|\d+/10): '?[\d.]+'? became '?[\d.]",
+        "A thread's waiting held the time that it was ready to run, unlike the header's.",
+    ),
     (
         r"-r threads",
         r"/output/spread/imbalance: .* became None",

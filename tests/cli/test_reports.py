@@ -11,7 +11,7 @@ import xml.etree.ElementTree as xml
 
 from gmon_support import profile
 from planted import EDITOR, two_phases
-from support import PROFTUI, Case
+from support import DATA, PROFTUI, Case
 
 HOSTILE = b'main;=cmd() 1\nmain;<script>&"x" 2\nmain;\x1b[2J\ttab\xff\xc2\x9b 3\nmain;@sum 4\n'
 COSTS = ["self", "total", "self_samples", "total_samples"]
@@ -136,7 +136,7 @@ class Forms(Case):
                 [float(row["total"] or -1) for row in table],
                 [-1 if row["total"] is None else row["total"] for row in report["rows"]],
             )
-            self.assertIn("note (estimated)", done.stderr)
+            self.assertIn(f"note ({report.codes()[0]})", done.stderr)
         info = self.report(gmon, view="info")
         self.assertEqual((info["rows"], info["info"]["files"]), ([], [str(gmon)]))
 
@@ -222,3 +222,22 @@ class FailedWrites(Case):
             process.stdout.readline()
             process.stdout.close()
             self.assertEqual((process.stderr.read(), process.wait()), (b"", 0))
+
+
+class Notes(Case):
+    def test_a_report_prints_two_short_ones_and_info_all(self):
+        stacks = "".join(
+            f"prog 1 1.{i:02}: 1 cycles:\n\t1000 [unknown] (/bin/x)\n\n" for i in range(9)
+        )
+        other = "other 2 2.00: 1 cycles: 2000 work (/bin/y)\n"
+        files = self.write("a", stacks), self.write("b", other)
+        for arguments in files, (DATA / "samples/perf-dwarf.data", "--symfs", "."):
+            printed = self.proftui("-r", "flat", *arguments).stderr.splitlines()
+            notes = [line.split(": ", 1)[1] for line in printed if line.startswith("note (")]
+            self.assertIn(len(notes), (1, 2))
+            for note, full in zip(notes, self.report(*arguments)["notes"]):
+                self.assertEqual(note.split(". ")[0], full["text"].split(". ")[0])
+                self.assertEqual(note.split(". ")[-1], full["text"].split(". ")[-1])
+                self.assertTrue(len(note) <= 200 or note.count(". ") == 1, note)
+                info = self.proftui("-r", "info", *arguments)
+                self.assertIn(full["text"], info.stdout + info.stderr)

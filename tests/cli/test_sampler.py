@@ -17,6 +17,8 @@ NOBODY = "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
 # Three threads that exist before we attach, and a child that does too.
 THREADED = """
 import os, subprocess, sys, threading, zlib
+
+MEASURES = True
 child = subprocess.Popen([sys.argv[1], "5000"])
 block = os.urandom(1 << 20)
 def pack():

@@ -94,7 +94,7 @@ class Comparing(Case):
         self.write("work.c", text)
         lines = "".join(f"{line} {cost}\n" for line, cost in costs.items())
         profile = self.write("callgrind.out", f"events: Ir\nfl={self.dir}/work.c\nfn=work\n{lines}")
-        self.proftui(profile, "-o", name)
+        self.proftui(profile, "--source-dir", ".", "-o", name)
         return name
 
     def test_lines_are_matched_by_their_text(self):
@@ -115,7 +115,7 @@ class Comparing(Case):
             self.write("work.c", "void work(void)\n{\n}\n")
             head = f"events: Ir\nfl={self.dir}/work.c\nfn=work\n1 1\nfi={self.dir}/inlined.h\n"
             profile = self.write("out", f"{head}{1 + added} 10\n{2 + added} {30 + added}\n")
-            self.proftui(profile, "-o", f"{name}.proftui")
+            self.proftui(profile, "--source-dir", ".", "-o", f"{name}.proftui")
         text = self.proftui("new.proftui", "-b", "old.proftui", "-r", "source", "-f", "work").stdout
         self.assertRegex(text, r" 0 +10 +10 +inlined.h:2 +int one")
         self.assertRegex(text, r"\+1 +30 +31 +inlined.h:3 +int two")

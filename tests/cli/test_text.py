@@ -51,6 +51,9 @@ class AsPeopleSaveThem(Case):
             with self.subTest(name):
                 clean = self.report(self.write("profile", text))
                 report = self.report(self.write("profile", text + "Killed\nOut of memory!\n"))
+                # Arcs may be among what was lost, so they prove less.
+                for row in *report["rows"], *clean["rows"]:
+                    row.update(total_low=None, total_high=None)
                 self.assertEqual(report["rows"], clean["rows"])
                 first = text.count("\n") + 1
                 self.assertRegex(report.note("damaged"), rf"2 lines .* line {first}\.")

@@ -11,6 +11,7 @@ from pathlib import Path
 from live_support import LiveCase, metrics_of, need_perf_events
 from support import PROFTUI, PROGRAMS, Report, need, run
 
+MEASURES = True
 TIMER = PROGRAMS / "timer"
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 

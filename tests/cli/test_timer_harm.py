@@ -38,6 +38,9 @@ class HarmCase(TimerCase):
 
 
 class Signals(HarmCase):
+    def test_a_program_that_has_system_calls_raise_sigsys(self):
+        self.assertEqual(self.sample(self.program("dispatch")).output, "alive\n")
+
     def test_signals_their_stacks_and_cancellation(self):
         self.assert_signals_undisturbed(self.program("signal_stacks", "-D_FORTIFY_SOURCE=2"))
 

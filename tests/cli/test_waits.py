@@ -7,6 +7,7 @@ import shutil
 from live_support import NOBODY, LiveCase, can_be_nobody, metrics_of, need_perf_events
 from support import PROFTUI, need, run
 
+MEASURES = True
 KINDS = "sleep", "lock", "pipe", "network", "poll", "child"
 
 

@@ -9,6 +9,7 @@ from live_support import SOURCES, is_running, need_perf_events
 from support import SANITIZED, run
 from terminal import ScreenCase
 
+MEASURES = True
 STALLING = "#!/bin/sh\necho $$ > stalled.new\nmv stalled.new stalled\nexec sleep 600\n"
 
 # A sanitized recorder copies far more slowly.

@@ -15,6 +15,7 @@ class Ranges(ScreenCase):
         screen = self.open(path, "-S", self.write("nm", program.symbols()), size=(80, 24))
         screen.expect_and(r"0-100% .* work").press("4").expect_and("main").press("g", "e")
         screen.expect(r"^▌.*start", r"0-9.00 s +0-100% .* work", r"0-9.00 s +0-100% .* stop")
+        screen.expect("do not show which way", "A few calls")
 
 
 class Recursion(ScreenCase):

@@ -69,9 +69,9 @@ def containers(folder: Path) -> None:
 
 
 def a_convoy(folder: Path) -> None:
-    screen = start(folder, "--", f"./{build_convoy(folder).name}", size=(96, 14))
+    screen = start(folder, "--", f"./{build_convoy(folder).name}", size=(96, 22))
     screen.expect("finished")
-    save(screen.press("7"), "waiting", "lock")
+    save(screen, "waiting", "held by")
     screen.close()
 
 

@@ -42,7 +42,8 @@ struct agent {
     uint64_t interval;   /* between samples */
     long pid;            /* of the process that is recorded, or 0 */
     bool has_left;       /* for good, after a seccomp filter: it may make no more system calls */
-    bool are_mappings_locked; /* new ones, by mlockall */
+    bool is_counter_forbidden; /* reading the processor's clock would raise SIGSEGV */
+    bool are_mappings_locked;  /* new ones, by mlockall */
 };
 
 /* What the library records. Each has one. */

@@ -78,12 +78,19 @@ static void before_seccomp(long operation, long flags, const void *argument)
     agent.has_left = true;
 }
 
+/* Wine and emulators have system calls raise SIGSYS. Headers before Linux 5.11 lack it. */
+enum { SET_SYSCALL_USER_DISPATCH = 59 };
+
 static void before_prctl(int option, long a, long b)
 {
     if (option == PR_SET_SECCOMP)
         before_seccomp((int)a == SECCOMP_MODE_STRICT ? SECCOMP_SET_MODE_STRICT
                                                      : SECCOMP_SET_MODE_FILTER,
                        0, (void *)b);
+    else if (option == PR_SET_TSC)
+        agent.is_counter_forbidden = true;
+    else if (option == SET_SYSCALL_USER_DISPATCH && a)
+        before_seccomp(SECCOMP_SET_MODE_STRICT, 0, NULL);
     else if (option == PR_SET_NO_NEW_PRIVS && !prepared_thread && agent_is_recording())
         prepared_thread = (int32_t)KERNEL(SYS_gettid);
 }

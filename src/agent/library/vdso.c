@@ -44,3 +44,13 @@ uint64_t vdso_tick_time(void)
     get_time(CLOCK_MONOTONIC_COARSE, &time);
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
+
+uint64_t vdso_exact_time(void)
+{
+    struct timespec time = {0};
+    /* With some clocks the vDSO makes a system call. */
+    if (!get_time || agent.is_counter_forbidden || !agent_may_call_at_once())
+        return vdso_tick_time();
+    get_time(CLOCK_MONOTONIC, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}

@@ -8,5 +8,7 @@ void vdso_find(void);
 /* CLOCK_MONOTONIC at the kernel's latest tick. Unlike the exact time, it needs no instruction that
  * a process can forbid. Under an emulator that has no vDSO, it does take a system call. */
 uint64_t vdso_tick_time(void);
+/* The exact time where that is safe to ask for, and otherwise the same. */
+uint64_t vdso_exact_time(void);
 
 #endif

@@ -155,9 +155,11 @@ void describe_missing_time(const struct gmon_collection *collection, const struc
         else
             add_headline(&note, name, misses_cpu ? outside : 0, watched->waiting, &others);
         add_explanation(&note, watched, sampled, &others);
-        note_set(&profile->notes, NOTE_UNSAMPLED, "gmon", "%s", text_string(&note))->share =
-            misses_cpu ? (double)outside / (double)cpu
-                       : (double)watched->waiting / (double)watched->wall;
+        struct note *added =
+            note_set(&profile->notes, NOTE_UNSAMPLED, "gmon", "%s", text_string(&note));
+        added->metric = collection->programs.items[0]->time_metric;
+        added->share = misses_cpu ? (double)outside / (double)cpu
+                                  : (double)watched->waiting / (double)watched->wall;
         text_free(&note);
     } else {
         note_withdraw(&profile->notes, NOTE_UNSAMPLED, "gmon");

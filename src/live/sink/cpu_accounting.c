@@ -32,8 +32,8 @@ void cpu_add_unsampled(struct sink *sink, struct sample_gap gap, stack_id stack,
                       (struct activity_record){.stack = stack,
                                                .state = THREAD_RUNNING,
                                                .unsampled = kind,
-                                               .from = MAXIMUM(gap.from, sink->start),
-                                               .to = MAXIMUM(gap.to, sink->start + 1),
+                                               .from = gap.from,
+                                               .to = gap.to,
                                                .duration = gap.duration});
 }
 
@@ -115,7 +115,7 @@ static struct better_run explain_cause(const struct sink *sink, uint64_t missing
                        "always catch it at the same point. "
                      : "The timer cannot follow static or setuid programs, or threads that "
                        "libc starts itself. ");
-        text_add(text, "The perf sampler can, where perf_event_open is allowed.");
+        text_add(text, "The perf sampler would see it, where perf_event_open is allowed.");
     } else if (sink->processes.privileged_name[0]) {
         text_format(text,
                     "%s changed its privileges, and may not be sampled from then on. To see it, "
@@ -152,19 +152,24 @@ void cpu_describe(struct sink *sink)
     struct text text = {0};
     const bool is_mostly_kernel = cpu->unsampled_in_kernel > 2 * elsewhere;
     const uint64_t shown = is_mostly_kernel ? cpu->unsampled_in_kernel : cpu->unsampled;
-    text_format(
-        &text, "%s of CPU time (%s) %s. ", figure_time(shown).text, figure_share(shown, all).text,
-        is_mostly_kernel ? "was in the kernel, which this user may not sample" : "was not sampled");
+    text_format(&text, "%s of CPU time (%s) %s. ", figure_time(shown).text,
+                figure_share(shown, all).text,
+                is_mostly_kernel ? "was in the kernel, and has no samples" : "was not sampled");
     if (!is_mostly_kernel) {
         profile->command.better_run = explain_cause(sink, elsewhere, &text);
     } else if (sink->plan->could_use_timer) {
-        text_add(&text, "To see which calls took it, run it again with --sampler timer.");
+        text_add(&text, "This user may not sample it, but to see which calls took it, run it again "
+                        "with --sampler timer.");
         profile->command.better_run.by_timer = true;
     } else {
-        text_add(&text, "Run as root, or set the sysctl kernel.perf_event_paranoid to 1.");
+        text_add(&text,
+                 "To sample it, run as root or set the sysctl kernel.perf_event_paranoid to 1.");
     }
     struct note *note = note_set(&profile->notes, NOTE_UNSAMPLED, "cpu", "%s", text.data);
     note->share = note_share(cpu->unsampled, all);
     note->metric = sink->sampled;
+    note->is_mended_by_better_run =
+        sink->options.command &&
+        (profile->command.better_run.by_timer || profile->command.better_run.frequency);
     text_free(&text);
 }

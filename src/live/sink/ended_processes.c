@@ -87,6 +87,7 @@ void processes_forget_ended(struct sink *sink, uint64_t time)
         return;
     processes_label_threads(sink);
     ticks_keep_threads(sink);
+    waits_keep_threads(sink);
     ARRAY_EACH (thread, processes->threads)
         if (idmap_get(&tasks->by_tid, (uint32_t)thread->tid) == NO_ID)
             tasks_find(tasks, thread->pid, thread->tid);

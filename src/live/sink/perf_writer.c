@@ -239,8 +239,9 @@ static bool make_chain(struct perf_writer *writer, int32_t pid, stack_id stack)
     uint64_t context = 0;
     writer->chain.count = 0;
     for (; stack != STACK_ROOT; stack = stacks->nodes.items[stack].parent) {
-        if (stack == native->stack.truncated || stack == native->stack.estimated ||
-            writer->chain.count >= MOST_SAVED_FRAMES)
+        const stack_id *roots = native->stack.roots;
+        if (stack == roots[ROOT_TRUNCATED] || stack == roots[ROOT_ESTIMATED] ||
+            stack == roots[ROOT_PG_OVERHEAD] || writer->chain.count >= MOST_SAVED_FRAMES)
             return true;
         const frame_id frame = stacks->nodes.items[stack].frame;
         const struct frame_position *at =
@@ -284,10 +285,13 @@ void perf_write_activity(struct perf_writer *writer, int32_t pid, int32_t tid,
     const struct native *native = writer->native;
     uint16_t flags =
         (uint16_t)(ACTIVITY_IS_IN_ORDER | record.unsampled << ACTIVITY_UNSAMPLED_SHIFT);
+    flags |=
+        (record.object ? ACTIVITY_HAS_OBJECT : 0) | (record.is_blocking ? ACTIVITY_IS_BLOCKING : 0);
     if (make_chain(writer, pid, record.stack))
-        flags |= has_root(&native->profile->stacks, record.stack, native->stack.estimated)
-                     ? ACTIVITY_IS_ESTIMATED
-                     : ACTIVITY_IS_CUT;
+        flags |=
+            has_root(&native->profile->stacks, record.stack, native->stack.roots[ROOT_ESTIMATED])
+                ? ACTIVITY_IS_ESTIMATED
+                : ACTIVITY_IS_CUT;
     const struct saved_activity activity = {.mark = ACTIVITY_MARK,
                                             .state = saved_code_of_state(record.state),
                                             .flags = flags,
@@ -298,6 +302,10 @@ void perf_write_activity(struct perf_writer *writer, int32_t pid, int32_t tid,
                                             .to = record.to,
                                             .duration = record.duration};
     put(writer, &activity, sizeof activity);
+    if (record.object) {
+        put_word(writer, strlen(record.object) / 8 * 8 + 8);
+        put_string(writer, record.object);
+    }
     if (writer->chain.count)
         put(writer, writer->chain.items, writer->chain.count * sizeof(uint64_t));
     write_record(writer, RECORD_EVENT_TYPE, 0);

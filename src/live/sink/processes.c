@@ -133,7 +133,11 @@ static void take_fork(struct sink *sink, const struct live_event *event)
     if (event->pid == event->tid) {
         struct live_process *process = find_process(processes, event->pid);
         idmap_free(&process->mappings);
-        process->has_ended = false;
+        /* The pid has been used before. */
+        if (process->has_ended) {
+            free(process->command);
+            *process = (struct live_process){.pid = event->pid, .rank = NO_RANK};
+        }
     }
 }
 

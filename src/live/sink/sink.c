@@ -1,3 +1,4 @@
+#include <string.h>
 #include <unistd.h>
 
 #include "live/sink/state.h"
@@ -57,7 +58,7 @@ struct sink *sink_new(struct load_context *context, struct sink_options options,
                           .plan = options.plan,
                           .profile = context->profile,
                           .native = native,
-                          .start = monotonic_now()};
+                          .start = options.start};
     add_metrics(sink);
     if (sink->plan->method == METHOD_HEAP)
         sink->heap = heap_accounting_new(sink);
@@ -74,10 +75,32 @@ void sink_add_activity(struct sink *sink, int32_t pid, int32_t tid, struct activ
 {
     struct tasks *tasks = &sink->native->tasks;
     record.thread = tasks_thread(tasks, tasks_find(tasks, pid, tid));
+    record.from = MAXIMUM(record.from, sink->start);
+    record.to = MAXIMUM(record.to, record.from);
     const bool is_cpu_time = record.state == THREAD_RUNNING && sink->sampled != NO_ID;
     profile_add_activity(sink->profile, is_cpu_time ? sink->sampled : sink->wall, record);
     if (sink->writer)
         perf_write_activity(sink->writer, pid, tid, record);
+}
+
+/* The calls that -pg adds would swell the total of whichever caller makes many small calls. */
+static void set_pg_overhead_apart(struct stack_builder *stack, size_t kernel_depth)
+{
+    enum { DEEPEST_CALL = 3 };
+    const struct profile *profile = stack->profile;
+    for (size_t depth = MINIMUM(kernel_depth + DEEPEST_CALL, stack->frames.count);
+         depth > kernel_depth; depth--) {
+        const char *name =
+            profile->functions.items[profile->frames.items[stack->frames.items[depth - 1]].function]
+                .name;
+        name += strspn(name, "_");
+        if (strcmp(name, "mcount") == 0 || strcmp(name, "mcount_internal") == 0 ||
+            strcmp(name, "fentry__") == 0) {
+            stack->frames.count = depth;
+            stack->cut = CALLERS_SET_APART;
+            return;
+        }
+    }
 }
 
 static void take_sample(struct sink *sink, const struct live_event *event)
@@ -90,8 +113,11 @@ static void take_sample(struct sink *sink, const struct live_event *event)
     if (!weight)
         return;
     resolve_stack(sink, thread, event->time, &sample->stack);
+    set_pg_overhead_apart(&sink->native->stack, sample->stack.kernel_depth);
     const enum gap cut = sink->native->stack.cut;
-    const stack_id stack = thread->last_stack = stack_finish(&sink->native->stack, 1);
+    const stack_id stack = stack_finish(&sink->native->stack, 1);
+    if (cut != CALLERS_SET_APART)
+        thread->last_stack = stack;
 
     struct tasks *tasks = &sink->native->tasks;
     struct task *task = tasks_find(tasks, event->pid, event->tid);
@@ -101,6 +127,7 @@ static void take_sample(struct sink *sink, const struct live_event *event)
     samples_add(&sink->profile->samples, tasks_series(tasks, task, sink->sampled), stack,
                 event->time, weight, 1);
     sink->cpu.sampled += weight;
+    blocking_add_sample(&sink->waits.blocking, event, thread->last_stack);
     if (sink->writer)
         perf_write_sample(sink->writer, event, stack, cut, weight);
     if (is_on_tick && sample->tick.is_first)
@@ -117,6 +144,19 @@ static void take_loss(struct sink *sink, const struct live_event *event)
         perf_write_event(sink->writer, event);
 }
 
+static void note_start_or_end(struct sink *sink, const struct live_event *event)
+{
+    struct tasks *tasks = &sink->native->tasks;
+    const struct fork_event *fork = event_body(event);
+    if (event->kind == EVENT_FORK)
+        tasks_set_life(tasks, tasks_find(tasks, event->pid, event->tid), event->time, 0,
+                       event->pid == event->tid ? fork->parent_pid : event->pid);
+    /* The agent's has the time of its last record, so the observer's is nearer. */
+    else if (event->kind == EVENT_EXIT &&
+             (sink->plan->method == METHOD_PERF || sink->wall == NO_ID))
+        tasks_set_life(tasks, tasks_find(tasks, event->pid, event->tid), 0, event->time, 0);
+}
+
 void sink_take(struct sink *sink, const struct live_event *event)
 {
     switch (event->kind) {
@@ -124,6 +164,7 @@ void sink_take(struct sink *sink, const struct live_event *event)
     case EVENT_EXEC:
     case EVENT_EXIT:
         processes_take(sink, event);
+        note_start_or_end(sink, event);
         if (sink->heap)
             heap_take(sink->heap, event);
         break;
@@ -156,8 +197,11 @@ void sink_take(struct sink *sink, const struct live_event *event)
     case EVENT_STACK_READING:
         stacks_take(sink, event);
         break;
+    case EVENT_WAIT_OBJECT:
     case EVENT_OBSERVATION:
-        waits_take_observation(sink, event);
+    case EVENT_HOLDER:
+    case EVENT_IO:
+        waits_take(sink, event);
         break;
     default:
         if (sink->heap)

@@ -17,6 +17,7 @@ struct sink_options {
     const struct target_options *target;
     const char *command; /* as it was launched, with what we added; or NULL */
     pid_t first_pid;
+    uint64_t start; /* no event is older, so a range of time keeps its place */
 };
 
 struct sink;

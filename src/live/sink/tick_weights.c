@@ -125,7 +125,7 @@ static void settle_pool(struct sink *sink, struct routine_pool *pool, uint64_t t
                               (struct activity_record){.stack = top_up->stack,
                                                        .state = THREAD_RUNNING,
                                                        .unsampled = UNSAMPLED_LIKE_SAMPLE,
-                                                       .from = MAXIMUM(gap.from, sink->start),
+                                                       .from = gap.from,
                                                        .to = gap.to,
                                                        .duration = duration});
     }

@@ -1,4 +1,5 @@
-#include "live/sink/state.h"
+#include "live/sink/thread_account.h"
+#include "load/wait_names.h"
 
 #define SUBJECT "waits"
 #define NOTEWORTHY_TIME (50 * MILLISECOND)
@@ -10,36 +11,6 @@
 
 /* No claim gets more than this many times itself. */
 enum { LARGEST_SCALE = 8, RECENT_INTERVALS = 4, REMEMBERED_PLACES = 32 };
-
-/* Where and how a thread waits. */
-struct wait_place {
-    stack_id stack; /* STACK_ROOT if we may not see it */
-    enum thread_state state;
-    bool is_cut;
-    uint64_t call, frames_hash;
-};
-
-struct wait_interval {
-    uint64_t from, to, duration;
-    struct wait_place place;
-    uint32_t waits; /* how many began in it */
-    bool is_claim;
-};
-
-struct thread_account {
-    int32_t pid, tid;
-    uint32_t number;
-    uint64_t time; /* these three are of its last observation */
-    enum sight sight;
-    struct schedule schedule;
-    struct wait_place place; /* of the wait that it is in, or has not run since; or all zeros */
-    ARRAY(struct wait_place) intact_places; /* that lately had a copy that was not torn */
-
-    uint64_t settled; /* the time up to which all is in the profile */
-    ARRAY(struct wait_interval) waits, readiness;
-    int64_t unexplained; /* neither running nor ready, and not in the profile */
-    uint64_t running;
-};
 
 /* ---- Places ---- */
 
@@ -63,8 +34,8 @@ static struct wait_place find_place(struct sink *sink, struct thread_account *ac
 
     const struct wait_place *same_call = NULL;
     ARRAY_EACH (known, account->intact_places) {
-        if (known->frames_hash == place.frames_hash && known->state == place.state &&
-            known->is_cut == place.is_cut) {
+        if (known->frames_hash == place.frames_hash &&
+            (seen->is_on_futex || known->state == place.state) && known->is_cut == place.is_cut) {
             known->call = place.call;
             return *known;
         }
@@ -73,6 +44,8 @@ static struct wait_place find_place(struct sink *sink, struct thread_account *ac
     if (seen->is_torn && same_call)
         return *same_call;
     place.stack = stack_finish(stack, 0);
+    if (seen->is_on_futex)
+        place.state = wait_of_stack(sink->profile, place.stack, place.state);
     if (!seen->is_torn && account->intact_places.count == REMEMBERED_PLACES)
         account->intact_places.count = 0;
     if (!seen->is_torn)
@@ -92,12 +65,14 @@ static void add_interval(struct sink *sink, const struct thread_account *account
 {
     if (interval->duration)
         sink_add_activity(sink, account->pid, account->tid,
-                          (struct activity_record){.stack = interval->place.stack,
-                                                   .state = state,
-                                                   .from = interval->from,
-                                                   .to = interval->to,
-                                                   .duration = interval->duration,
-                                                   .waits = interval->waits});
+                          (struct activity_record){
+                              .stack = interval->place.stack,
+                              .state = state,
+                              .from = interval->from,
+                              .to = interval->to,
+                              .duration = interval->duration,
+                              .waits = interval->waits,
+                              .object = state == WAITING_CPU ? NULL : interval->place.object});
 }
 
 static void settle_waits(struct sink *sink, struct thread_account *account, bool is_exact)
@@ -112,6 +87,8 @@ static void settle_waits(struct sink *sink, struct thread_account *account, bool
         if (wait->is_claim)
             wait->duration = scale_share(wait->duration, granted, claimed);
         add_interval(sink, account, wait->place.state, wait);
+        if (wait->place.state == WAITING_LOCK)
+            blocking_add_wait(&account->locks, wait->place.object, wait->duration);
         sink->waits.waiting += wait->duration;
         sink->waits.cut += wait->place.is_cut ? wait->duration : 0;
         sink->waits.denied += wait->place.stack == STACK_ROOT ? wait->duration : 0;
@@ -121,27 +98,27 @@ static void settle_waits(struct sink *sink, struct thread_account *account, bool
 
 /* Time in which it was never seen to wait went to interrupts, or to another virtual machine. The
  * perf sampler counts that as running, which is its `surplus`. */
-static void settle_readiness(struct sink *sink, struct thread_account *account,
-                             stack_id last_sample, uint64_t surplus)
+static void settle_run_queue_waits(struct sink *sink, struct thread_account *account,
+                                   stack_id last_sample, uint64_t surplus)
 {
     const uint64_t stolen =
         at_least_zero(account->unexplained - (int64_t)(surplus + LONGEST_QUEUING));
     account->unexplained -= (int64_t)stolen;
-    ARRAY_PUSH(account->readiness,
+    ARRAY_PUSH(account->run_queue_waits,
                (struct wait_interval){account->settled, account->time, .duration = stolen});
-    ARRAY_EACH (ready, account->readiness) {
+    ARRAY_EACH (ready, account->run_queue_waits) {
         const uint64_t counted = MINIMUM(ready->duration, at_least_zero(-account->unexplained));
         account->unexplained += (int64_t)counted;
         ready->duration -= counted;
         ready->place.stack = ready->place.stack == STACK_ROOT ? last_sample : ready->place.stack;
         add_interval(sink, account, WAITING_CPU, ready);
     }
-    account->readiness.count = 0;
+    account->run_queue_waits.count = 0;
 }
 
 static void settle(struct sink *sink, struct thread_account *account, bool is_exact)
 {
-    const bool has_ended = account->sight == SEEN_ENDED;
+    const bool has_ended = account->observed == SEEN_ENDED;
     const bool has_agent = find_process(&sink->processes, account->pid)->has_agent;
     struct live_thread *thread = find_thread(&sink->processes, account->pid, account->tid);
     /* What the sampler misses, such as an ordinary user's time in the kernel. Under the timer, a
@@ -155,7 +132,8 @@ static void settle(struct sink *sink, struct thread_account *account, bool is_ex
                                         (uint64_t)missing});
     const stack_id last_sample = thread->last_stack;
     settle_waits(sink, account, is_exact);
-    settle_readiness(sink, account, last_sample, at_least_zero(-missing));
+    blocking_settle(sink, &account->locks, has_ended ? NO_TIME : account->time);
+    settle_run_queue_waits(sink, account, last_sample, at_least_zero(-missing));
     account->settled = account->time;
 }
 
@@ -166,8 +144,8 @@ static void add_wait(struct thread_account *account, uint64_t from, uint64_t to,
 {
     struct wait_interval *last = account->waits.count ? &ARRAY_LAST(account->waits) : NULL;
     if (last && last->place.stack == account->place.stack &&
-        last->place.state == account->place.state && last->to == from &&
-        last->is_claim == is_claim) {
+        last->place.state == account->place.state && last->place.object == account->place.object &&
+        last->to == from && last->is_claim == is_claim) {
         last->to = to;
         last->duration += to - from;
         last->waits += waits;
@@ -179,12 +157,13 @@ static void add_wait(struct thread_account *account, uint64_t from, uint64_t to,
 
 /* The kernel gives no stack for a thread that is waiting for a processor, so that time goes to the
  * last place where the thread was seen. */
-static void add_readiness(struct thread_account *account, stack_id last_sample, uint64_t now,
-                          uint64_t duration)
+static void add_run_queue_wait(struct thread_account *account, stack_id last_sample, uint64_t now,
+                               uint64_t duration)
 {
     const bool was_woken = account->place.stack != STACK_ROOT;
-    for (size_t i = 0; i < MINIMUM(account->readiness.count, RECENT_INTERVALS); i++) {
-        struct wait_interval *recent = &account->readiness.items[account->readiness.count - 1 - i];
+    for (size_t i = 0; i < MINIMUM(account->run_queue_waits.count, RECENT_INTERVALS); i++) {
+        struct wait_interval *recent =
+            &account->run_queue_waits.items[account->run_queue_waits.count - 1 - i];
         if (recent->place.frames_hash == account->place.frames_hash &&
             (now - recent->from < READY_STEP || recent->duration + duration < MILLISECOND)) {
             recent->to = now;
@@ -196,7 +175,7 @@ static void add_readiness(struct thread_account *account, stack_id last_sample, 
         MINIMUM(account->time, now - MINIMUM(duration, now - account->settled)), now, duration,
         .place = account->place};
     ready.place.stack = was_woken ? ready.place.stack : last_sample;
-    ARRAY_PUSH(account->readiness, ready);
+    ARRAY_PUSH(account->run_queue_waits, ready);
 }
 
 static uint64_t gain(uint64_t before, uint64_t after)
@@ -204,9 +183,9 @@ static uint64_t gain(uint64_t before, uint64_t after)
     return after - MINIMUM(before, after);
 }
 
-static bool is_waiting(enum sight sight)
+static bool is_waiting(enum observed_state observed)
 {
-    return sight == SEEN_WAITING || sight == SEEN_STILL_WAITING;
+    return observed == SEEN_WAITING || observed == SEEN_STILL_WAITING;
 }
 
 static void take_change(struct sink *sink, struct thread_account *account,
@@ -217,20 +196,29 @@ static void take_change(struct sink *sink, struct thread_account *account,
     const uint64_t running = gain(account->schedule.running, seen->schedule.running);
     const uint64_t ready = gain(account->schedule.ready, seen->schedule.ready);
     /* It ended halfway, on average. */
-    const uint64_t lived = seen->sight != SEEN_ENDED    ? elapsed
-                           : is_waiting(account->sight) ? MAXIMUM(elapsed / 2, running + ready)
-                                                        : 0;
+    const uint64_t lived = seen->observed != SEEN_ENDED    ? elapsed
+                           : is_waiting(account->observed) ? MAXIMUM(elapsed / 2, running + ready)
+                                                           : 0;
     account->unexplained += (int64_t)(lived - running - ready);
     account->running += running;
-    if (is_waiting(account->sight))
+    if (seen->observed != SEEN_ENDED)
+        forget_deadlock(sink, account);
+    account->awaited = 0;
+    if (is_waiting(account->observed))
         add_wait(account, account->time, middle, 0, true);
     if (ready)
-        add_readiness(account, find_thread(&sink->processes, event->pid, event->tid)->last_stack,
-                      event->time, ready);
+        add_run_queue_wait(account,
+                           find_thread(&sink->processes, event->pid, event->tid)->last_stack,
+                           event->time, ready);
     if (seen->schedule.timeslices != account->schedule.timeslices)
         account->place = (struct wait_place){0};
-    if (seen->sight == SEEN_WAITING) {
+    if (seen->observed == SEEN_WAITING) {
         account->place = find_place(sink, account, event);
+        /* The futex of a sleep is an accident of the runtime's. */
+        const bool has_address = seen->futex && (account->place.state == WAITING_LOCK ||
+                                                 account->place.state == WAITING_CONDITION);
+        account->place.object = has_address ? object_at_address(sink, event->pid, seen->futex)
+                                            : sink->waits.next_object;
         add_wait(account, middle, event->time, 1, true);
     }
 }
@@ -239,14 +227,22 @@ static void free_account(struct thread_account *account)
 {
     ARRAY_FREE(account->intact_places);
     ARRAY_FREE(account->waits);
-    ARRAY_FREE(account->readiness);
+    ARRAY_FREE(account->run_queue_waits);
+    lock_waiter_free(&account->locks);
     free(account);
 }
 
-void waits_take_observation(struct sink *sink, const struct live_event *event)
+struct thread_account *find_account(const struct wait_accounting *waits, uint32_t number)
+{
+    const uint32_t place = idmap_get(&waits->by_number, number);
+    return place == NO_ID ? NULL : waits->accounts.items[place];
+}
+
+static void take_observation(struct sink *sink, const struct live_event *event)
 {
     const struct observation_event *seen = event_body(event);
     struct wait_accounting *waits = &sink->waits;
+    struct tasks *tasks = &sink->native->tasks;
     uint32_t place = idmap_get(&waits->by_number, seen->account);
     struct thread_account *account =
         place == NO_ID ? allocate(sizeof *account) : waits->accounts.items[place];
@@ -255,23 +251,92 @@ void waits_take_observation(struct sink *sink, const struct live_event *event)
             (struct thread_account){event->pid, event->tid, seen->account, .settled = event->time};
         idmap_put(&waits->by_number, seen->account, place = (uint32_t)waits->accounts.count);
         ARRAY_PUSH(waits->accounts, account);
-    } else if (seen->sight == SEEN_STILL_WAITING) {
+        const bool is_command = sink->options.command && event->tid == sink->options.first_pid;
+        tasks_set_life(tasks, tasks_find(tasks, event->pid, event->tid),
+                       seen->is_new || is_command ? event->time : 0, 0,
+                       is_command ? 0 : seen->parent);
+    } else if (seen->observed == SEEN_STILL_WAITING) {
         add_wait(account, account->time, event->time, 0, false);
     } else {
         take_change(sink, account, event);
     }
+    waits->next_object = NULL;
+    account->gap = event->time - account->time;
     account->time = event->time;
-    account->sight = seen->sight;
+    account->observed = seen->observed;
     account->schedule = seen->schedule;
-    if (seen->sight == SEEN_ENDED) {
+    if (seen->observed == SEEN_ENDED) {
         settle(sink, account, true);
+        tasks_set_life(tasks, tasks_find(tasks, event->pid, event->tid), 0,
+                       seen->goes_on ? 0 : event->time, 0);
         waits->accounts.items[place] = waits->accounts.items[--waits->accounts.count];
         idmap_put(&waits->by_number, waits->accounts.items[place]->number, place);
         idmap_remove(&waits->by_number, seen->account);
         free_account(account);
-    } else if (event->time - account->settled > SETTLING_TIME * (is_waiting(seen->sight) ? 1 : 2)) {
-        settle(sink, account, is_waiting(seen->sight));
+    } else if (event->time - account->settled >
+               SETTLING_TIME * (is_waiting(seen->observed) ? 1 : 2)) {
+        settle(sink, account, is_waiting(seen->observed));
     }
+}
+
+static void name_awaited_thread(struct sink *sink, struct thread_account *account,
+                                const struct thread_account *awaited)
+{
+    const char *name = tasks_find(&sink->native->tasks, awaited->pid, awaited->tid)->name;
+    char *object = format_string("thread %s", name ? name : UNKNOWN_NAME);
+    account->place.object = object_of_name(sink, object);
+    free(object);
+    if (account->waits.count)
+        ARRAY_LAST(account->waits).place.object = account->place.object;
+}
+
+static void take_holder(struct sink *sink, const struct live_event *event)
+{
+    const struct holder_event *told = event_body(event);
+    struct thread_account *account = find_account(&sink->waits, told->account);
+    const struct thread_account *holder = find_account(&sink->waits, told->holder_account);
+    if (!account || (account->place.state != WAITING_LOCK && account->place.state != WAITING_JOIN))
+        return;
+    if (account->awaited != told->holder_account) {
+        forget_deadlock(sink, account);
+        account->awaited = told->holder_account;
+        account->awaited_since = event->time;
+        if (holder && account->place.state == WAITING_JOIN)
+            name_awaited_thread(sink, account, holder);
+    }
+    look_for_deadlock(sink, account);
+    if (account->place.state != WAITING_LOCK)
+        return;
+    const int32_t unwatched = told->holder_pid ? told->holder_pid : UNKNOWN_NUMBER;
+    const bool holder_waits = holder && is_waiting(holder->observed);
+    blocking_add_sighting(
+        sink, &account->locks,
+        (struct hold_sighting){account->time, account->gap, account->place.object,
+                               holder ? holder->pid : unwatched, holder ? holder->tid : unwatched,
+                               holder_waits ? holder->place.state : THREAD_RUNNING,
+                               holder_waits ? holder->place.stack : STACK_ROOT,
+                               account->observed == SEEN_STILL_WAITING});
+}
+
+void waits_take(struct sink *sink, const struct live_event *event)
+{
+    struct tasks *tasks = &sink->native->tasks;
+    if (event->kind == EVENT_OBSERVATION) {
+        take_observation(sink, event);
+    } else if (event->kind == EVENT_HOLDER) {
+        take_holder(sink, event);
+    } else if (event->kind == EVENT_WAIT_OBJECT) {
+        sink->waits.next_object = object_of_name(sink, event_body(event));
+    } else {
+        const thread_id thread = tasks_thread(tasks, tasks_find(tasks, event->pid, event->tid));
+        sink->profile->threads.items[thread].io = *(const struct io_counts *)event_body(event);
+    }
+}
+
+void waits_keep_threads(struct sink *sink)
+{
+    ARRAY_EACH (account, sink->waits.accounts)
+        tasks_find(&sink->native->tasks, (*account)->pid, (*account)->tid);
 }
 
 void waits_describe(const struct sink *sink)
@@ -311,4 +376,6 @@ void wait_accounting_free(struct wait_accounting *waits)
         free_account(*account);
     ARRAY_FREE(waits->accounts);
     idmap_free(&waits->by_number);
+    wait_objects_free(&waits->objects);
+    blocking_free(&waits->blocking);
 }

@@ -8,7 +8,8 @@
 #ifndef PROFTUI_SINK_WAIT_ACCOUNTING_H
 #define PROFTUI_SINK_WAIT_ACCOUNTING_H
 
-#include "live/sink/processes.h"
+#include "live/sink/blocking.h"
+#include "live/sink/wait_objects.h"
 
 struct thread_account;
 
@@ -17,9 +18,15 @@ struct wait_accounting {
     ARRAY(struct thread_account *) accounts;
     struct idmap by_number;
     uint64_t waiting, denied, cut; /* in all, and of that without a stack or its root */
+    struct wait_objects objects;
+    const char *next_object; /* of the observation that comes next; or NULL */
+    struct blocking blocking;
 };
 
-void waits_take_observation(struct sink *sink, const struct live_event *event);
+/* For EVENT_OBSERVATION, and the three events that go with it. */
+void waits_take(struct sink *sink, const struct live_event *event);
+/* Before a sweep: marks the threads whose end has yet to be observed as being in use. */
+void waits_keep_threads(struct sink *sink);
 /* Sets the notes on waits that lack their stacks. */
 void waits_describe(const struct sink *sink);
 void wait_accounting_free(struct wait_accounting *waits);

@@ -31,13 +31,14 @@ enum {
     REST_SHARE = 16,
     ROUNDS_AVERAGED = 16,
     MOST_MISSED_ROUNDS = 4,
-    MOST_OPEN_FILES = 256,
+    MOST_OPEN_FILES = 384,
 };
 
 struct observed_thread {
     struct thread_probe probe;
     uint64_t due, name_due;
-    bool has_run; /* since the last search */
+    bool has_run;  /* since the last search */
+    pid_t own_tid; /* in its pid namespace; 0 until that is needed */
 };
 
 struct observed_process {
@@ -52,9 +53,9 @@ struct observer {
     bool reads_names;
     uint64_t period, start;
     ARRAY(struct observed_process) processes;
-    uint32_t account_count, thread_count, spare_files;
+    uint32_t account_count, thread_count;
+    struct probe_resources resources;
     size_t next_process, next_thread; /* where the last round stopped */
-    struct event_buffer first_events;
 
     uint64_t search_time;    /* whatever is found next began after this */
     long latest_pid;         /* on this host, as of then */
@@ -68,7 +69,7 @@ struct observer {
 
 static bool has_ended(const struct observed_thread *thread)
 {
-    return thread->probe.last.sight == SEEN_ENDED;
+    return thread->probe.last.observed == SEEN_ENDED;
 }
 
 /* From half of it to one and a half times it. */
@@ -79,11 +80,12 @@ static uint64_t around(struct observer *observer, uint64_t time)
 
 /* ---- Finding threads ---- */
 
+/* It is dated before the reading, so that it cannot replace a name that came after. */
 static void send_name(const struct thread_probe *probe, const char *name,
                       struct event_buffer *events)
 {
     const struct live_event event = {EVENT_NAME, .pid = probe->pid, .tid = probe->tid,
-                                     .time = monotonic_now()};
+                                     .time = probe->time};
     event_add_with_string(events, event, NULL, 0, name);
 }
 
@@ -96,6 +98,7 @@ static void add_thread(struct observer *observer, struct observed_process *proce
     struct process_state state;
     if (!probe_schedule(probe.pid, tid, schedule) || !procfs_thread_state(probe.pid, tid, &state))
         return;
+    send_name(&probe, state.name, events);
     if (may_be_new) {
         /* The kernel gives its start in steps, and it has lived for at least its totals. */
         const uint64_t start = probe.time - procfs_age(&state),
@@ -106,12 +109,15 @@ static void add_thread(struct observer *observer, struct observed_process *proce
         if (start + 2 * SECOND > observer->search_time) {
             probe.time = MINIMUM(earliest / 2 + latest / 2, latest);
             *schedule = (struct schedule){0};
+            probe.last.is_new = true;
         }
     }
     probe.last.account = ++observer->account_count;
+    probe.last.parent = tid == probe.pid ? state.parent : probe.pid;
+    if (!probe.last.is_new)
+        probe_start_io(&probe);
     observer->thread_count++;
     probe_send_last(&probe, events);
-    send_name(&probe, state.name, events);
     ARRAY_PUSH(process->threads, (struct observed_thread){.probe = probe, .has_run = true});
 }
 
@@ -127,13 +133,13 @@ static bool knows_all_threads(const struct observed_process *process)
     return stat(path, &status) == 0 && status.st_nlink == process->threads.count + 2;
 }
 
-/* A thread that calls exec gets the number of the first, which ends. */
-static bool is_taken_over(const struct observed_thread *thread)
+/* Its number may be a new thread's. One that calls exec gets that of the first, which ends. */
+static bool is_tid_reused(const struct observed_thread *thread)
 {
     const struct thread_probe *probe = &thread->probe;
     struct process_state state;
-    return has_ended(thread) && probe->tid == probe->pid &&
-           procfs_thread_state(probe->pid, probe->tid, &state) && !state.is_zombie;
+    return has_ended(thread) && procfs_thread_state(probe->pid, probe->tid, &state) &&
+           !state.is_zombie;
 }
 
 static void update_threads(struct observer *observer, struct observed_process *process,
@@ -146,18 +152,19 @@ static void update_threads(struct observer *observer, struct observed_process *p
     for (uint32_t i = 0; i < listed.pids.count; i++)
         idmap_put(&places, (uint64_t)listed.pids.items[i], i);
     size_t kept = 0;
-    bool has_heir = false;
+    bool has_new_leader = false;
     ARRAY_EACH (thread, process->threads) {
         const uint32_t place = idmap_get(&places, (uint64_t)thread->probe.tid);
-        if (place != NO_ID)
+        const bool is_replaced = place != NO_ID && is_tid_reused(thread);
+        const bool is_leader = thread->probe.tid == process->pid;
+        if (place != NO_ID && (is_leader || !is_replaced))
             listed.pids.items[place] = 0;
-        if (is_taken_over(thread))
-            has_heir = true;
-        else if (place != NO_ID || !has_ended(thread))
+        has_new_leader |= is_replaced && is_leader;
+        if (!is_replaced && (place != NO_ID || !has_ended(thread)))
             process->threads.items[kept++] = *thread;
     }
     process->threads.count = kept;
-    if (has_heir)
+    if (has_new_leader)
         add_thread(observer, process, process->pid, false, events);
     ARRAY_EACH (tid, listed.pids)
         if (*tid)
@@ -187,7 +194,7 @@ static void search(struct observer *observer, struct event_buffer *events)
         bool has_run = !process->threads.count;
         ARRAY_EACH (thread, process->threads) {
             has_run |= thread->has_run || has_ended(thread);
-            thread->has_run = thread->probe.last.sight == SEEN_RUNNING;
+            thread->has_run = thread->probe.last.observed == SEEN_RUNNING;
         }
         if (has_run)
             update_threads(observer, process, events);
@@ -201,26 +208,101 @@ static void search(struct observer *observer, struct event_buffer *events)
 
 /* ---- Looking at them ---- */
 
+/* The last number of its line "NSpid:". */
+static pid_t own_tid_of(struct observed_thread *thread)
+{
+    if (thread->own_tid)
+        return thread->own_tid;
+    struct text status = {0};
+    char *leaf = format_string("task/%d/status", thread->probe.tid);
+    char *line = procfs_read(thread->probe.pid, leaf, &status) && status.length
+                     ? strstr(status.data, "\nNSpid:")
+                     : NULL;
+    if (line)
+        line[1 + strcspn(line + 1, "\n")] = '\0';
+    thread->own_tid = line && strrchr(line, '\t') ? (pid_t)strtol(strrchr(line, '\t'), NULL, 10)
+                                                  : thread->probe.tid;
+    text_free(&status);
+    free(leaf);
+    return thread->own_tid;
+}
+
+/* NULL unless it is one of ours. A file lock is a process's, which tells the thread only if there
+ * is one. */
+static struct observed_thread *find_holder(const struct observer *observer,
+                                           struct observed_thread *waiter)
+{
+    const struct awaited_lock *lock = &waiter->probe.lock;
+    const bool is_of_file = lock->type == LOCK_OF_FILE;
+    /* Outside a container, a lock in shared memory may be another process's. */
+    const bool may_be_apart =
+        lock->holder && !is_of_file && own_tid_of(waiter) == waiter->probe.tid;
+    ARRAY_EACH (process, observer->processes) {
+        if (is_of_file && process->pid == lock->holder && process->threads.count == 1 &&
+            !has_ended(process->threads.items))
+            return process->threads.items;
+        ARRAY_EACH (thread, process->threads)
+            if (!is_of_file && lock->holder && !has_ended(thread) &&
+                (may_be_apart
+                     ? thread->probe.tid == lock->holder
+                     : process->pid == waiter->probe.pid && own_tid_of(thread) == lock->holder))
+                return thread;
+    }
+    return NULL;
+}
+
+static void look_at_holder(struct observer *observer, struct observed_thread *waiter,
+                           struct event_buffer *events)
+{
+    const struct thread_probe *probe = &waiter->probe;
+    struct observed_thread *holder = find_holder(observer, waiter);
+    /* Its own time may be long in coming, if it has slept for long. */
+    if (holder && probe->lock.type != LOCK_OF_THREAD_END &&
+        holder->probe.time + LONGEST_ROUND < probe->time) {
+        probe_thread(&holder->probe, &observer->resources, events);
+        holder->has_run |= holder->probe.last.observed != SEEN_STILL_WAITING;
+        observer->has_run |= holder->has_run;
+        observer->thread_count -= has_ended(holder);
+    }
+    struct holder_event body = {probe->last.account,
+                                .holder_account = holder ? holder->probe.last.account : 0};
+    struct process_state state;
+    if (!holder && probe->lock.type == LOCK_OF_FILE && probe->lock.holder &&
+        procfs_state(probe->lock.holder, &state)) {
+        body.holder_pid = probe->lock.holder;
+        send_name(&(struct thread_probe){.pid = body.holder_pid,
+                                         .tid = body.holder_pid,
+                                         .time = probe->time},
+                  state.name, events);
+    }
+    event_add(events,
+              (struct live_event){EVENT_HOLDER, .pid = probe->pid, .tid = probe->tid,
+                                  .time = monotonic_now()},
+              &body, sizeof body);
+}
+
 static void look_at(struct observer *observer, struct observed_thread *thread,
                     struct event_buffer *events)
 {
-    probe_thread(&thread->probe, &observer->spare_files, events);
+    probe_thread(&thread->probe, &observer->resources, events);
+    if (thread->probe.lock.type != NO_LOCK)
+        look_at_holder(observer, thread, events);
     const struct observation_event *seen = &thread->probe.last;
     const uint64_t now = thread->probe.time;
     const uint64_t rest =
         MINIMUM((now - thread->probe.woken) / REST_SHARE,
                 MAXIMUM(LONGEST_REST, observer->thread_count * REST_FOR_EACH_THREAD));
     thread->due = now + around(observer, rest);
-    thread->has_run |= seen->sight != SEEN_STILL_WAITING;
-    observer->has_run |= seen->sight != SEEN_STILL_WAITING;
+    thread->has_run |= seen->observed != SEEN_STILL_WAITING;
+    observer->has_run |= seen->observed != SEEN_STILL_WAITING;
     struct process_state state;
-    if (observer->reads_names && seen->sight != SEEN_STILL_WAITING && now >= thread->name_due &&
+    if (observer->reads_names && seen->observed != SEEN_STILL_WAITING && now >= thread->name_due &&
         procfs_thread_state(thread->probe.pid, thread->probe.tid, &state)) {
         send_name(&thread->probe, state.name, events);
         /* Threads name themselves, and processes exec, soon after they start. */
         thread->name_due = now + MINIMUM(procfs_age(&state) / 2, NAME_INTERVAL);
     }
-    if (seen->sight == SEEN_ENDED) {
+    if (seen->observed == SEEN_ENDED) {
         observer->thread_count--;
         /* It may have been taken over, which uses up no pid. */
         observer->searches_to_go = MAXIMUM(observer->searches_to_go, 1);
@@ -228,7 +310,8 @@ static void look_at(struct observer *observer, struct observed_thread *thread,
 }
 
 /* Goes on from where the last round stopped. A thread's first look is never put off. */
-static void look_around(struct observer *observer, uint64_t now, struct event_buffer *events)
+static void observe_due_threads(struct observer *observer, uint64_t now,
+                                struct event_buffer *events)
 {
     for (; observer->next_process < observer->processes.count; observer->next_process++) {
         const struct observed_process *process = &observer->processes.items[observer->next_process];
@@ -249,13 +332,12 @@ static void collect(void *state, struct event_buffer *events)
 {
     struct observer *observer = state;
     const uint64_t now = monotonic_now();
-    event_buffer_move(events, &observer->first_events);
     /* On a busy machine we tend to get a processor just as a thread blocks, which would bias the
      * reading. */
     if (now > observer->due + LONGEST_DELAY && ++observer->missed_rounds <= MOST_MISSED_ROUNDS)
         return;
     observer->missed_rounds = 0;
-    look_around(observer, now, events);
+    observe_due_threads(observer, now, events);
     const long latest_pid = observer->has_run ? procfs_latest_pid() : observer->latest_pid;
     if (latest_pid != observer->latest_pid)
         observer->searches_to_go = 2;
@@ -296,11 +378,11 @@ static void ask_for_punctual_waking(void)
         int32_t nice;
         uint32_t priority;
         uint64_t timeslice, deadline, period;
-    } wish = {.size = sizeof wish,
-              .flags = KEEP_POLICY,
-              .nice = getpriority(PRIO_PROCESS, 0),
-              .timeslice = SHORTEST_TIMESLICE};
-    syscall(SYS_sched_setattr, 0, &wish, 0);
+    } attributes = {.size = sizeof attributes,
+                    .flags = KEEP_POLICY,
+                    .nice = getpriority(PRIO_PROCESS, 0),
+                    .timeslice = SHORTEST_TIMESLICE};
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
     prctl(PR_SET_TIMERSLACK, 1UL);
 }
 
@@ -328,15 +410,17 @@ static uint64_t choose_pause(void *state)
 static void end_all_threads(void *state, uint64_t end, struct event_buffer *events)
 {
     struct observer *observer = state;
-    event_buffer_move(events, &observer->first_events);
     ARRAY_EACH (process, observer->processes) {
         ARRAY_EACH (thread, process->threads) {
             struct thread_probe *probe = &thread->probe;
             if (!has_ended(thread) && probe_schedule(probe->pid, probe->tid, &(struct schedule){0}))
-                probe_thread(probe, &observer->spare_files, events);
+                probe_thread(probe, &observer->resources, events);
             if (has_ended(thread))
                 continue;
-            probe->last.sight = SEEN_ENDED;
+            const bool is_gone = probe->time < end;
+            probe_send_io(probe, is_gone, events);
+            probe->last.goes_on = !is_gone;
+            probe->last.observed = SEEN_ENDED;
             probe->time = MAXIMUM(probe->time, end);
             probe_send_last(probe, events);
         }
@@ -344,18 +428,19 @@ static void end_all_threads(void *state, uint64_t end, struct event_buffer *even
 }
 
 struct observer *observer_new(struct process_tracker *tracker, pid_t pid, uint64_t period,
-                              bool reads_names)
+                              bool reads_names, struct event_buffer *first_events)
 {
     struct observer *observer = allocate(sizeof *observer);
-    *observer = (struct observer){.tracker = tracker,
-                                  .first_pid = pid,
-                                  .reads_names = reads_names,
-                                  .period = period,
-                                  .random = monotonic_now(),
-                                  .searches_to_go = 1,
-                                  .spare_files = MOST_OPEN_FILES};
+    *observer =
+        (struct observer){.tracker = tracker,
+                          .first_pid = pid,
+                          .reads_names = reads_names,
+                          .period = period,
+                          .random = monotonic_now(),
+                          .searches_to_go = 1,
+                          .resources = {MOST_OPEN_FILES, {.processes = &observer->tracked}}};
     ARRAY_PUSH(observer->processes, (struct observed_process){.pid = pid});
-    search(observer, &observer->first_events);
+    search(observer, first_events);
     observer->start = observer->search_time = monotonic_now();
     return observer;
 }
@@ -372,11 +457,11 @@ void observer_free(struct observer *observer)
         return;
     ARRAY_EACH (process, observer->processes) {
         ARRAY_EACH (thread, process->threads)
-            probe_close(&thread->probe, &observer->spare_files);
+            probe_close(&thread->probe, &observer->resources.spare_files);
         ARRAY_FREE(process->threads);
     }
     ARRAY_FREE(observer->processes);
-    ARRAY_FREE(observer->first_events.words);
+    far_ends_free(&observer->resources.far_ends);
     ARRAY_FREE(observer->tracked.list);
     free(observer);
 }

@@ -13,7 +13,8 @@ struct observer;
 /* Threads count from now on. The tracker need not know `pid` yet. With `reads_names`, it reports
  * the new names of threads too. */
 RETURNS_MEMORY struct observer *observer_new(struct process_tracker *tracker, pid_t pid,
-                                             uint64_t period, bool reads_names);
+                                             uint64_t period, bool reads_names,
+                                             struct event_buffer *first_events);
 struct recorder_job observer_job(struct observer *observer);
 /* After its recorder. Accepts NULL. */
 void observer_free(struct observer *observer);

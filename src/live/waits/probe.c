@@ -1,8 +1,10 @@
 #include "live/waits/probe.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -14,13 +16,14 @@
 /* A thread that has been woken has the same totals until it gets a processor. After a sleep this
  * long, that delay is not worth a second file. */
 #define LONG_SLEEP SECOND
+#define IO_INTERVAL (20 * MILLISECOND)
 
 enum { LINE_SIZE = 256, PATH_SIZE = 64, USUAL_COPY = 32 * 1024, CALL_ARGUMENTS = 6, NO_CALL = -1 };
 
 /* What /proc says of a thread that sleeps. All zeros if it does not, or we may not know. */
 struct system_call {
     long number;
-    uint64_t argument; /* the first */
+    uint64_t arguments[CALL_ARGUMENTS];
     uint64_t sp, pc;
 };
 
@@ -31,10 +34,9 @@ struct copied_stack {
 };
 
 static const char *const file_names[PROBED_FILES] = {
-    [SCHEDULE_FILE] = "schedstat", [CALL_FILE] = "syscall"};
+    [SCHEDULE_FILE] = "schedstat", [CALL_FILE] = "syscall", [IO_FILE] = "io"};
 
-/* ---- Files. They are read thousands of times a second, so no call is made that can be spared ----
- */
+/* ---- Files. They are read thousands of times a second, with as few calls as possible ---- */
 
 static int open_file(pid_t pid, pid_t tid, const char *leaf)
 {
@@ -112,14 +114,53 @@ bool probe_is_allowed(pid_t pid)
     return read_line(pid, pid, file_names[CALL_FILE], line);
 }
 
+/* "rchar: N", and likewise wchar, syscr and syscw. */
+static bool read_io(const struct thread_probe *probe, struct io_counts *io)
+{
+    char line[LINE_SIZE], *at = line;
+    uint64_t *const fields[] = {&io->read_bytes, &io->written_bytes, &io->reads, &io->writes};
+    if (!read_probed(probe, IO_FILE, line))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(fields) && (at = strchr(at, ':')); i++)
+        *fields[i] = strtoull(at + 1, &at, 10);
+    io->certainty = IO_EXACT;
+    return at;
+}
+
+void probe_start_io(struct thread_probe *probe)
+{
+    read_io(probe, &probe->first_io);
+}
+
+void probe_send_io(struct thread_probe *probe, bool has_ended, struct event_buffer *events)
+{
+    const struct io_counts first = probe->first_io, last = probe->last_io;
+    struct io_counts io = last;
+    if (has_ended && last.certainty)
+        io.certainty = IO_AT_LEAST;
+    else if (has_ended || !read_io(probe, &io))
+        return;
+    probe->io_time = probe->time;
+    probe->io_timeslices =
+        probe->last.observed == SEEN_RUNNING ? 0 : probe->last.schedule.timeslices;
+    if (io.reads == last.reads && io.writes == last.writes && io.certainty == last.certainty)
+        return;
+    probe->last_io = io;
+    event_add(
+        events,
+        (struct live_event){EVENT_IO, .pid = probe->pid, .tid = probe->tid, .time = probe->time},
+        &(struct io_counts){io.reads - first.reads, io.writes - first.writes,
+                            io.read_bytes - first.read_bytes,
+                            io.written_bytes - first.written_bytes, io.certainty},
+        sizeof io);
+}
+
 /* "NUMBER ARGUMENT... SP PC", or "-1 SP PC" outside a call. */
 static struct system_call parse_call(char *line)
 {
     struct system_call call = {.number = strtol(line, &line, 10)};
-    for (int i = 0; i < CALL_ARGUMENTS && call.number >= 0; i++) {
-        const uint64_t argument = strtoull(line, &line, 16);
-        call.argument = i ? call.argument : argument;
-    }
+    for (int i = 0; i < CALL_ARGUMENTS && call.number >= 0; i++)
+        call.arguments[i] = strtoull(line, &line, 16);
     call.sp = strtoull(line, &line, 16);
     call.pc = strtoull(line, &line, 16);
     /* A 32-bit program has other numbers. */
@@ -128,7 +169,7 @@ static struct system_call parse_call(char *line)
 }
 
 /* By the letter that ps shows, which anyone may see. */
-static enum sight read_sight(const struct thread_probe *probe)
+static enum observed_state read_observed_state(const struct thread_probe *probe)
 {
     char line[LINE_SIZE];
     const char *name_end =
@@ -156,58 +197,102 @@ static size_t copy_stack(const struct thread_probe *probe, uint64_t sp, struct c
     return read_memory(probe->tid, sp, copy->bytes, (size_t)(top - sp));
 }
 
-static enum thread_state classify(const struct thread_probe *probe, const struct system_call *call)
+/* The descriptor that the call waits for, or -1. */
+static int awaited_file(const struct thread_probe *probe, const struct system_call *call)
 {
-    enum thread_state state = kind_of_call(call->number);
-    char line[LINE_SIZE] = "";
-    if (call_takes_file(call->number)) {
-        char path[PATH_SIZE];
-        snprintf(path, sizeof path, "/proc/%d/task/%d/fd/%d", probe->pid, probe->tid,
-                 (int)call->argument);
-        state = readlink(path, line, sizeof line - 1) > 0 ? kind_of_file(line) : state;
+    struct pollfd only;
+    if (call_polls(call->number) && (uint32_t)call->arguments[1] == 1 &&
+        read_memory(probe->tid, call->arguments[0], &only, sizeof only) == sizeof only)
+        return only.fd;
+    return call_takes_file(call->number) ? (int)call->arguments[0] : -1;
+}
+
+static bool locks_file(const struct system_call *call)
+{
+    return call->number == SYS_flock ||
+           (call->number == SYS_fcntl &&
+            ((int)call->arguments[1] == F_SETLKW || (int)call->arguments[1] == F_OFD_SETLKW));
+}
+
+/* Sets the kind of wait and the lock, and leaves the name of its object, if any, in `object`. */
+static void classify(struct thread_probe *probe, const struct system_call *call,
+                     struct far_ends *far_ends, struct observation_event *seen,
+                     char object[LINE_SIZE])
+{
+    probe->lacks_object = false;
+    probe->lock = (struct awaited_lock){.type = locks_file(call) ? LOCK_OF_FILE : NO_LOCK};
+    if ((seen->is_on_futex = call->number == SYS_futex)) {
+        seen->state = inspect_futex(probe->tid, call->arguments, &probe->lock);
+        seen->futex = probe->lock.address;
+        return;
     }
-    const bool is_on_disk = *line == '/' && !starts_with(line, "/dev/");
+    enum thread_state state = locks_file(call) ? WAITING_LOCK : kind_of_call(call->number);
+    char link[LINE_SIZE] = "", line[LINE_SIZE];
+    const int fd = awaited_file(probe, call);
+    if (fd >= 0) {
+        char path[PATH_SIZE];
+        snprintf(path, sizeof path, "/proc/%d/task/%d/fd/%d", probe->pid, probe->tid, fd);
+        if (readlink(path, link, sizeof link - 1) > 0 && state == WAITING_OTHER)
+            state = kind_of_file(link);
+    }
     if (state == WAITING_OTHER && read_line(probe->pid, probe->tid, "wchan", line))
         state = wait_of_function(line);
-    return state == WAITING_OTHER && is_on_disk ? WAITING_DISK : state;
+    seen->state = state == WAITING_OTHER && *link == '/' && !starts_with(link, "/dev/")
+                      ? WAITING_DISK
+                      : state;
+
+    const char *name = starts_with(link, "pipe:") || starts_with(link, "socket:")
+                           ? far_end_name(far_ends, probe->pid, fd, link)
+                       : *link == '/' ? link
+                                      : NULL;
+    struct process_state child;
+    if (call->number == SYS_wait4 && (pid_t)call->arguments[0] > 0 &&
+        procfs_state((pid_t)call->arguments[0], &child) && child.parent == probe->pid &&
+        !child.is_fork)
+        snprintf(object, LINE_SIZE, "child %s", child.name);
+    else if (name)
+        snprintf(object, LINE_SIZE, "%.*s",
+                 (int)(strlen(name) - (ends_with(name, " (deleted)") ? strlen(" (deleted)") : 0)),
+                 name);
+    probe->lacks_object = !name && far_end_may_get_name(far_ends, probe->pid, fd, link);
 }
 
 /* ---- Looking ---- */
 
-static bool has_slept_on(const struct thread_probe *probe, struct observation_event *seen)
+static bool is_still_asleep(const struct thread_probe *probe, struct observation_event *seen)
 {
-    return probe->last.sight != SEEN_RUNNING && !probe->last.is_torn &&
+    return probe->last.observed != SEEN_RUNNING && !probe->last.is_torn && !probe->lacks_object &&
            read_schedule(probe, &seen->schedule) &&
            seen->schedule.timeslices == probe->last.schedule.timeslices;
 }
 
 /* While we have its processor, a thread can end a wait but begin none. So the call is read first,
  * and the stack straight after, or short waits would be seen too seldom. */
-static enum sight look(struct thread_probe *probe, struct observation_event *seen,
-                       struct system_call *call, struct copied_stack *copy)
+static enum observed_state look(struct thread_probe *probe, struct observation_event *seen,
+                                struct system_call *call, struct copied_stack *copy)
 {
-    if (probe->time - probe->woken > LONG_SLEEP && has_slept_on(probe, seen))
+    if (probe->time - probe->woken > LONG_SLEEP && is_still_asleep(probe, seen))
         return SEEN_STILL_WAITING;
     char line[LINE_SIZE], again[LINE_SIZE];
     read_probed(probe, CALL_FILE, line);
     *call = parse_call(line);
     const uint64_t line_hash = hash_bytes(line, strlen(line));
-    const enum sight sight = call->sp                       ? SEEN_WAITING
-                             : starts_with(line, "running") ? SEEN_RUNNING
-                                                            : read_sight(probe);
-    if (sight == SEEN_WAITING && line_hash == probe->last_call && has_slept_on(probe, seen))
+    const enum observed_state observed = call->sp ? SEEN_WAITING
+                                         : starts_with(line, "running")
+                                             ? SEEN_RUNNING
+                                             : read_observed_state(probe);
+    if (observed == SEEN_WAITING && line_hash == probe->last_call && is_still_asleep(probe, seen))
         return SEEN_STILL_WAITING;
     const size_t copy_size = call->sp ? copy_stack(probe, call->sp, copy) : 0;
     /* Totals that go back are another thread's, which has got the same number. */
     if (!read_schedule(probe, &seen->schedule) ||
         seen->schedule.timeslices < probe->last.schedule.timeslices)
         return SEEN_ENDED;
-    if (sight != SEEN_WAITING)
-        return sight;
+    if (observed != SEEN_WAITING)
+        return observed;
     read_probed(probe, CALL_FILE, again);
     seen->is_torn = strcmp(line, again) != 0;
-    seen->state = classify(probe, call);
-    seen->call = hash_pair(hash_pair(call->pc, call->sp), call->argument);
+    seen->call = hash_pair(hash_pair(call->pc, call->sp), call->arguments[0]);
     probe->last_call = line_hash;
     if (call->pc && live_machine)
         seen->stack =
@@ -216,7 +301,7 @@ static enum sight look(struct thread_probe *probe, struct observation_event *see
                                    .unknown_registers = unwind_all_but_sp_and_pc(live_machine)};
     else if (call->pc)
         seen->stack = (struct stack_capture){.user_depth = 1, .cut = CUT_BY_MACHINE};
-    return sight;
+    return observed;
 }
 
 static struct live_event event_of(const struct thread_probe *probe)
@@ -232,7 +317,8 @@ void probe_send_last(const struct thread_probe *probe, struct event_buffer *even
     event_add(events, event_of(probe), &seen, sizeof seen);
 }
 
-void probe_thread(struct thread_probe *probe, uint32_t *spare_files, struct event_buffer *events)
+void probe_thread(struct thread_probe *probe, struct probe_resources *resources,
+                  struct event_buffer *events)
 {
     struct observation_event seen = {.account = probe->last.account,
                                      .schedule = probe->last.schedule};
@@ -240,14 +326,28 @@ void probe_thread(struct thread_probe *probe, uint32_t *spare_files, struct even
     struct copied_stack copy;
     copy.bytes = NULL;
     probe->time = monotonic_now();
-    seen.sight = look(probe, &seen, &call, &copy);
-    if (seen.sight != SEEN_STILL_WAITING)
+    seen.observed = look(probe, &seen, &call, &copy);
+    char object[LINE_SIZE] = "";
+    if (seen.observed == SEEN_WAITING)
+        classify(probe, &call, &resources->far_ends, &seen, object);
+    else if (seen.observed != SEEN_STILL_WAITING)
+        probe->lock = (struct awaited_lock){0};
+    read_holder(probe->pid, probe->tid, &probe->lock);
+    if (seen.observed != SEEN_STILL_WAITING)
         probe->woken = probe->time;
-    if (seen.sight == SEEN_ENDED || probe->time - probe->woken > LONG_SLEEP)
-        probe_close(probe, spare_files);
-    else if (seen.sight != SEEN_STILL_WAITING)
-        keep_files(probe, spare_files);
+    if (seen.observed == SEEN_ENDED || probe->time - probe->woken > LONG_SLEEP)
+        probe_close(probe, &resources->spare_files);
+    else if (seen.observed != SEEN_STILL_WAITING)
+        keep_files(probe, &resources->spare_files);
     probe->last = seen;
+    /* A thread that has settled down to sleep may not be seen again before it ends. */
+    if (seen.observed == SEEN_ENDED ||
+        (seen.schedule.timeslices != probe->io_timeslices &&
+         (seen.observed == SEEN_STILL_WAITING || probe->time > probe->io_time + IO_INTERVAL)))
+        probe_send_io(probe, seen.observed == SEEN_ENDED, events);
+    if (*object)
+        event_add_with_string(events, (struct live_event){EVENT_WAIT_OBJECT, .time = probe->time},
+                              NULL, 0, object);
 
     uint64_t registers[UNWIND_REGISTERS] = {0};
     if (live_machine) {

@@ -3,8 +3,10 @@
 #define PROFTUI_WAITS_PROBE_H
 
 #include "live/events.h"
+#include "live/waits/far_ends.h"
+#include "live/waits/locks.h"
 
-enum probed_file { SCHEDULE_FILE, CALL_FILE, PROBED_FILES };
+enum probed_file { SCHEDULE_FILE, CALL_FILE, IO_FILE, PROBED_FILES };
 
 /* Start with the first four set. */
 struct thread_probe {
@@ -15,13 +17,29 @@ struct thread_probe {
     uint64_t last_call; /* a hash of the line that told of its wait */
     bool keeps_files;   /* open, which makes a look several times quicker */
     int files[PROBED_FILES];
+    struct awaited_lock lock; /* of the wait that it is in */
+    bool lacks_object;        /* that wait's pipe or socket has no name yet */
+    struct io_counts first_io, last_io;
+    uint64_t io_time, io_timeslices; /* as of the last reading */
+};
+
+/* What the probes of one observer share. */
+struct probe_resources {
+    uint32_t spare_files; /* how many more may be kept open */
+    struct far_ends far_ends;
 };
 
 bool probe_schedule(pid_t pid, pid_t tid, struct schedule *schedule);
 /* Whether we may see where the process waits. */
 bool probe_is_allowed(pid_t pid);
-/* Adds an observation, and keeps it as the last. `spare_files` is how many it may keep open. */
-void probe_thread(struct thread_probe *probe, uint32_t *spare_files, struct event_buffer *events);
+/* For a thread that was already running: its reads and writes count from now. */
+void probe_start_io(struct thread_probe *probe);
+/* Adds its counts of reads and writes, if they have changed. With `has_ended`, it may have made
+ * more since. */
+void probe_send_io(struct thread_probe *probe, bool has_ended, struct event_buffer *events);
+/* Adds an observation, and keeps it as the last. */
+void probe_thread(struct thread_probe *probe, struct probe_resources *resources,
+                  struct event_buffer *events);
 /* Adds the last observation again, without its stack, after the caller has set it. */
 void probe_send_last(const struct thread_probe *probe, struct event_buffer *events);
 void probe_close(struct thread_probe *probe, uint32_t *spare_files);

@@ -10,15 +10,16 @@ enum { CALL_EPOLL_PWAIT2 = 441, CALL_FUTEX_WAITV = 449, CALL_FUTEX_WAIT = 455 };
 enum thread_state kind_of_call(long number)
 {
     switch (number) {
+    case SYS_flock:
+        return WAITING_LOCK;
     case SYS_futex:
     case CALL_FUTEX_WAITV:
     case CALL_FUTEX_WAIT:
-    case SYS_flock:
 #ifdef SYS_semop
     case SYS_semop:
     case SYS_semtimedop:
 #endif
-        return WAITING_LOCK;
+        return WAITING_CONDITION;
 #ifdef SYS_pause
     case SYS_pause:
 #endif
@@ -75,8 +76,24 @@ enum thread_state kind_of_call(long number)
 
 bool call_takes_file(long number)
 {
-    return number == SYS_read || number == SYS_write || number == SYS_readv ||
-           number == SYS_writev || number == SYS_sendfile;
+    static const long calls[] = {
+        SYS_read,      SYS_write,   SYS_readv,     SYS_writev,    SYS_pread64,         SYS_pwrite64,
+        SYS_preadv,    SYS_pwritev, SYS_sendfile,  SYS_splice,    SYS_copy_file_range, SYS_fsync,
+        SYS_fdatasync, SYS_syncfs,  SYS_fallocate, SYS_ftruncate, SYS_getdents64,      SYS_flock,
+        SYS_fcntl};
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        if (calls[i] == number)
+            return true;
+    return kind_of_call(number) == WAITING_NETWORK;
+}
+
+bool call_polls(long number)
+{
+#ifdef SYS_poll
+    if (number == SYS_poll)
+        return true;
+#endif
+    return number == SYS_ppoll;
 }
 
 enum thread_state kind_of_file(const char *link)

@@ -6,10 +6,11 @@
 
 /* WAITING_OTHER if the number alone does not tell. */
 enum thread_state kind_of_call(long number);
-/* Whether it reads or writes the descriptor in its first argument. */
+/* Whether it waits for the descriptor in its first argument. */
 bool call_takes_file(long number);
-/* By where /proc/PID/fd/N leads. WAITING_OTHER for a path, which may be that of a FIFO or a device.
- */
+/* Whether its first two arguments are poll's. */
+bool call_polls(long number);
+/* By where /proc/PID/fd/N leads. A path gives WAITING_OTHER, since it may be a FIFO or a device. */
 enum thread_state kind_of_file(const char *link);
 
 #endif

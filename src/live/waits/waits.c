@@ -6,6 +6,7 @@
 struct wait_reader {
     struct watched *watched;
     struct observer *observer;
+    struct event_buffer first_events; /* until its recorder takes them */
 };
 
 static bool open_waits(struct watched *watched, void **state, struct error *error)
@@ -28,7 +29,7 @@ static bool start(void *state, struct error *error)
               "read from /proc at random moments, without stopping or waking the threads");
     waits->observer =
         observer_new(watched->tracker, watched->pid, SECOND / watched->options->frequency,
-                     watched->plan.method != METHOD_PERF);
+                     watched->plan.method != METHOD_PERF, &waits->first_events);
     return true;
 }
 
@@ -36,14 +37,17 @@ static bool start(void *state, struct error *error)
 static bool begin_observing(void *state, struct error *error)
 {
     struct wait_reader *waits = state;
-    return !waits->observer ||
-           stream_add_recorder(&waits->watched->stream, observer_job(waits->observer),
-                               (struct event_buffer){0}, error);
+    const struct event_buffer first = waits->first_events;
+    waits->first_events = (struct event_buffer){0};
+    return !waits->observer || stream_add_recorder(&waits->watched->stream,
+                                                   observer_job(waits->observer), first, error);
 }
 
 static void close_waits(void *state)
 {
-    observer_free(((struct wait_reader *)state)->observer);
+    struct wait_reader *waits = state;
+    observer_free(waits->observer);
+    ARRAY_FREE(waits->first_events.words);
     free(state);
 }
 

@@ -61,7 +61,7 @@ static void note_unsampled(struct notes *notes, const struct gmon_program *progr
     else
         text_format(&text,
                     "gmon.out leaves out shared libraries%s%s%s, the kernel and waiting, which can "
-                    "be most of a run. To see them, link with %s, or use ",
+                    "be most of a run. To see the rest, link with %s, or use ",
                     *libraries ? " (" : "", libraries, *libraries ? ")" : "",
                     program->traits.toolchain->static_link);
     if (binary_layout(program->binary).has_file && !binary_layout(program->binary).is_pe)

@@ -174,11 +174,12 @@ static void add_wall_time(struct run *run, struct mono_thread *thread, struct ti
                                ? tick.stack
                                : run->profile->stacks.nodes.items[tick.stack].parent;
     if (thread->sampled_time && thread->sampled_time < time)
-        profile_add_activity(
-            run->profile, run->metrics.wall,
-            (struct activity_record){threads_in_profile(&run->threads, thread), stack, tick.state,
-                                     thread->sampled_time, time, time - thread->sampled_time,
-                                     tick.stack != thread->sampled_stack, UNSAMPLED_LIKE_SAMPLE});
+        profile_add_activity(run->profile, run->metrics.wall,
+                             (struct activity_record){threads_in_profile(&run->threads, thread),
+                                                      stack, tick.state, thread->sampled_time, time,
+                                                      time - thread->sampled_time,
+                                                      tick.stack != thread->sampled_stack,
+                                                      .unsampled = UNSAMPLED_LIKE_SAMPLE});
     thread->sampled_time = MAXIMUM(thread->sampled_time, time);
     thread->sampled_stack = tick.stack;
 }

@@ -119,11 +119,27 @@ void tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t parent_pi
     process->pid = pid;
 }
 
+void tasks_set_life(struct tasks *tasks, struct task *task, uint64_t start, uint64_t end,
+                    int32_t parent)
+{
+    task->start = task->start ? task->start : start;
+    task->end = task->end ? task->end : end;
+    task->parent = task->parent ? task->parent : MAXIMUM(parent, 0);
+    if (task->thread == NO_ID)
+        return;
+    struct thread *thread = &tasks->profile->threads.items[task->thread];
+    thread->start = task->start;
+    thread->end = task->end;
+    thread->parent = task->parent;
+}
+
 thread_id tasks_thread(struct tasks *tasks, struct task *task)
 {
-    if (task->thread == NO_ID)
+    if (task->thread == NO_ID) {
         task->thread =
             profile_add_thread(tasks->profile, task->pid, task->tid, task->name, tasks->file);
+        tasks_set_life(tasks, task, 0, 0, 0);
+    }
     return task->thread;
 }
 

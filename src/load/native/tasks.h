@@ -28,8 +28,10 @@ struct process {
 struct task {
     int32_t pid, tid;
     uint32_t process;
-    const char *name; /* among the `names`, or NULL */
-    thread_id thread; /* NO_ID until it has a sample */
+    const char *name;    /* among the `names`, or NULL */
+    thread_id thread;    /* NO_ID until it has a sample */
+    uint64_t start, end; /* these three are as in struct thread */
+    int32_t parent;
     metric_id last_metric;
     series_id last_series;
     uint64_t found_gone; /* when it was, if nothing has asked for it since; or 0 */
@@ -58,6 +60,9 @@ void tasks_rename(struct tasks *tasks, int32_t pid, int32_t tid, const char *nam
 /* A new process starts with its parent's mappings if it `inherits`, and otherwise with none. */
 void tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t parent_pid,
                 int32_t parent_tid, bool inherits);
+/* Sets whichever of the three is not 0, and not yet known. */
+void tasks_set_life(struct tasks *tasks, struct task *task, uint64_t start, uint64_t end,
+                    int32_t parent);
 thread_id tasks_thread(struct tasks *tasks, struct task *task);
 series_id tasks_series(struct tasks *tasks, struct task *task, metric_id metric);
 

@@ -288,15 +288,26 @@ static bool apply_name(struct perf_decoder *decoder, const struct perf_record *r
     return true;
 }
 
-static bool apply_fork(struct perf_decoder *decoder, const struct perf_record *record)
+static bool apply_fork_or_exit(struct perf_decoder *decoder, const struct perf_record *record)
 {
     struct cursor c = record->body;
     const int32_t pid = (int32_t)cursor_u32(&c), parent_pid = (int32_t)cursor_u32(&c);
     const int32_t tid = (int32_t)cursor_u32(&c), parent_tid = (int32_t)cursor_u32(&c);
-    if (!c.failed)
-        tasks_fork(&decoder->native->tasks, pid, tid, parent_pid, parent_tid,
-                   !(record->misc & PERF_RECORD_MISC_FORK_EXEC));
-    return !c.failed;
+    if (c.failed)
+        return false;
+    struct tasks *tasks = &decoder->native->tasks;
+    const bool is_fork = record->type == PERF_RECORD_FORK,
+               was_running = record->misc & PERF_RECORD_MISC_FORK_EXEC;
+    const uint64_t time = cursor_u64(&c);
+    if (is_fork)
+        tasks_fork(tasks, pid, tid, parent_pid, parent_tid, !was_running);
+    if (is_fork || idmap_get(&tasks->by_tid, (uint32_t)tid) != NO_ID)
+        tasks_set_life(tasks, tasks_find(tasks, pid, tid), is_fork && !was_running ? time : 0,
+                       is_fork ? 0 : time,
+                       !is_fork     ? 0
+                       : pid == tid ? parent_pid
+                                    : pid);
+    return true;
 }
 
 /* ---- Records ---- */
@@ -316,7 +327,8 @@ static bool apply(struct perf_decoder *decoder, const struct perf_record *record
     case PERF_RECORD_COMM:
         return apply_name(decoder, record);
     case PERF_RECORD_FORK:
-        return apply_fork(decoder, record);
+    case PERF_RECORD_EXIT:
+        return apply_fork_or_exit(decoder, record);
     case PERF_RECORD_SWITCH:
     case PERF_RECORD_SWITCH_CPU_WIDE:
         if (decoder->events.list.count && ARRAY_LAST(decoder->events.list).metric == NO_ID)
@@ -350,9 +362,9 @@ static bool apply(struct perf_decoder *decoder, const struct perf_record *record
 static bool depends_on_order(uint32_t type)
 {
     return type == PERF_RECORD_SAMPLE || type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2 ||
-           type == PERF_RECORD_COMM || type == PERF_RECORD_FORK || type == PERF_RECORD_KSYMBOL ||
-           type == RECORD_DEFERRED_CHAIN || type == PERF_RECORD_SWITCH ||
-           type == PERF_RECORD_SWITCH_CPU_WIDE;
+           type == PERF_RECORD_COMM || type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT ||
+           type == PERF_RECORD_KSYMBOL || type == RECORD_DEFERRED_CHAIN ||
+           type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE;
 }
 
 /* 0 for a record that need not wait its turn. */

@@ -6,11 +6,12 @@ static const enum thread_state states[] = {THREAD_RUNNING, WAITING_OTHER /* neve
                                            WAITING_SLEEP,  WAITING_DISK,
                                            WAITING_PIPE,   WAITING_NETWORK,
                                            WAITING_POLL,   WAITING_CHILD,
-                                           WAITING_OTHER};
+                                           WAITING_OTHER,  WAITING_CONDITION,
+                                           WAITING_JOIN};
 static const enum gap cuts[] = {
-    CUT_NOT,          CUT_BY_UNWINDING,      CUT_BY_COPY,          CUT_BY_EMPTY_COPY,
-    CUT_BY_DEPTH,     CUT_BY_UNTOUCHED_PAGE, CUT_BY_ABSENT_BINARY, CUT_BY_MACHINE,
-    CALLERS_ESTIMATED};
+    CUT_NOT,           CUT_BY_UNWINDING,      CUT_BY_COPY,          CUT_BY_EMPTY_COPY,
+    CUT_BY_DEPTH,      CUT_BY_UNTOUCHED_PAGE, CUT_BY_ABSENT_BINARY, CUT_BY_MACHINE,
+    CALLERS_ESTIMATED, CALLERS_SET_APART};
 
 bool perf_record_is_activity(const struct perf_record *record)
 {

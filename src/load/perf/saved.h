@@ -26,6 +26,9 @@ enum activity_flag {
      * release did not set it: its records apply at their `to`, and count only in wall. */
     ACTIVITY_IS_IN_ORDER = 1 << 2,
     ACTIVITY_IS_ESTIMATED = 1 << 3, /* as CALLERS_ESTIMATED */
+    /* Before its chain comes the object's name: its size in 64 bits, and that many bytes. */
+    ACTIVITY_HAS_OBJECT = 1 << 6,
+    ACTIVITY_IS_BLOCKING = 1 << 7,
 };
 
 /* The two bits of the flags from here on are an enum unsampled_kind. */

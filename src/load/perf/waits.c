@@ -74,7 +74,15 @@ bool waits_apply_activity(struct perf_decoder *decoder, const struct perf_record
                                     activity.to,
                                     activity.duration,
                                     activity.waits,
-                                    activity.flags >> ACTIVITY_UNSAMPLED_SHIFT & 3};
+                                    activity.flags >> ACTIVITY_UNSAMPLED_SHIFT & 3,
+                                    .is_blocking = activity.flags & ACTIVITY_IS_BLOCKING};
+    if (activity.flags & ACTIVITY_HAS_OBJECT) {
+        const uint64_t size = cursor_u64(&chain);
+        const char *name = (const char *)cursor_take(&chain, size);
+        if (!name || !memchr(name, 0, (size_t)size))
+            return false;
+        added.object = profile_string(decoder->profile, name);
+    }
     const bool is_in_order = activity.flags & ACTIVITY_IS_IN_ORDER;
     if (cursor_left(&chain) || added.unsampled == UNSAMPLED_LIKE_SAMPLE)
         added.stack = stack_of_chain(decoder->native, &activity, chain);

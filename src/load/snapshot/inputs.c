@@ -136,7 +136,8 @@ static origin_id restore_origin(struct restorer *restorer, const Snapshot__Origi
 
 static enum metric_measure measure_of_entry(const Snapshot__Metric *entry, const char *name)
 {
-    return entry->is_wall         ? MEASURE_WALL
+    return entry->is_blocking     ? MEASURE_BLOCKING
+           : entry->is_wall       ? MEASURE_WALL
            : entry->is_calls      ? MEASURE_CALLS
            : entry->is_in_wall    ? MEASURE_CPU_IN_WALL
            : entry->folds_runtime ? MEASURE_HEAP
@@ -205,6 +206,12 @@ static thread_id restore_thread(struct restorer *restorer, const Snapshot__Threa
     thread->snapshot = restored_text(restorer, entry->snapshot_text, NULL);
     thread->merged = MINIMUM(entry->merged, UINT32_MAX);
     thread->longest_wait = entry->longest_wait;
+    thread->start = entry->start_plus_one ? restored_time(restorer, entry->start_plus_one - 1) : 0;
+    thread->end = entry->end_plus_one ? restored_time(restorer, entry->end_plus_one - 1) : 0;
+    thread->parent = entry->parent;
+    if (entry->n_io >= 4)
+        thread->io = (struct io_counts){entry->io[0], entry->io[1], entry->io[2], entry->io[3],
+                                        entry->io_is_lower_bound ? IO_AT_LEAST : IO_EXACT};
     if (restorer->set->count == 1)
         ARRAY_PUSH(restorer->set->first_threads, id);
     else

@@ -1,4 +1,5 @@
 #include "query/labels/catalog.h"
+#include "model/wall.h"
 
 #include <string.h>
 
@@ -198,6 +199,8 @@ label_id catalog_group_label(struct catalog *catalog, frame_id frame, label_id o
     struct labels *labels = &catalog->current->labels;
     const char *module = profile->modules.items[module_of(profile, frame)].name;
     if (catalog_describe(catalog, of)->flags & LABEL_WAIT)
+        return of;
+    if (!*module && is_unsampled_name(catalog_describe(catalog, of)->name))
         return of;
     if (by == BY_PACKAGE)
         return package_label(catalog, of);

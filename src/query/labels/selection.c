@@ -4,6 +4,7 @@
 
 #include "model/repeats.h"
 #include "model/wall.h"
+#include "query/labels/latency.h"
 #include "query/labels/thread_choice.h"
 
 /* The bucket that starts nearest to a time given from the profile's start. */
@@ -63,7 +64,16 @@ static uint32_t choose_shot(const struct selection *selection, const struct scop
 
 struct life {
     uint64_t running, whole;
+    uint64_t awaiting_work, joining; /* on condition variables, and for other threads to end */
+    uint64_t locked_out;
 };
+
+/* A pool with no work, or a runtime's housekeeping, which wakes now and then to find nothing to do.
+ */
+static bool has_no_work(struct life life)
+{
+    return life.whole && life.awaiting_work + life.joining >= life.whole - life.whole / 20;
+}
 
 /* A process that lived for only part of the run is a step of it, such as a script's `sleep`. */
 static bool is_a_step(const struct thread *thread, uint64_t life, uint64_t longest_life)
@@ -87,6 +97,9 @@ static void leave_out_idle_threads(struct selection *selection)
                                   : 0;
         lives[series->thread].whole += time;
         lives[series->thread].running += series->state == THREAD_RUNNING ? time : 0;
+        lives[series->thread].awaiting_work += series->state == WAITING_CONDITION ? time : 0;
+        lives[series->thread].joining += series->state == WAITING_JOIN ? time : 0;
+        lives[series->thread].locked_out += series->state == WAITING_LOCK ? time : 0;
     }
     uint64_t *longest_lives = allocate_zeroed(profile->run_count, sizeof *longest_lives);
     for (thread_id id = 0; id < profile->threads.count; id++) {
@@ -94,7 +107,8 @@ static void leave_out_idle_threads(struct selection *selection)
         uint64_t *longest = &longest_lives[thread_run(profile, id)];
         if (thread->tid != UNKNOWN_NUMBER)
             *longest = MAXIMUM(*longest, lives[id].whole / MAXIMUM(thread->merged, 1));
-        if (selection->thread_passes[id] && !thread_never_ran(thread, lives[id].whole)) {
+        if (selection->thread_passes[id] && !thread_never_ran(thread, lives[id].whole) &&
+            !has_no_work(lives[id])) {
             workers[thread_run(profile, id)].running += lives[id].running;
             workers[thread_run(profile, id)].whole += lives[id].whole;
         }
@@ -103,9 +117,12 @@ static void leave_out_idle_threads(struct selection *selection)
         const struct life life = lives[id], others = workers[thread_run(profile, id)];
         const struct thread *thread = &profile->threads.items[id];
         const uint64_t members = MAXIMUM(thread->merged, 1), each = life.whole / members;
-        if (selection->thread_passes[id] && thread_never_ran(thread, life.whole) &&
-            !is_a_step(thread, each, longest_lives[thread_run(profile, id)]) &&
-            others.whole >= each / 2 && others.running >= each / 50) {
+        /* A thread that never gets its lock is no bystander. */
+        const bool is_idle =
+            has_no_work(life) || (thread_never_ran(thread, life.whole) &&
+                                  life.locked_out <= life.whole / 2 && others.running >= each / 50);
+        if (selection->thread_passes[id] && is_idle && others.whole >= each / 2 &&
+            !is_a_step(thread, each, longest_lives[thread_run(profile, id)])) {
             selection->thread_passes[id] = false;
             selection->idle_threads += members;
             selection->idle_time += life.whole;
@@ -125,30 +142,36 @@ static void choose_series(struct selection *selection, const struct scope *scope
     selection->series_passes = allocate(profile->samples.series.count);
     for (size_t i = 0; i < profile->samples.series.count; i++) {
         const struct series *series = &profile->samples.series.items[i];
-        const char *type = series->type == NO_ID ? NULL : profile->types.items[series->type];
         selection->series_passes[i] =
             metric_reads(profile, &selection->metric, series) &&
             selection->thread_passes[series->thread] && series->shot == selection->shot &&
             (scope->idle || series->state != THREAD_ASLEEP) &&
-            (!scope->type || strcmp(type ? type : UNKNOWN_NAME, scope->type) == 0);
+            (!scope->type || strcmp(series_type_name(profile, series), scope->type) == 0);
     }
+}
+
+bool selection_clip(const struct selection *selection, const struct interval *interval,
+                    struct sample_row *row)
+{
+    const uint64_t from = MAXIMUM(interval->from, selection->from),
+                   to = MINIMUM(interval->to, selection->to);
+    const uint64_t length = interval->to - interval->from;
+    if (!selection->series_passes[interval->series] || from > to || (from == to && length))
+        return false;
+    const uint64_t value = to - from == length
+                               ? interval->value
+                               : (uint64_t)((long double)interval->value * (to - from) / length);
+    *row =
+        (struct sample_row){value, 0, interval->stack, interval->series, selection->first_bucket};
+    return true;
 }
 
 static void clip_intervals(struct selection *selection)
 {
-    ARRAY_EACH (interval, selection->profile->samples.intervals) {
-        const uint64_t from = MAXIMUM(interval->from, selection->from),
-                       to = MINIMUM(interval->to, selection->to);
-        const uint64_t length = interval->to - interval->from;
-        if (!selection->series_passes[interval->series] || from > to || (from == to && length))
-            continue;
-        const uint64_t value =
-            to - from == length ? interval->value
-                                : (uint64_t)((long double)interval->value * (to - from) / length);
-        ARRAY_PUSH(selection->derived,
-                   (struct sample_row){value, 0, interval->stack, interval->series,
-                                       selection->first_bucket});
-    }
+    struct sample_row row;
+    ARRAY_EACH (interval, selection->profile->samples.intervals)
+        if (selection_clip(selection, interval, &row))
+            ARRAY_PUSH(selection->derived, row);
 }
 
 /* Sums the changes up to the end of the range. What has been given back leaves no row. */
@@ -195,6 +218,8 @@ void selection_init(struct selection *selection, const struct profile *profile,
     choose_series(selection, scope);
     if (metric->sum != SUM_OF_COSTS)
         sum_levels(selection);
+    else if (asks_for_latency(scope) && measure_is_cpu(metric->measure))
+        weigh_by_latency(selection);
     else
         clip_intervals(selection);
     selection->spans[1] = (struct row_span){selection->derived.items, selection->derived.count};

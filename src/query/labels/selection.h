@@ -57,6 +57,9 @@ static inline void add_weight(struct weight *sum, struct weight more)
     sum->count += more.count;
 }
 
+/* The part of an interval that passes. False if none does. */
+bool selection_clip(const struct selection *selection, const struct interval *interval,
+                    struct sample_row *row);
 bool selection_passes_batch(const struct selection *selection, const struct arc_batch *batch);
 /* When the shot with that number, from 1, was taken, on the timeline. */
 uint64_t shot_time(const struct profile *profile, size_t number);

@@ -1,7 +1,9 @@
-/* The flat view: one row for each function, module, file, line or allocated type. */
+/* The flat view: one row for each function, module, file, line, allocated type or awaited object.
+ */
 #include <ctype.h>
 
 #include "base/system.h"
+#include "model/wall.h"
 #include "query/labels/name_parts.h"
 #include "query/views/view.h"
 
@@ -22,9 +24,8 @@ static void add_type_costs(struct query *query, int side, struct idmap *row_of_l
     for (size_t series = 0; series < profile->samples.series.count; series++) {
         if (!by_series[series])
             continue;
-        const type_id type = profile->samples.series.items[series].type;
-        const char *name = type == NO_ID ? NULL : profile->types.items[type];
-        const label_id label = catalog_named_label(query->catalog, name ? name : UNKNOWN_NAME);
+        const label_id label = catalog_named_label(
+            query->catalog, series_type_name(profile, &profile->samples.series.items[series]));
         if (idmap_get(row_of_label, label) == NO_ID) {
             idmap_put(row_of_label, label, (uint32_t)query->answer->rows.count);
             struct row row = label_row(query, label);
@@ -272,12 +273,15 @@ void fill_flat(struct query *query)
     if (groups_threads(answer->by))
         answer_refuse(answer, "--by %s groups the rows of the Threads view. Use --report threads.",
                       grouping_names[answer->by]);
+    else if (answer->by == BY_OBJECT && !has_objects(&answer->metric))
+        answer_refuse(answer, "--by object is for the metrics wall and blocking, which `proftui -- "
+                              "COMMAND` and -p record.");
     else if (answer->by == BY_TYPE && !answer->has_types)
         answer_refuse(answer,
                       "the metric '%s' has no types. They come with Mono's alloc-bytes and "
                       "alloc-count.",
                       answer->metric.name);
-    else if (answer->by == BY_TYPE)
+    else if (groups_types(answer->by))
         list_types(query);
     else if (answer->by != BY_FUNCTION && !answer->has_stacks &&
              query->sides[CURRENT]->lens.selection.metric.measure == MEASURE_CALLS)

@@ -9,7 +9,13 @@ void fill_info(struct query *query)
 void fill_detail(struct query *query)
 {
     add_timeline(query);
-    if (query->subject == NO_ID)
+    const bool is_of_wait = query->subject != NO_ID &&
+                            catalog_describe(query->catalog, query->subject)->flags & LABEL_WAIT &&
+                            !query->answer->compared;
+    if (query->request->detail.with_neighbours &&
+        (is_of_wait || query->request->detail.is_of_object))
+        add_wait_details(query);
+    if (query->subject == NO_ID || is_of_wait)
         return;
     if (query->request->detail.with_neighbours)
         add_neighbours(query);

@@ -66,8 +66,11 @@ void add_time_splits(struct query *query, const uint32_t *row_of_thread, const b
         struct thread_row *split = query->answer->rows.items[row_of_thread[series->thread]].thread;
         const bool runs = series->state == THREAD_RUNNING;
         split->running = known_or_zero(split->running) + (runs ? row->value : 0);
-        if (wall != NO_ID)
-            split->waiting = known_or_zero(split->waiting) + (runs ? 0 : row->value);
+        if (wall != NO_ID) {
+            const bool is_ready = series->state == WAITING_CPU;
+            split->ready = known_or_zero(split->ready) + (is_ready ? row->value : 0);
+            split->waiting = known_or_zero(split->waiting) + (runs || is_ready ? 0 : row->value);
+        }
         if (mpi_stacks)
             split->mpi =
                 known_or_zero(split->mpi) + (runs && mpi_stacks[row->stack] ? row->value : 0);

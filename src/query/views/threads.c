@@ -15,7 +15,10 @@ static bool *threads_with_metric(const struct query *query)
     bool *listed = allocate_zeroed(profile->threads.count, sizeof *listed);
     for (size_t i = 0; i < profile->samples.series.count; i++) {
         const struct weight total = profile->samples.series_totals.items[i];
-        if (lens->selection.series_passes[i] && (total.value || total.count))
+        /* A tree needs the parents that only waited, too. */
+        if ((lens->selection.series_passes[i] && (total.value || total.count)) ||
+            (query->answer->sort == SORT_START &&
+             lens->selection.thread_passes[profile->samples.series.items[i].thread]))
             listed[profile->samples.series.items[i].thread] = true;
     }
     const struct arc_figures *calls = arcs_figures(&profile->arcs, arc_calls_metric(profile));
@@ -53,16 +56,20 @@ static struct row thread_row(struct query *query, thread_id id, struct thread_ma
     row.path = mark.exact;
     row.identity = mark.role;
     row.thread = arena_take(&answer->strings, sizeof *row.thread);
-    *row.thread =
-        (struct thread_row){.file = thread->file,
-                            .command = thread->command,
-                            .pid = thread->pid,
-                            .tid = groups_threads(answer->by) ? UNKNOWN_NUMBER : thread->tid,
-                            .rank = thread->rank,
-                            .is_merged = thread->merged && !groups_threads(answer->by),
-                            .running = UNKNOWN,
-                            .waiting = UNKNOWN,
-                            .mpi = UNKNOWN};
+    *row.thread = (struct thread_row){
+        .file = thread->file,
+        .command = thread->command,
+        .pid = thread->pid,
+        .tid = groups_threads(answer->by) ? UNKNOWN_NUMBER : thread->tid,
+        .rank = thread->rank,
+        .is_merged = thread->merged && !groups_threads(answer->by),
+        .running = UNKNOWN,
+        .waiting = UNKNOWN,
+        .ready = UNKNOWN,
+        .start = profile_time_of(query->catalog->profile, thread, thread->start),
+        .end = profile_time_of(query->catalog->profile, thread, thread->end),
+        .io.certainty = thread->io.certainty,
+        .mpi = UNKNOWN};
     row.cost.total = 0;
     row.cost.total_samples = answer->metric.samples == UNKNOWN ? UNKNOWN : 0;
     row.cost.estimated =
@@ -81,6 +88,16 @@ static void add_member(const struct query *query, struct row *row,
     if (group->pid != thread->pid && !thread_run(profile, id)) {
         group->pid = group->rank = UNKNOWN_NUMBER;
         group->command = NULL;
+    }
+    io_counts_add(&group->io, thread->io);
+    if (!thread_run(profile, id)) {
+        const uint64_t start = profile_time_of(profile, thread, thread->start);
+        group->start =
+            start == UNKNOWN || group->start == UNKNOWN ? UNKNOWN : MINIMUM(group->start, start);
+        group->end = MAXIMUM(group->end, profile_time_of(profile, thread, thread->end));
+        if (query->answer->by != BY_NAME &&
+            (thread->tid == thread->pid || !groups_threads(query->answer->by)))
+            group->parent = thread->parent;
     }
     group->overall = figures->overall ? group->overall + figures->overall[id].value : UNKNOWN;
     const struct weight weight = figures->weights[id];
@@ -289,8 +306,11 @@ static void list_threads(struct query *query, struct thread_figures *figures)
     answer->threads.spread = spread_of(query, figures);
     if (query->sides[BASE])
         add_base(query, figures);
-    qsort_r(answer->rows.items, answer->rows.count, sizeof *answer->rows.items,
-            answer->sort == SORT_NAME ? by_name : by_cost, answer);
+    if (answer->sort == SORT_START)
+        arrange_as_process_tree(answer);
+    else
+        qsort_r(answer->rows.items, answer->rows.count, sizeof *answer->rows.items,
+                answer->sort == SORT_NAME ? by_name : by_cost, answer);
     limit_rows(query);
     uint32_t *row_of_thread = find_rows(query);
     add_time_splits(query, row_of_thread, mpi_stacks);

@@ -66,6 +66,7 @@ void fill_flat(struct query *query);
 void fill_tree(struct query *query);
 void fill_source(struct query *query);
 void fill_threads(struct query *query);
+void arrange_as_process_tree(struct answer *answer);
 void fill_heap(struct query *query);
 /* Refuses the query unless the shots that it asks for exist. */
 bool check_shots(struct query *query);
@@ -73,6 +74,7 @@ void fill_info(struct query *query);
 void fill_detail(struct query *query);
 /* The parts of a detail. */
 void add_neighbours(struct query *query);
+void add_wait_details(struct query *query);
 void add_timeline(struct query *query);
 
 #endif

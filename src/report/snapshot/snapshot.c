@@ -86,6 +86,7 @@ static void put_metric(struct part_writer *writer, const struct metric *metric)
     entry.is_incidental = metric->measure == MEASURE_INCIDENTAL;
     entry.is_approximate = metric->is_approximate;
     entry.always_listed = metric->always_listed;
+    entry.is_blocking = metric->measure == MEASURE_BLOCKING;
     PUT_ENTRY(writer, metrics, &entry);
 }
 
@@ -102,6 +103,14 @@ static void put_thread(struct part_writer *writer, const struct thread *thread)
     entry.origin = thread->origin + 1;
     entry.merged = thread->merged;
     entry.longest_wait = thread->longest_wait;
+    entry.start_plus_one = profile_time_of(writer->profile, thread, thread->start) + 1;
+    entry.end_plus_one = profile_time_of(writer->profile, thread, thread->end) + 1;
+    entry.parent = thread->parent;
+    uint64_t io[] = {thread->io.reads, thread->io.writes, thread->io.read_bytes,
+                     thread->io.written_bytes};
+    entry.io = io;
+    entry.n_io = thread->io.certainty == IO_UNKNOWN ? 0 : COUNT_OF(io);
+    entry.io_is_lower_bound = thread->io.certainty == IO_AT_LEAST;
     PUT_ENTRY(writer, threads, &entry);
 }
 

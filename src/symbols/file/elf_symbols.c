@@ -127,3 +127,21 @@ bool elf_find_symbol(struct binary *binary, const char *name, uint64_t *address)
     }
     return false;
 }
+
+bool elf_find_variable(struct binary *binary, uint64_t address, struct symbol *variable)
+{
+    static const uint32_t types[] = {SHT_SYMTAB, SHT_DYNSYM};
+    for (size_t t = 0; t < COUNT_OF(types); t++) {
+        const struct elf_table table = open_table(binary, types[t]);
+        for (int i = 1; i < table.count; i++) {
+            GElf_Sym symbol;
+            const char *name = read_symbol(&table, i, &symbol);
+            if (name && *name && GELF_ST_TYPE(symbol.st_info) == STT_OBJECT &&
+                symbol.st_shndx != SHN_UNDEF && address - symbol.st_value < symbol.st_size) {
+                *variable = (struct symbol){symbol.st_value, symbol.st_size, .name = name};
+                return true;
+            }
+        }
+    }
+    return false;
+}

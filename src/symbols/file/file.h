@@ -101,6 +101,9 @@ void elf_list_symbols(struct binary *binary, struct binary *source, raw_symbols 
 /* With no `address` to fill, an undefined symbol counts too. */
 bool elf_find_symbol(struct binary *binary, const char *name, uint64_t *address);
 
+/* False unless a variable holds the address. `binary` may be NULL. */
+bool elf_find_variable(struct binary *binary, uint64_t address, struct symbol *variable);
+
 /* plt.c */
 void plt_list_stubs(struct binary *binary, raw_symbols *list);
 

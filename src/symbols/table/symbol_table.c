@@ -213,6 +213,26 @@ bool binary_mentions(struct binary *binary, const char *name)
             find_listed(binary, name));
 }
 
+char *binary_variable(struct binary *binary, uint64_t position, uint64_t *offset, uint64_t *size)
+{
+    struct symbol variable;
+    const uint64_t code = binary->layout.code_start,
+                   address = position + code - binary_offset_of(binary, code, 1);
+    /* Most addresses are in the heap, and no table need be read for those. */
+    if (!binary->elf || !binary_section_name(binary, address) ||
+        !(elf_find_variable(binary, address, &variable) ||
+          (!binary->has_full_symbols &&
+           elf_find_variable(binary_debug_file(binary), address, &variable))))
+        return NULL;
+    *offset = address - variable.address;
+    *size = variable.size;
+    /* gcc numbers a function's static variables, and a library's have versions. */
+    char *plain = copy_string_n(variable.name, strcspn(variable.name, ".@")),
+         *name = readable_name(plain);
+    free(plain);
+    return name;
+}
+
 bool binary_symbol_address(struct binary *binary, const char *name, uint64_t *address)
 {
     if (elf_find_symbol(binary, name, address))

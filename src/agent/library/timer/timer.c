@@ -161,7 +161,7 @@ void timer_take_sample(struct agent_thread *thread, const siginfo_t *info,
     const uintptr_t bottom = stack_pointer(&context->uc_mcontext);
     const uintptr_t used = thread->stack_top - bottom;
     const size_t size = allow_copy(thread, used < thread->stack_size ? used : COPY_ALLOWANCE);
-    const struct cpu_record taken = take_time(thread, vdso_tick_time(), clock);
+    const struct cpu_record taken = take_time(thread, vdso_exact_time(), clock);
     const struct reservation reserved =
         channel_reserve(AGENT_SAMPLE, sizeof taken + sizeof(struct stack_copy) + size);
     if (!reserved.body)

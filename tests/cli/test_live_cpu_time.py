@@ -10,6 +10,8 @@ import subprocess
 from live_support import LiveCase, is_running, need_perf_events, wait_until
 from support import PROFTUI, Report
 
+MEASURES = True
+
 
 def missing_share(report):
     return float(re.match(r".*? \(([\d.]+)%\)", report.note("unsampled"))[1]) / 100

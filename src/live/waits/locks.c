@@ -1,0 +1,97 @@
+#include "live/waits/locks.h"
+
+#include <linux/futex.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/uio.h>
+
+#include "base/system.h"
+
+/* The kernel stops all file locking while it lists the locks. */
+#define FILE_HOLDER_LIFETIME (100 * MILLISECOND)
+
+/* Offsets in glibc's types, which are the same on every 64-bit machine. */
+enum {
+    MUTEX_OWNER = 8,
+    RWLOCK_PHASE_FUTEX = 8,
+    RWLOCK_WRITERS_FUTEX = 12,
+    RWLOCK_PADDING = 16,
+    RWLOCK_WRITER = 24,
+};
+
+/* What glibc expects in the futex of a lock that has waiters. */
+enum { CONTENDED = 2, CONTENDED_BY_WRITER = 3, COMMAND_LOCK_PI2 = 13 };
+
+static bool read_memory(pid_t tid, uint64_t address, void *to, size_t size)
+{
+    const struct iovec ours = {to, size}, theirs = {(void *)(uintptr_t)address, size};
+    return process_vm_readv(tid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
+}
+
+static bool inspect_rwlock(pid_t tid, uint64_t futex, struct awaited_lock *lock)
+{
+    const uint64_t start = futex - (futex % 8 ? RWLOCK_WRITERS_FUTEX : RWLOCK_PHASE_FUTEX);
+    uint64_t padding;
+    if (!read_memory(tid, start + RWLOCK_PADDING, &padding, sizeof padding) || padding)
+        return false;
+    *lock = (struct awaited_lock){LOCK_IN_MEMORY, start, .holder_address = start + RWLOCK_WRITER};
+    return true;
+}
+
+enum thread_state inspect_futex(pid_t tid, const uint64_t *arguments, struct awaited_lock *lock)
+{
+    const uint64_t futex = arguments[0];
+    const uint32_t operation = (uint32_t)arguments[1], expected = (uint32_t)arguments[2];
+    const uint32_t command = operation & (uint32_t)FUTEX_CMD_MASK;
+    const bool is_glibcs = operation & FUTEX_CLOCK_REALTIME;
+    if (command == FUTEX_WAIT_BITSET && is_glibcs &&
+        (expected == CONTENDED || expected == CONTENDED_BY_WRITER) &&
+        inspect_rwlock(tid, futex, lock))
+        return WAITING_CONDITION; /* only the function's name tells it from one */
+    if (command == FUTEX_LOCK_PI || command == COMMAND_LOCK_PI2 || expected == CONTENDED ||
+        (expected & FUTEX_WAITERS && !(operation & FUTEX_PRIVATE_FLAG))) {
+        *lock = (struct awaited_lock){LOCK_IN_MEMORY, futex, .holder_address = futex + MUTEX_OWNER};
+        return WAITING_LOCK;
+    }
+    /* The kernel clears a thread's tid at its end, and wakes whoever waits for that. */
+    if (expected > CONTENDED_BY_WRITER && !(operation & FUTEX_PRIVATE_FLAG)) {
+        *lock =
+            (struct awaited_lock){LOCK_OF_THREAD_END, .holder = (pid_t)(expected & FUTEX_TID_MASK)};
+        return WAITING_JOIN;
+    }
+    /* A condition variable uses two neighbouring futexes by turns. */
+    *lock = (struct awaited_lock){.address = futex - futex % 8};
+    return WAITING_CONDITION;
+}
+
+/* A lock is listed as "7: FLOCK ADVISORY WRITE PID ...", and its waiters after it with "7: -> ". */
+static pid_t find_file_holder(pid_t waiter)
+{
+    FILE *locks = fopen("/proc/locks", "re");
+    char line[256], pid[16];
+    pid_t holder = 0, found = 0;
+    while (locks && !found && fgets(line, sizeof line, locks)) {
+        const char *arrow = strstr(line, "-> ");
+        if (sscanf(arrow ? arrow : line, "%*s %*s %*s %*s %15s", pid) != 1)
+            continue;
+        if (!arrow)
+            holder = (pid_t)strtol(pid, NULL, 10);
+        else if (strtol(pid, NULL, 10) == waiter)
+            found = holder;
+    }
+    if (locks)
+        fclose(locks);
+    return found;
+}
+
+void read_holder(pid_t pid, pid_t tid, struct awaited_lock *lock)
+{
+    if (lock->type == LOCK_IN_MEMORY &&
+        !read_memory(tid, lock->holder_address, &lock->holder, sizeof lock->holder))
+        lock->holder = 0;
+    if (lock->type == LOCK_OF_FILE && monotonic_now() > lock->holder_time + FILE_HOLDER_LIFETIME) {
+        lock->holder = find_file_holder(pid);
+        lock->holder_time = monotonic_now();
+    }
+    lock->holder = MAXIMUM(lock->holder, 0);
+}

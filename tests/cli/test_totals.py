@@ -1,0 +1,102 @@
+"""A live total is the kernel's, and what had no sample is given to no function."""
+
+import re
+import shutil
+
+from live_support import LiveCase, need_perf_events
+from support import need
+
+MEASURES = True
+SAMPLERS = "perf", "timer"
+
+
+def share(report, *names):
+    return sum(row["total"] for row in report["rows"] if row["name"] in names) / report["total"]
+
+
+class TotalsCase(LiveCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.brief = cls.build("brief", "-O1", "-pthread", "-D_GNU_SOURCE", source="brief.c")
+
+    def setUp(self):
+        super().setUp()
+        need_perf_events()
+
+    def assert_whole(self, report):
+        used = report["command"]["user"] + report["command"]["system"]
+        self.assertAlmostEqual(report["total"], used, delta=used / 12 + 0.02)
+
+
+class BriefWork(TotalsCase):
+    def assert_no_function_gains(self, mode):
+        """Each of the two has at most its own time, and lacks only what is shown as unsampled."""
+        for sampler in SAMPLERS:
+            for report in self.as_both_users("--sampler", sampler, "--", self.brief, mode):
+                self.assert_whole(report)
+                own = map(float, (self.dir / "spent").read_text().split())
+                (self.dir / "spent").unlink()
+                unseen = share(report, "[not sampled]", "[kernel, not sampled]")
+                for name, seconds in zip(("first", "second"), own):
+                    true, where = seconds / report["total"], (sampler, name, report["rows"][:6])
+                    self.assertLess(share(report, name), true + 0.15, where)
+                    self.assertGreater(share(report, name) + unseen, true - 0.15, where)
+
+    def test_threads_with_two_phases(self):
+        self.assert_no_function_gains("phases")
+
+    def test_brief_threads_beside_a_long_one(self):
+        self.assert_no_function_gains("threads")
+
+    def test_brief_processes_beside_a_long_one(self):
+        self.assert_no_function_gains("processes")
+
+    def test_work_in_step_with_the_kernels_tick(self):
+        self.assert_no_function_gains("periodic")
+
+
+class Kernel(TotalsCase):
+    def test_an_ordinary_user_gets_the_whole_total_and_a_way_to_see_it(self):
+        command = "--", "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=20000"
+        report = self.as_nobody(*command)
+        self.assert_whole(report)
+        self.assertGreater(share(report, "[kernel, not sampled]"), 0.8)
+        advice = re.search(r"with (--\S+ \w+)", report.note("unsampled"))[1].split()
+        self.assertGreater(share(self.as_nobody(*advice, *command), "read", "__libc_read"), 0.8)
+
+    def test_the_cost_of_pg_is_set_apart(self):
+        counted = self.build("counted", "-O1", "-pg", "-pthread", "-D_GNU_SOURCE", source="brief.c")
+        live = self.report("--save", "kept", "--", counted, "calls")
+        self.assertEqual(live["metric"], "cpu-clock")
+        for report in live, self.report("kept/perf.data"):
+            self.assertGreater(share(report, "[-pg overhead]"), 0.3)
+            self.assertLess(share(report, "main", "[-pg overhead]"), 1.0001)
+            self.assertNotIn("cut-stacks", report.codes())
+
+
+class Gate(TotalsCase):
+    def judge(self, before, after, *options, status):
+        self.shared.chmod(0o755)
+        self.proftui(*options, "-o", "base.proftui", "--", *before)
+        gate = "--base", "base.proftui", "--fail-above", "50"
+        return self.proftui(*options, *gate, "--", *after, status=status)
+
+    def test_time_that_has_no_sample_counts(self):
+        need("setpriv")
+        static = self.build(
+            "static", "-O1", "-static", "-pthread", "-D_GNU_SOURCE", source="brief.c"
+        )
+        base = self.plain, "first", 200
+        for sampler, command in ("perf", (self.brief, "threads")), ("timer", (static, "threads")):
+            self.judge(base, command, "--sampler", sampler, status=3)
+        shutil.copy(self.dir / "base.proftui", self.shared)
+        gate = "--base", self.shared / "base.proftui", "--fail-above", "50"
+        (self.shared / "base.proftui").chmod(0o644)
+        dd = "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=80000"
+        self.as_nobody(*gate, "--", *dd, status=3)
+
+    def test_a_busy_command_that_is_stopped_cannot_pass(self):
+        command = self.plain, "first", 9000
+        done = self.judge(command, command, "--duration", 0.5, status=4)
+        self.assertIn("fixed amount of work", done.stdout)
