@@ -1,8 +1,10 @@
 """What the command-line and screen tests share."""
 
 import contextlib
+import functools
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -43,14 +45,33 @@ def corpus(name):
     return CORPUS / name
 
 
+@functools.cache
+def private_network():
+    """What to put before a command so that nobody can reach its ports, where that can be done.
+
+    Mono's log profiler listens on every interface, and no option stops it.
+    """
+    for words in ("unshare", "--net"), ("unshare", "--net", "--map-root-user"):
+        if not subprocess.run([*words, "true"], capture_output=True).returncode:
+            return words
+    return ()
+
+
+def starts_monos_profiler(command):
+    """Whether it does so by itself, or in a script. Under proftui the profiler opens no port."""
+    line = " ".join(map(str, command))
+    return command[0] in ("mono", "bash") and re.search(r"(?<!-- )mono .*--profile=log", line)
+
+
 def run(*command, cwd=None, env=None, input=None, check=True, timeout=300):
     """Runs a program. Its output comes back as text."""
     # On a busy machine, Mono's own profiler now and then hangs as it shuts down.
     if timeout > MONO_PATIENCE and "mono --profile=log" in " ".join(map(str, command)):
         with contextlib.suppress(subprocess.TimeoutExpired):
             return run(*command, cwd=cwd, env=env, input=input, check=check, timeout=MONO_PATIENCE)
+    before = private_network() if starts_monos_profiler(command) else ()
     done = subprocess.run(
-        [str(word) for word in command],
+        [str(word) for word in (*before, *command)],
         cwd=cwd,
         env={**os.environ, **(env or {})},
         input=input.encode() if isinstance(input, str) else input or b"",

@@ -3,6 +3,7 @@
 A workload's folder must not move, since perf.data names its program by its whole path.
 """
 
+import importlib
 import os
 import shutil
 import subprocess
@@ -14,6 +15,9 @@ from typing import Callable
 
 import programs
 from measure import ROOT, Failure, Settings, Unavailable
+
+sys.path.append(str(ROOT / "tests"))
+private_network = importlib.import_module("support").private_network
 
 # Empty while a workload is being made; then it holds the scale.
 MARKER = ".complete"
@@ -84,7 +88,8 @@ def make_perf_dwarf(out: Path, dice: Random, settings: Settings) -> None:
 def record_mono(out: Path, source: str, options: str, argument: int, **environment: str) -> None:
     (out / "prog.cs").write_text(source)
     run(out, "mcs -optimize+ -warn:0 -out:prog.exe prog.cs")
-    run(out, f"mono --profile=log:{options},output=output.mlpd prog.exe", argument, **environment)
+    command = *private_network(), "mono", f"--profile=log:{options},output=output.mlpd", "prog.exe"
+    run(out, " ".join(command), argument, **environment)
 
 
 def make_mlpd_calls(out: Path, dice: Random, settings: Settings) -> None:

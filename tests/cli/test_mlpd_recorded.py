@@ -6,7 +6,7 @@ import re
 import subprocess
 import time
 
-from support import PROGRAMS, Case, corpus, need, run
+from support import PROGRAMS, Case, corpus, need, private_network, run
 
 # In this locale the class library throws nothing of its own.
 QUIET = {"LC_ALL": "C"}
@@ -207,7 +207,7 @@ class Programs(Case, CallChecks):
     def test_a_killed_run_keeps_its_open_calls(self):
         path = self.dir / "killed.mlpd"
         command = ["mono", f"--profile=log:calls,output={path}", self.program, "hang"]
-        with subprocess.Popen(command, env={**os.environ, **QUIET}) as mono:
+        with subprocess.Popen([*private_network(), *command], env={**os.environ, **QUIET}) as mono:
             try:
                 deadline = time.monotonic() + 120
                 while "Known:Main" not in self.proftui(path, status=(0, 1)).stdout:
