@@ -52,6 +52,11 @@ class BriefWork(TotalsCase):
     def test_brief_processes_beside_a_long_one(self):
         self.assert_no_function_gains("processes")
 
+    def test_the_timer_blames_brief_processes_for_what_they_hide(self):
+        script = "for i in $(seq 1500); do (:); done"
+        report = self.report("--sampler", "timer", "--", "sh", "-c", script)
+        self.assertRegex(report.note("unsampled"), r"1,5\d\d short threads and processes")
+
     def test_work_in_step_with_the_kernels_tick(self):
         self.assert_no_function_gains("periodic")
 

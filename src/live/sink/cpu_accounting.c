@@ -102,12 +102,17 @@ void cpu_finish(struct sink *sink, uint64_t end, struct cpu_time total)
 /* Of what is missing although the sampler was meant to see it. Returns the run that would help. */
 static struct better_run explain_cause(const struct sink *sink, uint64_t missing, struct text *text)
 {
+    enum { MANY_THREADS = 100 };
     const struct plan *plan = sink->plan;
     const uint64_t threads = sink->processes.thread_count, frequency = plan->sampling.frequency;
     if (sink->cpu.has_losses) {
         text_add(text,
                  "Samples were dropped while proftui was stopped or could not keep up. Let it "
                  "run, or sample less often with -F.");
+    } else if (plan->method == METHOD_TIMER && sink->cpu.in_step_with_ticks <= missing / 2 &&
+               threads >= MANY_THREADS && threads * MILLISECOND >= missing) {
+        text_format(text, "%s short threads and processes ran, and the timer cannot see them end.",
+                    figure_exact(threads).text);
     } else if (plan->method == METHOD_TIMER) {
         text_add(text,
                  sink->cpu.in_step_with_ticks > missing / 2
