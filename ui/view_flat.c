@@ -103,11 +103,10 @@ static void draw_pane(struct app *app, struct area area, bool callers)
     pen = pen_in(area, 1);
     if (detail && !count)
         pen_write_cut(&pen, STYLE_FAINT,
-                      shows_wait_details(app)
-                          ? (callers ? "  no stack was seen" : "  nothing that has a name")
-                      : callers        ? "  no recorded caller"
-                      : app->scope.own ? "  none to your own code"
-                                       : "  no recorded calls");
+                      shows_wait_details(app) ? "  no stack was seen"
+                      : callers               ? "  no recorded caller"
+                      : app->scope.own        ? "  none to your own code"
+                                              : "  no recorded calls");
 }
 
 static bool has_panes(const struct answer *answer, struct area area)
@@ -130,8 +129,10 @@ static void draw(struct app *app, struct area area)
         area.width >=
             (has_more_columns(app->answer) ? COLUMNS_AND_PANES_WIDTH : SIDE_BY_SIDE_WIDTH)) {
         struct area panes = take_right(&area, area.width / (has_more_columns(app->answer) ? 4 : 3));
-        draw_pane(app, take_top(&panes, panes.height / 2), true);
-        draw_pane(app, panes, false);
+        /* A file or a socket has no holder. */
+        if (!shows_wait_details(app) || has_second_pane(app))
+            draw_pane(app, take_bottom(&panes, (panes.height + 1) / 2), false);
+        draw_pane(app, panes, true);
     } else if (has_panes(app->answer, area)) {
         /* Their top stays put when a long name makes the footer grow. */
         const int top =

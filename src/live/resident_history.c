@@ -5,8 +5,10 @@
 void resident_history_add(struct resident_history *history, const struct process_list *processes)
 {
     const uint64_t now = monotonic_now();
-    if (!history->step)
-        *history = (struct resident_history){.start = now, .step = FIRST_STEP};
+    if (!history->step) {
+        history->start = now;
+        history->step = FIRST_STEP;
+    }
     for (; (now - history->start) / history->step >= RESIDENT_STEPS; history->step *= 2)
         for (size_t i = 0; i < RESIDENT_STEPS; i++)
             history->largest[i] = 2 * i < RESIDENT_STEPS ? MAXIMUM(history->largest[2 * i],

@@ -7,25 +7,42 @@
 
 enum { MOST_PATTERNS = 24, FRAMES_SEARCHED = 16 };
 
-/* Without their leading underscores. */
+/* Without their leading underscores. A stripped Mono is known by the wrappers that it compiles. */
 static const struct {
     enum thread_state state;
     const char *patterns[MOST_PATTERNS];
 } waits[] = {
     {WAITING_LOCK,
-     {"lll_*lock*", "pthread_mutex_*lock*", "pthread_rwlock_*", "*lock_inode_wait*", "fcntl_setlk*",
-      "do_lock_file_wait*", "flock", "rwsem_down*", "mutex_lock*", "rt_mutex*",
-      "std::sys::*utex::lock_contended*", "std::sys::*RwLock::*_contended*",
-      "parking_lot::raw_*lock_*slow*", "ObjectMonitor::*nter*", "mono_monitor_try_enter*",
-      "AwareLock::Enter*", "take_gil*", "runtime.lock2"}},
+     {"lll_*lock*",
+      "pthread_mutex_*lock*",
+      "pthread_rwlock_*",
+      "*lock_inode_wait*",
+      "fcntl_setlk*",
+      "do_lock_file_wait*",
+      "flock",
+      "rwsem_down*",
+      "mutex_lock*",
+      "rt_mutex*",
+      "std::sys::*utex::lock_contended*",
+      "std::sys::*RwLock::*_contended*",
+      "parking_lot::raw_*lock_*slow*",
+      "ObjectMonitor::*nter*",
+      "mono_monitor_try_enter*",
+      "(wrapper *mono_monitor_enter*",
+      "(wrapper *Monitor:try_enter*",
+      "AwareLock::Enter*",
+      "take_gil*",
+      "runtime.lock2"}},
     {WAITING_CONDITION,
      {"pthread_cond_*wait*", "pthread_barrier_wait*", "sem_*wait*", "new_sem_wait*", "*semtimedop*",
       "std::sys::*Condvar::wait*"}},
-    {WAITING_JOIN, {"pthread_*join*", "ves_icall_System_Threading_Thread_Join*"}},
+    {WAITING_JOIN,
+     {"pthread_*join*", "ves_icall_System_Threading_Thread_Join*",
+      "(wrapper *Thread:JoinInternal*"}},
     {WAITING_SLEEP,
      {"*nanosleep*", "sleep", "usleep", "pause", "*sys_pause", "*sigsuspend*", "*sigtimedwait*",
       "timerfd_read*", "*timed_delay", "*timed_sleep", "ada*delays*delay_*",
-      "mono_thread_info_sleep", "JVM_Sleep*"}},
+      "mono_thread_info_sleep", "(wrapper *Thread:SleepInternal*", "JVM_Sleep*"}},
     {WAITING_DISK,
      {"io_schedule*",
       "folio_wait*",

@@ -85,6 +85,13 @@ class Holders(CulpritsCase):
         wall = self.totals("-m", "wall")
         self.assertNotIn("[waiting: condition]", wall)
 
+    def test_a_bystander_is_not_taken_for_the_holder(self):
+        self.record("--", self.culprits, "misleading")
+        totals = self.totals("-m", "blocking")
+        self.assertNotIn("stand_by", totals)
+        self.assertAlmostEqual(totals["[unknown holder]"], 0.2, delta=0.07)
+        self.assertAlmostEqual(totals["[not sampled]"], 0.4, delta=0.1)
+
     def test_a_run_without_contention_says_so(self):
         self.assertIn(
             "wait for a lock", self.refusal("-r", "flat", "-m", "blocking", "--", "sleep", 0.2)
@@ -127,7 +134,16 @@ class Objects(CulpritsCase):
     def test_attached(self):
         self.assert_named(self.attach("objects"))
 
+    def test_a_call_that_takes_a_path(self):
+        self.record("--", self.culprits, "paths")
+        totals = self.totals("--by", "object", "--idle")
+        for name in "spool/in", "spool/out":
+            self.assertAlmostEqual(totals.get(str(self.dir / name), 0), 0.2, delta=0.07, msg=totals)
+
     def test_many_like_objects_share_rows(self):
+        self.dir /= "run-1"
+        self.dir.mkdir()
+        self.dir.chmod(0o777)
         self.record("--", self.culprits, "many")
         totals = self.totals("--by", "object", "--idle")
         self.assertLess(len(totals), 80)
@@ -156,13 +172,23 @@ class Objects(CulpritsCase):
         need("gnatmake")
         self.write(
             "nap.adb",
-            "procedure Nap is task T; task body T is begin delay 0.4; end T; begin delay 0.4; end Nap;",
+            "procedure Nap is task T; task body T is begin delay 0.4; end T;"
+            " begin delay 0.4; end Nap;",
         )
         run("gnatmake", "-q", "nap.adb", cwd=self.dir)
         self.record("--", "./nap")
         self.assertAlmostEqual(
             self.totals("-m", "wall", "--idle")["[waiting: sleep]"], 0.8, delta=0.15
         )
+
+    def test_monos_sleep_lock_and_join(self):
+        need("mono", "mcs")
+        run("mcs", f"-out:{self.dir}/turns.exe", SOURCES / "Turns.cs")
+        self.record("--", "mono", "turns.exe")
+        totals = self.totals("-m", "wall", "--idle")
+        for kind, seconds in ("sleep", 0.8), ("lock", 0.4), ("join", 0.8):
+            self.assertAlmostEqual(totals.get(f"[waiting: {kind}]", 0), seconds, delta=0.15)
+        self.assertEqual(self.report("run.proftui", "-m", "wall").names()[0], "[waiting: sleep]")
 
     def test_a_file_with_no_waits_is_refused(self):
         self.write("stacks.folded", "main;work 3\n")
@@ -211,7 +237,7 @@ class Counts(CulpritsCase):
         self.record("-p", self.start(*self.user, "/usr/bin/python3", "-c", script).pid)
         steps = self.report("run.proftui", view="info")["info"]["run"]["resident_size"]
         sizes = [float(step.split()[0]) for step in steps if "MiB" in step]
-        self.assertAlmostEqual(sizes[-1] - sizes[1], 80, delta=8, msg=steps)
+        self.assertAlmostEqual(max(sizes) - sizes[1], 80, delta=8, msg=steps)
 
 
 class Builds(CulpritsCase):
@@ -241,7 +267,7 @@ class Builds(CulpritsCase):
         self.assert_latency("run.proftui")
         tree = self.proftui("-r", "threads", "--sort", "start", "run.proftui").stdout
         self.assertRegex(tree, r"Start +Elapsed")
-        columns = [re.search(rf"(?m)^ +\d.*?\d +({name})\b", tree) for name in ("sh", "link")]
+        columns = [re.search(rf"(?m)^ *\d.*?\d +({name})\b", tree) for name in ("sh", "link")]
         self.assertEqual(
             *(found.start(1) - found.start() + more for found, more in zip(columns, (2, 0)))
         )
@@ -249,7 +275,7 @@ class Builds(CulpritsCase):
     def test_from_perfs_file(self):
         need("perf")
         need_perf_events()
-        options = "-e", "cpu-clock", "-F", 999, "--call-graph", "dwarf,1024"
+        options = "-e", "cpu-clock", "-F", 999, "--call-graph", "dwarf,1024", "-o", "perf.data"
         run("perf", "record", "-q", *options, "--", *self.script(), cwd=self.dir)
         self.assert_latency("perf.data")
 

@@ -43,6 +43,15 @@ class Waits(ScreenCase):
         )
         screen.press("Enter").expect_and("object journal", "look_up", absent="prepare")
 
+    def test_a_stripped_caller_gives_way_to_a_name_and_a_file_has_no_holder(self):
+        self.write("store.c", "#include <unistd.h>\nint store_nap(void) { return usleep(300000); }")
+        self.write("app.c", "int store_nap(void); int main(void) { return store_nap(); }")
+        run("gcc", "-shared", "-fPIC", "store.c", "-o", "store.so", cwd=self.dir)
+        run("gcc", "-s", "app.c", "./store.so", "-o", "app", cwd=self.dir)
+        screen = self.open("-m", "wall", "--", "./app", size=(160, 50))
+        screen.expect_and("finished", "store_nap, in usleep")
+        screen.press("b").expect_and("Waited for", r"% +store_nap", absent="Held by")
+
     def test_a_deadlock_is_on_the_first_screen(self):
         screen = self.open("--", self.program, "deadlock")
         screen.expect_and("Deadlock: 2 threads", r"culprits\.c:\d+", "accounts", "journal")

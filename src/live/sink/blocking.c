@@ -179,7 +179,7 @@ void blocking_settle(struct sink *sink, struct lock_waiter *waiter, uint64_t tim
             hold.time = next->time;
             hold.weight += next->weight;
         }
-        if (hold.state == THREAD_RUNNING && hold.tid != UNKNOWN_NUMBER)
+        if (hold.state == THREAD_RUNNING && hold.tid != UNKNOWN_NUMBER && !hold.is_of_process)
             charge_running_holder(sink, waiter, hold, start);
         else
             charge(sink, &hold, UNSAMPLED_ANYWHERE);

@@ -1,5 +1,6 @@
 #include "live/sink/thread_account.h"
 #include "load/wait_names.h"
+#include "symbols/jit.h"
 
 #define SUBJECT "waits"
 #define NOTEWORTHY_TIME (50 * MILLISECOND)
@@ -13,6 +14,18 @@
 enum { LARGEST_SCALE = 8, RECENT_INTERVALS = 4, REMEMBERED_PLACES = 32 };
 
 /* ---- Places ---- */
+
+/* Whether the innermost compiled method of the stack in hand has yet to get its name. */
+static bool lacks_compiled_name(const struct native *native)
+{
+    ARRAY_EACH (frame, native->stack.frames) {
+        const struct frame_position *at =
+            *frame < native->positions.count ? &native->positions.items[*frame] : NULL;
+        if (at && at->image && at->image->jit)
+            return !jit_lookup(at->image->jit, at->position, at->time);
+    }
+    return false;
+}
 
 /* To drop a torn copy would be to miss the shortest waits. It is believed if it shows a place that
  * an intact one has, or if there is no such place in the same call to take instead. */
@@ -43,6 +56,9 @@ static struct wait_place find_place(struct sink *sink, struct thread_account *ac
     }
     if (seen->is_torn && same_call)
         return *same_call;
+    /* Only that name tells Mono's sleeps, locks and joins apart, and the kind is decided now. */
+    if (seen->is_on_futex && lacks_compiled_name(sink->native))
+        native_rename(sink->native);
     place.stack = stack_finish(stack, 0);
     if (seen->is_on_futex)
         place.state = wait_of_stack(sink->profile, place.stack, place.state);
@@ -315,7 +331,7 @@ static void take_holder(struct sink *sink, const struct live_event *event)
                                holder ? holder->pid : unwatched, holder ? holder->tid : unwatched,
                                holder_waits ? holder->place.state : THREAD_RUNNING,
                                holder_waits ? holder->place.stack : STACK_ROOT,
-                               account->observed == SEEN_STILL_WAITING});
+                               account->observed == SEEN_STILL_WAITING, !holder});
 }
 
 void waits_take(struct sink *sink, const struct live_event *event)

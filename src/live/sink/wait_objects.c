@@ -23,7 +23,7 @@ static const char *within_family(struct wait_objects *objects, const char *name,
     if (idmap_get(&objects->admitted, member) != NO_ID)
         return name;
     const uint32_t size = idmap_get(&objects->family_sizes, hash_string(family));
-    if ((size != NO_ID && size >= most) || objects->admitted.count >= (size_t)4 * MOST_OBJECTS)
+    if ((size != NO_ID && size >= most) || objects->admitted.count >= (size_t)5 * MOST_OBJECTS)
         return family;
     idmap_put(&objects->family_sizes, hash_string(family), size == NO_ID ? 1 : size + 1);
     idmap_put(&objects->admitted, member, 0);
@@ -36,12 +36,12 @@ static const char *keep_object(struct sink *sink, const char *name)
         sink->profile, within_family(&sink->waits.objects, name, "[other objects]", MOST_OBJECTS));
 }
 
-/* "/data/log-*.*" for "/data/log-17.2". */
-static char *without_numbers(const char *path)
+/* "/data/log-*.*" for "/data/log-17.2". Those before `from` stay. */
+static char *without_numbers(const char *path, const char *from)
 {
     struct text pattern = {0};
     for (const char *at = path; *at; at++)
-        if (!isdigit((unsigned char)*at))
+        if (at < from || !isdigit((unsigned char)*at))
             text_add_n(&pattern, at, 1);
         else if (at == path || !isdigit((unsigned char)at[-1]))
             text_add(&pattern, "*");
@@ -53,10 +53,13 @@ const char *object_of_name(struct sink *sink, const char *name)
     struct wait_objects *objects = &sink->waits.objects;
     if (*name != '/')
         return keep_object(sink, within_family(objects, name, "[other peers]", MOST_OF_A_KIND));
-    char *numbered = without_numbers(name),
+    char *numbered = without_numbers(name, base_name(name)),
          *folder = format_string("%.*s*", (int)(base_name(name) - name), name);
     name = within_family(objects, name, numbered, MOST_NUMBERED);
-    name = keep_object(sink, within_family(objects, name, folder, MOST_IN_FOLDER));
+    name = within_family(objects, name, folder, MOST_IN_FOLDER);
+    char *like_folders = without_numbers(name, name);
+    name = keep_object(sink, within_family(objects, name, like_folders, MOST_IN_FOLDER));
+    free(like_folders);
     free(numbered);
     free(folder);
     return name;

@@ -66,8 +66,17 @@ static bool has_open(pid_t pid, const char *link, mode_t direction)
     return is_found;
 }
 
-/* Among those that we watch, the youngest first; then the process's siblings, as in a shell's
- * pipeline, and its parent. Itself comes last. False if none of them has it. */
+static void add_children(struct pid_list *candidates, pid_t parent)
+{
+    struct pid_list children = procfs_children(parent);
+    for (size_t i = 0; i < MINIMUM(children.pids.count, MOST_PROCESSES_SEARCHED); i++)
+        ARRAY_PUSH(candidates->pids, children.pids.items[i]);
+    ARRAY_FREE(children.pids);
+}
+
+/* Among those that we watch, the youngest first; then the process's children, which may be too new
+ * for that list; then its siblings, as in a shell's pipeline, and its parent. Itself comes last.
+ * False if none of them has it. */
 static bool find_opener(const struct far_ends *ends, pid_t pid, const char *link, mode_t direction,
                         struct process_state *opener)
 {
@@ -76,11 +85,9 @@ static bool find_opener(const struct far_ends *ends, pid_t pid, const char *link
     for (size_t i = watched->list.count;
          i-- > 0 && candidates.pids.count < MOST_PROCESSES_SEARCHED;)
         ARRAY_PUSH(candidates.pids, watched->list.items[i].pid);
+    add_children(&candidates, pid);
     if (procfs_state(pid, opener) && opener->parent > 1) {
-        struct pid_list siblings = procfs_children(opener->parent);
-        for (size_t i = 0; i < MINIMUM(siblings.pids.count, MOST_PROCESSES_SEARCHED); i++)
-            ARRAY_PUSH(candidates.pids, siblings.pids.items[i]);
-        ARRAY_FREE(siblings.pids);
+        add_children(&candidates, opener->parent);
         ARRAY_PUSH(candidates.pids, opener->parent);
     }
     pid_t found = 0;

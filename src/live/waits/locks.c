@@ -22,6 +22,8 @@ enum {
 /* What glibc expects in the futex of a lock that has waiters. */
 enum { CONTENDED = 2, CONTENDED_BY_WRITER = 3, COMMAND_LOCK_PI2 = 13 };
 
+enum { MUTEX_KIND_BITS = 0x3ff, MOST_THREADS = 1 << 22 };
+
 static bool read_memory(pid_t tid, uint64_t address, void *to, size_t size)
 {
     const struct iovec ours = {to, size}, theirs = {(void *)(uintptr_t)address, size};
@@ -34,7 +36,7 @@ static bool inspect_rwlock(pid_t tid, uint64_t futex, struct awaited_lock *lock)
     uint64_t padding;
     if (!read_memory(tid, start + RWLOCK_PADDING, &padding, sizeof padding) || padding)
         return false;
-    *lock = (struct awaited_lock){LOCK_IN_MEMORY, start, .holder_address = start + RWLOCK_WRITER};
+    *lock = (struct awaited_lock){LOCK_OF_RWLOCK, .address = start};
     return true;
 }
 
@@ -50,7 +52,7 @@ enum thread_state inspect_futex(pid_t tid, const uint64_t *arguments, struct awa
         return WAITING_CONDITION; /* only the function's name tells it from one */
     if (command == FUTEX_LOCK_PI || command == COMMAND_LOCK_PI2 || expected == CONTENDED ||
         (expected & FUTEX_WAITERS && !(operation & FUTEX_PRIVATE_FLAG))) {
-        *lock = (struct awaited_lock){LOCK_IN_MEMORY, futex, .holder_address = futex + MUTEX_OWNER};
+        *lock = (struct awaited_lock){LOCK_OF_MUTEX, .address = futex};
         return WAITING_LOCK;
     }
     /* The kernel clears a thread's tid at its end, and wakes whoever waits for that. */
@@ -84,10 +86,26 @@ static pid_t find_file_holder(pid_t waiter)
     return found;
 }
 
+/* Rust's mutex and malloc's arenas wait in the same way, but what follows their futex is other
+ * data, which may equal a tid. A mutex that is held also has users, and a kind. */
+static pid_t read_mutex_owner(pid_t tid, uint64_t address)
+{
+    struct {
+        int32_t owner;
+        uint32_t users, kind;
+    } mutex;
+    return read_memory(tid, address + MUTEX_OWNER, &mutex, sizeof mutex) && mutex.users &&
+                   mutex.users <= MOST_THREADS && mutex.kind <= MUTEX_KIND_BITS
+               ? mutex.owner
+               : 0;
+}
+
 void read_holder(pid_t pid, pid_t tid, struct awaited_lock *lock)
 {
-    if (lock->type == LOCK_IN_MEMORY &&
-        !read_memory(tid, lock->holder_address, &lock->holder, sizeof lock->holder))
+    if (lock->type == LOCK_OF_MUTEX)
+        lock->holder = read_mutex_owner(tid, lock->address);
+    if (lock->type == LOCK_OF_RWLOCK &&
+        !read_memory(tid, lock->address + RWLOCK_WRITER, &lock->holder, sizeof lock->holder))
         lock->holder = 0;
     if (lock->type == LOCK_OF_FILE && monotonic_now() > lock->holder_time + FILE_HOLDER_LIFETIME) {
         lock->holder = find_file_holder(pid);

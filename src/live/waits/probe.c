@@ -207,6 +207,43 @@ static int awaited_file(const struct thread_probe *probe, const struct system_ca
     return call_takes_file(call->number) ? (int)call->arguments[0] : -1;
 }
 
+static bool is_in_same_call(const struct thread_probe *probe)
+{
+    char line[LINE_SIZE];
+    return read_probed(probe, CALL_FILE, line) &&
+           hash_bytes(line, strlen(line)) == probe->last_call;
+}
+
+/* Where a descriptor leads. It is left empty if that cannot be read. */
+static void read_link(const struct thread_probe *probe, int fd, char link[LINE_SIZE])
+{
+    char path[PATH_SIZE];
+    if (fd == AT_FDCWD)
+        snprintf(path, sizeof path, "/proc/%d/task/%d/cwd", probe->pid, probe->tid);
+    else
+        snprintf(path, sizeof path, "/proc/%d/task/%d/fd/%d", probe->pid, probe->tid, fd);
+    const ssize_t length = readlink(path, link, LINE_SIZE - 1);
+    link[MAXIMUM(length, 0)] = '\0';
+}
+
+/* The whole path that a call such as open or unlink was given, if it takes one. */
+static void read_path(const struct thread_probe *probe, const struct system_call *call,
+                      char path[LINE_SIZE])
+{
+    const int argument = path_argument_of_call(call->number);
+    char given[LINE_SIZE] = "";
+    /* A thread that has gone on may have put anything there. */
+    if (argument < 0 || !read_memory(probe->tid, call->arguments[argument], given, LINE_SIZE - 1) ||
+        !is_in_same_call(probe))
+        return;
+    if (*given != '/')
+        read_link(probe, argument ? (int)call->arguments[0] : AT_FDCWD, path);
+    const size_t length = strlen(path);
+    if (*given == '/' || *path == '/')
+        snprintf(path + length, LINE_SIZE - length, "%s%s", length > 1 && *given ? "/" : "",
+                 given + (starts_with(given, "./") ? 2 : 0));
+}
+
 static bool locks_file(const struct system_call *call)
 {
     return call->number == SYS_flock ||
@@ -229,19 +266,18 @@ static void classify(struct thread_probe *probe, const struct system_call *call,
     enum thread_state state = locks_file(call) ? WAITING_LOCK : kind_of_call(call->number);
     char link[LINE_SIZE] = "", line[LINE_SIZE];
     const int fd = awaited_file(probe, call);
-    if (fd >= 0) {
-        char path[PATH_SIZE];
-        snprintf(path, sizeof path, "/proc/%d/task/%d/fd/%d", probe->pid, probe->tid, fd);
-        if (readlink(path, link, sizeof link - 1) > 0 && state == WAITING_OTHER)
-            state = kind_of_file(link);
-    }
+    if (fd >= 0)
+        read_link(probe, fd, link);
+    else
+        read_path(probe, call, link);
+    state = state == WAITING_OTHER ? kind_of_file(link) : state;
     if (state == WAITING_OTHER && read_line(probe->pid, probe->tid, "wchan", line))
         state = wait_of_function(line);
     seen->state = state == WAITING_OTHER && *link == '/' && !starts_with(link, "/dev/")
                       ? WAITING_DISK
                       : state;
 
-    const char *name = starts_with(link, "pipe:") || starts_with(link, "socket:")
+    const char *name = fd >= 0 && (starts_with(link, "pipe:") || starts_with(link, "socket:"))
                            ? far_end_name(far_ends, probe->pid, fd, link)
                        : *link == '/' ? link
                                       : NULL;

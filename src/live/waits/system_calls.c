@@ -87,6 +87,39 @@ bool call_takes_file(long number)
     return kind_of_call(number) == WAITING_NETWORK;
 }
 
+int path_argument_of_call(long number)
+{
+    switch (number) {
+#ifdef SYS_open
+    case SYS_open:
+    case SYS_unlink:
+    case SYS_rename:
+    case SYS_mkdir:
+    case SYS_rmdir:
+    case SYS_stat:
+    case SYS_lstat:
+    case SYS_access:
+#endif
+    case SYS_truncate:
+        return 0;
+#ifdef SYS_renameat
+    case SYS_renameat:
+#endif
+#ifdef SYS_newfstatat
+    case SYS_newfstatat:
+#endif
+    case SYS_openat:
+    case SYS_unlinkat:
+    case SYS_renameat2:
+    case SYS_mkdirat:
+    case SYS_faccessat:
+    case SYS_statx:
+        return 1;
+    default:
+        return -1;
+    }
+}
+
 bool call_polls(long number)
 {
 #ifdef SYS_poll

@@ -8,6 +8,9 @@
 enum thread_state kind_of_call(long number);
 /* Whether it waits for the descriptor in its first argument. */
 bool call_takes_file(long number);
+/* Which argument is the path that it works on, or -1. If it is the second, the first is the
+ * descriptor of the folder that the path starts from. */
+int path_argument_of_call(long number);
 /* Whether its first two arguments are poll's. */
 bool call_polls(long number);
 /* By where /proc/PID/fd/N leads. A path gives WAITING_OTHER, since it may be a FIFO or a device. */

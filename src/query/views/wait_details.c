@@ -6,7 +6,7 @@
 #include "query/labels/ownership.h"
 #include "query/views/view.h"
 
-enum { MOST_ROWS = 40 };
+enum { MOST_ROWS = 40, NEAR_FRAMES = 8 };
 
 /* A stack in a few words. */
 struct stack_summary {
@@ -32,7 +32,8 @@ static struct stack_summary summarise_stack(struct query *query, stack_id stack)
     struct catalog *catalog = query->catalog;
     const struct profile *profile = catalog->profile;
     struct stack_summary summary = {NO_ID, NO_ID, NO_ID, NO_ID};
-    label_id nearest = NO_ID;
+    label_id nearest = NO_ID, named = NO_ID;
+    size_t depth = 0;
     for (; stack != STACK_ROOT; stack = profile->stacks.nodes.items[stack].parent) {
         const label_id label = catalog_label(
             catalog, profile->frames.items[profile->stacks.nodes.items[stack].frame].function);
@@ -43,6 +44,10 @@ static struct stack_summary summarise_stack(struct query *query, stack_id stack)
             summary.call = label;
         } else {
             nearest = nearest == NO_ID ? label : nearest;
+            if (depth++ < NEAR_FRAMES && named == NO_ID && *described->module &&
+                !is_runtime_module(described->module) &&
+                !(described->flags & (LABEL_UNNAMED | LABEL_UNKNOWN)))
+                named = label;
             if (*described->module && is_own_label(catalog, &query->scope, label)) {
                 summary.own = summary.own == NO_ID ? label : summary.own;
                 summary.outermost = label;
@@ -50,6 +55,10 @@ static struct stack_summary summarise_stack(struct query *query, stack_id stack)
         }
     }
     summary.own = summary.own != NO_ID ? summary.own : nearest != NO_ID ? nearest : summary.call;
+    /* In stripped code, "sqlite3PagerSync" says more than "sqlite3+0x20080". */
+    if (named != NO_ID && named != summary.outermost &&
+        catalog_describe(catalog, summary.own)->flags & LABEL_UNNAMED)
+        summary.own = named;
     return summary;
 }
 

@@ -5,11 +5,14 @@
  *   io             Threads make known numbers of reads and writes
  *   deadlock       Two threads take two locks in opposite orders; `timed` gives up after a second
  *   many           It waits for hundreds of locks and FIFOs
+ *   misleading     Locks whose holder is unknown, beside a thread that could be taken for it
+ *   paths          It waits in open, for a FIFO
  *   pool           A pool wakes now and then for no work, while the first thread works
  *
  * With a second argument it starts only once that file exists. */
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdbool.h>
@@ -18,6 +21,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -342,6 +346,52 @@ static void *await_work(void *unused)
     return unused;
 }
 
+/* Like Rust's Mutex<u64>, with a value that happens to be a tid. */
+static void *await_foreign_lock(void *unused)
+{
+    static struct {
+        long futex, value, rest;
+    } foreign = {.futex = 2};
+    foreign.value = getpid();
+    syscall(SYS_futex, &foreign, FUTEX_WAIT_PRIVATE, 2, &(struct timespec){0, STEP * 1000L});
+    return unused;
+}
+
+static void *hold_ledger(void *unused)
+{
+    const int fd = open("ledger", O_CREAT | O_RDWR, 0666);
+    flock(fd, LOCK_EX);
+    if (!fork()) {
+        close(fd);
+        _exit(flock(open("ledger", O_RDWR), LOCK_EX));
+    }
+    usleep(2 * STEP);
+    close(fd);
+    wait(NULL);
+    return unused;
+}
+
+static APART void stand_by(void)
+{
+    const pthread_t waiter = start(await_foreign_lock, NULL), holder = start(hold_ledger, NULL);
+    spin(2L * STEP);
+    pthread_join(waiter, NULL);
+    pthread_join(holder, NULL);
+}
+
+static void await_paths(void)
+{
+    mkdir("spool", 0777);
+    mkfifo("spool/in", 0666);
+    mkfifo("spool/out", 0666);
+    const bool is_child = !fork();
+    usleep(is_child ? STEP : 0);
+    close(open("./spool/in", is_child ? O_WRONLY : O_RDONLY));
+    usleep(is_child ? STEP : 0);
+    close(openat(open("spool", O_RDONLY), "out", is_child ? O_WRONLY : O_RDONLY));
+    wait(NULL);
+}
+
 int main(int count, char **words)
 {
     static char reader[] = "reader", writer[] = "writer";
@@ -357,6 +407,10 @@ int main(int count, char **words)
         await_objects();
     } else if (strcmp(mode, "many") == 0) {
         await_many();
+    } else if (strcmp(mode, "misleading") == 0) {
+        stand_by();
+    } else if (strcmp(mode, "paths") == 0) {
+        await_paths();
     } else if (strcmp(mode, "io") == 0) {
         const pthread_t first = start(copy_bytes, reader), second = start(copy_bytes, writer);
         pthread_join(first, NULL);
