@@ -1,4 +1,6 @@
 /* Flat: every function by its cost, with the selection's callers and callees beside it. */
+#include <string.h>
+
 #include "report/columns.h"
 #include "report/phrases.h"
 #include "ui/list.h"
@@ -30,6 +32,8 @@ static const char *pane_title(const struct app *app, bool callers)
 {
     if (!shows_wait_details(app))
         return callers ? "Called by " : "Calls ";
+    if (callers && strcmp(selected_row(app)->name, "[running]") == 0)
+        return "Ran in ";
     if (callers)
         return app->answer->metric.measure == MEASURE_BLOCKING && app->page.by == BY_OBJECT
                    ? "Held in "

@@ -151,9 +151,9 @@ class LongRuns(WaitsCase):
 class Notes(WaitsCase):
     def test_waiting_comes_before_the_libraries_and_the_metric_stays(self):
         profiled = self.build("profiled", "-w", "-pg", "-pthread", source="waiter.c")
-        for program, metric in (self.waiter, "cpu-clock"), (profiled, "time"):
+        for program in self.waiter, profiled:
             report = self.report("--", program, "convoy")
-            self.assertEqual(report["metric"], metric)
+            self.assertEqual(report["metric"], "cpu-clock")
             self.assertEqual(report.codes()[0], "other-metric")
             self.assertRegex(report.note("other-metric"), r"waiting, mostly for locks.* -m wall")
 

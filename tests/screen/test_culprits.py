@@ -51,6 +51,7 @@ class Waits(ScreenCase):
         screen = self.open("-m", "wall", "--", "./app", size=(160, 50))
         screen.expect_and("finished", "store_nap, in usleep")
         screen.press("b").expect_and("Waited for", r"% +store_nap", absent="Held by")
+        screen.press("/", *"running", "Enter").expect_and(r"^▌.*\[running\]", "Ran in")
 
     def test_a_deadlock_is_on_the_first_screen(self):
         screen = self.open("--", self.program, "deadlock")
