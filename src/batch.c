@@ -198,6 +198,10 @@ enum exit_status run_batch(const struct options *options, struct error *error)
     struct session_options session_options = options->session;
     session_options.target.output_fd = STDERR_FILENO;
     session_options.load.header_suffices = view_traits[options->request.view].rows == ROWS_NONE;
+    session_options.load.keeps_trace =
+        options->task == TASK_EXPORT
+            ? options->output.format->is_snapshot || options->output.format->is_timeline
+            : needs_trace(&options->request);
     session_options.target.follows_orphans = options->duration;
     if (session_options.has_target)
         catch_interrupts();

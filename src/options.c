@@ -8,8 +8,9 @@
 #include "model/repeats.h"
 #include "query/pattern.h"
 
-static const char *const report_views[] = {"flat",    "callers", "callees", "tree", "source",
-                                           "threads", "heap",    "info",    NULL};
+static const char *const report_views[] = {"flat",    "callers",  "callees", "tree",
+                                           "source",  "threads",  "heap",    "info",
+                                           "slowest", "timeline", NULL};
 static const char *const sampler_names[] = {"auto", "perf", "timer", NULL};
 static const char *const call_graph_names[] = {"auto", "fp", "dwarf", NULL};
 
@@ -275,7 +276,7 @@ const struct option_entry option_entries[] = {
     {NULL, "base-exe", 0, "FILE", NULL, "The executable of the --base profile", TEXT(session.base_executable)},
 
     {"What to show", "metric", 'm', "NAME", NULL, "What to measure; by default the first cost that has data", TEXT(request.scope.metric)},
-    {NULL, "function", 'f', "NAME", NULL, "The subject of callers, callees, source and threads: a name, or else a pattern", TEXT(request.subject_name)},
+    {NULL, "function", 'f', "NAME", NULL, "The subject of callers, callees, source, threads and slowest: a name, or else a pattern", TEXT(request.subject_name)},
     {NULL, "filter", 0, "RE", NULL, "Show only rows that match; figures stay as they are", PATTERN(request.filter)},
     {NULL, "focus", 0, "RE", NULL, "Keep samples whose stack has a match", take_rule, RULE_FOCUS},
     {NULL, "ignore", 0, "RE", NULL, "Drop samples whose stack has a match", take_rule, RULE_IGNORE},

@@ -1,5 +1,7 @@
 """Profiles whose answers are planted, for the tests of views."""
 
+import random
+
 from gmon_support import Gmon
 from support import DATA, PROFTUI, PROGRAMS, run
 
@@ -84,6 +86,15 @@ def two_phases():
     """`solve` for two seconds, then `print` for one. A worker packs all along, a third as often."""
     main = [("app", 100, n / 100, "main;solve" if n < 200 else "main;print") for n in range(300)]
     return script(main + [("worker", 101, n * 3 / 100, "work;pack") for n in range(100)])
+
+
+def server_with_stalls(samples=3000):
+    """Requests in no order, with `expire` for 0.1 s at 5 s, and `rehash` for 0.2 s at 20 s."""
+    dice = random.Random(1)
+    steps = dice.choices(["parse", "look_up", "reply"], [1, 3, 1], k=samples)
+    steps[500:510], steps[2000:2020] = ["expire"] * 10, ["rehash"] * 20
+    server = [("server", 100, n / 100, f"main;serve;{step}") for n, step in enumerate(steps)]
+    return script(server + [("worker", 101, n * 3 / 100, "work;pack") for n in range(1000)])
 
 
 class Arcs:

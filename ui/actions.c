@@ -50,7 +50,7 @@ void step_out(struct app *app)
 
 void choose_view(struct app *app, int view)
 {
-    switch_view(app, (enum view)view);
+    switch_view(app, view_for_key(app, (enum view)view));
 }
 
 void cycle_view(struct app *app, int direction)
@@ -153,6 +153,12 @@ void toggle_disassembly(struct app *app)
 
 void toggle_overall(struct app *app)
 {
+    if (traits_of(app)->rows == ROWS_MOMENTS && selected_row(app) && !app->answer->subject.name) {
+        const struct function_ref function = selected_function(app);
+        app->page.subject = function.identity;
+        app->page.crumb = app->page.subject_name = function.name;
+        app->page.overall = true;
+    }
     if (!app->page.subject && !app->page.subject_name)
         tell(app, "No function is selected. Choose one in Flat, and come back.");
     app->page.overall = !app->page.overall;

@@ -62,7 +62,8 @@ const struct row *selected_row(const struct app *app)
 struct function_ref selected_function(struct app *app)
 {
     const struct row *row = selected_row(app);
-    if (row && rows_are_labels(traits_of(app)) && app->page.by == BY_FUNCTION)
+    if (row && (rows_are_labels(traits_of(app)) || rows_have_times(traits_of(app))) &&
+        app->page.by == BY_FUNCTION)
         return (struct function_ref){row->identity, keep(app, row->name)};
     if (traits_of(app)->rows == ROWS_LINES && app->answer_is_for_page && app->answer->subject.name)
         return (struct function_ref){app->answer->subject.identity,
@@ -152,6 +153,7 @@ static void ask_for_detail(struct app *app, bool scope_changed)
     struct request request = shared_request(app);
     request.view = VIEW_DETAIL;
     request.detail.timeline_columns = (uint32_t)timeline_columns(app);
+    request.detail.is_zoomed = timeline_is_zoomed(app);
     if (rows_are_labels(traits_of(app)))
         request.subject = row && !groups_types(app->page.by) ? row->identity : 0;
     else if (app->answer_is_for_page)
@@ -164,7 +166,8 @@ static void ask_for_detail(struct app *app, bool scope_changed)
     }
     const uint64_t key =
         hash_pair(request.detail.is_of_object ? row->identity : request.subject,
-                  request.detail.timeline_columns * 2 + request.detail.with_neighbours);
+                  request.detail.timeline_columns * 4 + request.detail.is_zoomed * 2U +
+                      request.detail.with_neighbours);
     if (key != app->detail_key || scope_changed)
         worker_ask(app->worker, QUESTION_DETAIL, &request);
     app->detail_key = key;

@@ -10,6 +10,14 @@
 
 enum { MOST_BUTTONS = 128 };
 
+/* Where the cursor is in the Timeline. Each may be 0, for wherever suits. */
+struct chart_cursor {
+    uint32_t thread; /* as in chart_options */
+    uint64_t time;
+    uint32_t levels;   /* its depth plus one */
+    uint64_t function; /* the identity of the box to stop at, whatever its depth */
+};
+
 /* What Backspace comes back to. Its strings are kept ones. */
 struct page {
     enum view view;
@@ -27,6 +35,7 @@ struct page {
     struct tree_options tree;
     struct source_options source;
     struct heap_options heap;
+    struct chart_cursor chart;
     ARRAY(uint64_t) open_paths; /* sorted */
 
     /* The selection is held by its row's path, so it stays put while rows move. Until the user

@@ -203,7 +203,8 @@ void draw_footer(struct app *app, struct area *area)
                note_find(&app->answer->notes, NOTE_DEADLOCK)) {
         draw_message(area, STYLE_WARNING, note_find(&app->answer->notes, NOTE_DEADLOCK)->text,
                      height / 4);
-    } else if (!is_text && height >= 8 && rows_on_show(app) && app->answer->notes.list.count &&
+    } else if (!is_text && height >= 8 && app->answer && rows_on_show(app) &&
+               app->answer->notes.list.count &&
                app->answer->notes.list.items[0].share >= SLIGHT_SHARE) {
         draw_note(app, inset(take_bottom(area, 1)), &app->answer->notes);
     }

@@ -64,7 +64,8 @@ void draw_screen(struct app *app)
         picker_draw(app, area);
     else if (app->mode == MODE_OUTPUT)
         output_draw(app, area);
-    else if (rows_on_show(app) || (app->answer_is_for_page && traits_of(app)->rows == ROWS_NONE))
+    else if (rows_on_show(app) ||
+             (app->answer_is_for_page && !app->answer->refusal && view_of(app)->draws_without_rows))
         view_of(app)->draw(app, area);
     else
         draw_empty(app, area);

@@ -162,38 +162,35 @@ static void press_tab(struct app *app, uint64_t view)
 static void draw_sampler(const struct app *app, struct pen *pen)
 {
     enum { ROOMY_WIDTH = 110 };
-    const bool is_of_heap = app->answer && app->answer->metric.name &&
-                            !app->answer->balance.is_known &&
-                            app->answer->metric.samples == UNKNOWN;
-    if (!app->status.sampler || is_of_heap || pen_room(pen) < ROOMY_WIDTH / 2)
+    if (!sampler_to_name(app) || app->screen_width < WIDTH_FOR_SAMPLER_BY_TABS)
         return;
     char *phrase = format_string("%sby %s ", pen_room(pen) >= ROOMY_WIDTH ? "sampled " : "",
-                                 app->status.sampler);
+                                 sampler_to_name(app));
     pen_write_last(pen, STYLE_FAINT, phrase);
     free(phrase);
 }
 
 static void draw_tabs(struct app *app, struct pen pen)
 {
-    draw_sampler(app, &pen);
     int roomy = 0, tight = 1;
     for (enum view view = 0; view < VIEW_COUNT; view++) {
         if (!has_tab(app, view))
             continue;
-        const int width =
-            text_width(key_of(view_traits[view].name)) + text_width(view_traits[view].title);
+        const int width = text_width(key_of(view_traits[tab_of(view)].name)) +
+                          text_width(view_traits[view].title);
         roomy += width + 3;
         tight += width + 2;
     }
-    const bool padded = roomy <= pen_room(&pen), titled = tight <= pen_room(&pen);
-    pen_skip(&pen, !padded);
+    draw_sampler(app, &pen);
+    const bool padded = roomy <= pen_room(&pen), titled = tight - 2 <= pen_room(&pen);
+    pen_skip(&pen, !padded && tight - 2 != pen_room(&pen));
     for (enum view view = 0; view < VIEW_COUNT; view++) {
         if (!has_tab(app, view))
             continue;
         const bool current = view == app->page.view;
         const int start = pen.x;
         pen_format(&pen, current ? STYLE_TAB : STYLE_KEY, "%s%s", padded ? " " : "",
-                   key_of(view_traits[view].name));
+                   key_of(view_traits[tab_of(view)].name));
         if (titled || current)
             pen_format(&pen, current ? STYLE_TAB : STYLE_PLAIN, " %s%s", view_traits[view].title,
                        padded ? " " : "");
@@ -243,8 +240,9 @@ static void draw_filters(const struct app *app, struct area *area)
         struct pen pen = take_line(area);
         const struct answer *answer = app->answer;
         const struct scope *scope = &app->scope;
-        const bool narrows = scope->rule_count || scope->type || scope->thread_pattern ||
-                             scope->only_thread.exact || scope_is_timed(scope);
+        const bool narrows = scope->rule_count || scope->moments.least || scope->type ||
+                             scope->thread_pattern || scope->only_thread.exact ||
+                             scope_is_timed(scope);
         for (size_t i = 0; narrows && answer && answer->metric.name && i < answer->metrics.count;
              i++) {
             const struct metric_summary *whole = &answer->metrics.items[i];

@@ -15,8 +15,8 @@
 #define IN(rows) (1U << ROWS_##rows)
 #define WHOLE_TREES (1U << ROW_KIND_COUNT)
 #define LABELS (IN(LABELS) | IN(BRANCHES))
-#define FUNCTIONS (LABELS | IN(LINES))
-#define COSTS (FUNCTIONS | IN(THREADS))
+#define FUNCTIONS (LABELS | IN(LINES) | IN(BOXES))
+#define COSTS (FUNCTIONS | IN(THREADS) | IN(MOMENTS))
 #define LISTS (COSTS | IN(OBJECTS))
 #define ANYWHERE (LISTS | IN(NONE))
 #define SWITCH(field) offsetof(struct scope, field)
@@ -33,7 +33,8 @@ static bool has_command(const struct app *app)
 
 static bool can_compare(const struct app *app)
 {
-    return app->status.has_base || (app->answer && can_show_growth(&app->answer->metric));
+    return app->status.has_base || app->scope.moments.least ||
+           (app->answer && can_show_growth(&app->answer->metric));
 }
 
 static bool has_filter(const struct app *app)
@@ -54,6 +55,11 @@ static bool has_runs(const struct app *app)
 static bool may_have_libraries(const struct app *app)
 {
     return !app->scope.own && app->answer && app->answer->has_stacks && app->answer->has_modules;
+}
+
+static bool leads_to_timeline(const struct app *app)
+{
+    return view_for_key(app, VIEW_FLAME) == VIEW_TIMELINE;
 }
 
 static bool shows_waits(const struct app *app)
@@ -88,16 +94,17 @@ const struct action actions[] = {
     {NULL, "callers", "2", ANYWHERE, "Callers: who calls the selection", .run_with = choose_view, VIEW_CALLERS},
     {NULL, "callees", "3", ANYWHERE, "Callees: what it calls", .run_with = choose_view, VIEW_CALLEES},
     {NULL, "tree", "4", ANYWHERE, "Tree: all paths from the roots", .run_with = choose_view, VIEW_TREE},
-    {NULL, "flame", "5", ANYWHERE, "Flame: the same as boxes", .run_with = choose_view, VIEW_FLAME},
+    {NULL, "flame", "5", ANYWHERE, "Flame: the same as boxes. Press it again for the Timeline, which has them in order of time", .run_with = choose_view, VIEW_FLAME, .hint = "timeline", 2, leads_to_timeline},
     {NULL, "source", "6", ANYWHERE, "Source: the selection's lines", .run_with = choose_view, VIEW_SOURCE},
     {NULL, "threads", "7", ANYWHERE, "Threads: threads, processes and ranks over time", .run_with = choose_view, VIEW_THREADS},
-    {NULL, "heap", "8", ANYWHERE, "Heap: Mono's heap shots", .run_with = choose_view, VIEW_HEAP, lacks_shots},
+    {NULL, "heap", "8", ANYWHERE, "Slowest: the stalls, or the selection's longest calls. With Mono's heap shots it is Heap first", .run_with = choose_view, VIEW_HEAP, lacks_shots_and_times},
     {NULL, "info", "9", ANYWHERE, "Info: the notes, and what the file says about itself", .run_with = choose_view, VIEW_INFO},
     {NULL, "next-view", "Tab", ANYWHERE, "Go to the next view", .run_with = cycle_view, 1},
     {NULL, "previous-view", "Shift-Tab", ANYWHERE, "Go to the previous view", .run_with = cycle_view, -1},
     {"Filtering", "own", "c", COSTS, "My code: charge libraries, runtimes and the kernel to the nearest frame of your own", .run_with = toggle_switch, SWITCH(own), lacks_callers, "my code", 2, may_have_libraries},
     {NULL, "correct-own", "C", COSTS, "Correct what counts as your own code", .run = correct_ownership, .obstacle = lacks_callers},
     {NULL, "focus", "f", FUNCTIONS, "Focus: keep only the samples that pass through the selection", .run_with = narrow_to_selection, RULE_FOCUS, .hint = "focus", 5},
+    {NULL, "only-slow", "f", IN(MOMENTS), "In Slowest: keep only the moments that are as slow as the selection", .run = narrow_to_slow_moments, .hint = "only slow", 2},
     {NULL, "ignore", "i", FUNCTIONS, "Ignore the samples that pass through the selection", .run_with = narrow_to_selection, RULE_IGNORE, .hint = "ignore", 7},
     {NULL, "hide", "x", FUNCTIONS, "Hide the selection, and charge its callers", .run_with = narrow_to_selection, RULE_HIDE, .hint = "hide", 7},
     {NULL, "range-start", "[", COSTS, "Move the start of the time range, with Left and Right", .run_with = choose_range_edge, RANGE_START, lacks_times, "time range", 7},
@@ -111,12 +118,16 @@ const struct action actions[] = {
     {"Showing", "metric", "m", ANYWHERE, "Measure by the next metric", .run = next_metric, .obstacle = lacks_metrics, "metric", 2},
     {NULL, "wall", "t", ANYWHERE, "Switch between wall time, which counts waiting, and CPU time", .run = toggle_wall, .obstacle = lacks_wall, "wall/cpu", 3},
     {NULL, "holders", "H", COSTS, "Show what the holders of locks did while other threads waited: the metric blocking", .run = toggle_holders, .obstacle = lacks_holders, "holders", 1, shows_waits},
-    {NULL, "sort", "s", LISTS & ~IN(LINES), "Sort by the next column; in Threads also by start, as a tree of processes", .run = next_sort, .hint = "sort", 6},
+    {NULL, "sort", "s", LISTS & ~(IN(LINES) | IN(MOMENTS) | IN(BOXES)), "Sort by the next column; in Threads also by start, as a tree of processes", .run = next_sort, .hint = "sort", 6},
     {NULL, "group", "b", IN(LABELS) | IN(THREADS), "Make a row a function, awaited object, module, package, file, line or type; in Threads, a thread, process or name", .run = next_grouping, .hint = "group", 5},
     {NULL, "invert", "v", WHOLE_TREES, "In Tree and Flame: invert, to start from the innermost functions", .run = toggle_inversion, .obstacle = lacks_callers, "invert", 3},
     {NULL, "assembly", "a", IN(LINES), "In Source: show the instructions", .run = toggle_disassembly, .obstacle = lacks_machine_code, "assembly", 2},
-    {NULL, "overall", "a", IN(THREADS), "In Threads: show the cost overall, or in the selected function", .run = toggle_overall, .hint = "all/function", 2},
-    {NULL, "compare", "d", ANYWHERE & ~IN(OBJECTS), "Compare with the previous run or --base; without one, show how heap-bytes grew over the time range", .run = toggle_comparison, .hint = "diff", 2, can_compare},
+    {NULL, "overall", "a", IN(THREADS) | IN(MOMENTS), "In Threads and Slowest: show everything, or only the selected function", .run = toggle_overall, .hint = "all/function", 2},
+    {NULL, "compare", "d", ANYWHERE & ~(IN(OBJECTS) | IN(MOMENTS) | IN(BOXES)), "Compare with the previous run or --base, or the slow moments with the ordinary ones; or show how heap-bytes grew over the time range", .run = toggle_comparison, .hint = "diff", 2, can_compare},
+    {"Timeline", "zoom-in", "+ =", IN(BOXES), "In Timeline: zoom in at the cursor, as the mouse's wheel does", .run_with = zoom_timeline, 1, .hint = "in", 1},
+    {NULL, "zoom-out", "-", IN(BOXES), "In Timeline: zoom out", .run_with = zoom_timeline, -1, .hint = "out", 1},
+    {NULL, "earlier", "<", IN(BOXES), "In Timeline: move the range earlier", .run_with = pan_timeline, -1, .hint = "earlier", 2},
+    {NULL, "later", ">", IN(BOXES), "In Timeline: move the range later", .run_with = pan_timeline, 1, .hint = "later", 2},
     {"Heap shots", "previous-shot", "<", IN(OBJECTS), "In Heap: go to the previous shot", .run_with = step_through_shots, -1, lacks_second_shot, "earlier", 2},
     {NULL, "next-shot", ">", IN(OBJECTS), "In Heap: go to the next shot", .run_with = step_through_shots, 1, lacks_second_shot, "later", 2},
     {NULL, "growth", "d", IN(OBJECTS), "In Heap: show sizes, or the growth since the shot before", .run = toggle_heap_growth, .obstacle = lacks_second_shot, "growth", 3},
@@ -131,7 +142,7 @@ const struct action actions[] = {
     {NULL, "output", "O", ANYWHERE, "Show the command's output", .run = toggle_output, .obstacle = lacks_output, "output", 4},
     {"Other", "edit", "o", FUNCTIONS, "Open the selection's line in $EDITOR", .run = open_editor, .hint = "edit", 4},
     {NULL, "copy", "y", LISTS, "Copy the selection's whole name to the clipboard", .run = copy_selection, .hint = "copy", 9},
-    {NULL, "write", "W", ANYWHERE, "Write a snapshot (.proftui), this view (.txt, .tsv, .json) or an export (.svg, .folded, .pb.gz)", .run = prompt_for_file, .hint = "write", 6},
+    {NULL, "write", "W", ANYWHERE, "Write a snapshot (.proftui), this view (.txt, .tsv, .json) or an export (.svg, .folded, .pb.gz, .trace.json)", .run = prompt_for_file, .hint = "write", 6},
     {NULL, "repaint", "Ctrl-L", ANYWHERE, "Repaint the screen", .run = repaint},
     {NULL, "help", "? F1", ANYWHERE, "Show the keys", .run = toggle_help, .hint = "help", 0},
     {NULL, "quit", "q F10", ANYWHERE, "Quit", .run = request_quit, .hint = "quit", 0},

@@ -11,5 +11,6 @@ int lane_width(const struct app *app);
 void lanes_draw(const struct app *app, struct area area);
 /* Of what is on screen. */
 void lanes_draw_legend(const struct app *app, struct pen pen);
+void lanes_draw_cell(struct pen *pen, struct lane_cell cell);
 
 #endif

@@ -96,6 +96,13 @@ const char *lacks_shots(const struct app *app)
         "This profile holds no heap shots. For memory, run `proftui -m heap-bytes -- COMMAND`.");
 }
 
+const char *lacks_shots_and_times(const struct app *app)
+{
+    return lacks_shots(app) && !has_times(app) ? "This profile holds no times and no heap shots. "
+                                                 "`proftui -- COMMAND` records times."
+                                               : NULL;
+}
+
 const char *lacks_second_shot(const struct app *app)
 {
     return app->answer_is_for_page && app->answer->shot_count > 1

@@ -13,6 +13,7 @@ const char *lacks_wrappers(const struct app *app);
 const char *lacks_idle(const struct app *app);
 const char *lacks_machine_code(const struct app *app);
 const char *lacks_metrics(const struct app *app);
+const char *lacks_shots_and_times(const struct app *app);
 const char *lacks_shots(const struct app *app);
 const char *lacks_second_shot(const struct app *app);
 const char *lacks_survivors(const struct app *app);

@@ -23,6 +23,7 @@ struct scope *change_scope(struct app *app)
 void undo_scope(struct app *app)
 {
     const char *metric = app->scope.metric;
+    const bool had_moments = app->scope.moments.least;
     struct text line = {0};
     describe_scope(app, &line);
     if (app->earlier_scopes.count)
@@ -33,6 +34,7 @@ void undo_scope(struct app *app)
         tell(app, "There is no filter to undo.");
     text_free(&line);
     app->scope.metric = metric;
+    app->compare &= !had_moments || app->scope.moments.least || app->status.has_base;
     app->scope_is_pending = false;
     if (app->earlier_scopes.count < app->page.narrowed_at) {
         app->page.narrowed_at = 0;
@@ -211,13 +213,18 @@ void toggle_window(struct app *app)
 
 void toggle_comparison(struct app *app)
 {
-    if (!app->status.has_base && !(app->answer && can_show_growth(&app->answer->metric))) {
+    if (!app->status.has_base && !app->scope.moments.least &&
+        !(app->answer && can_show_growth(&app->answer->metric))) {
         warn(app, "There is no earlier run yet. Run %s%s, or start with --base.",
              app->status.launched ? "it again with " : "the program again",
              app->status.launched ? key_of("rerun") : "");
     } else {
         app->compare = !app->compare;
-        if (app->compare && !app->status.has_base && !app->scope.from && !app->scope.window)
+        if (app->compare && app->scope.moments.least)
+            tell(app, "Before is %s.",
+                 app->scope.moments.subject ? "as many of the ordinary calls"
+                                            : "as much of the ordinary time");
+        else if (app->compare && !app->status.has_base && !app->scope.from && !app->scope.window)
             tell(app,
                  "This is the growth since the start. %s chooses a later start, and %s makes it "
                  "now.",
@@ -258,14 +265,22 @@ void describe_scope(const struct app *app, struct text *line)
     if (scope->type)
         add_part(line, "%s %s",
                  app->answer && has_objects(&app->answer->metric) ? "object" : "type", scope->type);
+    if (scope->moments.least)
+        add_part(line, "%s%s of %s or more", scope->moments.name ? scope->moments.name : "",
+                 scope->moments.name ? "'s calls" : "stalls",
+                 figure_time(scope->moments.least).text);
     if (scope->shot)
         add_part(line, "shot %zu", scope->shot);
     if (scope->thread_pattern)
         add_part(line, "thread %s", scope->thread_pattern);
     if (scope->only_thread.exact)
         add_part(line, "only %s", scope->thread_title);
+    int decimals = 2;
+    for (uint64_t step = 100 * MILLISECOND; step > scope->to - scope->from && step > 1; step /= 10)
+        decimals++;
     if (scope->to)
-        add_part(line, "%.2f-%.2f s", (double)scope->from / 1e9, (double)scope->to / 1e9);
+        add_part(line, "%.*f-%.*f s", decimals, (double)scope->from / 1e9, decimals,
+                 (double)scope->to / 1e9);
     else if (scope->from)
         add_part(line, "from %.2f s", (double)scope->from / 1e9);
     if (scope->window)

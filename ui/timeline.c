@@ -3,13 +3,33 @@
 #include "ui/prompt.h"
 #include "ui/scope.h"
 
-enum { LABEL_WIDTH = 10, LONG_STRIDE = 8 };
+enum { LABEL_WIDTH = 10, SAMPLER_WIDTH = 7, LEAST_WIDTH_FOR_SAMPLER = 55, LONG_STRIDE = 8 };
+
+const char *sampler_to_name(const struct app *app)
+{
+    const bool is_of_heap = app->answer && app->answer->metric.name &&
+                            !app->answer->balance.is_known &&
+                            app->answer->metric.samples == UNKNOWN;
+    return is_of_heap ? NULL : app->status.sampler;
+}
+
+static bool has_sampler_in_label(const struct app *app)
+{
+    return app->status.sampler && app->screen_width >= LEAST_WIDTH_FOR_SAMPLER &&
+           app->screen_width < WIDTH_FOR_SAMPLER_BY_TABS;
+}
 
 int timeline_columns(const struct app *app)
 {
+    const int label = LABEL_WIDTH + (has_sampler_in_label(app) ? SAMPLER_WIDTH : 0);
     return has_times(app)
-               ? MINIMUM(MAXIMUM(app->screen_width - LABEL_WIDTH - 2, 0), MOST_TIMELINE_COLUMNS)
+               ? MINIMUM(MAXIMUM(app->screen_width - label - 2, 0), MOST_TIMELINE_COLUMNS)
                : 0;
+}
+
+bool timeline_is_zoomed(const struct app *app)
+{
+    return traits_of(app)->rows == ROWS_BOXES && app->mode != MODE_RANGE;
 }
 
 /* Edges lie between columns, from 0 to their number. */
@@ -36,13 +56,16 @@ void timeline_draw(struct app *app, struct area line)
     for (int i = 0; known && i < columns; i++)
         peak = MAXIMUM(peak, timeline->costs[i]);
     const bool follows_answer = app->scope.window && answer->from != UNKNOWN;
-    const int first = follows_answer ? edge_at(app, answer->from) : edge_of(app, false),
-              end = edge_of(app, true);
+    const bool is_zoomed = timeline_is_zoomed(app) && app->answer_is_for_page && !answer->refusal;
+    const int first = is_zoomed        ? 0
+                      : follows_answer ? edge_at(app, answer->from)
+                                       : edge_of(app, false),
+              end = is_zoomed ? columns : edge_of(app, true);
     const bool narrowed = first > 0 || end < columns || app->mode == MODE_RANGE;
 
     struct pen pen = pen_in(line, 0);
     pen_skip(&pen, 1);
-    app->timeline_area = (struct area){pen.x, pen.y, columns, line.height};
+    app->timeline_area = (struct area){pen.x, pen.y, is_zoomed ? 0 : columns, line.height};
     for (int i = 0; i < columns; i++) {
         const int height = known && timeline->costs[i]
                                ? 1 + (int)(6.49 * (double)timeline->costs[i] / (double)peak)
@@ -55,7 +78,13 @@ void timeline_draw(struct app *app, struct area line)
                       glyphs->heights[height]);
     }
     pen.end--;
-    pen_write_last(&pen, STYLE_FAINT, figure_time(answer->duration).text);
+    if (has_sampler_in_label(app) && sampler_to_name(app)) {
+        char *phrase = format_string(" by %s", sampler_to_name(app));
+        pen_write_last(&pen, STYLE_FAINT, phrase);
+        free(phrase);
+    }
+    pen_write_last(&pen, STYLE_FAINT,
+                   figure_time(is_zoomed ? answer->to - answer->from : answer->duration).text);
 }
 
 void choose_range_edge(struct app *app, int edge)

@@ -15,5 +15,13 @@ void move_range_edge(struct app *app, enum motion motion);
 /* Moves the nearer edge there. */
 void timeline_click(struct app *app, int x);
 void type_range(struct app *app);
+/* Whether the chart covers only the range, to line up with the view below. */
+bool timeline_is_zoomed(const struct app *app);
+
+/* In a narrower window the tabs fill their line, and the sampler's name is beside the chart. */
+enum { WIDTH_FOR_SAMPLER_BY_TABS = 92 };
+
+/* NULL if no sampler took what is on show. */
+const char *sampler_to_name(const struct app *app);
 
 #endif

@@ -39,4 +39,4 @@ static void move(struct app *app, enum motion motion)
     sheet_scroll(&app->page.top, app->body, motion);
 }
 
-const struct view_kind info_view = {.draw = draw, .travel = move};
+const struct view_kind info_view = {.draws_without_rows = true, .draw = draw, .travel = move};

@@ -124,6 +124,11 @@ static void use_mouse(struct app *app, const MEVENT *event)
         return;
     if (event->bstate & BUTTON1_PRESSED)
         click(app, event->x, event->y);
+    if (view_of(app)->wheel && app->mode == MODE_BROWSE &&
+        event->bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED)) {
+        view_of(app)->wheel(app, event->x, event->bstate & BUTTON4_PRESSED ? 1 : -1);
+        return;
+    }
     for (int i = 0; i < WHEEL_ROWS && event->bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED); i++)
         travel(app, event->bstate & BUTTON4_PRESSED ? MOVE_UP : MOVE_DOWN);
 }

@@ -1,5 +1,6 @@
 #include "ui/views.h"
 
+#include "ui/obstacles.h"
 #include "ui/sheet.h"
 
 static const struct view_kind *const kinds[VIEW_COUNT] = {
@@ -7,7 +8,8 @@ static const struct view_kind *const kinds[VIEW_COUNT] = {
     [VIEW_CALLEES] = &neighbours_view, [VIEW_TREE] = &tree_view,
     [VIEW_FLAME] = &flame_view,        [VIEW_SOURCE] = &source_view,
     [VIEW_THREADS] = &threads_view,    [VIEW_HEAP] = &heap_view,
-    [VIEW_INFO] = &info_view,
+    [VIEW_INFO] = &info_view,          [VIEW_SLOWEST] = &slowest_view,
+    [VIEW_TIMELINE] = &timeline_view,
 };
 
 const struct view_kind *view_kind(enum view view)
@@ -22,8 +24,29 @@ const struct view_kind *view_of(const struct app *app)
 
 bool has_tab(const struct app *app, enum view view)
 {
-    return kinds[view] && (!view_traits[view].needs_shots || view == app->page.view ||
-                           app->status.can_take_shots || (app->answer && app->answer->shot_count));
+    const enum view current = app->page.view;
+    const bool has_shots = app->status.can_take_shots || (app->answer && app->answer->shot_count);
+    if (view == current)
+        return true;
+    if (view == VIEW_HEAP || view == VIEW_SLOWEST)
+        return current != VIEW_HEAP && current != VIEW_SLOWEST &&
+               (view == VIEW_HEAP ? has_shots : !has_shots && has_times(app));
+    return kinds[view] && view != VIEW_TIMELINE && (view != VIEW_FLAME || current != VIEW_TIMELINE);
+}
+
+enum view tab_of(enum view view)
+{
+    return view == VIEW_TIMELINE ? VIEW_FLAME : view == VIEW_SLOWEST ? VIEW_HEAP : view;
+}
+
+enum view view_for_key(const struct app *app, enum view tab)
+{
+    const enum view current = app->page.view;
+    if (tab == VIEW_FLAME && current == VIEW_FLAME && has_times(app))
+        return VIEW_TIMELINE;
+    if (tab == VIEW_HEAP && has_times(app) && (current == VIEW_HEAP || lacks_shots(app)))
+        return VIEW_SLOWEST;
+    return tab;
 }
 
 bool explain_missing_callers(const struct app *app, struct area area)

@@ -17,6 +17,7 @@ enum motion {
 
 struct view_kind {
     bool search_narrows; /* else it jumps */
+    bool draws_without_rows;
     /* For the help: what Enter, Left and Right do here. NULL for nothing. */
     const char *on_enter, *on_left, *on_right;
 
@@ -36,6 +37,8 @@ struct view_kind {
     void (*drill)(struct app *app, const struct row *row);
     /* A click in the rows' area; by default it selects a row, and drills into a selected one. */
     void (*click)(struct app *app, int x, int y);
+    /* A step of the mouse's wheel at that column: 1 is up. By default it moves. */
+    void (*wheel)(struct app *app, int x, int direction);
     /* Where the cursor rests until it is moved; by default on the first row. */
     size_t (*resting_row)(const struct answer *answer);
     /* The line above the rows. */
@@ -46,10 +49,14 @@ struct view_kind {
 };
 
 extern const struct view_kind flat_view, neighbours_view, tree_view, flame_view, source_view,
-    threads_view, heap_view, info_view;
+    threads_view, slowest_view, timeline_view, heap_view, info_view;
 
 const struct view_kind *view_kind(enum view view);
 const struct view_kind *view_of(const struct app *app);
+/* So that the tabs fit 80 columns, Timeline shares Flame's tab and key, and Slowest shares Heap's.
+ */
+enum view tab_of(enum view view);
+enum view view_for_key(const struct app *app, enum view tab);
 bool has_tab(const struct app *app, enum view view);
 
 /* Says so in the area, and returns true, if the profile knows of no callers. */
@@ -63,6 +70,9 @@ void toggle_heap_growth(struct app *app);
 void choose_base_shot(struct app *app);
 void walk_to_root(struct app *app);
 void show_allocating_stacks(struct app *app);
+void narrow_to_slow_moments(struct app *app);
+void zoom_timeline(struct app *app, int direction);
+void pan_timeline(struct app *app, int direction);
 void take_shot(struct app *app);
 
 #endif

@@ -18,6 +18,7 @@ static void start_writing(struct app *app)
                                   format ? format : output_format_named("text"),
                                   .force = app->options->session.load.force};
     struct request request = page_request(app);
+    request.chart = (struct chart_options){0};
     if (output.format->is_export)
         request = export_request(&request, format);
     if (worker_write(app->worker, &request, output))

@@ -34,8 +34,13 @@ struct reading *reading_of_files(struct paths_given paths, struct load_options o
     }
     options.executable = reading->inputs.executable;
     reading->siblings = count_siblings(&reading->inputs);
-    make_profile(reading, options);
     struct stat status;
+    /* A pipe cannot be read again when its trace is asked for. */
+    ARRAY_EACH (path, reading->inputs.files)
+        options.keeps_trace |=
+            options.follow &&
+            (strcmp(*path, "-") == 0 || (stat(*path, &status) == 0 && !S_ISREG(status.st_mode)));
+    make_profile(reading, options);
     ARRAY_EACH (path, reading->inputs.files)
         if (options.follow && stat(*path, &status) == 0)
             reading->bytes_in_all += (uint64_t)status.st_size;

@@ -89,6 +89,7 @@ static void open_base(struct session *session)
     }
     options.follow = false;
     options.is_base = true;
+    options.keeps_trace = false;
     struct paths_given paths = {&session->options.base, 1};
     if (session->base.is_in_file)
         paths = (struct paths_given){session->current->inputs.files.items,
@@ -396,8 +397,37 @@ struct runs *session_runs(const struct session *session)
     return NULL;
 }
 
+/* Files are read without their trace until it is asked for, and then once more with it. */
+static void read_trace(struct session *session)
+{
+    struct reading *old = session->current;
+    const struct samples *samples = &old->context->profile->samples;
+    if (samples->trace.budget || !samples->timed || !reading_can_be_repeated(old) ||
+        reading_is_outdated(old))
+        return;
+    const struct error earlier = session->error;
+    session->options.load.keeps_trace = true;
+    struct reading *again = open_reading(session);
+    enum step step = again ? STEP_MORE : STEP_FAILED;
+    while (step == STEP_MORE && !is_cancelled())
+        step = reading_step(again, &session->error);
+    session->error = earlier;
+    if (step == STEP_MORE || step == STEP_FAILED) {
+        reading_free(again);
+        return;
+    }
+    session->earlier_revisions += old->revision;
+    session->dependencies_watched = 0;
+    session->current = again;
+    if (session->base.reading)
+        query_cache_invalidate(session->base.reading->cache);
+    reading_free(old);
+}
+
 struct answer *session_query(struct session *session, const struct request *request)
 {
+    if (needs_trace(request))
+        read_trace(session);
     struct reading *current = session->current, *base = session->base.reading;
     reading_settle(current);
     if (base)
@@ -432,6 +462,7 @@ static bool write_whole(struct session *session, const struct request *request,
     const struct request whole = {.most_rows = 1,
                                   .scope.metric = request->scope.metric,
                                   .source.folder = request->source.folder};
+    read_trace(session);
     struct answer *answer = session_query(session, &whole);
     if (notes)
         write_snapshot_notes(notes, output, answer);

@@ -9,6 +9,7 @@ struct load_context *load_context_new(struct load_options options)
     struct load_context *context = allocate_zeroed(1, sizeof *context);
     context->options = options;
     context->profile = profile_new();
+    context->profile->samples.trace.budget = options.keeps_trace ? LARGE_TRACE : 0;
     context->binaries = binaries_new(options.symfs);
     binaries_fetch_with(context->binaries, options.fetcher, options.awaits_fetches);
     return context;

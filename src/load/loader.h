@@ -18,6 +18,7 @@ struct load_options {
     bool force;
     bool is_base;         /* of a comparison: a file that holds both sides gives its earlier one */
     bool follow;          /* files may still grow: wait at their end */
+    bool keeps_trace;     /* see model/trace.h */
     bool header_suffices; /* for `--report info`: no fitting executable is only a note */
 };
 

@@ -291,6 +291,20 @@ static uint64_t total_calls(const struct profile *profile, metric_id metric)
     return calls;
 }
 
+metric_id profile_cpu_metric(const struct profile *profile)
+{
+    metric_id source = NO_ID;
+    for (metric_id id = 0; profile->samples.timed && id < profile->metrics.count; id++) {
+        const struct metric *metric = &profile->metrics.items[id];
+        if (measure_is_cpu(metric->measure) && metric->shape == SHAPE_STACKS &&
+            profile_metric_total(profile, id).count &&
+            (source == NO_ID ||
+             (metric->unit == UNIT_SECONDS && profile->metrics.items[source].unit != UNIT_SECONDS)))
+            source = id;
+    }
+    return source;
+}
+
 struct weight profile_metric_total(const struct profile *profile, metric_id id)
 {
     const struct metric *metric = &profile->metrics.items[id];

@@ -53,6 +53,7 @@ void samples_go_live(struct samples *samples)
 {
     samples->has_one_clock = true;
     samples->budget = FIRST_LIVE_BUDGET;
+    samples->trace.budget = SMALL_TRACE;
 }
 
 void samples_free(struct samples *samples)
@@ -63,6 +64,7 @@ void samples_free(struct samples *samples)
     idtable_free(&samples->series_index);
     ARRAY_FREE(samples->intervals);
     ARRAY_FREE(samples->latest_interval);
+    trace_free(&samples->trace);
     free(samples->recent.entries);
 }
 
@@ -221,10 +223,9 @@ static void make_room(struct samples *samples, size_t more)
     }
 }
 
-/* Keeps differences of times, even of damaged ones, inside 64 signed bits. */
 static uint64_t bounded(uint64_t time)
 {
-    return MINIMUM(time, UINT64_C(1) << 61);
+    return MINIMUM(time, LATEST_TIME);
 }
 
 /* From the clock being fed from to the timeline. */
@@ -294,6 +295,11 @@ void samples_delay(struct samples *samples, const int64_t *delays, uint64_t end)
         interval->from = clock_place(&delay, interval->from);
         interval->to = clock_place(&delay, interval->to);
     }
+    int64_t *by_series = reallocate(NULL, samples->series.count, sizeof *by_series);
+    for (series_id id = 0; id < samples->series.count; id++)
+        by_series[id] = delays[samples->series.items[id].thread];
+    trace_delay(&samples->trace, by_series);
+    free(by_series);
 }
 
 void samples_move_threads(struct samples *samples, const thread_id *heirs)
@@ -314,6 +320,7 @@ void samples_move_threads(struct samples *samples, const thread_id *heirs)
         row->series = moved[row->series];
     ARRAY_EACH (interval, samples->intervals)
         interval->series = moved[interval->series];
+    trace_move_series(&samples->trace, moved);
     free(moved);
 }
 

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 
 #include "base/array.h"
-#include "model/ids.h"
+#include "model/trace.h"
 
 enum thread_state {
     THREAD_RUNNING,
@@ -42,6 +42,8 @@ struct weight {
 };
 
 #define NO_BUCKET INT32_MIN
+/* This keeps differences of times, even of damaged ones, inside 64 signed bits. */
+#define LATEST_TIME (UINT64_C(1) << 61)
 
 struct sample_row {
     uint64_t value;
@@ -83,6 +85,7 @@ struct samples {
     struct idtable series_index;
     ARRAY(struct interval) intervals; /* on the timeline */
     ARRAY(uint32_t) latest_interval;  /* by series: a guess, which may be stale */
+    struct trace trace;
 
     struct clock clock; /* of the origin being fed from: times that are passed in are on it */
     bool has_one_clock; /* as a live run does, so an origin is shifted only with its run */

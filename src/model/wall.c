@@ -124,4 +124,11 @@ void profile_add_activity(struct profile *profile, metric_id metric, struct acti
         samples_add_interval(
             &profile->samples,
             (struct interval){record.from, record.to, record.duration, series, record.stack});
+    const bool is_sampled =
+        record.state == THREAD_RUNNING && record.unsampled == UNSAMPLED_LIKE_SAMPLE;
+    if (!record.is_blocking && !is_sampled)
+        trace_add(profile,
+                  (struct span){record.from, record.to, record.duration, series, record.stack,
+                                .waits = (uint16_t)MINIMUM(record.waits, UINT16_MAX),
+                                .kind = record.state > WAITING_CPU ? SPAN_WAIT : SPAN_DIFFUSE});
 }

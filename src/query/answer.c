@@ -13,6 +13,7 @@ void answer_free(struct answer *answer)
     notes_free(&answer->notes);
     facts_free(&answer->facts);
     ARRAY_FREE(answer->flat.columns);
+    ARRAY_FREE(answer->chart.lanes);
     arena_free(&answer->strings);
     for (size_t i = 0; i < COUNT_OF(answer->shared_names); i++)
         arena_free(&answer->shared_names[i]);
@@ -93,4 +94,18 @@ double noise_of_change(const struct answer *answer, uint64_t before, uint64_t af
 bool change_is_noise(const struct answer *answer, uint64_t before, uint64_t after)
 {
     return (double)size_of_change(before, after) <= noise_of_change(answer, before, after);
+}
+
+size_t duration_class(uint64_t duration)
+{
+    if (duration < 2)
+        return 0;
+    const size_t bit = 63 - (size_t)__builtin_clzll(duration);
+    return 2 * bit + (duration >> (bit - 1) & 1);
+}
+
+uint64_t duration_class_start(size_t class)
+{
+    const uint64_t power = UINT64_C(1) << MINIMUM(class / 2, 63);
+    return power + class % 2 * power / 2;
 }

@@ -61,6 +61,8 @@ struct lane_cell {
     uint8_t state;  /* an enum thread_state */
     uint8_t height; /* from 0, for nothing at all, to LANE_HEIGHT */
     bool is_in_mpi, is_in_subject;
+    bool is_mixed; /* no one state has most of it. The height of a running one is then its part */
+    bool has_stall;
 };
 
 enum { LANE_HEIGHT = 8 };
@@ -92,6 +94,20 @@ struct thread_row {
                          .end = UNKNOWN,     \
                          .mpi = UNKNOWN})
 
+/* A stall or a call. Its times are from the profile's start. */
+struct timed_row {
+    uint64_t start, duration;
+    uint64_t running, waiting; /* or UNKNOWN */
+    int64_t pid, tid;          /* or negative */
+    thread_id thread;
+    const char *thread_name;  /* or NULL */
+    const char *const *stack; /* of a moment: its costliest, outermost first and up to a NULL */
+    const char *wait;         /* the frame that that ends in, if it is a wait; or NULL */
+};
+
+#define UNKNOWN_TIMED_ROW \
+    ((struct timed_row){.running = UNKNOWN, .waiting = UNKNOWN, .pid = -1, .tid = -1})
+
 struct row {
     const char *name, *module; /* `module` may be NULL */
     uint64_t identity;         /* of the function. For a source line, of what it calls; or 0 */
@@ -115,6 +131,7 @@ struct row {
             uint64_t recursion; /* the part of its total that deeper calls of the subject spent */
         } source;
         struct thread_row *thread;
+        struct timed_row *timed;
         struct cost *columns; /* of a flat row: one for each of the answer's */
         /* Or UNKNOWN. Objects' own bytes are their self cost, and what they retain their total. */
         uint64_t holders;
@@ -158,7 +175,7 @@ struct metric_ratio {
 };
 
 struct timeline {
-    uint64_t *costs; /* over the whole profile, whatever range is chosen */
+    uint64_t *costs; /* over the whole profile, unless the request zooms */
     uint32_t columns;
 };
 
@@ -200,7 +217,38 @@ struct flat_details {
 
 struct threads_details {
     uint32_t lane_columns;
+    uint64_t lanes_from, lanes_to; /* the range that they cover */
     struct spread spread;
+};
+
+/* Two for each doubling. */
+enum { DURATION_CLASSES = 128 };
+
+/* Of a function's calls. A length is UNKNOWN where such short calls were not kept. */
+struct durations {
+    uint64_t count, least, median, p90, p99, most;
+    bool is_estimate;
+    uint64_t histogram[DURATION_CLASSES];
+};
+
+size_t duration_class(uint64_t duration);
+uint64_t duration_class_start(size_t class);
+
+struct slowest_details {
+    struct durations durations;
+};
+
+struct chart_lane {
+    const char *name;
+    int64_t tid;
+    thread_id thread;
+    const struct lane_cell *cells;
+};
+
+struct chart_details {
+    uint32_t columns;
+    ARRAY(struct chart_lane) lanes;
+    size_t chosen_lane; /* whose calls the rows are */
 };
 
 struct heap_details {
@@ -262,6 +310,8 @@ struct answer {
     struct flat_details flat;
     struct threads_details threads;
     struct heap_details heap;
+    struct slowest_details slowest;
+    struct chart_details chart;
     struct facts facts;
     struct arena strings;
     struct arena shared_names[3]; /* keep the profile's and the labels' strings alive */

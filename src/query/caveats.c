@@ -252,6 +252,8 @@ static void note_range(const struct query *query)
 void note_scope(struct query *query, const struct metric_summary *recorded)
 {
     const struct analysis *analysis = query->sides[CURRENT];
+    if (rows_have_times(query->answer->view))
+        return;
     note_idle(query);
     note_few_samples(query, recorded, note_other_metric(query, recorded));
     if (recorded->total && !analysis->sum.value &&

@@ -4,7 +4,6 @@
 
 #include "base/system.h"
 #include "model/wall.h"
-#include "query/labels/latency.h"
 
 struct listed_metric {
     metric_id id;
@@ -349,7 +348,8 @@ void choose_metrics(struct query *query)
     }
 
     /* It has no total until it is worked out, so only the viewer lists it, to be chosen. */
-    if (query->request->key_of && profile->threads.count > 1 && latency_source(profile) != NO_ID)
+    if (query->request->key_of && profile->threads.count > 1 &&
+        profile_cpu_metric(profile) != NO_ID)
         ARRAY_PUSH(
             answer->metrics,
             (struct metric_summary){.name = LATENCY_METRIC, .total = UNKNOWN, .samples = UNKNOWN});
@@ -369,7 +369,7 @@ void choose_metrics(struct query *query)
         strcmp(profile->asked_metric, LATENCY_METRIC) == 0 && !groups_types(scope->by))
         query->scope.metric = LATENCY_METRIC;
     if (query->metric != NO_ID && asks_for_latency(scope)) {
-        if ((query->metric = latency_source(profile)) == NO_ID)
+        if ((query->metric = profile_cpu_metric(profile)) == NO_ID)
             answer_refuse(answer, "latency needs samples of CPU time with their times. `proftui -- "
                                   "COMMAND` and `perf record -g` give those.");
     } else if (query->metric != NO_ID && scope->metric &&

@@ -9,6 +9,7 @@ struct query_cache {
     struct catalog catalog;
     struct analyses analyses;
     struct heap_cache heap;
+    struct moment_cache moments;
     bool is_valid;
     bool has_valid_base; /* which uses its labels */
 };
@@ -26,6 +27,8 @@ const struct view_traits view_traits[VIEW_COUNT] = {
     [VIEW_FLAME] = {"flame", "Flame", NULL, fill_tree, ROWS_BRANCHES, NO_SUBJECT, TOTAL_SORT_KEYS, SORT_TOTAL, .is_proportional = true},
     [VIEW_SOURCE] = {"source", "Source", " Line", fill_source, ROWS_LINES, .subject = NEEDS_SUBJECT},
     [VIEW_THREADS] = {"threads", "Threads", NULL, fill_threads, ROWS_THREADS, MAY_HAVE_SUBJECT, TOTAL_SORT_KEYS | 1U << SORT_START, .sort = SORT_TOTAL},
+    [VIEW_TIMELINE] = {"timeline", "Timeline", NULL, fill_timeline, ROWS_BOXES, .subject = NO_SUBJECT},
+    [VIEW_SLOWEST] = {"slowest", "Slowest", "Mostly in", fill_slowest, ROWS_MOMENTS, .subject = MAY_HAVE_SUBJECT},
     [VIEW_HEAP] = {"heap", "Heap", "Type", fill_heap, ROWS_OBJECTS, NO_SUBJECT, ALL_SORT_KEYS, SORT_SELF, .needs_no_metric = true, .needs_shots = true},
     [VIEW_INFO] = {"info", "Info", NULL, fill_info, ROWS_NONE, .needs_no_metric = true},
     [VIEW_DETAIL] = {"detail", NULL, NULL, fill_detail, ROWS_LABELS, MAY_HAVE_SUBJECT, .groups_arcs = true},
@@ -36,13 +39,14 @@ struct query_cache *query_cache_new(const struct profile *profile)
 {
     struct query_cache *cache = allocate_zeroed(1, sizeof *cache);
     cache->catalog.profile = cache->heap.profile = profile;
-    cache->analyses.catalog = &cache->catalog;
+    cache->analyses.catalog = cache->moments.catalog = &cache->catalog;
     return cache;
 }
 
 void query_cache_invalidate(struct query_cache *cache)
 {
     analyses_trim(&cache->analyses, 0);
+    moment_cache_clear(&cache->moments);
     cache->is_valid = cache->has_valid_base = false;
 }
 
@@ -54,6 +58,7 @@ void query_cache_free(struct query_cache *cache)
     ARRAY_FREE(cache->analyses.list);
     catalog_free(&cache->catalog);
     heap_cache_free(&cache->heap);
+    moment_cache_clear(&cache->moments);
     free(cache);
 }
 
@@ -77,7 +82,8 @@ static void measure(struct query *query)
         return;
     const bool has_stacks =
         query->catalog->profile->metrics.items[query->metric].shape == SHAPE_STACKS;
-    if (view->rows == ROWS_LINES || !(has_stacks || view->groups_arcs) || !groups_frames(scope->by))
+    if (view->rows == ROWS_LINES || rows_have_times(view) || !(has_stacks || view->groups_arcs) ||
+        !groups_frames(scope->by))
         scope->by = BY_FUNCTION;
     if (groups_frames(query->answer->by))
         query->answer->by = scope->by;
@@ -86,7 +92,13 @@ static void measure(struct query *query)
     query->sides[CURRENT] = analyse(query->analyses, query->metric, scope);
     if (query->base_metric != NO_ID) {
         query->sides[BASE] = analyse(query->base_analyses, query->base_metric, scope);
-    } else if (query->request->compare && can_show_growth(&query->answer->metric)) {
+    } else if (query->request->compare && scope->moments.least) {
+        struct scope ordinary = *scope;
+        ordinary.moments.are_ordinary = true;
+        resolve_moment_choice(query->moments, &ordinary);
+        query->sides[BASE] = analyse(query->analyses, query->metric, &ordinary);
+    } else if (query->request->compare && !rows_have_times(view) &&
+               can_show_growth(&query->answer->metric)) {
         struct scope earlier = *scope;
         const uint64_t start = query->sides[CURRENT]->lens.selection.from,
                        first = query->catalog->profile->samples.first_time;
@@ -107,7 +119,7 @@ static void measure(struct query *query)
 struct answer *run_query(struct query_cache *current, struct query_cache *base,
                          const struct request *request)
 {
-    base = request->compare ? base : NULL;
+    base = request->compare && !needs_trace(request) ? base : NULL;
     update(current, base);
     const struct view_traits *view = &view_traits[request->view];
     struct answer *answer = allocate(sizeof *answer);
@@ -123,6 +135,7 @@ struct answer *run_query(struct query_cache *current, struct query_cache *base,
         .analyses = &current->analyses,
         .base_analyses = base ? &base->analyses : NULL,
         .heap = &current->heap,
+        .moments = &current->moments,
         .base = base ? base->catalog.profile : NULL,
         .scope = request->scope,
         .subject = NO_ID,
@@ -132,6 +145,7 @@ struct answer *run_query(struct query_cache *current, struct query_cache *base,
             request->search ? catalog_matcher(&current->catalog, request->search) : NULL,
     };
     query.scope.shot = request->heap.shot ? request->heap.shot : request->scope.shot;
+    resolve_moment_choice(query.moments, &query.scope);
     if (summarise_profile(&query) && !view->needs_shots)
         measure(&query);
     if (view->needs_no_metric)

@@ -52,6 +52,14 @@ bool scope_is_timed(const struct scope *scope)
     return scope->from || scope->to || scope->window;
 }
 
+void scope_range(const struct scope *scope, uint64_t duration, uint64_t *from, uint64_t *to)
+{
+    const uint64_t end = scope->to ? MINIMUM(scope->to, duration) : duration;
+    *from =
+        MINIMUM(MAXIMUM(scope->from, scope->window ? end - MINIMUM(end, scope->window) : 0), end);
+    *to = MAXIMUM(end, *from + 1);
+}
+
 bool asks_for_latency(const struct scope *scope)
 {
     return scope->metric && strcmp(scope->metric, LATENCY_METRIC) == 0;
@@ -70,7 +78,9 @@ bool scope_equal(const struct scope *a, const struct scope *b)
         if (x->kind != y->kind || x->text != y->text || x->identity != y->identity)
             return false;
     }
-    return a->thread_pattern == b->thread_pattern && a->type == b->type &&
+    return a->moments.least == b->moments.least && a->moments.subject == b->moments.subject &&
+           a->moments.are_ordinary == b->moments.are_ordinary &&
+           a->thread_pattern == b->thread_pattern && a->type == b->type &&
            a->only_thread.exact == b->only_thread.exact && a->with_its == b->with_its &&
            a->shot == b->shot && a->run == b->run && a->own == b->own && a->from == b->from &&
            a->to == b->to && a->window == b->window && a->inlines == b->inlines &&

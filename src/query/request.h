@@ -9,14 +9,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct row_span;
+
 enum view {
     VIEW_FLAT,
     VIEW_CALLERS,
     VIEW_CALLEES,
     VIEW_TREE,
     VIEW_FLAME,
+    VIEW_TIMELINE,
     VIEW_SOURCE,
     VIEW_THREADS,
+    VIEW_SLOWEST,
     VIEW_HEAP,
     VIEW_INFO,
     VIEW_DETAIL, /* the subject's callers, callees, place and timeline */
@@ -94,6 +98,16 @@ struct correction {
     bool is_own;
 };
 
+/* Only the stalls, or one function's calls, that took at least so long. All zeros is everything. */
+struct moment_choice {
+    uint64_t least;
+    uint64_t subject; /* its identity, or 0 for the stalls */
+    const char *name;
+    /* These two are for a query's own use. */
+    bool are_ordinary; /* the others instead */
+    const struct row_span *rows;
+};
+
 /* Which samples count, and what their stacks look like. All zeros is everything, as recorded. */
 struct scope {
     const char *metric;
@@ -107,8 +121,9 @@ struct scope {
     /* In nanoseconds from the profile's start. A `to` of 0 is the end. */
     uint64_t from, to;
     uint64_t window; /* if not 0, only this long before `to` */
-    size_t shot;     /* for a metric that goes by heap shots: from 1, or 0 to go by the time */
-    uint32_t run;    /* only that one of a repeated command, from 1; or 0 */
+    struct moment_choice moments;
+    size_t shot;  /* for a metric that goes by heap shots: from 1, or 0 to go by the time */
+    uint32_t run; /* only that one of a repeated command, from 1; or 0 */
     bool inlines, wrappers, idle, fold_recursion;
     bool keeps_parts; /* the rest of a function that gcc split is a frame of its own */
     bool own;         /* hides what is not the user's own code */
@@ -153,8 +168,14 @@ struct heap_options {
     bool picks_growth; /* chooses the two shots itself */
 };
 
+struct chart_options {
+    uint32_t thread;  /* its id plus one, or 0 for the busiest */
+    uint32_t columns; /* 0 for every call of every thread */
+};
+
 struct detail_options {
     uint32_t timeline_columns;
+    bool is_zoomed; /* those columns cover the range, and not the whole profile */
     bool with_neighbours;
     bool is_of_object; /* the one that the scope's `type` names */
 };
@@ -191,6 +212,7 @@ struct request {
     struct source_options source;
     struct heap_options heap;
     uint32_t lane_columns;
+    struct chart_options chart;
     struct detail_options detail;
     struct gate_options gate;
 };
@@ -204,6 +226,8 @@ bool parse_time_range(const char *text, uint64_t *from, uint64_t *to);
 const char *key_or_option(const struct request *request, const char *action, const char *option);
 
 bool is_path_open(const struct request *request, uint64_t path);
+/* As it was given, from the start of a profile that lasts `duration`. It is never empty. */
+void scope_range(const struct scope *scope, uint64_t duration, uint64_t *from, uint64_t *to);
 bool scope_is_timed(const struct scope *scope);
 bool asks_for_latency(const struct scope *scope);
 /* Whether they pass and weigh the same samples of any one metric. */

@@ -11,6 +11,8 @@ enum row_kind {
     ROWS_LINES,
     ROWS_THREADS,
     ROWS_OBJECTS, /* of a heap shot, by type */
+    ROWS_MOMENTS, /* stalls or calls, longest first */
+    ROWS_BOXES,   /* calls in order of time */
     ROW_KIND_COUNT
 };
 
@@ -39,6 +41,16 @@ extern const struct view_traits view_traits[VIEW_COUNT];
 static inline bool rows_are_labels(const struct view_traits *view)
 {
     return view->rows == ROWS_LABELS || view->rows == ROWS_BRANCHES;
+}
+
+static inline bool rows_have_times(const struct view_traits *view)
+{
+    return view->rows == ROWS_MOMENTS || view->rows == ROWS_BOXES;
+}
+
+static inline bool needs_trace(const struct request *request)
+{
+    return rows_have_times(&view_traits[request->view]) || request->scope.moments.least;
 }
 
 /* One that starts from the roots, rather than from a subject. */

@@ -9,6 +9,8 @@
 
 uint64_t main_cost(const struct answer *answer, const struct row *row)
 {
+    if (rows_have_times(answer->view))
+        return row->timed->duration;
     return answer->is_about_totals && row->cost.total != UNKNOWN ? row->cost.total : row->cost.self;
 }
 
@@ -41,6 +43,13 @@ static struct figure thread_time_text(const struct answer *answer, uint64_t time
 {
     return time == UNKNOWN ? (struct figure){""}
                            : figure_time_among(time, known_or_zero(answer->duration));
+}
+
+static struct figure seconds_text(uint64_t time, int decimals)
+{
+    struct figure figure;
+    snprintf(figure.text, sizeof figure.text, "%.*f s", decimals, (double)time / 1e9);
+    return figure;
 }
 
 static struct figure lower_bound(struct figure figure, bool is_bound)
@@ -177,6 +186,18 @@ struct figure column_text(const struct answer *answer, const struct column *colu
         return io_text(&row->thread->io, row->thread->io.read_bytes, UNIT_BYTES);
     case COLUMN_WRITTEN_BYTES:
         return io_text(&row->thread->io, row->thread->io.written_bytes, UNIT_BYTES);
+    case COLUMN_MOMENT_START:
+        return seconds_text(row->timed->start, answer->view->rows == ROWS_BOXES ? 6 : 3);
+    case COLUMN_MOMENT_LENGTH:
+        return phrase_amount(row->timed->duration, UNIT_SECONDS, cost->estimated);
+    case COLUMN_MOMENT_RUNNING:
+        return phrase_amount(row->timed->running ? row->timed->running : UNKNOWN, UNIT_SECONDS,
+                             false);
+    case COLUMN_MOMENT_WAITING:
+        return phrase_amount(row->timed->waiting ? row->timed->waiting : UNKNOWN, UNIT_SECONDS,
+                             false);
+    case COLUMN_MOMENT_TID:
+        return id_text(answer->thread_count > 1 ? row->timed->tid : UNKNOWN_NUMBER);
     case COLUMN_MEMBERS:
         return count_text(answer->by == BY_NAME ? row->thread->members : UNKNOWN, exact);
     case COLUMN_SELF_PER_CALL:
@@ -264,6 +285,14 @@ static const struct column process_tree[] = {
     {COLUMN_PID, "Pid", NO_SORT, 6, false},
     {0},
 };
+static const struct column moments[] = {
+    {COLUMN_MOMENT_LENGTH, "Took", NO_SORT, 1, true},
+    {COLUMN_MOMENT_START, "At", NO_SORT, 2, false},
+    {COLUMN_MOMENT_RUNNING, "Running", NO_SORT, 6, false},
+    {COLUMN_MOMENT_WAITING, "Waiting", NO_SORT, 5, false},
+    {COLUMN_MOMENT_TID, "Tid", NO_SORT, 3, false},
+    {0},
+};
 static const struct column threads_diff[] = {
     {COLUMN_CHANGE, "Change", NO_SORT, 1, false},
     {COLUMN_RATIO, "", NO_SORT, 2, true},
@@ -295,8 +324,11 @@ static bool totals_repeat_self(const struct answer *answer)
 
 static const struct column *layout_of(const struct answer *answer)
 {
-    static const struct column *const layouts[ROW_KIND_COUNT] = {
-        [ROWS_LINES] = source, [ROWS_THREADS] = threads, [ROWS_OBJECTS] = heap};
+    static const struct column *const layouts[ROW_KIND_COUNT] = {[ROWS_LINES] = source,
+                                                                 [ROWS_THREADS] = threads,
+                                                                 [ROWS_OBJECTS] = heap,
+                                                                 [ROWS_MOMENTS] = moments,
+                                                                 [ROWS_BOXES] = moments};
     static const struct column *const changes[ROW_KIND_COUNT] = {
         [ROWS_LINES] = source_diff, [ROWS_THREADS] = threads_diff};
     if (answer->shows_change && changes[answer->view->rows])

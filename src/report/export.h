@@ -32,6 +32,7 @@ struct stack_cost {
 RETURNS_MEMORY struct stack_cost *export_stack_costs(const struct answer *tree);
 
 void write_folded(FILE *out, const struct export *export);
+void write_trace_events(FILE *out, const struct export *export); /* its rows are the Timeline's */
 void write_svg(FILE *out, const struct export *export);
 void write_pprof(FILE *out, const struct export *export);
 

@@ -145,15 +145,29 @@ static void heap_fields(struct fields *fields, const struct answer *answer, cons
     }
 }
 
+static void timed_fields(struct fields *fields, const struct answer *answer, const struct row *row)
+{
+    add(fields, text_field("name", row->name));
+    if (answer->view->rows == ROWS_BOXES)
+        add_count(fields, "depth", row->depth);
+    add_id(fields, "tid", row->timed->tid);
+    add(fields, amount_field("start", row->timed->start, UNIT_SECONDS));
+    add(fields, amount_field("duration", row->timed->duration, UNIT_SECONDS));
+    add_flag(fields, "estimated", row->cost.estimated);
+    if (answer->view->rows == ROWS_MOMENTS) {
+        add(fields, amount_field("running", row->timed->running, UNIT_SECONDS));
+        add(fields, amount_field("waiting", row->timed->waiting, UNIT_SECONDS));
+    }
+}
+
 void fields_of_row(struct fields *fields, const struct answer *answer, const struct row *row)
 {
     static void (*const adders[ROW_KIND_COUNT])(struct fields *, const struct answer *,
                                                 const struct row *) = {
-        [ROWS_LABELS] = function_fields,
-        [ROWS_BRANCHES] = function_fields,
-        [ROWS_LINES] = source_fields,
-        [ROWS_THREADS] = thread_fields,
-        [ROWS_OBJECTS] = heap_fields};
+        [ROWS_LABELS] = function_fields, [ROWS_BRANCHES] = function_fields,
+        [ROWS_LINES] = source_fields,    [ROWS_THREADS] = thread_fields,
+        [ROWS_OBJECTS] = heap_fields,    [ROWS_MOMENTS] = timed_fields,
+        [ROWS_BOXES] = timed_fields};
     fields->count = 0;
     adders[answer->view->rows](fields, answer, row);
 }

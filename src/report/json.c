@@ -146,12 +146,32 @@ static void add_run_members(struct json_object *head, const struct answer *answe
         add_gate(head, &answer->gate);
 }
 
+static void add_durations(struct json_object *head, const struct durations *durations)
+{
+    struct json_object *object = add_member(head, "durations", json_object_new_object());
+    const struct {
+        const char *name;
+        uint64_t length;
+    } lengths[] = {{"min", durations->least},
+                   {"median", durations->median},
+                   {"p90", durations->p90},
+                   {"p99", durations->p99},
+                   {"max", durations->most}};
+    add(object, amount_field("count", durations->count, UNIT_COUNT));
+    for (size_t i = 0; i < COUNT_OF(lengths); i++)
+        add(object, amount_field(lengths[i].name, durations->count ? lengths[i].length : UNKNOWN,
+                                 UNIT_SECONDS));
+    add_member(object, "estimated", json_object_new_boolean(durations->is_estimate));
+}
+
 static void add_view_members(struct json_object *head, const struct answer *answer)
 {
     if (answer->subject.name)
         add(head, text_field("subject", answer->subject.name));
     if (answer->view->rows == ROWS_THREADS)
         add_spread(head, answer);
+    if (answer->view->rows == ROWS_MOMENTS && answer->subject.name)
+        add_durations(head, &answer->slowest.durations);
     if (answer->view->rows == ROWS_OBJECTS) {
         add(head, amount_field("shot", answer->heap.shots[CURRENT].number, UNIT_COUNT));
         add(head, amount_field("shots", answer->shot_count, UNIT_COUNT));
@@ -241,6 +261,11 @@ void write_json_report(FILE *out, const struct answer *answer)
             add(object, fields.list[i]);
         if (answer->flat.columns.count)
             add_columns(object, answer, row);
+        if (answer->view->rows == ROWS_MOMENTS) {
+            struct json_object *stack = add_member(object, "stack", json_object_new_array());
+            for (const char *const *name = row->timed->stack; *name; name++)
+                json_object_array_add(stack, clean_string(*name));
+        }
         write_value(out, object, row == answer->rows.items ? "\n    " : ",\n    ");
         json_object_put(object);
     }

@@ -7,11 +7,16 @@
 #include <unistd.h>
 
 const char *const report_format_names[] = {"text", "tsv", "json", NULL};
-const char *const export_format_names[] = {"folded", "svg", "pprof", "snapshot", NULL};
+const char *const export_format_names[] = {"folded", "svg", "pprof", "snapshot", "trace", NULL};
 
 static const struct output_format formats[] = {
     {"text", {".txt"}, .write = write_text_report},
     {"tsv", {".tsv"}, .write = write_tsv_report},
+    {"trace",
+     {".trace.json"},
+     .write_export = write_trace_events,
+     .is_export = true,
+     .is_timeline = true},
     {"json", {".json"}, .write = write_json_report, .holds_notes = true},
     {"folded", {".folded"}, .write_export = write_folded, .is_export = true},
     {"svg", {".svg"}, .write_export = write_svg, .is_export = true, .is_picture = true},
@@ -51,7 +56,7 @@ const struct output_format *output_format_of(const char *path)
 struct request export_request(const struct request *on_view, const struct output_format *format)
 {
     const bool is_picture = format->is_picture;
-    struct request request = {.view = VIEW_FLAME,
+    struct request request = {.view = format->is_timeline ? VIEW_TIMELINE : VIEW_FLAME,
                               .identifies = true,
                               .scope = on_view->scope,
                               .compare = is_picture && on_view->compare,
@@ -71,6 +76,9 @@ const char *output_refusal(const struct output *output, const struct answer *ans
 {
     if (answer->refusal || !output->format->is_export)
         return answer->refusal;
+    if (answer->rows_left_out && output->format->is_timeline)
+        return "the timeline is too long to export whole. Narrow it with --time, --thread or "
+               "--own.";
     if (answer->rows_left_out)
         return "the tree is too large to export whole. Narrow it with --focus, --min or "
                "--fold-recursion.";

@@ -18,6 +18,7 @@ struct output_format {
     void (*write_export)(FILE *out, const struct export *export); /* in its place */
     bool is_export;   /* of all the stacks, rather than a report of a view */
     bool is_snapshot; /* of the whole profile, so it has neither function */
+    bool is_timeline; /* of the calls in order of time, and not of their sums */
     bool is_picture, is_binary, holds_notes;
 };
 

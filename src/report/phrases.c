@@ -141,6 +141,29 @@ void phrase_threads_in_total(struct text *text, const struct answer *answer)
         text_format(text, " in %s threads", figure_count(answer->balance.threads).text);
 }
 
+void phrase_durations(struct text *text, const struct durations *durations)
+{
+    static const char *const names[] = {"median", "p99", "max"};
+    const uint64_t lengths[] = {durations->median, durations->p99, durations->most};
+    const char *between = ": ";
+    text_format(text, "%s call%s%s", figure_exact(durations->count).text, plural(durations->count),
+                durations->is_estimate ? " seen" : "");
+    for (size_t i = 0; durations->count && i < COUNT_OF(names); i++) {
+        if (lengths[i] == UNKNOWN)
+            continue;
+        text_format(text, "%s%s %s", between, names[i],
+                    phrase_amount(lengths[i], UNIT_SECONDS, durations->is_estimate).text);
+        between = ", ";
+    }
+}
+
+const char *phrase_no_moments(const struct answer *answer)
+{
+    return answer->subject.name ? "No call of it was seen here."
+                                : "No stalls: no thread stayed in one place for unusually long, "
+                                  "and for 10 ms or more.";
+}
+
 void phrase_balance(struct text *text, const struct time_balance *balance, const char *between)
 {
     text_format(text, "running %s", figure_time(balance->running).text);

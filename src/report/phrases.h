@@ -32,6 +32,10 @@ void phrase_metric(struct text *text, const struct metric_summary *metric);
 /* "running 0.18 s, waiting 2.58 s" */
 /* " in 4 threads" after a total of wall, which can be longer than the run; otherwise nothing. */
 void phrase_threads_in_total(struct text *text, const struct answer *answer);
+/* "1,204 calls: median 0.2 ms, p99 3.1 ms, max 48.0 ms" */
+void phrase_durations(struct text *text, const struct durations *durations);
+/* For Slowest, when it has no rows. */
+const char *phrase_no_moments(const struct answer *answer);
 void phrase_balance(struct text *text, const struct time_balance *balance, const char *between);
 /* "time 12.40 s -> 9.10 s: -3.30 s (-26.6%)" */
 void phrase_total_change(struct text *text, const struct answer *answer, const char *arrow);

@@ -100,6 +100,9 @@ static void write_heading(FILE *out, const struct answer *answer, struct text *l
         if (answer->subject.name)
             text_format(line, "%s: ", answer->subject.name);
         phrase_spread(line, answer);
+    } else if (answer->view->rows == ROWS_MOMENTS && answer->subject.name) {
+        text_format(line, "%s: ", answer->subject.name);
+        phrase_durations(line, &answer->slowest.durations);
     } else if (answer->view->rows == ROWS_LINES) {
         const char *file = answer->subject.source.file;
         text_format(line, "%s%s%s", answer->subject.name, file ? " in " : "", file ? file : "");
@@ -155,6 +158,8 @@ static void add_name(struct text *line, const struct answer *answer, const struc
         text_add(line, "  ");
         add_cut(line, row->thread->command);
     }
+    if (answer->view->rows == ROWS_MOMENTS && row->timed->wait)
+        text_format(line, " %s", row->timed->wait);
     if (row->flags & ROW_INLINED)
         text_add(line, " (inlined)");
     if (row->flags & ROW_RECURSIVE)
@@ -270,7 +275,9 @@ void write_text_report(FILE *out, const struct answer *answer)
                                                    &(struct info_page){out, 0}, SIZE_MAX});
     } else {
         write_heading(out, answer, &line);
-        if (answer->rows.count || !answer->gate.verdict)
+        if (answer->view->rows == ROWS_MOMENTS && !answer->rows.count)
+            fprintf(out, "%s\n", phrase_no_moments(answer));
+        else if (answer->rows.count || !answer->gate.verdict)
             write_table(out, answer, &line);
         explain_ranges(out, answer);
         write_left_out(out, answer->small_rows,

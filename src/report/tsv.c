@@ -44,7 +44,9 @@ void write_tsv_report(FILE *out, const struct answer *answer)
         return;
     }
     struct fields fields;
-    fields_of_row(&fields, answer, &(struct row){.thread = &UNKNOWN_THREAD_ROW});
+    fields_of_row(&fields, answer,
+                  rows_have_times(answer->view) ? &(struct row){.timed = &UNKNOWN_TIMED_ROW}
+                                                : &(struct row){.thread = &UNKNOWN_THREAD_ROW});
     for (size_t i = 0; i < fields.count; i++)
         fields.list[i] = text_field("", fields.list[i].name);
     struct arena names = {0};

@@ -115,6 +115,17 @@ def keys(name: str, settings: Settings) -> Iterator[Row]:
     yield Row(f"search-{name}", f"{share:.0%}", target, met)
 
 
+def zoom(name: str, file: str, settings: Settings) -> Iterator[Row]:
+    with start(workload(name, settings), file) as screen:
+        milliseconds_until(screen, FIRST_ROW, 0)
+        press_each(screen, "g5")
+        opening = press(screen, "5")
+        screen.expect("5 Timeline")
+        slowest = max(paint.last for paint in press_each(screen, "+" * 14 + "<>" + "-" * 14))
+    target = f"{PAINT_MS} ms (the Timeline opened in {opening.last:.0f} ms)"
+    yield Row(f"zoom-{name}", f"{slowest:.1f} ms", target, slowest < PAINT_MS)
+
+
 def kilobytes_per_second(screen: Any, seconds: float) -> float:
     began, sent = time.perf_counter(), 0
     while (now := time.perf_counter()) < began + seconds:
@@ -137,5 +148,7 @@ def terminal_traffic(settings: Settings) -> Iterator[Row]:
 
 BENCHMARKS: dict[str, Benchmark] = {
     **{f"keys-{name}": partial(keys, name) for name in SHAPES},
+    "zoom-perf-fp": partial(zoom, "perf-fp", "perf.data"),
+    "zoom-mlpd-calls": partial(zoom, "mlpd-calls", "output.mlpd"),
     "traffic": terminal_traffic,
 }

@@ -20,6 +20,10 @@ ROW = r"(?m)^.*[1-9].* {}\b"
 FIRST_ROW = r"(?m)(Function|Who calls it|Type)\n.*[1-9].* {}\b"
 EXPECTED = [
     (r"^walkthrough", FIRST_ROW.format("nearest_hit")),
+    (r"^stalls .* -f ", r"1 call: median .*\n(.*\n)+.* Shop:"),
+    (r"^stalls .*slowest", "No stalls"),
+    (r"--by object", r"(?m)^.*[1-9].* journal$"),
+    (r"-m blocking", FIRST_ROW.format("flush_log")),
     (r"--holders Order --holders", ROW.format("Shop")),
     (r"--holders", r" 600 +1  Order\[\]"),
     (r"--shot 5 --base-shot 2", r"(?m)^.*\+300 .* Order$"),
@@ -110,12 +114,15 @@ class Commands(Case):
         shutil.copytree(DATA / "demo", given, dirs_exist_ok=True)
         shutil.copy(PROGRAMS / "gmon/ranks.c", given / "app.c")
         shutil.copy(PROGRAMS / "leaks.adb", given)
+        shutil.copy(PROGRAMS / "live/culprits.c", given)
         script = """
+            gcc -g -O1 -pthread -D_GNU_SOURCE culprits.c -o culprits
             gcc -g -pg prog.c -o prog && ./prog
             gcc -g server.c -o server
             mkdir old && cp prog gmon.out old
             mpicc -g -pg app.c -o app
             mcs -out:app.exe Shop.cs && mono --profile=log:heapshot,output=shots.mlpd app.exe
+            mono --profile=log:calls,output=calls.mlpd app.exe
             sed 's/Leaks/Main/g' leaks.adb > main.adb
         """
         run("bash", "-ec", script, cwd=given)
@@ -129,6 +136,10 @@ class Commands(Case):
         written = re.search(r"proftui .*-o (\S+)", command.partition(" -- ")[0])
         if written and not output and written[1].endswith(".svg"):
             self.assertIn("<title>work ", (folder / written[1]).read_text())
+            return
+        if written and written[1].endswith(".trace.json"):
+            events = json.loads((folder / written[1]).read_text())["traceEvents"]
+            self.assertIn("work", [event["name"] for event in events])
             return
         if written and not output:
             output = self.proftui(written[1], cwd=folder).stdout
@@ -144,6 +155,10 @@ class Commands(Case):
         stand_ins = {
             "ssh server ": "",
             "--duration 10 ": "",
+            "object -- ./prog": "object -- ./culprits mutex",
+            "--own -- ./prog": "--own -- ./culprits mutex",
+            "make -j8": "make -j8 --eval 'all: ; ./prog'",
+            "proftui output.mlpd --report slowest": "proftui calls.mlpd --report slowest",
             "-p 4711 --export": f"-p {target.pid} --duration 0.5 --export",
             "-p 4711": f"-p {target.pid} -r flat --duration 0.5",
             "--fail-above 5 ": "--fail-above 5000 ",

@@ -99,8 +99,8 @@ static void ask(struct inquiry *inquiry, const struct request *request, const ch
 
 static void ask_views(struct inquiry *inquiry)
 {
-    static const enum view views[] = {VIEW_FLAT, VIEW_TREE,   VIEW_DETAIL, VIEW_THREADS,
-                                      VIEW_HEAP, VIEW_SOURCE, VIEW_INFO};
+    static const enum view views[] = {VIEW_FLAT,   VIEW_TREE, VIEW_DETAIL,  VIEW_THREADS, VIEW_HEAP,
+                                      VIEW_SOURCE, VIEW_INFO, VIEW_SLOWEST, VIEW_TIMELINE};
     static const char *const formats[] = {"text", "tsv", "json"};
     for (size_t i = 0; i < COUNT_OF(views); i++) {
         const struct request request = plain_request(views[i]);
@@ -125,6 +125,7 @@ static int memory_file(const void *data, size_t size)
 static struct load_context *load(const struct format *format, struct load_options options,
                                  const void *data, size_t size)
 {
+    options.keeps_trace = true;
     struct load_context *context = load_context_new(options);
     struct reader *reader =
         reader_open(context, input_from_fd(memory_file(data, size), "input"), format);

@@ -11,8 +11,9 @@ class Lanes(ScreenCase):
         screen = open_(self.write("app.txt", two_phases()), "-f", "solve").press("7")
         lane = screen.expect(r"^▌.* app +([▆▇]+)(░+)$", r"worker +░+$")
         self.assertAlmostEqual(len(lane[1]) / len(lane[2]), 2, delta=0.25)
-        axis = screen.press("T", "1-2", "Enter").expect(r"Thread +(0 ─+)\[(─+)\]")
-        self.assertAlmostEqual(len(axis[1]), len(axis[2]), delta=2)
+        screen.press("T", "1.5-2.5", "Enter")
+        lane = screen.expect(r"^▌.* app +([▆▇]+)(░+)$", r"Thread +1\.50 s ─+ 2\.50 s")
+        self.assertAlmostEqual(len(lane[1]), len(lane[2]), delta=3)
 
     def test_arguments_tell_processes_apart(self):
         program = build_phases(self.dir)
@@ -56,7 +57,7 @@ class Waiting(ScreenCase):
     @on_every_terminal
     def test_a_convoy_shows_without_colour(self, open_):
         screen = open_(self.profile, "--ascii", env={"NO_COLOR": "1"}).expect_and("lock").press("7")
-        screen.expect(r"worker +[#rsl]*lll[#rsl]*s", "l lock  s sleep", absent="spare")
+        screen.expect(r"worker +\S*lll\S*ss", "l lock  s sleep.*: mixed", absent="spare")
         screen.press("Z").expect("spare")
 
     def test_live_the_header_names_the_sampler(self):

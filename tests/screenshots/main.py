@@ -75,6 +75,15 @@ def a_convoy(folder: Path) -> None:
     screen.close()
 
 
+def a_stall(folder: Path) -> None:
+    run("gcc", "-O1", "-g", PROGRAMS / "live/stalls.c", "-o", "server", cwd=folder)
+    screen = start(folder, "-m", "cpu-clock", "--", "./server", "idle", "3", size=(96, 20))
+    screen.expect("finished")
+    screen.press("8").expect("Mostly in")
+    save(screen.press("Down", "Enter"), "timeline", "5 Timeline")
+    screen.close()
+
+
 def a_native_heap(folder: Path) -> None:
     run("g++", "-O2", "-g", PROGRAMS / "views/index.cpp", "-o", "index", "-pthread", cwd=folder)
     screen = start(folder, "-m", "peak-bytes", "--", "./index", size=(96, 18))
@@ -120,7 +129,8 @@ def a_live_run(folder: Path) -> None:
 
 def main() -> None:
     OUT.mkdir(exist_ok=True)
-    for scene in an_optimisation, containers, a_convoy, a_native_heap, ranks, a_leak, a_live_run:
+    scenes = an_optimisation, containers, a_convoy, a_stall, a_native_heap, ranks, a_leak
+    for scene in *scenes, a_live_run:
         with tempfile.TemporaryDirectory() as folder:
             shutil.copytree(DATA / "demo", folder, dirs_exist_ok=True)
             scene(Path(folder))

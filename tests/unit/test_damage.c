@@ -40,7 +40,7 @@ static uint64_t chance(void)
 
 static struct load_context *context_for(const struct sample *sample)
 {
-    return load_context_new((struct load_options){.symbols = sample->symbols});
+    return load_context_new((struct load_options){.symbols = sample->symbols, .keeps_trace = true});
 }
 
 /* Frees the context. */

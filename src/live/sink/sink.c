@@ -124,8 +124,9 @@ static void take_sample(struct sink *sink, const struct live_event *event)
     struct image *program = tasks->processes.items[task->process].program;
     if (program)
         program->program_samples++;
-    samples_add(&sink->profile->samples, tasks_series(tasks, task, sink->sampled), stack,
-                event->time, weight, 1);
+    const series_id series = tasks_series(tasks, task, sink->sampled);
+    samples_add(&sink->profile->samples, series, stack, event->time, weight, 1);
+    trace_add(sink->profile, sample_span(series, stack, event->time, weight));
     sink->cpu.sampled += weight;
     blocking_add_sample(&sink->waits.blocking, event, thread->last_stack);
     if (sink->writer)

@@ -59,11 +59,12 @@ bool traces_add_trace(struct traces *traces, struct line line)
                           !line.length && address <= traces->addresses.count &&
                           parent <= traces->list.count &&
                           (!parent || traces->list.items[parent - 1].depth < DEEPEST_TRACE);
-    struct trace trace = {.depth = 1};
+    struct heap_trace trace = {.depth = 1};
     if (is_sound)
-        trace = (struct trace){.address = (uint32_t)address,
-                               .parent = (uint32_t)parent,
-                               .depth = 1 + (parent ? traces->list.items[parent - 1].depth : 0)};
+        trace =
+            (struct heap_trace){.address = (uint32_t)address,
+                                .parent = (uint32_t)parent,
+                                .depth = 1 + (parent ? traces->list.items[parent - 1].depth : 0)};
     ARRAY_PUSH(traces->list, trace);
     return is_sound;
 }
@@ -95,11 +96,11 @@ stack_id traces_stack(struct traces *traces, uint64_t number)
     if (number - 1 >= traces->list.count)
         return add_named(traces->profile, STACK_ROOT, UNKNOWN_NAME);
     const bool is_cut = traces_is_cut(traces, number);
-    struct trace *unbuilt[DEEPEST_TRACE];
+    struct heap_trace *unbuilt[DEEPEST_TRACE];
     size_t count = 0;
     stack_id stack = STACK_ROOT;
     while (number && stack == STACK_ROOT) {
-        struct trace *trace = &traces->list.items[number - 1];
+        struct heap_trace *trace = &traces->list.items[number - 1];
         if ((stack = is_cut ? trace->cut : trace->whole) == STACK_ROOT)
             unbuilt[count++] = trace;
         number = trace->parent;

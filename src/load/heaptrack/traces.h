@@ -14,7 +14,7 @@ struct code_address {
     uint32_t first_frame, frame_count; /* innermost first: more than one where code is inlined */
 };
 
-struct trace {
+struct heap_trace {
     uint32_t address, parent, depth;
     stack_id whole, cut; /* below the root, and below [truncated]; STACK_ROOT until needed */
 };
@@ -26,7 +26,7 @@ struct traces {
     ARRAY(const char *) strings;
     ARRAY(struct code_address) addresses;
     ARRAY(frame_id) frames;
-    ARRAY(struct trace) list;
+    ARRAY(struct heap_trace) list;
 };
 
 static inline bool take_field(struct line *line, uint64_t *number)

@@ -19,6 +19,7 @@ void calls_free(struct call_stack *calls)
 {
     ARRAY_FREE(calls->list);
     ARRAY_FREE(calls->stacks);
+    ARRAY_FREE(calls->starts);
 }
 
 /* The innermost of the old calls that are still open, or 1. */
@@ -144,10 +145,44 @@ static void leave(struct call_stack *calls, uint64_t method)
     }
 }
 
+static bool keeps_trace(const struct call_stack *calls)
+{
+    return calls->call_sums->methods->profile->samples.trace.budget;
+}
+
+/* For the calls beyond the present depth, which have just ended. `stack` was the innermost's. */
+static void trace_ended_calls(struct call_stack *calls, stack_id stack)
+{
+    struct profile *profile = calls->call_sums->methods->profile;
+    for (; calls->starts.count > calls->depth; calls->starts.count--) {
+        const uint64_t start = MINIMUM(ARRAY_LAST(calls->starts), calls->clock);
+        if (stack != STACK_ROOT && calls->starts.count < GREAT_DEPTH) {
+            samples_mark_time(&profile->samples, calls->clock);
+            trace_add(profile, (struct span){start, calls->clock, calls->clock - start,
+                                             calls->series, stack, .kind = SPAN_CALL});
+            stack = profile->stacks.nodes.items[stack].parent;
+        }
+    }
+}
+
 void calls_add(struct call_stack *calls, uint64_t time, uint64_t method, bool enters)
 {
     run_until(calls, time);
-    (enters ? enter : leave)(calls, method);
+    if (!keeps_trace(calls)) {
+        (enters ? enter : leave)(calls, method);
+    } else if (enters) {
+        enter(calls, method);
+        ARRAY_PUSH(calls->starts, calls->clock);
+    } else {
+        /* Finding a stack ends the batch, which is too slow for calls that would not be kept. */
+        const uint64_t shortest = calls->call_sums->methods->profile->samples.trace.shortest_call;
+        const bool is_short = calls->starts.count &&
+                              calls->clock - ARRAY_LAST(calls->starts) < shortest &&
+                              calls->list.items[calls->innermost].method == method;
+        const stack_id stack = is_short ? STACK_ROOT : calls_current(calls);
+        leave(calls, method);
+        trace_ended_calls(calls, stack);
+    }
 }
 
 /* Does what decode_event and calls_add do, for the common case only: under 16 microseconds since
@@ -158,7 +193,7 @@ void calls_read(struct call_stack *calls, struct decoder *decoder, struct cursor
     enum { LONGEST_EVENT = 1 + 2 + 8, LONGEST_PAUSE = 1 << 14 };
     if (decoder->bases.time != calls->clock || calls->clock >= calls->window.end ||
         cursor_left(c) < LONGEST_EVENT || decoder->pointer_mask != UINT64_MAX ||
-        calls->deepest >= GREAT_DEPTH)
+        calls->deepest >= GREAT_DEPTH || keeps_trace(calls))
         return;
     const uint8_t *at = c->data + c->pos, *const last = c->data + c->size - LONGEST_EVENT;
     const uint64_t seed = calls->call_sums->methods->paths.seed;

@@ -19,6 +19,7 @@ struct call_stack {
     ARRAY(stack_id) stacks;    /* of the old calls */
     uint64_t clock;            /* time is accounted for up to here */
     struct call_window window; /* its end is 0 while the clock is unknown */
+    ARRAY(uint64_t) starts; /* of the open calls, by depth less one, if the profile keeps a trace */
 };
 
 /* Before the first call. */

@@ -199,9 +199,10 @@ static void add_sample(struct run *run, const struct mono_event *event)
     }
     const struct tick tick = ticks_place(&run->ticks, thread, frames,
                                          event->list.count > depth ? event->list.items[0] : 0);
-    samples_add(&run->profile->samples,
-                series_of(run, run->metrics.samples, thread, NO_ID, tick.state != THREAD_RUNNING),
-                tick.stack, time, 1, 1);
+    const series_id series =
+        series_of(run, run->metrics.samples, thread, NO_ID, tick.state != THREAD_RUNNING);
+    samples_add(&run->profile->samples, series, tick.stack, time, 1, 1);
+    trace_add(run->profile, sample_span(series, tick.stack, time, 1));
     if (run->metrics.wall != NO_ID)
         add_wall_time(run, thread, tick, time);
 }

@@ -182,6 +182,12 @@ static void add_samples(struct sample_batch *batch)
     ARRAY_EACH (tally, batch->tallies)
         samples_add(samples, tally->series, batch->walks[tally->walk].stack, tally->time,
                     tally->value, 1);
+    for (size_t i = 0; samples->trace.budget && i < batch->tallies.count; i++) {
+        const struct batch_tally *tally = &batch->tallies.items[i];
+        trace_add(
+            batch->native->profile,
+            sample_span(tally->series, batch->walks[tally->walk].stack, tally->time, tally->value));
+    }
     for (const struct batch_walk *walk = batch->walks; walk < batch->walks + batch->count; walk++)
         stack_count(builder, walk->leaf, walk->cut, walk->samples);
 }

@@ -273,6 +273,7 @@ static void finish_sample(struct script *script)
             event->last_series = profile_series(profile, event->metric, script->thread);
         event->last_thread = script->thread;
         samples_add(&profile->samples, event->last_series, stack, script->time, script->period, 1);
+        trace_add(profile, sample_span(event->last_series, stack, script->time, script->period));
         if (event->sum != NO_ID)
             samples_add(&profile->samples, profile_series(profile, event->sum, script->thread),
                         stack, script->time, script->period, 1);

@@ -89,6 +89,52 @@ static void restore_interval(struct restorer *restorer, const Snapshot__Interval
         samples_add_interval(&restorer->context->profile->samples, interval);
 }
 
+static void restore_spans(struct restorer *restorer, const Snapshot__Spans *entry)
+{
+    const size_t count = entry->n_kinds;
+    if (entry->n_series_steps != count || entry->n_stack_steps != count ||
+        entry->n_end_steps != count || entry->n_lengths != count ||
+        entry->n_values_less_lengths != count) {
+        restorer->left_out++;
+        return;
+    }
+    uint64_t series = 0, stack = 0, end = 0;
+    for (size_t i = 0; i < count; i++) {
+        end += (uint64_t)entry->end_steps[i];
+        const struct span span = {
+            .from = restored_time(restorer, end - MINIMUM(end, entry->lengths[i])),
+            .to = restored_time(restorer, end),
+            .value = entry->lengths[i] + (uint64_t)entry->values_less_lengths[i],
+            .series =
+                restored_id(restorer, TABLE_SERIES, series += (uint64_t)entry->series_steps[i]),
+            .stack = restored_stack(restorer, stack += (uint64_t)entry->stack_steps[i]),
+            .waits = (uint16_t)(entry->kinds[i] / SPAN_KIND_COUNT),
+            .kind = entry->kinds[i] % SPAN_KIND_COUNT};
+        if (span.series != NO_ID && restorer->context->profile->samples.timed)
+            trace_add(restorer->context->profile, span);
+    }
+}
+
+static void restore_trace_limits(struct restorer *restorer, const Snapshot__TraceLimits *entry)
+{
+    struct samples *samples = &restorer->context->profile->samples;
+    struct trace *trace = &samples->trace;
+    if (entry->whole_from)
+        trace->whole_from =
+            MAXIMUM(trace->whole_from,
+                    clock_place(&samples->clock, restored_time(restorer, entry->whole_from)));
+    trace->shortest_call = MAXIMUM(trace->shortest_call, entry->shortest_call);
+    for (size_t i = 0; i < entry->n_stalls; i++) {
+        const Snapshot__Interval *stall = entry->stalls[i];
+        const uint64_t from = clock_place(&samples->clock, restored_time(restorer, stall->from)),
+                       to = clock_place(&samples->clock,
+                                        restored_time(restorer, stall->from + stall->length));
+        const series_id series = restored_id(restorer, TABLE_SERIES, stall->series);
+        if (series != NO_ID && from < to)
+            ARRAY_PUSH(trace->old_stalls, (struct moment){from, to, series});
+    }
+}
+
 static arc_id restore_arc(struct restorer *restorer, const Snapshot__Arc *entry)
 {
     const frame_id site = restored_id(restorer, TABLE_FRAMES, entry->site);
@@ -136,6 +182,10 @@ void restore_costs(struct restorer *restorer, const Snapshot__Part *part)
         restore_rows(restorer, part->rows);
     for (size_t i = 0; i < part->n_intervals; i++)
         restore_interval(restorer, part->intervals[i]);
+    if (part->spans && restorer->context->profile->samples.trace.budget)
+        restore_spans(restorer, part->spans);
+    if (part->trace_limits)
+        restore_trace_limits(restorer, part->trace_limits);
     for (size_t i = 0; i < part->n_arcs; i++)
         add_restored(restorer, TABLE_ARCS, restore_arc(restorer, part->arcs[i]));
     for (size_t i = 0; i < part->n_arc_amounts; i++)

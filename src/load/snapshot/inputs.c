@@ -6,7 +6,7 @@
 #include "load/snapshot/restore.h"
 #include "model/repeats.h"
 
-#define LATEST_TIME (UINT64_C(1) << 60)
+#define LATEST_STORED_TIME (UINT64_C(1) << 60)
 
 const char *restored_text(const struct restorer *restorer, uint32_t number, const char *otherwise)
 {
@@ -93,11 +93,11 @@ void restore_start(struct restorer *restorer, const Snapshot__Start *start)
         profile->asked_metric = restored_bytes(restorer, start->asked_metric);
     if (!start->has_times)
         return;
-    const uint64_t first = MINIMUM(start->clock, LATEST_TIME);
-    const uint64_t width = MINIMUM(MAXIMUM(start->bucket_width, 1), LATEST_TIME >> 16);
+    const uint64_t first = MINIMUM(start->clock, LATEST_STORED_TIME);
+    const uint64_t width = MINIMUM(MAXIMUM(start->bucket_width, 1), LATEST_STORED_TIME >> 16);
     restorer->timeline =
         (struct stored_timeline){.first = first,
-                                 .last = first + MINIMUM(start->duration, LATEST_TIME),
+                                 .last = first + MINIMUM(start->duration, LATEST_STORED_TIME),
                                  .width = width,
                                  .first_edge = start->first_edge % width,
                                  .row_count = start->row_count};

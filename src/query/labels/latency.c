@@ -16,20 +16,6 @@ struct time_windows {
     double *parallelism;
 };
 
-metric_id latency_source(const struct profile *profile)
-{
-    metric_id source = NO_ID;
-    for (metric_id id = 0; profile->samples.timed && id < profile->metrics.count; id++) {
-        const struct metric *metric = &profile->metrics.items[id];
-        if (measure_is_cpu(metric->measure) && metric->shape == SHAPE_STACKS &&
-            profile_metric_total(profile, id).count &&
-            (source == NO_ID ||
-             (metric->unit == UNIT_SECONDS && profile->metrics.items[source].unit != UNIT_SECONDS)))
-            source = id;
-    }
-    return source;
-}
-
 static size_t window_at(const struct time_windows *windows, uint64_t time)
 {
     return MINIMUM((time - MINIMUM(time, windows->start)) / windows->width, windows->count - 1);

@@ -7,9 +7,7 @@
 
 #include "query/labels/selection.h"
 
-/* NO_ID unless the profile has a metric of CPU time with times and stacks. */
-metric_id latency_source(const struct profile *profile);
-/* Replaces the rows of a selection of that metric. All threads count in the divisor, whichever
+/* Replaces the rows of a selection of CPU time. All threads count in the divisor, whichever
  * pass. */
 void weigh_by_latency(struct selection *selection);
 

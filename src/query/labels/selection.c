@@ -174,6 +174,15 @@ static void clip_intervals(struct selection *selection)
             ARRAY_PUSH(selection->derived, row);
 }
 
+static void take_rows_of_moments(struct selection *selection, struct row_span rows)
+{
+    selection->spans[0].count = 0;
+    selection->first_bucket = NO_BUCKET;
+    ARRAY_EACH (row, rows)
+        if (selection->series_passes[row->series])
+            ARRAY_PUSH(selection->derived, *row);
+}
+
 /* Sums the changes up to the end of the range. What has been given back leaves no row. */
 static void sum_levels(struct selection *selection)
 {
@@ -216,7 +225,9 @@ void selection_init(struct selection *selection, const struct profile *profile,
     if (metric->measure == MEASURE_WALL && !scope->idle)
         leave_out_idle_threads(selection);
     choose_series(selection, scope);
-    if (metric->sum != SUM_OF_COSTS)
+    if (scope->moments.rows)
+        take_rows_of_moments(selection, *scope->moments.rows);
+    else if (metric->sum != SUM_OF_COSTS)
         sum_levels(selection);
     else if (asks_for_latency(scope) && measure_is_cpu(metric->measure))
         weigh_by_latency(selection);

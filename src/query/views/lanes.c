@@ -109,29 +109,36 @@ static float whole_of(const float *cell)
     return whole;
 }
 
-/* A cell shows one state. What the others had is owed to them and carried on, so that a thread
- * which waits for a lock three quarters of the time shows it in three cells of four, however short
- * each wait. `full` is 0 to make every cell whole. */
+struct lane_cell lane_cell_of(const float *times, int states, float full)
+{
+    const float most_of_it = 0.85F;
+    float whole = 0;
+    int longest = THREAD_RUNNING;
+    for (int state = 0; state < states; state++) {
+        whole += times[state];
+        longest = times[state] > times[longest] ? state : longest;
+    }
+    if (whole <= 0)
+        return (struct lane_cell){0};
+    const bool is_mixed = times[longest] < whole * most_of_it;
+    const int shown =
+        is_mixed && times[THREAD_RUNNING] >= whole * (1 - most_of_it) ? THREAD_RUNNING : longest;
+    const float part =
+        shown == THREAD_RUNNING && (is_mixed || full > 0) ? times[shown] / MAXIMUM(full, whole) : 1;
+    return (struct lane_cell){.state = (uint8_t)(shown == IN_MPI ? THREAD_RUNNING : shown),
+                              .height = (uint8_t)(1 + (LANE_HEIGHT - 0.6F) * part),
+                              .is_in_mpi = shown == IN_MPI,
+                              .is_mixed = is_mixed};
+}
+
 static void fill_lane(struct lane_cell *lane, float (*cells)[CELL_SUMS], uint32_t columns,
                       float full)
 {
-    float owed[CELL_STATES] = {0};
     for (uint32_t column = 0; column < columns; column++) {
-        const float *cell = cells[column], whole = whole_of(cell);
-        int shown = -1;
-        for (int state = 0; state < CELL_STATES; state++) {
-            owed[state] = cell[state] > 0 ? owed[state] + cell[state] / whole : 0;
-            shown = cell[state] > 0 && (shown < 0 || owed[state] > owed[shown]) ? state : shown;
-        }
-        lane[column] = (struct lane_cell){0};
-        if (shown < 0)
-            continue;
-        owed[shown]--;
-        lane[column] = (struct lane_cell){
-            .state = (uint8_t)(shown == IN_MPI ? THREAD_RUNNING : shown),
-            .height = (uint8_t)(full > 0 ? 1 + (LANE_HEIGHT - 0.6F) * whole / full : LANE_HEIGHT),
-            .is_in_mpi = shown == IN_MPI,
-            .is_in_subject = cell[IN_SUBJECT + shown] * 2 >= cell[shown]};
+        const float *cell = cells[column];
+        lane[column] = lane_cell_of(cell, CELL_STATES, full);
+        const int shown = lane[column].is_in_mpi ? IN_MPI : lane[column].state;
+        lane[column].is_in_subject = cell[IN_SUBJECT + shown] * 2 >= cell[shown];
     }
 }
 
@@ -153,7 +160,9 @@ void add_lanes(struct query *query, const uint32_t *row_of_thread, const bool *m
     struct lane_sums sums = {profile,    row_of_thread,
                              mpi_stacks, subject_stacks,
                              columns,    allocate_zeroed(lanes * columns, sizeof *sums.cells)};
-    spread_over_columns(&lens.selection, columns, add_to_cell, &sums);
+    scope_range(&scope, answer->duration, &answer->threads.lanes_from, &answer->threads.lanes_to);
+    spread_over_columns(&lens.selection, answer->threads.lanes_from, answer->threads.lanes_to,
+                        columns, add_to_cell, &sums);
 
     float full = 0;
     for (size_t cell = 0; wall == NO_ID && cell < lanes * columns; cell++)

@@ -4,6 +4,7 @@
 
 struct spreader {
     uint32_t columns;
+    bool is_zoomed; /* so what lies outside is left out, and not moved in */
     column_adder *add;
     void *state;
 };
@@ -13,6 +14,10 @@ static void spread(const struct spreader *to, double start, double end, series_i
                    stack_id stack, double amount)
 {
     const double sliver = 1e-6;
+    if (to->is_zoomed && (end <= 0 || start >= to->columns))
+        return;
+    if (to->is_zoomed && end > start)
+        amount *= (MINIMUM(end, to->columns) - MAXIMUM(start, 0)) / (end - start);
     start = MINIMUM(MAXIMUM(start, 0), to->columns - sliver);
     end = MINIMUM(MAXIMUM(end, start + sliver), to->columns);
     for (uint32_t column = (uint32_t)start; column < end; column++)
@@ -20,17 +25,24 @@ static void spread(const struct spreader *to, double start, double end, series_i
                 amount * (MINIMUM(column + 1, end) - MAXIMUM(column, start)) / (end - start));
 }
 
-void spread_over_columns(const struct selection *selection, uint32_t columns, column_adder *add,
-                         void *state)
+void spread_over_columns(const struct selection *selection, uint64_t from, uint64_t until,
+                         uint32_t columns, column_adder *add, void *state)
 {
-    const struct spreader to = {columns, add, state};
     const struct samples *samples = &selection->profile->samples;
+    const struct spreader to = {columns, from || until < samples->last_time - samples->first_time,
+                                add, state};
     const struct metric *metric = &selection->metric;
-    const double per_time = columns / ((double)(samples->last_time - samples->first_time) + 1);
+    const double per_time = columns / ((double)(until - MINIMUM(from, until)) + 1),
+                 lead = (double)from * per_time;
     const double width = (double)samples->width * per_time;
-    const double epoch = (double)(samples->epoch - samples->first_time) * per_time;
+    const double epoch = (double)(samples->epoch - samples->first_time) * per_time - lead;
     /* Counters are read now and then, and each reading is of the time since the one before. */
     const double longest_gap = metric->shape == SHAPE_ARCS ? (double)SECOND * per_time : 0;
+    /* A thread's running time must lie where it ran, which is before the sample. */
+    const bool reaches_back = metric->measure == MEASURE_WALL ||
+                              metric->measure == MEASURE_CPU_IN_WALL ||
+                              (metric->unit == UNIT_SECONDS && metric->tally == TALLY_SAMPLES &&
+                               metric->shape == SHAPE_STACKS);
     struct poll {
         int32_t bucket;
         double gap;
@@ -44,16 +56,15 @@ void spread_over_columns(const struct selection *selection, uint32_t columns, co
                 row->bucket, MINIMUM((row->bucket - latest->bucket - 1) * width, longest_gap)};
         const uint64_t value = selection_weigh(selection, row).value;
         const double end = epoch + (row->bucket + 1.0) * width;
-        /* A thread's running time must lie where it ran, which is before the sample. */
-        const double length = MAXIMUM(
-            width + latest->gap, metric->measure == MEASURE_WALL ? (double)value * per_time : 0);
+        const double length =
+            MAXIMUM(width + latest->gap, reaches_back ? (double)value * per_time : 0);
         spread(&to, end - length, end, row->series, row->stack,
                metric->sum != SUM_OF_COSTS ? (double)(int64_t)value : (double)value);
     }
     free(latest_polls);
     ARRAY_EACH (interval, samples->intervals)
         if (selection->series_passes[interval->series])
-            spread(&to, (double)(interval->from - samples->first_time) * per_time,
-                   (double)(interval->to - samples->first_time) * per_time, interval->series,
+            spread(&to, (double)(interval->from - samples->first_time) * per_time - lead,
+                   (double)(interval->to - samples->first_time) * per_time - lead, interval->series,
                    interval->stack, (double)interval->value);
 }

@@ -1,5 +1,4 @@
-/* spread.h - a metric's samples laid out over the columns of the screen, from the profile's start
- * to its end, whatever time range is chosen. */
+/* spread.h - a metric's samples laid out over the columns of the screen, between two times. */
 #ifndef PROFTUI_SPREAD_H
 #define PROFTUI_SPREAD_H
 
@@ -9,7 +8,9 @@
 typedef void column_adder(void *state, uint32_t column, series_id series, stack_id stack,
                           double amount);
 
-void spread_over_columns(const struct selection *selection, uint32_t columns, column_adder *add,
-                         void *state);
+/* The times are from the profile's start. A level needs the whole profile, since it sums what came
+ * before. */
+void spread_over_columns(const struct selection *selection, uint64_t from, uint64_t until,
+                         uint32_t columns, column_adder *add, void *state);
 
 #endif

@@ -57,10 +57,13 @@ void add_timeline(struct query *query)
               metric->sum == LEVEL_AT_ONE_MOMENT ? metric->over_time : query->metric, &scope);
     bool *mask = lens_stack_mask(&lens);
     struct timeline_sums sums = {mask, allocate_zeroed(columns, sizeof *sums.by_column)};
+    uint64_t from = 0, to = answer->duration;
+    if (query->request->detail.is_zoomed && metric->sum == SUM_OF_COSTS)
+        scope_range(&scope, answer->duration, &from, &to);
     if (metric->sum == LEVEL_BY_SHOT)
         add_shots(&lens.selection, &sums, columns);
     else
-        spread_over_columns(&lens.selection, columns, add_to_column, &sums);
+        spread_over_columns(&lens.selection, from, to, columns, add_to_column, &sums);
 
     answer->timeline =
         (struct timeline){arena_take(&answer->strings, columns * sizeof(uint64_t)), columns};

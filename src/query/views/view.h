@@ -5,6 +5,7 @@
 #include "base/cancel.h"
 #include "query/analysis.h"
 #include "query/heap/heap.h"
+#include "query/moments.h"
 #include "query/pattern.h"
 
 struct query {
@@ -13,6 +14,7 @@ struct query {
     struct catalog *catalog;
     struct analyses *analyses, *base_analyses;
     struct heap_cache *heap;
+    struct moment_cache *moments;
     const struct profile *base; /* or NULL */
 
     struct scope scope; /* the request's, with a grouping that suits the view */
@@ -67,6 +69,8 @@ void fill_tree(struct query *query);
 void fill_source(struct query *query);
 void fill_threads(struct query *query);
 void arrange_as_process_tree(struct answer *answer);
+void fill_slowest(struct query *query);
+void fill_timeline(struct query *query);
 void fill_heap(struct query *query);
 /* Refuses the query unless the shots that it asks for exist. */
 bool check_shots(struct query *query);

@@ -83,6 +83,71 @@ static void put_interval(struct part_writer *writer, const struct interval *inte
     PUT_ENTRY(writer, intervals, &entry);
 }
 
+static int by_series_and_end(const void *left, const void *right)
+{
+    const struct span *a = left, *b = right;
+    return a->series != b->series ? COMPARE(a->series, b->series)
+           : a->to != b->to       ? COMPARE(a->to, b->to)
+                                  : COMPARE(b->from, a->from);
+}
+
+static void put_spans(struct part_writer *writer, struct span *spans, size_t all,
+                      struct column_space *space)
+{
+    if (all)
+        qsort(spans, all, sizeof *spans, by_series_and_end);
+    for (size_t at = 0; at < all;) {
+        Snapshot__Spans entry = SNAPSHOT__SPANS__INIT;
+        entry.series_steps = space->wide[0];
+        entry.stack_steps = space->wide[1];
+        entry.end_steps = space->wide[2];
+        entry.values_less_lengths = space->wide[3];
+        entry.lengths = space->amounts;
+        entry.kinds = space->narrow[0];
+        int64_t series = 0, stack = 0, end = 0;
+        size_t count = 0;
+        for (; count < COLUMN_LENGTH && at < all; count++, at++) {
+            const struct span *span = &spans[at];
+            entry.series_steps[count] = step_to(&series, (int64_t)span->series + 1);
+            entry.stack_steps[count] = step_to(&stack, span->stack);
+            entry.end_steps[count] = step_to(&end, (int64_t)since_start(writer, span->to));
+            entry.lengths[count] = span->to - span->from;
+            entry.values_less_lengths[count] = (int64_t)(span->value - entry.lengths[count]);
+            entry.kinds[count] = span->kind + (uint32_t)SPAN_KIND_COUNT * span->waits;
+        }
+        entry.n_series_steps = entry.n_stack_steps = entry.n_end_steps = entry.n_lengths =
+            entry.n_values_less_lengths = entry.n_kinds = count;
+        PUT_ONLY(writer, spans, &entry);
+    }
+}
+
+static void put_trace(struct part_writer *writer, struct column_space *space)
+{
+    struct trace trace = trace_reduced(writer->profile, SMALL_TRACE);
+    put_spans(writer, trace.spans.items, trace.spans.count, space);
+    put_spans(writer, trace.calls.items, trace.calls.count, space);
+    Snapshot__TraceLimits limits = SNAPSHOT__TRACE_LIMITS__INIT;
+    Snapshot__Interval *stalls = allocate_zeroed(trace.old_stalls.count, sizeof *stalls);
+    ARRAY(Snapshot__Interval *) list = {0};
+    ARRAY_EACH (stall, trace.old_stalls) {
+        Snapshot__Interval *entry = &stalls[list.count];
+        snapshot__interval__init(entry);
+        entry->series = stall->series + 1;
+        entry->from = since_start(writer, stall->from);
+        entry->length = stall->to - stall->from;
+        ARRAY_PUSH(list, entry);
+    }
+    limits.whole_from = trace.whole_from ? since_start(writer, trace.whole_from) : 0;
+    limits.shortest_call = trace.shortest_call;
+    limits.stalls = list.items;
+    limits.n_stalls = list.count;
+    if (trace.whole_from || trace.shortest_call)
+        PUT_ONLY(writer, trace_limits, &limits);
+    ARRAY_FREE(list);
+    free(stalls);
+    trace_free(&trace);
+}
+
 static void put_arc(struct part_writer *writer, const struct arc *arc)
 {
     Snapshot__Arc entry = SNAPSHOT__ARC__INIT;
@@ -123,6 +188,7 @@ void put_costs(struct part_writer *writer)
     ARRAY_EACH (interval, profile->samples.intervals)
         put_interval(writer, interval);
     end_part(writer);
+    put_trace(writer, space);
     ARRAY_EACH (arc, profile->arcs.arcs)
         put_arc(writer, arc);
     for (metric_id metric = 0; metric < profile->arcs.by_metric.count; metric++)

@@ -1,0 +1,179 @@
+"""Stalls, the slowest calls and the timeline, against programs and servers that time themselves."""
+
+import json
+import random
+import statistics
+import subprocess
+import time
+
+from live_support import SOURCES, LiveCase, need_perf_events, wait_until
+from planted import script, server_with_stalls
+from support import PROFTUI, Case, need, private_network, run
+
+MEASURES = True
+
+
+def lengths_of(output):
+    """The planted stalls as (seconds, function), longest first."""
+    lines = (line.split() for line in output.splitlines())
+    return sorted(((float(length) / 1e3, name) for name, length in lines), reverse=True)
+
+
+class Planted(LiveCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.stalls = cls.build("stalls", "-O1", source="stalls.c")
+
+    def record(self, *options, arguments):
+        command = "sh", "-c", 'exec "$@" > own', "sh", self.stalls, *arguments
+        self.proftui(*options, "-o", "run.proftui", "--", *command)
+        return lengths_of((self.dir / "own").read_text())
+
+    def assert_found(self, planted, period, file="run.proftui"):
+        self.assertEqual(len(planted), 5)
+        rows = self.report(file, view="slowest")["rows"]
+        self.assertGreaterEqual(len(rows), 5, rows)
+        for name, state in ("rehash", "running"), ("flush_log", "waiting"):
+            found = [row for row in rows[:5] if row["name"] == name]
+            own = [length for length, planted_name in planted if planted_name == name]
+            self.assertEqual(len(found), len(own), rows)
+            for row, length in zip(found, own):
+                self.assertAlmostEqual(row["duration"], length, delta=2 * period, msg=rows)
+                self.assertGreater(row[state], length / 4)
+                self.assertTrue(row["estimated"])
+                self.assertIn("serve", row["stack"])
+
+    def check(self, sampler, period):
+        for mode in "busy", "idle":
+            with self.subTest(mode):
+                self.assert_found(self.record("--sampler", sampler, arguments=(mode, 3)), period)
+                self.record("--sampler", sampler, arguments=(mode, 2, "healthy"))
+                self.assertEqual(self.report("run.proftui", view="slowest")["rows"], [])
+
+    def test_by_perf(self):
+        need_perf_events()
+        self.check("perf", 0.004)
+
+    def test_by_the_timer(self):
+        self.check("timer", 0.004)
+
+    def test_a_long_run_keeps_its_old_stalls(self):
+        need_perf_events()
+        planted = self.record("-F", "20000", "-m", "cpu-clock", arguments=("busy", 12))
+        self.assertGreater(self.report("run.proftui")["samples"], 1 << 17)
+        self.assert_found(planted, 0.004)
+
+
+class Redis(LiveCase):
+    def ask(self, *words):
+        return run("redis-cli", "-s", self.dir / "socket", "--json", *words, check=False).stdout
+
+    def test_the_top_rows_are_those_of_its_slow_log(self):
+        need("redis-server", "redis-benchmark")
+        need_perf_events()
+        quiet = {"stdout": subprocess.DEVNULL}
+        socket = self.dir / "socket"
+        options = "--port", 0, "--unixsocket", socket, "--save", "", "--enable-debug-command", "yes"
+        server = self.start("redis-server", *options, **quiet)
+        wait_until(lambda: "PONG" in self.ask("ping"), "it answers")
+        self.ask("debug", "populate", 400000)
+        self.start("redis-benchmark", "-s", socket, "-n", 10**9, "-t", "get", **quiet)
+        self.ask("slowlog", "reset")
+        keeps = "--save", "kept", "-o", "run.proftui"
+        watcher = self.start(PROFTUI, *keeps, "-p", server.pid, stderr=subprocess.DEVNULL)
+        wait_until(lambda: any((self.dir / "kept").rglob("*perf.data*")), "it is recording")
+        for words in [("keys", "none*"), ("debug", "sleep", 0.15)] * 2:
+            time.sleep(0.7)
+            self.ask(*words)
+        time.sleep(0.7)
+        watcher.terminate()
+        watcher.wait()
+        log = sorted(
+            (entry[2] / 1e6, entry[3][0]) for entry in json.loads(self.ask("slowlog", "get"))
+        )
+        rows = self.report("run.proftui", view="slowest")["rows"][:4]
+        for command in "keys", "debug":
+            own = [length for length, name in reversed(log) if name == command]
+            found = [row["duration"] for row in rows if f"{command}Command" in row["stack"]]
+            self.assertEqual(len(found), 2, rows)
+            for length, seen in zip(own, found):
+                self.assertAlmostEqual(seen, length, delta=0.004 + length / 10)
+
+
+class Mono(Case):
+    def test_calls_agree_with_the_stopwatch(self):
+        need("mono", "mcs")
+        run("mcs", "-out:r.exe", SOURCES / "Requests.cs", cwd=self.dir)
+        command = *private_network(), "mono", "--profile=log:calls,output=r.mlpd", "r.exe"
+        own = list(map(float, run(*command, cwd=self.dir, env={"LC_ALL": "C"}).stdout.split()))
+        self.proftui("r.mlpd", "-o", "r.proftui")
+        for file in "r.mlpd", "r.proftui":
+            report = self.report(file, "-f", "Requests:Handle", view="slowest")
+            durations = report["durations"]
+            self.assertEqual((durations["count"], durations["estimated"]), (200, False))
+            self.assertAlmostEqual(durations["median"], statistics.median(own), delta=0.0002)
+            for row, length in zip(report["rows"][:3], sorted(own, reverse=True)):
+                self.assertAlmostEqual(row["duration"], length, delta=0.001)
+                self.assertFalse(row["estimated"])
+
+
+class FromText(Case):
+    def setUp(self):
+        super().setUp()
+        self.file = self.write("server.txt", server_with_stalls())
+
+    def stalls(self, *arguments):
+        rows = self.report(*arguments, view="slowest")["rows"]
+        return [(row["name"], round(row["duration"], 2), round(row["start"])) for row in rows]
+
+    def test_the_stalls_and_their_filters(self):
+        both = [("rehash", 0.2, 20), ("expire", 0.1, 5)]
+        self.assertEqual(self.stalls(self.file), both)
+        self.assertEqual(self.stalls(self.file, "--time", "0-10"), both[1:])
+        self.assertEqual(self.stalls(self.file, "--focus", "rehash"), both[:1])
+        self.assertEqual(self.stalls(self.file, "--top", "1"), both[:1])
+        self.assertEqual(self.stalls(self.file, "-t", "worker"), [])
+        self.assertIn("~0.20 s", self.proftui(self.file, "-r", "slowest").stdout)
+
+    def test_chance_runs_of_a_hot_function_are_no_stalls(self):
+        dice = random.Random(1)
+        for share in 0.5, 0.9, 0.99, 0.9995:
+            stacks = ("main;hot" if dice.random() < share else "main;cold" for _ in range(20000))
+            text = script([("app", 1, n / 100, stack) for n, stack in enumerate(stacks)])
+            self.assertEqual(self.stalls(self.write("hot.txt", text)), [], share)
+
+    def test_the_timeline_is_in_order(self):
+        report = self.report(self.file, "--time", "19.95-20.3", "-t", "server", view="timeline")
+        rows = report["rows"]
+        self.assertEqual([row["start"] for row in rows], sorted(row["start"] for row in rows))
+        row = report.row("rehash")
+        self.assertEqual((row["depth"], row["tid"], row["estimated"]), (2, 100, True))
+        self.assertAlmostEqual(row["duration"], 0.2)
+
+    def test_trace_events_nest(self):
+        self.proftui(self.file, "-o", "run.trace.json")
+        events = json.loads((self.dir / "run.trace.json").read_text())["traceEvents"]
+        names = {event["tid"]: event["args"]["name"] for event in events if event["ph"] == "M"}
+        self.assertEqual(names, {100: "server", 101: "worker"})
+        boxes = [event for event in events if event["ph"] == "X" and event["tid"] == 100]
+        self.assertEqual([box["dur"] for box in boxes if box["name"] == "rehash"], [200000])
+        ends = []
+        for box in boxes:
+            ends = [end for end in ends if end > box["ts"]] + [box["ts"] + box["dur"]]
+            self.assertEqual(ends, sorted(ends, reverse=True))
+
+    def test_a_snapshot_of_hours_keeps_the_first_stall_and_the_last_minutes(self):
+        long = self.write("long.txt", server_with_stalls(samples=300000))
+        self.proftui(long, "-o", "long.proftui")
+        self.proftui("long.proftui", "-o", "again.proftui")
+        for file in "long.proftui", "again.proftui":
+            self.assertEqual(self.stalls(file), [("rehash", 0.2, 20), ("expire", 0.1, 5)])
+            recent = "--time", "2900-2910"
+            self.assertEqual(
+                *(self.report(each, *recent, view="timeline")["rows"] for each in (file, long))
+            )
+
+    def test_a_profile_with_no_times_says_what_has_them(self):
+        message = self.refusal(self.write("a.folded", "main;work 5\n"), "-r", "slowest")
+        self.assertIn("holds no times", message)
