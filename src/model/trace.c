@@ -8,27 +8,35 @@
 /* What is kept on each side of an old stall. */
 #define MARGIN (10 * MILLISECOND)
 
-enum { MOST_OLD_STALLS = 500 };
+enum { MOST_OLD_STALLS = 500, LENGTH_CLASSES = 16 * 61 };
 
 static int latest_first(const void *left, const void *right)
 {
     return COMPARE(((const struct span *)right)->to, ((const struct span *)left)->to);
 }
 
-static int longest_call_first(const void *left, const void *right)
+/* Sixteen to each doubling. */
+static unsigned length_class(uint64_t length)
 {
-    const struct span *a = left, *b = right;
-    return COMPARE(b->to - b->from, a->to - a->from);
+    const unsigned shift = length < 32 ? 0 : 59 - (unsigned)__builtin_clzll(length);
+    return 16 * shift + (unsigned)(length >> shift);
 }
 
 /* A caller is never shorter than its callee, so what is left is still a tree. */
-static void drop_short_calls(struct trace *trace, size_t kept)
+static void drop_short_calls(struct trace *trace, size_t most)
 {
-    ARRAY_SORT(trace->calls, longest_call_first);
-    trace->shortest_call = trace->calls.items[kept].to - trace->calls.items[kept].from + 1;
-    while (kept && trace->calls.items[kept - 1].to - trace->calls.items[kept - 1].from <
-                       trace->shortest_call)
-        kept--;
+    size_t counts[LENGTH_CLASSES] = {0}, kept = 0;
+    ARRAY_EACH (call, trace->calls)
+        counts[length_class(call->to - call->from)]++;
+    unsigned longest_dropped = LENGTH_CLASSES - 1;
+    for (size_t longer = 0; longest_dropped && (longer += counts[longest_dropped]) <= most;)
+        longest_dropped--;
+    ARRAY_EACH (call, trace->calls) {
+        if (length_class(call->to - call->from) > longest_dropped)
+            trace->calls.items[kept++] = *call;
+        else
+            trace->shortest_call = MAXIMUM(trace->shortest_call, call->to - call->from + 1);
+    }
     trace->calls.count = kept;
 }
 
