@@ -91,7 +91,7 @@ static void open_base(struct session *session)
     options.is_base = true;
     options.keeps_trace = false;
     struct paths_given paths = {&session->options.base, 1};
-    if (session->base.is_in_file)
+    if (session->base.is_in_file && session->current)
         paths = (struct paths_given){session->current->inputs.files.items,
                                      session->current->inputs.files.count};
     reading_free(session->base.reading);

@@ -330,6 +330,7 @@ moment_list find_stalls(const struct profile *profile, const struct trace *trace
     struct stall_finder finder = {profile, tracks,
                                   .place_of_function =
                                       allocate_zeroed(profile->functions.count, sizeof(uint32_t))};
+    ARRAY_RESERVE(finder.functions, MANY);
     const bool gaps_may_be_waits =
         tracks->is_exact || profile_find_metric(profile, MEASURE_WALL) == NO_ID;
     moment_list stalls = {0};

@@ -98,7 +98,7 @@ const char *pattern_find(struct pattern *pattern, const char *subject)
     if (strncasecmp(subject, text, strlen(text)) == 0)
         return subject;
     const char *letter =
-        text[1] ? NULL : strpbrk(subject, (const char[]){*text, (char)toupper(*text), '\0'});
+        text[1] ? NULL : strpbrk(subject, ((const char[]){*text, (char)toupper(*text), '\0'}));
     if (letter)
         return letter;
     return pcre2_match(pattern->code, (PCRE2_SPTR)subject, PCRE2_ZERO_TERMINATED, 0, 0,

@@ -152,8 +152,8 @@ static bool decode_rust_v0(const char *name, struct text *text)
 {
     enum { MOST_COUNT_DIGITS = 3 };
     const char *spare = "HJVWZ";
-    while (*spare && (strstr(name, (const char[]){'F', *spare, '\0'}) ||
-                      strstr(name, (const char[]){'D', *spare, '\0'})))
+    while (*spare && (strstr(name, ((const char[]){'F', *spare, '\0'})) ||
+                      strstr(name, ((const char[]){'D', *spare, '\0'}))))
         spare++;
     char *safe = copy_string(name);
     for (char *mark = safe + 1; (mark = strchr(mark, 'G')); mark++)

@@ -72,7 +72,8 @@ class Books(LiveCase):
         wait_until(lambda: not is_running(command), "the command has ended")
         watcher.send_signal(signal.SIGCONT)
         report = Report(json.loads(watcher.stdout.read()))
-        self.assertAlmostEqual(missing_share(report), 1 - report["total"], delta=0.05)
+        self.assertAlmostEqual(report["total"], 1, delta=0.05)
+        self.assertAlmostEqual(missing_share(report), 1 - report.row("first")["total"], delta=0.05)
         self.assertIn("dropped while proftui was stopped", report.note("unsampled"))
 
     def test_the_time_of_a_pg_daemon_is_its_own(self):

@@ -18,7 +18,7 @@ class TotalsCase(LiveCase):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        cls.brief = cls.build("brief", "-O1", "-pthread", "-D_GNU_SOURCE", source="brief.c")
+        cls.brief = cls.build("brief", "-O1", "-pthread", "-D_GNU_SOURCE", source="elusive.c")
 
     def setUp(self):
         super().setUp()
@@ -71,7 +71,9 @@ class Kernel(TotalsCase):
         self.assertGreater(share(self.as_nobody(*advice, *command), "read", "__libc_read"), 0.8)
 
     def test_the_cost_of_pg_is_set_apart(self):
-        counted = self.build("counted", "-O1", "-pg", "-pthread", "-D_GNU_SOURCE", source="brief.c")
+        counted = self.build(
+            "counted", "-O1", "-pg", "-pthread", "-D_GNU_SOURCE", source="elusive.c"
+        )
         live = self.report("--save", "kept", "--", counted, "calls")
         self.assertEqual(live["metric"], "cpu-clock")
         for report in live, self.report("kept/perf.data"):
@@ -90,7 +92,7 @@ class Gate(TotalsCase):
     def test_time_that_has_no_sample_counts(self):
         need("setpriv")
         static = self.build(
-            "static", "-O1", "-static", "-pthread", "-D_GNU_SOURCE", source="brief.c"
+            "static", "-O1", "-static", "-pthread", "-D_GNU_SOURCE", source="elusive.c"
         )
         base = self.plain, "first", 200
         for sampler, command in ("perf", (self.brief, "threads")), ("timer", (static, "threads")):

@@ -1,119 +1,66 @@
-/* Work that a sampler can miss. It writes the CPU seconds of `first` and `second` to "spent".
+/* Work of known size that a sampler can miss.
  *
- *   phases     Many threads are briefly in `first`, meet, and are far more briefly in `second`
- *   threads    Brief threads are in `first`, and then one long one in `second`
- *   processes  The same with processes
- *   periodic   Every 4 ms, as the kernel usually ticks, it is in `first` and then in `second`
- *   calls      It makes many calls of a tiny function */
+ *   threads N   N threads, one after another, of 0.5 ms of CPU time each
+ *   faults N    N page faults in `fault_often`, and a third as many in `fault_seldom`
+ */
 #include <pthread.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-#define APART __attribute__((noinline))
+static volatile long sink;
 
-enum { CROWD = 100, ROUNDS = 12 };
-
-static _Atomic long *spent;
-static _Thread_local volatile long sink;
-static pthread_barrier_t meeting;
-
-static long cpu_time(void)
+static void spin_until(long nanoseconds)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * 1000000000 + time.tv_nsec;
-}
-
-static inline __attribute__((always_inline)) long spin(long microseconds)
-{
-    const long start = cpu_time();
-    do
-        for (int i = 0; i < 20000; i++)
+    for (struct timespec used = {0}; !used.tv_sec && used.tv_nsec < nanoseconds;) {
+        for (int i = 0; i < 5000; i++)
             sink += i;
-    while (cpu_time() < start + microseconds * 1000);
-    return cpu_time() - start;
-}
-
-static APART void first(long microseconds)
-{
-    spent[0] += spin(microseconds);
-}
-
-static APART void second(long microseconds)
-{
-    spent[1] += spin(microseconds);
-}
-
-static APART void tiny(void)
-{
-    sink++;
-}
-
-static void *run_briefly(void *meets)
-{
-    first(400);
-    if (meets) {
-        pthread_barrier_wait(&meeting);
-        second(40);
-    }
-    return NULL;
-}
-
-static void run_threads(void *meets)
-{
-    pthread_t threads[CROWD];
-    pthread_barrier_init(&meeting, NULL, CROWD);
-    for (int round = 0; round < ROUNDS; round++) {
-        for (int i = 0; i < CROWD; i++)
-            pthread_create(&threads[i], NULL, run_briefly, meets);
-        for (int i = 0; i < CROWD; i++)
-            pthread_join(threads[i], NULL);
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
     }
 }
 
-static void run_periodically(void)
+void *short_lived(void *unused)
 {
-    struct timespec due;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &due);
-    for (int i = 0; i < 400; i++) {
-        due.tv_sec += (due.tv_nsec + 4000000) / 1000000000;
-        due.tv_nsec = (due.tv_nsec + 4000000) % 1000000000;
-        const long early = 300000;
-        struct timespec waking = {due.tv_sec - (due.tv_nsec < early),
-                                  (due.tv_nsec + 1000000000 - early) % 1000000000};
-        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &waking, NULL);
-        first(450);
-        second(400);
+    spin_until(500000);
+    return unused;
+}
+
+static void fault(long count)
+{
+    const long size = sysconf(_SC_PAGESIZE);
+    char *page =
+        mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (long i = 0; i < count; i++) {
+        *(volatile char *)page = 1;
+        madvise(page, (size_t)size, MADV_DONTNEED);
     }
 }
 
-int main(int count, char **words)
+void fault_often(long count)
 {
-    const char *mode = count > 1 ? words[1] : "";
-    spent =
-        mmap(NULL, 2 * sizeof *spent, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (strcmp(mode, "phases") == 0) {
-        run_threads(&meeting);
-    } else if (strcmp(mode, "periodic") == 0) {
-        run_periodically();
-    } else if (strcmp(mode, "calls") == 0) {
-        for (long i = 0; i < 50000000; i++)
-            tiny();
-    } else {
-        if (strcmp(mode, "threads") == 0)
-            run_threads(NULL);
-        for (int i = 0; strcmp(mode, "processes") == 0 && i < 600; i++) {
-            if (!fork())
-                _exit(run_briefly(NULL) != NULL);
-            wait(NULL);
-        }
-        second(500000);
+    fault(count);
+}
+
+void fault_seldom(long count)
+{
+    fault(count / 3);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 3)
+        return 2;
+    const long count = strtol(argv[2], NULL, 10);
+    for (long i = 0; strcmp(argv[1], "threads") == 0 && i < count; i++) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, short_lived, NULL);
+        pthread_join(thread, NULL);
     }
-    FILE *file = fopen("spent", "w");
-    return !file || fprintf(file, "%f %f\n", (double)spent[0] / 1e9, (double)spent[1] / 1e9) < 0 ||
-           fclose(file);
+    if (strcmp(argv[1], "faults") == 0) {
+        fault_often(count);
+        fault_seldom(count);
+    }
+    return 0;
 }

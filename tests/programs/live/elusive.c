@@ -1,0 +1,119 @@
+/* Work that a sampler can miss. It writes the CPU seconds of `first` and `second` to "spent".
+ *
+ *   phases     Many threads are briefly in `first`, meet, and are far more briefly in `second`
+ *   threads    Brief threads are in `first`, and then one long one in `second`
+ *   processes  The same with processes
+ *   periodic   Every 4 ms, as the kernel usually ticks, it is in `first` and then in `second`
+ *   calls      It makes many calls of a tiny function */
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define APART __attribute__((noinline))
+
+enum { CROWD = 100, ROUNDS = 12 };
+
+static _Atomic long *spent;
+static _Thread_local volatile long sink;
+static pthread_barrier_t meeting;
+
+static long cpu_time(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+static inline __attribute__((always_inline)) long spin(long microseconds)
+{
+    const long start = cpu_time();
+    do
+        for (int i = 0; i < 20000; i++)
+            sink += i;
+    while (cpu_time() < start + microseconds * 1000);
+    return cpu_time() - start;
+}
+
+static APART void first(long microseconds)
+{
+    spent[0] += spin(microseconds);
+}
+
+static APART void second(long microseconds)
+{
+    spent[1] += spin(microseconds);
+}
+
+static APART void tiny(void)
+{
+    sink++;
+}
+
+static void *run_briefly(void *meets)
+{
+    first(400);
+    if (meets) {
+        pthread_barrier_wait(&meeting);
+        second(40);
+    }
+    return NULL;
+}
+
+static void run_threads(void *meets)
+{
+    pthread_t threads[CROWD];
+    pthread_barrier_init(&meeting, NULL, CROWD);
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int i = 0; i < CROWD; i++)
+            pthread_create(&threads[i], NULL, run_briefly, meets);
+        for (int i = 0; i < CROWD; i++)
+            pthread_join(threads[i], NULL);
+    }
+}
+
+static void run_periodically(void)
+{
+    struct timespec due;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &due);
+    for (int i = 0; i < 400; i++) {
+        due.tv_sec += (due.tv_nsec + 4000000) / 1000000000;
+        due.tv_nsec = (due.tv_nsec + 4000000) % 1000000000;
+        const long early = 300000;
+        struct timespec waking = {due.tv_sec - (due.tv_nsec < early),
+                                  (due.tv_nsec + 1000000000 - early) % 1000000000};
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &waking, NULL);
+        first(450);
+        second(400);
+    }
+}
+
+int main(int count, char **words)
+{
+    const char *mode = count > 1 ? words[1] : "";
+    spent =
+        mmap(NULL, 2 * sizeof *spent, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (strcmp(mode, "phases") == 0) {
+        run_threads(&meeting);
+    } else if (strcmp(mode, "periodic") == 0) {
+        run_periodically();
+    } else if (strcmp(mode, "calls") == 0) {
+        for (long i = 0; i < 50000000; i++)
+            tiny();
+    } else {
+        if (strcmp(mode, "threads") == 0)
+            run_threads(NULL);
+        for (int i = 0; strcmp(mode, "processes") == 0 && i < 600; i++) {
+            if (!fork())
+                _exit(run_briefly(NULL) != NULL);
+            wait(NULL);
+        }
+        second(500000);
+    }
+    FILE *file = fopen("spent", "w");
+    return !file || fprintf(file, "%f %f\n", (double)spent[0] / 1e9, (double)spent[1] / 1e9) < 0 ||
+           fclose(file);
+}
