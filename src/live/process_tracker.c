@@ -130,8 +130,9 @@ static bool is_tracked(const struct process_tracker *tracker, pid_t pid)
 
 static bool add_process(struct process_tracker *tracker, pid_t pid)
 {
-    struct tracker_entry entry = {
-        .process = {pid, tracker->found_count}, .rank = NO_RANK, .found = monotonic_now()};
+    struct tracker_entry entry = {.process = {pid, .number = tracker->found_count},
+                                  .rank = NO_RANK,
+                                  .found = monotonic_now()};
     if (!procfs_state(pid, &entry.process.state))
         return false;
     look_at(tracker, &entry);

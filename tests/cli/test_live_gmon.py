@@ -47,7 +47,7 @@ class Launched(LiveCase):
 
     def test_a_kill_keeps_the_last_snapshot_and_ignores_an_old_file(self):
         run(self.acts, "first", 400, "count", 999, "sleep", 1, cwd=self.dir)
-        live = self.watch("first 200 count 500 linger signal 9", "--save", "kept/run")
+        live = self.watch("first 200 count 500 linger signal 9", "-m", "time", "--save", "kept/run")
         self.assertEqual((live.row("counted")["calls"], live.row("first")["calls"]), (500, 40))
         self.assertIn("without a gmon.out", live.note("truncated"))
         theirs = gprof(self.acts, self.dir / "kept/run/gmon.out")
@@ -129,7 +129,9 @@ class Launched(LiveCase):
 
     def test_the_cost_of_counting_is_not_blamed_on_libc(self):
         need_perf_events()
-        self.assertIn("the cost of -pg itself", self.watch("count 40000000").note("unsampled"))
+        self.assertIn(
+            "the cost of -pg itself", self.watch("count 40000000", "-m", "time").note("unsampled")
+        )
 
     def test_stacks_and_calls_share_their_functions(self):
         need_perf_events()

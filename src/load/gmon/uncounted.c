@@ -144,8 +144,9 @@ void gmon_mark_uncounted_calls(struct gmon_program *program)
     const bool reads_calls = has_uncalled_functions(&scan);
     ARRAY_EACH (function, profile->functions)
         if (function->module == program->module)
-            function->flags = (function->flags & ~(FUNCTION_CALLBACK | FUNCTION_CALLS_COUNTED)) |
-                              (reads_calls ? FUNCTION_CALLS_COUNTED : 0);
+            function->flags =
+                (function->flags & ~(uint32_t)(FUNCTION_CALLBACK | FUNCTION_CALLS_COUNTED)) |
+                (reads_calls ? FUNCTION_CALLS_COUNTED : 0);
     for (size_t i = 0; i < program->symbol_count; i++) {
         const function_id id = known_function(&scan, &program->symbols[i]);
         const bool has_code = id != NO_ID && read_code(&scan, &program->symbols[i]);

@@ -10,10 +10,10 @@
 
 enum { MOST = 100 };
 
-enum announcement code_announce(const struct loaded_object *object, uint64_t era)
+enum announcement code_announce(const struct loaded_object *object, uint64_t generation)
 {
     (void)object;
-    (void)era;
+    (void)generation;
     return ANNOUNCED_BEFORE;
 }
 
