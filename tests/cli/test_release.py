@@ -22,6 +22,11 @@ CORRECTIONS = [
         "Threads that do different jobs were given an imbalance.",
     ),
     (
+        r"(live-perf.proftui|runs.proftui|saved-perf.data) .*-m wall .*--by (line|module)",
+        r"/output/rows(: |/4/name: '\[unknown\]' became '\[not sampled\]')",
+        "Time with no sample shared the row of code whose line or module is unknown.",
+    ),
+    (
         r"^gmem-leaks.out",
         r"/output/(rows/\d+/recursive|\d+/9): .?[Tt]rue",
         "Different functions with no name were called recursive.",
