@@ -24,8 +24,8 @@ def record_tally(folder):
     return folder / "perf.data"
 
 
-def build_convoy(folder):
-    run("gcc", "-g", "-O0", "-D_GNU_SOURCE", "-pthread", CONVOY, "-o", folder / "convoy")
+def build_convoy(folder, *flags):
+    run("gcc", "-g", "-O0", *flags, "-D_GNU_SOURCE", "-pthread", CONVOY, "-o", folder / "convoy")
     return folder / "convoy"
 
 

@@ -60,6 +60,11 @@ class Waiting(ScreenCase):
         screen.expect(r"worker +\S*lll\S*ss", "l lock  s sleep.*: mixed", absent="spare")
         screen.press("Z").expect("spare")
 
+    def test_a_spare_thread_is_idle_however_little_the_convoy_runs(self):
+        convoy = build_convoy(self.dir, "-DCHECKED_BYTES=1")
+        screen = self.open("--", convoy)
+        screen.expect("finished", r"^▌.*\[waiting: lock\]", absent="stand_by")
+
     def test_live_the_header_names_the_sampler(self):
         screen = self.open("--sampler", "timer", "--", self.convoy)
         screen.expect("finished", "by timer", r"^▌.*\[waiting: lock\]")

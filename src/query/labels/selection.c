@@ -110,6 +110,7 @@ static void leave_out_idle_threads(struct selection *selection)
         if (selection->thread_passes[id] && !thread_never_ran(thread, lives[id].whole) &&
             !has_no_work(lives[id])) {
             workers[thread_run(profile, id)].running += lives[id].running;
+            workers[thread_run(profile, id)].locked_out += lives[id].locked_out;
             workers[thread_run(profile, id)].whole += lives[id].whole;
         }
     }
@@ -117,10 +118,13 @@ static void leave_out_idle_threads(struct selection *selection)
         const struct life life = lives[id], others = workers[thread_run(profile, id)];
         const struct thread *thread = &profile->threads.items[id];
         const uint64_t members = MAXIMUM(thread->merged, 1), each = life.whole / members;
+        /* Threads that take turns at a lock are at work, however little they run. */
+        const bool are_others_at_work =
+            others.running >= each / 50 || others.locked_out >= each / 2;
         /* A thread that never gets its lock is no bystander. */
         const bool is_idle =
             has_no_work(life) || (thread_never_ran(thread, life.whole) &&
-                                  life.locked_out <= life.whole / 2 && others.running >= each / 50);
+                                  life.locked_out <= life.whole / 2 && are_others_at_work);
         if (selection->thread_passes[id] && is_idle && others.whole >= each / 2 &&
             !is_a_step(thread, each, longest_lives[thread_run(profile, id)])) {
             selection->thread_passes[id] = false;

@@ -2,6 +2,10 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#ifndef CHECKED_BYTES
+#define CHECKED_BYTES 2000000
+#endif
+
 enum { WORKERS = 3, ROUNDS = 6, NAP_MICROSECONDS = 60000 };
 
 static pthread_mutex_t journal = PTHREAD_MUTEX_INITIALIZER;
@@ -9,7 +13,7 @@ static volatile long sum;
 
 static void checksum(void)
 {
-    for (long i = 0; i < 2000000; i++)
+    for (long i = 0; i < CHECKED_BYTES; i++)
         sum += i;
 }
 
