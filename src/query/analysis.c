@@ -17,6 +17,16 @@ static void measure_paths(struct analysis *analysis)
         analysis->costs[label].total = analysis->costs[label].total_samples = UNKNOWN;
 }
 
+static void measure_sum(struct analysis *analysis)
+{
+    bool *mask = lens_stack_mask(&analysis->lens);
+    EACH_SELECTED_ROW (row, &analysis->lens.selection)
+        if (!mask || mask[row->stack])
+            add_weight(&analysis->sum, selection_weigh(&analysis->lens.selection, row));
+    free(mask);
+    analysis->has_callers = true;
+}
+
 static void add_to_group(struct analysis *analysis, frame_id frame, struct weight weight)
 {
     const struct lens *lens = &analysis->lens;
@@ -65,7 +75,8 @@ static void measure_graph(struct analysis *analysis)
         measure_groups(analysis);
 }
 
-static struct analysis *build(struct catalog *catalog, metric_id metric, const struct scope *scope)
+static struct analysis *build(struct catalog *catalog, metric_id metric, const struct scope *scope,
+                              bool sum_suffices)
 {
     struct analysis *analysis = allocate_zeroed(1, sizeof *analysis);
     static _Thread_local uint64_t built;
@@ -76,23 +87,42 @@ static struct analysis *build(struct catalog *catalog, metric_id metric, const s
     analysis->label_count = catalog_label_count(catalog);
     analysis->costs = allocate_zeroed(analysis->label_count, sizeof *analysis->costs);
     analysis->present = allocate_zeroed(analysis->label_count, sizeof *analysis->present);
-    (analysis->has_stacks ? measure_paths : measure_graph)(analysis);
+    /* Only the paths tell whether there are callers after all, and whose calls are hidden. */
+    const struct metric *measured = &analysis->lens.selection.metric;
+    analysis->is_only_sum = sum_suffices && analysis->has_stacks &&
+                            !catalog->profile->metrics.items[measured->source].lacks_callers &&
+                            (measured->tally != TALLY_CALLS || !scope->rule_count);
+    (analysis->is_only_sum  ? measure_sum
+     : analysis->has_stacks ? measure_paths
+                            : measure_graph)(analysis);
     analysis->was_cancelled = is_cancelled();
     return analysis;
 }
 
-struct analysis *analyse(struct analyses *analyses, metric_id metric, const struct scope *scope)
+static struct analysis *find_or_build(struct analyses *analyses, metric_id metric,
+                                      const struct scope *scope, bool sum_suffices)
 {
     ARRAY_EACH (entry, analyses->list) {
         struct analysis *found = *entry;
-        if (found->lens.metric_id == metric && scope_equal(&found->scope, scope)) {
+        if (found->lens.metric_id == metric && scope_equal(&found->scope, scope) &&
+            (sum_suffices || !found->is_only_sum)) {
             memmove(entry, entry + 1,
                     (size_t)(&ARRAY_LAST(analyses->list) - entry) * sizeof *entry);
             return ARRAY_LAST(analyses->list) = found;
         }
     }
-    ARRAY_PUSH(analyses->list, build(analyses->catalog, metric, scope));
+    ARRAY_PUSH(analyses->list, build(analyses->catalog, metric, scope, sum_suffices));
     return ARRAY_LAST(analyses->list);
+}
+
+struct analysis *analyse(struct analyses *analyses, metric_id metric, const struct scope *scope)
+{
+    return find_or_build(analyses, metric, scope, false);
+}
+
+struct analysis *analyse_sum(struct analyses *analyses, metric_id metric, const struct scope *scope)
+{
+    return find_or_build(analyses, metric, scope, true);
 }
 
 void analyses_trim(struct analyses *analyses, size_t kept)

@@ -11,8 +11,9 @@ struct analysis {
     struct lens lens;
     bool has_stacks, was_cancelled;
     bool has_callers;
-    struct paths paths; /* with stacks */
-    struct graph graph; /* without */
+    bool is_only_sum;            /* so it has no paths, and no label has a cost */
+    struct paths paths;          /* with stacks */
+    struct graph graph;          /* without */
     struct graph_bounds *bounds; /* NULL until asked for */
 
     struct weight sum;
@@ -37,6 +38,9 @@ enum { KEPT_ANALYSES = 3 };
  * to use but its figures are wrong. */
 RETURNS_MEMORY struct analysis *analyse(struct analyses *analyses, metric_id metric,
                                         const struct scope *scope);
+/* The same for a view that reads only the lens and the sum, which is far quicker. */
+RETURNS_MEMORY struct analysis *analyse_sum(struct analyses *analyses, metric_id metric,
+                                            const struct scope *scope);
 /* Frees those that were cancelled, and all but the latest `kept`. */
 void analyses_trim(struct analyses *analyses, size_t kept);
 

@@ -74,6 +74,16 @@ static void update(struct query_cache *current, struct query_cache *base)
     base->is_valid = current->has_valid_base = true;
 }
 
+/* The Timeline, and the chart above it. */
+static bool needs_only_sum(const struct request *request)
+{
+    const bool is_bare_chart = request->view == VIEW_DETAIL && request->detail.is_zoomed &&
+                               !request->subject && !request->subject_name &&
+                               !request->detail.with_neighbours;
+    return (request->view == VIEW_TIMELINE || is_bare_chart) && !request->scope.own &&
+           !request->gate.is_on;
+}
+
 static void measure(struct query *query)
 {
     const struct view_traits *view = query->answer->view;
@@ -89,7 +99,8 @@ static void measure(struct query *query)
         query->answer->by = scope->by;
     /* Folding a;b;a;c leaves a;c, which is a simpler tree but would take b's total from it. */
     scope->fold_recursion &= view->rows == ROWS_BRANCHES;
-    query->sides[CURRENT] = analyse(query->analyses, query->metric, scope);
+    query->sides[CURRENT] = (needs_only_sum(query->request) ? analyse_sum : analyse)(
+        query->analyses, query->metric, scope);
     if (query->base_metric != NO_ID) {
         query->sides[BASE] = analyse(query->base_analyses, query->base_metric, scope);
     } else if (query->request->compare && scope->moments.least) {
