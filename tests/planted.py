@@ -73,12 +73,12 @@ def build_phases(folder, *flags, name="phases"):
     return folder / name
 
 
-def script(samples):
-    """`perf script` text from (thread name, tid, seconds, "outer;inner"), at 10 ms a sample."""
+def script(samples, period=10**7):
+    """`perf script` text from (thread name, tid, seconds, "outer;inner"). `period` is in ns."""
     blocks = []
     for name, tid, seconds, stack in sorted(samples, key=lambda sample: sample[2]):
         frames = "".join(f"\t    1000 {frame} (/bin/app)\n" for frame in stack.split(";")[::-1])
-        blocks.append(f"{name} 100/{tid} {50 + seconds:.6f}: 10000000 cpu-clock:\n{frames}\n")
+        blocks.append(f"{name} 100/{tid} {50 + seconds:.6f}: {period} cpu-clock:\n{frames}\n")
     return "".join(blocks)
 
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/cancel.h"
+#include "base/text.h"
 
 /* How often a healthy thread may show a stall in one of its functions. */
 #define FALSE_ALARMS 0.001
@@ -20,6 +21,7 @@ struct stay {
     uint64_t own;                     /* running or waiting, but not queued for a processor */
     uint64_t longest_wait, last_wait; /* without waking */
     uint32_t function;                /* its place among the thread's */
+    series_id series;                 /* the same for all of a thread's */
 };
 
 /* What one thread did in one function. */
@@ -40,15 +42,32 @@ struct wait_site {
     uint64_t waits, time;
 };
 
+struct thread_track {
+    struct track track;
+    int64_t pid;
+    bool is_brief;
+};
+
+/* Threads that are judged as one. "The thread" below is all of them. */
+struct peers {
+    const struct thread_track *items;
+    size_t count;
+};
+
 struct stall_finder {
     const struct profile *profile;
     const struct tracks *tracks;
+    uint64_t longest_gap;        /* between spans, that is not taken for a wait for work */
+    series_id series;            /* of the track in hand */
+    function_id entered_from;    /* the last span's innermost outside the kernel */
+    bool has_many_threads;       /* in hand, each too brief to be a phase */
     uint32_t *place_of_function; /* from 1, for the thread in hand */
     ARRAY(struct function_stays) functions;
     ARRAY(uint32_t) open, next_open;
     ARRAY(struct stay) long_stays;
-    struct idmap usual_waits; /* by stack */
-    uint64_t life;            /* less the time that it was queued for a processor */
+    struct idmap usual_waits;  /* by stack */
+    uint64_t life;             /* less the time that it was queued for a processor */
+    uint64_t idle_time, wakes; /* of its waits for work */
 };
 
 static uint64_t own_time(const struct span *span)
@@ -58,39 +77,60 @@ static uint64_t own_time(const struct span *span)
 
 /* ---- The usual waits ---- */
 
-static void find_usual_waits(struct stall_finder *finder, struct track track)
+typedef ARRAY(struct wait_site) wait_sites;
+
+static wait_sites find_wait_sites(const struct profile *profile, struct peers peers)
 {
-    ARRAY(struct wait_site) sites = {0};
+    wait_sites sites = {0};
+    ARRAY_RESERVE(sites, MANY);
     struct idmap places = {0};
-    ARRAY_EACH (span, track) {
-        if (span->kind != SPAN_WAIT)
-            continue;
-        if (idmap_get(&places, span->stack) == NO_ID) {
-            idmap_put(&places, span->stack, (uint32_t)sites.count);
-            ARRAY_PUSH(sites,
-                       (struct wait_site){
-                           span->stack,
-                           .state = finder->profile->samples.series.items[span->series].state});
+    ARRAY_EACH (peer, peers) {
+        ARRAY_EACH (span, peer->track) {
+            if (span->kind != SPAN_WAIT)
+                continue;
+            if (idmap_get(&places, span->stack) == NO_ID) {
+                idmap_put(&places, span->stack, (uint32_t)sites.count);
+                ARRAY_PUSH(sites, (struct wait_site){
+                                      span->stack,
+                                      .state = profile->samples.series.items[span->series].state});
+            }
+            struct wait_site *site = &sites.items[idmap_get(&places, span->stack)];
+            site->waits += span->waits;
+            site->time += span->to - span->from;
         }
-        struct wait_site *site = &sites.items[idmap_get(&places, span->stack)];
-        site->waits += span->waits;
-        site->time += span->to - span->from;
     }
+    idmap_free(&places);
+    return sites;
+}
+
+static void find_usual_waits(struct stall_finder *finder, struct peers peers)
+{
+    wait_sites sites = find_wait_sites(finder->profile, peers);
+    uint64_t waits = 0, time = 0;
+    ARRAY_EACH (site, sites) {
+        waits += site->waits;
+        time += site->time;
+    }
+    /* Such as an allocator's helper, which waits to be needed in more than one place. */
+    const bool is_dormant = waits < MANY && time >= finder->life - finder->life / 100;
     const struct wait_site *commonest = NULL;
+    bool has_main_wait = false;
     ARRAY_EACH (site, sites) {
         if (site->state == WAITING_LOCK || site->state == WAITING_DISK)
             continue;
+        const bool is_most_of_life = site->time > finder->life / 2;
         /* Without a stack, a wait cannot be told from the wait for work. */
-        if (site->state == WAITING_POLL || site->time > finder->life / 2 ||
+        if (site->state == WAITING_POLL || is_most_of_life ||
+            (is_dormant && site->state == WAITING_CONDITION) ||
             finder->profile->stacks.nodes.items[site->stack].parent == STACK_ROOT)
             idmap_put(&finder->usual_waits, site->stack, 0);
+        has_main_wait |= is_most_of_life && site->waits >= MANY;
         commonest = site->waits >= MANY && (!commonest || site->waits > commonest->waits)
                         ? site
                         : commonest;
     }
-    if (commonest)
+    if (commonest && !has_main_wait)
         idmap_put(&finder->usual_waits, commonest->stack, 0);
-    idmap_free(&places);
     ARRAY_FREE(sites);
 }
 
@@ -113,6 +153,11 @@ static void end_stay(struct stall_finder *finder, struct function_stays *functio
     function->open.to = 0;
 }
 
+static function_id function_at(const struct profile *profile, stack_id stack)
+{
+    return profile->frames.items[profile->stacks.nodes.items[stack].frame].function;
+}
+
 static uint32_t place_of(struct stall_finder *finder, function_id id)
 {
     if (!finder->place_of_function[id]) {
@@ -122,6 +167,17 @@ static uint32_t place_of(struct stall_finder *finder, function_id id)
     return finder->place_of_function[id] - 1;
 }
 
+/* The innermost frame that is not the kernel's. */
+static stack_id kernels_caller(const struct profile *profile, stack_id stack)
+{
+    for (; stack != STACK_ROOT; stack = profile->stacks.nodes.items[stack].parent) {
+        const struct function *function = &profile->functions.items[function_at(profile, stack)];
+        if (!starts_with(profile->modules.items[function->module].name, "[kernel"))
+            break;
+    }
+    return stack;
+}
+
 /* With no `span`, it ends them all. */
 static void extend_stays(struct stall_finder *finder, const struct span *span, size_t number)
 {
@@ -129,20 +185,25 @@ static void extend_stays(struct stall_finder *finder, const struct span *span, s
     finder->next_open.count = 0;
     /* Only an exact call is known to be a new one: a wait's callers may have stayed. */
     bool is_new = span && span->kind == SPAN_CALL && span->continued != NO_ID;
+    /* All system calls share the kernel's outer functions. */
+    const stack_id caller = span ? kernels_caller(profile, span->stack) : STACK_ROOT;
+    const function_id entered_from = caller == STACK_ROOT ? NO_ID : function_at(profile, caller);
+    bool is_new_entry = entered_from != finder->entered_from;
+    finder->entered_from = entered_from;
     for (stack_id stack = span ? span->stack : STACK_ROOT; stack != STACK_ROOT;
          stack = profile->stacks.nodes.items[stack].parent) {
-        const uint32_t place = place_of(
-            finder, profile->frames.items[profile->stacks.nodes.items[stack].frame].function);
+        const uint32_t place = place_of(finder, function_at(profile, stack));
         struct function_stays *function = &finder->functions.items[place];
         is_new &= stack != span->continued;
+        is_new_entry &= stack != caller;
         if (function->seen == number)
             continue;
         function->seen = number;
-        if (is_new && function->open.to)
+        if ((is_new || is_new_entry) && function->open.to)
             end_stay(finder, function);
         struct stay *stay = &function->open;
         if (!stay->to)
-            *stay = (struct stay){span->from, .function = place};
+            *stay = (struct stay){span->from, .function = place, .series = finder->series};
         stay->to = span->to;
         stay->own += own_time(span);
         stay->last_wait = span->kind == SPAN_SAMPLE || span->waits > 1
@@ -163,28 +224,39 @@ static void mark_event_loop(struct stall_finder *finder, stack_id stack)
 {
     const struct profile *profile = finder->profile;
     for (; stack != STACK_ROOT; stack = profile->stacks.nodes.items[stack].parent) {
-        const uint32_t place = place_of(
-            finder, profile->frames.items[profile->stacks.nodes.items[stack].frame].function);
+        const uint32_t place = place_of(finder, function_at(profile, stack));
         finder->functions.items[place].waits_for_work = true;
     }
 }
 
-static void find_stays(struct stall_finder *finder, struct track track, bool gaps_may_be_waits)
+/* The time before the span in which the thread may have waited unseen. */
+static uint64_t unseen_wait(const struct stall_finder *finder, struct track track,
+                            const struct span *span)
+{
+    const uint64_t gap = span > track.items ? span->from - span[-1].to : 0;
+    return gap > finder->longest_gap ? gap : 0;
+}
+
+static void find_stays(struct stall_finder *finder, struct peers peers)
 {
     size_t number = 0;
-    uint64_t end = 0;
-    ARRAY_EACH (span, track) {
-        const bool is_usual =
-            span->kind == SPAN_WAIT && idmap_get(&finder->usual_waits, span->stack) != NO_ID;
-        if (is_usual)
-            mark_event_loop(finder, span->stack);
-        if (is_usual || (gaps_may_be_waits && span->from > end + finder->tracks->longest_gap))
-            extend_stays(finder, NULL, ++number);
-        if (!is_usual && span->kind != SPAN_DIFFUSE)
-            extend_stays(finder, span, ++number);
-        end = span->to;
+    ARRAY_EACH (peer, peers) {
+        finder->series = peer->track.items->series;
+        ARRAY_EACH (span, peer->track) {
+            const uint64_t gap = unseen_wait(finder, peer->track, span);
+            const bool is_usual =
+                span->kind == SPAN_WAIT && idmap_get(&finder->usual_waits, span->stack) != NO_ID;
+            finder->idle_time += gap + (is_usual ? own_time(span) : 0);
+            finder->wakes += is_usual ? span->waits : gap > 0;
+            if (is_usual)
+                mark_event_loop(finder, span->stack);
+            if (is_usual || gap)
+                extend_stays(finder, NULL, ++number);
+            if (!is_usual && span->kind != SPAN_DIFFUSE)
+                extend_stays(finder, span, ++number);
+        }
+        extend_stays(finder, NULL, ++number);
     }
-    extend_stays(finder, NULL, ++number);
 }
 
 /* ---- Judging them ---- */
@@ -195,7 +267,7 @@ static double chance_to_go_on(const struct stall_finder *finder,
                               const struct function_stays *function, const struct stay *stay,
                               double *stays)
 {
-    enum { ORDINARY_CLASSES = 3 }; /* beyond the median's */
+    enum { ORDINARY_CLASSES = 3 /* beyond the median's */, WAKES_PER_REQUEST = 4 };
     uint32_t count = 0, below = 0;
     for (unsigned class = 0; class < LENGTH_CLASSES; class ++)
         count += function->counts[class];
@@ -205,8 +277,12 @@ static double chance_to_go_on(const struct stall_finder *finder,
     const double period = (double)finder->tracks->period;
     const double share = (double)(function->time - stay->own) /
                          (double)MAXIMUM(finder->life - MINIMUM(finder->life, stay->own), 1);
-    const bool are_long_and_rare =
-        finder->tracks->period << median >= SHORTEST_STALL / 2 && share < LEAST_ROUTINE_SHARE;
+    const bool is_what_it_wakes_for =
+        (uint64_t)count * WAKES_PER_REQUEST >= finder->wakes &&
+        (double)(function->time - stay->own) >=
+            (double)(finder->life - MINIMUM(finder->life, finder->idle_time)) * LEAST_ROUTINE_SHARE;
+    const bool are_long_and_rare = finder->tracks->period << median >= SHORTEST_STALL / 2 &&
+                                   share < LEAST_ROUTINE_SHARE && !is_what_it_wakes_for;
     *stays = count;
     if (count < MANY || are_long_and_rare) {
         *stays = (double)finder->life / period;
@@ -236,8 +312,9 @@ static bool is_stall(const struct stall_finder *finder, const struct stay *stay,
      * outline. */
     const bool is_one_wait =
         !finder->tracks->is_exact && stay->longest_wait >= stay->own - stay->own / 5;
-    if (!is_one_wait && ((double)stay->own > (double)finder->life * LARGEST_STALL_SHARE ||
-                         periods < LEAST_SAMPLES - 0.5))
+    const bool is_phase =
+        !finder->has_many_threads && (double)stay->own > (double)finder->life * LARGEST_STALL_SHARE;
+    if (!is_one_wait && (is_phase || periods < LEAST_SAMPLES - 0.5))
         return false;
     /* A long stay in the loop that waits for work shows only that work kept coming. */
     if (!is_one_wait && function->waits_for_work)
@@ -247,20 +324,21 @@ static bool is_stall(const struct stall_finder *finder, const struct stay *stay,
     if (chance > 0.999 || (chance >= 0.5 && function->time - stay->own > finder->life / 2 &&
                            stays * period >= (double)finder->life))
         return false;
-    *slack = MINIMUM((uint64_t)(period * (2 + 3 / -log(MAXIMUM(chance, 1e-9)))), stay->own / 2);
+    *slack = MINIMUM((uint64_t)(period * 2 * (1 + 3 / -log(MAXIMUM(chance, 1e-9)))), stay->own / 2);
     return stays * pow(chance, periods - 1) < FALSE_ALARMS;
 }
 
 static int outermost_first(const void *left, const void *right)
 {
     const struct stay *a = left, *b = right;
-    return a->from != b->from ? COMPARE(a->from, b->from)
-           : a->to != b->to   ? COMPARE(b->to, a->to)
-                              : COMPARE(a->function, b->function);
+    return a->series != b->series ? COMPARE(a->series, b->series)
+           : a->from != b->from   ? COMPARE(a->from, b->from)
+           : a->to != b->to       ? COMPARE(b->to, a->to)
+                                  : COMPARE(a->function, b->function);
 }
 
 /* A stall is a stay in each of its callers too. The rarest function gives its ends best. */
-static void choose_stalls(struct stall_finder *finder, series_id series, moment_list *stalls)
+static void choose_stalls(struct stall_finder *finder, moment_list *stalls)
 {
     ARRAY_SORT(finder->long_stays, outermost_first);
     uint64_t end = 0, least_own = 0, rarest = 0, slack;
@@ -268,13 +346,13 @@ static void choose_stalls(struct stall_finder *finder, series_id series, moment_
         if (!is_stall(finder, stay, &slack))
             continue;
         const uint64_t time = finder->functions.items[stay->function].time;
-        if (stay->from >= end) {
-            ARRAY_PUSH(*stalls, (struct moment){stay->from, stay->to, series});
+        if (stay->from >= end || stay->series != ARRAY_LAST(*stalls).series) {
+            ARRAY_PUSH(*stalls, (struct moment){stay->from, stay->to, stay->series});
             end = stay->to;
             least_own = stay->own - slack;
             rarest = time;
         } else if (stay->own >= least_own && time < rarest) {
-            ARRAY_LAST(*stalls) = (struct moment){stay->from, stay->to, series};
+            ARRAY_LAST(*stalls) = (struct moment){stay->from, stay->to, stay->series};
             rarest = time;
         }
     }
@@ -313,40 +391,80 @@ static void add_old_stalls(const struct profile *profile, const struct trace *tr
     }
 }
 
-static uint64_t life_of(const struct tracks *tracks, struct track track, bool gaps_may_be_waits)
+static void judge_peers(struct stall_finder *finder, struct peers peers, moment_list *stalls)
 {
-    uint64_t life = 0;
-    ARRAY_EACH (span, track) {
-        const uint64_t gap = span > track.items ? span->from - span[-1].to : 0;
-        life += span->kind == SPAN_DIFFUSE ? 0 : own_time(span);
-        life += gaps_may_be_waits && gap > tracks->longest_gap ? gap : 0;
+    finder->has_many_threads = peers.count > 1;
+    finder->life = finder->idle_time = finder->wakes = 0;
+    ARRAY_EACH (peer, peers)
+        ARRAY_EACH (span, peer->track)
+            finder->life += (span->kind == SPAN_DIFFUSE ? 0 : own_time(span)) +
+                            unseen_wait(finder, peer->track, span);
+    if (finder->life < SHORTEST_STALL)
+        return;
+    find_usual_waits(finder, peers);
+    find_stays(finder, peers);
+    choose_stalls(finder, stalls);
+    ARRAY_EACH (function, finder->functions)
+        finder->place_of_function[function->id] = 0;
+    finder->functions.count = finder->long_stays.count = 0;
+    idmap_free(&finder->usual_waits);
+}
+
+static int brief_first_by_process(const void *left, const void *right)
+{
+    const struct thread_track *a = left, *b = right;
+    return a->is_brief != b->is_brief ? COMPARE(b->is_brief, a->is_brief)
+           : a->pid != b->pid         ? COMPARE(a->pid, b->pid)
+                                      : COMPARE(a->track.items->series, b->track.items->series);
+}
+
+/* A thread that lives for one request has no ordinary stays of its own, so a process's brief
+ * threads are judged together if there are many. */
+static void judge_threads(struct stall_finder *finder, uint64_t from, moment_list *stalls)
+{
+    const struct samples *samples = &finder->profile->samples;
+    const double length = (double)(samples->last_time - MAXIMUM(samples->first_time, from));
+    ARRAY(struct thread_track) threads = {0};
+    for (thread_id thread = 0; thread < finder->tracks->thread_count; thread++) {
+        const struct track track = track_between(finder->tracks, thread, from, NO_TIME);
+        if (track.count)
+            ARRAY_PUSH(threads,
+                       (struct thread_track){track, finder->profile->threads.items[thread].pid,
+                                             (double)(ARRAY_LAST(track).to - track.items->from) <
+                                                 length * LARGEST_STALL_SHARE});
     }
-    return life;
+    ARRAY_SORT(threads, brief_first_by_process);
+    for (size_t i = 0; i < threads.count && !is_cancelled();) {
+        struct peers peers = {&threads.items[i], 1};
+        while (i + peers.count < threads.count && peers.items[peers.count].is_brief &&
+               peers.items[peers.count].pid == peers.items->pid)
+            peers.count++;
+        peers.count = peers.count >= MANY ? peers.count : 1;
+        judge_peers(finder, peers, stalls);
+        i += peers.count;
+    }
+    ARRAY_FREE(threads);
+}
+
+/* Where waits were not recorded, a short gap may as well be another program's turn on the
+ * processor. */
+static uint64_t longest_gap_in_a_stay(const struct profile *profile, const struct tracks *tracks)
+{
+    return tracks->is_exact ? 0
+           : profile_find_metric(profile, MEASURE_WALL) == NO_ID
+               ? MAXIMUM(tracks->longest_gap, SHORTEST_STALL)
+               : UINT64_MAX;
 }
 
 moment_list find_stalls(const struct profile *profile, const struct trace *trace,
                         const struct tracks *tracks)
 {
-    struct stall_finder finder = {profile, tracks,
+    struct stall_finder finder = {profile, tracks, longest_gap_in_a_stay(profile, tracks),
                                   .place_of_function =
                                       allocate_zeroed(profile->functions.count, sizeof(uint32_t))};
-    ARRAY_RESERVE(finder.functions, MANY);
-    const bool gaps_may_be_waits =
-        tracks->is_exact || profile_find_metric(profile, MEASURE_WALL) == NO_ID;
     moment_list stalls = {0};
-    for (thread_id thread = 0; thread < tracks->thread_count && !is_cancelled(); thread++) {
-        const struct track track = track_between(tracks, thread, trace->whole_from, NO_TIME);
-        if (!track.count ||
-            (finder.life = life_of(tracks, track, gaps_may_be_waits)) < SHORTEST_STALL)
-            continue;
-        find_usual_waits(&finder, track);
-        find_stays(&finder, track, gaps_may_be_waits);
-        choose_stalls(&finder, track.items->series, &stalls);
-        ARRAY_EACH (function, finder.functions)
-            finder.place_of_function[function->id] = 0;
-        finder.functions.count = finder.long_stays.count = 0;
-        idmap_free(&finder.usual_waits);
-    }
+    ARRAY_RESERVE(finder.functions, MANY);
+    judge_threads(&finder, trace->whole_from, &stalls);
     add_old_stalls(profile, trace, &stalls);
     sort_moments(&stalls);
     free(finder.place_of_function);

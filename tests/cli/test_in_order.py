@@ -65,6 +65,36 @@ class Planted(LiveCase):
         self.assert_found(planted, 0.004)
 
 
+class Designs(LiveCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.servers = cls.build("servers", "-O1", "-pthread", source="servers.c")
+
+    def stalls(self, design):
+        """The rows that are not of starting up, and what was planted."""
+        need_perf_events()
+        command = "sh", "-c", 'exec "$@" > own', "sh", self.servers, design
+        rows = self.report("--", *command, view="slowest")["rows"]
+        names = {"rehash", "render", "ask_backend", "doze"}
+        rows = [row for row in rows if names.intersection(row["stack"])]
+        return rows, lengths_of((self.dir / "own").read_text())
+
+    def assert_found(self, design):
+        rows, ((length, name),) = self.stalls(design)
+        self.assertEqual([row["name"] for row in rows[:1]], [name])
+        self.assertAlmostEqual(rows[0]["duration"], length, delta=length / 10)
+
+    def test_a_thread_for_each_request(self):
+        self.assert_found("spawning")
+
+    def test_a_backend_that_is_asked_more_often_than_work_comes(self):
+        self.assert_found("backend")
+
+    def test_a_dormant_helper_has_no_stalls(self):
+        self.assertEqual(self.stalls("dormant"), ([], []))
+
+
 class Redis(LiveCase):
     def ask(self, *words):
         return run("redis-cli", "-s", self.dir / "socket", "--json", *words, check=False).stdout
@@ -142,6 +172,44 @@ class FromText(Case):
             stacks = ("main;hot" if dice.random() < share else "main;cold" for _ in range(20000))
             text = script([("app", 1, n / 100, stack) for n, stack in enumerate(stacks)])
             self.assertEqual(self.stalls(self.write("hot.txt", text)), [], share)
+
+    def test_a_row_is_named_for_the_function_that_has_most_of_it(self):
+        stacks = [f"main;serve;{step}" for step in ("parse", "reply")] * 1000
+        stacks[500:520] = [f"main;serve;rehash;{step}" for step in "aabcd" * 4]
+        text = script([("app", 1, n / 100, stack) for n, stack in enumerate(stacks)])
+        self.assertEqual(self.stalls(self.write("spread.txt", text)), [("rehash", 0.2, 5)])
+
+    def test_a_stall_goes_on_while_another_program_has_the_processor(self):
+        """Both get 4 ms in turn, and `rehash` takes 25 of the turns."""
+        times = [turn * 0.008 + n * 0.001 for turn in range(500) for n in range(4)]
+        stacks = ["main;parse", "main;reply"] * 1000
+        stacks[500:600] = ["main;rehash"] * 100
+        text = script([("app", 1, *sample) for sample in zip(times, stacks)], period=10**6)
+        self.assertEqual(self.stalls(self.write("shared.txt", text)), [("rehash", 0.2, 1)])
+
+    def test_requests_that_all_take_as_long_are_no_stalls(self):
+        """Each takes 15 ms of every 400, but for one that takes 300."""
+        lengths = [15] * 50
+        for slow in [], [("render", 0.3, 10)]:
+            lengths[25] = 300 if slow else 15
+            times = [n * 0.4 + k / 1000 for n, length in enumerate(lengths) for k in range(length)]
+            stacks = (
+                "main;parse" if round(time * 1000) % 400 < 2 else "main;render" for time in times
+            )
+            text = script([("app", 1, *sample) for sample in zip(times, stacks)], period=10**6)
+            self.assertEqual(self.stalls(self.write("steady.txt", text)), slow)
+
+    def test_a_run_of_different_system_calls_is_no_stall(self):
+        stacks = [
+            "main;parse",
+            "main;read;do_syscall_64",
+            "main;reply",
+            "main;write;do_syscall_64",
+        ] * 500
+        stacks[500:560] = ["main;read;do_syscall_64", "main;write;do_syscall_64"] * 30
+        text = script([("app", 1, n / 100, stack) for n, stack in enumerate(stacks)])
+        text = text.replace("do_syscall_64 (/bin/app)", "do_syscall_64 ([kernel.kallsyms])")
+        self.assertEqual(self.stalls(self.write("calls.txt", text)), [])
 
     def test_the_timeline_is_in_order(self):
         report = self.report(self.file, "--time", "19.95-20.3", "-t", "server", view="timeline")

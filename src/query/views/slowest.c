@@ -32,34 +32,53 @@ static struct track track_of(const struct query *query, struct moment moment)
                          moment.from, moment.to);
 }
 
+/* A chain of functions, whichever of their lines made the calls. */
+struct chain {
+    stack_id stack; /* one that has it */
+    uint32_t depth;
+    uint64_t time, own_time;
+};
+
 stack_id costliest_stack(const struct query *query, struct moment moment)
 {
     enum { MOST_SPANS = 512 };
     const struct profile *profile = query->catalog->profile;
+    const struct stack *nodes = profile->stacks.nodes.items;
     const struct track track = track_of(query, moment);
     struct idmap places = {0};
-    ARRAY(uint64_t) times = {0};
-    stack_id best = STACK_ROOT;
-    uint64_t most = 0;
+    ARRAY(struct chain) chains = {0};
+    ARRAY(stack_id) path = {0};
+    uint64_t whole = 0;
     for (size_t i = 0; i < track.count; i += track.count / MOST_SPANS + 1) {
         const struct span *span = &track.items[i];
+        if (span->kind == SPAN_DIFFUSE)
+            continue;
+        const uint64_t time = span_overlap(span, moment.from, moment.to);
+        whole += time;
+        for (stack_id at = span->stack; at != STACK_ROOT; at = nodes[at].parent)
+            ARRAY_PUSH(path, at);
         uint64_t functions = 0;
-        for (stack_id at = span->stack; at != STACK_ROOT;
-             at = profile->stacks.nodes.items[at].parent)
-            functions = hash_pair(
-                functions, profile->frames.items[profile->stacks.nodes.items[at].frame].function);
-        if (idmap_get(&places, functions) == NO_ID) {
-            idmap_put(&places, functions, (uint32_t)times.count);
-            ARRAY_PUSH(times, 0);
+        for (uint32_t depth = 0; path.count; depth++) {
+            const stack_id at = path.items[--path.count];
+            functions = hash_pair(functions, profile->frames.items[nodes[at].frame].function + 1);
+            if (idmap_get(&places, functions) == NO_ID) {
+                idmap_put(&places, functions, (uint32_t)chains.count);
+                ARRAY_PUSH(chains, (struct chain){at, .depth = depth});
+            }
+            struct chain *chain = &chains.items[idmap_get(&places, functions)];
+            chain->time += time;
+            chain->own_time += path.count ? 0 : time;
         }
-        uint64_t *time = &times.items[idmap_get(&places, functions)];
-        *time += span->kind == SPAN_DIFFUSE ? 0 : span_overlap(span, moment.from, moment.to);
-        best = *time > most ? span->stack : best;
-        most = MAXIMUM(most, *time);
+    }
+    struct chain deepest = {STACK_ROOT}, commonest = {STACK_ROOT};
+    ARRAY_EACH (chain, chains) {
+        deepest = chain->time > whole / 2 && chain->depth >= deepest.depth ? *chain : deepest;
+        commonest = chain->own_time > commonest.own_time ? *chain : commonest;
     }
     idmap_free(&places);
-    ARRAY_FREE(times);
-    return best;
+    ARRAY_FREE(chains);
+    ARRAY_FREE(path);
+    return deepest.stack != STACK_ROOT ? deepest.stack : commonest.stack;
 }
 
 struct timed_row *add_times(struct query *query, struct row *row, thread_id thread, uint64_t from,
