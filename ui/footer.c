@@ -77,15 +77,15 @@ static void draw_note(struct app *app, struct pen pen, const struct notes *notes
     add_button(app, (struct area){pen.x, pen.y, pen_room(&pen), 1}, press_note, VIEW_INFO);
     const struct note *note = &notes->list.items[0];
     const bool is_mild = note->share <= MILD_SHARE;
-    char *more = notes->list.count > 1
-                     ? format_string("  +%zu  %s explains", notes->list.count - 1, key_of("info"))
-                     : format_string("  %s explains", key_of("info"));
+    char *more = notes->list.count > 1 ? format_string("  +%zu  %s explains", notes->list.count - 1,
+                                                       key_of_tab(app, VIEW_INFO))
+                                       : format_string("  %s explains", key_of_tab(app, VIEW_INFO));
     pen_write(&pen, is_mild ? STYLE_FAINT : STYLE_WARNING, "! ");
     char *sentence = copy_string_n(note->text, first_sentence_length(note->text));
     if (text_width(sentence) + text_width(more) < pen_room(&pen))
         pen_write_last(&pen, STYLE_FAINT, more);
     else
-        pen_write_last(&pen, STYLE_FAINT, key_of("info"));
+        pen_write_last(&pen, STYLE_FAINT, key_of_tab(app, VIEW_INFO));
     pen.end--;
     const bool fits_whole = text_width(note->text) <= pen_room(&pen);
     pen_write_cut(&pen, is_mild ? STYLE_FAINT : STYLE_WARNING, fits_whole ? note->text : sentence);

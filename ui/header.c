@@ -176,8 +176,7 @@ static void draw_tabs(struct app *app, struct pen pen)
     for (enum view view = 0; view < VIEW_COUNT; view++) {
         if (!has_tab(app, view))
             continue;
-        const int width = text_width(key_of(view_traits[tab_of(view)].name)) +
-                          text_width(view_traits[view].title);
+        const int width = text_width(key_of_tab(app, view)) + text_width(view_traits[view].title);
         roomy += width + 3;
         tight += width + 2;
     }
@@ -190,7 +189,7 @@ static void draw_tabs(struct app *app, struct pen pen)
         const bool current = view == app->page.view;
         const int start = pen.x;
         pen_format(&pen, current ? STYLE_TAB : STYLE_KEY, "%s%s", padded ? " " : "",
-                   key_of(view_traits[tab_of(view)].name));
+                   key_of_tab(app, view));
         if (titled || current)
             pen_format(&pen, current ? STYLE_TAB : STYLE_PLAIN, " %s%s", view_traits[view].title,
                        padded ? " " : "");

@@ -2,6 +2,8 @@
  * the doubt wherever they can do no harm. */
 #include "ui/obstacles.h"
 
+#include "ui/views.h"
+
 static const char *unless(const struct app *app, bool is_there, const char *obstacle)
 {
     const bool is_known = app->answer && (app->answer->metric.name || app->answer->shot_count);
@@ -98,9 +100,10 @@ const char *lacks_shots(const struct app *app)
 
 const char *lacks_shots_and_times(const struct app *app)
 {
-    return lacks_shots(app) && !has_times(app) ? "This profile holds no times and no heap shots. "
-                                                 "`proftui -- COMMAND` records times."
-                                               : NULL;
+    return lacks_shots(app) && view_for_key(app, VIEW_HEAP) == VIEW_HEAP
+               ? "This profile holds no times and no heap shots. "
+                 "`proftui -- COMMAND` records times."
+               : NULL;
 }
 
 const char *lacks_second_shot(const struct app *app)

@@ -1,5 +1,6 @@
 #include "ui/views.h"
 
+#include "ui/keys.h"
 #include "ui/obstacles.h"
 #include "ui/sheet.h"
 
@@ -34,14 +35,30 @@ bool has_tab(const struct app *app, enum view view)
     return kinds[view] && view != VIEW_TIMELINE && (view != VIEW_FLAME || current != VIEW_TIMELINE);
 }
 
-enum view tab_of(enum view view)
+/* Info moves up where it would follow a gap. Its own key still works. */
+static bool has_info_early(const struct app *app)
 {
+    return app->answer && app->answer->metric.name && !has_times(app) && !has_tab(app, VIEW_HEAP) &&
+           !has_tab(app, VIEW_SLOWEST);
+}
+
+static enum view tab_of(const struct app *app, enum view view)
+{
+    if (view == VIEW_INFO && has_info_early(app))
+        return VIEW_HEAP;
     return view == VIEW_TIMELINE ? VIEW_FLAME : view == VIEW_SLOWEST ? VIEW_HEAP : view;
+}
+
+const char *key_of_tab(const struct app *app, enum view view)
+{
+    return key_of(view_traits[tab_of(app, view)].name);
 }
 
 enum view view_for_key(const struct app *app, enum view tab)
 {
     const enum view current = app->page.view;
+    if (tab == VIEW_HEAP && has_info_early(app))
+        return VIEW_INFO;
     if (tab == VIEW_FLAME && current == VIEW_FLAME && has_times(app))
         return VIEW_TIMELINE;
     if (tab == VIEW_HEAP && has_times(app) && (current == VIEW_HEAP || lacks_shots(app)))

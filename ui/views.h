@@ -55,7 +55,7 @@ const struct view_kind *view_kind(enum view view);
 const struct view_kind *view_of(const struct app *app);
 /* So that the tabs fit 80 columns, Timeline shares Flame's tab and key, and Slowest shares Heap's.
  */
-enum view tab_of(enum view view);
+const char *key_of_tab(const struct app *app, enum view view);
 enum view view_for_key(const struct app *app, enum view tab);
 bool has_tab(const struct app *app, enum view view);
 

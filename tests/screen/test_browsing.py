@@ -60,8 +60,13 @@ class Flat(ScreenCase):
     def test_views_that_the_input_cannot_fill_say_why(self):
         screen = self.open(EDITOR)
         screen.press("6").expect("no source lines for read")
-        screen.press("8").expect("no heap shots")
         screen.press("T").expect("holds no times")
+
+    def test_without_times_info_takes_the_place_of_slowest(self):
+        screen = self.open(EDITOR).expect_and("7 Threads +8 Info")
+        for key in "89":
+            screen.press(key).expect_and("Format")
+            screen.press("1").expect_and("Self", absent="Format")
 
 
 class Trees(ScreenCase):

@@ -289,7 +289,6 @@ class Keys(ScreenCase):
         for key, reason in {
             "M": "No frames are folded",
             "Z": "no idle threads",
-            "8": "no heap shots",
             "t": "no waits",
             "I": "Inlined frames need",
             "o": "no source line",
