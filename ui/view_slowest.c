@@ -4,11 +4,17 @@
 
 #include "report/phrases.h"
 #include "ui/list.h"
+#include "ui/obstacles.h"
 #include "ui/pages.h"
 #include "ui/scope.h"
 #include "ui/sheet.h"
 
-enum { HISTOGRAM_HEIGHT = 3, LEAST_HEIGHT_FOR_HISTOGRAM = 11, WIDEST_BAR = 6 };
+enum {
+    HISTOGRAM_HEIGHT = 3,
+    LEAST_HEIGHT_FOR_HISTOGRAM = 11,
+    FEWEST_CALLS_FOR_HISTOGRAM = 5,
+    WIDEST_BAR = 6
+};
 
 /* Heights go by the logarithm, or the few slow calls would not show beside the many. */
 static void draw_histogram(const struct durations *durations, struct area area)
@@ -64,7 +70,8 @@ static void draw(struct app *app, struct area area)
         pen_skip(&pen, 1);
         pen_write_cut(&pen, STYLE_PLAIN, text_string(&line));
         text_free(&line);
-        if (area.height >= LEAST_HEIGHT_FOR_HISTOGRAM)
+        if (area.height >= LEAST_HEIGHT_FOR_HISTOGRAM &&
+            answer->slowest.durations.count >= FEWEST_CALLS_FOR_HISTOGRAM)
             draw_histogram(&answer->slowest.durations, take_top(&area, HISTOGRAM_HEIGHT + 1));
     }
     if (answer->rows.count)
@@ -89,6 +96,16 @@ static void open_in_timeline(struct app *app, const struct row *row)
                                         .function = app->carried.identity};
 }
 
+static bool mostly_wait(const struct answer *answer, uint64_t least)
+{
+    uint64_t running = 0, waiting = 0;
+    ARRAY_EACH (row, answer->rows) {
+        running += row->timed->duration >= least ? known_or_zero(row->timed->running) : 0;
+        waiting += row->timed->duration >= least ? known_or_zero(row->timed->waiting) : 0;
+    }
+    return waiting > running;
+}
+
 void narrow_to_slow_moments(struct app *app)
 {
     const struct row *row = selected_row(app);
@@ -100,6 +117,10 @@ void narrow_to_slow_moments(struct app *app)
                            : answer->subject.name
                                ? MINIMUM(answer->slowest.durations.p99, row->timed->duration)
                                : ARRAY_LAST(answer->rows).timed->duration;
+    const bool needs_wall =
+        wall_metric(app) && measure_is_cpu(answer->metric.measure) && mostly_wait(answer, least);
+    if (needs_wall)
+        toggle_wall(app);
     struct scope *scope = change_scope(app);
     scope->moments = (struct moment_choice){MAXIMUM(least, 1), answer->subject.identity,
                                             .name = keep(app, answer->subject.name)};
@@ -107,7 +128,8 @@ void narrow_to_slow_moments(struct app *app)
     page->crumb = "the slow ones";
     page->narrowed_at = app->earlier_scopes.count;
     app->compare = false;
-    tell(app, "Every view now has only these. %s sets them against the ordinary ones.",
+    tell(app, "%s. %s sets them against the ordinary ones.",
+         needs_wall ? "Only these now, by wall time" : "Every view now has only these",
          key_of("compare"));
 }
 

@@ -15,7 +15,7 @@
 
 #define NO_ROW SIZE_MAX
 
-enum { TICK_SPACING = 16, NARROWEST_RANGE = 1000, SHARED_LEVELS_SHOWN = 1 };
+enum { NARROWEST_RANGE = 1000, SHARED_LEVELS_SHOWN = 1 };
 
 static uint64_t range_of(const struct answer *answer)
 {
@@ -39,16 +39,29 @@ static uint64_t time_at(const struct app *app, int x)
 
 /* ---- Drawing ---- */
 
+static int decimals_of(double step)
+{
+    return MAXIMUM(9 - (int)floor(log10(step) + 1e-9), 0);
+}
+
+/* The least of 1, 2, 5, 10 and so on that leaves room for the labels. */
+static double tick_step(const struct answer *answer)
+{
+    enum { ROOM_BESIDE_NUMBER = 7 };
+    const double column = (double)range_of(answer) / MAXIMUM(answer->chart.columns, 1);
+    double step = 1;
+    for (int i = 0;
+         step < column * (ROOM_BESIDE_NUMBER +
+                          snprintf(NULL, 0, "%.*f", decimals_of(step), (double)answer->to / 1e9));
+         i++)
+        step *= i % 3 == 1 ? 2.5 : 2;
+    return step;
+}
+
 static void draw_axis(const struct answer *answer, struct pen pen)
 {
-    const double least_step =
-        (double)range_of(answer) / MAXIMUM(answer->chart.columns, 1) * TICK_SPACING;
-    const double power = pow(10, floor(log10(MAXIMUM(least_step, 1))));
-    const double step = power * (least_step <= power       ? 1
-                                 : least_step <= 2 * power ? 2
-                                 : least_step <= 5 * power ? 5
-                                                           : 10);
-    const int decimals = MAXIMUM(9 - (int)floor(log10(step) + 1e-9), 0);
+    const double step = tick_step(answer);
+    const int decimals = decimals_of(step);
     pen.end = MINIMUM(pen.end, pen.x + (int)answer->chart.columns);
     pen_repeat(&(struct pen){pen.x, pen.y, pen.end}, STYLE_FAINT, glyphs->rule, pen_room(&pen));
     for (uint64_t tick = (uint64_t)ceil((double)answer->from / step);
@@ -174,6 +187,8 @@ static void select_at_cursor(struct app *app)
             best = i;
     }
     list_select(app, best);
+    /* A box that the user did not choose is no subject for the next view. */
+    app->page.selected = cursor->levels ? app->page.selected : 0;
 }
 
 static void select_box(struct app *app, size_t index, bool keeps_time)

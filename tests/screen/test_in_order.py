@@ -1,6 +1,8 @@
 """From the first screen to a stall, and into its place in time."""
 
+from live_support import SOURCES, need_perf_events
 from planted import server_with_stalls
+from support import run
 from terminal import ScreenCase, on_every_terminal
 
 TABS = "1 Flat.*9 Info"
@@ -44,5 +46,27 @@ class InOrder(ScreenCase):
 
     def test_a_functions_calls(self):
         screen = self.slowest().press("a")
-        screen.expect_and("1 call seen: median ~0.20 s", absent="expire")
+        screen.expect_and(r"1 call seen: median ~0.20 s.*\n +Took", absent="expire")
         screen.press("a").expect_and("expire")
+
+    def test_the_key_leads_from_the_timeline_back_to_the_stalls(self):
+        screen = self.slowest().press("Enter").expect_and("5 Timeline", r"rehash +~0\.20 s")
+        screen.press("8").expect_and("Stalls: ", absent="The longest calls")
+
+    def test_the_axis_always_gives_the_scale(self):
+        screen = self.slowest().press("Enter").expect_and(r"19\.94-20\.24 s")
+        for length in "0.15 s", "75.0 ms", "37.5 ms", "18.8 ms":
+            screen.press("+").expect_and(f"{length}$", r"│[\d.]+ s ─+│[\d.]+ s")
+
+    def test_the_header_adds_up_the_range_as_flat_does(self):
+        screen = self.slowest().press("Enter").expect_and("5 Timeline", r"19\.94-20\.24 s")
+        share = screen.expect(r"19\.94-20\.24 s +([\d.]+% of all)")[1]
+        screen.press("1").expect_and("Self", r"0\.20 s.*rehash", share)
+
+    def test_slow_ones_that_wait_are_shown_by_wall_time(self):
+        need_perf_events()
+        run("gcc", "-g", "-pthread", SOURCES / "servers.c", "-o", self.dir / "servers")
+        self.proftui("-o", "run.proftui", "--", "./servers", "backend")
+        screen = self.open("run.proftui", "-m", "cpu-clock").expect_and("render").press("8")
+        screen.expect_and(r"^▌.*ask_backend").press("f")
+        screen.expect_and("by wall time", r"^▌ +1[45]\d\.\d ms.*waiting: sleep")
