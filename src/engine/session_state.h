@@ -46,6 +46,9 @@ struct session {
     uint64_t earlier_revisions;
 };
 
+/* Files are read without their trace until it is asked for, and then once more with it. */
+void session_read_trace(struct session *session);
+
 static inline bool session_is_fetching(const struct session *session)
 {
     return fetcher_counts(session->options.load.fetcher).asked != session->fetches_taken;

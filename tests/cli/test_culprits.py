@@ -233,8 +233,10 @@ class Counts(CulpritsCase):
             self.assertEqual(counts, {"reader": [700, 700000, 0, 0], "writer": [0, 0, 700, 21000]})
 
     def test_the_resident_size_over_time(self):
-        script = "import time; time.sleep(0.6); kept = b'x' * (80 << 20); time.sleep(0.6)"
-        self.record("-p", self.start(*self.user, "/usr/bin/python3", "-c", script).pid)
+        script = "import time; open('ready', 'w'); time.sleep(0.6); kept = b'x' * (80 << 20)"
+        target = self.start(*self.user, "/usr/bin/python3", "-c", f"{script}; time.sleep(0.6)")
+        self.await_file("ready")
+        self.record("-p", target.pid)
         steps = self.report("run.proftui", view="info")["info"]["run"]["resident_size"]
         sizes = [float(step.split()[0]) for step in steps if "MiB" in step]
         self.assertAlmostEqual(max(sizes) - sizes[1], 80, delta=8, msg=steps)

@@ -33,7 +33,8 @@ class BriefWork(TotalsCase):
     def assert_no_function_gains(self, mode):
         """Each of the two has at most its own time, and lacks only what is shown as unsampled."""
         for sampler in SAMPLERS:
-            for report in self.as_both_users("--sampler", sampler, "--", self.brief, mode):
+            options = "--sampler", sampler, "-m", "cpu-clock"
+            for report in self.as_both_users(*options, "--", self.brief, mode):
                 self.assert_whole(report)
                 own = map(float, (self.dir / "spent").read_text().split())
                 (self.dir / "spent").unlink()

@@ -7,7 +7,7 @@
 
 enum { MOST_LISTED = 500, MOST_COUNTERS = 4096 };
 
-static void end_duration(struct durations *durations, uint64_t *since, uint64_t now)
+static void end_duration(struct timed_intervals *durations, uint64_t *since, uint64_t now)
 {
     if (*since && *since <= now) {
         durations->count++;
@@ -143,7 +143,8 @@ static void describe_section(struct facts *facts, const char *section,
 static void describe_collector(const struct activity *activity, struct facts *facts)
 {
     const uint64_t *events = activity->events;
-    const struct durations *minor = &activity->collections[0], *major = &activity->collections[1];
+    const struct timed_intervals *minor = &activity->collections[0],
+                                 *major = &activity->collections[1];
     /* clang-format off */
     SECTION(facts, "gc",
             {"pauses", activity->pauses.count, UNIT_COUNT},

@@ -4,7 +4,7 @@
 
 #include "load/mlpd/threads.h"
 
-struct durations {
+struct timed_intervals {
     uint64_t count, total, longest;
 };
 
@@ -24,7 +24,7 @@ struct activity {
     struct profile *profile;
     uint64_t events[EVENT_KIND_COUNT];
     uint64_t compiled_methods, code_bytes, runtime_code_bytes;
-    struct durations pauses, collections[GENERATIONS];
+    struct timed_intervals pauses, collections[GENERATIONS];
     uint64_t collecting_since[GENERATIONS];
     uint64_t moves, largest_heap;
     uint64_t clauses[CLAUSE_KINDS];
