@@ -77,11 +77,13 @@ void stack_reader_follow(struct stack_reader *reader, const struct live_event *s
 {
     touch_stack(reader, sample->tid, sp);
     struct known_stack *stack = find_stack(reader, sample, sp);
-    const uint64_t start = (sp + size) / STACK_PAGE_SIZE * STACK_PAGE_SIZE;
+    /* It overlaps the copy, so that it still serves when the stack has grown. */
+    const uint64_t start = (sp + size / 2) / STACK_PAGE_SIZE * STACK_PAGE_SIZE;
     if (!size || sp + size >= stack->top)
         return;
     reader->last_need = sample->time;
-    if (!reader->may_read || (stack->read_in_round == reader->round && stack->read_from <= start))
+    if (!reader->may_read ||
+        (stack->read_in_round == reader->round && stack->read_from <= sp + size))
         return;
     if (!reader->has_read)
         pace_begin(&reader->reading);

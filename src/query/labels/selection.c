@@ -110,7 +110,8 @@ static void leave_out_idle_threads(struct selection *selection)
         if (selection->thread_passes[id] && !thread_never_ran(thread, lives[id].whole) &&
             !has_no_work(lives[id])) {
             workers[thread_run(profile, id)].running += lives[id].running;
-            workers[thread_run(profile, id)].locked_out += lives[id].locked_out;
+            workers[thread_run(profile, id)].locked_out +=
+                thread->longest_wait < lives[id].whole / 4 ? lives[id].locked_out : 0;
             workers[thread_run(profile, id)].whole += lives[id].whole;
         }
     }
