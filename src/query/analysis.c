@@ -82,6 +82,8 @@ static struct analysis *build(struct catalog *catalog, metric_id metric, const s
     static _Thread_local uint64_t built;
     analysis->serial = ++built;
     analysis->scope = *scope;
+    /* The request's name of the metric does not last as long. */
+    analysis->scope.metric = asks_for_latency(scope) ? LATENCY_METRIC : NULL;
     lens_init(&analysis->lens, catalog, metric, scope);
     analysis->has_stacks = analysis->lens.selection.metric.shape == SHAPE_STACKS;
     analysis->label_count = catalog_label_count(catalog);

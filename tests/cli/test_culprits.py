@@ -278,7 +278,7 @@ class Builds(CulpritsCase):
         need("perf")
         need_perf_events()
         options = "-e", "cpu-clock", "-F", 999, "--call-graph", "dwarf,1024", "-o", "perf.data"
-        run("perf", "record", "-q", *options, "--", *self.script(), cwd=self.dir)
+        run("perf", "record", "-q", "-N", *options, "--", *self.script(), cwd=self.dir)
         self.assert_latency("perf.data")
 
     def test_a_file_with_no_times_is_refused(self):
