@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/cancel.h"
+#include "model/wall.h"
 
 static void measure_paths(struct analysis *analysis)
 {
