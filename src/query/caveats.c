@@ -36,6 +36,17 @@ static bool is_about_metric(const struct query *query, const struct note *note)
             measure_is_cpu(profile->metrics.items[note->metric].measure));
 }
 
+/* Under wall time, a fault of the CPU samples touches only the running part. */
+static double part_of_metric(const struct query *query, const struct note *note)
+{
+    const struct time_balance *balance = &query->answer->balance;
+    const uint64_t whole = balance->running + balance->ready + balance->waiting;
+    return balance->is_known && whole && query->answer->metric.measure == MEASURE_WALL &&
+                   note->metric != NO_ID && note->metric != query->metric
+               ? (double)balance->running / (double)whole
+               : 1;
+}
+
 static double nameless_share(const struct profile *profile)
 {
     double share = 0;
@@ -57,7 +68,7 @@ void note_inputs(struct query *query)
                               : NULL;
         note_set(notes, note->code, note->subject, "%s%s%s%s", note->text, key ? " The key " : "",
                  key ? key : "", key ? " does that." : "")
-            ->share = note->share;
+            ->share = note->share * part_of_metric(query, note);
     }
     if (!query->base)
         return;

@@ -63,7 +63,7 @@ class Waiting(ScreenCase):
     def test_a_spare_thread_is_idle_however_little_the_convoy_runs(self):
         convoy = build_convoy(self.dir, "-DCHECKED_BYTES=1")
         screen = self.open("--", convoy)
-        screen.expect("finished", r"^▌.*\[waiting: lock\]", absent="stand_by")
+        screen.expect("finished", "in 3 threads", r"\[waiting: lock\]", absent="stand_by")
 
     def test_live_the_header_names_the_sampler(self):
         screen = self.open("--sampler", "timer", "--", self.convoy)

@@ -8,6 +8,7 @@
 
 /* An exec moves the stack. */
 #define TOP_LIFETIME (100 * MILLISECOND)
+#define FIRST_RETRY (MILLISECOND / 2)
 
 enum {
     /* Reading takes no more than this part of a core, as 1/N. */
@@ -45,11 +46,17 @@ static struct known_stack *find_stack(struct stack_reader *reader, const struct 
                                       uint64_t sp)
 {
     struct known_stack *stack = &reader->stacks[(uint32_t)sample->tid % COUNT_OF(reader->stacks)];
-    if (stack->tid != sample->tid || sample->time > stack->found + TOP_LIFETIME ||
-        (stack->top && stack->top - sp >= LARGEST_FOLLOWED_STACK))
-        *stack = (struct known_stack){.tid = sample->tid,
-                                      .top = stack_top_of(sample->pid, sample->tid, sp),
-                                      .found = sample->time};
+    if (stack->tid == sample->tid && sample->time <= stack->found + stack->lifetime &&
+        (!stack->top || stack->top - sp < LARGEST_FOLLOWED_STACK))
+        return stack;
+    const uint64_t top = stack_top_of(sample->pid, sample->tid, sp);
+    /* A sample from within an exec has the old stack's pointer, so a failure is soon retried. */
+    const uint64_t retry =
+        stack->tid == sample->tid && !stack->top ? 2 * stack->lifetime : FIRST_RETRY;
+    *stack = (struct known_stack){.tid = sample->tid,
+                                  .top = top,
+                                  .found = sample->time,
+                                  .lifetime = top ? TOP_LIFETIME : MINIMUM(retry, TOP_LIFETIME)};
     return stack;
 }
 

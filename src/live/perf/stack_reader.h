@@ -7,6 +7,7 @@
 #include "live/pace.h"
 
 struct known_stack {
+    uint64_t lifetime; /* of `top`, from when it was found */
     int32_t tid;
     uint64_t top, found; /* from stack_top_of, and when */
     uint64_t read_from, read_in_round;
