@@ -80,7 +80,9 @@ class Kernel(TotalsCase):
         for report in live, self.report("kept/perf.data"):
             self.assertGreater(share(report, "[-pg overhead]"), 0.3)
             self.assertLess(share(report, "main", "[-pg overhead]"), 1.0001)
-            self.assertNotIn("cut-stacks", report.codes())
+            # A sample or two from within the exec itself have no callers.
+            if "cut-stacks" in report.codes():
+                self.assertRegex(report.note("cut-stacks"), r"^[01]\.\d% .* in an exec")
 
 
 class Gate(TotalsCase):
