@@ -1,5 +1,7 @@
 """Threads as lanes, waiting on the first screen, and the heap's growth."""
 
+import re
+
 from planted import CONVOY, build_convoy, build_phases, line_of, two_phases
 from support import PROFTUI, PROGRAMS, need, run
 from terminal import ScreenCase, on_every_terminal
@@ -12,8 +14,13 @@ class Lanes(ScreenCase):
         lane = screen.expect(r"^▌.* app +([▆▇]+)(░+)$", r"worker +░+$")
         self.assertAlmostEqual(len(lane[1]) / len(lane[2]), 2, delta=0.25)
         screen.press("T", "1.5-2.5", "Enter")
-        lane = screen.expect(r"^▌.* app +([▆▇]+)(░+)$", r"Thread +1\.50 s ─+ 2\.50 s")
-        self.assertAlmostEqual(len(lane[1]), len(lane[2]), delta=3)
+        screen.expect(r"Thread +1\.50 s ─+ 2\.50 s")
+
+        def is_halved():
+            lane = re.search(r"^▌.* app +([▆▇]+)(░+)$", screen.text(), re.M)
+            return lane and abs(len(lane[1]) - len(lane[2])) <= 3
+
+        screen.until(is_halved, "the function in half of the lane")
 
     def test_arguments_tell_processes_apart(self):
         program = build_phases(self.dir)
