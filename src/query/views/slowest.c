@@ -70,7 +70,7 @@ stack_id costliest_stack(const struct query *query, struct moment moment)
             chain->own_time += path.count ? 0 : time;
         }
     }
-    struct chain deepest = {STACK_ROOT}, commonest = {STACK_ROOT};
+    struct chain deepest = {.stack = STACK_ROOT}, commonest = deepest;
     ARRAY_EACH (chain, chains) {
         deepest = chain->time > whole / 2 && chain->depth >= deepest.depth ? *chain : deepest;
         commonest = chain->own_time > commonest.own_time ? *chain : commonest;

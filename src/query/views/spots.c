@@ -129,7 +129,8 @@ static void weigh_work(const struct finder *finder, const struct paths *paths,
                        const struct visit *visits, size_t count)
 {
     ARRAY(struct visit) open = {0};
-    for (const struct visit *visit = visits; visit < visits + count; visit++) {
+    for (size_t i = 0; i < count; i++) {
+        const struct visit *visit = &visits[i];
         while (open.count && paths->nodes[ARRAY_LAST(open).node].end <= visit->node)
             open.count--;
         const uint64_t cost = paths_total(paths, visit->node).value;
