@@ -92,7 +92,8 @@ const char **short_names_of(const struct answer *answer, struct arena *strings)
     const char **shown = reallocate(NULL, answer->rows.count, sizeof *shown);
     for (size_t i = 0; i < answer->rows.count; i++) {
         const char *name = answer->rows.items[i].name;
-        const uint32_t id = names.list.count ? idmap_get(&names.by_whole, hash_string(name)) : NO_ID;
+        const uint32_t id =
+            names.list.count ? idmap_get(&names.by_whole, hash_string(name)) : NO_ID;
         shown[i] = id == NO_ID ? name : names.list.items[id].shortened;
     }
     ARRAY_FREE(names.list);

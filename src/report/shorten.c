@@ -130,7 +130,8 @@ static void drop_return_type(struct text *text)
         drop_front(text, outline_of(text_string(text)).start);
 }
 
-static void drop_scopes(const struct ruler *ruler, struct text *text, size_t kept, int width, bool *dropped)
+static void drop_scopes(const struct ruler *ruler, struct text *text, size_t kept, int width,
+                        bool *dropped)
 {
     const int mark = ruler->width(ruler->ellipsis);
     /* The bound keeps a name of a thousand scopes from taking a thousand passes. */
@@ -219,7 +220,8 @@ static void add_difference(struct text *difference, const char *name, const char
     text_add_n(difference, name + start, MINIMUM(end - MINIMUM(start, end), most));
 }
 
-static void fit_name_apart(const struct ruler *ruler, struct text *out, const char *name, const char *rival, int width)
+static void fit_name_apart(const struct ruler *ruler, struct text *out, const char *name,
+                           const char *rival, int width)
 {
     struct text difference = {0};
     add_difference(&difference, name, rival,
@@ -242,8 +244,8 @@ static bool has_words_of(const char *name, const char *shortened)
 }
 
 /* Of the different names that would be shortened to the same text, the most alike. */
-static const char *rival_of(const struct ruler *ruler, const char *name, const char *shortened, int width,
-                            const struct row *rows, size_t count)
+static const char *rival_of(const struct ruler *ruler, const char *name, const char *shortened,
+                            int width, const struct row *rows, size_t count)
 {
     const char *rival = NULL;
     size_t most_shared = 0;
@@ -267,8 +269,8 @@ static const char *rival_of(const struct ruler *ruler, const char *name, const c
     return rival;
 }
 
-void fit_name_among(const struct ruler *ruler, struct text *out, const char *name, int width, const struct row *rows,
-                   size_t count)
+void fit_name_among(const struct ruler *ruler, struct text *out, const char *name, int width,
+                    const struct row *rows, size_t count)
 {
     fit_name(ruler, out, name, width);
     const char *rival = strcmp(text_string(out), name) != 0

@@ -16,7 +16,7 @@ struct ruler {
  * function's own name has room. */
 void fit_name(const struct ruler *ruler, struct text *out, const char *name, int width);
 /* The same, but if another of the rows would then look alike, it ends with where they differ. */
-void fit_name_among(const struct ruler *ruler, struct text *out, const char *name, int width, const struct row *rows,
-                   size_t count);
+void fit_name_among(const struct ruler *ruler, struct text *out, const char *name, int width,
+                    const struct row *rows, size_t count);
 
 #endif

@@ -64,7 +64,8 @@ bool is_libc_function(struct massif_place place)
     const char *const *function = libc_functions;
     while (*function && strcmp(place.name, *function) != 0)
         function++;
-    return *function || ((*place.name == '_' || strchr(place.name, '@')) && holds_any(place.name, libc_marks));
+    return *function ||
+           ((*place.name == '_' || strchr(place.name, '@')) && holds_any(place.name, libc_marks));
 }
 
 bool stays_in_libc(struct massif_place caller, struct massif_place callee)

@@ -128,7 +128,7 @@ void tree_begin(struct massif_tree *tree)
 static enum tree_quantity quantity_of(struct line title)
 {
     static const char *const names[QUANTITY_COUNT] = {
-        [HELD_BYTES] = "curB",       [HELD_BLOCKS] = "curBk",  [ALLOCATED_BYTES] = "totB",
+        [HELD_BYTES] = "curB",        [HELD_BLOCKS] = "curBk",  [ALLOCATED_BYTES] = "totB",
         [ALLOCATED_BLOCKS] = "totBk", [FREED_BYTES] = "totFdB", [FREED_BLOCKS] = "totFdBk"};
     const struct line name = take_word(&title);
     for (enum tree_quantity quantity = HELD_BYTES; quantity < QUANTITY_COUNT; quantity++)

@@ -112,6 +112,7 @@ bool *find_peers(const struct lens *lens, const bool *listed)
     for (thread_id id = 0; is_peer && id < profile->threads.count; id++)
         all_are &= is_peer[id] || !listed[id];
     for (thread_id id = 0; !all_are && id < profile->threads.count; id++)
-        is_peer[id] &= thread_group(profile, id, BY_PROCESS) == thread_group(profile, model, BY_PROCESS);
+        is_peer[id] &=
+            thread_group(profile, id, BY_PROCESS) == thread_group(profile, model, BY_PROCESS);
     return is_peer;
 }
