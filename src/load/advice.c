@@ -2,30 +2,24 @@
 
 #include "base/text.h"
 
-enum runtime runtime_of_file(const char *name)
+bool binary_has_runtime(struct binary *binary, enum runtime id)
 {
-    static const struct {
-        const char *stem;
-        enum runtime runtime;
-    } files[] = {{"libjvm", RUNTIME_JAVA},      {"libcoreclr", RUNTIME_DOTNET},
-                 {"mono", RUNTIME_MONO},        {"libmonosgen", RUNTIME_MONO},
-                 {"node", RUNTIME_NODE},        {"nodejs", RUNTIME_NODE},
-                 {"libnode", RUNTIME_NODE},     {"python3", RUNTIME_PYTHON},
-                 {"libpython3", RUNTIME_PYTHON}};
-    for (size_t i = 0; i < COUNT_OF(files); i++)
-        if (starts_with(name, files[i].stem) && strchr(".-", name[strlen(files[i].stem)]))
-            return files[i].runtime;
-    return RUNTIME_UNKNOWN;
+    const struct runtime_traits *traits = runtime_table[id];
+    if (traits->section && binary_has_section(binary, traits->section))
+        return true;
+    for (string_list symbol = traits->symbols; symbol && *symbol; symbol++)
+        if (binary_mentions(binary, *symbol))
+            return true;
+    return false;
 }
 
+/* A program that embeds an interpreter was still compiled from another language. */
 enum runtime runtime_of_binary(struct binary *binary)
 {
-    if (binary_mentions(binary, "caml_call_gc"))
-        return binary_mentions(binary, "caml_runstack") ? RUNTIME_OCAML_5 : RUNTIME_OCAML;
-    if (binary_has_section(binary, ".go.buildinfo") || binary_mentions(binary, "runtime.goexit") ||
-        binary_mentions(binary, "runtime.main"))
-        return RUNTIME_GO;
-    return binary_mentions(binary, "rust_eh_personality") ? RUNTIME_RUST : RUNTIME_C;
+    EACH_RUNTIME (id)
+        if (!runtime_table[id]->programs && binary_has_runtime(binary, id))
+            return id;
+    return RUNTIME_C;
 }
 
 static const char *const causes[GAP_KINDS] = {

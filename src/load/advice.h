@@ -56,28 +56,14 @@ enum run_trait {
     RUN_BY_TIMER = 1 << 22, /* which --call-graph does not steer */
 };
 
-enum runtime {
-    RUNTIME_UNKNOWN,
-    RUNTIME_C, /* or any language whose compiler takes GCC's flags */
-    RUNTIME_GO,
-    RUNTIME_OCAML,
-    RUNTIME_OCAML_5,
-    RUNTIME_RUST,
-    RUNTIME_DOTNET,
-    RUNTIME_JAVA,
-    RUNTIME_MONO,
-    RUNTIME_NODE,
-    RUNTIME_PYTHON,
-};
-
 struct circumstances {
     unsigned traits;
     enum runtime runtime;
     const char *command; /* the recorder's or the program's; may be NULL */
 };
 
-/* What a mapped file of this name shows its process to be. */
-enum runtime runtime_of_file(const char *name);
+/* Whether the program is that runtime, or has it built in. */
+bool binary_has_runtime(struct binary *binary, enum runtime id);
 /* Searches its symbols, so keep the answer. */
 enum runtime runtime_of_binary(struct binary *binary);
 

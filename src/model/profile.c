@@ -64,8 +64,8 @@ const char *thread_string(struct profile *profile, const char *text)
 
 module_id profile_module(struct profile *profile, const char *name, const char *path)
 {
-    const struct module module = {.name = profile_string(profile, name),
-                                  .path = profile_string(profile, path)};
+    struct module module = {.name = profile_string(profile, name),
+                            .path = profile_string(profile, path)};
     const uint64_t hash = hash_pair((uintptr_t)module.name, (uintptr_t)module.path);
     struct id_search search = idtable_search(&profile->module_index, hash);
     for (module_id id; (id = idtable_next(&profile->module_index, &search)) != NO_ID;) {
@@ -74,6 +74,7 @@ module_id profile_module(struct profile *profile, const char *name, const char *
             return id;
     }
     const module_id id = (module_id)profile->modules.count;
+    module.runtime = runtime_of_file(module.name);
     ARRAY_PUSH(profile->modules, module);
     idtable_add(&profile->module_index, hash, id);
     return id;

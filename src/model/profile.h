@@ -14,6 +14,7 @@
 #include "model/heap.h"
 #include "model/notes.h"
 #include "model/origin.h"
+#include "model/runtime.h"
 #include "model/sources.h"
 #include "model/stacks.h"
 
@@ -29,6 +30,7 @@ enum { NO_MODULE = 0 };
 struct module {
     const char *name, *path;
     struct binary *binary; /* gives lines for its frames' addresses; not owned; may be NULL */
+    enum runtime runtime;  /* that it is. Its name decides, unless a loader knows better */
 };
 
 enum function_flag {

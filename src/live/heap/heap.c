@@ -2,7 +2,7 @@
  * and frees. It takes the place of the CPU sampler. */
 #include "live/heap/resident.h"
 #include "live/preload/preload.h"
-#include "live/sink/managed_heaps.h"
+#include "load/advice.h"
 
 struct live_heap {
     struct watched *watched;
@@ -14,7 +14,7 @@ static bool is_go_program(const struct watched *watched)
 {
     struct error ignored;
     struct binary *binary = binaries_open(watched->context->binaries, watched->program, &ignored);
-    return binary && binary_has_section(binary, ".go.buildinfo");
+    return binary && binary_has_runtime(binary, RUNTIME_GO);
 }
 
 static bool is_possible(const struct watched *watched, struct error *error)
@@ -24,8 +24,8 @@ static bool is_possible(const struct watched *watched, struct error *error)
                            "with -o FILE.proftui.");
     const enum obstacle obstacle = obstacle_of(watched->program);
     if (obstacle && is_go_program(watched))
-        return fail(error, "The heap of %s cannot be seen, because Go does not use malloc. " FOR_GO,
-                    watched->program);
+        return fail(error, "The heap of %s cannot be seen, because Go does not use malloc. %s",
+                    watched->program, runtime_table[RUNTIME_GO]->heap_remedy);
     if (obstacle)
         preload_explain(&watched->plan, obstacle, watched->program, error);
     return !obstacle;

@@ -4,37 +4,15 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "live/runtimes/launcher.h"
+
 enum { FILE_START = 256 * 1024 };
 
-/* The lists end in NULL. */
-static const struct {
-    const char *settings[5];
-    const char *names[4]; /* one of these comes early in each of its maps */
-} writers[] = {
-    [RUNTIME_DOTNET] = {{"_PerfMapEnabled="}, {" stub ", " stub<", "System.Private.CoreLib"}},
-    [RUNTIME_JAVA] = {{"DumpPerfMapAtExit", "libperf-jvmti"}, {" Interpreter", "java.lang."}},
-    [RUNTIME_MONO] = {{"--jitmap"}, {"_trampoline", "(wrapper "}},
-    [RUNTIME_NODE] = {{"-perf-basic-prof", "-perf_basic_prof", "--perf-prof", "--perf_prof"},
-                      {" node:", " Builtin:", "LazyCompile:"}},
-};
-
-typedef bool file_test(const struct name_files *files, const char *content);
-
-const char *const *users_settings(enum runtime runtime)
+/* NULL unless we asked that runtime for its map. */
+static const struct runtime_launcher *asked_launcher(const struct name_files *files,
+                                                     enum runtime id)
 {
-    return writers[runtime].settings;
-}
-
-static bool has_any(const char *text, const char *const *parts)
-{
-    while (*parts && !strstr(text, *parts))
-        parts++;
-    return *parts;
-}
-
-static bool was_asked(const struct name_files *files, size_t runtime)
-{
-    return files->asked >> runtime & 1;
+    return files->asked >> id & 1 ? runtime_table[id]->launcher : NULL;
 }
 
 void name_files_begin(struct name_files *files, struct watched *watched)
@@ -47,11 +25,22 @@ void name_files_begin(struct name_files *files, struct watched *watched)
 static bool user_asked_for_files(struct name_files *files, pid_t pid)
 {
     const char *command = sink_command_of(files->watched->sink, pid);
-    for (size_t runtime = 0; command && runtime < COUNT_OF(writers); runtime++)
-        /* Java's are the only arguments that are ours. */
-        if (runtime != RUNTIME_JAVA && has_any(command, writers[runtime].settings))
+    EACH_RUNTIME (id) {
+        const struct runtime_launcher *launcher = runtime_table[id]->launcher;
+        if (command && launcher && !launcher->adds_arguments &&
+            contains_any(command, launcher->users_settings))
             idmap_put(&files->users_pids, (uint64_t)pid, 0);
+    }
     return idmap_get(&files->users_pids, (uint64_t)pid) != NO_ID;
+}
+
+static bool needs_working_folders(const struct name_files *files)
+{
+    EACH_RUNTIME (id)
+        for (size_t i = 0; asked_launcher(files, id) && i < MOST_SIDE_FILES; i++)
+            if (asked_launcher(files, id)->side_files[i].is_in_working_folder)
+                return true;
+    return false;
 }
 
 void name_files_look(struct name_files *files)
@@ -59,7 +48,7 @@ void name_files_look(struct name_files *files)
     /* The sink forgets a process some time after its end. */
     ARRAY_EACH (process, files->watched->processes.list)
         user_asked_for_files(files, process->pid);
-    if (!was_asked(files, RUNTIME_NODE))
+    if (!needs_working_folders(files))
         return;
     ARRAY_EACH (process, files->watched->processes.list) {
         char *folder = procfs_link(process->pid, "cwd");
@@ -74,31 +63,25 @@ void name_files_look(struct name_files *files)
 /* Another program of the run may write a map of its own accord. */
 static bool is_asked_map(const struct name_files *files, const char *content)
 {
-    for (size_t runtime = 0; runtime < COUNT_OF(writers); runtime++)
-        if (was_asked(files, runtime) && (!*content || has_any(content, writers[runtime].names)))
+    EACH_RUNTIME (id)
+        if (asked_launcher(files, id) &&
+            (!*content || contains_any(content, asked_launcher(files, id)->map_names)))
             return true;
     return false;
 }
 
-/* Newer Nodes open V8's log along with the map. `node --prof` puts more kinds of line in it. */
-static bool is_bare_v8_log(const struct name_files *files, const char *content)
+/* `kind` is NULL for a map. */
+static bool is_ours(const struct name_files *files, const char *path, const struct side_file *kind)
 {
-    (void)files;
-    for (const char *end; (end = strchr(content, '\n')); content = end + 1)
-        if (!starts_with(content, "v8-") && !starts_with(content, "new,") &&
-            !starts_with(content, "delete,") && !starts_with(content, "heap-"))
-            return false;
-    return true;
-}
-
-static bool passes(const struct name_files *files, const char *path, file_test *test)
-{
+    if (kind && !kind->is_ours)
+        return true;
     char *content = allocate_zeroed(FILE_START + 1, 1);
     const int fd = open_regular(path, NULL);
-    const bool has_passed = fd >= 0 && read(fd, content, FILE_START) >= 0 && test(files, content);
+    const bool fits = fd >= 0 && read(fd, content, FILE_START) >= 0 &&
+                      (kind ? kind->is_ours(content) : is_asked_map(files, content));
     close(fd);
     free(content);
-    return has_passed;
+    return fits;
 }
 
 struct name_file {
@@ -151,35 +134,38 @@ bool name_files_save(const struct name_files *files, struct error *error)
     return is_saved;
 }
 
-/* `test` may be NULL. */
-static void remove_files(struct name_files *files, struct name_file_list list, file_test *test)
+static void remove_files(struct name_files *files, struct name_file_list list,
+                         const struct side_file *kind)
 {
     ARRAY_EACH (file, list.found) {
         struct process_state state;
         const bool runs = procfs_state(file->pid, &state) && !state.has_ended;
-        if (!runs && !user_asked_for_files(files, file->pid) &&
-            (!test || passes(files, file->path, test)))
+        if (!runs && !user_asked_for_files(files, file->pid) && is_ours(files, file->path, kind))
             unlink(file->path);
         free(file->path);
     }
     ARRAY_FREE(list.found);
 }
 
+static void remove_side_files(struct name_files *files, const struct side_file *kind)
+{
+    if (kind->is_in_working_folder) {
+        ARRAY_EACH (folder, files->folders.entries)
+            remove_files(files, find_files(files, folder->text, kind->start, kind->ending), kind);
+    } else if (kind->start) {
+        remove_files(files, find_files(files, "/tmp", kind->start, kind->ending), kind);
+        remove_files(files, find_files(files, temporary_folder(), kind->start, kind->ending), kind);
+    }
+}
+
 void name_files_remove(struct name_files *files)
 {
     const char *saved = files->watched->options->save_folder;
     if (!saved || file_version(saved) != file_version("/tmp"))
-        remove_files(files, find_files(files, "/tmp", "perf-", ".map"), is_asked_map);
-    /* An older .NET writes these too, whatever the setting's value. */
-    const char *folders[] = {"/tmp", temporary_folder()};
-    for (size_t i = 0; was_asked(files, RUNTIME_DOTNET) && i < COUNT_OF(folders); i++) {
-        remove_files(files, find_files(files, folders[i], "perfinfo-", ".map"), NULL);
-        remove_files(files, find_files(files, folders[i], "jit-", ".dump"), NULL);
-    }
-    ARRAY_EACH (folder, files->folders.entries)
-        if (was_asked(files, RUNTIME_NODE))
-            remove_files(files, find_files(files, folder->text, "isolate-", "-v8.log"),
-                         is_bare_v8_log);
+        remove_files(files, find_files(files, "/tmp", "perf-", ".map"), NULL);
+    EACH_RUNTIME (id)
+        for (size_t i = 0; asked_launcher(files, id) && i < MOST_SIDE_FILES; i++)
+            remove_side_files(files, &asked_launcher(files, id)->side_files[i]);
     idmap_free(&files->users_pids);
     pool_free(&files->folders);
 }

@@ -6,7 +6,6 @@
 #include <time.h>
 
 #include "live/source.h"
-#include "load/advice.h"
 
 struct name_files {
     struct watched *watched;
@@ -15,9 +14,6 @@ struct name_files {
     struct idmap users_pids; /* whose own arguments ask for a map */
     struct pool folders;     /* that processes have worked in */
 };
-
-/* NULL-terminated: each is part of a setting with which a user asks that runtime for its names. */
-const char *const *users_settings(enum runtime runtime);
 
 void name_files_begin(struct name_files *files, struct watched *watched);
 void name_files_look(struct name_files *files);

@@ -18,19 +18,14 @@ static void queue_lines(struct survey *survey, const char *lines)
 
 static bool note_runtime(struct survey *survey, const char *path)
 {
-    const char *name = base_name(path);
-    enum runtime runtime;
-    if (is_mono(name))
-        runtime = RUNTIME_MONO;
-    else if (strcmp(name, "dotnet") == 0)
-        runtime = RUNTIME_DOTNET;
-    else if (strcmp(name, "nodejs") == 0 ||
-             (starts_with(name, "node") && !name[4 + strspn(name + 4, "-0123456789")]))
-        runtime = RUNTIME_NODE;
-    else
-        return false;
-    survey->runtimes |= 1U << runtime;
-    return true;
+    EACH_RUNTIME (id) {
+        if (runtime_table[id]->launcher &&
+            matches_any(base_name(path), runtime_table[id]->programs)) {
+            survey->runtimes |= 1U << id;
+            return true;
+        }
+    }
+    return false;
 }
 
 /* A shell reads its script whatever the first line says. */

@@ -6,12 +6,12 @@
 #ifndef PROFTUI_RUNTIMES_SURVEY_H
 #define PROFTUI_RUNTIMES_SURVEY_H
 
-#include "base/table.h"
+#include "base/pool.h"
 #include "base/text.h"
-#include "load/advice.h"
+#include "model/runtime.h"
 
 struct survey {
-    unsigned runtimes;   /* a bit for each */
+    unsigned runtimes;   /* a bit for each that has a launcher */
     struct text text;    /* the command's words and its scripts */
     struct pool scripts; /* their paths */
     struct pool lines;   /* for a shell: a whole script, or what follows -c */

@@ -5,8 +5,6 @@
 
 #include "live/target.h"
 
-#define FOR_GO "Have it write a heap profile with runtime/pprof, and open that."
-
 /* All zeros is a new one. */
 struct managed_heaps {
     struct pool seen_files, seen_runtimes;

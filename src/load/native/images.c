@@ -391,8 +391,15 @@ void images_bind(struct images *images, struct image *image)
     /* As native_module has it, but a copy in perf's cache keeps the name that was recorded. */
     const char *path = image->binary ? binary_path(image->binary) : image->path;
     image->module = profile_module(profile, image->name, image->kind == IMAGE_BPF ? "" : path);
-    if (image->binary)
-        profile->modules.items[image->module].binary = image->binary;
+    struct module *module = &profile->modules.items[image->module];
+    if (!image->binary)
+        return;
+    module->binary = image->binary;
+    /* Anyone's program may be called "node". */
+    const struct runtime_traits *namesake = runtime_table[module->runtime];
+    if (namesake->symbols && matches_any(module->name, namesake->programs) &&
+        !binary_has_runtime(image->binary, module->runtime))
+        module->runtime = RUNTIME_UNKNOWN;
 }
 
 static bool needs_binding_again(const struct image *image)

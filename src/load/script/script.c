@@ -476,7 +476,7 @@ static void note_stacks(struct script *script, const char *name)
     stacks_count_modules(&script->stack);
     ARRAY_EACH (counts, script->stack.modules)
         if (!script->run.runtime)
-            script->run.runtime = runtime_of_file(modules[counts->id].name);
+            script->run.runtime = modules[counts->id].runtime;
     ARRAY_EACH (counts, script->stack.modules)
         if (counts->unnamed && counts->unnamed == counts->self &&
             starts_with(modules[counts->id].name, "[JIT]"))

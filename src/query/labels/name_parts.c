@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "model/runtime.h"
 
 static bool is_word_character(char c)
 {
@@ -88,57 +89,6 @@ struct bare_name bare_name_of(const char *name)
     }
     bare.text[length] = '\0';
     return bare;
-}
-
-/* Runtimes write their collectors in C, or deep inside a package that does much else. */
-static bool is_garbage_collector(const char *name)
-{
-    static const char *const prefixes[] = {
-        /* OCaml */
-        "caml_oldify",
-        "caml_empty_minor_heap",
-        "caml_minor_collection",
-        "caml_major_collection",
-        "caml_darken",
-        "caml_compact",
-        "caml_call_gc",
-        "caml_garbage_collection",
-        "caml_gc_",
-        "caml_alloc_shr",
-        "caml_page_table_lookup",
-        "mark_slice",
-        "do_some_marking",
-        "sweep_slice",
-        "oldify_",
-        "pool_sweep",
-        "bf_",
-        "nf_allocate",
-        "nf_merge_block",
-        /* Go */
-        "runtime.gc",
-        "runtime.(*gc",
-        "runtime.scan",
-        "runtime.greyobject",
-        "runtime.findObject",
-        "runtime.markroot",
-        "runtime.bgsweep",
-        "runtime.sweepone",
-        "runtime.(*sweepLocked)",
-        /* Mono, Boehm's, Python and V8 */
-        "sgen_",
-        "mono_gc_",
-        "GC_",
-        "gc_collect",
-        "visit_decref",
-        "visit_reachable",
-        "v8::internal::Scavenge",
-        "v8::internal::MarkCompact",
-        "v8::internal::ConcurrentMarking",
-    };
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (*name == *prefixes[i] && starts_with(name, prefixes[i]))
-            return true;
-    return false;
 }
 
 char *package_of(const char *name)

@@ -11,6 +11,5 @@ bool is_runtime_label(struct catalog *catalog, label_id id);
 bool is_own_label(struct catalog *catalog, const struct scope *scope, label_id id);
 /* Whether the label's module is one that the user's code could have been inlined into. */
 bool may_hold_own_code(const struct catalog *catalog, label_id id);
-bool is_library_source(const char *path);
 
 #endif

@@ -75,6 +75,26 @@ static bool has_no_work(struct life life)
     return life.whole && life.awaiting_work + life.joining >= life.whole - life.whole / 20;
 }
 
+static bool is_housekeeping(const struct thread *thread, unsigned runtimes)
+{
+    EACH_RUNTIME (id)
+        if (runtimes >> id & 1 && thread->name &&
+            matches_any(thread->name, runtime_table[id]->housekeeping_threads))
+            return true;
+    return false;
+}
+
+/* Whatever a runtime's own thread waits in, it waits for work. */
+static void excuse_housekeeping(const struct profile *profile, struct life *lives)
+{
+    unsigned runtimes = 0;
+    ARRAY_EACH (module, profile->modules)
+        runtimes |= 1U << module->runtime;
+    for (thread_id id = 0; id < profile->threads.count; id++)
+        if (is_housekeeping(&profile->threads.items[id], runtimes))
+            lives[id].awaiting_work = lives[id].whole - lives[id].running - lives[id].joining;
+}
+
 /* A process that lived for only part of the run is a step of it, such as a script's `sleep`. */
 static bool is_a_step(const struct thread *thread, uint64_t life, uint64_t longest_life)
 {
@@ -101,6 +121,7 @@ static void leave_out_idle_threads(struct selection *selection)
         lives[series->thread].joining += series->state == WAITING_JOIN ? time : 0;
         lives[series->thread].locked_out += series->state == WAITING_LOCK ? time : 0;
     }
+    excuse_housekeeping(profile, lives);
     uint64_t *longest_lives = allocate_zeroed(profile->run_count, sizeof *longest_lives);
     for (thread_id id = 0; id < profile->threads.count; id++) {
         const struct thread *thread = &profile->threads.items[id];

@@ -1,0 +1,9 @@
+/* node.h - the parts of Node's traits. */
+#ifndef PROFTUI_RUNTIMES_NODE_H
+#define PROFTUI_RUNTIMES_NODE_H
+
+#include "model/runtime.h"
+
+extern const struct runtime_launcher node_launcher;
+
+#endif
