@@ -41,14 +41,21 @@ static char *read_line(char *line, int size, void *state)
     if (!fgets(line, size, file->stream))
         return NULL;
     const char *start = line + strspn(line, " \t\r\n\xef\xbb\xbf");
-    if (!strchr(line, '\n') && !feof(file->stream)) {
-        for (int rest = 0; rest != '\n' && rest != EOF;)
-            rest = getc(file->stream);
-        if (!strchr("#;", *start))
-            add_mistake(file, file->line,
-                        "this line is too long. Split a pattern over several settings.");
-        start = "";
+    const char *after_return = start + strcspn(start, "\r");
+    bool joins_lines = after_return[strspn(after_return, " \t\r\n")];
+    const bool is_too_long = !strchr(line, '\n') && !feof(file->stream);
+    for (int last = *after_return, next; is_too_long && last != '\n' && last != EOF; last = next) {
+        next = getc(file->stream);
+        joins_lines |= last == '\r' && next != EOF && !isspace(next);
     }
+    if (joins_lines)
+        add_mistake(file, file->line,
+                    "lines end in CR alone here, and are not read. Save the file with LF or CRLF.");
+    else if (is_too_long && !strchr("#;", *start))
+        add_mistake(file, file->line,
+                    "this line is too long. Split a pattern over several settings.");
+    if (joins_lines || is_too_long)
+        start = "";
     file->awaits_setting = !strchr("#;", *start) && !(*start == '[' && strchr(start, ']'));
     return memmove(line, start, strlen(start) + 1);
 }

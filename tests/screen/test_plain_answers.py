@@ -42,6 +42,13 @@ class Settings(ScreenCase):
         screen.expect("config:2: 'aloc-cuont' .* Did you mean alloc-count")
         self.with_settings("[options]\nmetric = Ir\n").expect("spike", absent="config:")
 
+    def test_lines_that_end_in_cr_alone_are_a_mistake(self):
+        for first in "", "# mine\r", "#" * 5000 + "\r":
+            screen = self.with_settings(first + "[keys]\rquit = Q\r")
+            screen.expect("config:1: lines end in CR alone")
+        screen = self.with_settings("#" * 5000 + "\r\n[keys]\r\nquit = Q\r\n")
+        screen.expect("Q quit", absent="config:")
+
     def test_a_pattern_and_a_key_keep_their_sign(self):
         screen = self.with_settings("[options]\nfocus = #1|parse\n[keys]\nquit = #\n", EDITOR)
         screen.expect(r"focus #1\|parse", "# quit", absent="config:")
