@@ -84,6 +84,17 @@ class Churn(DefaultsCase):
                 report = self.record("peak-bytes", self.churn, how, before=user)
                 self.assertAlmostEqual(report["total"], 50000, delta=5000, msg=how)
 
+    def test_nor_by_what_a_child_inherits(self):
+        for forks in ["child"], ["child", "grandchild"]:
+            for how in "saw", "saw_in_thread":
+                report = self.record("peak-bytes", self.churn, how, *forks)
+                self.assertAlmostEqual(report.row("fills_and_drains")["self"], 50000, delta=5000)
+
+    def test_what_a_child_inherits_is_no_hidden_leak(self):
+        report = self.record("leak-bytes", self.churn, "no_leak", "child", view="info")
+        self.assertEqual(report["total"], 2000000)
+        self.assertEqual(report["info"]["heap"]["unsampled_leaks"], 0)
+
     def test_and_what_was_allocated_is_still_whole(self):
         report = self.record("alloc-bytes", self.churn, "saw")
         self.assertAlmostEqual(report["total"] / 1e9, 1, delta=0.15)

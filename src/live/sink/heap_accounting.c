@@ -43,16 +43,12 @@ static int64_t unexplained_bytes(struct heap_accounting *heaps, uint32_t heap, i
     return (int64_t)(held - MINIMUM(held, tracker_others(heaps->tracker, heap)));
 }
 
-/* A child's sum includes what it has inherited. */
 static uint64_t hidden_leaks(struct heap_accounting *heaps, uint32_t heap)
 {
     const struct process_heap *process = &heaps->list.items[heap];
     const int64_t exact = unexplained_bytes(heaps, heap, process->unsampled_at_end);
-    const uint64_t likely = HIDING_INTERVALS * process->widest_interval;
-    if (exact == UNKNOWN_BYTES)
-        return likely;
-    return process->is_forked ? MINIMUM((uint64_t)exact, likely)
-                              : MINIMUM((uint64_t)exact, LARGEST_BLOCK);
+    return exact == UNKNOWN_BYTES ? HIDING_INTERVALS * process->widest_interval
+                                  : MINIMUM((uint64_t)exact, LARGEST_BLOCK);
 }
 
 static void end_heap(struct heap_accounting *heaps, uint32_t heap, enum heap_ending ending)
@@ -69,8 +65,8 @@ static void end_heap(struct heap_accounting *heaps, uint32_t heap, enum heap_end
 static void begin_heap(struct heap_accounting *heaps, uint32_t heap, bool is_forked)
 {
     end_heap(heaps, heap, is_forked ? HEAP_EXITED : HEAP_REPLACED);
-    heaps->list.items[heap] = (struct process_heap){
-        .is_open = true, .is_forked = is_forked, .unsampled_at_end = UNKNOWN_BYTES};
+    heaps->list.items[heap] =
+        (struct process_heap){.is_open = true, .unsampled_at_end = UNKNOWN_BYTES};
 }
 
 static struct site_leaf leaf_of_stack(const struct native *native)

@@ -11,7 +11,6 @@ struct sink;
 /* A process, since it started or ran its latest program. */
 struct process_heap {
     bool is_open;
-    bool is_forked;
     bool has_unseen_blocks; /* it frees more than it allocates, so its exact sums mean nothing */
     struct idmap site_of_key;
     int64_t unsampled_at_end; /* or UNKNOWN_BYTES */

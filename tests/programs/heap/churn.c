@@ -1,8 +1,10 @@
-/* Small heaps and small leaks among millions of blocks. The first argument names what to do. */
+/* Small heaps and small leaks among millions of blocks. The first argument names what to do, and
+ * each further one forks first. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define NAMED __attribute__((noinline))
@@ -75,6 +77,17 @@ NAMED static void held_before(void **blocks, int count)
         blocks[i] = malloc(5000);
 }
 
+/* Returns in a child, which has freed half of the 2 MB that it inherited. */
+static void go_on_in_child(void)
+{
+    void *blocks[400];
+    held_before(blocks, 400);
+    if (fork())
+        exit(wait(NULL) < 0);
+    for (int i = 0; i < 400; i += 2)
+        free(blocks[i]);
+}
+
 static void pass(const char *mine, const char *awaited)
 {
     fclose(fopen(mine, "w"));
@@ -106,6 +119,8 @@ static void frees_unheard(void)
 int main(int count, char **words)
 {
 #define IS(name) (count > 1 && strcmp(words[1], name) == 0)
+    for (int i = 2; i < count; i++)
+        go_on_in_child();
     if (IS("leak") || IS("no_leak"))
         churns(1000000);
     for (int i = 0; IS("leak") && i < 500; i++) {

@@ -42,8 +42,6 @@ static struct {
     _Atomic uint64_t sent_sites[SITE_SLOTS];
 } process;
 
-static _Atomic int64_t sampled_bytes; /* the usable size of the blocks that are SAMPLED */
-
 _Thread_local struct hooked_thread hooked_thread __attribute__((tls_model("initial-exec")));
 
 static _Thread_local struct {
@@ -152,12 +150,10 @@ HOOK int pthread_setname_np(pthread_t id, const char *name)
 /* ---- Releases ---- */
 
 /* A block that is only PERHAPS_SAMPLED counts as unsampled, coming and going. */
-static void count_usable_size(enum sampling sampling, int64_t bytes)
+static void count_unless_sampled(const void *block, enum sampling sampling, int64_t bytes)
 {
-    if (sampling == SAMPLED)
-        sampled_bytes += bytes;
-    else if (bytes)
-        unsampled_add(bytes);
+    if (sampling != SAMPLED && bytes)
+        unsampled_add(block, bytes);
 }
 
 struct pending_release begin_release(void *block)
@@ -166,7 +162,7 @@ struct pending_release begin_release(void *block)
         return (struct pending_release){0};
     struct pending_release pending = {block, sampled_remove(block), {0}};
     const int64_t bytes = usable_size_of(block);
-    count_usable_size(pending.sampling, -bytes);
+    count_unless_sampled(block, pending.sampling, -bytes);
     if (pending.sampling != NOT_SAMPLED && process.is_on) {
         const bool was_paused = pause_hooks(true);
         date_event(pending.sampling == SAMPLED ? -bytes : 0);
@@ -184,9 +180,10 @@ void end_release(const struct pending_release *pending, bool has_happened)
     const bool is_sent =
         commit_word(pending->reserved, has_happened ? (uintptr_t)pending->block : 0);
     if (pending->block && !has_happened)
-        count_usable_size(is_sent && pending->sampling == SAMPLED ? sampled_add(pending->block)
-                                                                  : NOT_SAMPLED,
-                          usable_size_of(pending->block));
+        count_unless_sampled(pending->block,
+                             is_sent && pending->sampling == SAMPLED ? sampled_add(pending->block)
+                                                                     : NOT_SAMPLED,
+                             usable_size_of(pending->block));
 }
 
 void release_slowly(void *block)
@@ -287,7 +284,7 @@ void sample_block(void *block, struct draw draw)
             cost.nanoseconds *= CROWDED_COST_FACTOR;
         rate_count_sample(draw, chance, cost);
     }
-    count_usable_size(sampling, usable_size_of(block));
+    count_unless_sampled(block, sampling, usable_size_of(block));
     pause_hooks(false);
 }
 
@@ -321,8 +318,6 @@ static void stop(void)
     commit_word(reserve(AGENT_UNSAMPLED, sizeof(int64_t)), (uint64_t)UNKNOWN_BYTES);
 }
 
-/* Inherited blocks are counted in the parent. The child can still free them, so here they become
- * unsampled blocks. */
 static void start_in_child(void)
 {
     if (!agent.pid) {
@@ -331,7 +326,7 @@ static void start_in_child(void)
     }
     /* Linux before 4.14 has not cleared it. */
     KERNEL(SYS_madvise, &process, sizeof process, MADV_DONTNEED);
-    unsampled_add(atomic_exchange(&sampled_bytes, 0));
+    unsampled_start_in_child();
     thread.tid = 0;
     hooked_thread.random = 0;
     turn_on();

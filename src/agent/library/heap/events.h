@@ -69,7 +69,7 @@ __attribute__((always_inline)) static inline void *count_block(void *block, size
     if (__builtin_expect(is_sampled_by_bytes(draw) || is_sampled_by_site(draw), 0))
         sample_block(block, draw);
     else
-        unsampled_add(usable_size_of(block));
+        unsampled_add(block, usable_size_of(block));
     return block;
 }
 
@@ -92,7 +92,7 @@ static inline void count_release(void *block)
     if (may_be_sampled(block))
         release_slowly(block);
     else if (block && !hooked_thread.is_paused)
-        unsampled_add(-usable_size_of(block));
+        unsampled_add(block, -usable_size_of(block));
 }
 
 #endif

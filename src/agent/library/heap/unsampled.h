@@ -14,6 +14,8 @@ struct block_measure {
 };
 
 extern struct block_measure block_measure __attribute__((visibility("hidden")));
+/* Whether it was forked, and has run no other program. */
+extern bool has_inherited_blocks __attribute__((visibility("hidden")));
 /* One that no other thread writes, or NULL. */
 extern _Thread_local _Atomic int64_t *own_counter __attribute__((tls_model("initial-exec")));
 
@@ -25,17 +27,27 @@ static inline int64_t usable_size_of(void *block)
     return block_measure.usable_size ? (int64_t)block_measure.usable_size(block) : 0;
 }
 
-void unsampled_add_slowly(int64_t bytes);
-
-static inline void unsampled_add(int64_t bytes)
+static inline void add_to_own_counter(int64_t bytes)
 {
-    _Atomic int64_t *counter = own_counter;
-    if (__builtin_expect(counter != NULL, 1))
-        atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + bytes,
-                              memory_order_relaxed);
-    else
-        unsampled_add_slowly(bytes);
+    atomic_store_explicit(own_counter,
+                          atomic_load_explicit(own_counter, memory_order_relaxed) + bytes,
+                          memory_order_relaxed);
 }
+
+void unsampled_add_slowly(const void *block, int64_t bytes);
+
+/* `bytes` is negative for a release. */
+static inline void unsampled_add(const void *block, int64_t bytes)
+{
+    if (__builtin_expect(own_counter && !has_inherited_blocks, 1))
+        add_to_own_counter(bytes);
+    else
+        unsampled_add_slowly(block, bytes);
+}
+
+/* Inherited blocks are counted in the parent, so a child's sum starts at 0, and leaves out their
+ * releases. */
+void unsampled_start_in_child(void);
 
 /* Of all threads, or UNKNOWN_BYTES. */
 int64_t unsampled_total(void);
