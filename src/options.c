@@ -313,7 +313,7 @@ const struct option_entry option_entries[] = {
     {NULL, "output", 'o', "FILE", NULL, "Write to FILE, by default in the format that its ending names; FOLDER/ gets a snapshot", TEXT(output.path)},
 
     {"Live", "pid", 'p', "PID", NULL, "Watch running processes, with commas between", take_pids, 0},
-    {NULL, "frequency", 'F', "HZ", NULL, "Samples a second; by default 999", take_frequency, 0},
+    {NULL, "frequency", 'F', "HZ", NULL, "Samples a second; by default 1031", take_frequency, 0},
     {NULL, "sampler", 0, "NAME", sampler_names, "What takes the samples; auto is timer where perf cannot run", CHOICE(session.target.sampler)},
     {NULL, "call-graph", 0, "METHOD", call_graph_names, "How the sampler finds callers; dwarf,BYTES sets its copy of the stack", take_call_graph, 0},
     {NULL, "alloc-interval", 0, "BYTES", NULL, "The mean distance between sampled allocations; 1 records all, exactly", take_alloc_interval, 0},

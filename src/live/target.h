@@ -14,7 +14,9 @@
 enum call_graph { CALL_GRAPH_AUTO, CALL_GRAPH_FP, CALL_GRAPH_DWARF };
 enum sampler_choice { SAMPLER_AUTO, SAMPLER_PERF, SAMPLER_TIMER };
 enum {
-    DEFAULT_FREQUENCY = 999,
+    /* Far from keeping step with a loop of any round length, which would be seen in one place for
+     * long: against one of 1 ms, each sample falls 3% earlier. */
+    DEFAULT_FREQUENCY = 1031,
     HIGHEST_FREQUENCY = 100000,
     LARGEST_STACK_COPY = 65528,
     MOST_ROOTS = 256

@@ -158,7 +158,10 @@ static void lay_out_samples_and_waits(struct track_builder *builder, struct trac
                 wait.waits ? builder->profile->stacks.nodes.items[wait.stack].parent : NO_ID;
             fill_gap(builder, &all, wait.from);
             was_split = wait.to > sample.to;
-            add_part(builder, wait, 0, was_split ? sample.from : NO_TIME);
+            /* Between samples that follow each other, the thread did not wait again. */
+            if (!was_split ||
+                sample.from > MAXIMUM(wait.from, end_so_far(builder)) + builder->tracks->period)
+                add_part(builder, wait, 0, was_split ? sample.from : NO_TIME);
             if (was_split)
                 break;
         }

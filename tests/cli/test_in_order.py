@@ -76,7 +76,7 @@ class Designs(LiveCase):
         need_perf_events()
         command = "sh", "-c", 'exec "$@" > own', "sh", self.servers, design
         rows = self.report("--", *command, view="slowest")["rows"]
-        names = {"rehash", "render", "ask_backend", "doze"}
+        names = {"rehash", "render", "ask_backend", "doze", "mix", "play"}
         rows = [row for row in rows if names.intersection(row["stack"])]
         return rows, lengths_of((self.dir / "own").read_text())
 
@@ -93,6 +93,9 @@ class Designs(LiveCase):
 
     def test_a_dormant_helper_has_no_stalls(self):
         self.assertEqual(self.stalls("dormant"), ([], []))
+
+    def test_a_loop_of_exactly_one_millisecond_has_no_stalls(self):
+        self.assertEqual(self.stalls("paced"), ([], []))
 
 
 class Redis(LiveCase):

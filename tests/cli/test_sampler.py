@@ -69,7 +69,7 @@ class Sampler(Case):
         report = self.report("--", self.shares, "15")
         self.assert_shares(report)
         self.assert_time(report["total"], 0.6)
-        self.assertAlmostEqual(report["samples"] / report["total"], 999, delta=5)
+        self.assertAlmostEqual(report["samples"] / report["total"], 1031, delta=5)
 
     def test_the_frequency(self):
         report = self.report("-F", "4000", "--", self.shares)

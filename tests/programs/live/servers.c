@@ -1,8 +1,8 @@
 /* Servers of several designs, which time the stalls that are planted in them.
  *
- *   servers spawning|backend|dormant
+ *   servers spawning|backend|dormant|paced
  *
- * The last is healthy. A stall is printed as "FUNCTION MS". */
+ * The last two are healthy. A stall is printed as "FUNCTION MS". */
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -85,6 +85,21 @@ static void *help(void *unused)
     return unused;
 }
 
+#define SPIN_UNTIL(end)                         \
+    while (now() < (end))                       \
+        for (unsigned long i = 0; i < 200; i++) \
+    sink += i
+
+APART static void mix(double end)
+{
+    SPIN_UNTIL(end);
+}
+
+APART static void play(double end)
+{
+    SPIN_UNTIL(end + 0.95);
+}
+
 int main(int argc, char **argv)
 {
     const char *design = argc > 1 ? argv[1] : "";
@@ -104,6 +119,11 @@ int main(int argc, char **argv)
     if (!strcmp(design, "dormant")) {
         pthread_create(&thread, NULL, help, NULL);
         pthread_join(thread, NULL);
+    }
+    const double start = now();
+    for (int round = 0; !strcmp(design, "paced") && round < 2500; round++) {
+        mix(start + round + 0.05);
+        play(start + round + 0.05);
     }
     return 0;
 }
