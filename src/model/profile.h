@@ -38,9 +38,10 @@ enum function_flag {
     FUNCTION_WAIT = 1 << 1,    /* no function, but the kind of a wait */
     FUNCTION_COUNTED = 1 << 2, /* `counted_calls` is known */
     FUNCTION_UNNAMED = 1 << 3, /* of stripped code, named after its module and address */
-    /* These two are what its code shows of the calls that gmon.out lacks. */
-    FUNCTION_CALLBACK = 1 << 4,      /* a library seems to have been given its address */
-    FUNCTION_CALLS_COUNTED = 1 << 5, /* it calls only functions that count their calls */
+    /* These three are what its code shows of the calls that gmon.out lacks. */
+    FUNCTION_CALLBACK = 1 << 4,          /* a library seems to have been given its address */
+    FUNCTION_CALLS_COUNTED = 1 << 5,     /* it calls, and is interrupted by, no uncounted code */
+    FUNCTION_POSSIBLE_CALLBACK = 1 << 6, /* nothing rules out that a library has called it */
 };
 
 struct function {

@@ -87,6 +87,12 @@ struct binary_layout {
     uint64_t device, inode, file_size;
 };
 
+struct binary_section {
+    const char *name;
+    uint64_t address, size;
+    bool is_code;
+};
+
 const char *binary_path(const struct binary *binary);
 struct binary_layout binary_layout(const struct binary *binary);
 const struct build_id *binary_build_id(const struct binary *binary);
@@ -102,6 +108,8 @@ bool binary_read(struct binary *binary, uint64_t address, void *out, size_t size
 /* NULL outside every section. */
 const char *binary_section_name(const struct binary *binary, uint64_t address);
 bool binary_has_section(const struct binary *binary, const char *name);
+/* Of the sections that are loaded, but for thread-local ones. */
+const struct binary_section *binary_sections(const struct binary *binary, size_t *count);
 /* The shared libraries that it names, such as "libm.so.6" or "msvcrt.dll". */
 const char *const *binary_needed_libraries(struct binary *binary, size_t *count);
 
@@ -109,6 +117,10 @@ const char *const *binary_needed_libraries(struct binary *binary, size_t *count)
 
 /* Whether the file's own tables hold the name, defined or not, with any version. Sorts nothing. */
 bool binary_mentions(struct binary *binary, const char *name);
+/* For each function that an ELF file imports, with address 0, or exports. */
+void binary_visit_dynamic_functions(struct binary *binary,
+                                    void (*visit)(void *state, const char *name, uint64_t address),
+                                    void *state);
 /* Finds any defined symbol, labels such as "etext" and aliases included, by a linear search. */
 bool binary_symbol_address(struct binary *binary, const char *name, uint64_t *address);
 

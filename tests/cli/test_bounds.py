@@ -6,11 +6,13 @@ import re
 import unittest
 from collections import Counter
 
+import support
 from gmon_support import profile
 from planted import Arcs
-from support import Case
+from support import Case, need
 
 SAMPLE = 0.01
+ARC_SIZE = 21
 
 
 class Run:
@@ -220,3 +222,70 @@ class Callbacks(Planted):
                 report.row("order")["total_high"], report.row("compare")["self"]
             )
             self.assertRegex(self.shares(file, "-r", "flat")["check"], r"^0-\d+%")
+
+
+@unittest.skipUnless(platform.machine() == "x86_64", "reads x86-64 code")
+class Pointers(Planted):
+    """`check` truly costs nothing, and is the only recorded way to `spin`, which costs all."""
+
+    def profile(self, way, *flags, **options):
+        return profile(self.dir, "-O2", f"-DWAY={way}", *flags, source="pointers.c", **options)
+
+    def assert_true_bounds(self, *file, is_under_order=True):
+        report = self.report(*file)
+        spin = report.row("spin")["self"]
+        self.assertGreater(spin, 0)
+        self.assertLess(report.row("check")["total_low"], spin / 2)
+        if is_under_order:
+            self.assertGreaterEqual(report.row("order")["total_high"], spin)
+
+    def test_a_comparison_from_a_table_or_a_variable(self):
+        for way in "TABLE", "VARIABLE", "USED_TABLE", "TAIL_CALL":
+            for flags in (), ("-no-pie", "-fno-pie"):
+                with self.subTest(way=way, flags=flags):
+                    path = self.profile(way, *flags)
+                    self.assert_true_bounds(path)
+                    self.assertRegex(self.shares(path, "-r", "flat")["check"], r"^0-\d+%")
+
+    def test_a_signal_handler_an_exit_function_and_a_constructor(self):
+        for way in "HANDLER", "EXIT", "CONSTRUCTOR":
+            with self.subTest(way):
+                path = self.profile(way)
+                self.proftui(path, "-o", "kept.proftui")
+                for file in path, "kept.proftui":
+                    self.assert_true_bounds(file, is_under_order=way == "HANDLER")
+
+    def test_other_machines(self):
+        for machine, emulator in ("aarch64", "aarch64"), ("i686", "i386"):
+            compiler = f"{machine}-linux-gnu-gcc"
+            need(compiler, f"qemu-{emulator}")
+            runner = f"qemu-{emulator}", "-L", f"/usr/{machine}-linux-gnu"
+            with self.subTest(machine):
+                self.assert_true_bounds(self.profile("VARIABLE", compiler=compiler, runner=runner))
+
+    def test_names_without_code(self):
+        path = self.profile("TABLE")
+        symbols = self.write("nm", support.run("nm", self.dir / "prog").stdout)
+        (self.dir / "prog").unlink()
+        self.assert_true_bounds(path, "-S", symbols)
+
+    def test_calls_to_libc_without_stubs(self):
+        self.assert_true_bounds(self.profile("USED_TABLE", "-fno-plt"))
+
+    def test_a_table_that_another_library_is_given(self):
+        source = self.write("other.c", "void call_first(void (**table)(void)) { table[0](); }")
+        support.run("gcc", "-shared", "-fPIC", source, "-o", self.dir / "other.so")
+        self.assert_true_bounds(self.profile("LIBRARY", self.dir / "other.so"))
+
+    def test_pointers_that_no_library_is_given_leave_the_bounds_tight(self):
+        for way in "NONE", "ANOTHER":
+            report = self.report(self.profile(way))
+            spin = report.row("spin")["self"]
+            self.assertGreater(spin, 0)
+            self.assertGreaterEqual(report.row("main")["total_low"], spin, way)
+
+    def test_a_file_that_is_cut_between_two_arcs(self):
+        """Without -O, the last arcs are those of `main`, and the one before is `order`'s."""
+        path = self.profile("NONE", "-O0")
+        path.write_bytes(path.read_bytes()[: -3 * ARC_SIZE])
+        self.assert_true_bounds(path, is_under_order=False)

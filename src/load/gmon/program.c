@@ -1,6 +1,7 @@
 #include "load/gmon/program.h"
 
 #include "base/system.h"
+#include "load/gmon/callbacks.h"
 #include "load/native/functions.h"
 
 #define LIBRARIES_NAME "[libraries]"
@@ -36,6 +37,8 @@ void gmon_program_free(struct gmon_program *program)
     idtable_free(&program->arc_index);
     idmap_free(&program->entry_index);
     ARRAY_FREE(program->amounts);
+    ARRAY_FREE(program->is_called_indirectly);
+    callback_search_free(program->callbacks);
     ARRAY_FREE(program->calls_of_function);
     free(program);
 }
@@ -115,7 +118,7 @@ bool gmon_is_overhead(const char *name)
     static const char *const names[] = {"mcount",     "_mcount",         "__mcount_internal",
                                         "__fentry__", "__gnu_mcount_nc", "_mcount_private"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcmp(name, names[i]) == 0)
+        if (*name == *names[i] && strcmp(name, names[i]) == 0)
             return true;
     return false;
 }
@@ -347,6 +350,10 @@ static arc_id learn_arc(struct gmon_program *program, const struct gmon_recordin
         const frame_id frame = profile_add_frame(profile, function_of(program, site.caller));
         profile->frames.items[frame].address = site.address;
         id = arcs_append(&profile->arcs, frame, callee.function);
+    }
+    if (!site.calls_callee) {
+        ARRAY_EXTEND(program->is_called_indirectly, (size_t)callee.function + 1);
+        program->is_called_indirectly.items[callee.function] = true;
     }
     ARRAY_PUSH(program->arcs, (struct known_arc){arc->from, arc->self, id, callee.function});
     return id;

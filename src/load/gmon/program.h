@@ -23,7 +23,7 @@ struct gmon_program {
     uint64_t samples, unnamed_samples;
     uint64_t sampled_time, overhead_time; /* the latter in mcount, which static links hold */
 
-    /* The rest is for program.c and uncounted.c. */
+    /* The rest is for program.c, uncounted.c and callbacks.c. */
     struct call_decoder decoder;
     const struct symbol *symbols;
     size_t symbol_count;
@@ -34,11 +34,14 @@ struct gmon_program {
     /* In the order of the first file, which the other ranks repeat. The indexes are built only
      * when they are needed. */
     ARRAY(struct known_arc) arcs;
-    size_t expected_arc, arcs_indexed, entries_indexed, callees_indexed, arcs_marked;
+    size_t expected_arc, arcs_indexed, entries_indexed, callees_indexed;
+    size_t marked_progress; /* the arcs and functions that uncounted.c has seen */
     bool all_arcs_are_new;
     struct idtable arc_index;
     struct idmap entry_index, callee_index;
     ARRAY(struct arc_amount) amounts;
+    ARRAY(bool) is_called_indirectly;  /* by function */
+    struct callback_search *callbacks; /* NULL until it is needed */
     ARRAY(uint64_t) calls_of_function; /* in the latest file, or in all live processes */
 };
 

@@ -35,9 +35,10 @@ static const struct toolchain *toolchain_of(struct binary *binary)
 static bool starts_threads(struct binary *binary)
 {
     return needs(binary, "libgomp") || needs(binary, "libomp") || needs(binary, "libgnarl") ||
-           MENTIONS(binary, "pthread_create", "thrd_create") ||
+           needs(binary, "libtbb") || MENTIONS(binary, "pthread_create", "thrd_create") ||
            (needs(binary, "libstdc++") &&
-            MENTIONS(binary, "_ZNSt6thread4joinEv", "_ZNSt6thread6detachEv"));
+            MENTIONS(binary, "_ZNSt6thread4joinEv", "_ZNSt6thread6detachEv",
+                     "_ZNSt6thread6_StateD2Ev"));
 }
 
 struct gmon_traits gmon_traits_of(struct binary *binary)

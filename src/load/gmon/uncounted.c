@@ -1,160 +1,195 @@
 #include "load/gmon/uncounted.h"
 
-#include <elf.h>
+#include <string.h>
 
-#include "base/system.h"
+#include "base/text.h"
+#include "load/gmon/callbacks.h"
+#include "load/gmon/references.h"
 
-enum { OPERAND = 4, LONGEST_SETUP = 64, LONGEST_FUNCTION = 1 << 24 };
-enum { LEA = 0x8d, MOVE_TO_REGISTER = 0xb8, CALL = 0xe8, JUMP = 0xe9 };
-
-struct scan {
-    struct gmon_program *program;
-    bool *is_called; /* by function */
-    ARRAY(uint8_t) code;
-    uint64_t start;
+/* How a function may have been entered with no arc to show for it. */
+enum entry {
+    ENTRY_KNOWN_OUTSIDE = 1 << 0, /* its name or address could reach code that counts no calls */
+    ENTRY_POSSIBLE = 1 << 1,
+    ENTRY_LIKELY = 1 << 2,
 };
 
-static uint32_t operand_at(const struct scan *scan, size_t at)
-{
-    struct cursor c = cursor_over(scan->code.items + at, OPERAND, LITTLE_ENDIAN_ORDER);
-    return cursor_u32(&c);
-}
-
-static uint64_t relative_target(const struct scan *scan, size_t at)
-{
-    return scan->start + at + OPERAND + (uint64_t)(int64_t)(int32_t)operand_at(scan, at);
-}
-
-/* NULL unless one starts there. */
-static const struct symbol *symbol_at(const struct scan *scan, uint64_t address)
-{
-    const struct gmon_program *program = scan->program;
-    if (address < program->symbols[0].address ||
-        address > program->symbols[program->symbol_count - 1].address)
-        return NULL;
-    const struct symbol *symbol = binary_symbol(program->binary, address);
-    return symbol && symbol->address == address ? symbol : NULL;
-}
+struct marking {
+    struct gmon_program *program;
+    const struct callback_search *search;
+    uint8_t handovers; /* of the code that may have run */
+    bool *is_called;   /* by function */
+    uint8_t *entries;  /* by symbol */
+};
 
 /* NO_ID for one that has neither calls nor samples. */
-static function_id known_function(const struct scan *scan, const struct symbol *symbol)
+static function_id known_function(const struct marking *marking, size_t symbol)
 {
-    return symbol ? scan->program->function_of_symbol[symbol - scan->program->symbols] - 1 : NO_ID;
+    return marking->program->function_of_symbol[symbol] - 1;
 }
 
-static bool is_uncounted(const struct scan *scan, const struct symbol *callee)
+static bool is_main(const struct marking *marking, size_t symbol)
 {
-    if (!callee || gmon_is_overhead(callee->name) || starts_with(callee->name, "mcount@"))
-        return false;
-    const function_id id = known_function(scan, callee);
-    if (id != NO_ID)
-        return !scan->is_called[id];
-    return binary_layout(scan->program->binary).is_static || ends_with(callee->name, "@plt");
+    return strcmp(marking->program->symbols[symbol].name, "main") == 0;
 }
 
-static bool goes_through_table(const uint8_t *code)
+static void find_handovers(struct marking *marking)
 {
-    return code[0] == 0xff && (code[1] == 0x15 || code[1] == 0x25);
+    const struct callback_search *search = marking->search;
+    marking->handovers = search->program_handovers;
+    for (size_t i = 0; i < marking->program->symbol_count; i++) {
+        const bool may_have_run = known_function(marking, i) != NO_ID ||
+                                  search->uses[i] & USE_BY_RUNTIME ||
+                                  !(search->uses[i] & USE_COUNTS_CALLS);
+        if (!may_have_run)
+            continue;
+        marking->handovers |= search->handovers[i];
+        for (uint32_t t = search->first_transfer[i]; t < search->first_transfer[i + 1]; t++)
+            if (search->transfers.items[t].kind == TRANSFER_PASS)
+                marking->entries[search->transfers.items[t].symbol] = ENTRY_POSSIBLE | ENTRY_LIKELY;
+    }
 }
 
-/* NULL unless a direct call or jump to a function starts there. */
-static const struct symbol *callee_at(const struct scan *scan, size_t at)
+/* Whether its address seems to be for a library, since the program itself never used it. That says
+ * nothing of a C++ method, whose address is in its class's table in any case. */
+static bool has_unused_address(const struct marking *marking, size_t symbol)
 {
-    const uint8_t opcode = scan->code.items[at];
-    return opcode == CALL || opcode == JUMP ? symbol_at(scan, relative_target(scan, at + 1)) : NULL;
+    const struct gmon_program *program = marking->program;
+    const function_id id = known_function(marking, symbol);
+    return id != NO_ID && !starts_with(program->symbols[symbol].name, "_Z") &&
+           (id >= program->is_called_indirectly.count || !program->is_called_indirectly.items[id]);
 }
 
-static bool next_call_is_uncounted(const struct scan *scan, size_t from)
+static uint8_t entry_of(const struct marking *marking, size_t symbol)
 {
-    for (size_t at = from; at + OPERAND < scan->code.count && at < from + LONGEST_SETUP; at++) {
-        const struct symbol *callee = callee_at(scan, at);
-        if (callee || goes_through_table(scan->code.items + at))
-            return !callee || is_uncounted(scan, callee);
+    const uint8_t use = marking->search->uses[symbol], handovers = marking->handovers;
+    const bool is_taken = use & USE_ADDRESS_TAKEN, is_unused = is_taken &&
+                                                               !(use & USE_NAMES_ITSELF) &&
+                                                               has_unused_address(marking, symbol);
+    if (!is_taken && !(use & (USE_BY_RUNTIME | USE_EXPORTED)))
+        return 0;
+    if (use & USE_BY_RUNTIME || (is_taken && handovers & HANDOVER_CERTAIN) ||
+        (is_unused && handovers & HANDOVER_POINTERS))
+        return ENTRY_KNOWN_OUTSIDE | ENTRY_POSSIBLE | ENTRY_LIKELY;
+    /* libstdc++ uses the program's copy of a template that both have. */
+    const bool is_of_library = starts_with(marking->program->symbols[symbol].name, "_ZNSt");
+    if ((is_taken && handovers & HANDOVER_POINTERS) || (is_unused && handovers & HANDOVER_NAMED) ||
+        (use & USE_EXPORTED && (handovers & HANDOVER_EXPORTS || is_of_library)))
+        return ENTRY_KNOWN_OUTSIDE | ENTRY_POSSIBLE;
+    return ENTRY_KNOWN_OUTSIDE;
+}
+
+/* A tail call has its caller's return address, so one from a callback is not counted either. */
+static void follow_jumps(struct marking *marking)
+{
+    const struct callback_search *search = marking->search;
+    ARRAY(uint32_t) pending = {0};
+    for (uint32_t i = 0; i < marking->program->symbol_count; i++)
+        if (marking->entries[i])
+            ARRAY_PUSH(pending, i);
+    while (pending.count) {
+        const uint32_t from = pending.items[--pending.count];
+        for (uint32_t i = search->first_transfer[from]; i < search->first_transfer[from + 1]; i++) {
+            const struct transfer to = search->transfers.items[i];
+            if (to.kind == TRANSFER_JUMP && to.symbol != NO_SYMBOL &&
+                marking->entries[from] & ~marking->entries[to.symbol]) {
+                marking->entries[to.symbol] |= marking->entries[from];
+                ARRAY_PUSH(pending, to.symbol);
+            }
+        }
+    }
+    ARRAY_FREE(pending);
+}
+
+/* A function that ran, and that only the program can have called, should have an arc. It has none
+ * if the file was cut between two, or moncontrol turned counting off, or a library's threads raced.
+ */
+static bool has_lost_arcs(const struct marking *marking)
+{
+    for (size_t i = 0; i < marking->program->symbol_count; i++) {
+        const function_id id = known_function(marking, i);
+        if (id != NO_ID && !marking->is_called[id] && !marking->entries[i] &&
+            marking->search->uses[i] & USE_COUNTS_CALLS &&
+            !strchr(marking->program->symbols[i].name, '.'))
+            return true;
     }
     return false;
 }
 
-/* `end` is that of the instruction which takes the address. */
-static void take_pointer(const struct scan *scan, uint64_t address, size_t end)
+static bool calls_uncounted(const struct marking *marking, size_t symbol)
 {
-    const function_id id = known_function(scan, symbol_at(scan, address));
-    if (id != NO_ID && next_call_is_uncounted(scan, end))
-        scan->program->profile->functions.items[id].flags |= FUNCTION_CALLBACK;
-}
-
-static void find_pointers(const struct scan *scan, bool is_at_fixed_address)
-{
-    const uint8_t *code = scan->code.items, *end = code + scan->code.count - OPERAND - 1;
-    for (const uint8_t *at = code; (at = memchr(at, LEA, (size_t)(end - at))); at++)
-        if ((at[1] & 0xc7) == 5)
-            take_pointer(scan, relative_target(scan, (size_t)(at - code) + 2),
-                         (size_t)(at - code) + 2 + OPERAND);
-    for (const uint8_t *at = code; is_at_fixed_address && at <= end; at++)
-        if ((*at & 0xf8) == MOVE_TO_REGISTER)
-            take_pointer(scan, operand_at(scan, (size_t)(at - code) + 1),
-                         (size_t)(at - code) + 1 + OPERAND);
-}
-
-static bool calls_uncounted(const struct scan *scan)
-{
-    const uint8_t *code = scan->code.items;
-    size_t through_table = 0; /* of which one is to mcount */
-    for (size_t at = 0; at + OPERAND < scan->code.count; at++) {
-        through_table += goes_through_table(code + at);
-        if (is_uncounted(scan, callee_at(scan, at)))
+    const struct callback_search *search = marking->search;
+    for (uint32_t i = search->first_transfer[symbol]; i < search->first_transfer[symbol + 1]; i++) {
+        const uint32_t callee = search->transfers.items[i].symbol;
+        if (search->transfers.items[i].kind == TRANSFER_PASS)
+            continue;
+        if (callee == NO_SYMBOL)
+            return true;
+        const function_id id = known_function(marking, callee);
+        if (id != NO_ID ? !marking->is_called[id] : !(search->uses[callee] & USE_COUNTS_CALLS))
             return true;
     }
-    return through_table > 1;
+    return false;
 }
 
-static bool read_code(struct scan *scan, const struct symbol *symbol)
+static void mark_by_code(struct gmon_program *program)
 {
-    if (symbol->size <= OPERAND || symbol->size > LONGEST_FUNCTION)
-        return false;
-    ARRAY_RESERVE(scan->code, (size_t)symbol->size);
-    scan->code.count = (size_t)symbol->size;
-    scan->start = symbol->address;
-    return binary_read(scan->program->binary, symbol->address, scan->code.items, scan->code.count);
-}
-
-/* Unless something besides main ran with no caller, it does not matter who calls libraries. */
-static bool has_uncalled_functions(const struct scan *scan)
-{
-    const struct gmon_program *program = scan->program;
+    struct function *functions = program->profile->functions.items;
+    if (!program->callbacks)
+        program->callbacks = callback_search_new(program->binary);
+    struct marking marking = {program, program->callbacks,
+                              .is_called =
+                                  allocate_zeroed(program->profile->functions.count, sizeof(bool)),
+                              .entries = allocate_zeroed(program->symbol_count, sizeof(uint8_t))};
+    ARRAY_EACH (arc, program->arcs)
+        marking.is_called[arc->callee] = true;
+    /* In a static program the calls from libc are counted too. */
+    if (!binary_layout(program->binary).is_static)
+        find_handovers(&marking);
+    for (size_t i = 0; i < program->symbol_count; i++)
+        marking.entries[i] |= entry_of(&marking, i);
+    follow_jumps(&marking);
+    const bool lacks_arcs = has_lost_arcs(&marking);
     for (size_t i = 0; i < program->symbol_count; i++) {
-        const function_id id = known_function(scan, &program->symbols[i]);
-        if (id != NO_ID && !scan->is_called[id] && strcmp(program->symbols[i].name, "main") != 0)
-            return true;
+        const function_id id = known_function(&marking, i);
+        if (id == NO_ID)
+            continue;
+        if (lacks_arcs || marking.handovers & HANDOVER_HANDLERS || calls_uncounted(&marking, i))
+            functions[id].flags &= ~(uint32_t)FUNCTION_CALLS_COUNTED;
+        if (marking.entries[i] & ENTRY_LIKELY && !is_main(&marking, i))
+            functions[id].flags |= FUNCTION_CALLBACK;
+        if ((marking.entries[i] & ENTRY_POSSIBLE && !is_main(&marking, i)) || lacks_arcs)
+            functions[id].flags |= FUNCTION_POSSIBLE_CALLBACK;
     }
-    return false;
+    free(marking.entries);
+    free(marking.is_called);
+}
+
+/* Firmware has no C runtime's start, and a list of its symbols shows that. */
+static bool may_have_libraries(struct binary *binary)
+{
+    const struct binary_layout layout = binary_layout(binary);
+    return layout.has_file
+               ? layout.is_pe || !layout.is_static
+               : binary_mentions(binary, "_start") || binary_mentions(binary, "mainCRTStartup");
 }
 
 void gmon_mark_uncounted_calls(struct gmon_program *program)
 {
-    struct profile *profile = program->profile;
-    const struct binary_layout layout = binary_layout(program->binary);
-    if (layout.machine != EM_X86_64 || !layout.has_file || layout.is_pe ||
-        program->arcs_marked == program->arcs.count)
+    enum { MARKS = FUNCTION_CALLBACK | FUNCTION_POSSIBLE_CALLBACK | FUNCTION_CALLS_COUNTED };
+    const size_t progress = program->arcs.count + program->profile->functions.count;
+    if (!program->arcs.count || program->marked_progress == progress)
         return;
-    program->arcs_marked = program->arcs.count;
-    struct scan scan = {program,
-                        .is_called = allocate_zeroed(profile->functions.count, sizeof(bool))};
-    ARRAY_EACH (arc, program->arcs)
-        scan.is_called[arc->callee] = true;
-    const bool reads_calls = has_uncalled_functions(&scan);
-    ARRAY_EACH (function, profile->functions)
-        if (function->module == program->module)
-            function->flags =
-                (function->flags & ~(uint32_t)(FUNCTION_CALLBACK | FUNCTION_CALLS_COUNTED)) |
-                (reads_calls ? FUNCTION_CALLS_COUNTED : 0);
+    program->marked_progress = progress;
+    const bool is_readable = references_can_be_found(program->binary);
+    const uint32_t marks = is_readable                           ? FUNCTION_CALLS_COUNTED
+                           : may_have_libraries(program->binary) ? FUNCTION_POSSIBLE_CALLBACK
+                                                                 : 0;
     for (size_t i = 0; i < program->symbol_count; i++) {
-        const function_id id = known_function(&scan, &program->symbols[i]);
-        const bool has_code = id != NO_ID && read_code(&scan, &program->symbols[i]);
-        if (has_code)
-            find_pointers(&scan, layout.lowest_address != 0);
-        if (id != NO_ID && reads_calls && (!has_code || calls_uncounted(&scan)))
-            profile->functions.items[id].flags &= ~(uint32_t)FUNCTION_CALLS_COUNTED;
+        const function_id known = program->function_of_symbol[i];
+        struct function *function = known ? &program->profile->functions.items[known - 1] : NULL;
+        if (function)
+            function->flags = (function->flags & ~(uint32_t)MARKS) | marks;
     }
-    free(scan.is_called);
-    ARRAY_FREE(scan.code);
+    if (is_readable)
+        mark_by_code(program);
 }

@@ -157,6 +157,7 @@ static uint32_t restore_function(struct restorer *restorer, const Snapshot__Func
         (entry->is_counted ? FUNCTION_COUNTED : 0U) | (entry->is_wrapper ? FUNCTION_WRAPPER : 0U) |
         (entry->is_wait ? FUNCTION_WAIT : 0U) | (entry->is_unnamed ? FUNCTION_UNNAMED : 0U) |
         (entry->is_callback ? FUNCTION_CALLBACK : 0U) |
+        (entry->is_possible_callback ? FUNCTION_POSSIBLE_CALLBACK : 0U) |
         (entry->has_counted_callees ? FUNCTION_CALLS_COUNTED : 0U);
     function->counted_calls += entry->counted_calls;
     function->line = function->line ? function->line : place.line;

@@ -28,7 +28,9 @@ struct graph_bounds {
     struct graph unfiltered;
     double whole;
     bool lacks_arcs;
-    bool *is_entry; /* by label: it may have been called with no arc to show for it */
+    /* By label: whether it seems to have been called with no arc to show for it, which casts doubt
+     * on the estimates; and whether it can have been, which the bounds must allow for. */
+    bool *is_entry, *may_be_entry;
     struct total_bounds *of_functions; /* by label */
     struct dominance *dominance;       /* by label */
     double *reachable;                 /* by component */
@@ -77,12 +79,14 @@ static void mark_measured_entries(const struct graph *graph, bool *is_entry)
     free(called);
 }
 
-/* Marks the components that any function may have called, by way of a library. */
-static void mark_callbacks(const struct graph *graph, bool *is_entry, bool *is_callback)
+/* By component: whether any function may have called it, by way of a library. The functions that
+ * have one of the flags become entries. */
+static bool *find_callbacks(const struct graph *graph, bool *is_entry, uint32_t flags)
 {
     const struct catalog *catalog = graph->lens->catalog;
+    bool *is_callback = allocate_zeroed(graph->components.count, sizeof *is_callback);
     for (function_id id = 0; id < catalog->profile->functions.count; id++)
-        if (catalog->profile->functions.items[id].flags & FUNCTION_CALLBACK)
+        if (catalog->profile->functions.items[id].flags & flags)
             is_entry[catalog_label(catalog, id)] = true;
     for (label_id label = 0; label < graph->count; label++)
         is_callback[graph->vertices[label].component] |= is_entry[label];
@@ -96,6 +100,7 @@ static void mark_callbacks(const struct graph *graph, bool *is_entry, bool *is_c
             starts = is_main(graph, graph->edges.items[i].callee);
         is_callback[vertex->component] &= !starts;
     }
+    return is_callback;
 }
 
 /* ---- Doubt ---- */
@@ -180,7 +185,8 @@ static bool *find_library_users(const struct graph *graph)
 /* The estimates give what a library calls to nobody, or all of it to the program's own calls. It is
  * unlikely to run under its own callees, or under code that calls no library. In a program with
  * threads it is most likely where one starts. */
-static void doubt_callbacks(struct graph_bounds *bounds, const bool *is_callback)
+static void doubt_callbacks(struct graph_bounds *bounds, const bool *is_callback,
+                            const bool *uses_libraries)
 {
     const struct graph *graph = bounds->graph;
     const uint32_t count = (uint32_t)graph->components.count - 1;
@@ -200,10 +206,33 @@ static void doubt_callbacks(struct graph_bounds *bounds, const bool *is_callback
             callee->callbacks = MAXIMUM(callee->callbacks, above);
         }
     }
-    bool *uses_libraries = find_library_users(graph);
     for (uint32_t c = 0; c < count; c++)
         bounds->doubts[c].callbacks = uses_libraries[c] ? all - bounds->doubts[c].callbacks : 0;
+}
+
+/* What a library seems to call may run under any function, as a signal handler does. What it only
+ * can call needs one that reaches a library. */
+static void allow_for_callbacks(struct graph_bounds *bounds)
+{
+    const struct graph *graph = bounds->graph;
+    const size_t count = graph->components.count - 1;
+    bool *is_callback = find_callbacks(graph, bounds->is_entry, FUNCTION_CALLBACK);
+    bool *may_be_callback =
+        find_callbacks(graph, bounds->may_be_entry, FUNCTION_CALLBACK | FUNCTION_POSSIBLE_CALLBACK);
+    bool *uses_libraries = find_library_users(graph);
+    doubt_sharing(bounds);
+    if (!has_racy_counts(graph))
+        doubt_callbacks(bounds, is_callback, uses_libraries);
+    bounds->reachable = find_reachable_costs(graph, is_callback);
+    if (memcmp(is_callback, may_be_callback, count * sizeof *is_callback) != 0) {
+        double *through_libraries = find_reachable_costs(graph, may_be_callback);
+        for (size_t c = 0; c < count; c++)
+            bounds->reachable[c] = uses_libraries[c] ? through_libraries[c] : bounds->reachable[c];
+        free(through_libraries);
+    }
     free(uses_libraries);
+    free(may_be_callback);
+    free(is_callback);
 }
 
 /* ---- Functions ---- */
@@ -309,24 +338,21 @@ struct graph_bounds *graph_bounds_new(struct graph *shown)
     bounds->lacks_arcs = lacks_arcs(graph);
 
     const size_t count = graph->components.count;
-    bool *is_callback = allocate_zeroed(count, sizeof *is_callback);
     bounds->is_entry = reallocate(NULL, graph->count, sizeof *bounds->is_entry);
+    bounds->may_be_entry = reallocate(NULL, graph->count, sizeof *bounds->may_be_entry);
     for (label_id label = 0; label < graph->count; label++)
-        bounds->is_entry[label] = !component_of(graph, label)->has_callers;
+        bounds->is_entry[label] = bounds->may_be_entry[label] =
+            !component_of(graph, label)->has_callers;
     bounds->doubts = allocate_zeroed(count, sizeof *bounds->doubts);
     if (graph->measured) {
         graph_index_callers(graph);
         mark_measured_entries(graph, bounds->is_entry);
+        memcpy(bounds->may_be_entry, bounds->is_entry, graph->count * sizeof *bounds->is_entry);
     } else {
-        mark_callbacks(graph, bounds->is_entry, is_callback);
-        doubt_sharing(bounds);
-        if (!has_racy_counts(graph))
-            doubt_callbacks(bounds, is_callback);
-        bounds->reachable = find_reachable_costs(graph, is_callback);
+        allow_for_callbacks(bounds);
     }
-    bounds->dominance = find_dominators(graph, bounds->is_entry);
+    bounds->dominance = find_dominators(graph, bounds->may_be_entry);
     bound_functions(bounds);
-    free(is_callback);
     return bounds;
 }
 
@@ -336,6 +362,7 @@ void graph_bounds_free(struct graph_bounds *bounds)
         return;
     graph_free(&bounds->unfiltered);
     free(bounds->is_entry);
+    free(bounds->may_be_entry);
     free(bounds->of_functions);
     free(bounds->dominance);
     free(bounds->reachable);
@@ -356,7 +383,8 @@ static label_id only_caller(const struct graph_bounds *bounds, label_id label)
     const struct graph *graph = bounds->graph;
     const struct vertex *vertex = &graph->vertices[label];
     label_id only = NO_ID;
-    for (uint32_t i = vertex->first_in; !bounds->is_entry[label] && i < vertex[1].first_in; i++) {
+    for (uint32_t i = vertex->first_in; !bounds->may_be_entry[label] && i < vertex[1].first_in;
+         i++) {
         const label_id caller = graph->edges.items[graph->incoming[i]].caller;
         if (dominates(&bounds->dominance[label], &bounds->dominance[caller]))
             continue;

@@ -9,7 +9,8 @@
  * likely to be near. If each called it once, it is a guess, and the row shows 2-8 s.
  *
  * gmon.out has no arcs from libraries, or into code that was built without -pg. So a function that
- * has no recorded caller, unless it is `main`, may have run under any other. */
+ * has no recorded caller, unless it is `main`, may have run under any other. So may one that
+ * the loader has marked as a possible callback. */
 #ifndef PROFTUI_BOUNDS_H
 #define PROFTUI_BOUNDS_H
 

@@ -72,6 +72,12 @@ const char *const *binary_needed_libraries(struct binary *binary, size_t *count)
     return binary->needed.items;
 }
 
+const struct binary_section *binary_sections(const struct binary *binary, size_t *count)
+{
+    *count = binary->sections.count;
+    return binary->sections.items;
+}
+
 void binary_add_section(struct binary *binary, struct binary_section section)
 {
     struct binary_layout *layout = &binary->layout;

@@ -128,6 +128,19 @@ bool elf_find_symbol(struct binary *binary, const char *name, uint64_t *address)
     return false;
 }
 
+void binary_visit_dynamic_functions(struct binary *binary,
+                                    void (*visit)(void *state, const char *name, uint64_t address),
+                                    void *state)
+{
+    const struct elf_table table = open_table(binary, SHT_DYNSYM);
+    for (int i = 1; i < table.count; i++) {
+        GElf_Sym symbol;
+        const char *name = read_symbol(&table, i, &symbol);
+        if (name && is_function(&symbol))
+            visit(state, name, symbol.st_shndx == SHN_UNDEF ? 0 : address_of(binary, &symbol));
+    }
+}
+
 bool elf_find_variable(struct binary *binary, uint64_t address, struct symbol *variable)
 {
     static const uint32_t types[] = {SHT_SYMTAB, SHT_DYNSYM};

@@ -15,12 +15,6 @@ struct segment {
     uint64_t address, offset, file_size;
 };
 
-struct binary_section {
-    const char *name;
-    uint64_t address, size;
-    bool is_code;
-};
-
 /* From the least to the most wanted among aliases. */
 enum binding { BINDING_WEAK, BINDING_LOCAL, BINDING_GLOBAL };
 

@@ -1,0 +1,56 @@
+/* callbacks.h - what an executable shows of the ways in which a library can call its functions.
+ *
+ * A library needs a function's name or its address. So a function is safe from it unless it is
+ * exported, or its address is in the code or the data, or such a function ends in a jump to it. The
+ * runtimes of C and C++ call back only through a few of their functions, and a call to one of those
+ * usually names its callback. Any other library may call whatever it can reach. None of this
+ * depends on the run. */
+#ifndef PROFTUI_GMON_CALLBACKS_H
+#define PROFTUI_GMON_CALLBACKS_H
+
+#include "base/array.h"
+#include "base/table.h"
+#include "symbols/binary.h"
+
+enum symbol_use {
+    /* main, a constructor or destructor, or a replacement of malloc or operator new */
+    USE_BY_RUNTIME = 1 << 0,
+    USE_EXPORTED = 1 << 1,
+    USE_ADDRESS_TAKEN = 1 << 2,
+    USE_NAMES_ITSELF = 1 << 3, /* it takes its own address */
+    USE_COUNTS_CALLS = 1 << 4,
+};
+
+/* What code may hand to libraries, beyond the functions that it names as it does so. */
+enum handover {
+    HANDOVER_POINTERS = 1 << 0, /* any function whose address is taken */
+    HANDOVER_CERTAIN = 1 << 1,  /* and surely one of them, as to qsort */
+    HANDOVER_HANDLERS = 1 << 2, /* and as a signal handler, which can interrupt anything */
+    HANDOVER_EXPORTS = 1 << 3,
+    HANDOVER_NAMED = 1 << 4, /* it names a function for qsort or the like, but may choose another */
+};
+
+/* Code calls a symbol, jumps to it, or takes its address just before it calls a library that may
+ * keep it. */
+struct transfer {
+    uint32_t symbol;
+    enum { TRANSFER_CALL, TRANSFER_JUMP, TRANSFER_PASS } kind;
+};
+
+struct callback_search {
+    uint8_t *uses, *handovers; /* by symbol */
+    uint8_t program_handovers; /* whichever code runs */
+    /* Those of each symbol run from its place in `first_transfer` up to the next one's. NO_SYMBOL
+     * is a library that has no stub, or whatever unreadable code may call. */
+    ARRAY(struct transfer) transfers;
+    uint32_t *first_transfer;
+};
+
+#define NO_SYMBOL NO_ID
+
+/* Only if references_can_be_found. */
+RETURNS_MEMORY struct callback_search *callback_search_new(struct binary *binary);
+/* Accepts NULL. */
+void callback_search_free(struct callback_search *search);
+
+#endif
