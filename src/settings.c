@@ -44,7 +44,8 @@ static char *read_line(char *line, int size, void *state)
     const char *after_return = start + strcspn(start, "\r");
     bool joins_lines = after_return[strspn(after_return, " \t\r\n")];
     const bool is_too_long = !strchr(line, '\n') && !feof(file->stream);
-    for (int last = *after_return, next; is_too_long && last != '\n' && last != EOF; last = next) {
+    for (int last = (unsigned char)*after_return, next; is_too_long && last != '\n' && last != EOF;
+         last = next) {
         next = getc(file->stream);
         joins_lines |= last == '\r' && next != EOF && !isspace(next);
     }

@@ -5,13 +5,14 @@
 
 enum { LONGEST_FUNCTION = 1 << 24, PADDING = 8 };
 
-struct search {
+struct code_search {
     struct references *found;
     const struct symbol *symbol;
     struct binary_layout layout;
 };
 
-static void add(const struct search *search, enum reference_kind kind, size_t at, uint64_t target)
+static void add(const struct code_search *search, enum reference_kind kind, size_t at,
+                uint64_t target)
 {
     const struct symbol *symbol = search->symbol;
     if (target >= search->layout.code_start && target < search->layout.code_section_end &&
@@ -19,7 +20,8 @@ static void add(const struct search *search, enum reference_kind kind, size_t at
         ARRAY_PUSH(search->found->list, (struct reference){kind, (uint32_t)at, target});
 }
 
-static void add_without_target(const struct search *search, enum reference_kind kind, size_t at)
+static void add_without_target(const struct code_search *search, enum reference_kind kind,
+                               size_t at)
 {
     ARRAY_PUSH(search->found->list, (struct reference){kind, .offset = (uint32_t)at});
 }
@@ -36,13 +38,13 @@ static uint64_t sign_extend(uint64_t field, unsigned bits)
 }
 
 /* Of an operand of four bytes at `at`, with which its instruction ends. */
-static uint64_t x86_target(const struct search *search, size_t at)
+static uint64_t x86_target(const struct code_search *search, size_t at)
 {
     return search->symbol->address + at + 4 +
            sign_extend(word_at(search->found->code.items + at), 32);
 }
 
-static void search_x86(const struct search *search)
+static void search_x86(const struct code_search *search)
 {
     enum { CALL = 1, JUMP, SHORT_JUMP, TWO_BYTES, LEA, GROUP_5, XOR, MOVE_TO_ESI };
     static const uint8_t roles[256] = {
@@ -76,7 +78,7 @@ static void search_x86(const struct search *search)
 }
 
 /* An address is a page from `adrp`, and then an `add`. */
-static void search_aarch64(const struct search *search)
+static void search_aarch64(const struct code_search *search)
 {
     enum { REGISTERS = 32, PAGE_BITS = 12 };
     uint64_t pages[REGISTERS] = {0};
@@ -117,7 +119,7 @@ bool references_find(struct references *found, struct binary *binary, const stru
     memset(found->code.items + size, 0, PADDING);
     if (!binary_read(binary, symbol->address, found->code.items, size))
         return false;
-    const struct search search = {found, symbol, binary_layout(binary)};
+    const struct code_search search = {found, symbol, binary_layout(binary)};
     if (search.layout.machine == EM_AARCH64)
         search_aarch64(&search);
     else
