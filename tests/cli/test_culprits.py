@@ -50,13 +50,18 @@ class CulpritsCase(LiveCase):
 
 class Holders(CulpritsCase):
     def assert_shares(self, output, lock, ways=WAYS, file="run.proftui"):
-        own = dict(zip(WAYS, map(int, re.search(r"^\d+ \d+ \d+", output, re.M)[0].split())))
+        figures = [int(word) / 1e6 for word in re.search(r"(?m)^(\d+ ){4}\d+", output)[0].split()]
+        own, starved = dict(zip(WAYS, figures)), dict(zip(WAYS, figures[3:]))
         totals, whole = self.totals("-m", "blocking", file=file), sum(own.values())
         blocked = self.totals("-m", "blocking", "--by", "object", file=file)[lock]
-        self.assertAlmostEqual(blocked, whole / 1e6, delta=whole / 5e6)
+        self.assertAlmostEqual(blocked, whole, delta=whole / 5)
         self.assertAlmostEqual(blocked, self.totals("--by", "object", file=file)[lock], delta=0.01)
+        # A way may lack only what is shown as not sampled, and only if it lacked a processor.
         for way in ways:
-            self.assertAlmostEqual(totals[way] / blocked, own[way] / whole, delta=0.1, msg=totals)
+            share, where = totals.get(way, 0) / blocked, (way, figures, totals)
+            unseen = min(starved.get(way, 0) / whole, totals.get("[not sampled]", 0) / blocked)
+            self.assertLess(share, own[way] / whole + 0.1, where)
+            self.assertGreater(share + unseen, own[way] / whole - 0.1, where)
         self.assertLess(totals.get("prepare", 0) / blocked, 0.05, "it never holds the lock")
         threads = self.report(file, "-m", "blocking", view="threads")
         self.assertGreater(threads.row("audit")["total"], blocked * 0.9)
@@ -100,19 +105,17 @@ class Holders(CulpritsCase):
 
 class Objects(CulpritsCase):
     def assert_named(self, output):
-        address, port = re.search(r"^(0x\w+) (\d+)$", output, re.M).groups()
+        *own, address, port = re.search(r"(?m)^(\d+ ){13}0x\w+ \d+$", output)[0].split()
+        own = [int(microseconds) / 1e6 for microseconds in own]
+        mutexes, joined, (condition, *reads, file_lock) = own[0:6:2], sum(own[1:6:2]), own[6:]
+        ends = f"127.0.0.1:{port}", f"clients of port {port} at 127.0.0.1"
+        ends = "pipe from sleep", *ends, "socket service", "clients of service"
         expected = {
-            "accounts": 0.2,
-            "pool+0x40": 0.2,
-            address: 0.2,
-            "has_work": 0.2,
-            "thread keeper": 0.6,
-            "pipe from sleep": 0.3,
-            f"127.0.0.1:{port}": 0.3,
-            f"clients of port {port} at 127.0.0.1": 0.3,
-            "socket service": 0.3,
-            "clients of service": 0.3,
-            str(self.dir / "ledger"): 0.4,
+            **dict(zip(("accounts", "pool+0x40", address), mutexes)),
+            "has_work": condition,
+            "thread keeper": joined,
+            **dict(zip(ends, reads)),
+            str(self.dir / "ledger"): file_lock,
         }
         totals = self.totals("--by", "object", "--idle")
         for name, seconds in expected.items():
@@ -120,11 +123,12 @@ class Objects(CulpritsCase):
                 totals.get(name, 0), seconds, delta=seconds / 3, msg=(name, totals)
             )
         kinds = self.totals("-m", "wall", "--idle")
-        for kind, seconds in ("lock", 1.0), ("condition", 0.2), ("join", 0.6):
+        locked = sum(mutexes) + file_lock
+        for kind, seconds in ("lock", locked), ("condition", condition), ("join", joined):
             self.assertAlmostEqual(kinds[f"[waiting: {kind}]"], seconds, delta=seconds / 4)
         holders = self.totals("-m", "blocking")
-        self.assertAlmostEqual(holders["hold_briefly"], 0.6, delta=0.15)
-        self.assertAlmostEqual(holders["hold_file"], 0.4, delta=0.1)
+        for name, seconds in ("hold_briefly", sum(mutexes)), ("hold_file", file_lock):
+            self.assertAlmostEqual(holders[name], seconds, delta=seconds / 4, msg=holders)
 
     def test_launched(self):
         output = self.record("--", self.culprits, "objects")

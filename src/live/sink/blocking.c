@@ -7,6 +7,9 @@
 /* The kernel's usual tick, which limits the timer. */
 #define TICK (4 * MILLISECOND)
 
+/* Among fewer, the holds that are most likely to be sampled would get too much. */
+enum { FEWEST_STAND_INS = 8 };
+
 static struct holder_samples *samples_of(const struct blocking *blocking, int32_t tid)
 {
     ARRAY_EACH (holder, blocking->holders)
@@ -101,13 +104,14 @@ static void charge_running_holder(struct sink *sink, struct lock_waiter *waiter,
     size_t first = end;
     while (first && holder->recent.items[first - 1].time + NEARNESS >= start)
         first--;
-    if (first == end) {
-        add_to_unsampled(waiter, hold);
-        return;
-    }
     const uint64_t span = hold.time - start + 2 * NEARNESS;
     const uint64_t period =
         MAXIMUM(plan_period(sink->plan), sink->plan->method == METHOD_TIMER ? TICK : 0);
+    /* One that is long enough for a sample, and has none, was queued or in the kernel. */
+    if (first == end && span >= period)
+        charge(sink, &hold, UNSAMPLED_ANYWHERE);
+    else if (first == end)
+        add_to_unsampled(waiter, hold);
     uint64_t left = hold.weight;
     for (size_t i = first; i < end; i++) {
         hold.stack = holder->recent.items[i].stack;
@@ -120,27 +124,46 @@ static void charge_running_holder(struct sink *sink, struct lock_waiter *waiter,
     }
 }
 
+/* False if it is to wait for more samples. */
+static bool charge_stand_ins(struct sink *sink, struct lock_waiter *waiter,
+                             const struct hold_sighting *hold, uint64_t time)
+{
+    uint64_t shares = 0, count = 0;
+    ARRAY_EACH (stand_in, waiter->stand_ins) {
+        shares += is_same_holder(stand_in, hold) ? stand_in->weight : 0;
+        count += is_same_holder(stand_in, hold);
+    }
+    if (count < FEWEST_STAND_INS && sink->sampled != NO_ID &&
+        time < hold->time + LONGEST_WAIT_FOR_SAMPLE)
+        return false;
+    ARRAY_EACH (stand_in, waiter->stand_ins) {
+        struct hold_sighting part = *stand_in;
+        part.weight = is_same_holder(stand_in, hold)
+                          ? scale_share(hold->weight, stand_in->weight, shares)
+                          : 0;
+        charge(sink, &part, UNSAMPLED_LIKE_SAMPLE);
+    }
+    if (!count)
+        charge(sink, hold, UNSAMPLED_ANYWHERE);
+    return true;
+}
+
 static void charge_unsampled(struct sink *sink, struct lock_waiter *waiter, uint64_t time)
 {
     size_t kept = 0;
-    ARRAY_EACH (hold, waiter->unsampled) {
-        uint64_t shares = 0;
-        ARRAY_EACH (stand_in, waiter->stand_ins)
-            shares += is_same_holder(stand_in, hold) ? stand_in->weight : 0;
-        ARRAY_EACH (stand_in, waiter->stand_ins) {
-            struct hold_sighting part = *stand_in;
-            part.weight = is_same_holder(stand_in, hold)
-                              ? scale_share(hold->weight, stand_in->weight, shares)
-                              : 0;
-            charge(sink, &part, UNSAMPLED_LIKE_SAMPLE);
-        }
-        if (!shares && sink->sampled != NO_ID && time < hold->time + LONGEST_WAIT_FOR_SAMPLE)
+    ARRAY_EACH (hold, waiter->unsampled)
+        if (!charge_stand_ins(sink, waiter, hold, time))
             waiter->unsampled.items[kept++] = *hold;
-        else if (!shares)
-            charge(sink, hold, UNSAMPLED_ANYWHERE);
-    }
     waiter->unsampled.count = kept;
-    waiter->stand_ins.count = 0;
+    kept = 0;
+    ARRAY_EACH (stand_in, waiter->stand_ins) {
+        bool is_awaited = false;
+        ARRAY_EACH (hold, waiter->unsampled)
+            is_awaited |= is_same_holder(stand_in, hold);
+        if (is_awaited)
+            waiter->stand_ins.items[kept++] = *stand_in;
+    }
+    waiter->stand_ins.count = kept;
 }
 
 /* Makes the weights of each object's sightings add up to the time that was waited for it. */

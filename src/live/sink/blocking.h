@@ -3,7 +3,7 @@
  * Each look at a waiter reads the lock's holder, and then looks at that thread. If it sleeps, that
  * gives its stack. If it runs, only its samples have one, and only those count that were taken
  * while it was seen to hold the lock. A hold that is too short to be sure of a sample stands for
- * others that had none, in inverse proportion to its chance. */
+ * other such holds that had none, in inverse proportion to its chance. */
 #ifndef PROFTUI_SINK_BLOCKING_H
 #define PROFTUI_SINK_BLOCKING_H
 

@@ -254,6 +254,12 @@ struct thread_account *find_account(const struct wait_accounting *waits, uint32_
     return place == NO_ID ? NULL : waits->accounts.items[place];
 }
 
+static void settle_if_due(struct sink *sink, struct thread_account *account, uint64_t time)
+{
+    if (time > account->settled + SETTLING_TIME * (is_waiting(account->observed) ? 1 : 2))
+        settle(sink, account, is_waiting(account->observed));
+}
+
 static void take_observation(struct sink *sink, const struct live_event *event)
 {
     const struct observation_event *seen = event_body(event);
@@ -289,9 +295,11 @@ static void take_observation(struct sink *sink, const struct live_event *event)
         idmap_put(&waits->by_number, waits->accounts.items[place]->number, place);
         idmap_remove(&waits->by_number, seen->account);
         free_account(account);
-    } else if (event->time - account->settled >
-               SETTLING_TIME * (is_waiting(seen->observed) ? 1 : 2)) {
-        settle(sink, account, is_waiting(seen->observed));
+    } else {
+        /* The holder that this look saw is told next, and accounts for the time up to it. */
+        const bool awaits_holder =
+            is_waiting(seen->observed) && account->place.state == WAITING_LOCK;
+        settle_if_due(sink, account, event->time - (awaits_holder ? account->gap : 0));
     }
 }
 
@@ -332,6 +340,7 @@ static void take_holder(struct sink *sink, const struct live_event *event)
                                holder_waits ? holder->place.state : THREAD_RUNNING,
                                holder_waits ? holder->place.stack : STACK_ROOT,
                                account->observed == SEEN_STILL_WAITING, !holder});
+    settle_if_due(sink, account, account->time);
 }
 
 void waits_take(struct sink *sink, const struct live_event *event)

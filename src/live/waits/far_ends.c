@@ -253,8 +253,9 @@ const char *far_end_name(struct far_ends *ends, pid_t pid, int fd, const char *l
             far_ends_free(ends);
         const uint64_t start = own_thread_time();
         search(ends, pid, fd, link, key);
-        ends->paid_until =
-            MAXIMUM(ends->paid_until, monotonic_now()) + (own_thread_time() - start) * SEARCH_SHARE;
+        const uint64_t cost = own_thread_time() - start;
+        ends->cpu_time += cost;
+        ends->paid_until = MAXIMUM(ends->paid_until, monotonic_now()) + cost * SEARCH_SHARE;
     }
     const uint32_t id = idmap_get(&ends->name_of_file, key);
     return id != NO_ID && *ends->names.entries.items[id].text ? ends->names.entries.items[id].text
@@ -265,5 +266,6 @@ void far_ends_free(struct far_ends *ends)
 {
     pool_free(&ends->names);
     idmap_free(&ends->name_of_file);
-    *ends = (struct far_ends){.processes = ends->processes, .paid_until = ends->paid_until};
+    *ends = (struct far_ends){ends->processes, .paid_until = ends->paid_until,
+                              .cpu_time = ends->cpu_time};
 }

@@ -11,6 +11,7 @@ struct far_ends {
     struct pool names;
     struct idmap name_of_file; /* into `names` */
     uint64_t paid_until;       /* searches cost time, which is paid off slowly */
+    uint64_t cpu_time;         /* of all of them so far */
 };
 
 /* `link` is where the process's descriptor `fd` leads, as "pipe:[123]". NULL if the name is not

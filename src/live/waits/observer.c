@@ -256,6 +256,10 @@ static void look_at_holder(struct observer *observer, struct observed_thread *wa
 {
     const struct thread_probe *probe = &waiter->probe;
     struct observed_thread *holder = find_holder(observer, waiter);
+    /* It may be a new process, which the next look will know. */
+    if (!holder && probe->lock.type == LOCK_OF_FILE && probe->last.observed == SEEN_WAITING &&
+        process_tracker_found_count(observer->tracker) != observer->tracked.found_count)
+        return;
     /* Its own time may be long in coming, if it has slept for long. */
     if (holder && probe->lock.type != LOCK_OF_THREAD_END &&
         holder->probe.time + LONGEST_ROUND < probe->time) {
@@ -391,8 +395,10 @@ static uint64_t choose_pause(void *state)
     struct observer *observer = state;
     if (!observer->cpu_time)
         ask_for_punctual_waking();
-    /* An average, so that the pause does not depend on what has just been seen. */
-    const uint64_t cpu_time = own_thread_time(), now = monotonic_now();
+    /* An average, so that the pause does not depend on what has just been seen. The searches for
+     * far ends have a budget of their own, and one of them would thin the looks for a second. */
+    const uint64_t cpu_time = own_thread_time() - observer->resources.far_ends.cpu_time,
+                   now = monotonic_now();
     if (!observer->missed_rounds) {
         observer->round_cost =
             (observer->round_cost * (ROUNDS_AVERAGED - 1) + cpu_time - observer->cpu_time) /

@@ -1,7 +1,8 @@
 /* Waits whose objects and holders are known. The first argument chooses which:
  *
- *   mutex, rwlock  Holders keep one lock in three ways, and it prints each way's share of the wait
- *   objects        One thread waits for each kind of object in turn
+ *   mutex, rwlock  Holders keep one lock in three ways, and it prints each way's part of the wait,
+ *                  and then for how much of that the holder can have had no processor
+ *   objects        One thread waits for each kind of object in turn, and prints for how long
  *   io             Threads make known numbers of reads and writes
  *   deadlock       Two threads take two locks in opposite orders; `timed` gives up after a second
  *   many           It waits for hundreds of locks and FIFOs
@@ -50,6 +51,13 @@ static long now(void)
     return time.tv_sec * 1000000 + time.tv_nsec / 1000;
 }
 
+static long cpu_time(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * 1000000 + time.tv_nsec / 1000;
+}
+
 static struct timespec in_milliseconds(long count)
 {
     struct timespec time;
@@ -81,6 +89,7 @@ struct spans {
 };
 
 static struct spans holds[WAYS], waits;
+static long starved[WAYS];
 
 static void add_span(struct spans *spans, long from)
 {
@@ -107,20 +116,26 @@ static void give_back(void)
         pthread_mutex_unlock(&journal);
 }
 
+/* A hold in which the thread was kept from running can have had no sample. */
+static inline __attribute__((always_inline)) void work_with_lock(int way, long microseconds)
+{
+    const long cpu_before = cpu_time(), from = take();
+    spin(microseconds);
+    add_span(&holds[way], from);
+    give_back();
+    const long length = holds[way].to[holds[way].count - 1] - from;
+    if (length - (cpu_time() - cpu_before) > microseconds / 4)
+        starved[way] += length;
+}
+
 static APART void append(void)
 {
-    const long from = take();
-    spin(3000);
-    add_span(&holds[0], from);
-    give_back();
+    work_with_lock(0, 3000);
 }
 
 static APART void flush_log(void)
 {
-    const long from = take();
-    spin(11000);
-    add_span(&holds[1], from);
-    give_back();
+    work_with_lock(1, 11000);
 }
 
 static APART void sync_disk(void)
@@ -179,10 +194,28 @@ static void contend(void)
             }
         printf("%ld ", sum);
     }
-    puts("");
+    printf("%ld %ld\n", starved[0], starved[1]);
 }
 
 /* ---- Objects ---- */
+
+/* Microseconds since `from`, less the time for which this thread has run or been queued. */
+static long asleep_since(long from)
+{
+    char line[128] = "", *rest = line;
+    FILE *file = fopen("/proc/thread-self/schedstat", "r");
+    if (!file || !fgets(line, sizeof line, file) || fclose(file))
+        abort();
+    const long running = strtol(rest, &rest, 10), queued = strtol(rest, &rest, 10);
+    return now() - (running + queued) / 1000 - from;
+}
+
+#define TIMED(call)                           \
+    do {                                      \
+        const long before = asleep_since(0);  \
+        call;                                 \
+        printf("%ld ", asleep_since(before)); \
+    } while (0)
 
 static void *hold_briefly(void *lock)
 {
@@ -199,9 +232,9 @@ static APART void await_lock(pthread_mutex_t *lock)
 {
     const pthread_t keeper = start(hold_briefly, lock);
     sem_wait(&tickets);
-    pthread_mutex_lock(lock);
+    TIMED(pthread_mutex_lock(lock));
     pthread_mutex_unlock(lock);
-    pthread_join(keeper, NULL);
+    TIMED(pthread_join(keeper, NULL));
 }
 
 /* From a `sleep` that has the other end until it exits. */
@@ -212,7 +245,7 @@ static APART void read_from_child(int ours, int theirs)
         _exit(execlp("sleep", "sleep", "0.3", NULL));
     close(theirs);
     char byte;
-    sink += read(ours, &byte, 1);
+    TIMED(sink += read(ours, &byte, 1));
     waitpid(child, NULL, 0);
     close(ours);
 }
@@ -247,7 +280,8 @@ static void await_objects(void)
     await_lock(unnamed);
     const struct timespec deadline = in_milliseconds(STEP / 1000);
     pthread_mutex_lock(&journal);
-    pthread_cond_timedwait(&has_work, &journal, &deadline); // NOLINT: it is meant to time out
+    TIMED(
+        pthread_cond_timedwait(&has_work, &journal, &deadline)); // NOLINT: it is meant to time out
     int ends[2];
     if (pipe(ends))
         abort();
@@ -262,7 +296,7 @@ static void await_objects(void)
         hold_file(ends[1]);
     close(ends[1]);
     sink += read(ends[0], ends, 1);
-    flock(open("ledger", O_RDWR), LOCK_EX);
+    TIMED(flock(open("ledger", O_RDWR), LOCK_EX));
     printf("%p %d\n", (void *)unnamed, ntohs(loopback.sin_port));
     free(unnamed);
 }
