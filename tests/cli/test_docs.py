@@ -37,7 +37,8 @@ EXPECTED = [
     (r"go tool pprof", r"cum%\n.* work\n"),
     (r"-m wall", ROW.format("work")),
     (r"page-faults", ROW.format("_dl_start")),
-    (r"mpiexec|-m wall", ROW.format("work")),
+    # MPI's own start, and a rank that spins while it waits, can cost more than all the work.
+    (r"mpiexec|proftui out/", r"\A(.*(?<!\[app\])\n)+.*[1-9].* work  \[app\]"),
     (r"--format json", r'"rows": \[\n.*"name": "work".*"calls": 10,'),
     (r"--report source", r"(?m)for \(long i.*\n.*sink \+= i;"),
     (r"--report threads", r"(?m)^work: (.*\n)+.*100\.0%.* prog$"),

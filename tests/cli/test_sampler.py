@@ -11,6 +11,7 @@ from pathlib import Path
 from live_support import need_perf_events
 from support import PROFTUI, PROGRAMS, Case, Report, need, run
 
+MEASURES = True
 SOURCES = PROGRAMS / "perf"
 FRAME_POINTERS = "-O1", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls"
 NOBODY = "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
@@ -18,7 +19,6 @@ NOBODY = "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
 THREADED = """
 import os, subprocess, sys, threading, zlib
 
-MEASURES = True
 child = subprocess.Popen([sys.argv[1], "5000"])
 block = os.urandom(1 << 20)
 def pack():

@@ -23,9 +23,14 @@
 
 static volatile long sink;
 
-#define SPIN_FOR(milliseconds, work)                                                             \
-    for (const clock_t end = clock() + (milliseconds) * (CLOCKS_PER_SEC / 1000); clock() < end;) \
-        for (long i = 0; i < 200000; i++)                                                        \
+static clock_t overshoot;
+
+/* Each spin makes up for the one before, or a slow machine would overshoot a long run by a tenth.
+ */
+#define SPIN_FOR(milliseconds, work)                                                         \
+    for (const clock_t end = clock() + (milliseconds) * (CLOCKS_PER_SEC / 1000) - overshoot; \
+         (overshoot = clock() - end) < 0;)                                                   \
+        for (long i = 0; i < 200000; i++)                                                    \
     work
 
 void first(void)
