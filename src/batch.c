@@ -22,6 +22,16 @@ static void note_interrupt(int number, siginfo_t *info, void *context)
     interrupted = is_stopping = 1;
 }
 
+static void suspend(int number)
+{
+    (void)number;
+    const int old_errno = errno;
+    target_pause_tracing(true);
+    raise(SIGSTOP);
+    target_pause_tracing(false);
+    errno = old_errno;
+}
+
 /* Ctrl-C ends the watching of a target, and the report still comes. A signal that is ignored, as
  * under nohup, stays so. */
 static void catch_interrupts(void)
@@ -205,6 +215,9 @@ enum exit_status run_batch(const struct options *options, struct error *error)
     session_options.target.follows_orphans = options->duration;
     if (session_options.has_target)
         catch_interrupts();
+    if (session_options.target.traced_name && signal(SIGTSTP, SIG_IGN) != SIG_IGN)
+        sigaction(SIGTSTP, &(struct sigaction){.sa_handler = suspend, .sa_flags = SA_RESTART},
+                  NULL);
     struct session *session = session_new(&session_options);
     const bool is_loaded = load(session, options, error);
     /* The report would go to a terminal that is gone. */

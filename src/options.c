@@ -313,6 +313,7 @@ const struct option_entry option_entries[] = {
     {NULL, "output", 'o', "FILE", NULL, "Write to FILE, by default in the format that its ending names; FOLDER/ gets a snapshot", TEXT(output.path)},
 
     {"Live", "pid", 'p', "PID", NULL, "Watch running processes, with commas between", take_pids, 0},
+    {NULL, "trace", 0, "NAME", NULL, "Count and time this function's calls exactly; it is the subject unless -f names another", TEXT(session.target.traced_name)},
     {NULL, "frequency", 'F', "HZ", NULL, "Samples a second; by default 1031", take_frequency, 0},
     {NULL, "sampler", 0, "NAME", sampler_names, "What takes the samples; auto is timer where perf cannot run", CHOICE(session.target.sampler)},
     {NULL, "call-graph", 0, "METHOD", call_graph_names, "How the sampler finds callers; dwarf,BYTES sets its copy of the stack", take_call_graph, 0},
@@ -396,6 +397,9 @@ static bool check_together(const struct options *options, struct error *error)
                            "convert a profile, use --export.");
     if (session->target.alloc_interval && !session->has_target)
         return fail(error, "--alloc-interval is for recording a heap, so it needs `-- COMMAND`.");
+    if (session->target.traced_name && (!session->has_target || !*session->target.traced_name))
+        return fail(error, "--trace needs a function's name, and `-- COMMAND` or -p PID. In a "
+                           "profile, choose the function with -f.");
     if (session->debuginfod && !fetcher_has_servers())
         return fail(error,
                     "--debuginfod needs a server. Set DEBUGINFOD_URLS to your distribution's.");
@@ -483,6 +487,8 @@ bool options_parse(struct options *options, int count, char **arguments, struct 
     if (!session->has_target && session->target.alloc_interval == usual_interval)
         session->target.alloc_interval = 0;
     session->target.metric = options->request.scope.metric;
+    if (!options->request.subject_name)
+        options->request.subject_name = session->target.traced_name;
     options->request.compare |= session->base != NULL;
     options->request.source.nests_inlined = options->request.scope.own;
     /* What accounts for a change in one function is below it. */

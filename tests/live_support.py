@@ -36,6 +36,15 @@ def need_perf_events():
         raise unittest.SkipTest("needs perf_event_open")
 
 
+@functools.cache
+def need_breakpoints():
+    need_perf_events()
+    with tempfile.TemporaryDirectory() as folder:
+        run("gcc", SOURCES / "holds_breakpoints.c", "-o", f"{folder}/holds")
+        if os.uname().machine != "x86_64" or run(f"{folder}/holds", check=False).returncode:
+            raise unittest.SkipTest("needs hardware breakpoints")
+
+
 def wait_until(condition, what):
     deadline = time.monotonic() + 30
     while not condition():

@@ -11,6 +11,7 @@
 #include "ui/prompt.h"
 #include "ui/scope.h"
 #include "ui/timeline.h"
+#include "ui/tracing.h"
 
 #define IN(rows) (1U << ROWS_##rows)
 #define WHOLE_TREES (1U << ROW_KIND_COUNT)
@@ -135,6 +136,7 @@ const struct action actions[] = {
     {NULL, "allocations", "A", IN(OBJECTS), "In Heap: show where the selected type's objects were allocated", .run = show_allocating_stacks, .obstacle = lacks_survivors, "allocated by", 2},
     {NULL, "take-shot", "S", ANYWHERE, "Take a heap shot of a running Mono program", .run = take_shot, .obstacle = takes_no_shots, "shot", 1},
     {"Live", "pause", "Space", ANYWHERE, "Pause or resume the updates", .run = toggle_pause, .hint = "pause", 3, is_live},
+    {NULL, "trace", "E", ANYWHERE, "Count and time the selected function's calls exactly, or stop that", .run = toggle_tracing, .obstacle = cannot_trace, "exact calls", 4},
     {NULL, "from-now", "z", COSTS, "Count from now", .run = count_from_now, .obstacle = lacks_times},
     {NULL, "window", "w", COSTS, "Show only the last five seconds", .run = toggle_window, .obstacle = lacks_times},
     {NULL, "rerun", "R", ANYWHERE, "Run the command again, or read the files again", .run = run_again, .obstacle = cannot_rerun, "rerun", 3, has_command},

@@ -227,7 +227,9 @@ struct signals terminal_take_signals(void)
     eventfd_read(signal_fd, &ignored);
     if (atomic_exchange(&must_suspend, false)) {
         const struct sigaction on_stop = step_aside();
+        target_pause_tracing(true);
         raise(SIGTSTP);
+        target_pause_tracing(false);
         step_back(&on_stop);
     }
     struct winsize size;

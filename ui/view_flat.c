@@ -57,8 +57,7 @@ static void draw_neighbour(struct app *app, struct pen pen, const struct row *ro
         pen_format(&pen, STYLE_PLAIN, "%7s",
                    phrase_total_share(row, app->answer->metric.total).text);
     if (detail->has_calls && pen_room(&pen) > 24)
-        pen_format(&pen, STYLE_FAINT, "%8s",
-                   phrase_amount(cost->count, UNIT_COUNT, detail->counts_estimated).text);
+        pen_format(&pen, STYLE_FAINT, "%8s", calls_text(detail, row, false).text);
     pen_skip(&pen, 2);
     const bool recursive = row->flags & ROW_RECURSIVE;
     struct text name = {0};

@@ -119,17 +119,26 @@ static void draw_box(struct pen pen, const struct row *row, bool is_selected)
 static size_t first_level(const struct app *app, size_t height)
 {
     const struct answer *answer = app->answer;
+    const size_t lead = answer->chart.has_traced_level;
     size_t shared = 0, levels = 0;
-    while (shared < answer->rows.count &&
-           answer->rows.items[shared].timed->duration >= range_of(answer) &&
-           answer->rows.items[shared].depth == shared)
-        shared++;
-    ARRAY_EACH (row, answer->rows)
-        levels = MAXIMUM(levels, row->depth + 1U);
-    const size_t selected = selected_row(app)->depth, below = MINIMUM(2, height - 1);
+    ARRAY_EACH (row, answer->rows) {
+        shared += row->depth == shared + lead && row->timed->duration >= range_of(answer);
+        levels = MAXIMUM(levels, row->depth + 1U - lead);
+    }
+    const size_t selected =
+                     selected_row(app)->depth < lead ? shared : selected_row(app)->depth - lead,
+                 below = MINIMUM(2, height - 1);
     const size_t top =
         MINIMUM(shared - MINIMUM(shared, SHARED_LEVELS_SHOWN), levels - MINIMUM(levels, height));
     return MINIMUM(MAXIMUM(top + height, MINIMUM(selected + below + 1, levels)) - height, selected);
+}
+
+/* Traced calls stay on the first line while the stacks scroll. Negative for one that is hidden. */
+static int line_of(const struct app *app, const struct row *row)
+{
+    const int lead = app->answer->chart.has_traced_level,
+              line = (int)row->depth - (int)app->page.top;
+    return row->flags & ROW_TRACED_CALL ? 0 : line < lead ? -1 : line;
 }
 
 static void draw(struct app *app, struct area area)
@@ -148,14 +157,15 @@ static void draw(struct app *app, struct area area)
         draw_notice(area, "Nothing of this thread was seen in this range.");
         return;
     }
-    app->page.top = first_level(app, (size_t)area.height);
+    app->page.top =
+        first_level(app, (size_t)MAXIMUM(area.height - answer->chart.has_traced_level, 1));
     ARRAY_EACH (row, answer->rows) {
         const int x = column_of(answer, row->timed->start),
                   end = column_of(answer, row->timed->start + row->timed->duration);
-        const struct area place = {area.x + x, area.y, MINIMUM(end, area.width) - x, area.height};
+        const struct area place = {area.x + x, area.y, MINIMUM(MAXIMUM(end, x + 1), area.width) - x,
+                                   area.height};
         if (place.width > 0)
-            draw_box(pen_in(place, (int)row->depth - (int)app->page.top), row,
-                     row == selected_row(app));
+            draw_box(pen_in(place, line_of(app, row)), row, row == selected_row(app));
     }
 }
 
@@ -268,19 +278,27 @@ static void zoom_to_box(struct app *app, const struct row *row)
 
 /* ---- Moving ---- */
 
+static bool overlap(const struct row *a, const struct row *b)
+{
+    return !distance_to(a, b->timed->start) || !distance_to(b, a->timed->start);
+}
+
 static size_t neighbour(const struct answer *answer, size_t index, enum motion motion,
                         uint64_t time)
 {
     const struct row *rows = answer->rows.items;
     const uint32_t depth = rows[index].depth;
-    const bool goes_back = motion == MOVE_UP || motion == MOVE_LEFT;
     size_t found = NO_ROW;
-    for (size_t i = index; goes_back ? i-- > 0 : ++i < answer->rows.count;) {
-        if (motion != MOVE_DOWN && rows[i].depth + (motion == MOVE_UP) == depth)
-            return i;
-        if (motion == MOVE_DOWN && rows[i].depth <= depth)
-            break;
-        if (motion == MOVE_DOWN && rows[i].depth == depth + 1 &&
+    if (motion == MOVE_LEFT || motion == MOVE_RIGHT) {
+        for (size_t i = index; motion == MOVE_LEFT ? i-- > 0 : ++i < answer->rows.count;)
+            if (rows[i].depth == depth)
+                return i;
+        return NO_ROW;
+    }
+    for (size_t i = 0; i < answer->rows.count; i++) {
+        const bool is_next =
+            motion == MOVE_UP ? rows[i].depth + 1 == depth : rows[i].depth == depth + 1;
+        if (is_next && (overlap(&rows[i], &rows[index]) || rows[i].flags & ROW_TRACED_CALL) &&
             (found == NO_ROW || distance_to(&rows[i], time) < distance_to(&rows[found], time)))
             found = i;
     }
@@ -316,7 +334,7 @@ static void click(struct app *app, int x, int y)
     const uint64_t time = time_at(app, x);
     for (size_t i = 0; answer && i < answer->rows.count; i++) {
         const struct row *row = &answer->rows.items[i];
-        if (row->depth != app->page.top + (size_t)(y - app->rows_area.y) || distance_to(row, time))
+        if (line_of(app, row) != y - app->rows_area.y || distance_to(row, time))
             continue;
         app->page.chart.time = time;
         if (i == app->page.cursor)
@@ -342,7 +360,8 @@ static void describe(const struct app *app, const struct row *row, struct text *
     const bool is_cut =
         row->timed->start <= answer->from || row->timed->start + row->timed->duration >= answer->to;
     text_add(left, row->name);
-    text_format(right, "~%s%s", figure_time(row->timed->duration).text,
+    text_format(right, "%s%s",
+                phrase_length(row->timed->duration, !(row->flags & ROW_TRACED_CALL)).text,
                 is_cut && scope_is_timed(&app->scope) ? "+" : "");
     if (row->timed->tid >= 0)
         text_format(right, ", tid %" PRId64, row->timed->tid);

@@ -17,6 +17,7 @@
 #include "ui/prompt.h"
 #include "ui/terminal.h"
 #include "ui/timeline.h"
+#include "ui/tracing.h"
 #include "ui/traffic.h"
 #include "ui/typeahead.h"
 
@@ -68,6 +69,7 @@ static void take_news(struct loop *loop)
     if (news.status.siblings && !app->status.siblings)
         tell(app, "Only the newest file is open, and %zu like it are not. %s opens whole runs.",
              news.status.siblings, key_of("pick"));
+    tell_of_tracing(app, &news.status);
     app->status = news.status;
     loop->failed = news.status.phase == PHASE_FAILED;
     if (loop->failed && loop->has_picked && !news.error.choice_count) {
@@ -289,8 +291,11 @@ static void start_page(struct app *app, const struct request *given)
     app->scope = given->scope;
     app->compare = given->compare;
     const bool has_subject = given->subject_name;
+    const bool is_traced =
+        has_subject && given->subject_name == app->options->session.target.traced_name;
     app->page =
         (struct page){.view = given->source.disassemble ? VIEW_SOURCE
+                              : is_traced               ? VIEW_SLOWEST
                               : has_subject             ? VIEW_CALLERS
                                                         : VIEW_FLAT,
                       .by = has_subject ? BY_FUNCTION : given->scope.by,

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/array.h"
+
 /* Not printf, which took a fifth of the time of a report with many rows. The last `decimals` digits
  * of `number` go after the point. */
 static struct figure spell(uint64_t number, int decimals, bool grouped, const char *suffix)
@@ -70,6 +72,16 @@ struct figure figure_time(uint64_t nanoseconds)
     if (nanoseconds >= 1000)
         return rounded(seconds * 1e6, 1, " us");
     return spell(nanoseconds, 0, false, " ns");
+}
+
+struct figure figure_precise_time(uint64_t nanoseconds)
+{
+    static const char *const units[] = {" ns", " us", " ms", " s"};
+    double amount = (double)nanoseconds;
+    size_t unit = 0;
+    for (; amount >= 999.95 && unit + 1 < COUNT_OF(units); unit++)
+        amount /= 1000;
+    return rounded(amount, !unit ? 0 : amount < 9.995 ? 2 : 1, units[unit]);
 }
 
 struct figure figure_coarse_time(uint64_t nanoseconds)

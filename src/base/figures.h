@@ -14,10 +14,11 @@ struct figure {
     char text[32];
 };
 
-struct figure figure_exact(uint64_t count);             /* 18,204,112 */
-struct figure figure_count(uint64_t count);             /* 9,412 or 18.2M */
-struct figure figure_time(uint64_t nanoseconds);        /* 12.40 s or 3.1 ms */
-struct figure figure_coarse_time(uint64_t nanoseconds); /* 0.03 s */
+struct figure figure_exact(uint64_t count);              /* 18,204,112 */
+struct figure figure_count(uint64_t count);              /* 9,412 or 18.2M */
+struct figure figure_time(uint64_t nanoseconds);         /* 12.40 s or 3.1 ms */
+struct figure figure_precise_time(uint64_t nanoseconds); /* 3.12 ms or 712.4 us */
+struct figure figure_coarse_time(uint64_t nanoseconds);  /* 0.03 s */
 /* In the one unit that suits a column of times up to `largest`: 0.094 s beside 1.210 s. */
 struct figure figure_time_among(uint64_t nanoseconds, uint64_t largest);
 struct figure figure_bytes(uint64_t bytes);                /* 512 B or 1.5 MiB */

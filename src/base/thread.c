@@ -1,8 +1,15 @@
 #include "base/thread.h"
 
 #include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/array.h"
+#include "base/system.h"
+
+#define SHORTEST_TIMESLICE (MILLISECOND / 10)
 
 int thread_start(pthread_t *thread, void *(*routine)(void *), void *argument)
 {
@@ -15,4 +22,21 @@ int thread_start(pthread_t *thread, void *(*routine)(void *), void *argument)
     const int failure = pthread_create(thread, NULL, routine, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return failure;
+}
+
+void thread_ask_for_punctual_waking(void)
+{
+    enum { KEEP_POLICY = 0x08 };
+    const struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t timeslice, deadline, period;
+    } attributes = {.size = sizeof attributes,
+                    .flags = KEEP_POLICY,
+                    .nice = getpriority(PRIO_PROCESS, 0),
+                    .timeslice = SHORTEST_TIMESLICE};
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+    prctl(PR_SET_TIMERSLACK, 1UL);
 }

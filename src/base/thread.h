@@ -6,5 +6,9 @@
 
 /* It gets only the faults that it raises itself. Returns 0, or an errno value. */
 int thread_start(pthread_t *thread, void *(*routine)(void *), void *argument);
+/* Or the kernel would wake this thread together with the program's own timers, and on a busy
+ * machine run it only when the program sleeps. Linux has taken the wish for short timeslices
+ * since 6.12. */
+void thread_ask_for_punctual_waking(void);
 
 #endif

@@ -477,6 +477,21 @@ void session_take_shot(struct session *session)
         target_take_shot(session->current->target);
 }
 
+void session_trace(struct session *session, uint64_t identity)
+{
+    struct reading *current = session->current;
+    if (!current || !current->target)
+        return;
+    struct error error = {0};
+    const struct function *function = identity ? query_function(current->cache, identity) : NULL;
+    if (identity && !function)
+        fail(&error, "That row is no function of this run, or only an inlined copy of one.");
+    else if (target_trace(current->target, function, &error))
+        *error.text = '\0';
+    session->tracing.number++;
+    snprintf(session->tracing.failure, sizeof session->tracing.failure, "%.500s", error.text);
+}
+
 void session_use_executable(struct session *session, const char *path)
 {
     start_afresh(session);

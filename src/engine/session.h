@@ -32,6 +32,12 @@ enum session_phase {
     PHASE_FAILED,
 };
 
+/* What came of the latest session_trace. */
+struct tracing_outcome {
+    uint32_t number;   /* counts them */
+    char failure[512]; /* or empty */
+};
+
 struct session_status {
     enum session_phase phase;
     int percent_loaded;
@@ -44,7 +50,8 @@ struct session_status {
     bool fetching; /* debug files are on their way, or not yet in use */
     struct fetch_counts fetches;
     bool has_base, base_is_given;
-    bool has_target, launched, can_take_shots;
+    bool has_target, launched, can_take_shots, is_tracing;
+    struct tracing_outcome tracing;
     enum target_state target_state;
     int target_code;
     uint32_t run; /* of a repeated command, from 1 */
@@ -93,6 +100,8 @@ void session_restart(struct session *session, struct better_run change);
 void session_end_run(struct session *session);
 /* Asks the target for a heap shot, if `can_take_shots`. It arrives as any other does. */
 void session_take_shot(struct session *session);
+/* Counts and times the calls of the function with that identity, in the target; 0 stops that. */
+void session_trace(struct session *session, uint64_t identity);
 /* Starts afresh with this executable, which is copied. */
 void session_use_executable(struct session *session, const char *path);
 

@@ -22,6 +22,7 @@ enum reload_state {
 };
 
 struct session {
+    struct tracing_outcome tracing;
     struct session_options options;
     char *chosen_executable;
     struct watch *watch; /* NULL unless files are followed or awaited */

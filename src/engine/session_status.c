@@ -40,6 +40,7 @@ struct session_status session_status(const struct session *session)
     write_title(session, &status);
     if (status.phase == PHASE_LOADING && current)
         status.percent_loaded = (int)(100 * reading_progress(current));
+    status.tracing = session->tracing;
     status.generation = session->generation;
     status.reloading = session->next && !session->next->caught_up && current;
     status.fetching = session_is_fetching(session);
@@ -52,6 +53,7 @@ struct session_status session_status(const struct session *session)
         status.launched = target.launched;
         status.sampler = target.sampler;
         status.can_take_shots = target.can_take_shots;
+        status.is_tracing = target.is_tracing;
         status.target_state = target.state;
         status.target_code = target.code;
         status.run = current->context->profile->run_count;
@@ -75,5 +77,6 @@ bool session_status_equal(const struct session_status *a, const struct session_s
            a->fetches.ended == b->fetches.ended && a->has_base == b->has_base &&
            a->launched == b->launched && a->sampler == b->sampler && a->run == b->run &&
            a->can_take_shots == b->can_take_shots && a->target_state == b->target_state &&
+           a->is_tracing == b->is_tracing && a->tracing.number == b->tracing.number &&
            strcmp(a->title, b->title) == 0 && strcmp(a->setback, b->setback) == 0;
 }

@@ -29,7 +29,8 @@ struct orders {
     struct asking to_write;
     struct output output;
     char *executable;
-    bool held, restart, take_shot, stop;
+    bool held, restart, take_shot, trace, stop;
+    uint64_t traced;          /* as for session_trace */
     struct better_run change; /* for the restart */
 };
 
@@ -143,6 +144,8 @@ static bool take_orders(struct worker *worker)
     free(orders.executable);
     if (orders.take_shot)
         session_take_shot(worker->session);
+    if (orders.trace)
+        session_trace(worker->session, orders.traced);
     if (orders.restart && !orders.stop)
         session_restart(worker->session, orders.change);
     return !orders.stop;
@@ -363,6 +366,14 @@ void worker_restart(struct worker *worker, struct better_run change)
 void worker_take_shot(struct worker *worker)
 {
     begin_orders(worker)->take_shot = true;
+    send_orders(worker);
+}
+
+void worker_trace(struct worker *worker, uint64_t identity)
+{
+    struct orders *orders = begin_orders(worker);
+    orders->trace = true;
+    orders->traced = identity;
     send_orders(worker);
 }
 

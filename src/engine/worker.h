@@ -42,6 +42,7 @@ bool worker_write(struct worker *worker, const struct request *request, struct o
 void worker_hold(struct worker *worker, bool held);
 void worker_restart(struct worker *worker, struct better_run change);
 void worker_take_shot(struct worker *worker);
+void worker_trace(struct worker *worker, uint64_t identity);
 void worker_use_executable(struct worker *worker, const char *path);
 
 #endif

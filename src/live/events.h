@@ -8,6 +8,7 @@
 #include "agent/shared/protocol.h"
 #include "live/procfs.h"
 #include "load/advice.h"
+#include "model/traced.h"
 #include "symbols/unwind.h"
 
 enum event_kind {
@@ -34,6 +35,13 @@ enum event_kind {
     EVENT_OBSERVATION, /* struct observation_event */
     EVENT_HOLDER,      /* struct holder_event */
     EVENT_IO,          /* struct io_counts: the thread's totals since it was first seen */
+
+    /* Exact calls */
+    EVENT_TRACING, /* the traced function's address in 64 bits, and the name it was sought by */
+    EVENT_CALL,    /* struct call_event */
+    EVENT_RETURN,  /* struct return_event */
+    EVENT_BURST,   /* struct burst_event */
+    EVENT_TRACING_QUALITY, /* struct tracing_quality_event */
 
     /* The heap */
     EVENT_ALLOCATION_SITE, /* struct allocation_site_event */
@@ -184,6 +192,27 @@ struct holder_event {
     uint32_t account;        /* the waiter's */
     uint32_t holder_account; /* 0 if the holder is unknown, or is not watched */
     int32_t holder_pid;      /* of a process that is not watched; or 0 */
+};
+
+struct call_event {
+    uint64_t entry, return_address;
+};
+
+struct return_event {
+    struct call_event call;
+    uint64_t start, length;
+    uint64_t values[CALL_VALUES]; /* as the registers had them */
+};
+
+/* It is about the calls since the last one. */
+struct burst_event {
+    double unseen_for_each_call;
+};
+
+/* It is sent when it changes. */
+struct tracing_quality_event {
+    enum count_certainty certainty;
+    bool has_bursts, has_missed_calls, has_missed_ends;
 };
 
 /* A thread and a stack, which its process's allocations then give by `key`. */

@@ -47,6 +47,7 @@ struct watched {
     /* Sources set these. */
     bool has_counters;                 /* of -pg, found or expected: they need no sampler */
     bool takes_shots;                  /* `take_shot` would work */
+    bool is_tracing;                   /* the calls of a function */
     struct error why_nothing_recorded; /* if the plan's method turned out to give nothing */
 };
 
@@ -69,6 +70,8 @@ struct live_source {
     int (*step)(void *state);
     /* The user asks for a heap shot. */
     void (*take_shot)(void *state);
+    /* The user asks for a function's exact calls, or with NULL for no more of them. */
+    bool (*trace)(void *state, const struct function *function, struct error *error);
     /* We are about to stop the command: make it write out the data that it has buffered. */
     void (*flush)(void *state);
     /* After the last step. False, with the error, if it could not save. */
@@ -80,6 +83,6 @@ struct live_source {
 };
 
 extern const struct live_source perf_source, timer_source, heap_source, mono_source, waits_source,
-    gmon_source, runtimes_source;
+    gmon_source, runtimes_source, calls_source;
 
 #endif

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "live/calls/tracer.h"
 #include "live/launch.h"
 #include "live/outcome.h"
 #include "live/pace.h"
@@ -31,7 +32,14 @@ enum {
 
 /* The order in which they open. The agent must be the last to change LD_PRELOAD, since it undoes
  * its own change. */
-enum source_slot { RUNTIMES_SOURCE, METHOD_SOURCE, WAITS_SOURCE, GMON_SOURCE, SOURCE_COUNT };
+enum source_slot {
+    RUNTIMES_SOURCE,
+    METHOD_SOURCE,
+    WAITS_SOURCE,
+    GMON_SOURCE,
+    CALLS_SOURCE,
+    SOURCE_COUNT
+};
 
 /* Reading goes on after the run has ended. Only for a lack of memory does it stop before. */
 enum reading_state { BETWEEN_ROUNDS, IN_ROUND, ALL_READ, FINISHED };
@@ -108,6 +116,7 @@ static bool open_sources(struct target *target, const struct plan *earlier, stru
     target->sources[METHOD_SOURCE].source = methods[plan->method];
     target->sources[WAITS_SOURCE].source = plan->reads_waits ? &waits_source : NULL;
     target->sources[GMON_SOURCE].source = &gmon_source;
+    target->sources[CALLS_SOURCE].source = &calls_source;
     /* Mono's log has names of its own. */
     target->sources[RUNTIMES_SOURCE].source =
         watched->program && plan->method != METHOD_MONO_LOG ? &runtimes_source : NULL;
@@ -466,6 +475,7 @@ struct target_status target_status(const struct target *target)
 {
     struct target_status status = target->status;
     status.can_take_shots = target->watched.takes_shots && !target->watched.end;
+    status.is_tracing = target->watched.is_tracing;
     return status;
 }
 
@@ -473,6 +483,13 @@ void target_take_shot(struct target *target)
 {
     EACH_SOURCE (each, target, take_shot)
         each->source->take_shot(each->state);
+}
+
+bool target_trace(struct target *target, const struct function *function, struct error *error)
+{
+    if (target->watched.end)
+        return fail(error, "The run is over, so no more calls can be timed.");
+    return calls_source.trace(target->sources[CALLS_SOURCE].state, function, error);
 }
 
 /* ---- Stopping ---- */
@@ -547,4 +564,9 @@ void target_choose_stop(enum stop_order order)
 void target_abandon(void)
 {
     launch_abandon();
+}
+
+void target_pause_tracing(bool is_paused)
+{
+    tracers_pause(is_paused);
 }

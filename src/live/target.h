@@ -32,6 +32,7 @@ struct target_options {
     uint32_t stack_copy;     /* in bytes, a multiple of 8; 0 for as much as the rings allow */
     uint32_t alloc_interval; /* in bytes; 0 lets it follow the program */
     const char *metric;      /* chooses what is recorded; or NULL */
+    const char *traced_name; /* of a function whose calls are timed from the start; or NULL */
     const char *save_folder; /* or NULL */
     /* Where a launched command's output and errors go. It gets our standard input. It shares our
      * terminal and process group only if this is standard error. */
@@ -45,7 +46,7 @@ struct target_status {
     enum target_state state; /* GONE: an attached process ended, and we cannot know how */
     int code;                /* the exit status, or the signal */
     pid_t pid;
-    bool launched, can_take_shots;
+    bool launched, can_take_shots, is_tracing;
     const char *name;    /* the program's base name */
     const char *sampler; /* what samples its CPU time: "perf", say; or NULL */
 };
@@ -70,6 +71,8 @@ void target_settle(struct target *target);
 struct target_status target_status(const struct target *target);
 /* Asks for a heap shot, if it can take one. */
 void target_take_shot(struct target *target);
+/* Counts and times the function's calls from now on, in place of any other's. NULL only stops. */
+bool target_trace(struct target *target, const struct function *function, struct error *error);
 /* For a lack of memory. The command goes on, and STEP_DONE still waits for its end. */
 void target_stop_recording(struct target *target);
 /* Stops watching, and stops a command that we launched if it still runs; never signals an attached
@@ -79,11 +82,13 @@ bool target_finish(struct target *target, FILE *progress, struct error *error);
 /* Finishes it if need be, and removes its temporary files. */
 void target_free(struct target *target);
 
-/* These two are safe in a signal handler, from any thread. */
+/* These are safe in a signal handler, from any thread. */
 
 /* How commands are stopped from now on; at first by STOP_TERMINATE. */
 void target_choose_stop(enum stop_order order);
 /* For a crash of ours, which must not end the command. */
 void target_abandon(void);
+/* Around a time in which we are stopped, when nothing would limit what breakpoints cost. */
+void target_pause_tracing(bool is_paused);
 
 #endif

@@ -174,6 +174,13 @@ void arcs_delay(struct arcs *arcs, const int64_t *delays)
                 batch->time = (uint64_t)MAXIMUM((int64_t)batch->time + delays[batch->thread], 0);
 }
 
+void arcs_move_threads(struct arcs *arcs, const thread_id *heirs)
+{
+    ARRAY_EACH (figures, arcs->by_metric)
+        ARRAY_EACH (batch, figures->batches)
+            batch->thread = heirs[batch->thread];
+}
+
 const struct arc_figures *arcs_figures(const struct arcs *arcs, metric_id metric)
 {
     const bool any = metric < arcs->by_metric.count && arcs->by_metric.items[metric].batches.count;

@@ -55,6 +55,9 @@ void arcs_add(struct arcs *arcs, metric_id metric, thread_id thread, uint64_t ti
 /* Moves each thread's batches by its delay. */
 void arcs_delay(struct arcs *arcs, const int64_t *delays);
 
+/* Gives each thread's batches to the one that `heirs` has for it. */
+void arcs_move_threads(struct arcs *arcs, const thread_id *heirs);
+
 /* NULL when no arc has a figure for the metric. */
 const struct arc_figures *arcs_figures(const struct arcs *arcs, metric_id metric);
 /* Adds a batch to `amounts`, which has an entry for every arc. */

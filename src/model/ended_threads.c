@@ -148,6 +148,7 @@ thread_id *profile_merge_ended_threads(struct profile *profile, const struct idm
     ARRAY_EACH (ended, rows)
         heirs[ended->id] = merge(&merger, *ended);
     samples_move_threads(&profile->samples, heirs);
+    arcs_move_threads(&profile->arcs, heirs);
     drop_unused_strings(profile);
     ARRAY_FREE(singles);
     ARRAY_FREE(rows);

@@ -65,6 +65,7 @@ void samples_free(struct samples *samples)
     ARRAY_FREE(samples->intervals);
     ARRAY_FREE(samples->latest_interval);
     trace_free(&samples->trace);
+    traced_free(&samples->traced);
     free(samples->recent.entries);
 }
 
@@ -299,6 +300,7 @@ void samples_delay(struct samples *samples, const int64_t *delays, uint64_t end)
     for (series_id id = 0; id < samples->series.count; id++)
         by_series[id] = delays[samples->series.items[id].thread];
     trace_delay(&samples->trace, by_series);
+    traced_delay(&samples->traced, by_series);
     free(by_series);
 }
 
@@ -321,6 +323,7 @@ void samples_move_threads(struct samples *samples, const thread_id *heirs)
     ARRAY_EACH (interval, samples->intervals)
         interval->series = moved[interval->series];
     trace_move_series(&samples->trace, moved);
+    traced_move_series(&samples->traced, moved);
     free(moved);
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/array.h"
 #include "model/trace.h"
+#include "model/traced.h"
 
 enum thread_state {
     THREAD_RUNNING,
@@ -86,6 +87,7 @@ struct samples {
     ARRAY(struct interval) intervals; /* on the timeline */
     ARRAY(uint32_t) latest_interval;  /* by series: a guess, which may be stale */
     struct trace trace;
+    traced_functions traced;
 
     struct clock clock; /* of the origin being fed from: times that are passed in are on it */
     bool has_one_clock; /* as a live run does, so an origin is shifted only with its run */

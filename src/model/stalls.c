@@ -347,12 +347,12 @@ static void choose_stalls(struct stall_finder *finder, moment_list *stalls)
             continue;
         const uint64_t time = finder->functions.items[stay->function].time;
         if (stay->from >= end || stay->series != ARRAY_LAST(*stalls).series) {
-            ARRAY_PUSH(*stalls, (struct moment){stay->from, stay->to, stay->series});
+            ARRAY_PUSH(*stalls, (struct moment){stay->from, stay->to, .series = stay->series});
             end = stay->to;
             least_own = stay->own - slack;
             rarest = time;
         } else if (stay->own >= least_own && time < rarest) {
-            ARRAY_LAST(*stalls) = (struct moment){stay->from, stay->to, stay->series};
+            ARRAY_LAST(*stalls) = (struct moment){stay->from, stay->to, .series = stay->series};
             rarest = time;
         }
     }
@@ -384,7 +384,7 @@ static void add_old_stalls(const struct profile *profile, const struct trace *tr
             if ((goes_on = stall->from <= old->to &&
                            moment_thread(profile, *stall) == moment_thread(profile, *old)))
                 *stall = (struct moment){MINIMUM(old->from, stall->from),
-                                         MAXIMUM(old->to, stall->to), old->series};
+                                         MAXIMUM(old->to, stall->to), .series = old->series};
         }
         if (!goes_on)
             ARRAY_PUSH(*stalls, *old);

@@ -34,7 +34,8 @@ struct span {
 /* A time that one thread spent in one place. */
 struct moment {
     uint64_t from, to;
-    series_id series; /* any of the thread's */
+    series_id series;     /* any of the thread's */
+    uint32_t traced_call; /* its place among a traced function's calls, if it is one */
 };
 
 typedef ARRAY(struct moment) moment_list;

@@ -54,6 +54,7 @@ enum row_flag {
     ROW_MATCHES_WEAKLY = 1 << 9,     /* only in its template arguments or parameters */
     ROW_WAIT = 1 << 10,              /* no function, but a kind of wait */
     ROW_HOTTEST_UNCERTAIN = 1 << 11, /* that path ends here because ranges hide the next step */
+    ROW_TRACED_CALL = 1 << 12,       /* an exact box, beside those from samples */
 };
 
 /* What a thread did for one column of the screen. */
@@ -100,13 +101,20 @@ struct timed_row {
     uint64_t running, waiting; /* or UNKNOWN */
     int64_t pid, tid;          /* or negative */
     thread_id thread;
-    const char *thread_name;  /* or NULL */
-    const char *const *stack; /* of a moment: its costliest, outermost first and up to a NULL */
-    const char *wait;         /* the frame that that ends in, if it is a wait; or NULL */
+    const char *thread_name;   /* or NULL */
+    const char *const *stack;  /* of a moment: its costliest, outermost first and up to a NULL */
+    const char *wait;          /* the frame that that ends in, if it is a wait; or NULL */
+    struct call_values values; /* of a traced call */
 };
 
 #define UNKNOWN_TIMED_ROW \
     ((struct timed_row){.running = UNKNOWN, .waiting = UNKNOWN, .pid = -1, .tid = -1})
+
+/* What goes with a count of a traced function's calls. */
+struct traced_count {
+    enum count_certainty certainty;
+    uint64_t mean_length; /* of all that were timed, running or not; or UNKNOWN */
+};
 
 struct row {
     const char *name, *module; /* `module` may be NULL */
@@ -119,7 +127,8 @@ struct row {
         };
     };
     uint32_t depth, flags;
-    struct total_bounds *bounds; /* one for each side, or NULL: see row_bounds */
+    struct total_bounds *bounds;       /* one for each side, or NULL: see row_bounds */
+    const struct traced_count *traced; /* or NULL */
     union {
         struct {
             const char *file; /* or NULL */
@@ -212,7 +221,7 @@ struct gate {
 struct flat_details {
     ARRAY(struct metric_summary) columns; /* other metrics, beside the chosen one */
     struct metric_ratio ratio;
-    bool shows_cost_per_call;
+    bool shows_cost_per_call, shows_traced_length;
 };
 
 struct threads_details {
@@ -227,6 +236,7 @@ enum { DURATION_CLASSES = 128 };
 /* Of a function's calls. A length is UNKNOWN where such short calls were not kept. */
 struct durations {
     uint64_t count, least, median, p90, p99, most;
+    uint64_t untimed; /* calls that are not in `count`, since their end was not seen */
     bool is_estimate;
     uint64_t histogram[DURATION_CLASSES];
 };
@@ -248,7 +258,8 @@ struct chart_lane {
 struct chart_details {
     uint32_t columns;
     ARRAY(struct chart_lane) lanes;
-    size_t chosen_lane; /* whose calls the rows are */
+    size_t chosen_lane;    /* whose calls the rows are */
+    bool has_traced_level; /* depth 0 is for traced calls, and the stacks start at 1 */
 };
 
 struct heap_details {

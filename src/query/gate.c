@@ -13,6 +13,14 @@ static bool has_flawed_file(const struct profile *profile)
     return false;
 }
 
+static bool has_count_too_low(const struct profile *profile)
+{
+    ARRAY_EACH (traced, profile->samples.traced)
+        if (traced->certainty == COUNT_AT_LEAST)
+            return true;
+    return false;
+}
+
 /* Whatever cuts a side short would pass for a change in its cost. NULL if nothing does. */
 static const char *find_obstacle(const struct query *query, double after)
 {
@@ -30,6 +38,10 @@ static const char *find_obstacle(const struct query *query, double after)
         row_bounds(&query->answer->subject, BASE).shown_as_range)
         return "The arcs give only a range for the function's total. Record both runs with stacks: "
                "`proftui -o run.proftui -- COMMAND`.";
+    if (query->answer->metric.measure == MEASURE_CALLS &&
+        (has_count_too_low(current) || has_count_too_low(base)))
+        return "The function is called too often to be counted. Trace one of its callers, or build "
+               "with -pg.";
     if (after > 0 || can_show_growth(&query->answer->metric))
         return NULL;
     if (query->subject != NO_ID)

@@ -328,6 +328,7 @@ static void choose_columns(struct query *query, const struct metric_list *metric
     }
     if (options->with_ratios || options->columns)
         choose_ratio(answer);
+    answer->flat.shows_traced_length = profile->samples.traced.count;
     answer->flat.shows_cost_per_call =
         (options->with_ratios || answer->sort == SORT_PER_CALL) && answer->has_calls &&
         profile->metrics.items[query->metric].measure != MEASURE_CALLS;

@@ -11,6 +11,14 @@ const struct tracks *tracks_in(struct moment_cache *cache)
     return &cache->tracks;
 }
 
+const struct traced_function *traced_label(struct catalog *catalog, label_id label)
+{
+    ARRAY_EACH (traced, catalog->profile->samples.traced)
+        if (catalog_label(catalog, traced->function) == label)
+            return traced;
+    return NULL;
+}
+
 static bool is_call_of(const struct catalog *catalog, stack_id stack, label_id subject)
 {
     const struct profile *profile = catalog->profile;
@@ -53,7 +61,8 @@ static void find_sampled_calls(struct moment_cache *cache, label_id subject)
                 !(may_have_left && span->from > ARRAY_LAST(cache->calls).to + tracks->longest_gap))
                 ARRAY_LAST(cache->calls).to = span->to;
             else if ((site = sites[span->stack]))
-                ARRAY_PUSH(cache->calls, (struct moment){span->from, span->to, span->series});
+                ARRAY_PUSH(cache->calls,
+                           (struct moment){span->from, span->to, .series = span->series});
         }
     }
     free(sites);
@@ -75,9 +84,15 @@ const moment_list *moments_of(struct moment_cache *cache, label_id subject)
     cache->subject_plus_one = subject + 1;
     cache->calls.count = 0;
     ARRAY_EACH (call, profile->samples.trace.calls)
-        if (is_call_of(cache->catalog, call->stack, subject))
-            ARRAY_PUSH(cache->calls, (struct moment){call->from, call->to, call->series});
-    if (!profile->samples.trace.calls.count)
+        if (!traced_label(cache->catalog, subject) &&
+            is_call_of(cache->catalog, call->stack, subject))
+            ARRAY_PUSH(cache->calls, (struct moment){call->from, call->to, .series = call->series});
+    const struct traced_function *traced = traced_label(cache->catalog, subject);
+    for (uint32_t i = 0; traced && i < traced->calls.count; i++) {
+        const struct timed_call *call = &traced->calls.items[i];
+        ARRAY_PUSH(cache->calls, (struct moment){call->from, call->to, call->series, i});
+    }
+    if (!profile->samples.trace.calls.count && !traced)
         find_sampled_calls(cache, subject);
     sort_moments(&cache->calls);
     return &cache->calls;

@@ -20,6 +20,9 @@ struct moment_cache {
     uint64_t rows_key;
 };
 
+/* NULL unless the label is that of a traced function. */
+const struct traced_function *traced_label(struct catalog *catalog, label_id label);
+
 /* These are good until the cache is cleared, or for calls until another subject is asked for. */
 const struct tracks *tracks_in(struct moment_cache *cache);
 /* Longest first: the subject's calls, or with NO_ID the stalls. From samples a call is a run of

@@ -74,6 +74,15 @@ static void update(struct query_cache *current, struct query_cache *base)
     base->is_valid = current->has_valid_base = true;
 }
 
+const struct function *query_function(struct query_cache *cache, uint64_t identity)
+{
+    update(cache, NULL);
+    const label_id label = catalog_find(&cache->catalog, identity);
+    const function_id id =
+        label == NO_ID ? NO_ID : catalog_describe(&cache->catalog, label)->function;
+    return id == NO_ID ? NULL : &cache->catalog.profile->functions.items[id];
+}
+
 /* The Timeline, and the chart above it. */
 static bool needs_only_sum(const struct request *request)
 {

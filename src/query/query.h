@@ -16,5 +16,7 @@ void query_cache_free(struct query_cache *cache);
 /* `base` may be NULL. Once a cache has been a base, it stays one. NULL if is_cancelled. */
 struct answer *run_query(struct query_cache *current, struct query_cache *base,
                          const struct request *request);
+/* The profile's function that a row's identity stands for, until the profile changes; or NULL. */
+const struct function *query_function(struct query_cache *cache, uint64_t identity);
 
 #endif

@@ -15,7 +15,7 @@ static bool is_costlier(const struct analysis *analysis, label_id a, label_id b,
 static bool can_be_subject(const struct query *query, label_id label)
 {
     const function_id function = catalog_describe(query->catalog, label)->function;
-    return analysis_has(query->sides[CURRENT], label) ||
+    return analysis_has(query->sides[CURRENT], label) || traced_label(query->catalog, label) ||
            (function != NO_ID &&
             query->catalog->profile->functions.items[function].flags & FUNCTION_COUNTED) ||
            (query->sides[BASE] && analysis_has(query->sides[BASE], label));
@@ -31,6 +31,9 @@ static bool is_name_without_parameters(const char *name, const char *wanted)
 
 static label_id subject_by_name(const struct query *query, const char *wanted)
 {
+    ARRAY_EACH (traced, query->catalog->profile->samples.traced)
+        if (strcmp(traced->asked_name, wanted) == 0)
+            return catalog_label(query->catalog, traced->function);
     enum { EXACT, BARE, PATTERN, KINDS };
     label_id best[KINDS] = {NO_ID, NO_ID, NO_ID};
     struct pattern *pattern = pattern_or_literal(wanted);

@@ -60,6 +60,28 @@ static struct figure lower_bound(struct figure figure, bool is_bound)
     return marked;
 }
 
+struct figure calls_text(const struct answer *answer, const struct row *row, bool exact)
+{
+    const struct figure count = count_text(row->cost.count, exact);
+    if (row->traced && row->traced->certainty == COUNT_AT_LEAST)
+        return lower_bound(count, *count.text);
+    return marked(count, row->traced ? row->traced->certainty : answer->counts_estimated);
+}
+
+/* What is too large for a count is likely to be an address. */
+static struct figure value_text(const struct call_values *values, unsigned place)
+{
+    const int64_t value = values->list[place];
+    struct figure figure = {""};
+    if (!(values->known >> place & 1))
+        return figure;
+    if (value > UINT32_MAX || value < INT32_MIN)
+        snprintf(figure.text, sizeof figure.text, "0x%" PRIx64, (uint64_t)value);
+    else
+        snprintf(figure.text, sizeof figure.text, "%" PRId64, value);
+    return figure;
+}
+
 static struct figure elapsed_text(const struct answer *answer, const struct thread_row *thread)
 {
     const uint64_t start = known_or_zero(thread->start),
@@ -136,7 +158,7 @@ struct figure column_text(const struct answer *answer, const struct column *colu
         return shown(answer, cost->total) == UNKNOWN ? (struct figure){""}
                                                      : phrase_total_share(row, answer->whole);
     case COLUMN_COUNT:
-        return marked(count_text(cost->count, exact), answer->counts_estimated);
+        return calls_text(answer, row, exact);
     case COLUMN_CHANGE:
         return phrase_cost_change(answer, before, after, main_estimated);
     case COLUMN_RATIO:
@@ -189,23 +211,31 @@ struct figure column_text(const struct answer *answer, const struct column *colu
     case COLUMN_MOMENT_START:
         return seconds_text(row->timed->start, answer->view->rows == ROWS_BOXES ? 6 : 3);
     case COLUMN_MOMENT_LENGTH:
-        return phrase_amount(row->timed->duration, UNIT_SECONDS, cost->estimated);
+        return phrase_length(row->timed->duration, cost->estimated);
     case COLUMN_MOMENT_RUNNING:
         return phrase_amount(row->timed->running ? row->timed->running : UNKNOWN, UNIT_SECONDS,
                              false);
     case COLUMN_MOMENT_WAITING:
         return phrase_amount(row->timed->waiting ? row->timed->waiting : UNKNOWN, UNIT_SECONDS,
                              false);
+    case COLUMN_FIRST_ARGUMENT:
+    case COLUMN_SECOND_ARGUMENT:
+    case COLUMN_THIRD_ARGUMENT:
+    case COLUMN_RESULT:
+        return value_text(&row->timed->values, column->kind - COLUMN_FIRST_ARGUMENT);
+    case COLUMN_TRACED_LENGTH:
+        return phrase_length(row->traced ? row->traced->mean_length : UNKNOWN,
+                             row->traced && row->traced->certainty);
     case COLUMN_MOMENT_TID:
         return id_text(answer->thread_count > 1 ? row->timed->tid : UNKNOWN_NUMBER);
     case COLUMN_MEMBERS:
         return count_text(answer->by == BY_NAME ? row->thread->members : UNKNOWN, exact);
     case COLUMN_SELF_PER_CALL:
-        return phrase_amount(cost_per_call(cost->self, cost->count), answer->unit,
-                             answer->self_estimated);
+        return phrase_amount(cost_per_call(cost->self, row->traced ? UNKNOWN : cost->count),
+                             answer->unit, answer->self_estimated);
     case COLUMN_TOTAL_PER_CALL:
-        return phrase_amount(cost_per_call(cost->total, cost->count), answer->unit,
-                             cost->estimated);
+        return phrase_amount(cost_per_call(cost->total, row->traced ? UNKNOWN : cost->count),
+                             answer->unit, cost->estimated);
     case COLUMN_METRIC_RATIO:
         return ratio_text(row_ratio(answer, row), answer->flat.ratio.is_share);
     case COLUMN_METRIC: {
@@ -291,6 +321,10 @@ static const struct column moments[] = {
     {COLUMN_MOMENT_RUNNING, "Running", NO_SORT, 6, false},
     {COLUMN_MOMENT_WAITING, "Waiting", NO_SORT, 5, false},
     {COLUMN_MOMENT_TID, "Tid", NO_SORT, 3, false},
+    {COLUMN_FIRST_ARGUMENT, "Arg 1", NO_SORT, 3, false},
+    {COLUMN_SECOND_ARGUMENT, "Arg 2", NO_SORT, 4, false},
+    {COLUMN_THIRD_ARGUMENT, "Arg 3", NO_SORT, 7, false},
+    {COLUMN_RESULT, "Result", NO_SORT, 4, false},
     {0},
 };
 static const struct column threads_diff[] = {
@@ -360,12 +394,17 @@ static struct columns wanted_columns(const struct answer *answer)
     bool has_sorted = false;
     for (const struct column *column = layout_of(answer); column->heading; column++) {
         wanted.list[wanted.count++] = *column;
+        if (answer->flat.shows_traced_length && column->kind == COLUMN_COUNT)
+            wanted.list[wanted.count - 1].spare = 2;
         /* Growth takes the place of size as what the heap is sorted by. */
         if (has_sorted && column->sorts_by == SORT_SELF)
             wanted.list[wanted.count - 1].sorts_by = NO_SORT;
         has_sorted |=
             answer->shows_change && column->kind == COLUMN_CHANGE && column->sorts_by == SORT_SELF;
     }
+    if (answer->flat.shows_traced_length)
+        wanted.list[wanted.count++] =
+            (struct column){COLUMN_TRACED_LENGTH, "Per call", NO_SORT, 2, false};
     if (answer->flat.shows_cost_per_call) {
         wanted.list[wanted.count++] =
             (struct column){COLUMN_SELF_PER_CALL, "Self/call", NO_SORT, 7, false};

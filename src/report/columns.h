@@ -34,6 +34,11 @@ enum column_kind {
     COLUMN_MOMENT_START,
     COLUMN_MOMENT_LENGTH,
     COLUMN_MOMENT_RUNNING,
+    COLUMN_FIRST_ARGUMENT,
+    COLUMN_SECOND_ARGUMENT,
+    COLUMN_THIRD_ARGUMENT,
+    COLUMN_RESULT,
+    COLUMN_TRACED_LENGTH,
     COLUMN_MOMENT_WAITING,
     COLUMN_MOMENT_TID,
     COLUMN_SELF_PER_CALL,
@@ -63,6 +68,9 @@ struct columns columns_of(const struct answer *answer);
 /* `exact` spells counts out in full. */
 struct figure column_text(const struct answer *answer, const struct column *column,
                           const struct row *row, bool exact);
+
+/* A row's calls, marked if they are an estimate or a lower bound. */
+struct figure calls_text(const struct answer *answer, const struct row *row, bool exact);
 
 /* The figure that the view is about, and the same in the base. */
 uint64_t main_cost(const struct answer *answer, const struct row *row);

@@ -67,13 +67,18 @@ static void add_costs(struct fields *fields, const struct row *row, enum unit un
     add_count(fields, "total_samples", row->cost.total_samples);
 }
 
+static bool is_lower_bound(const struct row *row)
+{
+    return row->traced && row->traced->certainty == COUNT_AT_LEAST;
+}
+
 static void function_fields(struct fields *fields, const struct answer *answer,
                             const struct row *row)
 {
     add(fields, text_field("name", row->name));
     add(fields, text_field("module", row->module));
     add_costs(fields, row, answer->metric.unit);
-    add_count(fields, "calls", row->cost.count);
+    add_count(fields, "calls", is_lower_bound(row) ? UNKNOWN : row->cost.count);
     add_flag(fields, "estimated", row->cost.estimated);
     if (answer->view->rows == ROWS_BRANCHES) {
         add_count(fields, "depth", row->depth);
@@ -178,4 +183,13 @@ void add_bound_fields(struct fields *fields, const struct answer *answer, const 
         return;
     add(fields, amount_field("total_low", row_bounds(row, CURRENT).low, answer->metric.unit));
     add(fields, amount_field("total_high", row_bounds(row, CURRENT).high, answer->metric.unit));
+}
+
+void add_traced_fields(struct fields *fields, const struct row *row)
+{
+    if (!row->traced)
+        return;
+    add_flag(fields, "calls_estimated", row->traced->certainty);
+    add_count(fields, "calls_at_least", is_lower_bound(row) ? row->cost.count : UNKNOWN);
+    add(fields, amount_field("time_per_call", row->traced->mean_length, UNIT_SECONDS));
 }

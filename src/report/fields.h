@@ -31,5 +31,6 @@ struct field text_field(const char *name, const char *text);
 /* Seconds are exact, with up to nine decimals. */
 struct field amount_field(const char *name, uint64_t value, enum unit unit);
 struct field fact_field(const struct fact *fact);
+void add_traced_fields(struct fields *fields, const struct row *row);
 
 #endif

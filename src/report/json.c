@@ -161,6 +161,7 @@ static void add_durations(struct json_object *head, const struct durations *dura
     for (size_t i = 0; i < COUNT_OF(lengths); i++)
         add(object, amount_field(lengths[i].name, durations->count ? lengths[i].length : UNKNOWN,
                                  UNIT_SECONDS));
+    add(object, amount_field("untimed", durations->untimed, UNIT_COUNT));
     add_member(object, "estimated", json_object_new_boolean(durations->is_estimate));
 }
 
@@ -230,6 +231,17 @@ static void add_columns(struct json_object *object, const struct answer *answer,
     }
 }
 
+static void add_call_values(struct json_object *object, const struct call_values *values)
+{
+    if (!values->known)
+        return;
+    struct json_object *arguments = add_member(object, "arguments", json_object_new_array());
+    for (unsigned place = 0; place < TRACED_ARGUMENTS && values->known >> place & 1; place++)
+        json_object_array_add(arguments, made(json_object_new_int64(values->list[place])));
+    if (values->known >> CALL_RESULT)
+        add_member(object, "result", json_object_new_int64(values->list[CALL_RESULT]));
+}
+
 static void write_value(FILE *out, struct json_object *value, const char *indent)
 {
     const int style = JSON_C_TO_STRING_NOSLASHESCAPE | JSON_C_TO_STRING_SPACED;
@@ -256,6 +268,7 @@ void write_json_report(FILE *out, const struct answer *answer)
         struct fields fields;
         fields_of_row(&fields, answer, row);
         add_bound_fields(&fields, answer, row);
+        add_traced_fields(&fields, row);
         struct json_object *object = made(json_object_new_object());
         for (size_t i = 0; i < fields.count; i++)
             add(object, fields.list[i]);
@@ -265,6 +278,7 @@ void write_json_report(FILE *out, const struct answer *answer)
             struct json_object *stack = add_member(object, "stack", json_object_new_array());
             for (const char *const *name = row->timed->stack; *name; name++)
                 json_object_array_add(stack, clean_string(*name));
+            add_call_values(object, &row->timed->values);
         }
         write_value(out, object, row == answer->rows.items ? "\n    " : ",\n    ");
         json_object_put(object);

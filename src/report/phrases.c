@@ -26,6 +26,12 @@ struct figure phrase_amount(uint64_t value, enum unit unit, bool estimated)
     return marked(figure_of(value, unit), estimated);
 }
 
+struct figure phrase_length(uint64_t length, bool estimated)
+{
+    return length == UNKNOWN || estimated ? phrase_amount(length, UNIT_SECONDS, estimated)
+                                          : figure_precise_time(length);
+}
+
 struct figure phrase_cost(const struct answer *answer, uint64_t value, bool estimated)
 {
     const double coarse_period = 5e6;
@@ -152,9 +158,11 @@ void phrase_durations(struct text *text, const struct durations *durations)
         if (lengths[i] == UNKNOWN)
             continue;
         text_format(text, "%s%s %s", between, names[i],
-                    phrase_amount(lengths[i], UNIT_SECONDS, durations->is_estimate).text);
+                    phrase_length(lengths[i], durations->is_estimate).text);
         between = ", ";
     }
+    if (durations->untimed)
+        text_format(text, "; %s more not seen to end", figure_exact(durations->untimed).text);
 }
 
 const char *phrase_no_moments(const struct answer *answer)

@@ -20,11 +20,15 @@ static void write_string(FILE *out, const char *untrusted)
     text_free(&clean);
 }
 
-/* A thread with no ids of its own still needs a track apart. */
-static void write_ids(FILE *out, const struct timed_row *row)
+/* A thread with no ids of its own still needs a track apart. So do its traced calls, whose exact
+ * ends do not nest among those of samples. */
+static void write_ids(FILE *out, const struct row *row)
 {
-    fprintf(out, "\"pid\":%" PRId64 ",\"tid\":%" PRId64, row->pid < 0 ? 1 : row->pid,
-            row->tid < 0 ? (int64_t)row->thread + 1 : row->tid % INT32_MAX);
+    enum { PAST_ALL_TIDS = 10000000 };
+    const struct timed_row *timed = row->timed;
+    fprintf(out, "\"pid\":%" PRId64 ",\"tid\":%" PRId64, timed->pid < 0 ? 1 : timed->pid,
+            (timed->tid < 0 ? (int64_t)timed->thread + 1 : timed->tid % INT32_MAX) +
+                (row->flags & ROW_TRACED_CALL ? PAST_ALL_TIDS : 0));
 }
 
 void write_trace_events(FILE *out, const struct export *export)
@@ -33,13 +37,15 @@ void write_trace_events(FILE *out, const struct export *export)
     struct argument_filter arguments;
     argument_filter_init(&arguments, export->profile, export->options.all_arguments);
     fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", out);
+    thread_id named_threads[] = {NO_ID, NO_ID};
     ARRAY_EACH (row, answer->rows) {
         const struct timed_row *timed = row->timed;
         fputs(row == answer->rows.items ? "\n" : ",\n", out);
-        if (timed->thread_name &&
-            (row == answer->rows.items || row[-1].timed->thread != timed->thread)) {
+        const bool is_traced = row->flags & ROW_TRACED_CALL;
+        if (timed->thread_name && named_threads[is_traced] != timed->thread) {
+            named_threads[is_traced] = timed->thread;
             fputs("{\"ph\":\"M\",\"name\":\"thread_name\",", out);
-            write_ids(out, timed);
+            write_ids(out, row);
             fputs(",\"args\":{\"name\":", out);
             write_string(out, stored_thread_name(&arguments,
                                                  &export->profile->threads.items[timed->thread]));
@@ -52,7 +58,7 @@ void write_trace_events(FILE *out, const struct export *export)
                 ",",
                 row->cost.estimated ? "estimated" : "exact", timed->start / 1000,
                 timed->start % 1000, timed->duration / 1000, timed->duration % 1000);
-        write_ids(out, timed);
+        write_ids(out, row);
         fputc('}', out);
     }
     fputs("\n]}\n", out);

@@ -142,6 +142,8 @@ const struct symbol *binary_symbol(struct binary *binary, uint64_t address);
 const struct symbol *binary_function(struct binary *binary, uint64_t address);
 /* The function that a compiler's clone counts under; otherwise the symbol itself. */
 const struct symbol *binary_symbol_owner(struct binary *binary, const struct symbol *symbol);
+/* Whether it only chooses the function that its callers get, as glibc's strlen does. */
+bool binary_is_resolver(struct binary *binary, const struct symbol *symbol);
 /* The whole readable name, without any clone suffix. The caller frees it. */
 RETURNS_MEMORY char *binary_symbol_name(struct binary *binary, const struct symbol *symbol);
 
@@ -168,6 +170,9 @@ struct source_place {
 struct source_place binary_line(struct binary *binary, uint64_t address);
 /* Where the function that holds `address` is defined, whatever is inlined there. */
 struct source_place binary_function_place(struct binary *binary, uint64_t address);
+
+/* Whether the function that starts there has inlined copies too, as far as can be told. */
+bool binary_was_inlined(struct binary *binary, uint64_t address);
 
 struct inlined_call {
     const char *name;              /* readable */

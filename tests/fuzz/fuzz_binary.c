@@ -2,7 +2,7 @@
  * libdw's to parse. */
 #include <stdlib.h>
 
-#include "symbols/binary.h"
+#include "symbols/exits.h"
 #include "tests/fuzz/harness.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -20,8 +20,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     const struct symbol *first =
         binary ? binary_function(binary, binary_layout(binary).entry) : NULL;
-    if (first)
+    if (first) {
+        const struct places entries = {{first->address}, 1};
         binary_namesake_mark(binary, first);
+        find_exits(binary, &entries);
+        find_return_addresses(binary, &entries);
+    }
     uint64_t address;
     if (binary && binary_mentions(binary, "main") && binary_has_debug_info(binary))
         binary_symbol_address(binary, "main", &address);

@@ -23,8 +23,9 @@
 #define CHANNEL_NAME "proftui-channel"
 
 enum job_letter {
-    JOB_TIMER = 't', /* its interval is in nanoseconds of CPU time */
-    JOB_HEAP = 'h',  /* in bytes; 0 leaves it to the agent */
+    JOB_TIMER = 't',   /* its interval is in nanoseconds of CPU time */
+    JOB_HEAP = 'h',    /* in bytes; 0 leaves it to the agent */
+    JOB_LOADING = 'l', /* it has none */
 };
 
 enum {
@@ -61,6 +62,9 @@ struct channel {
     _Atomic bool is_confined;          /* it has seen more filters than the harmless ones */
     _Atomic uint32_t harmless_filters; /* inherited, or read by the agent */
     _Atomic int32_t thread_to_check;   /* proftui sets it back to 0 when it has looked */
+
+    /* A futex. The process has loaded code, and waits until proftui sets this back to 0. */
+    _Atomic uint32_t awaits_breakpoints;
 
     _Alignas(64) uint8_t halves[];
 };

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "live/perf/attr.h"
@@ -19,6 +20,8 @@ enum {
     LARGEST_RING = 16 << 20,
     LARGEST_TOTAL = 256 << 20,
     FILLS_A_SECOND = 3,
+    /* Of the open files that we may have, those kept for binaries and inputs. */
+    SPARE_FILES = 256,
 };
 
 static uint64_t sample_size(const struct rings *rings)
@@ -170,18 +173,11 @@ int rings_add_thread(struct rings *rings, pid_t tid)
     return 0;
 }
 
-static void drain(struct rings *rings, const struct ring *ring, struct stack_reader *reader,
-                  struct event_buffer *events)
+static bool drain(struct rings *rings, const struct ring *ring, record_taker *take, void *state)
 {
-    const struct perf_event layout = {.sample_type = rings->attr.sample_type,
-                                      .flags = UINT64_C(1) << EVENT_SAMPLE_ID_ALL,
-                                      .user_registers = rings->attr.sample_regs_user};
     const uint8_t *data = (const uint8_t *)ring->page + page_size();
     const uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-    /* The kernel tells of a loss only with the next record, which may never come. */
-    if (head - ring->page->data_tail + sample_size(rings) > rings->size)
-        event_add(events, (struct live_event){EVENT_LOSS, .time = reader->round_time},
-                  &(struct loss_event){0}, sizeof(struct loss_event));
+    const bool was_full = head - ring->page->data_tail + sample_size(rings) > rings->size;
     for (uint64_t tail = ring->page->data_tail; tail < head;) {
         /* Records are whole words, so a header never wraps. */
         const size_t at = (size_t)tail & (rings->size - 1), to_end = rings->size - at;
@@ -192,15 +188,27 @@ static void drain(struct rings *rings, const struct ring *ring, struct stack_rea
             memcpy(rings->joined + to_end, data, size - to_end);
             record = perf_record_at(rings->joined, NATIVE_ORDER);
         }
-        add_perf_record(&layout, &record, reader, events);
+        take(state, &record);
         __atomic_store_n(&ring->page->data_tail, tail += size, __ATOMIC_RELEASE);
     }
+    return was_full;
 }
 
-void rings_drain(struct rings *rings, struct stack_reader *reader, struct event_buffer *events)
+bool rings_drain(struct rings *rings, record_taker *take, void *state)
 {
+    bool was_full = false;
     ARRAY_EACH (ring, rings->list)
-        drain(rings, ring, reader, events);
+        was_full |= drain(rings, ring, take, state);
+    return was_full;
+}
+
+size_t raise_file_limit(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return (size_t)(limit.rlim_cur - MINIMUM(limit.rlim_cur / 2, SPARE_FILES));
 }
 
 void rings_close(struct rings *rings)

@@ -33,7 +33,12 @@ bool rings_open(struct rings *rings, const struct target_options *options, pid_t
 int rings_add_thread(struct rings *rings, pid_t tid);
 /* How many nanoseconds a busy CPU needs to fill its ring. */
 uint64_t rings_time_to_fill(const struct rings *rings);
-void rings_drain(struct rings *rings, struct stack_reader *reader, struct event_buffer *events);
+typedef void record_taker(void *state, const struct perf_record *record);
+/* Returns whether any was so full that records may have been lost. The kernel tells of a loss only
+ * with the next record, which may never come. */
+bool rings_drain(struct rings *rings, record_taker *take, void *state);
+/* Each thread takes an open file for each CPU. Returns how many we may have for that. */
+size_t raise_file_limit(void);
 void rings_close(struct rings *rings);
 
 #endif

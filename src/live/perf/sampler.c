@@ -2,7 +2,6 @@
  * signals or stops them. */
 #include <errno.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "live/perf/rings.h"
 #include "live/source.h"
@@ -19,23 +18,34 @@ enum {
     DRAINS_TO_FILL = 4,
     /* Threads that start while we attach are caught by looking again. */
     MOST_SEARCHES = 4,
-    /* Of the open files that we may have, those kept for binaries and inputs. */
-    SPARE_FILES = 256,
 };
 
 struct perf_sampler {
     struct watched *watched;
     struct rings rings;
     struct stack_reader reader;
+    struct event_buffer *events; /* of the collection in hand */
 };
 
 /* ---- On the recorder's thread ---- */
+
+static void take_record(void *state, const struct perf_record *record)
+{
+    struct perf_sampler *sampler = state;
+    const struct perf_event layout = {.sample_type = sampler->rings.attr.sample_type,
+                                      .flags = UINT64_C(1) << EVENT_SAMPLE_ID_ALL,
+                                      .user_registers = sampler->rings.attr.sample_regs_user};
+    add_perf_record(&layout, record, &sampler->reader, sampler->events);
+}
 
 static void collect(void *state, struct event_buffer *events)
 {
     struct perf_sampler *sampler = state;
     stack_reader_begin_round(&sampler->reader);
-    rings_drain(&sampler->rings, &sampler->reader, events);
+    sampler->events = events;
+    if (rings_drain(&sampler->rings, take_record, sampler))
+        event_add(events, (struct live_event){EVENT_LOSS, .time = sampler->reader.round_time},
+                  &(struct loss_event){0}, sizeof(struct loss_event));
     stack_reader_end_round(&sampler->reader);
 }
 
@@ -68,16 +78,6 @@ struct attachment {
     size_t most_files, threads, missed;
     int failure;
 };
-
-/* Each thread takes an open file for each CPU. Returns how many we may have. */
-static size_t raise_file_limit(void)
-{
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-    getrlimit(RLIMIT_NOFILE, &limit);
-    return (size_t)(limit.rlim_cur - MINIMUM(limit.rlim_cur / 2, SPARE_FILES));
-}
 
 /* A thread that a sampled one has started is sampled already. */
 static void notice_inheritance(struct attachment *done)

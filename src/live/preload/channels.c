@@ -1,11 +1,14 @@
 #include "live/preload/channels.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "live/pace.h"
 #include "live/preload/agent_records.h"
@@ -302,6 +305,22 @@ void channels_hold(void *state)
         sender->channel->heartbeat++;
         check_process(sender, false, &channels->status);
     }
+}
+
+void channels_list_waiting(struct channels *channels, struct pid_list *waiting)
+{
+    listener_accept(&channels->listener);
+    waiting->pids.count = 0;
+    ARRAY_EACH (sender, channels->senders)
+        if (!sender->has_ended && sender->channel->awaits_breakpoints)
+            ARRAY_PUSH(waiting->pids, sender->process.pid);
+}
+
+void channels_release(struct channels *channels, pid_t pid)
+{
+    ARRAY_EACH (sender, channels->senders)
+        if (sender->process.pid == pid && atomic_exchange(&sender->channel->awaits_breakpoints, 0))
+            syscall(SYS_futex, &sender->channel->awaits_breakpoints, FUTEX_WAKE, INT_MAX);
 }
 
 void channels_close(struct channels *channels)

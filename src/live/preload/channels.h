@@ -14,6 +14,9 @@ struct channels *channels_open(const char *name, const char *secret, const char 
 void channels_collect(void *state, struct event_buffer *events);
 /* Its `hold`: tells the agents that we are still there. */
 void channels_hold(void *state);
+/* Replaces the list with the processes that wait for their breakpoints. */
+void channels_list_waiting(struct channels *channels, struct pid_list *waiting);
+void channels_release(struct channels *channels, pid_t pid);
 /* After the recorder. It tells the agents that live on to stop. Accepts NULL. */
 void channels_close(struct channels *channels);
 

@@ -16,7 +16,8 @@
 
 enum { MOST_NOTED_PROGRAMS = 8, MOST_WAITING_EVENTS = 4 << 20 /* in bytes */ };
 
-extern const char timer_agent[], timer_agent_end[], heap_agent[], heap_agent_end[];
+extern const char timer_agent[], timer_agent_end[], heap_agent[], heap_agent_end[], loading_agent[],
+    loading_agent_end[];
 
 struct preload {
     struct watched *watched;
@@ -129,8 +130,13 @@ struct preload *preload_open(struct watched *watched, enum job_letter job, uint6
     preload->watched = watched;
     preload->job = job;
     if (!library_place(&preload->library, AGENT_FILE_NAME,
-                       job == JOB_HEAP ? heap_agent : timer_agent,
-                       job == JOB_HEAP ? heap_agent_end : timer_agent_end, error) ||
+                       job == JOB_HEAP    ? heap_agent
+                       : job == JOB_TIMER ? timer_agent
+                                          : loading_agent,
+                       job == JOB_HEAP    ? heap_agent_end
+                       : job == JOB_TIMER ? timer_agent_end
+                                          : loading_agent_end,
+                       error) ||
         !(preload->channels = channels_open(name, secret, preload->library.path, error))) {
         preload_close(preload);
         return NULL;
@@ -145,6 +151,11 @@ struct preload *preload_open(struct watched *watched, enum job_letter job, uint6
         set_environment(preload, setting);
     free(setting);
     return preload;
+}
+
+struct channels *preload_channels(const struct preload *preload)
+{
+    return preload->channels;
 }
 
 static uint64_t usual_period(void *state)

@@ -11,6 +11,9 @@ struct preload;
 struct preload *preload_open(struct watched *watched, enum job_letter job, uint64_t interval,
                              struct error *error);
 
+/* For a source that reads them itself, in place of preload_start. */
+struct channels *preload_channels(const struct preload *preload);
+
 /* These are a source's functions, whose state is the preload. */
 bool preload_start(void *state, struct error *error);
 /* Notes the programs that the agent could not follow. */

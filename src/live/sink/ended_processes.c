@@ -39,6 +39,7 @@ static void merge_ended_threads(struct sink *sink, const struct idmap *running_p
         return;
     if (sink->heap)
         heap_move_threads(sink->heap, new_ids);
+    traced_calls_move_threads(&sink->calls, new_ids);
     free(new_ids);
     uint64_t merged = 0;
     ARRAY_EACH (thread, profile->threads)

@@ -204,6 +204,13 @@ void sink_take(struct sink *sink, const struct live_event *event)
     case EVENT_IO:
         waits_take(sink, event);
         break;
+    case EVENT_TRACING:
+    case EVENT_CALL:
+    case EVENT_RETURN:
+    case EVENT_BURST:
+    case EVENT_TRACING_QUALITY:
+        traced_calls_take(sink, event);
+        break;
     default:
         if (sink->heap)
             heap_take(sink->heap, event);
@@ -214,6 +221,7 @@ void sink_take(struct sink *sink, const struct live_event *event)
 void sink_end_round(struct sink *sink, uint64_t time)
 {
     ticks_settle(sink, time);
+    traced_calls_end_round(sink, time);
     if (has_stacks_in_time(sink))
         samples_mark_time(&sink->profile->samples, time);
     if (sink->heap)
@@ -269,6 +277,7 @@ void sink_settle(struct sink *sink)
         heap_describe(sink->heap);
     cpu_describe(sink);
     waits_describe(sink);
+    traced_calls_describe(sink);
     processes_label_threads(sink);
 }
 
@@ -297,6 +306,7 @@ void sink_free(struct sink *sink)
         perf_writer_finish(sink->writer, &ignored);
     heap_accounting_free(sink->heap);
     wait_accounting_free(&sink->waits);
+    traced_calls_free(&sink->calls);
     tick_weights_free(&sink->ticks);
     ARRAY_FREE(sink->cpu.gaps);
     stack_resolver_free(&sink->stacks);

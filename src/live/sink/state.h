@@ -9,6 +9,7 @@
 #include "live/sink/sink.h"
 #include "live/sink/stacks.h"
 #include "live/sink/tick_weights.h"
+#include "live/sink/traced_calls.h"
 #include "live/sink/wait_accounting.h"
 
 #define SINK_SUBJECT "sampler"
@@ -27,6 +28,7 @@ struct sink {
     struct cpu_accounting cpu;
     struct tick_weights ticks;
     struct wait_accounting waits;
+    struct traced_calls calls;
     struct heap_accounting *heap; /* or NULL */
     struct perf_writer *writer;   /* or NULL */
 };

@@ -2,12 +2,10 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/table.h"
+#include "base/thread.h"
 #include "live/pace.h"
 
 /* A sleeper is left alone for this long at most, or for longer among many. */
@@ -15,7 +13,6 @@
 #define REST_FOR_EACH_THREAD (MILLISECOND / 2)
 /* The longer we hold a processor, the less the program is as it would be without us. */
 #define LONGEST_ROUND (MILLISECOND / 5)
-#define SHORTEST_TIMESLICE (MILLISECOND / 10)
 #define EARLY_TIME (2 * SECOND)
 #define LONGEST_DELAY (MILLISECOND / 5)
 #define NAME_INTERVAL (200 * MILLISECOND)
@@ -371,30 +368,11 @@ static uint64_t next_due(const struct observer *observer, uint64_t now)
     return due;
 }
 
-/* Or the kernel would wake us together with the program's own timers, and on a busy machine run us
- * only when the program sleeps. Linux has taken the wish for short timeslices since 6.12. */
-static void ask_for_punctual_waking(void)
-{
-    enum { KEEP_POLICY = 0x08 };
-    const struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t timeslice, deadline, period;
-    } attributes = {.size = sizeof attributes,
-                    .flags = KEEP_POLICY,
-                    .nice = getpriority(PRIO_PROCESS, 0),
-                    .timeslice = SHORTEST_TIMESLICE};
-    syscall(SYS_sched_setattr, 0, &attributes, 0);
-    prctl(PR_SET_TIMERSLACK, 1UL);
-}
-
 static uint64_t choose_pause(void *state)
 {
     struct observer *observer = state;
     if (!observer->cpu_time)
-        ask_for_punctual_waking();
+        thread_ask_for_punctual_waking();
     /* An average, so that the pause does not depend on what has just been seen. The searches for
      * far ends have a budget of their own, and one of them would thin the looks for a second. */
     const uint64_t cpu_time = own_thread_time() - observer->resources.far_ends.cpu_time,

@@ -131,7 +131,7 @@ static void restore_trace_limits(struct restorer *restorer, const Snapshot__Trac
                                         restored_time(restorer, stall->from + stall->length));
         const series_id series = restored_id(restorer, TABLE_SERIES, stall->series);
         if (series != NO_ID && from < to)
-            ARRAY_PUSH(trace->old_stalls, (struct moment){from, to, series});
+            ARRAY_PUSH(trace->old_stalls, (struct moment){from, to, .series = series});
     }
 }
 

@@ -102,6 +102,7 @@ void restore_start(struct restorer *restorer, const Snapshot__Start *start);
 void restore_inputs(struct restorer *restorer, const Snapshot__Part *part);
 void restore_code(struct restorer *restorer, const Snapshot__Part *part);
 void restore_costs(struct restorer *restorer, const Snapshot__Part *part);
+void restore_traced(struct restorer *restorer, const Snapshot__Part *part);
 void restore_shots(struct restorer *restorer, const Snapshot__Part *part);
 void restore_notes_and_info(struct restorer *restorer, const Snapshot__Part *part);
 /* After the last part, or once no more will come. */

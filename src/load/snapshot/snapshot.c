@@ -148,6 +148,7 @@ static bool restore_part(struct snapshot_reader *reader, const Snapshot__Part *p
     restore_inputs(&reader->restorer, part);
     restore_code(&reader->restorer, part);
     restore_costs(&reader->restorer, part);
+    restore_traced(&reader->restorer, part);
     restore_shots(&reader->restorer, part);
     restore_notes_and_info(&reader->restorer, part);
     return true;

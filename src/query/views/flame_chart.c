@@ -5,6 +5,7 @@
 #include "query/labels/thread_choice.h"
 #include "query/views/in_order.h"
 #include "query/views/lanes.h"
+#include "query/views/traced.h"
 
 enum { DEEPEST_BOX = 256, MOST_BOXES = 4 << 20, MOST_VOTES = 32, MOST_LANES = 32 };
 
@@ -77,7 +78,7 @@ static void add_boxes(struct chart *chart, const struct label_path *path, size_t
     close_boxes(chart, depth);
     for (; depth < path->depth && answer->rows.count < most; depth++) {
         struct row row = label_row(chart->query, path->labels[depth]);
-        row.depth = (uint32_t)depth;
+        row.depth = (uint32_t)depth + answer->chart.has_traced_level;
         add_times(chart->query, &row, chart->thread, from, to);
         chart->open_rows[depth] = answer->rows.count;
         chart->open.labels[chart->open.depth++] = path->labels[depth];
@@ -87,8 +88,18 @@ static void add_boxes(struct chart *chart, const struct label_path *path, size_t
     chart->end = to;
 }
 
+static int earliest_row_first(const void *left, const void *right)
+{
+    const struct row *a = left, *b = right;
+    return a->timed->start != b->timed->start ? COMPARE(a->timed->start, b->timed->start)
+           : a->depth != b->depth             ? COMPARE(a->depth, b->depth)
+                                              : COMPARE(b->timed->duration, a->timed->duration);
+}
+
 static void list_every_box(struct chart *chart)
 {
+    struct answer *answer = chart->query->answer;
+    const size_t first = answer->rows.count;
     const struct track track = track_between(chart->tracks, chart->thread, chart->from, chart->to);
     struct label_path path;
     for (const struct span *span = track.items; span < track.items + track.count && !is_cancelled();
@@ -100,6 +111,16 @@ static void list_every_box(struct chart *chart)
             MAXIMUM(span->from, chart->from), MINIMUM(span->to, chart->to));
     }
     close_boxes(chart, 0);
+    const size_t sampled_end = answer->rows.count;
+    add_traced_boxes(chart->query, chart->thread, chart->from, chart->to, 0);
+    if (answer->rows.count > sampled_end)
+        qsort(answer->rows.items + first, answer->rows.count - first, sizeof(struct row),
+              earliest_row_first);
+    const size_t most = chart->query->request->most_rows;
+    if (most && answer->rows.count > most) {
+        answer->rows_left_out += answer->rows.count - most;
+        answer->rows.count = most;
+    }
 }
 
 /* ---- By columns ---- */
@@ -294,6 +315,9 @@ void fill_timeline(struct query *query)
     } else if ((chart.thread = is_chosen ? options->thread - 1 : busiest_thread(&chart, passes)) !=
                NO_ID) {
         answer->chart.columns = MINIMUM(options->columns, MOST_TIMELINE_COLUMNS);
+        add_traced_boxes(query, chart.thread, chart.from, chart.to,
+                         (chart.to - chart.from) / answer->chart.columns + 1);
+        answer->chart.has_traced_level = answer->rows.count;
         list_by_columns(&chart);
         add_lanes_around(&chart, passes);
     }

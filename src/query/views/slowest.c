@@ -2,12 +2,14 @@
 #include "query/labels/ownership.h"
 #include "query/labels/thread_choice.h"
 #include "query/views/in_order.h"
+#include "query/views/traced.h"
 
 enum { MOST_ROWS = 1000 };
 
 bool check_trace(struct query *query)
 {
-    const bool has_spans = tracks_in(query->moments)->spans.count;
+    const bool has_spans =
+        tracks_in(query->moments)->spans.count || query->catalog->profile->samples.traced.count;
     if (!has_spans)
         answer_refuse(query->answer, "%s",
                       query->answer->duration == UNKNOWN
@@ -98,13 +100,34 @@ struct timed_row *add_times(struct query *query, struct row *row, thread_id thre
     return row->timed;
 }
 
+static bool is_too_short_for_samples(const struct query *query, struct moment moment)
+{
+    return traced_label(query->catalog, query->subject) &&
+           moment.to - moment.from < 2 * tracks_in(query->moments)->period;
+}
+
+/* A traced call's own has only its caller, so the samples within it say more. */
+static stack_id stack_of_moment(const struct query *query, struct moment moment)
+{
+    const struct profile *profile = query->catalog->profile;
+    const struct traced_function *traced = traced_label(query->catalog, query->subject);
+    const stack_id sampled =
+        is_too_short_for_samples(query, moment) ? STACK_ROOT : costliest_stack(query, moment);
+    stack_id at = sampled;
+    while (traced && at != STACK_ROOT &&
+           profile->frames.items[profile->stacks.nodes.items[at].frame].function !=
+               traced->function)
+        at = profile->stacks.nodes.items[at].parent;
+    return traced && at == STACK_ROOT ? traced->calls.items[moment.traced_call].stack : sampled;
+}
+
 /* Exact calls do not say whether the thread ran. */
 static void split_time(const struct query *query, struct moment moment, struct timed_row *timed)
 {
     const struct profile *profile = query->catalog->profile;
     const struct track track = track_of(query, moment);
     uint64_t times[THREAD_STATE_COUNT] = {0};
-    if (tracks_in(query->moments)->is_exact)
+    if (tracks_in(query->moments)->is_exact || is_too_short_for_samples(query, moment))
         return;
     ARRAY_EACH (span, track)
         times[profile->samples.series.items[span->series].state] +=
@@ -145,6 +168,11 @@ static void add_moment(struct query *query, struct moment moment, stack_id stack
         add_times(query, &row, moment_thread(profile, moment), moment.from, moment.to);
     timed->stack = names;
     timed->wait = wait;
+    const struct traced_function *traced = traced_label(catalog, query->subject);
+    if (traced) {
+        timed->values = traced->calls.items[moment.traced_call].values;
+        row.cost.estimated = false;
+    }
     split_time(query, moment, timed);
     ARRAY_PUSH(query->answer->rows, row);
 }
@@ -161,10 +189,20 @@ static void describe_durations(struct query *query, const uint64_t *lengths, siz
                                bool is_narrowed)
 {
     struct durations *durations = &query->answer->slowest.durations;
-    const uint64_t shortest_kept = query->catalog->profile->samples.trace.shortest_call;
+    const struct traced_function *traced = traced_label(query->catalog, query->subject);
+    const uint64_t shortest_kept =
+        traced ? traced->shortest_kept : query->catalog->profile->samples.trace.shortest_call;
     const uint64_t counted = query->answer->subject.cost.count;
     *durations =
         (struct durations){.count = known, .is_estimate = !tracks_in(query->moments)->is_exact};
+    if (traced) {
+        const bool is_whole = known == traced->calls.count && !is_narrowed;
+        *durations = is_whole && shortest_kept ? traced_durations(traced) : *durations;
+        durations->is_estimate = traced->are_lengths_partial;
+        durations->untimed = is_whole ? traced->seen - MINIMUM(traced->seen, traced->timed) : 0;
+        if (is_whole && shortest_kept)
+            return;
+    }
     if (shortest_kept && counted != UNKNOWN)
         durations->count = MAXIMUM(counted * query->catalog->profile->run_count, known);
     durations->is_estimate |= shortest_kept && is_narrowed;
@@ -201,7 +239,7 @@ void fill_slowest(struct query *query)
         if (!passes[moment_thread(profile, *moment)] || moment->to < from || moment->from > to)
             continue;
         const stack_id stack =
-            mask || answer->rows.count < most_rows ? costliest_stack(query, *moment) : STACK_ROOT;
+            mask || answer->rows.count < most_rows ? stack_of_moment(query, *moment) : STACK_ROOT;
         if (mask && !mask[stack])
             continue;
         ARRAY_PUSH(lengths, moment->to - moment->from);
@@ -211,7 +249,8 @@ void fill_slowest(struct query *query)
     answer->rows_left_out = lengths.count - answer->rows.count;
     describe_durations(query, lengths.items, query->subject == NO_ID ? 0 : lengths.count,
                        mask || scope_is_timed(&query->scope));
-    if (query->subject != NO_ID && answer->slowest.durations.is_estimate)
+    if (query->subject != NO_ID && answer->slowest.durations.is_estimate &&
+        !traced_label(query->catalog, query->subject))
         note_set(&answer->notes, NOTE_ESTIMATED, "calls",
                  "These are estimates from samples %s apart. Shorter calls are mostly missed, and "
                  "calls that follow each other closely look like one.",

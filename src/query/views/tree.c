@@ -3,7 +3,7 @@
 
 #include "base/sort.h"
 #include "query/labels/name_parts.h"
-#include "query/views/view.h"
+#include "query/views/traced.h"
 
 /* Arcs can make a tree of exponential size. */
 enum { MOST_TREE_ROWS = 2000000, MOST_ARC_ROWS = 200000, MOST_REVEALED = 32 };
@@ -249,6 +249,10 @@ static struct row make_row(struct walk *walk, const struct pending *pending)
             set_bounds(walk->query, &row, side, pending->bounds[side].total);
     if (walk->query->calls_metric != NO_ID)
         row.cost.count = calls_from_arcs(walk, pending);
+    mark_traced_count(walk->query, &row,
+                      pending->depth && walk->direction == TOWARD_CALLERS
+                          ? ARRAY_LAST(walk->ancestors)
+                          : pending->label);
     row.flags |= pending->present[CURRENT] && pending->present[BASE] ? ROW_IN_BOTH : 0;
     const bool is_one_function =
         !(catalog_describe(walk->query->catalog, pending->label)->flags & LABEL_UNKNOWN);

@@ -43,6 +43,7 @@ uint64_t since_start(const struct part_writer *writer, uint64_t time);
 /* In the order in which they are written. The model's ids are the stored numbers less one. */
 void put_code(struct part_writer *writer);
 void put_costs(struct part_writer *writer);
+void put_traced(struct part_writer *writer);
 void put_shots(struct part_writer *writer);
 
 #endif

@@ -226,6 +226,7 @@ static void put_profile(struct pprof_writer *file, struct snapshot *snapshot,
     }
     put_code(&writer);
     put_costs(&writer);
+    put_traced(&writer);
     put_shots(&writer);
     if (!export->options.without_source)
         find_costly_lines(profile, export->request->source.folder, put_source,

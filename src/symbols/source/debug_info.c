@@ -280,6 +280,27 @@ static struct function_copy *outermost_copy(const struct binary *binary, struct 
     return copy;
 }
 
+bool function_die(struct binary *binary, uint64_t address, Dwarf_Die *die)
+{
+    const struct function_copy *copy = outermost_copy(binary, unit_at(binary, address), address);
+    if (copy)
+        *die = origin_of(copy->die);
+    return copy;
+}
+
+bool binary_was_inlined(struct binary *binary, uint64_t address)
+{
+    const struct symbol *symbol = binary_symbol(binary, address);
+    Dwarf_Die function;
+    if (!function_die(binary, address, &function))
+        return symbol && has_split_part(binary, symbol->name);
+    ARRAY_EACH (copy, unit_at(binary, address)->copies)
+        if (copy->caller != NO_ID && origin_of(copy->die).addr == function.addr)
+            return true;
+    /* A function of a header's may have been inlined only in other units. */
+    return number_attribute(&function, DW_AT_inline) == DW_INL_declared_inlined;
+}
+
 /* ---- Places ---- */
 
 static const char *full_path(struct debug_info *info, struct unit *unit, const char *file)

@@ -2,6 +2,8 @@
 #ifndef PROFTUI_DEBUG_INFO_H
 #define PROFTUI_DEBUG_INFO_H
 
+#include <elfutils/libdw.h>
+
 #include "symbols/names.h"
 #include "symbols/table/table.h"
 
@@ -11,6 +13,8 @@ struct Dwarf *binary_dwarf(struct binary *binary);
 enum language debug_info_language(struct binary *binary, uint64_t address, enum language guess);
 /* The source's name for the function at `address`, or NULL. */
 const char *debug_info_function_name(struct binary *binary, uint64_t address);
+/* The entry that all copies of the function at `address` refer to. False if there is none. */
+bool function_die(struct binary *binary, uint64_t address, Dwarf_Die *die);
 void debug_info_free(struct debug_info *info);
 
 #endif

@@ -51,6 +51,11 @@ bool is_go_function(const struct symbol_table *table, const struct symbol *symbo
            (raw->source_file && ends_with(raw->source_file, ".go"));
 }
 
+bool binary_is_resolver(struct binary *binary, const struct symbol *symbol)
+{
+    return !symbol->is_unnamed && raw_of(binary->table, symbol)->is_resolver;
+}
+
 /* A C++ name that is neither static nor in an unnamed namespace means one function everywhere. */
 static bool is_unique_name(const char *name)
 {

@@ -1,0 +1,37 @@
+/* probe_points.h - where the four breakpoints go in one address space.
+ *
+ * The function's entries take the first. The others catch the ends of its calls. They are on its
+ * return instructions if those are all known, and few enough. Otherwise they are on the places that
+ * its calls return to, which are learnt from the calls themselves. */
+#ifndef PROFTUI_CALLS_PROBE_POINTS_H
+#define PROFTUI_CALLS_PROBE_POINTS_H
+
+#include "live/calls/lookup.h"
+
+enum { MOST_CALL_SITES = 64 };
+
+struct call_site {
+    uint64_t return_address, calls;
+};
+
+/* Start with `located` set. */
+struct probe_points {
+    struct located_code located;
+    struct call_site sites[MOST_CALL_SITES];
+    size_t site_count;
+    uint64_t calls;
+    /* Where the sites are too many, the return instructions get a trial. */
+    bool is_on_returns;
+    uint64_t calls_on_returns, ends_on_returns;
+    bool is_outdated; /* choose_probe_points may now choose others */
+};
+
+bool is_entry_point(const struct probe_points *points, uint64_t address);
+void count_call_site(struct probe_points *points, uint64_t return_address);
+void count_call_end(struct probe_points *points);
+/* Updates the breakpoints' addresses, and leaves in its slot each that is still wanted. */
+void choose_probe_points(struct probe_points *points, uint64_t addresses[MOST_PLACES]);
+/* Whether some calls end where there is no breakpoint. */
+bool misses_some_ends(const struct probe_points *points);
+
+#endif

@@ -1,0 +1,35 @@
+/* exits.h - the places in x86-64 code at which a function's calls end. */
+#ifndef PROFTUI_EXITS_H
+#define PROFTUI_EXITS_H
+
+#include "symbols/binary.h"
+
+/* No more than a processor has breakpoints for. */
+enum { MOST_PLACES = 4 };
+
+/* `count` goes on beyond those that are kept. */
+struct places {
+    uint64_t addresses[MOST_PLACES];
+    size_t count;
+};
+
+static inline void places_add(struct places *places, uint64_t address)
+{
+    if (places->count++ < MOST_PLACES)
+        places->addresses[places->count - 1] = address;
+}
+
+struct function_exits {
+    struct places own_returns;
+    struct places returns; /* with those of its cold parts, and of what it calls by a jump */
+    bool is_complete;      /* every call that returns does so by one of those */
+    bool loops_to_entry;   /* so not every pass of its first instruction is a call */
+};
+
+/* `entries` are where the function and its clones start. */
+struct function_exits find_exits(struct binary *binary, const struct places *entries);
+/* The return addresses of the binary's direct calls of the entries. It stops once there are more
+ * than MOST_PLACES. */
+struct places find_return_addresses(struct binary *binary, const struct places *entries);
+
+#endif

@@ -1,0 +1,267 @@
+/* Functions of each shape, whose calls time themselves. It is C, and with exceptions C++.
+ *
+ *   traced SHAPE [ARGUMENT]
+ *
+ * A call's first argument is its number. Each that returns is printed as "NUMBER NANOSECONDS". */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include <dlfcn.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#ifdef __clang__
+#define APART __attribute__((noinline))
+#else
+#define APART __attribute__((noipa))
+#endif
+
+enum { CALLS = 120, THREADS = 4, DEPTH = 4, SITES = 6 };
+
+static long lengths[CALLS];
+static volatile long sink;
+static jmp_buf escape;
+
+static long now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+APART static long work(long number, long start)
+{
+    while (now() < start + 200000 + number * 5000)
+        continue;
+    lengths[number] = now() - start;
+    return number * 2;
+}
+
+APART static long plain(long number, int negative, double unused, unsigned char small)
+{
+    sink = negative + (long)unused + small;
+    return work(number, now()) + 1;
+}
+
+APART static void recursive(long number) // NOLINT(misc-no-recursion)
+{
+    const int goes_deeper = (number + 1) % DEPTH != 0;
+    if (goes_deeper)
+        recursive(number + 1);
+    work(number, now());
+    /* A stopwatch around the inner call would take in what its breakpoints cost. */
+    lengths[number] += goes_deeper ? lengths[number + 1] : 0;
+}
+
+APART static long tail(long number)
+{
+    return work(number, now());
+}
+
+static long (*volatile next_step)(long, long) = work;
+
+APART static long pointer_tail(long number)
+{
+    return next_step(number, now());
+}
+
+APART __attribute__((cold)) static void complain(void)
+{
+    sink++;
+}
+
+APART static long cold(long number)
+{
+    if (number % 3 == 0) {
+        complain();
+        return work(number, now()) + sink;
+    }
+    return work(number, now()) + 1;
+}
+
+APART static long jumping(long number)
+{
+    if (number % 3 == 0)
+        longjmp(escape, 1);
+    return work(number, now()) + 1;
+}
+
+#ifdef __cplusplus
+APART static long throwing(long number)
+{
+    if (number % 3 == 0)
+        throw number;
+    return work(number, now()) + 1;
+}
+#endif
+
+APART static long ending(long number)
+{
+    if (number >= CALLS - THREADS)
+        pthread_exit(NULL);
+    return work(number, now()) + 1;
+}
+
+static void print_lengths(void)
+{
+    for (int number = 0; number < CALLS; number++)
+        if (lengths[number])
+            printf("%d %ld\n", number, lengths[number]);
+    fflush(stdout);
+    memset(lengths, 0, sizeof lengths);
+}
+
+APART static long execing(long number, char *program)
+{
+    if (number == CALLS / 2) {
+        print_lengths();
+        execl(program, program, "execed", NULL);
+    }
+    return work(number, now()) + 1;
+}
+
+/* With optimisation, its loop starts at its first instruction. */
+APART static void looping(volatile long *left)
+{
+    do
+        --*left;
+    while (*left);
+}
+
+long both(long number);
+long both(long number)
+{
+    return number + sink;
+}
+
+APART static void tiny(void)
+{
+    sink++;
+}
+
+APART static void brief(long length)
+{
+    for (const long start = now(); now() < start + length;)
+        continue;
+}
+
+static void *in_thread(void *first)
+{
+    for (long number = *(long *)first; number < CALLS; number += THREADS)
+        sink = ending(number);
+    return NULL;
+}
+
+static void run_threads(void)
+{
+    pthread_t threads[THREADS];
+    long firsts[THREADS];
+    for (int i = 0; i < THREADS; i++) {
+        firsts[i] = i;
+        pthread_create(&threads[i], NULL, in_thread, &firsts[i]);
+    }
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+}
+
+APART static void from_left(long number)
+{
+    sink = plain(number, -7, 1.5, 200);
+}
+
+APART static void from_right(long number)
+{
+    sink = plain(number, -7, 1.5, 200);
+}
+
+static void call_from_many_sites(long number)
+{
+    sink = pointer_tail(number);
+    sink = pointer_tail(number + 1);
+    sink = pointer_tail(number + 2);
+    sink = pointer_tail(number + 3);
+    sink = pointer_tail(number + 4);
+    sink = pointer_tail(number + 5);
+}
+
+static void use_plugin(const char *path)
+{
+    for (int round = 0; round < 2; round++) {
+        void *plugin = dlopen(path, RTLD_NOW);
+        void (*function)(void) = (void (*)(void))dlsym(plugin, "plugged");
+        for (int i = 0; i < CALLS; i++)
+            function();
+        dlclose(plugin);
+    }
+}
+
+static void call_once(const char *shape, long number, char *program)
+{
+    long (*volatile unseen)(long) = both;
+    long left = 5;
+    if (!strcmp(shape, "plain") || !strcmp(shape, "forking") || !strcmp(shape, "awaiting"))
+        (number % 4 ? from_left : from_right)(number);
+    else if (!strcmp(shape, "recursive") && number % DEPTH == 0)
+        recursive(number);
+    else if (!strcmp(shape, "tail"))
+        sink = tail(number);
+    else if (!strcmp(shape, "pointer_tail"))
+        sink = pointer_tail(number);
+    else if (!strcmp(shape, "many_sites") && number % SITES == 0)
+        call_from_many_sites(number);
+    else if (!strcmp(shape, "cold"))
+        sink = cold(number);
+    else if (!strcmp(shape, "jumping") && !setjmp(escape))
+        sink = jumping(number);
+    else if (!strcmp(shape, "execing") || (!strcmp(shape, "execed") && number > CALLS / 2))
+        sink = execing(number, program);
+    else if (!strcmp(shape, "looping"))
+        looping(&left);
+    else if (!strcmp(shape, "both"))
+        sink = both(number) + unseen(number);
+#ifdef __cplusplus
+    try {
+        sink = strcmp(shape, "throwing") ? 0 : throwing(number);
+    } catch (long) {
+        sink++;
+    }
+#endif
+}
+
+int main(int argc, char **argv)
+{
+    const char *shape = argc > 1 ? argv[1] : "";
+    const long amount = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
+    const pid_t child = strcmp(shape, "forking") ? -1 : fork();
+    while (!strcmp(shape, "awaiting") && access("go", F_OK) != 0)
+        usleep(1000);
+    for (long number = 0; number < CALLS; number++)
+        if (child < 0 || number % 2 == !child)
+            call_once(shape, number, argv[0]);
+    if (!strcmp(shape, "ending"))
+        run_threads();
+    if (!strcmp(shape, "plugged"))
+        use_plugin(argv[2]);
+    for (long i = 0; !strcmp(shape, "tiny") && i < amount; i++)
+        tiny();
+    for (long i = 0; !strcmp(shape, "brief") && i < 20000; i++)
+        brief(amount);
+    for (long i = 0; !strcmp(shape, "paced") && i < amount; i++) {
+        const long start = now();
+        tiny();
+        while (now() < start + 500000)
+            continue;
+    }
+    for (long i = 0; !strcmp(shape, "steady") && i < 20000; i++)
+        brief(5000000);
+    if (child > 0)
+        waitpid(child, NULL, 0);
+    print_lengths();
+    return !strcmp(shape, "awaiting") ? 7 : 0;
+}

@@ -1,0 +1,23 @@
+"""The key that times a function's calls."""
+
+from live_support import SOURCES, need_breakpoints
+from support import run
+from terminal import ScreenCase
+
+
+class Tracing(ScreenCase):
+    def test_the_key_starts_and_stops_and_a_call_opens_in_the_timeline(self):
+        need_breakpoints()
+        run("gcc", "-O1", "-g", "-pthread", SOURCES / "traced.c", "-o", "traced", cwd=self.dir)
+        screen = self.open("--", "./traced", "steady").expect_and("● live", " brief")
+        screen.press("F").send("brief")
+        screen.expect_selected("brief")
+        screen.press("Enter").expect_and("1 Flat", r"^▌.* brief", absent="Go to")
+        screen.press("E").expect_and("now counted and timed", "Calls +Per call", r"\d [mu]s +brief")
+        screen.press("E").expect_and("No more calls are timed")
+        screen.press("8").expect_and(r"\d calls: median 5\.\d\d ms", "Arg 1", r"^▌.* 5000000 ")
+        screen.press("Enter").expect_and("5 Timeline", r"^brief +\d[\d.]* ms|^ brief +\d[\d.]* ms")
+
+    def test_in_a_file_it_says_what_to_run(self):
+        screen = self.open(self.write("a.folded", "main;work 5\n")).expect_and("work")
+        screen.press("E").expect("--trace NAME")
