@@ -113,7 +113,7 @@ struct timed_row {
 /* What goes with a count of a traced function's calls. */
 struct traced_count {
     enum count_certainty certainty;
-    uint64_t mean_length; /* of all that were timed, running or not; or UNKNOWN */
+    uint64_t mean_length; /* elapsed, running or not; or UNKNOWN */
 };
 
 struct row {
@@ -127,8 +127,8 @@ struct row {
         };
     };
     uint32_t depth, flags;
-    struct total_bounds *bounds;       /* one for each side, or NULL: see row_bounds */
-    const struct traced_count *traced; /* or NULL */
+    struct total_bounds *bounds; /* one for each side, or NULL: see row_bounds */
+    struct traced_count *traced; /* or NULL */
     union {
         struct {
             const char *file; /* or NULL */

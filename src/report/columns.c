@@ -321,7 +321,7 @@ static const struct column moments[] = {
     {COLUMN_MOMENT_RUNNING, "Running", NO_SORT, 6, false},
     {COLUMN_MOMENT_WAITING, "Waiting", NO_SORT, 5, false},
     {COLUMN_MOMENT_TID, "Tid", NO_SORT, 3, false},
-    {COLUMN_FIRST_ARGUMENT, "Arg 1", NO_SORT, 3, false},
+    {COLUMN_FIRST_ARGUMENT, "Arg 1", NO_SORT, 2, false},
     {COLUMN_SECOND_ARGUMENT, "Arg 2", NO_SORT, 4, false},
     {COLUMN_THIRD_ARGUMENT, "Arg 3", NO_SORT, 7, false},
     {COLUMN_RESULT, "Result", NO_SORT, 4, false},

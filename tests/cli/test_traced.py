@@ -207,6 +207,10 @@ class Views(TracedCase):
         self.assertGreaterEqual(
             report["durations"]["max"], max(own_lengths(done.stderr).values()) * 0.98
         )
+        last = max(report["rows"], key=lambda row: row["start"])
+        after = "-m", "cpu-clock", "--time", f"{last['start'] + 1e-6:.9f}-"
+        row = self.report("base.proftui", *after).row("plain")
+        self.assertEqual(row["time_per_call"], last["duration"])
         gate = *traces, "--base", "base.proftui", "--fail-above", 1, "--"
         self.proftui(*gate, self.traced, "plain")
         self.proftui(*gate, "sh", "-c", '"$0" plain; "$0" plain', self.traced, status=3)

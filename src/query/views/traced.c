@@ -1,5 +1,6 @@
 #include "query/views/traced.h"
 
+#include "query/labels/thread_choice.h"
 #include "query/views/in_order.h"
 
 void mark_traced_count(struct query *query, struct row *row, label_id callee)
@@ -8,9 +9,40 @@ void mark_traced_count(struct query *query, struct row *row, label_id callee)
     if (!traced)
         return;
     struct traced_count *count = arena_take(&query->answer->strings, sizeof *count);
-    *count = (struct traced_count){traced->certainty,
-                                   traced->timed ? traced->total_length / traced->timed : UNKNOWN};
+    *count = (struct traced_count){traced->certainty, UNKNOWN};
     row->traced = count;
+}
+
+/* UNKNOWN where the filters choose among calls of which some are no longer kept. */
+static uint64_t mean_length(const struct query *query, const struct traced_function *traced)
+{
+    const struct profile *profile = query->catalog->profile;
+    bool *passes = choose_threads(profile, profile, &query->scope);
+    uint64_t from, to, count = 0, sum = 0;
+    exact_range(query, &from, &to);
+    ARRAY_EACH (call, traced->calls) {
+        if (passes[profile->samples.series.items[call->series].thread] && call->to >= from &&
+            call->from <= to) {
+            count++;
+            sum += call->to - call->from;
+        }
+    }
+    free(passes);
+    if (!count || query->scope.rule_count || query->scope.moments.least)
+        return UNKNOWN;
+    if (count == traced->calls.count && traced->timed && !scope_is_timed(&query->scope))
+        return traced->total_length / traced->timed;
+    return traced->shortest_kept ? UNKNOWN : sum / count;
+}
+
+void mark_traced_function(struct query *query, struct row *row, label_id label)
+{
+    mark_traced_count(query, row, label);
+    if (!row->traced)
+        return;
+    row->traced->mean_length = mean_length(query, traced_label(query->catalog, label));
+    if (!query->scope.rule_count)
+        row->cost.count = known_or_zero(row->cost.count);
 }
 
 static uint64_t length_at_percent(const struct traced_function *traced, unsigned percent)

@@ -80,9 +80,7 @@ struct row flat_row(struct query *query, label_id label)
 {
     struct row row = label_row(query, label);
     measure_row(query, label, &row);
-    mark_traced_count(query, &row, label);
-    if (row.traced && !query->scope.rule_count)
-        row.cost.count = known_or_zero(row.cost.count);
+    mark_traced_function(query, &row, label);
     for (int side = 0; side < SIDES; side++)
         if (analysis_has_bounds(query->sides[side]))
             set_bounds(query, &row, side,
