@@ -1,12 +1,14 @@
 #include "live/calls/bursts.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
-#include "base/system.h"
+#include "live/procfs.h"
 
 #define FIRST_CREDIT (25 * MILLISECOND)
 #define LARGEST_CREDIT (100 * MILLISECOND)
 #define CREDIT_FOR_BURST (2 * MILLISECOND)
+#define QUEUE_READ_INTERVAL (10 * MILLISECOND)
 /* Only so much of a long burst says anything of the gap beside it. */
 #define LONGEST_BURST (100 * MILLISECOND)
 
@@ -49,13 +51,33 @@ static uint64_t add_hits(struct bursts *bursts, struct hit_counts counts)
     return cost;
 }
 
+/* A thread that gets a fifth of a processor is slowed five times as much by the same hits. So the
+ * time for which it is queued earns no credit. */
+static uint64_t newly_queued(struct bursts *bursts, struct hit_counts counts, uint64_t now)
+{
+    if (now < bursts->queue_read_time + QUEUE_READ_INTERVAL || !(bursts->tid || counts.busiest_tid))
+        return 0;
+    const bool is_same = !counts.busiest_tid || counts.busiest_tid == bursts->tid;
+    bursts->pid = is_same ? bursts->pid : counts.busiest_pid;
+    bursts->tid = is_same ? bursts->tid : counts.busiest_tid;
+    char leaf[sizeof "task/-2147483648/schedstat"];
+    snprintf(leaf, sizeof leaf, "task/%d/schedstat", bursts->tid);
+    struct text line = {0};
+    procfs_read(bursts->pid, leaf, &line);
+    const uint64_t before = bursts->queued;
+    bursts->queued = strtoull(procfs_after_fields(text_string(&line), 1), NULL, 10);
+    bursts->queue_read_time = now;
+    text_free(&line);
+    return is_same ? bursts->queued - MINIMUM(before, bursts->queued) : 0;
+}
+
 void bursts_update(struct bursts *bursts, struct hit_counts counts, bool must_pause, uint64_t now,
                    struct event_buffer *events)
 {
     const uint64_t cost = add_hits(bursts, counts);
-    const uint64_t growth =
-        (now - bursts->time) * (bursts->is_on ? GROWTH_WHILE_ON : GROWTH_WHILE_OFF) / 1000;
-    bursts->credit = MINIMUM(bursts->credit + (int64_t)(growth - cost), (int64_t)LARGEST_CREDIT);
+    const int64_t growth = (int64_t)(now - bursts->time - newly_queued(bursts, counts, now)) *
+                           (bursts->is_on ? GROWTH_WHILE_ON : GROWTH_WHILE_OFF) / 1000;
+    bursts->credit = MINIMUM(bursts->credit + growth - (int64_t)cost, (int64_t)LARGEST_CREDIT);
     bursts->time = now;
     bursts->end = bursts->is_on ? now : bursts->end;
     if (bursts->is_on && (bursts->credit < 0 || must_pause)) {

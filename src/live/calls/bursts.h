@@ -13,6 +13,9 @@ struct bursts {
     bool is_on;
     int64_t credit; /* in nanoseconds */
     uint64_t time;  /* that it is as of */
+    /* The thread that last had most hits, and how long it had been queued for a processor. */
+    int32_t pid, tid;
+    uint64_t queued, queue_read_time;
     /* Of the burst in hand, or of the last one. */
     uint64_t start, end, gap_before;
     uint64_t cost, calls, hurried_calls;

@@ -89,8 +89,11 @@ void pairing_take(struct pairing *pairing, struct probe_points *points, const st
     thread->hits_in_round = thread->round == pairing->round ? thread->hits_in_round + 1 : 1;
     thread->round = pairing->round;
     pairing->counts.all++;
-    pairing->counts.most_in_one_thread =
-        MAXIMUM(pairing->counts.most_in_one_thread, thread->hits_in_round);
+    if (thread->hits_in_round > pairing->counts.most_in_one_thread) {
+        pairing->counts.most_in_one_thread = thread->hits_in_round;
+        pairing->counts.busiest_pid = hit->pid;
+        pairing->counts.busiest_tid = hit->tid;
+    }
     const bool is_entry = is_entry_point(points, hit->address);
     if (is_entry)
         take_entry(pairing, points, thread, hit, events);

@@ -24,6 +24,7 @@ struct paired_thread {
 /* What the hits of one round add up to. */
 struct hit_counts {
     uint64_t all, most_in_one_thread;
+    int32_t busiest_pid, busiest_tid; /* the thread that had those */
     uint64_t calls;
     uint64_t hurried_calls; /* that came less than a few hits' cost after the one before */
 };
