@@ -6,7 +6,7 @@ TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 only = $(strip $(if $(ONLY),$(foreach path,$1,$(if $(findstring $(ONLY),$(path)),$(path))),$1))
 
-.PHONY: test test-sanitized test-threads test-packages lint lint-scripts format
+.PHONY: test test-sanitized test-threads test-packages pythons lint lint-scripts format
 
 $(BUILD)/unit/%: tests/unit/%.c $(UNIT_SUPPORT) $(LIBRARY)
 	@mkdir -p $(@D)
@@ -28,6 +28,11 @@ test-threads:
 	@TSAN_OPTIONS="halt_on_error=1 exitcode=99 $$TSAN_OPTIONS" $(MAKE) --no-print-directory \
 		BUILD=$(BUILD)/thread-sanitized CFLAGS='-O1 -g -fsanitize=thread' \
 		ONLY=$(or $(ONLY),screen/) test
+
+# Tests and benchmarks use those that are there, beside the system's.
+PYTHONS ?= 3.9 3.10 3.11 3.12 3.13 3.14 py-spy
+pythons:
+	@tests/get-pythons build/pythons $(PYTHONS)
 
 test-packages:
 	@python3 tests/run.py packages/

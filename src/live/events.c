@@ -45,11 +45,13 @@ void event_add_with_stack(struct event_buffer *buffer, struct live_event event, 
         (const struct stack_capture *)((const char *)body + size) - 1;
     const size_t kernel = stack->kernel_depth * sizeof(uint64_t),
                  user = stack->user_depth * sizeof(uint64_t),
-                 registers = stack->register_count * sizeof(uint64_t);
-    event.size = (uint32_t)(size + kernel + user + registers + stack->copy_size);
+                 registers = stack->register_count * sizeof(uint64_t),
+                 python = stack->python_depth * sizeof *parts.python;
+    event.size = (uint32_t)(size + kernel + user + registers + python + stack->copy_size);
     char *at = put(event_reserve(buffer, event), body, size);
     at = put(at, parts.kernel_chain, kernel);
     at = put(at, parts.user_chain, user);
     at = put(at, parts.registers, registers);
+    at = put(at, parts.python, python);
     put(at, parts.copy, stack->copy_size);
 }

@@ -43,6 +43,14 @@ enum event_kind {
     EVENT_BURST,   /* struct burst_event */
     EVENT_TRACING_QUALITY, /* struct tracing_quality_event */
 
+    /* Python */
+    EVENT_PYTHON,          /* struct python_build: the process has this interpreter */
+    EVENT_PYTHON_FUNCTION, /* struct python_function, and its strings: before any frame of it */
+    EVENT_PYTHON_NAME,     /* the thread's name in Python, as a string */
+    /* struct sample_event, with only Python's frames. These take the place of the thread's other
+     * samples, until one has no frames. */
+    EVENT_PYTHON_SAMPLE,
+
     /* The heap */
     EVENT_ALLOCATION_SITE, /* struct allocation_site_event */
     EVENT_ALLOCATION,      /* struct allocation_record, as the agent sent it */
@@ -60,7 +68,8 @@ struct live_event {
 /* ---- Stacks ---- */
 
 /* A stack as it was captured, in whichever ways the source has. It ends its event, and is followed
- * by the kernel's call chain, the user's, the registers, and the copy of the stack. */
+ * by the kernel's call chain, the user's, the registers, Python's frames, and the copy of the
+ * stack. */
 struct stack_capture {
     uint32_t kernel_depth, user_depth; /* each chain starts at the pc, and goes outward */
     uint32_t register_count;           /* 0, or all of this machine's, in DWARF's order */
@@ -68,19 +77,22 @@ struct stack_capture {
     uint64_t unknown_registers;        /* a bit for each */
     uint64_t link_register;            /* beside a chain of frame pointers on AArch64; or 0 */
     enum gap cut;                      /* if the source knows the chains to be cut */
-    bool is_copy_short;                /* the kernel stopped at a page that it could not read */
+    uint32_t python_depth;
+    bool is_copy_short; /* the kernel stopped at a page that it could not read */
 };
 
 struct capture_parts {
     const uint64_t *kernel_chain, *user_chain, *registers;
     const void *copy;
+    const struct python_frame *python;
 };
 
 static inline struct capture_parts capture_parts(const struct stack_capture *capture)
 {
     const uint64_t *kernel = (const uint64_t *)(capture + 1),
                    *user = kernel + capture->kernel_depth, *registers = user + capture->user_depth;
-    return (struct capture_parts){kernel, user, registers, registers + capture->register_count};
+    const struct python_frame *python = (const void *)(registers + capture->register_count);
+    return (struct capture_parts){kernel, user, registers, python + capture->python_depth, python};
 }
 
 /* NULL where we cannot unwind. */

@@ -8,6 +8,7 @@
 #include "agent/shared/protocol.h"
 #include "live/mono/mono.h"
 #include "live/perf/rings.h"
+#include "live/python/sampler.h"
 #include "live/timer/harm.h"
 #include "live/waits/probe.h"
 #include "model/wall.h"
@@ -132,6 +133,21 @@ static void plan_waits(struct plan *plan, const struct target_options *options)
                              "a kernel with CONFIG_SCHED_INFO, outside any sandbox that hides it.";
     else
         plan->reads_waits = plan->method || options->command || may_probe_any(options->pids);
+    plan->samples_python =
+        plan->reads_waits && plan->method == METHOD_PERF && options->sampler == SAMPLER_AUTO;
+}
+
+static void try_python(struct plan *plan, const struct target_options *options)
+{
+    const pid_t *pid = options->pids;
+    while (!options->command && *pid && !python_runs_in(*pid))
+        pid++;
+    if (options->command || !*pid || !plan->reads_waits)
+        return;
+    plan->method = METHOD_PYTHON;
+    plan->samples_python = true;
+    plan->sampling = (struct sampling){
+        sampled_events, .frequency = MINIMUM(options->frequency, PYTHON_SAMPLER_FREQUENCY)};
 }
 
 /* By default a run goes on without a sampler, for its waits and -pg counters. It is refused if the
@@ -144,8 +160,10 @@ bool plan_drop_sampler(struct plan *plan, const struct target_options *options, 
     plan_waits(plan, options);
     if (options->sampler == SAMPLER_TIMER)
         return fail(error, "--sampler timer: %s", plan->why_unsampled.text);
-    return (event == sampled_events && options->sampler == SAMPLER_AUTO) ||
-           fail(error, "%s cannot be sampled. %s", event->name, plan->why_unsampled.text);
+    if (event != sampled_events || options->sampler != SAMPLER_AUTO)
+        return fail(error, "%s cannot be sampled. %s", event->name, plan->why_unsampled.text);
+    try_python(plan, options);
+    return true;
 }
 
 static bool plan_sampling(struct plan *plan, const struct target_options *options,
@@ -155,7 +173,11 @@ static bool plan_sampling(struct plan *plan, const struct target_options *option
     if (!event)
         return refuse_metric(options, error);
     const bool may_use_timer = event == sampled_events && options->sampler != SAMPLER_PERF;
-    if (!try_perf(plan, options, event, earlier) && !(may_use_timer && try_timer(plan, options)))
+    /* Only a signal handler has Python's frames and the native ones of the same moment. */
+    const bool prefers_timer = may_use_timer && program && options->call_graph == CALL_GRAPH_AUTO &&
+                               python_is_command(program) && !obstacle_of(program) && !timer_harm();
+    if ((prefers_timer || !try_perf(plan, options, event, earlier)) &&
+        !(may_use_timer && try_timer(plan, options)))
         return plan_drop_sampler(plan, options, error);
     plan->could_use_timer =
         plan->sampling.excludes_kernel && program && !obstacle_of(program) && !timer_harm();
@@ -188,6 +210,7 @@ const char *method_name(enum method method)
 {
     static const char *const names[] = {[METHOD_PERF] = "perf",
                                         [METHOD_TIMER] = "timer",
+                                        [METHOD_PYTHON] = "reading",
                                         [METHOD_HEAP] = "heap",
                                         [METHOD_MONO_LOG] = "mono"};
     return names[method];

@@ -12,11 +12,12 @@ enum method {
     METHOD_NONE, /* there may still be waits, and the counters of -pg */
     METHOD_PERF,
     METHOD_TIMER,
+    METHOD_PYTHON, /* only python/sampler.h, which comes with the waits */
     METHOD_HEAP,
     METHOD_MONO_LOG,
 };
 
-/* All zeros, unless the method is one of the two samplers. */
+/* All zeros, unless the method is a sampler. */
 struct sampling {
     const struct sampled_event *event;
     uint32_t frequency;  /* as far as the kernel allows */
@@ -29,6 +30,7 @@ struct plan {
     struct sampling sampling;
     struct perf_event_attr attr; /* for METHOD_PERF */
     bool reads_waits;
+    bool samples_python;      /* from outside, wherever it turns up */
     const char *why_no_waits; /* if this system cannot show them; or NULL */
 
     struct error why_unsampled; /* why there is no perf sampler, and perhaps no other */

@@ -250,3 +250,18 @@ bool procfs_next_region(char **maps, struct region *region)
     region->path = procfs_after_fields(line, 5);
     return true;
 }
+
+/* The last number of its line "NSpid:". */
+pid_t procfs_own_tid(pid_t tid)
+{
+    struct text status = {0};
+    char *line = procfs_read(tid, "status", &status) && status.length
+                     ? strstr(status.data, "\nNSpid:")
+                     : NULL;
+    if (line)
+        line[1 + strcspn(line + 1, "\n")] = '\0';
+    const pid_t own_tid =
+        line && strrchr(line, '\t') ? (pid_t)strtol(strrchr(line, '\t'), NULL, 10) : tid;
+    text_free(&status);
+    return own_tid;
+}

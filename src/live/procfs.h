@@ -52,6 +52,8 @@ bool procfs_thread_state(pid_t pid, pid_t tid, struct process_state *state);
 uint64_t procfs_age(const struct process_state *state);
 /* Its arguments or its title, on one line; or NULL. The caller frees it. */
 char *procfs_command(pid_t pid);
+/* A thread's number in its own pid namespace. */
+pid_t procfs_own_tid(pid_t tid);
 struct pid_list procfs_threads(pid_t pid);
 /* Those of every thread. */
 struct pid_list procfs_children(pid_t pid);

@@ -7,6 +7,7 @@ const struct runtime_traits python_runtime = {
     .symbols = STRINGS("PyObject_Malloc", "Py_BytesMain", "Py_Main"),
     .heap_remedy = "For its objects, set PYTHONMALLOC=malloc, or use tracemalloc.",
     .namespaces = STRINGS("PyMem_", "_PyMem_"),
-    .sources = STRINGS("site-packages/"),
+    .sources =
+        STRINGS("site-packages/", "dist-packages/", "/lib/python3", "/lib64/python3", "<frozen "),
     .collector = STRINGS("gc_collect", "visit_decref", "visit_reachable"),
 };

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "agent/library/channel.h"
+#include "agent/library/python.h"
 #include "agent/library/vdso.h"
 #include "agent/shared/environment.h"
 
@@ -77,6 +78,7 @@ __attribute__((constructor)) void agent_start(void)
     vdso_find();
     if (read_setting() && channel_open(0)) {
         agent.pid = KERNEL(SYS_getpid);
+        python_start();
         agent_job.start();
         if (__register_atfork)
             __register_atfork(NULL, NULL, start_in_child, NULL);

@@ -14,6 +14,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "agent/shared/python_frames.h"
+
 /* "SOCKET SECRET JOB LIBRARY": two words of WORD_LENGTH, the job's letter with its interval, and a
  * path. Any user can list the socket's name, but only the command knows the secret. */
 #define AGENT_VARIABLE "PROFTUI_AGENT"
@@ -83,17 +85,19 @@ struct greeting {
 };
 
 enum agent_record_kind {
-    AGENT_SAMPLE,     /* struct cpu_record, struct stack_copy, and the stack's bytes */
+    AGENT_SAMPLE,     /* struct cpu_record, struct stack_copy, Python's frames, the stack's bytes */
     AGENT_START_UP,   /* struct cpu_record: what the process used before the agent ran */
     AGENT_REMAINDER,  /* struct cpu_record: what a thread used after its last sample */
     AGENT_MAPPINGS,   /* the lines of /proc/self/maps that hold code */
     AGENT_OBSTACLE,   /* an enum obstacle in 32 bits, and the path of the program that has it */
     AGENT_TIME,       /* 64 bits, on CLOCK_MONOTONIC: dates the heap's records that follow */
-    AGENT_SITE,       /* struct site_record, and the return addresses, innermost first */
+    AGENT_SITE,       /* struct site_record, Python's frames, and the return addresses */
     AGENT_ALLOCATION, /* struct allocation_record */
     AGENT_RELEASE,    /* 64 bits: an address, perhaps of no block that was sent */
     AGENT_CODE,       /* struct code_record, and a path */
     AGENT_UNSAMPLED,  /* 64 bits: as in an allocation's record, when the process ends */
+    AGENT_PYTHON,     /* struct python_build */
+    AGENT_PYTHON_FUNCTION, /* struct python_function, and its two strings */
 };
 
 /* Starts each record. The next one follows at a multiple of 8 bytes. */
@@ -120,6 +124,7 @@ struct stack_copy {
     uint64_t pc;
     uint64_t registers[REGISTER_COUNT];
     uint64_t size; /* from the stack pointer up */
+    uint64_t python_depth;
 };
 
 enum stack_ending { STACK_IS_WHOLE, STACK_IS_TOO_DEEP, STACK_IS_LOST };
@@ -130,6 +135,7 @@ struct site_record {
     int32_t tid;
     uint32_t ending;             /* an enum stack_ending */
     char name[THREAD_NAME_SIZE]; /* that the process started with */
+    uint64_t python_depth;
 };
 
 #define UNKNOWN_BYTES INT64_MIN

@@ -36,7 +36,7 @@ static void add_sample(const struct perf_event *layout, const struct perf_record
     uint64_t registers[UNWIND_REGISTERS] = {0};
     struct capture_parts parts = {chain_in(&sample, PERF_CONTEXT_KERNEL, &stack->kernel_depth),
                                   chain_in(&sample, PERF_CONTEXT_USER, &stack->user_depth),
-                                  registers, sample.stack.data};
+                                  registers, .copy = sample.stack.data};
     /* A processor's counter can fire in the kernel, though that is excluded. */
     if (sample.mode == PERF_RECORD_MISC_KERNEL && !stack->kernel_depth) {
         parts.kernel_chain = &sample.ip;

@@ -140,7 +140,9 @@ static void add_sample(struct agent_process *process, const struct cpu_record *r
         return;
     const struct stack_copy copy = *(const struct stack_copy *)rest;
     uint64_t registers[UNWIND_REGISTERS] = {0};
-    if (copy.size > size - sizeof copy)
+    const struct python_frame *python = (const void *)((const char *)rest + sizeof copy);
+    if (copy.python_depth > MOST_PYTHON_FRAMES || copy.size > size ||
+        copy.size + copy.python_depth * sizeof *python > size - sizeof copy)
         return;
     callchain_load_registers(
         REGISTER_MASK, cursor_over(copy.registers, sizeof copy.registers, NATIVE_ORDER), registers);
@@ -153,10 +155,13 @@ static void add_sample(struct agent_process *process, const struct cpu_record *r
     const struct sample_event sample = {
         record->weight,
         {record->routine, !record->earlier_samples, returns_from_system_call(registers)},
-        {.register_count = live_machine->register_count, .copy_size = (uint32_t)copy.size}};
-    event_add_with_stack(
-        events, event, &sample, sizeof sample,
-        (struct capture_parts){.registers = registers, .copy = (const char *)rest + sizeof copy});
+        {.register_count = live_machine->register_count,
+         .copy_size = (uint32_t)copy.size,
+         .python_depth = (uint32_t)copy.python_depth}};
+    event_add_with_stack(events, event, &sample, sizeof sample,
+                         (struct capture_parts){.registers = registers,
+                                                .copy = python + copy.python_depth,
+                                                .python = python});
 }
 
 static void add_cpu_time(struct agent_process *process, uint32_t kind, const void *body,
@@ -189,7 +194,8 @@ static void add_allocation_site(struct agent_process *process, const void *body,
     if (size < sizeof(struct site_record))
         return;
     const struct site_record record = *(const struct site_record *)body;
-    if (record.tid <= 0)
+    const struct python_frame *python = (const void *)((const char *)body + sizeof record);
+    if (record.tid <= 0 || record.python_depth > (size - sizeof record) / sizeof *python)
         return;
     const struct live_event event = next_event(process, EVENT_ALLOCATION_SITE, record.tid, 0);
     /* Asking for its own name would take the thread a system call. One that ends before we look has
@@ -202,14 +208,16 @@ static void add_allocation_site(struct agent_process *process, const void *body,
     mark_active(process, event.tid);
     const struct allocation_site_event site = {
         record.key,
-        {.user_depth = (uint32_t)((size - sizeof record) / sizeof(uint64_t)),
+        {.user_depth = (uint32_t)((size - sizeof record - record.python_depth * sizeof *python) /
+                                  sizeof(uint64_t)),
+         .python_depth = (uint32_t)record.python_depth,
          .cut = record.ending == STACK_IS_WHOLE      ? CUT_NOT
                 : record.ending == STACK_IS_TOO_DEEP ? CUT_BY_DEPTH
                                                      : CUT_BY_UNWINDING}};
     event_add_with_stack(
         events, event, &site, sizeof site,
-        (struct capture_parts){.user_chain =
-                                   (const uint64_t *)((const struct site_record *)body + 1)});
+        (struct capture_parts){.user_chain = (const uint64_t *)(python + record.python_depth),
+                               .python = python});
 }
 
 /* For a record whose body is that of the event. */
@@ -235,6 +243,12 @@ void add_agent_record(struct agent_process *process, uint32_t kind, const void *
         break;
     case AGENT_UNSAMPLED:
         pass_on(process, EVENT_HEAP_AT_EXIT, body, size, sizeof(int64_t), events);
+        break;
+    case AGENT_PYTHON:
+        pass_on(process, EVENT_PYTHON, body, size, sizeof(struct python_build), events);
+        break;
+    case AGENT_PYTHON_FUNCTION:
+        pass_on(process, EVENT_PYTHON_FUNCTION, body, size, size, events);
         break;
     case AGENT_TIME:
         if (size == sizeof(uint64_t))

@@ -106,7 +106,8 @@ static void charge_running_holder(struct sink *sink, struct lock_waiter *waiter,
         first--;
     const uint64_t span = hold.time - start + 2 * NEARNESS;
     const uint64_t period =
-        MAXIMUM(plan_period(sink->plan), sink->plan->method == METHOD_TIMER ? TICK : 0);
+        MAXIMUM(plan_period(sink->plan),
+                sink->plan->method == METHOD_TIMER || sink->python.outside_time ? TICK : 0);
     /* One that is long enough for a sample, and has none, was queued or in the kernel. */
     if (first == end && span >= period)
         charge(sink, &hold, UNSAMPLED_ANYWHERE);

@@ -121,6 +121,9 @@ static struct better_run explain_cause(const struct sink *sink, uint64_t missing
                      : "The timer cannot follow static or setuid programs, or threads that "
                        "libc starts itself. ");
         text_add(text, "The perf sampler would see it, where perf_event_open is allowed.");
+    } else if (plan->method == METHOD_PYTHON) {
+        text_format(text, "Only threads that run Python code can be sampled here. %s",
+                    plan->why_unsampled.text);
     } else if (sink->processes.privileged_name[0]) {
         text_format(text,
                     "%s changed its privileges, and may not be sampled from then on. To see it, "

@@ -24,6 +24,7 @@ struct perf_writer {
     uint64_t time;      /* of the last record: perf wants each to be later */
     struct text record; /* the one in the making */
     ARRAY(uint64_t) chain;
+    struct idmap named_frames; /* that have been written */
 };
 
 /* ---- What goes around the records ---- */
@@ -180,7 +181,7 @@ void perf_write_event(struct perf_writer *writer, const struct live_event *event
         put_ids(writer, event->tid, parent.parent_tid);
         put_word(writer, event->time);
         write_dated(writer, event, is_fork ? PERF_RECORD_FORK : PERF_RECORD_EXIT, 0);
-    } else if (is_exec || event->kind == EVENT_NAME) {
+    } else if (is_exec || event->kind == EVENT_NAME || event->kind == EVENT_PYTHON_NAME) {
         const char *name = tasks_find(&writer->native->tasks, event->pid, event->tid)->name;
         put_ids(writer, event->pid, event->tid);
         put_string(writer, name ? name : "");
@@ -224,6 +225,24 @@ static uint64_t address_of(const struct space *space, const struct frame_positio
     return UNMAPPED_ADDRESS;
 }
 
+/* For a frame that has no address. No other record may be in the making. */
+static uint64_t name_frame(struct perf_writer *writer, frame_id id)
+{
+    const struct profile *profile = writer->native->profile;
+    const struct frame *frame = &profile->frames.items[id];
+    const struct function *function = &profile->functions.items[frame->function];
+    const struct saved_named_frame saved = {
+        NAMED_FRAME_MARK, 0, FIRST_NAMED_FRAME + 2 * (uint64_t)id, function->line, frame->line};
+    if (idmap_get(&writer->named_frames, id) == NO_ID) {
+        idmap_put(&writer->named_frames, id, 0);
+        put(writer, &saved, sizeof saved);
+        put_string(writer, function->name);
+        put_string(writer, frame->file ? frame->file : "");
+        write_record(writer, RECORD_EVENT_TYPE, 0);
+    }
+    return saved.address;
+}
+
 static bool is_in_kernel(const struct frame_position *at)
 {
     return at->image && at->image->kind >= IMAGE_KERNEL;
@@ -251,7 +270,10 @@ static bool make_chain(struct perf_writer *writer, int32_t pid, stack_id stack)
         if (is_first)
             ARRAY_PUSH(writer->chain, context = own_context);
         ARRAY_PUSH(writer->chain,
-                   (is_in_kernel(at) ? at->position : address_of(user, at)) + !is_first);
+                   (is_in_kernel(at)                         ? at->position
+                    : !at->image && frame != native->unknown ? name_frame(writer, frame)
+                                                             : address_of(user, at)) +
+                       !is_first);
     }
     return false;
 }
@@ -340,6 +362,7 @@ bool perf_writer_finish(struct perf_writer *writer, struct error *error)
         writer->file ? save_close(writer->save, writer->file, error) : !writer->has_tried_file;
     text_free(&writer->record);
     ARRAY_FREE(writer->chain);
+    idmap_free(&writer->named_frames);
     free(writer);
     return is_saved;
 }

@@ -145,6 +145,8 @@ static void take_fork(struct sink *sink, const struct live_event *event)
 static void take_exec(struct sink *sink, const struct live_event *event)
 {
     tasks_process(&sink->native->tasks, event->pid)->program = NULL;
+    struct live_thread *thread = find_thread(&sink->processes, event->pid, event->pid);
+    thread->has_python_samples = thread->has_python_name = false;
     idmap_free(&find_process(&sink->processes, event->pid)->mappings);
 }
 
@@ -163,8 +165,17 @@ static void take_identity(struct live_processes *processes, const struct live_ev
 }
 
 /* False if it had that name already. */
-static bool take_name(struct tasks *tasks, const struct live_event *event)
+static bool take_name(struct sink *sink, const struct live_event *event)
 {
+    struct tasks *tasks = &sink->native->tasks;
+    if (event->kind == EVENT_PYTHON_NAME) {
+        find_thread(&sink->processes, event->pid, event->tid)->has_python_name = true;
+    } else {
+        const uint32_t id = idmap_get(&sink->processes.by_tid, (uint32_t)event->tid);
+        if (id != NO_ID && sink->processes.threads.items[id].pid == event->pid &&
+            sink->processes.threads.items[id].has_python_name)
+            return false;
+    }
     const char *known = tasks_find(tasks, event->pid, event->tid)->name;
     if (known && strcmp(known, event_body(event)) == 0)
         return false;
@@ -186,7 +197,8 @@ void processes_take(struct sink *sink, const struct live_event *event)
         take_mapping(sink, event);
     else if (event->kind == EVENT_MAPS)
         take_maps(sink, event, event_body(event));
-    else if (event->kind == EVENT_NAME && !take_name(&sink->native->tasks, event))
+    else if ((event->kind == EVENT_NAME || event->kind == EVENT_PYTHON_NAME) &&
+             !take_name(sink, event))
         return;
     if (sink->writer)
         perf_write_event(sink->writer, event);

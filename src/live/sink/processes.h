@@ -31,9 +31,10 @@ struct live_thread {
     int32_t pid, tid;
     uint64_t explained_time; /* the CPU time that its samples and other events have reported */
     stack_id last_stack;     /* of its latest sample, or STACK_ROOT */
-    ARRAY(struct known_frame) known_frames; /* outermost first */
-    struct stack_reading_event reading;     /* the latest */
-    uint64_t recent_ticks, recent_time;     /* for tick_weights.h */
+    ARRAY(struct known_frame) known_frames;   /* outermost first */
+    struct stack_reading_event reading;       /* the latest */
+    uint64_t recent_ticks, recent_time;       /* for tick_weights.h */
+    bool has_python_samples, has_python_name; /* which take the place of the others */
 };
 
 /* All zeros is an empty table. */

@@ -31,7 +31,7 @@ static unsigned traits_of(const struct plan *plan)
     return RUN_BY_PROFTUI | (live_machine ? 0U : RUN_CANNOT_UNWIND) |
            (plan->method == METHOD_TIMER ? RUN_BY_TIMER : 0U) |
            (sampling->stack_copy >= NEARLY_LARGEST_COPY ? RUN_USED_LARGEST_COPY : 0U) |
-           (sampling->event && !sampling->stack_copy ? RUN_USED_FRAME_POINTERS : 0U);
+           (plan->method == METHOD_PERF && !sampling->stack_copy ? RUN_USED_FRAME_POINTERS : 0U);
 }
 
 static bool has_stacks_in_time(const struct sink *sink)
@@ -108,8 +108,15 @@ static void take_sample(struct sink *sink, const struct live_event *event)
     const struct sample_event *sample = event_body(event);
     struct live_thread *thread = find_thread(&sink->processes, event->pid, event->tid);
     const bool is_on_tick = sink->plan->method == METHOD_TIMER;
-    cpu_count_explained(sink, thread, sample->weight);
-    const uint64_t weight = is_on_tick ? ticks_weigh(sink, thread, event) : sample->weight;
+    uint64_t weight = sample->weight;
+    if (event->kind == EVENT_PYTHON_SAMPLE) {
+        thread->has_python_samples = sample->stack.python_depth;
+        sink->python.outside_time += weight = MINIMUM(weight, LONGEST_PYTHON_SAMPLE);
+    } else if (thread->has_python_samples) {
+        return;
+    }
+    cpu_count_explained(sink, thread, weight);
+    weight = is_on_tick ? ticks_weigh(sink, thread, event) : weight;
     if (!weight)
         return;
     resolve_stack(sink, thread, event->time, &sample->stack);
@@ -170,6 +177,7 @@ void sink_take(struct sink *sink, const struct live_event *event)
             heap_take(sink->heap, event);
         break;
     case EVENT_NAME:
+    case EVENT_PYTHON_NAME:
     case EVENT_IDENTITY:
     case EVENT_PROCESS_END:
     case EVENT_MAPPING:
@@ -178,6 +186,7 @@ void sink_take(struct sink *sink, const struct live_event *event)
         break;
     /* A process can send any kind of record, whichever agent it was given. */
     case EVENT_SAMPLE:
+    case EVENT_PYTHON_SAMPLE:
         if (sink->sampled != NO_ID)
             take_sample(sink, event);
         break;
@@ -193,6 +202,10 @@ void sink_take(struct sink *sink, const struct live_event *event)
         break;
     case EVENT_CPU_TIME:
         cpu_take_total(sink, event->time, *(const struct cpu_time *)event_body(event));
+        break;
+    case EVENT_PYTHON:
+    case EVENT_PYTHON_FUNCTION:
+        python_take(sink, event);
         break;
     case EVENT_STACK_PAGE:
     case EVENT_STACK_READING:
@@ -258,7 +271,9 @@ static void describe_samples(struct sink *sink)
     fact_list_add(facts, PERF_FACTS, "events", "%s: %s sample%s, at %s Hz, %s stacks",
                   sampling->event->name, figure_exact(count).text, plural(count),
                   figure_exact(sampling->frequency).text,
-                  sampling->stack_copy ? "DWARF" : "frame-pointer");
+                  sink->plan->method == METHOD_PYTHON ? "Python"
+                  : sampling->stack_copy              ? "DWARF"
+                                                      : "frame-pointer");
     fact_amount(facts, PERF_FACTS, "lost_samples", sink->native->losses.samples, UNIT_COUNT);
     /* They say nothing of the calls or the allocations that other sources count. */
     ARRAY_EACH (note, sink->profile->notes.list)
@@ -278,6 +293,7 @@ void sink_settle(struct sink *sink)
     cpu_describe(sink);
     waits_describe(sink);
     traced_calls_describe(sink);
+    python_describe(sink);
     processes_label_threads(sink);
 }
 
@@ -309,6 +325,7 @@ void sink_free(struct sink *sink)
     traced_calls_free(&sink->calls);
     tick_weights_free(&sink->ticks);
     ARRAY_FREE(sink->cpu.gaps);
+    python_stacks_free(&sink->python);
     stack_resolver_free(&sink->stacks);
     processes_free(&sink->processes);
     native_free(sink->native);

@@ -265,8 +265,8 @@ static void add_return_addresses(const struct stack_job *at)
         native->stack.cut = CUT_NOT;
 }
 
-void resolve_stack(struct sink *sink, struct live_thread *thread, uint64_t time,
-                   const struct stack_capture *capture)
+size_t resolve_native_stack(struct sink *sink, struct live_thread *thread, uint64_t time,
+                            const struct stack_capture *capture)
 {
     struct native *native = sink->native;
     struct stack_job at = {sink,        native,
@@ -284,6 +284,15 @@ void resolve_stack(struct sink *sink, struct live_thread *thread, uint64_t time,
         add_return_addresses(&at);
     else if (capture->user_depth)
         add_pointer_chain(&at);
+    return capture->register_count ? at.first_user_frame : SIZE_MAX;
+}
+
+void resolve_stack(struct sink *sink, struct live_thread *thread, uint64_t time,
+                   const struct stack_capture *capture)
+{
+    const size_t first_unwound = resolve_native_stack(sink, thread, time, capture);
+    if (capture->python_depth)
+        python_merge(sink, capture_parts(capture).python, capture->python_depth, first_unwound);
 }
 
 void stack_resolver_free(struct stack_resolver *resolver)

@@ -32,6 +32,10 @@ void stacks_take(struct sink *sink, const struct live_event *event);
 /* Leaves the frames, and why they are cut, in the native's stack builder. */
 void resolve_stack(struct sink *sink, struct live_thread *thread, uint64_t time,
                    const struct stack_capture *capture);
+/* Likewise, without Python's. Returns the place there of the trail's first frame, or SIZE_MAX if
+ * the stack was not unwound. */
+size_t resolve_native_stack(struct sink *sink, struct live_thread *thread, uint64_t time,
+                            const struct stack_capture *capture);
 void stack_resolver_free(struct stack_resolver *resolver);
 
 #endif

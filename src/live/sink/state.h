@@ -6,6 +6,7 @@
 #include "live/sink/heap_accounting.h"
 #include "live/sink/perf_writer.h"
 #include "live/sink/processes.h"
+#include "live/sink/python_stacks.h"
 #include "live/sink/sink.h"
 #include "live/sink/stacks.h"
 #include "live/sink/tick_weights.h"
@@ -25,6 +26,7 @@ struct sink {
 
     struct live_processes processes;
     struct stack_resolver stacks;
+    struct python_stacks python;
     struct cpu_accounting cpu;
     struct tick_weights ticks;
     struct wait_accounting waits;

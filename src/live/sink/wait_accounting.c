@@ -54,8 +54,13 @@ static struct wait_place find_place(struct sink *sink, struct thread_account *ac
         }
         same_call = known->call == place.call ? known : same_call;
     }
-    if (seen->is_torn && same_call)
+    /* Python makes one native call from many places, so there is none to take instead. */
+    if (seen->is_torn && seen->stack.python_depth) {
+        resolve_native_stack(sink, thread, event->time, &seen->stack);
+        place.frames_hash = hash_bytes(stack->frames.items, stack->frames.count * sizeof(frame_id));
+    } else if (seen->is_torn && same_call) {
         return *same_call;
+    }
     /* Only that name tells Mono's sleeps, locks and joins apart, and the kind is decided now. */
     if (seen->is_on_futex && lacks_compiled_name(sink->native))
         native_rename(sink->native);
@@ -141,11 +146,13 @@ static void settle(struct sink *sink, struct thread_account *account, bool is_ex
      * process that has yet to greet us may still report its start. */
     const int64_t missing = (int64_t)(account->running - thread->explained_time);
     const bool may_be_sampled = !has_ended || sink->plan->method == METHOD_TIMER;
+    /* A thread's next sample from outside stands for the time since its last. */
+    const uint64_t awaited = thread->has_python_samples && !has_ended ? LONGEST_PYTHON_SAMPLE : 0;
     if (!has_agent &&
-        missing > (int64_t)(may_be_sampled ? plan_period(sink->plan) + MILLISECOND : 0))
+        missing > (int64_t)(awaited + (may_be_sampled ? plan_period(sink->plan) + MILLISECOND : 0)))
         cpu_add_gap(sink, thread,
                     (struct sample_gap){account->pid, account->tid, account->settled, account->time,
-                                        (uint64_t)missing});
+                                        (uint64_t)missing - awaited});
     const stack_id last_sample = thread->last_stack;
     settle_waits(sink, account, is_exact);
     blocking_settle(sink, &account->locks, has_ended ? NO_TIME : account->time);

@@ -9,13 +9,21 @@
 
 #include "model/samples.h"
 
-enum lock_type { NO_LOCK, LOCK_OF_MUTEX, LOCK_OF_RWLOCK, LOCK_OF_FILE, LOCK_OF_THREAD_END };
+enum lock_type {
+    NO_LOCK,
+    LOCK_OF_MUTEX,
+    LOCK_OF_RWLOCK,
+    LOCK_OF_FILE,
+    LOCK_OF_THREAD_END,
+    LOCK_OF_GIL
+};
 
 struct awaited_lock {
     enum lock_type type;
-    uint64_t address;     /* of a lock or a condition variable; or 0 */
-    pid_t holder;         /* as the waiting process numbers it; or 0 */
-    uint64_t holder_time; /* for LOCK_OF_FILE: when that was read */
+    uint64_t address;       /* of a lock or a condition variable; or 0 */
+    pid_t holder;           /* as the waiting process numbers it; or 0 */
+    uint64_t holder_time;   /* for LOCK_OF_FILE: when that was read */
+    uint64_t python_holder; /* for LOCK_OF_GIL: a PyThreadState, or 0 */
 };
 
 /* From the first three arguments of futex. Returns the kind of wait, as far as they tell. */

@@ -16,6 +16,7 @@
 #define EARLY_TIME (2 * SECOND)
 #define LONGEST_DELAY (MILLISECOND / 5)
 #define NAME_INTERVAL (200 * MILLISECOND)
+#define PYTHON_NAME_INTERVAL SECOND
 #define START_TIME_STEP (10 * MILLISECOND)
 
 enum {
@@ -34,6 +35,8 @@ enum {
 struct observed_thread {
     struct thread_probe probe;
     uint64_t due, name_due;
+    uint64_t python_name_due, python_name_interval, offer_due;
+    bool has_python_name;
     bool has_run;  /* since the last search */
     pid_t own_tid; /* in its pid namespace; 0 until that is needed */
 };
@@ -41,6 +44,7 @@ struct observed_thread {
 struct observed_process {
     pid_t pid;
     ARRAY(struct observed_thread) threads; /* with those that have ended but are still listed */
+    struct python_process python;
 };
 
 struct observer {
@@ -52,7 +56,8 @@ struct observer {
     ARRAY(struct observed_process) processes;
     uint32_t account_count, thread_count;
     struct probe_resources resources;
-    size_t next_process, next_thread; /* where the last round stopped */
+    struct python_sampler *python_sampler; /* or NULL */
+    size_t next_process, next_thread;      /* where the last round stopped */
 
     uint64_t search_time;    /* whatever is found next began after this */
     long latest_pid;         /* on this host, as of then */
@@ -205,22 +210,10 @@ static void search(struct observer *observer, struct event_buffer *events)
 
 /* ---- Looking at them ---- */
 
-/* The last number of its line "NSpid:". */
 static pid_t own_tid_of(struct observed_thread *thread)
 {
-    if (thread->own_tid)
-        return thread->own_tid;
-    struct text status = {0};
-    char *leaf = format_string("task/%d/status", thread->probe.tid);
-    char *line = procfs_read(thread->probe.pid, leaf, &status) && status.length
-                     ? strstr(status.data, "\nNSpid:")
-                     : NULL;
-    if (line)
-        line[1 + strcspn(line + 1, "\n")] = '\0';
-    thread->own_tid = line && strrchr(line, '\t') ? (pid_t)strtol(strrchr(line, '\t'), NULL, 10)
-                                                  : thread->probe.tid;
-    text_free(&status);
-    free(leaf);
+    if (!thread->own_tid)
+        thread->own_tid = procfs_own_tid(thread->probe.tid);
     return thread->own_tid;
 }
 
@@ -248,11 +241,35 @@ static struct observed_thread *find_holder(const struct observer *observer,
     return NULL;
 }
 
-static void look_at_holder(struct observer *observer, struct observed_thread *waiter,
-                           struct event_buffer *events)
+static struct python_process *python_of(const struct observer *observer, pid_t pid)
+{
+    ARRAY_EACH (process, observer->processes)
+        if (process->pid == pid && python_is_readable(&process->python))
+            return &process->python;
+    return NULL;
+}
+
+static struct observed_thread *find_gil_holder(struct observed_process *process, uint64_t state)
+{
+    ARRAY_EACH (thread, process->threads) {
+        if (!state || has_ended(thread))
+            continue;
+        python_identify(&thread->probe.python, thread->probe.tid);
+        if (interpreter_thread_has(&process->python.interpreter, &thread->probe.python, state))
+            return thread;
+    }
+    return NULL;
+}
+
+static void look_at_holder(struct observer *observer, struct observed_process *process,
+                           struct observed_thread *waiter, struct event_buffer *events)
 {
     const struct thread_probe *probe = &waiter->probe;
-    struct observed_thread *holder = find_holder(observer, waiter);
+    struct observed_thread *holder = probe->lock.type == LOCK_OF_GIL
+                                         ? find_gil_holder(process, probe->lock.python_holder)
+                                         : find_holder(observer, waiter);
+    /* It has been handed the GIL, and has yet to wake. */
+    holder = holder == waiter && probe->lock.type == LOCK_OF_GIL ? NULL : holder;
     /* It may be a new process, which the next look will know. */
     if (!holder && probe->lock.type == LOCK_OF_FILE && probe->last.observed == SEEN_WAITING &&
         process_tracker_found_count(observer->tracker) != observer->tracked.found_count)
@@ -260,7 +277,8 @@ static void look_at_holder(struct observer *observer, struct observed_thread *wa
     /* Its own time may be long in coming, if it has slept for long. */
     if (holder && probe->lock.type != LOCK_OF_THREAD_END &&
         holder->probe.time + LONGEST_ROUND < probe->time) {
-        probe_thread(&holder->probe, &observer->resources, events);
+        probe_thread(&holder->probe, python_of(observer, holder->probe.pid), &observer->resources,
+                     events);
         holder->has_run |= holder->probe.last.observed != SEEN_STILL_WAITING;
         observer->has_run |= holder->has_run;
         observer->thread_count -= has_ended(holder);
@@ -282,12 +300,50 @@ static void look_at_holder(struct observer *observer, struct observed_thread *wa
               &body, sizeof body);
 }
 
-static void look_at(struct observer *observer, struct observed_thread *thread,
-                    struct event_buffer *events)
+/* NULL unless the process has a Python that we can read. */
+static struct python_process *update_python(struct observer *observer,
+                                            struct observed_process *process, pid_t tid,
+                                            struct event_buffer *events)
 {
-    probe_thread(&thread->probe, &observer->resources, events);
+    const struct live_event event = {.pid = process->pid, .tid = tid, .time = monotonic_now()};
+    if (python_update(&process->python, observer->resources.python, event, events))
+        ARRAY_EACH (thread, process->threads)
+            probe_forget_place(&thread->probe);
+    return python_is_readable(&process->python) ? &process->python : NULL;
+}
+
+/* For a thread that has run. The first keeps the name of its program, as in any process. */
+static void follow_python_thread(struct observer *observer, struct python_process *python,
+                                 struct observed_thread *thread, struct event_buffer *events)
+{
+    struct thread_probe *probe = &thread->probe;
+    if (observer->python_sampler && probe->time >= thread->offer_due) {
+        python_sampler_follow(observer->python_sampler, python, probe->pid, probe->tid);
+        thread->offer_due = probe->time + NAME_INTERVAL;
+    }
+    if (probe->tid == probe->pid || probe->time < thread->python_name_due)
+        return;
+    const struct live_event event = {.pid = probe->pid, .tid = probe->tid, .time = probe->time};
+    const uint64_t state =
+        python_begin(python, observer->resources.python, &probe->python, probe->tid);
+    thread->has_python_name |= state && python_send_name(python, state, event, events);
+    thread->python_name_interval =
+        MINIMUM(2 * thread->python_name_interval + MILLISECOND, PYTHON_NAME_INTERVAL);
+    thread->python_name_due = probe->time + thread->python_name_interval;
+}
+
+static void look_at(struct observer *observer, struct observed_process *process,
+                    struct observed_thread *thread, struct event_buffer *events)
+{
+    struct python_process *python = update_python(observer, process, thread->probe.tid, events);
+    probe_thread(&thread->probe, python, &observer->resources, events);
     if (thread->probe.lock.type != NO_LOCK)
-        look_at_holder(observer, thread, events);
+        look_at_holder(observer, process, thread, events);
+    /* One that goes to sleep at once may have had no name at its first look. */
+    if (python && !has_ended(thread) &&
+        (thread->probe.last.observed != SEEN_STILL_WAITING ||
+         (!thread->has_python_name && thread->python_name_interval < NAME_INTERVAL)))
+        follow_python_thread(observer, python, thread, events);
     const struct observation_event *seen = &thread->probe.last;
     const uint64_t now = thread->probe.time;
     const uint64_t rest =
@@ -315,14 +371,14 @@ static void observe_due_threads(struct observer *observer, uint64_t now,
                                 struct event_buffer *events)
 {
     for (; observer->next_process < observer->processes.count; observer->next_process++) {
-        const struct observed_process *process = &observer->processes.items[observer->next_process];
+        struct observed_process *process = &observer->processes.items[observer->next_process];
         for (; observer->next_thread < process->threads.count; observer->next_thread++) {
             struct observed_thread *thread = &process->threads.items[observer->next_thread];
             if (has_ended(thread) || thread->due > now)
                 continue;
             if (thread->probe.woken && monotonic_now() > now + LONGEST_ROUND)
                 return;
-            look_at(observer, thread, events);
+            look_at(observer, process, thread, events);
         }
         observer->next_thread = 0;
     }
@@ -398,7 +454,7 @@ static void end_all_threads(void *state, uint64_t end, struct event_buffer *even
         ARRAY_EACH (thread, process->threads) {
             struct thread_probe *probe = &thread->probe;
             if (!has_ended(thread) && probe_schedule(probe->pid, probe->tid, &(struct schedule){0}))
-                probe_thread(probe, &observer->resources, events);
+                probe_thread(probe, python_of(observer, probe->pid), &observer->resources, events);
             if (has_ended(thread))
                 continue;
             const bool is_gone = probe->time < end;
@@ -412,17 +468,20 @@ static void end_all_threads(void *state, uint64_t end, struct event_buffer *even
 }
 
 struct observer *observer_new(struct process_tracker *tracker, pid_t pid, uint64_t period,
-                              bool reads_names, struct event_buffer *first_events)
+                              bool reads_names, struct python_sampler *python_sampler,
+                              struct event_buffer *first_events)
 {
     struct observer *observer = allocate(sizeof *observer);
-    *observer =
-        (struct observer){.tracker = tracker,
-                          .first_pid = pid,
-                          .reads_names = reads_names,
-                          .period = period,
-                          .random = monotonic_now(),
-                          .searches_to_go = 1,
-                          .resources = {MOST_OPEN_FILES, {.processes = &observer->tracked}}};
+    *observer = (struct observer){.tracker = tracker,
+                                  .first_pid = pid,
+                                  .reads_names = reads_names,
+                                  .period = period,
+                                  .python_sampler = python_sampler,
+                                  .random = monotonic_now(),
+                                  .searches_to_go = 1,
+                                  .resources = {MOST_OPEN_FILES,
+                                                {.processes = &observer->tracked},
+                                                allocate_zeroed(1, sizeof(struct python_readers))}};
     ARRAY_PUSH(observer->processes, (struct observed_process){.pid = pid});
     search(observer, first_events);
     observer->start = observer->search_time = monotonic_now();
@@ -446,6 +505,7 @@ void observer_free(struct observer *observer)
     }
     ARRAY_FREE(observer->processes);
     far_ends_free(&observer->resources.far_ends);
+    free(observer->resources.python);
     ARRAY_FREE(observer->tracked.list);
     free(observer);
 }

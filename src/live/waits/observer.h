@@ -6,6 +6,7 @@
 #define PROFTUI_WAITS_OBSERVER_H
 
 #include "live/process_tracker.h"
+#include "live/python/sampler.h"
 #include "live/waits/probe.h"
 
 struct observer;
@@ -14,6 +15,7 @@ struct observer;
  * the new names of threads too. */
 RETURNS_MEMORY struct observer *observer_new(struct process_tracker *tracker, pid_t pid,
                                              uint64_t period, bool reads_names,
+                                             struct python_sampler *python_sampler,
                                              struct event_buffer *first_events);
 struct recorder_job observer_job(struct observer *observer);
 /* After its recorder. Accepts NULL. */

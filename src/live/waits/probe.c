@@ -31,6 +31,10 @@ struct system_call {
 struct copied_stack {
     char *bytes;
     char usual[USUAL_COPY];
+    /* For Python's frames, unless the first is NULL. */
+    struct python_process *python;
+    struct python_readers *readers;
+    struct event_buffer *events;
 };
 
 static const char *const file_names[PROBED_FILES] = {
@@ -295,6 +299,44 @@ static void classify(struct thread_probe *probe, const struct system_call *call,
 
 /* ---- Looking ---- */
 
+static struct live_event event_of(const struct thread_probe *probe)
+{
+    return (struct live_event){EVENT_OBSERVATION, .pid = probe->pid, .tid = probe->tid,
+                               .time = probe->time};
+}
+
+static uint32_t read_python_frames(struct thread_probe *probe, const struct copied_stack *copy)
+{
+    const uint64_t state = python_begin(copy->python, copy->readers, &probe->python, probe->tid);
+    return python_read_frames(copy->python, copy->readers, state, event_of(probe), copy->events);
+}
+
+/* The GIL is built on a condition variable, but is a lock with a holder. */
+static void inspect_gil(struct thread_probe *probe, const struct copied_stack *copy,
+                        struct observation_event *seen, char object[LINE_SIZE])
+{
+    const struct python_interpreter *python = &copy->python->interpreter;
+    const uint64_t gil =
+        seen->futex ? interpreter_gil_at(python, probe->python.state, seen->futex) : 0;
+    if (gil) {
+        probe->lock = (struct awaited_lock){LOCK_OF_GIL, .address = gil};
+        seen->state = WAITING_LOCK;
+        seen->futex = 0;
+        seen->is_on_futex = false;
+        snprintf(object, LINE_SIZE, "GIL");
+    }
+    if (probe->lock.type == LOCK_OF_GIL) {
+        remote_begin(&copy->readers->remote, probe->tid);
+        probe->lock.python_holder = interpreter_gil_holder(python, probe->lock.address);
+    }
+}
+
+void probe_forget_place(struct thread_probe *probe)
+{
+    probe->last.is_torn = true;
+    probe->python = (struct python_thread){0};
+}
+
 static bool is_still_asleep(const struct thread_probe *probe, struct observation_event *seen)
 {
     return probe->last.observed != SEEN_RUNNING && !probe->last.is_torn && !probe->lacks_object &&
@@ -319,7 +361,11 @@ static enum observed_state look(struct thread_probe *probe, struct observation_e
                                              : read_observed_state(probe);
     if (observed == SEEN_WAITING && line_hash == probe->last_call && is_still_asleep(probe, seen))
         return SEEN_STILL_WAITING;
+    /* Python may wake and come to the very same call from another line. */
+    struct schedule before = {0};
+    const bool has_python = call->sp && copy->python && read_schedule(probe, &before);
     const size_t copy_size = call->sp ? copy_stack(probe, call->sp, copy) : 0;
+    const uint32_t python_depth = has_python ? read_python_frames(probe, copy) : 0;
     /* Totals that go back are another thread's, which has got the same number. */
     if (!read_schedule(probe, &seen->schedule) ||
         seen->schedule.timeslices < probe->last.schedule.timeslices)
@@ -327,23 +373,19 @@ static enum observed_state look(struct thread_probe *probe, struct observation_e
     if (observed != SEEN_WAITING)
         return observed;
     read_probed(probe, CALL_FILE, again);
-    seen->is_torn = strcmp(line, again) != 0;
+    seen->is_torn = strcmp(line, again) != 0 ||
+                    (python_depth && before.timeslices != seen->schedule.timeslices);
     seen->call = hash_pair(hash_pair(call->pc, call->sp), call->arguments[0]);
     probe->last_call = line_hash;
     if (call->pc && live_machine)
         seen->stack =
             (struct stack_capture){.register_count = live_machine->register_count,
                                    .copy_size = (uint32_t)copy_size,
+                                   .python_depth = python_depth,
                                    .unknown_registers = unwind_all_but_sp_and_pc(live_machine)};
     else if (call->pc)
         seen->stack = (struct stack_capture){.user_depth = 1, .cut = CUT_BY_MACHINE};
     return observed;
-}
-
-static struct live_event event_of(const struct thread_probe *probe)
-{
-    return (struct live_event){EVENT_OBSERVATION, .pid = probe->pid, .tid = probe->tid,
-                               .time = probe->time};
 }
 
 void probe_send_last(const struct thread_probe *probe, struct event_buffer *events)
@@ -353,14 +395,17 @@ void probe_send_last(const struct thread_probe *probe, struct event_buffer *even
     event_add(events, event_of(probe), &seen, sizeof seen);
 }
 
-void probe_thread(struct thread_probe *probe, struct probe_resources *resources,
-                  struct event_buffer *events)
+void probe_thread(struct thread_probe *probe, struct python_process *python,
+                  struct probe_resources *resources, struct event_buffer *events)
 {
     struct observation_event seen = {.account = probe->last.account,
                                      .schedule = probe->last.schedule};
     struct system_call call = {0};
     struct copied_stack copy;
     copy.bytes = NULL;
+    copy.python = python;
+    copy.readers = resources->python;
+    copy.events = events;
     probe->time = monotonic_now();
     seen.observed = look(probe, &seen, &call, &copy);
     char object[LINE_SIZE] = "";
@@ -368,6 +413,8 @@ void probe_thread(struct thread_probe *probe, struct probe_resources *resources,
         classify(probe, &call, &resources->far_ends, &seen, object);
     else if (seen.observed != SEEN_STILL_WAITING)
         probe->lock = (struct awaited_lock){0};
+    if (python)
+        inspect_gil(probe, &copy, &seen, object);
     read_holder(probe->pid, probe->tid, &probe->lock);
     if (seen.observed != SEEN_STILL_WAITING)
         probe->woken = probe->time;
@@ -390,8 +437,9 @@ void probe_thread(struct thread_probe *probe, struct probe_resources *resources,
         registers[live_machine->sp] = call.sp;
         registers[live_machine->pc] = call.pc;
     }
-    event_add_with_stack(
-        events, event_of(probe), &seen, sizeof seen,
-        (struct capture_parts){NULL, &call.pc, registers, copy.bytes ? copy.bytes : copy.usual});
+    event_add_with_stack(events, event_of(probe), &seen, sizeof seen,
+                         (struct capture_parts){NULL, &call.pc, registers,
+                                                copy.bytes ? copy.bytes : copy.usual,
+                                                resources->python->frames.frames});
     free(copy.bytes);
 }

@@ -3,6 +3,7 @@
 #define PROFTUI_WAITS_PROBE_H
 
 #include "live/events.h"
+#include "live/python/process.h"
 #include "live/waits/far_ends.h"
 #include "live/waits/locks.h"
 
@@ -21,12 +22,14 @@ struct thread_probe {
     bool lacks_object;        /* that wait's pipe or socket has no name yet */
     struct io_counts first_io, last_io;
     uint64_t io_time, io_timeslices; /* as of the last reading */
+    struct python_thread python;
 };
 
 /* What the probes of one observer share. */
 struct probe_resources {
     uint32_t spare_files; /* how many more may be kept open */
     struct far_ends far_ends;
+    struct python_readers *python;
 };
 
 bool probe_schedule(pid_t pid, pid_t tid, struct schedule *schedule);
@@ -37,11 +40,13 @@ void probe_start_io(struct thread_probe *probe);
 /* Adds its counts of reads and writes, if they have changed. With `has_ended`, it may have made
  * more since. */
 void probe_send_io(struct thread_probe *probe, bool has_ended, struct event_buffer *events);
-/* Adds an observation, and keeps it as the last. */
-void probe_thread(struct thread_probe *probe, struct probe_resources *resources,
-                  struct event_buffer *events);
+/* Adds an observation, and keeps it as the last. `python` is NULL unless it is readable. */
+void probe_thread(struct thread_probe *probe, struct python_process *python,
+                  struct probe_resources *resources, struct event_buffer *events);
 /* Adds the last observation again, without its stack, after the caller has set it. */
 void probe_send_last(const struct thread_probe *probe, struct event_buffer *events);
+/* For when Python has come or gone: the next look reads its stack, even if it has not woken. */
+void probe_forget_place(struct thread_probe *probe);
 void probe_close(struct thread_probe *probe, uint32_t *spare_files);
 
 #endif

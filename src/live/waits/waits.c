@@ -6,7 +6,8 @@
 struct wait_reader {
     struct watched *watched;
     struct observer *observer;
-    struct event_buffer first_events; /* until its recorder takes them */
+    struct python_sampler *python_sampler; /* the observer tells it of threads; or NULL */
+    struct event_buffer first_events;      /* until its recorder takes them */
 };
 
 static bool open_waits(struct watched *watched, void **state, struct error *error)
@@ -27,9 +28,11 @@ static bool start(void *state, struct error *error)
         return true;
     fact_text(&watched->profile->facts, "run", "waits", "%s",
               "read from /proc at random moments, without stopping or waking the threads");
-    waits->observer =
-        observer_new(watched->tracker, watched->pid, SECOND / watched->options->frequency,
-                     watched->plan.method != METHOD_PERF, &waits->first_events);
+    if (watched->plan.samples_python)
+        waits->python_sampler = python_sampler_new(watched->options->frequency);
+    waits->observer = observer_new(
+        watched->tracker, watched->pid, SECOND / watched->options->frequency,
+        watched->plan.method != METHOD_PERF, waits->python_sampler, &waits->first_events);
     return true;
 }
 
@@ -39,14 +42,19 @@ static bool begin_observing(void *state, struct error *error)
     struct wait_reader *waits = state;
     const struct event_buffer first = waits->first_events;
     waits->first_events = (struct event_buffer){0};
-    return !waits->observer || stream_add_recorder(&waits->watched->stream,
-                                                   observer_job(waits->observer), first, error);
+    struct event_stream *stream = &waits->watched->stream;
+    return !waits->observer ||
+           (stream_add_recorder(stream, observer_job(waits->observer), first, error) &&
+            (!waits->python_sampler ||
+             stream_add_recorder(stream, python_sampler_job(waits->python_sampler),
+                                 (struct event_buffer){0}, error)));
 }
 
 static void close_waits(void *state)
 {
     struct wait_reader *waits = state;
     observer_free(waits->observer);
+    python_sampler_free(waits->python_sampler);
     ARRAY_FREE(waits->first_events.words);
     free(state);
 }

@@ -46,6 +46,7 @@ void native_free(struct native *native)
     stack_builder_free(&native->stack);
     free(native->recent);
     ARRAY_FREE(native->positions);
+    idmap_free(&native->named_frames);
     unwinder_free(native->unwinder);
     free(native);
 }
@@ -154,9 +155,11 @@ frame_id native_frame_slowly(struct native *native, const struct space *space, u
 {
     struct recent_frame recent = recent_key(space, address, is_return);
     const struct mapping *mapping = space_find(space, address - is_return);
+    const frame_id named = mapping ? NO_ID : idmap_get(&native->named_frames, address / 2);
     recent.frame =
-        mapping ? native_frame_in(native, mapping->image, address + mapping->shift, is_return)
-                : native->unknown;
+        named != NO_ID ? named
+        : mapping ? native_frame_in(native, mapping->image, address + mapping->shift, is_return)
+                  : native->unknown;
     if (!mapping || !varies_with_time(native, mapping->image))
         *recent_slot(native, recent) = recent;
     return recent.frame;

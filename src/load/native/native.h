@@ -54,6 +54,7 @@ struct native {
     struct unwind_trail *trail; /* added to, unless NULL */
     struct circumstances run;   /* the source adds what it knows, for the advice */
     frame_id unknown;           /* for an address in no mapping */
+    struct idmap named_frames;  /* unless it is here, by half the address: see perf/saved.h */
     uint64_t time; /* of the sample in hand, if JIT dumps use its clock; otherwise NO_TIME */
     struct {
         uint64_t samples, throttles;

@@ -351,6 +351,8 @@ static bool apply(struct perf_decoder *decoder, const struct perf_record *record
         perf_queue_end_round(&decoder->queue);
         return true;
     default:
+        if (saved_take_named_frame(decoder->native, record))
+            return true;
         if (!perf_record_is_activity(record))
             return perf_read_description(decoder, record);
         if (decoder->events.list.count && ARRAY_LAST(decoder->events.list).metric == NO_ID)

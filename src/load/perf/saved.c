@@ -1,5 +1,10 @@
 #include "load/perf/saved.h"
 
+#include <string.h>
+
+#include "load/native/native.h"
+#include "load/python_function.h"
+
 /* A code is a place in one of these lists. */
 static const enum thread_state states[] = {THREAD_RUNNING, WAITING_OTHER /* never saved */,
                                            WAITING_CPU,    WAITING_LOCK,
@@ -12,6 +17,28 @@ static const enum gap cuts[] = {
     CUT_NOT,           CUT_BY_UNWINDING,      CUT_BY_COPY,          CUT_BY_EMPTY_COPY,
     CUT_BY_DEPTH,      CUT_BY_UNTOUCHED_PAGE, CUT_BY_ABSENT_BINARY, CUT_BY_MACHINE,
     CALLERS_ESTIMATED, CALLERS_SET_APART};
+
+bool saved_take_named_frame(struct native *native, const struct perf_record *record)
+{
+    struct profile *profile = native->profile;
+    struct cursor c = record->body;
+    if (record->type != RECORD_EVENT_TYPE || cursor_u64(&c) != NAMED_FRAME_MARK)
+        return false;
+    cursor_u64(&c);
+    const uint64_t address = cursor_u64(&c);
+    const uint32_t first_line = cursor_u32(&c), line = cursor_u32(&c);
+    const char *name = cursor_string(&c);
+    for (size_t size = strlen(name) + 1; size % 8; size++)
+        cursor_u8(&c);
+    const char *file = profile_string(profile, cursor_string(&c));
+    if (!c.failed && *name)
+        idmap_put(&native->named_frames, address / 2,
+                  *file ? profile_frame_at_line(profile,
+                                                python_function_in(profile, name, file, first_line),
+                                                file, line)
+                        : profile_named_frame(profile, NO_MODULE, name));
+    return true;
+}
 
 bool perf_record_is_activity(const struct perf_record *record)
 {

@@ -4,7 +4,10 @@
  * A sample has its finished call chain, and in its address field why that is cut.
  *
  * Waits, and running time that has no sample, are in a record of our own. It has the type
- * RECORD_EVENT_TYPE, which perf no longer writes and passes over in silence. */
+ * RECORD_EVENT_TYPE, which perf no longer writes and passes over in silence.
+ *
+ * A Python frame has no address. The chains give it one at which no code is mapped, and another
+ * record of that type says what it stands for. */
 #ifndef PROFTUI_PERF_SAVED_H
 #define PROFTUI_PERF_SAVED_H
 
@@ -13,6 +16,9 @@
 
 /* "proftui1", where an event's config would be. */
 #define ACTIVITY_MARK UINT64_C(0x31697574666f7270)
+/* "proftui2" */
+#define NAMED_FRAME_MARK UINT64_C(0x32697574666f7270)
+#define FIRST_NAMED_FRAME (UINT64_C(1) << 47)
 /* The first release had no address field, and ended a cut chain in this: once if the copy of the
  * stack ran out, three times if it was empty, and otherwise twice. */
 #define FIRST_RELEASE_CUT_MARK ((uint64_t)PERF_CONTEXT_USER)
@@ -45,6 +51,19 @@ struct saved_activity {
     uint64_t from, to, duration;
 };
 
+/* Likewise. The function's name and its file follow, each padded to 8 bytes. The file may be empty.
+ */
+struct saved_named_frame {
+    uint64_t mark;
+    uint64_t empty_name;
+    uint64_t address; /* even. As a caller it has the next */
+    uint32_t first_line, line;
+};
+
+struct native;
+
+/* False if the record is of another kind. */
+bool saved_take_named_frame(struct native *native, const struct perf_record *record);
 bool perf_record_is_activity(const struct perf_record *record);
 /* Leaves `c` at the chain. */
 bool saved_activity_parse(struct cursor *c, struct saved_activity *activity);

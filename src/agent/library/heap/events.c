@@ -9,6 +9,7 @@
 
 #include "agent/library/heap/allocator.h"
 #include "agent/library/heap/code.h"
+#include "agent/library/python.h"
 #include "agent/library/vdso.h"
 
 /* Before glibc 2.34, only a program with threads has it. */
@@ -28,6 +29,7 @@ enum {
     SAMPLE_COST_NS = 600,
     FRAME_COST_NS = 10,
     NEW_FRAME_COST_NS = 60,
+    PYTHON_FRAME_COST_NS = 200,
     OBJECT_COST_NS = 50000,
     /* It counts for more while the channel fills, so that the program need not wait. */
     CROWDED_COST_FACTOR = 16,
@@ -124,16 +126,21 @@ static uint64_t date_event(int64_t new_bytes)
 
 /* The stack is walked again, straight into the channel, since a buffer for the addresses could
  * overflow a small stack. */
-static bool send_site(struct frame_registers from, struct walked_stack stack, uint64_t key)
+static bool send_site(struct frame_registers from, struct walked_stack stack,
+                      struct python_stack python, uint64_t key)
 {
-    const struct reservation reserved =
-        reserve(AGENT_SITE, sizeof(struct site_record) + stack.depth * sizeof(uint64_t));
+    const size_t python_size = python.depth * sizeof *python.frames;
+    const struct reservation reserved = reserve(
+        AGENT_SITE, sizeof(struct site_record) + python_size + stack.depth * sizeof(uint64_t));
     struct site_record *record = reserved.body;
     if (!record)
         return false;
-    *record = (struct site_record){.key = key, .tid = thread.tid, .ending = stack.ending};
+    *record = (struct site_record){
+        .key = key, .tid = thread.tid, .ending = stack.ending, .python_depth = python.depth};
     memcpy(record->name, *thread.name ? thread.name : process.name, sizeof record->name);
-    walk_stack(from, (uint64_t *)(record + 1), stack.depth);
+    if (python_size)
+        memcpy(record + 1, python.frames, python_size);
+    walk_stack(from, (uint64_t *)((char *)(record + 1) + python_size), stack.depth);
     channel_commit(reserved);
     return true;
 }
@@ -230,12 +237,18 @@ static bool send_block(void *block, size_t size, uint64_t chance, uint64_t *cost
             return false;
     const struct frame_registers from = registers_here();
     const struct walked_stack stack = walk_stack(from, NULL, MOST_WALKED_FRAMES);
-    const uint64_t key = mix_hash(stack.hash, thread.salt);
+    const struct python_stack python = python_take_stack();
+    uint64_t key = mix_hash(stack.hash, thread.salt);
+    for (uint32_t i = 0; i < python.depth; i++)
+        key = mix_hash(mix_hash(key, python.frames[i].key), python.frames[i].line);
     _Atomic uint64_t *sent = &process.sent_sites[key % SITE_SLOTS];
     const bool is_new = *sent != key;
     *cost += (uint64_t)stack.new_objects * OBJECT_COST_NS +
+             (uint64_t)python.depth * PYTHON_FRAME_COST_NS +
              stack.depth * (uint64_t)(is_new ? NEW_FRAME_COST_NS : FRAME_COST_NS);
-    if (is_new && !send_site(from, stack, key))
+    const bool has_site = !is_new || send_site(from, stack, python, key);
+    python_release_stack(python);
+    if (!has_site)
         return false;
     if (is_new)
         *sent = key;

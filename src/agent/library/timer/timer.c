@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 
 #include "agent/library/channel.h"
+#include "agent/library/python.h"
 #include "agent/library/timer/machine.h"
 #include "agent/library/timer/signals.h"
 #include "agent/library/vdso.h"
@@ -162,10 +163,14 @@ void timer_take_sample(struct agent_thread *thread, const siginfo_t *info,
     const uintptr_t used = thread->stack_top - bottom;
     const size_t size = allow_copy(thread, used < thread->stack_size ? used : COPY_ALLOWANCE);
     const struct cpu_record taken = take_time(thread, vdso_exact_time(), clock);
-    const struct reservation reserved =
-        channel_reserve(AGENT_SAMPLE, sizeof taken + sizeof(struct stack_copy) + size);
-    if (!reserved.body)
+    const struct python_stack python = python_take_stack();
+    const size_t python_size = python.depth * sizeof *python.frames;
+    const struct reservation reserved = channel_reserve(
+        AGENT_SAMPLE, sizeof taken + sizeof(struct stack_copy) + python_size + size);
+    if (!reserved.body) {
+        python_release_stack(python);
         return;
+    }
     struct cpu_record *record = reserved.body;
     struct stack_copy *copy = (struct stack_copy *)(record + 1);
     *record = taken;
@@ -173,9 +178,12 @@ void timer_take_sample(struct agent_thread *thread, const siginfo_t *info,
     if (!thread->samples)
         copy_words(record->name, (uintptr_t)thread->first_name, sizeof record->name);
     copy_registers(copy, &context->uc_mcontext);
+    copy->python_depth = python.depth;
+    char *bytes = (char *)(copy + 1) + copy_words(copy + 1, (uintptr_t)python.frames, python_size);
+    python_release_stack(python);
     copy->size = bottom >= thread->readable_from && bottom < thread->stack_top
-                     ? copy_words(copy + 1, bottom, size)
-                     : copy_unknown_stack(copy + 1, bottom, size, taken.tid);
+                     ? copy_words(bytes, bottom, size)
+                     : copy_unknown_stack(bytes, bottom, size, taken.tid);
     channel_commit(reserved);
     thread->samples++;
     has_sampled = true;

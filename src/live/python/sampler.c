@@ -1,0 +1,278 @@
+#include "live/python/sampler.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/thread.h"
+
+/* A thread that has not run for this long is dropped, until it is seen to run again. */
+#define LONGEST_IDLING (500 * MILLISECOND)
+#define IDLE_PAUSE (20 * MILLISECOND)
+
+enum {
+    /* It takes no more than this part of a core, as 1/N. */
+    CORE_SHARE = 60,
+    ROUNDS_AVERAGED = 16,
+    MOST_FOLLOWED = 64,
+    LINE_SIZE = 1024,
+    /* Fields of `stat`, counted from the state. */
+    PROCESSOR_FIELD = 36,
+    POLICY_FIELD = 38,
+};
+
+struct followed_thread {
+    struct python_process process;
+    struct python_thread thread;
+    pid_t pid, tid;
+    int stat_file, schedule_file;
+    struct schedule schedule; /* at the last look */
+    bool was_asleep;
+    uint64_t last_run;      /* when it was last seen to have run */
+    uint64_t sampled_clock; /* its CPU time at its last sample; 0 before the first */
+};
+
+struct python_sampler {
+    uint64_t period, random, cpu_time, round_cost;
+    ARRAY(struct followed_thread) threads;
+    struct python_readers readers;
+    struct python_frame first_reading[MOST_PYTHON_FRAMES];
+
+    pthread_mutex_t lock; /* over the rest */
+    ARRAY(struct followed_thread) offered;
+};
+
+/* ---- The threads ---- */
+
+void python_sampler_follow(struct python_sampler *sampler, const struct python_process *process,
+                           pid_t pid, pid_t tid)
+{
+    bool is_new = true;
+    pthread_mutex_lock(&sampler->lock);
+    ARRAY_EACH (thread, sampler->offered)
+        is_new &= thread->tid != tid;
+    if (is_new && sampler->offered.count < MOST_FOLLOWED)
+        ARRAY_PUSH(sampler->offered, (struct followed_thread){*process, .pid = pid, .tid = tid});
+    pthread_mutex_unlock(&sampler->lock);
+}
+
+static int open_file(const struct followed_thread *thread, const char *leaf)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", thread->pid, thread->tid, leaf);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static void close_files(const struct followed_thread *thread)
+{
+    if (thread->stat_file >= 0)
+        close(thread->stat_file);
+    if (thread->schedule_file >= 0)
+        close(thread->schedule_file);
+}
+
+static void follow(struct python_sampler *sampler, struct followed_thread offered, uint64_t now)
+{
+    struct followed_thread *idlest = NULL;
+    ARRAY_EACH (thread, sampler->threads) {
+        if (thread->tid == offered.tid) {
+            /* After an exec. */
+            if (thread->process.interpreter.memory.identity !=
+                offered.process.interpreter.memory.identity)
+                thread->thread = (struct python_thread){0};
+            thread->process = offered.process;
+            return;
+        }
+        idlest = !idlest || thread->last_run < idlest->last_run ? thread : idlest;
+    }
+    offered.stat_file = open_file(&offered, "stat");
+    offered.schedule_file = open_file(&offered, "schedstat");
+    offered.last_run = now;
+    if (idlest && sampler->threads.count == MOST_FOLLOWED) {
+        close_files(idlest);
+        *idlest = offered;
+    } else {
+        ARRAY_PUSH(sampler->threads, offered);
+    }
+}
+
+static bool read_line(int fd, char line[LINE_SIZE])
+{
+    const ssize_t length = fd < 0 ? -1 : pread(fd, line, LINE_SIZE - 1, 0);
+    line[MAXIMUM(length, 0)] = '\0';
+    return length > 0;
+}
+
+static bool read_schedule(const struct followed_thread *thread, struct schedule *schedule)
+{
+    char line[LINE_SIZE], *at = line;
+    const bool is_read = read_line(thread->schedule_file, line);
+    schedule->running = strtoull(at, &at, 10);
+    schedule->ready = strtoull(at, &at, 10);
+    schedule->timeslices = strtoull(at, &at, 10);
+    return is_read;
+}
+
+/* -1 unless it runs or is ready to. A real-time thread would never make way for us. */
+static int processor_of(const struct followed_thread *thread, bool *makes_way)
+{
+    char line[LINE_SIZE];
+    const char *state = read_line(thread->stat_file, line) ? strrchr(line, ')') : NULL;
+    if (!state || !starts_with(state, ") R"))
+        return -1;
+    const long policy = strtol(procfs_after_fields(state + 2, POLICY_FIELD), NULL, 10);
+    *makes_way = policy == SCHED_OTHER || policy == SCHED_BATCH || policy == SCHED_IDLE;
+    return (int)strtol(procfs_after_fields(state + 2, PROCESSOR_FIELD), NULL, 10);
+}
+
+/* ---- Reading ---- */
+
+static bool move_to(int processor)
+{
+    cpu_set_t only;
+    CPU_ZERO(&only);
+    CPU_SET((size_t)processor, &only);
+    return sched_setaffinity(0, sizeof only, &only) == 0;
+}
+
+static uint32_t read_frames(struct python_sampler *sampler, struct followed_thread *thread,
+                            struct live_event event, struct event_buffer *events)
+{
+    const uint64_t state =
+        python_begin(&thread->process, &sampler->readers, &thread->thread, thread->tid);
+    return python_read_frames(&thread->process, &sampler->readers, state, event, events);
+}
+
+/* For a thread whose processor we cannot have: keeps the outer frames on which two readings agree.
+ * A function that both found on different lines has only moved on. */
+static uint32_t read_moving_frames(struct python_sampler *sampler, struct followed_thread *thread,
+                                   struct live_event event, struct event_buffer *events)
+{
+    struct python_frame *frames = sampler->readers.frames.frames, *first = sampler->first_reading;
+    const uint32_t first_depth = read_frames(sampler, thread, event, events);
+    memcpy(first, frames, first_depth * sizeof *first);
+    const uint32_t depth = read_frames(sampler, thread, event, events);
+    uint32_t agreed = 0;
+    for (bool is_same = true; is_same && agreed < MINIMUM(depth, first_depth); agreed++) {
+        const struct python_frame *a = &first[first_depth - 1 - agreed],
+                                  *b = &frames[depth - 1 - agreed];
+        if (a->key != b->key)
+            break;
+        is_same = a->line == b->line;
+    }
+    if (!agreed || (agreed == depth && depth == first_depth))
+        return agreed;
+    agreed = MINIMUM(agreed, MOST_PYTHON_FRAMES - 1);
+    memmove(frames + 1, frames + depth - agreed, agreed * sizeof *frames);
+    frames[0] = (struct python_frame){.kind = PYTHON_UNSETTLED};
+    return agreed + 1;
+}
+
+/* Returns false if the thread has ended. */
+static bool look_at(struct python_sampler *sampler, struct followed_thread *thread,
+                    struct event_buffer *events)
+{
+    const struct live_event event = {EVENT_PYTHON_SAMPLE, .pid = thread->pid, .tid = thread->tid,
+                                     .time = monotonic_now()};
+    struct schedule before, after;
+    bool makes_way = false;
+    if (!read_schedule(thread, &before))
+        return false;
+    /* One that has been woken, and has yet to run, is still where it slept. */
+    if (thread->was_asleep && before.timeslices == thread->schedule.timeslices)
+        return true;
+    thread->schedule = before;
+    thread->last_run = event.time;
+    int processor = processor_of(thread, &makes_way);
+    const bool must_move = processor >= 0 && processor != sched_getcpu();
+    /* The threads of a native library keep their processors, and their samples by perf. */
+    const bool is_native = must_move && !python_begin(&thread->process, &sampler->readers,
+                                                      &thread->thread, thread->tid);
+    const bool is_moving = must_move && !is_native && !(makes_way && move_to(processor));
+    if (must_move && !is_native && !is_moving && read_schedule(thread, &before))
+        processor = processor_of(thread, &makes_way);
+    if ((thread->was_asleep = processor < 0) ||
+        (!is_native && !is_moving && processor != sched_getcpu()))
+        return true;
+
+    const uint32_t depth =
+        is_native ? 0
+                  : (is_moving ? read_moving_frames : read_frames)(sampler, thread, event, events);
+    if (!read_schedule(thread, &after) || (!depth && thread->thread.state) ||
+        (depth && !is_moving && after.timeslices != before.timeslices))
+        return true;
+    const struct sample_event sample = {thread->sampled_clock && depth
+                                            ? after.running -
+                                                  MINIMUM(after.running, thread->sampled_clock)
+                                            : 0,
+                                        .stack = {.python_depth = depth}};
+    if (depth || thread->sampled_clock)
+        event_add_with_stack(events, event, &sample, sizeof sample,
+                             (struct capture_parts){.python = sampler->readers.frames.frames});
+    thread->sampled_clock = depth ? after.running : 0;
+    return true;
+}
+
+static void collect(void *state, struct event_buffer *events)
+{
+    struct python_sampler *sampler = state;
+    const uint64_t now = monotonic_now();
+    pthread_mutex_lock(&sampler->lock);
+    ARRAY_EACH (offered, sampler->offered)
+        follow(sampler, *offered, now);
+    sampler->offered.count = 0;
+    pthread_mutex_unlock(&sampler->lock);
+    size_t kept = 0;
+    ARRAY_EACH (thread, sampler->threads) {
+        if (look_at(sampler, thread, events) && now < thread->last_run + LONGEST_IDLING)
+            sampler->threads.items[kept++] = *thread;
+        else
+            close_files(thread);
+    }
+    sampler->threads.count = kept;
+}
+
+/* Random, so that it keeps step with no loop. */
+static uint64_t choose_pause(void *state)
+{
+    struct python_sampler *sampler = state;
+    if (!sampler->cpu_time)
+        thread_ask_for_punctual_waking();
+    const uint64_t cpu_time = own_thread_time();
+    sampler->round_cost =
+        (sampler->round_cost * (ROUNDS_AVERAGED - 1) + cpu_time - sampler->cpu_time) /
+        ROUNDS_AVERAGED;
+    sampler->cpu_time = cpu_time;
+    const uint64_t mean = MAXIMUM(sampler->threads.count ? sampler->period : IDLE_PAUSE,
+                                  sampler->round_cost * CORE_SHARE);
+    return mean / 2 + hash_number(++sampler->random) % (mean + 1);
+}
+
+struct python_sampler *python_sampler_new(uint32_t frequency)
+{
+    struct python_sampler *sampler = allocate_zeroed(1, sizeof *sampler);
+    sampler->period = SECOND / MINIMUM(frequency, PYTHON_SAMPLER_FREQUENCY);
+    sampler->random = monotonic_now();
+    pthread_mutex_init(&sampler->lock, NULL);
+    return sampler;
+}
+
+struct recorder_job python_sampler_job(struct python_sampler *sampler)
+{
+    return (struct recorder_job){sampler, collect, choose_pause, .is_sampling = true};
+}
+
+void python_sampler_free(struct python_sampler *sampler)
+{
+    if (!sampler)
+        return;
+    ARRAY_EACH (thread, sampler->threads)
+        close_files(thread);
+    ARRAY_FREE(sampler->threads);
+    ARRAY_FREE(sampler->offered);
+    pthread_mutex_destroy(&sampler->lock);
+    free(sampler);
+}
