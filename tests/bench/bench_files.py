@@ -25,7 +25,10 @@ class Contest:
 
 
 CONTESTS = {
-    "gmon": Contest("gmon.out", GPROF, 15, 25, 40),
+    "g++-dwarf": Contest("perf.data", PERF_REPORT, 15, 25),
+    "mcs-calls": Contest("output.mlpd", MPROF_CALLS, 3, 4),
+    "mcs-alloc": Contest("output.mlpd", MPROF_ALLOC, 4.5, 8),
+    "gmon": Contest("gmon.out", GPROF, 10, 25, 40),
     "ranks": Contest("gmon.out.*", GPROF, 25, 40, 100),
     "perf-fp": Contest("perf.data", PERF_REPORT, 25, 40, 150),
     "perf-dwarf": Contest("perf.data", PERF_REPORT, 25, 40, 100),

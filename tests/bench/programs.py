@@ -244,3 +244,27 @@ static class Program {
     }
 }
 """
+
+
+CPP_REGEX_USER = """#include <regex>
+#include <string>
+
+std::string swap_words(const std::string &text)
+{
+    return std::regex_replace(text, std::regex("(\\\\w+) (\\\\w+)"), "$2 $1");
+}
+
+bool is_number(const std::wstring &text)
+{
+    return std::regex_match(text, std::wregex(L"[0-9]+"));
+}
+"""
+
+
+def csharp_queries(classes: int) -> str:
+    """Work for the C# compiler, which is the program that is profiled."""
+    query = "numbers.Where(n => n % {0} == 0).Select(n => n * {0}).OrderBy(n => -n).Sum()"
+    return "using System.Linq;\n" + "".join(
+        f"public class Query{n} {{ public int Run(int[] numbers) => {query.format(n + 2)}; }}\n"
+        for n in range(classes)
+    )

@@ -23,6 +23,7 @@ private_network = importlib.import_module("support").private_network
 MARKER = ".complete"
 TEXT_BYTES = 150_000_000
 DEBUG_BYTES = 95_000_000
+MCS = "/usr/lib/mono/4.5/mcs.exe"
 
 
 def need(*tools: str) -> None:
@@ -111,6 +112,28 @@ def make_mlpd_heap(out: Path, dice: Random, settings: Settings) -> None:
     collector = "nursery-size=512m"
     objects = 5_000_000 * settings.scale
     record_mono(out, programs.CSHARP_HOARDER, "heapshot", objects, MONO_GC_PARAMS=collector)
+
+
+def make_gcc_dwarf(out: Path, dice: Random, settings: Settings) -> None:
+    (out / "unit.cc").write_text(programs.CPP_REGEX_USER)
+    (out / "compile").write_text("#!/bin/sh\n" + "g++ -O2 -c unit.cc\n" * settings.scale)
+    (out / "compile").chmod(0o755)
+    run(out, f"{PERF_RECORD} -F 2000 --call-graph dwarf,16384 -- ./compile")
+
+
+def record_mcs(out: Path, classes: int, mono: str, options: str) -> None:
+    need("mcs")
+    (out / "unit.cs").write_text(programs.csharp_queries(classes))
+    profiled = f"{mono} --profile=log:{options},output=output.mlpd {MCS} -warn:0 -t:library unit.cs"
+    run(out, " ".join((*private_network(), profiled)))
+
+
+def make_mcs_calls(out: Path, dice: Random, settings: Settings) -> None:
+    record_mcs(out, 10 * settings.scale, "mono -O=-aot", "calls,calldepth=10000")
+
+
+def make_mcs_alloc(out: Path, dice: Random, settings: Settings) -> None:
+    record_mcs(out, 700 * settings.scale, "mono", "alloc,maxframes=32")
 
 
 def make_callgrind(out: Path, dice: Random, settings: Settings) -> None:
@@ -209,6 +232,9 @@ def make_heaptrack(out: Path, dice: Random, settings: Settings) -> None:
 
 
 MAKERS: dict[str, Callable[[Path, Random, Settings], None]] = {
+    "g++-dwarf": make_gcc_dwarf,
+    "mcs-calls": make_mcs_calls,
+    "mcs-alloc": make_mcs_alloc,
     "gmon": make_gmon,
     "ranks": make_ranks,
     "perf-fp": make_perf_fp,
