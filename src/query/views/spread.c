@@ -2,17 +2,26 @@
 
 #include "base/system.h"
 
+/* `start` and `end` are in columns. */
+struct stretch {
+    double start, end, amount;
+};
+
 struct spreader {
     uint32_t columns;
     bool is_zoomed; /* so what lies outside is left out, and not moved in */
     column_adder *add;
     void *state;
+    /* Without `add`, the rows that pass are summed, and those of one bucket are spread together. */
+    const bool *mask;
+    double *sums;
+    struct stretch pending;
 };
 
-/* `start` and `end` are in columns. */
-static void spread(const struct spreader *to, double start, double end, series_id series,
-                   stack_id stack, double amount)
+static void spread_stretch(const struct spreader *to, struct stretch stretch, series_id series,
+                           stack_id stack)
 {
+    double start = stretch.start, end = stretch.end, amount = stretch.amount;
     const double sliver = 1e-6;
     if (to->is_zoomed && (end <= 0 || start >= to->columns))
         return;
@@ -20,17 +29,36 @@ static void spread(const struct spreader *to, double start, double end, series_i
         amount *= (MINIMUM(end, to->columns) - MAXIMUM(start, 0)) / (end - start);
     start = MINIMUM(MAXIMUM(start, 0), to->columns - sliver);
     end = MINIMUM(MAXIMUM(end, start + sliver), to->columns);
-    for (uint32_t column = (uint32_t)start; column < end; column++)
-        to->add(to->state, column, series, stack,
-                amount * (MINIMUM(column + 1, end) - MAXIMUM(column, start)) / (end - start));
+    for (uint32_t column = (uint32_t)start; column < end; column++) {
+        const double part =
+            amount * (MINIMUM(column + 1, end) - MAXIMUM(column, start)) / (end - start);
+        if (to->add)
+            to->add(to->state, column, series, stack, part);
+        else
+            to->sums[column] += part;
+    }
 }
 
-void spread_over_columns(const struct selection *selection, uint64_t from, uint64_t until,
-                         uint32_t columns, column_adder *add, void *state)
+static void spread(struct spreader *to, struct stretch stretch, series_id series, stack_id stack)
+{
+    if (to->add) {
+        spread_stretch(to, stretch, series, stack);
+    } else if (to->mask && !to->mask[stack]) {
+        return;
+    } else if (stretch.start == to->pending.start && stretch.end == to->pending.end) {
+        to->pending.amount += stretch.amount;
+    } else {
+        spread_stretch(to, to->pending, series, stack);
+        to->pending = stretch;
+    }
+}
+
+static void spread_selection(const struct selection *selection, uint64_t from, uint64_t until,
+                             struct spreader *to)
 {
     const struct samples *samples = &selection->profile->samples;
-    const struct spreader to = {columns, from || until < samples->last_time - samples->first_time,
-                                add, state};
+    const uint32_t columns = to->columns;
+    to->is_zoomed = from || until < samples->last_time - samples->first_time;
     const struct metric *metric = &selection->metric;
     const double per_time = columns / ((double)(until - MINIMUM(from, until)) + 1),
                  lead = (double)from * per_time;
@@ -58,13 +86,30 @@ void spread_over_columns(const struct selection *selection, uint64_t from, uint6
         const double end = epoch + (row->bucket + 1.0) * width;
         const double length =
             MAXIMUM(width + latest->gap, reaches_back ? (double)value * per_time : 0);
-        spread(&to, end - length, end, row->series, row->stack,
-               metric->sum != SUM_OF_COSTS ? (double)(int64_t)value : (double)value);
+        const double amount = metric->sum != SUM_OF_COSTS ? (double)(int64_t)value : (double)value;
+        spread(to, (struct stretch){end - length, end, amount}, row->series, row->stack);
     }
     free(latest_polls);
     ARRAY_EACH (interval, samples->intervals)
         if (selection->series_passes[interval->series])
-            spread(&to, (double)(interval->from - samples->first_time) * per_time - lead,
-                   (double)(interval->to - samples->first_time) * per_time - lead, interval->series,
-                   interval->stack, (double)interval->value);
+            spread(
+                to,
+                (struct stretch){(double)(interval->from - samples->first_time) * per_time - lead,
+                                 (double)(interval->to - samples->first_time) * per_time - lead,
+                                 (double)interval->value},
+                interval->series, interval->stack);
+}
+
+void spread_over_columns(const struct selection *selection, uint64_t from, uint64_t until,
+                         uint32_t columns, column_adder *add, void *state)
+{
+    spread_selection(selection, from, until, &(struct spreader){columns, .add = add, state});
+}
+
+void sum_over_columns(const struct selection *selection, const bool *mask, uint64_t from,
+                      uint64_t until, uint32_t columns, double *sums)
+{
+    struct spreader to = {columns, .mask = mask, .sums = sums};
+    spread_selection(selection, from, until, &to);
+    spread_stretch(&to, to.pending, NO_ID, STACK_ROOT);
 }

@@ -12,5 +12,8 @@ typedef void column_adder(void *state, uint32_t column, series_id series, stack_
  * before. */
 void spread_over_columns(const struct selection *selection, uint64_t from, uint64_t until,
                          uint32_t columns, column_adder *add, void *state);
+/* The same, into a sum for each column. `mask` chooses stacks, or is NULL. */
+void sum_over_columns(const struct selection *selection, const bool *mask, uint64_t from,
+                      uint64_t until, uint32_t columns, double *sums);
 
 #endif

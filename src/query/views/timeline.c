@@ -7,15 +7,6 @@ struct timeline_sums {
     double *by_column;
 };
 
-static void add_to_column(void *state, uint32_t column, series_id series, stack_id stack,
-                          double amount)
-{
-    (void)series;
-    const struct timeline_sums *sums = state;
-    if (!sums->mask || sums->mask[stack])
-        sums->by_column[column] += amount;
-}
-
 /* Each shot is a change from the one before. */
 static void add_shots(const struct selection *selection, const struct timeline_sums *sums,
                       uint32_t columns)
@@ -63,7 +54,7 @@ void add_timeline(struct query *query)
     if (metric->sum == LEVEL_BY_SHOT)
         add_shots(&lens.selection, &sums, columns);
     else
-        spread_over_columns(&lens.selection, from, to, columns, add_to_column, &sums);
+        sum_over_columns(&lens.selection, mask, from, to, columns, sums.by_column);
 
     answer->timeline =
         (struct timeline){arena_take(&answer->strings, columns * sizeof(uint64_t)), columns};

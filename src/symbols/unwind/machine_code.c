@@ -75,19 +75,20 @@ static bool read_call(struct binary *binary, uint64_t end, uint64_t *target)
 static bool is_x86_goexit(struct unwind_code code)
 {
     uint8_t bytes[7];
-    return binary_read(code.binary, code.address, bytes, sizeof bytes) && bytes[0] == 0x90 &&
-           bytes[1] == 0xe8 && bytes[6] == 0x90 && binary_has_section(code.binary, ".go.buildinfo");
+    return binary_has_section(code.binary, ".go.buildinfo") &&
+           binary_read(code.binary, code.address, bytes, sizeof bytes) && bytes[0] == 0x90 &&
+           bytes[1] == 0xe8 && bytes[6] == 0x90;
 }
 
 bool is_planted_return(struct unwind_code code)
 {
     uint64_t target;
-    if (is_x86_goexit(code))
-        return true;
-    if (read_call(code.binary, code.address + 1, &target))
-        return false;
     const struct symbol *next = binary_function(code.binary, code.address + 1);
-    return next && next->address == code.address + 1;
+    /* The symbols rule nearly all out, which saves reading the code. */
+    if ((!next || next->address == code.address) && is_x86_goexit(code))
+        return true;
+    return next && next->address == code.address + 1 &&
+           !read_call(code.binary, code.address + 1, &target);
 }
 
 static bool jumps_to(struct binary *binary, const struct symbol *from, uint64_t target)
