@@ -19,11 +19,11 @@ static bool has_program_without_stacks(const struct app *app)
 
 const char *lacks_better_run(const struct app *app)
 {
-    return has_program_without_stacks(app) ||
+    return app->status.can_give_names || has_program_without_stacks(app) ||
                    (app->status.launched && (suggestion(app).by_timer || suggestion(app).frequency))
                ? NULL
-               : "That is for a gmon.out, or for a command with much CPU time that was not "
-                 "sampled.";
+               : "That is for a gmon.out, a running Java, or a command with much CPU time that was "
+                 "not sampled.";
 }
 
 /* Quotes and patterns work as in a shell, but nothing is run to expand them. */
@@ -57,7 +57,9 @@ static void ask_for_command(struct app *app)
 
 void start_better_run(struct app *app)
 {
-    if (has_program_without_stacks(app))
+    if (app->status.can_give_names)
+        worker_ask_for_names(app->worker);
+    else if (has_program_without_stacks(app))
         ask_for_command(app);
     else
         run_again_with(app, suggestion(app));

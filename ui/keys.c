@@ -140,7 +140,7 @@ const struct action actions[] = {
     {NULL, "from-now", "z", COSTS, "Count from now", .run = count_from_now, .obstacle = lacks_times},
     {NULL, "window", "w", COSTS, "Show only the last five seconds", .run = toggle_window, .obstacle = lacks_times},
     {NULL, "rerun", "R", ANYWHERE, "Run the command again, or read the files again", .run = run_again, .obstacle = cannot_rerun, "rerun", 3, has_command},
-    {NULL, "better-run", "U", ANYWHERE, "Run the program so as to see what is unseen: CPU time that had no sample, or the stacks that gmon.out lacks", .run = start_better_run, .obstacle = lacks_better_run, "see more", 1},
+    {NULL, "better-run", "U", ANYWHERE, "Run the program so as to see what is unseen: CPU time that had no sample, or the stacks that gmon.out lacks. Ask a running Java for its names", .run = start_better_run, .obstacle = lacks_better_run, "see more", 1},
     {NULL, "output", "O", ANYWHERE, "Show the command's output", .run = toggle_output, .obstacle = lacks_output, "output", 4},
     {"Other", "edit", "o", FUNCTIONS, "Open the selection's line in $EDITOR", .run = open_editor, .hint = "edit", 4},
     {NULL, "copy", "y", LISTS, "Copy the selection's whole name to the clipboard", .run = copy_selection, .hint = "copy", 9},

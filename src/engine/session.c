@@ -492,6 +492,14 @@ void session_trace(struct session *session, uint64_t identity)
     snprintf(session->tracing.failure, sizeof session->tracing.failure, "%.500s", error.text);
 }
 
+void session_ask_for_names(struct session *session)
+{
+    if (!session->current || !session->current->target)
+        return;
+    target_ask_for_names(session->current->target);
+    session->current->revision++;
+}
+
 void session_use_executable(struct session *session, const char *path)
 {
     start_afresh(session);

@@ -50,7 +50,7 @@ struct session_status {
     bool fetching; /* debug files are on their way, or not yet in use */
     struct fetch_counts fetches;
     bool has_base, base_is_given;
-    bool has_target, launched, can_take_shots, is_tracing;
+    bool has_target, launched, can_take_shots, can_give_names, is_tracing;
     struct tracing_outcome tracing;
     enum target_state target_state;
     int target_code;
@@ -102,6 +102,8 @@ void session_end_run(struct session *session);
 void session_take_shot(struct session *session);
 /* Counts and times the calls of the function with that identity, in the target; 0 stops that. */
 void session_trace(struct session *session, uint64_t identity);
+/* Asks the target for the names of its compiled code, if `can_give_names`. */
+void session_ask_for_names(struct session *session);
 /* Starts afresh with this executable, which is copied. */
 void session_use_executable(struct session *session, const char *path);
 

@@ -54,6 +54,7 @@ struct session_status session_status(const struct session *session)
         status.sampler = target.sampler;
         status.can_take_shots = target.can_take_shots;
         status.is_tracing = target.is_tracing;
+        status.can_give_names = target.can_give_names;
         status.target_state = target.state;
         status.target_code = target.code;
         status.run = current->context->profile->run_count;
@@ -76,7 +77,8 @@ bool session_status_equal(const struct session_status *a, const struct session_s
            a->fetching == b->fetching && a->fetches.asked == b->fetches.asked &&
            a->fetches.ended == b->fetches.ended && a->has_base == b->has_base &&
            a->launched == b->launched && a->sampler == b->sampler && a->run == b->run &&
-           a->can_take_shots == b->can_take_shots && a->target_state == b->target_state &&
-           a->is_tracing == b->is_tracing && a->tracing.number == b->tracing.number &&
-           strcmp(a->title, b->title) == 0 && strcmp(a->setback, b->setback) == 0;
+           a->can_take_shots == b->can_take_shots && a->can_give_names == b->can_give_names &&
+           a->target_state == b->target_state && a->is_tracing == b->is_tracing &&
+           a->tracing.number == b->tracing.number && strcmp(a->title, b->title) == 0 &&
+           strcmp(a->setback, b->setback) == 0;
 }

@@ -29,7 +29,7 @@ struct orders {
     struct asking to_write;
     struct output output;
     char *executable;
-    bool held, restart, take_shot, trace, stop;
+    bool held, restart, take_shot, ask_for_names, trace, stop;
     uint64_t traced;          /* as for session_trace */
     struct better_run change; /* for the restart */
 };
@@ -146,6 +146,8 @@ static bool take_orders(struct worker *worker)
         session_take_shot(worker->session);
     if (orders.trace)
         session_trace(worker->session, orders.traced);
+    if (orders.ask_for_names)
+        session_ask_for_names(worker->session);
     if (orders.restart && !orders.stop)
         session_restart(worker->session, orders.change);
     return !orders.stop;
@@ -374,6 +376,12 @@ void worker_trace(struct worker *worker, uint64_t identity)
     struct orders *orders = begin_orders(worker);
     orders->trace = true;
     orders->traced = identity;
+    send_orders(worker);
+}
+
+void worker_ask_for_names(struct worker *worker)
+{
+    begin_orders(worker)->ask_for_names = true;
     send_orders(worker);
 }
 

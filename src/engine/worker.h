@@ -43,6 +43,7 @@ void worker_hold(struct worker *worker, bool held);
 void worker_restart(struct worker *worker, struct better_run change);
 void worker_take_shot(struct worker *worker);
 void worker_trace(struct worker *worker, uint64_t identity);
+void worker_ask_for_names(struct worker *worker);
 void worker_use_executable(struct worker *worker, const char *path);
 
 #endif

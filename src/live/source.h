@@ -47,6 +47,7 @@ struct watched {
     /* Sources set these. */
     bool has_counters;                 /* of -pg, found or expected: they need no sampler */
     bool takes_shots;                  /* `take_shot` would work */
+    bool gives_names;                  /* and so would `ask_for_names` */
     bool is_tracing;                   /* the calls of a function */
     struct error why_nothing_recorded; /* if the plan's method turned out to give nothing */
 };
@@ -72,6 +73,8 @@ struct live_source {
     void (*take_shot)(void *state);
     /* The user asks for a function's exact calls, or with NULL for no more of them. */
     bool (*trace)(void *state, const struct function *function, struct error *error);
+    /* The user asks for the names of compiled code. */
+    void (*ask_for_names)(void *state);
     /* We are about to stop the command: make it write out the data that it has buffered. */
     void (*flush)(void *state);
     /* After the last step. False, with the error, if it could not save. */

@@ -119,7 +119,7 @@ static bool open_sources(struct target *target, const struct plan *earlier, stru
     target->sources[CALLS_SOURCE].source = &calls_source;
     /* Mono's log has names of its own. */
     target->sources[RUNTIMES_SOURCE].source =
-        watched->program && plan->method != METHOD_MONO_LOG ? &runtimes_source : NULL;
+        plan->method != METHOD_MONO_LOG ? &runtimes_source : NULL;
     for (size_t i = 0; i < SOURCE_COUNT; i++)
         if (target->sources[i].source &&
             !target->sources[i].source->open(watched, &target->sources[i].state, error))
@@ -476,6 +476,7 @@ struct target_status target_status(const struct target *target)
     struct target_status status = target->status;
     status.can_take_shots = target->watched.takes_shots && !target->watched.end;
     status.is_tracing = target->watched.is_tracing;
+    status.can_give_names = target->watched.gives_names && !target->watched.end;
     return status;
 }
 
@@ -490,6 +491,12 @@ bool target_trace(struct target *target, const struct function *function, struct
     if (target->watched.end)
         return fail(error, "The run is over, so no more calls can be timed.");
     return calls_source.trace(target->sources[CALLS_SOURCE].state, function, error);
+}
+
+void target_ask_for_names(struct target *target)
+{
+    EACH_SOURCE (each, target, ask_for_names)
+        each->source->ask_for_names(each->state);
 }
 
 /* ---- Stopping ---- */

@@ -46,7 +46,7 @@ struct target_status {
     enum target_state state; /* GONE: an attached process ended, and we cannot know how */
     int code;                /* the exit status, or the signal */
     pid_t pid;
-    bool launched, can_take_shots, is_tracing;
+    bool launched, can_take_shots, can_give_names, is_tracing;
     const char *name;    /* the program's base name */
     const char *sampler; /* what samples its CPU time: "perf", say; or NULL */
 };
@@ -73,6 +73,8 @@ struct target_status target_status(const struct target *target);
 void target_take_shot(struct target *target);
 /* Counts and times the function's calls from now on, in place of any other's. NULL only stops. */
 bool target_trace(struct target *target, const struct function *function, struct error *error);
+/* Has its Java processes write the names of their compiled code. It can take seconds. */
+void target_ask_for_names(struct target *target);
 /* For a lack of memory. The command goes on, and STEP_DONE still waits for its end. */
 void target_stop_recording(struct target *target);
 /* Stops watching, and stops a command that we launched if it still runs; never signals an attached

@@ -40,6 +40,7 @@ static const char *const causes[GAP_KINDS] = {
 #define NEEDS_FRAME_POINTERS (DWARF_FAILED | GAP(NO_FRAME_POINTERS))
 #define NEEDS_BINARY (GAP(UNNAMED_ABSENT) | GAP(CUT_BY_ABSENT_BINARY))
 #define ANY_GAP UINT32_MAX
+#define GO_SWITCHES_STACKS "Go runs its collector and C code on another stack. "
 #define SWITCHES_STACKS "OCaml 5 runs on stacks of its own, and switches stacks for C calls. "
 
 enum call_graph_advice { SAME_CALL_GRAPH, USE_FRAME_POINTERS, USE_LARGEST_COPY };
@@ -96,9 +97,11 @@ static const struct remedy {
      .runtime = RUNTIME_JAVA, .option = "+PreserveFramePointer"},
     {GAP(NO_FRAME_POINTERS) | GAP(CUT_BY_UNWINDING), "Set MONO_DEBUG=disable_omit_fp, and",
      USE_FRAME_POINTERS, .runtime = RUNTIME_MONO},
+    {GAP(CUT_BY_UNWINDING), "Only frame pointers lead back from there, so", USE_FRAME_POINTERS,
+     .unless = RUN_BY_TIMER, .runtime = RUNTIME_GO, .cause = GO_SWITCHES_STACKS},
+    {GAP(CUT_BY_UNWINDING), "Only the perf sampler follows them back from there.",
+     .runtime = RUNTIME_GO, .cause = GO_SWITCHES_STACKS},
     {DWARF_FAILED, "Go keeps frame pointers, so", USE_FRAME_POINTERS, .unless = RUN_BY_TIMER,
-     .runtime = RUNTIME_GO},
-    {GAP(CUT_BY_UNWINDING), "Go's linker drops them with -s or -w: build without those.",
      .runtime = RUNTIME_GO},
     {GAP(NO_FRAME_POINTERS), "Build it with -fno-omit-frame-pointer, or", USE_LARGEST_COPY,
      .unless = RUN_CANNOT_UNWIND, .runtime = RUNTIME_C},
@@ -143,7 +146,8 @@ static const struct remedy {
      "(kptr_restrict hides its addresses), or give a copy of its /proc/kallsyms with -S."},
     {GAP(UNNAMED_BETWEEN_SYMBOLS), .text = "Where there are symbols, those addresses lie outside "
      "every function that is listed."},
-    {GAP(UNNAMED_STRIPPED), "Go's linker drops the names with -s: build without that flag.",
+    {GAP(UNNAMED_STRIPPED), "With -s, a Go program keeps no names for its C code, and before Go 1.18 "
+     "none that proftui reads: build without that flag.",
      .runtime = RUNTIME_GO},
     {GAP(UNNAMED_STRIPPED), "For a stripped binary, add --debuginfod, or install its debug symbols "
      "(the -dbgsym or -debuginfo package).", .needs = RUN_CAN_FETCH},

@@ -14,6 +14,24 @@ frame_id named_frame(struct profile *profile, struct named_place place)
                                  has_line ? (uint32_t)place.line : 0);
 }
 
+function_id placed_function(struct profile *profile, module_id module, const char *name)
+{
+    EACH_RUNTIME (id) {
+        struct compiled_name found;
+        if (!runtime_table[id]->read_compiled_name ||
+            !runtime_table[id]->read_compiled_name(name, &found))
+            continue;
+        const function_id function =
+            profile_function_in(profile, module, found.name, profile_string(profile, found.file),
+                                (uint64_t)found.line << 32 | found.column);
+        profile->functions.items[function].line = found.file ? found.line : 0;
+        free(found.name);
+        free(found.file);
+        return function;
+    }
+    return NO_ID;
+}
+
 /* A standard library's allocations are charged to its caller. NULL if it has none. */
 static const struct function *payer_of(const struct profile *profile, stack_id stack)
 {

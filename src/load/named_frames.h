@@ -1,4 +1,5 @@
-/* named_frames.h - frames that a heap profiler has named itself, so that no binary is read. */
+/* named_frames.h - frames that a heap profiler or a runtime has named itself, so that no binary is
+ * read. */
 #ifndef PROFTUI_NAMED_FRAMES_H
 #define PROFTUI_NAMED_FRAMES_H
 
@@ -13,6 +14,9 @@ struct named_place {
 };
 
 frame_id named_frame(struct profile *profile, struct named_place place);
+/* For compiled code whose name holds a place, as Node's does; or NO_ID. All its tiers are one
+ * function. */
+function_id placed_function(struct profile *profile, module_id module, const char *name);
 /* Notes it if much of the thread's bytes were allocated by code with no name. */
 void note_unnamed_allocators(struct profile *profile, metric_id metric, thread_id thread,
                              const char *subject);

@@ -2,7 +2,7 @@
 
 #include "symbols/kernel.h"
 
-enum { MOST_MODULES_LISTED = 5 };
+enum { MOST_MODULES_LISTED = 5, INTERPRETER_SHARE = 20 /* one sample in this many gets a note */ };
 
 stack_id stack_base(struct stack_builder *builder)
 {
@@ -114,6 +114,25 @@ size_t stacks_list_modules(const struct stack_builder *builder, struct module_sa
     return listed;
 }
 
+static void note_interpreters(const struct stack_builder *builder)
+{
+    struct profile *profile = builder->profile;
+    uint64_t samples[RUNTIME_COUNT] = {0};
+    ARRAY_EACH (counts, builder->modules)
+        samples[profile->modules.items[counts->id].runtime] += counts->self;
+    EACH_RUNTIME (id) {
+        const struct runtime_traits *runtime = runtime_table[id];
+        if (!runtime->own_profiler)
+            continue;
+        note_withdraw(&profile->notes, NOTE_NO_SYMBOLS, runtime->name);
+        if (samples[id] > builder->samples / INTERPRETER_SHARE)
+            note_set(&profile->notes, NOTE_NO_SYMBOLS, runtime->name,
+                     "Only %s's interpreter is seen, not the functions of your script. %s",
+                     runtime->name, runtime->own_profiler)
+                ->share = note_share(samples[id], builder->samples);
+    }
+}
+
 void stacks_note_unnamed(struct stack_builder *builder, const char *subject,
                          struct circumstances run)
 {
@@ -121,10 +140,13 @@ void stacks_note_unnamed(struct stack_builder *builder, const char *subject,
     ARRAY(struct module_samples) lacking = {0};
     uint64_t unnamed = 0;
     bool any_has_none = false;
+    note_interpreters(builder);
     ARRAY_EACH (counts, builder->modules) {
         const struct module *module = &profile->modules.items[counts->id];
-        /* The vdso names only what it exports, and nothing can be done about that. */
-        if (!counts->unnamed || strcmp(module->name, VDSO_NAME) == 0)
+        /* The vdso names only what it exports, and nothing can be done about that. An
+         * interpreter's symbols would not name the script's functions. */
+        if (!counts->unnamed || strcmp(module->name, VDSO_NAME) == 0 ||
+            runtime_table[module->runtime]->own_profiler)
             continue;
         ARRAY_PUSH(lacking, *counts);
         unnamed += counts->unnamed;

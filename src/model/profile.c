@@ -80,6 +80,14 @@ module_id profile_module(struct profile *profile, const char *name, const char *
     return id;
 }
 
+unsigned profile_runtimes(const struct profile *profile)
+{
+    unsigned runtimes = 0;
+    ARRAY_EACH (module, profile->modules)
+        runtimes |= 1U << module->runtime;
+    return runtimes;
+}
+
 function_id profile_function_in(struct profile *profile, module_id module, const char *name,
                                 const char *file, uint64_t variant)
 {

@@ -240,6 +240,8 @@ type_id profile_add_type(struct profile *profile, const char *name);
 uint64_t profile_time_of(const struct profile *profile, const struct thread *thread, uint64_t time);
 /* The best metric of CPU time that has samples with times and stacks; or NO_ID. */
 metric_id profile_cpu_metric(const struct profile *profile);
+/* A bit for each runtime that one of its modules is. */
+unsigned profile_runtimes(const struct profile *profile);
 /* The first that measures this, or NO_ID. */
 metric_id profile_find_metric(const struct profile *profile, enum metric_measure measure);
 /* The plain series of a metric in a thread: no type, running. */

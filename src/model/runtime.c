@@ -69,3 +69,20 @@ bool is_garbage_collector(const char *name)
             return true;
     return false;
 }
+
+bool is_runtime_stub(const char *name)
+{
+    EACH_RUNTIME (id)
+        if (matches_any(name, runtime_table[id]->stubs))
+            return true;
+    return false;
+}
+
+bool is_library_function(const char *name, const char *file)
+{
+    EACH_RUNTIME (id)
+        if (runtime_table[id]->is_library_function &&
+            runtime_table[id]->is_library_function(name, file))
+            return true;
+    return is_library_source(file);
+}

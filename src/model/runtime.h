@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 enum runtime {
     RUNTIME_UNKNOWN,
@@ -34,6 +35,12 @@ typedef const char *const *string_list;
 
 struct runtime_launcher;
 
+/* What the name of compiled code tells. The caller frees the strings. `file` may be NULL. */
+struct compiled_name {
+    char *name, *file;
+    uint32_t line, column; /* where the function starts */
+};
+
 /* Only the name is required. Patterns are fnmatch's. */
 struct runtime_traits {
     const char *name;
@@ -46,17 +53,26 @@ struct runtime_traits {
 
     /* Naming its code. */
     const struct runtime_launcher *launcher; /* see live/runtimes/launcher.h */
-    const char *own_profiler; /* set if only its interpreter is seen: a sentence on what to use */
-    const char *heap_remedy;  /* set if malloc never sees its objects: a sentence on what does */
+    /* False unless it is one of this runtime's names that hold a place. */
+    bool (*read_compiled_name)(const char *text, struct compiled_name *found);
+
+    /* What cannot be seen. These are sentences for notes. */
+    const char *line_caveat; /* for the functions that `read_compiled_name` placed */
+    const char *wall_caveat;
+    const char *own_profiler; /* set if only its interpreter is seen: what to use */
+    const char *heap_remedy;  /* set if malloc never sees its objects: what does */
 
     /* Its own frames, besides all those of its programs and libraries. */
     string_list modules;    /* the starts of the names of the libraries that come with it */
     string_list namespaces; /* the starts of its functions' bare names */
     string_list sources;    /* parts of the paths of its own and its packages' source files */
     string_list collector;  /* the starts of the names of its garbage collector's functions */
+    string_list stubs;      /* patterns for the names of the code that it compiles for itself */
+    bool (*is_library_function)(const char *name, const char *file); /* where those cannot tell */
 
     /* Its housekeeping, whose waits are waits for work. */
-    string_list housekeeping_threads; /* patterns for their names, which Linux cuts to 15 bytes */
+    string_list housekeeping_threads;   /* patterns for their names, which Linux cuts to 15 bytes */
+    string_list housekeeping_functions; /* the starts of the names of those that it waits under */
 };
 
 /* RUNTIME_UNKNOWN has empty traits. */
@@ -76,5 +92,8 @@ bool is_runtime_module(const char *name);
 bool is_runtime_name(const char *bare_name);
 bool is_library_source(const char *path);
 bool is_garbage_collector(const char *name);
+/* For code in a JIT compiler's memory. */
+bool is_runtime_stub(const char *name);
+bool is_library_function(const char *name, const char *file);
 
 #endif

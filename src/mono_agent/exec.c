@@ -65,7 +65,7 @@ static bool can_be_loaded(void)
 
 static bool may_lead_to_mono(const char *path)
 {
-    if (is_mono(path) || is_shell(path) || is_wrapper(path))
+    if (is_wanted_program(path) || is_shell(path) || is_wrapper(path))
         return true;
     char magic[2] = {0};
     const int fd = access(path, X_OK) == 0 ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;

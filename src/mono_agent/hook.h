@@ -4,9 +4,13 @@
 
 #include <dlfcn.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 
 #define HOOK __attribute__((visibility("default")))
 #define CALLER __builtin_return_address(0)
+
+/* The program that exec.c carries the library to. Java's library shares that file. */
+bool is_wanted_program(const char *path);
 
 static inline void *next_function(void *_Atomic *known, const char *name)
 {

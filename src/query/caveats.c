@@ -178,11 +178,41 @@ static void note_idle(const struct query *query)
                  figure_exact(selection->idle_threads).text, plural(selection->idle_threads),
                  selection->idle_threads == 1 ? "is" : "are",
                  selection->idle_threads == 1 ? "it" : "them", remedy,
-                 figure_time(selection->idle_time).text);
+                 figure_time(selection->idle_time + selection->housekeeping_time).text);
+    else if (selection->housekeeping_time)
+        note_set(&answer->notes, NOTE_IDLE_HIDDEN, "",
+                 "The runtime's own waits for work are left out: see them with %s. That is %s of "
+                 "waiting.",
+                 remedy, figure_time(selection->housekeeping_time).text);
     else if (idle && !query->scope.idle)
         note_set(&answer->notes, NOTE_IDLE_HIDDEN, "",
                  "%s samples of sleeping threads (%s) are left out. Show them with %s.",
                  figure_exact(idle).text, figure_share(idle, all).text, remedy);
+}
+
+static bool has_lines_from_names(const struct profile *profile)
+{
+    ARRAY_EACH (function, profile->functions)
+        if (function->line && starts_with(profile->modules.items[function->module].name, "[JIT"))
+            return true;
+    return false;
+}
+
+static void note_runtime_limits(const struct query *query)
+{
+    const struct profile *profile = query->catalog->profile;
+    const bool shows_lines = query->answer->view->rows == ROWS_LINES || query->scope.by == BY_LINE;
+    const unsigned placed =
+        shows_lines && has_lines_from_names(profile) ? profile_runtimes(profile) : 0;
+    EACH_RUNTIME (id) {
+        const struct runtime_traits *runtime = runtime_table[id];
+        if (query->sides[CURRENT]->lens.selection.runtimes >> id & 1 && runtime->wall_caveat)
+            note_set(&query->answer->notes, NOTE_UNSAMPLED, runtime->name, "%s",
+                     runtime->wall_caveat);
+        if (placed >> id & 1 && runtime->line_caveat)
+            note_set(&query->answer->notes, NOTE_NO_SOURCE, runtime->name, "%s",
+                     runtime->line_caveat);
+    }
 }
 
 static void note_missing_modules(const struct query *query)
@@ -266,6 +296,7 @@ void note_scope(struct query *query, const struct metric_summary *recorded)
     if (rows_have_times(query->answer->view))
         return;
     note_idle(query);
+    note_runtime_limits(query);
     note_few_samples(query, recorded, note_other_metric(query, recorded));
     if (recorded->total && !analysis->sum.value &&
         (query->scope.rule_count || scope_is_timed(&query->scope)))

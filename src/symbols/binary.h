@@ -99,7 +99,7 @@ const struct build_id *binary_build_id(const struct binary *binary);
 /* libelf's handle of the file that runs. NULL if it is not ELF. Good until another binary is read.
  */
 struct Elf *binary_elf(const struct binary *binary);
-/* Cheap: none of it is read. */
+/* DWARF, none of which is read for this, or the table of a Go program. */
 bool binary_has_debug_info(struct binary *binary);
 /* The link-time address of a byte of the file. False outside every loaded segment. */
 bool binary_address_of_offset(const struct binary *binary, uint64_t offset, uint64_t *address);

@@ -31,6 +31,7 @@ struct jit_file {
     uint64_t offset; /* of the first unread byte */
     off_t size;      /* when it was last read */
     ino_t inode;
+    uint64_t end_hash; /* of a map: of the last bytes that were read */
     bool distrusted, broken;
     bool in_long_line;
     bool swap, timed;
@@ -202,6 +203,13 @@ static bool is_trusted(const struct jit *jit, const struct stat *status)
            status->st_uid == jit->trusted_owner;
 }
 
+static uint64_t hash_before(int fd, uint64_t offset)
+{
+    char bytes[256] = {0};
+    const size_t size = (size_t)MINIMUM(offset, sizeof bytes);
+    return size && pread(fd, bytes, size, (off_t)(offset - size)) > 0 ? hash_bytes(bytes, size) : 0;
+}
+
 static void refresh_file(struct jit *jit, struct jit_file *file)
 {
     struct stat link, status;
@@ -209,8 +217,10 @@ static void refresh_file(struct jit *jit, struct jit_file *file)
     if (fd < 0)
         return;
     file->distrusted = !is_trusted(jit, &link) || !is_trusted(jit, &status);
-    /* A map that has shrunk or been replaced is read from its start again. */
-    if (file->kind == JIT_MAP && (status.st_size < file->size || status.st_ino != file->inode))
+    /* A map that has shrunk, or been replaced or written anew as Java's is, is read from its start.
+     */
+    if (file->kind == JIT_MAP && (status.st_size < file->size || status.st_ino != file->inode ||
+                                  hash_before(fd, file->offset) != file->end_hash))
         *file = (struct jit_file){.path = file->path,
                                   .kind = JIT_MAP,
                                   .inode = status.st_ino,
@@ -229,6 +239,7 @@ static void refresh_file(struct jit *jit, struct jit_file *file)
             break;
         file->offset += done;
     }
+    file->end_hash = hash_before(fd, file->offset);
     free(window);
     close(fd);
 }

@@ -72,6 +72,8 @@ unwind_rule_id unwinder_jit_rule(struct unwinder *unwinder, const struct unwind_
 bool unwinder_has_table(const struct unwinder *unwinder, unwind_rule_id id);
 /* Whether a return address, less one, is where a coroutine's stack starts. */
 bool unwinder_starts_coroutine(struct binary *binary, uint64_t address);
+/* Whether the function there is one of Go's that move to another stack. */
+bool unwinder_switches_stacks(struct binary *binary, uint64_t address);
 /* Whether the return address is still in the register that the call put it in. */
 bool unwinder_returns_by_register(const struct unwinder *unwinder, unwind_rule_id id);
 enum unwind_result unwinder_step(struct unwinder *unwinder, unwind_rule_id id,

@@ -39,9 +39,7 @@ class Coroutines(LiveCase):
         report = self.report("--", "./spin")
         self.assertLess(self.truncated(report), 0.2)
         self.assertNotIn("-fno-omit-frame-pointer", str(report["notes"]))
-        self.assertIn("with -s: build without", report.note("no-symbols"))
-        run("go", "build", "-ldflags=-w", "-o", "spin", "a.go", cwd=self.dir)
-        self.assertIn("main.main.func1", self.report("--", "./spin").names())
+        self.assertIn("main.main.func1", report.names())
 
 
 class Recursion(LiveCase):

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/cursor.h"
+#include "model/runtime.h"
 #include "symbols/jit.h"
 #include "tests/fuzz/harness.h"
 
@@ -29,6 +30,14 @@ static inline int fuzz_jit(enum jit_file_kind kind, int fd, const uint8_t *data,
     for (struct cursor c = {.data = data, .size = size < 512 ? size : 512}; !c.failed;) {
         const uint64_t word = cursor_u64(&c), address = kind == JIT_MAP ? word % 4096 : word;
         const struct jit_symbol *symbol = jit_lookup(jit, address, size);
+        struct compiled_name found;
+        EACH_RUNTIME (id) {
+            if (symbol && runtime_table[id]->read_compiled_name &&
+                runtime_table[id]->read_compiled_name(symbol->name, &found)) {
+                free(found.name);
+                free(found.file);
+            }
+        }
         if (symbol && (address < symbol->start || address >= symbol->end || !*symbol->name))
             abort();
     }

@@ -31,3 +31,8 @@ $(BUILD)/corpus/binary/seed-gcc: tests/programs/symbols/right.c
 			i686-w64-mingw32-gcc x86_64-w64-mingw32-gcc; do set -- $$cc; \
 		! command -v $$1 >/dev/null || \
 		$$cc -O2 -g1 -shared -fPIC -nostartfiles -Wl,-e,0 -o $(@D)/seed-$$1 $< || exit; done
+
+run-fuzzer/go_table: $(BUILD)/corpus/go_table/seed
+$(BUILD)/corpus/go_table/seed: tests/programs/runtimes/pclntab.S
+	@mkdir -p $(@D)
+	@gcc -s -static -nostdlib -Wl,-e,0,-z,noseparate-code,-z,max-page-size=4096 -o $@ $<

@@ -12,6 +12,10 @@ struct runtime_launch {
     struct watched *watched;
     const struct survey *survey;
     struct text added; /* to the environment */
+
+    /* A launcher may set these. */
+    bool has_added_arguments; /* so a setting among a process's arguments may be ours */
+    void *prepared;           /* goes to `clean_up` after the run */
 };
 
 /* What a runtime writes besides its map, because we asked. The last number before `ending` is the
@@ -26,18 +30,22 @@ enum { MOST_SIDE_FILES = 2 };
 
 /* Every field is optional. */
 struct runtime_launcher {
+    string_list
+        script_marks; /* a script that holds one may start it, by a way that cannot be followed */
     /* Each is part of a setting with which a user asks for /tmp/perf-PID.map, which is then theirs.
      */
     string_list users_settings;
-    bool adds_arguments; /* so such a setting among a process's arguments may be ours */
     /* Unless the user has. Returns whether it asked. */
     bool (*ask_for_map)(struct runtime_launch *launch);
     string_list map_names; /* one of these comes early in each of its maps */
     struct side_file side_files[MOST_SIDE_FILES];
 
-    /* Whoever asked. What it returns, unless NULL, goes to `clean_up` after the run. */
+    /* Whoever asked. What it returns, unless NULL, goes to `clean_up` too. */
     void *(*prepare)(struct runtime_launch *launch);
     void (*clean_up)(void *prepared, struct watched *watched);
+
+    /* Has a running process write its map, launched or not, when the user says so. */
+    bool (*ask_running)(pid_t pid, struct error *error);
 };
 
 /* Puts the value after any that the variable has, and says so in Info. */

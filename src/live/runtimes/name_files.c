@@ -27,7 +27,7 @@ static bool user_asked_for_files(struct name_files *files, pid_t pid)
     const char *command = sink_command_of(files->watched->sink, pid);
     EACH_RUNTIME (id) {
         const struct runtime_launcher *launcher = runtime_table[id]->launcher;
-        if (command && launcher && !launcher->adds_arguments &&
+        if (command && launcher && !(files->given_arguments >> id & 1) &&
             contains_any(command, launcher->users_settings))
             idmap_put(&files->users_pids, (uint64_t)pid, 0);
     }
@@ -166,6 +166,10 @@ void name_files_remove(struct name_files *files)
     EACH_RUNTIME (id)
         for (size_t i = 0; asked_launcher(files, id) && i < MOST_SIDE_FILES; i++)
             remove_side_files(files, &asked_launcher(files, id)->side_files[i]);
+}
+
+void name_files_free(struct name_files *files)
+{
     idmap_free(&files->users_pids);
     pool_free(&files->folders);
 }

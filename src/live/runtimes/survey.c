@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "live/launch.h"
+#include "live/runtimes/launcher.h"
 #include "mono_agent/launchers.h"
 
 #define BETWEEN_COMMANDS "\n;&|()`"
@@ -171,6 +172,11 @@ struct survey survey_command(char *const *words)
     survey_words(&survey, words, false);
     for (size_t i = 0; i < survey.lines.entries.count; i++)
         survey_lines(&survey, survey.lines.entries.items[i].text);
+    EACH_RUNTIME (id)
+        ARRAY_EACH (lines, survey.lines.entries)
+            if (runtime_table[id]->launcher &&
+                contains_any(lines->text, runtime_table[id]->launcher->script_marks))
+                survey.runtimes |= 1U << id;
     return survey;
 }
 

@@ -101,6 +101,20 @@ static bool remember_frames(const struct stack_job *at)
 
 /* ---- Frame pointers ---- */
 
+static bool code_of_frame_is(const struct profile *profile, frame_id id,
+                             bool (*test)(struct binary *binary, uint64_t address))
+{
+    const struct frame *frame = &profile->frames.items[id];
+    struct binary *binary =
+        profile->modules.items[profile->functions.items[frame->function].module].binary;
+    return binary && frame->address && test(binary, frame->address);
+}
+
+static bool starts_coroutine(const struct profile *profile, frame_id id)
+{
+    return code_of_frame_is(profile, id, unwinder_starts_coroutine);
+}
+
 /* Where the user's chain goes on beyond the copy; or 0 if it disagrees with the copy. It skips the
  * caller of each function that keeps no frame pointer. */
 static size_t first_pointer_beyond_copy(const struct stack_job *at)
@@ -111,15 +125,18 @@ static size_t first_pointer_beyond_copy(const struct stack_job *at)
     bool has_matched = true;
     for (size_t i = 1; i < at->copied_steps; i++)
         next += has_matched = next < depth && at->parts.user_chain[next] == steps[i].address;
+    /* Before Go 1.21 the switch has no frame, which costs one function of Go's runtime. */
+    const frame_id last = steps[at->copied_steps - 1].frame;
     return has_matched && next < depth &&
-                   native_may_have_called(at->native, at->space, at->parts.user_chain[next],
-                                          steps[at->copied_steps - 1].frame)
+                   (native_may_have_called(at->native, at->space, at->parts.user_chain[next],
+                                           last) ||
+                    code_of_frame_is(at->native->profile, last, unwinder_switches_stacks))
                ? next
                : 0;
 }
 
 /* Adds the callers that the frame pointers give beyond the copy. True if they reach the thread's
- * known outermost frames. */
+ * known outermost frames, or the start of a coroutine. */
 static bool add_pointers_beyond_copy(const struct stack_job *at)
 {
     struct native *native = at->native;
@@ -131,6 +148,8 @@ static bool add_pointers_beyond_copy(const struct stack_job *at)
         if (frame == native->unknown)
             break;
         stack_add_frame(&native->stack, frame);
+        if (i + 1 == at->capture->user_depth && starts_coroutine(native->profile, frame))
+            return true;
         for (size_t depth = 0; depth < starting; depth++) {
             if (known[depth].address != address)
                 continue;
@@ -236,14 +255,6 @@ static void add_pointer_chain(const struct stack_job *at)
         !is_outermost(native->profile, outermost[0], whole) &&
         (count < 2 || !is_outermost(native->profile, outermost[-1], whole)))
         native->stack.cut = CUT_BY_DEPTH;
-}
-
-static bool starts_coroutine(const struct profile *profile, frame_id id)
-{
-    const struct frame *frame = &profile->frames.items[id];
-    struct binary *binary =
-        profile->modules.items[profile->functions.items[frame->function].module].binary;
-    return binary && frame->address && unwinder_starts_coroutine(binary, frame->address);
 }
 
 /* The heap's agent walks the stack itself, and starts in its own code. */

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
+#include "load/named_frames.h"
 #include "load/native/executable.h"
 #include "load/native/functions.h"
 
@@ -463,6 +464,10 @@ function_id images_function(struct images *images, struct image *image, uint64_t
     images_bind(images, image);
     const struct symbol *symbol = symbol_at(image, position, address);
     const struct jit_symbol *compiled = image->jit ? jit_lookup(image->jit, position, time) : NULL;
+    const function_id placed =
+        compiled ? placed_function(profile, image->module, compiled->name) : NO_ID;
+    if (placed != NO_ID)
+        return placed;
     if (compiled)
         return compiled_function(profile, image->module, compiled->name);
     if (image->kind == IMAGE_BPF)

@@ -119,6 +119,13 @@ static void name_frame(struct native *native, frame_id frame)
         images_function(&native->images, at->image, at->position, at->time, &address);
     native->profile->frames.items[frame] = (struct frame){.function = function, .address = address};
     at->rule_plus_one = 0;
+    /* Compiled code whose name holds a place has no other. */
+    struct frame *placed = &native->profile->frames.items[frame];
+    const struct function *function_there = &native->profile->functions.items[placed->function];
+    if (at->image->jit && !placed->file && function_there->line) {
+        placed->file = function_there->file;
+        placed->line = function_there->line;
+    }
 }
 
 /* One address can hold one compiled method after another. */

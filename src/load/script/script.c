@@ -1,5 +1,6 @@
 /* The text of `perf script`: a line for each sample, and below it a line for each frame. */
 #include "base/system.h"
+#include "load/named_frames.h"
 #include "load/native/functions.h"
 #include "load/perf/conventions.h"
 #include "load/scan.h"
@@ -139,6 +140,16 @@ static module_id module_at(struct profile *profile, struct line text)
     return module;
 }
 
+static frame_id frame_of_symbol(struct profile *profile, module_id module, const char *raw,
+                                const char *readable)
+{
+    const function_id id = placed_function(profile, module, raw);
+    if (id == NO_ID)
+        return profile_named_frame(profile, module, readable);
+    const struct function *function = &profile->functions.items[id];
+    return profile_frame_at_line(profile, id, function->file, function->line);
+}
+
 static struct printed_place place_of(struct script *script, struct line text)
 {
     const uint32_t id = pool_id(&script->place_texts, text.text, text.length);
@@ -151,7 +162,7 @@ static struct printed_place place_of(struct script *script, struct line text)
     struct printed_place place = {profile_string(script->profile, name), NO_ID, module.text};
     if (!module.text || !line_is(module, "inlined"))
         place.frame =
-            profile_named_frame(script->profile, module_at(script->profile, module), name);
+            frame_of_symbol(script->profile, module_at(script->profile, module), raw, name);
     free(name);
     free(raw);
     ARRAY_PUSH(script->places, place);

@@ -78,6 +78,8 @@ static uint32_t restore_module(struct restorer *restorer, const Snapshot__Module
                           restored_text(restorer, entry->path_text, NULL), &traits.build_id),
         .has_file = traits.has_file};
     struct module *module = &profile->modules.items[restored.id];
+    if (entry->is_namesake_of_runtime)
+        module->runtime = RUNTIME_UNKNOWN;
     if (entry->binary && module->binary)
         restored.shift = shift_of(restorer, module, &traits);
     else if (entry->binary)

@@ -82,7 +82,9 @@ static bool judge_library(struct catalog *catalog, label_id id)
         is_garbage_collector(catalog_describe(catalog, id)->name))
         return true;
     const char *file = source_path_of(catalog, id);
-    return file && is_library_source(file);
+    const struct label *label = catalog_describe(catalog, id);
+    return file ? is_library_function(label->name, file)
+                : starts_with(label->module, "[JIT") && is_runtime_stub(label->name);
 }
 
 static bool is_corrected(struct catalog *catalog, const char *pattern, label_id id)

@@ -4,6 +4,7 @@
 
 #include "model/repeats.h"
 #include "model/wall.h"
+#include "query/labels/housekeeping.h"
 #include "query/labels/latency.h"
 #include "query/labels/thread_choice.h"
 
@@ -75,26 +76,6 @@ static bool has_no_work(struct life life)
     return life.whole && life.awaiting_work + life.joining >= life.whole - life.whole / 20;
 }
 
-static bool is_housekeeping(const struct thread *thread, unsigned runtimes)
-{
-    EACH_RUNTIME (id)
-        if (runtimes >> id & 1 && thread->name &&
-            matches_any(thread->name, runtime_table[id]->housekeeping_threads))
-            return true;
-    return false;
-}
-
-/* Whatever a runtime's own thread waits in, it waits for work. */
-static void excuse_housekeeping(const struct profile *profile, struct life *lives)
-{
-    unsigned runtimes = 0;
-    ARRAY_EACH (module, profile->modules)
-        runtimes |= 1U << module->runtime;
-    for (thread_id id = 0; id < profile->threads.count; id++)
-        if (is_housekeeping(&profile->threads.items[id], runtimes))
-            lives[id].awaiting_work = lives[id].whole - lives[id].running - lives[id].joining;
-}
-
 /* A process that lived for only part of the run is a step of it, such as a script's `sleep`. */
 static bool is_a_step(const struct thread *thread, uint64_t life, uint64_t longest_life)
 {
@@ -104,7 +85,8 @@ static bool is_a_step(const struct thread *thread, uint64_t life, uint64_t longe
 
 /* A thread that slept through the run says nothing about it, as long as others were at work
  * meanwhile. Where none were, as in a process that hangs, its wait is the answer. */
-static void leave_out_idle_threads(struct selection *selection)
+static void leave_out_idle_threads(struct selection *selection,
+                                   const struct housekeeping *housekeeping)
 {
     const struct profile *profile = selection->profile;
     const struct samples *samples = &profile->samples;
@@ -121,7 +103,9 @@ static void leave_out_idle_threads(struct selection *selection)
         lives[series->thread].joining += series->state == WAITING_JOIN ? time : 0;
         lives[series->thread].locked_out += series->state == WAITING_LOCK ? time : 0;
     }
-    excuse_housekeeping(profile, lives);
+    for (thread_id id = 0; id < profile->threads.count; id++)
+        if (housekeeping->threads[id])
+            lives[id].awaiting_work = lives[id].whole - lives[id].running - lives[id].joining;
     uint64_t *longest_lives = allocate_zeroed(profile->run_count, sizeof *longest_lives);
     for (thread_id id = 0; id < profile->threads.count; id++) {
         const struct thread *thread = &profile->threads.items[id];
@@ -232,6 +216,31 @@ static void sum_levels(struct selection *selection)
     selection->spans[0].count = 0;
 }
 
+/* Threads that do some work still wait for more, as Go's do between goroutines. Where nothing else
+ * happened, those waits are the answer. */
+static void leave_out_housekeeping(struct selection *selection,
+                                   const struct housekeeping *housekeeping)
+{
+    const struct series *series = selection->profile->samples.series.items;
+    __typeof__(selection->derived) kept = {0};
+    uint64_t idle = 0, other = 0;
+    EACH_SELECTED_ROW (row, selection) {
+        const bool is_idle = is_housekeeping_wait(housekeeping, &series[row->series], row->stack);
+        *(is_idle ? &idle : &other) += row->value;
+        if (!is_idle)
+            ARRAY_PUSH(kept, *row);
+    }
+    if (!idle || !other) {
+        ARRAY_FREE(kept);
+        return;
+    }
+    ARRAY_FREE(selection->derived);
+    selection->derived = kept;
+    selection->spans[0].count = 0;
+    selection->spans[1] = (struct row_span){kept.items, kept.count};
+    selection->housekeeping_time = idle / selection->profile->run_count;
+}
+
 void selection_init(struct selection *selection, const struct profile *profile,
                     const struct profile *current, metric_id id, const struct scope *scope)
 {
@@ -248,8 +257,13 @@ void selection_init(struct selection *selection, const struct profile *profile,
     }
     if (metric->sum != SUM_OF_COSTS)
         selection->first_bucket = NO_BUCKET;
-    if (metric->measure == MEASURE_WALL && !scope->idle)
-        leave_out_idle_threads(selection);
+    struct housekeeping housekeeping = {.is_empty = true};
+    if (metric->measure == MEASURE_WALL) {
+        housekeeping = find_housekeeping(profile);
+        selection->runtimes = housekeeping.runtimes;
+        if (!scope->idle)
+            leave_out_idle_threads(selection, &housekeeping);
+    }
     choose_series(selection, scope);
     if (scope->moments.rows)
         take_rows_of_moments(selection, *scope->moments.rows);
@@ -260,6 +274,9 @@ void selection_init(struct selection *selection, const struct profile *profile,
     else
         clip_intervals(selection);
     selection->spans[1] = (struct row_span){selection->derived.items, selection->derived.count};
+    if (!housekeeping.is_empty && !scope->idle && !scope->moments.rows)
+        leave_out_housekeeping(selection, &housekeeping);
+    housekeeping_free(&housekeeping);
 }
 
 void selection_free(struct selection *selection)

@@ -19,6 +19,8 @@ struct selection {
     uint32_t shot;       /* of a metric that goes by shots */
     size_t idle_threads; /* that were left out, and the time that they waited */
     uint64_t idle_time;
+    uint64_t housekeeping_time; /* that was left out of other threads */
+    unsigned runtimes;          /* under wall: see struct housekeeping */
 
     /* Rows that the profile does not store: the parts of waits that lie in the range, or what a
      * level comes to at its end. */

@@ -234,6 +234,8 @@ const char *why_no_lines(const struct query *query, label_id id)
                "in.";
     if (!binary_layout(binary).has_file)
         return "They need the program's own file, built with -g, and not only its symbols.";
+    if (id != NO_ID && runtime_table[profile->modules.items[label->home].runtime]->own_profiler)
+        return "It is part of the interpreter. The lines of the script that it runs are not seen.";
     if (id != NO_ID && !may_hold_own_code(query->catalog, id))
         return "Its library has no debug information here. Install its debug package, or use "
                "--debuginfod.";

@@ -23,6 +23,7 @@ static void put_module(struct part_writer *writer, const struct module *module)
     Snapshot__Binary binary = SNAPSHOT__BINARY__INIT;
     entry.name_text = put_string(writer, module->name);
     entry.path_text = put_string(writer, module->path);
+    entry.is_namesake_of_runtime = !module->runtime && runtime_of_file(module->name);
     if (module->binary) {
         const struct build_id *id = binary_build_id(module->binary);
         binary.path_text = put_string(writer, binary_path(module->binary));

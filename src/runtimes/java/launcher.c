@@ -1,13 +1,16 @@
-/* Java announces its variables on standard error, so it gets arguments, and only where it is itself
- * the command. */
+/* Java announces its variables on standard error, so it gets arguments: from us where it is itself
+ * the command, and otherwise from a library. */
 #include "live/runtimes/launcher.h"
 
+#include "live/preload/library.h"
 #include "runtimes/java/java.h"
+#include "runtimes/java/options.h"
 
 #define JAVA_VERSION "JAVA_VERSION=\""
-#define UNLOCK "UnlockDiagnosticVMOptions"
 
-enum { FIRST_JAVA_WITH_MAP = 17, LONGEST_RELEASE = 64 * 1024 };
+enum { LONGEST_RELEASE = 64 * 1024 };
+
+extern const char java_agent[], java_agent_end[];
 
 /* From the file `release` of its installation. 0 if the program is no Java. */
 static long java_version(const char *program)
@@ -26,17 +29,35 @@ static long java_version(const char *program)
     return version;
 }
 
-/* An option that it does not know keeps it from starting. Before 9, every version is 1. */
+static bool preload_agent(struct runtime_launch *launch)
+{
+    struct watched *watched = launch->watched;
+    struct library *agent = launch->prepared = allocate_zeroed(1, sizeof *agent);
+    struct error error;
+    if (!library_place(agent, "proftui-java.so", java_agent, java_agent_end, &error)) {
+        note_set(&watched->profile->notes, NOTE_LIVE_LIMITED, "java",
+                 "A Java that the command starts is not asked for its names. %s", error.text);
+        return false;
+    }
+    command_extend_variable(&watched->command, "LD_PRELOAD", ":", agent->path);
+    fact_text(&watched->profile->facts, "run", "preloaded_for_java",
+              "%s, through LD_PRELOAD, which is put back as it was before main. It adds the "
+              "options to each Java that has them",
+              agent->path);
+    return true;
+}
+
 static bool ask_for_map(struct runtime_launch *launch)
 {
-    static const char *const options[] = {"-XX:+PreserveFramePointer", "-XX:+" UNLOCK,
-                                          "-XX:+DumpPerfMapAtExit", "-XX:-" UNLOCK};
-    if (java_version(launch->watched->program) < FIRST_JAVA_WITH_MAP)
+    static const char *const options[] = JAVA_OPTIONS;
+    const long version = java_version(launch->watched->program);
+    if (version ? version < FIRST_JAVA_WITH_MAP : !preload_agent(launch))
         return false;
+    launch->has_added_arguments = version;
     struct text added = {0};
-    /* The user's variables come before our options, and may have unlocked them for later ones. */
-    for (size_t i = 0; i < COUNT_OF(options) - survey_mentions(launch->survey, UNLOCK); i++) {
-        command_add_option(&launch->watched->command, i, options[i]);
+    for (size_t i = 0; i < COUNT_OF(options) - survey_mentions(launch->survey, JAVA_UNLOCK); i++) {
+        if (version)
+            command_add_option(&launch->watched->command, i, options[i]);
         text_format(&added, "%s%s", i ? " " : "", options[i]);
     }
     fact_text(&launch->watched->profile->facts, "run", "added_option", "%s", added.data);
@@ -44,9 +65,18 @@ static bool ask_for_map(struct runtime_launch *launch)
     return true;
 }
 
+static void clean_up(void *agent, struct watched *watched)
+{
+    (watched->processes.list.count ? library_remove_later : library_remove)(agent);
+    free(agent);
+}
+
 const struct runtime_launcher java_launcher = {
-    .users_settings = STRINGS("DumpPerfMapAtExit", "libperf-jvmti"),
-    .adds_arguments = true,
+    .script_marks =
+        STRINGS("JAVA_HOME", "JAVACMD", "JAVA_OPTS", "/bin/java", "java-wrappers", "-Xmx"),
+    .users_settings = STRINGS(JAVA_DUMP, JAVA_PERF_AGENT),
     .ask_for_map = ask_for_map,
     .map_names = STRINGS(" Interpreter", "java.lang."),
+    .clean_up = clean_up,
+    .ask_running = java_ask_for_map,
 };

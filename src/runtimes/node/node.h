@@ -6,4 +6,6 @@
 
 extern const struct runtime_launcher node_launcher;
 
+bool node_read_compiled_name(const char *text, struct compiled_name *found);
+
 #endif

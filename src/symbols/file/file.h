@@ -50,6 +50,7 @@ struct binary {
     struct binary *debug_file;
     struct stored_answers *stored; /* in place of a file and all that follows; or NULL */
     /* What the later stages make of it. Each is NULL until it is needed. */
+    struct go_table *go_table;
     struct symbol_table *table;
     struct debug_info *debug_info;
     struct Dwarf_CFI_s *eh_frame;

@@ -1,4 +1,4 @@
-/* Source lines and inlined calls, from DWARF.
+/* Source lines and inlined calls, from DWARF, or where that says nothing, from Go's own table.
  *
  * libdw's own look-ups need .debug_aranges, which clang leaves out, and walk a unit's whole tree
  * for each address. So units are indexed here by their ranges, and a unit's functions likewise
@@ -8,6 +8,7 @@
 
 #include "base/pool.h"
 #include "base/text.h"
+#include "symbols/file/go_table.h"
 #include "symbols/source/debug_info.h"
 
 struct range {
@@ -53,7 +54,8 @@ static struct binary *file_with_dwarf(struct binary *binary)
 
 bool binary_has_debug_info(struct binary *binary)
 {
-    return binary->stored ? binary->stored->traits.has_debug_info : file_with_dwarf(binary) != NULL;
+    return binary->stored ? binary->stored->traits.has_debug_info
+                          : file_with_dwarf(binary) || has_go_table(binary);
 }
 
 /* Left to itself, libdw would open and map whatever path the file names. */
@@ -352,7 +354,9 @@ struct source_place binary_line(struct binary *binary, uint64_t address)
     if (binary->stored)
         return stored_line_at(binary->stored, address).place;
     struct unit *unit = unit_at(binary, address);
-    Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->die, address) : NULL;
+    if (!unit)
+        return go_line(binary, address);
+    Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
     int line;
     if (!row || dwarf_lineno(row, &line) != 0)
         return (struct source_place){0};
@@ -364,13 +368,15 @@ struct source_place binary_function_place(struct binary *binary, uint64_t addres
     if (binary->stored)
         return stored_function_place(binary->stored, address);
     struct unit *unit = unit_at(binary, address);
+    if (!unit)
+        return go_function_place(binary, address);
     struct function_copy *copy = outermost_copy(binary, unit, address);
     struct source_place place = {0};
     if (copy)
         place =
             attribute_place(binary->debug_info, unit, &copy->die, DW_AT_decl_file, DW_AT_decl_line);
     /* Assembly, OCaml and split debug information have lines, but describe no functions. */
-    const struct symbol *symbol = unit && !place.file ? binary_symbol(binary, address) : NULL;
+    const struct symbol *symbol = place.file ? NULL : binary_symbol(binary, address);
     return symbol ? binary_line(binary, symbol->address) : place;
 }
 
@@ -447,6 +453,17 @@ static struct inlined_call *describe_call(struct binary *binary, struct unit *un
     return memcpy(arena_take(&binary->arena, sizeof call), &call, sizeof call);
 }
 
+static size_t inlined_go_calls(struct binary *binary, uint64_t address, struct inlined_call *calls,
+                               size_t most)
+{
+    const size_t count = go_inlined_calls(binary, address, calls, most);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t at = NO_ID;
+        calls[i].out_of_line = next_namesake(binary, calls[i].name, &at);
+    }
+    return count;
+}
+
 size_t binary_inlined_calls(struct binary *binary, uint64_t address, struct inlined_call *calls,
                             size_t most)
 {
@@ -457,6 +474,8 @@ size_t binary_inlined_calls(struct binary *binary, uint64_t address, struct inli
         return MINIMUM(line.call_count, most);
     }
     struct unit *unit = unit_at(binary, address);
+    if (!unit)
+        return inlined_go_calls(binary, address, calls, most);
     struct function_copy *innermost = innermost_copy(binary, unit, address), *copy;
     size_t depth = 0;
     for (copy = innermost; copy && copy->caller != NO_ID; depth++)

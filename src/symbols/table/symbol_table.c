@@ -1,6 +1,7 @@
 /* From the symbols that a file lists to one name for each stretch of code. */
 #include "base/sort.h"
 #include "base/text.h"
+#include "symbols/file/go_table.h"
 #include "symbols/names.h"
 #include "symbols/table/table.h"
 
@@ -40,6 +41,8 @@ static struct symbol_table *listed_table(struct binary *binary)
         elf_list_symbols(binary, source, &table.raw);
     else if (source)
         pe_list_symbols(source, &table.raw);
+    if (!source)
+        go_list_functions(binary, &table.raw);
     symbol_table_set(binary, table);
     return binary->table;
 }

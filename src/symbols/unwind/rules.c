@@ -4,7 +4,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-#include "symbols/file/file.h"
+#include "symbols/file/go_table.h"
 
 const struct unwind_machine unwind_x86_64 = {.elf_machine = EM_X86_64,
                                              .register_count = 17,
@@ -179,6 +179,50 @@ static Dwarf_CFI *debug_frame_of(struct binary *binary)
     return file ? dwarf_getcfi(file->frames_dwarf) : NULL;
 }
 
+/* ---- From Go's table ---- */
+
+/* On x86-64 the return address lies above the frame, whose top word is the caller's frame pointer.
+ * On AArch64 it is the frame's lowest word, or with no frame it is still in its register. */
+static bool read_go_table(struct unwinder *unwinder, const struct unwind_machine *machine,
+                          struct unwind_rule *rule)
+{
+    enum { WORD = 8, LARGEST_FRAME = 1 << 30 };
+    struct go_frame frame;
+    if (!go_frame_at(rule->code.binary, rule->code.address, &frame) || frame.size > LARGEST_FRAME)
+        return false;
+    /* The runtime stops at its signal handler, but we can go on to what that interrupted. */
+    if (frame.is_outermost && !strstr(frame.function, "sigtramp")) {
+        rule->kind = NO_CALLER;
+        return true;
+    }
+    /* What these call starts on an empty stack, and never returns to them. */
+    rule->is_planted = frame.switches_stacks && (strcmp(frame.function, "runtime.clone") == 0 ||
+                                                 strcmp(frame.function, "runtime.mcall") == 0 ||
+                                                 strcmp(frame.function, "runtime.morestack") == 0);
+    rule->switches_stacks = frame.switches_stacks;
+    if (frame.switches_stacks)
+        return true;
+    const bool is_x86 = !machine->link_register;
+    const int32_t size = (int32_t)frame.size;
+    *rule = (struct unwind_rule){
+        .code = rule->code,
+        .kind = BY_TABLE,
+        .needs =
+            register_bit(machine->sp) | (is_x86 || size ? 0 : register_bit(machine->link_register)),
+        .frame_address = {size + (is_x86 ? WORD : 0), FROM_REGISTER, .source = machine->sp},
+        .first_recipe = (uint32_t)unwinder->recipes.count,
+        .return_register = is_x86 ? machine->pc : machine->link_register};
+    if (is_x86 || size)
+        ARRAY_PUSH(unwinder->recipes, (struct recipe){is_x86 ? -WORD : -size, SAVED_IN_FRAME,
+                                                      .target = rule->return_register});
+    if (is_x86 && size)
+        ARRAY_PUSH(unwinder->recipes,
+                   (struct recipe){-2 * WORD, SAVED_IN_FRAME, .target = machine->frame_pointer});
+    rule->recipe_count = (uint8_t)(unwinder->recipes.count - rule->first_recipe);
+    find_short_cut(unwinder, rule);
+    return true;
+}
+
 /* ---- From code that is known by sight ---- */
 
 /* musl's, Go's and that of AArch64's vdso have no table. */
@@ -219,9 +263,10 @@ static struct unwind_rule make_rule(struct unwinder *unwinder, const struct unwi
     struct unwind_rule rule = {.code = code, .kind = NO_TABLE};
     if (!code.binary->eh_frame)
         code.binary->eh_frame = dwarf_getcfi_elf(binary_elf(code.binary));
-    if (!read_table(unwinder, machine, code.binary->eh_frame, code.address, &rule))
+    if (!read_table(unwinder, machine, code.binary->eh_frame, code.address, &rule) &&
+        !read_go_table(unwinder, machine, &rule))
         read_table(unwinder, machine, debug_frame_of(code.binary), code.address, &rule);
-    if (rule.kind == NO_TABLE || rule.kind == SIGNAL_RETURN)
+    if (rule.kind == NO_TABLE || rule.kind == SIGNAL_RETURN || has_go_table(code.binary))
         recognise_signal_return(unwinder, machine, &rule);
     if (rule.kind == NO_TABLE && is_entry_code(code))
         rule.kind = NO_CALLER;
@@ -232,7 +277,7 @@ static struct unwind_rule make_rule(struct unwinder *unwinder, const struct unwi
                                     .needs = register_bit(machine->link_register),
                                     .frame_address = {.kind = FROM_REGISTER, .source = machine->sp},
                                     .return_register = machine->link_register};
-    rule.is_planted = rule.kind != SIGNAL_RETURN && is_planted_return(code);
+    rule.is_planted |= rule.kind != SIGNAL_RETURN && is_planted_return(code);
     return rule;
 }
 
@@ -291,4 +336,10 @@ bool unwinder_returns_by_register(const struct unwinder *unwinder, unwind_rule_i
 bool unwinder_starts_coroutine(struct binary *binary, uint64_t address)
 {
     return binary->elf && is_planted_return((struct unwind_code){binary, address});
+}
+
+bool unwinder_switches_stacks(struct binary *binary, uint64_t address)
+{
+    struct go_frame frame;
+    return go_frame_at(binary, address, &frame) && frame.switches_stacks;
 }

@@ -38,7 +38,8 @@ struct unwind_rule {
     struct recipe frame_address;
     uint32_t first_recipe;
     uint8_t recipe_count, return_register, kind;
-    bool is_planted; /* as a return address, it is where a coroutine's stack starts */
+    bool is_planted;      /* as a return address, it is where a coroutine's stack starts */
+    bool switches_stacks; /* so only the frame pointer can lead to its caller */
 };
 
 struct unwinder {

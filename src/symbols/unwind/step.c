@@ -200,6 +200,8 @@ static bool step_without_table(struct unwinder *unwinder, unwind_rule_id id,
                                struct unwind_state *state)
 {
     const struct unwind_machine *machine = state->machine;
+    if (unwinder->rules.items[id].switches_stacks)
+        return follow_frame_pointer(unwinder, id, state);
     if (machine->link_register)
         return follow_link_register(unwinder, id, state) ||
                follow_frame_pointer(unwinder, id, state);

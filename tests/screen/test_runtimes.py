@@ -1,0 +1,98 @@
+"""In the viewer, `c` and `6` lead to the hot line, and one key asks a running Java for names."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from live_support import need_perf_events
+from runtime_support import SOURCES
+from support import need, run
+from terminal import ScreenCase
+
+SIZE = 160, 40
+OFFER = "Java has to be asked", "U see more"
+
+
+class OwnLine(ScreenCase):
+    def assert_reaches_the_hot_line(self, *command):
+        need_perf_events()
+        self.proftui("-o", "run.proftui", "--source-dir", SOURCES, "--", *command)
+        screen = self.open("run.proftui", size=SIZE).expect_and("price")
+        screen.press("c").expect("my code", absent=r"runtime\.|v8::|node::")
+        screen.press("6").expect_selected("the hot line")
+
+    def test_go(self):
+        need("go")
+        run("go", "build", "-ldflags=-s -w", "-o", "shares", SOURCES / "shares.go", cwd=self.dir)
+        self.assert_reaches_the_hot_line("./shares")
+
+    def test_node(self):
+        need("node")
+        self.assert_reaches_the_hot_line("node", "--no-turbo-inlining", SOURCES / "shares.js")
+
+
+class RunningJava(ScreenCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        need("java", "javac")
+        need_perf_events()
+        run("javac", "-d", cls.shared, SOURCES / "Shares.java")
+
+    def serve(self, *options):
+        command = "java", *options, "-cp", self.shared, "Shares", "serve"
+        java = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        for name in f"perf-{java.pid}.map", f".java_pid{java.pid}":
+            self.addCleanup(Path("/tmp", name).unlink, missing_ok=True)
+        self.addCleanup(java.communicate)
+        self.addCleanup(java.kill)
+        self.assertEqual(java.stdout.readline(), b"ready\n")
+        return java
+
+    def assert_undisturbed(self, java):
+        self.assertIsNone(java.poll())
+        self.assertEqual((java.communicate()[0], java.returncode), (b"", 0))
+        self.assertFalse(Path(f"/tmp/.attach_pid{java.pid}").exists())
+
+    def ask_until_named(self, screen):
+        """Java compiles the method again as it gets hotter."""
+        screen.expect(*OFFER, r"\[unknown\]", absent="Shares.price")
+
+        def is_named_or_asks():
+            if "Shares.price" in screen.text():
+                return True
+            screen.press("U").pump(0.5)
+            return False
+
+        screen.until(is_named_or_asks, "the method's name")
+        screen.expect("Shares.price", absent="has to be asked")
+
+    def test_attached(self):
+        for options in [], ["-Xrs"]:
+            java = self.serve(*options)
+            self.ask_until_named(self.open("-p", str(java.pid), size=SIZE))
+            self.assert_undisturbed(java)
+
+    def test_launched(self):
+        script = f"sleep 60 | {shutil.which('java')} -cp {self.shared} Shares serve"
+        screen = self.open("--", "sh", "-c", script, size=SIZE)
+        self.ask_until_named(screen)
+
+    def test_one_that_would_print_its_threads_is_not_signalled(self):
+        self.write("options", "-XX:+DisableAttachMechanism")
+        hidden, plain = [f"@{self.dir}/options"], [
+            "-XX:-UsePerfData",
+            "-XX:+DisableAttachMechanism",
+        ]
+        for options in hidden, plain:
+            java = self.serve(*options)
+            screen = self.open("-p", str(java.pid), size=SIZE).expect_and(*OFFER)
+            screen.press("U").expect("did not give its names")
+            self.assert_undisturbed(java)
+
+    def test_nor_is_one_that_would_die(self):
+        java = self.serve("-Xrs")
+        Path(f"/tmp/.java_pid{java.pid}").unlink()
+        screen = self.open("-p", str(java.pid), size=SIZE).expect_and(*OFFER)
+        screen.press("U").expect("did not give its names")
+        self.assert_undisturbed(java)
