@@ -15,7 +15,7 @@ USES: dict[str, list[str]] = {
     "model": ["base"],
     "symbols": ["base"],
     "pprof": ["model"],
-    "load": ["model", "symbols", "pprof"],
+    "load": ["model", "symbols", "pprof", "mono_agent"],
     "agent": [],
     "mono_agent": [],
     "live": ["load", "agent", "mono_agent"],
@@ -63,9 +63,7 @@ def faults(root: Path, path: Path) -> Iterator[str]:
             yield f"{path}:{number}: only ui/ may use curses"
         if include[1].startswith("agent/library/") and layer != "agent":
             yield f"{path}:{number}: the agent's library is not linked into proftui"
-        places = [
-            folder / include[1] for folder in (root / path.parent, root, root / "src")
-        ]
+        places = [folder / include[1] for folder in (root / path.parent, root, root / "src")]
         found = next((place.resolve() for place in places if place.exists()), None)
         if not found:
             continue
@@ -86,9 +84,7 @@ def shared_names(root: Path, files: list[Path]) -> Iterator[str]:
 
 def main() -> int:
     root = Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else ROOT
-    files = sorted(
-        path for top in ("src", "ui") for path in (root / top).rglob("*.[ch]")
-    )
+    files = sorted(path for top in ("src", "ui") for path in (root / top).rglob("*.[ch]"))
     files = [path.relative_to(root) for path in files]
     found = [fault for path in files for fault in faults(root, path)]
     found += shared_names(root, files)

@@ -28,6 +28,7 @@ struct heap_root {
     const char *kind; /* from profile_string: "static", "stack" */
     type_id owner;    /* the class of a static field, or NO_ID */
     enum root_strength strength;
+    const char *field; /* the static field's name, from profile_string; or NULL */
 };
 
 /* All zeros is an empty shot. */

@@ -32,4 +32,5 @@ void sources_free(struct kept_sources *sources)
     ARRAY_FREE(sources->files);
     idmap_free(&sources->file_index);
     idmap_free(&sources->line_index);
+    idmap_free(&sources->named_by_debug_data);
 }

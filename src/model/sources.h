@@ -25,6 +25,8 @@ struct kept_source {
 struct kept_sources {
     ARRAY(struct kept_source) files;
     struct idmap file_index, line_index;
+    /* By address: the paths in frames that an assembly's debug data on this machine gave. */
+    struct idmap named_by_debug_data;
 };
 
 /* `file` has no lines. Where two texts of one path disagree, the first one stays. */

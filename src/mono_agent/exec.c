@@ -4,6 +4,7 @@
 #include <alloca.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <spawn.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -65,7 +66,7 @@ static bool can_be_loaded(void)
 
 static bool may_lead_to_mono(const char *path)
 {
-    if (is_wanted_program(path) || is_shell(path) || is_wrapper(path))
+    if (is_wanted_program(path) || is_shell(path) || is_wrapper(path) || is_make(path))
         return true;
     char magic[2] = {0};
     const int fd = access(path, X_OK) == 0 ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
@@ -76,14 +77,29 @@ static bool may_lead_to_mono(const char *path)
     return is_read && (memcmp(magic, "#!", 2) == 0 || memcmp(magic, "MZ", 2) == 0);
 }
 
-/* `name` is what `exec` takes, and `path` the file that it will find. */
-static int exec_with_library(__typeof__(execve) *exec, const char *name, const char *path,
-                             char *const *arguments, char *const *environment)
+struct start {
+    __typeof__(execve) *exec; /* NULL for posix_spawn, which takes the last three fields too */
+    const char *name;
+    char *const *arguments;
+    pid_t *pid;
+    const posix_spawn_file_actions_t *actions;
+    const posix_spawnattr_t *attributes;
+};
+
+static int start_program(struct start start, char *const *environment)
+{
+    return start.exec ? start.exec(start.name, start.arguments, environment)
+                      : NEXT(posix_spawn)(start.pid, start.name, start.actions, start.attributes,
+                                          start.arguments, environment);
+}
+
+/* `path` is the file that the name will lead to. */
+static int start_with_library(struct start start, const char *path, char *const *environment)
 {
     const ptrdiff_t at = find_preload(environment);
     const char *old = at < 0 ? "" : environment[at] + strlen(PRELOAD);
     if (!environment || !can_be_loaded() || strstr(old, library) || !may_lead_to_mono(path))
-        return exec(name, arguments, environment);
+        return start_program(start, environment);
     size_t count = 0;
     while (environment[count])
         count++;
@@ -93,14 +109,24 @@ static int exec_with_library(__typeof__(execve) *exec, const char *name, const c
     memcpy(entries, environment, count * sizeof *entries);
     entries[count] = entries[count + 1] = NULL;
     entries[at < 0 ? count : (size_t)at] = preload;
-    return exec(name, arguments, entries);
+    return start_program(start, entries);
 }
 
 /* Shells use this one, and so does Mono. */
 HOOK int execve(const char *path, char *const arguments[], char *const environment[])
 {
-    return exec_with_library(next_execve ? next_execve : NEXT(execve), path, path, arguments,
-                             environment);
+    const struct start start = {next_execve ? next_execve : NEXT(execve), path,
+                                .arguments = arguments};
+    return start_with_library(start, path, environment);
+}
+
+/* make uses this one. */
+HOOK int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
+                     const posix_spawnattr_t *attributes, char *const arguments[],
+                     char *const environment[])
+{
+    return start_with_library((struct start){NULL, path, arguments, pid, actions, attributes}, path,
+                              environment);
 }
 
 /* The file that execvp would run, or "". */
@@ -125,6 +151,7 @@ static const char *search_path(const char *name, char path[PATH_MAX])
 HOOK int execvp(const char *name, char *const arguments[])
 {
     char path[PATH_MAX];
-    return exec_with_library(next_execvpe ? next_execvpe : NEXT(execvpe), name,
-                             search_path(name, path), arguments, environ);
+    const struct start start = {next_execvpe ? next_execvpe : NEXT(execvpe), name,
+                                .arguments = arguments};
+    return start_with_library(start, search_path(name, path), environ);
 }

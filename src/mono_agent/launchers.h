@@ -29,6 +29,11 @@ static inline bool is_wrapper(const char *path)
                        path);
 }
 
+static inline bool is_make(const char *path)
+{
+    return is_named_in(" make gmake ", path);
+}
+
 static inline bool is_mono(const char *path)
 {
     return is_named_in(" mono mono-sgen mono-boehm mono32 mono64 ", path);

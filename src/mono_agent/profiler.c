@@ -18,14 +18,13 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "mono_agent/annotations.h"
 #include "mono_agent/hook.h"
+#include "mono_agent/methods.h"
+#include "mono_agent/mono_api.h"
 #include "mono_agent/protocol.h"
 
 enum { FLUSH_INTERVAL_MS = 100, LONGEST_NAME = 64, LONGEST_OPTIONS = 256 };
-
-/* Null outside Mono. */
-extern void mono_profiler_load(const char *options) __attribute__((weak, visibility("default")));
-extern int mono_runtime_is_shutting_down(void) __attribute__((weak, visibility("default")));
 
 static char folder[PATH_MAX]; /* empty unless proftui follows the logs */
 static int own_log = -1;      /* the one that we asked for */
@@ -95,6 +94,7 @@ __attribute__((constructor)) static void start_log(int count, char **arguments)
         return;
     snprintf(options, sizeof options, "log:%.200s,output=#%d", events, own_log);
     mono_profiler_load(options);
+    start_annotations(events);
 }
 
 static void link_users_log(const char *name)
@@ -110,11 +110,14 @@ static FILE *opened(FILE *file, const char *name, const char *mode, const void *
         return file;
     char map[LONGEST_NAME];
     snprintf(map, sizeof map, "/tmp/perf-%d.map", getpid());
-    /* The latest names would otherwise wait for a normal exit. */
-    if (strcmp(name, map) == 0)
+    if (strcmp(name, map) == 0) {
+        /* The latest names would otherwise wait for a normal exit. */
         setvbuf(file, NULL, _IOLBF, 0);
-    else if (*folder && is_in_new_profiler(caller))
+        if (!*folder)
+            start_method_map();
+    } else if (*folder && is_in_new_profiler(caller)) {
         link_users_log(name);
+    }
     return file;
 }
 

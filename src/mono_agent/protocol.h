@@ -11,6 +11,15 @@
 #define MONO_LOG_ENDING ".mlpd"
 #define MONO_SOCKET_ENDING ".socket"
 
+/* In a log that proftui asked for, a root with one of these names is a note from the library. The
+ * first comes just before a throw, and its key is the exception's vtable. The second is followed by
+ * a static field's name, and its key is the field's address. Saved logs have them. */
+#define MONO_THROWN_MARK "proftui: thrown"
+#define MONO_FIELD_MARK "proftui: field "
+
+/* In /tmp, before the pid and ".map": see methods.h. */
+#define MONO_MAP_PREFIX "perf-mono-"
+
 #define MONO_LOG_OPTION "--profile=log"
 
 #endif

@@ -50,10 +50,10 @@ class Remedies(Case):
         self.assertRegex(report.note("no-data"), "ended before Mono wrote")
         self.assertNotIn("`calls`", report.note("no-data"))
 
-    def test_grouping_by_module_says_that_there_is_none(self):
-        path = self.record("calls")
+    def test_grouping_by_module_says_when_there_is_none(self):
+        path = self.write("folded.txt", "Known:Main;Known:Work 3\n")
         self.assertIn("module", self.report(path, "--by", "module").note("no-symbols"))
-        self.assertNotIn("no-symbols", self.report(path).codes())
+        self.assertNotIn("no-symbols", self.report(self.record("calls"), "--by", "module").codes())
 
     def test_heapshot_is_not_advised_to_one_who_gave_it(self):
         message = self.refusal("-r", "heap", self.record("heapshot=ondemand"))

@@ -41,6 +41,16 @@ CORRECTIONS = [
         r"/output/rows",
         "Code with no name was compared with that of another module.",
     ),
+    (
+        r"mlpd",
+        r"/output/(rows/\d+/module: None|\d+/1: '') became '[\w.]+\.(exe|dll)'",
+        "The methods of a Mono log had no assembly.",
+    ),
+    (
+        r"mlpd.* --by (module|file|line)",
+        r"/output/(rows|notes/no-symbols is gone)",
+        "All assemblies of a Mono log shared one row.",
+    ),
 ]
 
 

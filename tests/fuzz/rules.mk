@@ -36,3 +36,8 @@ run-fuzzer/go_table: $(BUILD)/corpus/go_table/seed
 $(BUILD)/corpus/go_table/seed: tests/programs/runtimes/pclntab.S
 	@mkdir -p $(@D)
 	@gcc -s -static -nostdlib -Wl,-e,0,-z,noseparate-code,-z,max-page-size=4096 -o $@ $<
+
+run-fuzzer/mono: $(BUILD)/corpus/mono/Portable.pdb
+$(BUILD)/corpus/mono/Portable.pdb: $(wildcard tests/programs/live/compiled/*)
+	@mkdir -p $(@D)
+	@cp $^ $(@D)

@@ -150,6 +150,17 @@ class Reload(ScreenCase):
         screen.press(number).expect(r"gmon\.out · twin", r"1,973 +fob")
 
 
+class CSharp(ScreenCase):
+    def test_own_code_and_then_the_hot_line(self):
+        need("mcs", "mono")
+        run("mcs", "-debug", "-out:shares.exe", PROGRAMS / "live/Shares.cs", cwd=self.dir)
+        self.proftui("-o", "run.proftui", "--", "mono", "shares.exe", 40)
+        screen = self.open("run.proftui").press("c")
+        screen.expect(r"Shares:Later \(async\)", absent="mono_main")
+        screen.expect_selected("Shares:Plain")
+        screen.press("6").expect_selected("17 .*for ")
+
+
 class Heap(ScreenCase):
     def test_from_a_type_to_its_root_and_its_growth(self):
         need("mcs", "mono")

@@ -30,7 +30,7 @@ static uint64_t address_of(uint64_t object)
 static void add_root(struct heap_shot *shot, uint64_t object, const char *kind,
                      enum root_strength strength)
 {
-    ARRAY_PUSH(shot->roots, (struct heap_root){address_of(object), kind, NO_ID, strength});
+    ARRAY_PUSH(shot->roots, (struct heap_root){address_of(object), kind, NO_ID, strength, NULL});
 }
 
 static const struct heap_row *row_of(const struct heap_rows *types, const char *name)

@@ -24,6 +24,7 @@ struct side_file {
     const char *start, *ending;
     bool is_in_working_folder;            /* and otherwise in the temporary one */
     bool (*is_ours)(const char *content); /* NULL if it always is */
+    bool is_from_library;                 /* of ours, which writes it whoever asked for the map */
 };
 
 enum { MOST_SIDE_FILES = 2 };

@@ -140,7 +140,9 @@ static void remove_files(struct name_files *files, struct name_file_list list,
     ARRAY_EACH (file, list.found) {
         struct process_state state;
         const bool runs = procfs_state(file->pid, &state) && !state.has_ended;
-        if (!runs && !user_asked_for_files(files, file->pid) && is_ours(files, file->path, kind))
+        const bool is_users =
+            !(kind && kind->is_from_library) && user_asked_for_files(files, file->pid);
+        if (!runs && !is_users && is_ours(files, file->path, kind))
             unlink(file->path);
         free(file->path);
     }
@@ -161,11 +163,15 @@ static void remove_side_files(struct name_files *files, const struct side_file *
 void name_files_remove(struct name_files *files)
 {
     const char *saved = files->watched->options->save_folder;
-    if (!saved || file_version(saved) != file_version("/tmp"))
+    const bool is_saved_in_place = saved && file_version(saved) == file_version("/tmp");
+    if (!is_saved_in_place)
         remove_files(files, find_files(files, "/tmp", "perf-", ".map"), NULL);
     EACH_RUNTIME (id)
-        for (size_t i = 0; asked_launcher(files, id) && i < MOST_SIDE_FILES; i++)
-            remove_side_files(files, &asked_launcher(files, id)->side_files[i]);
+        for (size_t i = 0; runtime_table[id]->launcher && i < MOST_SIDE_FILES; i++) {
+            const struct side_file *kind = &runtime_table[id]->launcher->side_files[i];
+            if (kind->is_from_library ? !is_saved_in_place : asked_launcher(files, id) != NULL)
+                remove_side_files(files, kind);
+        }
 }
 
 void name_files_free(struct name_files *files)

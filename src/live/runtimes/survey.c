@@ -10,7 +10,7 @@
 #define BETWEEN_COMMANDS "\n;&|()`"
 #define KEYWORDS " exec if then else elif do ! while until { "
 
-enum { MOST_SCRIPTS = 32, SCRIPT_START = 64 * 1024 };
+enum { MOST_SCRIPTS = 32, SCRIPT_START = 64 * 1024, LARGEST_MAKEFILE = 256 * 1024 };
 
 static void queue_lines(struct survey *survey, const char *lines)
 {
@@ -87,6 +87,53 @@ static void survey_shell(struct survey *survey, char *const *arguments)
         queue_lines(survey, *arguments);
 }
 
+/* As a shell would have it: "MONO ?= mono" becomes "MONO=mono", and "@$(MONO) a" "${MONO} a". */
+static void add_line_of_makefile(struct text *text, const char *line)
+{
+    const size_t name = strcspn(line, " \t:?+="), gap = strspn(line + name, " \t:?+");
+    if (name && line[name + gap] == '=') {
+        text_format(text, "%.*s=", (int)name, line);
+        line += name + gap + 1;
+    }
+    size_t depth = 0;
+    for (const char *at = line + strspn(line, " \t@-+"); *at; at++) {
+        const bool opens = *at == '(' && at > line && at[-1] == '$', closes = *at == ')' && depth;
+        depth = depth + opens - closes;
+        text_add_n(text, opens ? "{" : closes ? "}" : at, 1);
+    }
+    text_add(text, "\n");
+}
+
+/* Every recipe counts, whatever the target. */
+static void survey_make(struct survey *survey, char *const *arguments)
+{
+    static const char *const usual[] = {"GNUmakefile", "makefile", "Makefile"};
+    const char *folder = ".", *given = NULL;
+    for (; *arguments; arguments++) {
+        const char *value = strlen(*arguments) > 2 ? *arguments + 2 : arguments[1];
+        folder = starts_with(*arguments, "-C") && value ? value : folder;
+        given = starts_with(*arguments, "-f") && value ? value : given;
+    }
+    struct text content = {0}, recipes = {0};
+    for (size_t i = 0; i < COUNT_OF(usual) && !content.length; i++) {
+        const char *name = given ? given : usual[i];
+        char *path = *name == '/' ? copy_string(name) : format_string("%s/%s", folder, name);
+        const size_t known = survey->scripts.entries.count;
+        if (known < MOST_SCRIPTS && access(path, R_OK) == 0 &&
+            pool_id(&survey->scripts, path, strlen(path)) == known)
+            read_regular(path, LARGEST_MAKEFILE, &content);
+        free(path);
+    }
+    for (char *rest = content.data, *line; (line = strsep(&rest, "\n"));) {
+        add_line_of_makefile(&survey->text, line);
+        if (*line == '\t')
+            add_line_of_makefile(&recipes, line);
+    }
+    queue_lines(survey, text_string(&recipes));
+    text_free(&recipes);
+    text_free(&content);
+}
+
 static bool note_value(struct survey *survey, const char *value)
 {
     value += strspn(value, "\"'");
@@ -123,6 +170,9 @@ static void survey_words(struct survey *survey, char *const *words, bool is_spli
             }
             /* The quotes around its line are gone, so the words of that follow. */
             words++;
+        } else if (is_make(*words)) {
+            survey_make(survey, words + 1);
+            return;
         } else if (is_wrapper(*words)) {
             is_wrapped = true;
         } else if (is_split && **words == '$') {

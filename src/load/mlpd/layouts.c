@@ -60,8 +60,8 @@ static const struct layout layouts[] = {
 
     /* Metadata, after its time and kind: classes, images, assemblies, domains, threads, contexts
      * and vtables. */
-    {0x22, 1,  4, 12, EVENT_CLASS,         {P(id), SKIP_S, SKIP_U, NAME}},
-    {0x22, 1, 13, 17, EVENT_CLASS,         {P(id), SKIP_S, NAME}},
+    {0x22, 1,  4, 12, EVENT_CLASS,         {P(id), P(owner), SKIP_U, NAME}},
+    {0x22, 1, 13, 17, EVENT_CLASS,         {P(id), P(owner), NAME}},
     {0x42, 1, 11, 12, EVENT_OTHER,         {P(id), SKIP_S, SKIP_U, NAME}},
     {0x42, 1, 13, 13, EVENT_OTHER,         {P(id), SKIP_S, NAME}},
     {0x22, 2,  4, 12, EVENT_IMAGE,         {P(id), SKIP_U, NAME}},

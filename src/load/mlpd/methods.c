@@ -1,6 +1,7 @@
 #include "load/mlpd/methods.h"
 
 #include "base/text.h"
+#include "load/native/mono_frames.h"
 
 #define NATIVE_WRAPPER "(wrapper managed-to-native) "
 
@@ -52,32 +53,21 @@ static enum thread_state wait_of_call(const char *native_call)
     return THREAD_RUNNING;
 }
 
-/* Mono calls dynamic methods wrappers too, but they hold the program's own generated code. */
-static bool is_glue(const char *name)
-{
-    return starts_with(name, "(wrapper ") && !starts_with(name, "(wrapper dynamic-method)");
-}
-
 void methods_define(struct methods *methods, const struct mono_event *event)
 {
-    struct profile *profile = methods->profile;
-    const function_id unknown = unknown_function(methods);
-    const function_id function =
-        *event->name ? profile_function(profile, NO_MODULE, event->name) : unknown;
     frame_id frame = methods_frame(methods, event->id);
-    if (function == unknown)
+    if (!*event->name)
         return;
-    if (is_glue(event->name))
-        profile->functions.items[function].flags |= FUNCTION_WRAPPER;
-
-    const function_id before = profile->frames.items[frame].function;
-    if (before != unknown && before != function) { /* the id has come back for another method */
+    const char *name = profile_string(methods->profile, event->name);
+    const char *before = methods->of_frame.items[frame].name;
+    if (before && before != name) { /* the id has come back for another method */
         frame = methods_add(methods, event->id);
         path_cache_forget(&methods->paths);
         methods->last_backtrace.count = 0;
     }
-    methods->unnamed -= before != function;
-    profile->frames.items[frame].function = function;
+    methods->unnamed -= before != name;
+    methods->of_frame.items[frame].name = name;
+    methods->has_new_names = true;
 
     unsigned *traits = &methods->of_frame.items[frame].traits;
     if (starts_with(event->name, NATIVE_WRAPPER)) {
@@ -88,6 +78,20 @@ void methods_define(struct methods *methods, const struct mono_event *event)
         *traits |= METHOD_HAS_CODE;
         ranges_add(&methods->code, event->address, event->size, frame);
     }
+}
+
+bool methods_bind_names(struct methods *methods)
+{
+    struct profile *profile = methods->profile;
+    const bool has_news = logged_assemblies_update(&methods->assemblies) || methods->has_new_names;
+    for (frame_id id = 0; has_news && id < methods->of_frame.count; id++) {
+        const char *name = methods->of_frame.items[id].name;
+        if (name)
+            profile->frames.items[id].function =
+                mono_function(profile, logged_assembly_of(&methods->assemblies, name), name, NULL);
+    }
+    methods->has_new_names = false;
+    return has_news;
 }
 
 stack_id methods_named_stack(struct methods *methods, const char *name)
@@ -128,4 +132,5 @@ void methods_free(struct methods *methods)
     ARRAY_FREE(methods->last_backtrace);
     path_cache_free(&methods->paths);
     ranges_free(&methods->code);
+    logged_assemblies_free(&methods->assemblies);
 }

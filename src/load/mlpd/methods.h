@@ -2,7 +2,7 @@
 #ifndef PROFTUI_MLPD_METHODS_H
 #define PROFTUI_MLPD_METHODS_H
 
-#include "load/mlpd/decoder.h"
+#include "load/mlpd/assemblies.h"
 #include "load/mlpd/path_cache.h"
 #include "load/mlpd/ranges.h"
 #include "model/profile.h"
@@ -16,6 +16,7 @@ enum method_trait {
 
 struct method {
     uint64_t id;
+    const char *name; /* as Mono spells it, from profile_string; or NULL */
     unsigned traits;
     enum thread_state state; /* that the native code which it calls puts the thread in */
 };
@@ -25,13 +26,15 @@ struct backtrace_step {
     stack_id stack;
 };
 
-/* Start with `profile`, `paths` and `most_frames` set. */
+/* Start with `profile`, that of `assemblies`, `paths` and `most_frames` set. */
 struct methods {
     struct profile *profile;
     struct idmap frames;
     ARRAY(struct method) of_frame;
     struct address_ranges code; /* to frames */
     size_t unnamed;
+    struct logged_assemblies assemblies;
+    bool has_new_names;
     struct path_cache paths;
 
     uint64_t most_frames; /* a backtrace this long may have lost its outer frames */
@@ -57,6 +60,9 @@ static inline stack_id methods_extend(struct methods *methods, stack_id caller, 
 
 /* Takes in an EVENT_JIT. */
 void methods_define(struct methods *methods, const struct mono_event *event);
+/* Gives the frames their functions. A method's assembly is logged after its name. Returns
+ * whether any may have changed. */
+bool methods_bind_names(struct methods *methods);
 /* `outermost` is the first of `count` methods, and each next inner one is `stride` further on. */
 stack_id methods_stack(struct methods *methods, const uint64_t *outermost, size_t count,
                        ptrdiff_t stride);

@@ -1,5 +1,7 @@
 #include "load/mlpd/precompiled.h"
 
+#include "symbols/mono/method_names.h"
+
 void first_calls_announce(struct first_calls *first, struct methods *methods,
                           const struct mono_event *event)
 {
@@ -7,8 +9,7 @@ void first_calls_announce(struct first_calls *first, struct methods *methods,
         first->next = first->list.count;
     first->calls_began = false;
     const frame_id frame = methods_frame(methods, event->id);
-    const struct profile *profile = methods->profile;
-    if (!(profile->functions.items[profile->frames.items[frame].function].flags & FUNCTION_WRAPPER))
+    if (!mono_name_is_glue(event->name))
         ARRAY_PUSH(first->list, (struct first_call){event->time, frame, NO_ID});
 }
 

@@ -3,6 +3,7 @@
 #include "model/wall.h"
 
 #include "base/system.h"
+#include "mono_agent/protocol.h"
 
 enum { FIRST_VERSION_WITH_SAMPLED_THREADS = 11, FIRST_VERSION_WITH_TIMED_SAMPLES = 13 };
 enum { FIRST_VERSION_WITH_METHOD_TRACES = 13 };
@@ -44,6 +45,7 @@ struct run *run_new(struct load_context *context, const struct mlpd_header *head
     struct profile *profile = context->profile;
     struct run *run = allocate_zeroed(1, sizeof *run);
     run->profile = run->methods.profile = run->types.profile = run->activity.profile = profile;
+    run->methods.assemblies.profile = profile;
     run->header = *header;
     run->metrics = add_metrics(profile);
     run->metrics.wall =
@@ -131,7 +133,10 @@ static void add_allocation(struct run *run, const struct mono_event *event)
 
 static void add_throw(struct run *run, const struct mono_event *event)
 {
-    const type_id type = allocations_recent_type(&run->allocations, event->object);
+    const uint64_t vtable = run->thread->thrown_vtable;
+    run->thread->thrown_vtable = 0;
+    const type_id type = vtable ? types_find(&run->types, BY_VTABLE, vtable, event->time)
+                                : allocations_recent_type(&run->allocations, event->object);
     samples_add(&run->profile->samples,
                 series_of(run, run->metrics.throws, run->thread, type, false),
                 stack_of_event(run, event), event->time, 1, 1);
@@ -251,7 +256,13 @@ static void add_event(struct run *run, const struct mono_event *event)
         first_calls_announce(&run->first_calls, &run->methods, event);
         activity_learn(&run->activity, event, run->thread);
         break;
+    case EVENT_IMAGE:
+        logged_assemblies_learn(&run->methods.assemblies, event);
+        activity_learn(&run->activity, event, run->thread);
+        break;
     case EVENT_CLASS:
+        logged_assemblies_learn(&run->methods.assemblies, event);
+        /* fall through */
     case EVENT_VTABLE:
     case EVENT_DOMAIN_UNLOAD:
         types_learn(&run->types, event);
@@ -269,6 +280,12 @@ static void add_event(struct run *run, const struct mono_event *event)
         activity_learn(&run->activity, event, run->thread);
         survivors_move(&run->survivors, event);
         break;
+    case EVENT_ROOT_ADD:
+        if (strcmp(event->name, MONO_THROWN_MARK) == 0)
+            run->thread->thrown_vtable = event->owner;
+        else
+            shots_learn(&run->shots, event, run->thread->id);
+        break;
     case EVENT_GC_PHASE:
         activity_learn(&run->activity, event, run->thread);
         /* fall through */
@@ -277,7 +294,6 @@ static void add_event(struct run *run, const struct mono_event *event)
     case EVENT_HEAP_OBJECT:
     case EVENT_TYPED_ROOTS:
     case EVENT_SLOT_ROOTS:
-    case EVENT_ROOT_ADD:
     case EVENT_ROOT_REMOVE:
         shots_learn(&run->shots, event, run->thread->id);
         break;
@@ -359,7 +375,7 @@ void run_settle(struct run *run, uint64_t calls_until, uint64_t waits_until)
         samples_mark_time(&run->profile->samples, run->newest_time);
     }
     types_bind_names(&run->types);
-    ticks_bind_names(&run->ticks);
+    ticks_bind_names(&run->ticks, methods_bind_names(&run->methods));
     activity_describe(&run->activity, &run->threads);
 }
 

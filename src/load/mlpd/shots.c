@@ -1,11 +1,14 @@
 #include "load/mlpd/shots.h"
 
+#include "base/text.h"
+#include "mono_agent/protocol.h"
+
 struct root_kind {
     const char *name;
     enum root_strength strength;
 };
 
-enum { STATIC_SOURCE = 3 };
+enum { STATIC_SOURCE = 3, LARGEST_STATIC_STRUCT = 1024 };
 
 static const struct root_kind kind_of_source[] = {
     {"embedder", ROOT_LASTING},        {"stack", ROOT_PASSING},
@@ -58,24 +61,50 @@ static const struct root_area *area_of_slot(struct shots *shots, uint64_t slot)
     return found == NO_ID ? NULL : &shots->areas.items[found];
 }
 
+static void add_field(struct shots *shots, const struct mono_event *event)
+{
+    const char *name = event->name + strlen(MONO_FIELD_MARK);
+    const bool is_property = *name == '<' && ends_with(name, ">k__BackingField");
+    name = profile_string_n(shots->types->profile, name + is_property,
+                            strlen(name) - (is_property ? strlen("<>k__BackingField") : 0));
+    idmap_put(&shots->field_of_address, event->owner, (uint32_t)shots->fields.count);
+    ARRAY_PUSH(shots->fields, (struct static_field){name, event->time});
+}
+
+/* A slot may lie inside a struct. A field that is older than the area was another class's. */
+static const char *field_of_slot(const struct shots *shots, const struct root_area *area,
+                                 uint64_t slot)
+{
+    const uint64_t reach = MINIMUM(slot - area->start, LARGEST_STATIC_STRUCT);
+    for (uint64_t back = 0; shots->fields.count && back <= reach; back += sizeof(uint32_t)) {
+        const uint32_t at = idmap_get(&shots->field_of_address, slot - back);
+        if (at != NO_ID && shots->fields.items[at].time >= area->time)
+            return shots->fields.items[at].name;
+    }
+    return NULL;
+}
+
 static struct heap_root describe_root(struct shots *shots, const struct pending_root *pending)
 {
     enum { TYPE_BITS = 0xff, WEAK_FLAG = 0x200 };
     struct root_kind kind = other_kind;
     type_id owner = NO_ID;
+    const char *field = NULL;
     if (pending->has_slot) {
         const struct root_area *area = area_of_slot(shots, pending->origin);
         if (area && area->source < COUNT_OF(kind_of_source))
             kind = kind_of_source[area->source];
-        if (area && area->source == STATIC_SOURCE)
+        if (area && area->source == STATIC_SOURCE) {
             owner = types_find(shots->types, BY_VTABLE, area->owner, area->time);
+            field = field_of_slot(shots, area, pending->origin);
+        }
     } else if (pending->origin & WEAK_FLAG) {
         kind = (struct root_kind){"weak handle", ROOT_WEAK};
     } else if ((pending->origin & TYPE_BITS) < COUNT_OF(kind_of_type)) {
         kind = kind_of_type[pending->origin & TYPE_BITS];
     }
     return (struct heap_root){pending->object, profile_string(shots->types->profile, kind.name),
-                              owner, kind.strength};
+                              owner, kind.strength, field};
 }
 
 static void add_roots(struct shots *shots, const struct mono_event *event)
@@ -137,7 +166,10 @@ void shots_learn(struct shots *shots, const struct mono_event *event, uint64_t t
         break;
     case EVENT_ROOT_ADD:
     case EVENT_ROOT_REMOVE:
-        change_area(shots, event);
+        if (event->kind == EVENT_ROOT_ADD && starts_with(event->name, MONO_FIELD_MARK))
+            add_field(shots, event);
+        else
+            change_area(shots, event);
         break;
     case EVENT_GC_PHASE:
         if (event->what == GC_STOPS_WORLD && (in_shot || !shots->is_open))
@@ -153,6 +185,8 @@ void shots_free(struct shots *shots)
     heap_shot_free(&shots->shot);
     ARRAY_FREE(shots->roots);
     ARRAY_FREE(shots->areas);
+    ARRAY_FREE(shots->fields);
+    idmap_free(&shots->field_of_address);
     idmap_free(&shots->area_of_start);
     ranges_free(&shots->live_areas);
 }

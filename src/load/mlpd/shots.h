@@ -12,6 +12,11 @@ struct root_area {
     bool removed;
 };
 
+struct static_field {
+    const char *name;
+    uint64_t time;
+};
+
 struct pending_root {
     uint64_t object;
     uint64_t origin; /* its slot, or else its kind */
@@ -30,6 +35,8 @@ struct shots {
     ARRAY(struct pending_root) roots; /* of the current collection */
     ARRAY(struct root_area) areas;
     struct idmap area_of_start;
+    ARRAY(struct static_field) fields;
+    struct idmap field_of_address;
     struct address_ranges live_areas; /* made when it is needed */
 };
 

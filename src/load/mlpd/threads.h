@@ -17,6 +17,7 @@ struct mono_thread {
     uint64_t sampled_address; /* of its latest sample, or 0 */
     uint64_t sampled_time;
     stack_id sampled_stack;
+    uint64_t thrown_vtable; /* of the exception that it is about to throw, or 0 */
     uint64_t waiting_since; /* for a lock; or NO_TIME */
     stack_id waiting_stack;
     uint64_t stopping_since; /* the world, for a collection; or 0 */

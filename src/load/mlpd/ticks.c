@@ -41,7 +41,6 @@ struct tick ticks_place(struct ticks *ticks, struct mono_thread *thread, stack_i
                         uint64_t address)
 {
     struct methods *methods = ticks->methods;
-    const struct profile *profile = methods->profile;
     struct stacks *stacks = &methods->profile->stacks;
     const frame_id first = stacks->nodes.items[frames].frame;
     const struct method method =
@@ -53,8 +52,7 @@ struct tick ticks_place(struct ticks *ticks, struct mono_thread *thread, stack_i
 
     const frame_id compiled = ranges_find(&methods->code, address);
     if (compiled != NO_ID) {
-        const bool is_first = has_frames && profile->frames.items[first].function ==
-                                                profile->frames.items[compiled].function;
+        const bool is_first = has_frames && method.name == methods->of_frame.items[compiled].name;
         return (struct tick){is_first ? frames : stacks_intern(stacks, frames, compiled),
                              THREAD_RUNNING};
     }
@@ -124,11 +122,10 @@ static function_id function_at(struct ticks *ticks, const struct native_place *p
     return function;
 }
 
-void ticks_bind_names(struct ticks *ticks)
+void ticks_bind_names(struct ticks *ticks, bool have_methods_changed)
 {
-    if (ticks->code_ranges_seen != ticks->methods->code.list.count)
+    if (have_methods_changed)
         ticks->named_places = 0;
-    ticks->code_ranges_seen = ticks->methods->code.list.count;
     for (; ticks->named_places < ticks->places.count; ticks->named_places++) {
         const struct native_place *place = &ticks->places.items[ticks->named_places];
         const function_id function = function_at(ticks, place);

@@ -21,7 +21,6 @@ struct ticks {
     ARRAY(struct mapping) mappings;
     struct images images;
     size_t named_places; /* those before this are up to date */
-    size_t code_ranges_seen;
 };
 
 struct tick {
@@ -35,7 +34,7 @@ struct tick ticks_place(struct ticks *ticks, struct mono_thread *thread, stack_i
 /* Takes in an EVENT_SYMBOL or EVENT_BINARY. */
 void ticks_learn(struct ticks *ticks, const struct mono_event *event);
 /* Brings the names of native frames up to date. */
-void ticks_bind_names(struct ticks *ticks);
+void ticks_bind_names(struct ticks *ticks, bool have_methods_changed);
 void ticks_free(struct ticks *ticks);
 
 #endif

@@ -29,7 +29,7 @@ static const char *remedy_for_names(struct native *native, const struct image *i
                            format_string("%s was not read, since it belongs to neither you, root "
                                          "nor the recording's owner.",
                                          jit_distrusted_file(image->jit)));
-    if (image->jit && counts->unnamed == counts->self)
+    if (image->jit && counts->unnamed == counts->self && !native->images.assemblies)
         return advice_for(native->profile, UNNAMED_ANONYMOUS,
                           circumstances_of(native, image->program));
     enum gap gap = UNNAMED_BETWEEN_SYMBOLS;

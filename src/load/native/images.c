@@ -8,10 +8,15 @@
 #include "load/named_frames.h"
 #include "load/native/executable.h"
 #include "load/native/functions.h"
+#include "load/native/mono_frames.h"
+#include "mono_agent/protocol.h"
+#include "symbols/mono/assemblies.h"
 
 #define DELETED_MARK " (deleted)"
 
 enum { LARGEST_STATUS = 1 << 16 };
+/* How many processes are asked for the names in a precompiled assembly. */
+enum { MOST_USES = 64 };
 
 void images_init(struct images *images, struct load_context *context, struct native_source source)
 {
@@ -30,6 +35,9 @@ void images_free(struct images *images)
 {
     ARRAY_EACH (entry, images->list) {
         jit_free((*entry)->jit);
+        jit_free((*entry)->mono_methods);
+        ARRAY_FREE((*entry)->uses);
+        precompiled_names_free(&(*entry)->precompiled_names);
         idmap_free(&(*entry)->function_of_symbol);
         idmap_free(&(*entry)->frame_of_key);
         free(*entry);
@@ -38,6 +46,7 @@ void images_free(struct images *images)
     ARRAY_FREE(images->listed_ids);
     idtable_free(&images->index);
     idmap_free(&images->id_of_path);
+    assemblies_free(images->assemblies);
     kernel_free(images->kernel);
 }
 
@@ -145,6 +154,23 @@ static void add_jit_file(struct images *images, struct image *image, enum jit_fi
     free(root);
 }
 
+static struct jit *open_map(struct images *images, const struct image *image, const char *prefix)
+{
+    /* --save keeps a map beside the recording, which outranks that of a later process. */
+    char *folder = folder_of(images->source.name);
+    char *path = format_string("%s/%s%" PRId32 ".map", folder, prefix, image->pid);
+    if (images->source.live || access(path, F_OK) != 0) {
+        free(path);
+        path = format_string("%s/tmp/%s%ld.map", image->root, prefix,
+                             images->source.live ? innermost_pid(image->pid) : image->pid);
+    }
+    struct jit *jit = jit_new(images->source.owner);
+    jit_add_file(jit, JIT_MAP, path);
+    free(path);
+    free(folder);
+    return jit;
+}
+
 static struct image *jit_image(struct images *images, int32_t pid)
 {
     const char *name = images_keep(images, format_string("[JIT] tid %" PRId32, pid));
@@ -152,17 +178,9 @@ static struct image *jit_image(struct images *images, int32_t pid)
     struct image *image = intern(images, IMAGE_JIT, map, name, &(struct mapped){.pid = pid});
     if (image->jit)
         return image;
-    image->jit = jit_new(images->source.owner);
-    const long inner = images->source.live ? innermost_pid(pid) : pid;
-    /* --save keeps a map beside the recording, which outranks that of a later process. */
-    char *folder = folder_of(images->source.name);
-    const char *saved = images_keep(images, format_string("%s/%s", folder, base_name(map)));
-    free(folder);
-    if (!images->source.live && access(saved, F_OK) == 0)
-        jit_add_file(image->jit, JIT_MAP, saved);
-    else
-        add_jit_file(images, image, JIT_MAP,
-                     images_keep(images, format_string("/tmp/perf-%ld.map", inner)));
+    image->root = images_keep(images, root_of(images, pid));
+    image->jit = open_map(images, image, "perf-");
+    image->mono_methods = open_map(images, image, MONO_MAP_PREFIX);
     return image;
 }
 
@@ -196,6 +214,10 @@ struct mapping images_mapping(struct images *images, const struct mapped *mapped
         mapping.shift = -mapped->start;
     if (mapping.image && mapping.image->kind == IMAGE_FILE)
         mapping.shift = mapped->offset - mapped->start;
+    if (mapping.image && mapping.image->kind == IMAGE_FILE &&
+        is_precompiled_assembly(mapping.image->name) && mapping.image->uses.count < MOST_USES)
+        ARRAY_PUSH(mapping.image->uses,
+                   (struct mono_use){jit_image(images, mapped->pid), mapping.shift});
     return mapping;
 }
 
@@ -388,6 +410,7 @@ void images_bind(struct images *images, struct image *image)
         bind_kernel_part(images, image);
     } else if (image->kind == IMAGE_JIT) {
         jit_refresh(image->jit);
+        images->has_new_methods |= jit_refresh(image->mono_methods);
     }
     /* As native_module has it, but a copy in perf's cache keeps the name that was recorded. */
     const char *path = image->binary ? binary_path(image->binary) : image->path;
@@ -415,6 +438,8 @@ bool images_refresh(struct images *images)
         struct image *image = *entry;
         const struct build_id *id = image->id.size ? NULL : listed_id(images, image->path);
         image->renamed = image->bound && image->jit && jit_refresh(image->jit);
+        if (image->bound && image->jit && jit_refresh(image->mono_methods))
+            images->has_new_methods = true;
         if (id) {
             image->id = *id;
             image->renamed = image->bound && needs_binding_again(image);
@@ -425,12 +450,16 @@ bool images_refresh(struct images *images)
             kernel_free(images->kernel);
             images->kernel = NULL;
         }
-        any |= image->renamed;
     }
     /* Several images can share a binary, and only the first is told. */
-    ARRAY_EACH (entry, images->list)
-        (*entry)->renamed |= has_fetched && (*entry)->bound;
-    return any || has_fetched;
+    ARRAY_EACH (entry, images->list) {
+        struct image *image = *entry;
+        const bool has_methods = images->has_new_methods && (image->jit || image->uses.count);
+        image->renamed |= image->bound && (has_fetched || has_methods);
+        any |= image->renamed;
+    }
+    images->has_new_methods = false;
+    return any;
 }
 
 /* ---- Naming positions ---- */
@@ -448,15 +477,6 @@ static const struct symbol *symbol_at(const struct image *image, uint64_t positi
     return binary_function(image->binary, *address);
 }
 
-static function_id compiled_function(struct profile *profile, module_id module, const char *name)
-{
-    const function_id function = profile_function(profile, module, name);
-    /* Mono's glue. A dynamic method is the program's own code. */
-    if (starts_with(name, "(wrapper ") && !starts_with(name, "(wrapper dynamic-method)"))
-        profile->functions.items[function].flags |= FUNCTION_WRAPPER;
-    return function;
-}
-
 function_id images_function(struct images *images, struct image *image, uint64_t position,
                             uint64_t time, uint64_t *address)
 {
@@ -469,7 +489,7 @@ function_id images_function(struct images *images, struct image *image, uint64_t
     if (placed != NO_ID)
         return placed;
     if (compiled)
-        return compiled_function(profile, image->module, compiled->name);
+        return mono_function(profile, image->module, compiled->name, NULL);
     if (image->kind == IMAGE_BPF)
         return profile_function(profile, image->module, image->path);
     function_id function = idmap_get(&image->function_of_symbol, (uintptr_t)symbol);

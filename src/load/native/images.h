@@ -10,6 +10,7 @@
 #include "load/native/tasks.h"
 #include "symbols/jit.h"
 #include "symbols/kernel.h"
+#include "symbols/mono/precompiled_names.h"
 
 enum image_kind {
     IMAGE_FILE,
@@ -18,6 +19,12 @@ enum image_kind {
     IMAGE_KERNEL,
     IMAGE_KERNEL_MODULE,
     IMAGE_BPF, /* one function, named by the path */
+};
+
+/* A process that maps a precompiled assembly. */
+struct mono_use {
+    struct image *compiled; /* its JIT code */
+    uint64_t shift;         /* of that mapping */
 };
 
 /* A position in an image is an offset in a file or the vdso, and in the others an address. */
@@ -36,6 +43,10 @@ struct image {
     uint64_t shift;        /* from a position to the address, unless the binary has segments */
     enum binary_miss miss;
     struct jit *jit;
+    struct jit *mono_methods; /* with `jit`: see symbols/mono/assemblies.h */
+    const char *root;         /* with `jit`: what goes before its process's paths */
+    ARRAY(struct mono_use) uses;
+    struct precompiled_names precompiled_names;
     struct idmap function_of_symbol;
 
     struct idmap frame_of_key;
@@ -62,6 +73,8 @@ struct images {
     struct idmap id_of_path;
     struct image *first_program;
     bool has_jit_dump;
+    bool has_new_methods;          /* of a Mono, since the last refresh */
+    struct assemblies *assemblies; /* or NULL */
 
     struct binary *listed; /* of --symbols, unless those are a kernel's */
     struct kernel_identity identity;

@@ -1,6 +1,7 @@
 #include "load/native/native.h"
 
 #include "load/native/executable.h"
+#include "load/native/mono_frames.h"
 #include "symbols/fetcher.h"
 
 /* Without its binary nothing is known of a frame, not even whether it keeps a frame pointer. */
@@ -114,15 +115,19 @@ bool native_map(struct native *native, const struct mapped *mapped)
 static void name_frame(struct native *native, frame_id frame)
 {
     struct frame_position *at = &native->positions.items[frame];
-    uint64_t address;
-    const function_id function =
-        images_function(&native->images, at->image, at->position, at->time, &address);
-    native->profile->frames.items[frame] = (struct frame){.function = function, .address = address};
+    struct frame named = {0};
+    const enum mono_naming naming =
+        mono_name_frame(&native->images, at->image, at->position, &named);
+    if (naming == NOT_MONO)
+        named.function =
+            images_function(&native->images, at->image, at->position, at->time, &named.address);
+    native->profile->frames.items[frame] = named;
+    at->is_final = naming == MONO_NAMED;
     at->rule_plus_one = 0;
     /* Compiled code whose name holds a place has no other. */
     struct frame *placed = &native->profile->frames.items[frame];
     const struct function *function_there = &native->profile->functions.items[placed->function];
-    if (at->image->jit && !placed->file && function_there->line) {
+    if (naming == NOT_MONO && at->image->jit && !placed->file && function_there->line) {
         placed->file = function_there->file;
         placed->line = function_there->line;
     }
@@ -176,9 +181,11 @@ void native_rename(struct native *native)
 {
     if (!images_refresh(&native->images))
         return;
-    for (frame_id frame = 0; frame < native->positions.count; frame++)
-        if (native->positions.items[frame].image && native->positions.items[frame].image->renamed)
+    for (frame_id frame = 0; frame < native->positions.count; frame++) {
+        const struct frame_position *at = &native->positions.items[frame];
+        if (at->image && at->image->renamed && !at->is_final)
             name_frame(native, frame);
+    }
 }
 
 /* ---- Unwinding ---- */

@@ -30,6 +30,7 @@ struct frame_position {
     uint64_t position;
     uint64_t time; /* of its first sample, or NO_TIME unless JIT code is told apart by time */
     unwind_rule_id rule_plus_one;
+    bool is_final; /* later names do not change it */
 };
 
 struct unwind_step {

@@ -45,7 +45,8 @@ static void restore_root(struct restorer *restorer, const Snapshot__Root *entry)
         .object = address_of(entry->object),
         .kind = restored_text(restorer, entry->kind_text, "other"),
         .owner = restored_id(restorer, TABLE_TYPES, entry->owner),
-        .strength = FROM_STORED(stored_root_strengths, entry->strength, ROOT_PASSING)};
+        .strength = FROM_STORED(stored_root_strengths, entry->strength, ROOT_PASSING),
+        .field = restored_text(restorer, entry->field_text, NULL)};
     ARRAY_PUSH(restorer->shot.roots, root);
 }
 

@@ -169,16 +169,18 @@ static uint32_t *place_tallies(const struct profile *profile, const struct heap_
     return places;
 }
 
-/* `owner` is NULL for a type, and perhaps "" for a root. */
-static void credit(struct climb *climb, const char *name, const char *owner, struct load load)
+/* `owner` is NULL for a type, and perhaps "" for a root. `field` may be NULL. */
+static void credit(struct climb *climb, const char *name, const char *owner, const char *field,
+                   struct load load)
 {
     struct heap_rows *result = climb->result;
-    const uint64_t key = hash_pair((uintptr_t)name, (uintptr_t)owner);
+    const uint64_t key = hash_pair(hash_pair((uintptr_t)name, (uintptr_t)owner), (uintptr_t)field);
     uint32_t at = idmap_get(&climb->rows, key);
     if (at == NO_ID) {
         idmap_put(&climb->rows, key, at = (uint32_t)result->rows.count);
         const char *label =
-            owner ? arena_format(&result->names, "[%s]%s%s", name, *owner ? " " : "", owner)
+            owner ? arena_format(&result->names, "[%s]%s%s%s%s", name, *owner ? " " : "", owner,
+                                 field ? "." : "", field ? field : "")
                   : arena_string(&result->names, name);
         ARRAY_PUSH(result->rows, (struct heap_row){.name = label, .is_root = owner});
     }
@@ -197,7 +199,8 @@ static void credit_root(struct climb *climb, uint32_t holder, struct load load)
     const struct heap_root *root =
         holder == NO_ID ? &no_root : &climb->shot->roots.items[holder - climb->graph->count];
     credit(climb, root->kind,
-           root->owner == NO_ID ? no_owner : climb->profile->types.items[root->owner], load);
+           root->owner == NO_ID ? no_owner : climb->profile->types.items[root->owner], root->field,
+           load);
 }
 
 static bool climb_once(struct climb *climb, uint32_t round, bool is_last, struct heap_cancel cancel)
@@ -222,7 +225,7 @@ static bool climb_once(struct climb *climb, uint32_t round, bool is_last, struct
             credit_root(climb, holder, load);
         } else if (is_last) {
             credit(climb, name_of_tally(climb->profile, &climb->shot->tallies.items[tally]), NULL,
-                   load);
+                   NULL, load);
         }
     }
     return true;

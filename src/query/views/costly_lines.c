@@ -86,6 +86,8 @@ static void add_frame(struct extents *extents, const struct frame *frame)
     struct inlined_call calls[DEEPEST_INLINING];
     struct source_place places[DEEPEST_INLINING + 1] = {{frame->file, frame->line}};
     size_t count = 0;
+    if (idmap_get(&profile->sources.named_by_debug_data, (uintptr_t)frame->file) != NO_ID)
+        vouch_for(extents, *places);
     if (binary && frame->address && !frame->file) {
         count = binary_inlined_calls(binary, frame->address, calls, DEEPEST_INLINING);
         for (size_t i = 0; i < count; i++)

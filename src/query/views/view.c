@@ -229,6 +229,10 @@ const char *why_no_lines(const struct query *query, label_id id)
     struct binary *binary = id == NO_ID ? NULL : catalog_label_binary(query->catalog, id);
     for (module_id module = 0; id == NO_ID && !binary && module < profile->modules.count; module++)
         binary = profile->modules.items[module].binary;
+    if (!binary && id != NO_ID && strstr(label->name, " (") &&
+        (ends_with(label->module, ".exe") || ends_with(label->module, ".dll")))
+        return "For C#, build with -debug, and let proftui launch and sample Mono. The lines of an "
+               "async method or iterator are in the row of its body.";
     if (!binary)
         return "This profile records no lines for that code, and has no native binary to find them "
                "in.";

@@ -63,6 +63,7 @@ static void put_graph(struct part_writer *writer, const struct heap_shot *shot,
         if (entry.object == NO_ID)
             continue;
         entry.kind_text = put_string(writer, root->kind);
+        entry.field_text = put_string(writer, root->field);
         entry.owner = root->owner + 1;
         entry.strength = TO_STORED(stored_root_strengths, root->strength);
         PUT_ENTRY(writer, roots, &entry);
