@@ -22,7 +22,7 @@ CFLAGS := -O2 -g
 WHOLE_PROGRAM := $(if $(findstring Free Software,$(shell $(CC) --version)),-flto=auto -ffat-lto-objects)
 endif
 
-LIBRARIES := ncursesw libdw libelf liblzma libpcre2-8 zlib libzstd json-c libprotobuf-c inih
+LIBRARIES := ncursesw libdw libelf liblzma libpcre2-8 zlib libzstd json-c yajl libprotobuf-c inih
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2
 STRICT_WARNINGS := $(WARNINGS) -Werror -Wpedantic -Wconversion -Wsign-conversion \
 	-Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition -Wwrite-strings -Wvla

@@ -39,7 +39,9 @@ deb: $(PROGRAM) $(MANUALS)
 		ZSH_COMPLETIONS=/usr/share/zsh/vendor-completions
 	@data/packaging/make-deb $(BUILD)/deb $(VERSION)
 
+# yajl gives its static library a name of its own.
+STATIC_LIBS = $(patsubst -lyajl,-lyajl_s,$(shell pkg-config --static --libs $(LIBRARIES)))
 static: $(PROGRAM)-static
 $(PROGRAM)-static: $(BUILD)/obj/src/main.o $(LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) -static -s -Wl,--gc-sections -pthread -o $@ $^ \
-		-Wl,--start-group $(shell pkg-config --static --libs $(LIBRARIES)) -liberty -lresolv -lm -Wl,--end-group
+		-Wl,--start-group $(STATIC_LIBS) -liberty -lresolv -lm -Wl,--end-group

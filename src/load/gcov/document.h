@@ -2,10 +2,9 @@
 #ifndef PROFTUI_GCOV_DOCUMENT_H
 #define PROFTUI_GCOV_DOCUMENT_H
 
-#include "model/profile.h"
+#include "load/json.h"
 
-struct json_object;
-struct json_tokener;
+struct namesakes;
 
 /* A function, with its first line and its calls; or a line, with how often it ran. */
 struct gcov_record {
@@ -21,28 +20,32 @@ struct gcov_file {
 
 /* Over all of an input's documents. */
 struct gcov_tally {
-    uint64_t functions, calls, unreadable;
+    uint64_t documents, functions, calls, unreadable;
     uint64_t negative; /* counts that threads have spoilt */
     bool is_rounded;
 };
 
-/* Start with `profile` and `tally` set. Strings come from profile_string. */
+struct gcov_open_record {
+    const char *name;
+    int64_t line, count;
+    bool has_count;
+};
+
+/* Start with the first three set. Strings come from profile_string. */
 struct gcov_document {
     struct profile *profile;
     struct gcov_tally *tally;
+    struct namesakes *namesakes;
     bool has_files; /* so it is gcov's */
     const char *folder, *version;
     ARRAY(struct gcov_file) files;
     struct gcov_file open_file;
+    struct gcov_open_record open_record;
 };
 
-/* Moves the complete records out of a document that is still being parsed, since json-c takes up to
- * a kilobyte for a value. Returns how many values the parser still holds. */
-size_t gcov_take_parsed(struct gcov_document *document, struct json_tokener *tokener);
-/* Moves the rest out, once it is whole. */
-void gcov_take_whole(struct gcov_document *document, struct json_object *whole);
-/* Keeps the records of a file that the document was cut in. */
-void gcov_end_file(struct gcov_document *document);
+/* Its state is a gcov_document, whose counts go into the profile as it ends. */
+extern const struct json_schema gcov_schema;
+
 /* Leaves it ready for the next. */
 void gcov_document_clear(struct gcov_document *document);
 

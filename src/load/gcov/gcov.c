@@ -1,27 +1,20 @@
 /* gcov's JSON, and .gcda files, which gcov turns into it. Counts of calls and lines, no times.
  * Branch counts are not read. */
 #include <errno.h>
-#include <json.h>
 #include <unistd.h>
 
 #include "base/system.h"
 #include "load/gcov/counts.h"
 #include "load/scan.h"
 
-/* The text is parsed a piece at a time, and the records are taken out after each. Only JSON that is
- * not gcov's can leave the parser with many values. */
-enum { PIECE_SIZE = 64 * 1024, MOST_HELD_VALUES = 1 << 19 };
 enum { MOST_GCOV_OUTPUT = 1 << 30 };
 
 extern const struct format gcov_format;
 
 struct gcov {
     struct load_context *context;
-    struct lines lines;
-    struct json_tokener *tokener;
-    bool in_document;
-    size_t untaken; /* bytes parsed since records were last taken */
-    uint64_t documents;
+    struct input *input;
+    struct json_stream *json;
     struct gcov_document document;
     struct gcov_tally tally;
 };
@@ -54,68 +47,16 @@ static enum probe probe(struct bytes head)
 
 static void *open_gcov(struct load_context *context, struct input *input)
 {
-    struct gcov *gcov = allocate(sizeof *gcov);
-    *gcov = (struct gcov){.context = context,
-                          .lines = {.input = input, .takes_pieces = true},
-                          .document = {.profile = context->profile, .tally = &gcov->tally},
-                          .tokener = json_tokener_new()};
-    if (!gcov->tokener)
-        out_of_memory();
-    return gcov;
-}
-
-/* Keeps the complete records of the document in hand, however it ended. */
-static bool end_document(struct gcov *gcov)
-{
-    void **namesakes = load_shared(gcov->context, &gcov_format);
+    void **namesakes = load_shared(context, &gcov_format);
     if (!*namesakes)
         *namesakes = allocate_zeroed(1, sizeof(struct namesakes));
-    gcov_take_parsed(&gcov->document, gcov->tokener);
-    gcov_end_file(&gcov->document);
-    const bool known = gcov_add_counts(&gcov->document, *namesakes);
-    gcov->documents += known;
-    gcov_document_clear(&gcov->document);
-    json_tokener_reset(gcov->tokener);
-    return known;
-}
-
-/* Takes a piece off the line. False if the document cannot be read. */
-static bool parse_piece(struct gcov *gcov, struct line *line)
-{
-    const size_t size = MINIMUM(line->length, PIECE_SIZE);
-    struct json_object *whole = json_tokener_parse_ex(gcov->tokener, line->text, (int)size);
-    gcov->in_document = json_tokener_get_error(gcov->tokener) == json_tokener_continue;
-    *line = line_after(*line, gcov->in_document ? size : json_tokener_get_parse_end(gcov->tokener));
-    gcov->untaken += size;
-    if (gcov->in_document && gcov->untaken >= PIECE_SIZE) {
-        gcov->untaken = 0;
-        gcov->in_document = gcov_take_parsed(&gcov->document, gcov->tokener) <= MOST_HELD_VALUES;
-    }
-    if (gcov->in_document)
-        return true;
-    const bool is_whole = whole;
-    gcov_take_whole(&gcov->document, whole);
-    json_object_put(whole);
-    const bool known = end_document(gcov);
-    gcov->lines.in_data |= known || line_find(*line, "\":");
-    return known && is_whole;
-}
-
-/* gcov writes a document a line. One that was reformatted takes many, and `zcat` of several files
- * puts many on one. */
-static bool read_line(void *state, struct line line)
-{
-    struct gcov *gcov = state;
-    for (;;) {
-        if (!gcov->in_document) {
-            take_prefix(&line, BYTE_ORDER_MARK);
-            skip_blanks(&line);
-        }
-        if (!line.length || (!gcov->in_document && *line.text == '#'))
-            return true;
-        if ((!gcov->in_document && *line.text != '{') || !parse_piece(gcov, &line))
-            return false;
-    }
+    struct gcov *gcov = allocate(sizeof *gcov);
+    *gcov = (struct gcov){
+        .context = context,
+        .input = input,
+        .json = json_stream_new(&gcov_schema, &gcov->document),
+        .document = {.profile = context->profile, .tally = &gcov->tally, .namesakes = *namesakes}};
+    return gcov;
 }
 
 /* gcov opens both files by name, so neither may be a pipe. */
@@ -139,8 +80,8 @@ static bool check_pair(const char *path, const struct input *input, struct error
 
 static bool read_gcda(struct gcov *gcov, struct error *error)
 {
-    const char *path = input_name(gcov->lines.input);
-    if (!check_pair(path, gcov->lines.input, error))
+    const char *path = input_name(gcov->input);
+    if (!check_pair(path, gcov->input, error))
         return false;
     /* A leading "-" would be an option, and "@" a file of options. */
     char *operand = format_string("%s%s", *path == '/' ? "" : "./", path);
@@ -150,11 +91,10 @@ static bool read_gcda(struct gcov *gcov, struct error *error)
                     MOST_GCOV_OUTPUT, &output, &messages);
     const char *cause = status < 0 ? strerror(errno) : text_string(&messages);
     const int cause_length = (int)strcspn(cause, "\n");
-    struct bytes text = {(const uint8_t *)output.data, status == 0 ? output.length : 0};
-    for (struct line line; next_line(&text, &line);)
-        read_line(gcov, line);
+    if (status == 0 && output.length)
+        json_read(gcov->json, (struct bytes){(const uint8_t *)output.data, output.length});
     /* gcov warns of a wrong version or a damaged file, and then prints what it has, or zeros. */
-    const bool done = gcov->documents && (gcov->tally.calls || !cause_length);
+    const bool done = gcov->tally.documents && (gcov->tally.calls || !cause_length);
     if (status < 0)
         fail(error,
              "%s: could not run gcov (%s). Install gcc, or open the output of `gcov "
@@ -178,16 +118,16 @@ static bool read_gcda(struct gcov *gcov, struct error *error)
 
 static bool explain_emptiness(const struct gcov *gcov, struct error *error)
 {
-    const char *name = input_name(gcov->lines.input);
+    const char *name = input_name(gcov->input);
     return fail(error,
                 "%s: gcov's JSON %s. Run `gcov --json-format` again, or open the .gcda file.", name,
-                gcov->in_document ? "ends early" : "is damaged");
+                json_flaws(gcov->json)->is_cut ? "ends early" : "is damaged");
 }
 
 static void add_metric(const struct gcov *gcov)
 {
     struct profile *profile = gcov->context->profile;
-    const char *name = input_name(gcov->lines.input);
+    const char *name = input_name(gcov->input);
     const metric_id calls = profile_metric(
         profile, (struct metric){
                      .name = "calls", .shape = SHAPE_ARCS, .measure = MEASURE_CALLS, .order = 1});
@@ -210,18 +150,17 @@ static void add_metric(const struct gcov *gcov)
 static enum step step(void *state, struct error *error)
 {
     struct gcov *gcov = state;
-    struct input *input = gcov->lines.input;
+    struct input *input = gcov->input;
     if (!input_offset(input) && is_gcda(input_peek(input, PROBE_SIZE))) {
         if (!read_gcda(gcov, error))
             return STEP_FAILED;
     } else {
-        const enum step result = lines_step(&gcov->lines, read_line, gcov);
+        const enum step result = json_step(gcov->json, input);
         if (result != STEP_DONE)
             return result;
-        if (gcov->in_document)
-            end_document(gcov);
-        const bool is_flawed = gcov->tally.unreadable || gcov->in_document || gcov->lines.bad_count;
-        if ((!gcov->documents || (is_flawed && !gcov->tally.functions)) &&
+        const struct json_flaws *flaws = json_flaws(gcov->json);
+        const bool is_flawed = gcov->tally.unreadable || flaws->is_cut || flaws->damage_count;
+        if ((!gcov->tally.documents || (is_flawed && !gcov->tally.functions)) &&
             !explain_emptiness(gcov, error))
             return STEP_FAILED;
     }
@@ -234,15 +173,15 @@ static void settle(void *state, enum settle reason)
     const struct gcov *gcov = state;
     struct profile *profile = gcov->context->profile;
     struct notes *notes = &profile->notes;
-    const char *name = input_name(gcov->lines.input);
+    const char *name = input_name(gcov->input);
     if (reason != SETTLE_ENDED)
         return;
     if (gcov->tally.unreadable)
         origin_damaged(profile,
                        "%s: %s record%s could not be read. Run `gcov --json-format` again.", name,
                        figure_exact(gcov->tally.unreadable).text, plural(gcov->tally.unreadable));
-    lines_state_flaws(&gcov->lines, profile);
-    if (gcov->in_document)
+    json_state_damage(gcov->json, profile, name);
+    if (json_flaws(gcov->json)->is_cut)
         origin_truncated(
             profile,
             "%s ends in the middle of a JSON document. Its complete records are shown. Run `gcov "
@@ -268,7 +207,7 @@ static void close_gcov(void *state)
 {
     struct gcov *gcov = state;
     gcov_document_clear(&gcov->document);
-    json_tokener_free(gcov->tokener);
+    json_stream_free(gcov->json);
     free(gcov);
 }
 
