@@ -47,7 +47,8 @@ void print_help(void)
          "A PATH is a profile, its executable, a folder of profiles, or - for standard\n"
          "input, in any order. With none, the newest profile in this folder opens. It\n"
          "reads gmon.out, perf.data, .mlpd, callgrind, gcov, gmem.out, heaptrack, massif,\n"
-         "pprof, perf script text and folded stacks. In the viewer, ? lists the keys.");
+         "pprof, .cpuprofile, cProfile, Chrome's traces, perf script text and folded\n"
+         "stacks. In the viewer, ? lists the keys.");
     for (const struct option_entry *entry = option_entries; entry->name; entry++)
         print_option(entry);
     puts("\nPatterns (RE) are PCRE2, and ignore case unless they hold a capital.\n"

@@ -28,20 +28,11 @@ struct foreign {
 #define JQ(program) \
     .is_json = true, .result = FOLDED, .command = "zcat -f FILE | jq -r '" program "'"
 #define UNPACKED "Then open what comes out."
-#define CPROFILE                                                                     \
-    "a Python cProfile file", .command = "pyprof2calltree -i FILE -o callgrind.out", \
-                              .advice = "Then open callgrind.out."
-#define CHROME_TRACE                                                                      \
-    "a Chrome trace", .is_json = true, .command = "stackcollapse-chrome-tracing.py FILE", \
-                      .result = FOLDED, .advice = "That script comes with FlameGraph."
-#define PPROF(kind) kind, .command = "pprof -proto PROGRAM FILE", .result = "profile.pb.gz"
+#define PPROF(kind) kind, .command = "go tool pprof -proto PROGRAM FILE", .result = "profile.pb.gz"
 #define REPORT_OF(tool, source) \
     "the text of " tool, .advice = "Open the " source " that it was made from."
 
-/* The first that fits wins, so archives come before what they may hold.
- *
- * The commands for 7-Zip, lz4, JFR, Chrome traces, gperftools and jemalloc have never been run.
- * Those for .cpuprofile, speedscope and Firefox Profiler are tested on constructed files only. */
+/* The first that fits wins, so archives come before what they may hold. */
 /* clang-format off */
 static const struct foreign kinds[] = {
     {"a tar archive", MARK("ustar"), 257, .command = "tar xf FILE", .advice = UNPACKED},
@@ -54,35 +45,29 @@ static const struct foreign kinds[] = {
     {"a Git LFS pointer, not the profile", MARK("version https://git-lfs"),
      .advice = "Fetch the file with `git lfs pull`."},
 
-    {"a Java Flight Recorder (JFR) file", MARK("FLR\0"), .command = "jfrconv --cpu -o collapsed FILE " FOLDED,
-     .advice = "Then open " FOLDED ". jfrconv comes with async-profiler."},
-    /* A marshalled dictionary whose keys are triples. */
-    {CPROFILE, .magic = MARK("\xa9\3"), .offset = 1},
-    {CPROFILE, .magic = MARK(")\3"), .offset = 1},
-    {CPROFILE, .magic = MARK("{(\3\0\0\0")},
+    {"a Java Flight Recorder (JFR) file", MARK("FLR\0"), .result = FOLDED,
+     .command = "jfr print --json --stack-depth 2048 --events jdk.ExecutionSample FILE | jq -r '.recording.events[] | "
+                "[.values.stackTrace.frames[]?.method | \"\\(.type.name | gsub(\"/\"; \".\")).\\(.name)\"] | reverse | join(\";\") + \" 1\"'"},
     {PPROF("a gperftools CPU profile"), .magic = MARK("\0\0\0\0\0\0\0\0\3\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0")},
     {PPROF("a gperftools CPU profile"), .magic = MARK("\0\0\0\0\3\0\0\0\0\0\0\0")},
     {PPROF("a heap profile in gperftools' text format"), .magic = MARK("heap profile: ")},
-    {"a jemalloc heap profile", MARK("heap_v2/"), .command = "jeprof --collapsed PROGRAM FILE", .result = FOLDED},
+    {"a jemalloc heap profile", MARK("heap_v2/"), .command = "jeprof --collapsed PROGRAM FILE | sed 's/<[0-9a-f]\\{16\\}>//g'",
+     .result = FOLDED},
     {"a raw heaptrack recording, with no names yet", MARK("v 1"), .word = "\nm ", .result = "heaptrack.txt",
      .command = "zstd -dcf FILE | /usr/lib/heaptrack/libexec/heaptrack_interpret"},
 
     {"a DHAT heap profile", .word = "\"dhatFileVersion\"",
      JQ(".ftbl as $f | .pps[] | ([$f[.fs[]] | sub(\"^0x[0-9A-F]+: \"; \"\")] | reverse | join(\";\")) + \" \\(.tb)\"")},
     {"a speedscope profile", .word = "speedscope.app/file-format-schema",
-     JQ(".shared.frames as $f | .profiles[] | [.samples, .weights] | transpose[] | ([$f[.[0][]].name] | join(\";\")) + \" \\(.[1])\""),
+     JQ(".shared.frames as $f | .profiles[] | [.samples, .weights] | transpose[] | "
+        "([$f[.[0][]] | .name + if .file and .line then \" (\\(.file):\\(.line))\" else \"\" end] | join(\";\")) + \" \\(.[1])\""),
      .advice = "That takes its sampled profiles."},
-    {"a Firefox Profiler profile", .word = "\"preprocessedProfileVersion\"",
-     JQ(".shared as $s | .threads[] | ($s + .) as $t | .samples.stack[] | values | [recurse($t.stackTable.prefix[.] | values) | "
-        "$t.stringArray[$t.funcTable.name[$t.frameTable.func[$t.stackTable.frame[.]]]]] | reverse | join(\";\") + \" 1\"")},
+    {"a Firefox Profiler profile, as samply writes", .is_json = true, .word = "\"preprocessedProfileVersion\"",
+     .advice = "Open it with the Firefox Profiler, or record the program with `proftui -- COMMAND`."},
     {"a Firefox Profiler profile in Gecko's own format", .word = "\"stackwalk\"",
      JQ(".threads[] | . as $t | .stackTable as $s | .samples.data[][0] | values | [recurse($s.data[.][$s.schema.prefix] | values) | "
-        "$t.stringTable[$t.frameTable.data[$s.data[.][$s.schema.frame]][0]]] | reverse | join(\";\") + \" 1\"")},
-    {CHROME_TRACE, .word = "\"ph\""},
-    {CHROME_TRACE, .word = "\"traceEvents\""},
-    {"a V8 .cpuprofile, as Node and Chrome write", .word = "\"callFrame\"",
-     JQ("INDEX(.nodes[]; .id) as $n | (.samples | group_by(.) | INDEX(.[0])) as $s | def fold($p): ($p + .callFrame.functionName) as $q | "
-        "\"\\($q) \\($s[\"\\(.id)\"] | length)\", ($n[\"\\(.children[]?)\"] | fold($q + \";\")); .nodes[0] | fold(\"\")")},
+        "$t.stringTable[$t.frameTable.data[$s.data[.][$s.schema.frame]][0]]] | reverse | join(\";\") + \" 1\""),
+     .advice = "That takes its first process, and gives native code as addresses."},
     {"an SVG picture, such as a flame graph", MARK("<"), .word = "<svg",
      .advice = "Open the profile, or the folded stacks, that it was drawn from."},
 
@@ -179,8 +164,8 @@ static const char *explain_other(const char *name, struct bytes head)
         memchr(head.data, '\r', head.size))
         return "its lines end in carriage returns alone. Convert it with `tr '\\r' '\\n'`.";
     return "not a profile that proftui knows, or its start is damaged. Open a gmon.out, "
-           "perf.data, .mlpd, callgrind, gcov, gmem.out, heaptrack, massif or pprof file, "
-           "`perf script` text or folded stacks.";
+           "perf.data, .mlpd, callgrind, gcov, gmem.out, heaptrack, massif, pprof, .cpuprofile or "
+           "cProfile file, a Chrome trace, `perf script` text or folded stacks.";
 }
 
 void explain_unrecognised(const char *name, struct bytes head, struct error *error)

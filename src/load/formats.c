@@ -3,6 +3,8 @@
 #include "load/foreign.h"
 
 extern const struct format callgrind_format;
+extern const struct format chrome_format;
+extern const struct format cprofile_format;
 extern const struct format folded_format;
 extern const struct format gcov_format;
 extern const struct format gmem_format;
@@ -14,12 +16,13 @@ extern const struct format perf_format;
 extern const struct format perf_script_format;
 extern const struct format pprof_format;
 extern const struct format snapshot_format;
+extern const struct format v8_format;
 
 /* Formats with a magic number first, and the loosest text last. */
 static const struct format *const formats[] = {
-    &gmon_format,     &mlpd_format,      &perf_format,        &gmem_format,
-    &snapshot_format, &pprof_format,     &gcov_format,        &heaptrack_format,
-    &massif_format,   &callgrind_format, &perf_script_format, &folded_format,
+    &gmon_format,      &mlpd_format,   &perf_format,      &gmem_format,        &snapshot_format,
+    &cprofile_format,  &pprof_format,  &chrome_format,    &v8_format,          &gcov_format,
+    &heaptrack_format, &massif_format, &callgrind_format, &perf_script_format, &folded_format,
 };
 
 const struct format *recognise_format(struct bytes head, enum probe least)

@@ -199,7 +199,6 @@ static void count_damage(struct json_stream *stream)
         stream->flaws.damaged_line = stream->line_ends + 1;
         stream->flaws.damaged_byte = stream->offset;
     }
-    stream->is_recovering = true;
 }
 
 static void parse(struct json_stream *stream, struct line *text)
@@ -220,10 +219,10 @@ static void parse(struct json_stream *stream, struct line *text)
     if (status == yajl_status_error && follows_comma) {
         while (stream->open.count)
             end_innermost(stream, true);
-        stream->is_recovering = true;
     } else if (status != yajl_status_client_canceled) {
         count_damage(stream);
     }
+    stream->is_recovering |= status != yajl_status_client_canceled;
     end_document(stream);
 }
 
@@ -235,11 +234,11 @@ static bool is_space(char c)
 }
 
 /* The first character after the opening one and any space; 0 if there is none yet. */
-static char second_character(struct line text)
+static int second_character(struct line text)
 {
     for (size_t at = 1; at < text.length; at++)
         if (!is_space(text.text[at]) || at == LOOKAHEAD)
-            return text.text[at] ? text.text[at] : ' ';
+            return text.text[at] ? (uint8_t)text.text[at] : ' ';
     return 0;
 }
 
@@ -249,7 +248,7 @@ static bool seek_document(struct json_stream *stream, struct line *text, bool is
     const char first = *text->text;
     const bool may_open =
         !stream->in_other_line && (first == '{' || (first == '[' && !stream->is_recovering));
-    const char second = may_open ? second_character(*text) : ' ';
+    const int second = may_open ? second_character(*text) : ' ';
     struct line after_mark = *text;
     if (!is_last && (!second || (first == *BYTE_ORDER_MARK && text->length < 3)))
         return false;
@@ -348,11 +347,12 @@ const struct json_flaws *json_flaws(const struct json_stream *stream)
 void json_state_damage(const struct json_stream *stream, struct profile *profile, const char *name)
 {
     if (stream->flaws.damage_count)
-        origin_damaged(profile,
-                       "%s: its JSON is damaged at line %" PRIu64 ", byte %" PRIu64
-                       " of the file. What could be read is shown. Check that nothing else wrote "
-                       "to the file.",
-                       name, stream->flaws.damaged_line, stream->flaws.damaged_byte);
+        origin_damaged(
+            profile,
+            "%s: its JSON is damaged in %s place%s, the first at line %" PRIu64 ", byte %" PRIu64
+            ". What could be read is shown. Check that nothing else wrote to the file.",
+            name, figure_exact(stream->flaws.damage_count).text, plural(stream->flaws.damage_count),
+            stream->flaws.damaged_line, stream->flaws.damaged_byte);
 }
 
 static void mark_place(void *places, int place)

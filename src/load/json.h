@@ -64,8 +64,8 @@ void json_state_damage(const struct json_stream *stream, struct profile *profile
 uint64_t json_places_in(const struct json_schema *schema, struct bytes head);
 #define JSON_BIT(place) (UINT64_C(1) << (place))
 
-/* The number times ten to the power of `decimals`, rounded. It may be spelt as a string. False if it
- * is no number, or the result needs more than 62 bits. */
+/* The number times ten to the power of `decimals`, rounded. It may be spelt as a string. False if
+ * it is no number, or the result needs more than 62 bits. */
 bool json_number(struct json_scalar value, int decimals, int64_t *number);
 
 #endif

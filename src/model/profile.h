@@ -53,6 +53,7 @@ struct function {
     const char *file;       /* where it is defined, if the profile itself says so */
     uint32_t line;
     uint64_t counted_calls; /* every entry, from a counter of its own: outranks arcs */
+    uint64_t measured_time; /* with its callees, from a timer of its own: likewise; or 0 */
 };
 
 /* A place in a function. A loader that learns names late may change `function`. */

@@ -143,6 +143,12 @@ static void add_cut(struct text *line, const char *name)
         text_add(line, "...");
 }
 
+/* As "Source vector.h" does, in clang's traces. */
+static bool opens_with_module(const struct row *row)
+{
+    return starts_with(row->name, row->module) && strchr(" ", row->name[strlen(row->module)]);
+}
+
 static void add_name(struct text *line, const struct answer *answer, const struct row *row,
                      const char *name, bool with_module)
 {
@@ -164,7 +170,7 @@ static void add_name(struct text *line, const struct answer *answer, const struc
         text_add(line, " (inlined)");
     if (row->flags & ROW_RECURSIVE)
         text_add(line, " (recursive)");
-    if (with_module && row->module) {
+    if (with_module && row->module && !opens_with_module(row)) {
         text_add(line, row->module[0] == '[' ? "  " : "  [");
         text_add(line, row->module);
         text_add(line, row->module[0] == '[' ? "" : "]");

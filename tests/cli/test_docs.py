@@ -20,6 +20,7 @@ ROW = r"(?m)^.*[1-9].* {}\b"
 FIRST_ROW = r"(?m)(Function|Who calls it|Type)\n.*[1-9].* {}\b"
 EXPECTED = [
     (r"^walkthrough", FIRST_ROW.format("nearest_hit")),
+    (r"traced\.json", ROW.format("Frontend")),
     (r"^stalls .* -f ", r"1 call: median .*\n(.*\n)+.* Shop:"),
     (r"^stalls .*slowest", "No stalls"),
     (r"--by object", r"(?m)^.*[1-9].* journal$"),
@@ -110,6 +111,7 @@ class Commands(Case):
     def setUpClass(cls):
         super().setUpClass()
         need("perf", "mcs", "mono", "mpicc", "mpiexec", "valgrind", "gnatmake", "go", "heaptrack")
+        need("node", "clang")
         given = cls.shared
         shutil.copytree(PROGRAMS / "docs", given, dirs_exist_ok=True)
         shutil.copytree(DATA / "demo", given, dirs_exist_ok=True)

@@ -3,9 +3,9 @@
 import bz2
 import gzip
 import json
+import platform
 import re
 import struct
-import sys
 import tarfile
 import zipfile
 
@@ -44,7 +44,7 @@ class Known(Case):
         """Runs the command of the refusal, and opens what it makes."""
         message = self.refusal(path.name)
         self.assertIn(kind, message)
-        run("sh", "-ec", re.search("`(.*?)`", message)[1], cwd=self.dir)
+        run("sh", "-ec", re.search("`(.*?)`", message)[1].replace("PROGRAM", "a.out"), cwd=self.dir)
         return self.report(result)
 
     def test_archives_and_encodings(self):
@@ -64,17 +64,6 @@ class Known(Case):
 
     def test_json_profiles(self):
         need("jq")
-        nodes = [
-            {"id": 1, "callFrame": {"functionName": "main"}, "children": [2]},
-            {"id": 2, "callFrame": {"functionName": "leaf"}},
-        ]
-        thread = {
-            "samples": {"stack": [1, 1, 0, None]},
-            "stackTable": {"prefix": [None, 0], "frame": [0, 1]},
-            "frameTable": {"func": [0, 1]},
-            "funcTable": {"name": [0, 1]},
-            "stringArray": ["main", "leaf"],
-        }
         gecko_thread = {
             "samples": {"data": [[1], [1], [0]]},
             "stackTable": {"schema": {"prefix": 0, "frame": 1}, "data": [[None, 0], [0, 1]]},
@@ -82,13 +71,13 @@ class Known(Case):
             "stringTable": ["main", "leaf"],
         }
         documents = {
-            ".cpuprofile": {"nodes": nodes, "samples": [2, 2, 1]},
             "speedscope": {
                 "$schema": "https://www.speedscope.app/file-format-schema.json",
-                "shared": {"frames": [{"name": "main"}, {"name": "leaf"}]},
+                "shared": {
+                    "frames": [{"name": "main"}, {"name": "leaf", "file": "a.py", "line": 3}]
+                },
                 "profiles": [{"type": "sampled", "samples": [[0, 1], [0]], "weights": [2, 1]}],
             },
-            "Firefox": {"meta": {"preprocessedProfileVersion": 48}, "threads": [thread]},
             "Gecko": {"meta": {"stackwalk": 1}, "threads": [gecko_thread]},
         }
         for kind, document in documents.items():
@@ -111,26 +100,32 @@ class Known(Case):
         self.build_allocator()
         run("valgrind", "--tool=dhat", "--dhat-out-file=dhat", "./a.out", cwd=self.dir)
         report = self.follow(self.dir / "dhat", "DHAT", "stacks.folded")
-        self.assertEqual(report.row("grab (a.c:2)")["total"], 7000)
+        self.assertEqual(report.row("grab")["total"], 7000)
 
-    def test_cprofile(self):
-        need("pyprof2calltree")
-        self.write("a.py", "def f(): pass\nfor _ in range(7): f()\n")
-        run(sys.executable, "-m", "cProfile", "-o", "stats", "a.py", cwd=self.dir)
-        self.assertEqual(
-            self.follow(self.dir / "stats", "cProfile", "callgrind.out").row("f")["calls"], 7
+    def test_the_profilers_of_allocators(self):
+        tcmalloc, jemalloc = (
+            f"/usr/lib/{platform.machine()}-linux-gnu/{name}"
+            for name in ("libtcmalloc.so.4", "libjemalloc.so.2")
         )
+        need("go", "jeprof", tcmalloc, jemalloc)
+        self.build_allocator()
+        run("./a.out", cwd=self.dir, env={"LD_PRELOAD": tcmalloc, "HEAPPROFILE": "tc"})
+        report = self.follow(self.dir / "tc.0001.heap", "gperftools", "profile.pb.gz")
+        self.assertEqual(report.row("grab")["total"], 7000)
+        settings = "prof:true,prof_final:true,lg_prof_sample:0,prof_prefix:je"
+        run("./a.out", cwd=self.dir, env={"LD_PRELOAD": jemalloc, "MALLOC_CONF": settings})
+        report = self.follow(next(self.dir.glob("je.*")), "jemalloc", "stacks.folded")
+        self.assertEqual(report.row("grab")["total"], 7 * 1024)
 
     def test_the_others_are_named(self):
         picture = self.proftui(self.write("stacks", FOLDED), "--export", "svg").stdout
         for words, content in (
-            ("Chrome trace.*stackcollapse", '{"traceEvents": [{"ph": "X", "name": "a;b 1"}]}'),
-            ("Chrome trace", '[{"name": "a", "ph": "B"},\n'),
-            ("JFR.*jfrconv", b"FLR\0\0\2\0\1" + bytes(60)),
+            ("JFR.*jfr print", b"FLR\0\0\2\0\1" + bytes(60)),
             ("gperftools.*pprof -proto", struct.pack("<9Q", 0, 3, 0, 10000, 0, 5, 1, 4096, 0)),
             ("gperftools.*pprof -proto", struct.pack("<9I", 0, 3, 0, 10000, 0, 5, 1, 4096, 0)),
             ("gperftools.*pprof -proto", "heap profile:    1:  64 [   1:  64] @ heapprofile\n"),
             ("jemalloc.*jeprof", "heap_v2/524288\n  t*: 1: 64 [0: 0]\n"),
+            ("Firefox Profiler", '{"meta": {"preprocessedProfileVersion": 48}}'),
             ("flame graph", picture),
         ):
             self.assertRegex(self.refusal(self.write("file", content)), words)

@@ -56,7 +56,7 @@ class AsPeopleSaveThem(Case):
                     row.update(total_low=None, total_high=None)
                 self.assertEqual(report["rows"], clean["rows"])
                 first = text.count("\n") + 1
-                self.assertRegex(report.note("damaged"), rf"2 lines .* line {first}\.")
+                self.assertRegex(report.note("damaged"), rf"2 (lines|places).* line {first}[.,]")
 
     def test_carriage_returns_alone_are_explained(self):
         for name in "folded", "callgrind", "perf-script":
@@ -99,7 +99,7 @@ class Folded(Case):
         rows = [(row["name"], row["self"], row["total"]) for row in report["rows"]]
         expected = [
             ("read", 30, 30),
-            ("draw (ui.py:12)", 15, 15),
+            ("draw", 15, 15),
             ("parse", 5, 35),
             ("main", 0, 50),
         ]

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "load/folded/dialect.h"
 #include "load/scan.h"
+#include "load/script_frames.h"
 #include "symbols/names.h"
 
 struct path_step {
@@ -67,14 +68,14 @@ static enum step start(struct folded *folded)
     return STEP_MORE;
 }
 
-/* Names stay as they are, but for Rust's that a tool has left half decoded. */
+/* Names stay as they are, but for a place at their end, and Rust's that are half decoded. */
 static frame_id new_frame(struct profile *profile, const char *name)
 {
     char *decoded = strstr(name, "$LT$") || strstr(name, "$u7b$") ? readable_name(name) : NULL;
-    const frame_id frame = profile_named_frame(profile, NO_MODULE,
-                                               decoded ? decoded
-                                               : *name ? name
-                                                       : UNKNOWN_NAME);
+    const frame_id frame = frame_of_placed_name(profile, NO_MODULE,
+                                                decoded ? decoded
+                                                : *name ? name
+                                                        : UNKNOWN_NAME);
     free(decoded);
     return frame;
 }

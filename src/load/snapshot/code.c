@@ -162,6 +162,7 @@ static uint32_t restore_function(struct restorer *restorer, const Snapshot__Func
         (entry->is_possible_callback ? FUNCTION_POSSIBLE_CALLBACK : 0U) |
         (entry->has_counted_callees ? FUNCTION_CALLS_COUNTED : 0U);
     function->counted_calls += entry->counted_calls;
+    function->measured_time += entry->measured_time;
     function->line = function->line ? function->line : place.line;
     if (!function->size) {
         function->address = entry->size ? entry->address + module.shift : entry->address;

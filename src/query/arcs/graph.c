@@ -80,18 +80,35 @@ static struct graph_input *whole_input(const struct graph *graph)
 }
 
 /* Counters of a function's own know nothing of threads or times. */
+static bool selects_every_call(const struct lens *lens)
+{
+    return !lens->scope.only_thread.exact && !lens->scope.thread_pattern && !lens->selection.from;
+}
+
 static void weigh_counted_functions(struct graph *graph)
 {
     const struct catalog *catalog = graph->lens->catalog;
-    const struct scope *scope = &graph->lens->scope;
-    if (scope->only_thread.exact || scope->thread_pattern || graph->lens->selection.from)
-        return;
     for (function_id id = 0; id < catalog->profile->functions.count; id++) {
         const struct function *function = &catalog->profile->functions.items[id];
         if (function->flags & FUNCTION_COUNTED) {
             struct vertex *vertex = &graph->vertices[catalog_label(catalog, id)];
             vertex->calls = function->counted_calls;
             vertex->counted = true;
+        }
+    }
+}
+
+/* In a cycle, the arcs only bound these. */
+static void take_measured_totals(struct graph *graph)
+{
+    const struct catalog *catalog = graph->lens->catalog;
+    const double whole = (double)graph_sum(graph).value;
+    for (function_id id = 0; id < catalog->profile->functions.count; id++) {
+        const double time = (double)catalog->profile->functions.items[id].measured_time;
+        struct vertex *vertex = &graph->vertices[catalog_label(catalog, id)];
+        if (time > 0) {
+            vertex->total = MINIMUM(MAXIMUM(time, vertex->self), whole);
+            vertex->bounded = false;
         }
     }
 }
@@ -110,12 +127,15 @@ void graph_reweigh(struct graph *graph, const struct graph_input *input)
         edge->cost = (double)input->costs[edge->arc];
         graph->vertices[edge->callee].calls += edge->calls;
     }
-    if (input->whole)
+    const bool has_every_call = input->whole && selects_every_call(graph->lens);
+    if (has_every_call)
         weigh_counted_functions(graph);
     for (uint32_t label = 0;
          graph->lens->selection.metric.measure == MEASURE_CALLS && label < graph->count; label++)
         graph->vertices[label].self = (double)graph->vertices[label].calls;
     graph_propagate(graph, !graph->measured);
+    if (has_every_call && graph->measured && graph->lens->selection.metric.unit == UNIT_SECONDS)
+        take_measured_totals(graph);
 }
 
 /* In the order of their callers, which saves graph_link a second copy of them all. */

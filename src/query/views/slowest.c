@@ -6,6 +6,16 @@
 
 enum { MOST_ROWS = 1000 };
 
+/* A trace that was made from samples has calls, but their times are not exact. */
+static bool times_are_estimates(const struct query *query)
+{
+    const struct profile *profile = query->catalog->profile;
+    const struct samples *samples = &profile->samples;
+    return !tracks_in(query->moments)->is_exact ||
+           profile->metrics.items[samples->series.items[samples->trace.calls.items->series].metric]
+               .is_approximate;
+}
+
 bool check_trace(struct query *query)
 {
     const bool has_spans =
@@ -95,7 +105,7 @@ struct timed_row *add_times(struct query *query, struct row *row, thread_id thre
     row->timed->pid = profile->threads.items[thread].pid;
     row->timed->tid = profile->threads.items[thread].tid;
     row->timed->thread_name = profile->threads.items[thread].name;
-    row->cost.estimated = !tracks_in(query->moments)->is_exact;
+    row->cost.estimated = times_are_estimates(query);
     row->path = hash_pair(hash_pair(from, thread), row->depth) | 1;
     return row->timed;
 }
@@ -193,8 +203,7 @@ static void describe_durations(struct query *query, const uint64_t *lengths, siz
     const uint64_t shortest_kept =
         traced ? traced->shortest_kept : query->catalog->profile->samples.trace.shortest_call;
     const uint64_t counted = query->answer->subject.cost.count;
-    *durations =
-        (struct durations){.count = known, .is_estimate = !tracks_in(query->moments)->is_exact};
+    *durations = (struct durations){.count = known, .is_estimate = times_are_estimates(query)};
     if (traced) {
         const bool is_whole = known == traced->calls.count && !is_narrowed;
         *durations = is_whole && shortest_kept ? traced_durations(traced) : *durations;

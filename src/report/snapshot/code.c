@@ -72,6 +72,7 @@ static void put_function(struct code_writer *code, const struct function *functi
     entry.size = function->size;
     entry.place = fill_place(writer, &own, (struct source_place){function->file, function->line});
     entry.counted_calls = function->counted_calls;
+    entry.measured_time = function->measured_time;
     entry.is_counted = (function->flags & FUNCTION_COUNTED) != 0;
     entry.is_wrapper = (function->flags & FUNCTION_WRAPPER) != 0;
     entry.is_wait = (function->flags & FUNCTION_WAIT) != 0;

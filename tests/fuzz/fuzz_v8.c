@@ -1,0 +1,8 @@
+#include "tests/fuzz/harness.h"
+
+extern const struct format v8_format;
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    return fuzz_format(&v8_format, (struct load_options){0}, data, size);
+}
