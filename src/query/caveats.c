@@ -198,6 +198,14 @@ static bool has_lines_from_names(const struct profile *profile)
     return false;
 }
 
+static bool has_timed_functions(const struct profile *profile)
+{
+    ARRAY_EACH (function, profile->functions)
+        if (function->measured_time)
+            return true;
+    return false;
+}
+
 static void note_runtime_limits(const struct query *query)
 {
     const struct profile *profile = query->catalog->profile;
@@ -213,6 +221,10 @@ static void note_runtime_limits(const struct query *query)
             note_set(&query->answer->notes, NOTE_NO_SOURCE, runtime->name, "%s",
                      runtime->line_caveat);
     }
+    if (shows_lines && has_timed_functions(profile))
+        note_set(&query->answer->notes, NOTE_NO_SOURCE, "cprofile",
+                 "A function's whole cost is on its first line. cProfile times functions, not "
+                 "lines. For each line, run the script under `proftui -- COMMAND`.");
 }
 
 static void note_missing_modules(const struct query *query)

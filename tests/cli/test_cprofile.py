@@ -55,8 +55,10 @@ class Files(Case):
 
     def test_source_opens_at_the_definition(self):
         self.write("app.py", SCRIPT)
-        rows = self.report(SAMPLE, "-f", "work", view="source")["rows"]
-        self.assertEqual([row["text"] for row in rows if row["self"]], ["def work(rounds):"])
+        report = self.report(SAMPLE, "-f", "work", view="source")
+        costly = [row["text"] for row in report["rows"] if row["self"]]
+        self.assertEqual(costly, ["def work(rounds):"])
+        self.assertIn("not lines", report.note("no-source"))
 
     def test_every_version_of_marshal(self):
         stats = marshal.loads(SAMPLE.read_bytes())
