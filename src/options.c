@@ -313,7 +313,7 @@ const struct option_entry option_entries[] = {
     {NULL, "invert", 0, NULL, NULL, "Start the tree or flame graph from the innermost functions", FLAG(request.tree.inverted)},
 
     {"Live", "frequency", 'F', "HZ", NULL, "Samples a second; by default 1031", take_frequency, 0},
-    {NULL, "sampler", 0, "NAME", sampler_names, "What takes the samples; auto is timer where perf cannot run", CHOICE(session.target.sampler)},
+    {NULL, "sampler", 0, "NAME", sampler_names, "What takes the samples; auto is timer for Python, or where perf cannot run", CHOICE(session.target.sampler)},
     {NULL, "call-graph", 0, "METHOD", call_graph_names, "How the sampler finds callers; dwarf,BYTES sets its copy of the stack", take_call_graph, 0},
     {NULL, "alloc-interval", 0, "BYTES", NULL, "The mean distance between sampled allocations; 1 records all, exactly", take_alloc_interval, 0},
     {NULL, "repeat", 0, "N", NULL, "Run the command N times, and show the mean run", take_runs, 0},

@@ -174,9 +174,9 @@ static bool plan_sampling(struct plan *plan, const struct target_options *option
         return refuse_metric(options, error);
     const bool may_use_timer = event == sampled_events && options->sampler != SAMPLER_PERF;
     /* Only a signal handler has Python's frames and the native ones of the same moment. */
-    const bool prefers_timer = may_use_timer && program && options->call_graph == CALL_GRAPH_AUTO &&
-                               python_is_command(program) && !obstacle_of(program) && !timer_harm();
-    if ((prefers_timer || !try_perf(plan, options, event, earlier)) &&
+    plan->prefers_timer = may_use_timer && program && options->call_graph == CALL_GRAPH_AUTO &&
+                          python_is_command(program) && !obstacle_of(program) && !timer_harm();
+    if ((plan->prefers_timer || !try_perf(plan, options, event, earlier)) &&
         !(may_use_timer && try_timer(plan, options)))
         return plan_drop_sampler(plan, options, error);
     plan->could_use_timer =

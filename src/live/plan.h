@@ -36,6 +36,7 @@ struct plan {
     struct error why_unsampled; /* why there is no perf sampler, and perhaps no other */
     bool lacks_locked_memory;   /* is the reason in `why_unsampled` */
     bool could_use_timer;       /* in place of the perf sampler */
+    bool prefers_timer;         /* for Python, so the perf sampler was not tried */
     const char *agent_path;     /* of the preloaded library, once its source has placed it */
 };
 

@@ -1,5 +1,6 @@
 """CPython's own functions and lines, in the system's version and those of `make pythons`."""
 
+import contextlib
 import json
 import os
 import re
@@ -49,8 +50,8 @@ class PythonTest(LiveCase):
         run(*before, PROFTUI, *options, "-o", self.dir / "run.proftui", "--", *command)
         return self.dir / "run.proftui"
 
-    def record_attached(self, python, before=()):
-        target = self.start(python, SHARES, "ready")
+    def record_attached(self, *python, before=()):
+        target = self.start(*python, SHARES, "ready")
         self.await_file("ready")
         snapshot = self.dir / "run.proftui"
         watcher = self.start(
@@ -58,16 +59,11 @@ class PythonTest(LiveCase):
         )
 
         def is_watched():
-            files = Path(f"/proc/{watcher.pid}/fd").iterdir()
-            return any(os.path.realpath(fd).endswith(f"/{target.pid}/syscall") for fd in files)
+            with contextlib.suppress(OSError):
+                files = Path(f"/proc/{watcher.pid}/fd").iterdir()
+                return any(os.readlink(fd).endswith(f"/{target.pid}/syscall") for fd in files)
 
-        def is_watched_for_certain():
-            try:
-                return is_watched()
-            except OSError:
-                return False
-
-        wait_until(is_watched_for_certain, "proftui has attached")
+        wait_until(is_watched, "proftui has attached")
         (self.dir / "ready").unlink()
         errors = watcher.communicate(timeout=120)[1]
         self.assertEqual(watcher.returncode, 0, errors)
@@ -126,6 +122,10 @@ class PythonTest(LiveCase):
                     python, SHARES, before=self.no_perf if python != SYSTEM else ()
                 )
                 self.assert_shares_and_lines(profile)
+                rows = self.report(profile)["rows"]
+                self.assertEqual(
+                    [row for row in rows if re.match(r"python.*\+0x", row["name"])], []
+                )
                 inflating = [stack for stack, _ in self.stacks(profile) if "inflate" in stack]
                 self.assertTrue(inflating)
                 for stack in inflating:
@@ -138,7 +138,16 @@ class PythonTest(LiveCase):
     def test_attached_with_perf_refused(self):
         for python, subtest in self.each_python():
             with subtest:
-                self.assert_shares_and_lines(self.record_attached(python, self.no_perf))
+                self.assert_shares_and_lines(self.record_attached(python, before=self.no_perf))
+
+    def test_attached_from_another_processor(self):
+        processors = sorted(os.sched_getaffinity(0))
+        if len(processors) < 2:
+            self.skipTest("needs two processors")
+        ours, theirs = (("taskset", "-c", number) for number in processors[:2])
+        own = self.report("--own", self.record_attached(*theirs, SYSTEM, before=ours))
+        for name, seconds in SECONDS.items():
+            self.assertAlmostEqual(own.row(name)["total"], seconds, delta=0.07, msg=name)
 
     def test_behind_a_script_perf_gives_way_and_a_saved_run_has_it_all(self):
         need_perf_events()

@@ -98,6 +98,8 @@ static bool add_call(struct python_reader *reader, const struct python_memory *m
                                        {function->key,
                                         python_line(memory, code->lines, code->first_line, offset),
                                         PYTHON_CALL}};
+        /* Its table could not be read this time. */
+        place->key = place->frame.line ? key : 0;
     }
     reader->frames[reader->depth++] = place->frame;
     return true;

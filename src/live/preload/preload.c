@@ -33,6 +33,8 @@ struct preload {
 
 static const char *advice_to_use_perf(const struct plan *plan)
 {
+    if (plan->prefers_timer)
+        return "add --sampler perf, which shows Python's CPU time only in its interpreter";
     return plan->lacks_locked_memory
                ? "use the perf sampler, which needs locked memory: end other profilers, or raise "
                  "`ulimit -l`"

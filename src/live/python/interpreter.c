@@ -114,17 +114,22 @@ uint64_t interpreter_find_thread(const struct python_interpreter *python,
     return thread->state = 0;
 }
 
-uint64_t interpreter_gil_at(const struct python_interpreter *python, uint64_t state, uint64_t futex)
+uint64_t interpreter_gil(const struct python_interpreter *python, uint64_t state)
 {
     const struct python_memory *memory = &python->memory;
     const struct python_layout *layout = memory->layout;
-    uint64_t gil = python->runtime + layout->gil;
+    if (layout->minor < 12)
+        return python->runtime + layout->gil;
     /* A thread that has yet to run any code has no state that we know of. */
-    if (layout->minor >= 12)
-        gil = python_word(memory,
-                          state ? python_word(memory, state, PYTHON_THREAD_INTERPRETER)
-                                : interpreter_main(python),
-                          layout->gil);
+    return python_word(memory,
+                       state ? python_word(memory, state, PYTHON_THREAD_INTERPRETER)
+                             : interpreter_main(python),
+                       layout->gil);
+}
+
+uint64_t interpreter_gil_at(const struct python_interpreter *python, uint64_t state, uint64_t futex)
+{
+    const uint64_t gil = interpreter_gil(python, state);
     return futex - gil < GIL_SIZE ? gil : 0;
 }
 

@@ -34,6 +34,7 @@ bool interpreter_thread_has(const struct python_interpreter *python,
 uint64_t interpreter_find_thread(const struct python_interpreter *python,
                                  struct python_thread *thread);
 
+uint64_t interpreter_gil(const struct python_interpreter *python, uint64_t state);
 /* The thread's GIL, if the futex is part of that; or 0. */
 uint64_t interpreter_gil_at(const struct python_interpreter *python, uint64_t state,
                             uint64_t futex);

@@ -10,7 +10,10 @@
 #include "base/thread.h"
 
 /* A thread that has not run for this long is dropped, until it is seen to run again. */
-#define LONGEST_IDLING (500 * MILLISECOND)
+#define LONGEST_IDLING (5 * SECOND)
+/* What switching to the thread and back may take of the time between two looks. */
+#define SWITCHING_TIME (MILLISECOND / 25)
+#define LONGEST_DELAY (MILLISECOND / 10)
 #define IDLE_PAUSE (20 * MILLISECOND)
 
 enum {
@@ -18,6 +21,7 @@ enum {
     CORE_SHARE = 60,
     ROUNDS_AVERAGED = 16,
     MOST_FOLLOWED = 64,
+    MOST_LATE_LOOKS = 8,
     LINE_SIZE = 1024,
     /* Fields of `stat`, counted from the state. */
     PROCESSOR_FIELD = 36,
@@ -31,12 +35,17 @@ struct followed_thread {
     int stat_file, schedule_file;
     struct schedule schedule; /* at the last look */
     bool was_asleep;
-    uint64_t last_run;      /* when it was last seen to have run */
+    uint64_t last_run;      /* when it was last seen to have run; 0 once it has ended */
     uint64_t sampled_clock; /* its CPU time at its last sample; 0 before the first */
 };
 
 struct python_sampler {
     uint64_t period, random, cpu_time, round_cost;
+    cpu_set_t allowed;   /* the processors that proftui was given */
+    size_t next;         /* of the threads, in this round */
+    uint64_t first_look; /* when that of the next thread ended; or 0 */
+    uint64_t second_pause;
+    unsigned late_looks; /* in a row */
     ARRAY(struct followed_thread) threads;
     struct python_readers readers;
     struct python_frame first_reading[MOST_PYTHON_FRAMES];
@@ -130,8 +139,10 @@ static int processor_of(const struct followed_thread *thread, bool *makes_way)
 
 /* ---- Reading ---- */
 
-static bool move_to(int processor)
+static bool move_to(const struct python_sampler *sampler, int processor)
 {
+    if (!CPU_ISSET((size_t)processor, &sampler->allowed))
+        return false;
     cpu_set_t only;
     CPU_ZERO(&only);
     CPU_SET((size_t)processor, &only);
@@ -171,74 +182,144 @@ static uint32_t read_moving_frames(struct python_sampler *sampler, struct follow
     return agreed + 1;
 }
 
-/* Returns false if the thread has ended. */
-static bool look_at(struct python_sampler *sampler, struct followed_thread *thread,
-                    struct event_buffer *events)
+static void send_sample(struct python_sampler *sampler, struct followed_thread *thread,
+                        struct live_event event, uint32_t depth, uint64_t clock,
+                        struct event_buffer *events)
 {
-    const struct live_event event = {EVENT_PYTHON_SAMPLE, .pid = thread->pid, .tid = thread->tid,
-                                     .time = monotonic_now()};
-    struct schedule before, after;
-    bool makes_way = false;
-    if (!read_schedule(thread, &before))
-        return false;
-    /* One that has been woken, and has yet to run, is still where it slept. */
-    if (thread->was_asleep && before.timeslices == thread->schedule.timeslices)
-        return true;
-    thread->schedule = before;
-    thread->last_run = event.time;
-    int processor = processor_of(thread, &makes_way);
-    const bool must_move = processor >= 0 && processor != sched_getcpu();
-    /* The threads of a native library keep their processors, and their samples by perf. */
-    const bool is_native = must_move && !python_begin(&thread->process, &sampler->readers,
-                                                      &thread->thread, thread->tid);
-    const bool is_moving = must_move && !is_native && !(makes_way && move_to(processor));
-    if (must_move && !is_native && !is_moving && read_schedule(thread, &before))
-        processor = processor_of(thread, &makes_way);
-    if ((thread->was_asleep = processor < 0) ||
-        (!is_native && !is_moving && processor != sched_getcpu()))
-        return true;
-
-    const uint32_t depth =
-        is_native ? 0
-                  : (is_moving ? read_moving_frames : read_frames)(sampler, thread, event, events);
-    if (!read_schedule(thread, &after) || (!depth && thread->thread.state) ||
-        (depth && !is_moving && after.timeslices != before.timeslices))
-        return true;
-    const struct sample_event sample = {thread->sampled_clock && depth
-                                            ? after.running -
-                                                  MINIMUM(after.running, thread->sampled_clock)
-                                            : 0,
+    const uint64_t last = thread->sampled_clock;
+    const struct sample_event sample = {last && depth ? clock - MINIMUM(clock, last) : 0,
                                         .stack = {.python_depth = depth}};
-    if (depth || thread->sampled_clock)
+    if (depth || last)
         event_add_with_stack(events, event, &sample, sizeof sample,
                              (struct capture_parts){.python = sampler->readers.frames.frames});
-    thread->sampled_clock = depth ? after.running : 0;
-    return true;
+    thread->sampled_clock = depth ? clock : 0;
 }
 
-static void collect(void *state, struct event_buffer *events)
+static struct live_event event_of(const struct followed_thread *thread)
 {
-    struct python_sampler *sampler = state;
+    return (struct live_event){EVENT_PYTHON_SAMPLE, .pid = thread->pid, .tid = thread->tid,
+                               .time = monotonic_now()};
+}
+
+/* One that has been woken, and waits for a processor, is still on the line where it slept. It
+ * cannot have the GIL. */
+static void sample_from_afar(struct python_sampler *sampler, struct followed_thread *thread,
+                             bool has_kept_running, struct event_buffer *events)
+{
+    const struct python_interpreter *python = &thread->process.interpreter;
+    const struct live_event event = event_of(thread);
+    const uint64_t state = thread->thread.state;
+    const uint32_t depth =
+        has_kept_running || interpreter_gil_holder(python, interpreter_gil(python, state)) == state
+            ? read_moving_frames(sampler, thread, event, events)
+            : 0;
+    if (depth)
+        send_sample(sampler, thread, event, depth, thread->schedule.running, events);
+}
+
+/* Returns whether we are now on the thread's processor, and it is ready to run there. */
+static bool take_first_look(struct python_sampler *sampler, struct followed_thread *thread,
+                            struct event_buffer *events)
+{
+    const struct schedule last = thread->schedule;
+    if (!read_schedule(thread, &thread->schedule)) {
+        thread->last_run = 0;
+        return false;
+    }
+    const bool is_same_timeslice = thread->schedule.timeslices == last.timeslices;
+    if (thread->was_asleep && is_same_timeslice)
+        return false;
+    thread->last_run = monotonic_now();
+    bool makes_way = false;
+    const int processor = processor_of(thread, &makes_way);
+    thread->was_asleep = processor < 0;
+    if (processor < 0 || processor == sched_getcpu())
+        return processor >= 0;
+    /* The threads of a native library keep their processors, and their samples by perf. */
+    if (!python_begin(&thread->process, &sampler->readers, &thread->thread, thread->tid))
+        send_sample(sampler, thread, event_of(thread), 0, 0, events);
+    else if (makes_way && move_to(sampler, processor))
+        return read_schedule(thread, &thread->schedule);
+    else
+        sample_from_afar(sampler, thread,
+                         is_same_timeslice && thread->schedule.running > last.running, events);
+    return false;
+}
+
+/* A thread that is only queued stands where it slept or gave way, which says nothing of where its
+ * time goes. So it counts only if it has had the processor since the first look. */
+static void take_second_look(struct python_sampler *sampler, struct followed_thread *thread,
+                             struct event_buffer *events)
+{
+    const struct live_event event = event_of(thread);
+    const uint64_t elapsed = event.time - sampler->first_look, earlier = thread->schedule.running;
+    if (!read_schedule(thread, &thread->schedule))
+        return;
+    const uint64_t gain = thread->schedule.running - earlier;
+    if (gain < elapsed / 2 || gain + SWITCHING_TIME < elapsed)
+        return;
+    /* If it has not made way at once, it tends to do so in certain system calls. Some kernels never
+     * have it do so before their tick. */
+    sampler->late_looks =
+        elapsed > sampler->second_pause + LONGEST_DELAY ? sampler->late_looks + 1 : 0;
+    if ((sampler->late_looks && sampler->late_looks <= MOST_LATE_LOOKS) ||
+        processor_of(thread, &(bool){0}) != sched_getcpu())
+        return;
+    const uint32_t depth = read_frames(sampler, thread, event, events);
+    struct schedule after;
+    if ((depth || !thread->thread.state) && read_schedule(thread, &after) &&
+        after.timeslices == thread->schedule.timeslices)
+        send_sample(sampler, thread, event, depth, after.running, events);
+}
+
+static void update_threads(struct python_sampler *sampler, struct event_buffer *events)
+{
     const uint64_t now = monotonic_now();
+    size_t kept = 0;
+    ARRAY_EACH (thread, sampler->threads) {
+        if (thread->last_run && now < thread->last_run + LONGEST_IDLING) {
+            sampler->threads.items[kept++] = *thread;
+            continue;
+        }
+        if (thread->last_run)
+            send_sample(sampler, thread, event_of(thread), 0, 0, events);
+        close_files(thread);
+    }
+    sampler->threads.count = kept;
     pthread_mutex_lock(&sampler->lock);
     ARRAY_EACH (offered, sampler->offered)
         follow(sampler, *offered, now);
     sampler->offered.count = 0;
     pthread_mutex_unlock(&sampler->lock);
-    size_t kept = 0;
-    ARRAY_EACH (thread, sampler->threads) {
-        if (look_at(sampler, thread, events) && now < thread->last_run + LONGEST_IDLING)
-            sampler->threads.items[kept++] = *thread;
-        else
-            close_files(thread);
+}
+
+/* A round is broken by a short pause between each thread's two looks. */
+static void collect(void *state, struct event_buffer *events)
+{
+    struct python_sampler *sampler = state;
+    const uint64_t start = own_thread_time();
+    if (sampler->first_look)
+        take_second_look(sampler, &sampler->threads.items[sampler->next++], events);
+    else
+        update_threads(sampler, events);
+    for (; sampler->next < sampler->threads.count; sampler->next++) {
+        if (take_first_look(sampler, &sampler->threads.items[sampler->next], events)) {
+            /* The scheduler lets us in again once the thread has had as much time as we did. */
+            sampler->second_pause = own_thread_time() - start + SWITCHING_TIME;
+            sampler->first_look = monotonic_now();
+            return;
+        }
     }
-    sampler->threads.count = kept;
+    sampler->next = 0;
+    sampler->first_look = 0;
 }
 
 /* Random, so that it keeps step with no loop. */
 static uint64_t choose_pause(void *state)
 {
     struct python_sampler *sampler = state;
+    if (sampler->first_look)
+        return sampler->second_pause;
     if (!sampler->cpu_time)
         thread_ask_for_punctual_waking();
     const uint64_t cpu_time = own_thread_time();
@@ -256,6 +337,7 @@ struct python_sampler *python_sampler_new(uint32_t frequency)
     struct python_sampler *sampler = allocate_zeroed(1, sizeof *sampler);
     sampler->period = SECOND / MINIMUM(frequency, PYTHON_SAMPLER_FREQUENCY);
     sampler->random = monotonic_now();
+    sched_getaffinity(0, sizeof sampler->allowed, &sampler->allowed);
     pthread_mutex_init(&sampler->lock, NULL);
     return sampler;
 }

@@ -33,6 +33,7 @@ static void take_build(struct sink *sink, struct python_build build)
     if (minor)
         snprintf(version, sizeof version, "%u.%u", build.version ? build.version >> 24 : 3, minor);
     if (python_layout_of(build)) {
+        sink->python.is_shown = sink->plan->method != METHOD_PERF || sink->plan->samples_python;
         fact_text(&sink->profile->facts, "run", "python", "%s, read from its memory", version);
         return;
     }
@@ -141,20 +142,37 @@ static void match_by_name(struct sink *sink, const struct python_frame *frames, 
     }
 }
 
-/* Adds the native frames in that range, but for the interpreter's own that say nothing. */
-static void add_native(struct sink *sink, size_t from, size_t to, bool is_between_calls)
+enum native_part { WITHIN_CALLS, BETWEEN_CALLS, AROUND_CALLS };
+
+/* A stripped interpreter names only what it exports, and each of those would seem to cost what its
+ * nameless callees do. So within a Python call, all of its time goes to that call's line. */
+static bool is_left_out(const struct profile *profile, frame_id frame, enum native_part part)
 {
-    const struct profile *profile = sink->profile;
+    const struct function *function = function_of(profile, frame);
+    const struct module *module = &profile->modules.items[function->module];
+    return module->runtime == RUNTIME_PYTHON &&
+           (part == BETWEEN_CALLS || function->flags & FUNCTION_UNNAMED ||
+            strcmp(function->name, UNKNOWN_NAME) == 0 ||
+            (part == WITHIN_CALLS && module->binary && binary_is_stripped(module->binary)));
+}
+
+static void add_native(struct sink *sink, size_t from, size_t to, enum native_part part)
+{
     for (size_t i = from; i < to; i++) {
         const frame_id frame = sink->python.native.items[i];
-        const struct function *function = function_of(profile, frame);
-        const bool is_unnamed =
-            function->flags & FUNCTION_UNNAMED || strcmp(function->name, UNKNOWN_NAME) == 0;
-        if (!evaluates(profile, frame) &&
-            !(profile->modules.items[function->module].runtime == RUNTIME_PYTHON &&
-              (is_between_calls || is_unnamed)))
+        if (!evaluates(sink->profile, frame) && !is_left_out(sink->profile, frame, part))
             stack_add_frame(&sink->native->stack, frame);
     }
+}
+
+void python_tidy(struct sink *sink)
+{
+    struct stack_builder *stack = &sink->native->stack;
+    size_t kept = 0;
+    ARRAY_EACH (frame, stack->frames)
+        if (!is_left_out(sink->profile, *frame, AROUND_CALLS))
+            stack->frames.items[kept++] = *frame;
+    stack->frames.count = kept ? kept : stack->frames.count;
 }
 
 void python_merge(struct sink *sink, const struct python_frame *frames, size_t depth,
@@ -180,7 +198,7 @@ void python_merge(struct sink *sink, const struct python_frame *frames, size_t d
                 next++;
             const size_t host =
                 next < python->hosts.count ? python->hosts.items[next] : python->native.count;
-            add_native(sink, added, host, has_calls);
+            add_native(sink, added, host, has_calls ? BETWEEN_CALLS : WITHIN_CALLS);
             added = next == entry ? host + 1 : host;
         }
         starts_entry = frames[i].kind == PYTHON_ENTRY;
@@ -194,7 +212,7 @@ void python_merge(struct sink *sink, const struct python_frame *frames, size_t d
             has_calls = true;
         }
     }
-    add_native(sink, added, python->native.count, false);
+    add_native(sink, added, python->native.count, AROUND_CALLS);
 }
 
 void python_describe(struct sink *sink)

@@ -10,8 +10,8 @@
  *     _PyEval_EvalFrameDefault           main:41, entry            main:41
  *     Py_RunMain                                                   Py_RunMain
  *
- * The interpreter's frames between two Python ones are left out, and so are those of its frames
- * that have no name. */
+ * The interpreter's frames between two Python ones are left out. So are those that have no name,
+ * and if it is stripped, all that are within a Python call. */
 #ifndef PROFTUI_SINK_PYTHON_STACKS_H
 #define PROFTUI_SINK_PYTHON_STACKS_H
 
@@ -34,6 +34,7 @@ struct python_stacks {
     ARRAY(frame_id) native; /* these two are of the stack in hand */
     ARRAY(size_t) hosts;    /* for each entry, the place of its native frame; or SIZE_MAX */
     uint64_t outside_time;  /* that the samples of python/sampler.h stand for */
+    bool is_shown;          /* a Python has been found whose frames the samples have */
     bool has_warned;
 };
 
@@ -43,6 +44,8 @@ void python_take(struct sink *sink, const struct live_event *event);
  * SIZE_MAX if it was not unwound. */
 void python_merge(struct sink *sink, const struct python_frame *frames, size_t depth,
                   size_t first_user_frame);
+/* For a stack with no Python frames, such as one of the interpreter's start or end. */
+void python_tidy(struct sink *sink);
 void python_describe(struct sink *sink);
 void python_stacks_free(struct python_stacks *python);
 

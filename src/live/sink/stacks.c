@@ -304,6 +304,8 @@ void resolve_stack(struct sink *sink, struct live_thread *thread, uint64_t time,
     const size_t first_unwound = resolve_native_stack(sink, thread, time, capture);
     if (capture->python_depth)
         python_merge(sink, capture_parts(capture).python, capture->python_depth, first_unwound);
+    else if (sink->python.is_shown)
+        python_tidy(sink);
 }
 
 void stack_resolver_free(struct stack_resolver *resolver)
