@@ -63,8 +63,8 @@ static void *open_gmem(struct load_context *context, struct input *input)
     const metric_id allocated =
         profile_metric(profile, (struct metric){.name = "alloc-bytes", .unit = UNIT_BYTES});
     profile_count_metric(profile, allocated, (struct metric){.name = "alloc-count"});
-    const metric_id leaked = profile_metric(
-        profile, (struct metric){.name = "leak-bytes", .unit = UNIT_BYTES, .always_listed = true});
+    const metric_id leaked =
+        profile_metric(profile, (struct metric){.name = "leak-bytes", .unit = UNIT_BYTES});
     const thread_id thread = profile_add_thread(profile, pid_in_file_name(input_name(input)),
                                                 UNKNOWN_NUMBER, NULL, input_name(input));
     struct gmem *gmem = allocate(sizeof *gmem);
@@ -200,6 +200,16 @@ static enum step start(struct gmem *gmem, struct error *error)
     return STEP_MORE;
 }
 
+/* Only the whole run tells which blocks were never freed. */
+static void add_leaks(struct gmem *gmem)
+{
+    struct profile *profile = gmem->context->profile;
+    profile->metrics.items[profile->samples.series.items[gmem->leaked].metric].always_listed = true;
+    ARRAY_EACH (block, gmem->blocks)
+        if (block->stack != STACK_ROOT)
+            samples_add(&profile->samples, gmem->leaked, block->stack, block->time, block->size, 1);
+}
+
 static enum step step(void *state, struct error *error)
 {
     struct gmem *gmem = state;
@@ -218,10 +228,8 @@ static enum step step(void *state, struct error *error)
     if (!gmem->is_damaged && !input_ended(gmem->input))
         return STEP_WAITING;
     gmem->is_cut |= !gmem->is_damaged && rest.size;
-    ARRAY_EACH (block, gmem->blocks)
-        if (block->stack != STACK_ROOT)
-            samples_add(&gmem->context->profile->samples, gmem->leaked, block->stack, block->time,
-                        block->size, 1);
+    if (!gmem->is_cut && !gmem->is_damaged)
+        add_leaks(gmem);
     return STEP_DONE;
 }
 
@@ -243,15 +251,14 @@ static void settle(void *state, enum settle reason)
     if (gmem->is_cut)
         origin_truncated(
             profile,
-            "%s ends in the middle of a record. Blocks that were still in use count as "
-            "leaks. Let the program exit normally.",
+            "%s ends in the middle of a record. heap-bytes has what was held there, and "
+            "leaks are not known. Let the program exit normally.",
             name);
     if (gmem->is_damaged)
-        origin_damaged(
-            profile,
-            "%s cannot be read past byte %s. Blocks that were in use there count as leaks. "
-            "Run the program again, one copy in a folder.",
-            name, figure_exact(input_offset(gmem->input)).text);
+        origin_damaged(profile,
+                       "%s cannot be read past byte %s, so leaks are not known. "
+                       "Run the program again, one copy in a folder.",
+                       name, figure_exact(input_offset(gmem->input)).text);
     if (!gmem->allocations)
         note_set(&profile->notes, NOTE_NO_DATA, name,
                  "%s has no allocations. Only Ada's `new` is recorded, and only if the program "
