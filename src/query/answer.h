@@ -55,6 +55,7 @@ enum row_flag {
     ROW_WAIT = 1 << 10,              /* no function, but a kind of wait */
     ROW_HOTTEST_UNCERTAIN = 1 << 11, /* that path ends here because ranges hide the next step */
     ROW_TRACED_CALL = 1 << 12,       /* an exact box, beside those from samples */
+    ROW_LACKS_CALLS = 1 << 13,       /* a library seems to call it too, and those are not counted */
 };
 
 /* What a thread did for one column of the screen. */

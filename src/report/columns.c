@@ -158,7 +158,7 @@ struct figure column_text(const struct answer *answer, const struct column *colu
         return shown(answer, cost->total) == UNKNOWN ? (struct figure){""}
                                                      : phrase_total_share(row, answer->whole);
     case COLUMN_COUNT:
-        return calls_text(answer, row, exact);
+        return lower_bound(calls_text(answer, row, exact), row->flags & ROW_LACKS_CALLS);
     case COLUMN_CHANGE:
         return phrase_cost_change(answer, before, after, main_estimated);
     case COLUMN_RATIO:

@@ -183,6 +183,8 @@ void add_bound_fields(struct fields *fields, const struct answer *answer, const 
         return;
     add(fields, amount_field("total_low", row_bounds(row, CURRENT).low, answer->metric.unit));
     add(fields, amount_field("total_high", row_bounds(row, CURRENT).high, answer->metric.unit));
+    if (answer->view->rows != ROWS_BRANCHES)
+        add_flag(fields, "calls_is_lower_bound", row->flags & ROW_LACKS_CALLS);
 }
 
 void add_traced_fields(struct fields *fields, const struct row *row)

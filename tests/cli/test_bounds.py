@@ -218,6 +218,9 @@ class Callbacks(Planted):
         for file in path, "kept.proftui":
             report = self.report(file)
             self.assertEqual(report.row("check")["total_low"], 0)
+            marked = [row["name"] for row in report["rows"] if row["calls_is_lower_bound"]]
+            self.assertEqual(marked, ["compare"])
+            self.assertRegex(self.proftui(file).stdout, r" 1\+ +compare\n")
             self.assertGreaterEqual(
                 report.row("order")["total_high"], report.row("compare")["self"]
             )

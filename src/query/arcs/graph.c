@@ -127,6 +127,10 @@ void graph_reweigh(struct graph *graph, const struct graph_input *input)
         edge->cost = (double)input->costs[edge->arc];
         graph->vertices[edge->callee].calls += edge->calls;
     }
+    const struct catalog *catalog = graph->lens->catalog;
+    for (function_id id = 0; id < catalog->profile->functions.count; id++)
+        if (catalog->profile->functions.items[id].flags & FUNCTION_CALLBACK)
+            graph->vertices[catalog_label(catalog, id)].is_callback = true;
     const bool has_every_call = input->whole && selects_every_call(graph->lens);
     if (has_every_call)
         weigh_counted_functions(graph);

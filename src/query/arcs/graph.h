@@ -21,8 +21,9 @@ struct vertex {
     double self, samples, total;
     double kept; /* the part of its own cost that focus and ignore have left */
     uint64_t calls;
-    bool bounded; /* the total is only an upper bound: that of its cycle, or the whole */
-    bool counted; /* the calls come from a counter of its own, not from arcs */
+    bool bounded;     /* the total is only an upper bound: that of its cycle, or the whole */
+    bool counted;     /* the calls come from a counter of its own, not from arcs */
+    bool is_callback; /* so the arcs lack some of its calls */
     uint32_t component;
     uint32_t first_out, first_in; /* into `edges` and `incoming`; they end at the next vertex's */
     /* Within a cycle, the tree of shortest paths from where a row entered it. */

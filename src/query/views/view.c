@@ -51,6 +51,13 @@ void sum_matches(struct query *query, struct matcher *matcher)
     }
 }
 
+static bool lacks_calls(const struct analysis *calls, label_id label)
+{
+    const struct graph *graph = calls && calls->scope.by == BY_FUNCTION ? &calls->graph : NULL;
+    return graph && label < graph->count && graph->vertices[label].is_callback &&
+           graph->vertices[label].calls && !graph->vertices[label].counted;
+}
+
 void measure_row(struct query *query, label_id label, struct row *row)
 {
     for (int side = 0; side < SIDES; side++)
@@ -58,6 +65,8 @@ void measure_row(struct query *query, label_id label, struct row *row)
             query->sides[side] ? analysis_cost(query->sides[side], label) : UNKNOWN_COST;
     if (calls_of(query))
         row->cost.count = analysis_cost(calls_of(query), label).count;
+    if (lacks_calls(calls_of(query) ? calls_of(query) : query->sides[CURRENT], label))
+        row->flags |= ROW_LACKS_CALLS;
     if (query->sides[BASE] && analysis_has(query->sides[CURRENT], label) &&
         analysis_has(query->sides[BASE], label))
         row->flags |= ROW_IN_BOTH;
