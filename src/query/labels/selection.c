@@ -64,7 +64,7 @@ static uint32_t choose_shot(const struct selection *selection, const struct scop
 }
 
 struct life {
-    uint64_t running, whole;
+    uint64_t running, ready, whole;
     uint64_t awaiting_work, joining; /* on condition variables, and for other threads to end */
     uint64_t locked_out;
 };
@@ -73,7 +73,9 @@ struct life {
  */
 static bool has_no_work(struct life life)
 {
-    return life.whole && life.awaiting_work + life.joining >= life.whole - life.whole / 20;
+    /* Its time in the queue for a processor says only how busy the machine was. */
+    const uint64_t own = life.whole - life.ready;
+    return own && life.awaiting_work + life.joining >= own - own / 20;
 }
 
 /* A process that lived for only part of the run is a step of it, such as a script's `sleep`. */
@@ -99,13 +101,15 @@ static void leave_out_idle_threads(struct selection *selection,
                                   : 0;
         lives[series->thread].whole += time;
         lives[series->thread].running += series->state == THREAD_RUNNING ? time : 0;
+        lives[series->thread].ready += series->state == WAITING_CPU ? time : 0;
         lives[series->thread].awaiting_work += series->state == WAITING_CONDITION ? time : 0;
         lives[series->thread].joining += series->state == WAITING_JOIN ? time : 0;
         lives[series->thread].locked_out += series->state == WAITING_LOCK ? time : 0;
     }
     for (thread_id id = 0; id < profile->threads.count; id++)
         if (housekeeping->threads[id])
-            lives[id].awaiting_work = lives[id].whole - lives[id].running - lives[id].joining;
+            lives[id].awaiting_work =
+                lives[id].whole - lives[id].ready - lives[id].running - lives[id].joining;
     uint64_t *longest_lives = allocate_zeroed(profile->run_count, sizeof *longest_lives);
     for (thread_id id = 0; id < profile->threads.count; id++) {
         const struct thread *thread = &profile->threads.items[id];
