@@ -30,9 +30,10 @@ bool processes_have_had(const struct live_processes *processes, int32_t pid)
 static void begin_thread(struct live_processes *processes, struct live_thread *thread, int32_t pid,
                          int32_t tid)
 {
+    /* A look at a new thread can come before the news of its fork. */
+    processes->thread_count += !thread->tid;
     ARRAY_FREE(thread->known_frames);
     *thread = (struct live_thread){.pid = pid, .tid = tid};
-    processes->thread_count++;
     find_process(processes, pid);
 }
 
