@@ -50,7 +50,7 @@ class CulpritsCase(LiveCase):
 
 class Holders(CulpritsCase):
     def assert_shares(self, output, lock, ways=WAYS, file="run.proftui"):
-        figures = [int(word) / 1e6 for word in re.search(r"(?m)^(\d+ ){4}\d+", output)[0].split()]
+        figures = [int(word) / 1e6 for word in re.search(r"(?m)^(\d+ ){5}\d+", output)[0].split()]
         own, starved = dict(zip(WAYS, figures)), dict(zip(WAYS, figures[3:]))
         totals, whole = self.totals("-m", "blocking", file=file), sum(own.values())
         blocked = self.totals("-m", "blocking", "--by", "object", file=file)[lock]
@@ -59,7 +59,7 @@ class Holders(CulpritsCase):
         # A way may lack only what is shown as not sampled, and only if it lacked a processor.
         for way in ways:
             share, where = totals.get(way, 0) / blocked, (way, figures, totals)
-            unseen = min(starved.get(way, 0) / whole, totals.get("[not sampled]", 0) / blocked)
+            unseen = min(starved[way] / whole, totals.get("[not sampled]", 0) / blocked)
             self.assertLess(share, own[way] / whole + 0.1, where)
             self.assertGreater(share + unseen, own[way] / whole - 0.1, where)
         self.assertLess(totals.get("prepare", 0) / blocked, 0.05, "it never holds the lock")
@@ -89,6 +89,14 @@ class Holders(CulpritsCase):
         self.assertGreater(blocking.row("summarise")["total"], blocking["total"] * 0.85)
         wall = self.totals("-m", "wall")
         self.assertNotIn("[waiting: condition]", wall)
+
+    def test_what_comes_between_brief_holds_is_not_blamed(self):
+        need_perf_events()
+        self.record("--", self.culprits, "brief", before=self.user)
+        totals = self.totals("-m", "blocking")
+        # It is two thirds of the holder's time, and the waiter sleeps for a third of 1.5 s.
+        self.assertLess(totals.get("work_unlocked", 0), 0.1, totals)
+        self.assertGreater(sum(totals.values()), 0)
 
     def test_a_bystander_is_not_taken_for_the_holder(self):
         self.record("--", self.culprits, "misleading")

@@ -101,7 +101,9 @@ class Figures(WaitsCase):
             (row,), command = report["rows"], report["command"]
             self.assertAlmostEqual(row["running"], command["user"] + command["system"], delta=0.05)
             self.assertAlmostEqual(
-                row["running"] + row["waiting"], command["wall"], delta=command["wall"] / 10
+                row["running"] + row["ready"] + row["waiting"],
+                command["wall"],
+                delta=command["wall"] / 10,
             )
 
     def test_a_program_that_a_second_thread_runs_by_exec_is_followed(self):

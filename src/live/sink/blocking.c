@@ -1,6 +1,7 @@
 #include "live/sink/state.h"
 
-/* A sample this near to a look is taken to be of the hold that the look saw. */
+/* A sample this soon before a look is taken to be of the hold that the look saw. One after it is
+ * not: a holder that the look has delayed lets go at once. */
 #define NEARNESS (MILLISECOND / 5)
 #define SAMPLES_KEPT (2 * SECOND)
 #define LONGEST_WAIT_FOR_SAMPLE (3 * SECOND)
@@ -9,6 +10,8 @@
 
 /* Among fewer, the holds that are most likely to be sampled would get too much. */
 enum { FEWEST_STAND_INS = 8 };
+/* Beyond this many times what their chances predict, the holder cannot have been running. */
+enum { MOST_SURPLUS = 3 };
 
 static struct holder_samples *samples_of(const struct blocking *blocking, int32_t tid)
 {
@@ -99,12 +102,12 @@ static void charge_running_holder(struct sink *sink, struct lock_waiter *waiter,
 {
     const struct holder_samples *holder = samples_of(&sink->waits.blocking, hold.tid);
     size_t end = holder ? holder->recent.count : 0;
-    while (end && holder->recent.items[end - 1].time > hold.time + NEARNESS)
+    while (end && holder->recent.items[end - 1].time > hold.time)
         end--;
     size_t first = end;
-    while (first && holder->recent.items[first - 1].time + NEARNESS >= start)
+    while (first && holder->recent.items[first - 1].time >= start)
         first--;
-    const uint64_t span = hold.time - start + 2 * NEARNESS;
+    const uint64_t span = hold.time - start;
     const uint64_t period =
         MAXIMUM(plan_period(sink->plan),
                 sink->plan->method == METHOD_TIMER || sink->python.outside_time ? TICK : 0);
@@ -137,15 +140,16 @@ static bool charge_stand_ins(struct sink *sink, struct lock_waiter *waiter,
     if (count < FEWEST_STAND_INS && sink->sampled != NO_ID &&
         time < hold->time + LONGEST_WAIT_FOR_SAMPLE)
         return false;
+    struct hold_sighting rest = *hold;
+    const uint64_t explained = MINIMUM(hold->weight, shares * MOST_SURPLUS);
     ARRAY_EACH (stand_in, waiter->stand_ins) {
         struct hold_sighting part = *stand_in;
-        part.weight = is_same_holder(stand_in, hold)
-                          ? scale_share(hold->weight, stand_in->weight, shares)
-                          : 0;
+        part.weight =
+            is_same_holder(stand_in, hold) ? scale_share(explained, stand_in->weight, shares) : 0;
         charge(sink, &part, UNSAMPLED_LIKE_SAMPLE);
     }
-    if (!count)
-        charge(sink, hold, UNSAMPLED_ANYWHERE);
+    rest.weight -= explained;
+    charge(sink, &rest, UNSAMPLED_ANYWHERE);
     return true;
 }
 
@@ -203,8 +207,12 @@ void blocking_settle(struct sink *sink, struct lock_waiter *waiter, uint64_t tim
             hold.time = next->time;
             hold.weight += next->weight;
         }
-        if (hold.state == THREAD_RUNNING && hold.tid != UNKNOWN_NUMBER && !hold.is_of_process)
-            charge_running_holder(sink, waiter, hold, start);
+        /* Only if the waiter slept through the time before the look was the lock held then. */
+        const bool is_brief = !hold.goes_on && hold.mean_sleep && hold.mean_sleep < NEARNESS;
+        const uint64_t held_since = is_brief ? start : start - MINIMUM(start, NEARNESS);
+        if (hold.state == THREAD_RUNNING && hold.tid != UNKNOWN_NUMBER && !hold.is_of_process &&
+            held_since < hold.time)
+            charge_running_holder(sink, waiter, hold, held_since);
         else
             charge(sink, &hold, UNSAMPLED_ANYWHERE);
     }

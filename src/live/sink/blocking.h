@@ -16,8 +16,9 @@ struct hold_sighting {
     int32_t pid, tid;        /* UNKNOWN_NUMBER for an unknown holder */
     enum thread_state state; /* with `stack`, unless it runs */
     stack_id stack;
-    bool goes_on;       /* the waiter has not woken since the sighting before */
-    bool is_of_process; /* any of its threads may be the holder */
+    bool goes_on;        /* the waiter has not woken since the sighting before */
+    bool is_of_process;  /* any of its threads may be the holder */
+    uint64_t mean_sleep; /* of the waiter since the look before, or 0 if it did not wake */
 };
 
 struct lock_time {

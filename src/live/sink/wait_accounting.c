@@ -224,6 +224,8 @@ static void take_change(struct sink *sink, struct thread_account *account,
                                                            : 0;
     account->unexplained += (int64_t)(lived - running - ready);
     account->running += running;
+    const uint64_t wakes = gain(account->schedule.timeslices, seen->schedule.timeslices);
+    account->mean_sleep = wakes ? 1 + gain(running + ready, elapsed) / wakes : 0;
     if (seen->observed != SEEN_ENDED)
         forget_deadlock(sink, account);
     account->awaited = 0;
@@ -342,11 +344,11 @@ static void take_holder(struct sink *sink, const struct live_event *event)
     const bool holder_waits = holder && is_waiting(holder->observed);
     blocking_add_sighting(
         sink, &account->locks,
-        (struct hold_sighting){account->time, account->gap, account->place.object,
-                               holder ? holder->pid : unwatched, holder ? holder->tid : unwatched,
-                               holder_waits ? holder->place.state : THREAD_RUNNING,
-                               holder_waits ? holder->place.stack : STACK_ROOT,
-                               account->observed == SEEN_STILL_WAITING, !holder});
+        (struct hold_sighting){
+            account->time, account->gap, account->place.object, holder ? holder->pid : unwatched,
+            holder ? holder->tid : unwatched, holder_waits ? holder->place.state : THREAD_RUNNING,
+            holder_waits ? holder->place.stack : STACK_ROOT,
+            account->observed == SEEN_STILL_WAITING, !holder, account->mean_sleep});
     settle_if_due(sink, account, account->time);
 }
 

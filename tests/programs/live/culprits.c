@@ -2,6 +2,7 @@
  *
  *   mutex, rwlock  Holders keep one lock in three ways, and it prints each way's part of the wait,
  *                  and then for how much of that the holder can have had no processor
+ *   brief          A lock is held for 50 microseconds at a time
  *   objects        One thread waits for each kind of object in turn, and prints for how long
  *   io             Threads make known numbers of reads and writes
  *   deadlock       Two threads take two locks in opposite orders; `timed` gives up after a second
@@ -44,7 +45,7 @@ static bool uses_rwlock, gives_up;
 static _Atomic bool is_done;
 static volatile long sink;
 
-static long now(void)
+static inline __attribute__((always_inline)) long now(void)
 {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
@@ -117,15 +118,19 @@ static void give_back(void)
 }
 
 /* A hold in which the thread was kept from running can have had no sample. */
+static void end_hold(int way, long from, long own_time)
+{
+    add_span(&holds[way], from);
+    const long length = now() - from;
+    give_back();
+    starved[way] += length > own_time + own_time / 4 ? length : 0;
+}
+
 static inline __attribute__((always_inline)) void work_with_lock(int way, long microseconds)
 {
-    const long cpu_before = cpu_time(), from = take();
+    const long from = take(), cpu_before = cpu_time();
     spin(microseconds);
-    add_span(&holds[way], from);
-    give_back();
-    const long length = holds[way].to[holds[way].count - 1] - from;
-    if (length - (cpu_time() - cpu_before) > microseconds / 4)
-        starved[way] += length;
+    end_hold(way, from, cpu_time() - cpu_before);
 }
 
 static APART void append(void)
@@ -142,8 +147,7 @@ static APART void sync_disk(void)
 {
     const long from = take();
     usleep(5000);
-    add_span(&holds[2], from);
-    give_back();
+    end_hold(2, from, 5000);
 }
 
 static APART void prepare(unsigned *seed)
@@ -194,7 +198,34 @@ static void contend(void)
             }
         printf("%ld ", sum);
     }
-    printf("%ld %ld\n", starved[0], starved[1]);
+    printf("%ld %ld %ld\n", starved[0], starved[1], starved[2]);
+}
+
+static APART void work_unlocked(void)
+{
+    spin(100);
+}
+
+static void *hold_often(void *unused)
+{
+    while (!is_done) {
+        take();
+        spin(50);
+        give_back();
+        work_unlocked();
+    }
+    return unused;
+}
+
+static void contend_often(void)
+{
+    const pthread_t holder = start(hold_often, NULL);
+    for (const long end = now() + 1500000; now() < end; spin(5)) {
+        take();
+        give_back();
+    }
+    is_done = true;
+    pthread_join(holder, NULL);
 }
 
 /* ---- Objects ---- */
@@ -437,6 +468,8 @@ int main(int count, char **words)
     gives_up = strcmp(mode, "timed") == 0;
     if (uses_rwlock || strcmp(mode, "mutex") == 0) {
         contend();
+    } else if (strcmp(mode, "brief") == 0) {
+        contend_often();
     } else if (strcmp(mode, "objects") == 0) {
         await_objects();
     } else if (strcmp(mode, "many") == 0) {
