@@ -283,7 +283,7 @@ static const struct symbol *caller_at(struct gmon_program *program, uint64_t add
     return program->last_caller;
 }
 
-struct call_site {
+struct arc_site {
     const struct symbol *caller;
     uint64_t address;
     bool calls_callee; /* directly, rather than through a pointer or by way of a jump */
@@ -291,13 +291,13 @@ struct call_site {
 
 /* The return address is somewhere in the window, which can span two functions. The call meant is
  * the one to the callee or, failing that, the first that could have led there. */
-static struct call_site site_of(struct gmon_program *program, uint64_t from, size_t window,
-                                struct known_callee callee)
+static struct arc_site site_of(struct gmon_program *program, uint64_t from, size_t window,
+                               struct known_callee callee)
 {
     const uint64_t direct =
         direct_call_into(&program->decoder, from, window, callee.address, callee.size);
     if (direct)
-        return (struct call_site){caller_at(program, direct - 1), direct - 1, true};
+        return (struct arc_site){caller_at(program, direct - 1), direct - 1, true};
     struct call calls[WIDEST_CALL_WINDOW];
     const size_t count = calls_returning_into(&program->decoder, from, window, calls);
     for (size_t i = 0; i < count; i++) {
@@ -308,12 +308,12 @@ static struct call_site site_of(struct gmon_program *program, uint64_t from, siz
         const bool ends_function = calls[i].return_address == from && !holds(caller, from);
         if (caller && !ends_function &&
             (!calls[i].target || (target && target->address == calls[i].target)))
-            return (struct call_site){caller, address, false};
+            return (struct arc_site){caller, address, false};
     }
     for (uint64_t address = from; address - from < window; address++)
         if (caller_at(program, address))
-            return (struct call_site){program->last_caller, address, false};
-    return (struct call_site){NULL, from, false};
+            return (struct arc_site){program->last_caller, address, false};
+    return (struct arc_site){NULL, from, false};
 }
 
 /* Whether a call from here is already counted as entering the function. */
@@ -329,7 +329,7 @@ static bool is_entered_from(struct gmon_program *program, uint64_t from, functio
 
 /* A function that calls its own part, or jumps to it, has not been entered again. A jump shows as a
  * second arc from the place that called the function. */
-static bool is_inner_step(struct gmon_program *program, uint64_t from, struct call_site site,
+static bool is_inner_step(struct gmon_program *program, uint64_t from, struct arc_site site,
                           struct known_callee callee)
 {
     if (!callee.is_part)
@@ -343,7 +343,7 @@ static arc_id learn_arc(struct gmon_program *program, const struct gmon_recordin
                         const struct gmon_arc *arc, struct known_callee callee)
 {
     struct profile *profile = program->profile;
-    const struct call_site site = site_of(program, arc->from, 2 * recording->layout.word, callee);
+    const struct arc_site site = site_of(program, arc->from, 2 * recording->layout.word, callee);
     arc_id id = NO_ID;
     if (!is_inner_step(program, arc->from, site, callee)) {
         /* Each arc comes here once, so searching for an equal frame would find none. */
