@@ -17,7 +17,7 @@ class OwnLine(ScreenCase):
     def assert_reaches_the_hot_line(self, *command):
         need_perf_events()
         self.proftui("-o", "run.proftui", "--source-dir", SOURCES, "--", *command)
-        screen = self.open("run.proftui", size=SIZE).expect_and("price")
+        screen = self.open("-m", "cpu-clock", "run.proftui", size=SIZE).expect_and("price")
         screen.press("c").expect("my code", absent=r"runtime\.|v8::|node::")
         screen.press("6").expect_selected("the hot line")
 

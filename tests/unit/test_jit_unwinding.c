@@ -88,9 +88,36 @@ static void an_unwinding_record_serves_the_code_that_follows_it(void **state)
     jit_free(jit);
 }
 
+static void write_map(int fd, const char *text)
+{
+    assert_int_equal(pwrite(fd, text, strlen(text), 0), strlen(text));
+}
+
+/* Java lists its code by address each time, so new lines are not at the end. */
+static void a_map_that_is_written_anew_is_read_whole(void **state)
+{
+    (void)state;
+    char *path = format_string("%s/perf-XXXXXX", temporary_folder());
+    const int fd = mkstemp(path);
+    struct jit *jit = jit_new(0);
+    jit_add_file(jit, JIT_MAP, path);
+    write_map(fd, "2000 10 older\n");
+    assert_true(jit_refresh(jit));
+    assert_false(jit_refresh(jit));
+    write_map(fd, "1000 10 newer\n2000 10 older\n");
+    assert_true(jit_refresh(jit));
+    const struct jit_symbol *found = jit_lookup(jit, 0x1008, 0);
+    assert_string_equal(found ? found->name : "", "newer");
+    jit_free(jit);
+    unlink(path);
+    close(fd);
+    free(path);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(an_unwinding_record_serves_the_code_that_follows_it)};
+        cmocka_unit_test(an_unwinding_record_serves_the_code_that_follows_it),
+        cmocka_unit_test(a_map_that_is_written_anew_is_read_whole)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,7 +7,7 @@ const struct runtime_traits java_runtime = {
     .symbols = STRINGS("JLI_Launch"),
     .launcher = &java_launcher,
     .heap_remedy = "For its objects, use Flight Recorder or `jcmd PID GC.class_histogram`.",
-    .modules = STRINGS("libjli.so", "libjava.so", "libjimage.so", "libnio.so"),
+    .modules = STRINGS("libjli.so", "libjava.so", "libjimage.so", "libnio.so", "proftui-java.so"),
     .namespaces =
         STRINGS("java.", "javax.", "jdk.", "sun.", "com.sun.", "Ljava/", "Ljdk/", "Lsun/"),
     .collector = STRINGS("G1ParScan", "G1CMTask::", "G1ConcurrentMark", "G1FullGC", "PSPromotion"),
@@ -20,4 +20,6 @@ const struct runtime_traits java_runtime = {
         "ZUncommitter*", "Shenandoah *", "VM Thread", "VM Periodic Tas", "C[12] CompilerThre",
         "Reference Handl", "Finalizer", "Common-Cleaner", "Signal Dispatch", "Attach Listener",
         "Service Thread", "Monitor Deflati", "Sweeper thread", "Notification Th"),
+    /* The first thread waits for the main one, and that one for the program's other threads. */
+    .housekeeping_functions = STRINGS("JLI_Launch", "jni_DestroyJavaVM"),
 };
