@@ -173,9 +173,11 @@ static bool plan_sampling(struct plan *plan, const struct target_options *option
     if (!event)
         return refuse_metric(options, error);
     const bool may_use_timer = event == sampled_events && options->sampler != SAMPLER_PERF;
-    /* Only a signal handler has Python's frames and the native ones of the same moment. */
-    plan->prefers_timer = may_use_timer && program && options->call_graph == CALL_GRAPH_AUTO &&
-                          python_is_command(program) && !obstacle_of(program) && !timer_harm();
+    /* Only a signal handler has Python's frames and the native ones of the same moment. But a
+     * command can have only one agent, and --trace needs its own to miss no call. */
+    plan->prefers_timer = may_use_timer && program && !options->traced_name &&
+                          options->call_graph == CALL_GRAPH_AUTO && python_is_command(program) &&
+                          !obstacle_of(program) && !timer_harm();
     if ((plan->prefers_timer || !try_perf(plan, options, event, earlier)) &&
         !(may_use_timer && try_timer(plan, options)))
         return plan_drop_sampler(plan, options, error);

@@ -19,6 +19,26 @@ const struct traced_function *traced_label(struct catalog *catalog, label_id lab
     return NULL;
 }
 
+bool is_beside_call(const struct profile *profile, const struct traced_function *traced,
+                    struct moment moment, const struct span *span)
+{
+    if (!traced || span->kind != SPAN_WAIT)
+        return false;
+    const struct stack *nodes = profile->stacks.nodes.items;
+    /* After a tail call, only its caller is on the stack. */
+    const frame_id caller =
+        nodes[nodes[traced->calls.items[moment.traced_call].stack].parent].frame;
+    const char *root = "[";
+    for (stack_id at = span->stack; at != STACK_ROOT; at = nodes[at].parent) {
+        const function_id function = profile->frames.items[nodes[at].frame].function;
+        if (function == traced->function || nodes[at].frame == caller)
+            return false;
+        root = profile->functions.items[function].name;
+    }
+    /* A stack that is cut or unknown proves nothing. */
+    return *root != '[';
+}
+
 static bool is_call_of(const struct catalog *catalog, stack_id stack, label_id subject)
 {
     const struct profile *profile = catalog->profile;
@@ -99,14 +119,16 @@ const moment_list *moments_of(struct moment_cache *cache, label_id subject)
 }
 
 /* Marks the spans whose middle is in the moment, so that nested calls count once. */
-static void mark_spans(struct moment_cache *cache, struct moment moment, uint8_t *sides, int side)
+static void mark_spans(struct moment_cache *cache, const struct traced_function *traced,
+                       struct moment moment, uint8_t *sides, int side)
 {
     const struct track track = track_between(
         &cache->tracks, moment_thread(cache->catalog->profile, moment), moment.from, moment.to);
     ARRAY_EACH (span, track) {
         const uint64_t middle = span->from + (span->to - span->from) / 2;
         uint8_t *mark = &sides[span - cache->tracks.spans.items];
-        if (middle >= moment.from && middle < moment.to && !*mark)
+        if (middle >= moment.from && middle < moment.to && !*mark &&
+            !is_beside_call(cache->catalog->profile, traced, moment, span))
             *mark = (uint8_t)(side + 1);
     }
 }
@@ -116,13 +138,14 @@ static void collect_rows(struct moment_cache *cache, struct moment_choice choice
     const label_id subject = choice.subject ? catalog_find(cache->catalog, choice.subject) : NO_ID;
     const struct tracks *tracks = tracks_in(cache);
     const moment_list *moments = moments_of(cache, subject);
+    const struct traced_function *traced = traced_label(cache->catalog, subject);
     uint8_t *sides = allocate_zeroed(tracks->spans.count, sizeof *sides);
     uint64_t amounts[SIDES] = {0};
     const struct profile *profile = cache->catalog->profile;
     bool *was_slow = allocate_zeroed(tracks->thread_count, sizeof *was_slow);
     ARRAY_EACH (moment, *moments) {
         const int side = moment->to - moment->from >= choice.least ? CURRENT : BASE;
-        mark_spans(cache, *moment, sides, side);
+        mark_spans(cache, traced, *moment, sides, side);
         amounts[side] += subject != NO_ID;
         was_slow[moment_thread(profile, *moment)] |= side == CURRENT;
     }

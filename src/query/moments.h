@@ -23,6 +23,10 @@ struct moment_cache {
 /* NULL unless the label is that of a traced function. */
 const struct traced_function *traced_label(struct catalog *catalog, label_id label);
 
+/* The ends of a wait are estimates, so one may overlap a traced call that it was not part of. */
+bool is_beside_call(const struct profile *profile, const struct traced_function *traced,
+                    struct moment moment, const struct span *span);
+
 /* These are good until the cache is cleared, or for calls until another subject is asked for. */
 const struct tracks *tracks_in(struct moment_cache *cache);
 /* Longest first: the subject's calls, or with NO_ID the stalls. From samples a call is a run of

@@ -31,9 +31,14 @@ static bool is_name_without_parameters(const char *name, const char *wanted)
 
 static label_id subject_by_name(const struct query *query, const char *wanted)
 {
+    /* Each of a run's programs can have a function of that name. */
+    const struct traced_function *most_called = NULL;
     ARRAY_EACH (traced, query->catalog->profile->samples.traced)
-        if (strcmp(traced->asked_name, wanted) == 0)
-            return catalog_label(query->catalog, traced->function);
+        if (!strcmp(traced->asked_name, wanted) &&
+            (!most_called || traced->seen > most_called->seen))
+            most_called = traced;
+    if (most_called)
+        return catalog_label(query->catalog, most_called->function);
     enum { EXACT, BARE, PATTERN, KINDS };
     label_id best[KINDS] = {NO_ID, NO_ID, NO_ID};
     struct pattern *pattern = pattern_or_literal(wanted);

@@ -19,11 +19,19 @@ static inline void places_add(struct places *places, uint64_t address)
         places->addresses[places->count - 1] = address;
 }
 
+static inline bool places_have(const struct places *places, uint64_t address)
+{
+    for (size_t i = 0; i < places->count && i < MOST_PLACES; i++)
+        if (places->addresses[i] == address)
+            return true;
+    return false;
+}
+
 struct function_exits {
     struct places own_returns;
     struct places returns; /* with those of its cold parts, and of what it calls by a jump */
     bool is_complete;      /* every call that returns does so by one of those */
-    bool loops_to_entry;   /* so not every pass of its first instruction is a call */
+    bool loops_to_entry;   /* it jumps to its start or a clone's, so not every pass is a call */
 };
 
 /* `entries` are where the function and its clones start. */

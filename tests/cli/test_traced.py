@@ -6,6 +6,7 @@ import shutil
 import signal
 import statistics
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -14,6 +15,9 @@ from support import PROFTUI, Report, need, run
 
 MEASURES = True
 CALLS = 120
+# For a launched shell, whose parent is proftui's keeper.
+STOP_PROFTUI = """read _ _ _ proftui _ </proc/$PPID/stat; kill -STOP $proftui
+while grep -q 'State:.[RSD]' /proc/$proftui/task/*/status; do :; done"""
 
 
 def own_lengths(text):
@@ -121,6 +125,24 @@ class Shapes(TracedCase):
         for program in self.builds:
             self.assert_counted(self.trace("looping", program, "looping")[0], CALLS, CALLS)
 
+    def test_calls_that_cannot_be_told_from_such_a_loop_make_the_count_an_estimate(self):
+        name, options = "looping_then_leaving", ("-m", "calls")
+        row = self.trace(name, self.traced, "leaving", view="flat", options=options)[0].row(name)
+        self.assertTrue(row["calls_estimated"] or row["calls"] == CALLS, row)
+
+    def test_a_jump_to_its_clone_is_no_second_call(self):
+        self.assert_counted(self.trace("cloned", self.traced, "cloned")[0], CALLS, CALLS)
+
+    def test_the_return_of_another_function_to_the_same_place_does_not_end_a_call(self):
+        report, _ = self.trace("handler", self.traced, "dispatching", 0)
+        self.assertEqual(report["durations"]["count"] + report["durations"]["untimed"], 1)
+        self.assertEqual([row for row in report["rows"] if row["duration"] > 0.39], [])
+
+    def test_a_long_first_call_from_an_unknown_place_is_timed(self):
+        report, _ = self.trace("handler", self.traced, "dispatching", 500000)
+        self.assert_counted(report, 1, 1)
+        self.assertGreater(report["durations"]["max"], 0.499)
+
     def test_more_ways_out_than_breakpoints(self):
         report, own = self.trace("pointer_tail", self.builds[1], "many_sites")
         durations = report["durations"]
@@ -144,6 +166,29 @@ class Places(TracedCase):
         report, _ = self.trace("plugged", self.traced, "plugged", plugin)
         self.assert_counted(report, 2 * (CALLS + 1), 2 * (CALLS + 1))
 
+    def test_a_library_that_an_attached_program_loads_later(self):
+        plugin = self.build("later.so", "-O2", "-shared", "-fPIC", source="plugged.c")
+        script = "import ctypes, sys\nprint(flush=True)\n"
+        script += "for _ in sys.stdin: print(ctypes.CDLL(sys.argv[1]).plugged(), flush=True)"
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+        program = self.start(sys.executable, "-c", script, plugin, **pipes)
+        program.stdout.readline()
+        options = "--trace", "plugged", "-o", "run.proftui", "-p", program.pid
+        watcher = self.start(self.viewer, *options, stderr=subprocess.PIPE)
+        self.assertIn(b"will be timed once it is", watcher.stderr.readline())
+        program.stdin.write(b"\n")
+        wait_until(lambda: breakpoints_are_set(watcher), "it traces")
+        time.sleep(0.3)
+        program.stdin.write(b"\n" * CALLS)
+        for _ in range(CALLS + 1):
+            program.stdout.readline()
+        watcher.terminate()
+        self.assertNotIn(b"cannot be timed", watcher.stderr.read())
+        self.assertEqual(watcher.wait(), 0)
+        row = self.report("run.proftui", "-m", "calls").row("plugged")
+        self.assertTrue(row["calls_estimated"])
+        self.assertIn(row["calls"], range(CALLS, CALLS + 3))
+
     def test_stripped_code_by_its_address(self):
         address = re.search(r"^0*(\w+) t plain$", run("nm", self.traced).stdout, re.MULTILINE)[1]
         run("strip", self.traced, "-o", self.dir / "bare")
@@ -152,9 +197,39 @@ class Places(TracedCase):
         self.assert_counted(report, CALLS, CALLS)
         self.assert_timed(report, own)
 
+    def test_python_waits_for_its_breakpoints_too(self):
+        script = f"import os\nfor _ in range({CALLS}): os.getppid()"
+        report = self.report(
+            "--trace", "getppid", "--", sys.executable, "-c", script, view="slowest"
+        )
+        self.assert_counted(report, CALLS, CALLS)
+
     def test_a_static_program(self):
         program = self.build("static", "-O2", "-pthread", "-static", "-w", source="traced.c")
         self.assert_counted(self.trace("plain", program, "plain")[0], CALLS, CALLS)
+        unseen = f"{STOP_PROFTUI}; {program} tiny 5; kill -CONT $proftui"
+        self.trace("tiny", "sh", "-c", unseen, view="flat")
+        self.assertIn("gone again before", self.errors)
+        script = f"{unseen}; sleep 0.1; {self.traced} tiny 5"
+        report, _ = self.trace("tiny", "sh", "-c", script, view="flat", options=("-m", "calls"))
+        self.assertTrue(report.row("tiny")["calls_estimated"])
+
+    def test_programs_do_not_wait_for_a_proftui_that_is_stopped(self):
+        programs = f"timeout 4 {self.traced} tiny 5 && touch done"
+        script = f"{self.traced} tiny 5; {STOP_PROFTUI}; {programs}; kill -CONT $proftui"
+        report, _ = self.trace("tiny", "sh", "-c", script, view="flat", options=("-m", "calls"))
+        self.assertTrue((self.dir / "done").exists())
+        self.assertTrue(report.row("tiny")["calls_estimated"])
+
+    def test_programs_that_run_together_each_have_their_own_function(self):
+        other = self.build("other", "-O1", "-pthread", source="traced.c")
+        script = f"{other} awaiting & {self.traced} plain; {self.traced} plain; touch go; wait"
+        self.proftui("--trace", "plain", "-o", "run.proftui", "--", "sh", "-c", script)
+        rows = self.report("run.proftui", "-m", "calls")["rows"]
+        counts = {row["module"]: row["calls"] for row in rows if row["name"] == "plain"}
+        self.assertEqual(counts, {"other": CALLS, "traced": 2 * CALLS})
+        report = self.report("run.proftui", "-f", "plain", view="slowest")
+        self.assert_counted(report, 2 * CALLS, 2 * CALLS)
 
     def test_a_program_that_counts_its_own_calls_is_not_counted_twice(self):
         program = self.build("counting", "-O1", "-pthread", "-pg", source="traced.c")
@@ -214,6 +289,10 @@ class Views(TracedCase):
         gate = *traces, "--base", "base.proftui", "--fail-above", 1, "--"
         self.proftui(*gate, self.traced, "plain")
         self.proftui(*gate, "sh", "-c", '"$0" plain; "$0" plain', self.traced, status=3)
+
+    def test_a_call_gets_none_of_the_waits_beside_it(self):
+        report, _ = self.trace("brief", self.traced, "napping")
+        self.assertEqual(statistics.median(row["waiting"] for row in report["rows"]), 0)
 
     def test_inlined_copies_are_said_not_to_be_counted(self):
         report, _ = self.trace("both", self.traced, "both")

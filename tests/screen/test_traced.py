@@ -15,8 +15,17 @@ class Tracing(ScreenCase):
         screen.press("Enter").expect_and("1 Flat", r"^▌.* brief", absent="Go to")
         screen.press("E").expect_and("now counted and timed", "Calls +Per call", r"\d [mu]s +brief")
         screen.press("E").expect_and("No more calls are timed")
-        screen.press("8").expect_and(r"\d calls: median 5\.\d\d ms", "Arg 1", r"^▌.* 5000000 ")
-        screen.press("Enter").expect_and("5 Timeline", r"^brief +\d[\d.]* ms|^ brief +\d[\d.]* ms")
+        screen.press("8").expect_and(r"\d calls?: median \d[\d.]* ms", "Arg 1", r"^▌.* 5000000 ")
+        screen.press("Enter").expect_and("5 Timeline", r"brief.*\n.*_start")
+        screen.press("Backspace").expect("Arg 1")
+        screen.press("f").expect(r"brief's calls of", r"%\s+brief", absent=r"\d +brief")
+
+    def test_a_note_says_that_a_count_from_the_start_was_stopped(self):
+        need_breakpoints()
+        run("gcc", "-O1", "-pthread", SOURCES / "traced.c", "-o", "traced", cwd=self.dir)
+        screen = self.open("--trace", "brief", "--", "./traced", "steady").expect_and("median")
+        screen.press("E").expect("No more calls are timed")
+        screen.press("9").expect("counted only until")
 
     def test_in_a_file_it_says_what_to_run(self):
         screen = self.open(self.write("a.folded", "main;work 5\n")).expect_and("work")

@@ -27,7 +27,7 @@
 enum job_letter {
     JOB_TIMER = 't',   /* its interval is in nanoseconds of CPU time */
     JOB_HEAP = 'h',    /* in bytes; 0 leaves it to the agent */
-    JOB_LOADING = 'l', /* it has none */
+    JOB_LOADING = 'l', /* in its place, proftui's pid */
 };
 
 enum {
@@ -65,7 +65,8 @@ struct channel {
     _Atomic uint32_t harmless_filters; /* inherited, or read by the agent */
     _Atomic int32_t thread_to_check;   /* proftui sets it back to 0 when it has looked */
 
-    /* A futex. The process has loaded code, and waits until proftui sets this back to 0. */
+    /* A futex. The process has loaded code, and waits until proftui sets this back to 0. It
+     * does so itself if it gives up. */
     _Atomic uint32_t awaits_breakpoints;
 
     _Alignas(64) uint8_t halves[];

@@ -1,5 +1,6 @@
 /* Exact calls: counts and times one function at a time, by hardware breakpoints. */
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "live/calls/tracer.h"
 #include "live/preload/preload.h"
@@ -13,6 +14,7 @@ struct call_tracing {
     struct tracer *tracer;   /* NULL until it is first needed */
     const char *name;        /* of the function, as it is shown; or NULL */
     bool has_warned;
+    bool is_awaited; /* a note says that it is not loaded yet */
 };
 
 static bool has_room_for_calls(const struct plan *plan, struct error *error)
@@ -29,7 +31,7 @@ static bool open_tracing(struct watched *watched, void **state, struct error *er
     tracing->watched = watched;
     /* A command can have only one agent. Without ours, its first calls may be missed. */
     if (watched->options->traced_name && watched->program && watched->plan.method == METHOD_PERF)
-        tracing->preload = preload_open(watched, JOB_LOADING, 0, &ignored);
+        tracing->preload = preload_open(watched, JOB_LOADING, (uint64_t)getpid(), &ignored);
     return true;
 }
 
@@ -95,14 +97,19 @@ static bool start(void *state, struct error *error)
     return true;
 }
 
-static void warn_if_not_found(struct call_tracing *tracing, const char *when)
+#define REASONS_FOR_ABSENCE \
+    "may be misspelt, inlined everywhere, or compiled at run time. Take the name from Flat."
+
+static void warn_if_never_found(struct call_tracing *tracing)
 {
+    const struct tracer_status status = tracer_status(tracing->tracer);
     struct error cause;
-    fail(&cause,
-         "No file that %s has a function of that name: it may be misspelt, inlined everywhere, or "
-         "compiled at run time. Take the name from Flat.",
-         when);
-    if (tracing->watched->is_tracing && !tracer_status(tracing->tracer).has_found)
+    fail(&cause, "%s",
+         status.has_gap
+             ? "Its code was gone again before the breakpoints could be set. Launch a dynamically "
+               "linked program with `proftui --trace NAME -- COMMAND`."
+             : "No file that was loaded has a function of that name: it " REASONS_FOR_ABSENCE);
+    if (!status.has_found)
         warn(tracing, &cause);
 }
 
@@ -110,8 +117,16 @@ static bool started(void *state, struct error *error)
 {
     (void)error;
     struct call_tracing *tracing = state;
-    if (!tracing->watched->program)
-        warn_if_not_found(tracing, "is loaded so far");
+    struct watched *watched = tracing->watched;
+    if (watched->program || !watched->is_tracing || tracer_status(tracing->tracer).has_found)
+        return true;
+    struct error words;
+    fail(&words,
+         "%.200s is in no file that is loaded so far, and will be timed once it is. Or "
+         "it " REASONS_FOR_ABSENCE,
+         tracing->name);
+    warn_at_once(watched->profile, watched->options, "tracing", words.text);
+    tracing->is_awaited = true;
     return true;
 }
 
@@ -123,9 +138,9 @@ static void look(void *state)
     const struct tracer_status status = tracer_status(tracing->tracer);
     if (*status.obstacle.text) {
         warn(tracing, &status.obstacle);
-    } else if (status.has_found && tracing->has_warned) {
+    } else if (status.has_found && (tracing->has_warned || tracing->is_awaited)) {
         note_withdraw(&tracing->watched->profile->notes, NOTE_LIVE_LIMITED, "tracing");
-        tracing->has_warned = false;
+        tracing->has_warned = tracing->is_awaited = false;
     }
 }
 
@@ -135,6 +150,10 @@ static bool trace(void *state, const struct function *function, struct error *er
     struct watched *watched = tracing->watched;
     if (watched->is_tracing)
         tracer_stop(tracing->tracer);
+    if (watched->is_tracing && tracing->name == watched->options->traced_name)
+        note_set(&watched->profile->notes, NOTE_LIVE_LIMITED, "tracing stopped",
+                 "Calls of %.200s were counted only until the tracing was stopped.", tracing->name)
+            ->share = 0.01;
     watched->is_tracing = false;
     if (!function)
         return true;
@@ -160,7 +179,8 @@ static bool finish(void *state, struct error *error)
     (void)error;
     struct call_tracing *tracing = state;
     look(state);
-    warn_if_not_found(tracing, "was loaded");
+    if (tracing->watched->is_tracing)
+        warn_if_never_found(tracing);
     tracing->watched->is_tracing = false;
     preload_close(tracing->preload);
     tracing->preload = NULL;

@@ -159,6 +159,20 @@ static bool is_dynamic_linker(const char *path)
     return starts_with(base_name(path), "ld-");
 }
 
+/* The linker has private copies of some of libc's functions. */
+static bool is_searched(const struct lookup *lookup, const char *path)
+{
+    return *path == '/' && !strstr(path, AGENT_FILE_NAME) &&
+           (!is_dynamic_linker(path) || starts_with(lookup->name, base_name(path)));
+}
+
+bool lookup_finds_in_file(struct lookup *lookup, const char *path)
+{
+    const struct traced_code *code =
+        is_searched(lookup, path) ? lookup_in_file(lookup, path) : NULL;
+    return code && code->entries.count;
+}
+
 /* False to go on looking. */
 static bool look_in_region(struct lookup *lookup, pid_t pid, const struct region *region,
                            bool is_program, struct located_code *located)
@@ -190,9 +204,7 @@ struct located_code lookup_in_process(struct lookup *lookup, pid_t pid)
     located.is_read = rest;
     for (struct region region; rest && procfs_next_region(&rest, &region);) {
         located.is_dynamic |= is_dynamic_linker(region.path);
-        /* The linker has private copies of some of libc's functions. */
-        if (region.is_code && *region.path == '/' && !strstr(region.path, AGENT_FILE_NAME) &&
-            (!is_dynamic_linker(region.path) || starts_with(lookup->name, base_name(region.path))))
+        if (region.is_code && is_searched(lookup, region.path))
             ARRAY_PUSH(regions, region);
     }
     bool is_found = false;

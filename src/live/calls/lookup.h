@@ -37,6 +37,8 @@ struct located_code {
 
 /* NULL if the file cannot be read. It lasts as long as the lookup. */
 const struct traced_code *lookup_in_file(struct lookup *lookup, const char *path);
+/* Whether a process that maps the file may get the function from it. */
+bool lookup_finds_in_file(struct lookup *lookup, const char *path);
 /* In the program if that has it, and otherwise in the library that was loaded first. */
 struct located_code lookup_in_process(struct lookup *lookup, pid_t pid);
 void lookup_free(struct lookup *lookup);

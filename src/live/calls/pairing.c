@@ -19,13 +19,14 @@ static uint64_t time_since(const struct pairing *pairing, const struct paired_th
     return elapsed - MINIMUM(elapsed, (thread->hits - call->hits) * pairing->hit_cost);
 }
 
+static bool is_own_return(const struct probe_points *points, uint64_t address)
+{
+    return places_have(&points->located.code->exits.own_returns, address - points->located.shift);
+}
+
 static bool is_return_instruction(const struct probe_points *points, uint64_t address)
 {
-    const struct function_exits *exits = &points->located.code->exits;
-    for (size_t i = 0; i < MINIMUM(exits->returns.count, MOST_PLACES); i++)
-        if (exits->returns.addresses[i] + points->located.shift == address)
-            return true;
-    return false;
+    return places_have(&points->located.code->exits.returns, address - points->located.shift);
 }
 
 static void take_entry(struct pairing *pairing, struct probe_points *points,
@@ -34,16 +35,21 @@ static void take_entry(struct pairing *pairing, struct probe_points *points,
 {
     while (thread->open.count && ARRAY_LAST(thread->open).entry.sp < hit->sp)
         thread->open.count--;
-    const struct hit *above = thread->open.count ? &ARRAY_LAST(thread->open).entry : NULL;
-    if (above && above->sp == hit->sp) {
-        if (points->located.code->exits.loops_to_entry && above->top_of_stack == hit->top_of_stack)
+    struct open_call *last = thread->open.count ? &ARRAY_LAST(thread->open) : NULL;
+    if (last && last->entry.sp == hit->sp) {
+        if (points->located.code->exits.loops_to_entry &&
+            last->entry.top_of_stack == hit->top_of_stack) {
+            /* After an end that was not seen, the next call from that place looks the same. */
+            last->is_untimed |= !sees_end(points, last->entry.time, hit->top_of_stack);
+            pairing->may_have_merged_calls |= last->is_untimed;
             return;
+        }
         thread->open.count--;
     }
     pairing->counts.calls++;
     pairing->counts.hurried_calls +=
         time_since(pairing, thread, &thread->latest, hit) < 3 * pairing->hit_cost;
-    ARRAY_PUSH(thread->open, thread->latest = (struct open_call){*hit, thread->hits});
+    ARRAY_PUSH(thread->open, thread->latest = (struct open_call){*hit, .hits = thread->hits});
     count_call_site(points, hit->top_of_stack);
     event_add(events,
               (struct live_event){EVENT_CALL, .pid = hit->pid, .tid = hit->tid, .time = hit->time},
@@ -68,9 +74,15 @@ static void take_end(struct pairing *pairing, struct probe_points *points,
                 return;
             continue;
         }
+        if (call->is_untimed)
+            continue;
+        /* No other function returns by its own instructions. */
+        const uint64_t since =
+            is_own_return(points, hit->address) ? 0 : watched_since(points, hit->address);
         struct return_event body = {{call->entry.address, return_address},
                                     call->entry.time,
-                                    .length = time_since(pairing, thread, call, hit)};
+                                    time_since(pairing, thread, call, hit),
+                                    .watched_since = since > call->entry.time ? since : 0};
         memcpy(body.values, call->entry.values, sizeof body.values);
         body.values[CALL_RESULT] = hit->values[CALL_RESULT];
         event_add(

@@ -11,7 +11,8 @@
 
 struct open_call {
     struct hit entry;
-    uint64_t hits; /* of its thread, up to and with the entry */
+    uint64_t hits;   /* of its thread, up to and with the entry */
+    bool is_untimed; /* it may stand for several calls */
 };
 
 struct paired_thread {
@@ -36,6 +37,7 @@ struct pairing {
     struct idmap place_of_tid;
     uint64_t round;
     struct hit_counts counts;
+    bool may_have_merged_calls; /* a pass of the entry was taken for a loop, and may not be one */
 };
 
 /* A thread's hits must come in order. Adds EVENT_CALL and EVENT_RETURN. */

@@ -1,5 +1,7 @@
 #include "live/calls/probe_points.h"
 
+#include "model/ids.h"
+
 enum { TRIAL_CALLS = 200 };
 
 static size_t free_slots(const struct probe_points *points)
@@ -16,8 +18,7 @@ static bool has_address(const uint64_t *addresses, size_t count, uint64_t addres
 
 bool is_entry_point(const struct probe_points *points, uint64_t address)
 {
-    const struct places *entries = &points->located.code->entries;
-    return has_address(entries->addresses, entries->count, address - points->located.shift);
+    return places_have(&points->located.code->entries, address - points->located.shift);
 }
 
 static bool has_few_direct_calls(const struct probe_points *points)
@@ -38,6 +39,19 @@ static bool returns_suffice(const struct probe_points *points)
 bool misses_some_ends(const struct probe_points *points)
 {
     return !returns_suffice(points) && points->site_count > free_slots(points);
+}
+
+uint64_t watched_since(const struct probe_points *points, uint64_t address)
+{
+    for (size_t slot = 0; slot < MOST_PLACES; slot++)
+        if (points->placed[slot].address == address)
+            return points->placed[slot].since;
+    return NO_TIME;
+}
+
+bool sees_end(const struct probe_points *points, uint64_t start, uint64_t return_address)
+{
+    return returns_suffice(points) || watched_since(points, return_address) <= start;
 }
 
 void count_call_site(struct probe_points *points, uint64_t return_address)
@@ -84,7 +98,7 @@ static bool own_returns_catch_more(const struct probe_points *points)
 
 static void want(struct places *wanted, uint64_t address)
 {
-    if (wanted->count < MOST_PLACES && !has_address(wanted->addresses, wanted->count, address))
+    if (wanted->count < MOST_PLACES && !places_have(wanted, address))
         places_add(wanted, address);
 }
 
@@ -122,7 +136,7 @@ void choose_probe_points(struct probe_points *points, uint64_t addresses[MOST_PL
     const struct places wanted = wanted_points(points);
     points->is_outdated = false;
     for (size_t slot = 0; slot < MOST_PLACES; slot++)
-        if (!has_address(wanted.addresses, wanted.count, addresses[slot]))
+        if (!places_have(&wanted, addresses[slot]))
             addresses[slot] = 0;
     for (size_t i = 0, slot = 0; i < wanted.count; i++) {
         if (has_address(addresses, MOST_PLACES, wanted.addresses[i]))

@@ -14,6 +14,11 @@ struct call_site {
     uint64_t return_address, calls;
 };
 
+struct placed_point {
+    uint64_t address;
+    uint64_t since; /* 0 if it has been there from the start */
+};
+
 /* Start with `located` set. */
 struct probe_points {
     struct located_code located;
@@ -23,7 +28,8 @@ struct probe_points {
     /* Where the sites are too many, the return instructions get a trial. */
     bool is_on_returns;
     uint64_t calls_on_returns, ends_on_returns;
-    bool is_outdated; /* choose_probe_points may now choose others */
+    bool is_outdated;                        /* choose_probe_points may now choose others */
+    struct placed_point placed[MOST_PLACES]; /* by slot */
 };
 
 bool is_entry_point(const struct probe_points *points, uint64_t address);
@@ -31,6 +37,10 @@ void count_call_site(struct probe_points *points, uint64_t return_address);
 void count_call_end(struct probe_points *points);
 /* Updates the breakpoints' addresses, and leaves in its slot each that is still wanted. */
 void choose_probe_points(struct probe_points *points, uint64_t addresses[MOST_PLACES]);
+/* Since when there has been a breakpoint at that address. NO_TIME if there is none. */
+uint64_t watched_since(const struct probe_points *points, uint64_t address);
+/* Whether a call that began then has its end seen, if it returns to that address. */
+bool sees_end(const struct probe_points *points, uint64_t start, uint64_t return_address);
 /* Whether some calls end where there is no breakpoint. */
 bool misses_some_ends(const struct probe_points *points);
 

@@ -60,7 +60,7 @@ void spaces_announce(struct traced_spaces *spaces, pid_t pid, uint64_t time,
     if (!space->is_announced)
         event_add_with_string(events, event, space->breakpoints.addresses, sizeof(uint64_t),
                               spaces->lookup.name);
-    space->is_announced = true;
+    spaces->has_announced = space->is_announced = true;
 }
 
 static void add_member(struct traced_spaces *spaces, uint32_t place, pid_t pid)
@@ -77,6 +77,8 @@ static int open_space(struct traced_spaces *spaces, pid_t pid, struct located_co
     *space = (struct traced_space){
         {.located = located}, {.outlasts_exec = before_exec}, pid, .awaits_exec = before_exec};
     choose_probe_points(&space->points, space->breakpoints.addresses);
+    for (size_t slot = 0; slot < MOST_PLACES; slot++)
+        space->points.placed[slot].address = space->breakpoints.addresses[slot];
     const int failure = add_threads(spaces, space, pid);
     if (failure) {
         free_space(space);
@@ -176,9 +178,12 @@ void spaces_follow_calls(struct traced_spaces *spaces)
         uint64_t addresses[MOST_PLACES];
         memcpy(addresses, space->breakpoints.addresses, sizeof addresses);
         choose_probe_points(&space->points, addresses);
-        for (size_t slot = 0; slot < MOST_PLACES; slot++)
-            if (addresses[slot] != space->breakpoints.addresses[slot])
-                breakpoints_move(&space->breakpoints, slot, addresses[slot]);
+        for (size_t slot = 0; slot < MOST_PLACES; slot++) {
+            if (addresses[slot] == space->breakpoints.addresses[slot])
+                continue;
+            breakpoints_move(&space->breakpoints, slot, addresses[slot]);
+            space->points.placed[slot] = (struct placed_point){addresses[slot], monotonic_now()};
+        }
     }
 }
 

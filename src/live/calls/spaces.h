@@ -29,6 +29,7 @@ struct traced_spaces {
     ARRAY(struct traced_space *) list;
     struct idmap place_of_pid;
     bool has_found;        /* the function, in any process */
+    bool has_announced;    /* it, with an EVENT_TRACING */
     bool has_gap;          /* some process ran for a moment without its breakpoints */
     struct error obstacle; /* the first */
 };

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "base/pool.h"
 #include "base/thread.h"
 #include "live/calls/bursts.h"
 #include "live/calls/spaces.h"
@@ -14,7 +15,7 @@
 #define IDLE_ROUND_TIME (20 * MILLISECOND)
 #define SWEEP_INTERVAL (50 * MILLISECOND)
 /* A process that has the agent asks for its breakpoints. One that has not by now has no agent. */
-#define AGENTS_TIME (500 * MILLISECOND)
+#define LONGEST_WAIT_FOR_AGENT (500 * MILLISECOND)
 
 /* What a ring's record says. Only a hit uses more than the times and ids. */
 struct trace_record {
@@ -22,13 +23,15 @@ struct trace_record {
     enum { RECORD_HIT, RECORD_FORK, RECORD_EXIT, RECORD_EXEC, RECORD_CODE } kind;
     int32_t parent;
     uint64_t start, end; /* of the code */
+    const char *path;    /* of its file, among the `paths` */
 };
 
-/* One whose code has changed. */
+/* One that has mapped code, and may need breakpoints. */
 struct changed_process {
     pid_t pid;
     uint64_t due;   /* of the next look at it */
     bool was_found; /* to have the function, and its agent is awaited */
+    ARRAY(const char *) new_files;
 };
 
 struct tracer {
@@ -42,7 +45,8 @@ struct tracer {
     struct bursts bursts;
     ARRAY(struct trace_record) records;
     ARRAY(struct changed_process) changed;
-    struct pid_list waiting;
+    struct pool paths;
+    struct pid_list waiting;     /* for their breakpoints, in the agent */
     struct event_buffer pending; /* made on the worker's thread */
     uint64_t next_sweep, lost_hits;
     bool has_lost, misses_ends;
@@ -89,6 +93,7 @@ static void keep_record(void *state, const struct perf_record *record)
         kept.hit.pid = mapped.pid;
         kept.start = mapped.start;
         kept.end = mapped.end;
+        kept.path = pool_string(&tracer->paths, mapped.path);
     } else if (!hit_parse(record, &kept.hit)) {
         cursor_u64(&c); /* the event's id */
         tracer->lost_hits += record->type == PERF_RECORD_LOST ? cursor_u64(&c) : 0;
@@ -97,12 +102,13 @@ static void keep_record(void *state, const struct perf_record *record)
     ARRAY_PUSH(tracer->records, kept);
 }
 
-static void note_change(struct tracer *tracer, pid_t pid)
+static struct changed_process *note_change(struct tracer *tracer, pid_t pid)
 {
     ARRAY_EACH (known, tracer->changed)
         if (known->pid == pid)
-            return;
+            return known;
     ARRAY_PUSH(tracer->changed, (struct changed_process){.pid = pid});
+    return &ARRAY_LAST(tracer->changed);
 }
 
 static void take_record(struct tracer *tracer, const struct trace_record *record,
@@ -113,6 +119,7 @@ static void take_record(struct tracer *tracer, const struct trace_record *record
     switch (record->kind) {
     case RECORD_HIT:
         tracer->lost_hits += !space;
+        tracer->has_lost |= !space;
         if (!space)
             break;
         spaces_announce(&tracer->spaces, hit->pid, hit->time, events);
@@ -135,8 +142,11 @@ static void take_record(struct tracer *tracer, const struct trace_record *record
         pairing_forget_thread(&tracer->pairing, hit->tid);
         break;
     case RECORD_CODE:
-        if (!space || space->breakpoints.addresses[0] - record->start < record->end - record->start)
-            note_change(tracer, hit->pid);
+        if (!space ||
+            space->breakpoints.addresses[0] - record->start < record->end - record->start) {
+            struct changed_process *process = note_change(tracer, hit->pid);
+            ARRAY_PUSH(process->new_files, record->path);
+        }
         break;
     }
 }
@@ -175,6 +185,15 @@ static bool is_waiting(const struct tracer *tracer, pid_t pid)
     return false;
 }
 
+/* For one that has ended, or has unloaded the code, before we could look. */
+static bool had_function(struct tracer *tracer, const struct changed_process *process)
+{
+    ARRAY_EACH (path, process->new_files)
+        if (lookup_finds_in_file(&tracer->spaces.lookup, *path))
+            return true;
+    return process->was_found;
+}
+
 /* Returns whether it is to be looked at again. */
 static bool look_at_process(struct tracer *tracer, struct changed_process *process, uint64_t now,
                             struct event_buffer *events)
@@ -186,11 +205,12 @@ static bool look_at_process(struct tracer *tracer, struct changed_process *proce
     const struct located_code located = lookup_in_process(&spaces->lookup, process->pid);
     const bool lacks = spaces_lack(spaces, process->pid, located);
     if (lacks && !is_held && tracer->channels && located.is_dynamic && !process->was_found) {
-        *process = (struct changed_process){process->pid, now + AGENTS_TIME, true};
+        process->due = now + LONGEST_WAIT_FOR_AGENT;
+        process->was_found = true;
         return true;
     }
     /* Nothing held it back, so it may have made calls already. */
-    spaces->has_gap |= !is_held && (lacks || (process->was_found && !located.is_read));
+    spaces->has_gap |= !is_held && (lacks || (!located.code && had_function(tracer, process)));
     if (located.is_read)
         spaces_set(spaces, process->pid, located, false, events);
     return false;
@@ -201,17 +221,33 @@ static void look_at_changes(struct tracer *tracer, uint64_t now, struct event_bu
     size_t kept = 0;
     ARRAY_EACH (pid, tracer->waiting.pids)
         note_change(tracer, *pid);
-    ARRAY_EACH (process, tracer->changed)
+    ARRAY_EACH (process, tracer->changed) {
         if (look_at_process(tracer, process, now, events))
             tracer->changed.items[kept++] = *process;
+        else
+            ARRAY_FREE(process->new_files);
+    }
     tracer->changed.count = kept;
+    if (!kept && !tracer->records.count)
+        pool_free(&tracer->paths);
+}
+
+static void release_waiting(struct tracer *tracer)
+{
+    ARRAY_EACH (pid, tracer->waiting.pids)
+        if (!channels_release(tracer->channels, *pid) && space_of(&tracer->spaces, *pid))
+            tracer->spaces.has_gap = true;
 }
 
 /* ---- The recorder ---- */
 
 static void send_quality(struct tracer *tracer, struct event_buffer *events)
 {
-    const bool has_missed = tracer->has_lost || tracer->spaces.has_gap;
+    /* Until then it would be taken for that of an earlier function, or of none. */
+    if (!tracer->spaces.has_announced)
+        return;
+    const bool has_missed =
+        tracer->has_lost || tracer->spaces.has_gap || tracer->pairing.may_have_merged_calls;
     const struct tracing_quality_event quality = {
         MAXIMUM(tracer->bursts.certainty, has_missed ? COUNT_ESTIMATED : COUNT_EXACT),
         .has_bursts = tracer->bursts.certainty != COUNT_EXACT, .has_missed_calls = has_missed,
@@ -254,8 +290,7 @@ static void collect(void *state, struct event_buffer *events)
         look_at_changes(tracer, now, events);
         send_quality(tracer, events);
     }
-    ARRAY_EACH (pid, tracer->waiting.pids)
-        channels_release(tracer->channels, *pid);
+    release_waiting(tracer);
     if (now >= tracer->next_sweep) {
         tracer->next_sweep = now + SWEEP_INTERVAL;
         spaces_sweep(&tracer->spaces);
@@ -275,7 +310,7 @@ static uint64_t pause_between_rounds(void *state)
     if (!tracer->is_punctual)
         thread_ask_for_punctual_waking();
     tracer->is_punctual = true;
-    const uint64_t pause = tracer->is_on ? ROUND_TIME : IDLE_ROUND_TIME;
+    const uint64_t pause = tracer->is_on || tracer->channels ? ROUND_TIME : IDLE_ROUND_TIME;
     pthread_mutex_unlock(&tracer->lock);
     return pause;
 }
@@ -287,8 +322,11 @@ static void stop_at(struct tracer *tracer, uint64_t end, struct event_buffer *ev
     enable(tracer, false);
     take_records(tracer, NO_TIME, events);
     bursts_finish(&tracer->bursts, pairing_end_round(&tracer->pairing), end, events);
-    ARRAY_EACH (process, tracer->changed)
-        tracer->spaces.has_gap |= process->was_found;
+    ARRAY_EACH (process, tracer->changed) {
+        tracer->spaces.has_gap |= had_function(tracer, process);
+        ARRAY_FREE(process->new_files);
+    }
+    pool_free(&tracer->paths);
     send_quality(tracer, events);
     tracer->changed.count = 0;
     pairing_forget_all(&tracer->pairing);
@@ -311,6 +349,10 @@ static void hold(void *state)
     pthread_mutex_lock(&tracer->lock);
     tracer->has_lost |= tracer->spaces.is_on;
     enable(tracer, false);
+    if (tracer->channels)
+        channels_list_waiting(tracer->channels, &tracer->waiting);
+    tracer->has_lost |= tracer->is_on && tracer->waiting.pids.count;
+    release_waiting(tracer);
     pthread_mutex_unlock(&tracer->lock);
 }
 
@@ -390,7 +432,8 @@ static bool start(struct tracer *tracer, const char *name, const struct pid_list
     }
     tracer->bursts = bursts_new(tracer->pairing.hit_cost, monotonic_now());
     tracer->quality = (struct tracing_quality_event){0};
-    tracer->has_lost = tracer->misses_ends = false;
+    tracer->has_lost = tracer->misses_ends = tracer->pairing.may_have_merged_calls = false;
+    tracer->lost_hits = 0;
     enable(tracer, true);
     return tracer->is_on = true;
 }
@@ -414,7 +457,7 @@ void tracer_stop(struct tracer *tracer)
 struct tracer_status tracer_status(struct tracer *tracer)
 {
     pthread_mutex_lock(&tracer->lock);
-    const struct tracer_status status = {tracer->is_on, tracer->spaces.has_found,
+    const struct tracer_status status = {tracer->spaces.has_found, tracer->spaces.has_gap,
                                          tracer->pairing.hit_cost, tracer->spaces.obstacle};
     pthread_mutex_unlock(&tracer->lock);
     return status;

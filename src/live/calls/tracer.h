@@ -12,7 +12,7 @@
 struct tracer;
 
 struct tracer_status {
-    bool is_on, has_found;
+    bool has_found, has_gap; /* as in struct traced_spaces */
     uint64_t hit_cost;
     struct error obstacle; /* why some or all of the processes are not traced; or empty */
 };

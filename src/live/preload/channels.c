@@ -316,11 +316,16 @@ void channels_list_waiting(struct channels *channels, struct pid_list *waiting)
             ARRAY_PUSH(waiting->pids, sender->process.pid);
 }
 
-void channels_release(struct channels *channels, pid_t pid)
+bool channels_release(struct channels *channels, pid_t pid)
 {
-    ARRAY_EACH (sender, channels->senders)
-        if (sender->process.pid == pid && atomic_exchange(&sender->channel->awaits_breakpoints, 0))
-            syscall(SYS_futex, &sender->channel->awaits_breakpoints, FUTEX_WAKE, INT_MAX);
+    bool was_waiting = false;
+    ARRAY_EACH (sender, channels->senders) {
+        if (sender->process.pid != pid || !atomic_exchange(&sender->channel->awaits_breakpoints, 0))
+            continue;
+        syscall(SYS_futex, &sender->channel->awaits_breakpoints, FUTEX_WAKE, INT_MAX);
+        was_waiting = true;
+    }
+    return was_waiting;
 }
 
 void channels_close(struct channels *channels)

@@ -16,7 +16,8 @@ void channels_collect(void *state, struct event_buffer *events);
 void channels_hold(void *state);
 /* Replaces the list with the processes that wait for their breakpoints. */
 void channels_list_waiting(struct channels *channels, struct pid_list *waiting);
-void channels_release(struct channels *channels, pid_t pid);
+/* False if it has given up waiting. */
+bool channels_release(struct channels *channels, pid_t pid);
 /* After the recorder. It tells the agents that live on to stop. Accepts NULL. */
 void channels_close(struct channels *channels);
 

@@ -35,6 +35,9 @@ struct live_thread {
     struct stack_reading_event reading;       /* the latest */
     uint64_t recent_ticks, recent_time;       /* for tick_weights.h */
     bool has_python_samples, has_python_name; /* which take the place of the others */
+    /* When a stack last had a traced function, and what had called it outermost. */
+    uint64_t time_in_traced_call;
+    frame_id traced_caller;
 };
 
 /* All zeros is an empty table. */

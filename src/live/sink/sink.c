@@ -135,6 +135,7 @@ static void take_sample(struct sink *sink, const struct live_event *event)
     samples_add(&sink->profile->samples, series, stack, event->time, weight, 1);
     trace_add(sink->profile, sample_span(series, stack, event->time, weight));
     sink->cpu.sampled += weight;
+    traced_calls_see_stack(sink, event, stack);
     blocking_add_sample(&sink->waits.blocking, event, thread->last_stack);
     if (sink->writer)
         perf_write_sample(sink->writer, event, stack, cut, weight);

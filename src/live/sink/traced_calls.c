@@ -5,9 +5,19 @@
 
 _Static_assert((int)SIGNATURE_ARGUMENTS == (int)TRACED_ARGUMENTS, "each has a type");
 
-static struct traced_function *traced_of(const struct sink *sink)
+static struct traced_function *traced_of(const struct sink *sink,
+                                         const struct found_function *found)
 {
-    return traced_function(&sink->profile->samples.traced, sink->calls.function);
+    return traced_function(&sink->profile->samples.traced, found->function);
+}
+
+/* NULL unless the frame is in a function that is traced. */
+static const struct found_function *found_at(const struct sink *sink, frame_id frame)
+{
+    ARRAY_EACH (found, sink->calls.found)
+        if (found->function == sink->profile->frames.items[frame].function)
+            return found;
+    return NULL;
 }
 
 static metric_id calls_metric(const struct sink *sink)
@@ -34,36 +44,19 @@ static struct binary *binary_of(const struct profile *profile, frame_id frame)
     return profile->modules.items[profile->functions.items[function].module].binary;
 }
 
-static void take_function(struct sink *sink, const struct live_event *event)
+static void note_limits(struct sink *sink, const struct live_event *event, frame_id entry)
 {
     struct profile *profile = sink->profile;
-    struct traced_calls *calls = &sink->calls;
-    const uint64_t *entry = event_body(event);
-    const frame_id frame = frame_at(sink, event, *entry, false);
-    struct binary *binary = binary_of(profile, frame);
-    const function_id function = profile->frames.items[frame].function;
-    const bool is_known = calls->has_function && calls->function == function;
-    calls->has_function = binary;
-    if (!binary || is_known)
-        return;
-    const struct image *program = tasks_process(&sink->native->tasks, event->pid)->program;
-    calls->function = function;
-    calls->entry = NO_ID;
-    calls->quality = (struct tracing_quality_event){0};
-    calls->is_counted_by_pg =
-        program && program->binary == binary &&
-        (binary_mentions(binary, "mcount") || binary_mentions(binary, "__fentry__"));
-    traced_of(sink)->asked_name = profile_string(profile, (const char *)(entry + 1));
-    profile->metrics.items[calls_metric(sink)].always_listed = true;
-    const char *name = profile->functions.items[function].name;
+    const char *name = profile->functions.items[profile->frames.items[entry].function].name;
+    const char *from_start = sink->options.target->traced_name;
     char *subject = format_string("inlined %s", name);
-    if (binary_was_inlined(binary, profile->frames.items[frame].address))
+    if (binary_was_inlined(binary_of(profile, entry), profile->frames.items[entry].address))
         note_set(&profile->notes, NOTE_LIVE_LIMITED, subject,
                  "%.200s was also inlined, and those copies are not counted. To count them, build "
                  "it with __attribute__((noinline)).",
                  name);
     free(subject);
-    if (sink->options.target->traced_name && sink->profile->samples.traced.count == 1)
+    if (from_start && strcmp(from_start, sink->calls.asked_name) == 0)
         return;
     subject = format_string("tracing %s", name);
     note_set(&profile->notes, NOTE_LIVE_LIMITED, subject,
@@ -71,6 +64,67 @@ static void take_function(struct sink *sink, const struct live_event *event)
              figure_time(event->time - MINIMUM(event->time, sink->start)).text)
         ->share = 0.01;
     free(subject);
+}
+
+static void apply_quality(struct sink *sink)
+{
+    const struct tracing_quality_event *quality = &sink->calls.quality;
+    ARRAY_EACH (found, sink->calls.found) {
+        struct traced_function *traced = traced_of(sink, found);
+        traced->are_lengths_partial |= quality->has_bursts || quality->has_missed_ends;
+        if (found->is_counted_by_pg)
+            continue;
+        traced->certainty = MAXIMUM(traced->certainty, quality->certainty);
+        const metric_id metric = calls_metric(sink);
+        sink->profile->metrics.items[metric].is_approximate |= traced->certainty;
+    }
+}
+
+static void take_quality(struct sink *sink, const struct tracing_quality_event *quality)
+{
+    struct tracing_quality_event *worst = &sink->calls.quality;
+    worst->certainty = MAXIMUM(worst->certainty, quality->certainty);
+    worst->has_bursts |= quality->has_bursts;
+    worst->has_missed_calls |= quality->has_missed_calls;
+    worst->has_missed_ends |= quality->has_missed_ends;
+    apply_quality(sink);
+}
+
+/* Adds it if it is new. NULL if the process's code is not known. */
+static const struct found_function *callee_of(struct sink *sink, const struct live_event *event,
+                                              frame_id entry)
+{
+    struct profile *profile = sink->profile;
+    struct binary *binary = binary_of(profile, entry);
+    if (!binary || found_at(sink, entry))
+        return found_at(sink, entry);
+    const struct image *program = tasks_process(&sink->native->tasks, event->pid)->program;
+    const struct found_function found = {
+        profile->frames.items[entry].function,
+        program && program->binary == binary &&
+            (binary_mentions(binary, "mcount") || binary_mentions(binary, "__fentry__"))};
+    ARRAY_PUSH(sink->calls.found, found);
+    traced_of(sink, &found)->asked_name = sink->calls.asked_name;
+    const metric_id metric = calls_metric(sink);
+    profile->metrics.items[metric].always_listed = true;
+    apply_quality(sink);
+    note_limits(sink, event, entry);
+    return &ARRAY_LAST(sink->calls.found);
+}
+
+static void take_function(struct sink *sink, const struct live_event *event)
+{
+    struct traced_calls *calls = &sink->calls;
+    const uint64_t *entry = event_body(event);
+    const char *asked_name = profile_string(sink->profile, (const char *)(entry + 1));
+    if (!calls->asked_name || strcmp(calls->asked_name, asked_name) != 0) {
+        traced_calls_describe(sink);
+        calls->asked_name = asked_name;
+        calls->found.count = 0;
+        calls->entry = NO_ID;
+        calls->quality = (struct tracing_quality_event){0};
+    }
+    callee_of(sink, event, frame_at(sink, event, *entry, false));
 }
 
 static struct call_tally *tally_of(struct traced_calls *calls, thread_id thread, arc_id arc)
@@ -88,11 +142,18 @@ static void take_call(struct sink *sink, const struct live_event *event)
     struct traced_calls *calls = &sink->calls;
     struct tasks *tasks = &sink->native->tasks;
     const struct call_event *call = event_body(event);
-    traced_of(sink)->seen++;
-    if (calls->is_counted_by_pg)
+    const struct found_function *found =
+        callee_of(sink, event, frame_at(sink, event, call->entry, false));
+    if (!found) {
+        take_quality(sink,
+                     &(struct tracing_quality_event){COUNT_ESTIMATED, .has_missed_calls = true});
+        return;
+    }
+    traced_of(sink, found)->seen++;
+    if (found->is_counted_by_pg)
         return;
     const arc_id arc = arcs_intern(
-        &sink->profile->arcs, frame_at(sink, event, call->return_address, true), calls->function);
+        &sink->profile->arcs, frame_at(sink, event, call->return_address, true), found->function);
     struct call_tally *tally =
         tally_of(calls, tasks_thread(tasks, tasks_find(tasks, event->pid, event->tid)), arc);
     tally->in_burst++;
@@ -119,24 +180,49 @@ static struct call_values values_of(struct sink *sink, frame_id entry,
     return values;
 }
 
+void traced_calls_see_stack(struct sink *sink, const struct live_event *event, stack_id stack)
+{
+    const struct stack *nodes = sink->profile->stacks.nodes.items;
+    stack_id caller = STACK_ROOT;
+    for (; sink->calls.found.count && stack != STACK_ROOT; stack = nodes[stack].parent)
+        caller = found_at(sink, nodes[stack].frame) ? nodes[stack].parent : caller;
+    if (caller == STACK_ROOT)
+        return;
+    struct live_thread *thread = find_thread(&sink->processes, event->pid, event->tid);
+    thread->time_in_traced_call = event->time;
+    thread->traced_caller = nodes[caller].frame;
+}
+
+/* A call whose breakpoint came late must have been seen to go on after that. */
+static bool is_its_end(struct sink *sink, const struct live_event *event, frame_id caller)
+{
+    const struct return_event *ended = event_body(event);
+    const struct live_thread *thread = find_thread(&sink->processes, event->pid, event->tid);
+    return !ended->watched_since ||
+           (thread->time_in_traced_call >= ended->watched_since && thread->traced_caller == caller);
+}
+
 static void take_return(struct sink *sink, const struct live_event *event)
 {
     struct profile *profile = sink->profile;
     struct tasks *tasks = &sink->native->tasks;
     const struct return_event *ended = event_body(event);
-    traced_count_length(traced_of(sink), ended->length);
-    if (ended->length < traced_of(sink)->shortest_kept)
-        return;
     const frame_id entry = frame_at(sink, event, ended->call.entry, false);
-    const stack_id caller = stacks_intern(&profile->stacks, STACK_ROOT,
-                                          frame_at(sink, event, ended->call.return_address, true));
+    const frame_id site = frame_at(sink, event, ended->call.return_address, true);
+    const struct found_function *found = found_at(sink, entry);
+    if (!found || !is_its_end(sink, event, site))
+        return;
+    traced_count_length(traced_of(sink, found), ended->length);
+    if (ended->length < traced_of(sink, found)->shortest_kept)
+        return;
+    const stack_id caller = stacks_intern(&profile->stacks, STACK_ROOT, site);
     const uint64_t from = clock_place(&profile->samples.clock, ended->start);
     const struct timed_call call = {
         from, from + ended->length,
         tasks_series(tasks, tasks_find(tasks, event->pid, event->tid),
                      sink->sampled != NO_ID ? sink->sampled : calls_metric(sink)),
         stacks_intern(&profile->stacks, caller, entry), values_of(sink, entry, ended)};
-    traced_keep_call(traced_of(sink), call);
+    traced_keep_call(traced_of(sink, found), call);
 }
 
 static void take_burst(struct traced_calls *calls, const struct burst_event *burst)
@@ -147,22 +233,11 @@ static void take_burst(struct traced_calls *calls, const struct burst_event *bur
     }
 }
 
-static void take_quality(struct sink *sink, const struct tracing_quality_event *quality)
-{
-    struct traced_function *traced = traced_of(sink);
-    sink->calls.quality = *quality;
-    traced->are_lengths_partial |= quality->has_bursts || quality->has_missed_ends;
-    if (sink->calls.is_counted_by_pg)
-        return;
-    traced->certainty = MAXIMUM(traced->certainty, quality->certainty);
-    sink->profile->metrics.items[calls_metric(sink)].is_approximate |= traced->certainty;
-}
-
 void traced_calls_take(struct sink *sink, const struct live_event *event)
 {
     if (event->kind == EVENT_TRACING)
         take_function(sink, event);
-    else if (!sink->calls.has_function)
+    else if (!sink->calls.asked_name)
         return;
     else if (event->kind == EVENT_CALL)
         take_call(sink, event);
@@ -195,20 +270,19 @@ void traced_calls_move_threads(struct traced_calls *calls, const thread_id *heir
         heir->in_burst += tally->in_burst;
         heir->uncounted += tally->uncounted;
     }
-    traced_calls_free(&old);
+    ARRAY_FREE(old.tallies);
+    idmap_free(&old.place_of_tally);
 }
 
 void traced_calls_free(struct traced_calls *calls)
 {
+    ARRAY_FREE(calls->found);
     ARRAY_FREE(calls->tallies);
     idmap_free(&calls->place_of_tally);
 }
 
-void traced_calls_describe(struct sink *sink)
+static void describe_quality(struct sink *sink, const struct traced_function *traced)
 {
-    if (!sink->calls.has_function)
-        return;
-    const struct traced_function *traced = traced_of(sink);
     const struct tracing_quality_event *quality = &sink->calls.quality;
     struct notes *notes = &sink->profile->notes;
     const char *name = sink->profile->functions.items[traced->function].name;
@@ -234,4 +308,15 @@ void traced_calls_describe(struct sink *sink)
                  "are counted, but only those that take the usual ways are timed.",
                  name);
     free(subject);
+}
+
+void traced_calls_describe(struct sink *sink)
+{
+    /* Namesakes share one note, which is then that of the one that was called most. */
+    const struct traced_function *most_called = NULL;
+    ARRAY_EACH (found, sink->calls.found)
+        if (!most_called || traced_of(sink, found)->seen > most_called->seen)
+            most_called = traced_of(sink, found);
+    if (most_called)
+        describe_quality(sink, most_called);
 }

@@ -19,12 +19,16 @@ struct call_tally {
 
 typedef ARRAY(struct call_tally) call_tallies;
 
+struct found_function {
+    function_id function;
+    bool is_counted_by_pg; /* so the arcs have its calls already */
+};
+
 /* All zeros is a new one. */
 struct traced_calls {
-    bool has_function;
-    function_id function;  /* the latest that was traced */
-    bool is_counted_by_pg; /* so the arcs have its calls already */
-    frame_id entry;        /* that `signature` is of */
+    const char *asked_name;             /* the latest, from profile_string; or NULL */
+    ARRAY(struct found_function) found; /* by that name: each program can have its own */
+    frame_id entry;                     /* that `signature` is of */
     struct signature signature;
     call_tallies tallies;
     struct idmap place_of_tally;
@@ -33,6 +37,8 @@ struct traced_calls {
 
 /* For the events of exact calls. */
 void traced_calls_take(struct sink *sink, const struct live_event *event);
+/* For each stack that a sample or a wait shows. */
+void traced_calls_see_stack(struct sink *sink, const struct live_event *event, stack_id stack);
 void traced_calls_end_round(struct sink *sink, uint64_t time);
 /* As samples_move_threads. */
 void traced_calls_move_threads(struct traced_calls *calls, const thread_id *heirs);

@@ -291,6 +291,8 @@ static void take_observation(struct sink *sink, const struct live_event *event)
     } else {
         take_change(sink, account, event);
     }
+    if (is_waiting(seen->observed))
+        traced_calls_see_stack(sink, event, account->place.stack);
     waits->next_object = NULL;
     account->gap = event->time - account->time;
     account->time = event->time;

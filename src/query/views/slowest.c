@@ -139,9 +139,11 @@ static void split_time(const struct query *query, struct moment moment, struct t
     uint64_t times[THREAD_STATE_COUNT] = {0};
     if (tracks_in(query->moments)->is_exact || is_too_short_for_samples(query, moment))
         return;
+    const struct traced_function *traced = traced_label(query->catalog, query->subject);
     ARRAY_EACH (span, track)
-        times[profile->samples.series.items[span->series].state] +=
-            span_overlap(span, moment.from, moment.to);
+        if (!is_beside_call(profile, traced, moment, span))
+            times[profile->samples.series.items[span->series].state] +=
+                span_overlap(span, moment.from, moment.to);
     timed->running = times[THREAD_RUNNING];
     timed->waiting = profile_find_metric(profile, MEASURE_WALL) == NO_ID ? UNKNOWN : 0;
     for (enum thread_state state = WAITING_LOCK; state < THREAD_STATE_COUNT; state++)

@@ -11,6 +11,9 @@ void mark_traced_count(struct query *query, struct row *row, label_id callee)
     struct traced_count *count = arena_take(&query->answer->strings, sizeof *count);
     *count = (struct traced_count){traced->certainty, UNKNOWN};
     row->traced = count;
+    /* The arcs do not say which calls were the slow ones. */
+    if (query->scope.moments.least)
+        row->cost.count = UNKNOWN;
 }
 
 /* UNKNOWN where the filters choose among calls of which some are no longer kept. */
@@ -41,7 +44,7 @@ void mark_traced_function(struct query *query, struct row *row, label_id label)
     if (!row->traced)
         return;
     row->traced->mean_length = mean_length(query, traced_label(query->catalog, label));
-    if (!query->scope.rule_count)
+    if (!query->scope.rule_count && !query->scope.moments.least)
         row->cost.count = known_or_zero(row->cost.count);
 }
 

@@ -8,6 +8,7 @@ enum { MOST_PARTS = 16, LARGEST_PART = 16 << 20, CALL_LENGTH = 5, CHUNK_SIZE = 1
 
 struct exit_search {
     struct binary *binary;
+    const struct places *entries;
     struct function_exits exits;
     const struct symbol *parts[MOST_PARTS]; /* the entries' own come first */
     size_t part_count;
@@ -41,7 +42,8 @@ static void read_part(struct exit_search *search, const struct symbol *part, boo
             places_add(&exits->own_returns, part->address + at);
         if (next.flow == X86_JUMPS)
             add_part(search, target);
-        exits->loops_to_entry |= next.flow == X86_JUMPS && is_own && target == part->address;
+        exits->loops_to_entry |=
+            next.flow == X86_JUMPS && is_own && places_have(search->entries, target);
         /* A switch in position-independent code adds the table's address just before it jumps. */
         if (next.flow == X86_JUMPS_BY_POINTER && last.flow != X86_ADDS_REGISTERS)
             exits->is_complete = false;
@@ -53,7 +55,7 @@ static void read_part(struct exit_search *search, const struct symbol *part, boo
 
 struct function_exits find_exits(struct binary *binary, const struct places *entries)
 {
-    struct exit_search search = {binary, .exits.is_complete = true};
+    struct exit_search search = {binary, entries, .exits.is_complete = true};
     for (size_t i = 0; i < MINIMUM(entries->count, MOST_PLACES); i++)
         add_part(&search, entries->addresses[i]);
     const size_t own_count = search.part_count;
@@ -79,9 +81,8 @@ struct places find_return_addresses(struct binary *binary, const struct places *
             struct cursor c = cursor_over(code + at + 1, sizeof(uint32_t), LITTLE_ENDIAN_ORDER);
             const uint64_t after = start + at + CALL_LENGTH,
                            target = after + (uint64_t)(int64_t)(int32_t)cursor_u32(&c);
-            for (size_t i = 0; i < MINIMUM(entries->count, MOST_PLACES); i++)
-                if (target == entries->addresses[i])
-                    places_add(&found, after);
+            if (places_have(entries, target))
+                places_add(&found, after);
         }
     }
     free(code);

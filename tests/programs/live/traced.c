@@ -71,6 +71,37 @@ APART static long pointer_tail(long number)
     return next_step(number, now());
 }
 
+APART static long handler(long number, long pause)
+{
+    if (pause)
+        usleep((useconds_t)pause);
+    return next_step(number, 0);
+}
+
+APART static long other_handler(long number, long pause)
+{
+    return number + pause + usleep(400000);
+}
+
+/* Both return to the same place, which nothing but the first call can tell. */
+APART static void dispatch(long (*volatile function)(long, long), long pause)
+{
+    sink = function(0, pause);
+}
+
+/* As when the compiler leaves only a jump to its clone in a function. */
+APART long cloned_body(long number) __asm__("cloned.isra.0");
+APART long cloned_body(long number)
+{
+    return work(number, now()) + 1;
+}
+
+APART static long cloned(long number) __asm__("cloned");
+APART static long cloned(long number)
+{
+    return cloned_body(number);
+}
+
 APART __attribute__((cold)) static void complain(void)
 {
     sink++;
@@ -132,6 +163,14 @@ APART static void looping(volatile long *left)
     do
         --*left;
     while (*left);
+}
+
+APART static long looping_then_leaving(volatile long *left)
+{
+    do
+        --*left;
+    while (*left);
+    return next_step(0, 0);
 }
 
 long both(long number);
@@ -204,6 +243,7 @@ static void use_plugin(const char *path)
 static void call_once(const char *shape, long number, char *program)
 {
     long (*volatile unseen)(long) = both;
+    long (*volatile leaving)(volatile long *) = looping_then_leaving;
     long left = 5;
     if (!strcmp(shape, "plain") || !strcmp(shape, "forking") || !strcmp(shape, "awaiting"))
         (number % 4 ? from_left : from_right)(number);
@@ -215,6 +255,8 @@ static void call_once(const char *shape, long number, char *program)
         sink = pointer_tail(number);
     else if (!strcmp(shape, "many_sites") && number % SITES == 0)
         call_from_many_sites(number);
+    else if (!strcmp(shape, "cloned"))
+        sink = cloned(number);
     else if (!strcmp(shape, "cold"))
         sink = cold(number);
     else if (!strcmp(shape, "jumping") && !setjmp(escape))
@@ -223,6 +265,8 @@ static void call_once(const char *shape, long number, char *program)
         sink = execing(number, program);
     else if (!strcmp(shape, "looping"))
         looping(&left);
+    else if (!strcmp(shape, "leaving"))
+        sink = leaving(&left);
     else if (!strcmp(shape, "both"))
         sink = both(number) + unseen(number);
 #ifdef __cplusplus
@@ -246,6 +290,10 @@ int main(int argc, char **argv)
             call_once(shape, number, argv[0]);
     if (!strcmp(shape, "ending"))
         run_threads();
+    if (!strcmp(shape, "dispatching")) {
+        dispatch(handler, amount);
+        dispatch(other_handler, 0);
+    }
     if (!strcmp(shape, "plugged"))
         use_plugin(argv[2]);
     for (long i = 0; !strcmp(shape, "tiny") && i < amount; i++)
@@ -260,6 +308,10 @@ int main(int argc, char **argv)
     }
     for (long i = 0; !strcmp(shape, "steady") && i < 20000; i++)
         brief(5000000);
+    for (long i = 0; !strcmp(shape, "napping") && i < CALLS; i++) {
+        brief(2500000);
+        usleep(2500);
+    }
     if (child > 0)
         waitpid(child, NULL, 0);
     print_lengths();
