@@ -152,6 +152,11 @@ void phrase_durations(struct text *text, const struct durations *durations)
     static const char *const names[] = {"median", "p99", "max"};
     const uint64_t lengths[] = {durations->median, durations->p99, durations->most};
     const char *between = ": ";
+    if (!durations->count && durations->untimed) {
+        text_format(text, "%s call%s, not seen to end", figure_exact(durations->untimed).text,
+                    plural(durations->untimed));
+        return;
+    }
     text_format(text, "%s call%s%s", figure_exact(durations->count).text, plural(durations->count),
                 durations->is_estimate ? " seen" : "");
     for (size_t i = 0; durations->count && i < COUNT_OF(names); i++) {
@@ -167,6 +172,8 @@ void phrase_durations(struct text *text, const struct durations *durations)
 
 const char *phrase_no_moments(const struct answer *answer)
 {
+    if (answer->slowest.durations.untimed)
+        return "Only a call that is seen to return can be timed.";
     return answer->subject.name ? "No call of it was seen here."
                                 : "No stalls: no thread stayed in one place for unusually long, "
                                   "and for 10 ms or more.";

@@ -294,6 +294,11 @@ class Views(TracedCase):
         report, _ = self.trace("brief", self.traced, "napping")
         self.assertEqual(statistics.median(row["waiting"] for row in report["rows"]), 0)
 
+    def test_a_function_that_never_returns_has_its_calls_in_the_heading(self):
+        done = self.proftui("--trace", "exit", "-r", "slowest", "--", self.traced)
+        self.assertIn("exit: 1 call, not seen to end", done.stdout)
+        self.assertNotIn("No call of it", done.stdout)
+
     def test_inlined_copies_are_said_not_to_be_counted(self):
         report, _ = self.trace("both", self.traced, "both")
         self.assertEqual(report["durations"]["count"], CALLS)
