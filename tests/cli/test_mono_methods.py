@@ -15,7 +15,7 @@ CALLS = [
     if "Unit)" in text and "static" not in text
 ]
 # The work is periodic and its shares are exact, so samples stray far less than random ones would.
-ROUNDS = 60
+ROUNDS = 90
 
 
 class MonoCase(LiveCase):
