@@ -24,7 +24,7 @@ def need_python() -> None:
 def seconds(watcher: Command, attaches: bool = False) -> float:
     """The wall time of its work, which includes any in which it makes way for us."""
     with subprocess.Popen(
-        [*(() if attaches else watcher), PYTHON, PROGRAM, "2", "0.3"],
+        [*(() if attaches else watcher), PYTHON, PROGRAM, "20", "0.5"],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         text=True,
@@ -39,7 +39,7 @@ def cost(settings: Settings) -> Iterator[Row]:
     need_python()
     rounds = [
         (seconds(()), seconds((*FLAT_REPORT, "--")), seconds((*FLAT_REPORT, "-p"), attaches=True))
-        for _ in range(5 * settings.runs)
+        for _ in range(3 * settings.runs)
     ]
     for column, kind in (1, "launched"), (2, "attached"):
         percent = 100 * (statistics.median(each[column] / each[0] for each in rounds) - 1)
@@ -61,7 +61,7 @@ def agreement(settings: Settings) -> Iterator[Row]:
     need_python()
     if not PY_SPY.exists():
         raise Unavailable("needs py-spy, from `make pythons`")
-    program = [PYTHON, PROGRAM, str(20 * settings.scale), "0"]
+    program = [PYTHON, PROGRAM, str(300 * settings.scale), "0"]
     export = [str(PROFTUI), "--export", "folded", "-o"]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -14,7 +14,7 @@
 /* What switching to the thread and back may take of the time between two looks. */
 #define SWITCHING_TIME (MILLISECOND / 25)
 #define LONGEST_DELAY (MILLISECOND / 10)
-#define IDLE_PAUSE (20 * MILLISECOND)
+#define IDLE_PAUSE (10 * MILLISECOND)
 
 enum {
     /* It takes no more than this part of a core, as 1/N. */

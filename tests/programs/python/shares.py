@@ -69,6 +69,12 @@ def calls(end):
             c_1(n)
 
 
+def warm_up(end):
+    """From outside, a new process has Python's frames only once it has been found."""
+    while time.thread_time() < end:
+        sum(range(30000))
+
+
 def nap():
     time.sleep(0.15)  # the wait
 
@@ -78,6 +84,7 @@ def main():
         open(sys.argv[1], "w").close()
         while os.path.exists(sys.argv[1]):
             time.sleep(0.01)
+    warm_up(time.thread_time() + 0.1)
     for function, seconds in (score, 0.4), (tally, 0.2), (unpack, 0.1), (calls, 0.5):
         function(time.thread_time() + seconds)
     nap()
