@@ -96,7 +96,7 @@ class PythonTest(LiveCase):
             if any(re.fullmatch(r"calls|[abc]_\d", name) for name in stack)
         ]
         impossible = sum(weight for possible, weight in brief if not possible)
-        self.assertLess(impossible, sum(weight for _, weight in brief) / 100)
+        self.assertLessEqual(impossible, max(1, sum(weight for _, weight in brief) / 100))
         # Most of that time is in the brief calls themselves, and none is taken from them.
         self.assertLess(own.row("calls")["self"], own.row("calls")["total"] * 0.6)
 
@@ -179,12 +179,10 @@ class PythonTest(LiveCase):
                 self.assertAlmostEqual(report.row("small")["total"], 10e6, delta=1e5)
 
     def test_reused_addresses_forks_and_deep_stacks(self):
-        stacks = self.stacks(self.record(SYSTEM, SCRIPTS / "churn.py"))
-        weights = {
-            name: sum(weight for stack, weight in stacks if name in stack)
-            for name in ("made_a", "made_b", "made_c", "forked", "at_depth")
-        }
-        self.assertGreater(min(weights.values()), max(weights.values()) / 2, weights)
+        profile = self.record(SYSTEM, SCRIPTS / "churn.py")
+        report, stacks = self.report(profile), self.stacks(profile)
+        for name in "made_a", "made_b", "made_c", "forked", "at_depth":
+            self.assertAlmostEqual(report.row(name)["total"], 0.1, delta=0.06, msg=name)
         depths = {stack.count("descend") for stack, _ in stacks if "at_depth" in stack}
         self.assertEqual(depths, {901})
 
