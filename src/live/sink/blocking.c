@@ -10,8 +10,9 @@
 
 /* Among fewer, the holds that are most likely to be sampled would get too much. */
 enum { FEWEST_STAND_INS = 8 };
-/* Beyond this many times what their chances predict, the holder cannot have been running. */
-enum { MOST_SURPLUS = 3 };
+/* They stand for at most this part more than their chances predict, as 1/N. For the rest of the
+ * time the holder was not running. */
+enum { SURPLUS_SHARE = 2 };
 
 static struct holder_samples *samples_of(const struct blocking *blocking, int32_t tid)
 {
@@ -141,7 +142,7 @@ static bool charge_stand_ins(struct sink *sink, struct lock_waiter *waiter,
         time < hold->time + LONGEST_WAIT_FOR_SAMPLE)
         return false;
     struct hold_sighting rest = *hold;
-    const uint64_t explained = MINIMUM(hold->weight, shares * MOST_SURPLUS);
+    const uint64_t explained = MINIMUM(hold->weight, shares + shares / SURPLUS_SHARE);
     ARRAY_EACH (stand_in, waiter->stand_ins) {
         struct hold_sighting part = *stand_in;
         part.weight =

@@ -35,6 +35,7 @@ enum {
 struct observed_thread {
     struct thread_probe probe;
     uint64_t due, name_due;
+    uint64_t named_timeslices; /* when its name was read, if it was asleep then */
     uint64_t python_name_due, python_name_interval, offer_due;
     bool has_python_name;
     bool has_run;  /* since the last search */
@@ -353,9 +354,12 @@ static void look_at(struct observer *observer, struct observed_process *process,
     thread->has_run |= seen->observed != SEEN_STILL_WAITING;
     observer->has_run |= seen->observed != SEEN_STILL_WAITING;
     struct process_state state;
-    if (observer->reads_names && seen->observed != SEEN_STILL_WAITING && now >= thread->name_due &&
+    const bool may_be_renamed = seen->observed != SEEN_STILL_WAITING ||
+                                seen->schedule.timeslices != thread->named_timeslices;
+    if (observer->reads_names && may_be_renamed && now >= thread->name_due &&
         procfs_thread_state(thread->probe.pid, thread->probe.tid, &state)) {
         send_name(&thread->probe, state.name, events);
+        thread->named_timeslices = seen->observed == SEEN_RUNNING ? 0 : seen->schedule.timeslices;
         /* Threads name themselves, and processes exec, soon after they start. */
         thread->name_due = now + MINIMUM(procfs_age(&state) / 2, NAME_INTERVAL);
     }
