@@ -1,6 +1,5 @@
 """In the viewer, `c` and `6` lead to the hot line, and one key asks a running Java for names."""
 
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -74,9 +73,15 @@ class RunningJava(ScreenCase):
             self.assert_undisturbed(java)
 
     def test_launched(self):
-        script = f"sleep 60 | {shutil.which('java')} -cp {self.shared} Shares serve"
+        java = f"sh -c 'echo $$ > pid; exec java -cp {self.shared} Shares serve'"
+        script = f"until [ -e go ]; do sleep 0.05; done | {java}; touch ended"
         screen = self.open("--", "sh", "-c", script, size=SIZE)
+        self.addCleanup(self.write, "go", "")
         self.ask_until_named(screen)
+        self.write("go", "")
+        screen.until((self.dir / "ended").exists, "Java's end")
+        screen.expect("Shares.price", absent="ask Java again")
+        Path(f"/tmp/perf-{int((self.dir / 'pid').read_text())}.map").unlink(missing_ok=True)
 
     def test_one_that_would_print_its_threads_is_not_signalled(self):
         self.write("options", "-XX:+DisableAttachMechanism")

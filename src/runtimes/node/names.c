@@ -52,8 +52,12 @@ static char *copy_path(const char *text, size_t length)
     for (const char *at = path + strlen(FILE_URL); *at && *at != '?' && *at != '#'; at++) {
         const bool is_escape =
             *at == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]);
-        *to++ = is_escape ? (char)strtoul((const char[]){at[1], at[2], '\0'}, NULL, 16) : *at;
-        at += is_escape ? 2 : 0;
+        *to = *at;
+        if (is_escape) {
+            *to = (char)strtoul((const char[]){at[1], at[2], '\0'}, NULL, 16);
+            at += 2;
+        }
+        to++;
     }
     *to = '\0';
     return path;

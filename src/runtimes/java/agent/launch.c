@@ -21,14 +21,14 @@ static bool user_has_asked(const char *text)
 /* Returns the same list if it is to stay. Another one is never freed. */
 static char **add_options(int *count, char **words)
 {
-    static char *const options[JAVA_OPTION_COUNT] = JAVA_OPTIONS;
+    static const char *const options[JAVA_OPTION_COUNT] = JAVA_OPTIONS;
     const char *earlier = getenv("JAVA_TOOL_OPTIONS");
     for (int i = 1; i < *count; i++)
         if (user_has_asked(words[i]))
             return words;
     if (*count < 1 || (earlier && user_has_asked(earlier)))
         return words;
-    const size_t added = JAVA_OPTION_COUNT - (earlier && strstr(earlier, JAVA_UNLOCK));
+    const size_t added = JAVA_OPTION_COUNT - (size_t)(earlier && strstr(earlier, JAVA_UNLOCK));
     char **longer = calloc((size_t)*count + added + 1, sizeof *longer);
     if (!longer)
         return words;
