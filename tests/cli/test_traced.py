@@ -398,9 +398,11 @@ class Redis(TracedCase):
         watcher.wait()
         calls = re.search(r"cmdstat_keys:calls=(\d+)", self.ask("info", "commandstats"))[1]
         self.assertEqual(self.report("run.proftui").row("keysCommand")["calls"], int(calls))
-        log = json.loads(self.ask("slowlog", "get", 6))
-        own = sorted(entry[2] / 1e6 for entry in log if entry[3][0] == "keys")[-3:]
+        log = sorted(json.loads(self.ask("slowlog", "get", 50)))
+        own = [entry[2] / 1e6 for entry in log if entry[3][0] == "keys"][-3:]
         rows = self.report("run.proftui", "-f", "keysCommand", view="slowest")["rows"]
-        for length in own:
-            nearest = min(abs(row["duration"] - length) for row in rows[:10])
-            self.assertLess(nearest, 50e-6 + length / 50, (own, rows[:10]))
+        ours = [row["duration"] for row in sorted(rows, key=lambda row: row["start"])[-3:]]
+        errors = [(a - b) / (50e-6 + b / 50) for a, b in zip(ours, own, strict=True)]
+        # Its stopwatch is outside the call, and it can lose its processor in between.
+        self.assertLess(max(errors), 1, (ours, own))
+        self.assertGreater(statistics.median(errors), -1, (ours, own))

@@ -57,10 +57,13 @@ void spaces_announce(struct traced_spaces *spaces, pid_t pid, uint64_t time,
 {
     struct traced_space *space = space_of(spaces, pid);
     const struct live_event event = {EVENT_TRACING, .pid = pid, .tid = pid, .time = time};
-    if (!space->is_announced)
-        event_add_with_string(events, event, space->breakpoints.addresses, sizeof(uint64_t),
-                              spaces->lookup.name);
-    spaces->has_announced = space->is_announced = true;
+    /* Events are taken in order of time, and a hit can be from before we knew of the function. */
+    if (space->announced_at && space->announced_at <= time)
+        return;
+    event_add_with_string(events, event, space->breakpoints.addresses, sizeof(uint64_t),
+                          spaces->lookup.name);
+    space->announced_at = time;
+    spaces->has_announced = true;
 }
 
 static void add_member(struct traced_spaces *spaces, uint32_t place, pid_t pid)

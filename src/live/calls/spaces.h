@@ -18,7 +18,8 @@ struct traced_space {
     struct breakpoints breakpoints;
     pid_t owner; /* the process that they were opened on */
     ARRAY(struct space_member) members;
-    bool awaits_exec, is_announced;
+    bool awaits_exec;
+    uint64_t announced_at; /* the time of its earliest EVENT_TRACING, or 0 */
 };
 
 /* Start with `rings`, `is_on` and the lookup's name set. */
@@ -42,7 +43,7 @@ bool spaces_lack(const struct traced_spaces *spaces, pid_t pid, struct located_c
  * `before_exec`, they are for the program that it is about to run. Adds EVENT_TRACING. */
 void spaces_set(struct traced_spaces *spaces, pid_t pid, struct located_code located,
                 bool before_exec, struct event_buffer *events);
-/* Adds that event for a process that has breakpoints, unless its space has had it. */
+/* Adds that event for a process that has breakpoints, unless its space had it by that time. */
 void spaces_announce(struct traced_spaces *spaces, pid_t pid, uint64_t time,
                      struct event_buffer *events);
 void spaces_fork(struct traced_spaces *spaces, pid_t parent, pid_t child);
