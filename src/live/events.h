@@ -204,6 +204,7 @@ struct holder_event {
     uint32_t account;        /* the waiter's */
     uint32_t holder_account; /* 0 if the holder is unknown, or is not watched */
     int32_t holder_pid;      /* of a process that is not watched; or 0 */
+    bool is_same_hold;       /* as at the last look, even if the waiter has woken since */
 };
 
 struct call_event {

@@ -346,11 +346,12 @@ static void take_holder(struct sink *sink, const struct live_event *event)
     const bool holder_waits = holder && is_waiting(holder->observed);
     blocking_add_sighting(
         sink, &account->locks,
-        (struct hold_sighting){
-            account->time, account->gap, account->place.object, holder ? holder->pid : unwatched,
-            holder ? holder->tid : unwatched, holder_waits ? holder->place.state : THREAD_RUNNING,
-            holder_waits ? holder->place.stack : STACK_ROOT,
-            account->observed == SEEN_STILL_WAITING, !holder, account->mean_sleep});
+        (struct hold_sighting){account->time, account->gap, account->place.object,
+                               holder ? holder->pid : unwatched, holder ? holder->tid : unwatched,
+                               holder_waits ? holder->place.state : THREAD_RUNNING,
+                               holder_waits ? holder->place.stack : STACK_ROOT,
+                               account->observed == SEEN_STILL_WAITING || told->is_same_hold,
+                               !holder, account->mean_sleep});
     settle_if_due(sink, account, account->time);
 }
 

@@ -24,6 +24,7 @@ struct awaited_lock {
     pid_t holder;           /* as the waiting process numbers it; or 0 */
     uint64_t holder_time;   /* for LOCK_OF_FILE: when that was read */
     uint64_t python_holder; /* for LOCK_OF_GIL: a PyThreadState, or 0 */
+    bool is_same_hold;      /* likewise: as at the last look, though the wait has timed out since */
 };
 
 /* From the first three arguments of futex. Returns the kind of wait, as far as they tell. */

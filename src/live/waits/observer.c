@@ -285,7 +285,8 @@ static void look_at_holder(struct observer *observer, struct observed_process *p
         observer->thread_count -= has_ended(holder);
     }
     struct holder_event body = {probe->last.account,
-                                .holder_account = holder ? holder->probe.last.account : 0};
+                                .holder_account = holder ? holder->probe.last.account : 0,
+                                .is_same_hold = probe->lock.is_same_hold};
     struct process_state state;
     if (!holder && probe->lock.type == LOCK_OF_FILE && probe->lock.holder &&
         procfs_state(probe->lock.holder, &state)) {

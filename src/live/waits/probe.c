@@ -328,6 +328,10 @@ static void inspect_gil(struct thread_probe *probe, const struct copied_stack *c
     if (probe->lock.type == LOCK_OF_GIL) {
         remote_begin(&copy->readers->remote, probe->tid);
         probe->lock.python_holder = interpreter_gil_holder(python, probe->lock.address);
+        const uint64_t switches =
+            python_word(&python->memory, probe->lock.address, PYTHON_GIL_SWITCHES);
+        probe->lock.is_same_hold = switches == probe->gil_switches;
+        probe->gil_switches = switches;
     }
 }
 

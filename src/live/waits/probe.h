@@ -23,6 +23,7 @@ struct thread_probe {
     struct io_counts first_io, last_io;
     uint64_t io_time, io_timeslices; /* as of the last reading */
     struct python_thread python;
+    uint64_t gil_switches; /* how often the GIL had changed hands when it last waited for it */
 };
 
 /* What the probes of one observer share. */

@@ -30,6 +30,7 @@ SAME(PYTHON_TYPE_OBJECT_SIZE, PyTypeObject, tp_basicsize);
 SAME(PYTHON_THREAD_INTERPRETER, PyThreadState, interp);
 SAME(PYTHON_GIL_HOLDER, struct _gil_runtime_state, last_holder);
 SAME(PYTHON_GIL_IS_LOCKED, struct _gil_runtime_state, locked);
+SAME(PYTHON_GIL_SWITCHES, struct _gil_runtime_state, switch_number);
 SAME(PYTHON_GIL_CONDITION, struct _gil_runtime_state, cond);
 
 static int differences;
