@@ -36,13 +36,16 @@ class CulpritsCase(LiveCase):
         """Returns the program's output."""
         command = *self.user, self.culprits, mode, "go"
         target = self.start(*command, stdout=subprocess.PIPE, text=True)
+        self.attach_and_say_go(target, before)
+        return target.stdout.readline()
+
+    def attach_and_say_go(self, target, before=None):
         before = self.refused if before is None else before
         options = "--save", "kept", "-o", "run.proftui", "-p", target.pid
         watcher = self.start(*before, self.viewer, *options, stderr=subprocess.DEVNULL)
         wait_until(lambda: any((self.dir / "kept").rglob("*perf.data*")), "it is recording")
         self.write("go", "")
         self.assertEqual(watcher.wait(), 0)
-        return target.stdout.readline()
 
     def totals(self, *options, file="run.proftui"):
         return {row["name"]: row["total"] for row in self.report(file, *options)["rows"]}
@@ -245,10 +248,12 @@ class Counts(CulpritsCase):
             self.assertEqual(counts, {"reader": [700, 700000, 0, 0], "writer": [0, 0, 700, 21000]})
 
     def test_the_resident_size_over_time(self):
-        script = "import time; open('ready', 'w'); time.sleep(0.6); kept = b'x' * (80 << 20)"
+        script = "import os, time; open('ready', 'w')\n"
+        script += "while not os.path.exists('go'): time.sleep(0.01)\n"
+        script += "time.sleep(0.6); kept = b'x' * (80 << 20)"
         target = self.start(*self.user, "/usr/bin/python3", "-c", f"{script}; time.sleep(0.6)")
         self.await_file("ready")
-        self.record("-p", target.pid)
+        self.attach_and_say_go(target)
         steps = self.report("run.proftui", view="info")["info"]["run"]["resident_size"]
         sizes = [float(step.split()[0]) for step in steps if "MiB" in step]
         self.assertAlmostEqual(max(sizes) - sizes[1], 80, delta=8, msg=steps)
