@@ -217,6 +217,7 @@ struct return_event {
     /* 0, or when the breakpoint was set, if that was after the call began. The call may have ended
      * before then, and the hit be another function's return to the same place. */
     uint64_t watched_since;
+    bool is_at_own_return;        /* an instruction by which no other function returns */
     uint64_t values[CALL_VALUES]; /* as the registers had them */
 };
 

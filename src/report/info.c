@@ -56,8 +56,9 @@ void lay_out_info(const struct answer *answer, const struct info_layout *layout)
     layout->entry(layout->state, "Format", answer->format);
     struct text line = {0};
     ARRAY_EACH (metric, answer->metrics) {
-        text_format(&line, "%s: ", metric->name);
-        phrase_metric(&line, metric);
+        text_format(&line, "%s%s", metric->name, metric->total == UNKNOWN ? "" : ": ");
+        if (metric->total != UNKNOWN)
+            phrase_metric(&line, metric);
         layout->entry(layout->state, metric == answer->metrics.items ? "Metrics" : "",
                       text_string(&line));
         text_clear(&line);

@@ -23,6 +23,7 @@ EXPECTED = [
     (r"traced\.json", ROW.format("Frontend")),
     (r"^stalls .* -f ", r"1 call: median .*\n(.*\n)+.* Shop:"),
     (r"^stalls .*slowest", "No stalls"),
+    (r"^calls ", r"(?m)^work: (10 calls|\d+ calls? seen): median"),
     (r"job\.py", ROW.format("work")),
     (r"--by object", r"(?m)^.*[1-9].* journal$"),
     (r"-m blocking", FIRST_ROW.format("flush_log")),

@@ -138,6 +138,9 @@ class Shapes(TracedCase):
         self.assertEqual(report["durations"]["count"] + report["durations"]["untimed"], 1)
         self.assertEqual([row for row in report["rows"] if row["duration"] > 0.39], [])
 
+    def test_nor_does_it_end_one_that_left_by_longjmp(self):
+        self.assert_counted(self.trace("handler", self.traced, "escaping")[0], 1, 0)
+
     def test_a_long_first_call_from_an_unknown_place_is_timed(self):
         report, _ = self.trace("handler", self.traced, "dispatching", 500000)
         self.assert_counted(report, 1, 1)

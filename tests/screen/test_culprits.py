@@ -25,6 +25,9 @@ class Waits(ScreenCase):
         cls.snapshot = cls.shared / "run.proftui"
         run(PROFTUI, "-m", "wall", "-o", cls.snapshot, "--", cls.program, "mutex")
 
+    def test_info_gives_no_total_for_a_metric_that_has_none(self):
+        self.open(self.snapshot).expect_and("Function").press("9").expect("latency[ │]*$")
+
     def test_the_panes_say_who_waited_for_what_and_who_held_it(self):
         for size in (80, 24), (160, 50):
             screen = self.open(self.snapshot, "--filter", "waiting: lock", size=size)

@@ -76,13 +76,13 @@ static void take_end(struct pairing *pairing, struct probe_points *points,
         }
         if (call->is_untimed)
             continue;
-        /* No other function returns by its own instructions. */
-        const uint64_t since =
-            is_own_return(points, hit->address) ? 0 : watched_since(points, hit->address);
+        const bool is_own = is_own_return(points, hit->address);
+        const uint64_t since = is_own ? 0 : watched_since(points, hit->address);
         struct return_event body = {{call->entry.address, return_address},
                                     call->entry.time,
                                     time_since(pairing, thread, call, hit),
-                                    .watched_since = since > call->entry.time ? since : 0};
+                                    .watched_since = since > call->entry.time ? since : 0,
+                                    is_own};
         memcpy(body.values, call->entry.values, sizeof body.values);
         body.values[CALL_RESULT] = hit->values[CALL_RESULT];
         event_add(

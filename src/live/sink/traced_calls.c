@@ -149,11 +149,13 @@ static void take_call(struct sink *sink, const struct live_event *event)
                      &(struct tracing_quality_event){COUNT_ESTIMATED, .has_missed_calls = true});
         return;
     }
+    const frame_id site = frame_at(sink, event, call->return_address, true);
+    struct live_thread *thread = find_thread(&sink->processes, event->pid, event->tid);
+    thread->latest_call = (struct latest_call){event->time, .site = site};
     traced_of(sink, found)->seen++;
     if (found->is_counted_by_pg)
         return;
-    const arc_id arc = arcs_intern(
-        &sink->profile->arcs, frame_at(sink, event, call->return_address, true), found->function);
+    const arc_id arc = arcs_intern(&sink->profile->arcs, site, found->function);
     struct call_tally *tally =
         tally_of(calls, tasks_thread(tasks, tasks_find(tasks, event->pid, event->tid)), arc);
     tally->in_burst++;
@@ -180,24 +182,46 @@ static struct call_values values_of(struct sink *sink, frame_id entry,
     return values;
 }
 
+/* Only a whole stack can show it, and that of a wait only once the thread has stood still. */
+static bool has_left_call(const struct profile *profile, const struct live_event *event,
+                          stack_id stack, frame_id site)
+{
+    const struct observation_event *seen = event_body(event);
+    if (event->kind == EVENT_OBSERVATION && seen->observed != SEEN_STILL_WAITING)
+        return false;
+    frame_id frame = NO_ID;
+    for (; stack != STACK_ROOT && frame != site; stack = profile->stacks.nodes.items[stack].parent)
+        frame = profile->stacks.nodes.items[stack].frame;
+    return frame != site && frame != NO_ID &&
+           *profile->functions.items[profile->frames.items[frame].function].name != '[';
+}
+
 void traced_calls_see_stack(struct sink *sink, const struct live_event *event, stack_id stack)
 {
+    if (!sink->calls.found.count)
+        return;
+    struct live_thread *thread = find_thread(&sink->processes, event->pid, event->tid);
+    struct latest_call *latest = &thread->latest_call;
+    latest->was_left |= latest->start && has_left_call(sink->profile, event, stack, latest->site);
     const struct stack *nodes = sink->profile->stacks.nodes.items;
     stack_id caller = STACK_ROOT;
-    for (; sink->calls.found.count && stack != STACK_ROOT; stack = nodes[stack].parent)
+    for (; stack != STACK_ROOT; stack = nodes[stack].parent)
         caller = found_at(sink, nodes[stack].frame) ? nodes[stack].parent : caller;
     if (caller == STACK_ROOT)
         return;
-    struct live_thread *thread = find_thread(&sink->processes, event->pid, event->tid);
     thread->time_in_traced_call = event->time;
     thread->traced_caller = nodes[caller].frame;
 }
 
-/* A call whose breakpoint came late must have been seen to go on after that. */
+/* Where other functions return too, a call must not have been seen to be over, as after an
+ * exception. If its breakpoint came late, it must have been seen to go on after that. */
 static bool is_its_end(struct sink *sink, const struct live_event *event, frame_id caller)
 {
     const struct return_event *ended = event_body(event);
     const struct live_thread *thread = find_thread(&sink->processes, event->pid, event->tid);
+    if (!ended->is_at_own_return && thread->latest_call.start == ended->start &&
+        thread->latest_call.was_left)
+        return false;
     return !ended->watched_since ||
            (thread->time_in_traced_call >= ended->watched_since && thread->traced_caller == caller);
 }

@@ -74,7 +74,9 @@ APART static long pointer_tail(long number)
 APART static long handler(long number, long pause)
 {
     if (pause)
-        usleep((useconds_t)pause);
+        usleep((useconds_t)labs(pause));
+    if (pause < 0)
+        longjmp(escape, 1);
     return next_step(number, 0);
 }
 
@@ -311,6 +313,12 @@ int main(int argc, char **argv)
     for (long i = 0; !strcmp(shape, "napping") && i < CALLS; i++) {
         brief(2500000);
         usleep(2500);
+    }
+    if (!strcmp(shape, "escaping")) {
+        if (!setjmp(escape))
+            dispatch(handler, -100000);
+        usleep(300000);
+        dispatch(other_handler, 0);
     }
     if (child > 0)
         waitpid(child, NULL, 0);
