@@ -2,6 +2,16 @@
 
 #include <string.h>
 
+/* An earlier Esc stays, since it may close what would otherwise take the next key. */
+static void drop_keys_that_wait(struct typeahead *typed)
+{
+    const size_t count = typed->count;
+    typed->count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!typed->keys[i].is_pasted && typed->keys[i].code == KEY_CODE_ESCAPE)
+            typed->keys[typed->count++] = typed->keys[i];
+}
+
 void typeahead_read(struct typeahead *typed, const struct app *app, bool has_seen_delay)
 {
     for (key_code code; typed->count < MOST_TYPED_AHEAD && (code = read_key());) {
@@ -10,7 +20,7 @@ void typeahead_read(struct typeahead *typed, const struct app *app, bool has_see
             (code == -KEY_MOUSE && getmouse(&key.mouse) != OK))
             continue;
         if (has_seen_delay && !key.is_pasted && key_cancels(app, code))
-            typed->count = 0;
+            drop_keys_that_wait(typed);
         typed->keys[typed->count++] = key;
     }
 }

@@ -174,9 +174,11 @@ enum metric_measure measure_of_event(const char *name)
     for (size_t i = 0; i < COUNT_OF(cycles); i++)
         if (is_event(name, cycles[i]) || (end_of_pmu && is_event(end_of_pmu + 1, cycles[i])))
             return MEASURE_CPU;
-    return is_event(name, "samples") || is_event(name, "cpu-clock") || is_event(name, "task-clock")
-               ? MEASURE_CPU
-               : MEASURE_OTHER;
+    static const char *const others[] = {"samples", "cpu-clock", "task-clock", "js-time"};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (is_event(name, others[i]))
+            return MEASURE_CPU;
+    return MEASURE_OTHER;
 }
 
 /* These two are read unlike any other, so they share their samples with no namesake. */
