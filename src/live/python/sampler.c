@@ -22,6 +22,7 @@ enum {
     ROUNDS_AVERAGED = 16,
     MOST_FOLLOWED = 64,
     MOST_LATE_LOOKS = 8,
+    MOST_TRIES = 3,
     LINE_SIZE = 1024,
     /* Fields of `stat`, counted from the state. */
     PROCESSOR_FIELD = 36,
@@ -35,6 +36,7 @@ struct followed_thread {
     int stat_file, schedule_file;
     struct schedule schedule; /* at the last look */
     bool was_asleep;
+    uint64_t sleeps;        /* as the kernel counts them */
     uint64_t last_run;      /* when it was last seen to have run; 0 once it has ended */
     uint64_t sampled_clock; /* its CPU time at its last sample; 0 before the first */
 };
@@ -157,6 +159,13 @@ static uint32_t read_frames(struct python_sampler *sampler, struct followed_thre
     return python_read_frames(&thread->process, &sampler->readers, state, event, events);
 }
 
+static bool has_call(const struct python_frame *frames, uint32_t count)
+{
+    while (count && frames[count - 1].kind != PYTHON_CALL)
+        count--;
+    return count;
+}
+
 /* For a thread whose processor we cannot have: keeps the outer frames on which two readings agree.
  * A function that both found on different lines has only moved on. */
 static uint32_t read_moving_frames(struct python_sampler *sampler, struct followed_thread *thread,
@@ -174,7 +183,10 @@ static uint32_t read_moving_frames(struct python_sampler *sampler, struct follow
             break;
         is_same = a->line == b->line;
     }
-    if (!agreed || (agreed == depth && depth == first_depth))
+    /* A reading that broke off has the wrong outermost call, and then only marks agree. */
+    if (!has_call(frames + depth - agreed, agreed))
+        return 0;
+    if (agreed == depth && depth == first_depth)
         return agreed;
     agreed = MINIMUM(agreed, MOST_PYTHON_FRAMES - 1);
     memmove(frames + 1, frames + depth - agreed, agreed * sizeof *frames);
@@ -201,18 +213,35 @@ static struct live_event event_of(const struct followed_thread *thread)
                                .time = monotonic_now()};
 }
 
+/* Since this was last asked. */
+static bool has_slept(struct followed_thread *thread)
+{
+    static const char label[] = "\nvoluntary_ctxt_switches:";
+    char *leaf = format_string("task/%d/status", thread->tid);
+    struct text status = {0};
+    procfs_read(thread->pid, leaf, &status);
+    const char *line = strstr(text_string(&status), label);
+    const uint64_t before = thread->sleeps;
+    thread->sleeps = line ? strtoull(line + sizeof label - 1, NULL, 10) : before + 1;
+    text_free(&status);
+    free(leaf);
+    return thread->sleeps != before;
+}
+
 /* One that has been woken, and waits for a processor, is still on the line where it slept. It
  * cannot have the GIL. */
 static void sample_from_afar(struct python_sampler *sampler, struct followed_thread *thread,
-                             bool has_kept_running, struct event_buffer *events)
+                             struct event_buffer *events)
 {
     const struct python_interpreter *python = &thread->process.interpreter;
     const struct live_event event = event_of(thread);
     const uint64_t state = thread->thread.state;
-    const uint32_t depth =
-        has_kept_running || interpreter_gil_holder(python, interpreter_gil(python, state)) == state
-            ? read_moving_frames(sampler, thread, event, events)
-            : 0;
+    if (has_slept(thread) &&
+        interpreter_gil_holder(python, interpreter_gil(python, state)) != state)
+        return;
+    uint32_t depth = 0;
+    for (int tries = 0; !depth && tries < MOST_TRIES; tries++)
+        depth = read_moving_frames(sampler, thread, event, events);
     if (depth)
         send_sample(sampler, thread, event, depth, thread->schedule.running, events);
 }
@@ -240,9 +269,8 @@ static bool take_first_look(struct python_sampler *sampler, struct followed_thre
         send_sample(sampler, thread, event_of(thread), 0, 0, events);
     else if (makes_way && move_to(sampler, processor))
         return read_schedule(thread, &thread->schedule);
-    else
-        sample_from_afar(sampler, thread,
-                         is_same_timeslice && thread->schedule.running > last.running, events);
+    else if (thread->schedule.running > last.running)
+        sample_from_afar(sampler, thread, events);
     return false;
 }
 
