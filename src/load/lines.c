@@ -16,7 +16,7 @@ static inline struct line trimmed(const uint8_t *start, size_t length)
     return (struct line){text, length};
 }
 
-inline bool next_line(struct bytes *text, struct line *line)
+bool next_line(struct bytes *text, struct line *line)
 {
     if (!text->size)
         return false;

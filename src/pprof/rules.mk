@@ -8,7 +8,7 @@ OBJECTS += $(SCHEMAS:%=$(BUILD)/obj/%.pb-c.o)
 $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: src/pprof/%.proto
 	@mkdir -p $(@D)
 	@echo PROTOC $<
-	@protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+	@protoc --proto_path=$(<D) --c_out=$(@D) $<
 
 $(BUILD)/obj/%.pb-c.o: $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h
 	@mkdir -p $(@D)

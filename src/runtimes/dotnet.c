@@ -12,7 +12,7 @@ static const struct runtime_launcher launcher = {
     .ask_for_map = ask_for_map,
     .map_names = STRINGS(" stub ", " stub<", "System.Private.CoreLib"),
     /* An older .NET writes these too, whatever the setting's value. */
-    .side_files = {{"perfinfo-", ".map"}, {"jit-", ".dump"}},
+    .side_files = {{"perfinfo-", .ending = ".map"}, {"jit-", .ending = ".dump"}},
 };
 
 const struct runtime_traits dotnet_runtime = {

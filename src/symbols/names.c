@@ -2,9 +2,15 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
+
+/* Debian has it in a folder, and most others do not. */
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 #include "base/pool.h"
 #include "symbols/ada_names.h"

@@ -25,7 +25,7 @@ static uint64_t take_unsigned(struct marshal *marshal, size_t size)
 static struct marshal_value failure(struct marshal *marshal)
 {
     marshal->cursor.failed = true;
-    return (struct marshal_value){MARSHAL_OTHER};
+    return (struct marshal_value){.kind = MARSHAL_OTHER};
 }
 
 static struct marshal_value number_value(double number)
@@ -109,7 +109,7 @@ static struct marshal_value read_of_type(struct marshal *marshal, uint8_t type, 
     case 'N':
     case 'T':
     case 'F':
-        return (struct marshal_value){MARSHAL_OTHER};
+        return (struct marshal_value){.kind = MARSHAL_OTHER};
     case 'i':
         return number_value((int32_t)take_unsigned(marshal, 4));
     case 'I':
@@ -155,7 +155,7 @@ static uint8_t take_type(struct marshal *marshal)
 {
     const uint8_t code = (uint8_t)take_unsigned(marshal, 1);
     if (code & REFERABLE)
-        ARRAY_PUSH(marshal->references, (struct marshal_value){MARSHAL_OTHER});
+        ARRAY_PUSH(marshal->references, (struct marshal_value){.kind = MARSHAL_OTHER});
     return code & (REFERABLE - 1);
 }
 

@@ -295,7 +295,7 @@ void go_list_functions(struct binary *binary, raw_symbols *list)
                                ? string_at(table, table->funcnametab, function.name)
                                : NULL;
         const struct raw_symbol raw = {
-            .symbol = {table->text + function.entry, function.size, name},
+            .symbol = {table->text + function.entry, function.size, .name = name},
             .binding = BINDING_GLOBAL,
             .is_code = true,
             .is_function = true};

@@ -23,7 +23,7 @@ const struct unwind_machine unwind_aarch64 = {.elf_machine = EM_AARCH64,
 /* What signal handlers return to, and where the kernel has put each register above it. */
 static const struct signal_return {
     uint16_t elf_machine;
-    uint8_t code[9], code_size;
+    uint8_t code[10], code_size;
     int32_t context_offset;
     uint8_t order[UNWIND_REGISTERS];
 } signal_returns[] = {
