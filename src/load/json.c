@@ -209,14 +209,13 @@ static void parse(struct json_stream *stream, struct line *text)
     const size_t used = status == yajl_status_ok
                             ? text->length
                             : MINIMUM(yajl_get_bytes_consumed(stream->parser), text->length);
-    /* Programs that write their events by hand often leave a comma after the last. */
     const bool follows_comma = used && text->text[used - 1] == ']' && !stream->skipped_depth &&
                                stream->open.count && stream->open.count <= 2 &&
                                ARRAY_LAST(stream->open)->shape == JSON_ARRAY;
     pass(stream, text, used);
     if (status == yajl_status_ok && stream->token_size <= LONGEST_TOKEN)
         return;
-    if (status == yajl_status_error && follows_comma) {
+    if (status == yajl_status_error && follows_comma && stream->schema->allows_last_comma) {
         while (stream->open.count)
             end_innermost(stream, true);
     } else if (status != yajl_status_client_canceled) {

@@ -38,6 +38,8 @@ struct json_schema {
     void (*take)(void *state, int place, struct json_scalar value);
     /* Follows every `begin`, even where the input is cut or damaged. */
     void (*end)(void *state, int place, bool is_whole);
+    /* Programs that write their events by hand often leave a comma after the last. */
+    bool allows_last_comma;
 };
 
 struct json_flaws {

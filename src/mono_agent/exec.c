@@ -147,11 +147,21 @@ static const char *search_path(const char *name, char path[PATH_MAX])
     }
 }
 
-/* Wrappers use this one. */
-HOOK int execvp(const char *name, char *const arguments[])
+static int start_from_path(const char *name, char *const arguments[], char *const environment[])
 {
     char path[PATH_MAX];
     const struct start start = {next_execvpe ? next_execvpe : NEXT(execvpe), name,
                                 .arguments = arguments};
-    return start_with_library(start, search_path(name, path), environ);
+    return start_with_library(start, search_path(name, path), environment);
+}
+
+HOOK int execvpe(const char *name, char *const arguments[], char *const environment[])
+{
+    return start_from_path(name, arguments, environment);
+}
+
+/* Wrappers use this one. */
+HOOK int execvp(const char *name, char *const arguments[])
+{
+    return start_from_path(name, arguments, environ);
 }

@@ -147,6 +147,12 @@ class Runtimes(LiveCase):
         self.assert_named(report, "hotLoop", 0.3)
         self.assertGreater(total_of(report, "JavaMain"), report["total"] * 0.3)
 
+    def test_a_setting_in_an_argument_file_of_java_is_the_users(self):
+        need("java")
+        self.write("options", "-XX:+UnlockDiagnosticVMOptions\n-XX:-DumpPerfMapAtExit\n")
+        info = self.report("--", "java", "@options", "-version", view="info")["info"]
+        self.assertNotIn("DumpPerfMapAtExit", str(info["run"].get("added_variable")))
+
     def test_java_still_refuses_a_wrong_option(self):
         need("java")
         for option in "-XX:+NoSuchOption", "-XX:+DebugNonSafepoints":

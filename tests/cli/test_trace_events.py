@@ -68,6 +68,16 @@ class Nesting(Traces):
         events = [mark("B", "b", 0), complete("c", 0, 4), mark("E", "b", 10), complete("a", 0, 30)]
         self.assertEqual(self.microseconds(events), {"a": 20, "a;b": 6, "a;b;c": 4})
 
+    def test_an_unfinished_call_lasts_until_the_last_event_of_any_kind(self):
+        events = [mark("B", "hang", 0), complete("small", 10, 90, tid=2), mark("i", "crash", 5000)]
+        self.assertEqual(self.microseconds(events), {"hang": 5000, "small": 90})
+
+    def test_times_that_no_sum_can_hold(self):
+        events = [complete("big", 0, 18 * 10**14, tid) for tid in range(11)]
+        report = self.report(self.trace(events))
+        self.assertEqual(report["total"], 10 * 18 * 10**8)
+        self.assertIn("1 event could not be read", report.note("damaged"))
+
     def test_calls_of_no_length_keep_their_caller(self):
         marks = ("B", "a", 0), ("B", "b", 5), ("E", "b", 5), ("E", "a", 5), ("B", "c", 5)
         path = self.trace([mark(*words) for words in (*marks, ("E", "c", 5))])

@@ -63,6 +63,35 @@ class Recorded(Case):
         self.assertEqual((report["metric"], report.row("work")["self"]), ("samples", hits))
         self.assertIn("no times", report.note("truncated"))
 
+    def test_a_stray_comma_is_damage(self):
+        text = SAMPLE.read_text().replace('],"timeDeltas"', ',],"timeDeltas"')
+        self.assertIn("damaged", self.report(self.write("a.cpuprofile", text)).codes())
+
+    def test_the_time_after_the_sampler_stopped_is_no_functions(self):
+        nodes = [built_in(1, "(root)", 2, 3), node(2, "a"), node(3, "b")]
+        profile = {"nodes": nodes, "startTime": 0, "endTime": 10**7}
+        profile |= {"samples": [2] * 9 + [3], "timeDeltas": [1000] * 10}
+        report = self.report(self.write("a.cpuprofile", json.dumps(profile)))
+        self.assertEqual((report.row("a")["self"], report.row("b")["self"]), (0.009, 0.001))
+
+    def trace_of(self, *profiles):
+        nodes = [built_in(1, "(root)", 2, 3), node(2, "a"), node(3, "b")]
+        events = []
+        for number, (start, sampled, deltas) in enumerate(profiles):
+            event = {"ph": "P", "pid": 1, "tid": 1, "id": number, "ts": start}
+            chunk = {"cpuProfile": {"nodes": nodes, "samples": [sampled] * 5}, "timeDeltas": deltas}
+            events.append(event | {"name": "Profile", "args": {"data": {"startTime": start}}})
+            events.append(event | {"name": "ProfileChunk", "args": {"data": chunk}})
+        return self.write("trace.json", json.dumps(events))
+
+    def test_the_profiles_of_a_trace_in_any_order(self):
+        report = self.report(self.trace_of((10**6, 3, [1000] * 5), (0, 2, [1000] * 5)))
+        self.assertEqual((report.row("a")["self"], report.row("b")["self"]), (0.005, 0.005))
+
+    def test_a_time_in_a_trace_that_is_no_number(self):
+        report = self.report(self.trace_of((0, 2, [1000, "x", 1000, 1000, 1000])))
+        self.assertIn("could not be read", report.note("damaged"))
+
     def test_the_samples_in_a_trace(self):
         path = DATA / "samples/chrome-node.json"
         trace = json.loads(path.read_text())

@@ -20,7 +20,7 @@ struct pg_process {
     struct counters *counters;
     uint64_t read_in_round, ended_in_round; /* 0 until then */
     bool waited_for_parent;
-    uint64_t counted_cpu;
+    uint64_t counted_cpu, latest_fork_cpu; /* the second is between the last two looks */
     thread_id thread;
     char *file; /* where it will write, and what was there while it had yet to */
     uint64_t file_version_before;
@@ -176,6 +176,8 @@ static void free_process(struct pg_process *process)
 
 static void end_process(struct pg_processes *all, struct pg_process *process, bool expects_file)
 {
+    /* It ran on after the last look, for no longer than between two. */
+    all->fork_time += process->latest_fork_cpu;
     const bool has_final_file = add_final_file(all, process, process->seen.state.is_fork);
     if (has_final_file || process->read_in_round)
         idmap_put(&all->files.followed_pids, (uint64_t)process->seen.pid, 0);
@@ -330,7 +332,8 @@ static struct pg_process *look_at(struct pg_processes *all, struct pg_process *p
     process->seen = *seen;
     if (process->kind == NOT_PROFILED)
         return process;
-    all->fork_time += seen->state.is_fork ? seen->state.own_cpu - process->counted_cpu : 0;
+    process->latest_fork_cpu = seen->state.is_fork ? seen->state.own_cpu - process->counted_cpu : 0;
+    all->fork_time += process->latest_fork_cpu;
     process->counted_cpu = seen->state.own_cpu;
     if (follow(all, process)) {
         all->running += process->kind == PROFILED;

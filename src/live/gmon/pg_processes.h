@@ -10,7 +10,7 @@ struct pg_processes {
     struct gmon_files files;
     size_t running;      /* how many there were at the last look */
     uint64_t unfinished; /* how many ended with no file */
-    uint64_t fork_time;  /* the CPU time of forks, in which libc takes no samples */
+    uint64_t fork_time;  /* an upper bound: libc takes no samples in a fork */
 
     uint64_t round;
     ARRAY(struct pg_process *) list; /* one for each process that runs, of any kind, by number */

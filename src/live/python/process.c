@@ -131,6 +131,8 @@ void python_identify(struct python_thread *thread, pid_t tid)
 uint64_t python_begin(struct python_process *process, struct python_readers *readers,
                       struct python_thread *thread, pid_t tid)
 {
+    /* An exec moves it. */
+    thread->descriptor = 0;
     python_identify(thread, tid);
     process->interpreter.memory.source = &readers->remote;
     remote_begin(&readers->remote, tid);
@@ -163,8 +165,12 @@ bool python_send_name(struct python_process *process, uint64_t state, struct liv
         process->active_threads = find_active_threads(&process->interpreter);
         process->next_name_search = thread.time + NAME_SEARCH_INTERVAL;
     }
-    if (!read_thread_name(&process->interpreter, process->active_threads, state, name))
+    if (!read_thread_name(&process->interpreter, process->active_threads, state, name)) {
+        /* After a fork, threading may keep its threads in a new dictionary. */
+        if (thread.time >= process->next_name_search)
+            process->active_threads = 0;
         return false;
+    }
     thread.kind = EVENT_PYTHON_NAME;
     event_add_with_string(events, thread, NULL, 0, name);
     return true;

@@ -214,6 +214,23 @@ static void survey_lines(struct survey *survey, const char *lines)
     text_free(&plain);
 }
 
+/* Java takes options from each word that is @FILE. */
+static void survey_argument_files(struct survey *survey)
+{
+    const char *inherited = getenv("JDK_JAVA_OPTIONS");
+    char *words = format_string("%s %s", text_string(&survey->text), inherited ? inherited : "");
+    size_t count = 0;
+    for (char *rest = words, *word; count < MOST_SCRIPTS && (word = strsep(&rest, " \t\r\n\"'"));) {
+        struct text content = {0};
+        if (*word == '@' && read_regular(word + 1, SCRIPT_START, &content)) {
+            text_format(&survey->text, " %s", text_string(&content));
+            count++;
+        }
+        text_free(&content);
+    }
+    free(words);
+}
+
 struct survey survey_command(char *const *words)
 {
     struct survey survey = {0};
@@ -227,6 +244,8 @@ struct survey survey_command(char *const *words)
             if (runtime_table[id]->launcher &&
                 contains_any(lines->text, runtime_table[id]->launcher->script_marks))
                 survey.runtimes |= 1U << id;
+    if (survey_found(&survey, RUNTIME_JAVA))
+        survey_argument_files(&survey);
     return survey;
 }
 

@@ -107,7 +107,7 @@ static void state_flaws(const struct chrome *chrome, const char *name)
 {
     const struct collection *collection = &chrome->collection;
     const struct json_flaws *flaws = json_flaws(chrome->json);
-    uint64_t unreadable = collection->unreadable;
+    uint64_t unreadable = collection->unreadable + chrome->event.chunk.unreadable;
     ARRAY_EACH (tree, collection->trees)
         unreadable += v8_tree_strays(*tree);
     if (unreadable)
@@ -134,11 +134,11 @@ static void note_calls(const struct chrome *chrome, const char *name)
         too_deep += track->nesting.too_deep;
     }
     if (cut_short)
-        note_set(notes, NOTE_ESTIMATED, name,
+        note_set(notes, NOTE_ESTIMATED, "overlap",
                  "%s call%s overlapped too many others in one thread, and were cut short. Have the "
                  "writer give each concurrent task a tid of its own.",
                  figure_exact(cut_short).text, plural(cut_short));
-    else if (collection->unfinished)
+    if (collection->unfinished)
         note_set(notes, NOTE_ESTIMATED, name,
                  "%s call%s had not ended when the trace did, and count up to its last event.",
                  figure_exact(collection->unfinished).text, plural(collection->unfinished));

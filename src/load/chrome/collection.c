@@ -71,6 +71,18 @@ static struct event_call new_call(struct collection *collection, const struct tr
     return call;
 }
 
+/* Sums of times have 64 bits, which is centuries. Only a wrong time can be too much for that. */
+static void add_ended(struct collection *collection, struct sorter *sorter, struct event_call call)
+{
+    const uint64_t duration = (uint64_t)(call.end - call.start);
+    if (duration > UINT64_MAX - collection->summed_durations) {
+        collection->unreadable++;
+        return;
+    }
+    collection->summed_durations += duration;
+    sorter_add(sorter, call);
+}
+
 static uint32_t name_text_of(const struct collection *collection, const struct event_call *call)
 {
     return collection->names.list.items[call->name].name;
@@ -90,7 +102,7 @@ static void end_calls(struct collection *collection, struct event_track *track, 
     while (track->open_calls.count > depth) {
         struct event_call call = track->open_calls.items[--track->open_calls.count];
         call.end = MAXIMUM(call.start, time);
-        sorter_add(&collection->paired, call);
+        add_ended(collection, &collection->paired, call);
     }
 }
 
@@ -147,7 +159,7 @@ static void add_complete_call(struct collection *collection, const struct trace_
     call.end = MINIMUM(call.start + event->duration, (int64_t)LATEST_TIME);
     see_time(collection, call.end);
     learn_order(collection, &call);
-    sorter_add(&collection->complete, call);
+    add_ended(collection, &collection->complete, call);
 }
 
 /* ---- Other events ---- */
@@ -176,10 +188,12 @@ static void add_v8_chunk(struct collection *collection, const struct trace_event
         struct event_track *track = &collection->tracks.items[id];
         struct v8_tree *added =
             v8_tree_new(collection->profile, thread_of(collection, id), event->time);
-        if (track->first_tree)
+        /* One that began earlier would find all its time taken. */
+        if (track->first_tree && event->time >= track->latest_tree_start)
             v8_tree_share_thread(added, track->first_tree);
         else
             track->first_tree = added;
+        track->latest_tree_start = event->time;
         idmap_put(&collection->tree_of_ids, ids, (uint32_t)collection->trees.count);
         ARRAY_PUSH(collection->trees, added);
     }
@@ -211,6 +225,8 @@ void collection_add(void *state, const struct trace_event *event)
         add_metadata(collection, event);
     } else if (phase != 'B' && phase != 'E' && phase != 'X' && !is_chunk) {
         ++*(strchr("bneSTpF", phase) ? &collection->asynchronous : &collection->others);
+        if (event->has_time)
+            collection->latest = MAXIMUM(collection->latest, event->time);
     } else if (!event->has_time || event->is_unreadable) {
         collection->unreadable++;
     } else {
@@ -250,7 +266,7 @@ void collection_finish(struct collection *collection)
     collection->unfinished += collection->endless.count;
     ARRAY_EACH (call, collection->endless) {
         call->end = collection->latest;
-        sorter_add(&collection->complete, *call);
+        add_ended(collection, &collection->complete, *call);
     }
     ARRAY_EACH (tree, collection->trees)
         v8_tree_end(*tree, -1);

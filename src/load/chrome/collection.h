@@ -14,6 +14,7 @@ struct event_track {
     struct event_call latest_complete;
     struct nesting nesting;
     struct v8_tree *first_tree; /* or NULL */
+    int64_t latest_tree_start;
 };
 
 /* Start with the first two set. */
@@ -22,6 +23,7 @@ struct collection {
     const char *file;
 
     struct event_names names;
+    uint64_t summed_durations;
     ARRAY(struct event_track) tracks;
     struct idmap track_of_ids, name_of_process, tree_of_ids;
     ARRAY(struct v8_tree *) trees;

@@ -96,7 +96,8 @@ static void end(void *state, int place, bool is_whole)
     event->phase = 0;
 }
 
-const struct json_schema trace_schema = {members, COUNT_OF(members), begin, take, end};
+const struct json_schema trace_schema = {members, COUNT_OF(members),        begin, take,
+                                         end,     .allows_last_comma = true};
 
 bool starts_as_trace(struct bytes head)
 {

@@ -53,7 +53,7 @@ static frame_id clang_frame(struct profile *profile, const char *kind, const cha
     char *name = format_string("%s%s%s", kind, *subject ? " " : "", subject);
     const function_id function =
         profile_function_in(profile, profile_module(profile, kind, ""), name,
-                            is_header && *subject ? profile_string(profile, subject) : NULL, 0);
+                            is_header && *subject ? profile_string(profile, detail) : NULL, 0);
     free(name);
     free(subject);
     return profile_frame(profile, function, 0);

@@ -4,6 +4,7 @@
  *
  * where callers maps such keys to (calls, primitive calls, self time, total time), or in the files
  * of `profile` to the calls alone. There are no stacks, and no lines but those of definitions. */
+#include <limits.h>
 #include <math.h>
 
 #include "base/system.h"
@@ -40,10 +41,16 @@ static bool is_tuple(struct marshal_value value, size_t length)
     return value.kind == MARSHAL_TUPLE && value.items.count == length;
 }
 
+/* Many keys can refer to one text, so a long one would cost far more than its place in the file. */
+static bool is_name(struct marshal_value value)
+{
+    return value.kind == MARSHAL_TEXT && value.text.length <= PATH_MAX;
+}
+
 static bool is_key(const struct marshal *marshal, struct marshal_value key)
 {
-    return is_tuple(key, KEY_LENGTH) && marshal_item(marshal, key, KEY_FILE).kind == MARSHAL_TEXT &&
-           marshal_item(marshal, key, KEY_NAME).kind == MARSHAL_TEXT;
+    return is_tuple(key, KEY_LENGTH) && is_name(marshal_item(marshal, key, KEY_FILE)) &&
+           is_name(marshal_item(marshal, key, KEY_NAME));
 }
 
 static enum probe probe(struct bytes head)

@@ -101,7 +101,8 @@ static void end(void *state, int place, bool is_whole)
     }
 }
 
-const struct json_schema gcov_schema = {members, COUNT_OF(members), begin, take, end};
+const struct json_schema gcov_schema = {members, COUNT_OF(members), .begin = begin, .take = take,
+                                        .end = end};
 
 void gcov_document_clear(struct gcov_document *document)
 {

@@ -6,6 +6,8 @@
 
 #define ANONYMOUS_NAME "(anonymous)"
 
+enum { LONGEST_LAST_SAMPLE = 100 }; /* in mean intervals */
+
 struct line_ticks {
     uint32_t line;
     uint64_t end; /* the sum of the ticks so far */
@@ -269,7 +271,9 @@ void v8_tree_end(struct v8_tree *tree, int64_t time)
         return;
     const int64_t last = tree->latest.time;
     const int64_t mean = (last - tree->first_time) / (int64_t)MAXIMUM(tree->amount - 1, 1);
-    add_latest(tree, time >= last ? time : last + mean);
+    /* A sampler that stopped long before the end saw nothing of what ran then. */
+    const bool ends_soon = time >= last && (!mean || (time - last) / LONGEST_LAST_SAMPLE <= mean);
+    add_latest(tree, ends_soon ? time : last + mean);
 }
 
 static void add_total(struct v8_tree *tree, uint32_t index, uint32_t line, uint64_t amount,

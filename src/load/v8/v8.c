@@ -45,7 +45,8 @@ static const struct json_member members[] = {
     {V8_PROFILE, "profile", JSON_OBJECT, V8_PROFILE}, /* the inspector's reply, saved whole */
     V8_MEMBERS,
 };
-static const struct json_schema schema = {members, COUNT_OF(members), begin, take, end};
+static const struct json_schema schema = {members, COUNT_OF(members), .begin = begin, .take = take,
+                                          .end = end};
 
 static enum probe probe(struct bytes head)
 {

@@ -84,6 +84,9 @@ static bool may_be_signalled(pid_t pid, const struct text *status, struct error 
     if (file_mentions(pid, "cmdline", DISABLED) || file_mentions(pid, "environ", DISABLED) ||
         counters_forbid_attaching(pid))
         return fail(error, "It was started with -XX:" DISABLED ". Start it without that.");
+    if (!file_mentions(pid, "maps", "/libjli.so"))
+        return fail(error, "It is embedded in another program, which a signal might end. Start it "
+                           "with -XX:+StartAttachListener.");
     if (!(strtoull(field_of(status, "\nSigCgt:"), NULL, 16) >> (SIGQUIT - 1) & 1) ||
         !has_signal_thread(pid) || strpbrk((char[]){*field_of(status, "\nState:\t"), '\0'}, "Tt"))
         return fail(error, "It is not listening: it is stopped or still starting, or was started "
@@ -112,14 +115,22 @@ static int connect_to(pid_t pid, long inner)
     return -1;
 }
 
-static int start_listener(pid_t pid, long inner, struct error *error)
+static uid_t effective_user(const struct text *status)
+{
+    char *past_real;
+    (void)strtoul(field_of(status, "\nUid:"), &past_real, 10);
+    return (uid_t)strtoul(past_real, NULL, 10);
+}
+
+/* In a user namespace our root is nobody to Java, so the request must be `user`'s own. */
+static int start_listener(pid_t pid, long inner, uid_t user, struct error *error)
 {
     char *path = format_string("/proc/%d/root/tmp/.attach_pid%ld", pid, inner);
     /* One that is left over may be another user's, which Java would not heed. */
     unlink(path);
     const int request = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     int fd = -1;
-    if (request < 0 || kill(pid, SIGQUIT) != 0) {
+    if (request < 0 || fchown(request, user, (gid_t)-1) != 0 || kill(pid, SIGQUIT) != 0) {
         fail(error, "%s. Run as its owner or as root, with a /tmp that can be written to.",
              strerror(errno));
         unlink(path);
@@ -158,7 +169,7 @@ bool java_ask_for_map(pid_t pid, struct error *error)
     const long inner = own_pid(&status, pid);
     int fd = connect_to(pid, inner);
     if (fd < 0 && may_be_signalled(pid, &status, error))
-        fd = start_listener(pid, inner, error);
+        fd = start_listener(pid, inner, effective_user(&status), error);
     text_free(&status);
     if (fd < 0)
         return false;

@@ -8,7 +8,7 @@ enum { LAST_NODE_WITHOUT_LOG = 22, LONGEST_ANSWER = 64 * 1024 };
 
 static bool opens_log(const char *program)
 {
-    const char *node = starts_with(base_name(program), "node") ? program : "node";
+    const char *node = runtime_of_file(base_name(program)) == RUNTIME_NODE ? program : "node";
     struct text version = {0};
     const bool is_old = run_program((const char *[]){node, "--version", NULL}, LONGEST_ANSWER,
                                     &version, NULL) == 0 &&

@@ -19,7 +19,8 @@ static struct cursor part_of(struct cursor c, uint64_t size)
 static struct cursor find_stream(struct cursor file, const char *name)
 {
     struct cursor c = cursor_at(file, UINT64_C(18) + u32_at(file, 12)); /* past the version */
-    for (unsigned left = cursor_u16(&c); u32_at(file, 0) == METADATA_MAGIC && left; left--) {
+    for (unsigned left = cursor_u16(&c); u32_at(file, 0) == METADATA_MAGIC && left && !c.failed;
+         left--) {
         const uint32_t start = cursor_u32(&c), size = cursor_u32(&c);
         if (strcmp(cursor_string(&c), name) == 0)
             return part_of(cursor_at(file, start), size);
