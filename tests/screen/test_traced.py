@@ -16,7 +16,8 @@ class Tracing(ScreenCase):
         screen.press("E").expect_and("now counted and timed", "Calls +Per call", r"\d [mu]s +brief")
         screen.press("E").expect_and("No more calls are timed")
         screen.press("8").expect_and(r"\d calls?: median \d[\d.]* ms", "Arg 1", r"^▌.* 5000000 ")
-        screen.press("Enter").expect_and("5 Timeline", r"brief.*\n.*_start")
+        # A deep kernel stack in the range scrolls the outermost frames away.
+        screen.press("Enter").expect_and("5 Timeline", r"brief.*\n.*(_start|main)")
         screen.press("Backspace").expect("Arg 1")
         screen.press("f").expect(r"brief's calls of", r"%\s+brief", absent=r"\d +brief")
 
