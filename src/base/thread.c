@@ -1,5 +1,6 @@
 #include "base/thread.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -39,4 +40,14 @@ void thread_ask_for_punctual_waking(void)
                     .timeslice = SHORTEST_TIMESLICE};
     syscall(SYS_sched_setattr, 0, &attributes, 0);
     prctl(PR_SET_TIMERSLACK, 1UL);
+}
+
+bool thread_move_to_cpu(uint32_t cpu)
+{
+    cpu_set_t allowed, only;
+    CPU_ZERO(&only);
+    CPU_SET(cpu, &only);
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_ISSET(cpu, &allowed) &&
+           sched_setaffinity(0, sizeof only, &only) == 0 &&
+           sched_setaffinity(0, sizeof allowed, &allowed) == 0;
 }

@@ -3,6 +3,8 @@
 #define PROFTUI_THREAD_H
 
 #include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
 
 /* It gets only the faults that it raises itself. Returns 0, or an errno value. */
 int thread_start(pthread_t *thread, void *(*routine)(void *), void *argument);
@@ -10,5 +12,7 @@ int thread_start(pthread_t *thread, void *(*routine)(void *), void *argument);
  * machine run it only when the program sleeps. Linux has taken the wish for short timeslices
  * since 6.12. */
 void thread_ask_for_punctual_waking(void);
+/* It is then free to go elsewhere again. False if it may not use that CPU. */
+bool thread_move_to_cpu(uint32_t cpu);
 
 #endif

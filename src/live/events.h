@@ -217,7 +217,6 @@ struct return_event {
     /* 0, or when the breakpoint was set, if that was after the call began. The call may have ended
      * before then, and the hit be another function's return to the same place. */
     uint64_t watched_since;
-    bool is_at_own_return;        /* an instruction by which no other function returns */
     uint64_t values[CALL_VALUES]; /* as the registers had them */
 };
 
@@ -229,7 +228,7 @@ struct burst_event {
 /* It is sent when it changes. */
 struct tracing_quality_event {
     enum count_certainty certainty;
-    bool has_bursts, has_missed_calls, has_missed_ends;
+    bool has_bursts, was_paused, has_missed_calls, has_missed_ends;
 };
 
 /* A thread and a stack, which its process's allocations then give by `key`. */

@@ -40,4 +40,11 @@ struct function_exits find_exits(struct binary *binary, const struct places *ent
  * than MOST_PLACES. */
 struct places find_return_addresses(struct binary *binary, const struct places *entries);
 
+struct call_instruction {
+    size_t length;   /* 0 if it was not found */
+    uint64_t target; /* 0 for a call through a pointer */
+};
+
+struct call_instruction find_call_before(struct binary *binary, uint64_t return_address);
+
 #endif

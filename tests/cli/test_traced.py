@@ -141,6 +141,16 @@ class Shapes(TracedCase):
     def test_nor_does_it_end_one_that_left_by_longjmp(self):
         self.assert_counted(self.trace("handler", self.traced, "escaping")[0], 1, 0)
 
+    def test_nor_does_one_that_is_called_from_there_at_once(self):
+        """The first calls come before their place is known, and are not timed."""
+        for program in self.traced, *self.builds:
+            report, own = self.trace("escaping", program, "recovering")
+            durations, numbers = report["durations"], [r["arguments"][0] for r in report["rows"]]
+            self.assertEqual(durations["count"] + durations["untimed"], CALLS)
+            self.assertEqual([number for number in numbers if number % 3 == 0], [])
+            self.assertGreater(len(numbers), len(own) / 2)
+            self.assert_timed(report, {number: own[number] for number in numbers})
+
     def test_a_long_first_call_from_an_unknown_place_is_timed(self):
         report, _ = self.trace("handler", self.traced, "dispatching", 500000)
         self.assert_counted(report, 1, 1)

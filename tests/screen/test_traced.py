@@ -1,7 +1,9 @@
 """The key that times a function's calls."""
 
+import subprocess
+
 from live_support import SOURCES, need_breakpoints
-from support import run
+from support import PROFTUI, run
 from terminal import ScreenCase
 
 
@@ -27,6 +29,19 @@ class Tracing(ScreenCase):
         screen = self.open("--trace", "brief", "--", "./traced", "steady").expect_and("median")
         screen.press("E").expect("No more calls are timed")
         screen.press("9").expect("counted only until")
+
+    def test_after_ctrl_z_the_note_blames_that_and_not_bursts(self):
+        need_breakpoints()
+        run("gcc", "-O1", "-pthread", SOURCES / "traced.c", "-o", "traced", cwd=self.dir)
+        target = subprocess.Popen([self.dir / "traced", "steady"])
+        self.addCleanup(target.wait)
+        self.addCleanup(target.kill)
+        script = f"set -m; {PROFTUI} --trace brief -p {target.pid}; echo suspended; read; fg"
+        screen = self.open("-c", script, program="bash").expect_and("median")
+        screen.press("Ctrl-Z").expect("suspended")
+        screen.press("Enter").expect("q quit")
+        screen.press("9").expect("not traced while proftui was stopped", absent="in bursts")
+        self.assertEqual(screen.press("q").status(), 0)
 
     def test_in_a_file_it_says_what_to_run(self):
         screen = self.open(self.write("a.folded", "main;work 5\n")).expect_and("work")

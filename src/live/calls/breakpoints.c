@@ -4,27 +4,26 @@
 #include <linux/hw_breakpoint.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "base/system.h"
 #include "live/perf/attr.h"
 
 /* perf's numbers for them on x86-64, which is also their order in a sample. */
 enum { AX = 0, DX = 3, SI = 4, DI = 5, SP = 7 };
 
 static const struct perf_event hit_layout = {
-    .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER |
-                   PERF_SAMPLE_STACK_USER,
+    .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
+                   PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
     .flags = UINT64_C(1) << EVENT_SAMPLE_ID_ALL,
     .user_registers = 1 << AX | 1 << DX | 1 << SI | 1 << DI | 1 << SP};
 
 static struct perf_event_attr common_attr(void)
 {
     return (struct perf_event_attr){.size = sizeof(struct perf_event_attr),
-                                    .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+                                    .sample_type =
+                                        PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
                                     .inherit = 1,
                                     .exclude_kernel = 1,
                                     .exclude_hv = 1,
@@ -72,8 +71,9 @@ bool hit_parse(const struct perf_record *record, struct hit *hit)
     struct perf_sample sample;
     if (record->type != PERF_RECORD_SAMPLE || !perf_sample_parse(&hit_layout, record, &sample))
         return false;
-    *hit = (struct hit){sample.time, sample.ip, .top_of_stack = cursor_u64(&sample.stack),
-                        .pid = sample.pid, .tid = sample.tid};
+    *hit = (struct hit){
+        sample.time,       sample.ip,         .top_of_stack = cursor_u64(&sample.stack),
+        .pid = sample.pid, .tid = sample.tid, .cpu = sample.cpu};
     hit->values[CALL_RESULT] = cursor_u64(&sample.registers);
     for (size_t argument = TRACED_ARGUMENTS; argument-- > 0;)
         hit->values[argument] = cursor_u64(&sample.registers);
@@ -157,48 +157,14 @@ bool breakpoints_explain(int code, struct error *error)
                 strerror(code));
 }
 
-/* ---- The cost of a hit ---- */
-
-__attribute__((noinline)) static void probed_function(void)
+int breakpoint_on_own_thread(uint64_t address)
 {
-    __asm__ volatile("");
-}
-
-static int by_value(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
-bool measure_hit_cost(uint64_t *cost, struct error *error)
-{
-    enum { TRIALS = 41, HITS_A_TRIAL = 4 };
-    void (*volatile const call)(void) = probed_function;
-    struct perf_event_attr attr =
-        slot_attr(&(struct breakpoints){{(uintptr_t)call}, .fds = {0}}, 0);
+    struct perf_event_attr attr = slot_attr(&(struct breakpoints){{address}, .fds = {0}}, 0);
     attr.inherit = attr.disabled = 0;
 #ifdef __x86_64__
-    const int fd = attr_open(&attr, 0, -1);
+    return attr_open(&attr, 0, -1);
 #else
-    const int fd = -1;
     errno = ENOTSUP;
+    return -1;
 #endif
-    if (fd < 0)
-        return breakpoints_explain(errno, error);
-    /* Writing the sample is part of the cost. A ring that we may not write to never fills. */
-    const size_t size = 2 * (size_t)sysconf(_SC_PAGESIZE);
-    void *ring = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
-    uint64_t times[TRIALS], hits = 0;
-    for (size_t trial = 0; trial < TRIALS; trial++) {
-        const uint64_t start = monotonic_now();
-        for (size_t i = 0; i < HITS_A_TRIAL; i++)
-            call();
-        times[trial] = (monotonic_now() - start) / HITS_A_TRIAL;
-    }
-    const bool has_fired = read(fd, &hits, sizeof hits) == sizeof hits && hits;
-    if (ring != MAP_FAILED)
-        munmap(ring, size);
-    close(fd);
-    qsort(times, TRIALS, sizeof *times, by_value);
-    *cost = MAXIMUM(times[TRIALS / 2], 1);
-    return has_fired || breakpoints_explain(ENOTSUP, error);
 }

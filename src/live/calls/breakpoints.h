@@ -15,6 +15,7 @@ struct hit {
     uint64_t top_of_stack;
     uint64_t values[CALL_VALUES]; /* the registers of the first arguments, and of a result */
     int32_t pid, tid;
+    uint32_t cpu;
 };
 
 /* Start with `addresses` set, of which the first is never 0. */
@@ -40,7 +41,7 @@ void breakpoints_close(struct breakpoints *set);
 /* The reason for that errno, and its remedy. Returns false. */
 bool breakpoints_explain(int code, struct error *error);
 
-/* Tries one on this thread. Sets the nanoseconds by which a hit holds a thread up. */
-bool measure_hit_cost(uint64_t *cost, struct error *error);
+/* One that is on at once. Returns its descriptor, or -1 with errno set. */
+int breakpoint_on_own_thread(uint64_t address);
 
 #endif

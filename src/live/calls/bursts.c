@@ -19,7 +19,7 @@ enum { GROWTH_WHILE_ON = 45, GROWTH_WHILE_OFF = 25 };
 struct bursts bursts_new(uint64_t hit_cost, uint64_t now)
 {
     return (struct bursts){hit_cost,    (uint64_t)MAXIMUM(sysconf(_SC_NPROCESSORS_ONLN), 1),
-                           true,        FIRST_CREDIT,
+                           true,        .credit = FIRST_CREDIT,
                            .time = now, .start = now};
 }
 
@@ -82,6 +82,8 @@ void bursts_update(struct bursts *bursts, struct hit_counts counts, bool must_pa
     bursts->end = bursts->is_on ? now : bursts->end;
     if (bursts->is_on && (bursts->credit < 0 || must_pause)) {
         bursts->is_on = false;
+        bursts->has_run_out |= bursts->credit < 0;
+        bursts->was_paused |= must_pause;
         bursts->certainty = MAXIMUM(bursts->certainty, COUNT_ESTIMATED);
     } else if (bursts->is_on ? now - bursts->start > LONGEST_BURST
                              : bursts->credit >= (int64_t)CREDIT_FOR_BURST && !must_pause) {

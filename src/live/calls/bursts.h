@@ -11,8 +11,9 @@
 struct bursts {
     uint64_t hit_cost, processors;
     bool is_on;
-    int64_t credit; /* in nanoseconds */
-    uint64_t time;  /* that it is as of */
+    bool has_run_out, was_paused; /* why they have ever been off */
+    int64_t credit;               /* in nanoseconds */
+    uint64_t time;                /* that it is as of */
     /* The thread that last had most hits, and how long it had been queued for a processor. */
     int32_t pid, tid;
     uint64_t queued, queue_read_time;

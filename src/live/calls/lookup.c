@@ -117,6 +117,8 @@ static void study_function(struct binary *binary, const struct symbol *function,
         code->entries = entries;
     if (!code->entries.count)
         return;
+    code->binary = binary;
+    code->symbol = function->name;
     code->is_fixed = binary_layout(binary).is_static && !binary_layout(binary).is_pie;
     code->exits = find_exits(binary, &entries);
     if (!code->exits.is_complete || code->exits.returns.count > code->exits.own_returns.count ||
@@ -173,12 +175,18 @@ bool lookup_finds_in_file(struct lookup *lookup, const char *path)
     return code && code->entries.count;
 }
 
+/* The caller frees it. */
+static char *path_of_region(pid_t pid, const struct region *region, bool is_program)
+{
+    return is_program ? format_string("/proc/%d/exe", pid)
+                      : format_string("/proc/%d/root%s", pid, region->path);
+}
+
 /* False to go on looking. */
 static bool look_in_region(struct lookup *lookup, pid_t pid, const struct region *region,
                            bool is_program, struct located_code *located)
 {
-    char *path = is_program ? format_string("/proc/%d/exe", pid)
-                            : format_string("/proc/%d/root%s", pid, region->path);
+    char *path = path_of_region(pid, region, is_program);
     const char *name = base_name(region->path), *deleted = strstr(name, " (deleted)");
     char *module = copy_string_n(name, deleted ? (size_t)(deleted - name) : strlen(name));
     const struct traced_code *code = lookup_in_module(lookup, path, module);
@@ -217,6 +225,55 @@ struct located_code lookup_in_process(struct lookup *lookup, pid_t pid)
     text_free(&maps);
     free(program);
     return located;
+}
+
+/* Makes the address a link-time one. NULL for code that has no file. */
+static struct binary *binary_at(struct lookup *lookup, pid_t pid, uint64_t *address)
+{
+    struct binary *binary = NULL;
+    struct text maps = {0};
+    struct error ignored;
+    char *program = procfs_link(pid, "exe");
+    char *rest = program && procfs_read(pid, "maps", &maps) && maps.length ? maps.data : NULL;
+    for (struct region region; rest && procfs_next_region(&rest, &region);) {
+        if (*address - region.start >= region.end - region.start || *region.path != '/')
+            continue;
+        char *path = path_of_region(pid, &region, strcmp(region.path, program) == 0);
+        binary = binaries_open(lookup->binaries, path, &ignored);
+        free(path);
+        if (binary &&
+            !binary_address_of_offset(binary, *address - region.start + region.offset, address))
+            binary = NULL;
+        break;
+    }
+    text_free(&maps);
+    free(program);
+    return binary;
+}
+
+static bool is_stub_of(const struct symbol *stub, const char *symbol)
+{
+    return stub && ends_with(stub->name, "@plt") &&
+           strncmp(stub->name, symbol, strcspn(stub->name, "@")) == 0 &&
+           strcspn(stub->name, "@") == strcspn(symbol, "@");
+}
+
+struct site_kind lookup_call_site(struct lookup *lookup, pid_t pid, struct located_code located,
+                                  uint64_t return_address)
+{
+    const struct traced_code *code = located.code;
+    const struct binary_layout layout = binary_layout(code->binary);
+    /* The function's own file can be read even once the process has ended. */
+    const bool is_beside = return_address - located.shift - layout.code_start <
+                           layout.code_section_end - layout.code_start;
+    uint64_t address = is_beside ? return_address - located.shift : return_address;
+    struct binary *binary = is_beside ? code->binary : binary_at(lookup, pid, &address);
+    const struct call_instruction call =
+        binary ? find_call_before(binary, address) : (struct call_instruction){0};
+    if (call.target && ((binary == code->binary && places_have(&code->entries, call.target)) ||
+                        is_stub_of(binary_function(binary, call.target), code->symbol)))
+        return (struct site_kind){.callees = SITE_OF_FUNCTION_ALONE};
+    return (struct site_kind){call.length ? SITE_SHARED : SITE_UNKNOWN, call.length};
 }
 
 void lookup_free(struct lookup *lookup)

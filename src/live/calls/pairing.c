@@ -12,11 +12,11 @@ static struct paired_thread *thread_of(struct pairing *pairing, int32_t tid)
 }
 
 /* Less what the hits since then have cost. The two at its ends make one between them. */
-static uint64_t time_since(const struct pairing *pairing, const struct paired_thread *thread,
-                           const struct open_call *call, const struct hit *hit)
+static uint64_t time_since(const struct paired_thread *thread, const struct open_call *call,
+                           const struct hit *hit)
 {
     const uint64_t elapsed = hit->time - call->entry.time;
-    return elapsed - MINIMUM(elapsed, (thread->hits - call->hits) * pairing->hit_cost);
+    return elapsed - MINIMUM(elapsed, thread->delay - call->delay);
 }
 
 static bool is_own_return(const struct probe_points *points, uint64_t address)
@@ -48,8 +48,10 @@ static void take_entry(struct pairing *pairing, struct probe_points *points,
     }
     pairing->counts.calls++;
     pairing->counts.hurried_calls +=
-        time_since(pairing, thread, &thread->latest, hit) < 3 * pairing->hit_cost;
-    ARRAY_PUSH(thread->open, thread->latest = (struct open_call){*hit, .hits = thread->hits});
+        time_since(thread, &thread->latest, hit) < 3 * pairing->costs.first;
+    if (thread->open.count)
+        pairing->counts.nested = *hit;
+    ARRAY_PUSH(thread->open, thread->latest = (struct open_call){*hit, .delay = thread->delay});
     count_call_site(points, hit->top_of_stack);
     event_add(events,
               (struct live_event){EVENT_CALL, .pid = hit->pid, .tid = hit->tid, .time = hit->time},
@@ -57,9 +59,8 @@ static void take_entry(struct pairing *pairing, struct probe_points *points,
 }
 
 /* At a return instruction the return address is on top of the stack, and after it, just below. */
-static void take_end(struct pairing *pairing, struct probe_points *points,
-                     struct paired_thread *thread, const struct hit *hit,
-                     struct event_buffer *events)
+static void take_end(struct probe_points *points, struct paired_thread *thread,
+                     const struct hit *hit, struct event_buffer *events)
 {
     const bool is_at_return = is_return_instruction(points, hit->address);
     for (; thread->open.count && ARRAY_LAST(thread->open).entry.sp <= hit->sp;
@@ -74,15 +75,16 @@ static void take_end(struct pairing *pairing, struct probe_points *points,
                 return;
             continue;
         }
-        if (call->is_untimed)
+        const uint64_t since = is_own_return(points, hit->address)
+                                   ? 0
+                                   : MAXIMUM(watched_since(points, hit->address),
+                                             told_apart_since(points, return_address));
+        if (call->is_untimed || since > hit->time)
             continue;
-        const bool is_own = is_own_return(points, hit->address);
-        const uint64_t since = is_own ? 0 : watched_since(points, hit->address);
         struct return_event body = {{call->entry.address, return_address},
                                     call->entry.time,
-                                    time_since(pairing, thread, call, hit),
-                                    .watched_since = since > call->entry.time ? since : 0,
-                                    is_own};
+                                    time_since(thread, call, hit),
+                                    .watched_since = since > call->entry.time ? since : 0};
         memcpy(body.values, call->entry.values, sizeof body.values);
         body.values[CALL_RESULT] = hit->values[CALL_RESULT];
         event_add(
@@ -97,7 +99,7 @@ void pairing_take(struct pairing *pairing, struct probe_points *points, const st
                   struct event_buffer *events)
 {
     struct paired_thread *thread = thread_of(pairing, hit->tid);
-    thread->hits++;
+    thread->delay += hit_cost_on(&pairing->costs, hit->cpu);
     thread->hits_in_round = thread->round == pairing->round ? thread->hits_in_round + 1 : 1;
     thread->round = pairing->round;
     pairing->counts.all++;
@@ -110,7 +112,7 @@ void pairing_take(struct pairing *pairing, struct probe_points *points, const st
     if (is_entry)
         take_entry(pairing, points, thread, hit, events);
     if (!is_entry || is_return_instruction(points, hit->address))
-        take_end(pairing, points, thread, hit, events);
+        take_end(points, thread, hit, events);
 }
 
 struct hit_counts pairing_end_round(struct pairing *pairing)

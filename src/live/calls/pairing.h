@@ -6,18 +6,19 @@
 #ifndef PROFTUI_CALLS_PAIRING_H
 #define PROFTUI_CALLS_PAIRING_H
 
-#include "live/calls/breakpoints.h"
+#include "live/calls/hit_cost.h"
 #include "live/calls/probe_points.h"
 
 struct open_call {
     struct hit entry;
-    uint64_t hits;   /* of its thread, up to and with the entry */
+    uint64_t delay;  /* of its thread, up to and with the entry */
     bool is_untimed; /* it may stand for several calls */
 };
 
 struct paired_thread {
     int32_t tid;
-    uint64_t hits, round, hits_in_round;
+    uint64_t delay; /* what all its hits have cost it */
+    uint64_t round, hits_in_round;
     struct open_call latest;
     ARRAY(struct open_call) open; /* outermost first */
 };
@@ -28,11 +29,12 @@ struct hit_counts {
     int32_t busiest_pid, busiest_tid; /* the thread that had those */
     uint64_t calls;
     uint64_t hurried_calls; /* that came less than a few hits' cost after the one before */
+    struct hit nested;      /* the last that began a call within a call, if its tid is not 0 */
 };
 
-/* Start with `hit_cost` set. */
+/* Start with `costs` set. */
 struct pairing {
-    uint64_t hit_cost;
+    struct hit_costs costs;
     ARRAY(struct paired_thread) threads;
     struct idmap place_of_tid;
     uint64_t round;

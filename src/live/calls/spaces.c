@@ -48,6 +48,7 @@ static int add_threads(struct traced_spaces *spaces, struct traced_space *space,
 static void free_space(struct traced_space *space)
 {
     breakpoints_close(&space->breakpoints);
+    probe_points_free(&space->points);
     ARRAY_FREE(space->members);
     free(space);
 }

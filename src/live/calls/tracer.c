@@ -123,6 +123,11 @@ static void take_record(struct tracer *tracer, const struct trace_record *record
         if (!space)
             break;
         spaces_announce(&tracer->spaces, hit->pid, hit->time, events);
+        if (is_entry_point(&space->points, hit->address) &&
+            lacks_call_site(&space->points, hit->top_of_stack))
+            learn_call_site(&space->points, hit->top_of_stack,
+                            lookup_call_site(&tracer->spaces.lookup, hit->pid,
+                                             space->points.located, hit->top_of_stack));
         pairing_take(&tracer->pairing, &space->points, hit, events);
         tracer->misses_ends |= misses_some_ends(&space->points);
         break;
@@ -250,10 +255,11 @@ static void send_quality(struct tracer *tracer, struct event_buffer *events)
         tracer->has_lost || tracer->spaces.has_gap || tracer->pairing.may_have_merged_calls;
     const struct tracing_quality_event quality = {
         MAXIMUM(tracer->bursts.certainty, has_missed ? COUNT_ESTIMATED : COUNT_EXACT),
-        .has_bursts = tracer->bursts.certainty != COUNT_EXACT, .has_missed_calls = has_missed,
-        .has_missed_ends = tracer->misses_ends};
+        .has_bursts = tracer->bursts.has_run_out, .was_paused = tracer->bursts.was_paused,
+        .has_missed_calls = has_missed, .has_missed_ends = tracer->misses_ends};
     const struct tracing_quality_event *sent = &tracer->quality;
     if (quality.certainty != sent->certainty || quality.has_bursts != sent->has_bursts ||
+        quality.was_paused != sent->was_paused ||
         quality.has_missed_calls != sent->has_missed_calls ||
         quality.has_missed_ends != sent->has_missed_ends)
         event_add(events, (struct live_event){EVENT_TRACING_QUALITY, .time = monotonic_now()},
@@ -261,9 +267,9 @@ static void send_quality(struct tracer *tracer, struct event_buffer *events)
     tracer->quality = quality;
 }
 
-static void pay_for_hits(struct tracer *tracer, uint64_t now, struct event_buffer *events)
+static void pay_for_hits(struct tracer *tracer, struct hit_counts counts, uint64_t now,
+                         struct event_buffer *events)
 {
-    struct hit_counts counts = pairing_end_round(&tracer->pairing);
     counts.all += tracer->lost_hits;
     counts.most_in_one_thread += tracer->lost_hits;
     tracer->lost_hits = 0;
@@ -283,9 +289,11 @@ static void collect(void *state, struct event_buffer *events)
     if (tracer->channels)
         channels_list_waiting(tracer->channels, &tracer->waiting);
     const uint64_t now = monotonic_now();
+    struct hit_counts counts = {0};
     if (tracer->is_on) {
         take_records(tracer, now, events);
-        pay_for_hits(tracer, now, events);
+        counts = pairing_end_round(&tracer->pairing);
+        pay_for_hits(tracer, counts, now, events);
         spaces_follow_calls(&tracer->spaces);
         look_at_changes(tracer, now, events);
         send_quality(tracer, events);
@@ -300,6 +308,8 @@ static void collect(void *state, struct event_buffer *events)
             channels_collect(tracer->channels, &unwanted);
         ARRAY_FREE(unwanted.words);
     }
+    if (counts.nested.tid)
+        hit_costs_update(&tracer->pairing.costs, &counts.nested);
     pthread_mutex_unlock(&tracer->lock);
 }
 
@@ -406,7 +416,7 @@ static bool start(struct tracer *tracer, const char *name, const struct pid_list
                   const char *program, struct error *error)
 {
     struct traced_spaces *spaces = &tracer->spaces;
-    if (!measure_hit_cost(&tracer->pairing.hit_cost, error))
+    if (!hit_costs_start(&tracer->pairing.costs, error))
         return false;
     *spaces = (struct traced_spaces){&tracer->rings, .lookup.name = name};
     tracer->rings.attr = breakpoint_rings_attr();
@@ -430,7 +440,7 @@ static bool start(struct tracer *tracer, const char *name, const struct pid_list
         rings_close(&tracer->rings);
         return false;
     }
-    tracer->bursts = bursts_new(tracer->pairing.hit_cost, monotonic_now());
+    tracer->bursts = bursts_new(tracer->pairing.costs.first, monotonic_now());
     tracer->quality = (struct tracing_quality_event){0};
     tracer->has_lost = tracer->misses_ends = tracer->pairing.may_have_merged_calls = false;
     tracer->lost_hits = 0;
@@ -458,7 +468,7 @@ struct tracer_status tracer_status(struct tracer *tracer)
 {
     pthread_mutex_lock(&tracer->lock);
     const struct tracer_status status = {tracer->spaces.has_found, tracer->spaces.has_gap,
-                                         tracer->pairing.hit_cost, tracer->spaces.obstacle};
+                                         tracer->pairing.costs.first, tracer->spaces.obstacle};
     pthread_mutex_unlock(&tracer->lock);
     return status;
 }
@@ -466,6 +476,7 @@ struct tracer_status tracer_status(struct tracer *tracer)
 void tracer_free(struct tracer *tracer)
 {
     tracer_stop(tracer);
+    hit_costs_free(&tracer->pairing.costs);
     ARRAY_FREE(tracer->records);
     ARRAY_FREE(tracer->changed);
     ARRAY_FREE(tracer->waiting.pids);

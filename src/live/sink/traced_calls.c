@@ -71,7 +71,8 @@ static void apply_quality(struct sink *sink)
     const struct tracing_quality_event *quality = &sink->calls.quality;
     ARRAY_EACH (found, sink->calls.found) {
         struct traced_function *traced = traced_of(sink, found);
-        traced->are_lengths_partial |= quality->has_bursts || quality->has_missed_ends;
+        traced->are_lengths_partial |=
+            quality->has_bursts || quality->was_paused || quality->has_missed_ends;
         if (found->is_counted_by_pg)
             continue;
         traced->certainty = MAXIMUM(traced->certainty, quality->certainty);
@@ -85,6 +86,7 @@ static void take_quality(struct sink *sink, const struct tracing_quality_event *
     struct tracing_quality_event *worst = &sink->calls.quality;
     worst->certainty = MAXIMUM(worst->certainty, quality->certainty);
     worst->has_bursts |= quality->has_bursts;
+    worst->was_paused |= quality->was_paused;
     worst->has_missed_calls |= quality->has_missed_calls;
     worst->has_missed_ends |= quality->has_missed_ends;
     apply_quality(sink);
@@ -150,8 +152,6 @@ static void take_call(struct sink *sink, const struct live_event *event)
         return;
     }
     const frame_id site = frame_at(sink, event, call->return_address, true);
-    struct live_thread *thread = find_thread(&sink->processes, event->pid, event->tid);
-    thread->latest_call = (struct latest_call){event->time, .site = site};
     traced_of(sink, found)->seen++;
     if (found->is_counted_by_pg)
         return;
@@ -182,27 +182,11 @@ static struct call_values values_of(struct sink *sink, frame_id entry,
     return values;
 }
 
-/* Only a whole stack can show it, and that of a wait only once the thread has stood still. */
-static bool has_left_call(const struct profile *profile, const struct live_event *event,
-                          stack_id stack, frame_id site)
-{
-    const struct observation_event *seen = event_body(event);
-    if (event->kind == EVENT_OBSERVATION && seen->observed != SEEN_STILL_WAITING)
-        return false;
-    frame_id frame = NO_ID;
-    for (; stack != STACK_ROOT && frame != site; stack = profile->stacks.nodes.items[stack].parent)
-        frame = profile->stacks.nodes.items[stack].frame;
-    return frame != site && frame != NO_ID &&
-           *profile->functions.items[profile->frames.items[frame].function].name != '[';
-}
-
 void traced_calls_see_stack(struct sink *sink, const struct live_event *event, stack_id stack)
 {
     if (!sink->calls.found.count)
         return;
     struct live_thread *thread = find_thread(&sink->processes, event->pid, event->tid);
-    struct latest_call *latest = &thread->latest_call;
-    latest->was_left |= latest->start && has_left_call(sink->profile, event, stack, latest->site);
     const struct stack *nodes = sink->profile->stacks.nodes.items;
     stack_id caller = STACK_ROOT;
     for (; stack != STACK_ROOT; stack = nodes[stack].parent)
@@ -213,15 +197,11 @@ void traced_calls_see_stack(struct sink *sink, const struct live_event *event, s
     thread->traced_caller = nodes[caller].frame;
 }
 
-/* Where other functions return too, a call must not have been seen to be over, as after an
- * exception. If its breakpoint came late, it must have been seen to go on after that. */
+/* If its breakpoints came late, a call must have been seen to go on after that. */
 static bool is_its_end(struct sink *sink, const struct live_event *event, frame_id caller)
 {
     const struct return_event *ended = event_body(event);
     const struct live_thread *thread = find_thread(&sink->processes, event->pid, event->tid);
-    if (!ended->is_at_own_return && thread->latest_call.start == ended->start &&
-        thread->latest_call.was_left)
-        return false;
     return !ended->watched_since ||
            (thread->time_in_traced_call >= ended->watched_since && thread->traced_caller == caller);
 }
@@ -321,6 +301,11 @@ static void describe_quality(struct sink *sink, const struct traced_function *tr
                  "%.200s was timed only in bursts, so as not to slow the program. Its count is an "
                  "estimate from %s calls, and long calls are mostly missed.",
                  name, figure_exact(traced->seen).text);
+    else if (quality->was_paused)
+        note_set(notes, NOTE_ESTIMATED, subject,
+                 "%.200s was not traced while proftui was stopped. Its calls in that time are "
+                 "estimated from those before and after, and are not timed.",
+                 name);
     else if (quality->has_missed_calls)
         note_set(notes, NOTE_ESTIMATED, subject,
                  "Some calls of %.200s may have been missed, as when its code runs the moment that "

@@ -14,6 +14,8 @@
 /* The longer we hold a processor, the less the program is as it would be without us. */
 #define LONGEST_ROUND (MILLISECOND / 5)
 #define EARLY_TIME (2 * SECOND)
+#define EARLY_CONTENTION (4 * SECOND)
+#define LONGEST_LULL (200 * MILLISECOND)
 #define LONGEST_DELAY (MILLISECOND / 5)
 #define NAME_INTERVAL (200 * MILLISECOND)
 #define PYTHON_NAME_INTERVAL SECOND
@@ -68,6 +70,8 @@ struct observer {
     uint64_t due, random;
     unsigned missed_rounds; /* in a row */
     uint64_t cpu_time, round_cost;
+    /* When a running thread was last seen to hold another up, and for how long that has gone on. */
+    uint64_t last_contention, contended_time;
 };
 
 static bool has_ended(const struct observed_thread *thread)
@@ -284,6 +288,11 @@ static void look_at_holder(struct observer *observer, struct observed_process *p
         observer->has_run |= holder->has_run;
         observer->thread_count -= has_ended(holder);
     }
+    if (holder && holder->probe.last.observed == SEEN_RUNNING &&
+        (probe->lock.type == LOCK_OF_MUTEX || probe->lock.type == LOCK_OF_RWLOCK)) {
+        observer->contended_time += MINIMUM(probe->time - observer->last_contention, LONGEST_LULL);
+        observer->last_contention = probe->time;
+    }
     struct holder_event body = {probe->last.account,
                                 .holder_account = holder ? holder->probe.last.account : 0,
                                 .is_same_hold = probe->lock.is_same_hold};
@@ -429,6 +438,18 @@ static uint64_t next_due(const struct observer *observer, uint64_t now)
     return due;
 }
 
+/* A running holder's sample counts only between two looks that saw the hold, so sparse looks leave
+ * its functions to a few samples. They thin out only as the evidence grows. */
+static uint64_t core_share(const struct observer *observer, uint64_t now)
+{
+    if (now - observer->start < EARLY_TIME)
+        return EARLY_CORE_SHARE;
+    if (now - observer->last_contention > LONGEST_LULL)
+        return CORE_SHARE;
+    const uint64_t contended_time = MAXIMUM(observer->contended_time, EARLY_CONTENTION);
+    return MINIMUM(EARLY_CORE_SHARE * contended_time / EARLY_CONTENTION, CORE_SHARE);
+}
+
 static uint64_t choose_pause(void *state)
 {
     struct observer *observer = state;
@@ -444,8 +465,8 @@ static uint64_t choose_pause(void *state)
             ROUNDS_AVERAGED;
         observer->cpu_time = cpu_time;
     }
-    const uint64_t share = now - observer->start < EARLY_TIME ? EARLY_CORE_SHARE : CORE_SHARE;
-    const uint64_t rest = observer->missed_rounds ? 0 : observer->round_cost * share;
+    const uint64_t rest =
+        observer->missed_rounds ? 0 : observer->round_cost * core_share(observer, now);
     const uint64_t pause = around(observer, MAXIMUM(observer->period, rest));
     observer->due = MAXIMUM(now + pause, next_due(observer, now));
     return observer->due - now;

@@ -304,7 +304,9 @@ bool perf_sample_parse(const struct perf_event *event, const struct perf_record 
     if (!sample->time || sample->time >= SUMMED_WAITS_TIME)
         sample->time = NO_TIME;
     sample->address = fields & PERF_SAMPLE_ADDR ? cursor_u64(&c) : 0;
-    cursor_take(&c, size_of(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)));
+    cursor_take(&c, size_of(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)));
+    sample->cpu = fields & PERF_SAMPLE_CPU ? cursor_u32(&c) : NO_ID;
+    cursor_take(&c, fields & PERF_SAMPLE_CPU ? sizeof(uint32_t) : 0);
     sample->period = fields & PERF_SAMPLE_PERIOD ? cursor_u64(&c) : usual_period(event);
     sample->counters = fields & PERF_SAMPLE_READ ? take_counters(&c, event->read_format) : none;
     sample->chain = fields & PERF_SAMPLE_CALLCHAIN ? take_items(&c, cursor_u64(&c), WORD) : none;

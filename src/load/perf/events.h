@@ -82,6 +82,7 @@ bool perf_record_thread(const struct perf_event *event, const struct perf_record
 struct perf_sample {
     uint8_t mode; /* PERF_RECORD_MISC_USER and so on */
     int32_t pid, tid;
+    uint32_t cpu;
     uint64_t ip, time, address, period;
     struct cursor counters; /* see perf_next_counter */
     struct cursor chain, raw, branches;

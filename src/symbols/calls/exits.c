@@ -27,12 +27,21 @@ static void add_part(struct exit_search *search, uint64_t address)
         search->exits.is_complete = false;
 }
 
+/* With room for the decoder to read on. NULL if the file lacks it. The caller frees it. */
+static uint8_t *read_code(struct binary *binary, uint64_t address, size_t size)
+{
+    uint8_t *code = allocate_zeroed(size + (size_t)2 * LONGEST_X86_INSTRUCTION, 1);
+    if (binary_read(binary, address, code, size))
+        return code;
+    free(code);
+    return NULL;
+}
+
 static void read_part(struct exit_search *search, const struct symbol *part, bool is_own)
 {
     struct function_exits *exits = &search->exits;
-    uint8_t *code = allocate_zeroed((size_t)part->size + (size_t)2 * LONGEST_X86_INSTRUCTION, 1);
-    const bool is_read = binary_read(search->binary, part->address, code, (size_t)part->size);
-    struct x86_instruction last = {.flow = is_read ? X86_GOES_ON : X86_INVALID};
+    uint8_t *code = read_code(search->binary, part->address, (size_t)part->size);
+    struct x86_instruction last = {.flow = code ? X86_GOES_ON : X86_INVALID};
     for (size_t at = 0; at < part->size && last.flow != X86_INVALID; at += last.length) {
         const struct x86_instruction next = x86_decode(code + at);
         const uint64_t target = part->address + at + next.length + (uint64_t)next.distance;
@@ -87,4 +96,23 @@ struct places find_return_addresses(struct binary *binary, const struct places *
     }
     free(code);
     return found;
+}
+
+/* Instructions can be told apart only from the start of their function. */
+struct call_instruction find_call_before(struct binary *binary, uint64_t return_address)
+{
+    const struct symbol *caller = binary_function(binary, return_address - 1);
+    if (!caller || caller->size > LARGEST_PART)
+        return (struct call_instruction){0};
+    const size_t size = (size_t)(return_address - caller->address);
+    uint8_t *code = read_code(binary, caller->address, size);
+    struct x86_instruction last = {.flow = code ? X86_GOES_ON : X86_INVALID};
+    size_t at = 0;
+    for (; at < size && last.flow != X86_INVALID; at += last.length)
+        last = x86_decode(code + at);
+    free(code);
+    if (at != size || (last.flow != X86_CALLS && last.flow != X86_CALLS_BY_POINTER))
+        return (struct call_instruction){0};
+    return (struct call_instruction){
+        last.length, last.flow == X86_CALLS ? return_address + (uint64_t)last.distance : 0};
 }

@@ -66,6 +66,8 @@ static enum x86_flow plain_flow(uint8_t opcode, const uint8_t *operand)
         return X86_RETURNS;
     if (opcode == 0x01 && operand[0] >> 6 == 3)
         return X86_ADDS_REGISTERS;
+    if (opcode == 0xff && (operand[0] >> 3 & 7) == 2)
+        return X86_CALLS_BY_POINTER;
     if (opcode != 0xff || (operand[0] >> 3 & 7) != 4)
         return X86_GOES_ON;
     /* jmp *TABLE(,%register,8) */
@@ -95,7 +97,8 @@ struct x86_instruction x86_decode(const uint8_t *bytes)
     switch (form) {
     case 'j':
     case 'J':
-        found.flow = X86_JUMPS;
+    case 'c':
+        found.flow = form == 'c' ? X86_CALLS : X86_JUMPS;
         found.distance = form == 'j' ? (int8_t)*at : (int32_t)cursor_u32(&after);
         rest = form == 'j' ? 1 : 4;
         break;
@@ -118,7 +121,7 @@ struct x86_instruction x86_decode(const uint8_t *bytes)
         rest = has_short_address ? 4 : 8;
         break;
     default:
-        rest = form == 'b' ? 1 : form == 'w' ? 2 : form == 'e' ? 3 : form == 'c' ? 4 : 0;
+        rest = form == 'b' ? 1 : form == 'w' ? 2 : form == 'e' ? 3 : 0;
         break;
     }
     found.length = (size_t)(at - bytes) + rest;

@@ -9,7 +9,9 @@ enum { LONGEST_X86_INSTRUCTION = 15 };
 
 enum x86_flow {
     X86_INVALID,
-    X86_GOES_ON, /* calls too */
+    X86_GOES_ON,
+    X86_CALLS,
+    X86_CALLS_BY_POINTER,
     X86_ADDS_REGISTERS,
     X86_RETURNS,
     X86_JUMPS, /* perhaps on a condition */
@@ -20,7 +22,7 @@ enum x86_flow {
 struct x86_instruction {
     enum x86_flow flow;
     size_t length;
-    int64_t distance; /* for X86_JUMPS: from its end */
+    int64_t distance; /* for X86_JUMPS and X86_CALLS: from its end */
 };
 
 /* It reads up to twice LONGEST_X86_INSTRUCTION bytes. */

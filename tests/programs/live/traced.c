@@ -91,6 +91,26 @@ APART static void dispatch(long (*volatile function)(long, long), long pause)
     sink = function(0, pause);
 }
 
+APART static long escaping(long number, long unused)
+{
+    if (number % 3 == 0)
+        longjmp(escape, 1);
+    return next_step(number + unused, now());
+}
+
+/* What is called next from the same place returns just where the call that left would have. */
+APART static long recover(long number, long unused)
+{
+    for (const long start = now(); now() < start + 100000;)
+        continue;
+    return number + unused;
+}
+
+APART static void serve(long (*volatile function)(long, long), long number)
+{
+    sink = function(number, 0);
+}
+
 /* As when the compiler leaves only a jump to its clone in a function. */
 APART long cloned_body(long number) __asm__("cloned.isra.0");
 APART long cloned_body(long number)
@@ -263,6 +283,10 @@ static void call_once(const char *shape, long number, char *program)
         sink = cold(number);
     else if (!strcmp(shape, "jumping") && !setjmp(escape))
         sink = jumping(number);
+    else if (!strcmp(shape, "recovering") && setjmp(escape))
+        serve(recover, number);
+    else if (!strcmp(shape, "recovering"))
+        serve(escaping, number);
     else if (!strcmp(shape, "execing") || (!strcmp(shape, "execed") && number > CALLS / 2))
         sink = execing(number, program);
     else if (!strcmp(shape, "looping"))

@@ -1,0 +1,87 @@
+#include "live/calls/hit_cost.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/system.h"
+#include "base/thread.h"
+
+#define MEASURING_INTERVAL (20 * MILLISECOND)
+
+enum { FIRST_TRIALS = 161, LATER_TRIALS = 3 };
+
+__attribute__((noinline)) static void probed_function(void)
+{
+    __asm__ volatile("");
+}
+
+static int by_value(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static uint64_t median_time_of_call(size_t trials)
+{
+    void (*volatile const call)(void) = probed_function;
+    uint64_t times[FIRST_TRIALS];
+    for (size_t trial = 0; trial < trials; trial++) {
+        const uint64_t start = monotonic_now();
+        call();
+        times[trial] = monotonic_now() - start;
+    }
+    qsort(times, trials, sizeof *times, by_value);
+    return MAXIMUM(times[trials / 2], 1);
+}
+
+/* With NO_ID it stays on its CPU. Returns 0, or an errno. */
+static int measure(uint32_t cpu, size_t trials, uint64_t *cost)
+{
+    const int fd = breakpoint_on_own_thread((uintptr_t)probed_function);
+    if (fd < 0)
+        return errno;
+    /* Writing the sample is part of the cost. A ring that we may not write to never fills. */
+    const size_t size = 2 * (size_t)sysconf(_SC_PAGESIZE);
+    void *ring = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+    if (cpu == NO_ID || thread_move_to_cpu(cpu))
+        *cost = median_time_of_call(trials);
+    uint64_t hits = 0;
+    const bool has_fired = read(fd, &hits, sizeof hits) == sizeof hits && hits;
+    if (ring != MAP_FAILED)
+        munmap(ring, size);
+    close(fd);
+    return has_fired ? 0 : ENOTSUP;
+}
+
+bool hit_costs_start(struct hit_costs *costs, struct error *error)
+{
+    hit_costs_free(costs);
+    const int failure = measure(NO_ID, FIRST_TRIALS, &costs->first);
+    return !failure || breakpoints_explain(failure, error);
+}
+
+uint64_t hit_cost_on(const struct hit_costs *costs, uint32_t cpu)
+{
+    const uint32_t cost = idmap_get(&costs->cost_on_cpu, cpu);
+    return cost == NO_ID ? costs->first : cost;
+}
+
+void hit_costs_update(struct hit_costs *costs, const struct hit *hit)
+{
+    if (monotonic_now() < costs->next_measuring)
+        return;
+    uint64_t cost = 0;
+    /* A real-time thread would keep us waiting there, with nothing to limit its hits. A cost that
+     * is far above the first was interrupted. */
+    if (sched_getscheduler(hit->tid) == SCHED_OTHER && !measure(hit->cpu, LATER_TRIALS, &cost) &&
+        cost < 3 * costs->first)
+        idmap_put(&costs->cost_on_cpu, hit->cpu, (uint32_t)cost);
+    costs->next_measuring = monotonic_now() + MEASURING_INTERVAL;
+}
+
+void hit_costs_free(struct hit_costs *costs)
+{
+    idmap_free(&costs->cost_on_cpu);
+    *costs = (struct hit_costs){0};
+}
