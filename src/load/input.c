@@ -10,9 +10,10 @@
 #include "base/array.h"
 #include "base/system.h"
 #include "load/inflater.h"
+#include "load/read_ahead.h"
 
 /* Small enough to stay in the cache between the read and its decoding. */
-enum { CHUNK = 256 * 1024, TAIL_SIZE = 256 };
+enum { READ_SIZE = 256 * 1024, TAIL_SIZE = 256 };
 
 struct input {
     char *name;
@@ -24,8 +25,10 @@ struct input {
     uint8_t tail[TAIL_SIZE]; /* ends with the last bytes that were read */
     bool is_rewritten;
 
+    struct bytes unread; /* in the chunk if there is one, and otherwise at the buffer's end */
     ARRAY(uint8_t) buffer;
-    size_t start; /* of the unread bytes */
+    struct read_ahead *ahead;
+    struct chunk *chunk;
 
     struct inflater *inflater;
     uint8_t *packed_buffer;
@@ -65,6 +68,8 @@ static void release(struct input *input)
 {
     if (!input)
         return;
+    read_ahead_stop(input->ahead);
+    chunk_release(input->chunk);
     close(input->fd);
     inflater_free(input->inflater);
     free(input->packed_buffer);
@@ -129,7 +134,7 @@ static size_t read_packed(struct input *input, uint8_t *out, size_t room)
         if (input->packed.size)
             continue;
         input->packed =
-            (struct bytes){input->packed_buffer, read_file(input, input->packed_buffer, CHUNK)};
+            (struct bytes){input->packed_buffer, read_file(input, input->packed_buffer, READ_SIZE)};
         if (!input->packed.size)
             return 0;
     }
@@ -141,43 +146,99 @@ static void learn_compression(struct input *input)
     input->compression_known = head.size >= COMPRESSION_MAGIC_SIZE;
     input->inflater = inflater_for(head);
     if (input->inflater) {
-        input->packed_buffer = memcpy(allocate(MAXIMUM(head.size, CHUNK)), head.data, head.size);
+        input->packed_buffer =
+            memcpy(allocate(MAXIMUM(head.size, READ_SIZE)), head.data, head.size);
         input->packed = (struct bytes){input->packed_buffer, head.size};
         input->buffer.count = 0;
     }
 }
 
+/* Returns the room after them. */
+static uint8_t *move_unread_to_buffer(struct input *input, size_t room)
+{
+    if (input->chunk)
+        ARRAY_RESERVE(input->buffer, input->unread.size);
+    if (input->unread.size && input->unread.data != input->buffer.items)
+        memmove(input->buffer.items, input->unread.data, input->unread.size);
+    chunk_release(input->chunk);
+    input->chunk = NULL;
+    input->buffer.count = input->unread.size;
+    ARRAY_RESERVE(input->buffer, input->buffer.count + room);
+    return input->buffer.items + input->buffer.count;
+}
+
+static bool fill_from_chunk(struct input *input)
+{
+    struct chunk *chunk = input->ahead ? read_ahead_take(input->ahead) : NULL;
+    if (!chunk) {
+        input_stop_reading_ahead(input);
+        return false;
+    }
+    uint8_t *bytes = chunk->bytes + CHUNK_MARGIN;
+    keep_tail(input, bytes, CHUNK_SIZE);
+    input->file_offset += CHUNK_SIZE;
+    if (input->unread.size <= CHUNK_MARGIN) {
+        input->unread.data =
+            memcpy(bytes - input->unread.size, input->unread.data, input->unread.size);
+        read_ahead_give_back(input->ahead, input->chunk);
+        input->chunk = chunk;
+    } else {
+        memcpy(move_unread_to_buffer(input, CHUNK_SIZE), bytes, CHUNK_SIZE);
+        input->unread.data = input->buffer.items;
+        chunk_release(chunk);
+    }
+    input->unread.size += CHUNK_SIZE;
+    return true;
+}
+
 static bool fill(struct input *input)
 {
-    if (input->start) {
-        input->buffer.count -= input->start;
-        memmove(input->buffer.items, input->buffer.items + input->start, input->buffer.count);
-        input->start = 0;
-    }
-    ARRAY_RESERVE(input->buffer, input->buffer.count + CHUNK);
-    uint8_t *out = input->buffer.items + input->buffer.count;
-    const size_t got = (input->inflater ? read_packed : read_file)(input, out, CHUNK);
+    if (fill_from_chunk(input))
+        return true;
+    uint8_t *out = move_unread_to_buffer(input, READ_SIZE);
+    const size_t got = (input->inflater ? read_packed : read_file)(input, out, READ_SIZE);
     input->buffer.count += got;
     if (!input->compression_known)
         learn_compression(input);
+    input->unread = (struct bytes){input->buffer.items, input->buffer.count};
     return got;
 }
 
 struct bytes input_peek(struct input *input, size_t wanted)
 {
     wanted = MINIMUM(wanted, LARGEST_PEEK);
-    while ((input->buffer.count - input->start < wanted || !input->compression_known) &&
-           !input->fault && fill(input))
+    while ((input->unread.size < wanted || !input->compression_known) && !input->fault &&
+           fill(input))
         continue;
     if (!input->compression_known && !input_ended(input))
-        return (struct bytes){input->buffer.items, 0};
-    return (struct bytes){input->buffer.items + input->start, input->buffer.count - input->start};
+        return (struct bytes){input->unread.data, 0};
+    return input->unread;
 }
 
 void input_skip(struct input *input, size_t count)
 {
-    input->start += count;
+    input->unread.data += count;
+    input->unread.size -= count;
     input->offset += count;
+}
+
+void input_read_ahead(struct input *input, const struct chunk_scanner *scanner)
+{
+    if (is_regular(input) && input->compression_known && !input->inflater)
+        input->ahead =
+            read_ahead_start(input->fd, input->file_offset, (uint64_t)input->status.st_size,
+                             scanner ? *scanner : (struct chunk_scanner){0});
+}
+
+void input_stop_reading_ahead(struct input *input)
+{
+    read_ahead_stop(input->ahead);
+    input->ahead = NULL;
+}
+
+struct chunk *input_chunk(const struct input *input)
+{
+    return input->chunk;
 }
 
 uint64_t input_offset(const struct input *input)

@@ -17,6 +17,8 @@ enum { LARGEST_PEEK = 1 << 30 };
 #define STANDARD_INPUT_NAME "standard input"
 
 struct input;
+struct chunk;
+struct chunk_scanner;
 
 struct bytes {
     const uint8_t *data;
@@ -45,6 +47,14 @@ uint64_t input_offset(const struct input *input);
 bool input_ended(const struct input *input);
 /* Why the bytes stopped early, if the stream itself is cut, damaged or unreadable; or NULL. */
 const char *input_fault(const struct input *input);
+
+/* Once, after the first peek: a large plain file is then read on other cores, as far as it went
+ * when it was opened. See read_ahead.h. The scanner may be NULL. */
+void input_read_ahead(struct input *input, const struct chunk_scanner *scanner);
+/* Before the scanner's settings go. */
+void input_stop_reading_ahead(struct input *input);
+/* The one that holds what the last peek showed, or NULL. */
+struct chunk *input_chunk(const struct input *input);
 
 /* Reads elsewhere without moving the stream, and sees bytes that were rewritten since. Returns the
  * count read: 0 from a pipe. In a compressed file it decodes up to there, so go forward. */

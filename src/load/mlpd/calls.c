@@ -1,7 +1,5 @@
 #include "load/mlpd/calls.h"
 
-#include "load/leb128.h"
-
 enum { BATCH = 2048 };
 /* From here on each call is a batch of its own, and so stands at its depth. */
 enum { GREAT_DEPTH = DEEPEST_STACK - BATCH - 1 };
@@ -185,17 +183,34 @@ void calls_add(struct call_stack *calls, uint64_t time, uint64_t method, bool en
     }
 }
 
-/* Does what decode_event and calls_add do, for the common case only: under 16 microseconds since
- * the last call event, inside the window, a leave that matches, and a depth that was reached
- * before. */
-void calls_read(struct call_stack *calls, struct decoder *decoder, struct cursor *c)
+/* ---- Runs of calls ---- */
+
+/* Either bytes or packed steps. The functions that take one are compiled once for each. */
+struct call_run {
+    const uint8_t *at, *end;
+    bool is_packed;
+};
+
+/* Returns where it ends, or NULL after the last. */
+__attribute__((always_inline)) static inline const uint8_t *next_step(struct call_run run,
+                                                                      struct call_step *step)
 {
-    enum { LONGEST_EVENT = 1 + 2 + 8, LONGEST_PAUSE = 1 << 14 };
+    if (!run.is_packed)
+        return scan_call(run.at, run.end, step);
+    if (run.at == run.end)
+        return NULL;
+    *step = unpack_call(*(const uint64_t *)(const void *)run.at);
+    return run.at + sizeof(uint64_t);
+}
+
+/* Does what calls_add does, for the common case only: inside the window, a leave that matches, and
+ * a depth that was reached before. Returns where it stopped. */
+__attribute__((always_inline)) static inline const uint8_t *
+add_common(struct call_stack *calls, struct decoder *decoder, struct call_run run)
+{
     if (decoder->bases.time != calls->clock || calls->clock >= calls->window.end ||
-        cursor_left(c) < LONGEST_EVENT || decoder->pointer_mask != UINT64_MAX ||
-        calls->deepest >= GREAT_DEPTH || keeps_trace(calls))
-        return;
-    const uint8_t *at = c->data + c->pos, *const last = c->data + c->size - LONGEST_EVENT;
+        decoder->pointer_mask != UINT64_MAX || calls->deepest >= GREAT_DEPTH || keeps_trace(calls))
+        return run.at;
     const uint64_t seed = calls->call_sums->methods->paths.seed;
     struct traced_call *const list = calls->list.items;
     const uint32_t full = (uint32_t)MINIMUM(calls->list.capacity, calls->old + 1U + BATCH);
@@ -203,36 +218,58 @@ void calls_read(struct call_stack *calls, struct decoder *decoder, struct cursor
     uint32_t headroom = calls->deepest - calls->depth;
     uint64_t method = decoder->bases.method, time_left = calls->window.end - calls->clock;
 
-    while (at <= last) {
-        uint32_t elapsed = at[1];
-        const uint8_t *step = at + 2;
-        if (elapsed >= 0x80)
-            elapsed += (uint32_t)(*step++ << 7) - 0x80;
-        const uint64_t word = load_word(step), ends = number_ends(word);
-        if (elapsed >= LONGEST_PAUSE || elapsed >= time_left || !ends)
-            break;
-        const unsigned length = bytes_to_end(ends);
-        const uint64_t next = method + low_bits(join_groups(word), length * 7, true);
+    struct call_step step;
+    for (const uint8_t *after; (after = next_step(run, &step)) && step.elapsed < time_left;) {
+        const uint64_t next = method + step.method_step;
         struct traced_call *call = &list[innermost];
-        if (*at == ENTER_BYTE && count < full && headroom) {
+        if (step.enters && count < full && headroom) {
             list[count] = new_call(list, innermost, next, seed);
             innermost = count++;
             headroom--;
-        } else if (*at == LEAVE_BYTE && call->method == next && innermost) {
+        } else if (!step.enters && call->method == next && innermost) {
             innermost = call->caller;
             headroom++;
         } else {
             break;
         }
-        call->self += elapsed;
-        time_left -= elapsed;
+        call->self += step.elapsed;
+        time_left -= step.elapsed;
         method = next;
-        at = step + length;
+        run.at = after;
     }
     calls->list.count = count;
     calls->innermost = innermost;
     calls->depth = calls->deepest - headroom;
     decoder->bases.time = calls->clock = calls->window.end - time_left;
     decoder->bases.method = method;
-    c->pos = (size_t)(at - c->data);
+    return run.at;
+}
+
+__attribute__((always_inline)) static inline const uint8_t *
+add_run(struct call_stack *calls, struct decoder *decoder, struct call_run run)
+{
+    for (struct call_step step;;) {
+        run.at = add_common(calls, decoder, run);
+        const uint8_t *after = next_step(run, &step);
+        if (!after)
+            return run.at;
+        run.at = after;
+        decoder->bases.time += step.elapsed;
+        decoder->bases.method += step.method_step;
+        calls_add(calls, decoder->bases.time, decoder->bases.method & decoder->pointer_mask,
+                  step.enters);
+    }
+}
+
+size_t calls_read(struct call_stack *calls, struct decoder *decoder, struct bytes bytes)
+{
+    const struct call_run run = {bytes.data, bytes.data + bytes.size, false};
+    return (size_t)(add_run(calls, decoder, run) - bytes.data);
+}
+
+void calls_add_scanned(struct call_stack *calls, struct decoder *decoder, const uint64_t *packed,
+                       size_t count)
+{
+    add_run(calls, decoder,
+            (struct call_run){(const uint8_t *)packed, (const uint8_t *)(packed + count), true});
 }

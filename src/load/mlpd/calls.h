@@ -6,6 +6,7 @@
 #define PROFTUI_MLPD_CALLS_H
 
 #include "load/mlpd/call_sums.h"
+#include "load/mlpd/scanner.h"
 
 /* All zeros is a thread that has made no call. */
 struct call_stack {
@@ -25,8 +26,11 @@ struct call_stack {
 /* Before the first call. */
 void calls_start(struct call_stack *calls, struct call_sums *call_sums, series_id series);
 void calls_add(struct call_stack *calls, uint64_t time, uint64_t method, bool enters);
-/* Decodes and adds a run of enters and leaves. It may stop early, even at once. */
-void calls_read(struct call_stack *calls, struct decoder *decoder, struct cursor *c);
+/* These add a run of enters and leaves, and move the decoder's bases on. The first scans them as it
+ * goes, which is quicker than in two passes, and returns how many bytes it took. */
+size_t calls_read(struct call_stack *calls, struct decoder *decoder, struct bytes bytes);
+void calls_add_scanned(struct call_stack *calls, struct decoder *decoder, const uint64_t *packed,
+                       size_t count);
 
 /* These end the batch, and may be used on a thread that has made no call. */
 

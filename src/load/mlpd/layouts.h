@@ -32,6 +32,7 @@ struct event_field {
 /* Events of this type have a `kind` byte after their time, which decides the rest. */
 enum { METADATA_TYPE = 2, METADATA_KINDS = 8 };
 /* These make up nearly all of a large file, so they have faster ways in too. */
+enum { FIRST_VERSION_WITH_METHOD_TRACES = 13 };
 enum { TRACED_ALLOC_BYTE = 0x10, LEAVE_BYTE = 0x13, ENTER_BYTE = 0x23 };
 enum { MOST_FIELDS = 13 };
 

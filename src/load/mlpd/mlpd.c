@@ -2,9 +2,6 @@
 #include "base/system.h"
 #include "load/mlpd/advice.h"
 
-#define BUFFER_MAGIC "\x01LPM"
-
-enum { BUFFER_HEADER_SIZE = 48 };
 /* Mono's buffers hold 64 KiB. */
 enum { LARGEST_BUFFER = 16 << 20 };
 enum { BYTES_PER_STEP = 3 << 20 };
@@ -55,6 +52,8 @@ static enum step read_header(struct mlpd *mlpd, struct error *error)
     *latest = copy_bytes(&header, sizeof header);
     mlpd_describe_header(&header, &profile->facts);
     mlpd->run = run_new(mlpd->context, &header, input_name(mlpd->input));
+    const struct chunk_scanner scanner = mlpd_chunk_scanner(&mlpd->run->header);
+    input_read_ahead(mlpd->input, &scanner);
     return STEP_MORE;
 }
 
@@ -141,7 +140,9 @@ static enum step read_buffer(struct mlpd *mlpd)
     struct bytes bytes = input_peek(mlpd->input, mlpd->unread);
     const bool is_complete = bytes.size >= mlpd->unread;
     bytes.size = MINIMUM(bytes.size, mlpd->unread);
-    const size_t used = run_read_events(mlpd->run, bytes);
+    const struct chunk *chunk = input_chunk(mlpd->input);
+    const size_t used = run_read_events(mlpd->run, bytes, input_offset(mlpd->input),
+                                        chunk && chunk->is_scanned ? chunk->scanned : NULL);
     const struct bytes rest = {bytes.data + used, bytes.size - used};
     input_skip(mlpd->input, used);
     mlpd->unread -= used;
@@ -219,6 +220,7 @@ static void settle(void *state, enum settle reason)
 static void close_mlpd(void *state)
 {
     struct mlpd *mlpd = state;
+    input_stop_reading_ahead(mlpd->input);
     run_free(mlpd->run);
     free(mlpd);
 }

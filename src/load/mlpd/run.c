@@ -6,7 +6,6 @@
 #include "mono_agent/protocol.h"
 
 enum { FIRST_VERSION_WITH_SAMPLED_THREADS = 11, FIRST_VERSION_WITH_TIMED_SAMPLES = 13 };
-enum { FIRST_VERSION_WITH_METHOD_TRACES = 13 };
 enum { FIRST_VERSION_WITH_SAMPLED_FRAMES = 6, FIRST_VERSION_WITH_VTABLES = 15 };
 /* Mono records no more of a backtrace, whatever `maxframes` says. */
 enum { MOST_FRAMES = 32 };
@@ -83,6 +82,7 @@ void run_free(struct run *run)
         return;
     run_finish(run);
     decoder_free(&run->decoder);
+    scanned_runs_free(&run->scanned);
     methods_free(&run->methods);
     types_free(&run->types);
     threads_free(&run->threads);
@@ -319,25 +319,48 @@ void run_begin_buffer(struct run *run, uint64_t thread, struct bases bases)
         calls_skip_gap(calls);
 }
 
-/* Takes in a run of the events that large files consist of. It may stop early, even at once. */
-static void read_quickly(struct run *run, struct cursor *c)
+/* These take in a run of the events that large files consist of, and return its size, which may be
+ * 0. `early` is that run in `ahead`, or NULL if it has yet to be scanned. */
+
+static size_t add_calls(struct run *run, struct bytes bytes, const struct scanned_runs *ahead,
+                        const struct event_run *early)
 {
-    const uint8_t byte = c->data[c->pos];
-    if (byte == ENTER_BYTE || byte == LEAVE_BYTE) {
-        calls_read(calls_of_thread(run), &run->decoder, c);
-    } else if (byte == TRACED_ALLOC_BYTE &&
-               run->header.version >= FIRST_VERSION_WITH_METHOD_TRACES) {
-        run->activity.events[EVENT_ALLOC] += allocations_read(&run->allocations, run->thread, c);
-    }
+    struct call_step first;
+    if (!scan_call(bytes.data, bytes.data + bytes.size, &first))
+        return 0;
+    struct call_stack *calls = calls_of_thread(run);
+    first_calls_find_callers(&run->first_calls, calls, run->decoder.bases.time + first.elapsed);
+    if (!early)
+        return calls_read(calls, &run->decoder, bytes);
+    calls_add_scanned(calls, &run->decoder, ahead->calls.items + early->first, early->count);
+    return early->size;
 }
 
-size_t run_read_events(struct run *run, struct bytes bytes)
+static size_t add_allocations(struct run *run, struct bytes bytes, const struct scanned_runs *ahead,
+                              const struct event_run *early)
+{
+    const struct event_run *events =
+        early ? early : scan_run(&run->scanned, bytes, run->header.version);
+    if (!events)
+        return 0;
+    run->activity.events[EVENT_ALLOC] += events->count;
+    allocations_add_scanned(&run->allocations, run->thread,
+                            (early ? ahead : &run->scanned)->allocations.items + events->first,
+                            events->count, bytes);
+    return events->size;
+}
+
+size_t run_read_events(struct run *run, struct bytes bytes, uint64_t offset,
+                       struct scanned_runs *ahead)
 {
     struct cursor c = cursor_over(bytes.data, bytes.size, LITTLE_ENDIAN_ORDER);
     while (cursor_left(&c)) {
-        const size_t start = c.pos;
-        read_quickly(run, &c);
-        if (c.pos == start) {
+        const struct bytes rest = {c.data + c.pos, cursor_left(&c)};
+        const struct event_run *early = ahead ? scanned_run_at(ahead, offset + c.pos, rest) : NULL;
+        const size_t size =
+            (is_call_byte(*rest.data) ? add_calls : add_allocations)(run, rest, ahead, early);
+        c.pos += size;
+        if (!size) {
             const struct mono_event *event = decode_event(&run->decoder, &c);
             if (!event)
                 break;

@@ -379,7 +379,8 @@ static uint64_t time_of(const struct perf_decoder *decoder, const struct perf_re
     return event == NO_ID ? 0 : perf_record_time(&decoder->events.list.items[event], record);
 }
 
-uint64_t perf_decoder_feed(struct perf_decoder *decoder, const struct perf_record *record)
+uint64_t perf_decoder_feed(struct perf_decoder *decoder, const struct perf_record *record,
+                           struct chunk *chunk)
 {
     const uint64_t time = time_of(decoder, record);
     if (!time || time == NO_TIME) {
@@ -387,7 +388,8 @@ uint64_t perf_decoder_feed(struct perf_decoder *decoder, const struct perf_recor
         batch_flush(&decoder->batch);
         return 0;
     }
-    perf_queue_add(&decoder->queue, time, record->body.data, record->body.size);
+    perf_queue_add(&decoder->queue, time, (struct bytes){record->body.data, record->body.size},
+                   chunk);
     decoder->last_queued = time;
     return time;
 }

@@ -40,8 +40,10 @@ struct perf_decoder *perf_decoder_new(struct load_context *context, struct nativ
 void perf_decoder_free(struct perf_decoder *decoder);
 
 /* Takes a whole record, which is not a compressed one. Most wait in the queue, so call
- * perf_decoder_apply whenever that has released some. Returns its time if it waits, or 0. */
-uint64_t perf_decoder_feed(struct perf_decoder *decoder, const struct perf_record *record);
+ * perf_decoder_apply whenever that has released some. Returns its time if it waits, or 0. `chunk`
+ * is as for perf_queue_add. */
+uint64_t perf_decoder_feed(struct perf_decoder *decoder, const struct perf_record *record,
+                           struct chunk *chunk);
 /* Applies released records, up to about `size` bytes of them. Returns how many bytes it did. */
 size_t perf_decoder_apply(struct perf_decoder *decoder, size_t size);
 /* Applies every record that it holds. */

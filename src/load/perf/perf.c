@@ -173,6 +173,7 @@ static enum step read_events(struct perf_file *file, struct error *error)
     add_source(file, file->input);
     file->sources.items[0].stream.to_skip = file->header.data.offset;
     learn_end(file);
+    input_read_ahead(file->input, NULL);
     file->phase = AT_RECORDS;
     return STEP_MORE;
 }
@@ -194,6 +195,14 @@ static bool has_just_finished(struct perf_file *file)
     return true;
 }
 
+/* The queue's budget is in chunks, so records are copied where few of a chunk's would wait. */
+static struct chunk *chunk_to_hold(const struct perf_file *file)
+{
+    const bool is_dense = file->sources.count == 1 && !file->sources.items[0].stream.zstd &&
+                          !file->decoder->has_trace;
+    return is_dense ? input_chunk(file->input) : NULL;
+}
+
 /* Returns how much work that was, in bytes. */
 static size_t read_turn(struct perf_file *file, struct record_source *source)
 {
@@ -204,7 +213,7 @@ static size_t read_turn(struct perf_file *file, struct record_source *source)
         struct perf_record record;
         const enum perf_stream_state state = perf_stream_next(&source->stream, &record);
         if (state == STREAM_RECORD) {
-            const uint64_t time = perf_decoder_feed(file->decoder, &record);
+            const uint64_t time = perf_decoder_feed(file->decoder, &record, chunk_to_hold(file));
             source->latest = time ? time : source->latest;
             done += record.body.size;
         } else if ((is_own && has_just_finished(file)) || state == STREAM_BUSY) {

@@ -3,9 +3,9 @@
 #include <string.h>
 
 enum {
-    BLOCK_SIZE = 256 * 1024,
+    BLOCK_SIZE = CHUNK_SIZE,
     /* 32 MiB: what perf's default buffers hold when 128 busy CPUs wake it. */
-    MOST_BLOCKS = 128,
+    MOST_BLOCKS = 64,
     LOOK_AHEAD = 6,
     CACHE_LINE = 64,
     USUAL_SIZE = 6 * CACHE_LINE,
@@ -59,28 +59,50 @@ static void release_older_half(struct perf_queue *queue)
     queue->released += (queue->entries.count - queue->released + 1) / 2;
 }
 
-static void open_block(struct perf_queue *queue)
+static void empty_block(struct queue_block *block)
+{
+    chunk_release(block->chunk);
+    *block = (struct queue_block){0};
+}
+
+/* With no chunk, it is one for copies. */
+static void open_block(struct perf_queue *queue, struct chunk *chunk)
 {
     if (queue->blocks.count && !queue->blocks.items[queue->open_block].waiting) {
-        queue->blocks.items[queue->open_block].used = 0;
+        empty_block(&queue->blocks.items[queue->open_block]);
     } else if (queue->spare_blocks.count) {
         queue->open_block = queue->spare_blocks.items[--queue->spare_blocks.count];
     } else {
         if (queue->blocks.count >= MOST_BLOCKS && !perf_queue_has_released(queue))
             release_older_half(queue);
         queue->open_block = (uint32_t)queue->blocks.count;
-        ARRAY_PUSH(queue->blocks, (struct queue_block){.data = allocate(BLOCK_SIZE)});
+        ARRAY_PUSH(queue->blocks, (struct queue_block){0});
     }
+    if (chunk)
+        chunk->holders++;
+    queue->blocks.items[queue->open_block] =
+        (struct queue_block){chunk ? chunk : chunk_new(), .has_copies = !chunk};
 }
 
-void perf_queue_add(struct perf_queue *queue, uint64_t time, const uint8_t *record, size_t size)
+void perf_queue_add(struct perf_queue *queue, uint64_t time, struct bytes record,
+                    struct chunk *chunk)
 {
-    if (!queue->blocks.count || queue->blocks.items[queue->open_block].used + size > BLOCK_SIZE)
-        open_block(queue);
-    struct queue_block *block = &queue->blocks.items[queue->open_block];
-    ARRAY_PUSH(queue->entries, (struct queued){time, queue->open_block, block->used});
-    memcpy(block->data + block->used, record, size);
-    block->used += (uint32_t)size;
+    for (; queue->emptied_blocks.count; queue->emptied_blocks.count--) {
+        empty_block(&queue->blocks.items[ARRAY_LAST(queue->emptied_blocks)]);
+        ARRAY_PUSH(queue->spare_blocks, ARRAY_LAST(queue->emptied_blocks));
+    }
+    const bool is_copied = !chunk_contains(chunk, record.data);
+    struct queue_block *block =
+        queue->blocks.count ? &queue->blocks.items[queue->open_block] : NULL;
+    if (!block || (is_copied ? !block->has_copies || block->used + record.size > BLOCK_SIZE
+                             : block->chunk != chunk))
+        open_block(queue, is_copied ? NULL : chunk);
+    block = &queue->blocks.items[queue->open_block];
+    if (is_copied)
+        record.data = memcpy(block->chunk->bytes + block->used, record.data, record.size);
+    block->used += (uint32_t)record.size;
+    ARRAY_PUSH(queue->entries, (struct queued){time, queue->open_block,
+                                               (uint32_t)(record.data - block->chunk->bytes)});
     block->waiting++;
     queue->latest = MAXIMUM(queue->latest, time);
 }
@@ -109,7 +131,7 @@ const uint8_t *perf_queue_peek(const struct perf_queue *queue, size_t ahead)
     if (queue->next + ahead >= queue->released)
         return NULL;
     const struct queued entry = queue->entries.items[queue->next + ahead];
-    return queue->blocks.items[entry.block].data + entry.offset;
+    return queue->blocks.items[entry.block].chunk->bytes + entry.offset;
 }
 
 const uint8_t *perf_queue_take(struct perf_queue *queue)
@@ -119,25 +141,24 @@ const uint8_t *perf_queue_take(struct perf_queue *queue)
     /* A round is larger than the CPU's cache. */
     if (queue->next + LOOK_AHEAD < queue->released) {
         const struct queued later = queue->entries.items[queue->next + LOOK_AHEAD];
-        for (size_t at = later.offset; at < MINIMUM(later.offset + USUAL_SIZE, BLOCK_SIZE);
-             at += CACHE_LINE)
-            __builtin_prefetch(queue->blocks.items[later.block].data + at);
+        for (size_t at = later.offset;
+             at < MINIMUM(later.offset + USUAL_SIZE, CHUNK_MARGIN + CHUNK_SIZE); at += CACHE_LINE)
+            __builtin_prefetch(queue->blocks.items[later.block].chunk->bytes + at);
     }
     const struct queued entry = queue->entries.items[queue->next++];
     struct queue_block *block = &queue->blocks.items[entry.block];
-    if (!--block->waiting && entry.block != queue->open_block) {
-        block->used = 0;
-        ARRAY_PUSH(queue->spare_blocks, entry.block);
-    }
-    return block->data + entry.offset;
+    if (!--block->waiting && entry.block != queue->open_block)
+        ARRAY_PUSH(queue->emptied_blocks, entry.block);
+    return block->chunk->bytes + entry.offset;
 }
 
 void perf_queue_free(struct perf_queue *queue)
 {
     ARRAY_EACH (block, queue->blocks)
-        free(block->data);
+        chunk_release(block->chunk);
     ARRAY_FREE(queue->entries);
     ARRAY_FREE(queue->scratch);
     ARRAY_FREE(queue->blocks);
+    ARRAY_FREE(queue->emptied_blocks);
     ARRAY_FREE(queue->spare_blocks);
 }

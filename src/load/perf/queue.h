@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "base/array.h"
+#include "load/read_ahead.h"
 
 struct queued {
     uint64_t time;
@@ -16,8 +17,9 @@ struct queued {
 };
 
 struct queue_block {
-    uint8_t *data;
+    struct chunk *chunk;
     uint32_t used, waiting; /* bytes, and records */
+    bool has_copies;
 };
 
 /* All zeros is an empty queue. */
@@ -26,13 +28,16 @@ struct perf_queue {
     size_t next, released;
     ARRAY(struct queued) scratch;
     ARRAY(struct queue_block) blocks;
+    ARRAY(uint32_t) emptied_blocks; /* whose records are still in use, until the next is added */
     ARRAY(uint32_t) spare_blocks;
     uint32_t open_block;
     uint64_t latest, latest_of_last_round;
 };
 
-/* Copies the record, which is no larger than a record can be. */
-void perf_queue_add(struct perf_queue *queue, uint64_t time, const uint8_t *record, size_t size);
+/* The record is no larger than a record can be. If it lies in the chunk, which may be NULL, that is
+ * held. Otherwise it is copied. */
+void perf_queue_add(struct perf_queue *queue, uint64_t time, struct bytes record,
+                    struct chunk *chunk);
 /* Releases every record up to and including `time`. */
 void perf_queue_release(struct perf_queue *queue, uint64_t time);
 /* The writer has been through every buffer, which vouches for the round before this one. */

@@ -2,6 +2,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "base/sort.h"
 #include "symbols/table/table.h"
 
 enum { FORMAT_BITS = 0x0f, BASE_BITS = 0x70 };
@@ -41,11 +42,6 @@ static unsigned address_encoding(const Dwarf_CIE *common, size_t word_size)
     return DW_EH_PE_absptr;
 }
 
-static int compare_addresses(const void *a, const void *b)
-{
-    return COMPARE(((const struct symbol *)a)->address, ((const struct symbol *)b)->address);
-}
-
 static void list_unnamed(struct binary *binary, struct symbol_table *table)
 {
     const struct binary_layout *layout = &binary->layout;
@@ -76,9 +72,16 @@ static void list_unnamed(struct binary *binary, struct symbol_table *table)
             ARRAY_PUSH(found, (struct symbol){start, size, "", true});
     }
     idmap_free(&encodings);
-    ARRAY_SORT(found, compare_addresses);
-    const size_t size = found.count * sizeof *found.items;
-    table->unnamed = size ? memcpy(arena_take(&binary->arena, size), found.items, size) : NULL;
+    struct keyed *order = reallocate(NULL, found.count, sizeof *order);
+    for (uint32_t i = 0; i < found.count; i++)
+        order[i] = (struct keyed){found.items[i].address, i};
+    sort_by_key(order, found.count);
+    struct symbol *sorted =
+        found.count ? arena_take(&binary->arena, found.count * sizeof *sorted) : NULL;
+    for (size_t i = 0; i < found.count; i++)
+        sorted[i] = found.items[order[i].index];
+    table->unnamed = sorted;
+    free(order);
     table->unnamed_count = found.count;
     ARRAY_FREE(found);
 }
