@@ -217,6 +217,8 @@ struct return_event {
     /* 0, or when the breakpoint was set, if that was after the call began. The call may have ended
      * before then, and the hit be another function's return to the same place. */
     uint64_t watched_since;
+    /* Likewise for the guards of that place (calls/probe_points.h); NO_TIME if it lacks some. */
+    uint64_t guarded_since;
     uint64_t values[CALL_VALUES]; /* as the registers had them */
 };
 
@@ -228,7 +230,7 @@ struct burst_event {
 /* It is sent when it changes. */
 struct tracing_quality_event {
     enum count_certainty certainty;
-    bool has_bursts, was_paused, has_missed_calls, has_missed_ends;
+    bool has_bursts, was_paused, has_missed_calls, has_missed_ends, has_unproven_ends;
 };
 
 /* A thread and a stack, which its process's allocations then give by `key`. */

@@ -68,7 +68,7 @@ static bool read_next(struct read_ahead *ahead, bool is_loader)
     if (ahead->claimed >= MINIMUM(ahead->count, ahead->taken + CHUNKS_AHEAD))
         return false;
     const uint64_t number = ahead->claimed++;
-    /* What the loader needs at once, it scans more cheaply as it goes. */
+    /* Scanning in a pass of its own is slower, so it is not done for a chunk that is awaited. */
     const bool scans = !is_loader || number != ahead->taken;
     struct chunk *chunk = ahead->spares.count ? ahead->spares.items[--ahead->spares.count] : NULL;
     pthread_mutex_unlock(&ahead->lock);

@@ -40,11 +40,13 @@ struct function_exits find_exits(struct binary *binary, const struct places *ent
  * than MOST_PLACES. */
 struct places find_return_addresses(struct binary *binary, const struct places *entries);
 
-struct call_instruction {
-    size_t length;   /* 0 if it was not found */
-    uint64_t target; /* 0 for a call through a pointer */
+/* The instructions that lead to a return address. */
+struct return_place {
+    uint64_t call;       /* 0 if they could not be found */
+    uint64_t callee;     /* 0 for a call through a pointer */
+    struct places jumps; /* in the caller and its cold part. Any jump by a table may be one */
 };
 
-struct call_instruction find_call_before(struct binary *binary, uint64_t return_address);
+struct return_place study_return_place(struct binary *binary, uint64_t return_address);
 
 #endif

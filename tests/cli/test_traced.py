@@ -141,15 +141,23 @@ class Shapes(TracedCase):
     def test_nor_does_it_end_one_that_left_by_longjmp(self):
         self.assert_counted(self.trace("handler", self.traced, "escaping")[0], 1, 0)
 
-    def test_nor_does_one_that_is_called_from_there_at_once(self):
-        """The first calls come before their place is known, and are not timed."""
-        for program in self.traced, *self.builds:
-            report, own = self.trace("escaping", program, "recovering")
-            durations, numbers = report["durations"], [r["arguments"][0] for r in report["rows"]]
-            self.assertEqual(durations["count"] + durations["untimed"], CALLS)
-            self.assertEqual([number for number in numbers if number % 3 == 0], [])
-            self.assertGreater(len(numbers), len(own) / 2)
-            self.assert_timed(report, {number: own[number] for number in numbers})
+    def test_nor_does_what_comes_to_that_place_at_once(self):
+        """The first call comes before its place has guards, so it may be a wrong estimate."""
+        for shape in "recovering", "attempting":
+            for program in self.traced, *self.builds:
+                report, own = self.trace("escaping", program, shape)
+                durations, numbers = report["durations"], [
+                    r["arguments"][0] for r in report["rows"]
+                ]
+                self.assertEqual(durations["count"] + durations["untimed"], CALLS)
+                left = [number for number in numbers if number % 3 == 0]
+                self.assertIn(left, ([], [0]) if durations["estimated"] else ([],), shape)
+                self.assertGreaterEqual(set(numbers), own.keys() - {1})
+
+    def test_a_place_that_is_busy_with_other_functions_does_not_cost_the_count(self):
+        report, own = self.trace("handing_on", self.traced, "serving")
+        self.assertEqual(report["durations"]["count"], CALLS)
+        self.assert_timed(report, own)
 
     def test_a_long_first_call_from_an_unknown_place_is_timed(self):
         report, _ = self.trace("handler", self.traced, "dispatching", 500000)

@@ -94,6 +94,11 @@ void bursts_update(struct bursts *bursts, struct hit_counts counts, bool must_pa
     }
 }
 
+bool bursts_are_near(const struct bursts *bursts)
+{
+    return bursts->credit < (int64_t)(FIRST_CREDIT * 2 / 3);
+}
+
 void bursts_finish(struct bursts *bursts, struct hit_counts counts, uint64_t end,
                    struct event_buffer *events)
 {

@@ -27,6 +27,8 @@ struct bursts bursts_new(uint64_t hit_cost, uint64_t now);
 /* Takes the hits since it was last called, and sets `is_on`. Adds EVENT_BURST. */
 void bursts_update(struct bursts *bursts, struct hit_counts counts, bool must_pause, uint64_t now,
                    struct event_buffer *events);
+/* Whether the credit is running low. */
+bool bursts_are_near(const struct bursts *bursts);
 /* Estimates the calls of a gap that lasted until the end. */
 void bursts_finish(struct bursts *bursts, struct hit_counts counts, uint64_t end,
                    struct event_buffer *events);

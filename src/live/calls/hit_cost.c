@@ -10,7 +10,7 @@
 
 #define MEASURING_INTERVAL (20 * MILLISECOND)
 
-enum { FIRST_TRIALS = 161, LATER_TRIALS = 3 };
+enum { FIRST_TRIALS = 161, LATER_TRIALS = 5 };
 
 __attribute__((noinline)) static void probed_function(void)
 {
@@ -35,7 +35,7 @@ static uint64_t median_time_of_call(size_t trials)
     return MAXIMUM(times[trials / 2], 1);
 }
 
-/* With NO_ID it stays on its CPU. Returns 0, or an errno. */
+/* `cpu` is NO_ID for the one that this thread is on. Returns 0, or an errno. */
 static int measure(uint32_t cpu, size_t trials, uint64_t *cost)
 {
     const int fd = breakpoint_on_own_thread((uintptr_t)probed_function);
@@ -57,14 +57,14 @@ static int measure(uint32_t cpu, size_t trials, uint64_t *cost)
 bool hit_costs_start(struct hit_costs *costs, struct error *error)
 {
     hit_costs_free(costs);
-    const int failure = measure(NO_ID, FIRST_TRIALS, &costs->first);
+    const int failure = measure(NO_ID, FIRST_TRIALS, &costs->at_start);
     return !failure || breakpoints_explain(failure, error);
 }
 
 uint64_t hit_cost_on(const struct hit_costs *costs, uint32_t cpu)
 {
     const uint32_t cost = idmap_get(&costs->cost_on_cpu, cpu);
-    return cost == NO_ID ? costs->first : cost;
+    return cost == NO_ID ? costs->at_start : cost;
 }
 
 void hit_costs_update(struct hit_costs *costs, const struct hit *hit)
@@ -72,10 +72,10 @@ void hit_costs_update(struct hit_costs *costs, const struct hit *hit)
     if (monotonic_now() < costs->next_measuring)
         return;
     uint64_t cost = 0;
-    /* A real-time thread would keep us waiting there, with nothing to limit its hits. A cost that
-     * is far above the first was interrupted. */
+    /* A real-time thread would not let us have its CPU, and meanwhile nothing would turn its
+     * breakpoints off. A trial that is far slower than at the start was interrupted. */
     if (sched_getscheduler(hit->tid) == SCHED_OTHER && !measure(hit->cpu, LATER_TRIALS, &cost) &&
-        cost < 3 * costs->first)
+        cost < 3 * costs->at_start)
         idmap_put(&costs->cost_on_cpu, hit->cpu, (uint32_t)cost);
     costs->next_measuring = monotonic_now() + MEASURING_INTERVAL;
 }

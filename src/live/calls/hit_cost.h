@@ -9,7 +9,7 @@
 #include "live/calls/breakpoints.h"
 
 struct hit_costs {
-    uint64_t first;           /* on whichever CPU we had when tracing began */
+    uint64_t at_start;        /* on whichever CPU we had when tracing began */
     struct idmap cost_on_cpu; /* the latest, of those that have been measured since */
     uint64_t next_measuring;
 };

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "live/plan.h"
-#include "live/procfs.h"
 #include "symbols/names.h"
 
 enum { MOST_NAMESAKES_LISTED = 3, MOST_ENTRIES = MOST_PLACES - 1 };
@@ -118,7 +117,6 @@ static void study_function(struct binary *binary, const struct symbol *function,
     if (!code->entries.count)
         return;
     code->binary = binary;
-    code->symbol = function->name;
     code->is_fixed = binary_layout(binary).is_static && !binary_layout(binary).is_pie;
     code->exits = find_exits(binary, &entries);
     if (!code->exits.is_complete || code->exits.returns.count > code->exits.own_returns.count ||
@@ -227,53 +225,14 @@ struct located_code lookup_in_process(struct lookup *lookup, pid_t pid)
     return located;
 }
 
-/* Makes the address a link-time one. NULL for code that has no file. */
-static struct binary *binary_at(struct lookup *lookup, pid_t pid, uint64_t *address)
+struct binary *lookup_binary(struct lookup *lookup, pid_t pid, const struct region *region,
+                             const char *program)
 {
-    struct binary *binary = NULL;
-    struct text maps = {0};
     struct error ignored;
-    char *program = procfs_link(pid, "exe");
-    char *rest = program && procfs_read(pid, "maps", &maps) && maps.length ? maps.data : NULL;
-    for (struct region region; rest && procfs_next_region(&rest, &region);) {
-        if (*address - region.start >= region.end - region.start || *region.path != '/')
-            continue;
-        char *path = path_of_region(pid, &region, strcmp(region.path, program) == 0);
-        binary = binaries_open(lookup->binaries, path, &ignored);
-        free(path);
-        if (binary &&
-            !binary_address_of_offset(binary, *address - region.start + region.offset, address))
-            binary = NULL;
-        break;
-    }
-    text_free(&maps);
-    free(program);
+    char *path = path_of_region(pid, region, strcmp(region->path, program) == 0);
+    struct binary *binary = binaries_open(lookup->binaries, path, &ignored);
+    free(path);
     return binary;
-}
-
-static bool is_stub_of(const struct symbol *stub, const char *symbol)
-{
-    return stub && ends_with(stub->name, "@plt") &&
-           strncmp(stub->name, symbol, strcspn(stub->name, "@")) == 0 &&
-           strcspn(stub->name, "@") == strcspn(symbol, "@");
-}
-
-struct site_kind lookup_call_site(struct lookup *lookup, pid_t pid, struct located_code located,
-                                  uint64_t return_address)
-{
-    const struct traced_code *code = located.code;
-    const struct binary_layout layout = binary_layout(code->binary);
-    /* The function's own file can be read even once the process has ended. */
-    const bool is_beside = return_address - located.shift - layout.code_start <
-                           layout.code_section_end - layout.code_start;
-    uint64_t address = is_beside ? return_address - located.shift : return_address;
-    struct binary *binary = is_beside ? code->binary : binary_at(lookup, pid, &address);
-    const struct call_instruction call =
-        binary ? find_call_before(binary, address) : (struct call_instruction){0};
-    if (call.target && ((binary == code->binary && places_have(&code->entries, call.target)) ||
-                        is_stub_of(binary_function(binary, call.target), code->symbol)))
-        return (struct site_kind){.callees = SITE_OF_FUNCTION_ALONE};
-    return (struct site_kind){call.length ? SITE_SHARED : SITE_UNKNOWN, call.length};
 }
 
 void lookup_free(struct lookup *lookup)
@@ -282,6 +241,7 @@ void lookup_free(struct lookup *lookup)
         free(*code);
     ARRAY_FREE(lookup->files);
     idmap_free(&lookup->place_of_binary);
+    idmap_free(&lookup->can_leave_calls);
     if (lookup->binaries)
         binaries_free(lookup->binaries);
     *lookup = (struct lookup){0};

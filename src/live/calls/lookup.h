@@ -8,12 +8,12 @@
 
 #include "base/array.h"
 #include "base/table.h"
+#include "live/procfs.h"
 #include "symbols/exits.h"
 
 /* A function in one file. Its addresses are link-time ones. */
 struct traced_code {
     struct binary *binary;
-    const char *symbol;    /* as the linker has it */
     struct places entries; /* none if the file lacks it, or it cannot be traced */
     struct function_exits exits;
     struct places return_addresses; /* of its direct calls; looked for only where they may serve */
@@ -28,6 +28,7 @@ struct lookup {
     struct binaries *binaries;
     ARRAY(struct traced_code *) files;
     struct idmap place_of_binary;
+    struct idmap can_leave_calls; /* by binary: whether it has exceptions or longjmp */
 };
 
 struct located_code {
@@ -37,20 +38,15 @@ struct located_code {
     bool is_dynamic;                /* the process has a dynamic linker */
 };
 
-/* What the instruction before a return address can call. */
-struct site_kind {
-    enum { SITE_UNKNOWN, SITE_OF_FUNCTION_ALONE, SITE_SHARED } callees;
-    size_t call_length; /* of a shared one */
-};
-
 /* NULL if the file cannot be read. It lasts as long as the lookup. */
 const struct traced_code *lookup_in_file(struct lookup *lookup, const char *path);
 /* Whether a process that maps the file may get the function from it. */
 bool lookup_finds_in_file(struct lookup *lookup, const char *path);
 /* In the program if that has it, and otherwise in the library that was loaded first. */
 struct located_code lookup_in_process(struct lookup *lookup, pid_t pid);
-struct site_kind lookup_call_site(struct lookup *lookup, pid_t pid, struct located_code located,
-                                  uint64_t return_address);
+/* NULL if the region's file cannot be read. `program` is the path of the process's own. */
+struct binary *lookup_binary(struct lookup *lookup, pid_t pid, const struct region *region,
+                             const char *program);
 void lookup_free(struct lookup *lookup);
 
 #endif

@@ -48,7 +48,7 @@ static void take_entry(struct pairing *pairing, struct probe_points *points,
     }
     pairing->counts.calls++;
     pairing->counts.hurried_calls +=
-        time_since(thread, &thread->latest, hit) < 3 * pairing->costs.first;
+        time_since(thread, &thread->latest, hit) < 3 * pairing->costs.at_start;
     if (thread->open.count)
         pairing->counts.nested = *hit;
     ARRAY_PUSH(thread->open, thread->latest = (struct open_call){*hit, .delay = thread->delay});
@@ -75,16 +75,16 @@ static void take_end(struct probe_points *points, struct paired_thread *thread,
                 return;
             continue;
         }
-        const uint64_t since = is_own_return(points, hit->address)
-                                   ? 0
-                                   : MAXIMUM(watched_since(points, hit->address),
-                                             told_apart_since(points, return_address));
-        if (call->is_untimed || since > hit->time)
+        if (call->is_untimed)
             continue;
+        const bool is_own = is_own_return(points, hit->address);
+        const uint64_t watched = is_own ? 0 : watched_since(points, hit->address),
+                       guarded = is_own ? 0 : guarded_since(points, return_address, is_at_return);
         struct return_event body = {{call->entry.address, return_address},
                                     call->entry.time,
                                     time_since(thread, call, hit),
-                                    .watched_since = since > call->entry.time ? since : 0};
+                                    .watched_since = watched > call->entry.time ? watched : 0,
+                                    .guarded_since = guarded > call->entry.time ? guarded : 0};
         memcpy(body.values, call->entry.values, sizeof body.values);
         body.values[CALL_RESULT] = hit->values[CALL_RESULT];
         event_add(

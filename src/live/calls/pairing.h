@@ -29,7 +29,7 @@ struct hit_counts {
     int32_t busiest_pid, busiest_tid; /* the thread that had those */
     uint64_t calls;
     uint64_t hurried_calls; /* that came less than a few hits' cost after the one before */
-    struct hit nested;      /* the last that began a call within a call, if its tid is not 0 */
+    struct hit nested;      /* the last that began a call within a call; or all zeros */
 };
 
 /* Start with `costs` set. */

@@ -2,7 +2,7 @@
 
 #include "model/ids.h"
 
-enum { TRIAL_CALLS = 200, MOST_LEARNT_SITES = 1 << 16, UNKNOWN_SITE = UINT8_MAX };
+enum { TRIAL_CALLS = 200, MOST_STUDIED_SITES = 1 << 12 };
 
 static size_t free_slots(const struct probe_points *points)
 {
@@ -27,38 +27,18 @@ static bool has_few_direct_calls(const struct probe_points *points)
     return count && count <= free_slots(points);
 }
 
-static bool have_slots(const struct probe_points *points, size_t ends)
-{
-    return ends + points->shared_count <= free_slots(points) && !points->has_unknown_site;
-}
-
-static bool returns_fit(const struct probe_points *points)
-{
-    const struct function_exits *exits = &points->located.code->exits;
-    return exits->is_complete && exits->returns.count <= free_slots(points);
-}
-
-static bool own_returns_suffice(const struct probe_points *points)
-{
-    const struct function_exits *exits = &points->located.code->exits;
-    return returns_fit(points) && exits->returns.count == exits->own_returns.count;
-}
-
 /* What the function calls by a jump has other callers too, whose hits would only cost time. */
-static bool are_returns_best(const struct probe_points *points)
+static bool returns_suffice(const struct probe_points *points)
 {
-    return own_returns_suffice(points) ||
-           (returns_fit(points) &&
-            (!have_slots(points, points->site_count) ||
-             (!has_few_direct_calls(points) &&
-              have_slots(points, points->located.code->exits.returns.count))));
+    const struct function_exits *exits = &points->located.code->exits;
+    return exits->is_complete && exits->returns.count <= free_slots(points) &&
+           (exits->returns.count == exits->own_returns.count || !has_few_direct_calls(points) ||
+            points->site_count > free_slots(points));
 }
 
 bool misses_some_ends(const struct probe_points *points)
 {
-    return !own_returns_suffice(points) &&
-           !have_slots(points, are_returns_best(points) ? points->located.code->exits.returns.count
-                                                        : points->site_count);
+    return !returns_suffice(points) && points->site_count > free_slots(points);
 }
 
 uint64_t watched_since(const struct probe_points *points, uint64_t address)
@@ -69,37 +49,51 @@ uint64_t watched_since(const struct probe_points *points, uint64_t address)
     return NO_TIME;
 }
 
-static uint32_t call_length(const struct probe_points *points, uint64_t return_address)
+/* False if they are not known, or are more than there are breakpoints. */
+static bool find_guards(const struct probe_points *points, uint64_t return_address,
+                        bool is_at_return, struct places *guards)
 {
-    return MINIMUM(idmap_get(&points->call_lengths, return_address), UNKNOWN_SITE);
+    const uint32_t place = idmap_get(&points->guards_of_site, return_address);
+    if (place == NO_ID || !points->guards.items[place].are_known)
+        return false;
+    const struct site_guards *site = &points->guards.items[place];
+    *guards = is_at_return ? (struct places){0} : site->jumps;
+    if (site->shared_call)
+        places_add(guards, site->shared_call);
+    return guards->count <= MOST_PLACES;
 }
 
-uint64_t told_apart_since(const struct probe_points *points, uint64_t return_address)
+uint64_t guarded_since(const struct probe_points *points, uint64_t return_address,
+                       bool is_at_return)
 {
-    const uint32_t length = call_length(points, return_address);
-    return length == UNKNOWN_SITE ? NO_TIME
-           : length               ? watched_since(points, return_address - length)
-                                  : 0;
+    struct places guards;
+    if (!find_guards(points, return_address, is_at_return, &guards))
+        return NO_TIME;
+    uint64_t since = 0;
+    for (size_t i = 0; i < guards.count; i++)
+        since = MAXIMUM(since, watched_since(points, guards.addresses[i]));
+    return since;
 }
 
 bool sees_end(const struct probe_points *points, uint64_t start, uint64_t return_address)
 {
-    return are_returns_best(points) || watched_since(points, return_address) <= start;
+    return returns_suffice(points) || watched_since(points, return_address) <= start;
 }
 
-bool lacks_call_site(const struct probe_points *points, uint64_t return_address)
+bool needs_site_guards(const struct probe_points *points, uint64_t return_address)
 {
-    return !own_returns_suffice(points) && points->call_lengths.count < MOST_LEARNT_SITES &&
-           idmap_get(&points->call_lengths, return_address) == NO_ID;
+    const struct function_exits *exits = &points->located.code->exits;
+    return (!returns_suffice(points) || exits->returns.count > exits->own_returns.count) &&
+           points->guards.count < MOST_STUDIED_SITES &&
+           idmap_get(&points->guards_of_site, return_address) == NO_ID;
 }
 
-void learn_call_site(struct probe_points *points, uint64_t return_address, struct site_kind kind)
+void add_site_guards(struct probe_points *points, uint64_t return_address,
+                     struct site_guards guards)
 {
-    idmap_put(&points->call_lengths, return_address,
-              kind.callees == SITE_UNKNOWN ? UNKNOWN_SITE : (uint32_t)kind.call_length);
-    points->shared_count += kind.callees == SITE_SHARED;
-    points->has_unknown_site |=
-        kind.callees == SITE_UNKNOWN || points->call_lengths.count == MOST_LEARNT_SITES;
+    idmap_put(&points->guards_of_site, return_address, (uint32_t)points->guards.count);
+    ARRAY_PUSH(points->guards, guards);
+    points->is_outdated = true;
 }
 
 void count_call_site(struct probe_points *points, uint64_t return_address)
@@ -132,6 +126,18 @@ static int busiest_first(const void *left, const void *right)
                    ((const struct call_site *)left)->calls);
 }
 
+static bool own_returns_catch_more(const struct probe_points *points)
+{
+    if (points->site_count <= free_slots(points) || !points->located.code->exits.own_returns.count)
+        return false;
+    uint64_t calls_at_sites = 0;
+    for (size_t i = 0; i < free_slots(points); i++)
+        calls_at_sites += points->sites[i].calls;
+    return points->calls_on_returns < TRIAL_CALLS ||
+           (double)points->ends_on_returns / (double)points->calls_on_returns >
+               (double)calls_at_sites / (double)points->calls;
+}
+
 static void want(struct places *wanted, uint64_t address)
 {
     if (wanted->count < MOST_PLACES && !places_have(wanted, address))
@@ -144,31 +150,13 @@ static void want_all(struct places *wanted, const struct places *places, uint64_
         want(wanted, places->addresses[i] + shift);
 }
 
-/* Takes the busiest of the sites for which there is room. Returns how many calls those have had. */
-static uint64_t want_sites(struct places *wanted, const struct probe_points *points, bool with_ends)
+static void want_guards(struct places *wanted, const struct probe_points *points, bool is_at_return)
 {
-    uint64_t calls = 0;
-    for (size_t i = 0; i < points->site_count; i++) {
-        const struct call_site *site = &points->sites[i];
-        const uint32_t length = call_length(points, site->return_address);
-        if (length == UNKNOWN_SITE || wanted->count + with_ends + (length != 0) > MOST_PLACES)
-            continue;
-        if (length)
-            want(wanted, site->return_address - length);
-        if (with_ends)
-            want(wanted, site->return_address);
-        calls += site->calls;
-    }
-    return calls;
-}
-
-static bool own_returns_catch_more(const struct probe_points *points, struct places entries)
-{
-    if (have_slots(points, points->site_count) || !points->located.code->exits.own_returns.count)
-        return false;
-    return points->calls_on_returns < TRIAL_CALLS ||
-           (double)points->ends_on_returns / (double)points->calls_on_returns >
-               (double)want_sites(&entries, points, true) / (double)points->calls;
+    struct places guards;
+    for (size_t i = 0; i < points->site_count && !points->does_without_guards; i++)
+        if (find_guards(points, points->sites[i].return_address, is_at_return, &guards) &&
+            wanted->count + guards.count <= MOST_PLACES)
+            want_all(wanted, &guards, 0);
 }
 
 static struct places wanted_points(struct probe_points *points)
@@ -177,18 +165,20 @@ static struct places wanted_points(struct probe_points *points)
     const uint64_t shift = points->located.shift;
     struct places wanted = {0};
     want_all(&wanted, &code->entries, shift);
-    qsort(points->sites, points->site_count, sizeof *points->sites, busiest_first);
-    if (are_returns_best(points)) {
+    if (returns_suffice(points)) {
         want_all(&wanted, &code->exits.returns, shift);
-        want_sites(&wanted, points, false);
+        want_guards(&wanted, points, true);
         return wanted;
     }
-    points->is_on_returns = own_returns_catch_more(points, wanted);
+    qsort(points->sites, points->site_count, sizeof *points->sites, busiest_first);
+    points->is_on_returns = own_returns_catch_more(points);
     if (points->is_on_returns)
         want_all(&wanted, &code->exits.own_returns, shift);
-    want_sites(&wanted, points, true);
+    for (size_t i = 0; i < points->site_count; i++)
+        want(&wanted, points->sites[i].return_address);
     if (has_few_direct_calls(points))
         want_all(&wanted, &code->return_addresses, shift);
+    want_guards(&wanted, points, false);
     want_all(&wanted, &code->exits.own_returns, shift);
     want_all(&wanted, &code->return_addresses, shift);
     return wanted;
@@ -212,5 +202,6 @@ void choose_probe_points(struct probe_points *points, uint64_t addresses[MOST_PL
 
 void probe_points_free(struct probe_points *points)
 {
-    idmap_free(&points->call_lengths);
+    ARRAY_FREE(points->guards);
+    idmap_free(&points->guards_of_site);
 }

@@ -4,12 +4,13 @@
  * return instructions if those are all known, and few enough. Otherwise they are on the places that
  * its calls return to, which are learnt from the calls themselves.
  *
- * A call that an exception has left must not be ended by the next function that returns to its
- * place. So a site that can call others too gets a breakpoint on its call instruction. */
+ * Other code can come to such a place too, and would end a call that an exception has left. So
+ * spare breakpoints go on the instructions by which it comes, as guards: a hit there shows that the
+ * call is over. */
 #ifndef PROFTUI_CALLS_PROBE_POINTS_H
 #define PROFTUI_CALLS_PROBE_POINTS_H
 
-#include "live/calls/lookup.h"
+#include "live/calls/site_guards.h"
 
 enum { MOST_CALL_SITES = 64 };
 
@@ -27,11 +28,9 @@ struct probe_points {
     struct located_code located;
     struct call_site sites[MOST_CALL_SITES];
     size_t site_count;
-    /* By return address, a shared site's length, or 0 for one that calls the function alone, or
-     * UNKNOWN_SITE. Empty where the function's own returns are all that it takes. */
-    struct idmap call_lengths;
-    size_t shared_count;
-    bool has_unknown_site;
+    ARRAY(struct site_guards) guards;
+    struct idmap guards_of_site; /* by return address */
+    bool does_without_guards;    /* since their hits cost too much */
     uint64_t calls;
     /* Where the sites are too many, the return instructions get a trial. */
     bool is_on_returns;
@@ -41,17 +40,20 @@ struct probe_points {
 };
 
 bool is_entry_point(const struct probe_points *points, uint64_t address);
-/* Whether learn_call_site should be told of it before count_call_site is. */
-bool lacks_call_site(const struct probe_points *points, uint64_t return_address);
-void learn_call_site(struct probe_points *points, uint64_t return_address, struct site_kind kind);
+/* If so, call add_site_guards before count_call_site. */
+bool needs_site_guards(const struct probe_points *points, uint64_t return_address);
+void add_site_guards(struct probe_points *points, uint64_t return_address,
+                     struct site_guards guards);
 void count_call_site(struct probe_points *points, uint64_t return_address);
 void count_call_end(struct probe_points *points);
 /* Updates the breakpoints' addresses, and leaves in its slot each that is still wanted. */
 void choose_probe_points(struct probe_points *points, uint64_t addresses[MOST_PLACES]);
 /* Since when there has been a breakpoint at that address. NO_TIME if there is none. */
 uint64_t watched_since(const struct probe_points *points, uint64_t address);
-/* Since when a return to that address could be told from another function's; or NO_TIME. */
-uint64_t told_apart_since(const struct probe_points *points, uint64_t return_address);
+/* Likewise for all the guards of a call's end, which is at a return instruction or else at that
+ * return address. 0 if it needs none. */
+uint64_t guarded_since(const struct probe_points *points, uint64_t return_address,
+                       bool is_at_return);
 /* Whether a call that began then has its end seen, if it returns to that address. */
 bool sees_end(const struct probe_points *points, uint64_t start, uint64_t return_address);
 /* Whether some calls end where there is no breakpoint. */

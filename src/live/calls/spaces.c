@@ -173,10 +173,12 @@ void spaces_enable(struct traced_spaces *spaces, bool is_on)
         breakpoints_enable(&(*space)->breakpoints, is_on);
 }
 
-void spaces_follow_calls(struct traced_spaces *spaces)
+void spaces_follow_calls(struct traced_spaces *spaces, bool drops_guards)
 {
     ARRAY_EACH (each, spaces->list) {
         struct traced_space *space = *each;
+        space->points.is_outdated |= drops_guards && !space->points.does_without_guards;
+        space->points.does_without_guards |= drops_guards;
         if (!space->points.is_outdated)
             continue;
         uint64_t addresses[MOST_PLACES];

@@ -51,7 +51,7 @@ void spaces_exec(struct traced_spaces *spaces, pid_t pid);
 /* Turns all of them on or off. */
 void spaces_enable(struct traced_spaces *spaces, bool is_on);
 /* Moves the breakpoints that would now catch more elsewhere. */
-void spaces_follow_calls(struct traced_spaces *spaces);
+void spaces_follow_calls(struct traced_spaces *spaces, bool drops_guards);
 /* Closes the breakpoints of the processes that have ended. */
 void spaces_sweep(struct traced_spaces *spaces);
 /* Only the flags and the obstacle stay. */

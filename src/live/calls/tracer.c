@@ -111,6 +111,15 @@ static struct changed_process *note_change(struct tracer *tracer, pid_t pid)
     return &ARRAY_LAST(tracer->changed);
 }
 
+static void study_call_site(struct lookup *lookup, struct probe_points *points,
+                            const struct hit *hit)
+{
+    struct site_guards guards;
+    if (is_entry_point(points, hit->address) && needs_site_guards(points, hit->top_of_stack) &&
+        find_site_guards(lookup, hit->pid, points->located, hit->top_of_stack, &guards))
+        add_site_guards(points, hit->top_of_stack, guards);
+}
+
 static void take_record(struct tracer *tracer, const struct trace_record *record,
                         struct event_buffer *events)
 {
@@ -123,11 +132,7 @@ static void take_record(struct tracer *tracer, const struct trace_record *record
         if (!space)
             break;
         spaces_announce(&tracer->spaces, hit->pid, hit->time, events);
-        if (is_entry_point(&space->points, hit->address) &&
-            lacks_call_site(&space->points, hit->top_of_stack))
-            learn_call_site(&space->points, hit->top_of_stack,
-                            lookup_call_site(&tracer->spaces.lookup, hit->pid,
-                                             space->points.located, hit->top_of_stack));
+        study_call_site(&tracer->spaces.lookup, &space->points, hit);
         pairing_take(&tracer->pairing, &space->points, hit, events);
         tracer->misses_ends |= misses_some_ends(&space->points);
         break;
@@ -294,7 +299,7 @@ static void collect(void *state, struct event_buffer *events)
         take_records(tracer, now, events);
         counts = pairing_end_round(&tracer->pairing);
         pay_for_hits(tracer, counts, now, events);
-        spaces_follow_calls(&tracer->spaces);
+        spaces_follow_calls(&tracer->spaces, bursts_are_near(&tracer->bursts));
         look_at_changes(tracer, now, events);
         send_quality(tracer, events);
     }
@@ -440,7 +445,7 @@ static bool start(struct tracer *tracer, const char *name, const struct pid_list
         rings_close(&tracer->rings);
         return false;
     }
-    tracer->bursts = bursts_new(tracer->pairing.costs.first, monotonic_now());
+    tracer->bursts = bursts_new(tracer->pairing.costs.at_start, monotonic_now());
     tracer->quality = (struct tracing_quality_event){0};
     tracer->has_lost = tracer->misses_ends = tracer->pairing.may_have_merged_calls = false;
     tracer->lost_hits = 0;
@@ -468,7 +473,7 @@ struct tracer_status tracer_status(struct tracer *tracer)
 {
     pthread_mutex_lock(&tracer->lock);
     const struct tracer_status status = {tracer->spaces.has_found, tracer->spaces.has_gap,
-                                         tracer->pairing.costs.first, tracer->spaces.obstacle};
+                                         tracer->pairing.costs.at_start, tracer->spaces.obstacle};
     pthread_mutex_unlock(&tracer->lock);
     return status;
 }

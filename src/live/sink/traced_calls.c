@@ -71,8 +71,8 @@ static void apply_quality(struct sink *sink)
     const struct tracing_quality_event *quality = &sink->calls.quality;
     ARRAY_EACH (found, sink->calls.found) {
         struct traced_function *traced = traced_of(sink, found);
-        traced->are_lengths_partial |=
-            quality->has_bursts || quality->was_paused || quality->has_missed_ends;
+        traced->are_lengths_partial |= quality->has_bursts || quality->was_paused ||
+                                       quality->has_missed_ends || quality->has_unproven_ends;
         if (found->is_counted_by_pg)
             continue;
         traced->certainty = MAXIMUM(traced->certainty, quality->certainty);
@@ -87,6 +87,7 @@ static void take_quality(struct sink *sink, const struct tracing_quality_event *
     worst->certainty = MAXIMUM(worst->certainty, quality->certainty);
     worst->has_bursts |= quality->has_bursts;
     worst->was_paused |= quality->was_paused;
+    worst->has_unproven_ends |= quality->has_unproven_ends;
     worst->has_missed_calls |= quality->has_missed_calls;
     worst->has_missed_ends |= quality->has_missed_ends;
     apply_quality(sink);
@@ -152,6 +153,8 @@ static void take_call(struct sink *sink, const struct live_event *event)
         return;
     }
     const frame_id site = frame_at(sink, event, call->return_address, true);
+    struct live_thread *thread = find_thread(&sink->processes, event->pid, event->tid);
+    thread->latest_call = (struct latest_call){event->time, .site = site};
     traced_of(sink, found)->seen++;
     if (found->is_counted_by_pg)
         return;
@@ -182,11 +185,27 @@ static struct call_values values_of(struct sink *sink, frame_id entry,
     return values;
 }
 
+/* Only a whole stack can show it, and that of a wait only once the thread has stood still. */
+static bool has_left_call(const struct profile *profile, const struct live_event *event,
+                          stack_id stack, frame_id site)
+{
+    const struct observation_event *seen = event_body(event);
+    if (event->kind == EVENT_OBSERVATION && seen->observed != SEEN_STILL_WAITING)
+        return false;
+    frame_id frame = NO_ID;
+    for (; stack != STACK_ROOT && frame != site; stack = profile->stacks.nodes.items[stack].parent)
+        frame = profile->stacks.nodes.items[stack].frame;
+    return frame != site && frame != NO_ID &&
+           *profile->functions.items[profile->frames.items[frame].function].name != '[';
+}
+
 void traced_calls_see_stack(struct sink *sink, const struct live_event *event, stack_id stack)
 {
     if (!sink->calls.found.count)
         return;
     struct live_thread *thread = find_thread(&sink->processes, event->pid, event->tid);
+    struct latest_call *latest = &thread->latest_call;
+    latest->was_left |= latest->start && has_left_call(sink->profile, event, stack, latest->site);
     const struct stack *nodes = sink->profile->stacks.nodes.items;
     stack_id caller = STACK_ROOT;
     for (; stack != STACK_ROOT; stack = nodes[stack].parent)
@@ -197,13 +216,19 @@ void traced_calls_see_stack(struct sink *sink, const struct live_event *event, s
     thread->traced_caller = nodes[caller].frame;
 }
 
-/* If its breakpoints came late, a call must have been seen to go on after that. */
-static bool is_its_end(struct sink *sink, const struct live_event *event, frame_id caller)
+/* Whether a sample or a wait has shown the call to go on at that time or later. 0 is its start. */
+static bool has_lasted_until(const struct live_thread *thread, frame_id caller, uint64_t time)
 {
-    const struct return_event *ended = event_body(event);
-    const struct live_thread *thread = find_thread(&sink->processes, event->pid, event->tid);
-    return !ended->watched_since ||
-           (thread->time_in_traced_call >= ended->watched_since && thread->traced_caller == caller);
+    return !time || (thread->time_in_traced_call >= time && thread->traced_caller == caller);
+}
+
+/* A place that other code comes to ends no call that has been seen to be over. */
+static bool is_its_end(const struct live_thread *thread, const struct return_event *ended,
+                       frame_id caller)
+{
+    const bool was_left = thread->latest_call.start == ended->start && thread->latest_call.was_left;
+    return !(ended->guarded_since && was_left) &&
+           has_lasted_until(thread, caller, ended->watched_since);
 }
 
 static void take_return(struct sink *sink, const struct live_event *event)
@@ -214,8 +239,11 @@ static void take_return(struct sink *sink, const struct live_event *event)
     const frame_id entry = frame_at(sink, event, ended->call.entry, false);
     const frame_id site = frame_at(sink, event, ended->call.return_address, true);
     const struct found_function *found = found_at(sink, entry);
-    if (!found || !is_its_end(sink, event, site))
+    const struct live_thread *thread = find_thread(&sink->processes, event->pid, event->tid);
+    if (!found || !is_its_end(thread, ended, site))
         return;
+    if (!has_lasted_until(thread, site, ended->guarded_since))
+        take_quality(sink, &(struct tracing_quality_event){.has_unproven_ends = true});
     traced_count_length(traced_of(sink, found), ended->length);
     if (ended->length < traced_of(sink, found)->shortest_kept)
         return;
@@ -315,6 +343,11 @@ static void describe_quality(struct sink *sink, const struct traced_function *tr
         note_set(notes, NOTE_ESTIMATED, subject,
                  "%.200s has more ways out than the processor has breakpoints, so all its calls "
                  "are counted, but only those that take the usual ways are timed.",
+                 name);
+    else if (quality->has_unproven_ends)
+        note_set(notes, NOTE_ESTIMATED, subject,
+                 "Some calls of %.200s were timed until the caller went on. If one left by an "
+                 "exception or longjmp, it may seem to have returned. Their count is exact.",
                  name);
     free(subject);
 }

@@ -23,10 +23,10 @@
 
 enum {
     /* It takes no more than this part of a core, as 1/N. */
-    CORE_SHARE = 60,
+    CORE_DIVISOR = 60,
     /* A short run needs more looks, and cannot cost much. */
-    EARLY_CORE_SHARE = 8,
-    SEARCH_SHARE = 100,
+    EARLY_CORE_DIVISOR = 8,
+    SEARCH_DIVISOR = 100,
     /* A sleeper's rest is this part of its sleep so far, which bounds the error in its length. */
     REST_SHARE = 16,
     ROUNDS_AVERAGED = 16,
@@ -421,7 +421,7 @@ static void collect(void *state, struct event_buffer *events)
         pace_begin(&observer->searching);
         search(observer, events);
         pace_end(&observer->searching, 0,
-                 now - observer->start < EARLY_TIME ? EARLY_CORE_SHARE : SEARCH_SHARE);
+                 now - observer->start < EARLY_TIME ? EARLY_CORE_DIVISOR : SEARCH_DIVISOR);
         observer->search_time = now;
     } else if (!observer->searches_to_go) {
         observer->search_time = now;
@@ -438,16 +438,16 @@ static uint64_t next_due(const struct observer *observer, uint64_t now)
     return due;
 }
 
-/* A running holder's sample counts only between two looks that saw the hold, so sparse looks leave
- * its functions to a few samples. They thin out only as the evidence grows. */
-static uint64_t core_share(const struct observer *observer, uint64_t now)
+/* A running holder's sample counts only between two looks that saw the hold, so if looks are far
+ * apart, few samples count. They become rarer only as the evidence grows. */
+static uint64_t core_divisor(const struct observer *observer, uint64_t now)
 {
     if (now - observer->start < EARLY_TIME)
-        return EARLY_CORE_SHARE;
+        return EARLY_CORE_DIVISOR;
     if (now - observer->last_contention > LONGEST_LULL)
-        return CORE_SHARE;
+        return CORE_DIVISOR;
     const uint64_t contended_time = MAXIMUM(observer->contended_time, EARLY_CONTENTION);
-    return MINIMUM(EARLY_CORE_SHARE * contended_time / EARLY_CONTENTION, CORE_SHARE);
+    return MINIMUM(EARLY_CORE_DIVISOR * contended_time / EARLY_CONTENTION, CORE_DIVISOR);
 }
 
 static uint64_t choose_pause(void *state)
@@ -466,7 +466,7 @@ static uint64_t choose_pause(void *state)
         observer->cpu_time = cpu_time;
     }
     const uint64_t rest =
-        observer->missed_rounds ? 0 : observer->round_cost * core_share(observer, now);
+        observer->missed_rounds ? 0 : observer->round_cost * core_divisor(observer, now);
     const uint64_t pause = around(observer, MAXIMUM(observer->period, rest));
     observer->due = MAXIMUM(now + pause, next_due(observer, now));
     return observer->due - now;

@@ -31,7 +31,7 @@ type_id allocations_recent_type(const struct allocations *allocations, uint64_t 
 }
 
 /* NO_ID if the cache lacks it. Its frames are then added to the list, and `path` is its key. */
-static stack_id cached_stack(struct allocations *allocations, struct bytes run,
+static stack_id cached_stack(struct allocations *allocations, struct bytes stretch,
                              const struct scanned_allocation *event, uint64_t *path)
 {
     struct decoder *decoder = allocations->decoder;
@@ -46,7 +46,7 @@ static stack_id cached_stack(struct allocations *allocations, struct bytes run,
         return known->stack;
     }
 
-    struct cursor c = cursor_over(run.data, run.size, LITTLE_ENDIAN_ORDER);
+    struct cursor c = cursor_over(stretch.data, stretch.size, LITTLE_ENDIAN_ORDER);
     c.pos = event->position;
     *path = hash;
     ARRAY_PUSH(allocations->frames, methods_frame(methods, method));
@@ -92,7 +92,7 @@ static void walk_to_stacks(struct allocations *allocations, const struct scanned
 
 void allocations_add_scanned(struct allocations *allocations, struct mono_thread *thread,
                              const struct scanned_allocation *events, size_t count,
-                             struct bytes run)
+                             struct bytes stretch)
 {
     const uint64_t mask = allocations->decoder->pointer_mask;
     struct bases *bases = &allocations->decoder->bases;
@@ -107,7 +107,7 @@ void allocations_add_scanned(struct allocations *allocations, struct mono_thread
         rows[i] = (struct sample_row){.value = events[i].size, .count = 1, .series = series};
     }
     for (size_t i = 0; i < count; i++)
-        rows[i].stack = cached_stack(allocations, run, &events[i], &paths[i]);
+        rows[i].stack = cached_stack(allocations, stretch, &events[i], &paths[i]);
     if (allocations->frames.count)
         walk_to_stacks(allocations, events, paths, rows, count);
     for (size_t i = 0; allocations->survivors->is_following && i < count; i++)

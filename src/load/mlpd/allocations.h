@@ -38,10 +38,10 @@ series_id allocations_series(struct allocations *allocations, struct mono_thread
                              uint64_t type, uint64_t object, uint64_t time);
 /* The type of an object that was allocated just now, as a thrown one mostly was; or NO_ID. */
 type_id allocations_recent_type(const struct allocations *allocations, uint64_t object);
-/* `run` holds their bytes. It moves the decoder's bases on. */
+/* `stretch` holds their bytes. It moves the decoder's bases on. */
 void allocations_add_scanned(struct allocations *allocations, struct mono_thread *thread,
                              const struct scanned_allocation *events, size_t count,
-                             struct bytes run);
+                             struct bytes stretch);
 /* They may be freed more than once. */
 void allocations_free(struct allocations *allocations);
 

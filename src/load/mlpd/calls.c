@@ -183,34 +183,34 @@ void calls_add(struct call_stack *calls, uint64_t time, uint64_t method, bool en
     }
 }
 
-/* ---- Runs of calls ---- */
+/* ---- Stretches of calls ---- */
 
-/* Either bytes or packed steps. The functions that take one are compiled once for each. */
-struct call_run {
+/* Either bytes or packed calls. The functions that take one are compiled once for each. */
+struct call_stretch {
     const uint8_t *at, *end;
     bool is_packed;
 };
 
 /* Returns where it ends, or NULL after the last. */
-__attribute__((always_inline)) static inline const uint8_t *next_step(struct call_run run,
-                                                                      struct call_step *step)
+__attribute__((always_inline)) static inline const uint8_t *next_call(struct call_stretch stretch,
+                                                                      struct scanned_call *event)
 {
-    if (!run.is_packed)
-        return scan_call(run.at, run.end, step);
-    if (run.at == run.end)
+    if (!stretch.is_packed)
+        return scan_call(stretch.at, stretch.end, event);
+    if (stretch.at == stretch.end)
         return NULL;
-    *step = unpack_call(*(const uint64_t *)(const void *)run.at);
-    return run.at + sizeof(uint64_t);
+    *event = unpack_call(*(const uint64_t *)(const void *)stretch.at);
+    return stretch.at + sizeof(uint64_t);
 }
 
 /* Does what calls_add does, for the common case only: inside the window, a leave that matches, and
  * a depth that was reached before. Returns where it stopped. */
 __attribute__((always_inline)) static inline const uint8_t *
-add_common(struct call_stack *calls, struct decoder *decoder, struct call_run run)
+add_common(struct call_stack *calls, struct decoder *decoder, struct call_stretch stretch)
 {
     if (decoder->bases.time != calls->clock || calls->clock >= calls->window.end ||
         decoder->pointer_mask != UINT64_MAX || calls->deepest >= GREAT_DEPTH || keeps_trace(calls))
-        return run.at;
+        return stretch.at;
     const uint64_t seed = calls->call_sums->methods->paths.seed;
     struct traced_call *const list = calls->list.items;
     const uint32_t full = (uint32_t)MINIMUM(calls->list.capacity, calls->old + 1U + BATCH);
@@ -218,58 +218,59 @@ add_common(struct call_stack *calls, struct decoder *decoder, struct call_run ru
     uint32_t headroom = calls->deepest - calls->depth;
     uint64_t method = decoder->bases.method, time_left = calls->window.end - calls->clock;
 
-    struct call_step step;
-    for (const uint8_t *after; (after = next_step(run, &step)) && step.elapsed < time_left;) {
-        const uint64_t next = method + step.method_step;
+    struct scanned_call event;
+    for (const uint8_t *after; (after = next_call(stretch, &event)) && event.elapsed < time_left;) {
+        const uint64_t next = method + event.method_step;
         struct traced_call *call = &list[innermost];
-        if (step.enters && count < full && headroom) {
+        if (event.enters && count < full && headroom) {
             list[count] = new_call(list, innermost, next, seed);
             innermost = count++;
             headroom--;
-        } else if (!step.enters && call->method == next && innermost) {
+        } else if (!event.enters && call->method == next && innermost) {
             innermost = call->caller;
             headroom++;
         } else {
             break;
         }
-        call->self += step.elapsed;
-        time_left -= step.elapsed;
+        call->self += event.elapsed;
+        time_left -= event.elapsed;
         method = next;
-        run.at = after;
+        stretch.at = after;
     }
     calls->list.count = count;
     calls->innermost = innermost;
     calls->depth = calls->deepest - headroom;
     decoder->bases.time = calls->clock = calls->window.end - time_left;
     decoder->bases.method = method;
-    return run.at;
+    return stretch.at;
 }
 
 __attribute__((always_inline)) static inline const uint8_t *
-add_run(struct call_stack *calls, struct decoder *decoder, struct call_run run)
+add_stretch(struct call_stack *calls, struct decoder *decoder, struct call_stretch stretch)
 {
-    for (struct call_step step;;) {
-        run.at = add_common(calls, decoder, run);
-        const uint8_t *after = next_step(run, &step);
+    for (struct scanned_call event;;) {
+        stretch.at = add_common(calls, decoder, stretch);
+        const uint8_t *after = next_call(stretch, &event);
         if (!after)
-            return run.at;
-        run.at = after;
-        decoder->bases.time += step.elapsed;
-        decoder->bases.method += step.method_step;
+            return stretch.at;
+        stretch.at = after;
+        decoder->bases.time += event.elapsed;
+        decoder->bases.method += event.method_step;
         calls_add(calls, decoder->bases.time, decoder->bases.method & decoder->pointer_mask,
-                  step.enters);
+                  event.enters);
     }
 }
 
 size_t calls_read(struct call_stack *calls, struct decoder *decoder, struct bytes bytes)
 {
-    const struct call_run run = {bytes.data, bytes.data + bytes.size, false};
-    return (size_t)(add_run(calls, decoder, run) - bytes.data);
+    const struct call_stretch stretch = {bytes.data, bytes.data + bytes.size, false};
+    return (size_t)(add_stretch(calls, decoder, stretch) - bytes.data);
 }
 
 void calls_add_scanned(struct call_stack *calls, struct decoder *decoder, const uint64_t *packed,
                        size_t count)
 {
-    add_run(calls, decoder,
-            (struct call_run){(const uint8_t *)packed, (const uint8_t *)(packed + count), true});
+    add_stretch(
+        calls, decoder,
+        (struct call_stretch){(const uint8_t *)packed, (const uint8_t *)(packed + count), true});
 }

@@ -26,8 +26,8 @@ struct call_stack {
 /* Before the first call. */
 void calls_start(struct call_stack *calls, struct call_sums *call_sums, series_id series);
 void calls_add(struct call_stack *calls, uint64_t time, uint64_t method, bool enters);
-/* These add a run of enters and leaves, and move the decoder's bases on. The first scans them as it
- * goes, which is quicker than in two passes, and returns how many bytes it took. */
+/* These add a stretch of enters and leaves, and move the decoder's bases on. The first scans them
+ * as it goes, which is quicker than in two passes, and returns how many bytes it took. */
 size_t calls_read(struct call_stack *calls, struct decoder *decoder, struct bytes bytes);
 void calls_add_scanned(struct call_stack *calls, struct decoder *decoder, const uint64_t *packed,
                        size_t count);

@@ -82,7 +82,7 @@ void run_free(struct run *run)
         return;
     run_finish(run);
     decoder_free(&run->decoder);
-    scanned_runs_free(&run->scanned);
+    stretches_free(&run->scanned);
     methods_free(&run->methods);
     types_free(&run->types);
     threads_free(&run->threads);
@@ -319,46 +319,46 @@ void run_begin_buffer(struct run *run, uint64_t thread, struct bases bases)
         calls_skip_gap(calls);
 }
 
-/* These take in a run of the events that large files consist of, and return its size, which may be
- * 0. `early` is that run in `ahead`, or NULL if it has yet to be scanned. */
+/* These take in a stretch of the events that large files consist of, and return its size, which may
+ * be 0. `scanned` is that stretch in `ahead`, or NULL if it has yet to be scanned. */
 
-static size_t add_calls(struct run *run, struct bytes bytes, const struct scanned_runs *ahead,
-                        const struct event_run *early)
+static size_t add_calls(struct run *run, struct bytes bytes, const struct stretches *ahead,
+                        const struct stretch *scanned)
 {
-    struct call_step first;
+    struct scanned_call first;
     if (!scan_call(bytes.data, bytes.data + bytes.size, &first))
         return 0;
     struct call_stack *calls = calls_of_thread(run);
     first_calls_find_callers(&run->first_calls, calls, run->decoder.bases.time + first.elapsed);
-    if (!early)
+    if (!scanned)
         return calls_read(calls, &run->decoder, bytes);
-    calls_add_scanned(calls, &run->decoder, ahead->calls.items + early->first, early->count);
-    return early->size;
+    calls_add_scanned(calls, &run->decoder, ahead->calls.items + scanned->first, scanned->count);
+    return scanned->size;
 }
 
-static size_t add_allocations(struct run *run, struct bytes bytes, const struct scanned_runs *ahead,
-                              const struct event_run *early)
+static size_t add_allocations(struct run *run, struct bytes bytes, const struct stretches *ahead,
+                              const struct stretch *scanned)
 {
-    const struct event_run *events =
-        early ? early : scan_run(&run->scanned, bytes, run->header.version);
+    const struct stretch *events =
+        scanned ? scanned : scan_stretch(&run->scanned, bytes, run->header.version);
     if (!events)
         return 0;
     run->activity.events[EVENT_ALLOC] += events->count;
     allocations_add_scanned(&run->allocations, run->thread,
-                            (early ? ahead : &run->scanned)->allocations.items + events->first,
+                            (scanned ? ahead : &run->scanned)->allocations.items + events->first,
                             events->count, bytes);
     return events->size;
 }
 
 size_t run_read_events(struct run *run, struct bytes bytes, uint64_t offset,
-                       struct scanned_runs *ahead)
+                       struct stretches *ahead)
 {
     struct cursor c = cursor_over(bytes.data, bytes.size, LITTLE_ENDIAN_ORDER);
     while (cursor_left(&c)) {
         const struct bytes rest = {c.data + c.pos, cursor_left(&c)};
-        const struct event_run *early = ahead ? scanned_run_at(ahead, offset + c.pos, rest) : NULL;
+        const struct stretch *scanned = ahead ? stretch_at(ahead, offset + c.pos, rest) : NULL;
         const size_t size =
-            (is_call_byte(*rest.data) ? add_calls : add_allocations)(run, rest, ahead, early);
+            (is_call_byte(*rest.data) ? add_calls : add_allocations)(run, rest, ahead, scanned);
         c.pos += size;
         if (!size) {
             const struct mono_event *event = decode_event(&run->decoder, &c);

@@ -19,7 +19,7 @@ struct run {
     struct mlpd_header header;
     struct run_metrics metrics;
     struct decoder decoder;
-    struct scanned_runs scanned; /* the one in hand, if it was not scanned ahead */
+    struct stretches scanned; /* the one in hand, if it was not scanned ahead */
     struct methods methods;
     struct call_sums call_sums;
     struct types types;
@@ -44,9 +44,9 @@ void run_free(struct run *run);
 
 void run_begin_buffer(struct run *run, uint64_t thread, struct bases bases);
 /* Takes in the next part of the buffer, up to the first bytes that are no whole event. Returns how
- * many it used. `ahead` has runs that were scanned already, or is NULL. */
+ * many it used. `ahead` has stretches that were scanned already, or is NULL. */
 size_t run_read_events(struct run *run, struct bytes bytes, uint64_t offset,
-                       struct scanned_runs *ahead);
+                       struct stretches *ahead);
 /* `is_whole` is false if the rest of it was lost. */
 void run_end_buffer(struct run *run, bool is_whole);
 

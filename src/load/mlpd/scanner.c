@@ -2,16 +2,16 @@
 
 enum { LONGEST_SCANNED_BACKTRACE = 1024 };
 
-static size_t scan_calls(struct scanned_runs *runs, struct bytes bytes)
+static size_t scan_calls(struct stretches *stretches, struct bytes bytes)
 {
-    enum { SHORTEST_CALL_STEP = 3 };
-    ARRAY_RESERVE(runs->calls, runs->calls.count + bytes.size / SHORTEST_CALL_STEP + 1);
-    uint64_t *out = runs->calls.items + runs->calls.count;
+    enum { SHORTEST_CALL = 3 };
+    ARRAY_RESERVE(stretches->calls, stretches->calls.count + bytes.size / SHORTEST_CALL + 1);
+    uint64_t *out = stretches->calls.items + stretches->calls.count;
     const uint8_t *at = bytes.data;
-    struct call_step call;
+    struct scanned_call call;
     for (const uint8_t *next; (next = scan_call(at, bytes.data + bytes.size, &call)); at = next)
         *out++ = pack_call(call);
-    runs->calls.count = (size_t)(out - runs->calls.items);
+    stretches->calls.count = (size_t)(out - stretches->calls.items);
     return (size_t)(at - bytes.data);
 }
 
@@ -30,15 +30,16 @@ static inline uint64_t take_small_number(const uint8_t **at, bool *is_long)
     return **at < 0x80 ? *(*at)++ : take_number(at, false, is_long);
 }
 
-static size_t scan_allocations(struct scanned_runs *runs, struct bytes bytes)
+static size_t scan_allocations(struct stretches *stretches, struct bytes bytes)
 {
     enum { LONGEST_HEAD = 1 + 6 * 8 };
-    const size_t full = runs->allocations.count + MOST_SCANNED_ALLOCATIONS;
-    ARRAY_RESERVE(runs->allocations, full);
+    const size_t full = stretches->allocations.count + MOST_SCANNED_ALLOCATIONS;
+    ARRAY_RESERVE(stretches->allocations, full);
     size_t used = 0;
     while (used + LONGEST_HEAD <= bytes.size && bytes.data[used] == TRACED_ALLOC_BYTE &&
-           runs->allocations.count < full) {
-        struct scanned_allocation *event = &runs->allocations.items[runs->allocations.count];
+           stretches->allocations.count < full) {
+        struct scanned_allocation *event =
+            &stretches->allocations.items[stretches->allocations.count];
         const uint8_t *at = bytes.data + used + 1;
         bool is_long = false;
         event->elapsed = take_number(&at, false, &is_long);
@@ -55,80 +56,84 @@ static size_t scan_allocations(struct scanned_runs *runs, struct bytes bytes)
         event->depth = (uint32_t)depth;
         event->position = (uint32_t)(at - bytes.data);
         event->hash = hash_bytes(at, (size_t)(end - at));
-        runs->allocations.count++;
+        stretches->allocations.count++;
         used = (size_t)(end - bytes.data);
     }
     return used;
 }
 
 /* Returns its size, which is 0 if there is none. */
-static size_t add_run(struct scanned_runs *runs, struct bytes bytes, uint64_t offset,
-                      unsigned version)
+static size_t add_stretch(struct stretches *stretches, struct bytes bytes, uint64_t offset,
+                          unsigned version)
 {
     const bool is_of_calls = is_call_byte(*bytes.data);
     if (!is_of_calls &&
         (*bytes.data != TRACED_ALLOC_BYTE || version < FIRST_VERSION_WITH_METHOD_TRACES))
         return 0;
-    const size_t *count = is_of_calls ? &runs->calls.count : &runs->allocations.count;
-    const size_t first = *count, size = (is_of_calls ? scan_calls : scan_allocations)(runs, bytes);
+    const size_t *count = is_of_calls ? &stretches->calls.count : &stretches->allocations.count;
+    const size_t first = *count,
+                 size = (is_of_calls ? scan_calls : scan_allocations)(stretches, bytes);
     if (size)
-        ARRAY_PUSH(runs->list, (struct event_run){offset, (uint32_t)size, (uint32_t)first,
-                                                  (uint32_t)(*count - first), is_of_calls});
+        ARRAY_PUSH(stretches->list, (struct stretch){offset, (uint32_t)size, (uint32_t)first,
+                                                     (uint32_t)(*count - first), is_of_calls});
     return size;
 }
 
-static void clear(struct scanned_runs *runs)
+static void clear(struct stretches *stretches)
 {
-    runs->list.count = runs->next = runs->calls.count = runs->allocations.count = 0;
+    stretches->list.count = stretches->next = stretches->calls.count =
+        stretches->allocations.count = 0;
 }
 
-const struct event_run *scan_run(struct scanned_runs *runs, struct bytes bytes, unsigned version)
+const struct stretch *scan_stretch(struct stretches *stretches, struct bytes bytes,
+                                   unsigned version)
 {
-    clear(runs);
-    return add_run(runs, bytes, 0, version) ? runs->list.items : NULL;
+    clear(stretches);
+    return add_stretch(stretches, bytes, 0, version) ? stretches->list.items : NULL;
 }
 
-const struct event_run *scanned_run_at(struct scanned_runs *runs, uint64_t offset,
-                                       struct bytes bytes)
+const struct stretch *stretch_at(struct stretches *stretches, uint64_t offset, struct bytes bytes)
 {
-    while (runs->next < runs->list.count && runs->list.items[runs->next].offset < offset)
-        runs->next++;
-    const struct event_run *run =
-        runs->next < runs->list.count ? &runs->list.items[runs->next] : NULL;
+    while (stretches->next < stretches->list.count &&
+           stretches->list.items[stretches->next].offset < offset)
+        stretches->next++;
+    const struct stretch *stretch =
+        stretches->next < stretches->list.count ? &stretches->list.items[stretches->next] : NULL;
     /* The file may have been rewritten between the two readings of a margin. */
-    const bool fits = run && run->offset == offset && run->size <= bytes.size &&
-                      run->is_of_calls == is_call_byte(*bytes.data);
-    return fits ? run : NULL;
+    const bool fits = stretch && stretch->offset == offset && stretch->size <= bytes.size &&
+                      stretch->is_of_calls == is_call_byte(*bytes.data);
+    return fits ? stretch : NULL;
 }
 
-void scanned_runs_free(struct scanned_runs *runs)
+void stretches_free(struct stretches *stretches)
 {
-    ARRAY_FREE(runs->list);
-    ARRAY_FREE(runs->calls);
-    ARRAY_FREE(runs->allocations);
+    ARRAY_FREE(stretches->list);
+    ARRAY_FREE(stretches->calls);
+    ARRAY_FREE(stretches->allocations);
 }
 
 /* ---- Chunks ---- */
 
-static void scan_buffer(struct scanned_runs *runs, struct decoder *decoder, struct bytes bytes,
+static void scan_buffer(struct stretches *stretches, struct decoder *decoder, struct bytes bytes,
                         uint64_t offset, unsigned version)
 {
     struct cursor c = cursor_over(bytes.data, bytes.size, LITTLE_ENDIAN_ORDER);
     while (cursor_left(&c)) {
-        const size_t size =
-            add_run(runs, (struct bytes){c.data + c.pos, cursor_left(&c)}, offset + c.pos, version);
+        const size_t size = add_stretch(stretches, (struct bytes){c.data + c.pos, cursor_left(&c)},
+                                        offset + c.pos, version);
         c.pos += size;
         if (!size && !decode_event(decoder, &c))
             return;
     }
 }
 
-/* What only looks like a buffer does no harm, since the loader never comes to its runs. */
+/* What only looks like a buffer does no harm, since the loader never comes to its stretches. */
 static void scan_chunk(const void *settings, struct bytes bytes, uint64_t offset, void **scanned)
 {
     const struct mlpd_header *header = settings;
-    struct scanned_runs *runs = *scanned = *scanned ? *scanned : allocate_zeroed(1, sizeof *runs);
-    clear(runs);
+    struct stretches *stretches = *scanned =
+        *scanned ? *scanned : allocate_zeroed(1, sizeof *stretches);
+    clear(stretches);
     struct decoder decoder = {0};
     decoder_init(&decoder, header->version, header->pointer_size);
     struct cursor c = cursor_over(bytes.data, bytes.size, LITTLE_ENDIAN_ORDER);
@@ -139,16 +144,16 @@ static void scan_chunk(const void *settings, struct bytes bytes, uint64_t offset
         cursor_take(&c, BUFFER_HEADER_SIZE - MAGIC_SIZE - sizeof size);
         const uint8_t *events = cursor_take(&c, size);
         if (events && c.pos > CHUNK_MARGIN)
-            scan_buffer(runs, &decoder, (struct bytes){events, size}, offset + c.pos - size,
+            scan_buffer(stretches, &decoder, (struct bytes){events, size}, offset + c.pos - size,
                         header->version);
     }
     decoder_free(&decoder);
 }
 
-static void free_scanned(void *runs)
+static void free_scanned(void *stretches)
 {
-    scanned_runs_free(runs);
-    free(runs);
+    stretches_free(stretches);
+    free(stretches);
 }
 
 struct chunk_scanner mlpd_chunk_scanner(const struct mlpd_header *header)

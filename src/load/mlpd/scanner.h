@@ -1,7 +1,7 @@
-/* scanner.h - runs of the events that large files consist of, as plain numbers.
+/* scanner.h - stretches of the events that large files consist of, as plain numbers.
  *
- * The numbers are still relative to those before them, so a run depends only on its own bytes, and
- * can be scanned ahead on another core. */
+ * The numbers are still relative to those before them, so a stretch depends only on its own bytes,
+ * and can be scanned ahead on another core. */
 #ifndef PROFTUI_MLPD_SCANNER_H
 #define PROFTUI_MLPD_SCANNER_H
 
@@ -15,13 +15,13 @@
 enum { BUFFER_HEADER_SIZE = 48, MOST_SCANNED_ALLOCATIONS = 256 };
 
 /* An enter or a leave. */
-struct call_step {
+struct scanned_call {
     bool enters;
     uint32_t elapsed;
     uint64_t method_step;
 };
 
-enum { ELAPSED_BITS = 14, LONGEST_CALL_STEP = 1 + 2 + 8 };
+enum { ELAPSED_BITS = 14, LONGEST_CALL = 1 + 2 + 8 };
 
 static inline bool is_call_byte(uint8_t byte)
 {
@@ -31,9 +31,9 @@ static inline bool is_call_byte(uint8_t byte)
 /* Takes one that comes within 16 microseconds, with a step of up to seven bytes. Returns where it
  * ends, or NULL. */
 static inline const uint8_t *scan_call(const uint8_t *at, const uint8_t *end,
-                                       struct call_step *call)
+                                       struct scanned_call *call)
 {
-    if (end - at < LONGEST_CALL_STEP)
+    if (end - at < LONGEST_CALL)
         return NULL;
     const uint8_t *step = at + 2;
     call->enters = *at == ENTER_BYTE;
@@ -49,15 +49,15 @@ static inline const uint8_t *scan_call(const uint8_t *at, const uint8_t *end,
 }
 
 /* One word is much less to pass from core to core. */
-static inline uint64_t pack_call(struct call_step call)
+static inline uint64_t pack_call(struct scanned_call call)
 {
     return call.method_step << (ELAPSED_BITS + 1) | call.elapsed << 1 | call.enters;
 }
 
-static inline struct call_step unpack_call(uint64_t packed)
+static inline struct scanned_call unpack_call(uint64_t packed)
 {
-    return (struct call_step){packed & 1, (uint32_t)packed >> 1 & ((1U << ELAPSED_BITS) - 1),
-                              (uint64_t)((int64_t)packed >> (ELAPSED_BITS + 1))};
+    return (struct scanned_call){packed & 1, (uint32_t)packed >> 1 & ((1U << ELAPSED_BITS) - 1),
+                                 (uint64_t)((int64_t)packed >> (ELAPSED_BITS + 1))};
 }
 
 /* Its backtrace is not decoded: after their first method, equal backtraces have equal bytes. */
@@ -65,11 +65,11 @@ struct scanned_allocation {
     uint64_t elapsed, type, object, size;
     uint64_t first_step; /* from the last method */
     uint64_t hash;       /* of the bytes after that */
-    uint32_t position;   /* of those bytes, in the run */
+    uint32_t position;   /* of those bytes, in the stretch */
     uint32_t depth;
 };
 
-struct event_run {
+struct stretch {
     uint64_t offset; /* in the file */
     uint32_t size;
     uint32_t first, count; /* among the calls or the allocations */
@@ -77,21 +77,21 @@ struct event_run {
 };
 
 /* All zeros is an empty one. */
-struct scanned_runs {
-    ARRAY(struct event_run) list;
+struct stretches {
+    ARRAY(struct stretch) list;
     size_t next;           /* the first that has not been passed */
     ARRAY(uint64_t) calls; /* packed */
     ARRAY(struct scanned_allocation) allocations;
 };
 
-/* Makes `runs` hold only the one that starts there. NULL if the first event starts none. */
-const struct event_run *scan_run(struct scanned_runs *runs, struct bytes bytes, unsigned version);
+/* Makes `stretches` hold only the one that starts there. NULL if the first event starts none. */
+const struct stretch *scan_stretch(struct stretches *stretches, struct bytes bytes,
+                                   unsigned version);
 /* The same from a chunk that has been scanned, where the offsets must be asked for in order. */
-const struct event_run *scanned_run_at(struct scanned_runs *runs, uint64_t offset,
-                                       struct bytes bytes);
-void scanned_runs_free(struct scanned_runs *runs);
+const struct stretch *stretch_at(struct stretches *stretches, uint64_t offset, struct bytes bytes);
+void stretches_free(struct stretches *stretches);
 
-/* Gives each chunk a struct scanned_runs. The header must outlast it. */
+/* Gives each chunk a struct stretches. The header must outlast it. */
 struct chunk_scanner mlpd_chunk_scanner(const struct mlpd_header *header);
 
 #endif

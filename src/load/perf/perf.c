@@ -195,12 +195,12 @@ static bool has_just_finished(struct perf_file *file)
     return true;
 }
 
-/* The queue's budget is in chunks, so records are copied where few of a chunk's would wait. */
+/* To hold a chunk for only a few of its records would waste memory, so those are copied. */
 static struct chunk *chunk_to_hold(const struct perf_file *file)
 {
-    const bool is_dense = file->sources.count == 1 && !file->sources.items[0].stream.zstd &&
-                          !file->decoder->has_trace;
-    return is_dense ? input_chunk(file->input) : NULL;
+    const bool are_all_queued = file->sources.count == 1 && !file->sources.items[0].stream.zstd &&
+                                !file->decoder->has_trace;
+    return are_all_queued ? input_chunk(file->input) : NULL;
 }
 
 /* Returns how much work that was, in bytes. */

@@ -4,8 +4,10 @@
 
 enum {
     BLOCK_SIZE = CHUNK_SIZE,
-    /* 32 MiB: what perf's default buffers hold when 128 busy CPUs wake it. */
-    MOST_BLOCKS = 64,
+    /* What perf's default buffers hold when 128 busy CPUs wake it. */
+    MOST_WAITING_BYTES = 32 << 20,
+    /* One record with a damaged time can keep a whole block. */
+    MOST_BLOCKS = 2 * MOST_WAITING_BYTES / BLOCK_SIZE,
     LOOK_AHEAD = 6,
     CACHE_LINE = 64,
     USUAL_SIZE = 6 * CACHE_LINE,
@@ -91,6 +93,8 @@ void perf_queue_add(struct perf_queue *queue, uint64_t time, struct bytes record
         empty_block(&queue->blocks.items[ARRAY_LAST(queue->emptied_blocks)]);
         ARRAY_PUSH(queue->spare_blocks, ARRAY_LAST(queue->emptied_blocks));
     }
+    if (queue->waiting_bytes > MOST_WAITING_BYTES && !perf_queue_has_released(queue))
+        release_older_half(queue);
     const bool is_copied = !chunk_contains(chunk, record.data);
     struct queue_block *block =
         queue->blocks.count ? &queue->blocks.items[queue->open_block] : NULL;
@@ -102,8 +106,10 @@ void perf_queue_add(struct perf_queue *queue, uint64_t time, struct bytes record
         record.data = memcpy(block->chunk->bytes + block->used, record.data, record.size);
     block->used += (uint32_t)record.size;
     ARRAY_PUSH(queue->entries, (struct queued){time, queue->open_block,
-                                               (uint32_t)(record.data - block->chunk->bytes)});
+                                               (uint32_t)(record.data - block->chunk->bytes),
+                                               (uint32_t)record.size});
     block->waiting++;
+    queue->waiting_bytes += record.size;
     queue->latest = MAXIMUM(queue->latest, time);
 }
 
@@ -147,6 +153,7 @@ const uint8_t *perf_queue_take(struct perf_queue *queue)
     }
     const struct queued entry = queue->entries.items[queue->next++];
     struct queue_block *block = &queue->blocks.items[entry.block];
+    queue->waiting_bytes -= entry.size;
     if (!--block->waiting && entry.block != queue->open_block)
         ARRAY_PUSH(queue->emptied_blocks, entry.block);
     return block->chunk->bytes + entry.offset;

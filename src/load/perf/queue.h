@@ -13,7 +13,7 @@
 
 struct queued {
     uint64_t time;
-    uint32_t block, offset;
+    uint32_t block, offset, size;
 };
 
 struct queue_block {
@@ -25,7 +25,7 @@ struct queue_block {
 /* All zeros is an empty queue. */
 struct perf_queue {
     ARRAY(struct queued) entries; /* taken up to `next`, then released up to `released` */
-    size_t next, released;
+    size_t next, released, waiting_bytes;
     ARRAY(struct queued) scratch;
     ARRAY(struct queue_block) blocks;
     ARRAY(uint32_t) emptied_blocks; /* whose records are still in use, until the next is added */

@@ -98,21 +98,40 @@ struct places find_return_addresses(struct binary *binary, const struct places *
     return found;
 }
 
-/* Instructions can be told apart only from the start of their function. */
-struct call_instruction find_call_before(struct binary *binary, uint64_t return_address)
+/* Adds the parts that the caller's own code jumps to. */
+static bool search_part(struct exit_search *search, const struct symbol *part,
+                        uint64_t return_address, struct return_place *place)
 {
-    const struct symbol *caller = binary_function(binary, return_address - 1);
-    if (!caller || caller->size > LARGEST_PART)
-        return (struct call_instruction){0};
-    const size_t size = (size_t)(return_address - caller->address);
-    uint8_t *code = read_code(binary, caller->address, size);
+    const bool is_own = part == search->parts[0];
+    uint8_t *code = read_code(search->binary, part->address, (size_t)part->size);
     struct x86_instruction last = {.flow = code ? X86_GOES_ON : X86_INVALID};
-    size_t at = 0;
-    for (; at < size && last.flow != X86_INVALID; at += last.length)
+    for (size_t at = 0; at < part->size && last.flow != X86_INVALID; at += last.length) {
         last = x86_decode(code + at);
+        const uint64_t end = part->address + at + last.length,
+                       target = end + (uint64_t)last.distance;
+        if (end == return_address &&
+            (last.flow == X86_CALLS || last.flow == X86_CALLS_BY_POINTER)) {
+            place->call = part->address + at;
+            place->callee = last.flow == X86_CALLS ? target : 0;
+        }
+        if (last.flow == X86_JUMPS && is_own)
+            add_part(search, target);
+        if (last.flow == X86_JUMPS
+                ? target == return_address
+                : is_own && (last.flow == X86_JUMPS_BY_TABLE || last.flow == X86_JUMPS_BY_POINTER))
+            places_add(&place->jumps, part->address + at);
+    }
     free(code);
-    if (at != size || (last.flow != X86_CALLS && last.flow != X86_CALLS_BY_POINTER))
-        return (struct call_instruction){0};
-    return (struct call_instruction){
-        last.length, last.flow == X86_CALLS ? return_address + (uint64_t)last.distance : 0};
+    return last.flow != X86_INVALID;
+}
+
+struct return_place study_return_place(struct binary *binary, uint64_t return_address)
+{
+    struct exit_search search = {.binary = binary};
+    struct return_place place = {0};
+    add_part(&search, return_address - 1);
+    for (size_t i = 0; i < search.part_count; i++)
+        if (!search_part(&search, search.parts[i], return_address, &place))
+            return (struct return_place){0};
+    return place;
 }

@@ -106,9 +106,34 @@ APART static long recover(long number, long unused)
     return number + unused;
 }
 
+APART static long ignore(long number, long unused)
+{
+    return number + unused;
+}
+
+APART static long handing_on(long number, long unused)
+{
+    return work(number + unused, now());
+}
+
 APART static void serve(long (*volatile function)(long, long), long number)
 {
     sink = function(number, 0);
+}
+
+/* After the jump it goes on just where the call would have returned. */
+APART static void attempt(long number)
+{
+    if (!setjmp(escape))
+        escaping(number, 0);
+    sink++;
+}
+
+/* Its one place calls another function a million times. */
+APART static void serve_many(void)
+{
+    for (long i = 0; i < 10000L * CALLS; i++)
+        serve(i % 10000 ? ignore : handing_on, i / 10000);
 }
 
 /* As when the compiler leaves only a jump to its clone in a function. */
@@ -267,6 +292,9 @@ static void call_once(const char *shape, long number, char *program)
     long (*volatile unseen)(long) = both;
     long (*volatile leaving)(volatile long *) = looping_then_leaving;
     long left = 5;
+    /* Time for the breakpoints to follow the first calls. */
+    if (number == 2 && (!strcmp(shape, "recovering") || !strcmp(shape, "attempting")))
+        usleep(200000);
     if (!strcmp(shape, "plain") || !strcmp(shape, "forking") || !strcmp(shape, "awaiting"))
         (number % 4 ? from_left : from_right)(number);
     else if (!strcmp(shape, "recursive") && number % DEPTH == 0)
@@ -287,6 +315,8 @@ static void call_once(const char *shape, long number, char *program)
         serve(recover, number);
     else if (!strcmp(shape, "recovering"))
         serve(escaping, number);
+    else if (!strcmp(shape, "attempting"))
+        attempt(number);
     else if (!strcmp(shape, "execing") || (!strcmp(shape, "execed") && number > CALLS / 2))
         sink = execing(number, program);
     else if (!strcmp(shape, "looping"))
@@ -320,6 +350,8 @@ int main(int argc, char **argv)
         dispatch(handler, amount);
         dispatch(other_handler, 0);
     }
+    if (!strcmp(shape, "serving"))
+        serve_many();
     if (!strcmp(shape, "plugged"))
         use_plugin(argv[2]);
     for (long i = 0; !strcmp(shape, "tiny") && i < amount; i++)
