@@ -56,7 +56,7 @@ static bool read_chunk(const struct read_ahead *ahead, struct chunk *chunk, uint
     if (pread(ahead->fd, bytes, size, (off_t)(offset - margin)) != (ssize_t)size)
         return false;
     chunk->free_scanned = ahead->scanner.free;
-    if (chunk->is_scanned)
+    if (margin)
         ahead->scanner.scan(ahead->scanner.settings, (struct bytes){bytes, size}, offset - margin,
                             &chunk->scanned);
     return true;

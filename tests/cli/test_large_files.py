@@ -1,4 +1,4 @@
-"""Files that are large enough to be read ahead: the same on any number of cores, and from a pipe."""
+"""Files large enough to be read ahead: the same on any number of cores, and from a pipe."""
 
 import json
 import os

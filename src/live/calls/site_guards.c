@@ -4,7 +4,7 @@
 
 #include "live/plan.h"
 
-struct caller {
+struct calling_code {
     struct binary *binary;   /* NULL for code that has no file */
     uint64_t return_address; /* at link time */
 };
@@ -33,7 +33,7 @@ static bool file_can_leave_calls(struct lookup *lookup, struct binary *binary, c
 
 /* False if the process has ended. */
 static bool read_process(struct lookup *lookup, pid_t pid, uint64_t return_address,
-                         struct caller *caller, bool *can_leave)
+                         struct calling_code *caller, bool *can_leave)
 {
     struct text maps = {0};
     char *program = procfs_link(pid, "exe");
@@ -72,7 +72,7 @@ bool find_site_guards(struct lookup *lookup, pid_t pid, struct located_code loca
                       uint64_t return_address, struct site_guards *guards)
 {
     const struct binary_layout layout = binary_layout(located.code->binary);
-    struct caller caller = {.return_address = return_address - located.shift};
+    struct calling_code caller = {.return_address = return_address - located.shift};
     if (caller.return_address - layout.code_start < layout.code_section_end - layout.code_start)
         caller.binary = located.code->binary;
     bool can_leave;

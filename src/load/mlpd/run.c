@@ -323,7 +323,7 @@ void run_begin_buffer(struct run *run, uint64_t thread, struct bases bases)
  * be 0. `scanned` is that stretch in `ahead`, or NULL if it has yet to be scanned. */
 
 static size_t add_calls(struct run *run, struct bytes bytes, const struct stretches *ahead,
-                        const struct stretch *scanned)
+                        const struct scanned_stretch *scanned)
 {
     struct scanned_call first;
     if (!scan_call(bytes.data, bytes.data + bytes.size, &first))
@@ -337,9 +337,9 @@ static size_t add_calls(struct run *run, struct bytes bytes, const struct stretc
 }
 
 static size_t add_allocations(struct run *run, struct bytes bytes, const struct stretches *ahead,
-                              const struct stretch *scanned)
+                              const struct scanned_stretch *scanned)
 {
-    const struct stretch *events =
+    const struct scanned_stretch *events =
         scanned ? scanned : scan_stretch(&run->scanned, bytes, run->header.version);
     if (!events)
         return 0;
@@ -356,7 +356,8 @@ size_t run_read_events(struct run *run, struct bytes bytes, uint64_t offset,
     struct cursor c = cursor_over(bytes.data, bytes.size, LITTLE_ENDIAN_ORDER);
     while (cursor_left(&c)) {
         const struct bytes rest = {c.data + c.pos, cursor_left(&c)};
-        const struct stretch *scanned = ahead ? stretch_at(ahead, offset + c.pos, rest) : NULL;
+        const struct scanned_stretch *scanned =
+            ahead ? stretch_at(ahead, offset + c.pos, rest) : NULL;
         const size_t size =
             (is_call_byte(*rest.data) ? add_calls : add_allocations)(run, rest, ahead, scanned);
         c.pos += size;

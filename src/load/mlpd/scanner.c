@@ -74,8 +74,9 @@ static size_t add_stretch(struct stretches *stretches, struct bytes bytes, uint6
     const size_t first = *count,
                  size = (is_of_calls ? scan_calls : scan_allocations)(stretches, bytes);
     if (size)
-        ARRAY_PUSH(stretches->list, (struct stretch){offset, (uint32_t)size, (uint32_t)first,
-                                                     (uint32_t)(*count - first), is_of_calls});
+        ARRAY_PUSH(stretches->list,
+                   (struct scanned_stretch){offset, (uint32_t)size, (uint32_t)first,
+                                            (uint32_t)(*count - first), is_of_calls});
     return size;
 }
 
@@ -85,19 +86,20 @@ static void clear(struct stretches *stretches)
         stretches->allocations.count = 0;
 }
 
-const struct stretch *scan_stretch(struct stretches *stretches, struct bytes bytes,
-                                   unsigned version)
+const struct scanned_stretch *scan_stretch(struct stretches *stretches, struct bytes bytes,
+                                           unsigned version)
 {
     clear(stretches);
     return add_stretch(stretches, bytes, 0, version) ? stretches->list.items : NULL;
 }
 
-const struct stretch *stretch_at(struct stretches *stretches, uint64_t offset, struct bytes bytes)
+const struct scanned_stretch *stretch_at(struct stretches *stretches, uint64_t offset,
+                                         struct bytes bytes)
 {
     while (stretches->next < stretches->list.count &&
            stretches->list.items[stretches->next].offset < offset)
         stretches->next++;
-    const struct stretch *stretch =
+    const struct scanned_stretch *stretch =
         stretches->next < stretches->list.count ? &stretches->list.items[stretches->next] : NULL;
     /* The file may have been rewritten between the two readings of a margin. */
     const bool fits = stretch && stretch->offset == offset && stretch->size <= bytes.size &&

@@ -69,7 +69,7 @@ struct scanned_allocation {
     uint32_t depth;
 };
 
-struct stretch {
+struct scanned_stretch {
     uint64_t offset; /* in the file */
     uint32_t size;
     uint32_t first, count; /* among the calls or the allocations */
@@ -78,17 +78,18 @@ struct stretch {
 
 /* All zeros is an empty one. */
 struct stretches {
-    ARRAY(struct stretch) list;
+    ARRAY(struct scanned_stretch) list;
     size_t next;           /* the first that has not been passed */
     ARRAY(uint64_t) calls; /* packed */
     ARRAY(struct scanned_allocation) allocations;
 };
 
 /* Makes `stretches` hold only the one that starts there. NULL if the first event starts none. */
-const struct stretch *scan_stretch(struct stretches *stretches, struct bytes bytes,
-                                   unsigned version);
+const struct scanned_stretch *scan_stretch(struct stretches *stretches, struct bytes bytes,
+                                           unsigned version);
 /* The same from a chunk that has been scanned, where the offsets must be asked for in order. */
-const struct stretch *stretch_at(struct stretches *stretches, uint64_t offset, struct bytes bytes);
+const struct scanned_stretch *stretch_at(struct stretches *stretches, uint64_t offset,
+                                         struct bytes bytes);
 void stretches_free(struct stretches *stretches);
 
 /* Gives each chunk a struct stretches. The header must outlast it. */

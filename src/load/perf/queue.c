@@ -86,6 +86,12 @@ static void open_block(struct perf_queue *queue, struct chunk *chunk)
         (struct queue_block){chunk ? chunk : chunk_new(), .has_copies = !chunk};
 }
 
+static bool fits_block(struct queue_block block, struct bytes record, const struct chunk *chunk)
+{
+    return chunk ? block.chunk == chunk
+                 : block.has_copies && block.used + record.size <= BLOCK_SIZE;
+}
+
 void perf_queue_add(struct perf_queue *queue, uint64_t time, struct bytes record,
                     struct chunk *chunk)
 {
@@ -96,12 +102,10 @@ void perf_queue_add(struct perf_queue *queue, uint64_t time, struct bytes record
     if (queue->waiting_bytes > MOST_WAITING_BYTES && !perf_queue_has_released(queue))
         release_older_half(queue);
     const bool is_copied = !chunk_contains(chunk, record.data);
-    struct queue_block *block =
-        queue->blocks.count ? &queue->blocks.items[queue->open_block] : NULL;
-    if (!block || (is_copied ? !block->has_copies || block->used + record.size > BLOCK_SIZE
-                             : block->chunk != chunk))
-        open_block(queue, is_copied ? NULL : chunk);
-    block = &queue->blocks.items[queue->open_block];
+    chunk = is_copied ? NULL : chunk;
+    if (!queue->blocks.count || !fits_block(queue->blocks.items[queue->open_block], record, chunk))
+        open_block(queue, chunk);
+    struct queue_block *block = &queue->blocks.items[queue->open_block];
     if (is_copied)
         record.data = memcpy(block->chunk->bytes + block->used, record.data, record.size);
     block->used += (uint32_t)record.size;
