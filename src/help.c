@@ -44,16 +44,22 @@ void print_help(void)
          "       proftui [OPTION]... -- COMMAND [ARG]...  run COMMAND and watch it\n"
          "       proftui [OPTION]... -p PID               watch a running process\n"
          "\n"
-         "A PATH is a profile, its executable, a folder of profiles, or - for standard\n"
-         "input, in any order. With none, the newest profile in this folder opens. It\n"
-         "reads gmon.out, perf.data, .mlpd, callgrind, gcov, gmem.out, heaptrack, massif,\n"
-         "pprof, .cpuprofile, cProfile, Chrome's traces, perf script text and folded\n"
-         "stacks. In the viewer, ? lists the keys.");
+         "  proftui gmon.out                   open a profile; ? lists the keys\n"
+         "  proftui -- ./prog                  where it spends CPU time\n"
+         "  proftui -m wall -p 4711            where a running process waits\n"
+         "  proftui -m heap-bytes -- ./prog    who holds memory\n"
+         "  proftui -r flat -n 10 perf.data    print the ten costliest functions");
     for (const struct option_entry *entry = option_entries; entry->name; entry++)
         print_option(entry);
-    puts("\nPatterns (RE) are PCRE2, and ignore case unless they hold a capital.\n"
+    puts("\nA PATH is a profile, its executable, a folder of profiles, or - for standard\n"
+         "input, in any order. With none, the newest profile in this folder opens.\n"
+         "proftui reads gmon.out, perf.data, .mlpd, callgrind, gcov, gmem.out, heaptrack,\n"
+         "massif, pprof, .cpuprofile, cProfile, Chrome's traces, perf script text, folded\n"
+         "stacks and its own snapshots.\n"
+         "\n"
+         "Patterns (RE) are PCRE2, and ignore case unless they hold a capital.\n"
          "Exit status: 0 if something was shown, 1 if not, 2 for a wrong command line.\n"
-         "With --fail-above: 3 if it costs too much, 4 if it failed or cannot be compared.");
+         "With --fail-above: 3 if the cost grew too much, 4 if it cannot be compared.");
 }
 
 static struct json_object *add_item(struct json_object *list)
