@@ -266,7 +266,7 @@ static void take_export(struct given *given)
 // clang-format off
 const struct option_entry option_entries[] = {
     {"Most used", "pid", 'p', "PID", NULL, "Watch running processes, with commas between", take_pids, 0},
-    {NULL, "metric", 'm', "NAME", NULL, "What to measure; by default the first cost that has data", TEXT(request.scope.metric)},
+    {NULL, "metric", 'm', "NAME", NULL, "What to measure, such as wall or heap-bytes; by default the first cost that has data", TEXT(request.scope.metric)},
     {NULL, "report", 'r', "VIEW", report_views, "Print a view and exit", take_view, 0},
     {NULL, "function", 'f', "NAME", NULL, "The subject of callers, callees, source, threads and slowest: a name, or else a pattern", TEXT(request.subject_name)},
     {NULL, "own", 0, NULL, NULL, "Charge libraries, runtimes and the kernel to the nearest frame of your own code", FLAG(request.scope.own)},
@@ -307,14 +307,14 @@ const struct option_entry option_entries[] = {
     {NULL, "min", 0, "PERCENT", NULL, "Leave out smaller tree rows; by default 0.5", take_least_share, 0},
     {NULL, "disassemble", 0, NULL, NULL, "Show instructions in the source view", FLAG(request.source.disassemble)},
     {NULL, "fail-above", 0, "PERCENT", NULL, "With --base, exit with 3 if the total, or that of -f, grew by more than this and the noise", take_limit, 0},
-    {NULL, "export", 0, "FORMAT", export_format_names, "Convert, with every filter applied; a snapshot is the whole profile", take_export, 0},
+    {NULL, "export", 0, "FORMAT", export_format_names, "Convert, with every filter applied except in a snapshot. The formats", take_export, 0},
     {NULL, "no-source", 0, NULL, NULL, "Leave the source text out of a snapshot", FLAG(session.export.without_source)},
     {NULL, "all-arguments", 0, NULL, NULL, "Store whole command lines, not only the arguments that name files", FLAG(session.export.all_arguments)},
     {NULL, "invert", 0, NULL, NULL, "Start the tree or flame graph from the innermost functions", FLAG(request.tree.inverted)},
 
     {"Live", "frequency", 'F', "HZ", NULL, "Samples a second; by default 1031", take_frequency, 0},
-    {NULL, "sampler", 0, "NAME", sampler_names, "What takes the samples; auto is timer for Python, or where perf cannot run", CHOICE(session.target.sampler)},
-    {NULL, "call-graph", 0, "METHOD", call_graph_names, "How the sampler finds callers; dwarf,BYTES sets its copy of the stack", take_call_graph, 0},
+    {NULL, "sampler", 0, "NAME", sampler_names, "What takes the samples (auto is timer for Python, or where perf cannot run)", CHOICE(session.target.sampler)},
+    {NULL, "call-graph", 0, "METHOD", call_graph_names, "How the sampler finds callers (dwarf,BYTES sets its copy of the stack)", take_call_graph, 0},
     {NULL, "alloc-interval", 0, "BYTES", NULL, "The mean distance between sampled allocations; 1 records all, exactly", take_alloc_interval, 0},
     {NULL, "repeat", 0, "N", NULL, "Run the command N times, and show the mean run", take_runs, 0},
     {NULL, "save", 0, "DIR", NULL, "Keep the recording as gmon.out, perf.data or .mlpd", TEXT(session.target.save_folder)},

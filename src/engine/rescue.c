@@ -83,8 +83,8 @@ char *rescue_mention(bool may_repeat)
     glob_t found = list_rescued(folder);
     char *stamp = format_string("%s" MENTION_STAMP, folder);
     if (found.gl_pathc && (may_repeat || time_of(found.gl_pathv[0]) > time_of(stamp))) {
-        sentence = format_string("An interrupted run was kept. Open it with: proftui %s",
-                                 found.gl_pathv[0]);
+        sentence =
+            format_string("An unsaved run was kept. Open it with: proftui %s", found.gl_pathv[0]);
         const int fd = open(stamp, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
         futimens(fd, NULL);
         close(fd);

@@ -147,12 +147,16 @@ static void note_few_samples(const struct query *query, const struct metric_summ
     const bool ran_long =
         missed > 0 || (recorded->unit == UNIT_SECONDS &&
                        elapsed > MAXIMUM(10 * recorded->total, 300 * MILLISECOND));
+    const struct note *unsampled = note_find(&profile->notes, NOTE_UNSAMPLED);
+    const bool was_unsampled = recorded->measure == MEASURE_CPU_IN_WALL && unsampled &&
+                               unsampled->share > 0.5 && recorded->total > 20 * MILLISECOND;
     struct note *note =
         note_set(&query->answer->notes, NOTE_FEW_SAMPLES, "",
                  "Only %s sample%s: too few to trust the order. %s",
                  figure_exact(recorded->samples).text, plural(recorded->samples),
-                 ran_long ? "Most of the run's time went where this metric does not look."
-                          : "Profile a longer run, or add up several.");
+                 was_unsampled ? "Most of the CPU time was where it could not be sampled."
+                 : ran_long    ? "Most of the run's time went where this metric does not look."
+                               : "Profile a longer run, or add up several.");
     note->share /= ran_long ? 10 : 1;
 }
 

@@ -291,8 +291,8 @@ void write_text_report(FILE *out, const struct answer *answer)
         write_left_out(out, answer->deep_rows, "not opened, because of --depth.");
         write_left_out(out, answer->rows_left_out,
                        answer->view->rows == ROWS_BRANCHES
-                           ? "more left out, by --top or the limit on a tree's size."
-                           : "more left out by --top.");
+                           ? "left out, by --top or the limit on a tree's size."
+                           : "left out by --top.");
     }
     if (answer->gate.verdict) {
         if (answer->rows.count)

@@ -9,6 +9,7 @@ import subprocess
 from cli.test_perf_recorded import can_record
 from support import DATA, PROFTUI, PROGRAMS, ROOT, Case, need, run
 
+MEASURES = True
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # Pages about building proftui itself are tried by `make test-packages` and by CI.
 USING = [page for page in PAGES if page.stem not in ("installing", "developing", "performance")]

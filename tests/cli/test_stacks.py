@@ -164,7 +164,7 @@ class Choices(Case):
         self.assertIn("matches 'absent'", self.refusal(path, "-r", "callers", "-f", "absent"))
 
     def test_limits_say_what_they_left_out(self):
-        self.assertIn("8 rows more left out", self.proftui(EDITOR, "-n", 2).stdout)
+        self.assertIn("8 rows left out", self.proftui(EDITOR, "-n", 2).stdout)
         shallow = self.proftui(EDITOR, "-r", "tree", "--depth", 1).stdout
         self.assertIn("3 rows not opened", shallow)
         self.assertNotIn("layout", shallow)

@@ -70,6 +70,7 @@ class Kernel(TotalsCase):
         self.assertGreater(share(report, "[kernel, not sampled]"), 0.8)
         advice = re.search(r"with (--\S+ \w+)", report.note("unsampled"))[1].split()
         self.assertGreater(share(self.as_nobody(*advice, *command), "read", "__libc_read"), 0.8)
+        self.assertNotIn("a longer run", str(report["notes"]))
 
     def test_the_cost_of_pg_is_set_apart(self):
         counted = self.build(

@@ -98,7 +98,7 @@ class Harmless(ScreenCase):
         self.write("go", "")
         self.await_file("lived")
         self.write("other.folded", "main 1\n")
-        self.open(env=state).expect("An interrupted run was kept")
+        self.open(env=state).expect("An unsaved run was kept")
 
 
 class Reloading(ScreenCase):
