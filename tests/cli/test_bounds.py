@@ -292,3 +292,61 @@ class Pointers(Planted):
         path = self.profile("NONE", "-O0")
         path.write_bytes(path.read_bytes()[: -3 * ARC_SIZE])
         self.assert_true_bounds(path, is_under_order=False)
+
+
+@unittest.skipUnless(platform.machine() == "x86_64", "reads x86-64 code")
+class Handovers(Planted):
+    """Code that names a cheap callback, and gives libc a costly one."""
+
+    def report_of(self, way, *flags, **options):
+        flags = "-O2", f"-DWAY={way}", *flags
+        report = self.report(profile(self.dir, *flags, source="handovers.c", **options))
+        self.assertGreater(report.row("spin")["self"], 0)
+        return report, report.row("spin")["self"]
+
+    def assert_true_bounds(self, way, *flags, **options):
+        with self.subTest(way=way, flags=flags, **options):
+            report, spin = self.report_of(way, *flags, **options)
+            self.assertLess(report.row("check")["total_low"], spin / 2)
+            self.assertGreaterEqual(report.row("order")["total_high"], spin)
+
+    def assert_tight_bounds(self, *flags, **options):
+        with self.subTest(flags=flags, **options):
+            report, spin = self.report_of("PROVEN", *flags, **options)
+            self.assertGreaterEqual(report.row("check")["total_low"], spin)
+            self.assertLess(report.row("order")["total_high"], spin / 2)
+
+    def test_a_name_that_is_not_what_the_call_passes(self):
+        for way in "NAMED_OR_VARIABLE", "NAMED_OR_BRANCH", "NAMED_ELSEWHERE", "SECOND_CALLBACK":
+            self.assert_true_bounds(way)
+
+    def test_a_case_that_enters_after_the_name(self):
+        self.assert_true_bounds("NAMED_OR_CASE")
+        self.assert_true_bounds("NAMED_OR_CASE", "-no-pie", "-fno-pie")
+
+    def test_a_signal_handler_from_a_variable(self):
+        self.assert_true_bounds("IGNORED_OR_VARIABLE")
+        self.assert_true_bounds("ACTION_REPLACED")
+
+    def test_a_callback_that_leads_to_another(self):
+        self.assert_true_bounds("BRIEF_CALLBACK")
+        self.assert_true_bounds("JUMP_BY_POINTER")
+
+    def test_a_pointer_to_qsort(self):
+        self.assert_true_bounds("POINTER_TO_LIBRARY")
+
+    def test_calls_made_while_counting_is_off(self):
+        self.assert_true_bounds("COUNTING_OFF")
+        self.assert_true_bounds("COUNTING_OFF", "-static")
+
+    def test_callbacks_that_are_proven_leave_the_bounds_tight(self):
+        for flags in (), ("-O0",), ("-no-pie", "-fno-pie"):
+            self.assert_tight_bounds(*flags)
+
+    def test_aarch64(self):
+        need("aarch64-linux-gnu-gcc", "qemu-aarch64")
+        runner = "qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"
+        options = {"compiler": "aarch64-linux-gnu-gcc", "runner": runner}
+        self.assert_true_bounds("NAMED_OR_VARIABLE", **options)
+        self.assert_true_bounds("ACTION_REPLACED", "-static", **options)
+        self.assert_tight_bounds(**options)

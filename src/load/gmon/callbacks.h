@@ -2,9 +2,9 @@
  *
  * A library needs a function's name or its address. So a function is safe from it unless it is
  * exported, or its address is in the code or the data, or such a function ends in a jump to it. The
- * runtimes of C and C++ call back only through a few of their functions, and a call to one of those
- * usually names its callback. Any other library may call whatever it can reach. None of this
- * depends on the run. */
+ * runtimes of C and C++ call back only through a few of their functions, and the code before a call
+ * to one of those usually proves what it passes. Any other library may call whatever it can reach.
+ * None of this depends on the run. */
 #ifndef PROFTUI_GMON_CALLBACKS_H
 #define PROFTUI_GMON_CALLBACKS_H
 
@@ -19,6 +19,10 @@ enum symbol_use {
     USE_ADDRESS_TAKEN = 1 << 2,
     USE_NAMES_ITSELF = 1 << 3, /* it takes its own address */
     USE_COUNTS_CALLS = 1 << 4,
+    /* These are set by callback_search_pointer_uses. */
+    USE_IS_DECODED = 1 << 5,
+    USE_CALLS_BY_POINTER = 1 << 6,
+    USE_JUMPS_BY_POINTER = 1 << 7,
 };
 
 /* What code may hand to libraries, beyond the functions that it names as it does so. */
@@ -27,11 +31,10 @@ enum handover {
     HANDOVER_CERTAIN = 1 << 1,  /* and surely one of them, as to qsort */
     HANDOVER_HANDLERS = 1 << 2, /* and as a signal handler, which can interrupt anything */
     HANDOVER_EXPORTS = 1 << 3,
-    HANDOVER_NAMED = 1 << 4, /* it names a function for qsort or the like, but may choose another */
+    HANDOVER_COUNTING = 1 << 4, /* it may turn the counting of calls off */
 };
 
-/* Code calls a symbol, jumps to it, or takes its address just before it calls a library that may
- * keep it. */
+/* Code calls a symbol, jumps to it, or passes its address to a library that may keep it. */
 struct transfer {
     uint32_t symbol;
     enum { TRANSFER_CALL, TRANSFER_JUMP, TRANSFER_PASS } kind;
@@ -50,6 +53,9 @@ struct callback_search {
 
 /* Only if references_can_be_found. */
 RETURNS_MEMORY struct callback_search *callback_search_new(struct binary *binary);
+/* The symbol's uses, with those that take decoding it. */
+uint8_t callback_search_pointer_uses(struct callback_search *search, struct binary *binary,
+                                     uint32_t symbol);
 /* Accepts NULL. */
 void callback_search_free(struct callback_search *search);
 

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "base/array.h"
+#include "load/gmon/instructions.h"
 
 enum { LONGEST_CALL = 8, X86_CALL = 0xe8, X86_CALL_LENGTH = 5 };
 
@@ -13,12 +14,6 @@ static uint32_t word_before(const uint8_t *end, enum byte_order order)
 {
     struct cursor c = cursor_over(end - 4, 4, order);
     return cursor_u32(&c);
-}
-
-static uint64_t sign_extend(uint64_t field, unsigned bits)
-{
-    const uint64_t sign = UINT64_C(1) << (bits - 1);
-    return ((field & (2 * sign - 1)) ^ sign) - sign;
 }
 
 /* The length of `ff /2` with these addressing bytes. */

@@ -3,7 +3,9 @@
 #include <elf.h>
 #include <string.h>
 
-enum { LONGEST_FUNCTION = 1 << 24, PADDING = 8 };
+#include "load/gmon/instructions.h"
+
+enum { LONGEST_FUNCTION = 1 << 24, PADDING = 8, SHORT_REACH = 128 };
 
 struct code_search {
     struct references *found;
@@ -16,25 +18,9 @@ static void add(const struct code_search *search, enum reference_kind kind, size
 {
     const struct symbol *symbol = search->symbol;
     if (target >= search->layout.code_start && target < search->layout.code_section_end &&
-        (kind != REFERENCE_JUMP || target - symbol->address >= symbol->size))
+        ((kind != REFERENCE_JUMP && kind != REFERENCE_SHORT_BRANCH) ||
+         target - symbol->address >= symbol->size))
         ARRAY_PUSH(search->found->list, (struct reference){kind, (uint32_t)at, target});
-}
-
-static void add_without_target(const struct code_search *search, enum reference_kind kind,
-                               size_t at)
-{
-    ARRAY_PUSH(search->found->list, (struct reference){kind, .offset = (uint32_t)at});
-}
-
-static uint32_t word_at(const uint8_t *code)
-{
-    return code[0] | (uint32_t)code[1] << 8 | (uint32_t)code[2] << 16 | (uint32_t)code[3] << 24;
-}
-
-static uint64_t sign_extend(uint64_t field, unsigned bits)
-{
-    const uint64_t sign = UINT64_C(1) << (bits - 1);
-    return ((field & (2 * sign - 1)) ^ sign) - sign;
 }
 
 /* Of an operand of four bytes at `at`, with which its instruction ends. */
@@ -46,10 +32,11 @@ static uint64_t x86_target(const struct code_search *search, size_t at)
 
 static void search_x86(const struct code_search *search)
 {
-    enum { CALL = 1, JUMP, SHORT_JUMP, TWO_BYTES, LEA, GROUP_5, XOR, MOVE_TO_ESI };
+    enum { CALL = 1, JUMP, SHORT_JUMP, TWO_BYTES, LEA, GROUP_5 };
     static const uint8_t roles[256] = {
-        [0xe8] = CALL, [0xe9] = JUMP,    [0xeb] = SHORT_JUMP, [0x0f] = TWO_BYTES,
-        [0x8d] = LEA,  [0xff] = GROUP_5, [0x31] = XOR,        [0xbe] = MOVE_TO_ESI};
+        [0xe8] = CALL,      [0xe9] = JUMP, [0xeb] = SHORT_JUMP,
+        [0x0f] = TWO_BYTES, [0x8d] = LEA,  [0xff] = GROUP_5,
+    };
     const uint8_t *code = search->found->code.items;
     const size_t size = (size_t)search->symbol->size;
     const bool is_at_fixed_address = !search->layout.is_pie;
@@ -57,6 +44,9 @@ static void search_x86(const struct code_search *search)
         const uint8_t role = roles[code[at]], next = code[at + 1];
         if (is_at_fixed_address)
             add(search, REFERENCE_ADDRESS, at, word_at(code + at));
+        if ((at < SHORT_REACH || size - at < SHORT_REACH + 2) && code[at] >> 4 == 7)
+            add(search, REFERENCE_SHORT_BRANCH, at,
+                search->symbol->address + at + 2 + sign_extend(next, 8));
         if (!role)
             continue;
         if (role == CALL || role == JUMP)
@@ -70,10 +60,8 @@ static void search_x86(const struct code_search *search)
         else if (role == LEA && (next & 0xc7) == 5)
             add(search, REFERENCE_ADDRESS, at, x86_target(search, at + 2));
         else if (role == GROUP_5 && (next == 0x15 || next == 0x25))
-            add_without_target(search, REFERENCE_TABLE_CALL, at);
-        else if ((role == XOR && next == 0xf6) ||
-                 (role == MOVE_TO_ESI && word_at(code + at + 1) <= 1))
-            add_without_target(search, REFERENCE_NO_HANDLER, at);
+            ARRAY_PUSH(search->found->list,
+                       (struct reference){REFERENCE_TABLE_CALL, .offset = (uint32_t)at});
     }
 }
 
@@ -93,8 +81,6 @@ static void search_aarch64(const struct code_search *search)
             add(search, REFERENCE_ADDRESS, at, here + distance);
         else if ((word & 0x9f000000) == 0x90000000)
             pages[word % REGISTERS] = ((here >> PAGE_BITS) + distance) << PAGE_BITS;
-        else if ((word & ~UINT32_C(0x20)) == 0xd2800001)
-            add_without_target(search, REFERENCE_NO_HANDLER, at);
         else if ((word & 0xffc00000) == 0x91000000)
             add(search, REFERENCE_ADDRESS, at,
                 pages[(word >> 5) % REGISTERS] + (word >> 10) % (1 << PAGE_BITS));

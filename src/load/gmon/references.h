@@ -12,8 +12,8 @@ enum reference_kind {
     REFERENCE_CALL,
     REFERENCE_JUMP, /* out of the function */
     REFERENCE_ADDRESS,
-    REFERENCE_TABLE_CALL, /* a call or jump to a library, with no stub; its target is unknown */
-    REFERENCE_NO_HANDLER, /* the second argument is set to what SIG_DFL or SIG_IGN is */
+    REFERENCE_TABLE_CALL,   /* a call or jump to a library, with no stub; its target is unknown */
+    REFERENCE_SHORT_BRANCH, /* out of the function; too short a pattern to be believed */
 };
 
 struct reference {

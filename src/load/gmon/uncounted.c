@@ -11,11 +11,12 @@ enum entry {
     ENTRY_KNOWN_OUTSIDE = 1 << 0, /* its name or address could reach code that counts no calls */
     ENTRY_POSSIBLE = 1 << 1,
     ENTRY_LIKELY = 1 << 2,
+    ENTRY_PASSED = 1 << 3, /* by name */
 };
 
 struct marking {
     struct gmon_program *program;
-    const struct callback_search *search;
+    struct callback_search *search;
     uint8_t handovers; /* of the code that may have run */
     bool *is_called;   /* by function */
     uint8_t *entries;  /* by symbol */
@@ -32,20 +33,31 @@ static bool is_main(const struct marking *marking, size_t symbol)
     return strcmp(marking->program->symbols[symbol].name, "main") == 0;
 }
 
+static uint8_t pointer_uses(const struct marking *marking, size_t symbol)
+{
+    return callback_search_pointer_uses(marking->search, marking->program->binary,
+                                        (uint32_t)symbol);
+}
+
+/* A brief callback leaves neither an arc nor a sample, and can still hand over another. */
 static void find_handovers(struct marking *marking)
 {
     const struct callback_search *search = marking->search;
-    marking->handovers = search->program_handovers;
+    const bool is_static = binary_layout(marking->program->binary).is_static;
     for (size_t i = 0; i < marking->program->symbol_count; i++) {
-        const bool may_have_run = known_function(marking, i) != NO_ID ||
-                                  search->uses[i] & USE_BY_RUNTIME ||
-                                  !(search->uses[i] & USE_COUNTS_CALLS);
-        if (!may_have_run)
+        const uint8_t entry = marking->entries[i];
+        if (known_function(marking, i) == NO_ID && !(entry & ENTRY_POSSIBLE) &&
+            search->uses[i] & USE_COUNTS_CALLS)
             continue;
         marking->handovers |= search->handovers[i];
+        /* Its tail call through a pointer returns to the library. */
+        if (entry & (is_static ? ENTRY_PASSED : ENTRY_POSSIBLE) &&
+            pointer_uses(marking, i) & USE_JUMPS_BY_POINTER)
+            marking->handovers |= HANDOVER_POINTERS | (entry & ENTRY_PASSED ? HANDOVER_CERTAIN : 0);
         for (uint32_t t = search->first_transfer[i]; t < search->first_transfer[i + 1]; t++)
             if (search->transfers.items[t].kind == TRANSFER_PASS)
-                marking->entries[search->transfers.items[t].symbol] = ENTRY_POSSIBLE | ENTRY_LIKELY;
+                marking->entries[search->transfers.items[t].symbol] |=
+                    ENTRY_POSSIBLE | ENTRY_LIKELY | ENTRY_PASSED;
     }
 }
 
@@ -72,7 +84,7 @@ static uint8_t entry_of(const struct marking *marking, size_t symbol)
         return ENTRY_KNOWN_OUTSIDE | ENTRY_POSSIBLE | ENTRY_LIKELY;
     /* libstdc++ uses the program's copy of a template that both have. */
     const bool is_of_library = starts_with(marking->program->symbols[symbol].name, "_ZNSt");
-    if ((is_taken && handovers & HANDOVER_POINTERS) || (is_unused && handovers & HANDOVER_NAMED) ||
+    if ((is_taken && handovers & HANDOVER_POINTERS) ||
         (use & USE_EXPORTED && (handovers & HANDOVER_EXPORTS || is_of_library)))
         return ENTRY_KNOWN_OUTSIDE | ENTRY_POSSIBLE;
     return ENTRY_KNOWN_OUTSIDE;
@@ -100,9 +112,24 @@ static void follow_jumps(struct marking *marking)
     ARRAY_FREE(pending);
 }
 
+/* Each round can only add to the marks, so their sum tells when they have settled. */
+static void find_entries(struct marking *marking)
+{
+    marking->handovers = marking->search->program_handovers;
+    for (uint64_t sum = 0, before = UINT64_MAX; sum != before;) {
+        before = sum;
+        find_handovers(marking);
+        for (size_t i = 0; i < marking->program->symbol_count; i++)
+            marking->entries[i] |= entry_of(marking, i);
+        follow_jumps(marking);
+        sum = marking->handovers;
+        for (size_t i = 0; i < marking->program->symbol_count; i++)
+            sum += marking->entries[i];
+    }
+}
+
 /* A function that ran, and that only the program can have called, should have an arc. It has none
- * if the file was cut between two, or moncontrol turned counting off, or a library's threads raced.
- */
+ * if the file was cut between two, or a library's threads raced. */
 static bool has_lost_arcs(const struct marking *marking)
 {
     for (size_t i = 0; i < marking->program->symbol_count; i++) {
@@ -128,7 +155,9 @@ static bool calls_uncounted(const struct marking *marking, size_t symbol)
         if (id != NO_ID ? !marking->is_called[id] : !(search->uses[callee] & USE_COUNTS_CALLS))
             return true;
     }
-    return false;
+    /* A pointer may lead to a library. That matters only if one may call back at will. */
+    return marking->handovers & HANDOVER_POINTERS &&
+           pointer_uses(marking, symbol) & (USE_CALLS_BY_POINTER | USE_JUMPS_BY_POINTER);
 }
 
 static void mark_by_code(struct gmon_program *program)
@@ -142,13 +171,8 @@ static void mark_by_code(struct gmon_program *program)
                               .entries = allocate_zeroed(program->symbol_count, sizeof(uint8_t))};
     ARRAY_EACH (arc, program->arcs)
         marking.is_called[arc->callee] = true;
-    /* In a static program the calls from libc are counted too. */
-    if (!binary_layout(program->binary).is_static)
-        find_handovers(&marking);
-    for (size_t i = 0; i < program->symbol_count; i++)
-        marking.entries[i] |= entry_of(&marking, i);
-    follow_jumps(&marking);
-    const bool lacks_arcs = has_lost_arcs(&marking);
+    find_entries(&marking);
+    const bool lacks_arcs = marking.handovers & HANDOVER_COUNTING || has_lost_arcs(&marking);
     for (size_t i = 0; i < program->symbol_count; i++) {
         const function_id id = known_function(&marking, i);
         if (id == NO_ID)
@@ -173,6 +197,16 @@ static bool may_have_libraries(struct binary *binary)
                : binary_mentions(binary, "_start") || binary_mentions(binary, "mainCRTStartup");
 }
 
+/* Code with no symbol is not searched. */
+static bool calls_unnamed_code(const struct gmon_program *program)
+{
+    const function_id unnamed = program->function_of_symbol[program->symbol_count] - 1;
+    for (size_t i = 0; unnamed != NO_ID && i < program->arcs.count; i++)
+        if (program->arcs.items[i].callee == unnamed)
+            return true;
+    return false;
+}
+
 void gmon_mark_uncounted_calls(struct gmon_program *program)
 {
     enum { MARKS = FUNCTION_CALLBACK | FUNCTION_POSSIBLE_CALLBACK | FUNCTION_CALLS_COUNTED };
@@ -180,7 +214,8 @@ void gmon_mark_uncounted_calls(struct gmon_program *program)
     if (!program->arcs.count || program->marked_progress == progress)
         return;
     program->marked_progress = progress;
-    const bool is_readable = references_can_be_found(program->binary);
+    const bool is_readable =
+        references_can_be_found(program->binary) && !calls_unnamed_code(program);
     const uint32_t marks = is_readable                           ? FUNCTION_CALLS_COUNTED
                            : may_have_libraries(program->binary) ? FUNCTION_POSSIBLE_CALLBACK
                                                                  : 0;
