@@ -68,6 +68,13 @@ class Files(Case):
                 path = self.write("stats", marshal.dumps(stats, version))
                 self.assert_like_pstats(self.report(path), stats)
 
+    def test_a_name_longer_than_any_path_is_damage(self):
+        figures = 1, 1, 0.5, 0.5, {}
+        stats = {("a.py", 1, "short"): figures, ("a.py", 2, "x" * 5000): figures}
+        report = self.report(self.write("long.prof", marshal.dumps(stats)))
+        self.assertEqual([row["name"] for row in report["rows"]], ["short"])
+        self.assertIn("damaged", report.codes())
+
     def test_the_old_profiler_is_named(self):
         self.assertIn("-m cProfile", self.refusal(self.record("pass", "profile")))
 

@@ -149,9 +149,21 @@ class Runtimes(LiveCase):
 
     def test_a_setting_in_an_argument_file_of_java_is_the_users(self):
         need("java")
-        self.write("options", "-XX:+UnlockDiagnosticVMOptions\n-XX:-DumpPerfMapAtExit\n")
-        info = self.report("--", "java", "@options", "-version", view="info")["info"]
-        self.assertNotIn("DumpPerfMapAtExit", str(info["run"].get("added_variable")))
+        setting = "-XX:+UnlockDiagnosticVMOptions\n-XX:-DumpPerfMapAtExit\n"
+        self.write("options", setting)
+        self.write("long", "# a comment\n" * 10_000 + setting)
+        self.write("nested", "-XX:VMOptionsFile=options\n")
+        self.write("plain", "-Xshare:auto\n")
+        for name in "options", "long", "nested", "plain":
+            info = self.report("--", "java", f"@{name}", "-version", view="info")["info"]
+            self.assertEqual("added_option" in info["run"], name == "plain", name)
+
+    def test_options_that_a_file_unlocks_for_java_stay_unlocked(self):
+        need("java")
+        self.write("flags", "+UnlockDiagnosticVMOptions\n")
+        command = "java -XX:Flags=flags -XX:+DebugNonSafepoints -version"
+        for words in command.split(), ["sh", "-c", command]:
+            self.assertNotIn("command-failed", self.report("--", *words).codes())
 
     def test_java_still_refuses_a_wrong_option(self):
         need("java")

@@ -1,5 +1,6 @@
 """In the viewer, `c` and `6` lead to the hot line, and one key asks a running Java for names."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -38,9 +39,15 @@ class RunningJava(ScreenCase):
         need_perf_events()
         run("javac", "-d", cls.shared, SOURCES / "Shares.java")
 
-    def serve(self, *options):
+    def serve(self, *options, **variables):
         command = "java", *options, "-cp", self.shared, "Shares", "serve"
-        java = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        java = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            cwd=self.dir,
+            env=os.environ | variables,
+        )
         for name in f"perf-{java.pid}.map", f".java_pid{java.pid}":
             self.addCleanup(Path("/tmp", name).unlink, missing_ok=True)
         self.addCleanup(java.communicate)
@@ -67,7 +74,7 @@ class RunningJava(ScreenCase):
         screen.expect("Shares.price", absent="has to be asked")
 
     def test_attached(self):
-        for options in [], ["-Xrs"]:
+        for options in [], ["-Xrs"], ["-XX:-UsePerfData"]:
             java = self.serve(*options)
             self.ask_until_named(self.open("-p", str(java.pid), size=SIZE))
             self.assert_undisturbed(java)
@@ -83,21 +90,34 @@ class RunningJava(ScreenCase):
         screen.expect("Shares.price", absent="ask Java again")
         Path(f"/tmp/perf-{int((self.dir / 'pid').read_text())}.map").unlink(missing_ok=True)
 
+    def assert_refused(self, java, cause):
+        screen = self.open("-p", str(java.pid), size=SIZE).expect_and(*OFFER)
+        screen.press("U").expect_and("did not give its names").press("9").expect(cause)
+        self.assert_undisturbed(java)
+
     def test_one_that_would_print_its_threads_is_not_signalled(self):
         self.write("options", "-XX:+DisableAttachMechanism")
-        hidden, plain = [f"@{self.dir}/options"], [
-            "-XX:-UsePerfData",
-            "-XX:+DisableAttachMechanism",
-        ]
-        for options in hidden, plain:
-            java = self.serve(*options)
-            screen = self.open("-p", str(java.pid), size=SIZE).expect_and(*OFFER)
-            screen.press("U").expect("did not give its names")
-            self.assert_undisturbed(java)
+        self.write("flags", "+DisableAttachMechanism\n")
+        self.assert_refused(self.serve("@options"), "DisableAttachMechanism")
+        for options, variables in (
+            (["@options"], {}),
+            (["-XX:Flags=flags"], {}),
+            ([], {"JAVA_TOOL_OPTIONS": "-XX:VMOptionsFile=options"}),
+        ):
+            java = self.serve("-XX:-UsePerfData", *options, **variables)
+            self.assert_refused(java, "DisableAttachMechanism")
+
+    def test_nor_is_one_whose_socket_is_replaced(self):
+        java = self.serve("-XX:+StartAttachListener")
+        socket = Path(f"/tmp/.java_pid{java.pid}")
+        screen = self.open("-p", str(java.pid), size=SIZE).expect_and(*OFFER)
+        screen.until(socket.exists, "Java's socket")
+        socket.unlink()
+        socket.touch()
+        screen.press("U").expect_and("did not give its names").press("9").expect("listens already")
+        self.assert_undisturbed(java)
 
     def test_nor_is_one_that_would_die(self):
         java = self.serve("-Xrs")
         Path(f"/tmp/.java_pid{java.pid}").unlink()
-        screen = self.open("-p", str(java.pid), size=SIZE).expect_and(*OFFER)
-        screen.press("U").expect("did not give its names")
-        self.assert_undisturbed(java)
+        self.assert_refused(java, "not listening")

@@ -11,6 +11,8 @@
 #define KEYWORDS " exec if then else elif do ! while until { "
 
 enum { MOST_SCRIPTS = 32, SCRIPT_START = 64 * 1024, LARGEST_MAKEFILE = 256 * 1024 };
+/* One may hold a long class path. */
+enum { LARGEST_ARGUMENT_FILE = 4 << 20 };
 
 static void queue_lines(struct survey *survey, const char *lines)
 {
@@ -214,21 +216,36 @@ static void survey_lines(struct survey *survey, const char *lines)
     text_free(&plain);
 }
 
-/* Java takes options from each word that is @FILE. */
+static const char *options_file_in(const char *word)
+{
+    if (starts_with_any(word, STRINGS("-XX:Flags=", "-XX:VMOptionsFile=")))
+        return strchr(word, '=') + 1;
+    return *word == '@' ? word + 1 : NULL;
+}
+
+/* Java takes options from files, which can name further ones. */
 static void survey_argument_files(struct survey *survey)
 {
-    const char *inherited = getenv("JDK_JAVA_OPTIONS");
-    char *words = format_string("%s %s", text_string(&survey->text), inherited ? inherited : "");
-    size_t count = 0;
-    for (char *rest = words, *word; count < MOST_SCRIPTS && (word = strsep(&rest, " \t\r\n\"'"));) {
+    static const char *const variables[] = {"JDK_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS",
+                                            "_JAVA_OPTIONS"};
+    static const char between_words[] = " \t\r\n\"'";
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *inherited = getenv(variables[i]);
+        text_format(&survey->text, " %s", inherited ? inherited : "");
+    }
+    for (size_t at = 0, count = 0; at < survey->text.length && count < MOST_SCRIPTS; at++) {
+        char *word =
+            copy_string_n(survey->text.data + at, strcspn(survey->text.data + at, between_words));
+        const char *path = options_file_in(word);
         struct text content = {0};
-        if (*word == '@' && read_regular(word + 1, SCRIPT_START, &content)) {
+        if (path && read_regular(path, LARGEST_ARGUMENT_FILE, &content)) {
             text_format(&survey->text, " %s", text_string(&content));
             count++;
         }
+        at += strlen(word);
         text_free(&content);
+        free(word);
     }
-    free(words);
 }
 
 struct survey survey_command(char *const *words)

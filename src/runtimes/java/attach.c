@@ -2,20 +2,24 @@
  *
  * HotSpot takes commands on a Unix socket, which it opens when it gets SIGQUIT and finds a file
  * that asks for that. Otherwise the signal makes it print its threads, or ends it, so it is sent
- * only to a Java that is known to listen. */
+ * only to a Java that is known to listen. Its command line cannot tell that: options also come from
+ * variables, from files and from its own image. */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include "live/procfs.h"
+#include "runtimes/java/flags.h"
 #include "runtimes/java/java.h"
+#include "runtimes/java/options.h"
 
-#define DISABLED "+DisableAttachMechanism"
+#define DISABLED "DisableAttachMechanism"
 #define CAPABILITIES "sun.rt.jvmCapabilities"
 #define PATIENCE (3 * SECOND)
 
@@ -37,23 +41,24 @@ static long own_pid(const struct text *status, pid_t pid)
     return innermost;
 }
 
-static bool file_mentions(pid_t pid, const char *leaf, const char *part)
+static bool has_launcher(pid_t pid)
 {
-    struct text content = {0};
-    const bool is_found = procfs_read(pid, leaf, &content) && content.length &&
-                          memmem(content.data, content.length, part, strlen(part));
-    text_free(&content);
+    struct text maps = {0};
+    const bool is_found =
+        procfs_read(pid, "maps", &maps) && strstr(text_string(&maps), "/libjli.so");
+    text_free(&maps);
     return is_found;
 }
 
-/* Its shared counters say so, wherever the option came from. It may keep none. */
-static bool counters_forbid_attaching(pid_t pid)
+/* It may keep no shared counters, and may have mapped those of other Javas. */
+static enum java_flag disabled_by_counters(pid_t pid, long inner)
 {
     struct text maps = {0}, counters = {0};
     struct region region;
     procfs_read(pid, "maps", &maps);
     for (char *rest = maps.data; rest && !counters.length && procfs_next_region(&rest, &region);) {
-        if (!strstr(region.path, "/hsperfdata_"))
+        if (!strstr(region.path, "/hsperfdata_") ||
+            strtol(base_name(region.path), NULL, 10) != inner)
             continue;
         char *path = format_string("/proc/%d/root%s", pid, region.path);
         read_regular(path, LARGEST_COUNTERS, &counters);
@@ -61,36 +66,87 @@ static bool counters_forbid_attaching(pid_t pid)
     }
     const char *name =
         memmem(text_string(&counters), counters.length, CAPABILITIES, sizeof CAPABILITIES);
-    const bool forbids = name && name[sizeof CAPABILITIES] == '0';
+    const int can_attach = name ? name[sizeof CAPABILITIES] : 0;
     text_free(&maps);
     text_free(&counters);
-    return forbids;
+    return can_attach == '1' ? JAVA_FLAG_OFF : can_attach == '0' ? JAVA_FLAG_ON : JAVA_FLAG_UNKNOWN;
 }
 
-static bool has_signal_thread(pid_t pid)
+static bool has_thread(pid_t pid, const char *name)
 {
     struct pid_list threads = procfs_threads(pid);
     bool is_found = false;
     struct process_state state;
     ARRAY_EACH (tid, threads.pids)
-        is_found = is_found || (procfs_thread_state(pid, *tid, &state) &&
-                                strcmp(state.name, "Signal Dispatch") == 0);
+        is_found =
+            is_found || (procfs_thread_state(pid, *tid, &state) && strcmp(state.name, name) == 0);
     ARRAY_FREE(threads.pids);
     return is_found;
 }
 
-static bool may_be_signalled(pid_t pid, const struct text *status, struct error *error)
+/* `name` is below /proc/PID, and is followed by Java's own pid. */
+static bool has_file(pid_t pid, const char *name, long inner, struct stat *found)
 {
-    if (file_mentions(pid, "cmdline", DISABLED) || file_mentions(pid, "environ", DISABLED) ||
-        counters_forbid_attaching(pid))
-        return fail(error, "It was started with -XX:" DISABLED ". Start it without that.");
-    if (!file_mentions(pid, "maps", "/libjli.so"))
+    char *path = format_string("/proc/%d/%s%ld", pid, name, inner);
+    const bool exists = stat(path, found) == 0;
+    free(path);
+    return exists;
+}
+
+/* From outside its container, an absolute link would lead us to another folder than it. */
+static bool finds_same_tmp(pid_t pid)
+{
+    char *link = procfs_link(pid, "root/tmp"), *root = format_string("/proc/%d/root", pid);
+    struct stat its, ours;
+    const bool is_same = !link || *link != '/' ||
+                         (stat(root, &its) == 0 && stat("/", &ours) == 0 &&
+                          its.st_dev == ours.st_dev && its.st_ino == ours.st_ino);
+    free(link);
+    free(root);
+    return is_same;
+}
+
+static uid_t effective_user(const struct text *status)
+{
+    char *past_real;
+    (void)strtoul(field_of(status, "\nUid:"), &past_real, 10);
+    return (uid_t)strtoul(past_real, NULL, 10);
+}
+
+static bool may_be_signalled(pid_t pid, long inner, const struct text *status, struct error *error)
+{
+    enum java_flag disabled = java_read_flag(pid, DISABLED);
+    if (disabled == JAVA_FLAG_UNKNOWN)
+        disabled = disabled_by_counters(pid, inner);
+    if (disabled == JAVA_FLAG_ON)
+        return fail(error, "It has -XX:+" DISABLED ", from its command, a variable or an options "
+                           "file. Start it without that.");
+    if (!has_launcher(pid))
         return fail(error, "It is embedded in another program, which a signal might end. Start it "
                            "with -XX:+StartAttachListener.");
     if (!(strtoull(field_of(status, "\nSigCgt:"), NULL, 16) >> (SIGQUIT - 1) & 1) ||
-        !has_signal_thread(pid) || strpbrk((char[]){*field_of(status, "\nState:\t"), '\0'}, "Tt"))
+        !has_thread(pid, "Signal Dispatch") ||
+        strpbrk((char[]){*field_of(status, "\nState:\t"), '\0'}, "Tt"))
         return fail(error, "It is not listening: it is stopped or still starting, or was started "
                            "with -Xrs. Try again once it runs.");
+    if (disabled == JAVA_FLAG_UNKNOWN)
+        return fail(error, "A signal might make it print its threads: neither its memory nor its "
+                           "shared counters show that it allows attaching. Run as root, or start "
+                           "it with -XX:+StartAttachListener.");
+    /* A Java that is new enough to write a map opens its socket again, but only if that is gone. */
+    struct stat file;
+    if (has_thread(pid, "Attach Listener") && (has_file(pid, "root/tmp/.java_pid", inner, &file) ||
+                                               java_read_flag(pid, JAVA_DUMP) == JAVA_FLAG_UNKNOWN))
+        return fail(error,
+                    "It listens already, but /tmp/.java_pid%ld does not lead to it. Run as "
+                    "its owner or as root, or start it again.",
+                    inner);
+    if (!finds_same_tmp(pid))
+        return fail(error, "Its /tmp is a link within its container. Run proftui in there.");
+    /* It looks there first, and no further. */
+    if (has_file(pid, "cwd/.attach_pid", inner, &file) && file.st_uid != effective_user(status))
+        return fail(error, "Another user's .attach_pid%ld is in its working folder. Remove that.",
+                    inner);
     return true;
 }
 
@@ -113,13 +169,6 @@ static int connect_to(pid_t pid, long inner)
         return fd;
     close(fd);
     return -1;
-}
-
-static uid_t effective_user(const struct text *status)
-{
-    char *past_real;
-    (void)strtoul(field_of(status, "\nUid:"), &past_real, 10);
-    return (uid_t)strtoul(past_real, NULL, 10);
 }
 
 /* In a user namespace our root is nobody to Java, so the request must be `user`'s own. */
@@ -168,7 +217,7 @@ bool java_ask_for_map(pid_t pid, struct error *error)
     procfs_read(pid, "status", &status);
     const long inner = own_pid(&status, pid);
     int fd = connect_to(pid, inner);
-    if (fd < 0 && may_be_signalled(pid, &status, error))
+    if (fd < 0 && may_be_signalled(pid, inner, &status, error))
         fd = start_listener(pid, inner, effective_user(&status), error);
     text_free(&status);
     if (fd < 0)

@@ -55,7 +55,10 @@ static bool ask_for_map(struct runtime_launch *launch)
         return false;
     launch->has_added_arguments = version;
     struct text added = {0};
-    for (size_t i = 0; i < COUNT_OF(options) - survey_mentions(launch->survey, JAVA_UNLOCK); i++) {
+    const bool may_be_unlocked = survey_mentions(launch->survey, JAVA_UNLOCK) ||
+                                 survey_mentions(launch->survey, JAVA_FLAGS_FILE) ||
+                                 survey_mentions(launch->survey, JAVA_OPTIONS_FILE);
+    for (size_t i = 0; i < COUNT_OF(options) - may_be_unlocked; i++) {
         if (version)
             command_add_option(&launch->watched->command, i, options[i]);
         text_format(&added, "%s%s", i ? " " : "", options[i]);
