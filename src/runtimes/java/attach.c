@@ -124,9 +124,9 @@ static bool may_be_signalled(pid_t pid, long inner, const struct text *status, s
     if (!has_launcher(pid))
         return fail(error, "It is embedded in another program, which a signal might end. Start it "
                            "with -XX:+StartAttachListener.");
+    const char state = *field_of(status, "\nState:\t");
     if (!(strtoull(field_of(status, "\nSigCgt:"), NULL, 16) >> (SIGQUIT - 1) & 1) ||
-        !has_thread(pid, "Signal Dispatch") ||
-        strpbrk((char[]){*field_of(status, "\nState:\t"), '\0'}, "Tt"))
+        !has_thread(pid, "Signal Dispatch") || state == 'T' || state == 't')
         return fail(error, "It is not listening: it is stopped or still starting, or was started "
                            "with -Xrs. Try again once it runs.");
     if (disabled == JAVA_FLAG_UNKNOWN)
