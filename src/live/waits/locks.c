@@ -17,10 +17,15 @@ enum {
     RWLOCK_WRITERS_FUTEX = 12,
     RWLOCK_PADDING = 16,
     RWLOCK_WRITER = 24,
+    ROBUST_FUTEX_OFFSET = -32,
+    FURTHEST_JOIN_STATE = 1024, /* from the tid, which is further from the descriptor's end */
 };
 
 /* What glibc expects in the futex of a lock that has waiters. */
 enum { CONTENDED = 2, CONTENDED_BY_WRITER = 3, COMMAND_LOCK_PI2 = 13 };
+
+/* And in that of a thread that is being joined. */
+enum { EXITING = 1, JOINABLE = 2 };
 
 enum { MUTEX_KIND_BITS = 0x3ff, MOST_THREADS = 1 << 22 };
 
@@ -40,12 +45,38 @@ static bool inspect_rwlock(pid_t tid, uint64_t futex, struct awaited_lock *lock)
     return true;
 }
 
+/* From glibc 2.43 on, a join waits on the thread's state, not its tid. Both are in its descriptor,
+ * where the tid comes before a list of robust mutexes. That is known by pointing to itself. */
+static pid_t thread_of_join_state(pid_t tid, uint64_t futex)
+{
+    enum { TID, PREVIOUS, NEXT, FUTEX_OFFSET, FIELDS };
+    uint64_t words[FURTHEST_JOIN_STATE / sizeof(uint64_t)];
+    const uint64_t start = futex - futex % sizeof *words - sizeof words;
+    if (!read_memory(tid, start, words, sizeof words))
+        return 0;
+    for (size_t i = 0; i + FIELDS <= COUNT_OF(words); i++) {
+        const uint64_t *field = &words[i], list = start + (i + NEXT) * sizeof *words;
+        if (field[PREVIOUS] == list && field[NEXT] == list &&
+            (int64_t)field[FUTEX_OFFSET] == ROBUST_FUTEX_OFFSET)
+            return (pid_t)(field[TID] & FUTEX_TID_MASK);
+    }
+    return 0;
+}
+
 enum thread_state inspect_futex(pid_t tid, const uint64_t *arguments, struct awaited_lock *lock)
 {
     const uint64_t futex = arguments[0];
     const uint32_t operation = (uint32_t)arguments[1], expected = (uint32_t)arguments[2];
     const uint32_t command = operation & (uint32_t)FUTEX_CMD_MASK;
     const bool is_glibcs = operation & FUTEX_CLOCK_REALTIME;
+    const pid_t joined = command == FUTEX_WAIT_BITSET && !(operation & FUTEX_PRIVATE_FLAG) &&
+                                 (expected == JOINABLE || expected == EXITING)
+                             ? thread_of_join_state(tid, futex)
+                             : 0;
+    if (joined) {
+        *lock = (struct awaited_lock){LOCK_OF_THREAD_END, .holder = joined};
+        return WAITING_JOIN;
+    }
     if (command == FUTEX_WAIT_BITSET && is_glibcs &&
         (expected == CONTENDED || expected == CONTENDED_BY_WRITER) &&
         inspect_rwlock(tid, futex, lock))
