@@ -38,6 +38,9 @@ static void unpack_zstd(struct binary *binary, Elf_Scn *section)
         !gelf_getchdr(section, &packing) || packing.ch_type != COMPRESSED_BY_ZSTD ||
         !(data = elf_getdata(section, NULL)) || packing.ch_size / HIGHEST_RATIO > data->d_size)
         return;
+    /* A newer libdw reads the raw bytes, which only libelf can replace. */
+    if (elf_compress(section, 0, 0) > 0)
+        return;
     const size_t skipped = gelf_fsize(binary->elf, ELF_T_CHDR, 1, EV_CURRENT),
                  size = (size_t)packing.ch_size;
     void *plain = arena_take(&binary->arena, size);
