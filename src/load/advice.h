@@ -19,6 +19,7 @@ enum gap {
     CUT_BY_UNWINDING,  /* in code with no tables */
     CUT_BY_ABSENT_BINARY,
     CUT_BY_MACHINE,
+    CUT_BY_LEAF,       /* its caller is in a register that was not recorded */
     CUT_BY_LOSS,       /* the user's part was to follow, and did not */
     CALLERS_ESTIMATED, /* it is whole, but its outer frames were read at another moment */
     CALLERS_SET_APART, /* it is in the code that -pg adds, which its callers would not otherwise run

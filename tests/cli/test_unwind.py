@@ -61,7 +61,13 @@ class Stacks(Case):
 
     def test_a_leaf_whose_link_register_is_unknown_is_given_no_false_caller(self):
         self.build(AARCH64)
-        self.assertEqual(self.unwind("variable", "asleep"), ["fault", "lost"])
+        for choice in "variable", "pointer":
+            self.assertEqual(self.unwind(choice, "asleep"), ["fault", "lost"])
+
+    def test_but_a_true_one_where_direct_calls_show_it(self):
+        self.build(AARCH64)
+        callers = {"direct": "calls_fault", "twice": "calls_twice", "jump": "calls_fault"}
+        self.check({choice: ["fault", caller] for choice, caller in callers.items()}, "asleep")
 
     def test_debug_frame_in_a_separate_file(self):
         for packing in "zlib", "zstd":

@@ -219,6 +219,10 @@ static enum gap why_lost(struct native *native, frame_id frame, const struct unw
     const uint64_t depth = state->registers[state->machine->frame_pointer] - state->stack_address;
     if (rule == NO_RULE)
         return frame == native->unknown ? CUT_BY_UNWINDING : CUT_BY_ABSENT_BINARY;
+    const uint8_t link = state->machine->link_register;
+    if (link && state->unknown_registers >> link & 1 &&
+        unwinder_returns_by_register(native->unwinder, rule))
+        return CUT_BY_LEAF;
     /* A frame pointer may be sound, and lead just past the copy. */
     if (!unwinder_has_table(native->unwinder, rule) &&
         (depth + 16 <= state->stack.size || depth > USUAL_STACK_SIZE))

@@ -16,7 +16,7 @@ static const enum thread_state states[] = {THREAD_RUNNING, WAITING_OTHER /* neve
 static const enum gap cuts[] = {
     CUT_NOT,           CUT_BY_UNWINDING,      CUT_BY_COPY,          CUT_BY_EMPTY_COPY,
     CUT_BY_DEPTH,      CUT_BY_UNTOUCHED_PAGE, CUT_BY_ABSENT_BINARY, CUT_BY_MACHINE,
-    CALLERS_ESTIMATED, CALLERS_SET_APART};
+    CALLERS_ESTIMATED, CALLERS_SET_APART,     CUT_BY_LEAF};
 
 bool saved_take_named_frame(struct native *native, const struct perf_record *record)
 {

@@ -30,10 +30,12 @@ static uint32_t little_endian_at(const uint8_t *bytes)
 
 /* ---- Calls ---- */
 
-static uint64_t aarch64_branch_target(uint64_t address, uint32_t instruction)
+uint64_t aarch64_target(uint64_t address, const uint8_t *bytes, enum aarch64_branch kind)
 {
+    const uint32_t instruction = little_endian_at(bytes);
     const uint64_t sign = 1 << 25;
-    return address + (((instruction & 0x3ffffff) ^ sign) - sign) * 4;
+    return instruction >> 26 == kind ? address + (((instruction & 0x3ffffff) ^ sign) - sign) * 4
+                                     : 0;
 }
 
 /* Whether these bytes are exactly one call through a register or memory: FF /2. */
@@ -57,8 +59,7 @@ static bool read_call(struct binary *binary, uint64_t end, uint64_t *target)
         return false;
     const uint32_t last = little_endian_at(after - 4);
     if (binary->layout.machine == EM_AARCH64) {
-        if (last >> 26 == 0x25) /* bl */
-            *target = aarch64_branch_target(end - 4, last);
+        *target = aarch64_target(end - 4, after - 4, AARCH64_CALL);
         return *target || (last & 0xfeff0000) == 0xd63f0000; /* blr, with or without a key */
     }
     const uint64_t direct = end + (uint64_t)(int64_t)(int32_t)last;
@@ -102,7 +103,7 @@ static bool jumps_to(struct binary *binary, const struct symbol *from, uint64_t 
         const uint64_t address = from->address + at;
         const uint32_t word = little_endian_at(bytes + at + is_x86);
         if (!is_x86)
-            jumps = word >> 26 == 5 && aarch64_branch_target(address, word) == target;
+            jumps = aarch64_target(address, bytes + at, AARCH64_JUMP) == target;
         else if (bytes[at] == 0xe9)
             jumps = address + 5 + (uint64_t)(int64_t)(int32_t)word == target;
         else if (bytes[at] == 0xeb)

@@ -54,6 +54,8 @@ void unwinder_free(struct unwinder *unwinder)
     ARRAY_FREE(unwinder->operations);
     idmap_free(&unwinder->rule_of_code);
     idmap_free(&unwinder->judgements);
+    ARRAY_FREE(unwinder->leaf_callers);
+    idmap_free(&unwinder->leaf_caller_of_pair);
     free(unwinder);
 }
 

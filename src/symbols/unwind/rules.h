@@ -42,12 +42,19 @@ struct unwind_rule {
     bool switches_stacks; /* so only the frame pointer can lead to its caller */
 };
 
+struct leaf_caller {
+    unwind_rule_id site;  /* a call of the leaf; NO_ID if the caller is not known */
+    unwind_rule_id entry; /* the caller's start, if it has several such calls; else NO_ID */
+};
+
 struct unwinder {
     ARRAY(struct unwind_rule) rules;
     ARRAY(struct recipe) recipes;
     ARRAY(struct operation) operations;
     struct idmap rule_of_code;
     struct idmap judgements; /* of machine code, which is slow to read */
+    ARRAY(struct leaf_caller) leaf_callers;
+    struct idmap leaf_caller_of_pair;
     uint64_t page_address;
     uint8_t page[MEMORY_PAGE_BYTES]; /* the last that `read_memory` gave */
 };
@@ -81,6 +88,10 @@ struct prologue {
     uint32_t local_bytes;    /* what it takes from the stack for certain, after its pushes */
 };
 
+enum aarch64_branch { AARCH64_JUMP = 0x05, AARCH64_CALL = 0x25 };
+
+/* Where the four bytes at `address` lead; or 0 if they are not a direct branch of this kind. */
+uint64_t aarch64_target(uint64_t address, const uint8_t *bytes, enum aarch64_branch kind);
 /* How well the instruction that ends at `site` could have called the code of `callee`. */
 enum call_fit call_fit(struct unwinder *unwinder, unwind_rule_id site, unwind_rule_id callee);
 /* Whether the address after this one is a return address that no call left. makecontext and Go
@@ -88,5 +99,14 @@ enum call_fit call_fit(struct unwinder *unwinder, unwind_rule_id site, unwind_ru
 bool is_planted_return(struct unwind_code code);
 bool is_same_function(const struct unwinder *unwinder, unwind_rule_id a, unwind_rule_id b);
 struct prologue prologue_of(struct unwinder *unwinder, unwind_rule_id id);
+
+/* leaf_caller.c, for AArch64 */
+/* The function that the call at `outer` enters, if that in turn calls `leaf`. Both have a binary.
+ */
+struct leaf_caller caller_of_leaf(struct unwinder *unwinder, unwind_rule_id outer,
+                                  unwind_rule_id leaf);
+/* How far above the stack pointer the return address is saved. Negative if the rule does not say.
+ */
+int64_t return_slot(const struct unwinder *unwinder, unwind_rule_id id);
 
 #endif

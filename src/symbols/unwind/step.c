@@ -10,6 +10,8 @@ enum {
     LARGEST_FRAME = 1 << 20,
     LARGEST_HAND_WRITTEN_FRAME = 4096,
     LARGEST_TABLE_ERROR = 128,
+    /* On AArch64, gcc saves the return address at the bottom of a frame, above only arguments. */
+    HIGHEST_RETURN_SLOT = 512,
     /* Searching further in JIT code would skip the frames of methods that have no tables. */
     LARGEST_TRAMPOLINE_FRAME = 2 * WORD,
 };
@@ -126,13 +128,70 @@ static bool search_stack(struct unwinder *unwinder, unwind_rule_id id, struct un
 
 /* ---- A table that needs a register which is not known ---- */
 
+static uint64_t address_of(const struct unwinder *unwinder, unwind_rule_id id)
+{
+    return unwinder->rules.items[id].code.address;
+}
+
+/* The step from a leaf, given that its caller's return address is `slot` bytes above its frame. */
+static bool step_below_return(struct unwinder *unwinder, unwind_rule_id id,
+                              struct unwind_state *state, int64_t slot)
+{
+    const struct unwind_machine *machine = state->machine;
+    const struct unwind_rule leaf = unwinder->rules.items[id];
+    uint64_t *pc = &state->registers[machine->pc], word;
+    if (!read_stack(unwinder, state,
+                    state->registers[machine->sp] + (uint64_t)(leaf.frame_address.offset + slot),
+                    &word))
+        return false;
+    const unwind_rule_id outer = rule_before(unwinder, state, word);
+    if (outer == NO_ID || outer == UNWIND_WITHOUT_TABLE)
+        return false;
+    const struct leaf_caller caller = caller_of_leaf(unwinder, outer, id);
+    if (caller.site == NO_ID || return_slot(unwinder, caller.site) != slot)
+        return false;
+    const uint64_t load_bias = unwinder->rules.items[caller.site].code.binary == leaf.code.binary
+                                   ? *pc - leaf.code.address
+                                   : (word & machine->code_mask) - 1 - address_of(unwinder, outer);
+    state->registers[machine->link_register] = load_bias + address_of(unwinder, caller.site) + 1;
+    if (apply_rule(unwinder, &leaf, state) != UNWIND_CALLER ||
+        rule_before(unwinder, state, *pc) != caller.site ||
+        prove_caller(unwinder, id, *state) == DISPROVED)
+        return false;
+    if (caller.entry == NO_ID)
+        return true;
+    /* Which of its calls it is in is not known, so it is shown as it was on entry. */
+    if (apply_rule(unwinder, &unwinder->rules.items[caller.site], state) != UNWIND_CALLER)
+        return false;
+    *pc = load_bias + address_of(unwinder, caller.entry);
+    state->exact = true;
+    return true;
+}
+
+static bool step_without_link(struct unwinder *unwinder, unwind_rule_id id,
+                              struct unwind_state *state)
+{
+    const struct unwind_rule leaf = unwinder->rules.items[id];
+    if (!state->exact || !leaf.code.binary || leaf.frame_address.kind != FROM_REGISTER ||
+        leaf.frame_address.source != state->machine->sp)
+        return false;
+    for (int64_t slot = 0; slot <= HIGHEST_RETURN_SLOT; slot += WORD) {
+        struct unwind_state caller = *state;
+        if (step_below_return(unwinder, id, &caller, slot)) {
+            *state = caller;
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool step_without_register(struct unwinder *unwinder, unwind_rule_id id,
                                   struct unwind_state *state)
 {
     const struct unwind_machine *machine = state->machine;
     const struct unwind_rule *rule = &unwinder->rules.items[id];
     if (machine->link_register && !recipe_for(unwinder, rule, rule->return_register))
-        return false;
+        return step_without_link(unwinder, id, state);
     if (state->unknown_registers & register_bit(machine->sp))
         return recipe_for(unwinder, rule, machine->frame_pointer) &&
                step_over(unwinder, id, state, state->registers[machine->frame_pointer] + WORD);
@@ -180,8 +239,8 @@ static bool follow_frame_pointer(struct unwinder *unwinder, unwind_rule_id id,
     return true;
 }
 
-/* A sleeping thread's link register is not known, so a function that has not saved it ends the
- * stack. */
+/* A sleeping thread's link register is not known, so there a function that has neither saved it nor
+ * a table ends the stack. */
 static bool follow_link_register(struct unwinder *unwinder, unwind_rule_id id,
                                  struct unwind_state *state)
 {

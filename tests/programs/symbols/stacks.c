@@ -88,6 +88,20 @@ KEPT void calls_fault(void)
     AFTER();
 }
 
+KEPT void calls_twice(int is_first)
+{
+    if (is_first)
+        fault();
+    keep(NULL);
+    fault();
+    AFTER();
+}
+
+KEPT void jumps_on(void)
+{
+    calls_fault();
+}
+
 KEPT void handler(int number)
 {
     fault();
@@ -117,6 +131,14 @@ KEPT void outer(const char *choice)
     litter(60);
     if (!strcmp(choice, "variable"))
         variable_frame(calls_fault, 64);
+    else if (!strcmp(choice, "direct"))
+        calls_fault();
+    else if (!strcmp(choice, "twice"))
+        calls_twice(0);
+    else if (!strcmp(choice, "jump"))
+        jumps_on();
+    else if (!strcmp(choice, "pointer"))
+        variable_frame(fault, 64);
     else if (!strcmp(choice, "leaf"))
         bare_leaf();
     else if (!strcmp(choice, "framed"))
