@@ -8,10 +8,12 @@ only = $(strip $(if $(ONLY),$(foreach path,$1,$(if $(findstring $(ONLY),$(path))
 
 .PHONY: test test-sanitized test-threads test-packages pythons lint lint-scripts format
 
+# cmocka 2 deprecates assert_in_range for macros that cmocka 1 lacks.
 $(BUILD)/unit/%: tests/unit/%.c $(UNIT_SUPPORT) $(LIBRARY)
 	@mkdir -p $(@D)
 	@echo CC $<
-	@$(CC) $(BASE_FLAGS) $(WARNINGS) $(CFLAGS) -fno-lto $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+	@$(CC) $(BASE_FLAGS) $(WARNINGS) $(CFLAGS) -fno-lto $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka \
+		-DCMOCKA_DISABLE_DEPRECATION_WARNINGS
 
 $(BUILD)/tools/%: tests/tools/%.c $(LIBRARY)
 	@mkdir -p $(@D)

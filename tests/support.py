@@ -39,6 +39,12 @@ def need(*programs):
             raise unittest.SkipTest(f"needs {program}")
 
 
+def need_ocaml_4():
+    need("ocamlopt")
+    if not run("ocamlopt", "-version").stdout.startswith("4."):
+        raise unittest.SkipTest("OCaml 5 switches stacks, so its tables cannot be followed")
+
+
 def corpus(name):
     if not (CORPUS / name).exists():
         raise unittest.SkipTest("needs the corpus")

@@ -10,7 +10,7 @@ from cli import perf_files as perf
 from cli.perf_files import Recording
 from cli.test_perf_recorded import FRAME_POINTERS, Recorded
 from live_support import need_perf_events
-from support import Case, need, run
+from support import Case, need, need_ocaml_4, run
 
 NO_FRAME_POINTERS = "-O2", "-fomit-frame-pointer"
 
@@ -70,7 +70,7 @@ class Stacks(Following):
             self.follow(note, command)
 
     def test_ocaml(self):
-        need("ocamlopt")
+        need_ocaml_4()
         self.write(
             "deep.ml",
             "let spin () =\n"
@@ -198,7 +198,7 @@ class Names(Following):
     def test_a_newer_program_with_no_build_id(self):
         program = self.build("deep.c")
         os.utime(program, (time.time() + 600,) * 2)
-        note = self.sample("-B", command=[program]).note("stale-binary")
+        note = self.sample("-B", "--no-buildid-mmap", command=[program]).note("stale-binary")
         report = self.sample("-B", re.search(r"--\S*\w", note)[0], command=[program])
         self.assertNotIn("stale-binary", report.codes())
 

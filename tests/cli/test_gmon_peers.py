@@ -57,6 +57,7 @@ class Languages(PeerCase):
         builds = ["-no-pie", "-static", "-static-pie", "-fuse-ld=gold", "-fno-plt", "-mfentry"]
         for flag in builds + ["-mcmodel=large"]:
             with self.subTest(flag):
+                need(*["ld.gold"] * ("gold" in flag))
                 path = profile(self.dir / flag, flag, arguments=[1000])
                 self.assertEqual(calls_of(self.report(path)), counts_with(flag))
                 self.assertEqual(

@@ -42,7 +42,7 @@ class Table(GoCase):
             stripped = self.dir / mode
             run("strip", "-o", stripped, whole)
             listed = re.findall(
-                r"(\w+) [Tt] (main\.\w+|strconv\.\w+)$", run("nm", whole).stdout, re.M
+                r"(\w+) [Tt] (main\.\w+|(?:internal/)?strconv\.\w+)$", run("nm", whole).stdout, re.M
             )
             self.assertGreater(len(listed), 20)
             names = {address: name for address, _, name in symbols_of(stripped)}

@@ -22,6 +22,7 @@ class Launched(LiveCase):
     def test_other_ways_to_link(self):
         for flag in ["-static", "-static-pie", "-no-pie", "-fuse-ld=gold"]:
             with self.subTest(flag):
+                need(*["ld.gold"] * ("gold" in flag))
                 program = self.build(f"acts{flag}", "-pg", flag)
                 live = self.watch("first 50 count 77 linger signal 9", program=program)
                 self.assertEqual(live.row("counted")["calls"], 77)

@@ -6,7 +6,7 @@ import resource
 from subprocess import DEVNULL
 
 from live_support import LiveCase, as_user, need_perf_events
-from support import PROFTUI, ROOT, need, run
+from support import PROFTUI, ROOT, need, need_ocaml_4, run
 
 MEASURES = True
 QUERY = """create table t(a, b);
@@ -71,7 +71,7 @@ class Distribution(LiveCase):
         self.assert_whole("sh", "-c", REDIS)
 
     def test_the_ocaml_compiler(self):
-        need("ocamlopt")
+        need_ocaml_4()
         line = "let f{0} a = List.fold_left (fun s y -> s + y * {0}) 0 (List.map succ a)\n"
         for name in "abcdefghijk":
             self.write(f"{name}.ml", "".join(map(line.format, range(350))))

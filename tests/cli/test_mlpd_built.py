@@ -77,7 +77,7 @@ class Versions(Built):
             path = self.write("all.mlpd", every_event(version))
             theirs = run("mprof-report", "--reports=call,alloc", path).stdout
             self.assertIn("Total calls: 4\n", theirs)
-            self.assertIn("136 bytes in 4 objects", theirs)
+            self.assertRegex(theirs, "136 bytes in 4d? objects")
 
     def test_other_versions_are_refused_by_number(self):
         for version in 3, 18, 200:

@@ -102,8 +102,9 @@ class Programs(Case, CallChecks):
                 self.assertEqual(types.row("Ticket")["self"], 10000 * 32)
                 self.assertEqual(types.row("Parcel")["self"], 500 * 24)
                 self.assertNotIn("[unknown]", types.names())
+                # Mono 6.14 prints a stray "d".
                 size, count = re.search(
-                    r"allocated: (\d+) bytes in (\d+) objects", peer(path, "--reports=alloc")
+                    r"allocated: (\d+) bytes in (\d+)d? objects", peer(path, "--reports=alloc")
                 ).groups()
                 self.assertEqual(totals(types)["alloc-bytes"], int(size))
                 self.assertEqual(totals(types)["alloc-count"], int(count))

@@ -244,7 +244,7 @@ class Binaries(Recorded):
 
     def test_a_newer_binary_with_no_id_to_check_is_noted(self):
         binary = self.build("shares.c")
-        self.record("-B", binary, "1")
+        self.record("-B", "--no-buildid-mmap", binary, "1")
         self.assertNotIn("stale-binary", self.open().codes())
         os.utime(binary, (time.time() + 60,) * 2)
         self.assertIn("newer than the recording", self.open().note("stale-binary"))

@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+from pathlib import Path
 
 from release.record import run
 from support import PROFTUI, ROOT, Case
@@ -52,6 +53,9 @@ CORRECTIONS = [
         "All assemblies of a Mono log shared one row.",
     ),
 ]
+
+# perf-zstd-pipe.data names libc by its build id, so its runs were recorded with these symbols.
+ITS_LIBC = Path("/usr/lib/debug/.build-id/93/ac61ec5a8eb1396f9fbd350e3169a558528a40.debug")
 
 
 def differences(old, new, place=""):
@@ -120,6 +124,8 @@ class Release(Case):
         self.assertGreater(len(runs), 700)
         broken = []
         for old in runs:
+            if old["arguments"][:1] == ["perf-zstd-pipe.data"] and not ITS_LIBC.exists():
+                continue
             arguments, command = old["arguments"], " ".join(old["arguments"])
             before, after = (
                 {"status": entry["status"], "output": contract(arguments, entry["output"])}

@@ -287,7 +287,7 @@ static void use_plugin(const char *path)
     }
 }
 
-static void call_once(const char *shape, long number, char *program)
+static void call_in_shape(const char *shape, long number, char *program)
 {
     long (*volatile unseen)(long) = both;
     long (*volatile leaving)(volatile long *) = looping_then_leaving;
@@ -343,7 +343,7 @@ int main(int argc, char **argv)
         usleep(1000);
     for (long number = 0; number < CALLS; number++)
         if (child < 0 || number % 2 == !child)
-            call_once(shape, number, argv[0]);
+            call_in_shape(shape, number, argv[0]);
     if (!strcmp(shape, "ending"))
         run_threads();
     if (!strcmp(shape, "dispatching")) {
