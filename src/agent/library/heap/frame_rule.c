@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <link.h>
+#include <sys/auxv.h>
 #include <string.h>
 
 #if defined(__x86_64__)
@@ -314,9 +315,23 @@ static bool run_until(struct table_run *run, const uint8_t *at, const uint8_t *e
     return true;
 }
 
+#if defined(__aarch64__)
+/* Handlers return to the vdso, whose table leaves that code out: mov x8, #139; svc 0. */
+static bool is_signal_return(uintptr_t address, const struct loaded_object *object)
+{
+    const uint32_t *code = (const void *)(address + 1);
+    return object->start && object->start == getauxval(AT_SYSINFO_EHDR) && address % 4 == 3 &&
+           code[0] == 0xd2801168 && code[1] == 0xd4000001;
+}
+#endif
+
 struct frame_rule frame_rule_at(uintptr_t address, const struct loaded_object *object)
 {
     static const struct frame_rule unlisted = {FRAME_UNLISTED, 16, -16, -8};
+#if defined(__aarch64__)
+    if (is_signal_return(address, object))
+        return (struct frame_rule){.kind = FRAME_OF_SIGNAL};
+#endif
     const uint8_t *at = search_index(object->index, address);
     if (!at)
         return unlisted;
