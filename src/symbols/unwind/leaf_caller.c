@@ -10,7 +10,7 @@
 
 enum { INSTRUCTION = 4, LONGEST_FUNCTION = 1 << 16, MOST_ENTERED = 16 };
 
-struct function {
+struct located_function {
     struct binary *binary;
     const struct symbol *symbol;
 };
@@ -19,7 +19,7 @@ struct function {
 struct entered {
     struct binary *library; /* the leaf's, and the only one into which stubs are followed */
     const char *stub;       /* the name of the one that is being followed */
-    struct function functions[MOST_ENTERED];
+    struct located_function functions[MOST_ENTERED];
     size_t count;
 };
 
@@ -30,7 +30,7 @@ static void enter_function(struct entered *entered, struct binary *binary, uint6
         if (entered->functions[i].symbol == symbol)
             return;
     if (symbol && entered->count < MOST_ENTERED)
-        entered->functions[entered->count++] = (struct function){binary, symbol};
+        entered->functions[entered->count++] = (struct located_function){binary, symbol};
 }
 
 static void enter_export(void *state, const char *name, uint64_t address)
@@ -49,7 +49,7 @@ static uint64_t target_at(struct binary *binary, uint64_t address, enum aarch64_
                                                              : 0;
 }
 
-static uint64_t end_of(struct function function)
+static uint64_t end_of(struct located_function function)
 {
     return function.symbol->address + MINIMUM(function.symbol->size, LONGEST_FUNCTION);
 }
@@ -62,7 +62,7 @@ static struct entered entered_by_call(struct binary *binary, uint64_t address,
     if (called)
         enter_function(&entered, binary, called);
     for (size_t i = 0; i < entered.count; i++) {
-        const struct function from = entered.functions[i];
+        const struct located_function from = entered.functions[i];
         entered.stub = from.symbol->name;
         if (binary_is_stub(from.binary, from.symbol->address)) {
             binary_visit_dynamic_functions(library, enter_export, &entered);
@@ -77,7 +77,7 @@ static struct entered entered_by_call(struct binary *binary, uint64_t address,
     return entered;
 }
 
-static bool calls(struct binary *binary, uint64_t address, struct function leaf)
+static bool calls(struct binary *binary, uint64_t address, struct located_function leaf)
 {
     const struct entered entered = entered_by_call(binary, address, leaf.binary);
     for (size_t i = 0; i < entered.count; i++)
@@ -90,13 +90,14 @@ static struct leaf_caller find_caller(struct unwinder *unwinder, struct unwind_c
                                       struct unwind_code in_leaf)
 {
     const struct leaf_caller unknown = {NO_ID, NO_ID};
-    const struct function leaf = {in_leaf.binary, binary_function(in_leaf.binary, in_leaf.address)};
+    const struct located_function leaf = {in_leaf.binary,
+                                          binary_function(in_leaf.binary, in_leaf.address)};
     const struct entered callers =
         entered_by_call(outer.binary, outer.address + 1 - INSTRUCTION, leaf.binary);
     const struct symbol *caller = NULL;
     struct leaf_caller found = unknown;
-    for (const struct function *from = callers.functions; from < callers.functions + callers.count;
-         from++) {
+    for (const struct located_function *from = callers.functions;
+         from < callers.functions + callers.count; from++) {
         for (uint64_t at = from->symbol->address; at < end_of(*from); at += INSTRUCTION) {
             if (!calls(from->binary, at, leaf))
                 continue;
