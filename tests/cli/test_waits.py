@@ -9,6 +9,8 @@ from support import PROFTUI, need, run
 
 MEASURES = True
 KINDS = "sleep", "lock", "pipe", "network", "poll", "child"
+# From glibc 2.41 on, these lie between a function and its system call.
+CANCELLING = r"(\w+syscall_cancel\w*;|libc.so.6\+0x\w+;)*"
 
 
 def waits_by_place(folded):
@@ -123,8 +125,8 @@ class Figures(WaitsCase):
         for before in (), (self.forbid, "perf_event_open"):
             done = self.folded("--", self.waiter, "harm", before=before)
             self.assertEqual(printed(done.stderr), {"interruptions": 0, "short_writes": 0})
-            self.assertRegex(done.stdout, r"epoll_wait;\[waiting: poll\]")
-            self.assertRegex(done.stdout, r"write;\[waiting: pipe\]")
+            self.assertRegex(done.stdout, rf"epoll_wait;{CANCELLING}\[waiting: poll\]")
+            self.assertRegex(done.stdout, rf"write;{CANCELLING}\[waiting: pipe\]")
 
     def test_a_saved_run_has_the_same_waits_and_perf_opens_it(self):
         live = self.folded("--save", "kept", "--", self.waiter, "life").stdout
