@@ -93,7 +93,7 @@ static bool finish(void *state, struct error *error)
         origin_truncated(
             gmon->watched->profile,
             "%s -pg process%s ended without a gmon.out of %s own. What was last read from "
-            "memory is shown, so about the last 0.1 s is missing. A signal, _exit and exec "
+            "memory is shown, so the last 0.1 s or more is missing. A signal, _exit and exec "
             "write no file, and processes overwrite each other's unless " PREFIX_VARIABLE
             " is set.",
             figure_exact(unfinished).text, unfinished == 1 ? "" : "es",
