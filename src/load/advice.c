@@ -30,8 +30,7 @@ static const char *const causes[GAP_KINDS] = {
     [CUT_BY_UNWINDING] = "They pass through code with no unwind tables. ",
     [CUT_BY_ABSENT_BINARY] = "They pass through a binary whose unwind tables are missing. ",
     [CUT_BY_MACHINE] = "Only 64-bit x86 and AArch64 stacks can be unwound. ",
-    [CUT_BY_LEAF] = "They wait in a function whose caller only a register holds, which AArch64 "
-                    "does not show. ",
+    [CUT_BY_LEAF] = "On AArch64 the caller of a waiting function cannot always be found. ",
     [NO_FRAME_POINTERS] = "That code has no frame pointers. ",
     [UNNAMED_ANONYMOUS] = "That is anonymous memory, as a JIT compiler uses. ",
 };

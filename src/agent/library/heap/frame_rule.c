@@ -2,8 +2,8 @@
 
 #include <dwarf.h>
 #include <link.h>
-#include <sys/auxv.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #if defined(__x86_64__)
 enum { FP_REGISTER = 6, SP_REGISTER = 7 };
