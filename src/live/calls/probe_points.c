@@ -96,6 +96,14 @@ void add_site_guards(struct probe_points *points, uint64_t return_address,
     points->is_outdated = true;
 }
 
+void review_site_guards(struct probe_points *points)
+{
+    if (points->unwinding != NEVER_UNWINDS)
+        return;
+    points->unwinding = UNWINDING_UNKNOWN;
+    probe_points_free(points);
+}
+
 void count_call_site(struct probe_points *points, uint64_t return_address)
 {
     points->calls++;

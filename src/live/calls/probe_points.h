@@ -28,6 +28,7 @@ struct probe_points {
     struct located_code located;
     struct call_site sites[MOST_CALL_SITES];
     size_t site_count;
+    enum unwinding unwinding;
     ARRAY(struct site_guards) guards;
     struct idmap guards_of_site; /* by return address */
     bool does_without_guards;    /* since their hits cost too much */
@@ -44,6 +45,8 @@ bool is_entry_point(const struct probe_points *points, uint64_t address);
 bool needs_site_guards(const struct probe_points *points, uint64_t return_address);
 void add_site_guards(struct probe_points *points, uint64_t return_address,
                      struct site_guards guards);
+/* The process has loaded more code, which may need guards where none were needed. */
+void review_site_guards(struct probe_points *points);
 void count_call_site(struct probe_points *points, uint64_t return_address);
 void count_call_end(struct probe_points *points);
 /* Updates the breakpoints' addresses, and leaves in its slot each that is still wanted. */

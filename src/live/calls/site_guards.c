@@ -69,15 +69,20 @@ static bool is_entry(const struct traced_code *code, struct binary *binary, uint
 }
 
 bool find_site_guards(struct lookup *lookup, pid_t pid, struct located_code located,
-                      uint64_t return_address, struct site_guards *guards)
+                      uint64_t return_address, enum unwinding *unwinding,
+                      struct site_guards *guards)
 {
     const struct binary_layout layout = binary_layout(located.code->binary);
     struct calling_code caller = {.return_address = return_address - located.shift};
     if (caller.return_address - layout.code_start < layout.code_section_end - layout.code_start)
         caller.binary = located.code->binary;
-    bool can_leave;
-    if (!read_process(lookup, pid, return_address, &caller, &can_leave) && !caller.binary)
-        return false;
+    bool can_leave = *unwinding != NEVER_UNWINDS;
+    if (*unwinding == UNWINDING_UNKNOWN || (can_leave && !caller.binary)) {
+        if (read_process(lookup, pid, return_address, &caller, &can_leave))
+            *unwinding = can_leave ? MAY_UNWIND : NEVER_UNWINDS;
+        else if (!caller.binary)
+            return false;
+    }
     *guards = (struct site_guards){.are_known = !can_leave};
     if (!can_leave || !caller.binary)
         return true;

@@ -12,8 +12,13 @@ struct site_guards {
     struct places jumps;  /* that can lead to the return address */
 };
 
-/* False if it takes the process, which has ended. */
+/* Whether a process has code with exceptions or longjmp. */
+enum unwinding { UNWINDING_UNKNOWN, NEVER_UNWINDS, MAY_UNWIND };
+
+/* It reads the process's mappings only while `unwinding` is unknown, or for a caller in another
+ * file. False if it takes the process, which has ended. */
 bool find_site_guards(struct lookup *lookup, pid_t pid, struct located_code located,
-                      uint64_t return_address, struct site_guards *guards);
+                      uint64_t return_address, enum unwinding *unwinding,
+                      struct site_guards *guards);
 
 #endif

@@ -13,6 +13,8 @@
 
 #define ROUND_TIME MILLISECOND
 #define IDLE_ROUND_TIME (20 * MILLISECOND)
+/* Of call sites in one round, during which nothing limits the hits. */
+#define LONGEST_STUDY (10 * MILLISECOND)
 #define SWEEP_INTERVAL (50 * MILLISECOND)
 /* A process that has the agent asks for its breakpoints. One that has not by now has no agent. */
 #define LONGEST_WAIT_FOR_AGENT (500 * MILLISECOND)
@@ -48,7 +50,7 @@ struct tracer {
     struct pool paths;
     struct pid_list waiting;     /* for their breakpoints, in the agent */
     struct event_buffer pending; /* made on the worker's thread */
-    uint64_t next_sweep, lost_hits;
+    uint64_t next_sweep, lost_hits, study_time;
     bool has_lost, misses_ends;
     struct tracing_quality_event quality; /* as it was last sent */
 };
@@ -111,13 +113,19 @@ static struct changed_process *note_change(struct tracer *tracer, pid_t pid)
     return &ARRAY_LAST(tracer->changed);
 }
 
-static void study_call_site(struct lookup *lookup, struct probe_points *points,
+/* A site that must wait for a later round leaves its calls' ends unproven until then. */
+static void study_call_site(struct tracer *tracer, struct probe_points *points,
                             const struct hit *hit)
 {
+    if (!is_entry_point(points, hit->address) || !needs_site_guards(points, hit->top_of_stack) ||
+        tracer->study_time > LONGEST_STUDY)
+        return;
+    const uint64_t start = own_thread_time();
     struct site_guards guards;
-    if (is_entry_point(points, hit->address) && needs_site_guards(points, hit->top_of_stack) &&
-        find_site_guards(lookup, hit->pid, points->located, hit->top_of_stack, &guards))
+    if (find_site_guards(&tracer->spaces.lookup, hit->pid, points->located, hit->top_of_stack,
+                         &points->unwinding, &guards))
         add_site_guards(points, hit->top_of_stack, guards);
+    tracer->study_time += own_thread_time() - start;
 }
 
 static void take_record(struct tracer *tracer, const struct trace_record *record,
@@ -132,7 +140,7 @@ static void take_record(struct tracer *tracer, const struct trace_record *record
         if (!space)
             break;
         spaces_announce(&tracer->spaces, hit->pid, hit->time, events);
-        study_call_site(&tracer->spaces.lookup, &space->points, hit);
+        study_call_site(tracer, &space->points, hit);
         pairing_take(&tracer->pairing, &space->points, hit, events);
         tracer->misses_ends |= misses_some_ends(&space->points);
         break;
@@ -152,6 +160,8 @@ static void take_record(struct tracer *tracer, const struct trace_record *record
         pairing_forget_thread(&tracer->pairing, hit->tid);
         break;
     case RECORD_CODE:
+        if (space)
+            review_site_guards(&space->points);
         if (!space ||
             space->breakpoints.addresses[0] - record->start < record->end - record->start) {
             struct changed_process *process = note_change(tracer, hit->pid);
@@ -172,6 +182,7 @@ static void take_records(struct tracer *tracer, uint64_t until, struct event_buf
 {
     const bool was_full = rings_drain(&tracer->rings, keep_record, tracer);
     ARRAY_SORT(tracer->records, earliest_record_first);
+    tracer->study_time = 0;
     size_t kept = 0;
     ARRAY_EACH (record, tracer->records) {
         if (record->hit.time < until)

@@ -131,7 +131,8 @@ struct return_place study_return_place(struct binary *binary, uint64_t return_ad
     struct return_place place = {0};
     add_part(&search, return_address - 1);
     for (size_t i = 0; i < search.part_count; i++)
-        if (!search_part(&search, search.parts[i], return_address, &place))
+        if (!search_part(&search, search.parts[i], return_address, &place) ||
+            search.part_count == MOST_PARTS)
             return (struct return_place){0};
     return place;
 }
