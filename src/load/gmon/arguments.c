@@ -43,14 +43,14 @@ static struct value as_choice(struct arguments *arguments, struct value value)
 {
     struct choices *named = &arguments->named;
     if (value.kind != NUMBER)
-        return value.kind == ONE_OF ? value : (struct value){ANYTHING};
+        return value.kind == ONE_OF ? value : (struct value){.kind = ANYTHING};
     if (!is_code(arguments, value.number))
         return (struct value){ONE_OF, 0};
     size_t at = 0;
     while (at < named->count && named->addresses[at] != value.number)
         at++;
     if (at == MOST_CHOICES)
-        return (struct value){ANYTHING};
+        return (struct value){.kind = ANYTHING};
     named->addresses[at] = value.number;
     named->count = MAXIMUM(named->count, at + 1);
     return (struct value){ONE_OF, UINT64_C(1) << at};
@@ -66,11 +66,11 @@ static struct value either(struct arguments *arguments, struct value a, struct v
     if (is_same(a, b))
         return a;
     if (a.kind == ANYTHING || b.kind == ANYTHING)
-        return (struct value){ANYTHING};
+        return (struct value){.kind = ANYTHING};
     a = as_choice(arguments, a);
     b = as_choice(arguments, b);
     return a.kind == ONE_OF && b.kind == ONE_OF ? (struct value){ONE_OF, a.number | b.number}
-                                                : (struct value){ANYTHING};
+                                                : (struct value){.kind = ANYTHING};
 }
 
 static struct value sum_of(const struct state *state, uint8_t source, uint64_t number)
@@ -80,7 +80,7 @@ static struct value sum_of(const struct state *state, uint8_t source, uint64_t n
                                    : (struct value){source == NO_REGISTER ? NUMBER : ANYTHING, 0};
     if (value.kind == NUMBER || value.kind == IN_FRAME)
         return (struct value){value.kind, value.number + number};
-    return number ? (struct value){ANYTHING} : value;
+    return number ? (struct value){.kind = ANYTHING} : value;
 }
 
 /* ---- One instruction ---- */
@@ -90,7 +90,7 @@ static struct value load(const struct state *state, struct value place)
     for (size_t i = 0; place.kind == IN_FRAME && i < KEPT_WORDS; i++)
         if (state->words[i].value.kind != ANYTHING && state->words[i].offset == place.number)
             return state->words[i].value;
-    return (struct value){ANYTHING};
+    return (struct value){.kind = ANYTHING};
 }
 
 /* A fixed address is not in the frame, and an unknown one may be anywhere in it. */
@@ -100,7 +100,7 @@ static void store(struct state *state, struct value place, size_t size, struct v
     for (size_t i = 0; place.kind != NUMBER && i < KEPT_WORDS; i++) {
         struct frame_word *word = &state->words[i];
         if (place.kind != IN_FRAME || word->offset - place.number + WORD - 1 < size + WORD - 1)
-            word->value = (struct value){ANYTHING};
+            word->value = (struct value){.kind = ANYTHING};
         spare = word->value.kind == ANYTHING ? word : spare;
     }
     if (place.kind == IN_FRAME && size == WORD && value.kind != ANYTHING)
@@ -117,8 +117,9 @@ static void apply(struct arguments *arguments, const struct decoded_instruction 
         store(state, place, operation->size, value);
     else if (operation->effect == EFFECT_FILLS)
         store(state,
-              value.kind == NUMBER && value.number <= UINT32_MAX ? place : (struct value){ANYTHING},
-              value.number * operation->size, (struct value){ANYTHING});
+              value.kind == NUMBER && value.number <= UINT32_MAX ? place
+                                                                 : (struct value){.kind = ANYTHING},
+              value.number * operation->size, (struct value){.kind = ANYTHING});
     else if (operation->effect != EFFECT_NONE)
         state->registers[operation->destination] =
             operation->effect == EFFECT_SETS ? value
@@ -131,13 +132,13 @@ static void apply(struct arguments *arguments, const struct decoded_instruction 
     if (operation->control == CONTROL_CALLS) {
         overwritten = arguments->code->convention->overwritten_by_calls;
         if (idmap_get(&arguments->context->harmless_callees, operation->target) == NO_ID)
-            store(state, (struct value){ANYTHING}, 0, value);
+            store(state, (struct value){.kind = ANYTHING}, 0, value);
         /* What follows a call that never returns may be where another's exception lands. */
         for (size_t i = 0; arguments->context->has_exceptions && i < REGISTER_COUNT; i++)
             overwritten |= (uint32_t)(state->registers[i].kind != IN_FRAME) << i;
     }
     for (; overwritten; overwritten &= overwritten - 1)
-        state->registers[__builtin_ctz(overwritten)] = (struct value){ANYTHING};
+        state->registers[__builtin_ctz(overwritten)] = (struct value){.kind = ANYTHING};
 }
 
 /* ---- The function ---- */
