@@ -67,6 +67,13 @@ uint64_t hit_cost_on(const struct hit_costs *costs, uint32_t cpu)
     return cost == NO_ID ? costs->at_start : cost;
 }
 
+void hit_costs_bound(struct hit_costs *costs, uint32_t cpu, uint64_t interval)
+{
+    /* One that is far below the start's is no interval between two whole hits. */
+    if (interval < hit_cost_on(costs, cpu) * 4 / 5 && interval > costs->at_start / 3)
+        idmap_put(&costs->cost_on_cpu, cpu, (uint32_t)interval);
+}
+
 void hit_costs_update(struct hit_costs *costs, const struct hit *hit)
 {
     if (monotonic_now() < costs->next_measuring)

@@ -99,6 +99,8 @@ void pairing_take(struct pairing *pairing, struct probe_points *points, const st
                   struct event_buffer *events)
 {
     struct paired_thread *thread = thread_of(pairing, hit->tid);
+    hit_costs_bound(&pairing->costs, hit->cpu, hit->time - thread->last_hit_time);
+    thread->last_hit_time = hit->time;
     thread->delay += hit_cost_on(&pairing->costs, hit->cpu);
     thread->hits_in_round = thread->round == pairing->round ? thread->hits_in_round + 1 : 1;
     thread->round = pairing->round;
