@@ -51,3 +51,14 @@ bool thread_move_to_cpu(uint32_t cpu)
            sched_setaffinity(0, sizeof only, &only) == 0 &&
            sched_setaffinity(0, sizeof allowed, &allowed) == 0;
 }
+
+void thread_leave_cpu(uint32_t cpu)
+{
+    cpu_set_t allowed, others;
+    if ((int64_t)cpu != sched_getcpu() || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    others = allowed;
+    CPU_CLR(cpu, &others);
+    if (sched_setaffinity(0, sizeof others, &others) == 0)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+}

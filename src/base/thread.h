@@ -14,5 +14,7 @@ int thread_start(pthread_t *thread, void *(*routine)(void *), void *argument);
 void thread_ask_for_punctual_waking(void);
 /* It is then free to go elsewhere again. False if it may not use that CPU. */
 bool thread_move_to_cpu(uint32_t cpu);
+/* If it is on that CPU, and may use another. */
+void thread_leave_cpu(uint32_t cpu);
 
 #endif

@@ -1,6 +1,7 @@
 #include "live/recorder.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "base/thread.h"
@@ -17,6 +18,13 @@ struct recorder {
     struct event_buffer waiting;
 };
 
+static _Atomic uint32_t avoided_cpu = NO_ID;
+
+void recorders_avoid_cpu(uint32_t cpu)
+{
+    avoided_cpu = cpu;
+}
+
 static void *record(void *argument)
 {
     struct recorder *recorder = argument;
@@ -26,6 +34,7 @@ static void *record(void *argument)
         const uint64_t pause = job->pause(job->state), due = monotonic_now() + pause;
         pthread_cond_clockwait(&recorder->stopping, &recorder->lock, CLOCK_MONOTONIC,
                                &(struct timespec){(time_t)(due / SECOND), (long)(due % SECOND)});
+        thread_leave_cpu(avoided_cpu);
         if (recorder->waiting.words.count * sizeof(uint64_t) < job->most_bytes && !memory_is_low())
             job->collect(job->state, &recorder->waiting);
         else if (job->hold)
@@ -54,6 +63,7 @@ struct recorder *recorder_start(struct recorder_job job, struct event_buffer fir
 
 void recorder_take(struct recorder *recorder, struct event_buffer *events)
 {
+    thread_leave_cpu(avoided_cpu);
     /* The two buffers are swapped, since fresh pages cost more than filling them. */
     if (events->words.capacity * sizeof(uint64_t) > LARGEST_KEPT_BUFFER)
         ARRAY_FREE(events->words);

@@ -34,5 +34,8 @@ void recorder_take(struct recorder *recorder, struct event_buffer *events);
 /* The run was over at `end`. What it has collected can still be taken. */
 void recorder_stop(struct recorder *recorder, uint64_t end);
 void recorder_free(struct recorder *recorder);
+/* Keeps the recorders, and the thread that takes their events, off that CPU; or NO_ID. In a virtual
+ * machine the kernel would often rather interrupt a busy CPU than wake an idle one. */
+void recorders_avoid_cpu(uint32_t cpu);
 
 #endif

@@ -104,7 +104,8 @@ void pairing_take(struct pairing *pairing, struct probe_points *points, const st
     thread->delay += hit_cost_on(&pairing->costs, hit->cpu);
     thread->hits_in_round = thread->round == pairing->round ? thread->hits_in_round + 1 : 1;
     thread->round = pairing->round;
-    pairing->counts.all++;
+    const bool is_on_same_cpu = !pairing->counts.all++ || pairing->counts.only_cpu == hit->cpu;
+    pairing->counts.only_cpu = is_on_same_cpu ? hit->cpu : NO_ID;
     if (thread->hits_in_round > pairing->counts.most_in_one_thread) {
         pairing->counts.most_in_one_thread = thread->hits_in_round;
         pairing->counts.busiest_pid = hit->pid;

@@ -27,6 +27,7 @@ struct paired_thread {
 struct hit_counts {
     uint64_t all, most_in_one_thread;
     int32_t busiest_pid, busiest_tid; /* the thread that had those */
+    uint32_t only_cpu;                /* that they were all on, or NO_ID */
     uint64_t calls;
     uint64_t hurried_calls; /* that came less than a few hits' cost after the one before */
     struct hit nested;      /* the last that began a call within a call; or all zeros */

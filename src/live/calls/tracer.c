@@ -45,6 +45,7 @@ struct tracer {
     struct traced_spaces spaces;
     struct pairing pairing;
     struct bursts bursts;
+    struct hit nested; /* as in struct hit_counts, since the last pause */
     ARRAY(struct trace_record) records;
     ARRAY(struct changed_process) changed;
     struct pool paths;
@@ -305,10 +306,12 @@ static void collect(void *state, struct event_buffer *events)
     if (tracer->channels)
         channels_list_waiting(tracer->channels, &tracer->waiting);
     const uint64_t now = monotonic_now();
-    struct hit_counts counts = {0};
     if (tracer->is_on) {
         take_records(tracer, now, events);
-        counts = pairing_end_round(&tracer->pairing);
+        const struct hit_counts counts = pairing_end_round(&tracer->pairing);
+        if (counts.all)
+            recorders_avoid_cpu(counts.only_cpu);
+        tracer->nested = counts.nested.tid ? counts.nested : tracer->nested;
         pay_for_hits(tracer, counts, now, events);
         spaces_follow_calls(&tracer->spaces, bursts_are_near(&tracer->bursts));
         look_at_changes(tracer, now, events);
@@ -324,8 +327,6 @@ static void collect(void *state, struct event_buffer *events)
             channels_collect(tracer->channels, &unwanted);
         ARRAY_FREE(unwanted.words);
     }
-    if (counts.nested.tid)
-        hit_costs_update(&tracer->pairing.costs, &counts.nested);
     pthread_mutex_unlock(&tracer->lock);
 }
 
@@ -336,6 +337,10 @@ static uint64_t pause_between_rounds(void *state)
     if (!tracer->is_punctual)
         thread_ask_for_punctual_waking();
     tracer->is_punctual = true;
+    /* Here, since the thread is about to sleep, and is not the worker's. */
+    if (tracer->is_on && tracer->nested.tid)
+        hit_costs_update(&tracer->pairing.costs, &tracer->nested);
+    tracer->nested.tid = 0;
     const uint64_t pause = tracer->is_on || tracer->channels ? ROUND_TIME : IDLE_ROUND_TIME;
     pthread_mutex_unlock(&tracer->lock);
     return pause;
@@ -358,6 +363,7 @@ static void stop_at(struct tracer *tracer, uint64_t end, struct event_buffer *ev
     pairing_forget_all(&tracer->pairing);
     spaces_close(&tracer->spaces);
     rings_close(&tracer->rings);
+    recorders_avoid_cpu(NO_ID);
     tracer->is_on = false;
 }
 
