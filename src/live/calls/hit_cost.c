@@ -22,7 +22,8 @@ static int by_value(const void *left, const void *right)
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-static uint64_t median_time_of_call(size_t trials)
+/* A hit after a pause, as the first is, finds the caches cold. Programs have both kinds. */
+static uint64_t usual_time_of_call(size_t trials)
 {
     void (*volatile const call)(void) = probed_function;
     uint64_t times[FIRST_TRIALS];
@@ -31,8 +32,10 @@ static uint64_t median_time_of_call(size_t trials)
         call();
         times[trial] = monotonic_now() - start;
     }
+    const uint64_t cold = times[0];
     qsort(times, trials, sizeof *times, by_value);
-    return MAXIMUM(times[trials / 2], 1);
+    const uint64_t warm = MAXIMUM(times[trials / 2], 1);
+    return (warm + MINIMUM(cold, warm + warm / 3) + 1) / 2;
 }
 
 /* `cpu` is NO_ID for the one that this thread is on. Returns 0, or an errno. */
@@ -44,8 +47,9 @@ static int measure(uint32_t cpu, size_t trials, uint64_t *cost)
     /* Writing the sample is part of the cost. A ring that we may not write to never fills. */
     const size_t size = 2 * (size_t)sysconf(_SC_PAGESIZE);
     void *ring = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+    usual_time_of_call(1); /* the ring's first page */
     if (cpu == NO_ID || thread_move_to_cpu(cpu))
-        *cost = median_time_of_call(trials);
+        *cost = usual_time_of_call(trials);
     uint64_t hits = 0;
     const bool has_fired = read(fd, &hits, sizeof hits) == sizeof hits && hits;
     if (ring != MAP_FAILED)
