@@ -7,6 +7,9 @@
 
 /* How often a healthy thread may show a stall in one of its functions. */
 #define FALSE_ALARMS 0.001
+/* Rarer for a hot one. It takes dozens of samples, so a small drift in its share would cause many.
+ */
+#define FALSE_ALARMS_WHEN_HOT 0.00001
 /* A stay that is more of a thread's life than this is a phase of the program, and may hold stalls.
  */
 #define LARGEST_STALL_SHARE 0.4
@@ -325,7 +328,7 @@ static bool is_stall(const struct stall_finder *finder, const struct stay *stay,
                            stays * period >= (double)finder->life))
         return false;
     *slack = MINIMUM((uint64_t)(period * 2 * (1 + 3 / -log(MAXIMUM(chance, 1e-9)))), stay->own / 2);
-    return stays * pow(chance, periods - 1) < FALSE_ALARMS;
+    return stays * pow(chance, periods - 1) < (chance < 0.5 ? FALSE_ALARMS : FALSE_ALARMS_WHEN_HOT);
 }
 
 static int outermost_first(const void *left, const void *right)

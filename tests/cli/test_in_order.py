@@ -169,6 +169,15 @@ class FromText(Case):
         self.assertEqual(self.stalls(self.file, "-t", "worker"), [])
         self.assertIn("~0.20 s", self.proftui(self.file, "-r", "slowest").stdout)
 
+    def test_a_run_that_a_small_drift_in_a_share_would_explain_is_no_stall(self):
+        """Chance gives 42 in a row once in 3,000 such runs, but once in 100 at a share of 0.8."""
+        for length, expected in (42, []), (90, ["hot"]):
+            dice = random.Random(2)
+            steps = ["hot" if dice.random() < 0.71 else "cold" for _ in range(750)]
+            steps[300:300] = ["cold", *["hot"] * length, "cold"]
+            text = script([("app", 1, n / 100, f"main;{step}") for n, step in enumerate(steps)])
+            self.assertEqual([row[0] for row in self.stalls(self.write("hot.txt", text))], expected)
+
     def test_chance_runs_of_a_hot_function_are_no_stalls(self):
         dice = random.Random(1)
         for share in 0.5, 0.9, 0.99, 0.9995:

@@ -79,7 +79,7 @@ class Books(LiveCase):
     def test_the_time_of_a_pg_daemon_is_its_own(self):
         report = self.watch("first 50 daemon second 500", "-m", "time", "--duration", 60)
         note = report.note("unsampled")
-        self.assertRegex(note, r"^0\.[45]\d s more CPU time was spent in forks of acts")
+        self.assertRegex(note, r"^0\.[45]\d s more CPU time was spent, mostly in forks of acts")
 
 
 class Events(LiveCase):

@@ -64,13 +64,19 @@ static struct module_times find_module_times(const struct gmon_collection *colle
     return others;
 }
 
-/* Two samplers never quite agree, and a static link has the kernel's time in both. The parts are
- * made to fit the whole that they explain. */
-static void fit_module_times(struct module_times *others, uint64_t whole)
+static uint64_t sum_of(const struct module_times *others)
 {
     uint64_t sum = 0;
     ARRAY_EACH (other, others->list)
         sum += other->time;
+    return sum;
+}
+
+/* Two samplers never quite agree, and a static link has the kernel's time in both. The parts are
+ * made to fit the whole that they explain. */
+static void fit_module_times(struct module_times *others, uint64_t whole)
+{
+    const uint64_t sum = sum_of(others);
     ARRAY_EACH (other, others->list)
         if (sum > whole)
             other->time = (uint64_t)((double)other->time * (double)whole / (double)sum);
@@ -148,10 +154,14 @@ void describe_missing_time(const struct gmon_collection *collection, const struc
     if (misses_cpu || watched->waiting > watched->wall / 5 + 100 * MILLISECOND) {
         struct text note = {0};
         const char *name = profile->modules.items[collection->programs.items[0]->module].name;
-        if (misses_cpu && fork_time > outside / 2)
-            text_format(&note,
-                        "%s more CPU time was spent in forks of %s, which gmon does not sample. ",
-                        figure_time(MINIMUM(fork_time, outside)).text, name);
+        /* A fork's last moments are not seen, but the sampler shows what else there was. */
+        const bool is_in_forks = fork_time > outside / 2 || (fork_time && others.were_sampled &&
+                                                             sum_of(&others) < outside / 2);
+        if (misses_cpu && is_in_forks)
+            text_format(
+                &note,
+                "%s more CPU time was spent, mostly in forks of %s, which gmon does not sample. ",
+                figure_time(outside).text, name);
         else
             add_headline(&note, name, misses_cpu ? outside : 0, watched->waiting, &others);
         add_explanation(&note, watched, sampled, &others);
