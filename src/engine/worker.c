@@ -49,6 +49,7 @@ struct worker {
     struct asking standing[QUESTION_COUNT];
     bool unanswered[QUESTION_COUNT];
     bool held, finished_well;
+    bool is_catching_up; /* with the events from before the hold began */
     uint64_t answered_revision, next_refresh, last_cost;
     struct session_status status;
     struct error error;
@@ -134,6 +135,7 @@ static bool take_orders(struct worker *worker)
             worker->unanswered[question] = true;
         }
     }
+    worker->is_catching_up = orders.held && (worker->is_catching_up || !worker->held);
     session_hold(worker->session, worker->held = orders.held);
     if (orders.to_write.ticket)
         write_file(worker, &orders);
@@ -211,9 +213,13 @@ static void take_turn(struct worker *worker)
         before.phase != worker->status.phase || before.generation != worker->status.generation;
     if (before.phase == PHASE_LOADING && turned && session_revision(worker->session))
         publish_runs(worker);
+    const bool has_caught_up =
+        worker->is_catching_up && step != STEP_MORE && worker->status.phase == PHASE_LIVE;
+    worker->is_catching_up &= step == STEP_MORE;
     if (session_revision(worker->session))
-        answer_questions(worker, turned || (is_stale(worker) &&
-                                            (is_due || worker->status.phase == PHASE_AT_REST)));
+        answer_questions(
+            worker, turned || has_caught_up ||
+                        (is_stale(worker) && (is_due || worker->status.phase == PHASE_AT_REST)));
     publish_status(worker);
     if (step == STEP_MORE)
         return;

@@ -38,7 +38,8 @@ uint64_t worker_ask(struct worker *worker, enum question question, const struct 
  * outlive the worker. */
 bool worker_write(struct worker *worker, const struct request *request, struct output output);
 
-/* As the session's. While held, questions are answered only when they are asked. */
+/* As the session's. While held, questions are answered only when they are asked, and once more when
+ * all that came before the hold has been read. */
 void worker_hold(struct worker *worker, bool held);
 void worker_restart(struct worker *worker, struct better_run change);
 void worker_take_shot(struct worker *worker);
