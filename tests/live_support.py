@@ -1,5 +1,6 @@
 """What the tests of live targets share."""
 
+import contextlib
 import functools
 import json
 import os
@@ -43,6 +44,15 @@ def need_breakpoints():
         run("gcc", SOURCES / "holds_breakpoints.c", "-o", f"{folder}/holds")
         if os.uname().machine != "x86_64" or run(f"{folder}/holds", check=False).returncode:
             raise unittest.SkipTest("needs hardware breakpoints")
+
+
+def open_files(pid):
+    """What its descriptors lead to, but for those that it closes meanwhile."""
+    found = []
+    for name in os.listdir(f"/proc/{pid}/fd"):
+        with contextlib.suppress(FileNotFoundError):
+            found.append(os.readlink(f"/proc/{pid}/fd/{name}"))
+    return found
 
 
 def wait_until(condition, what):

@@ -7,7 +7,7 @@ import subprocess
 
 import gmon_support
 from gmon_support import figures_of
-from live_support import LiveCase, is_running, metrics_of, need_perf_events, wait_until
+from live_support import LiveCase, is_running, metrics_of, need_perf_events, open_files, wait_until
 from support import PROFTUI, Report, need, run
 
 
@@ -78,8 +78,7 @@ class Attached(LiveCase):
         self.assertEqual(figures_of(live), figures_of(self.report("gmon.out", self.acts)))
 
     def holds_open(self, pid, path):
-        folder = f"/proc/{pid}/fd"
-        return any(os.path.realpath(f"{folder}/{fd}") == str(path) for fd in os.listdir(folder))
+        return str(path) in open_files(pid)
 
     def test_calls_are_the_default_where_nothing_runs(self):
         target = self.start(self.acts, *"count 42 touch ready sleep 60000".split())

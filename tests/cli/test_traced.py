@@ -8,9 +8,8 @@ import statistics
 import subprocess
 import sys
 import time
-from pathlib import Path
 
-from live_support import NOBODY, LiveCase, can_be_nobody, need_breakpoints, wait_until
+from live_support import NOBODY, LiveCase, can_be_nobody, need_breakpoints, open_files, wait_until
 from support import PROFTUI, Report, need, run
 
 MEASURES = True
@@ -27,8 +26,7 @@ def own_lengths(text):
 
 def breakpoints_are_set(watcher):
     """The sampler's events and the rings' take two for each CPU, and breakpoints four more."""
-    links = [link for link in Path(f"/proc/{watcher.pid}/fd").iterdir() if link.is_symlink()]
-    events = sum("perf_event" in str(link.resolve()) for link in links)
+    events = sum("perf_event" in file for file in open_files(watcher.pid))
     return events >= 6 * int(run("getconf", "_NPROCESSORS_ONLN").stdout)
 
 

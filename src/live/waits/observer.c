@@ -67,6 +67,7 @@ struct observer {
     unsigned searches_to_go; /* a new pid is given out a moment before its thread is listed */
     bool has_run;            /* any thread, in this round */
     struct pace searching;
+    pid_t sought_holder; /* the last for which a search did not wait its turn */
     uint64_t due, random;
     unsigned missed_rounds; /* in a row */
     uint64_t cpu_time, round_cost;
@@ -277,8 +278,12 @@ static void look_at_holder(struct observer *observer, struct observed_process *p
     holder = holder == waiter && probe->lock.type == LOCK_OF_GIL ? NULL : holder;
     /* It may be a new process, which the next look will know. */
     if (!holder && probe->lock.type == LOCK_OF_FILE && probe->last.observed == SEEN_WAITING &&
-        process_tracker_found_count(observer->tracker) != observer->tracked.found_count)
+        process_tracker_found_count(observer->tracker) != observer->tracked.found_count) {
+        if (probe->lock.holder != observer->sought_holder)
+            observer->searching.due = 0;
+        observer->sought_holder = probe->lock.holder;
         return;
+    }
     /* Its own time may be long in coming, if it has slept for long. */
     if (holder && probe->lock.type != LOCK_OF_THREAD_END &&
         holder->probe.time + LONGEST_ROUND < probe->time) {
