@@ -1,7 +1,6 @@
 """Attaching, MPI ranks, and carrying on where part of the watching is not possible."""
 
 import json
-import os
 import signal
 import subprocess
 
