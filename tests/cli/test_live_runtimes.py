@@ -165,6 +165,33 @@ class Runtimes(LiveCase):
         for words in command.split(), ["sh", "-c", command]:
             self.assertNotIn("command-failed", self.report("--", *words).codes())
 
+    def test_java_accepts_a_diagnostic_option_only_where_it_does_unwatched(self):
+        need("java")
+        self.write("plain", "# +UnlockDiagnosticVMOptions\n+UseSerialGC\n")
+        self.write("flags", "+UnlockDiagnosticVMOptions\n")
+        self.write("locking", "-XX:+UnlockDiagnosticVMOptions -XX:-UnlockDiagnosticVMOptions\n")
+        self.write("unlocking", "-XX:+UnlockDiagnosticVMOptions\n")
+        self.write("naming", "-XX:Flags=flags\n")
+        outcomes = set()
+        for options, variables in (
+            ("-XX:Flags=plain", {}),
+            ("-XX:VMOptionsFile=locking", {}),
+            ("-XX:VMOptionsFile=naming", {}),
+            ("", {"JAVA_TOOL_OPTIONS": "-XX:VMOptionsFile=locking"}),
+            ("", {"JAVA_TOOL_OPTIONS": "-XX:VMOptionsFile=unlocking"}),
+            ("", {"JDK_JAVA_OPTIONS": "@unlocking"}),
+            ("", {"_JAVA_OPTIONS": "-XX:+UnlockDiagnosticVMOptions"}),
+            ("-XX:Flags=flags", {"JAVA_TOOL_OPTIONS": "-XX:-UnlockDiagnosticVMOptions"}),
+        ):
+            command = f"java {options} -XX:+DebugNonSafepoints -version"
+            plain = run(*command.split(), cwd=self.dir, env=variables, check=False)
+            outcomes.add(plain.returncode)
+            for words in command.split(), ["sh", "-c", command]:
+                with self.subTest(words, **variables):
+                    report = self.report("--", *words, env=variables)
+                    self.assertEqual("command-failed" in report.codes(), plain.returncode != 0)
+        self.assertEqual(outcomes, {0, 1})
+
     def test_java_still_refuses_a_wrong_option(self):
         need("java")
         for option in "-XX:+NoSuchOption", "-XX:+DebugNonSafepoints":

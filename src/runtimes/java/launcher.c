@@ -4,7 +4,7 @@
 
 #include "live/preload/library.h"
 #include "runtimes/java/java.h"
-#include "runtimes/java/options.h"
+#include "runtimes/java/unlocking.h"
 
 #define JAVA_VERSION "JAVA_VERSION=\""
 
@@ -55,10 +55,9 @@ static bool ask_for_map(struct runtime_launch *launch)
         return false;
     launch->has_added_arguments = version;
     struct text added = {0};
-    const bool may_be_unlocked = survey_mentions(launch->survey, JAVA_UNLOCK) ||
-                                 survey_mentions(launch->survey, JAVA_FLAGS_FILE) ||
-                                 survey_mentions(launch->survey, JAVA_OPTIONS_FILE);
-    for (size_t i = 0; i < COUNT_OF(options) - may_be_unlocked; i++) {
+    const bool is_unlocked =
+        java_starts_unlocked(launch->watched->command.arguments.items, version);
+    for (size_t i = 0; i < COUNT_OF(options) - is_unlocked; i++) {
         if (version)
             command_add_option(&launch->watched->command, i, options[i]);
         text_format(&added, "%s%s", i ? " " : "", options[i]);

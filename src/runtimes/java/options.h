@@ -4,12 +4,9 @@
 
 #define JAVA_UNLOCK "UnlockDiagnosticVMOptions"
 #define JAVA_DUMP "DumpPerfMapAtExit"
-#define JAVA_FLAGS_FILE "-XX:Flags="
-#define JAVA_OPTIONS_FILE "-XX:VMOptionsFile="
 #define JAVA_PERF_AGENT "libperf-jvmti"
 
-/* They go before the user's. The last is left out if the user's variables or files, which
- * come earlier still, may have unlocked options for later ones. */
+/* They go before the user's. The last is left out if java_starts_unlocked. */
 #define JAVA_OPTIONS                                                                             \
     {                                                                                            \
         "-XX:+PreserveFramePointer", "-XX:+" JAVA_UNLOCK, "-XX:+" JAVA_DUMP, "-XX:-" JAVA_UNLOCK \

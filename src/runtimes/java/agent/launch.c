@@ -6,7 +6,7 @@
 
 #include "mono_agent/hook.h"
 #include "mono_agent/launchers.h"
-#include "runtimes/java/options.h"
+#include "runtimes/java/unlocking.h"
 
 bool is_wanted_program(const char *path)
 {
@@ -18,29 +18,17 @@ static bool user_has_asked(const char *text)
     return strstr(text, JAVA_DUMP) || strstr(text, JAVA_PERF_AGENT);
 }
 
-static bool may_unlock(const char *text)
-{
-    return strstr(text, JAVA_UNLOCK) || strstr(text, JAVA_FLAGS_FILE) ||
-           strstr(text, JAVA_OPTIONS_FILE);
-}
-
 /* Returns the same list if it is to stay. Another one is never freed. */
 static char **add_options(int *count, char **words)
 {
     static const char *const options[JAVA_OPTION_COUNT] = JAVA_OPTIONS;
     const char *earlier = getenv("JAVA_TOOL_OPTIONS");
-    bool may_be_unlocked = earlier && may_unlock(earlier);
-    for (int i = 1; i < *count; i++) {
+    for (int i = 1; i < *count; i++)
         if (user_has_asked(words[i]))
             return words;
-        may_be_unlocked |= may_unlock(words[i]);
-    }
-    /* It is read last, but the file of flags that it names is read first. */
-    const char *later = getenv("_JAVA_OPTIONS");
-    may_be_unlocked |= later && may_unlock(later);
     if (*count < 1 || (earlier && user_has_asked(earlier)))
         return words;
-    const size_t added = JAVA_OPTION_COUNT - (size_t)may_be_unlocked;
+    const size_t added = JAVA_OPTION_COUNT - (size_t)java_starts_unlocked(words, false);
     char **longer = calloc((size_t)*count + added + 1, sizeof *longer);
     if (!longer)
         return words;
