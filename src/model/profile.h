@@ -38,10 +38,11 @@ enum function_flag {
     FUNCTION_WAIT = 1 << 1,    /* no function, but the kind of a wait */
     FUNCTION_COUNTED = 1 << 2, /* `counted_calls` is known */
     FUNCTION_UNNAMED = 1 << 3, /* of stripped code, named after its module and address */
-    /* These three are what its code shows of the calls that gmon.out lacks. */
+    /* These four are what its code shows of the calls that gmon.out lacks. */
     FUNCTION_CALLBACK = 1 << 4,          /* a library seems to have been given its address */
     FUNCTION_CALLS_COUNTED = 1 << 5,     /* it calls, and is interrupted by, no uncounted code */
     FUNCTION_POSSIBLE_CALLBACK = 1 << 6, /* nothing rules out that a library has called it */
+    FUNCTION_MAY_INTERRUPT = 1 << 7, /* nor that it did so from its own thread or signal handler */
 };
 
 struct function {

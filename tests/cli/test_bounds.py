@@ -266,6 +266,29 @@ class Pointers(Planted):
             with self.subTest(machine):
                 self.assert_true_bounds(self.profile("VARIABLE", compiler=compiler, runner=runner))
 
+    def test_a_signal_handler_in_a_static_program_that_cannot_be_searched(self):
+        need("powerpc-linux-gnu-gcc", "qemu-ppc")
+        options = {"compiler": "powerpc-linux-gnu-gcc", "runner": ("qemu-ppc",)}
+        self.assert_true_bounds(self.profile("HANDLER", "-static", **options))
+
+    def interrupted(self, *flags):
+        source, library = support.ROOT / "tests/programs/gmon/interrupts.c", self.dir / "calling.so"
+        support.run("gcc", "-shared", "-fPIC", "-DLIBRARY", *flags, source, "-o", library)
+        path = profile(self.dir, "-O2", *flags, library, source="interrupts.c")
+        self.proftui(path, "-o", "kept.proftui")
+        return self.report(path), self.report("kept.proftui")
+
+    def test_a_signal_handler_of_another_library_may_run_under_any_function(self):
+        for report in self.interrupted():
+            self.assertGreater(report.row("costly")["self"], 0)
+            own = report.row("costly")["self"] + report.row("await")["self"]
+            self.assertGreater(report.row("await")["total_high"], own - SAMPLE / 2)
+
+    def test_a_thread_of_another_library_may_have_cost_any_arc(self):
+        for report in self.interrupted("-DTHREAD"):
+            self.assertGreater(report.row("await")["self"], 0)
+            self.assertEqual(report.row("main")["total_low"], report.row("main")["self"])
+
     def test_names_without_code(self):
         path = self.profile("TABLE")
         symbols = self.write("nm", support.run("nm", self.dir / "prog").stdout)

@@ -183,17 +183,20 @@ static void mark_by_code(struct gmon_program *program)
             functions[id].flags |= FUNCTION_CALLBACK;
         if ((marking.entries[i] & ENTRY_POSSIBLE && !is_main(&marking, i)) || lacks_arcs)
             functions[id].flags |= FUNCTION_POSSIBLE_CALLBACK;
+        if (marking.entries[i] & ENTRY_POSSIBLE && marking.handovers & HANDOVER_EXPORTS &&
+            !(marking.search->uses[i] & USE_BY_RUNTIME))
+            functions[id].flags |= FUNCTION_MAY_INTERRUPT;
     }
     free(marking.entries);
     free(marking.is_called);
 }
 
-/* Firmware has no C runtime's start, and a list of its symbols shows that. */
-static bool may_have_libraries(struct binary *binary)
+/* By a library, or by a signal. Firmware has neither, and a list of its symbols shows that. */
+static bool may_be_called_unseen(struct binary *binary)
 {
     const struct binary_layout layout = binary_layout(binary);
     return layout.has_file
-               ? layout.is_pe || !layout.is_static
+               ? layout.is_pe || !layout.is_static || binary_mentions(binary, "sigaction")
                : binary_mentions(binary, "_start") || binary_mentions(binary, "mainCRTStartup");
 }
 
@@ -209,16 +212,19 @@ static bool calls_unnamed_code(const struct gmon_program *program)
 
 void gmon_mark_uncounted_calls(struct gmon_program *program)
 {
-    enum { MARKS = FUNCTION_CALLBACK | FUNCTION_POSSIBLE_CALLBACK | FUNCTION_CALLS_COUNTED };
+    enum {
+        MARKS = FUNCTION_CALLBACK | FUNCTION_POSSIBLE_CALLBACK | FUNCTION_MAY_INTERRUPT |
+                FUNCTION_CALLS_COUNTED
+    };
     const size_t progress = program->arcs.count + program->profile->functions.count;
     if (!program->arcs.count || program->marked_progress == progress)
         return;
     program->marked_progress = progress;
     const bool is_readable =
         references_can_be_found(program->binary) && !calls_unnamed_code(program);
-    const uint32_t marks = is_readable                           ? FUNCTION_CALLS_COUNTED
-                           : may_have_libraries(program->binary) ? FUNCTION_POSSIBLE_CALLBACK
-                                                                 : 0;
+    const uint32_t marks = is_readable                             ? FUNCTION_CALLS_COUNTED
+                           : may_be_called_unseen(program->binary) ? FUNCTION_POSSIBLE_CALLBACK
+                                                                   : 0;
     for (size_t i = 0; i < program->symbol_count; i++) {
         const function_id known = program->function_of_symbol[i];
         struct function *function = known ? &program->profile->functions.items[known - 1] : NULL;

@@ -5,8 +5,8 @@
 
 #include "load/gmon/program.h"
 
-/* Sets FUNCTION_CALLBACK, FUNCTION_POSSIBLE_CALLBACK and FUNCTION_CALLS_COUNTED, by the arcs so
- * far. */
+/* Sets FUNCTION_CALLBACK, FUNCTION_POSSIBLE_CALLBACK, FUNCTION_MAY_INTERRUPT and
+ * FUNCTION_CALLS_COUNTED, by the arcs so far. */
 void gmon_mark_uncounted_calls(struct gmon_program *program);
 
 #endif

@@ -160,6 +160,7 @@ static uint32_t restore_function(struct restorer *restorer, const Snapshot__Func
         (entry->is_wait ? FUNCTION_WAIT : 0U) | (entry->is_unnamed ? FUNCTION_UNNAMED : 0U) |
         (entry->is_callback ? FUNCTION_CALLBACK : 0U) |
         (entry->is_possible_callback ? FUNCTION_POSSIBLE_CALLBACK : 0U) |
+        (entry->may_interrupt ? FUNCTION_MAY_INTERRUPT : 0U) |
         (entry->has_counted_callees ? FUNCTION_CALLS_COUNTED : 0U);
     function->counted_calls += entry->counted_calls;
     function->measured_time += entry->measured_time;

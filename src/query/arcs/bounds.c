@@ -210,6 +210,21 @@ static void doubt_callbacks(struct graph_bounds *bounds, const bool *is_callback
         bounds->doubts[c].callbacks = uses_libraries[c] ? all - bounds->doubts[c].callbacks : 0;
 }
 
+/* A library's signal handler may run under any function. One that seems to have called the program
+ * may also have done so from a thread, which costs the other threads some of their arcs. */
+static void allow_for_interruptions(struct graph_bounds *bounds, bool *runs_anywhere)
+{
+    const struct graph *graph = bounds->graph;
+    const struct catalog *catalog = graph->lens->catalog;
+    for (function_id id = 0; id < catalog->profile->functions.count; id++) {
+        const label_id label = catalog_label(catalog, id);
+        if (!(catalog->profile->functions.items[id].flags & FUNCTION_MAY_INTERRUPT))
+            continue;
+        runs_anywhere[graph->vertices[label].component] = true;
+        bounds->lacks_arcs |= bounds->is_entry[label];
+    }
+}
+
 /* What a library seems to call may run under any function, as a signal handler does. What it only
  * can call needs one that reaches a library. */
 static void allow_for_callbacks(struct graph_bounds *bounds)
@@ -223,6 +238,7 @@ static void allow_for_callbacks(struct graph_bounds *bounds)
     doubt_sharing(bounds);
     if (!has_racy_counts(graph))
         doubt_callbacks(bounds, is_callback, uses_libraries);
+    allow_for_interruptions(bounds, is_callback);
     bounds->reachable = find_reachable_costs(graph, is_callback);
     if (memcmp(is_callback, may_be_callback, count * sizeof *is_callback) != 0) {
         double *through_libraries = find_reachable_costs(graph, may_be_callback);

@@ -78,6 +78,7 @@ static void put_function(struct code_writer *code, const struct function *functi
     entry.is_wait = (function->flags & FUNCTION_WAIT) != 0;
     entry.is_unnamed = (function->flags & FUNCTION_UNNAMED) != 0;
     entry.is_callback = (function->flags & FUNCTION_CALLBACK) != 0;
+    entry.may_interrupt = (function->flags & FUNCTION_MAY_INTERRUPT) != 0;
     entry.is_possible_callback = (function->flags & FUNCTION_POSSIBLE_CALLBACK) != 0;
     entry.has_counted_callees = (function->flags & FUNCTION_CALLS_COUNTED) != 0;
     if (binary && function->size) {
