@@ -103,6 +103,8 @@ struct Elf *binary_elf(const struct binary *binary);
 bool binary_has_debug_info(struct binary *binary);
 /* The link-time address of a byte of the file. False outside every loaded segment. */
 bool binary_address_of_offset(const struct binary *binary, uint64_t offset, uint64_t *address);
+/* The reverse. UINT64_MAX unless a segment holds all of these bytes. */
+uint64_t binary_offset_of(const struct binary *binary, uint64_t address, size_t size);
 /* False unless the file holds all of these bytes. Cheap enough to call for each instruction. */
 bool binary_read(struct binary *binary, uint64_t address, void *out, size_t size);
 /* NULL outside every section. */

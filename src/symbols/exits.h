@@ -40,6 +40,9 @@ struct function_exits find_exits(struct binary *binary, const struct places *ent
  * than MOST_PLACES. */
 struct places find_return_addresses(struct binary *binary, const struct places *entries);
 
+/* What the function at that address calls before it can branch; or 0. */
+uint64_t find_first_callee(struct binary *binary, uint64_t address);
+
 /* The instructions that lead to a return address. */
 struct return_place {
     uint64_t call;       /* 0 if they could not be found */

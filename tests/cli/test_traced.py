@@ -8,20 +8,24 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import namedtuple
 
 from live_support import NOBODY, LiveCase, can_be_nobody, need_breakpoints, open_files, wait_until
 from support import PROFTUI, Report, need, run
 
 MEASURES = True
-CALLS = 120
+CALLS, DEPTH = 120, 4
 # For a launched shell, whose parent is proftui's keeper.
 STOP_PROFTUI = """read _ _ _ proftui _ </proc/$PPID/stat; kill -STOP $proftui
 while grep -q 'State:.[RSD]' /proc/$proftui/task/*/status; do :; done"""
 
 
+Lengths = namedtuple("Lengths", "inside around")
+
+
 def own_lengths(text):
-    pairs = re.findall(r"^(\d+) (\d+)$", text, re.MULTILINE)
-    return {int(number): int(length) / 1e9 for number, length in pairs}
+    lines = re.findall(r"^(\d+) (\d+) (\d+)$", text, re.MULTILINE)
+    return {int(n): Lengths(int(inside) / 1e9, int(around) / 1e9) for n, inside, around in lines}
 
 
 def breakpoints_are_set(watcher):
@@ -57,12 +61,26 @@ class TracedCase(LiveCase):
         self.assertFalse(durations["estimated"])
         self.assertNotIn("estimated", report.codes(), report["notes"])
 
-    def assert_timed(self, report, own):
-        """A call can also lose its processor outside the program's own stopwatch."""
+    def assert_timed(self, report, own, depth=1):
+        """To 10 microseconds or 2%, once the unevenness of the breakpoints' cost is allowed for.
+
+        On a busy host one hit costs 10 microseconds and the next 25, and no trace of that reaches
+        proftui. The program's two stopwatches show it. A recursion has `depth` levels.
+        """
         found = {row["arguments"][0]: row["duration"] for row in report["rows"]}
         self.assertEqual(found.keys(), own.keys())
-        errors = [abs(found[n] - length) / max(10e-6, length / 50) for n, length in own.items()]
-        self.assertLess(statistics.quantiles(errors, n=4)[2], 1, sorted(errors))
+        self.assertEqual(
+            [n for n in own if found[n] > own[n].around], [], "longer than it was seen"
+        )
+        levels = {n: depth - n % depth for n in own}
+        costs = {n: (own[n].around - own[n].inside) / levels[n] for n in own}
+        least, most = min(costs.values()), statistics.quantiles(costs.values(), n=4)[2]
+        errors = []
+        for n, (inside, _) in own.items():
+            excess = found[n] - inside
+            unevenness = levels[n] * (costs[n] - least if excess > 0 else max(most - costs[n], 0))
+            errors.append((abs(excess) - unevenness) / max(10e-6, inside / 50))
+        self.assertLess(statistics.quantiles(errors, n=4)[2], 1, [round(e, 1) for e in errors])
 
     def attach(self, name, pid):
         options = "--trace", name, "-o", "run.proftui", "-p", pid
@@ -82,18 +100,18 @@ class Shapes(TracedCase):
             for level in ("-O0", "-O2")
         ]
 
-    def check(self, shape, name=None, timed=CALLS):
+    def check(self, shape, name=None, timed=CALLS, depth=1):
         for program in self.builds:
             with self.subTest(program.name):
                 report, own = self.trace(name or shape, program, shape)
                 self.assert_counted(report, CALLS, timed)
-                self.assert_timed(report, own)
+                self.assert_timed(report, own, depth)
 
     def test_a_plain_function(self):
         self.check("plain")
 
     def test_recursion(self):
-        self.check("recursive")
+        self.check("recursive", depth=DEPTH)
 
     def test_a_tail_call(self):
         self.check("tail")
@@ -140,7 +158,7 @@ class Shapes(TracedCase):
         self.assert_counted(self.trace("handler", self.traced, "escaping")[0], 1, 0)
 
     def test_nor_does_what_comes_to_that_place_at_once(self):
-        """The first call comes before its place has guards, so it may be a wrong estimate."""
+        """The first calls come before their place has guards."""
         for shape in "recovering", "attempting":
             for program in self.traced, *self.builds:
                 report, own = self.trace("escaping", program, shape)
@@ -149,12 +167,20 @@ class Shapes(TracedCase):
                 ]
                 self.assertEqual(durations["count"] + durations["untimed"], CALLS)
                 left = [number for number in numbers if number % 3 == 0]
-                self.assertIn(left, ([], [0]) if durations["estimated"] else ([],), shape)
+                self.assertEqual(left, [], shape)
                 self.assertGreaterEqual(set(numbers), own.keys() - {1})
+
+    def test_nor_when_the_places_would_take_every_breakpoint(self):
+        for program in self.builds:
+            report, own = self.trace("handing_on_or_throwing", program, "crowded")
+            durations = report["durations"]
+            self.assertEqual(durations["count"] + durations["untimed"], CALLS)
+            self.assertLessEqual({row["arguments"][0] for row in report["rows"]}, own.keys())
+            self.assertGreater(durations["count"], len(own) / 5)
 
     def test_a_place_that_is_busy_with_other_functions_does_not_cost_the_count(self):
         report, own = self.trace("handing_on", self.traced, "serving")
-        self.assertEqual(report["durations"]["count"], CALLS)
+        self.assert_counted(report, CALLS, CALLS)
         self.assert_timed(report, own)
 
     def test_a_long_first_call_from_an_unknown_place_is_timed(self):
@@ -280,7 +306,8 @@ class Views(TracedCase):
         report, own = self.trace("plain", self.traced, "plain", view="flat")
         self.assertEqual((report.row("plain")["calls"], report.row("main")["calls"]), (CALLS, None))
         self.assertGreater(
-            report.row("plain")["time_per_call"], statistics.mean(own.values()) * 0.98
+            report.row("plain")["time_per_call"],
+            statistics.mean(x.inside for x in own.values()) * 0.98,
         )
         report, _ = self.trace(
             "plain", self.traced, "plain", view="callers", options=("-m", "calls")
@@ -299,7 +326,7 @@ class Views(TracedCase):
         self.assert_counted(report, CALLS, CALLS)
         self.assertFalse([row for row in report["rows"] if "arguments" in row or "result" in row])
         self.assertGreaterEqual(
-            report["durations"]["max"], max(own_lengths(done.stderr).values()) * 0.98
+            report["durations"]["max"], max(own_lengths(done.stderr).values()).inside * 0.98
         )
         last = max(report["rows"], key=lambda row: row["start"])
         after = "-m", "cpu-clock", "--time", f"{last['start'] + 1e-6:.9f}-"

@@ -1,7 +1,7 @@
 #include "live/calls/lookup.h"
 
 #include <ctype.h>
-#include <gelf.h>
+#include <elf.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -70,17 +70,6 @@ static struct places entries_of(struct binary *binary, const struct symbol *func
     return entries;
 }
 
-static bool find_offset(struct binary *binary, uint64_t address, uint64_t *offset)
-{
-    GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(binary_elf(binary), i, &segment); i++) {
-        *offset = segment.p_offset + address - segment.p_vaddr;
-        if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
-            return true;
-    }
-    return false;
-}
-
 static void refuse_namesakes(struct binary *binary, const char *module, const symbol_list *found,
                              struct error *obstacle)
 {
@@ -100,6 +89,7 @@ static void study_function(struct binary *binary, const struct symbol *function,
                            struct traced_code *code)
 {
     const struct places entries = entries_of(binary, function);
+    code->entry_offset = binary_offset_of(binary, function->address, 1);
     if (binary_layout(binary).machine != EM_X86_64)
         fail(&code->obstacle, "Only x86-64 code can be traced.");
     else if (binary_has_section(binary, ".go.buildinfo"))
@@ -112,7 +102,7 @@ static void study_function(struct binary *binary, const struct symbol *function,
              "The compiler made %zu copies of it, and a processor has four breakpoints. Build it "
              "with -fno-ipa-cp-clone.",
              entries.count);
-    else if (find_offset(binary, function->address, &code->entry_offset))
+    else if (code->entry_offset != UINT64_MAX)
         code->entries = entries;
     if (!code->entries.count)
         return;
@@ -241,7 +231,8 @@ void lookup_free(struct lookup *lookup)
         free(*code);
     ARRAY_FREE(lookup->files);
     idmap_free(&lookup->place_of_binary);
-    idmap_free(&lookup->can_leave_calls);
+    ARRAY_FREE(lookup->unwindings);
+    idmap_free(&lookup->place_of_unwinding);
     if (lookup->binaries)
         binaries_free(lookup->binaries);
     *lookup = (struct lookup){0};

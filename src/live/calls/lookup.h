@@ -22,13 +22,21 @@ struct traced_code {
     struct error obstacle;          /* if the file has it, but it cannot be traced */
 };
 
+/* What a file has of exceptions and longjmp. Its addresses are link-time ones. */
+struct file_unwinding {
+    bool has_handlers, imports_unwinder, jumps;
+    uint64_t raise; /* its own function that each exception starts in; or 0 */
+    struct places longjmps;
+};
+
 /* Start with `name` set. */
 struct lookup {
     const char *name; /* whole, without its parameters, as the linker has it, or MODULE+0xADDRESS */
     struct binaries *binaries;
     ARRAY(struct traced_code *) files;
     struct idmap place_of_binary;
-    struct idmap can_leave_calls; /* by binary: whether it has exceptions or longjmp */
+    ARRAY(struct file_unwinding) unwindings;
+    struct idmap place_of_unwinding; /* by binary */
 };
 
 struct located_code {

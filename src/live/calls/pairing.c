@@ -78,8 +78,10 @@ static void take_end(struct probe_points *points, struct paired_thread *thread,
         if (call->is_untimed)
             continue;
         const bool is_own = is_own_return(points, hit->address);
-        const uint64_t watched = is_own ? 0 : watched_since(points, hit->address),
-                       guarded = is_own ? 0 : guarded_since(points, return_address, is_at_return);
+        const bool has_unwound = thread->last_unwinding_time >= call->entry.time;
+        const uint64_t watched = is_own ? 0 : watched_since(points, hit->address);
+        const uint64_t guarded =
+            is_own ? 0 : guarded_since(points, return_address, is_at_return, has_unwound);
         struct return_event body = {{call->entry.address, return_address},
                                     call->entry.time,
                                     time_since(thread, call, hit),
@@ -114,6 +116,8 @@ void pairing_take(struct pairing *pairing, struct probe_points *points, const st
     const bool is_entry = is_entry_point(points, hit->address);
     if (is_entry)
         take_entry(pairing, points, thread, hit, events);
+    else if (count_other_hit(points, hit->address))
+        thread->last_unwinding_time = hit->time;
     if (!is_entry || is_return_instruction(points, hit->address))
         take_end(points, thread, hit, events);
 }

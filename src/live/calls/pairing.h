@@ -18,7 +18,7 @@ struct open_call {
 struct paired_thread {
     int32_t tid;
     uint64_t delay; /* what all its hits have cost it */
-    uint64_t last_hit_time, round, hits_in_round;
+    uint64_t last_hit_time, last_unwinding_time, round, hits_in_round;
     struct open_call latest;
     ARRAY(struct open_call) open; /* outermost first */
 };

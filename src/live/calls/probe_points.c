@@ -2,11 +2,11 @@
 
 #include "model/ids.h"
 
-enum { TRIAL_CALLS = 200, MOST_STUDIED_SITES = 1 << 12 };
+enum { TRIAL_CALLS = 200, MOST_STUDIED_SITES = 1 << 12, USUAL_HITS_OF_CALL = 4 };
 
 static size_t free_slots(const struct probe_points *points)
 {
-    return MOST_PLACES - points->located.code->entries.count;
+    return MOST_PLACES - points->located.code->entries.count - points->slots_for_guards;
 }
 
 static bool has_address(const uint64_t *addresses, size_t count, uint64_t address)
@@ -53,26 +53,39 @@ uint64_t watched_since(const struct probe_points *points, uint64_t address)
 static bool find_guards(const struct probe_points *points, uint64_t return_address,
                         bool is_at_return, struct places *guards)
 {
+    *guards = (struct places){0};
+    if (points->unwinding.state == NEVER_UNWINDS)
+        return true;
     const uint32_t place = idmap_get(&points->guards_of_site, return_address);
     if (place == NO_ID || !points->guards.items[place].are_known)
         return false;
     const struct site_guards *site = &points->guards.items[place];
-    *guards = is_at_return ? (struct places){0} : site->jumps;
+    if (!is_at_return)
+        *guards = site->jumps;
     if (site->shared_call)
         places_add(guards, site->shared_call);
     return guards->count <= MOST_PLACES;
 }
 
-uint64_t guarded_since(const struct probe_points *points, uint64_t return_address,
-                       bool is_at_return)
+static uint64_t all_watched_since(const struct probe_points *points, const struct places *places)
 {
-    struct places guards;
-    if (!find_guards(points, return_address, is_at_return, &guards))
-        return NO_TIME;
-    uint64_t since = 0;
-    for (size_t i = 0; i < guards.count; i++)
-        since = MAXIMUM(since, watched_since(points, guards.addresses[i]));
+    uint64_t since = places->count > MOST_PLACES ? NO_TIME : 0;
+    for (size_t i = 0; i < MINIMUM(places->count, MOST_PLACES); i++)
+        since = MAXIMUM(since, watched_since(points, places->addresses[i]));
     return since;
+}
+
+uint64_t guarded_since(const struct probe_points *points, uint64_t return_address,
+                       bool is_at_return, bool has_unwound)
+{
+    const struct places *unwinders = &points->unwinding.unwinders;
+    struct places guards;
+    const uint64_t since = find_guards(points, return_address, is_at_return, &guards)
+                               ? all_watched_since(points, &guards)
+                               : NO_TIME;
+    if (has_unwound || !unwinders->count || points->unwinding.state != MAY_UNWIND)
+        return since;
+    return MINIMUM(since, all_watched_since(points, unwinders));
 }
 
 bool sees_end(const struct probe_points *points, uint64_t start, uint64_t return_address)
@@ -80,10 +93,20 @@ bool sees_end(const struct probe_points *points, uint64_t start, uint64_t return
     return returns_suffice(points) || watched_since(points, return_address) <= start;
 }
 
-bool needs_site_guards(const struct probe_points *points, uint64_t return_address)
+static bool has_only_own_returns(const struct probe_points *points)
 {
     const struct function_exits *exits = &points->located.code->exits;
-    return (!returns_suffice(points) || exits->returns.count > exits->own_returns.count) &&
+    return returns_suffice(points) && exits->returns.count == exits->own_returns.count;
+}
+
+bool needs_unwinding(const struct probe_points *points)
+{
+    return points->unwinding.state == UNWINDING_UNKNOWN && !has_only_own_returns(points);
+}
+
+bool needs_site_guards(const struct probe_points *points, uint64_t return_address)
+{
+    return points->unwinding.state != NEVER_UNWINDS && !has_only_own_returns(points) &&
            points->guards.count < MOST_STUDIED_SITES &&
            idmap_get(&points->guards_of_site, return_address) == NO_ID;
 }
@@ -96,12 +119,9 @@ void add_site_guards(struct probe_points *points, uint64_t return_address,
     points->is_outdated = true;
 }
 
-void review_site_guards(struct probe_points *points)
+void review_unwinding(struct probe_points *points)
 {
-    if (points->unwinding != NEVER_UNWINDS)
-        return;
-    points->unwinding = UNWINDING_UNKNOWN;
-    probe_points_free(points);
+    points->unwinding.state = UNWINDING_UNKNOWN;
 }
 
 void count_call_site(struct probe_points *points, uint64_t return_address)
@@ -128,6 +148,22 @@ void count_call_end(struct probe_points *points)
     points->ends_on_returns += points->is_on_returns;
 }
 
+bool count_other_hit(struct probe_points *points, uint64_t address)
+{
+    const bool is_unwinder = places_have(&points->unwinding.unwinders, address);
+    ++*(is_unwinder ? &points->unwinder_hits : &points->other_hits);
+    return is_unwinder;
+}
+
+void drop_costly_guards(struct probe_points *points)
+{
+    const uint64_t usual = USUAL_HITS_OF_CALL * (points->calls + TRIAL_CALLS / 10);
+    if (points->unwinder_hits > usual && !points->does_without_unwinders)
+        points->is_outdated = points->does_without_unwinders = true;
+    if (points->other_hits > usual && !points->does_without_site_guards)
+        points->is_outdated = points->does_without_site_guards = true;
+}
+
 static int busiest_first(const void *left, const void *right)
 {
     return COMPARE(((const struct call_site *)right)->calls,
@@ -146,49 +182,110 @@ static bool own_returns_catch_more(const struct probe_points *points)
                (double)calls_at_sites / (double)points->calls;
 }
 
-static void want(struct places *wanted, uint64_t address)
+/* The addresses so far, and how many there may be. */
+struct wishes {
+    struct places places;
+    size_t limit;
+};
+
+static void want(struct wishes *wanted, uint64_t address)
 {
-    if (wanted->count < MOST_PLACES && !places_have(wanted, address))
-        places_add(wanted, address);
+    if (wanted->places.count < wanted->limit && !places_have(&wanted->places, address))
+        places_add(&wanted->places, address);
 }
 
-static void want_all(struct places *wanted, const struct places *places, uint64_t shift)
+static void want_all(struct wishes *wanted, const struct places *places, uint64_t shift)
 {
     for (size_t i = 0; i < MINIMUM(places->count, MOST_PLACES); i++)
         want(wanted, places->addresses[i] + shift);
 }
 
-static void want_guards(struct places *wanted, const struct probe_points *points, bool is_at_return)
+/* Some of a set of guards would prove nothing. Returns whether all are wanted now. */
+static bool want_if_all_fit(struct wishes *wanted, const struct places *guards)
 {
-    struct places guards;
-    for (size_t i = 0; i < points->site_count && !points->does_without_guards; i++)
-        if (find_guards(points, points->sites[i].return_address, is_at_return, &guards) &&
-            wanted->count + guards.count <= MOST_PLACES)
-            want_all(wanted, &guards, 0);
+    struct places with = wanted->places;
+    for (size_t i = 0; i < MINIMUM(guards->count, MOST_PLACES); i++)
+        if (!places_have(&with, guards->addresses[i]))
+            places_add(&with, guards->addresses[i]);
+    if (with.count <= wanted->limit)
+        wanted->places = with;
+    return with.count <= wanted->limit;
 }
 
-static struct places wanted_points(struct probe_points *points)
+/* None unless they leave a breakpoint for an end. */
+static struct places usable_unwinders(const struct probe_points *points)
+{
+    const struct places *unwinders = &points->unwinding.unwinders;
+    return points->does_without_unwinders ||
+                   points->located.code->entries.count + unwinders->count >= MOST_PLACES
+               ? (struct places){0}
+               : *unwinders;
+}
+
+/* Returns how many slots it would take to guard the busiest site that is left without; or 0. */
+static size_t want_guards(struct wishes *wanted, const struct probe_points *points,
+                          bool is_at_return)
+{
+    const struct places ends = wanted->places, unwinders = usable_unwinders(points);
+    bool needs_guards = !points->site_count;
+    size_t lacking = 0;
+    wanted->limit = MOST_PLACES;
+    if (points->slots_for_guards)
+        want_if_all_fit(wanted, &unwinders);
+    for (size_t i = 0; i < points->site_count; i++) {
+        struct places guards;
+        const uint64_t site = points->sites[i].return_address;
+        const bool are_known = find_guards(points, site, is_at_return, &guards);
+        if ((are_known && !guards.count) || !(is_at_return || places_have(&ends, site)))
+            continue;
+        needs_guards = true;
+        const bool are_usable = are_known && !points->does_without_site_guards;
+        if (!(are_usable && want_if_all_fit(wanted, &guards)) && !lacking)
+            lacking = unwinders.count ? unwinders.count : are_usable ? guards.count : 0;
+    }
+    return needs_guards && unwinders.count && want_if_all_fit(wanted, &unwinders) ? 0 : lacking;
+}
+
+/* Returns as want_guards. */
+static size_t want_points(struct probe_points *points, struct places *places)
 {
     const struct traced_code *code = points->located.code;
     const uint64_t shift = points->located.shift;
-    struct places wanted = {0};
+    struct wishes wanted = {.limit = MOST_PLACES - points->slots_for_guards};
+    size_t lacking = 0;
+    qsort(points->sites, points->site_count, sizeof *points->sites, busiest_first);
     want_all(&wanted, &code->entries, shift);
     if (returns_suffice(points)) {
         want_all(&wanted, &code->exits.returns, shift);
-        want_guards(&wanted, points, true);
-        return wanted;
-    }
-    qsort(points->sites, points->site_count, sizeof *points->sites, busiest_first);
-    points->is_on_returns = own_returns_catch_more(points);
-    if (points->is_on_returns)
+        lacking = has_only_own_returns(points) ? 0 : want_guards(&wanted, points, true);
+    } else {
+        points->is_on_returns = own_returns_catch_more(points);
+        if (points->is_on_returns)
+            want_all(&wanted, &code->exits.own_returns, shift);
+        for (size_t i = 0; i < points->site_count; i++)
+            want(&wanted, points->sites[i].return_address);
+        if (has_few_direct_calls(points))
+            want_all(&wanted, &code->return_addresses, shift);
+        /* Until a call has shown its site, only the function's own returns can end one. */
+        if (!points->site_count)
+            want_all(&wanted, &code->exits.own_returns, shift);
+        lacking = want_guards(&wanted, points, false);
         want_all(&wanted, &code->exits.own_returns, shift);
-    for (size_t i = 0; i < points->site_count; i++)
-        want(&wanted, points->sites[i].return_address);
-    if (has_few_direct_calls(points))
         want_all(&wanted, &code->return_addresses, shift);
-    want_guards(&wanted, points, false);
-    want_all(&wanted, &code->exits.own_returns, shift);
-    want_all(&wanted, &code->return_addresses, shift);
+    }
+    *places = wanted.places;
+    return lacking;
+}
+
+/* An end that lacks its guards times no call, so fewer ends with guards serve better. */
+static struct places wanted_points(struct probe_points *points)
+{
+    struct places wanted;
+    const size_t lacking = want_points(points, &wanted);
+    if (lacking && !points->slots_for_guards && lacking < free_slots(points)) {
+        points->slots_for_guards = lacking;
+        want_points(points, &wanted);
+    }
     return wanted;
 }
 

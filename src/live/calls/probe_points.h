@@ -4,13 +4,15 @@
  * return instructions if those are all known, and few enough. Otherwise they are on the places that
  * its calls return to, which are learnt from the calls themselves.
  *
- * Other code can come to such a place too, and would end a call that an exception has left. So
- * spare breakpoints go on the instructions by which it comes, as guards: a hit there shows that the
- * call is over. */
+ * Other code can come to such a place too, and would end a call that an exception has left. So such
+ * an end counts only with guards, of either kind. A site's guards are on the instructions by which
+ * other code comes, and a hit there shows that the call is over. The unwinders are where every
+ * exception or longjmp starts, and no hit there shows that the call is not. */
 #ifndef PROFTUI_CALLS_PROBE_POINTS_H
 #define PROFTUI_CALLS_PROBE_POINTS_H
 
 #include "live/calls/site_guards.h"
+#include "live/calls/unwinding.h"
 
 enum { MOST_CALL_SITES = 64 };
 
@@ -28,11 +30,12 @@ struct probe_points {
     struct located_code located;
     struct call_site sites[MOST_CALL_SITES];
     size_t site_count;
-    enum unwinding unwinding;
+    struct unwinding unwinding;
     ARRAY(struct site_guards) guards;
-    struct idmap guards_of_site; /* by return address */
-    bool does_without_guards;    /* since their hits cost too much */
-    uint64_t calls;
+    struct idmap guards_of_site;                           /* by return address */
+    size_t slots_for_guards;                               /* which the ends must leave free */
+    bool does_without_site_guards, does_without_unwinders; /* since their hits cost too much */
+    uint64_t calls, unwinder_hits, other_hits;
     /* Where the sites are too many, the return instructions get a trial. */
     bool is_on_returns;
     uint64_t calls_on_returns, ends_on_returns;
@@ -41,22 +44,28 @@ struct probe_points {
 };
 
 bool is_entry_point(const struct probe_points *points, uint64_t address);
+/* If so, set `unwinding`. */
+bool needs_unwinding(const struct probe_points *points);
 /* If so, call add_site_guards before count_call_site. */
 bool needs_site_guards(const struct probe_points *points, uint64_t return_address);
 void add_site_guards(struct probe_points *points, uint64_t return_address,
                      struct site_guards guards);
-/* The process has loaded more code, which may need guards where none were needed. */
-void review_site_guards(struct probe_points *points);
+/* The process has loaded more code, which may bring another way to unwind. */
+void review_unwinding(struct probe_points *points);
 void count_call_site(struct probe_points *points, uint64_t return_address);
 void count_call_end(struct probe_points *points);
+/* Of a hit that is no entry. Returns whether it is at an unwinder. */
+bool count_other_hit(struct probe_points *points, uint64_t address);
+/* The hits cost too much, so guards go that have far more of them than the calls have. */
+void drop_costly_guards(struct probe_points *points);
 /* Updates the breakpoints' addresses, and leaves in its slot each that is still wanted. */
 void choose_probe_points(struct probe_points *points, uint64_t addresses[MOST_PLACES]);
 /* Since when there has been a breakpoint at that address. NO_TIME if there is none. */
 uint64_t watched_since(const struct probe_points *points, uint64_t address);
 /* Likewise for all the guards of a call's end, which is at a return instruction or else at that
- * return address. 0 if it needs none. */
+ * return address. 0 if it needs none. The unwinders serve only if none was hit during the call. */
 uint64_t guarded_since(const struct probe_points *points, uint64_t return_address,
-                       bool is_at_return);
+                       bool is_at_return, bool has_unwound);
 /* Whether a call that began then has its end seen, if it returns to that address. */
 bool sees_end(const struct probe_points *points, uint64_t start, uint64_t return_address);
 /* Whether some calls end where there is no breakpoint. */

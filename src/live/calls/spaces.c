@@ -80,6 +80,8 @@ static int open_space(struct traced_spaces *spaces, pid_t pid, struct located_co
     struct traced_space *space = allocate(sizeof *space);
     *space = (struct traced_space){
         {.located = located}, {.outlasts_exec = before_exec}, pid, .awaits_exec = before_exec};
+    if (!before_exec && needs_unwinding(&space->points))
+        space->points.unwinding = find_unwinding(&spaces->lookup, pid);
     choose_probe_points(&space->points, space->breakpoints.addresses);
     for (size_t slot = 0; slot < MOST_PLACES; slot++)
         space->points.placed[slot].address = space->breakpoints.addresses[slot];
@@ -177,8 +179,8 @@ void spaces_follow_calls(struct traced_spaces *spaces, bool drops_guards)
 {
     ARRAY_EACH (each, spaces->list) {
         struct traced_space *space = *each;
-        space->points.is_outdated |= drops_guards && !space->points.does_without_guards;
-        space->points.does_without_guards |= drops_guards;
+        if (drops_guards)
+            drop_costly_guards(&space->points);
         if (!space->points.is_outdated)
             continue;
         uint64_t addresses[MOST_PLACES];

@@ -114,18 +114,22 @@ static struct changed_process *note_change(struct tracer *tracer, pid_t pid)
     return &ARRAY_LAST(tracer->changed);
 }
 
-/* A site that must wait for a later round leaves its calls' ends unproven until then. */
-static void study_call_site(struct tracer *tracer, struct probe_points *points,
-                            const struct hit *hit)
+/* A site that must wait for a later round leaves its calls untimed until then. */
+static void study_guards(struct tracer *tracer, struct probe_points *points, const struct hit *hit)
 {
-    if (!is_entry_point(points, hit->address) || !needs_site_guards(points, hit->top_of_stack) ||
-        tracer->study_time > LONGEST_STUDY)
+    struct lookup *lookup = &tracer->spaces.lookup;
+    const bool is_entry = is_entry_point(points, hit->address);
+    if (tracer->study_time > LONGEST_STUDY ||
+        !(needs_unwinding(points) || (is_entry && needs_site_guards(points, hit->top_of_stack))))
         return;
     const uint64_t start = own_thread_time();
-    struct site_guards guards;
-    if (find_site_guards(&tracer->spaces.lookup, hit->pid, points->located, hit->top_of_stack,
-                         &points->unwinding, &guards))
-        add_site_guards(points, hit->top_of_stack, guards);
+    if (needs_unwinding(points)) {
+        points->unwinding = find_unwinding(lookup, hit->pid);
+        points->is_outdated = true;
+    }
+    if (is_entry && needs_site_guards(points, hit->top_of_stack))
+        add_site_guards(points, hit->top_of_stack,
+                        find_site_guards(lookup, hit->pid, points->located, hit->top_of_stack));
     tracer->study_time += own_thread_time() - start;
 }
 
@@ -141,7 +145,7 @@ static void take_record(struct tracer *tracer, const struct trace_record *record
         if (!space)
             break;
         spaces_announce(&tracer->spaces, hit->pid, hit->time, events);
-        study_call_site(tracer, &space->points, hit);
+        study_guards(tracer, &space->points, hit);
         pairing_take(&tracer->pairing, &space->points, hit, events);
         tracer->misses_ends |= misses_some_ends(&space->points);
         break;
@@ -162,7 +166,7 @@ static void take_record(struct tracer *tracer, const struct trace_record *record
         break;
     case RECORD_CODE:
         if (space)
-            review_site_guards(&space->points);
+            review_unwinding(&space->points);
         if (!space ||
             space->breakpoints.addresses[0] - record->start < record->end - record->start) {
             struct changed_process *process = note_change(tracer, hit->pid);

@@ -27,13 +27,6 @@ struct known_frame {
     frame_id frame;
 };
 
-/* Of a traced function. */
-struct latest_call {
-    uint64_t start;
-    frame_id site;
-    bool was_left; /* a stack has since been seen without it */
-};
-
 struct live_thread {
     int32_t pid, tid;
     uint64_t explained_time; /* the CPU time that its samples and other events have reported */
@@ -45,7 +38,6 @@ struct live_thread {
     /* When a stack last had a traced function, and what had called it outermost. */
     uint64_t time_in_traced_call;
     frame_id traced_caller;
-    struct latest_call latest_call;
 };
 
 /* All zeros is an empty table. */

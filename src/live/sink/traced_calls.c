@@ -153,8 +153,6 @@ static void take_call(struct sink *sink, const struct live_event *event)
         return;
     }
     const frame_id site = frame_at(sink, event, call->return_address, true);
-    struct live_thread *thread = find_thread(&sink->processes, event->pid, event->tid);
-    thread->latest_call = (struct latest_call){event->time, .site = site};
     traced_of(sink, found)->seen++;
     if (found->is_counted_by_pg)
         return;
@@ -185,27 +183,11 @@ static struct call_values values_of(struct sink *sink, frame_id entry,
     return values;
 }
 
-/* Only a whole stack can show it, and that of a wait only once the thread has stood still. */
-static bool has_left_call(const struct profile *profile, const struct live_event *event,
-                          stack_id stack, frame_id site)
-{
-    const struct observation_event *seen = event_body(event);
-    if (event->kind == EVENT_OBSERVATION && seen->observed != SEEN_STILL_WAITING)
-        return false;
-    frame_id frame = NO_ID;
-    for (; stack != STACK_ROOT && frame != site; stack = profile->stacks.nodes.items[stack].parent)
-        frame = profile->stacks.nodes.items[stack].frame;
-    return frame != site && frame != NO_ID &&
-           *profile->functions.items[profile->frames.items[frame].function].name != '[';
-}
-
 void traced_calls_see_stack(struct sink *sink, const struct live_event *event, stack_id stack)
 {
     if (!sink->calls.found.count)
         return;
     struct live_thread *thread = find_thread(&sink->processes, event->pid, event->tid);
-    struct latest_call *latest = &thread->latest_call;
-    latest->was_left |= latest->start && has_left_call(sink->profile, event, stack, latest->site);
     const struct stack *nodes = sink->profile->stacks.nodes.items;
     stack_id caller = STACK_ROOT;
     for (; stack != STACK_ROOT; stack = nodes[stack].parent)
@@ -222,15 +204,6 @@ static bool has_lasted_until(const struct live_thread *thread, frame_id caller, 
     return !time || (thread->time_in_traced_call >= time && thread->traced_caller == caller);
 }
 
-/* A place that other code comes to ends no call that has been seen to be over. */
-static bool is_its_end(const struct live_thread *thread, const struct return_event *ended,
-                       frame_id caller)
-{
-    const bool was_left = thread->latest_call.start == ended->start && thread->latest_call.was_left;
-    return !(ended->guarded_since && was_left) &&
-           has_lasted_until(thread, caller, ended->watched_since);
-}
-
 static void take_return(struct sink *sink, const struct live_event *event)
 {
     struct profile *profile = sink->profile;
@@ -240,10 +213,12 @@ static void take_return(struct sink *sink, const struct live_event *event)
     const frame_id site = frame_at(sink, event, ended->call.return_address, true);
     const struct found_function *found = found_at(sink, entry);
     const struct live_thread *thread = find_thread(&sink->processes, event->pid, event->tid);
-    if (!found || !is_its_end(thread, ended, site))
+    if (!found || !has_lasted_until(thread, site, ended->watched_since))
         return;
-    if (!has_lasted_until(thread, site, ended->guarded_since))
+    if (ended->guarded_since == NO_TIME)
         take_quality(sink, &(struct tracing_quality_event){.has_unproven_ends = true});
+    if (!has_lasted_until(thread, site, ended->guarded_since))
+        return;
     traced_count_length(traced_of(sink, found), ended->length);
     if (ended->length < traced_of(sink, found)->shortest_kept)
         return;
@@ -346,8 +321,8 @@ static void describe_quality(struct sink *sink, const struct traced_function *tr
                  name);
     else if (quality->has_unproven_ends)
         note_set(notes, NOTE_ESTIMATED, subject,
-                 "Some calls of %.200s were timed until the caller went on. If one left by an "
-                 "exception or longjmp, it may seem to have returned. Their count is exact.",
+                 "Some calls of %.200s are counted and not timed. An exception or longjmp may have "
+                 "left them, and no breakpoint was free to rule that out.",
                  name);
     free(subject);
 }

@@ -98,6 +98,18 @@ struct places find_return_addresses(struct binary *binary, const struct places *
     return found;
 }
 
+uint64_t find_first_callee(struct binary *binary, uint64_t address)
+{
+    enum { LONGEST_PROLOGUE = 48 };
+    uint8_t *code = read_code(binary, address, LONGEST_PROLOGUE);
+    struct x86_instruction last = {.flow = code ? X86_GOES_ON : X86_INVALID};
+    size_t at = 0;
+    for (; at < LONGEST_PROLOGUE && last.flow == X86_GOES_ON; at += last.length)
+        last = x86_decode(code + at);
+    free(code);
+    return last.flow == X86_CALLS ? address + at + (uint64_t)last.distance : 0;
+}
+
 /* Adds the parts that the caller's own code jumps to. */
 static bool search_part(struct exit_search *search, const struct symbol *part,
                         uint64_t return_address, struct return_place *place)

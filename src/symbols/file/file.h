@@ -77,8 +77,6 @@ int binary_fd(const struct binary *binary);
 /* Whether this is the file that was opened, unchanged. */
 bool binary_is_file(const struct binary *binary, const struct stat *status);
 bool binary_read_file(struct binary *binary, uint64_t offset, void *out, size_t size);
-/* Past the file's end unless a segment holds all of these bytes. */
-uint64_t binary_offset_of(const struct binary *binary, uint64_t address, size_t size);
 const struct binary_section *binary_section(const struct binary *binary, uint64_t address);
 /* Whether the address is in a section of PLT stubs. */
 bool binary_is_stub(const struct binary *binary, uint64_t address);

@@ -2,7 +2,9 @@
  *
  *   traced SHAPE [ARGUMENT]
  *
- * A call's first argument is its number. Each that returns is printed as "NUMBER NANOSECONDS". */
+ * A call's first argument is its number. Each that returns is printed as "NUMBER INSIDE AROUND",
+ * with the nanoseconds on a stopwatch of its own and on its caller's. The difference is what its
+ * breakpoints really cost. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -24,7 +26,7 @@
 
 enum { CALLS = 120, THREADS = 4, DEPTH = 4, SITES = 6 };
 
-static long lengths[CALLS];
+static long lengths[CALLS], lengths_around[CALLS];
 static volatile long sink;
 static jmp_buf escape;
 
@@ -34,6 +36,13 @@ static long now(void)
     clock_gettime(CLOCK_MONOTONIC, &time);
     return time.tv_sec * 1000000000 + time.tv_nsec;
 }
+
+#define TIMED(number, call)                      \
+    do {                                         \
+        const long before = now();               \
+        call;                                    \
+        lengths_around[number] = now() - before; \
+    } while (0)
 
 APART static long work(long number, long start)
 {
@@ -53,7 +62,7 @@ APART static void recursive(long number) // NOLINT(misc-no-recursion)
 {
     const int goes_deeper = (number + 1) % DEPTH != 0;
     if (goes_deeper)
-        recursive(number + 1);
+        TIMED(number + 1, recursive(number + 1));
     work(number, now());
     /* A stopwatch around the inner call would take in what its breakpoints cost. */
     lengths[number] += goes_deeper ? lengths[number + 1] : 0;
@@ -133,7 +142,10 @@ APART static void attempt(long number)
 APART static void serve_many(void)
 {
     for (long i = 0; i < 10000L * CALLS; i++)
-        serve(i % 10000 ? ignore : handing_on, i / 10000);
+        if (i % 10000)
+            serve(ignore, i / 10000);
+        else
+            TIMED(i / 10000, serve(handing_on, i / 10000));
 }
 
 /* As when the compiler leaves only a jump to its clone in a function. */
@@ -179,6 +191,31 @@ APART static long throwing(long number)
 }
 #endif
 
+#ifdef __cplusplus
+/* It may return by a jump through a pointer, so its ends are watched where it is called. */
+APART static long handing_on_or_throwing(long number, long unused)
+{
+    if (number % 3 == 0)
+        throw number;
+    return next_step(number + unused, now());
+}
+
+/* Each place is shared with `recover`, and the three leave no breakpoint for their calls. */
+template <int place> APART static void serve_at(long (*volatile function)(long, long), long number)
+{
+    sink = function(number, 0) + place;
+}
+
+template <int place> static void serve_or_recover(long number)
+{
+    try {
+        serve_at<place>(handing_on_or_throwing, number);
+    } catch (long) {
+        serve_at<place>(recover, number);
+    }
+}
+#endif
+
 APART static long ending(long number)
 {
     if (number >= CALLS - THREADS)
@@ -190,7 +227,7 @@ static void print_lengths(void)
 {
     for (int number = 0; number < CALLS; number++)
         if (lengths[number])
-            printf("%d %ld\n", number, lengths[number]);
+            printf("%d %ld %ld\n", number, lengths[number], lengths_around[number]);
     fflush(stdout);
     memset(lengths, 0, sizeof lengths);
 }
@@ -240,7 +277,7 @@ APART static void brief(long length)
 static void *in_thread(void *first)
 {
     for (long number = *(long *)first; number < CALLS; number += THREADS)
-        sink = ending(number);
+        TIMED(number, sink = ending(number));
     return NULL;
 }
 
@@ -268,12 +305,12 @@ APART static void from_right(long number)
 
 static void call_from_many_sites(long number)
 {
-    sink = pointer_tail(number);
-    sink = pointer_tail(number + 1);
-    sink = pointer_tail(number + 2);
-    sink = pointer_tail(number + 3);
-    sink = pointer_tail(number + 4);
-    sink = pointer_tail(number + 5);
+    TIMED(number, sink = pointer_tail(number));
+    TIMED(number + 1, sink = pointer_tail(number + 1));
+    TIMED(number + 2, sink = pointer_tail(number + 2));
+    TIMED(number + 3, sink = pointer_tail(number + 3));
+    TIMED(number + 4, sink = pointer_tail(number + 4));
+    TIMED(number + 5, sink = pointer_tail(number + 5));
 }
 
 static void use_plugin(const char *path)
@@ -326,6 +363,10 @@ static void call_in_shape(const char *shape, long number, char *program)
     else if (!strcmp(shape, "both"))
         sink = both(number) + unseen(number);
 #ifdef __cplusplus
+    if (!strcmp(shape, "crowded"))
+        (number % 4 == 0   ? serve_or_recover<0>
+         : number % 4 == 1 ? serve_or_recover<1>
+                           : serve_or_recover<2>)(number);
     try {
         sink = strcmp(shape, "throwing") ? 0 : throwing(number);
     } catch (long) {
@@ -341,9 +382,13 @@ int main(int argc, char **argv)
     const pid_t child = strcmp(shape, "forking") ? -1 : fork();
     while (!strcmp(shape, "awaiting") && access("go", F_OK) != 0)
         usleep(1000);
-    for (long number = 0; number < CALLS; number++)
+    for (long number = 0; number < CALLS; number++) {
+        const long before = now();
         if (child < 0 || number % 2 == !child)
             call_in_shape(shape, number, argv[0]);
+        if (!lengths_around[number] && lengths[number])
+            lengths_around[number] = now() - before;
+    }
     if (!strcmp(shape, "ending"))
         run_threads();
     if (!strcmp(shape, "dispatching")) {
