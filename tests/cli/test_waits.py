@@ -1,6 +1,7 @@
 """The metric wall of a live program, against the times that the program takes itself."""
 
 import collections
+import os
 import re
 import shutil
 
@@ -136,6 +137,9 @@ class Figures(WaitsCase):
         done = run("perf", "report", "--stdio", "-i", "kept/perf.data", cwd=self.dir)
         self.assertNotRegex(done.stderr, "(?i)unknown|fail|order")
         self.assertIn("work", done.stdout)
+        # From version 7 on, perf warns if the file does not say this.
+        header = run("perf", "report", "--header-only", "-i", "kept/perf.data", cwd=self.dir)
+        self.assertIn(f"nrcpus online : {os.cpu_count()}", header.stdout)
 
 
 class LongRuns(WaitsCase):

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/utsname.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "load/perf/header.h"
 #include "load/perf/saved.h"
@@ -86,7 +87,7 @@ static void add_counted_string(struct text *bytes, const char *string)
 static void write_features(const struct perf_writer *writer)
 {
     static const unsigned features[] = {FEATURE_HOSTNAME, FEATURE_OS_RELEASE, FEATURE_ARCH,
-                                        FEATURE_EVENT_NAMES};
+                                        FEATURE_CPU_COUNT, FEATURE_EVENT_NAMES};
     const struct perf_event_attr attr = attr_of(writer->plan);
     const struct sampled_event *event = writer->plan->sampling.event;
     FILE *file = writer->file;
@@ -96,11 +97,13 @@ static void write_features(const struct perf_writer *writer)
     add_counted_string(&parts[0], system.nodename);
     add_counted_string(&parts[1], system.release);
     add_counted_string(&parts[2], system.machine);
-    add_number(&parts[3], 1); /* event */
-    add_number(&parts[3], sizeof attr);
-    text_add_n(&parts[3], (const char *)&attr, sizeof attr);
-    add_number(&parts[3], 0); /* ids */
-    add_counted_string(&parts[3], event ? event->name : "dummy");
+    add_number(&parts[3], (uint32_t)sysconf(_SC_NPROCESSORS_CONF));
+    add_number(&parts[3], (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
+    add_number(&parts[4], 1); /* event */
+    add_number(&parts[4], sizeof attr);
+    text_add_n(&parts[4], (const char *)&attr, sizeof attr);
+    add_number(&parts[4], 0); /* ids */
+    add_counted_string(&parts[4], event ? event->name : "dummy");
 
     /* A size of zero would mean that the file is unfinished. */
     fwrite(&round_mark, sizeof round_mark, 1, file);

@@ -23,8 +23,8 @@ bool check_trace(struct query *query)
     if (!has_spans)
         answer_refuse(query->answer, "%s",
                       query->answer->duration == UNKNOWN
-                          ? "this profile holds no times. Live runs, perf.data, `perf script` text "
-                            "and Mono's logs do."
+                          ? "this profile holds no times. Live runs, perf.data, Mono's logs, V8's "
+                            "profiles and Chrome's traces do."
                           : "this profile holds no CPU samples, waits or calls in their order. "
                             "Record it again with `proftui -- COMMAND`.");
     return has_spans;
