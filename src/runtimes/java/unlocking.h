@@ -23,6 +23,7 @@ struct java_settings {
     unsigned depth;
 };
 
+// NOLINTBEGIN(misc-no-recursion): `depth` bounds it
 static inline void java_read_text(struct java_settings *settings, const char *text);
 
 /* What is read from a pipe would be lost to Java. It may unlock, so we must not lock. */
@@ -75,6 +76,7 @@ static inline void java_read_text(struct java_settings *settings, const char *te
         free(word);
     }
 }
+// NOLINTEND(misc-no-recursion)
 
 /* `words` is the command. Its launcher puts JDK_JAVA_OPTIONS before ours, unless it has done that
  * already. */
