@@ -289,6 +289,12 @@ class Pointers(Planted):
             self.assertGreater(report.row("await")["self"], 0)
             self.assertEqual(report.row("main")["total_low"], report.row("main")["self"])
 
+    def test_what_the_runtime_calls_is_not_laid_to_another_library(self):
+        path = profile(self.dir, "-O2", "-Wl,--no-as-needed", "-lz", source="sorts_and_exits.c")
+        report = self.report(path)
+        self.assertGreater(report.row("spin")["self"], 0)
+        self.assertGreater(report.row("work")["total_low"], report.row("spin")["self"] - SAMPLE / 2)
+
     def test_names_without_code(self):
         path = self.profile("TABLE")
         symbols = self.write("nm", support.run("nm", self.dir / "prog").stdout)

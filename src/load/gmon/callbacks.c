@@ -237,7 +237,7 @@ static void take_address(struct scan *scan, uint32_t symbol, const struct refere
 {
     scan->search->uses[target] |= USE_ADDRESS_TAKEN | (target == symbol ? USE_NAMES_ITSELF : 0);
     if (!scan->is_static && precedes_library_call(scan, reference))
-        ARRAY_PUSH(scan->search->transfers, (struct transfer){target, TRANSFER_PASS});
+        ARRAY_PUSH(scan->search->transfers, (struct transfer){target, .kind = TRANSFER_PASS});
 }
 
 /* Adds the functions that the call passes, if its code proves which. Returns what else it may. */
@@ -259,7 +259,8 @@ static uint8_t read_handover(struct scan *scan, struct arguments *arguments, uin
         if (passed == NO_ID || is_among(" __once_proxy ", scan->symbols[passed].name, "@"))
             handovers |= handover_to(taker);
         else
-            ARRAY_PUSH(scan->search->transfers, (struct transfer){passed, TRANSFER_PASS});
+            ARRAY_PUSH(scan->search->transfers,
+                       (struct transfer){passed, TRANSFER_PASS, .is_to_runtime = true});
     }
     return handovers;
 }
@@ -324,7 +325,7 @@ static void read_code(struct scan *scan, uint32_t symbol)
         }
         if (reference->kind == REFERENCE_SHORT_BRANCH) {
             if (is_instruction(scan, symbol, reference))
-                ARRAY_PUSH(search->transfers, (struct transfer){target, TRANSFER_JUMP});
+                ARRAY_PUSH(search->transfers, (struct transfer){target, .kind = TRANSFER_JUMP});
             continue;
         }
         if (is_first_call && (is_through_table ? reference->offset < LONGEST_PROLOGUE
@@ -332,9 +333,9 @@ static void read_code(struct scan *scan, uint32_t symbol)
             search->uses[symbol] |= USE_COUNTS_CALLS;
         else
             ARRAY_PUSH(search->transfers,
-                       (struct transfer){target, reference->kind == REFERENCE_JUMP
-                                                     ? TRANSFER_JUMP
-                                                     : TRANSFER_CALL});
+                       (struct transfer){target, .kind = reference->kind == REFERENCE_JUMP
+                                                             ? TRANSFER_JUMP
+                                                             : TRANSFER_CALL});
         is_first_call &= reference->kind == REFERENCE_JUMP;
         calls_taker |= !is_through_table && scan->takers[target];
     }

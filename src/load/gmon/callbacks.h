@@ -38,6 +38,7 @@ enum handover {
 struct transfer {
     uint32_t symbol;
     enum { TRANSFER_CALL, TRANSFER_JUMP, TRANSFER_PASS } kind;
+    bool is_to_runtime; /* it is passed to qsort, atexit or the like */
 };
 
 struct callback_search {

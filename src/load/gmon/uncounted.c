@@ -11,7 +11,8 @@ enum entry {
     ENTRY_KNOWN_OUTSIDE = 1 << 0, /* its name or address could reach code that counts no calls */
     ENTRY_POSSIBLE = 1 << 1,
     ENTRY_LIKELY = 1 << 2,
-    ENTRY_PASSED = 1 << 3, /* by name */
+    ENTRY_PASSED = 1 << 3,     /* by name */
+    ENTRY_BY_RUNTIME = 1 << 4, /* which explains it without any other library */
 };
 
 struct marking {
@@ -54,10 +55,12 @@ static void find_handovers(struct marking *marking)
         if (entry & (is_static ? ENTRY_PASSED : ENTRY_POSSIBLE) &&
             pointer_uses(marking, i) & USE_JUMPS_BY_POINTER)
             marking->handovers |= HANDOVER_POINTERS | (entry & ENTRY_PASSED ? HANDOVER_CERTAIN : 0);
-        for (uint32_t t = search->first_transfer[i]; t < search->first_transfer[i + 1]; t++)
-            if (search->transfers.items[t].kind == TRANSFER_PASS)
-                marking->entries[search->transfers.items[t].symbol] |=
-                    ENTRY_POSSIBLE | ENTRY_LIKELY | ENTRY_PASSED;
+        for (uint32_t t = search->first_transfer[i]; t < search->first_transfer[i + 1]; t++) {
+            const struct transfer to = search->transfers.items[t];
+            if (to.kind == TRANSFER_PASS)
+                marking->entries[to.symbol] |= ENTRY_POSSIBLE | ENTRY_LIKELY | ENTRY_PASSED |
+                                               (to.is_to_runtime ? ENTRY_BY_RUNTIME : 0);
+        }
     }
 }
 
@@ -79,8 +82,9 @@ static uint8_t entry_of(const struct marking *marking, size_t symbol)
                                                                has_unused_address(marking, symbol);
     if (!is_taken && !(use & (USE_BY_RUNTIME | USE_EXPORTED)))
         return 0;
-    if (use & USE_BY_RUNTIME || (is_taken && handovers & HANDOVER_CERTAIN) ||
-        (is_unused && handovers & HANDOVER_POINTERS))
+    if (use & USE_BY_RUNTIME)
+        return ENTRY_KNOWN_OUTSIDE | ENTRY_POSSIBLE | ENTRY_LIKELY | ENTRY_BY_RUNTIME;
+    if ((is_taken && handovers & HANDOVER_CERTAIN) || (is_unused && handovers & HANDOVER_POINTERS))
         return ENTRY_KNOWN_OUTSIDE | ENTRY_POSSIBLE | ENTRY_LIKELY;
     /* libstdc++ uses the program's copy of a template that both have. */
     const bool is_of_library = starts_with(marking->program->symbols[symbol].name, "_ZNSt");
@@ -184,7 +188,7 @@ static void mark_by_code(struct gmon_program *program)
         if ((marking.entries[i] & ENTRY_POSSIBLE && !is_main(&marking, i)) || lacks_arcs)
             functions[id].flags |= FUNCTION_POSSIBLE_CALLBACK;
         if (marking.entries[i] & ENTRY_POSSIBLE && marking.handovers & HANDOVER_EXPORTS &&
-            !(marking.search->uses[i] & USE_BY_RUNTIME))
+            !(marking.entries[i] & ENTRY_BY_RUNTIME))
             functions[id].flags |= FUNCTION_MAY_INTERRUPT;
     }
     free(marking.entries);

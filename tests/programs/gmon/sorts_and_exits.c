@@ -1,0 +1,50 @@
+/* Only the C runtime calls back: `run` by main's tail call, `compare` by qsort, `leave` by atexit.
+ * `work` alone leads to `spin`. */
+#include <stdlib.h>
+
+#define APART __attribute__((noinline))
+
+static volatile long sink;
+
+APART static void spin(long rounds)
+{
+    for (long i = 0; i < rounds; i++)
+        sink++;
+}
+
+APART static void work(long rounds)
+{
+    spin(rounds);
+    sink++;
+}
+
+APART static int weigh(const void *number)
+{
+    return *(const int *)number + (int)(sink & 0);
+}
+
+static int compare(const void *left, const void *right)
+{
+    return weigh(left) - weigh(right);
+}
+
+static void leave(void)
+{
+    const int number = (int)sink;
+    sink = weigh(&number);
+}
+
+APART static int run(int argc)
+{
+    int numbers[] = {3, argc, 2};
+    atexit(leave);
+    qsort(numbers, sizeof numbers / sizeof *numbers, sizeof *numbers, compare);
+    work(numbers[0] * 400000000L);
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    (void)argv;
+    return run(argc);
+}
