@@ -169,6 +169,7 @@ class Runtimes(LiveCase):
         need("java")
         self.write("plain", "# +UnlockDiagnosticVMOptions\n+UseSerialGC\n")
         self.write("flags", "+UnlockDiagnosticVMOptions\n")
+        self.write("my flags", "+UnlockDiagnosticVMOptions\n")
         self.write("locking", "-XX:+UnlockDiagnosticVMOptions -XX:-UnlockDiagnosticVMOptions\n")
         self.write("unlocking", "-XX:+UnlockDiagnosticVMOptions\n")
         self.write("naming", "-XX:Flags=flags\n")
@@ -179,6 +180,7 @@ class Runtimes(LiveCase):
             ("-XX:VMOptionsFile=naming", {}),
             ("", {"JAVA_TOOL_OPTIONS": "-XX:VMOptionsFile=locking"}),
             ("", {"JAVA_TOOL_OPTIONS": "-XX:VMOptionsFile=unlocking"}),
+            ("", {"JAVA_TOOL_OPTIONS": '-XX:Flags="my flags"'}),
             ("", {"JDK_JAVA_OPTIONS": "@unlocking"}),
             ("", {"_JAVA_OPTIONS": "-XX:+UnlockDiagnosticVMOptions"}),
             ("-XX:Flags=flags", {"JAVA_TOOL_OPTIONS": "-XX:-UnlockDiagnosticVMOptions"}),

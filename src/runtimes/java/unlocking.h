@@ -14,6 +14,8 @@
 
 #include "runtimes/java/options.h"
 
+#define JAVA_SPACES " \t\r\n"
+
 /* An argument file can name a file of options, which can name the file of flags. */
 enum { MOST_NESTED_JAVA_FILES = 2 };
 
@@ -65,16 +67,28 @@ static inline void java_read_word(struct java_settings *settings, const char *wo
         settings->lock = *flag == '+' ? JAVA_UNLOCKED : JAVA_LOCKED;
 }
 
+/* Copies the word without its quotes, which can hold spaces. Returns where it ends. */
+static inline const char *java_copy_word(const char *text, char *word)
+{
+    for (char quote = 0; *text && (quote || !strchr(JAVA_SPACES, *text)); text++) {
+        if (quote ? *text == quote : *text == '"' || *text == '\'')
+            quote = quote ? (char)0 : *text;
+        else
+            *word++ = *text;
+    }
+    *word = '\0';
+    return text;
+}
+
 /* Accepts NULL. */
 static inline void java_read_text(struct java_settings *settings, const char *text)
 {
-    static const char between_words[] = " \t\r\n\"'";
-    while (text && *(text += strspn(text, between_words)) && !(*text == '#' && settings->depth)) {
-        char *word = strndup(text, strcspn(text, between_words));
-        java_read_word(settings, word ? word : "");
-        text += strcspn(text, between_words);
-        free(word);
+    char *word = text ? strdup(text) : NULL;
+    while (word && *(text += strspn(text, JAVA_SPACES)) && !(*text == '#' && settings->depth)) {
+        text = java_copy_word(text, word);
+        java_read_word(settings, word);
     }
+    free(word);
 }
 // NOLINTEND(misc-no-recursion)
 
