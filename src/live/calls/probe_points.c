@@ -277,13 +277,45 @@ static size_t want_points(struct probe_points *points, struct places *places)
     return lacking;
 }
 
-/* An end that lacks its guards times no call, so fewer ends with guards serve better. */
+static bool has_all(const struct places *places, const struct places *part)
+{
+    for (size_t i = 0; i < part->count; i++)
+        if (i == MOST_PLACES || !places_have(places, part->addresses[i]))
+            return false;
+    return true;
+}
+
+/* How many of the calls so far those breakpoints would have timed by their sites. */
+static uint64_t provable_calls(const struct probe_points *points, const struct places *places)
+{
+    const struct places *unwinders = &points->unwinding.unwinders;
+    const bool is_at_return = returns_suffice(points),
+               has_unwinders = unwinders->count && has_all(places, unwinders);
+    uint64_t calls = 0;
+    for (size_t i = 0; i < points->site_count; i++) {
+        struct places guards;
+        const uint64_t site = points->sites[i].return_address;
+        if ((is_at_return || places_have(places, site)) &&
+            (has_unwinders ||
+             (find_guards(points, site, is_at_return, &guards) && has_all(places, &guards))))
+            calls += points->sites[i].calls;
+    }
+    return calls;
+}
+
+/* An end that lacks its guards times no call, so fewer ends with guards may serve better. */
 static struct places wanted_points(struct probe_points *points)
 {
     struct places wanted;
+    points->slots_for_guards = 0;
     const size_t lacking = want_points(points, &wanted);
-    if (lacking && !points->slots_for_guards && lacking < free_slots(points)) {
-        points->slots_for_guards = lacking;
+    if (!lacking || lacking >= free_slots(points))
+        return wanted;
+    const uint64_t with_more_ends = provable_calls(points, &wanted);
+    points->slots_for_guards = lacking;
+    want_points(points, &wanted);
+    if (provable_calls(points, &wanted) < with_more_ends) {
+        points->slots_for_guards = 0;
         want_points(points, &wanted);
     }
     return wanted;

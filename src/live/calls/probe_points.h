@@ -7,7 +7,7 @@
  * Other code can come to such a place too, and would end a call that an exception has left. So such
  * an end counts only with guards, of either kind. A site's guards are on the instructions by which
  * other code comes, and a hit there shows that the call is over. The unwinders are where every
- * exception or longjmp starts, and no hit there shows that the call is not. */
+ * exception or longjmp starts: if none was hit during the call, it is still running. */
 #ifndef PROFTUI_CALLS_PROBE_POINTS_H
 #define PROFTUI_CALLS_PROBE_POINTS_H
 

@@ -8,7 +8,7 @@
 
 static const char *const jumps[] = {"longjmp", "_longjmp", "siglongjmp", "__longjmp_chk"};
 
-static void take_import(void *state, const char *name, uint64_t address)
+static void take_dynamic_function(void *state, const char *name, uint64_t address)
 {
     struct file_unwinding *file = state;
     for (size_t i = 0; !address && i < COUNT_OF(jumps); i++)
@@ -42,7 +42,7 @@ static struct file_unwinding read_file(struct binary *binary, const char *path)
         return (struct file_unwinding){.longjmps = find_longjmps(binary)};
     if (starts_with(base_name(path), "ld-") || strstr(path, AGENT_FILE_NAME))
         return file;
-    binary_visit_dynamic_functions(binary, take_import, &file);
+    binary_visit_dynamic_functions(binary, take_dynamic_function, &file);
     file.has_handlers = binary_has_section(binary, ".gcc_except_table");
     if (file.has_handlers && !file.raise)
         binary_symbol_address(binary, RAISE, &file.raise);

@@ -322,7 +322,7 @@ static void describe_quality(struct sink *sink, const struct traced_function *tr
     else if (quality->has_unproven_ends)
         note_set(notes, NOTE_ESTIMATED, subject,
                  "Some calls of %.200s are counted and not timed. An exception or longjmp may have "
-                 "left them, and no breakpoint was free to rule that out.",
+                 "left them, and the four breakpoints could not rule that out.",
                  name);
     free(subject);
 }
