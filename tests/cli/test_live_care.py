@@ -55,7 +55,8 @@ class Signals(LiveCase):
         need("setsid")
         self.write("slow", SLOW_TO_STOP)
         script = "sh slow child & setsid sh slow apart & wait"
-        watcher = self.start(PROFTUI, "-r", "info", "-o", "/dev/null", "--", "sh", "-c", script)
+        command = PROFTUI, "-r", "info", "-o", "/dev/null", "--", "sh", "-c", script
+        watcher = self.start(*command, stderr=subprocess.DEVNULL)
         self.await_file("child.ready")
         self.await_file("apart.ready")
         watcher.send_signal(signal.SIGTERM)

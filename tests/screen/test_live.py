@@ -30,7 +30,8 @@ class Live(ScreenCase):
         screen.expect("● live", rf"Function.*\n▌.*{early}")
         screen.press("g")
         self.gate.touch()
-        screen.expect(rf"Function.*\n .*{late}.*\n▌.*{early}")
+        # On a busy machine, the wait for a processor may overtake it too.
+        screen.expect(rf"Function.*\n .*{late}.*\n( .*\n)*▌.*{early}")
         self.gate.unlink()
 
     def test_a_pg_program(self):

@@ -45,6 +45,7 @@ class RunningJava(ScreenCase):
             command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
             cwd=self.dir,
             env=os.environ | variables,
         )
