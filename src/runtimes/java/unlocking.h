@@ -71,8 +71,10 @@ static inline void java_read_word(struct java_settings *settings, const char *wo
 static inline const char *java_copy_word(const char *text, char *word)
 {
     for (char quote = 0; *text && (quote || !strchr(JAVA_SPACES, *text)); text++) {
-        if (quote ? *text == quote : *text == '"' || *text == '\'')
-            quote = quote ? (char)0 : *text;
+        if (*text == quote)
+            quote = 0;
+        else if (!quote && (*text == '"' || *text == '\''))
+            quote = *text;
         else
             *word++ = *text;
     }
