@@ -11,7 +11,7 @@ class FileCase(Case):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        cls.path = profile(cls.shared, arguments=[200000])
+        cls.path = profile(cls.shared, arguments=[700000])
         cls.program = cls.shared / "prog"
         cls.gmon = Gmon.read(cls.path)
 

@@ -42,7 +42,7 @@ class PeerCase(Case):
 
 class Languages(PeerCase):
     def test_c(self):
-        path = profile(self.dir, arguments=[400000])
+        path = profile(self.dir, arguments=[700000])
         ours, theirs = self.assert_like_gprof(path, self.dir / "prog")
         self.assertEqual(calls_of(ours), COUNTS)
         self.assertEqual(ours.names()[0], "spin")

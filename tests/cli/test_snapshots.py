@@ -127,7 +127,7 @@ class Live(Travelling):
 
     def test_the_timer(self):
         program = build_ledger(self.home)
-        self.assert_travels("--sampler", "timer", "--", program, 40, 7, holding=[self.TEXT])
+        self.assert_travels("--sampler", "timer", "--", program, 400, 7, holding=[self.TEXT])
 
     def test_the_native_heap(self):
         program = build_ledger(self.home)

@@ -33,8 +33,10 @@ static int numbers[] = {2, 1};
 
 APART static void spin(void)
 {
-    for (volatile long i = 0; i < 150000000 && !is_cheap; i++)
-        continue;
+    /* Some processors run an empty loop too fast to be sampled. */
+    volatile unsigned long product = 1;
+    for (long i = 0; i < 150000000 && !is_cheap; i++)
+        product *= 1000003;
     is_cheap = 1;
 }
 

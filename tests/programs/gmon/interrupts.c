@@ -42,11 +42,15 @@ void call_soon(void (*function)(void))
 #else
 
 static volatile int is_done;
+static volatile unsigned long product = 1;
+
+#define SPIN_WHILE(condition)                           \
+    for (long i = 0; i < 100000000 && (condition); i++) \
+    product *= 1000003
 
 APART static void costly(void)
 {
-    for (volatile long i = 0; i < 100000000 && !is_done; i++)
-        continue;
+    SPIN_WHILE(!is_done);
     is_done = 1;
 }
 
@@ -54,6 +58,8 @@ APART static void await(void)
 {
     while (!is_done)
         continue;
+    /* On a busy machine, the library's thread may have had the processor until now. */
+    SPIN_WHILE(is_done);
 }
 
 static void (*volatile callback)(void) = costly;

@@ -32,8 +32,10 @@ APART static int cheap(const void *left, const void *right)
 
 APART static void spin(void)
 {
-    for (volatile long i = 0; i < 100000000 && !is_checking; i++)
-        continue;
+    /* Some processors run an empty loop too fast to be sampled. */
+    volatile unsigned long product = 1;
+    for (long i = 0; i < 100000000 && !is_checking; i++)
+        product *= 1000003;
 }
 
 APART static int costly(const void *left, const void *right)

@@ -6,7 +6,7 @@ volatile long sink;
 template <typename T> struct Acc {
     void add(T value)
     {
-        for (int i = 0; i < 200000; i++)
+        for (int i = 0; i < 600000; i++)
             sink = sink + static_cast<long>(value);
     }
 };

@@ -14,7 +14,7 @@ procedure Survey is
    package body Shapes is
       procedure Area (Side : Integer) is
       begin
-         for I in 1 .. 500_000 loop
+         for I in 1 .. 1_200_000 loop
             Sink := Sink + Long_Integer (Side);
          end loop;
       end Area;
