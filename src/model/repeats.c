@@ -49,8 +49,6 @@ static uint64_t hash_arguments(const char *command)
  * those that share them; or, if the first run had none such, by its name and place alone. */
 void profile_match_runs(struct profile *profile)
 {
-    ARRAY_EACH (origin, profile->origins)
-        profile->run_count = MAXIMUM(profile->run_count, origin->run + 1);
     struct idmap seen = {0}, by_role = {0}, by_process = {0};
     for (thread_id id = 0; profile->run_count > 1 && id < profile->threads.count; id++) {
         struct thread *thread = &profile->threads.items[id];

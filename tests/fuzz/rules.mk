@@ -41,3 +41,9 @@ run-fuzzer/mono: $(BUILD)/corpus/mono/Portable.pdb
 $(BUILD)/corpus/mono/Portable.pdb: $(wildcard tests/programs/live/compiled/*)
 	@mkdir -p $(@D)
 	@cp $^ $(@D)
+
+# A thread of this one belongs to a run that only its origin names.
+run-fuzzer/snapshot: $(BUILD)/corpus/snapshot/later-run
+$(BUILD)/corpus/snapshot/later-run: tests/cases/fuzz/snapshot-of-a-later-run
+	@mkdir -p $(@D)
+	@cp $< $@

@@ -127,6 +127,7 @@ static origin_id restore_origin(struct restorer *restorer, const Snapshot__Origi
                         .clock = profile->samples.clock};
     const struct origin *origin = &profile->origins.items[id];
     restorer->run_count = MAXIMUM(restorer->run_count, origin->run + 1);
+    profile->run_count = MAXIMUM(profile->run_count, restorer->run_count);
     struct origin *file = profile_origin(profile);
     file->format = file->format ? file->format : origin->format;
     file->executable = origin->executable ? origin->executable : file->executable;
