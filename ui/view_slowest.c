@@ -47,8 +47,12 @@ static void draw_histogram(const struct durations *durations, struct area area)
     struct pen axis = pen_in(area, HISTOGRAM_HEIGHT);
     pen_skip(&axis, 1);
     axis.end = MINIMUM(axis.end, axis.x + MAXIMUM(width, 24));
-    pen_format(&axis, STYLE_FAINT, "%s ", figure_time(duration_class_start(first)).text);
-    pen_write_last(&axis, STYLE_FAINT, figure_time(duration_class_start(end)).text);
+    pen_format(&axis, STYLE_FAINT, "%s ",
+               first < duration_class(durations->resolution)
+                   ? phrase_length(0, durations->resolution, false).text
+                   : figure_time(duration_class_start(first)).text);
+    pen_write_last(&axis, STYLE_FAINT,
+                   figure_time(MAXIMUM(duration_class_start(end), durations->resolution)).text);
     pen_repeat(&axis, STYLE_FAINT, glyphs->rule, pen_room(&axis) - 1);
 }
 

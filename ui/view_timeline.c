@@ -360,9 +360,11 @@ static void describe(const struct app *app, const struct row *row, struct text *
     const bool is_cut =
         row->timed->start <= answer->from || row->timed->start + row->timed->duration >= answer->to;
     text_add(left, row->name);
-    text_format(right, "%s%s",
-                phrase_length(row->timed->duration, !(row->flags & ROW_TRACED_CALL)).text,
-                is_cut && scope_is_timed(&app->scope) ? "+" : "");
+    text_format(
+        right, "%s%s",
+        phrase_length(row->timed->duration, row->timed->resolution, !(row->flags & ROW_TRACED_CALL))
+            .text,
+        is_cut && !row->timed->resolution && scope_is_timed(&app->scope) ? "+" : "");
     if (row->timed->tid >= 0)
         text_format(right, ", tid %" PRId64, row->timed->tid);
 }

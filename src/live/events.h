@@ -214,6 +214,7 @@ struct call_event {
 struct return_event {
     struct call_event call;
     uint64_t start, length;
+    uint64_t resolution; /* as hit_costs_resolution gives it */
     /* 0, or when the breakpoint was set, if that was after the call began. The call may have ended
      * before then, and the hit be another function's return to the same place. */
     uint64_t watched_since;

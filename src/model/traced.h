@@ -35,6 +35,7 @@ struct traced_function {
     bool are_lengths_partial; /* the calls that were timed may not stand for the others */
     uint64_t seen;            /* calls that began, timed or not */
     uint64_t timed, total_length, least_length;
+    uint64_t resolution;            /* of a shorter length, only that is known */
     ARRAY(uint64_t) counts;         /* by fine_length_class */
     ARRAY(struct timed_call) calls; /* in no order */
     uint64_t shortest_kept;

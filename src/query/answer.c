@@ -96,6 +96,11 @@ bool change_is_noise(const struct answer *answer, uint64_t before, uint64_t afte
     return (double)size_of_change(before, after) <= noise_of_change(answer, before, after);
 }
 
+uint64_t resolved_length(uint64_t length, uint64_t resolution)
+{
+    return length < resolution ? UNKNOWN : length;
+}
+
 size_t duration_class(uint64_t duration)
 {
     if (duration < 2)

@@ -99,6 +99,7 @@ struct thread_row {
 /* A stall or a call. Its times are from the profile's start. */
 struct timed_row {
     uint64_t start, duration;
+    uint64_t resolution;       /* of a traced call's duration; or 0 */
     uint64_t running, waiting; /* or UNKNOWN */
     int64_t pid, tid;          /* or negative */
     thread_id thread;
@@ -115,6 +116,7 @@ struct timed_row {
 struct traced_count {
     enum count_certainty certainty;
     uint64_t mean_length; /* elapsed, running or not; or UNKNOWN */
+    uint64_t resolution;
 };
 
 struct row {
@@ -237,11 +239,14 @@ enum { DURATION_CLASSES = 128 };
 /* Of a function's calls. A length is UNKNOWN where such short calls were not kept. */
 struct durations {
     uint64_t count, least, median, p90, p99, most;
-    uint64_t untimed; /* calls that are not in `count`, since their end was not seen */
+    uint64_t resolution; /* or 0. The calls below it share one class of the histogram */
+    uint64_t untimed;    /* calls that are not in `count`, since their end was not seen */
     bool is_estimate;
     uint64_t histogram[DURATION_CLASSES];
 };
 
+/* UNKNOWN for a length below the resolution. */
+uint64_t resolved_length(uint64_t length, uint64_t resolution);
 size_t duration_class(uint64_t duration);
 uint64_t duration_class_start(size_t class);
 

@@ -211,7 +211,7 @@ struct figure column_text(const struct answer *answer, const struct column *colu
     case COLUMN_MOMENT_START:
         return seconds_text(row->timed->start, answer->view->rows == ROWS_BOXES ? 6 : 3);
     case COLUMN_MOMENT_LENGTH:
-        return phrase_length(row->timed->duration, cost->estimated);
+        return phrase_length(row->timed->duration, row->timed->resolution, cost->estimated);
     case COLUMN_MOMENT_RUNNING:
         return phrase_amount(row->timed->running ? row->timed->running : UNKNOWN, UNIT_SECONDS,
                              false);
@@ -225,6 +225,7 @@ struct figure column_text(const struct answer *answer, const struct column *colu
         return value_text(&row->timed->values, column->kind - COLUMN_FIRST_ARGUMENT);
     case COLUMN_TRACED_LENGTH:
         return phrase_length(row->traced ? row->traced->mean_length : UNKNOWN,
+                             row->traced ? row->traced->resolution : 0,
                              row->traced && row->traced->certainty);
     case COLUMN_MOMENT_TID:
         return id_text(answer->thread_count > 1 ? row->timed->tid : UNKNOWN_NUMBER);

@@ -157,7 +157,9 @@ static void timed_fields(struct fields *fields, const struct answer *answer, con
         add_count(fields, "depth", row->depth);
     add_id(fields, "tid", row->timed->tid);
     add(fields, amount_field("start", row->timed->start, UNIT_SECONDS));
-    add(fields, amount_field("duration", row->timed->duration, UNIT_SECONDS));
+    add(fields,
+        amount_field("duration", resolved_length(row->timed->duration, row->timed->resolution),
+                     UNIT_SECONDS));
     add_flag(fields, "estimated", row->cost.estimated);
     if (answer->view->rows == ROWS_MOMENTS) {
         add(fields, amount_field("running", row->timed->running, UNIT_SECONDS));
@@ -193,5 +195,10 @@ void add_traced_fields(struct fields *fields, const struct row *row)
         return;
     add_flag(fields, "calls_estimated", row->traced->certainty);
     add_count(fields, "calls_at_least", is_lower_bound(row) ? row->cost.count : UNKNOWN);
-    add(fields, amount_field("time_per_call", row->traced->mean_length, UNIT_SECONDS));
+    add(fields, amount_field("time_per_call",
+                             resolved_length(row->traced->mean_length, row->traced->resolution),
+                             UNIT_SECONDS));
+    add(fields,
+        amount_field("resolution", row->traced->resolution ? row->traced->resolution : UNKNOWN,
+                     UNIT_SECONDS));
 }

@@ -159,8 +159,13 @@ static void add_durations(struct json_object *head, const struct durations *dura
                    {"max", durations->most}};
     add(object, amount_field("count", durations->count, UNIT_COUNT));
     for (size_t i = 0; i < COUNT_OF(lengths); i++)
-        add(object, amount_field(lengths[i].name, durations->count ? lengths[i].length : UNKNOWN,
+        add(object, amount_field(lengths[i].name,
+                                 durations->count
+                                     ? resolved_length(lengths[i].length, durations->resolution)
+                                     : UNKNOWN,
                                  UNIT_SECONDS));
+    add(object, amount_field("resolution", durations->resolution ? durations->resolution : UNKNOWN,
+                             UNIT_SECONDS));
     add(object, amount_field("untimed", durations->untimed, UNIT_COUNT));
     add_member(object, "estimated", json_object_new_boolean(durations->is_estimate));
 }

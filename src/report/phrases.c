@@ -1,5 +1,6 @@
 #include "report/phrases.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -26,8 +27,13 @@ struct figure phrase_amount(uint64_t value, enum unit unit, bool estimated)
     return marked(figure_of(value, unit), estimated);
 }
 
-struct figure phrase_length(uint64_t length, bool estimated)
+struct figure phrase_length(uint64_t length, uint64_t resolution, bool estimated)
 {
+    if (length < resolution) {
+        struct figure bound;
+        snprintf(bound.text, sizeof bound.text, "<%" PRIu64 " us", (resolution + 999) / 1000);
+        return bound;
+    }
     return length == UNKNOWN || estimated ? phrase_amount(length, UNIT_SECONDS, estimated)
                                           : figure_precise_time(length);
 }
@@ -163,7 +169,7 @@ void phrase_durations(struct text *text, const struct durations *durations)
         if (lengths[i] == UNKNOWN)
             continue;
         text_format(text, "%s%s %s", between, names[i],
-                    phrase_length(lengths[i], durations->is_estimate).text);
+                    phrase_length(lengths[i], durations->resolution, durations->is_estimate).text);
         between = ", ";
     }
     if (durations->untimed)

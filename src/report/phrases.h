@@ -11,7 +11,8 @@ struct figure marked(struct figure figure, bool estimated);
 /* Each of these is empty for an unknown figure. */
 struct figure phrase_amount(uint64_t value, enum unit unit, bool estimated);
 /* Of a call or a stall. An exact one has more digits. */
-struct figure phrase_length(uint64_t length, bool estimated);
+/* "<3 us" if it is below the resolution, which may be 0. */
+struct figure phrase_length(uint64_t length, uint64_t resolution, bool estimated);
 /* The same in the unit of the answer's metric, and no finer than that was sampled. */
 struct figure phrase_cost(const struct answer *answer, uint64_t value, bool estimated);
 struct figure phrase_share(uint64_t value, uint64_t whole, bool estimated);

@@ -152,7 +152,7 @@ class Shapes(TracedCase):
     def test_the_return_of_another_function_to_the_same_place_does_not_end_a_call(self):
         report, _ = self.trace("handler", self.traced, "dispatching", 0)
         self.assertEqual(report["durations"]["count"] + report["durations"]["untimed"], 1)
-        self.assertEqual([row for row in report["rows"] if row["duration"] > 0.39], [])
+        self.assertEqual([row for row in report["rows"] if (row["duration"] or 0) > 0.39], [])
 
     def test_nor_does_it_end_one_that_left_by_longjmp(self):
         self.assert_counted(self.trace("handler", self.traced, "escaping")[0], 1, 0)
@@ -339,6 +339,22 @@ class Views(TracedCase):
     def test_a_call_gets_none_of_the_waits_beside_it(self):
         report, _ = self.trace("brief", self.traced, "napping")
         self.assertEqual(statistics.median(row["waiting"] for row in report["rows"]), 0)
+
+    def test_a_call_too_short_to_time_gets_a_bound(self):
+        """It takes a few nanoseconds."""
+        self.proftui("--trace", "tiny", "-o", "run.proftui", "--", self.traced, "paced", 200)
+        slowest = self.proftui("run.proftui", "-f", "tiny", "-r", "slowest", "-n", 0).stdout
+        self.assertNotRegex(slowest, r"\d ns")
+        self.assertNotRegex(
+            self.proftui("run.proftui", "-m", "calls", "-r", "flat").stdout, r"\d ns"
+        )
+        report = self.report("run.proftui", "-f", "tiny", view="slowest")
+        durations = report["durations"]
+        cost = self.report("run.proftui", view="info")["info"]["calls"]["cost_of_a_breakpoint"]
+        self.assertTrue(cost / 2 <= durations["resolution"] <= cost / 2 + 1.1e-6, (durations, cost))
+        lengths = [row["duration"] for row in report["rows"]] + [durations["min"]]
+        self.assertEqual([x for x in lengths if x is not None and x < durations["resolution"]], [])
+        self.assertEqual(None in lengths, bool(re.search(r"<\d+ us", slowest)))
 
     def test_a_function_that_never_returns_has_its_calls_in_the_heading(self):
         done = self.proftui("--trace", "exit", "-r", "slowest", "--", self.traced)

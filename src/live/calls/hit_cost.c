@@ -71,6 +71,12 @@ uint64_t hit_cost_on(const struct hit_costs *costs, uint32_t cpu)
     return cost == NO_ID ? costs->at_start : cost;
 }
 
+uint64_t hit_costs_resolution(const struct hit_costs *costs)
+{
+    enum { MICROSECOND = 1000 };
+    return (costs->at_start / 2 / MICROSECOND + 1) * MICROSECOND;
+}
+
 void hit_costs_bound(struct hit_costs *costs, uint32_t cpu, uint64_t interval)
 {
     /* One that is far below the start's is no interval between two whole hits. */

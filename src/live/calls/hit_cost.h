@@ -17,6 +17,8 @@ struct hit_costs {
 /* False if a breakpoint does not work on this thread. */
 bool hit_costs_start(struct hit_costs *costs, struct error *error);
 uint64_t hit_cost_on(const struct hit_costs *costs, uint32_t cpu);
+/* A shorter call cannot be told from the error in the cost. It is whole microseconds. */
+uint64_t hit_costs_resolution(const struct hit_costs *costs);
 /* Two hits of a thread came this close, which shows if the cost is taken to be much too high. */
 void hit_costs_bound(struct hit_costs *costs, uint32_t cpu, uint64_t interval);
 /* If it is due, measures where that hit was. The calling thread takes that CPU for a few hits, and

@@ -59,8 +59,9 @@ static void take_entry(struct pairing *pairing, struct probe_points *points,
 }
 
 /* At a return instruction the return address is on top of the stack, and after it, just below. */
-static void take_end(struct probe_points *points, struct paired_thread *thread,
-                     const struct hit *hit, struct event_buffer *events)
+static void take_end(const struct pairing *pairing, struct probe_points *points,
+                     struct paired_thread *thread, const struct hit *hit,
+                     struct event_buffer *events)
 {
     const bool is_at_return = is_return_instruction(points, hit->address);
     for (; thread->open.count && ARRAY_LAST(thread->open).entry.sp <= hit->sp;
@@ -85,6 +86,7 @@ static void take_end(struct probe_points *points, struct paired_thread *thread,
         struct return_event body = {{call->entry.address, return_address},
                                     call->entry.time,
                                     time_since(thread, call, hit),
+                                    hit_costs_resolution(&pairing->costs),
                                     .watched_since = watched > call->entry.time ? watched : 0,
                                     .guarded_since = guarded > call->entry.time ? guarded : 0};
         memcpy(body.values, call->entry.values, sizeof body.values);
@@ -119,7 +121,7 @@ void pairing_take(struct pairing *pairing, struct probe_points *points, const st
     else if (count_other_hit(points, hit->address))
         thread->last_unwinding_time = hit->time;
     if (!is_entry || is_return_instruction(points, hit->address))
-        take_end(points, thread, hit, events);
+        take_end(pairing, points, thread, hit, events);
 }
 
 struct hit_counts pairing_end_round(struct pairing *pairing)

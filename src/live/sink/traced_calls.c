@@ -219,8 +219,10 @@ static void take_return(struct sink *sink, const struct live_event *event)
         take_quality(sink, &(struct tracing_quality_event){.has_unproven_ends = true});
     if (!has_lasted_until(thread, site, ended->guarded_since))
         return;
-    traced_count_length(traced_of(sink, found), ended->length);
-    if (ended->length < traced_of(sink, found)->shortest_kept)
+    struct traced_function *traced = traced_of(sink, found);
+    traced->resolution = MAXIMUM(traced->resolution, ended->resolution);
+    traced_count_length(traced, ended->length);
+    if (ended->length < traced->shortest_kept)
         return;
     const stack_id caller = stacks_intern(&profile->stacks, STACK_ROOT, site);
     const uint64_t from = clock_place(&profile->samples.clock, ended->start);
@@ -229,7 +231,7 @@ static void take_return(struct sink *sink, const struct live_event *event)
         tasks_series(tasks, tasks_find(tasks, event->pid, event->tid),
                      sink->sampled != NO_ID ? sink->sampled : calls_metric(sink)),
         stacks_intern(&profile->stacks, caller, entry), values_of(sink, entry, ended)};
-    traced_keep_call(traced_of(sink, found), call);
+    traced_keep_call(traced, call);
 }
 
 static void take_burst(struct traced_calls *calls, const struct burst_event *burst)

@@ -23,6 +23,7 @@ static void restore_function(struct restorer *restorer, const Snapshot__TracedFu
     traced->seen += entry->seen;
     traced->total_length += entry->total_length;
     traced->least_length = MINIMUM(traced->least_length, entry->least_length);
+    traced->resolution = MAXIMUM(traced->resolution, MINIMUM(entry->resolution, LATEST_TIME));
     traced->shortest_kept = MAXIMUM(traced->shortest_kept, entry->shortest_kept);
     const size_t classes = MINIMUM(entry->n_counts, FINE_LENGTH_CLASSES);
     ARRAY_EXTEND(traced->counts, classes);

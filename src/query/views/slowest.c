@@ -183,6 +183,7 @@ static void add_moment(struct query *query, struct moment moment, stack_id stack
     const struct traced_function *traced = traced_label(catalog, query->subject);
     if (traced) {
         timed->values = traced->calls.items[moment.traced_call].values;
+        timed->resolution = traced->resolution;
         row.cost.estimated = false;
     }
     split_time(query, moment, timed);
@@ -233,6 +234,15 @@ static void describe_durations(struct query *query, const uint64_t *lengths, siz
                  figure_exact(durations->count - known).text, figure_time(shortest_kept).text);
 }
 
+static void apply_resolution(struct durations *durations, uint64_t resolution)
+{
+    durations->resolution = resolution;
+    for (size_t class = 1; class < duration_class(resolution); class ++) {
+        durations->histogram[class] += durations->histogram[class - 1];
+        durations->histogram[class - 1] = 0;
+    }
+}
+
 void fill_slowest(struct query *query)
 {
     struct answer *answer = query->answer;
@@ -260,8 +270,10 @@ void fill_slowest(struct query *query)
     answer->rows_left_out = lengths.count - answer->rows.count;
     describe_durations(query, lengths.items, query->subject == NO_ID ? 0 : lengths.count,
                        mask || scope_is_timed(&query->scope));
-    if (query->subject != NO_ID && answer->slowest.durations.is_estimate &&
-        !traced_label(query->catalog, query->subject))
+    const struct traced_function *traced = traced_label(query->catalog, query->subject);
+    if (traced)
+        apply_resolution(&answer->slowest.durations, traced->resolution);
+    else if (query->subject != NO_ID && answer->slowest.durations.is_estimate)
         note_set(&answer->notes, NOTE_ESTIMATED, "calls",
                  "These are estimates from samples %s apart. Shorter calls are mostly missed, and "
                  "calls that follow each other closely look like one.",

@@ -9,7 +9,7 @@ void mark_traced_count(struct query *query, struct row *row, label_id callee)
     if (!traced)
         return;
     struct traced_count *count = arena_take(&query->answer->strings, sizeof *count);
-    *count = (struct traced_count){traced->certainty, UNKNOWN};
+    *count = (struct traced_count){traced->certainty, UNKNOWN, traced->resolution};
     row->traced = count;
     /* The arcs do not say which calls were the slow ones. */
     if (query->scope.moments.least)
@@ -76,6 +76,7 @@ struct durations traced_durations(const struct traced_function *traced)
 struct traced_box {
     uint64_t from, to;
     function_id function;
+    uint64_t resolution; /* 0 unless the whole call is below it, since the box may be cut */
 };
 
 static int earliest_box_first(const void *left, const void *right)
@@ -94,7 +95,10 @@ void add_traced_boxes(struct query *query, thread_id thread, uint64_t from, uint
             if (samples->series.items[call->series].thread == thread && call->from < to &&
                 call->to >= from)
                 ARRAY_PUSH(boxes, (struct traced_box){MAXIMUM(call->from, from),
-                                                      MINIMUM(call->to, to), traced->function});
+                                                      MINIMUM(call->to, to), traced->function,
+                                                      call->to - call->from < traced->resolution
+                                                          ? traced->resolution
+                                                          : 0});
     ARRAY_SORT(boxes, earliest_box_first);
     uint64_t end = 0;
     for (size_t i = 0; i < boxes.count;) {
@@ -107,7 +111,7 @@ void add_traced_boxes(struct query *query, thread_id thread, uint64_t from, uint
             continue;
         end = box.to;
         struct row row = label_row(query, catalog_label(query->catalog, box.function));
-        add_times(query, &row, thread, box.from, box.to);
+        add_times(query, &row, thread, box.from, box.to)->resolution = box.resolution;
         row.cost.estimated = false;
         row.flags |= ROW_TRACED_CALL;
         row.path = hash_number(row.path) | 1;

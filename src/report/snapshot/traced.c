@@ -44,6 +44,7 @@ void put_traced(struct part_writer *writer)
         entry.seen = traced->seen;
         entry.total_length = traced->total_length;
         entry.least_length = traced->least_length;
+        entry.resolution = traced->resolution;
         entry.shortest_kept = traced->shortest_kept;
         entry.counts = traced->counts.items;
         entry.n_counts = traced->counts.count;
