@@ -79,18 +79,21 @@ static bool try_perf(struct plan *plan, const struct target_options *options,
     if (plan->lacks_locked_memory)
         return fail(&plan->why_unsampled, NO_LOCKED_MEMORY);
     plan->method = METHOD_PERF;
-    plan->sampling = (struct sampling){event, (uint32_t)plan->attr.sample_freq,
-                                       plan->attr.sample_stack_user, plan->attr.exclude_kernel};
+    plan->sampling =
+        (struct sampling){event, (uint32_t)plan->attr.sample_freq, plan->attr.sample_stack_user,
+                          .excludes_kernel = plan->attr.exclude_kernel};
     return true;
 }
 
 /* The kernel looks at CPU timers only on its tick. */
-static uint32_t timer_frequency(uint32_t wanted)
+static struct sampling timer_sampling(uint32_t wanted)
 {
-    struct timespec tick = {0};
-    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-    const uint64_t length = (uint64_t)tick.tv_nsec;
-    return length ? (uint32_t)MINIMUM(wanted, (SECOND + length / 2) / length) : wanted;
+    struct timespec resolution = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+    const uint32_t tick = (uint32_t)resolution.tv_nsec;
+    return (struct sampling){sampled_events,
+                             tick ? (uint32_t)MINIMUM(wanted, (SECOND + tick / 2) / tick) : wanted,
+                             .stack_copy = MOST_STACK_BYTES, .tick = tick};
 }
 
 /* On failure it adds to the reason that the perf sampler gave. */
@@ -110,8 +113,7 @@ static bool try_timer(struct plan *plan, const struct target_options *options)
             "%s%sThe timer sampler is not used, because %s. `--sampler timer` accepts that.",
             earlier.text, space, harm);
     plan->method = METHOD_TIMER;
-    plan->sampling = (struct sampling){sampled_events, timer_frequency(options->frequency),
-                                       .stack_copy = MOST_STACK_BYTES};
+    plan->sampling = timer_sampling(options->frequency);
     return true;
 }
 

@@ -23,6 +23,7 @@ struct sampling {
     uint32_t frequency;  /* as far as the kernel allows */
     uint32_t stack_copy; /* in bytes; 0 where it follows frame pointers */
     bool excludes_kernel;
+    uint32_t tick; /* the kernel's, in nanoseconds, if samples can fall only on that; or 0 */
 };
 
 struct plan {

@@ -30,9 +30,9 @@ class TotalsCase(LiveCase):
 
 
 class BriefWork(TotalsCase):
-    def assert_no_function_gains(self, mode):
+    def assert_no_function_gains(self, mode, samplers=SAMPLERS):
         """Each of the two has at most its own time, and lacks only what is shown as unsampled."""
-        for sampler in SAMPLERS:
+        for sampler in samplers:
             options = "--sampler", sampler, "-m", "cpu-clock"
             for report in self.as_both_users(*options, "--", self.brief, mode):
                 self.assert_whole(report)
@@ -60,6 +60,19 @@ class BriefWork(TotalsCase):
 
     def test_work_in_step_with_the_kernels_tick(self):
         self.assert_no_function_gains("periodic")
+
+    def test_work_in_step_that_gets_the_right_number_of_samples(self):
+        self.assert_no_function_gains("frames", samplers=["timer"])
+
+    def test_the_end_of_a_burst_weighs_no_more_than_its_start(self):
+        """A tick is as likely in either half, but by the second the clock has gained 5 to 3."""
+        options = "--sampler", "timer", "-m", "cpu-clock"
+        report = self.report(*options, "--", self.brief, "irregular")
+        self.assert_whole(report)
+        self.assertLess(share(report, "[not sampled]"), 0.15)
+        early, late = (report.row(name) for name in ("first", "second"))
+        weights = [row["total"] / row["total_samples"] for row in (early, late)]
+        self.assertAlmostEqual(weights[1] / weights[0], 1, delta=0.25)
 
 
 class Kernel(TotalsCase):

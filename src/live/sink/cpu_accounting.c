@@ -113,6 +113,10 @@ static struct better_run explain_cause(const struct sink *sink, uint64_t missing
                threads >= MANY_THREADS && threads * MILLISECOND >= missing) {
         text_format(text, "%s short threads and processes ran, and the timer cannot see them end.",
                     figure_exact(threads).text);
+    } else if (plan->method == METHOD_TIMER && sink->cpu.in_step_with_ticks <= missing / 2 &&
+               sink->cpu.in_tick_reserves > missing / 4) {
+        text_add(text, "The timer misses a few milliseconds of each thread that often sleeps. A "
+                       "longer run makes that matter less.");
     } else if (plan->method == METHOD_TIMER) {
         text_add(text,
                  sink->cpu.in_step_with_ticks > missing / 2

@@ -21,6 +21,7 @@ struct cpu_accounting {
     uint64_t sampled;   /* in the profile, under stacks that were seen */
     uint64_t unsampled, unsampled_in_kernel; /* the first includes the second */
     uint64_t in_step_with_ticks;             /* likewise */
+    uint64_t in_tick_reserves;               /* which no sample has got; ended threads' too */
     ARRAY(struct sample_gap) gaps; /* until the next total shows how much was the kernel's */
     struct cpu_time total;         /* the latest */
     uint64_t old_total, old_time;  /* one whose events have all come by the time that it is used */

@@ -7,6 +7,7 @@
 
 #include "live/events.h"
 #include "live/pace.h"
+#include "live/sink/tick_lock.h"
 
 struct sink;
 
@@ -31,9 +32,10 @@ struct live_thread {
     int32_t pid, tid;
     uint64_t explained_time; /* the CPU time that its samples and other events have reported */
     stack_id last_stack;     /* of its latest sample, or STACK_ROOT */
-    ARRAY(struct known_frame) known_frames;   /* outermost first */
-    struct stack_reading_event reading;       /* the latest */
-    uint64_t recent_ticks, recent_time;       /* for tick_weights.h */
+    ARRAY(struct known_frame) known_frames; /* outermost first */
+    struct stack_reading_event reading;     /* the latest */
+    uint64_t tick_reserve;      /* reported, but not yet explained: see tick_weights.h */
+    struct tick_lock tick_lock; /* under the timer */
     bool has_python_samples, has_python_name; /* which take the place of the others */
     /* When a stack last had a traced function, and what had called it outermost. */
     uint64_t time_in_traced_call;

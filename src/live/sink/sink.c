@@ -115,8 +115,8 @@ static void take_sample(struct sink *sink, const struct live_event *event)
     } else if (thread->has_python_samples) {
         return;
     }
-    cpu_count_explained(sink, thread, weight);
     weight = is_on_tick ? ticks_weigh(sink, thread, event) : weight;
+    cpu_count_explained(sink, thread, weight);
     if (!weight)
         return;
     resolve_stack(sink, thread, event->time, &sample->stack);

@@ -1,5 +1,3 @@
-#include <math.h>
-
 #include "live/sink/state.h"
 
 #define SETTLING_INTERVAL (500 * MILLISECOND)
@@ -9,8 +7,8 @@
 enum {
     /* By chance, a thread runs this many periods without a sample once in 3,000 times. */
     MOST_MISSED_PERIODS = 8,
-    TICKS_REMEMBERED = 256,
-    STANDARD_DEVIATIONS = 4,
+    /* A sample gets this part of the reserve. A larger part would bring the bias back. */
+    RESERVE_DIVISOR = 16,
     OFFSET_IN_PAGE = 0xfff,
 };
 
@@ -29,17 +27,23 @@ static struct sample_gap gap_before(const struct live_event *event, uint64_t dur
                                event->time, duration};
 }
 
-static bool is_in_step_with_ticks(struct live_thread *thread, uint64_t gain, uint64_t period)
+void ticks_take_look(struct sink *sink, const struct live_event *event)
 {
-    if (thread->recent_ticks == TICKS_REMEMBERED) {
-        thread->recent_ticks /= 2;
-        thread->recent_time /= 2;
-    }
-    thread->recent_ticks++;
-    thread->recent_time += gain;
-    const double seen = (double)thread->recent_ticks,
-                 predicted = (double)thread->recent_time / (double)period;
-    return seen > 2 * predicted && seen - predicted > STANDARD_DEVIATIONS * sqrt(seen);
+    const struct observation_event *seen = event_body(event);
+    const uint64_t tick = sink->plan->sampling.tick;
+    if (tick && seen->observed != SEEN_ENDED)
+        tick_lock_add_look(&find_thread(&sink->processes, event->pid, event->tid)->tick_lock,
+                           event->time, seen->observed == SEEN_RUNNING, tick);
+}
+
+static uint64_t even_weight(struct sink *sink, struct live_thread *thread, uint64_t gain)
+{
+    const uint64_t weight =
+        MINIMUM(thread->tick_reserve + gain,
+                plan_period(sink->plan) + thread->tick_reserve / RESERVE_DIVISOR);
+    thread->tick_reserve += gain - weight;
+    sink->cpu.in_tick_reserves += gain - weight;
+    return weight;
 }
 
 uint64_t ticks_weigh(struct sink *sink, struct live_thread *thread, const struct live_event *event)
@@ -47,17 +51,21 @@ uint64_t ticks_weigh(struct sink *sink, struct live_thread *thread, const struct
     const struct sample_event *sample = event_body(event);
     const uint64_t period = plan_period(sink->plan), gain = sample->weight;
     find_process(&sink->processes, event->pid)->has_agent = true;
-    uint64_t weight = gain;
-    if (is_in_step_with_ticks(thread, gain, period))
+    tick_lock_add_sample(&thread->tick_lock, gain);
+    uint64_t weight = gain, in_step = 0;
+    if (is_locked_to_ticks(&thread->tick_lock, period)) {
+        in_step = gain;
         weight = 0;
-    else if (gain > MOST_MISSED_PERIODS * period && !sample->tick.is_in_call)
-        weight = period;
-    if (weight < gain) {
-        sink->cpu.in_step_with_ticks += gain - weight;
-        cpu_add_unsampled(sink, gap_before(event, gain - weight),
+    } else if (!sample->tick.is_in_call) {
+        in_step = gain > MOST_MISSED_PERIODS * period ? gain - period : 0;
+        weight = even_weight(sink, thread, gain - in_step);
+    }
+    cpu_count_explained(sink, thread, in_step);
+    sink->cpu.in_step_with_ticks += in_step;
+    if (in_step)
+        cpu_add_unsampled(sink, gap_before(event, in_step),
                           stack_of_routine(sink, event->pid, sample->tick.routine),
                           UNSAMPLED_ANYWHERE);
-    }
     return weight;
 }
 
@@ -93,6 +101,8 @@ void ticks_take_unsampled(struct sink *sink, const struct live_event *event)
     /* The program before an exec has reported its part. A smaller clock is another process's. */
     if (unsampled->is_start_up && thread->explained_time <= duration)
         duration -= thread->explained_time;
+    duration += unsampled->is_start_up ? 0 : thread->tick_reserve;
+    thread->tick_reserve = 0;
     cpu_count_explained(sink, thread, duration);
     find_process(&sink->processes, event->pid)->has_agent = true;
     const struct owed_time remainder = {gap_before(event, duration),

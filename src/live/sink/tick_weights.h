@@ -1,15 +1,20 @@
 /* tick_weights.h - how much CPU time each of the timer's samples may stand for.
  *
  * The kernel looks at a CPU timer only on its tick, and a sample reports what its thread's clock
- * has gained since the one before. That is the right weight, except in two cases.
+ * has gained since the one before. That is the right weight for a thread that keeps running.
+ *
+ * If it sleeps between bursts, a sample late in a burst has gained more than an early one, though
+ * each is as likely. So a sample gets one period, and the surplus goes into the thread's reserve,
+ * which fills up later samples. What is left of that in the end is [not sampled]. A sample in a
+ * system call keeps its gain, since one signal stands for all the ticks of the call.
  *
  * A thread that is shorter than a tick is seldom sampled. If one in ten is, its sample stands for
  * ten threads, though it gained only a part of one. So a thread's first sample is topped up to a
  * whole period. The time comes from what threads of the same start routine used after their last
  * sample, so the total stays exact. What is left of that is [not sampled], under the routine.
  *
- * A thread that wakes in step with the ticks is always caught at the same point, and far more or
- * less often than its CPU time predicts. Its time is then [not sampled] too. */
+ * A thread that wakes in step with the ticks is always caught at the same point, or never
+ * (tick_lock.h). Its time is then [not sampled] too. */
 #ifndef PROFTUI_SINK_TICK_WEIGHTS_H
 #define PROFTUI_SINK_TICK_WEIGHTS_H
 
@@ -32,7 +37,9 @@ struct tick_weights {
     uint64_t next_settling;
 };
 
-/* The part of a sample's weight that its stack gets, which may be none. The rest is not sampled. */
+/* For each observation of a thread but its first, which is only of its totals. */
+void ticks_take_look(struct sink *sink, const struct live_event *event);
+/* The weight that a sample's stack gets, which may be none. The caller counts that as explained. */
 uint64_t ticks_weigh(struct sink *sink, struct live_thread *thread, const struct live_event *event);
 void ticks_add_first_sample(struct sink *sink, const struct live_event *event, stack_id stack,
                             uint64_t weight);

@@ -277,6 +277,8 @@ static void take_observation(struct sink *sink, const struct live_event *event)
     uint32_t place = idmap_get(&waits->by_number, seen->account);
     struct thread_account *account =
         place == NO_ID ? allocate(sizeof *account) : waits->accounts.items[place];
+    if (place != NO_ID)
+        ticks_take_look(sink, event);
     if (place == NO_ID) {
         *account =
             (struct thread_account){event->pid, event->tid, seen->account, .settled = event->time};

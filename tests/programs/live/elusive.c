@@ -4,9 +4,12 @@
  *   threads    Brief threads are in `first`, and then one long one in `second`
  *   processes  The same with processes
  *   periodic   Every 4 ms, as the kernel usually ticks, it is in `first` and then in `second`
+ *   frames     Likewise every 20 ms, for 4 ms, so it gets just as many samples as it should
+ *   irregular  The same work after sleeps of random lengths
  *   calls      It makes many calls of a tiny function */
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -75,19 +78,19 @@ static void run_threads(void *meets)
     }
 }
 
-static void run_periodically(void)
+static void run_periodically(int rounds, long period, long in_first, long in_second)
 {
     struct timespec due;
     clock_gettime(CLOCK_MONOTONIC_COARSE, &due);
-    for (int i = 0; i < 400; i++) {
-        due.tv_sec += (due.tv_nsec + 4000000) / 1000000000;
-        due.tv_nsec = (due.tv_nsec + 4000000) % 1000000000;
+    for (int i = 0; i < rounds; i++) {
+        due.tv_sec += (due.tv_nsec + period * 1000) / 1000000000;
+        due.tv_nsec = (due.tv_nsec + period * 1000) % 1000000000;
         const long early = 300000;
         struct timespec waking = {due.tv_sec - (due.tv_nsec < early),
                                   (due.tv_nsec + 1000000000 - early) % 1000000000};
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &waking, NULL);
-        first(450);
-        second(400);
+        first(in_first);
+        second(in_second);
     }
 }
 
@@ -99,7 +102,15 @@ int main(int count, char **words)
     if (strcmp(mode, "phases") == 0) {
         run_threads(&meeting);
     } else if (strcmp(mode, "periodic") == 0) {
-        run_periodically();
+        run_periodically(400, 4000, 450, 400);
+    } else if (strcmp(mode, "frames") == 0) {
+        run_periodically(120, 20000, 2000, 2000);
+    } else if (strcmp(mode, "irregular") == 0) {
+        for (int i = 0; i < 400; i++) {
+            usleep((useconds_t)(random() % 4000));
+            first(2000);
+            second(2000);
+        }
     } else if (strcmp(mode, "calls") == 0) {
         for (long i = 0; i < 50000000; i++)
             tiny();

@@ -1,0 +1,101 @@
+#include "live/sink/tick_lock.h"
+
+#include <complex.h>
+#include <math.h>
+
+enum {
+    SAMPLES_REMEMBERED = 256,
+    RUNNING_LOOKS_REMEMBERED = 256,
+    LOOKS_REMEMBERED = 1024,
+    STANDARD_DEVIATIONS = 4,
+    /* A longer burst has samples at several points, so they are worth more than their bias. */
+    MOST_BURST_TICKS = 2,
+    /* Rayleigh's statistic. Chance exceeds it once in e to this power. */
+    LEAST_SIGNIFICANCE = 12,
+};
+
+/* Of the thread's running time. Less than this is not worth the loss of all its samples. */
+static const float LEAST_LOCKED_SHARE = 0.45F;
+
+static void add_phase(struct phase_sums *sums, uint64_t time, uint64_t tick, float weight)
+{
+    const float complex phase = cexpf(2 * (float)M_PI * I * (float)(time % tick) / (float)tick);
+    float complex power = weight;
+    for (int i = 0; i < TICK_HARMONICS; i++)
+        sums->harmonics[i] += power *= phase;
+    sums->weight += weight;
+}
+
+static void halve(struct phase_sums *sums)
+{
+    for (int i = 0; i < TICK_HARMONICS; i++)
+        sums->harmonics[i] /= 2;
+    sums->weight /= 2;
+}
+
+static void end_burst(struct tick_lock *lock, uint64_t tick)
+{
+    const float weight = (float)lock->burst_looks;
+    if (lock->burst_end - lock->burst_start <= MOST_BURST_TICKS * tick) {
+        add_phase(&lock->burst_ends, lock->burst_end, tick, weight);
+        lock->squared_weights += weight * weight;
+    }
+    lock->burst_looks = 0;
+}
+
+void tick_lock_add_look(struct tick_lock *lock, uint64_t time, bool is_running, uint64_t tick)
+{
+    if (lock->looks.weight >= LOOKS_REMEMBERED)
+        halve(&lock->looks);
+    add_phase(&lock->looks, time, tick, 1);
+    if (!is_running) {
+        if (lock->burst_looks)
+            end_burst(lock, tick);
+        return;
+    }
+    if (lock->running_looks >= RUNNING_LOOKS_REMEMBERED) {
+        halve(&lock->burst_ends);
+        lock->squared_weights /= 4;
+        lock->running_looks /= 2;
+    }
+    lock->running_looks++;
+    if (!lock->burst_looks++)
+        lock->burst_start = time;
+    lock->burst_end = time;
+}
+
+void tick_lock_add_sample(struct tick_lock *lock, uint64_t gain)
+{
+    if (lock->samples == SAMPLES_REMEMBERED) {
+        lock->samples /= 2;
+        lock->sampled_time /= 2;
+    }
+    lock->samples++;
+    lock->sampled_time += gain;
+}
+
+static bool has_too_many_samples(const struct tick_lock *lock, uint64_t period)
+{
+    const double seen = (double)lock->samples,
+                 predicted = (double)lock->sampled_time / (double)period;
+    return seen > 2 * predicted && seen - predicted > STANDARD_DEVIATIONS * sqrt(seen);
+}
+
+static bool ends_bursts_at_one_phase(const struct tick_lock *lock)
+{
+    const struct phase_sums *ends = &lock->burst_ends;
+    for (int i = 0; i < TICK_HARMONICS && ends->weight > 0; i++) {
+        /* On a busy machine the looks themselves favour some phases. */
+        const float locked = cabsf(ends->harmonics[i] -
+                                   lock->looks.harmonics[i] * ends->weight / lock->looks.weight);
+        if (locked > LEAST_LOCKED_SHARE * lock->running_looks &&
+            locked * locked > LEAST_SIGNIFICANCE * lock->squared_weights)
+            return true;
+    }
+    return false;
+}
+
+bool is_locked_to_ticks(const struct tick_lock *lock, uint64_t period)
+{
+    return has_too_many_samples(lock, period) || ends_bursts_at_one_phase(lock);
+}
