@@ -64,6 +64,9 @@ class BriefWork(TotalsCase):
     def test_work_in_step_that_gets_the_right_number_of_samples(self):
         self.assert_no_function_gains("frames", samplers=["timer"])
 
+    def test_work_that_drifts_slowly_against_the_tick(self):
+        self.assert_no_function_gains("drifting", samplers=["timer"])
+
     def test_the_end_of_a_burst_weighs_no_more_than_its_start(self):
         """A tick is as likely in either half, but by the second the clock has gained 5 to 3."""
         options = "--sampler", "timer", "-m", "cpu-clock"

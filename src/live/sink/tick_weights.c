@@ -27,13 +27,22 @@ static struct sample_gap gap_before(const struct live_event *event, uint64_t dur
                                event->time, duration};
 }
 
-void ticks_take_look(struct sink *sink, const struct live_event *event)
+/* A call that moves data may wait and work by turns. These return when they wake. */
+static bool ends_its_call(enum thread_state wait)
 {
-    const struct observation_event *seen = event_body(event);
-    const uint64_t tick = sink->plan->sampling.tick;
-    if (tick && seen->observed != SEEN_ENDED)
-        tick_lock_add_look(&find_thread(&sink->processes, event->pid, event->tid)->tick_lock,
-                           event->time, seen->observed == SEEN_RUNNING, tick);
+    return wait == WAITING_SLEEP || wait == WAITING_POLL || wait == WAITING_CONDITION ||
+           wait == WAITING_LOCK || wait == WAITING_JOIN;
+}
+
+void ticks_take_look(struct sink *sink, const struct live_event *event, enum thread_state state)
+{
+    if (!sink->plan->sampling.tick)
+        return;
+    struct live_thread *thread = find_thread(&sink->processes, event->pid, event->tid);
+    tick_lock_add_look(&thread->tick_lock, event->time, state == THREAD_RUNNING,
+                       sink->plan->sampling.tick);
+    if (ends_its_call(state))
+        thread->last_idle_time = event->time;
 }
 
 static uint64_t even_weight(struct sink *sink, struct live_thread *thread, uint64_t gain)
@@ -52,13 +61,13 @@ uint64_t ticks_weigh(struct sink *sink, struct live_thread *thread, const struct
     const uint64_t period = plan_period(sink->plan), gain = sample->weight;
     find_process(&sink->processes, event->pid)->has_agent = true;
     tick_lock_add_sample(&thread->tick_lock, gain);
-    uint64_t weight = gain, in_step = 0;
-    if (is_locked_to_ticks(&thread->tick_lock, period)) {
-        in_step = gain;
-        weight = 0;
-    } else if (!sample->tick.is_in_call) {
-        in_step = gain > MOST_MISSED_PERIODS * period ? gain - period : 0;
-        weight = even_weight(sink, thread, gain - in_step);
+    uint64_t weight = 0, in_step = gain;
+    if (!is_locked_to_ticks(&thread->tick_lock, period)) {
+        const uint64_t awake = event->time - MINIMUM(event->time, thread->last_idle_time),
+                       in_call = sample->tick.is_in_call ? MINIMUM(gain, awake) : 0,
+                       rest = gain - (in_call - MINIMUM(in_call, period));
+        in_step = rest > MOST_MISSED_PERIODS * period ? rest - period : 0;
+        weight = gain - rest + even_weight(sink, thread, rest - in_step);
     }
     cpu_count_explained(sink, thread, in_step);
     sink->cpu.in_step_with_ticks += in_step;

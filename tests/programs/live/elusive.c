@@ -4,6 +4,7 @@
  *   threads    Brief threads are in `first`, and then one long one in `second`
  *   processes  The same with processes
  *   periodic   Every 4 ms, as the kernel usually ticks, it is in `first` and then in `second`
+ *   drifting   A little less often, so the ticks miss it for a while, and then find its last call
  *   frames     Likewise every 20 ms, for 4 ms, so it gets just as many samples as it should
  *   irregular  The same work after sleeps of random lengths
  *   calls      It makes many calls of a tiny function */
@@ -103,6 +104,8 @@ int main(int count, char **words)
         run_threads(&meeting);
     } else if (strcmp(mode, "periodic") == 0) {
         run_periodically(400, 4000, 450, 400);
+    } else if (strcmp(mode, "drifting") == 0) {
+        run_periodically(600, 4030, 450, 400);
     } else if (strcmp(mode, "frames") == 0) {
         run_periodically(120, 20000, 2000, 2000);
     } else if (strcmp(mode, "irregular") == 0) {
