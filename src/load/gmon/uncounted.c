@@ -13,6 +13,7 @@ enum entry {
     ENTRY_LIKELY = 1 << 2,
     ENTRY_PASSED = 1 << 3,     /* by name */
     ENTRY_BY_RUNTIME = 1 << 4, /* which explains it without any other library */
+    ENTRY_BY_LIBRARY = 1 << 5, /* it is passed to another, by name */
 };
 
 struct marking {
@@ -58,8 +59,9 @@ static void find_handovers(struct marking *marking)
         for (uint32_t t = search->first_transfer[i]; t < search->first_transfer[i + 1]; t++) {
             const struct transfer to = search->transfers.items[t];
             if (to.kind == TRANSFER_PASS)
-                marking->entries[to.symbol] |= ENTRY_POSSIBLE | ENTRY_LIKELY | ENTRY_PASSED |
-                                               (to.is_to_runtime ? ENTRY_BY_RUNTIME : 0);
+                marking->entries[to.symbol] |=
+                    ENTRY_POSSIBLE | ENTRY_LIKELY | ENTRY_PASSED |
+                    (to.is_to_runtime ? ENTRY_BY_RUNTIME : ENTRY_BY_LIBRARY);
         }
     }
 }
@@ -188,7 +190,7 @@ static void mark_by_code(struct gmon_program *program)
         if ((marking.entries[i] & ENTRY_POSSIBLE && !is_main(&marking, i)) || lacks_arcs)
             functions[id].flags |= FUNCTION_POSSIBLE_CALLBACK;
         if (marking.entries[i] & ENTRY_POSSIBLE && marking.handovers & HANDOVER_EXPORTS &&
-            !(marking.entries[i] & ENTRY_BY_RUNTIME))
+            (marking.entries[i] & ENTRY_BY_LIBRARY || !(marking.entries[i] & ENTRY_BY_RUNTIME)))
             functions[id].flags |= FUNCTION_MAY_INTERRUPT;
     }
     free(marking.entries);

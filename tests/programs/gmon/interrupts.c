@@ -1,9 +1,11 @@
 /* A library calls `costly` while the program is in `await`, which calls nothing.
  * With LIBRARY defined, this is the library. With THREAD it calls from a thread, and otherwise from
- * a signal handler, and the program then calls through the same pointer once. */
+ * a signal handler, and the program then calls through the same pointer once. With TWICE, it names
+ * `costly` to both the library and atexit. */
 #include <pthread.h>
 #include <signal.h>
 #include <stddef.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #define APART __attribute__((noinline))
@@ -66,7 +68,12 @@ static void (*volatile callback)(void) = costly;
 
 int main(void)
 {
+#ifdef TWICE
+    atexit(costly);
+    call_soon(costly);
+#else
     call_soon(callback);
+#endif
     await();
 #ifndef THREAD
     callback();
