@@ -172,6 +172,7 @@ class Runtimes(LiveCase):
         self.write("my flags", "+UnlockDiagnosticVMOptions\n")
         self.write("locking", "-XX:+UnlockDiagnosticVMOptions -XX:-UnlockDiagnosticVMOptions\n")
         self.write("unlocking", "-XX:+UnlockDiagnosticVMOptions\n")
+        self.write("escaping", '"-Dx=a\\"b" -XX:+UnlockDiagnosticVMOptions\n')
         self.write("naming", "-XX:Flags=flags\n")
         outcomes = set()
         for options, variables in (
@@ -182,6 +183,7 @@ class Runtimes(LiveCase):
             ("", {"JAVA_TOOL_OPTIONS": "-XX:VMOptionsFile=unlocking"}),
             ("", {"JAVA_TOOL_OPTIONS": '-XX:Flags="my flags"'}),
             ("", {"JDK_JAVA_OPTIONS": "@unlocking"}),
+            ("", {"JDK_JAVA_OPTIONS": "@escaping"}),
             ("", {"_JAVA_OPTIONS": "-XX:+UnlockDiagnosticVMOptions"}),
             ("-XX:Flags=flags", {"JAVA_TOOL_OPTIONS": "-XX:-UnlockDiagnosticVMOptions"}),
         ):

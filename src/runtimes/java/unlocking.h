@@ -68,10 +68,12 @@ static inline void java_read_word(struct java_settings *settings, const char *wo
 }
 
 /* Copies the word without its quotes, which can hold spaces. Returns where it ends. */
-static inline const char *java_copy_word(const char *text, char *word)
+static inline const char *java_copy_word(const char *text, char *word, bool has_escapes)
 {
     for (char quote = 0; *text && (quote || !strchr(JAVA_SPACES, *text)); text++) {
-        if (*text == quote)
+        if (has_escapes && quote && *text == '\\' && text[1])
+            *word++ = *++text;
+        else if (*text == quote)
             quote = 0;
         else if (!quote && (*text == '"' || *text == '\''))
             quote = *text;
@@ -87,7 +89,7 @@ static inline void java_read_text(struct java_settings *settings, const char *te
 {
     char *word = text ? strdup(text) : NULL;
     while (word && *(text += strspn(text, JAVA_SPACES)) && !(*text == '#' && settings->depth)) {
-        text = java_copy_word(text, word);
+        text = java_copy_word(text, word, settings->depth);
         java_read_word(settings, word);
     }
     free(word);
