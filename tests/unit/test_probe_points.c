@@ -53,10 +53,28 @@ static void guards_take_breakpoints_only_while_their_site_is_the_busier(void **s
     probe_points_free(&points);
 }
 
+static void own_returns_keep_their_breakpoints(void **state)
+{
+    (void)state;
+    enum { FIRST_RETURN = 0x110, SECOND_RETURN = 0x120, THIRD_DIRECT = 0x4000 };
+    const struct traced_code code = {.entries = {{ENTRY}, 1},
+                                     .exits.own_returns = {{FIRST_RETURN, SECOND_RETURN}, 2}};
+    struct probe_points points = {.located = {&code},
+                                  .unwinding = {MAY_UNWIND, {{RAISE, LONGJMP}, 2}}};
+    call_from(&points, FIRST_DIRECT, 1);
+    call_from(&points, SECOND_DIRECT, 1);
+    call_from(&points, THIRD_DIRECT, 1);
+    call_from(&points, BY_POINTER, 10);
+    const struct places places = chosen(&points);
+    assert_true(places_have(&places, FIRST_RETURN) && places_have(&places, SECOND_RETURN));
+    probe_points_free(&points);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(guards_take_breakpoints_only_while_their_site_is_the_busier),
+        cmocka_unit_test(own_returns_keep_their_breakpoints),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -303,6 +303,16 @@ static uint64_t provable_calls(const struct probe_points *points, const struct p
     return calls;
 }
 
+/* These need no guards. */
+static size_t count_own_returns(const struct probe_points *points, const struct places *places)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < places->count; i++)
+        count += places_have(&points->located.code->exits.own_returns,
+                             places->addresses[i] - points->located.shift);
+    return count;
+}
+
 /* An end that lacks its guards times no call, so fewer ends with guards may serve better. */
 static struct places wanted_points(struct probe_points *points)
 {
@@ -311,10 +321,12 @@ static struct places wanted_points(struct probe_points *points)
     const size_t lacking = want_points(points, &wanted);
     if (!lacking || lacking >= free_slots(points))
         return wanted;
-    const uint64_t with_more_ends = provable_calls(points, &wanted);
+    const struct places with_more_ends = wanted;
     points->slots_for_guards = lacking;
     want_points(points, &wanted);
-    if (provable_calls(points, &wanted) < with_more_ends) {
+    if (provable_calls(points, &wanted) <= provable_calls(points, &with_more_ends) ||
+        (points->is_on_returns && !returns_suffice(points) &&
+         count_own_returns(points, &wanted) < count_own_returns(points, &with_more_ends))) {
         points->slots_for_guards = 0;
         want_points(points, &wanted);
     }
