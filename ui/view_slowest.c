@@ -48,11 +48,10 @@ static void draw_histogram(const struct durations *durations, struct area area)
     pen_skip(&axis, 1);
     axis.end = MINIMUM(axis.end, axis.x + MAXIMUM(width, 24));
     pen_format(&axis, STYLE_FAINT, "%s ",
-               first < duration_class(durations->resolution)
+               durations->least < durations->resolution
                    ? phrase_length(0, durations->resolution, false).text
                    : figure_time(duration_class_start(first)).text);
-    pen_write_last(&axis, STYLE_FAINT,
-                   figure_time(MAXIMUM(duration_class_start(end), durations->resolution)).text);
+    pen_write_last(&axis, STYLE_FAINT, figure_time(duration_class_start(end)).text);
     pen_repeat(&axis, STYLE_FAINT, glyphs->rule, pen_room(&axis) - 1);
 }
 
@@ -121,13 +120,18 @@ void narrow_to_slow_moments(struct app *app)
                            : answer->subject.name
                                ? MINIMUM(answer->slowest.durations.p99, row->timed->duration)
                                : ARRAY_LAST(answer->rows).timed->duration;
+    if (row->timed->duration < row->timed->resolution) {
+        warn(app, "This call is too short to time, so it cannot be told from the ordinary ones.");
+        return;
+    }
     const bool needs_wall =
         wall_metric(app) && measure_is_cpu(answer->metric.measure) && mostly_wait(answer, least);
     if (needs_wall)
         toggle_wall(app);
     struct scope *scope = change_scope(app);
-    scope->moments = (struct moment_choice){MAXIMUM(least, 1), answer->subject.identity,
-                                            .name = keep(app, answer->subject.name)};
+    scope->moments =
+        (struct moment_choice){MAXIMUM(least, MAXIMUM(row->timed->resolution, 1)),
+                               answer->subject.identity, .name = keep(app, answer->subject.name)};
     struct page *page = drill_to(app, VIEW_FLAT, (struct function_ref){0});
     page->crumb = "the slow ones";
     page->narrowed_at = app->earlier_scopes.count;

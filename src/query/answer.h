@@ -239,7 +239,7 @@ enum { DURATION_CLASSES = 128 };
 /* Of a function's calls. A length is UNKNOWN where such short calls were not kept. */
 struct durations {
     uint64_t count, least, median, p90, p99, most;
-    uint64_t resolution; /* or 0. The calls below it share one class of the histogram */
+    uint64_t resolution; /* or 0. The histogram has the calls below it in its class */
     uint64_t untimed;    /* calls that are not in `count`, since their end was not seen */
     bool is_estimate;
     uint64_t histogram[DURATION_CLASSES];

@@ -53,11 +53,11 @@ void write_trace_events(FILE *out, const struct export *export)
         }
         fputs("{\"ph\":\"X\",\"name\":", out);
         write_string(out, row->name);
-        fprintf(out,
-                ",\"cat\":\"%s\",\"ts\":%" PRIu64 ".%03" PRIu64 ",\"dur\":%" PRIu64 ".%03" PRIu64
-                ",",
-                row->cost.estimated ? "estimated" : "exact", timed->start / 1000,
-                timed->start % 1000, timed->duration / 1000, timed->duration % 1000);
+        fprintf(
+            out,
+            ",\"cat\":\"%s\",\"ts\":%" PRIu64 ".%03" PRIu64 ",\"dur\":%" PRIu64 ".%03" PRIu64 ",",
+            row->cost.estimated || timed->resolution ? "estimated" : "exact", timed->start / 1000,
+            timed->start % 1000, timed->duration / 1000, timed->duration % 1000);
         write_ids(out, row);
         fputc('}', out);
     }

@@ -227,7 +227,11 @@ static void describe_durations(struct query *query, const uint64_t *lengths, siz
     durations->most = length_at(durations, lengths, known, 100);
     for (size_t i = 0; i < known; i++)
         durations->histogram[duration_class(lengths[i])]++;
-    if (durations->count > known)
+    if (durations->count > known && traced && shortest_kept < traced->resolution)
+        note_set(&query->answer->notes, NOTE_INEXACT_FILTER, "calls",
+                 "%s calls are counted, but were too short to time and too many to keep.",
+                 figure_exact(durations->count - known).text);
+    else if (durations->count > known)
         note_set(&query->answer->notes, NOTE_INEXACT_FILTER, "calls",
                  "%s calls of under %s are counted, but were too many to keep. Record a shorter "
                  "run for their lengths.",
@@ -237,7 +241,7 @@ static void describe_durations(struct query *query, const uint64_t *lengths, siz
 static void apply_resolution(struct durations *durations, uint64_t resolution)
 {
     durations->resolution = resolution;
-    for (size_t class = 1; class < duration_class(resolution); class ++) {
+    for (size_t class = 1; class <= duration_class(resolution); class ++) {
         durations->histogram[class] += durations->histogram[class - 1];
         durations->histogram[class - 1] = 0;
     }
