@@ -122,6 +122,7 @@ struct mapping_event {
 /* Only from the timer, whose samples fall on the kernel's ticks: see sink/tick_weights.h. */
 struct tick_details {
     uint64_t routine; /* where the thread started; 0 for the first of a process */
+    uint64_t clock;   /* all the CPU time of its thread */
     bool is_first;    /* of its thread */
     bool is_in_call;  /* the signal waited for a system call to return */
 };

@@ -49,3 +49,13 @@ class Turnover(Case):
         used = report["command"]["user"] + report["command"]["system"]
         self.assertTrue(used / 2 < report["total"] < used * 1.1, (report["total"], used))
         self.assertNotIn("[unknown]", [row["module"] for row in report["rows"]])
+
+
+class IdlePool(Case):
+    def test_the_timer_counts_its_time_once(self):
+        """After 20 seconds, CPU time that has no sample yet is taken to be unsampled."""
+        source = PROGRAMS / "live/idle_pool.c"
+        run("gcc", "-O1", "-pthread", source, "-o", self.dir / "pool")
+        report = self.report("--sampler", "timer", "-m", "cpu-clock", "--", "./pool")
+        used = report["command"]["user"] + report["command"]["system"]
+        self.assertAlmostEqual(report["total"], used, delta=used / 20)

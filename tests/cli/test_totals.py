@@ -30,10 +30,10 @@ class TotalsCase(LiveCase):
 
 
 class BriefWork(TotalsCase):
-    def assert_no_function_gains(self, mode, samplers=SAMPLERS):
+    def assert_no_function_gains(self, mode, *more, samplers=SAMPLERS):
         """Each of the two has at most its own time, and lacks only what is shown as unsampled."""
         for sampler in samplers:
-            options = "--sampler", sampler, "-m", "cpu-clock"
+            options = "--sampler", sampler, "-m", "cpu-clock", *more
             for report in self.as_both_users(*options, "--", self.brief, mode):
                 self.assert_whole(report)
                 own = map(float, (self.dir / "spent").read_text().split())
@@ -63,6 +63,9 @@ class BriefWork(TotalsCase):
 
     def test_work_in_step_that_gets_the_right_number_of_samples(self):
         self.assert_no_function_gains("frames", samplers=["timer"])
+
+    def test_also_when_threads_are_seldom_looked_at(self):
+        self.assert_no_function_gains("frames", "-F", 250, samplers=["timer"])
 
     def test_work_that_drifts_slowly_against_the_tick(self):
         self.assert_no_function_gains("drifting", samplers=["timer"])

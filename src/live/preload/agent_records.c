@@ -152,12 +152,12 @@ static void add_sample(struct agent_process *process, const struct cpu_record *r
     process->first_unmapped = process->first_unmapped ? process->first_unmapped : event.time;
     mark_active(process, event.tid);
     add_name(event, record->name, events);
-    const struct sample_event sample = {
-        record->weight,
-        {record->routine, !record->earlier_samples, returns_from_system_call(registers)},
-        {.register_count = live_machine->register_count,
-         .copy_size = (uint32_t)copy.size,
-         .python_depth = (uint32_t)copy.python_depth}};
+    const struct sample_event sample = {record->weight,
+                                        {record->routine, record->clock, !record->earlier_samples,
+                                         returns_from_system_call(registers)},
+                                        {.register_count = live_machine->register_count,
+                                         .copy_size = (uint32_t)copy.size,
+                                         .python_depth = (uint32_t)copy.python_depth}};
     event_add_with_stack(events, event, &sample, sizeof sample,
                          (struct capture_parts){.registers = registers,
                                                 .copy = python + copy.python_depth,

@@ -75,13 +75,23 @@ static void add_remainder(struct sink *sink, uint64_t time, uint64_t total, uint
     cpu->remainder_time = time;
 }
 
+/* What threads under the timer will report at their next samples, or as they end. */
+static uint64_t time_to_come(const struct sink *sink)
+{
+    uint64_t time = 0;
+    ARRAY_EACH (thread, sink->processes.threads)
+        time += MAXIMUM(thread->tick_reserve, thread->unreported_time);
+    return time;
+}
+
 void cpu_take_total(struct sink *sink, uint64_t time, struct cpu_time total)
 {
     struct cpu_accounting *cpu = &sink->cpu;
     cpu->total = total;
     if (time > cpu->old_time +
                    (sink->plan->method == METHOD_TIMER ? LONGEST_TIMER_DELAY : LONGEST_DELAY)) {
-        add_remainder(sink, cpu->old_time, cpu->old_total, SLACK);
+        add_remainder(sink, cpu->old_time,
+                      cpu->old_total - MINIMUM(cpu->old_total, time_to_come(sink)), SLACK);
         cpu->old_total = total.user + total.system;
         cpu->old_time = time;
     }

@@ -17,9 +17,14 @@ enum {
 /* Of the thread's running time. Less than this is not worth the loss of all its samples. */
 static const float LEAST_LOCKED_SHARE = 0.45F;
 
+static float complex turn(float part)
+{
+    return cexpf(2 * (float)M_PI * I * part);
+}
+
 static void add_phase(struct phase_sums *sums, uint64_t time, uint64_t tick, float weight)
 {
-    const float complex phase = cexpf(2 * (float)M_PI * I * (float)(time % tick) / (float)tick);
+    const float complex phase = turn((float)(time % tick) / (float)tick);
     float complex power = weight;
     for (int i = 0; i < TICK_HARMONICS; i++)
         sums->harmonics[i] += power *= phase;
@@ -43,12 +48,32 @@ static void end_burst(struct tick_lock *lock, uint64_t tick)
     lock->burst_looks = 0;
 }
 
-void tick_lock_add_look(struct tick_lock *lock, uint64_t time, bool is_running, uint64_t tick)
+/* The thread sleeps, so its `clock` is exact. */
+static void add_positions(struct tick_lock *lock, uint64_t clock)
+{
+    const uint64_t start = lock->clock_asleep;
+    for (int i = 0; i < MOST_BURST_SAMPLES && lock->burst_samples <= MOST_BURST_SAMPLES; i++) {
+        float complex sum = 0;
+        for (uint32_t sample = 0; sample < lock->burst_samples; sample++) {
+            const uint64_t at = lock->burst_clocks[sample];
+            if (at > start && at <= clock)
+                sum += turn((float)(i + 1) * (float)(at - start) / (float)(clock - start));
+        }
+        lock->positions[i] += sum;
+        lock->squared_positions[i] += crealf(sum * conjf(sum));
+    }
+    lock->burst_samples = 0;
+    lock->clock_asleep = clock;
+}
+
+void tick_lock_add_look(struct tick_lock *lock, uint64_t time, const struct observation_event *seen,
+                        uint64_t tick)
 {
     if (lock->looks.weight >= LOOKS_REMEMBERED)
         halve(&lock->looks);
     add_phase(&lock->looks, time, tick, 1);
-    if (!is_running) {
+    if (seen->observed != SEEN_RUNNING) {
+        add_positions(lock, seen->schedule.running);
         if (lock->burst_looks)
             end_burst(lock, tick);
         return;
@@ -64,14 +89,21 @@ void tick_lock_add_look(struct tick_lock *lock, uint64_t time, bool is_running, 
     lock->burst_end = time;
 }
 
-void tick_lock_add_sample(struct tick_lock *lock, uint64_t gain)
+void tick_lock_add_sample(struct tick_lock *lock, const struct sample_event *sample)
 {
     if (lock->samples == SAMPLES_REMEMBERED) {
         lock->samples /= 2;
         lock->sampled_time /= 2;
+        for (int i = 0; i < MOST_BURST_SAMPLES; i++) {
+            lock->positions[i] /= 2;
+            lock->squared_positions[i] /= 4;
+        }
     }
     lock->samples++;
-    lock->sampled_time += gain;
+    lock->sampled_time += sample->weight;
+    if (lock->burst_samples < MOST_BURST_SAMPLES)
+        lock->burst_clocks[lock->burst_samples] = sample->tick.is_in_call ? 0 : sample->tick.clock;
+    lock->burst_samples += lock->burst_samples <= MOST_BURST_SAMPLES;
 }
 
 static bool has_too_many_samples(const struct tick_lock *lock, uint64_t period)
@@ -81,15 +113,29 @@ static bool has_too_many_samples(const struct tick_lock *lock, uint64_t period)
     return seen > 2 * predicted && seen - predicted > STANDARD_DEVIATIONS * sqrt(seen);
 }
 
+static bool is_concentrated(float complex sum, float whole, float sum_of_squares)
+{
+    const float length = cabsf(sum);
+    return length > LEAST_LOCKED_SHARE * whole &&
+           length * length > LEAST_SIGNIFICANCE * sum_of_squares;
+}
+
+static bool has_samples_at_one_position(const struct tick_lock *lock)
+{
+    for (int i = 0; i < MOST_BURST_SAMPLES; i++)
+        if (is_concentrated(lock->positions[i], (float)lock->samples, lock->squared_positions[i]))
+            return true;
+    return false;
+}
+
 static bool ends_bursts_at_one_phase(const struct tick_lock *lock)
 {
     const struct phase_sums *ends = &lock->burst_ends;
     for (int i = 0; i < TICK_HARMONICS && ends->weight > 0; i++) {
         /* On a busy machine the looks themselves favour some phases. */
-        const float locked = cabsf(ends->harmonics[i] -
-                                   lock->looks.harmonics[i] * ends->weight / lock->looks.weight);
-        if (locked > LEAST_LOCKED_SHARE * lock->running_looks &&
-            locked * locked > LEAST_SIGNIFICANCE * lock->squared_weights)
+        const float complex expected = lock->looks.harmonics[i] * ends->weight / lock->looks.weight;
+        if (is_concentrated(ends->harmonics[i] - expected, lock->running_looks,
+                            lock->squared_weights))
             return true;
     }
     return false;
@@ -97,5 +143,6 @@ static bool ends_bursts_at_one_phase(const struct tick_lock *lock)
 
 bool is_locked_to_ticks(const struct tick_lock *lock, uint64_t period)
 {
-    return has_too_many_samples(lock, period) || ends_bursts_at_one_phase(lock);
+    return has_too_many_samples(lock, period) || ends_bursts_at_one_phase(lock) ||
+           has_samples_at_one_position(lock);
 }

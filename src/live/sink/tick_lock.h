@@ -1,20 +1,24 @@
 /* tick_lock.h - whether a thread's work is locked to the phase of the kernel's ticks.
  *
- * The timer samples only on a tick, so it always catches such a thread at the same point. Two
- * things show that:
+ * The timer samples only on a tick, so it always catches such a thread at the same point. Three
+ * things show that, and each misses cases that another finds:
  *
- * - The thread has far more samples than its CPU time predicts.
- * - Its bursts of work keep ending at the same phase of the tick. The observer's looks tell that,
- *   since they fall at random moments. This also finds a thread whose count of samples happens to
- *   be right, as when the tick falls on the edge of its bursts, or those are one tick long. */
+ * - It has far more samples than its CPU time predicts. This needs no observer, but the count is
+ *   right if the tick falls on the edge of its bursts of work, or those are one tick long.
+ * - Its bursts keep ending at the same phase of the tick. The observer's looks tell that, since
+ * they fall at random moments, but only to within the time between them.
+ * - Its samples keep falling at the same part of a burst, by its CPU clock. This needs only a look
+ *   in each sleep, but cannot use a sample that has waited for a system call to return. */
 #ifndef PROFTUI_SINK_TICK_LOCK_H
 #define PROFTUI_SINK_TICK_LOCK_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "live/events.h"
 
 /* Work that repeats N times in a whole number of ticks shows in the Nth harmonic. */
 enum { TICK_HARMONICS = 10 };
+
+/* A burst with more samples than this has them at enough points. */
+enum { MOST_BURST_SAMPLES = 3 };
 
 /* Recent moments, each as a vector at its phase of the tick. */
 struct phase_sums {
@@ -32,12 +36,19 @@ struct tick_lock {
     float running_looks;          /* recent ones, in bursts of any length */
     uint64_t burst_start, burst_end;
     uint32_t burst_looks; /* 0 unless the last look saw it running */
+
+    uint64_t clock_asleep;                     /* at the last look that saw it waiting */
+    uint64_t burst_clocks[MOST_BURST_SAMPLES]; /* of the samples since then */
+    uint32_t burst_samples;
+    float _Complex positions[MOST_BURST_SAMPLES]; /* harmonics of recent samples' parts of a burst
+                                                   */
+    float squared_positions[MOST_BURST_SAMPLES];
 };
 
 /* `tick` is the time between ticks. */
-void tick_lock_add_look(struct tick_lock *lock, uint64_t time, bool is_running, uint64_t tick);
-/* `gain` is the thread's CPU time since its last sample. */
-void tick_lock_add_sample(struct tick_lock *lock, uint64_t gain);
+void tick_lock_add_look(struct tick_lock *lock, uint64_t time, const struct observation_event *seen,
+                        uint64_t tick);
+void tick_lock_add_sample(struct tick_lock *lock, const struct sample_event *sample);
 /* `period` is the CPU time that a sample should stand for. */
 bool is_locked_to_ticks(const struct tick_lock *lock, uint64_t period);
 

@@ -39,10 +39,17 @@ void ticks_take_look(struct sink *sink, const struct live_event *event, enum thr
     if (!sink->plan->sampling.tick)
         return;
     struct live_thread *thread = find_thread(&sink->processes, event->pid, event->tid);
-    tick_lock_add_look(&thread->tick_lock, event->time, state == THREAD_RUNNING,
+    tick_lock_add_look(&thread->tick_lock, event->time, event_body(event),
                        sink->plan->sampling.tick);
     if (ends_its_call(state))
         thread->last_idle_time = event->time;
+}
+
+void ticks_expect(const struct sink *sink, struct live_thread *thread, uint64_t missing)
+{
+    /* A thread that lacks more may have no timer. */
+    thread->unreported_time =
+        MINIMUM(missing, thread->tick_reserve + MOST_MISSED_PERIODS * plan_period(sink->plan));
 }
 
 static uint64_t even_weight(struct sink *sink, struct live_thread *thread, uint64_t gain)
@@ -60,7 +67,7 @@ uint64_t ticks_weigh(struct sink *sink, struct live_thread *thread, const struct
     const struct sample_event *sample = event_body(event);
     const uint64_t period = plan_period(sink->plan), gain = sample->weight;
     find_process(&sink->processes, event->pid)->has_agent = true;
-    tick_lock_add_sample(&thread->tick_lock, gain);
+    tick_lock_add_sample(&thread->tick_lock, sample);
     uint64_t weight = 0, in_step = gain;
     if (!is_locked_to_ticks(&thread->tick_lock, period)) {
         const uint64_t awake = event->time - MINIMUM(event->time, thread->last_idle_time),
@@ -111,7 +118,7 @@ void ticks_take_unsampled(struct sink *sink, const struct live_event *event)
     if (unsampled->is_start_up && thread->explained_time <= duration)
         duration -= thread->explained_time;
     duration += unsampled->is_start_up ? 0 : thread->tick_reserve;
-    thread->tick_reserve = 0;
+    thread->tick_reserve = thread->unreported_time = 0;
     cpu_count_explained(sink, thread, duration);
     find_process(&sink->processes, event->pid)->has_agent = true;
     const struct owed_time remainder = {gap_before(event, duration),

@@ -40,6 +40,8 @@ struct tick_weights {
 
 /* The observer saw the event's thread in that state. */
 void ticks_take_look(struct sink *sink, const struct live_event *event, enum thread_state state);
+/* The observer finds that the thread has used this much more than it has explained. */
+void ticks_expect(const struct sink *sink, struct live_thread *thread, uint64_t missing);
 /* The weight that a sample's stack gets, which may be none. The caller counts that as explained. */
 uint64_t ticks_weigh(struct sink *sink, struct live_thread *thread, const struct live_event *event);
 void ticks_add_first_sample(struct sink *sink, const struct live_event *event, stack_id stack,

@@ -153,6 +153,7 @@ static void settle(struct sink *sink, struct thread_account *account, bool is_ex
         cpu_add_gap(sink, thread,
                     (struct sample_gap){account->pid, account->tid, account->settled, account->time,
                                         (uint64_t)missing - awaited});
+    ticks_expect(sink, thread, has_agent && !has_ended ? at_least_zero(missing) : 0);
     const stack_id last_sample = thread->last_stack;
     settle_waits(sink, account, is_exact);
     blocking_settle(sink, &account->locks, has_ended ? NO_TIME : account->time);
