@@ -192,8 +192,9 @@ struct observation_event {
     bool goes_on; /* only our watching has ended */
 
     /* For SEEN_WAITING. */
-    uint64_t futex;   /* the address of the lock or condition variable; or 0 */
-    bool is_on_futex; /* so the functions' names may tell the kind of wait better */
+    uint64_t futex;         /* the address of the lock or condition variable; or 0 */
+    bool is_on_futex;       /* so the functions' names may tell the kind of wait better */
+    bool returns_on_waking; /* its system call does little work once it is woken */
     enum thread_state state;
     bool is_torn;  /* it was woken before its stack had been copied */
     uint64_t call; /* a hash of its pc, its stack pointer and the call's first argument */

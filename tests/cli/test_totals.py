@@ -2,12 +2,14 @@
 
 import re
 import shutil
+import time
 
 from live_support import LiveCase, need_perf_events
 from support import need
 
 MEASURES = True
 SAMPLERS = "perf", "timer"
+CLOCK_MONOTONIC_COARSE = 6
 
 
 def share(report, *names):
@@ -65,7 +67,12 @@ class BriefWork(TotalsCase):
         self.assert_no_function_gains("frames", samplers=["timer"])
 
     def test_also_when_threads_are_seldom_looked_at(self):
-        self.assert_no_function_gains("frames", "-F", 250, samplers=["timer"])
+        tick_rate = round(1 / time.clock_getres(CLOCK_MONOTONIC_COARSE))
+        self.assert_no_function_gains("frames", "-F", tick_rate, samplers=["timer"])
+
+    def test_unbroken_work_after_that_is_sampled(self):
+        report = self.report("--sampler", "timer", "-m", "cpu-clock", "--", self.brief, "ending")
+        self.assertGreater(report.row("second")["total"], 0.4)
 
     def test_work_that_drifts_slowly_against_the_tick(self):
         self.assert_no_function_gains("drifting", samplers=["timer"])

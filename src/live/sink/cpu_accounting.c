@@ -37,6 +37,18 @@ void cpu_add_unsampled(struct sink *sink, struct sample_gap gap, stack_id stack,
                                                .duration = gap.duration});
 }
 
+void cpu_add_late_report(struct sink *sink, struct live_thread *thread, struct sample_gap gap,
+                         stack_id stack)
+{
+    /* If that remainder was really another thread's, the next one makes up for it. */
+    const uint64_t counted = gap.duration > SLACK ? MINIMUM(gap.duration, sink->cpu.remainder) : 0;
+    sink->cpu.remainder -= counted;
+    thread->explained_time += counted;
+    gap.duration -= counted;
+    cpu_count_explained(sink, thread, gap.duration);
+    cpu_add_unsampled(sink, gap, stack, UNSAMPLED_ANYWHERE);
+}
+
 /* If the kernel may not be sampled, its time is the first thing that gaps are made of. */
 static void add_gaps_to_profile(struct sink *sink)
 {
@@ -71,6 +83,7 @@ static void add_remainder(struct sink *sink, uint64_t time, uint64_t total, uint
     const int32_t pid =
         sink->processes.thread_count == 1 ? sink->options.first_pid : UNKNOWN_NUMBER;
     cpu->explained += missing;
+    cpu->remainder += missing;
     ARRAY_PUSH(cpu->gaps, (struct sample_gap){pid, pid, cpu->remainder_time, time, missing});
     cpu->remainder_time = time;
 }

@@ -26,6 +26,7 @@ struct cpu_accounting {
     struct cpu_time total;         /* the latest */
     uint64_t old_total, old_time;  /* one whose events have all come by the time that it is used */
     uint64_t remainder_time;       /* up to which the remainder has been added */
+    uint64_t remainder;            /* that was added, less what threads have reported of it since */
     bool has_losses;
 };
 
@@ -36,6 +37,9 @@ void cpu_add_gap(struct sink *sink, struct live_thread *thread, struct sample_ga
 /* For time that has been reported. `stack` is as much as is known of where it was spent. */
 void cpu_add_unsampled(struct sink *sink, struct sample_gap gap, stack_id stack,
                        enum unsampled_kind kind);
+/* For unsampled time that a thread reports so late that it may be in the remainder already. */
+void cpu_add_late_report(struct sink *sink, struct live_thread *thread, struct sample_gap gap,
+                         stack_id stack);
 void cpu_take_total(struct sink *sink, uint64_t time, struct cpu_time total);
 void cpu_finish(struct sink *sink, uint64_t end, struct cpu_time total);
 /* Sets the facts and the `unsampled` note. */

@@ -34,10 +34,11 @@ struct live_thread {
     stack_id last_stack;     /* of its latest sample, or STACK_ROOT */
     ARRAY(struct known_frame) known_frames; /* outermost first */
     struct stack_reading_event reading;     /* the latest */
-    uint64_t tick_reserve;      /* reported, but not yet explained: see tick_weights.h */
-    uint64_t unreported_time;   /* that and what it has used since its last sample, as observed */
-    uint64_t last_idle_time;    /* when it was last seen in a wait that ends its call */
-    struct tick_lock tick_lock; /* under the timer */
+    uint64_t tick_reserve;    /* reported, but not yet explained: see tick_weights.h */
+    uint64_t unreported_time; /* that and what it has used since its last sample, as observed */
+    uint64_t last_idle_time;  /* when it was last seen in a wait that ends its call */
+    bool is_idle;
+    struct tick_lock tick_lock;               /* under the timer */
     bool has_python_samples, has_python_name; /* which take the place of the others */
     /* When a stack last had a traced function, and what had called it outermost. */
     uint64_t time_in_traced_call;

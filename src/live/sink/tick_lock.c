@@ -89,7 +89,8 @@ void tick_lock_add_look(struct tick_lock *lock, uint64_t time, const struct obse
     lock->burst_end = time;
 }
 
-void tick_lock_add_sample(struct tick_lock *lock, const struct sample_event *sample)
+void tick_lock_add_sample(struct tick_lock *lock, const struct sample_event *sample,
+                          bool is_clock_of_tick)
 {
     if (lock->samples == SAMPLES_REMEMBERED) {
         lock->samples /= 2;
@@ -100,9 +101,10 @@ void tick_lock_add_sample(struct tick_lock *lock, const struct sample_event *sam
         }
     }
     lock->samples++;
+    lock->clock = sample->tick.clock;
     lock->sampled_time += sample->weight;
     if (lock->burst_samples < MOST_BURST_SAMPLES)
-        lock->burst_clocks[lock->burst_samples] = sample->tick.is_in_call ? 0 : sample->tick.clock;
+        lock->burst_clocks[lock->burst_samples] = is_clock_of_tick ? sample->tick.clock : 0;
     lock->burst_samples += lock->burst_samples <= MOST_BURST_SAMPLES;
 }
 
@@ -141,8 +143,11 @@ static bool ends_bursts_at_one_phase(const struct tick_lock *lock)
     return false;
 }
 
-bool is_locked_to_ticks(const struct tick_lock *lock, uint64_t period)
+bool is_locked_to_ticks(const struct tick_lock *lock, uint64_t period, uint64_t tick)
 {
+    /* A long burst is sampled fairly, whatever the thread did before. */
+    if (lock->burst_looks > 1 && lock->clock > lock->clock_asleep + MOST_BURST_SAMPLES * tick)
+        return false;
     return has_too_many_samples(lock, period) || ends_bursts_at_one_phase(lock) ||
            has_samples_at_one_position(lock);
 }

@@ -37,6 +37,7 @@ struct tick_lock {
     uint64_t burst_start, burst_end;
     uint32_t burst_looks; /* 0 unless the last look saw it running */
 
+    uint64_t clock;                            /* at the last sample */
     uint64_t clock_asleep;                     /* at the last look that saw it waiting */
     uint64_t burst_clocks[MOST_BURST_SAMPLES]; /* of the samples since then */
     uint32_t burst_samples;
@@ -48,8 +49,9 @@ struct tick_lock {
 /* `tick` is the time between ticks. */
 void tick_lock_add_look(struct tick_lock *lock, uint64_t time, const struct observation_event *seen,
                         uint64_t tick);
-void tick_lock_add_sample(struct tick_lock *lock, const struct sample_event *sample);
+void tick_lock_add_sample(struct tick_lock *lock, const struct sample_event *sample,
+                          bool is_clock_of_tick);
 /* `period` is the CPU time that a sample should stand for. */
-bool is_locked_to_ticks(const struct tick_lock *lock, uint64_t period);
+bool is_locked_to_ticks(const struct tick_lock *lock, uint64_t period, uint64_t tick);
 
 #endif

@@ -27,21 +27,16 @@ static struct sample_gap gap_before(const struct live_event *event, uint64_t dur
                                event->time, duration};
 }
 
-/* A call that moves data may wait and work by turns. These return when they wake. */
-static bool ends_its_call(enum thread_state wait)
+void ticks_take_look(struct sink *sink, const struct live_event *event)
 {
-    return wait == WAITING_SLEEP || wait == WAITING_POLL || wait == WAITING_CONDITION ||
-           wait == WAITING_LOCK || wait == WAITING_JOIN;
-}
-
-void ticks_take_look(struct sink *sink, const struct live_event *event, enum thread_state state)
-{
-    if (!sink->plan->sampling.tick)
+    const struct observation_event *seen = event_body(event);
+    if (!sink->plan->sampling.tick || seen->observed == SEEN_ENDED)
         return;
     struct live_thread *thread = find_thread(&sink->processes, event->pid, event->tid);
-    tick_lock_add_look(&thread->tick_lock, event->time, event_body(event),
-                       sink->plan->sampling.tick);
-    if (ends_its_call(state))
+    tick_lock_add_look(&thread->tick_lock, event->time, seen, sink->plan->sampling.tick);
+    if (seen->observed != SEEN_STILL_WAITING)
+        thread->is_idle = seen->returns_on_waking;
+    if (thread->is_idle)
         thread->last_idle_time = event->time;
 }
 
@@ -67,22 +62,22 @@ uint64_t ticks_weigh(struct sink *sink, struct live_thread *thread, const struct
     const struct sample_event *sample = event_body(event);
     const uint64_t period = plan_period(sink->plan), gain = sample->weight;
     find_process(&sink->processes, event->pid)->has_agent = true;
-    tick_lock_add_sample(&thread->tick_lock, sample);
-    uint64_t weight = 0, in_step = gain;
-    if (!is_locked_to_ticks(&thread->tick_lock, period)) {
-        const uint64_t awake = event->time - MINIMUM(event->time, thread->last_idle_time),
-                       in_call = sample->tick.is_in_call ? MINIMUM(gain, awake) : 0,
-                       rest = gain - (in_call - MINIMUM(in_call, period));
-        in_step = rest > MOST_MISSED_PERIODS * period ? rest - period : 0;
-        weight = gain - rest + even_weight(sink, thread, rest - in_step);
+    const uint64_t tick = sink->plan->sampling.tick,
+                   awake = event->time - MINIMUM(event->time, thread->last_idle_time);
+    const bool has_missed_ticks = gain > MOST_MISSED_PERIODS * period,
+               may_be_long_call = sample->tick.is_in_call && awake > period;
+    /* At a lower rate than the tick's, the clock is that of the timer's expiry. */
+    tick_lock_add_sample(&thread->tick_lock, sample, period <= tick && !sample->tick.is_in_call);
+    const uint64_t kept = is_locked_to_ticks(&thread->tick_lock, period, tick) ? 0
+                          : !has_missed_ticks                                  ? gain
+                          : may_be_long_call ? MINIMUM(gain, awake)
+                                             : period;
+    if (kept < gain) {
+        sink->cpu.in_step_with_ticks += gain - kept;
+        cpu_add_late_report(sink, thread, gap_before(event, gain - kept),
+                            stack_of_routine(sink, event->pid, sample->tick.routine));
     }
-    cpu_count_explained(sink, thread, in_step);
-    sink->cpu.in_step_with_ticks += in_step;
-    if (in_step)
-        cpu_add_unsampled(sink, gap_before(event, in_step),
-                          stack_of_routine(sink, event->pid, sample->tick.routine),
-                          UNSAMPLED_ANYWHERE);
-    return weight;
+    return !kept || may_be_long_call ? kept : even_weight(sink, thread, kept);
 }
 
 static struct routine_pool *pool_of(struct sink *sink, int32_t pid, uint64_t routine)
@@ -119,15 +114,17 @@ void ticks_take_unsampled(struct sink *sink, const struct live_event *event)
         duration -= thread->explained_time;
     duration += unsampled->is_start_up ? 0 : thread->tick_reserve;
     thread->tick_reserve = thread->unreported_time = 0;
-    cpu_count_explained(sink, thread, duration);
     find_process(&sink->processes, event->pid)->has_agent = true;
     const struct owed_time remainder = {gap_before(event, duration),
                                         stack_of_routine(sink, event->pid, unsampled->routine)};
+    if (!unsampled->is_start_up && duration > MOST_MISSED_PERIODS * plan_period(sink->plan)) {
+        cpu_add_late_report(sink, thread, remainder.gap, remainder.stack);
+        return;
+    }
+    cpu_count_explained(sink, thread, duration);
     struct routine_pool *pool = pool_of(sink, event->pid, unsampled->routine);
     if (unsampled->is_start_up)
         cpu_add_unsampled(sink, remainder.gap, STACK_ROOT, UNSAMPLED_START_UP);
-    else if (duration > MOST_MISSED_PERIODS * plan_period(sink->plan))
-        cpu_add_unsampled(sink, remainder.gap, remainder.stack, UNSAMPLED_ANYWHERE);
     else
         ARRAY_PUSH(pool->remainders, remainder);
 }

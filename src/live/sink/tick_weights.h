@@ -6,8 +6,8 @@
  * If it sleeps between bursts, a sample late in a burst has gained more than an early one, though
  * each is as likely. So a sample gets one period, and the surplus goes into the thread's reserve,
  * which fills up later samples. What is left of that in the end is [not sampled]. A sample in a
- * system call keeps what it gained since the thread was last seen idle, because one signal stands
- * for all the ticks of the call.
+ * system call keeps its gain, because one signal stands for all the ticks of the call, unless the
+ * thread was seen idle too lately for that.
  *
  * A thread that is shorter than a tick is seldom sampled. If one in ten is, its sample stands for
  * ten threads, though it gained only a part of one. So a thread's first sample is topped up to a
@@ -38,8 +38,8 @@ struct tick_weights {
     uint64_t next_settling;
 };
 
-/* The observer saw the event's thread in that state. */
-void ticks_take_look(struct sink *sink, const struct live_event *event, enum thread_state state);
+/* For each observation of a thread but its first, which is only of its totals. */
+void ticks_take_look(struct sink *sink, const struct live_event *event);
 /* The observer finds that the thread has used this much more than it has explained. */
 void ticks_expect(const struct sink *sink, struct live_thread *thread, uint64_t missing);
 /* The weight that a sample's stack gets, which may be none. The caller counts that as explained. */

@@ -278,6 +278,8 @@ static void take_observation(struct sink *sink, const struct live_event *event)
     uint32_t place = idmap_get(&waits->by_number, seen->account);
     struct thread_account *account =
         place == NO_ID ? allocate(sizeof *account) : waits->accounts.items[place];
+    if (place != NO_ID)
+        ticks_take_look(sink, event);
     if (place == NO_ID) {
         *account =
             (struct thread_account){event->pid, event->tid, seen->account, .settled = event->time};
@@ -292,12 +294,8 @@ static void take_observation(struct sink *sink, const struct live_event *event)
     } else {
         take_change(sink, account, event);
     }
-    if (is_waiting(seen->observed)) {
+    if (is_waiting(seen->observed))
         traced_calls_see_stack(sink, event, account->place.stack);
-        ticks_take_look(sink, event, account->place.state);
-    } else if (seen->observed == SEEN_RUNNING) {
-        ticks_take_look(sink, event, THREAD_RUNNING);
-    }
     waits->next_object = NULL;
     account->gap = event->time - account->time;
     account->time = event->time;

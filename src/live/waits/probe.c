@@ -417,6 +417,8 @@ void probe_thread(struct thread_probe *probe, struct python_process *python,
         classify(probe, &call, &resources->far_ends, &seen, object);
     else if (seen.observed != SEEN_STILL_WAITING)
         probe->lock = (struct awaited_lock){0};
+    seen.returns_on_waking =
+        seen.observed == SEEN_WAITING && call_returns_on_waking(call.number, seen.state);
     if (python)
         inspect_gil(probe, &copy, &seen, object);
     read_holder(probe->pid, probe->tid, &probe->lock);

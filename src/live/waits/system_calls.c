@@ -74,6 +74,17 @@ enum thread_state kind_of_call(long number)
     }
 }
 
+bool call_returns_on_waking(long number, enum thread_state wait)
+{
+    const enum thread_state kind = kind_of_call(number);
+    if (number == SYS_read || number == SYS_readv)
+        return wait == WAITING_PIPE || wait == WAITING_NETWORK;
+    if (number == SYS_sendto || number == SYS_sendmsg || number == SYS_sendmmsg ||
+        number == SYS_io_uring_enter)
+        return false;
+    return kind != WAITING_OTHER && kind != WAITING_DISK;
+}
+
 bool call_takes_file(long number)
 {
     static const long calls[] = {

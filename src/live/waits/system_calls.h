@@ -6,6 +6,8 @@
 
 /* WAITING_OTHER if the number alone does not tell. */
 enum thread_state kind_of_call(long number);
+/* Whether it returns soon after that wait. A call that writes may wait and work by turns. */
+bool call_returns_on_waking(long number, enum thread_state wait);
 /* Whether it waits for the descriptor in its first argument. */
 bool call_takes_file(long number);
 /* Which argument is the path that it works on, or -1. If it is the second, the first is the
