@@ -217,27 +217,30 @@ static bool may_keep_pointer(const struct scan *scan, uint32_t stub)
            (scan->search->program_handovers && !is_mcount(scan, stub));
 }
 
-/* Whether the first call after the reference goes to a library, which may keep it. */
-static bool precedes_library_call(const struct scan *scan, const struct reference *taken)
+/* By the first call after the reference, if that goes to a library which may keep it. */
+static enum receiver likely_receiver(const struct scan *scan, const struct reference *taken)
 {
     const struct reference *end = scan->references.list.items + scan->references.list.count;
     for (const struct reference *next = taken + 1;
          next < end && next->offset < taken->offset + LONGEST_SETUP; next++) {
         if (next->kind == REFERENCE_TABLE_CALL)
-            return true;
+            return LIKELY_TO_LIBRARY;
         const uint32_t callee = idmap_get(&scan->symbol_at, next->target);
         if ((next->kind == REFERENCE_CALL || next->kind == REFERENCE_JUMP) && callee != NO_ID)
-            return scan->is_stub[callee] && may_keep_pointer(scan, callee);
+            return !scan->is_stub[callee] || !may_keep_pointer(scan, callee) ? NO_RECEIVER
+                   : scan->takers[callee]                                    ? LIKELY_TO_RUNTIME
+                                                                             : LIKELY_TO_LIBRARY;
     }
-    return false;
+    return NO_RECEIVER;
 }
 
 static void take_address(struct scan *scan, uint32_t symbol, const struct reference *reference,
                          uint32_t target)
 {
     scan->search->uses[target] |= USE_ADDRESS_TAKEN | (target == symbol ? USE_NAMES_ITSELF : 0);
-    if (!scan->is_static && precedes_library_call(scan, reference))
-        ARRAY_PUSH(scan->search->transfers, (struct transfer){target, .kind = TRANSFER_PASS});
+    const enum receiver receiver = scan->is_static ? NO_RECEIVER : likely_receiver(scan, reference);
+    if (receiver)
+        ARRAY_PUSH(scan->search->transfers, (struct transfer){target, TRANSFER_PASS, receiver});
 }
 
 /* Adds the functions that the call passes, if its code proves which. Returns what else it may. */
@@ -260,9 +263,24 @@ static uint8_t read_handover(struct scan *scan, struct arguments *arguments, uin
             handovers |= handover_to(taker);
         else
             ARRAY_PUSH(scan->search->transfers,
-                       (struct transfer){passed, TRANSFER_PASS, .is_to_runtime = true});
+                       (struct transfer){passed, TRANSFER_PASS, SURELY_TO_RUNTIME});
     }
     return handovers;
+}
+
+/* An address that was taken for the runtime may stay in a register, and go to a library too. */
+static void read_library_call(struct scan *scan, struct arguments *arguments, uint64_t call)
+{
+    for (unsigned place = 0; place < FOLLOWED_ARGUMENTS; place++) {
+        struct choices choices;
+        const bool is_proven = arguments_choices(arguments, call, place, false, &choices);
+        for (size_t i = 0; is_proven && i < choices.count; i++) {
+            const uint32_t passed = idmap_get(&scan->symbol_at, choices.addresses[i]);
+            if (passed != NO_ID)
+                ARRAY_PUSH(scan->search->transfers,
+                           (struct transfer){passed, TRANSFER_PASS, LIKELY_TO_LIBRARY});
+        }
+    }
 }
 
 /* The compiler moves a function's unlikely code to NAME.cold, which jumps back. */
@@ -292,10 +310,14 @@ static void read_handovers(struct scan *scan, uint32_t symbol)
         &scan->context, strstr(scan->symbols[symbol].name, ".cold") ? &none : &scan->code);
     ARRAY_EACH (reference, scan->references.list) {
         const uint32_t callee = idmap_get(&scan->symbol_at, reference->target);
-        if ((reference->kind == REFERENCE_CALL || reference->kind == REFERENCE_JUMP) &&
-            callee != NO_ID && scan->takers[callee])
-            scan->search->handovers[symbol] |= read_handover(
-                scan, arguments, scan->symbols[symbol].address + reference->offset, callee);
+        const uint64_t call = scan->symbols[symbol].address + reference->offset;
+        if ((reference->kind != REFERENCE_CALL && reference->kind != REFERENCE_JUMP) ||
+            callee == NO_ID)
+            continue;
+        if (scan->takers[callee])
+            scan->search->handovers[symbol] |= read_handover(scan, arguments, call, callee);
+        else if (scan->search->program_handovers && scan->is_stub[callee])
+            read_library_call(scan, arguments, call);
     }
     arguments_free(arguments);
 }

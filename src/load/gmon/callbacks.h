@@ -34,11 +34,14 @@ enum handover {
     HANDOVER_COUNTING = 1 << 4, /* it may turn the counting of calls off */
 };
 
+/* The runtime is qsort, atexit and the like. */
+enum receiver { NO_RECEIVER, LIKELY_TO_LIBRARY, LIKELY_TO_RUNTIME, SURELY_TO_RUNTIME };
+
 /* Code calls a symbol, jumps to it, or passes its address to a library that may keep it. */
 struct transfer {
     uint32_t symbol;
     enum { TRANSFER_CALL, TRANSFER_JUMP, TRANSFER_PASS } kind;
-    bool is_to_runtime; /* it is passed to qsort, atexit or the like */
+    enum receiver receiver; /* of what is passed */
 };
 
 struct callback_search {

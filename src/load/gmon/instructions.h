@@ -40,8 +40,10 @@ struct decoded_instruction {
     uint8_t destination, source, alternative, base, size;
 };
 
+enum { FOLLOWED_ARGUMENTS = 5 };
+
 struct calling_convention {
-    uint8_t stack_pointer, arguments[5];
+    uint8_t stack_pointer, arguments[FOLLOWED_ARGUMENTS];
     uint32_t overwritten_by_calls;
 };
 

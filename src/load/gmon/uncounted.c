@@ -61,7 +61,8 @@ static void find_handovers(struct marking *marking)
             if (to.kind == TRANSFER_PASS)
                 marking->entries[to.symbol] |=
                     ENTRY_POSSIBLE | ENTRY_LIKELY | ENTRY_PASSED |
-                    (to.is_to_runtime ? ENTRY_BY_RUNTIME : ENTRY_BY_LIBRARY);
+                    (to.receiver == SURELY_TO_RUNTIME ? ENTRY_BY_RUNTIME : 0) |
+                    (to.receiver == LIKELY_TO_LIBRARY ? ENTRY_BY_LIBRARY : 0);
         }
     }
 }
