@@ -2,10 +2,12 @@
 
 An argument picks the files whose path holds it. With STRICT_SKIPS set, a test that is skipped for
 a missing package, or for a host that refuses perf, fails. A file with the line `MEASURES = True`
-compares times with known ones, so nothing else runs beside it.
+compares times with known ones, so nothing else runs beside it, and the process group in
+BACKGROUND_GROUP is stopped meanwhile.
 """
 
 import concurrent.futures
+import contextlib
 import io
 import os
 import re
@@ -54,6 +56,12 @@ def run_file(path):
     return (*result, time.monotonic() - start)
 
 
+def signal_background(number):
+    if "BACKGROUND_GROUP" in os.environ:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(int(os.environ["BACKGROUND_GROUP"]), number)
+
+
 def main():
     # A shell's background job ignores these, and so would every program that a test starts.
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -68,12 +76,15 @@ def main():
     measuring = [path for path in files if "\nMEASURES = True\n" in path.read_text()]
     others = [path for path in files if path not in measuring]
     for group, workers in (others, min(os.cpu_count() or 1, 4)), (measuring, 1):
+        if group is measuring:
+            signal_background(signal.SIGSTOP)
         with concurrent.futures.ProcessPoolExecutor(workers) as pool:
             for path, (*counts, log, seconds) in zip(group, pool.map(run_file, group)):
                 totals = [total + count for total, count in zip(totals, counts)]
                 verdict = "FAIL" if counts[1] else "ok  "
                 print(f"{verdict} {path.relative_to(TESTS)} ({counts[0]}, {seconds:.1f} s)")
                 print(log, end="", flush=True)
+    signal_background(signal.SIGCONT)
     print("{} passed, {} failed, {} skipped".format(*totals))
     return 1 if totals[1] or not files else 0
 
