@@ -91,6 +91,9 @@ char *session_rescue(struct session *session)
     struct error ignored;
     if (!session->current || !reading_has_data(session->current))
         return NULL;
+    if (session->current->target)
+        target_flush(session->current->target);
+    session->current->revision++;
     char *path = rescue_path(session_status(session).title);
     if (!session_write(session, &(struct request){0},
                        &(struct output){.path = path, .format = output_format_named("snapshot")},

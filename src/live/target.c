@@ -442,6 +442,12 @@ int target_patience(const struct target *target)
     return (int)MINIMUM((due - now) / MILLISECOND + 1, (uint64_t)target->step_wait_ms);
 }
 
+void target_flush(struct target *target)
+{
+    if (!target->is_over)
+        sink_flush(target->watched.sink);
+}
+
 void target_settle(struct target *target)
 {
     struct watched *watched = &target->watched;

@@ -66,6 +66,8 @@ struct target *target_repeat(struct target *target, struct error *error);
 enum step target_step(struct target *target);
 /* The longest wait before the next target_step, in milliseconds. */
 int target_patience(const struct target *target);
+/* The profile lags by a fraction of a second. This adds the rest, for a last snapshot. */
+void target_flush(struct target *target);
 /* Brings notes and facts up to date. */
 void target_settle(struct target *target);
 struct target_status target_status(const struct target *target);

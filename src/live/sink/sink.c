@@ -245,6 +245,12 @@ void sink_end_round(struct sink *sink, uint64_t time)
     processes_forget_ended(sink, time);
 }
 
+void sink_flush(struct sink *sink)
+{
+    waits_flush(sink);
+    ticks_settle(sink, NO_TIME);
+}
+
 void sink_note_stop(struct sink *sink, uint64_t time)
 {
     if (sink->heap)

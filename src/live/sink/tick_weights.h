@@ -47,7 +47,7 @@ uint64_t ticks_weigh(struct sink *sink, struct live_thread *thread, const struct
 void ticks_add_first_sample(struct sink *sink, const struct live_event *event, stack_id stack,
                             uint64_t weight);
 void ticks_take_unsampled(struct sink *sink, const struct live_event *event);
-/* Adds the top-ups to the profile, if that is due. NO_TIME means that the run is over. */
+/* Adds the top-ups to the profile, if that is due. With NO_TIME it always is. */
 void ticks_settle(struct sink *sink, uint64_t time);
 /* Before a sweep: marks the threads that still have something to come as being in use. */
 void ticks_keep_threads(struct sink *sink);

@@ -25,6 +25,8 @@ struct wait_accounting {
 
 /* For EVENT_OBSERVATION, and the three events that go with it. */
 void waits_take(struct sink *sink, const struct live_event *event);
+/* Adds every wait that has been seen to the profile, without waiting until that is due. */
+void waits_flush(struct sink *sink);
 /* Before a sweep: marks the threads whose end has yet to be observed as being in use. */
 void waits_keep_threads(struct sink *sink);
 /* Sets the notes on waits that lack their stacks. */
