@@ -36,8 +36,8 @@ struct live_thread {
     struct stack_reading_event reading;     /* the latest */
     uint64_t tick_reserve;    /* reported, but not yet explained: see tick_weights.h */
     uint64_t unreported_time; /* that and what it has used since its last sample, as observed */
-    uint64_t last_idle_time;  /* when it was last seen in a wait that ends its call */
-    bool is_idle;
+    uint64_t last_idle_time;  /* when it was last seen to be idle */
+    bool is_idle; /* its latest look found it in a call that returns as soon as it wakes */
     struct tick_lock tick_lock;               /* under the timer */
     bool has_python_samples, has_python_name; /* which take the place of the others */
     /* When a stack last had a traced function, and what had called it outermost. */

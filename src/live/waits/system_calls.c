@@ -78,7 +78,9 @@ bool call_returns_on_waking(long number, enum thread_state wait)
 {
     const enum thread_state kind = kind_of_call(number);
     if (number == SYS_read || number == SYS_readv)
-        return wait == WAITING_PIPE || wait == WAITING_NETWORK;
+        return wait == WAITING_PIPE || wait == WAITING_NETWORK || wait == WAITING_SLEEP;
+    if (number == SYS_fcntl)
+        return wait == WAITING_LOCK;
     if (number == SYS_sendto || number == SYS_sendmsg || number == SYS_sendmmsg ||
         number == SYS_io_uring_enter)
         return false;
