@@ -285,9 +285,10 @@ class Pointers(Planted):
             self.assertGreater(report.row("await")["total_high"], own - SAMPLE / 2)
 
     def test_a_thread_of_another_library_may_have_cost_any_arc(self):
-        for report in *self.interrupted("-DTHREAD"), *self.interrupted("-DTHREAD", "-DTWICE"):
-            self.assertGreater(report.row("await")["self"], 0)
-            self.assertEqual(report.row("main")["total_low"], report.row("main")["self"])
+        for flags in [], ["-DTWICE"], ["-DTWICE", "-fexceptions"]:
+            for report in self.interrupted("-DTHREAD", *flags):
+                self.assertGreater(report.row("await")["self"], 0, flags)
+                self.assertEqual(report.row("main")["total_low"], report.row("main")["self"], flags)
 
     def test_what_the_runtime_calls_is_not_laid_to_another_library(self):
         path = profile(self.dir, "-O2", "-Wl,--no-as-needed", "-lz", source="sorts_and_exits.c")

@@ -217,7 +217,8 @@ static bool may_keep_pointer(const struct scan *scan, uint32_t stub)
            (scan->search->program_handovers && !is_mcount(scan, stub));
 }
 
-/* By the first call after the reference, if that goes to a library which may keep it. */
+/* Who seems to get the address, judging by the first call after it is taken. With exceptions, it
+ * cannot be followed past the runtime's call, and so may go on to a library. */
 static enum receiver likely_receiver(const struct scan *scan, const struct reference *taken)
 {
     const struct reference *end = scan->references.list.items + scan->references.list.count;
@@ -226,10 +227,12 @@ static enum receiver likely_receiver(const struct scan *scan, const struct refer
         if (next->kind == REFERENCE_TABLE_CALL)
             return LIKELY_TO_LIBRARY;
         const uint32_t callee = idmap_get(&scan->symbol_at, next->target);
-        if ((next->kind == REFERENCE_CALL || next->kind == REFERENCE_JUMP) && callee != NO_ID)
-            return !scan->is_stub[callee] || !may_keep_pointer(scan, callee) ? NO_RECEIVER
-                   : scan->takers[callee]                                    ? LIKELY_TO_RUNTIME
-                                                                             : LIKELY_TO_LIBRARY;
+        if ((next->kind != REFERENCE_CALL && next->kind != REFERENCE_JUMP) || callee == NO_ID)
+            continue;
+        if (!scan->is_stub[callee] || !may_keep_pointer(scan, callee))
+            return NO_RECEIVER;
+        return scan->takers[callee] && !scan->context.has_exceptions ? LIKELY_TO_RUNTIME
+                                                                     : LIKELY_TO_LIBRARY;
     }
     return NO_RECEIVER;
 }

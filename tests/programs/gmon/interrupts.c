@@ -66,6 +66,20 @@ APART static void await(void)
 
 static void (*volatile callback)(void) = costly;
 
+#ifdef __EXCEPTIONS
+static void clean_up(const int *value)
+{
+    is_done = *value;
+}
+
+/* Gives the program a table of exception handlers. */
+void call_and_clean_up(void)
+{
+    __attribute__((cleanup(clean_up))) const int value = 0;
+    callback();
+}
+#endif
+
 int main(void)
 {
 #ifdef TWICE
