@@ -444,7 +444,7 @@ int target_patience(const struct target *target)
 
 void target_flush(struct target *target)
 {
-    if (!target->is_over)
+    if (target->reading != FINISHED)
         sink_flush(target->watched.sink);
 }
 

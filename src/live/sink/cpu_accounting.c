@@ -50,7 +50,7 @@ void cpu_add_late_report(struct sink *sink, struct live_thread *thread, struct s
 }
 
 /* If the kernel may not be sampled, its time is the first thing that gaps are made of. */
-static void add_gaps_to_profile(struct sink *sink)
+void cpu_add_gaps_to_profile(struct sink *sink)
 {
     struct cpu_accounting *cpu = &sink->cpu;
     uint64_t missing = 0;
@@ -108,7 +108,7 @@ void cpu_take_total(struct sink *sink, uint64_t time, struct cpu_time total)
         cpu->old_total = total.user + total.system;
         cpu->old_time = time;
     }
-    add_gaps_to_profile(sink);
+    cpu_add_gaps_to_profile(sink);
 }
 
 void cpu_finish(struct sink *sink, uint64_t end, struct cpu_time total)
@@ -117,7 +117,7 @@ void cpu_finish(struct sink *sink, uint64_t end, struct cpu_time total)
     const uint64_t slack = sink->options.command ? 3 * plan_period(sink->plan) : SLACK;
     sink->cpu.total = total;
     add_remainder(sink, end, total.user + total.system, MINIMUM(slack, SLACK));
-    add_gaps_to_profile(sink);
+    cpu_add_gaps_to_profile(sink);
 }
 
 /* ---- The note ---- */

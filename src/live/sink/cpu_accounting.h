@@ -40,6 +40,8 @@ void cpu_add_unsampled(struct sink *sink, struct sample_gap gap, stack_id stack,
 /* For unsampled time that a thread reports so late that it may be in the remainder already. */
 void cpu_add_late_report(struct sink *sink, struct live_thread *thread, struct sample_gap gap,
                          stack_id stack);
+/* Each total does this. Without a new one, less of the gaps may be known to be the kernel's. */
+void cpu_add_gaps_to_profile(struct sink *sink);
 void cpu_take_total(struct sink *sink, uint64_t time, struct cpu_time total);
 void cpu_finish(struct sink *sink, uint64_t end, struct cpu_time total);
 /* Sets the facts and the `unsampled` note. */

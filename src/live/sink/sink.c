@@ -248,6 +248,7 @@ void sink_end_round(struct sink *sink, uint64_t time)
 void sink_flush(struct sink *sink)
 {
     waits_flush(sink);
+    cpu_add_gaps_to_profile(sink);
     ticks_settle(sink, NO_TIME);
 }
 

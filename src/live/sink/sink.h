@@ -33,7 +33,7 @@ void sink_note_stop(struct sink *sink, uint64_t time);
 /* After the last round. `used` is the kernel's count for all that was watched. False, with the
  * error, if it could not save. */
 bool sink_finish(struct sink *sink, uint64_t end, struct cpu_time used, struct error *error);
-/* Adds what it has held back to the profile. */
+/* Adds the waits and gaps that it has held back to the profile. */
 void sink_flush(struct sink *sink);
 /* Brings names, notes and facts up to date. */
 void sink_settle(struct sink *sink);
