@@ -291,10 +291,12 @@ class Pointers(Planted):
                 self.assertEqual(report.row("main")["total_low"], report.row("main")["self"], flags)
 
     def test_what_the_runtime_calls_is_not_laid_to_another_library(self):
-        path = profile(self.dir, "-O2", "-Wl,--no-as-needed", "-lz", source="sorts_and_exits.c")
-        report = self.report(path)
-        self.assertGreater(report.row("spin")["self"], 0)
-        self.assertGreater(report.row("work")["total_low"], report.row("spin")["self"] - SAMPLE / 2)
+        for exceptions in "-fno-exceptions", "-fexceptions":
+            flags = "-O2", exceptions, "-Wl,--no-as-needed", "-lz"
+            report = self.report(profile(self.dir, *flags, source="sorts_and_exits.c"))
+            spin = report.row("spin")["self"]
+            self.assertGreater(spin, 0)
+            self.assertGreater(report.row("work")["total_low"], spin - SAMPLE / 2, exceptions)
 
     def test_names_without_code(self):
         path = self.profile("TABLE")

@@ -302,3 +302,16 @@ bool arguments_choices(struct arguments *arguments, uint64_t call, unsigned argu
         choices->addresses[choices->count++] = arguments->named.addresses[__builtin_ctzll(bits)];
     return value.kind == ONE_OF;
 }
+
+bool arguments_cannot_follow(struct arguments *arguments, uint64_t call, uint64_t address)
+{
+    const size_t at = instructions_find(arguments->code, call);
+    if (!arguments->context->has_exceptions || !arguments->states || at == SIZE_MAX)
+        return false;
+    const uint64_t bit = as_choice(arguments, (struct value){NUMBER, address}).number;
+    for (size_t i = 0; i < REGISTER_COUNT; i++)
+        if (!(arguments->code->convention->overwritten_by_calls >> i & 1) &&
+            as_choice(arguments, arguments->states[at].registers[i]).number & bit)
+            return true;
+    return false;
+}

@@ -217,8 +217,7 @@ static bool may_keep_pointer(const struct scan *scan, uint32_t stub)
            (scan->search->program_handovers && !is_mcount(scan, stub));
 }
 
-/* Who seems to get the address, judging by the first call after it is taken. With exceptions, it
- * cannot be followed past the runtime's call, and so may go on to a library. */
+/* Who seems to get the address, judging by the first call after it is taken. */
 static enum receiver likely_receiver(const struct scan *scan, const struct reference *taken)
 {
     const struct reference *end = scan->references.list.items + scan->references.list.count;
@@ -231,8 +230,7 @@ static enum receiver likely_receiver(const struct scan *scan, const struct refer
             continue;
         if (!scan->is_stub[callee] || !may_keep_pointer(scan, callee))
             return NO_RECEIVER;
-        return scan->takers[callee] && !scan->context.has_exceptions ? LIKELY_TO_RUNTIME
-                                                                     : LIKELY_TO_LIBRARY;
+        return scan->takers[callee] ? LIKELY_TO_RUNTIME : LIKELY_TO_LIBRARY;
     }
     return NO_RECEIVER;
 }
@@ -262,11 +260,16 @@ static uint8_t read_handover(struct scan *scan, struct arguments *arguments, uin
     for (size_t i = 0; i < choices.count; i++) {
         const uint32_t passed = idmap_get(&scan->symbol_at, choices.addresses[i]);
         /* std::call_once passes a function of the library, which calls one of the program. */
-        if (passed == NO_ID || is_among(" __once_proxy ", scan->symbols[passed].name, "@"))
+        if (passed == NO_ID || is_among(" __once_proxy ", scan->symbols[passed].name, "@")) {
             handovers |= handover_to(taker);
-        else
+            continue;
+        }
+        ARRAY_PUSH(scan->search->transfers,
+                   (struct transfer){passed, TRANSFER_PASS, SURELY_TO_RUNTIME});
+        if (scan->search->program_handovers &&
+            arguments_cannot_follow(arguments, call, choices.addresses[i]))
             ARRAY_PUSH(scan->search->transfers,
-                       (struct transfer){passed, TRANSFER_PASS, SURELY_TO_RUNTIME});
+                       (struct transfer){passed, TRANSFER_PASS, LIKELY_TO_LIBRARY});
     }
     return handovers;
 }

@@ -34,6 +34,20 @@ static void leave(void)
     sink = weigh(&number);
 }
 
+#ifdef __EXCEPTIONS
+static void clean_up(const int *number)
+{
+    sink = *number;
+}
+
+/* Gives the program a table of exception handlers, as nearly all C++ has. */
+void call_and_clean_up(void (*callback)(void))
+{
+    __attribute__((cleanup(clean_up))) const int number = 0;
+    callback();
+}
+#endif
+
 APART static int run(int argc)
 {
     int numbers[] = {3, argc, 2};
