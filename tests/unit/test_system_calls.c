@@ -25,6 +25,7 @@ static void writing_and_disks_wait_and_work_by_turns(void **state)
     assert_false(call_returns_on_waking(SYS_write, WAITING_PIPE));
     assert_false(call_returns_on_waking(SYS_sendto, WAITING_NETWORK));
     assert_false(call_returns_on_waking(SYS_read, WAITING_DISK));
+    assert_false(call_returns_on_waking(SYS_fcntl, WAITING_DISK));
     assert_false(call_returns_on_waking(SYS_fsync, WAITING_DISK));
 }
 
