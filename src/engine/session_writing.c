@@ -89,10 +89,12 @@ bool session_write(struct session *session, const struct request *request,
 char *session_rescue(struct session *session)
 {
     struct error ignored;
-    if (!session->current || !reading_has_data(session->current))
+    if (!session->current)
         return NULL;
     if (session->current->target)
         target_flush(session->current->target);
+    if (!reading_has_data(session->current))
+        return NULL;
     session->current->revision++;
     char *path = rescue_path(session_status(session).title);
     if (!session_write(session, &(struct request){0},

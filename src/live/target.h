@@ -66,7 +66,7 @@ struct target *target_repeat(struct target *target, struct error *error);
 enum step target_step(struct target *target);
 /* The longest wait before the next target_step, in milliseconds. */
 int target_patience(const struct target *target);
-/* The profile lags by a fraction of a second. This catches up, for a last snapshot. */
+/* Adds the waits and unsampled time that are held back to the profile, for a last snapshot. */
 void target_flush(struct target *target);
 /* Brings notes and facts up to date. */
 void target_settle(struct target *target);

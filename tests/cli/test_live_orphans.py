@@ -81,8 +81,11 @@ class Orphans(LiveCase):
 
 class Rescue(LiveCase):
     def start_run(self, *arguments, script="first 300 touch ready await go touch done"):
+        return self.start_command(*arguments, "--", self.plain, *script.split())
+
+    def start_command(self, *arguments):
         self.env = {"XDG_STATE_HOME": str(self.dir / "state")}
-        command = PROFTUI, "-r", "flat", *arguments, "--", self.plain, *script.split()
+        command = PROFTUI, "-r", "flat", *arguments
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         watcher = self.start(*command, env={**os.environ, **self.env}, text=True, **pipes)
         self.addCleanup(self.write, "go", "")
@@ -103,6 +106,19 @@ class Rescue(LiveCase):
         self.assertAlmostEqual(self.report(new).row("first")["total"], 0.3, delta=0.1)
         for _ in range(2):
             self.assertIn(f"proftui {new}", self.proftui(status=1, env=self.env).stderr)
+
+    def test_a_hang_up_keeps_the_time_that_only_the_kernel_counted(self):
+        """The children are static, so the timer is not in them, and too brief to be observed."""
+        child = self.build("static", "-static")
+        script = f"""for n in $(seq 1000); do {child} first 1; done; times > times
+            sleep 1.5; touch ready; until [ -e go ]; do sleep 0.1; done"""
+        watcher = self.start_command("--sampler", "timer", "--", "sh", "-c", script)
+        watcher.send_signal(signal.SIGHUP)
+        watcher.communicate()
+        (kept,) = self.kept()
+        times = re.findall(r"(\d+)m([\d.]+)s", (self.dir / "times").read_text())
+        used = sum(60 * int(minutes) + float(seconds) for minutes, seconds in times)
+        self.assertAlmostEqual(self.report(kept)["total"], used, delta=0.1 * used + 0.05)
 
     def exhaust_memory(self, watcher):
         pages = int(Path(f"/proc/{watcher.pid}/statm").read_text().split()[0])

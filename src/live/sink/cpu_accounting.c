@@ -50,7 +50,7 @@ void cpu_add_late_report(struct sink *sink, struct live_thread *thread, struct s
 }
 
 /* If the kernel may not be sampled, its time is the first thing that gaps are made of. */
-void cpu_add_gaps_to_profile(struct sink *sink)
+static void add_gaps_to_profile(struct sink *sink)
 {
     struct cpu_accounting *cpu = &sink->cpu;
     uint64_t missing = 0;
@@ -101,6 +101,7 @@ void cpu_take_total(struct sink *sink, uint64_t time, struct cpu_time total)
 {
     struct cpu_accounting *cpu = &sink->cpu;
     cpu->total = total;
+    cpu->total_time = time;
     if (time > cpu->old_time +
                    (sink->plan->method == METHOD_TIMER ? LONGEST_TIMER_DELAY : LONGEST_DELAY)) {
         add_remainder(sink, cpu->old_time,
@@ -108,7 +109,14 @@ void cpu_take_total(struct sink *sink, uint64_t time, struct cpu_time total)
         cpu->old_total = total.user + total.system;
         cpu->old_time = time;
     }
-    cpu_add_gaps_to_profile(sink);
+    add_gaps_to_profile(sink);
+}
+
+void cpu_flush(struct sink *sink)
+{
+    const uint64_t total = sink->cpu.total.user + sink->cpu.total.system;
+    add_remainder(sink, sink->cpu.total_time, total - MINIMUM(total, time_to_come(sink)), SLACK);
+    add_gaps_to_profile(sink);
 }
 
 void cpu_finish(struct sink *sink, uint64_t end, struct cpu_time total)
@@ -117,7 +125,7 @@ void cpu_finish(struct sink *sink, uint64_t end, struct cpu_time total)
     const uint64_t slack = sink->options.command ? 3 * plan_period(sink->plan) : SLACK;
     sink->cpu.total = total;
     add_remainder(sink, end, total.user + total.system, MINIMUM(slack, SLACK));
-    cpu_add_gaps_to_profile(sink);
+    add_gaps_to_profile(sink);
 }
 
 /* ---- The note ---- */

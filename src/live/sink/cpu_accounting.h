@@ -24,9 +24,10 @@ struct cpu_accounting {
     uint64_t in_tick_reserves;               /* which no sample has got; ended threads' too */
     ARRAY(struct sample_gap) gaps; /* until the next total shows how much was the kernel's */
     struct cpu_time total;         /* the latest */
-    uint64_t old_total, old_time;  /* one whose events have all come by the time that it is used */
-    uint64_t remainder_time;       /* up to which the remainder has been added */
-    uint64_t remainder;            /* that was added, less what threads have reported of it since */
+    uint64_t total_time;
+    uint64_t old_total, old_time; /* one whose events have all come by the time that it is used */
+    uint64_t remainder_time;      /* up to which the remainder has been added */
+    uint64_t remainder;           /* that was added, less what threads have reported of it since */
     bool has_losses;
 };
 
@@ -40,9 +41,9 @@ void cpu_add_unsampled(struct sink *sink, struct sample_gap gap, stack_id stack,
 /* For unsampled time that a thread reports so late that it may be in the remainder already. */
 void cpu_add_late_report(struct sink *sink, struct live_thread *thread, struct sample_gap gap,
                          stack_id stack);
-/* Each total does this. Without a new one, less of the gaps may be known to be the kernel's. */
-void cpu_add_gaps_to_profile(struct sink *sink);
 void cpu_take_total(struct sink *sink, uint64_t time, struct cpu_time total);
+/* Brings the profile up to the last total, without waiting for late events. */
+void cpu_flush(struct sink *sink);
 void cpu_finish(struct sink *sink, uint64_t end, struct cpu_time total);
 /* Sets the facts and the `unsampled` note. */
 void cpu_describe(struct sink *sink);

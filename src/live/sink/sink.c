@@ -248,8 +248,8 @@ void sink_end_round(struct sink *sink, uint64_t time)
 void sink_flush(struct sink *sink)
 {
     waits_flush(sink);
-    cpu_add_gaps_to_profile(sink);
     ticks_settle(sink, NO_TIME);
+    cpu_flush(sink);
 }
 
 void sink_note_stop(struct sink *sink, uint64_t time)

@@ -375,8 +375,10 @@ void waits_take(struct sink *sink, const struct live_event *event)
 
 void waits_flush(struct sink *sink)
 {
-    ARRAY_EACH (account, sink->waits.accounts)
+    ARRAY_EACH (account, sink->waits.accounts) {
         settle(sink, *account, is_waiting((*account)->observed));
+        blocking_settle(sink, &(*account)->locks, NO_TIME);
+    }
 }
 
 void waits_keep_threads(struct sink *sink)
