@@ -306,12 +306,14 @@ bool arguments_choices(struct arguments *arguments, uint64_t call, unsigned argu
 bool arguments_cannot_follow(struct arguments *arguments, uint64_t call, uint64_t address)
 {
     const size_t at = instructions_find(arguments->code, call);
-    if (!arguments->context->has_exceptions || !arguments->states || at == SIZE_MAX)
+    if (!arguments->states || at == SIZE_MAX)
         return false;
-    const uint64_t bit = as_choice(arguments, (struct value){NUMBER, address}).number;
-    for (size_t i = 0; i < REGISTER_COUNT; i++)
-        if (!(arguments->code->convention->overwritten_by_calls >> i & 1) &&
-            as_choice(arguments, arguments->states[at].registers[i]).number & bit)
-            return true;
-    return false;
+    const struct state *state = &arguments->states[at];
+    uint64_t lost = 0;
+    for (size_t i = 0; i < KEPT_WORDS; i++)
+        lost |= as_choice(arguments, state->words[i].value).number;
+    for (size_t i = 0; arguments->context->has_exceptions && i < REGISTER_COUNT; i++)
+        if (!(arguments->code->convention->overwritten_by_calls >> i & 1))
+            lost |= as_choice(arguments, state->registers[i]).number;
+    return lost & as_choice(arguments, (struct value){NUMBER, address}).number;
 }

@@ -40,8 +40,8 @@ void arguments_free(struct arguments *arguments);
  * to. False if it may be anything. */
 bool arguments_choices(struct arguments *arguments, uint64_t call, unsigned argument,
                        bool is_pointed_to, struct choices *choices);
-/* Whether a register keeps the function's address past that call, where exceptions make it
- * impossible to follow. It may then be passed on to anything. */
+/* Whether the function's address outlives that call where it cannot be followed: in the frame, or
+ * with exceptions in a register. It may then be passed on to anything. */
 bool arguments_cannot_follow(struct arguments *arguments, uint64_t call, uint64_t address);
 
 #endif

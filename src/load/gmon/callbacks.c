@@ -266,8 +266,8 @@ static uint8_t read_handover(struct scan *scan, struct arguments *arguments, uin
         }
         ARRAY_PUSH(scan->search->transfers,
                    (struct transfer){passed, TRANSFER_PASS, SURELY_TO_RUNTIME});
-        if (scan->search->program_handovers &&
-            arguments_cannot_follow(arguments, call, choices.addresses[i]))
+        /* An action's handler is always in the frame, so that shows nothing. */
+        if (taker != TAKES_ACTION && arguments_cannot_follow(arguments, call, choices.addresses[i]))
             ARRAY_PUSH(scan->search->transfers,
                        (struct transfer){passed, TRANSFER_PASS, LIKELY_TO_LIBRARY});
     }

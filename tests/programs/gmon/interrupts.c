@@ -83,8 +83,9 @@ void call_and_clean_up(void)
 int main(void)
 {
 #ifdef TWICE
-    atexit(costly);
-    call_soon(costly);
+    void (*function)(void) = costly;
+    atexit(function);
+    call_soon(function);
 #else
     call_soon(callback);
 #endif
