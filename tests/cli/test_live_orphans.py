@@ -110,7 +110,7 @@ class Rescue(LiveCase):
     def test_a_hang_up_keeps_the_time_that_only_the_kernel_counted(self):
         """The children are static, so the timer is not in them, and too brief to be observed."""
         child = self.build("static", "-static")
-        script = f"""for n in $(seq 1000); do {child} first 1; done; times > times
+        script = f"""for n in $(seq 300); do {child} first 5; done; times > times
             sleep 1.5; touch ready; until [ -e go ]; do sleep 0.1; done"""
         watcher = self.start_command("--sampler", "timer", "--", "sh", "-c", script)
         watcher.send_signal(signal.SIGHUP)
@@ -118,7 +118,8 @@ class Rescue(LiveCase):
         (kept,) = self.kept()
         times = re.findall(r"(\d+)m([\d.]+)s", (self.dir / "times").read_text())
         used = sum(60 * int(minutes) + float(seconds) for minutes, seconds in times)
-        self.assertAlmostEqual(self.report(kept)["total"], used, delta=0.1 * used + 0.05)
+        total = self.report(kept, "-m", "cpu-clock")["total"]
+        self.assertAlmostEqual(total, used, delta=0.1 * used + 0.05)
 
     def exhaust_memory(self, watcher):
         pages = int(Path(f"/proc/{watcher.pid}/statm").read_text().split()[0])

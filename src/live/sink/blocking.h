@@ -56,7 +56,7 @@ void blocking_add_sample(struct blocking *blocking, const struct live_event *sam
                          stack_id stack);
 /* The wait's true length, which the sightings only share out. */
 void blocking_add_wait(struct lock_waiter *waiter, const char *object, uint64_t duration);
-/* Adds all that to the profile. `time` is now, or NO_TIME once the thread has ended. */
+/* Adds all that to the profile. `time` is now, or NO_TIME to wait for no more samples. */
 void blocking_settle(struct sink *sink, struct lock_waiter *waiter, uint64_t time);
 void lock_waiter_free(struct lock_waiter *waiter);
 void blocking_free(struct blocking *blocking);

@@ -42,7 +42,8 @@ void cpu_add_unsampled(struct sink *sink, struct sample_gap gap, stack_id stack,
 void cpu_add_late_report(struct sink *sink, struct live_thread *thread, struct sample_gap gap,
                          stack_id stack);
 void cpu_take_total(struct sink *sink, uint64_t time, struct cpu_time total);
-/* Brings the profile up to the last total, without waiting for late events. */
+/* Brings the profile up to the last total, less what threads will report themselves. A sample from
+ * a long system call that comes later would count twice, so this is only for the end of a run. */
 void cpu_flush(struct sink *sink);
 void cpu_finish(struct sink *sink, uint64_t end, struct cpu_time total);
 /* Sets the facts and the `unsampled` note. */
