@@ -14,9 +14,13 @@ MEASURES = True
 
 
 def lengths_of(output):
-    """The planted stalls as (seconds, function), longest first."""
+    """The planted stalls as (seconds, function, any other times in seconds), longest first."""
     lines = (line.split() for line in output.splitlines())
-    return sorted(((float(length) / 1e3, name) for name, length in lines), reverse=True)
+    stalls = (
+        (float(length) / 1e3, name, *(float(other) / 1e3 for other in others))
+        for name, length, *others in lines
+    )
+    return sorted(stalls, reverse=True)
 
 
 class Planted(LiveCase):
@@ -36,10 +40,13 @@ class Planted(LiveCase):
         self.assertGreaterEqual(len(rows), 5, rows)
         for name, state in ("rehash", "running"), ("flush_log", "waiting"):
             found = [row for row in rows[:5] if row["name"] == name]
-            own = [length for length, planted_name in planted if planted_name == name]
+            own = [(length, off) for length, planted_name, off in planted if planted_name == name]
             self.assertEqual(len(found), len(own), rows)
-            for row, length in zip(found, own):
-                self.assertAlmostEqual(row["duration"], length, delta=2 * period, msg=rows)
+            for row, (length, off_the_processor) in zip(found, own):
+                # No sampler sees which function a thread is in while it has lost the processor.
+                unseen = off_the_processor if state == "running" else 0
+                self.assertGreaterEqual(row["duration"], length - unseen - 2 * period, (own, rows))
+                self.assertLessEqual(row["duration"], length + 2 * period, (own, rows))
                 self.assertGreater(row[state], length / 4)
                 self.assertTrue(row["estimated"])
                 self.assertIn("serve", row["stack"])

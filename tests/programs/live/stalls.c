@@ -2,7 +2,8 @@
  *
  *   stalls busy|idle SECONDS [healthy]
  *
- * `busy` never waits for work, and `idle` mostly does. Each stall is printed as "FUNCTION MS". */
+ * `busy` never waits for work, and `idle` mostly does. Each stall is printed as
+ * "FUNCTION MS MS_OFF_THE_PROCESSOR". */
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,11 +14,16 @@
 
 static volatile unsigned long sink;
 
-static double now(void)
+static double milliseconds(clockid_t clock)
 {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(clock, &time);
     return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
+}
+
+static double now(void)
+{
+    return milliseconds(CLOCK_MONOTONIC);
 }
 
 #define SPIN(rounds)                             \
@@ -63,15 +69,16 @@ static const struct {
 
 enum { PLANTED = sizeof planted / sizeof *planted };
 
-static double lengths[PLANTED];
+static double lengths[PLANTED], running[PLANTED];
 
 APART static void serve(int stall)
 {
     parse();
     look_up();
     if (stall >= 0) {
-        const double start = now();
+        const double start = now(), used = milliseconds(CLOCK_THREAD_CPUTIME_ID);
         planted[stall].stall(planted[stall].length);
+        running[stall] = milliseconds(CLOCK_THREAD_CPUTIME_ID) - used;
         lengths[stall] = now() - start;
     }
     reply();
@@ -91,6 +98,6 @@ int main(int argc, char **argv)
         serve(next < PLANTED && now() > start + 300 + 400 * next ? next++ : -1);
     }
     for (int i = 0; argc == 3 && i < next; i++)
-        printf("%s %.2f\n", planted[i].name, lengths[i]);
+        printf("%s %.2f %.2f\n", planted[i].name, lengths[i], lengths[i] - running[i]);
     return 0;
 }
