@@ -122,22 +122,18 @@ class Rescue(LiveCase):
         self.assertAlmostEqual(total, used, delta=0.1 * used + 0.05)
 
     def exhaust_memory(self, watcher):
+        """The heap has room to spare, which the command's ever new stacks then use up."""
         pages = int(Path(f"/proc/{watcher.pid}/statm").read_text().split()[0])
         limit = pages * resource.getpagesize()
         resource.prlimit(watcher.pid, resource.RLIMIT_AS, (limit, limit))
         self.write("more", "")
-        # Samples pile up while it is stopped, and then need room all at once.
-        while not self.kept() and watcher.poll() is None:
-            watcher.send_signal(signal.SIGSTOP)
-            subprocess.run(["sleep", "0.2"])
-            watcher.send_signal(signal.SIGCONT)
-            subprocess.run(["sleep", "0.05"])
+        wait_until(self.kept, "the run is kept")
 
     def test_after_running_out_of_memory_the_last_orphan_still_ends_the_run(self):
         need_perf_events()
         if SANITIZED:
             self.skipTest("the sanitizers' allocator aborts under a limit")
-        script = "first 300 sleep 300 touch ready await more daemon second 9000"
+        script = "first 300 sleep 300 touch ready await more daemon wander go"
         watcher = self.start_run("-F", 20000, "--duration", 600, script=script)
         self.exhaust_memory(watcher)
         (keeper,) = children_of(watcher.pid)
@@ -149,7 +145,7 @@ class Rescue(LiveCase):
         need_perf_events()
         if SANITIZED:
             self.skipTest("the sanitizers' allocator aborts under a limit")
-        script = "first 300 sleep 300 touch ready await more second 9000 await go touch done"
+        script = "first 300 sleep 300 touch ready await more wander go touch done"
         watcher = self.start_run("-F", 20000, script=script)
         self.exhaust_memory(watcher)
         self.assertAlmostEqual(self.report(*self.kept()).row("first")["total"], 0.3, delta=0.1)

@@ -3,6 +3,7 @@
  *   first MS, second MS   spin in that function for so much CPU time, in calls of 5 ms
  *   library MS            spin in libc
  *   count N               call `counted` N times
+ *   wander FILE           spin under stacks that never repeat, until the file exists
  *   sleep MS
  *   linger                wait long enough to be read; it spins, so a busy machine stretches it
  *   fork                  the child does what follows, up to `join`; the parent waits there
@@ -55,6 +56,21 @@ void library(long milliseconds)
     SPIN_FOR(milliseconds, (fill(block, 1, sizeof block), i += 5000));
 }
 
+static void go_right(int depth);
+
+static void go_left(int depth)
+{
+    if (depth)
+        (random() % 2 ? go_left : go_right)(depth - 1);
+    for (int i = 0; !depth && i < 5000; i++)
+        sink += i;
+}
+
+static void go_right(int depth)
+{
+    (depth && random() % 2 ? go_right : go_left)(depth ? depth - 1 : 0);
+}
+
 static void rest(long milliseconds)
 {
     struct timespec left = {milliseconds / 1000, milliseconds % 1000 * 1000000};
@@ -91,6 +107,8 @@ static void act(const char *verb, const char *object)
         counted();
     while (strcmp(verb, "await") == 0 && access(object, F_OK) != 0)
         rest(5);
+    while (strcmp(verb, "wander") == 0 && access(object, F_OK) != 0)
+        go_left(100);
     if (strcmp(verb, "library") == 0)
         library(number);
     else if (strcmp(verb, "sleep") == 0)
