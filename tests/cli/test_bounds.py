@@ -285,7 +285,8 @@ class Pointers(Planted):
             self.assertGreater(report.row("await")["total_high"], own - SAMPLE / 2)
 
     def test_a_thread_of_another_library_may_have_cost_any_arc(self):
-        for flags in [], ["-DTWICE"], ["-DTWICE", "-fexceptions"], ["-DTWICE", "-O0"]:
+        ways = [[f"-DTWICE={way}"] for way in range(6)]
+        for flags in *ways, ["-DTWICE", "-fexceptions"], ["-DTWICE", "-O0"]:
             for report in self.interrupted("-DTHREAD", *flags):
                 self.assertGreater(report.row("await")["self"], 0, flags)
                 self.assertEqual(report.row("main")["total_low"], report.row("main")["self"], flags)

@@ -30,6 +30,8 @@ struct arguments {
     struct state *states; /* NULL if the code cannot be followed */
     struct choices named;
     ARRAY(size_t) cases; /* the instructions that a switch may lead to */
+    uint64_t escapes;    /* a bit for each of `named` */
+    bool knows_escapes;
 };
 
 static bool is_code(const struct arguments *arguments, uint64_t address)
@@ -303,17 +305,34 @@ bool arguments_choices(struct arguments *arguments, uint64_t call, unsigned argu
     return value.kind == ONE_OF;
 }
 
-bool arguments_cannot_follow(struct arguments *arguments, uint64_t call, uint64_t address)
+/* A bit for each register that code outside the function can then read, or that outlives a taker.
+ */
+static uint32_t exposed_registers(const struct arguments *arguments,
+                                  const struct decoded_instruction *operation)
 {
-    const size_t at = instructions_find(arguments->code, call);
-    if (!arguments->states || at == SIZE_MAX)
-        return false;
-    const struct state *state = &arguments->states[at];
-    uint64_t lost = 0;
-    for (size_t i = 0; i < KEPT_WORDS; i++)
-        lost |= as_choice(arguments, state->words[i].value).number;
-    for (size_t i = 0; arguments->context->has_exceptions && i < REGISTER_COUNT; i++)
-        if (!(arguments->code->convention->overwritten_by_calls >> i & 1))
-            lost |= as_choice(arguments, state->registers[i]).number;
-    return lost & as_choice(arguments, (struct value){NUMBER, address}).number;
+    if (operation->control == CONTROL_GOES_ON || operation->control == CONTROL_SWITCHES ||
+        (operation->control != CONTROL_CALLS &&
+         instructions_find(arguments->code, operation->target) != SIZE_MAX))
+        return 0;
+    return idmap_get(&arguments->context->takers, operation->target) == NO_ID
+               ? UINT32_MAX
+               : ~arguments->code->convention->overwritten_by_calls;
+}
+
+bool arguments_let_escape(struct arguments *arguments, uint64_t address)
+{
+    if (!arguments->states)
+        return true;
+    for (size_t at = 0; !arguments->knows_escapes && at < arguments->code->list.count; at++) {
+        const struct decoded_instruction *operation = &arguments->code->list.items[at];
+        const struct state *state = &arguments->states[at];
+        if (operation->effect == EFFECT_STORES)
+            arguments->escapes |=
+                as_choice(arguments, sum_of(state, operation->source, operation->number)).number;
+        for (uint32_t bits = exposed_registers(arguments, operation); bits; bits &= bits - 1)
+            arguments->escapes |=
+                as_choice(arguments, state->registers[__builtin_ctz(bits)]).number;
+    }
+    arguments->knows_escapes = true;
+    return arguments->escapes & as_choice(arguments, (struct value){NUMBER, address}).number;
 }

@@ -18,6 +18,7 @@ struct argument_context {
     struct binary *binary;
     bool has_exceptions;
     struct idmap side_entries; /* where one symbol's code jumps into the middle of another's */
+    struct idmap takers;       /* the runtime's functions that are given a function */
     struct idmap
         harmless_callees; /* they write no new function's address to their caller's frame */
 };
@@ -40,8 +41,8 @@ void arguments_free(struct arguments *arguments);
  * to. False if it may be anything. */
 bool arguments_choices(struct arguments *arguments, uint64_t call, unsigned argument,
                        bool is_pointed_to, struct choices *choices);
-/* Whether the function's address outlives that call where it cannot be followed: in the frame, or
- * with exceptions in a register. It may then be passed on to anything. */
-bool arguments_cannot_follow(struct arguments *arguments, uint64_t call, uint64_t address);
+/* Whether the function's address may go anywhere but to the takers: it is stored, or is in a
+ * register when other code runs. */
+bool arguments_let_escape(struct arguments *arguments, uint64_t address);
 
 #endif

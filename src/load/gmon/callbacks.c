@@ -110,11 +110,11 @@ static uint8_t handover_to(enum taker taker)
     return handovers[taker];
 }
 
-static void add_use(struct scan *scan, uint64_t address, enum symbol_use use)
+static void add_use(struct scan *scan, uint64_t address, uint16_t use)
 {
     const uint32_t symbol = idmap_get(&scan->symbol_at, address);
     if (symbol != NO_ID)
-        scan->search->uses[symbol] |= (uint8_t)use;
+        scan->search->uses[symbol] |= use;
 }
 
 /* ---- Imports and exports ---- */
@@ -124,7 +124,7 @@ static void take_dynamic_function(void *state, const char *name, uint64_t addres
     struct scan *scan = state;
     if (address)
         add_use(scan, address,
-                is_among(called_by_runtime, name, "") ? USE_BY_RUNTIME : USE_EXPORTED);
+                USE_EXPORTED | (is_among(called_by_runtime, name, "") ? USE_BY_RUNTIME : 0));
     else if (is_among(cxx_base_classes, name, ""))
         scan->search->program_handovers |= HANDOVER_POINTERS;
 }
@@ -173,8 +173,9 @@ static void read_linkage(struct scan *scan)
 static void read_data(struct scan *scan, const struct binary_section *section)
 {
     const struct binary_layout layout = binary_layout(scan->binary);
-    const enum symbol_use use =
-        ends_with(section->name, "_array") ? USE_BY_RUNTIME : USE_ADDRESS_TAKEN;
+    const uint16_t use = ends_with(section->name, "_array")
+                             ? USE_BY_RUNTIME
+                             : USE_ADDRESS_TAKEN | USE_ADDRESS_ESCAPES;
     uint8_t *bytes = allocate(DATA_CHUNK);
     for (uint64_t at = -section->address % WORD; at < section->size; at += DATA_CHUNK) {
         const size_t size = (size_t)MINIMUM(section->size - at, DATA_CHUNK);
@@ -240,6 +241,7 @@ static void take_address(struct scan *scan, uint32_t symbol, const struct refere
 {
     scan->search->uses[target] |= USE_ADDRESS_TAKEN | (target == symbol ? USE_NAMES_ITSELF : 0);
     const enum receiver receiver = scan->is_static ? NO_RECEIVER : likely_receiver(scan, reference);
+    scan->search->uses[target] |= receiver == LIKELY_TO_RUNTIME ? 0 : USE_ADDRESS_ESCAPES;
     if (receiver)
         ARRAY_PUSH(scan->search->transfers, (struct transfer){target, TRANSFER_PASS, receiver});
 }
@@ -267,26 +269,10 @@ static uint8_t read_handover(struct scan *scan, struct arguments *arguments, uin
         ARRAY_PUSH(scan->search->transfers,
                    (struct transfer){passed, TRANSFER_PASS, SURELY_TO_RUNTIME});
         /* An action's handler is always in the frame, so that shows nothing. */
-        if (taker != TAKES_ACTION && arguments_cannot_follow(arguments, call, choices.addresses[i]))
-            ARRAY_PUSH(scan->search->transfers,
-                       (struct transfer){passed, TRANSFER_PASS, LIKELY_TO_LIBRARY});
+        if (taker != TAKES_ACTION && arguments_let_escape(arguments, choices.addresses[i]))
+            scan->search->uses[passed] |= USE_ADDRESS_ESCAPES;
     }
     return handovers;
-}
-
-/* An address that was taken for the runtime may stay in a register, and go to a library too. */
-static void read_library_call(struct scan *scan, struct arguments *arguments, uint64_t call)
-{
-    for (unsigned place = 0; place < FOLLOWED_ARGUMENTS; place++) {
-        struct choices choices;
-        const bool is_proven = arguments_choices(arguments, call, place, false, &choices);
-        for (size_t i = 0; is_proven && i < choices.count; i++) {
-            const uint32_t passed = idmap_get(&scan->symbol_at, choices.addresses[i]);
-            if (passed != NO_ID)
-                ARRAY_PUSH(scan->search->transfers,
-                           (struct transfer){passed, TRANSFER_PASS, LIKELY_TO_LIBRARY});
-        }
-    }
 }
 
 /* The compiler moves a function's unlikely code to NAME.cold, which jumps back. */
@@ -317,13 +303,9 @@ static void read_handovers(struct scan *scan, uint32_t symbol)
     ARRAY_EACH (reference, scan->references.list) {
         const uint32_t callee = idmap_get(&scan->symbol_at, reference->target);
         const uint64_t call = scan->symbols[symbol].address + reference->offset;
-        if ((reference->kind != REFERENCE_CALL && reference->kind != REFERENCE_JUMP) ||
-            callee == NO_ID)
-            continue;
-        if (scan->takers[callee])
+        if ((reference->kind == REFERENCE_CALL || reference->kind == REFERENCE_JUMP) &&
+            callee != NO_ID && scan->takers[callee])
             scan->search->handovers[symbol] |= read_handover(scan, arguments, call, callee);
-        else if (scan->search->program_handovers && scan->is_stub[callee])
-            read_library_call(scan, arguments, call);
     }
     arguments_free(arguments);
 }
@@ -396,6 +378,8 @@ static void list_symbol(struct scan *scan, uint32_t symbol)
         (handover_to(taker) & HANDOVER_HANDLERS &&
          binary_layout(scan->binary).machine != EM_X86_64))
         scan->takers[symbol] = (uint8_t)taker;
+    if (scan->takers[symbol])
+        idmap_put(&scan->context.takers, scan->symbols[symbol].address, 0);
 }
 
 struct callback_search *callback_search_new(struct binary *binary)
@@ -427,6 +411,7 @@ struct callback_search *callback_search_new(struct binary *binary)
     references_free(&scan.references);
     ARRAY_FREE(scan.code.list);
     idmap_free(&scan.context.side_entries);
+    idmap_free(&scan.context.takers);
     idmap_free(&scan.context.harmless_callees);
     idmap_free(&scan.symbol_at);
     free(scan.is_stub);
@@ -434,10 +419,10 @@ struct callback_search *callback_search_new(struct binary *binary)
     return search;
 }
 
-uint8_t callback_search_pointer_uses(struct callback_search *search, struct binary *binary,
-                                     uint32_t symbol)
+uint16_t callback_search_pointer_uses(struct callback_search *search, struct binary *binary,
+                                      uint32_t symbol)
 {
-    uint8_t *uses = &search->uses[symbol];
+    uint16_t *uses = &search->uses[symbol];
     if (*uses & USE_IS_DECODED)
         return *uses;
     *uses |= USE_IS_DECODED;

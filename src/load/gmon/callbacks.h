@@ -19,10 +19,11 @@ enum symbol_use {
     USE_ADDRESS_TAKEN = 1 << 2,
     USE_NAMES_ITSELF = 1 << 3, /* it takes its own address */
     USE_COUNTS_CALLS = 1 << 4,
+    USE_ADDRESS_ESCAPES = 1 << 5, /* it may go elsewhere than straight to the runtime */
     /* These are set by callback_search_pointer_uses. */
-    USE_IS_DECODED = 1 << 5,
-    USE_CALLS_BY_POINTER = 1 << 6,
-    USE_JUMPS_BY_POINTER = 1 << 7,
+    USE_IS_DECODED = 1 << 6,
+    USE_CALLS_BY_POINTER = 1 << 7,
+    USE_JUMPS_BY_POINTER = 1 << 8,
 };
 
 /* What code may hand to libraries, beyond the functions that it names as it does so. */
@@ -45,7 +46,8 @@ struct transfer {
 };
 
 struct callback_search {
-    uint8_t *uses, *handovers; /* by symbol */
+    uint16_t *uses;            /* by symbol */
+    uint8_t *handovers;        /* by symbol */
     uint8_t program_handovers; /* whichever code runs */
     /* Those of each symbol run from its place in `first_transfer` up to the next one's. NO_SYMBOL
      * is a library that has no stub, or whatever unreadable code may call. */
@@ -58,8 +60,8 @@ struct callback_search {
 /* Only if references_can_be_found. */
 RETURNS_MEMORY struct callback_search *callback_search_new(struct binary *binary);
 /* The symbol's uses, with those that take decoding it. */
-uint8_t callback_search_pointer_uses(struct callback_search *search, struct binary *binary,
-                                     uint32_t symbol);
+uint16_t callback_search_pointer_uses(struct callback_search *search, struct binary *binary,
+                                      uint32_t symbol);
 /* Accepts NULL. */
 void callback_search_free(struct callback_search *search);
 

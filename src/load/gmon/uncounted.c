@@ -13,7 +13,7 @@ enum entry {
     ENTRY_LIKELY = 1 << 2,
     ENTRY_PASSED = 1 << 3,     /* by name */
     ENTRY_BY_RUNTIME = 1 << 4, /* which explains it without any other library */
-    ENTRY_BY_LIBRARY = 1 << 5, /* it is passed to another, by name */
+    ENTRY_BY_LIBRARY = 1 << 5, /* another may have been given it all the same */
 };
 
 struct marking {
@@ -35,7 +35,7 @@ static bool is_main(const struct marking *marking, size_t symbol)
     return strcmp(marking->program->symbols[symbol].name, "main") == 0;
 }
 
-static uint8_t pointer_uses(const struct marking *marking, size_t symbol)
+static uint16_t pointer_uses(const struct marking *marking, size_t symbol)
 {
     return callback_search_pointer_uses(marking->search, marking->program->binary,
                                         (uint32_t)symbol);
@@ -61,8 +61,7 @@ static void find_handovers(struct marking *marking)
             if (to.kind == TRANSFER_PASS)
                 marking->entries[to.symbol] |=
                     ENTRY_POSSIBLE | ENTRY_LIKELY | ENTRY_PASSED |
-                    (to.receiver == SURELY_TO_RUNTIME ? ENTRY_BY_RUNTIME : 0) |
-                    (to.receiver == LIKELY_TO_LIBRARY ? ENTRY_BY_LIBRARY : 0);
+                    (to.receiver == SURELY_TO_RUNTIME ? ENTRY_BY_RUNTIME : 0);
         }
     }
 }
@@ -79,7 +78,8 @@ static bool has_unused_address(const struct marking *marking, size_t symbol)
 
 static uint8_t entry_of(const struct marking *marking, size_t symbol)
 {
-    const uint8_t use = marking->search->uses[symbol], handovers = marking->handovers;
+    const uint16_t use = marking->search->uses[symbol];
+    const uint8_t handovers = marking->handovers;
     const bool is_taken = use & USE_ADDRESS_TAKEN, is_unused = is_taken &&
                                                                !(use & USE_NAMES_ITSELF) &&
                                                                has_unused_address(marking, symbol);
@@ -95,6 +95,14 @@ static uint8_t entry_of(const struct marking *marking, size_t symbol)
         (use & USE_EXPORTED && (handovers & HANDOVER_EXPORTS || is_of_library)))
         return ENTRY_KNOWN_OUTSIDE | ENTRY_POSSIBLE;
     return ENTRY_KNOWN_OUTSIDE;
+}
+
+static bool is_within_reach_of_libraries(const struct marking *marking, size_t symbol)
+{
+    const uint16_t use = marking->search->uses[symbol];
+    /* The runtime's own tables hold the addresses of main and the constructors. */
+    return use & USE_BY_RUNTIME ? use & USE_EXPORTED && !is_main(marking, symbol)
+                                : use & (USE_EXPORTED | USE_ADDRESS_ESCAPES);
 }
 
 /* A tail call has its caller's return address, so one from a callback is not counted either. */
@@ -127,7 +135,9 @@ static void find_entries(struct marking *marking)
         before = sum;
         find_handovers(marking);
         for (size_t i = 0; i < marking->program->symbol_count; i++)
-            marking->entries[i] |= entry_of(marking, i);
+            marking->entries[i] |=
+                entry_of(marking, i) |
+                (is_within_reach_of_libraries(marking, i) ? ENTRY_BY_LIBRARY : 0);
         follow_jumps(marking);
         sum = marking->handovers;
         for (size_t i = 0; i < marking->program->symbol_count; i++)

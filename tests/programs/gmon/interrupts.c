@@ -1,16 +1,27 @@
 /* A library calls `costly` while the program is in `await`, which calls nothing.
  * With LIBRARY defined, this is the library. With THREAD it calls from a thread, and otherwise from
- * a signal handler, and the program then calls through the same pointer once. With TWICE, it names
- * `costly` to both the library and atexit. */
+ * a signal handler, and the program then calls through the same pointer once. With TWICE, it gives
+ * `costly` to atexit too, and the number says by which way the library gets it. */
 #include <pthread.h>
 #include <signal.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#ifndef TWICE
+#define TWICE 0
+#endif
+
+#define BY_NAME 1
+#define AS_SIXTH 2
+#define BY_POINTER 3
+#define BY_WRAPPER 4
+#define FROM_DATA 5
+
 #define APART __attribute__((noinline))
 
 void call_soon(void (*function)(void));
+void call_sixth(int a, int b, int c, int d, int e, void (*function)(void));
 
 #ifdef LIBRARY
 
@@ -41,6 +52,12 @@ void call_soon(void (*function)(void))
 #endif
 }
 
+void call_sixth(int a, int b, int c, int d, int e, void (*function)(void))
+{
+    if (a + b + c + d + e)
+        call_soon(function);
+}
+
 #else
 
 static volatile int is_done;
@@ -64,7 +81,11 @@ APART static void await(void)
     SPIN_WHILE(is_done);
 }
 
+#if TWICE && TWICE != FROM_DATA
+static void (*volatile callback)(void);
+#else
 static void (*volatile callback)(void) = costly;
+#endif
 
 #ifdef __EXCEPTIONS
 static void clean_up(const int *value)
@@ -80,15 +101,29 @@ void call_and_clean_up(void)
 }
 #endif
 
+static void (*volatile starter)(void (*)(void)) = call_soon;
+
+APART void wrapper(void (*function)(void))
+{
+    starter(function);
+    product++;
+}
+
 int main(void)
 {
-#ifdef TWICE
     void (*function)(void) = costly;
-    atexit(function);
-    call_soon(function);
-#else
-    call_soon(callback);
-#endif
+    if (TWICE)
+        atexit(function);
+    if (TWICE == BY_NAME)
+        call_soon(function);
+    else if (TWICE == AS_SIXTH)
+        call_sixth(1, 2, 3, 4, 5, function);
+    else if (TWICE == BY_POINTER)
+        starter(function);
+    else if (TWICE == BY_WRAPPER)
+        wrapper(function);
+    else
+        call_soon(callback);
     await();
 #ifndef THREAD
     callback();
