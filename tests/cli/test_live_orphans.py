@@ -1,5 +1,6 @@
 """We end only what we are asked to end, and a run that is cut off is kept."""
 
+import json
 import os
 import re
 import resource
@@ -120,6 +121,17 @@ class Rescue(LiveCase):
         used = sum(60 * int(minutes) + float(seconds) for minutes, seconds in times)
         total = self.report(kept, "-m", "cpu-clock")["total"]
         self.assertAlmostEqual(total, used, delta=0.1 * used + 0.05)
+
+    def test_a_system_call_that_a_hang_up_interrupts_counts_once(self):
+        script = f"echo $$ > pid; exec {self.plain} first 50 touch ready draw {signal.SIGHUP:d}"
+        options = "--format", "json", "--sampler", "timer", "-m", "cpu-clock"
+        watcher = self.start_command(*options, "--", "sh", "-c", script)
+        stat = Path("/proc", (self.dir / "pid").read_text().strip(), "stat")
+        wait_until(lambda: int(stat.read_text().split()[14]) >= 40, "it is well into the call")
+        watcher.send_signal(signal.SIGHUP)
+        report = json.loads(watcher.communicate()[0])
+        used = report["command"]["user"] + report["command"]["system"]
+        self.assertAlmostEqual(report["total"], used, delta=0.1)
 
     def exhaust_memory(self, watcher):
         """The heap has room to spare, which the command's ever new stacks then use up."""

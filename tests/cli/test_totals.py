@@ -66,6 +66,13 @@ class BriefWork(TotalsCase):
     def test_work_in_step_that_gets_the_right_number_of_samples(self):
         self.assert_no_function_gains("frames", samplers=["timer"])
 
+    def test_nor_do_the_samples_that_it_takes_to_notice_go_to_a_function(self):
+        options = "--sampler", "timer", "-m", "cpu-clock", "--save", "kept"
+        live = self.report(*options, "--", self.brief, "short")
+        for report in live, self.report("kept/perf.data", "-m", "cpu-clock"):
+            self.assertAlmostEqual(report["total"], 0.16, delta=0.04)
+            self.assertLess(share(report, "first", "second"), 0.25)
+
     def test_also_when_threads_are_seldom_looked_at(self):
         tick_rate = round(1 / time.clock_getres(CLOCK_MONOTONIC_COARSE))
         self.assert_no_function_gains("frames", "-F", tick_rate, samplers=["timer"])

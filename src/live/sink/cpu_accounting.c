@@ -37,14 +37,26 @@ void cpu_add_unsampled(struct sink *sink, struct sample_gap gap, stack_id stack,
                                                .duration = gap.duration});
 }
 
+/* If that remainder was really another thread's, the next one makes up for it. */
+static uint64_t take_from_remainder(struct sink *sink, struct live_thread *thread, uint64_t most)
+{
+    const uint64_t counted = most > SLACK ? MINIMUM(most, sink->cpu.remainder) : 0;
+    sink->cpu.remainder -= counted;
+    thread->explained_time += counted;
+    return counted;
+}
+
+uint64_t cpu_take_from_remainder(struct sink *sink, struct live_thread *thread,
+                                 struct sample_gap call)
+{
+    const uint64_t until = MINIMUM(call.to, sink->cpu.remainder_time);
+    return take_from_remainder(sink, thread, until - MINIMUM(until, call.from));
+}
+
 void cpu_add_late_report(struct sink *sink, struct live_thread *thread, struct sample_gap gap,
                          stack_id stack)
 {
-    /* If that remainder was really another thread's, the next one makes up for it. */
-    const uint64_t counted = gap.duration > SLACK ? MINIMUM(gap.duration, sink->cpu.remainder) : 0;
-    sink->cpu.remainder -= counted;
-    thread->explained_time += counted;
-    gap.duration -= counted;
+    gap.duration -= take_from_remainder(sink, thread, gap.duration);
     cpu_count_explained(sink, thread, gap.duration);
     cpu_add_unsampled(sink, gap, stack, UNSAMPLED_ANYWHERE);
 }

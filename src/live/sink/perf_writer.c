@@ -22,8 +22,9 @@ struct perf_writer {
     FILE *file; /* NULL until the first write, or if it could not be made */
     bool has_tried_file, has_new_records;
     struct error error;
-    uint64_t time;      /* of the last record: perf wants each to be later */
-    struct text record; /* the one in the making */
+    uint64_t time;       /* of the latest record: perf wants each to be later */
+    uint64_t round_time; /* likewise, when the last round was marked */
+    struct text record;  /* the one in the making */
     ARRAY(uint64_t) chain;
     struct idmap named_frames; /* that have been written */
 };
@@ -281,16 +282,18 @@ static bool make_chain(struct perf_writer *writer, int32_t pid, stack_id stack)
     return false;
 }
 
-void perf_write_sample(struct perf_writer *writer, const struct live_event *event, stack_id stack,
-                       enum gap cut, uint64_t weight)
+void perf_write_sample(struct perf_writer *writer, const struct resolved_sample *sample)
 {
-    const bool is_cut = make_chain(writer, event->pid, stack);
+    const bool is_cut = make_chain(writer, sample->pid, sample->stack);
     const uint64_t *chain = writer->chain.items;
     put_word(writer, chain[1]);
-    put_ids(writer, event->pid, event->tid);
-    put_time(writer, event->time);
-    put_word(writer, saved_code_of_cut(is_cut && !cut ? CUT_BY_DEPTH : cut));
-    put_word(writer, weight);
+    put_ids(writer, sample->pid, sample->tid);
+    if (sample->was_held && sample->time <= writer->time)
+        put_word(writer, sample->time);
+    else
+        put_time(writer, sample->time);
+    put_word(writer, saved_code_of_cut(is_cut && !sample->cut ? CUT_BY_DEPTH : sample->cut));
+    put_word(writer, sample->weight);
     put_word(writer, writer->chain.count);
     put(writer, chain, writer->chain.count * sizeof *chain);
     write_record(writer, PERF_RECORD_SAMPLE,
@@ -346,12 +349,16 @@ struct perf_writer *perf_writer_new(const struct save *save, const struct plan *
     return writer;
 }
 
-void perf_writer_end_round(struct perf_writer *writer)
+void perf_writer_end_round(struct perf_writer *writer, uint64_t oldest_held)
 {
     if (!writer->file || !writer->has_new_records)
         return;
-    writer->has_new_records = false;
-    fwrite(&round_mark, sizeof round_mark, 1, writer->file);
+    /* A mark promises readers that nothing older than the mark before it will follow. */
+    if (oldest_held > writer->round_time) {
+        writer->has_new_records = false;
+        writer->round_time = writer->time;
+        fwrite(&round_mark, sizeof round_mark, 1, writer->file);
+    }
     fflush(writer->file);
 }
 

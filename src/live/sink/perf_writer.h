@@ -6,7 +6,7 @@
 #include "live/events.h"
 #include "live/plan.h"
 #include "live/save.h"
-#include "load/native/native.h"
+#include "live/sink/resolved_sample.h"
 #include "model/wall.h"
 
 #define PERF_FILE_NAME "perf.data"
@@ -19,12 +19,12 @@ RETURNS_MEMORY struct perf_writer *perf_writer_new(const struct save *save, cons
 /* A fork, an exec, an exit, a name or a loss. It passes over any other. */
 void perf_write_event(struct perf_writer *writer, const struct live_event *event);
 void perf_write_mapping(struct perf_writer *writer, uint64_t time, const struct mapped *mapped);
-void perf_write_sample(struct perf_writer *writer, const struct live_event *event, stack_id stack,
-                       enum gap cut, uint64_t weight);
+void perf_write_sample(struct perf_writer *writer, const struct resolved_sample *sample);
 void perf_write_activity(struct perf_writer *writer, int32_t pid, int32_t tid,
                          struct activity_record record);
-/* Makes what has been written so far readable. */
-void perf_writer_end_round(struct perf_writer *writer);
+/* Makes what has been written so far readable. `oldest_held` is the time of the oldest sample that
+ * is still to come, or NO_TIME. */
+void perf_writer_end_round(struct perf_writer *writer, uint64_t oldest_held);
 /* Frees it. False if the file could not be written. */
 bool perf_writer_finish(struct perf_writer *writer, struct error *error);
 

@@ -38,7 +38,8 @@ struct live_thread {
     uint64_t unreported_time; /* that and what it has used since its last sample, as observed */
     uint64_t last_idle_time;  /* when it was last seen to be idle */
     bool is_idle; /* its latest look found it in a call that returns as soon as it wakes */
-    struct tick_lock tick_lock;               /* under the timer */
+    struct tick_lock tick_lock; /* under the timer */
+    bool may_have_held_samples;
     bool has_python_samples, has_python_name; /* which take the place of the others */
     /* When a stack last had a traced function, and what had called it outermost. */
     uint64_t time_in_traced_call;

@@ -71,6 +71,21 @@ struct sink *sink_new(struct load_context *context, struct sink_options options,
     return sink;
 }
 
+void sink_add_sample(struct sink *sink, const struct resolved_sample *sample)
+{
+    struct tasks *tasks = &sink->native->tasks;
+    struct task *task = tasks_find(tasks, sample->pid, sample->tid);
+    struct image *program = tasks->processes.items[task->process].program;
+    if (program)
+        program->program_samples++;
+    const series_id series = tasks_series(tasks, task, sink->sampled);
+    samples_add(&sink->profile->samples, series, sample->stack, sample->time, sample->weight, 1);
+    trace_add(sink->profile, sample_span(series, sample->stack, sample->time, sample->weight));
+    sink->cpu.sampled += sample->weight;
+    if (sink->writer)
+        perf_write_sample(sink->writer, sample);
+}
+
 void sink_add_activity(struct sink *sink, int32_t pid, int32_t tid, struct activity_record record)
 {
     struct tasks *tasks = &sink->native->tasks;
@@ -125,20 +140,16 @@ static void take_sample(struct sink *sink, const struct live_event *event)
     const stack_id stack = stack_finish(&sink->native->stack, 1);
     if (cut != CALLERS_SET_APART)
         thread->last_stack = stack;
-
-    struct tasks *tasks = &sink->native->tasks;
-    struct task *task = tasks_find(tasks, event->pid, event->tid);
-    struct image *program = tasks->processes.items[task->process].program;
-    if (program)
-        program->program_samples++;
-    const series_id series = tasks_series(tasks, task, sink->sampled);
-    samples_add(&sink->profile->samples, series, stack, event->time, weight, 1);
-    trace_add(sink->profile, sample_span(series, stack, event->time, weight));
-    sink->cpu.sampled += weight;
+    const struct resolved_sample resolved = {event->pid, event->tid, event->time,
+                                             weight,     stack,      .cut = cut};
+    if (is_on_tick && ticks_suspect_lock(sink, thread) && !sample->tick.is_first) {
+        held_samples_add(sink, thread, resolved);
+    } else {
+        held_samples_accept(sink, thread);
+        sink_add_sample(sink, &resolved);
+    }
     traced_calls_see_stack(sink, event, stack);
     blocking_add_sample(&sink->waits.blocking, event, thread->last_stack);
-    if (sink->writer)
-        perf_write_sample(sink->writer, event, stack, cut, weight);
     if (is_on_tick && sample->tick.is_first)
         ticks_add_first_sample(sink, event, stack, weight);
 }
@@ -172,6 +183,8 @@ void sink_take(struct sink *sink, const struct live_event *event)
     case EVENT_FORK:
     case EVENT_EXEC:
     case EVENT_EXIT:
+        if (event->kind != EVENT_FORK)
+            held_samples_accept_process(sink, event->pid);
         processes_take(sink, event);
         note_start_or_end(sink, event);
         if (sink->heap)
@@ -234,6 +247,7 @@ void sink_take(struct sink *sink, const struct live_event *event)
 
 void sink_end_round(struct sink *sink, uint64_t time)
 {
+    held_samples_accept_old(sink, time);
     ticks_settle(sink, time);
     traced_calls_end_round(sink, time);
     if (has_stacks_in_time(sink))
@@ -241,13 +255,14 @@ void sink_end_round(struct sink *sink, uint64_t time)
     if (sink->heap)
         heap_end_round(sink->heap, time);
     if (sink->writer)
-        perf_writer_end_round(sink->writer);
+        perf_writer_end_round(sink->writer, held_samples_oldest(sink));
     processes_forget_ended(sink, time);
 }
 
 void sink_flush(struct sink *sink)
 {
     waits_flush(sink);
+    held_samples_accept_old(sink, NO_TIME);
     ticks_settle(sink, NO_TIME);
     cpu_flush(sink);
 }
@@ -260,6 +275,7 @@ void sink_note_stop(struct sink *sink, uint64_t time)
 
 bool sink_finish(struct sink *sink, uint64_t end, struct cpu_time used, struct error *error)
 {
+    held_samples_accept_old(sink, NO_TIME);
     ticks_settle(sink, NO_TIME);
     cpu_finish(sink, end, used);
     if (sink->heap)
@@ -332,6 +348,7 @@ void sink_free(struct sink *sink)
     wait_accounting_free(&sink->waits);
     traced_calls_free(&sink->calls);
     tick_weights_free(&sink->ticks);
+    ARRAY_FREE(sink->held);
     ARRAY_FREE(sink->cpu.gaps);
     python_stacks_free(&sink->python);
     stack_resolver_free(&sink->stacks);

@@ -4,6 +4,7 @@
 
 #include "live/sink/cpu_accounting.h"
 #include "live/sink/heap_accounting.h"
+#include "live/sink/held_samples.h"
 #include "live/sink/perf_writer.h"
 #include "live/sink/processes.h"
 #include "live/sink/python_stacks.h"
@@ -29,12 +30,15 @@ struct sink {
     struct python_stacks python;
     struct cpu_accounting cpu;
     struct tick_weights ticks;
+    held_samples held;
     struct wait_accounting waits;
     struct traced_calls calls;
     struct heap_accounting *heap; /* or NULL */
     struct perf_writer *writer;   /* or NULL */
 };
 
+/* Adds it to the profile and the saved file. */
+void sink_add_sample(struct sink *sink, const struct resolved_sample *sample);
 /* Adds a wait, or running time that has no sample, to the profile and the saved file. The record's
  * `thread` is set here. */
 void sink_add_activity(struct sink *sink, int32_t pid, int32_t tid, struct activity_record record);

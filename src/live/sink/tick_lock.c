@@ -7,11 +7,8 @@ enum {
     SAMPLES_REMEMBERED = 256,
     RUNNING_LOOKS_REMEMBERED = 256,
     LOOKS_REMEMBERED = 1024,
-    STANDARD_DEVIATIONS = 4,
     /* A longer burst has samples at several points, so they are worth more than their bias. */
     MOST_BURST_TICKS = 2,
-    /* Rayleigh's statistic. Chance exceeds it once in e to this power. */
-    LEAST_SIGNIFICANCE = 12,
 };
 
 /* Of the thread's running time. Less than this is not worth the loss of all its samples. */
@@ -108,46 +105,55 @@ void tick_lock_add_sample(struct tick_lock *lock, const struct sample_event *sam
     lock->burst_samples += lock->burst_samples <= MOST_BURST_SAMPLES;
 }
 
-static bool has_too_many_samples(const struct tick_lock *lock, uint64_t period)
+static bool has_too_many_samples(const struct tick_lock *lock, uint64_t period,
+                                 enum significance significance)
 {
     const double seen = (double)lock->samples,
                  predicted = (double)lock->sampled_time / (double)period;
-    return seen > 2 * predicted && seen - predicted > STANDARD_DEVIATIONS * sqrt(seen);
+    /* In standard deviations, which are four for a convincing one. */
+    const double least_excess = sqrt(significance * 4.0 / 3);
+    return seen > 2 * predicted && seen - predicted > least_excess * sqrt(seen);
 }
 
-static bool is_concentrated(float complex sum, float whole, float sum_of_squares)
+/* By Rayleigh's test. */
+static bool is_concentrated(float complex sum, float whole, float sum_of_squares,
+                            enum significance significance)
 {
     const float length = cabsf(sum);
     return length > LEAST_LOCKED_SHARE * whole &&
-           length * length > LEAST_SIGNIFICANCE * sum_of_squares;
+           length * length > (float)significance * sum_of_squares;
 }
 
-static bool has_samples_at_one_position(const struct tick_lock *lock)
+static bool has_samples_at_one_position(const struct tick_lock *lock,
+                                        enum significance significance)
 {
     for (int i = 0; i < MOST_BURST_SAMPLES; i++)
-        if (is_concentrated(lock->positions[i], (float)lock->samples, lock->squared_positions[i]))
+        if (is_concentrated(lock->positions[i], (float)lock->samples, lock->squared_positions[i],
+                            significance))
             return true;
     return false;
 }
 
-static bool ends_bursts_at_one_phase(const struct tick_lock *lock)
+static bool ends_bursts_at_one_phase(const struct tick_lock *lock, enum significance significance)
 {
     const struct phase_sums *ends = &lock->burst_ends;
     for (int i = 0; i < TICK_HARMONICS && ends->weight > 0; i++) {
         /* On a busy machine the looks themselves favour some phases. */
         const float complex expected = lock->looks.harmonics[i] * ends->weight / lock->looks.weight;
         if (is_concentrated(ends->harmonics[i] - expected, lock->running_looks,
-                            lock->squared_weights))
+                            lock->squared_weights, significance))
             return true;
     }
     return false;
 }
 
-bool is_locked_to_ticks(const struct tick_lock *lock, uint64_t period, uint64_t tick)
+bool is_locked_to_ticks(const struct tick_lock *lock, uint64_t period, uint64_t tick,
+                        enum significance significance)
 {
     /* A long burst is sampled fairly, whatever the thread did before. */
     if (lock->burst_looks > 1 && lock->clock > lock->clock_asleep + MOST_BURST_SAMPLES * tick)
         return false;
-    return has_too_many_samples(lock, period) || ends_bursts_at_one_phase(lock) ||
-           has_samples_at_one_position(lock);
+    return has_too_many_samples(lock, period, significance) ||
+           ends_bursts_at_one_phase(lock, significance) ||
+           has_samples_at_one_position(lock, significance);
 }

@@ -51,7 +51,12 @@ void tick_lock_add_look(struct tick_lock *lock, uint64_t time, const struct obse
                         uint64_t tick);
 void tick_lock_add_sample(struct tick_lock *lock, const struct sample_event *sample,
                           bool is_clock_of_tick);
+
+/* Chance gives one sign of a lock once in e to this power. */
+enum significance { SUSPICIOUS = 2, CONVINCING = 12 };
+
 /* `period` is the CPU time that a sample should stand for. */
-bool is_locked_to_ticks(const struct tick_lock *lock, uint64_t period, uint64_t tick);
+bool is_locked_to_ticks(const struct tick_lock *lock, uint64_t period, uint64_t tick,
+                        enum significance significance);
 
 #endif

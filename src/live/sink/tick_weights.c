@@ -68,16 +68,27 @@ uint64_t ticks_weigh(struct sink *sink, struct live_thread *thread, const struct
                may_be_long_call = sample->tick.is_in_call && awake > period;
     /* At a lower rate than the tick's, the clock is that of the timer's expiry. */
     tick_lock_add_sample(&thread->tick_lock, sample, period <= tick && !sample->tick.is_in_call);
-    const uint64_t kept = is_locked_to_ticks(&thread->tick_lock, period, tick) ? 0
-                          : !has_missed_ticks                                  ? gain
-                          : may_be_long_call ? MINIMUM(gain, awake)
-                                             : period;
+    const bool is_locked = is_locked_to_ticks(&thread->tick_lock, period, tick, CONVINCING);
+    const uint64_t kept = is_locked           ? 0
+                          : !has_missed_ticks ? gain
+                          : may_be_long_call  ? MINIMUM(gain, awake)
+                                              : period;
     if (kept < gain) {
+        const stack_id routine = stack_of_routine(sink, event->pid, sample->tick.routine);
+        if (is_locked)
+            held_samples_reject(sink, thread, routine);
         sink->cpu.in_step_with_ticks += gain - kept;
-        cpu_add_late_report(sink, thread, gap_before(event, gain - kept),
-                            stack_of_routine(sink, event->pid, sample->tick.routine));
+        cpu_add_late_report(sink, thread, gap_before(event, gain - kept), routine);
     }
-    return !kept || may_be_long_call ? kept : even_weight(sink, thread, kept);
+    if (may_be_long_call)
+        return kept - cpu_take_from_remainder(sink, thread, gap_before(event, kept));
+    return kept ? even_weight(sink, thread, kept) : 0;
+}
+
+bool ticks_suspect_lock(const struct sink *sink, const struct live_thread *thread)
+{
+    return is_locked_to_ticks(&thread->tick_lock, plan_period(sink->plan),
+                              sink->plan->sampling.tick, SUSPICIOUS);
 }
 
 static struct routine_pool *pool_of(struct sink *sink, int32_t pid, uint64_t routine)
@@ -173,6 +184,8 @@ void ticks_settle(struct sink *sink, uint64_t time)
 void ticks_keep_threads(struct sink *sink)
 {
     struct tasks *tasks = &sink->native->tasks;
+    ARRAY_EACH (sample, sink->held)
+        tasks_find(tasks, sample->pid, sample->tid);
     ARRAY_EACH (pool, sink->ticks.pools) {
         ARRAY_EACH (top_up, pool->top_ups)
             tasks_find(tasks, top_up->gap.pid, top_up->gap.tid);

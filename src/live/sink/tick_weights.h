@@ -44,6 +44,8 @@ void ticks_take_look(struct sink *sink, const struct live_event *event);
 void ticks_expect(const struct sink *sink, struct live_thread *thread, uint64_t missing);
 /* The weight that a sample's stack gets, which may be none. The caller counts that as explained. */
 uint64_t ticks_weigh(struct sink *sink, struct live_thread *thread, const struct live_event *event);
+/* Whether the thread may be in step with the ticks, so that its latest sample should be held. */
+bool ticks_suspect_lock(const struct sink *sink, const struct live_thread *thread);
 void ticks_add_first_sample(struct sink *sink, const struct live_event *event, stack_id stack,
                             uint64_t weight);
 void ticks_take_unsampled(struct sink *sink, const struct live_event *event);

@@ -390,7 +390,7 @@ uint64_t perf_decoder_feed(struct perf_decoder *decoder, const struct perf_recor
     }
     perf_queue_add(&decoder->queue, time, (struct bytes){record->body.data, record->body.size},
                    chunk);
-    decoder->last_queued = time;
+    decoder->latest_queued = MAXIMUM(decoder->queue.latest, decoder->queue.latest_of_last_round);
     return time;
 }
 

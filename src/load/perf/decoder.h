@@ -18,7 +18,7 @@ struct perf_decoder {
 
     struct perf_events events;
     struct perf_queue queue;
-    uint64_t last_queued; /* the time of that record */
+    uint64_t latest_queued; /* the latest time of a recent record */
     struct sample_batch batch;
     struct deferred_samples deferred;
     struct switches switches; /* it holds the metric `wall`, whichever records feed that */

@@ -34,7 +34,7 @@ uint64_t waits_activity_time(const struct perf_decoder *decoder, const struct pe
     struct saved_activity activity;
     if (!saved_activity_parse(&c, &activity))
         return 0;
-    return activity.flags & ACTIVITY_IS_IN_ORDER ? decoder->last_queued : activity.to;
+    return activity.flags & ACTIVITY_IS_IN_ORDER ? decoder->latest_queued : activity.to;
 }
 
 static stack_id stack_of_chain(struct native *native, const struct saved_activity *activity,

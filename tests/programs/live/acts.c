@@ -4,6 +4,7 @@
  *   library MS            spin in libc
  *   count N               call `counted` N times
  *   wander FILE           spin under stacks that never repeat, until the file exists
+ *   draw SIGNAL           read random bytes, a gigabyte in each system call, until that signal
  *   sleep MS
  *   linger                wait long enough to be read; it spins, so a busy machine stretches it
  *   fork                  the child does what follows, up to `join`; the parent waits there
@@ -14,10 +15,12 @@
  *   spent FILE            write the seconds of CPU time so far
  *   graceful, stubborn    exit normally on SIGTERM; ignore it
  */
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -71,6 +74,26 @@ static void go_right(int depth)
     (depth && random() % 2 ? go_right : go_left)(depth ? depth - 1 : 0);
 }
 
+static volatile sig_atomic_t is_signalled;
+
+static void note_signal(int number)
+{
+    is_signalled = number;
+}
+
+static void draw(int last_signal)
+{
+    enum { PARTS = 1024 };
+    static char block[1 << 20];
+    static struct iovec parts[PARTS];
+    signal(last_signal, note_signal);
+    for (int i = 0; i < PARTS; i++)
+        parts[i] = (struct iovec){block, sizeof block};
+    const int source = open("/dev/urandom", O_RDONLY);
+    while (!is_signalled && readv(source, parts, PARTS) > 0)
+        continue;
+}
+
 static void rest(long milliseconds)
 {
     struct timespec left = {milliseconds / 1000, milliseconds % 1000 * 1000000};
@@ -111,6 +134,8 @@ static void act(const char *verb, const char *object)
         go_left(100);
     if (strcmp(verb, "library") == 0)
         library(number);
+    else if (strcmp(verb, "draw") == 0)
+        draw((int)number);
     else if (strcmp(verb, "sleep") == 0)
         rest(number);
     else if (strcmp(verb, "say") == 0)

@@ -6,6 +6,7 @@
  *   periodic   Every 4 ms, as the kernel usually ticks, it is in `first` and then in `second`
  *   drifting   A little less often, so the ticks miss it for a while, and then find its last call
  *   frames     Likewise every 20 ms, for 4 ms, so it gets just as many samples as it should
+ *   short      Forty frames, every 8 ms
  *   ending     Some frames in `first`, and then half a second in `second`
  *   irregular  The work of frames after sleeps of random lengths
  *   calls      It makes many calls of a tiny function */
@@ -109,6 +110,8 @@ int main(int count, char **words)
         run_periodically(600, 4030, 450, 400);
     } else if (strcmp(mode, "frames") == 0) {
         run_periodically(120, 20000, 2000, 2000);
+    } else if (strcmp(mode, "short") == 0) {
+        run_periodically(40, 8000, 2000, 2000);
     } else if (strcmp(mode, "ending") == 0) {
         run_periodically(60, 20000, 4000, 0);
         second(500000);

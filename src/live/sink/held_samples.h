@@ -1,0 +1,27 @@
+/* held_samples.h - the samples of threads that may be in step with the ticks (tick_lock.h).
+ *
+ * It takes a few dozen samples to be sure, and a short run would be made of those. So they are held
+ * from the first suspicion. They become [not sampled] if it proves true, and else join the profile
+ * a little late. */
+#ifndef PROFTUI_SINK_HELD_SAMPLES_H
+#define PROFTUI_SINK_HELD_SAMPLES_H
+
+#include "live/sink/processes.h"
+#include "live/sink/resolved_sample.h"
+
+/* All zeros is an empty list. The oldest comes first. */
+typedef ARRAY(struct resolved_sample) held_samples;
+
+void held_samples_add(struct sink *sink, struct live_thread *thread, struct resolved_sample sample);
+/* Adds the thread's to the profile. */
+void held_samples_accept(struct sink *sink, struct live_thread *thread);
+/* Makes the thread's time [not sampled], under that stack. */
+void held_samples_reject(struct sink *sink, struct live_thread *thread, stack_id stack);
+/* Before an exec or an exit, while its addresses still hold. */
+void held_samples_accept_process(struct sink *sink, int32_t pid);
+/* Accepts those that have been held for too long by that time. With NO_TIME, all have. */
+void held_samples_accept_old(struct sink *sink, uint64_t time);
+/* NO_TIME if none is held. */
+uint64_t held_samples_oldest(const struct sink *sink);
+
+#endif
