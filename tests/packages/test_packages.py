@@ -49,7 +49,7 @@ class Packages(Case):
         place = [f"DESTDIR={cls.shared}/staged", f"PREFIX=/{PREFIX}"]
         flags = [
             "CC=clang",
-            "CFLAGS=-O1 -frecord-gcc-switches",
+            "CFLAGS=-O1 -Werror -frecord-gcc-switches",
             "LDFLAGS=-Wl,--build-id=0xfeedf00d",
         ]
         make("install", "BUILD=build/clang", *flags, *place)
