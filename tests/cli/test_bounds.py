@@ -285,7 +285,7 @@ class Pointers(Planted):
             self.assertGreater(report.row("await")["total_high"], own - SAMPLE / 2)
 
     def test_a_thread_of_another_library_may_have_cost_any_arc(self):
-        ways = [[f"-DTWICE={way}"] for way in range(6)]
+        ways = [[f"-DTWICE={way}"] for way in range(9)]
         for flags in *ways, ["-DTWICE", "-fexceptions"], ["-DTWICE", "-O0"]:
             for report in self.interrupted("-DTHREAD", *flags):
                 self.assertGreater(report.row("await")["self"], 0, flags)

@@ -5,10 +5,14 @@
 enum { WORD = 8, KEPT_WORDS = 8, MOST_INSTRUCTIONS = 1 << 15, MOST_CASES = 1 << 12 };
 /* Compiled code settles in a few. This ends the work on code that is made not to. */
 enum { MOST_PASSES = 64 };
+/* The registers that an instruction which is understood can write. */
+enum { MOST_WRITTEN = 3 };
 
 struct value {
     enum { ANYTHING, NUMBER, IN_FRAME, ONE_OF } kind;
-    uint64_t number; /* from the stack pointer at entry; or a bit for each of `named` */
+    /* IN_FRAME: from the stack pointer at entry. ONE_OF: a bit for each of `named` that it can be.
+     * ANYTHING: the same, but it can be something else too. */
+    uint64_t number;
 };
 
 struct frame_word {
@@ -45,7 +49,7 @@ static struct value as_choice(struct arguments *arguments, struct value value)
 {
     struct choices *named = &arguments->named;
     if (value.kind != NUMBER)
-        return value.kind == ONE_OF ? value : (struct value){.kind = ANYTHING};
+        return value.kind == IN_FRAME ? (struct value){.kind = ANYTHING} : value;
     if (!is_code(arguments, value.number))
         return (struct value){ONE_OF, 0};
     size_t at = 0;
@@ -67,12 +71,10 @@ static struct value either(struct arguments *arguments, struct value a, struct v
 {
     if (is_same(a, b))
         return a;
-    if (a.kind == ANYTHING || b.kind == ANYTHING)
-        return (struct value){.kind = ANYTHING};
     a = as_choice(arguments, a);
     b = as_choice(arguments, b);
-    return a.kind == ONE_OF && b.kind == ONE_OF ? (struct value){ONE_OF, a.number | b.number}
-                                                : (struct value){.kind = ANYTHING};
+    return (struct value){a.kind == ONE_OF && b.kind == ONE_OF ? ONE_OF : ANYTHING,
+                          a.number | b.number};
 }
 
 static struct value sum_of(const struct state *state, uint8_t source, uint64_t number)
@@ -139,8 +141,13 @@ static void apply(struct arguments *arguments, const struct decoded_instruction 
         for (size_t i = 0; arguments->context->has_exceptions && i < REGISTER_COUNT; i++)
             overwritten |= (uint32_t)(state->registers[i].kind != IN_FRAME) << i;
     }
-    for (; overwritten; overwritten &= overwritten - 1)
-        state->registers[__builtin_ctz(overwritten)] = (struct value){.kind = ANYTHING};
+    /* An instruction that is not understood may as well leave a register alone. */
+    const bool is_unsure =
+        operation->control != CONTROL_CALLS && __builtin_popcount(overwritten) > MOST_WRITTEN;
+    for (; overwritten; overwritten &= overwritten - 1) {
+        struct value *known = &state->registers[__builtin_ctz(overwritten)];
+        *known = (struct value){ANYTHING, is_unsure ? as_choice(arguments, *known).number : 0};
+    }
 }
 
 /* ---- The function ---- */
@@ -305,8 +312,7 @@ bool arguments_choices(struct arguments *arguments, uint64_t call, unsigned argu
     return value.kind == ONE_OF;
 }
 
-/* A bit for each register that code outside the function can then read, or that outlives a taker.
- */
+/* A bit for each register from which the instruction may give an address away. */
 static uint32_t exposed_registers(const struct arguments *arguments,
                                   const struct decoded_instruction *operation)
 {
@@ -314,9 +320,12 @@ static uint32_t exposed_registers(const struct arguments *arguments,
         (operation->control != CONTROL_CALLS &&
          instructions_find(arguments->code, operation->target) != SIZE_MAX))
         return 0;
-    return idmap_get(&arguments->context->takers, operation->target) == NO_ID
-               ? UINT32_MAX
-               : ~arguments->code->convention->overwritten_by_calls;
+    const uint32_t scratch = arguments->code->convention->overwritten_by_calls;
+    const bool is_taker = idmap_get(&arguments->context->takers, operation->target) != NO_ID;
+    /* The others are not followed to where an exception lands, or into a cold part. */
+    const bool loses_others =
+        arguments->context->has_exceptions || operation->control == CONTROL_BRANCHES;
+    return (is_taker ? 0 : scratch) | (loses_others ? ~scratch : 0);
 }
 
 bool arguments_let_escape(struct arguments *arguments, uint64_t address)

@@ -41,8 +41,8 @@ void arguments_free(struct arguments *arguments);
  * to. False if it may be anything. */
 bool arguments_choices(struct arguments *arguments, uint64_t call, unsigned argument,
                        bool is_pointed_to, struct choices *choices);
-/* Whether the function's address may go anywhere but to the takers: it is stored, or is in a
- * register when other code runs. */
+/* Whether the function's address may go anywhere but to the takers: it is stored, returned or
+ * passed to other code. */
 bool arguments_let_escape(struct arguments *arguments, uint64_t address);
 
 #endif

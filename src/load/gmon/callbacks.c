@@ -175,7 +175,7 @@ static void read_data(struct scan *scan, const struct binary_section *section)
     const struct binary_layout layout = binary_layout(scan->binary);
     const uint16_t use = ends_with(section->name, "_array")
                              ? USE_BY_RUNTIME
-                             : USE_ADDRESS_TAKEN | USE_ADDRESS_ESCAPES;
+                             : USE_ADDRESS_TAKEN | USE_ADDRESS_IN_DATA;
     uint8_t *bytes = allocate(DATA_CHUNK);
     for (uint64_t at = -section->address % WORD; at < section->size; at += DATA_CHUNK) {
         const size_t size = (size_t)MINIMUM(section->size - at, DATA_CHUNK);
@@ -241,7 +241,6 @@ static void take_address(struct scan *scan, uint32_t symbol, const struct refere
 {
     scan->search->uses[target] |= USE_ADDRESS_TAKEN | (target == symbol ? USE_NAMES_ITSELF : 0);
     const enum receiver receiver = scan->is_static ? NO_RECEIVER : likely_receiver(scan, reference);
-    scan->search->uses[target] |= receiver == LIKELY_TO_RUNTIME ? 0 : USE_ADDRESS_ESCAPES;
     if (receiver)
         ARRAY_PUSH(scan->search->transfers, (struct transfer){target, TRANSFER_PASS, receiver});
 }
@@ -268,9 +267,6 @@ static uint8_t read_handover(struct scan *scan, struct arguments *arguments, uin
         }
         ARRAY_PUSH(scan->search->transfers,
                    (struct transfer){passed, TRANSFER_PASS, SURELY_TO_RUNTIME});
-        /* An action's handler is always in the frame, so that shows nothing. */
-        if (taker != TAKES_ACTION && arguments_let_escape(arguments, choices.addresses[i]))
-            scan->search->uses[passed] |= USE_ADDRESS_ESCAPES;
     }
     return handovers;
 }
@@ -291,6 +287,28 @@ static void find_side_entries(struct scan *scan)
     scan->has_side_entries = true;
 }
 
+static bool surely_passes(const struct callback_search *search, uint32_t symbol, uint32_t passed)
+{
+    for (size_t i = search->first_transfer[symbol]; i < search->transfers.count; i++)
+        if (search->transfers.items[i].symbol == passed &&
+            search->transfers.items[i].receiver == SURELY_TO_RUNTIME)
+            return true;
+    return false;
+}
+
+/* Of the addresses that the symbol takes. `arguments` is NULL if it gives the runtime none. */
+static void find_escapes(struct scan *scan, uint32_t symbol, struct arguments *arguments)
+{
+    ARRAY_EACH (reference, scan->references.list) {
+        if (reference->kind != REFERENCE_ADDRESS)
+            continue;
+        const uint32_t taken = idmap_get(&scan->symbol_at, reference->target);
+        if (taken != NO_ID && (!arguments || !surely_passes(scan->search, symbol, taken) ||
+                               arguments_let_escape(arguments, reference->target)))
+            scan->search->uses[taken] |= USE_ADDRESS_ESCAPES;
+    }
+}
+
 static void read_handovers(struct scan *scan, uint32_t symbol)
 {
     if (!scan->has_side_entries)
@@ -307,6 +325,7 @@ static void read_handovers(struct scan *scan, uint32_t symbol)
             callee != NO_ID && scan->takers[callee])
             scan->search->handovers[symbol] |= read_handover(scan, arguments, call, callee);
     }
+    find_escapes(scan, symbol, arguments);
     arguments_free(arguments);
 }
 
@@ -352,6 +371,8 @@ static void read_code(struct scan *scan, uint32_t symbol)
     /* A static program's libc has such calls too, for the profile's own sake. */
     if (calls_taker && (!scan->is_static || search->uses[symbol] & USE_COUNTS_CALLS))
         read_handovers(scan, symbol);
+    else
+        find_escapes(scan, symbol, NULL);
 }
 
 /* The linker copies atexit into the executable, where it only calls libc. */

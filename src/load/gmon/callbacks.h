@@ -19,11 +19,12 @@ enum symbol_use {
     USE_ADDRESS_TAKEN = 1 << 2,
     USE_NAMES_ITSELF = 1 << 3, /* it takes its own address */
     USE_COUNTS_CALLS = 1 << 4,
-    USE_ADDRESS_ESCAPES = 1 << 5, /* it may go elsewhere than straight to the runtime */
+    USE_ADDRESS_IN_DATA = 1 << 5,
+    USE_ADDRESS_ESCAPES = 1 << 6, /* code takes it, and may give it to more than the runtime */
     /* These are set by callback_search_pointer_uses. */
-    USE_IS_DECODED = 1 << 6,
-    USE_CALLS_BY_POINTER = 1 << 7,
-    USE_JUMPS_BY_POINTER = 1 << 8,
+    USE_IS_DECODED = 1 << 7,
+    USE_CALLS_BY_POINTER = 1 << 8,
+    USE_JUMPS_BY_POINTER = 1 << 9,
 };
 
 /* What code may hand to libraries, beyond the functions that it names as it does so. */

@@ -148,6 +148,12 @@ static bool read_move(struct decoded_instruction *operation, const struct encodi
 {
     const unsigned opcode = code->opcode;
     const uint8_t in_opcode = register_of(code, opcode, REX_BASE);
+    if (opcode == 0x16e && !code->is_memory) {
+        /* Vectors are not followed, so a move into one is like a store outside the frame. */
+        store(operation, NO_REGISTER, 0, 0);
+        operation->source = code->other;
+        return true;
+    }
     if (code->is_short || code->has_segment)
         return false;
     if (opcode >> 3 == 0xb8 >> 3) {
@@ -167,6 +173,7 @@ static bool read_move(struct decoded_instruction *operation, const struct encodi
     } else if (opcode >> 3 == 0x50 >> 3 || (opcode | 2) == 0x6a ||
                (opcode == 0xff && code->extension == 6)) {
         store(operation, RSP, operation->base_change = -UINT64_C(8), 8);
+        operation->source = opcode >> 3 == 0x50 >> 3 ? in_opcode : SOME_REGISTER;
     } else {
         return code->rex & REX_WIDE && read_wide_move(operation, code);
     }

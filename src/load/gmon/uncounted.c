@@ -13,7 +13,7 @@ enum entry {
     ENTRY_LIKELY = 1 << 2,
     ENTRY_PASSED = 1 << 3,     /* by name */
     ENTRY_BY_RUNTIME = 1 << 4, /* which explains it without any other library */
-    ENTRY_BY_LIBRARY = 1 << 5, /* another may have been given it all the same */
+    ENTRY_BY_LIBRARY = 1 << 5, /* another library may have its name or address too */
 };
 
 struct marking {
@@ -100,9 +100,9 @@ static uint8_t entry_of(const struct marking *marking, size_t symbol)
 static bool is_within_reach_of_libraries(const struct marking *marking, size_t symbol)
 {
     const uint16_t use = marking->search->uses[symbol];
-    /* The runtime's own tables hold the addresses of main and the constructors. */
-    return use & USE_BY_RUNTIME ? use & USE_EXPORTED && !is_main(marking, symbol)
-                                : use & (USE_EXPORTED | USE_ADDRESS_ESCAPES);
+    /* The runtime's own code takes the address of main, and its tables hold the constructors'. */
+    return !is_main(marking, symbol) && (use & (USE_EXPORTED | USE_ADDRESS_ESCAPES) ||
+                                         (use & USE_ADDRESS_IN_DATA && !(use & USE_BY_RUNTIME)));
 }
 
 /* A tail call has its caller's return address, so one from a callback is not counted either. */

@@ -17,11 +17,15 @@
 #define BY_POINTER 3
 #define BY_WRAPPER 4
 #define FROM_DATA 5
+#define FROM_VARIABLE 6
+#define BY_CHOICE 7
+#define AS_SEVENTH 8
 
 #define APART __attribute__((noinline))
 
 void call_soon(void (*function)(void));
 void call_sixth(int a, int b, int c, int d, int e, void (*function)(void));
+void call_seventh(int a, int b, int c, int d, int e, int f, void (*function)(void));
 
 #ifdef LIBRARY
 
@@ -56,6 +60,11 @@ void call_sixth(int a, int b, int c, int d, int e, void (*function)(void))
 {
     if (a + b + c + d + e)
         call_soon(function);
+}
+
+void call_seventh(int a, int b, int c, int d, int e, int f, void (*function)(void))
+{
+    call_sixth(a, b, c, d, e + f, function);
 }
 
 #else
@@ -109,9 +118,22 @@ APART void wrapper(void (*function)(void))
     product++;
 }
 
+static void do_nothing(void)
+{
+}
+
+APART static void set_callback(void)
+{
+    callback = costly;
+    atexit(do_nothing);
+}
+
 int main(void)
 {
-    void (*function)(void) = costly;
+    void (*function)(void) = costly, (*other)(void) = callback;
+    void (*chosen)(void) = other ? other : function;
+    if (TWICE == FROM_VARIABLE)
+        set_callback();
     if (TWICE)
         atexit(function);
     if (TWICE == BY_NAME)
@@ -122,6 +144,10 @@ int main(void)
         starter(function);
     else if (TWICE == BY_WRAPPER)
         wrapper(function);
+    else if (TWICE == BY_CHOICE)
+        call_soon(chosen);
+    else if (TWICE == AS_SEVENTH)
+        call_seventh(1, 2, 3, 4, 5, 6, function);
     else
         call_soon(callback);
     await();

@@ -52,7 +52,11 @@ APART static int run(int argc)
 {
     int numbers[] = {3, argc, 2};
     atexit(leave);
-    qsort(numbers, sizeof numbers / sizeof *numbers, sizeof *numbers, compare);
+#ifndef __EXCEPTIONS
+    /* The address then stays in a register, which cannot be followed to an exception's handler. */
+    for (int i = 0; i < argc; i++)
+#endif
+        qsort(numbers, sizeof numbers / sizeof *numbers, sizeof *numbers, compare);
     work(numbers[0] * 400000000L);
     return 0;
 }
