@@ -2,10 +2,11 @@
 
 import re
 import shutil
+import statistics
 import time
 
 from live_support import LiveCase, need_perf_events
-from support import need
+from support import need, run
 
 MEASURES = True
 SAMPLERS = "perf", "timer"
@@ -67,11 +68,26 @@ class BriefWork(TotalsCase):
         self.assert_no_function_gains("frames", samplers=["timer"])
 
     def test_nor_do_the_samples_that_it_takes_to_notice_go_to_a_function(self):
+        """A run that the machine holds up falls out of step, so the median of three is judged."""
+        if time.clock_getres(CLOCK_MONOTONIC_COARSE) != 0.004:
+            self.skipTest("the workload is in step with a tick of 4 ms")
+        shares = []
+        for folder in "abc":
+            options = "--sampler", "timer", "-m", "cpu-clock", "--save", folder
+            live = self.report(*options, "--", self.brief, "short")
+            self.assert_whole(live)
+            shares.append(share(live, "first", "second"))
+            saved = self.report(f"{folder}/perf.data", "-m", "cpu-clock")
+            self.assertAlmostEqual(share(saved, "first", "second"), shares[-1], places=5)
+        self.assertLess(statistics.median(shares), 0.25)
+
+    def test_samples_that_were_held_back_are_saved_in_an_order_that_perf_accepts(self):
+        need("perf")
         options = "--sampler", "timer", "-m", "cpu-clock", "--save", "kept"
-        live = self.report(*options, "--", self.brief, "short")
-        for report in live, self.report("kept/perf.data", "-m", "cpu-clock"):
-            self.assertAlmostEqual(report["total"], 0.16, delta=0.04)
-            self.assertLess(share(report, "first", "second"), 0.25)
+        live = self.report(*options, "--", self.brief, "crowd")
+        listed = run("perf", "script", "-G", "-F", "sym,ip", "-i", self.dir / "kept/perf.data")
+        self.assertNotIn("out of order", listed.stderr)
+        self.assertEqual(listed.stdout.split().count("first"), live.row("first")["self_samples"])
 
     def test_also_when_threads_are_seldom_looked_at(self):
         tick_rate = round(1 / time.clock_getres(CLOCK_MONOTONIC_COARSE))

@@ -46,11 +46,11 @@ static uint64_t take_from_remainder(struct sink *sink, struct live_thread *threa
     return counted;
 }
 
-uint64_t cpu_take_from_remainder(struct sink *sink, struct live_thread *thread,
-                                 struct sample_gap call)
+uint64_t cpu_take_from_remainder(struct sink *sink, struct live_thread *thread, uint64_t since,
+                                 uint64_t duration)
 {
-    const uint64_t until = MINIMUM(call.to, sink->cpu.remainder_time);
-    return take_from_remainder(sink, thread, until - MINIMUM(until, call.from));
+    const uint64_t overlap = sink->cpu.remainder_time - MINIMUM(sink->cpu.remainder_time, since);
+    return take_from_remainder(sink, thread, MINIMUM(overlap, duration));
 }
 
 void cpu_add_late_report(struct sink *sink, struct live_thread *thread, struct sample_gap gap,

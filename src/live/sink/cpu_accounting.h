@@ -41,9 +41,10 @@ void cpu_add_unsampled(struct sink *sink, struct sample_gap gap, stack_id stack,
 /* For unsampled time that a thread reports so late that it may be in the remainder already. */
 void cpu_add_late_report(struct sink *sink, struct live_thread *thread, struct sample_gap gap,
                          stack_id stack);
-/* How much of a long system call the remainder holds already, so that its sample must not. */
-uint64_t cpu_take_from_remainder(struct sink *sink, struct live_thread *thread,
-                                 struct sample_gap call);
+/* For a system call that has used `duration` since that time. What the remainder holds of it
+ * becomes the thread's, and is returned, so that the call's sample can leave it out. */
+uint64_t cpu_take_from_remainder(struct sink *sink, struct live_thread *thread, uint64_t since,
+                                 uint64_t duration);
 void cpu_take_total(struct sink *sink, uint64_t time, struct cpu_time total);
 /* Brings the profile up to the last total, less what threads will report themselves. */
 void cpu_flush(struct sink *sink);

@@ -5,7 +5,7 @@
 
 void held_samples_add(struct sink *sink, struct live_thread *thread, struct resolved_sample sample)
 {
-    sample.was_held = thread->may_have_held_samples = true;
+    thread->may_have_held_samples = true;
     ARRAY_PUSH(sink->held, sample);
 }
 
@@ -61,5 +61,5 @@ void held_samples_reject(struct sink *sink, struct live_thread *thread, stack_id
 
 uint64_t held_samples_oldest(const struct sink *sink)
 {
-    return sink->held.count ? sink->held.items->time : NO_TIME;
+    return sink->held.count ? sink->held.items->saved_time : NO_TIME;
 }

@@ -17,11 +17,11 @@ void held_samples_add(struct sink *sink, struct live_thread *thread, struct reso
 void held_samples_accept(struct sink *sink, struct live_thread *thread);
 /* Makes the thread's time [not sampled], under that stack. */
 void held_samples_reject(struct sink *sink, struct live_thread *thread, stack_id stack);
-/* Before an exec or an exit, while its addresses still hold. */
+/* Before an exec, an exit or a new mapping, while its addresses still hold. */
 void held_samples_accept_process(struct sink *sink, int32_t pid);
 /* Accepts those that have been held for too long by that time. With NO_TIME, all have. */
 void held_samples_accept_old(struct sink *sink, uint64_t time);
-/* NO_TIME if none is held. */
+/* Its time in the saved file, or NO_TIME if none is held. */
 uint64_t held_samples_oldest(const struct sink *sink);
 
 #endif

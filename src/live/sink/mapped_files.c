@@ -45,6 +45,7 @@ static void add_container_file(struct sink *sink, uint64_t time, struct mapped m
 
 void mapped_files_add(struct sink *sink, uint64_t time, struct mapped mapped)
 {
+    held_samples_accept_process(sink, mapped.pid);
     const bool needs_check = *mapped.path == '/' && (sink->writer || !mapped.id.size);
     char *through_process = format_string("/proc/%d/root%s", mapped.pid, mapped.path);
     struct stat file;

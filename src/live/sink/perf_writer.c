@@ -23,7 +23,7 @@ struct perf_writer {
     bool has_tried_file, has_new_records;
     struct error error;
     uint64_t time;       /* of the latest record: perf wants each to be later */
-    uint64_t round_time; /* likewise, when the last round was marked */
+    uint64_t round_time; /* what that was at the last mark of a round */
     struct text record;  /* the one in the making */
     ARRAY(uint64_t) chain;
     struct idmap named_frames; /* that have been written */
@@ -138,9 +138,14 @@ static void put_ids(struct perf_writer *writer, int32_t first, int32_t second)
     put(writer, (const int32_t[]){first, second}, sizeof(uint64_t));
 }
 
+uint64_t perf_writer_take_time(struct perf_writer *writer, uint64_t time)
+{
+    return writer->time = MAXIMUM(time, writer->time + 1);
+}
+
 static void put_time(struct perf_writer *writer, uint64_t time)
 {
-    put_word(writer, writer->time = MAXIMUM(time, writer->time + 1));
+    put_word(writer, perf_writer_take_time(writer, time));
 }
 
 static void put_string(struct perf_writer *writer, const char *text)
@@ -288,10 +293,7 @@ void perf_write_sample(struct perf_writer *writer, const struct resolved_sample 
     const uint64_t *chain = writer->chain.items;
     put_word(writer, chain[1]);
     put_ids(writer, sample->pid, sample->tid);
-    if (sample->was_held && sample->time <= writer->time)
-        put_word(writer, sample->time);
-    else
-        put_time(writer, sample->time);
+    put_word(writer, sample->saved_time);
     put_word(writer, saved_code_of_cut(is_cut && !sample->cut ? CUT_BY_DEPTH : sample->cut));
     put_word(writer, sample->weight);
     put_word(writer, writer->chain.count);

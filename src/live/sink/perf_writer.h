@@ -19,6 +19,9 @@ RETURNS_MEMORY struct perf_writer *perf_writer_new(const struct save *save, cons
 /* A fork, an exec, an exit, a name or a loss. It passes over any other. */
 void perf_write_event(struct perf_writer *writer, const struct live_event *event);
 void perf_write_mapping(struct perf_writer *writer, uint64_t time, const struct mapped *mapped);
+/* The time in the file for a sample, which keeps its place in the order even if it is written late.
+ */
+uint64_t perf_writer_take_time(struct perf_writer *writer, uint64_t time);
 void perf_write_sample(struct perf_writer *writer, const struct resolved_sample *sample);
 void perf_write_activity(struct perf_writer *writer, int32_t pid, int32_t tid,
                          struct activity_record record);

@@ -34,9 +34,10 @@ struct live_thread {
     stack_id last_stack;     /* of its latest sample, or STACK_ROOT */
     ARRAY(struct known_frame) known_frames; /* outermost first */
     struct stack_reading_event reading;     /* the latest */
-    uint64_t tick_reserve;    /* reported, but not yet explained: see tick_weights.h */
-    uint64_t unreported_time; /* that and what it has used since its last sample, as observed */
-    uint64_t last_idle_time;  /* when it was last seen to be idle */
+    uint64_t tick_reserve;     /* reported, but not yet explained: see tick_weights.h */
+    uint64_t unreported_time;  /* that and what it has used since its last sample, as observed */
+    uint64_t last_idle_time;   /* when it was last seen to be idle */
+    uint64_t last_sample_time; /* under the timer */
     bool is_idle; /* its latest look found it in a call that returns as soon as it wakes */
     struct tick_lock tick_lock; /* under the timer */
     bool may_have_held_samples;

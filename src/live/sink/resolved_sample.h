@@ -7,9 +7,9 @@
 struct resolved_sample {
     int32_t pid, tid;
     uint64_t time, weight;
+    uint64_t saved_time; /* from perf_writer_take_time, if there is a writer */
     stack_id stack;
     enum gap cut;
-    bool was_held; /* so later events have come before it */
 };
 
 #endif

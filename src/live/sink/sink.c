@@ -140,8 +140,9 @@ static void take_sample(struct sink *sink, const struct live_event *event)
     const stack_id stack = stack_finish(&sink->native->stack, 1);
     if (cut != CALLERS_SET_APART)
         thread->last_stack = stack;
-    const struct resolved_sample resolved = {event->pid, event->tid, event->time,
-                                             weight,     stack,      .cut = cut};
+    const uint64_t saved_time = sink->writer ? perf_writer_take_time(sink->writer, event->time) : 0;
+    const struct resolved_sample resolved = {event->pid, event->tid, event->time, weight,
+                                             saved_time, stack,      cut};
     if (is_on_tick && ticks_suspect_lock(sink, thread) && !sample->tick.is_first) {
         held_samples_add(sink, thread, resolved);
     } else {

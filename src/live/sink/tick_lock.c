@@ -110,9 +110,8 @@ static bool has_too_many_samples(const struct tick_lock *lock, uint64_t period,
 {
     const double seen = (double)lock->samples,
                  predicted = (double)lock->sampled_time / (double)period;
-    /* In standard deviations, which are four for a convincing one. */
-    const double least_excess = sqrt(significance * 4.0 / 3);
-    return seen > 2 * predicted && seen - predicted > least_excess * sqrt(seen);
+    const double deviations = significance == CONVINCING ? 4 : 1.6;
+    return seen > 2 * predicted && seen - predicted > deviations * sqrt(seen);
 }
 
 /* By Rayleigh's test. */

@@ -52,7 +52,7 @@ void tick_lock_add_look(struct tick_lock *lock, uint64_t time, const struct obse
 void tick_lock_add_sample(struct tick_lock *lock, const struct sample_event *sample,
                           bool is_clock_of_tick);
 
-/* Chance gives one sign of a lock once in e to this power. */
+/* Minus the natural logarithm of the chance of a false alarm. */
 enum significance { SUSPICIOUS = 2, CONVINCING = 12 };
 
 /* `period` is the CPU time that a sample should stand for. */

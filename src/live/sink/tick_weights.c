@@ -64,6 +64,8 @@ uint64_t ticks_weigh(struct sink *sink, struct live_thread *thread, const struct
     find_process(&sink->processes, event->pid)->has_agent = true;
     const uint64_t tick = sink->plan->sampling.tick,
                    awake = event->time - MINIMUM(event->time, thread->last_idle_time);
+    const uint64_t since = MAXIMUM(thread->last_sample_time, thread->last_idle_time);
+    thread->last_sample_time = event->time;
     const bool has_missed_ticks = gain > MOST_MISSED_PERIODS * period,
                may_be_long_call = sample->tick.is_in_call && awake > period;
     /* At a lower rate than the tick's, the clock is that of the timer's expiry. */
@@ -81,7 +83,7 @@ uint64_t ticks_weigh(struct sink *sink, struct live_thread *thread, const struct
         cpu_add_late_report(sink, thread, gap_before(event, gain - kept), routine);
     }
     if (may_be_long_call)
-        return kept - cpu_take_from_remainder(sink, thread, gap_before(event, kept));
+        return kept - cpu_take_from_remainder(sink, thread, since, kept);
     return kept ? even_weight(sink, thread, kept) : 0;
 }
 

@@ -9,6 +9,7 @@
  *   short      Forty frames, every 8 ms
  *   ending     Some frames in `first`, and then half a second in `second`
  *   irregular  The work of frames after sleeps of random lengths
+ *   crowd      Twenty threads do a little of that, one after another
  *   calls      It makes many calls of a tiny function */
 #include <pthread.h>
 #include <stdio.h>
@@ -81,6 +82,16 @@ static void run_threads(void *meets)
     }
 }
 
+static void *run_irregularly(void *rounds)
+{
+    for (int i = 0; i < *(const int *)rounds; i++) {
+        usleep((useconds_t)(random() % 4000));
+        first(2000);
+        second(2000);
+    }
+    return NULL;
+}
+
 static void run_periodically(int rounds, long period, long in_first, long in_second)
 {
     struct timespec due;
@@ -116,10 +127,13 @@ int main(int count, char **words)
         run_periodically(60, 20000, 4000, 0);
         second(500000);
     } else if (strcmp(mode, "irregular") == 0) {
-        for (int i = 0; i < 400; i++) {
-            usleep((useconds_t)(random() % 4000));
-            first(2000);
-            second(2000);
+        run_irregularly(&(int){400});
+    } else if (strcmp(mode, "crowd") == 0) {
+        pthread_t thread;
+        int rounds = 10;
+        for (int i = 0; i < 20; i++) {
+            pthread_create(&thread, NULL, run_irregularly, &rounds);
+            pthread_join(thread, NULL);
         }
     } else if (strcmp(mode, "calls") == 0) {
         for (long i = 0; i < 50000000; i++)
