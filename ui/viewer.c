@@ -198,7 +198,8 @@ static void wait_for_events(struct loop *loop)
     struct pollfd sources[] = {{terminal_key_fd(), hears_keys ? POLLIN : 0, 0},
                                {terminal_signal_fd(), POLLIN, 0},
                                {worker_fd(app->worker), quiet ? 0 : POLLIN, 0}};
-    const bool tails_output = app->mode == MODE_OUTPUT && app->status.phase == PHASE_LIVE;
+    /* The last of it can come after the command has ended. */
+    const bool tails_output = app->mode == MODE_OUTPUT;
     int timeout = patience ? patience : quiet ? quiet : tails_output ? OUTPUT_REFRESH_MS : -1;
     /* Patience may have run out while the screen was painted. */
     const bool hides_delay = awaits_answer(app) && !patience && !loop->shows_delay;
