@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -70,8 +71,23 @@ def is_running(pid):
 
 
 def children_of(pid):
-    lists = Path(f"/proc/{pid}/task").glob("*/children")
-    return [int(child) for path in lists for child in path.read_text().split()]
+    """Of all its threads, but for those that end meanwhile."""
+    found = []
+    for thread in os.listdir(f"/proc/{pid}/task"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            found += map(int, Path(f"/proc/{pid}/task/{thread}/children").read_text().split())
+    return found
+
+
+def await_idle(watcher):
+    """A proftui that writes a report sleeps only when it has caught up, and then briefly."""
+
+    def sleeps():
+        status = Path(f"/proc/{watcher.pid}/status").read_text()
+        return int(re.search(r"\nvoluntary_ctxt_switches:\s*(\d+)", status)[1])
+
+    goal = sleeps() + 6
+    wait_until(lambda: sleeps() >= goal, "proftui has caught up")
 
 
 def can_be_nobody():

@@ -7,7 +7,7 @@ import shutil
 import signal
 import subprocess
 
-from live_support import NOBODY, LiveCase
+from live_support import NOBODY, LiveCase, await_idle
 from support import PROFTUI, PROGRAMS, ROOT, Report, need, run
 
 HEAP = PROGRAMS / "heap"
@@ -107,6 +107,7 @@ class Churn(DefaultsCase):
         self.write("stopped", "")
         self.await_file("done")
         watcher.send_signal(signal.SIGCONT)
+        await_idle(watcher)
         self.write("continued", "")
         report = Report(json.load(watcher.stdout))
         self.assertIn("dropped", report.note("lost-samples"))

@@ -8,7 +8,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from live_support import LiveCase, children_of, is_running, need_perf_events, wait_until
+from live_support import LiveCase, await_idle, children_of, is_running, need_perf_events, wait_until
 from support import PROFTUI, SANITIZED
 
 # It prints, and starts a child, only once the test says so.
@@ -62,7 +62,7 @@ class Orphans(LiveCase):
         self.assert_it_lives_on()
 
     def test_killing_us_spares_what_outlived_the_command(self):
-        script = f"sh job.sh job & echo $$ > root.pid; {WAIT_FOR_JOB}"
+        script = f"echo $$ > root.pid; sh job.sh job & {WAIT_FOR_JOB}"
         with (self.dir / "log").open("w") as log:
             command = PROFTUI, "-r", "flat", "--duration", 600, "--", "sh", "-c", script
             watcher = self.start(*command, stdout=log, stderr=log)
@@ -100,6 +100,7 @@ class Rescue(LiveCase):
         for number in range(7):
             os.utime(self.write(f"state/proftui/old{number}.proftui", ""), (number + 1, number + 1))
         watcher = self.start_run(script="first 300 sleep 300 touch ready await go")
+        await_idle(watcher)
         watcher.send_signal(signal.SIGHUP)
         watcher.communicate()
         *old, new = self.kept()
@@ -135,6 +136,7 @@ class Rescue(LiveCase):
 
     def exhaust_memory(self, watcher):
         """The heap has room to spare, which the command's ever new stacks then use up."""
+        await_idle(watcher)
         pages = int(Path(f"/proc/{watcher.pid}/statm").read_text().split()[0])
         limit = pages * resource.getpagesize()
         resource.prlimit(watcher.pid, resource.RLIMIT_AS, (limit, limit))
@@ -147,8 +149,8 @@ class Rescue(LiveCase):
             self.skipTest("the sanitizers' allocator aborts under a limit")
         script = "first 300 sleep 300 touch ready await more daemon wander go"
         watcher = self.start_run("-F", 20000, "--duration", 600, script=script)
-        self.exhaust_memory(watcher)
         (keeper,) = children_of(watcher.pid)
+        self.exhaust_memory(watcher)
         for orphan in children_of(keeper):
             os.kill(orphan, signal.SIGKILL)
         self.assertIn("out of memory", watcher.communicate(timeout=20)[1])

@@ -6,7 +6,15 @@ import subprocess
 
 import gmon_support
 from gmon_support import figures_of
-from live_support import LiveCase, is_running, metrics_of, need_perf_events, open_files, wait_until
+from live_support import (
+    LiveCase,
+    await_idle,
+    is_running,
+    metrics_of,
+    need_perf_events,
+    open_files,
+    wait_until,
+)
 from support import PROFTUI, Report, need, run
 
 
@@ -72,6 +80,7 @@ class Attached(LiveCase):
         watcher = self.start(PROFTUI, *arguments, stdout=subprocess.PIPE)
         self.await_file("kept")
         wait_until(lambda: self.holds_open(watcher.pid, self.acts), "it has attached")
+        await_idle(watcher)
         self.write("go", "")
         live = json.loads(watcher.stdout.read())
         self.assertEqual(figures_of(live), figures_of(self.report("gmon.out", self.acts)))

@@ -28,7 +28,8 @@ class Live(ScreenCase):
     def follow_the_change(self, screen, early=r"early\b", late=r"late\b"):
         """The chosen row stays chosen while the other overtakes it."""
         screen.expect("● live", rf"Function.*\n▌.*{early}")
-        screen.press("g")
+        # The help shows that the key before it has been taken.
+        screen.press("g", "?").expect_and("Keys in").press("?")
         self.gate.touch()
         # On a busy machine, the wait for a processor may overtake it too.
         screen.expect(rf"Function.*\n .*{late}.*\n( .*\n)*▌.*{early}")

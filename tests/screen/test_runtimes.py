@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from live_support import need_perf_events
+from live_support import need_perf_events, wait_until
 from runtime_support import SOURCES
 from support import need, run
 from terminal import ScreenCase
@@ -120,5 +120,7 @@ class RunningJava(ScreenCase):
 
     def test_nor_is_one_that_would_die(self):
         java = self.serve("-Xrs")
-        Path(f"/tmp/.java_pid{java.pid}").unlink()
+        socket = Path(f"/tmp/.java_pid{java.pid}")
+        wait_until(socket.exists, "Java has its socket")
+        socket.unlink()
         self.assert_refused(java, "not listening")
