@@ -130,8 +130,10 @@ APART static void set_callback(void)
 
 int main(void)
 {
-    void (*function)(void) = costly, (*other)(void) = callback;
-    void (*chosen)(void) = other ? other : function;
+    void (*function)(void) = costly, (*chosen)(void) = callback;
+    if (!chosen)
+        chosen = function;
+    (void)chosen;
     if (TWICE == FROM_VARIABLE)
         set_callback();
     if (TWICE)
