@@ -13,6 +13,7 @@
 enum { SHOWN_TAIL = 256 * 1024, MOST_PRINTED = 32 * 1024 };
 
 static struct transcript *transcript;
+static uint64_t drawn_size;
 
 int output_open(struct error *error)
 {
@@ -48,10 +49,17 @@ static void add_line(struct sheet *sheet, const char *at, const char *end)
     text_free(&line);
 }
 
+bool output_has_grown(void)
+{
+    struct text nothing = {0};
+    return transcript_end(transcript, 0, &nothing) != drawn_size;
+}
+
 void output_draw(struct app *app, struct area area)
 {
     struct text bytes = {0};
     const uint64_t size = transcript_end(transcript, SHOWN_TAIL, &bytes);
+    drawn_size = size;
     struct sheet sheet = {.width = area.width};
     struct text heading = {0};
     text_add(&heading, size ? "The command's output" : "The command has printed nothing.");

@@ -208,8 +208,8 @@ static void wait_for_events(struct loop *loop)
                           typeahead_is_ready(&loop->typed, app)))
         timeout = 0;
     /* An answer that is overdue shows as such. */
-    loop->needs_paint |=
-        poll(sources, COUNT_OF(sources), timeout) == 0 && timeout && (tails_output || patience);
+    loop->needs_paint |= poll(sources, COUNT_OF(sources), timeout) == 0 && timeout &&
+                         (patience || (tails_output && output_has_grown()));
     if (sources[0].revents & (POLLHUP | POLLERR | POLLNVAL))
         loop->fatal_signal = SIGHUP;
     if (sources[1].revents) {
