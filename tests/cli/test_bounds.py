@@ -273,7 +273,8 @@ class Pointers(Planted):
 
     def interrupted(self, *flags):
         source, library = support.ROOT / "tests/programs/gmon/interrupts.c", self.dir / "calling.so"
-        support.run("gcc", "-shared", "-fPIC", "-DLIBRARY", *flags, source, "-o", library)
+        threads = [flag for flag in flags if flag == "-DTHREAD"]
+        support.run("gcc", "-shared", "-fPIC", "-DLIBRARY", *threads, source, "-o", library)
         path = profile(self.dir, "-O2", *flags, library, source="interrupts.c")
         self.proftui(path, "-o", "kept.proftui")
         return self.report(path), self.report("kept.proftui")
@@ -286,6 +287,7 @@ class Pointers(Planted):
 
     def test_a_thread_of_another_library_may_have_cost_any_arc(self):
         ways = [[f"-DTWICE={way}"] for way in range(9)]
+        ways.append(["-DTWICE=8", "-no-pie", "-fno-pie"])
         for flags in *ways, ["-DTWICE", "-fexceptions"], ["-DTWICE", "-O0"]:
             for report in self.interrupted("-DTHREAD", *flags):
                 self.assertGreater(report.row("await")["self"], 0, flags)

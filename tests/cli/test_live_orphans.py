@@ -147,10 +147,11 @@ class Rescue(LiveCase):
         need_perf_events()
         if SANITIZED:
             self.skipTest("the sanitizers' allocator aborts under a limit")
-        script = "first 300 sleep 300 touch ready await more daemon wander go"
+        script = "first 300 sleep 300 touch ready await more daemon touch forked wander go"
         watcher = self.start_run("-F", 20000, "--duration", 600, script=script)
         (keeper,) = children_of(watcher.pid)
         self.exhaust_memory(watcher)
+        self.await_file("forked")
         for orphan in children_of(keeper):
             os.kill(orphan, signal.SIGKILL)
         self.assertIn("out of memory", watcher.communicate(timeout=20)[1])

@@ -7,6 +7,7 @@ enum { WORD = 8, KEPT_WORDS = 8, MOST_INSTRUCTIONS = 1 << 15, MOST_CASES = 1 << 
 enum { MOST_PASSES = 64 };
 /* The registers that an instruction which is understood can write. */
 enum { MOST_WRITTEN = 3 };
+enum { LONGEST_INSTRUCTION = 15 };
 
 struct value {
     enum { ANYTHING, NUMBER, IN_FRAME, ONE_OF } kind;
@@ -33,8 +34,8 @@ struct arguments {
     struct binary_layout layout;
     struct state *states; /* NULL if the code cannot be followed */
     struct choices named;
-    ARRAY(size_t) cases; /* the instructions that a switch may lead to */
-    uint64_t escapes;    /* a bit for each of `named` */
+    ARRAY(size_t) cases;        /* the instructions that a switch may lead to */
+    uint64_t escapes, in_frame; /* a bit for each of `named` */
     bool knows_escapes;
 };
 
@@ -321,27 +322,53 @@ static uint32_t exposed_registers(const struct arguments *arguments,
          instructions_find(arguments->code, operation->target) != SIZE_MAX))
         return 0;
     const uint32_t scratch = arguments->code->convention->overwritten_by_calls;
-    const bool is_taker = idmap_get(&arguments->context->takers, operation->target) != NO_ID;
+    const bool is_runtime =
+        idmap_get(&arguments->context->takers, operation->target) != NO_ID ||
+        idmap_get(&arguments->context->harmless_callees, operation->target) != NO_ID;
     /* The others are not followed to where an exception lands, or into a cold part. */
     const bool loses_others =
         arguments->context->has_exceptions || operation->control == CONTROL_BRANCHES;
-    return (is_taker ? 0 : scratch) | (loses_others ? ~scratch : 0);
+    return (is_runtime ? 0 : scratch) | (loses_others ? ~scratch : 0);
 }
 
-bool arguments_let_escape(struct arguments *arguments, uint64_t address)
+static void find_escapes(struct arguments *arguments)
 {
-    if (!arguments->states)
-        return true;
-    for (size_t at = 0; !arguments->knows_escapes && at < arguments->code->list.count; at++) {
+    for (size_t at = 0; at < arguments->code->list.count; at++) {
         const struct decoded_instruction *operation = &arguments->code->list.items[at];
         const struct state *state = &arguments->states[at];
+        const bool is_in_frame = sum_of(state, operation->base, 0).kind == IN_FRAME;
         if (operation->effect == EFFECT_STORES)
-            arguments->escapes |=
+            *(is_in_frame ? &arguments->in_frame : &arguments->escapes) |=
                 as_choice(arguments, sum_of(state, operation->source, operation->number)).number;
-        for (uint32_t bits = exposed_registers(arguments, operation); bits; bits &= bits - 1)
+        uint32_t bits = operation->copied | exposed_registers(arguments, operation);
+        for (; bits; bits &= bits - 1)
             arguments->escapes |=
                 as_choice(arguments, state->registers[__builtin_ctz(bits)]).number;
     }
     arguments->knows_escapes = true;
-    return arguments->escapes & as_choice(arguments, (struct value){NUMBER, address}).number;
+}
+
+/* Whether the instruction around that byte is known to make that number. */
+static bool yields(const struct arguments *arguments, uint64_t byte, uint64_t number)
+{
+    size_t at = SIZE_MAX;
+    for (uint64_t back = 0; at == SIZE_MAX && back < LONGEST_INSTRUCTION; back++)
+        at = instructions_find(arguments->code, byte - back);
+    if (at == SIZE_MAX)
+        return false;
+    const struct decoded_instruction *operation = &arguments->code->list.items[at];
+    return (operation->effect == EFFECT_SETS || operation->effect == EFFECT_STORES) &&
+           is_same(sum_of(&arguments->states[at], operation->source, operation->number),
+                   (struct value){NUMBER, number});
+}
+
+bool arguments_let_escape(struct arguments *arguments, uint64_t taken_at, uint64_t address,
+                          bool trusts_frame)
+{
+    if (!arguments->states || !yields(arguments, taken_at, address))
+        return true;
+    if (!arguments->knows_escapes)
+        find_escapes(arguments);
+    return (arguments->escapes | (trusts_frame ? 0 : arguments->in_frame)) &
+           as_choice(arguments, (struct value){NUMBER, address}).number;
 }

@@ -41,8 +41,10 @@ void arguments_free(struct arguments *arguments);
  * to. False if it may be anything. */
 bool arguments_choices(struct arguments *arguments, uint64_t call, unsigned argument,
                        bool is_pointed_to, struct choices *choices);
-/* Whether the function's address may go anywhere but to the takers: it is stored, returned or
- * passed to other code. */
-bool arguments_let_escape(struct arguments *arguments, uint64_t address);
+/* Whether a function's address, which the code takes at that place, may go anywhere but to the
+ * takers: it is stored, returned or passed to other code. With `trusts_frame`, it may be stored
+ * there. */
+bool arguments_let_escape(struct arguments *arguments, uint64_t taken_at, uint64_t address,
+                          bool trusts_frame);
 
 #endif

@@ -297,14 +297,17 @@ static bool surely_passes(const struct callback_search *search, uint32_t symbol,
 }
 
 /* Of the addresses that the symbol takes. `arguments` is NULL if it gives the runtime none. */
-static void find_escapes(struct scan *scan, uint32_t symbol, struct arguments *arguments)
+static void find_escapes(struct scan *scan, uint32_t symbol, struct arguments *arguments,
+                         bool trusts_frame)
 {
     ARRAY_EACH (reference, scan->references.list) {
         if (reference->kind != REFERENCE_ADDRESS)
             continue;
+        const uint64_t place = scan->symbols[symbol].address + reference->offset;
         const uint32_t taken = idmap_get(&scan->symbol_at, reference->target);
-        if (taken != NO_ID && (!arguments || !surely_passes(scan->search, symbol, taken) ||
-                               arguments_let_escape(arguments, reference->target)))
+        if (taken != NO_ID &&
+            (!arguments || !surely_passes(scan->search, symbol, taken) ||
+             arguments_let_escape(arguments, place, reference->target, trusts_frame)))
             scan->search->uses[taken] |= USE_ADDRESS_ESCAPES;
     }
 }
@@ -318,14 +321,18 @@ static void read_handovers(struct scan *scan, uint32_t symbol)
     const struct instructions none = {0};
     struct arguments *arguments = arguments_new(
         &scan->context, strstr(scan->symbols[symbol].name, ".cold") ? &none : &scan->code);
+    bool sets_action = false;
     ARRAY_EACH (reference, scan->references.list) {
         const uint32_t callee = idmap_get(&scan->symbol_at, reference->target);
         const uint64_t call = scan->symbols[symbol].address + reference->offset;
-        if ((reference->kind == REFERENCE_CALL || reference->kind == REFERENCE_JUMP) &&
-            callee != NO_ID && scan->takers[callee])
-            scan->search->handovers[symbol] |= read_handover(scan, arguments, call, callee);
+        if ((reference->kind != REFERENCE_CALL && reference->kind != REFERENCE_JUMP) ||
+            callee == NO_ID || !scan->takers[callee])
+            continue;
+        scan->search->handovers[symbol] |= read_handover(scan, arguments, call, callee);
+        sets_action |= scan->takers[callee] == TAKES_ACTION;
     }
-    find_escapes(scan, symbol, arguments);
+    /* An action's handler has to be in the frame. */
+    find_escapes(scan, symbol, arguments, sets_action);
     arguments_free(arguments);
 }
 
@@ -372,7 +379,7 @@ static void read_code(struct scan *scan, uint32_t symbol)
     if (calls_taker && (!scan->is_static || search->uses[symbol] & USE_COUNTS_CALLS))
         read_handovers(scan, symbol);
     else
-        find_escapes(scan, symbol, NULL);
+        find_escapes(scan, symbol, NULL, false);
 }
 
 /* The linker copies atexit into the executable, where it only calls libc. */

@@ -35,6 +35,7 @@ struct decoded_instruction {
     uint64_t number, offset;
     uint64_t base_change; /* after the effect, as by a push */
     uint32_t overwritten; /* registers, besides `destination` */
+    uint32_t copied;      /* registers that it may copy to where they are not followed */
     enum control control;
     enum effect effect;
     uint8_t destination, source, alternative, base, size;

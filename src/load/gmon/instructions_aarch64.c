@@ -96,12 +96,15 @@ static void read_load_or_store(struct decoded_instruction *operation, uint32_t w
         operation->size = (uint8_t)(2 * size);
         operation->offset = mode == 1 ? 0 : offset;
         operation->base_change = mode % 2 ? offset : 0;
-        if (is_load && !is_vector)
-            operation->overwritten = bit_unless_zero(first) | bit_unless_zero(field(word, 10));
+        const uint32_t pair =
+            is_vector ? 0 : bit_unless_zero(first) | bit_unless_zero(field(word, 10));
+        operation->overwritten = is_load ? pair : 0;
+        operation->copied = is_load ? 0 : pair;
     } else {
         operation->effect = EFFECT_STORES;
         operation->overwritten = bit_unless_zero(first) | bit_unless_zero(field(word, 10)) |
                                  bit_unless_zero(field(word, 16)) | UINT32_C(1) << operation->base;
+        operation->copied = is_vector ? 0 : bit_unless_zero(first);
         operation->base = SOME_REGISTER;
     }
 }

@@ -148,12 +148,6 @@ static bool read_move(struct decoded_instruction *operation, const struct encodi
 {
     const unsigned opcode = code->opcode;
     const uint8_t in_opcode = register_of(code, opcode, REX_BASE);
-    if (opcode == 0x16e && !code->is_memory) {
-        /* Vectors are not followed, so a move into one is like a store outside the frame. */
-        store(operation, NO_REGISTER, 0, 0);
-        operation->source = code->other;
-        return true;
-    }
     if (code->is_short || code->has_segment)
         return false;
     if (opcode >> 3 == 0xb8 >> 3) {
@@ -199,6 +193,10 @@ static void read_writes(struct decoded_instruction *operation, const struct enco
     const bool is_byte = writes == 'R' || writes == 'M', is_other = writes == 'm' || writes == 'M';
     /* Without a prefix, the upper four are the second bytes of the lower. */
     const unsigned mask = is_byte && !code->rex ? 3 : 15;
+    operation->copied = writes == '?'                               ? UINT32_MAX
+                        : code->opcode == 0x89 && code->has_segment ? 1U << code->in_register
+                        : code->opcode == 0x16e && !code->is_memory ? 1U << code->other /* movq */
+                                                                    : 0;
     if (writes == 'r' || writes == 'R') {
         operation->overwritten = 1U << (code->in_register & mask);
     } else if (is_other && !code->is_memory) {

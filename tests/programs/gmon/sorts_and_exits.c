@@ -1,5 +1,6 @@
-/* Only the C runtime calls back: `run` by main's tail call, `compare` by qsort, `leave` by atexit.
- * `work` alone leads to `spin`. */
+/* Only the C runtime calls back: `run` by main's tail call, `compare` by qsort, `leave` by atexit,
+ * `handle` by a signal. `work` alone leads to `spin`. */
+#include <signal.h>
 #include <stdlib.h>
 
 #define APART __attribute__((noinline))
@@ -34,6 +35,17 @@ static void leave(void)
     sink = weigh(&number);
 }
 
+static void handle(int number)
+{
+    sink = weigh(&number);
+}
+
+APART static void take_a_signal(void)
+{
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle}, NULL);
+    raise(SIGUSR1);
+}
+
 #ifdef __EXCEPTIONS
 static void clean_up(const int *number)
 {
@@ -51,6 +63,7 @@ void call_and_clean_up(void (*callback)(void))
 APART static int run(int argc)
 {
     int numbers[] = {3, argc, 2};
+    take_a_signal();
     atexit(leave);
 #ifndef __EXCEPTIONS
     /* The address then stays in a register, which cannot be followed to an exception's handler. */
