@@ -1,8 +1,6 @@
 """From the first screen to a stall, and into its place in time."""
 
-from live_support import SOURCES, need_perf_events
 from planted import server_with_stalls
-from support import run
 from terminal import ScreenCase, on_every_terminal
 
 TABS = "1 Flat.*9 Info"
@@ -62,11 +60,3 @@ class InOrder(ScreenCase):
         screen = self.slowest().press("Enter").expect_and("5 Timeline", r"19\.94-20\.24 s")
         share = screen.expect(r"19\.94-20\.24 s +([\d.]+% of all)")[1]
         screen.press("1").expect_and("Self", r"0\.20 s.*rehash", share)
-
-    def test_slow_ones_that_wait_are_shown_by_wall_time(self):
-        need_perf_events()
-        run("gcc", "-g", "-pthread", SOURCES / "servers.c", "-o", self.dir / "servers")
-        self.proftui("-o", "run.proftui", "--", "./servers", "backend")
-        screen = self.open("run.proftui", "-m", "cpu-clock").expect_and("render").press("8")
-        screen.expect_and(r"^▌.*ask_backend").press("f")
-        screen.expect_and("by wall time", r"^▌ +1[45]\d\.\d ms.*waiting: sleep")

@@ -1,4 +1,4 @@
-"""Recording goes on, and the keys answer, while a query is stuck."""
+"""Recording goes on, and the keys answer, while a query is stuck. A real stall has its length."""
 
 import os
 import re
@@ -127,3 +127,13 @@ class StalledQuery(ScreenCase):
         self.assertEqual(screen.press("q").status(), 0)
         report = self.report("kept/perf.data")
         return report.row("heavy")["total"], report.row("light")["total"]
+
+
+class RecordedStall(ScreenCase):
+    def test_slow_ones_that_wait_are_shown_by_wall_time(self):
+        need_perf_events()
+        run("gcc", "-g", "-pthread", SOURCES / "servers.c", "-o", self.dir / "servers")
+        self.proftui("-o", "run.proftui", "--", "./servers", "backend")
+        screen = self.open("run.proftui", "-m", "cpu-clock").expect_and("render").press("8")
+        screen.expect_and(r"^▌.*ask_backend").press("f")
+        screen.expect_and("by wall time", r"^▌ +1[45]\d\.\d ms.*waiting: sleep")
