@@ -70,12 +70,25 @@ static void move_asking(struct asking *to, struct asking *from)
     from->ticket = 0;
 }
 
+/* With the lock held. Returns whether it has changed. */
+static bool put_status_in_news(struct worker *worker)
+{
+    const bool changed = !session_status_equal(&worker->news.status, &worker->status);
+    worker->news.status = worker->status;
+    if (worker->status.phase == PHASE_FAILED)
+        worker->news.error = worker->error;
+    return changed;
+}
+
 static void publish_answer(struct worker *worker, enum question question, struct answer *answer)
 {
     pthread_mutex_lock(&worker->lock);
     struct answer *unread = worker->news.answers[question];
     worker->news.answers[question] = answer;
     worker->news.tickets[question] = worker->standing[question].ticket;
+    /* A key that is pressed on seeing these rows must not be judged by an older status. */
+    if (question == QUESTION_VIEW)
+        put_status_in_news(worker);
     pthread_mutex_unlock(&worker->lock);
     answer_free(unread);
     eventfd_write(worker->news_fd, 1);
@@ -84,10 +97,7 @@ static void publish_answer(struct worker *worker, enum question question, struct
 static void publish_status(struct worker *worker)
 {
     pthread_mutex_lock(&worker->lock);
-    const bool changed = !session_status_equal(&worker->news.status, &worker->status);
-    worker->news.status = worker->status;
-    if (worker->status.phase == PHASE_FAILED)
-        worker->news.error = worker->error;
+    const bool changed = put_status_in_news(worker);
     pthread_mutex_unlock(&worker->lock);
     if (changed)
         eventfd_write(worker->news_fd, 1);

@@ -137,6 +137,13 @@ class Finding(ScreenCase):
         self.write("b.folded", "main;b_work 2\n")
         self.open("a.folded").expect_and("a_work").press("P").expect("holds 2 runs")
 
+    def test_a_key_that_is_typed_ahead_is_not_refused_for_want_of_a_status(self):
+        self.write("a.folded", "".join(f"main;work{number} 1\n" for number in range(5000)))
+        self.write("b.folded", "main;b_work 2\n")
+        for _ in range(10):
+            screen = self.open("a.folded").press("P")
+            self.assertEqual(screen.expect("holds 2 runs|Only files")[0], "holds 2 runs")
+
     def test_the_newest_file_offers_its_whole_run(self):
         for rank in range(4):
             os.utime(self.write(f"rank{rank}.folded", "main;work 5\n"), (10**9, 10**9))
