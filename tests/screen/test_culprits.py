@@ -6,6 +6,8 @@ from live_support import NOBODY, SOURCES, can_be_nobody, need_perf_events
 from support import PROFTUI, run
 from terminal import ScreenCase
 
+MEASURES = True
+
 
 class Waits(ScreenCase):
     @classmethod
