@@ -2,13 +2,14 @@
 
 #include <string.h>
 
-/* An earlier Esc stays, since it may close what would otherwise take the next key. */
-static void drop_keys_that_wait(struct typeahead *typed)
+/* Those that cancel stay: each undo counts, and Esc may close what would take the next key. */
+static void drop_keys_that_wait(struct typeahead *typed, const struct app *app)
 {
     const size_t count = typed->count;
     typed->count = 0;
     for (size_t i = 0; i < count; i++)
-        if (!typed->keys[i].is_pasted && typed->keys[i].code == KEY_CODE_ESCAPE)
+        if (!typed->keys[i].is_pasted &&
+            (typed->keys[i].code == KEY_CODE_ESCAPE || key_cancels(app, typed->keys[i].code)))
             typed->keys[typed->count++] = typed->keys[i];
 }
 
@@ -20,7 +21,7 @@ void typeahead_read(struct typeahead *typed, const struct app *app, bool has_see
             (code == -KEY_MOUSE && getmouse(&key.mouse) != OK))
             continue;
         if (has_seen_delay && !key.is_pasted && key_cancels(app, code))
-            drop_keys_that_wait(typed);
+            drop_keys_that_wait(typed, app);
         typed->keys[typed->count++] = key;
     }
 }

@@ -1,7 +1,7 @@
 /* typeahead.h - keys that were typed before the rows that they are meant for have come.
  *
  * They wait for those rows, however long that takes, so that a quick hand or a slow link gets what
- * a patient user would. A key that cancels drops those that wait before it. */
+ * a patient user would. A key that cancels drops the other keys that wait before it. */
 #ifndef PROFTUI_TYPEAHEAD_H
 #define PROFTUI_TYPEAHEAD_H
 

@@ -98,6 +98,16 @@ class StalledQuery(ScreenCase):
         self.assertAlmostEqual(heavy, spent_in_heavy, delta=0.25)
         self.assertAlmostEqual(light, spent - spent_in_heavy, delta=0.25)
 
+    def test_each_undo_counts_while_an_answer_is_overdue(self):
+        self.report("-m", "cpu-clock", "--save", "kept", "--", "./acts", "first", 200)
+        path = f"{self.dir}/tools:{os.environ['PATH']}"
+        screen = self.open("kept/perf.data", "-m", "cpu-clock", env={"PATH": path})
+        screen.expect_selected(whole_name("first"))
+        screen.press("c").expect_and("my code in").press("f").expect("focus")
+        self.stall(screen)
+        screen.expect("working")
+        screen.press("uu").press("1").expect("Function", absent="my code in|working")
+
     def watch_frames(self, script, rate):
         run("gcc", "-g", "-O2", SOURCES / "frames.c", "-o", self.dir / "frames")
         self.write("script", f"echo $$ > pid\n{script}\n")
