@@ -133,8 +133,8 @@ class Flame(ScreenCase):
 
 class Filters(ScreenCase):
     def test_they_stack_show_and_undo(self):
-        screen = self.open(EDITOR).press("/draw", "Enter", "f", "Esc")
-        screen.expect("samples 49", r"focus draw +49\.0% of all", "paint", absent="parse")
+        screen = self.open(EDITOR).press("/draw", "Enter", "f").expect_and("samples 49")
+        screen.press("Esc").expect(r"focus draw +49\.0% of all", "█.* paint$", absent="parse")
         screen.press("g", "x").expect("focus draw · hide measure", r"29 +59\.2%.*layout")
         screen.press("g", "i").expect("ignore layout", "samples 20")
         screen.press("u", "u").expect("samples 49", r"%  measure$", absent="hide")

@@ -306,9 +306,11 @@ class Keys(ScreenCase):
 
     @on_every_terminal
     def test_prompts_edit_and_remember(self, open_):
-        screen = open_(EDITOR).press("/", "aint x", "Ctrl-W", "Backspace", "Ctrl-A", "p")
+        screen = open_(EDITOR).press("/", "aint x").expect_and("^ /aint x")
+        screen.press("Ctrl-W", "Backspace", "Ctrl-A", "p")
         screen.expect(r"^ /paint", r"^▌.*paint")
-        screen.press("Right", "Ctrl-K", "rse", "Enter", "Esc").expect(r"^▌.*parse", "measure")
+        screen.press("Right", "Ctrl-K", "rse", "Enter").expect(r"^▌.*parse", "q quit")
+        screen.press("Esc").expect(r"^▌.*parse", "measure")
         screen.press("/", "Up").expect(r"^ /parse", absent=r"measure")
 
     @on_every_terminal

@@ -11,14 +11,14 @@ class Tracing(ScreenCase):
     def test_the_key_starts_and_stops_and_a_call_opens_in_the_timeline(self):
         need_breakpoints()
         run("gcc", "-O1", "-g", "-pthread", SOURCES / "traced.c", "-o", "traced", cwd=self.dir)
-        screen = self.open("--", "./traced", "steady").expect_and("● live", " brief")
+        # Tall, or a deep kernel stack would scroll the Timeline's outermost frames away.
+        screen = self.open("--", "./traced", "steady", size=(80, 60)).expect_and("● live", " brief")
         screen.press("F").send("brief")
         screen.expect_selected("brief")
         screen.press("Enter").expect_and("1 Flat", r"^▌.* brief", absent="Go to")
         screen.press("E").expect_and("now counted and timed", "Calls +Per call", r"\d [mu]s +brief")
         screen.press("E").expect_and("No more calls are timed")
         screen.press("8").expect_and(r"\d calls?: median \d[\d.]* ms", "Arg 1", r"^▌.* 5000000 ")
-        # A deep kernel stack in the range scrolls the outermost frames away.
         screen.press("Enter").expect_and("5 Timeline", r"brief.*\n.*(_start|main)")
         screen.press("Backspace").expect("Arg 1")
         screen.press("f").expect(r"brief's calls of", r"%\s+brief", absent=r"\d +brief")
