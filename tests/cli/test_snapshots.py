@@ -111,6 +111,8 @@ class Live(Travelling):
         self.assertEqual(self.report("again.proftui")["metric"], "wall")
 
     def test_a_slurm_batch_script_is_one_run_and_a_task_of_srun_a_rank(self):
+        # What it leaves running earns a note, however busy the machine is.
+        script = "sleep 0.1; sleep 5 > /dev/null 2>&1 &"
         for folder, rank, variables in (
             ("script", None, "PROCID=0 NTASKS=4"),
             ("shell", None, "PROCID=0 STEP_ID=4294967290"),
@@ -120,7 +122,7 @@ class Live(Travelling):
         ):
             with self.subTest(folder):
                 env = dict(f"SLURM_{pair}".split("=") for pair in variables.split())
-                said = self.proftui("-o", f"{folder}/", "--", "sleep", 0.1, env=env).stderr
+                said = self.proftui("-o", f"{folder}/", "--", "sh", "-c", script, env=env).stderr
                 (path,) = (self.dir / folder).iterdir()
                 self.assertEqual(re.findall(r"-rank(\d)-", path.name), [rank] if rank else [])
                 self.assertEqual("note (" in said, rank is None)
