@@ -34,9 +34,23 @@ class Planted(LiveCase):
         self.proftui(*options, "-o", "run.proftui", "--", *command)
         return lengths_of((self.dir / "own").read_text())
 
+    def slowest(self, file="run.proftui"):
+        """Its rows, but for stalls that nobody planted and that the program measured too."""
+        lines = (self.dir / "held_up").read_text().splitlines()
+        held_up = [[float(word) / 1e3 for word in line.split()] for line in lines]
+
+        def is_real_and_unplanted(row):
+            # The program's clock starts a little later than the profile's.
+            start, end = row["start"] - 0.1, row["start"] + row["duration"]
+            excess = sum(length for begun, length in held_up if start < begun < end)
+            return row["name"] not in ("rehash", "flush_log") and excess > row["duration"] / 3
+
+        rows = self.report(file, view="slowest")["rows"]
+        return [row for row in rows if not is_real_and_unplanted(row)]
+
     def assert_found(self, planted, period, file="run.proftui"):
         self.assertEqual(len(planted), 5)
-        rows = self.report(file, view="slowest")["rows"]
+        rows = self.slowest(file)
         self.assertGreaterEqual(len(rows), 5, rows)
         for name, state in ("rehash", "running"), ("flush_log", "waiting"):
             found = [row for row in rows[:5] if row["name"] == name]
@@ -56,7 +70,7 @@ class Planted(LiveCase):
             with self.subTest(mode):
                 self.assert_found(self.record("--sampler", sampler, arguments=(mode, 3)), period)
                 self.record("--sampler", sampler, arguments=(mode, 2, "healthy"))
-                self.assertEqual(self.report("run.proftui", view="slowest")["rows"], [])
+                self.assertEqual(self.slowest(), [])
 
     def test_by_perf(self):
         need_perf_events()
