@@ -229,9 +229,8 @@ static enum receiver likely_receiver(const struct scan *scan, const struct refer
         const uint32_t callee = idmap_get(&scan->symbol_at, next->target);
         if ((next->kind != REFERENCE_CALL && next->kind != REFERENCE_JUMP) || callee == NO_ID)
             continue;
-        if (!scan->is_stub[callee] || !may_keep_pointer(scan, callee))
-            return NO_RECEIVER;
-        return scan->takers[callee] ? LIKELY_TO_RUNTIME : LIKELY_TO_LIBRARY;
+        return scan->is_stub[callee] && may_keep_pointer(scan, callee) ? LIKELY_TO_LIBRARY
+                                                                       : NO_RECEIVER;
     }
     return NO_RECEIVER;
 }

@@ -37,7 +37,7 @@ enum handover {
 };
 
 /* The runtime is qsort, atexit and the like. */
-enum receiver { NO_RECEIVER, LIKELY_TO_LIBRARY, LIKELY_TO_RUNTIME, SURELY_TO_RUNTIME };
+enum receiver { NO_RECEIVER, LIKELY_TO_LIBRARY, SURELY_TO_RUNTIME };
 
 /* Code calls a symbol, jumps to it, or passes its address to a library that may keep it. */
 struct transfer {
