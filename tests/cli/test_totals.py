@@ -67,6 +67,16 @@ class BriefWork(TotalsCase):
     def test_work_in_step_that_gets_the_right_number_of_samples(self):
         self.assert_no_function_gains("frames", samplers=["timer"])
 
+    def test_work_in_step_that_hardly_sleeps(self):
+        self.assert_no_function_gains("busy", samplers=["timer"])
+
+    def test_long_bursts_in_step_keep_the_samples_that_can_be_trusted(self):
+        report = self.report("--sampler", "timer", "-m", "cpu-clock", "--", self.brief, "uneven")
+        self.assert_whole(report)
+        for name, seconds in zip(("first", "second"), (self.dir / "spent").read_text().split()):
+            self.assertLess(share(report, name), float(seconds) / report["total"] + 0.08, name)
+        self.assertGreater(share(report, "second"), 0.25)
+
     def test_nor_do_the_samples_that_it_takes_to_notice_go_to_a_function(self):
         """A run that the machine holds up falls out of step, so the median of three is judged."""
         if time.clock_getres(CLOCK_MONOTONIC_COARSE) != 0.004:

@@ -164,7 +164,7 @@ static struct better_run explain_cause(const struct sink *sink, uint64_t missing
         text_add(text,
                  sink->cpu.in_step_with_ticks > missing / 2
                      ? "The program works in step with the kernel's ticks, so the timer would "
-                       "always catch it at the same point. "
+                       "always catch it at the same points. "
                      : "The timer cannot follow static or setuid programs, or threads that "
                        "libc starts itself. ");
         text_add(text, "The perf sampler would see it, where perf_event_open is allowed.");

@@ -3,21 +3,22 @@
 /* A thread that runs in every fifth tick has enough samples by then. */
 #define LONGEST_HOLD (2 * SECOND)
 
-void held_samples_add(struct sink *sink, struct live_thread *thread, struct resolved_sample sample)
+void held_samples_add(struct sink *sink, struct live_thread *thread, struct held_sample held)
 {
     thread->may_have_held_samples = true;
-    ARRAY_PUSH(sink->held, sample);
+    ARRAY_PUSH(sink->held, held);
 }
 
 /* Those of the thread or the process with that id, and any from before that time. */
 static void accept_some(struct sink *sink, int32_t tid, int32_t pid, uint64_t before)
 {
     size_t kept = 0;
-    ARRAY_EACH (sample, sink->held) {
+    ARRAY_EACH (held, sink->held) {
+        const struct resolved_sample *sample = &held->sample;
         if (sample->tid == tid || sample->pid == pid || sample->time < before)
             sink_add_sample(sink, sample);
         else
-            sink->held.items[kept++] = *sample;
+            sink->held.items[kept++] = *held;
     }
     sink->held.count = kept;
 }
@@ -39,27 +40,33 @@ void held_samples_accept_old(struct sink *sink, uint64_t time)
     accept_some(sink, UNKNOWN_NUMBER, UNKNOWN_NUMBER, time - MINIMUM(time, LONGEST_HOLD));
 }
 
-void held_samples_reject(struct sink *sink, struct live_thread *thread, stack_id stack)
+static void add_as_unsampled(struct sink *sink, const struct resolved_sample *sample,
+                             stack_id stack)
 {
-    if (!thread->may_have_held_samples)
-        return;
+    const uint64_t from = sample->time - MINIMUM(sample->weight, sample->time);
+    sink->cpu.in_step_with_ticks += sample->weight;
+    cpu_add_unsampled(
+        sink, (struct sample_gap){sample->pid, sample->tid, from, sample->time, sample->weight},
+        stack, UNSAMPLED_ANYWHERE);
+}
+
+void held_samples_sift(struct sink *sink, struct live_thread *thread, stack_id routine)
+{
     thread->may_have_held_samples = false;
     size_t kept = 0;
-    ARRAY_EACH (sample, sink->held) {
-        if (sample->tid != thread->tid) {
-            sink->held.items[kept++] = *sample;
-            continue;
-        }
-        const uint64_t from = sample->time - MINIMUM(sample->weight, sample->time);
-        sink->cpu.in_step_with_ticks += sample->weight;
-        cpu_add_unsampled(
-            sink, (struct sample_gap){sample->pid, sample->tid, from, sample->time, sample->weight},
-            stack, UNSAMPLED_ANYWHERE);
+    ARRAY_EACH (held, sink->held) {
+        if (held->sample.tid != thread->tid)
+            sink->held.items[kept++] = *held;
+        else if (held->known == held->sample.stack)
+            sink_add_sample(sink, &held->sample);
+        else
+            add_as_unsampled(sink, &held->sample,
+                             held->known == STACK_ROOT ? routine : held->known);
     }
     sink->held.count = kept;
 }
 
 uint64_t held_samples_oldest(const struct sink *sink)
 {
-    return sink->held.count ? sink->held.items->saved_time : NO_TIME;
+    return sink->held.count ? sink->held.items->sample.saved_time : NO_TIME;
 }

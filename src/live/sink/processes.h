@@ -7,7 +7,7 @@
 
 #include "live/events.h"
 #include "live/pace.h"
-#include "live/sink/tick_lock.h"
+#include "live/sink/burst_points.h"
 
 struct sink;
 
@@ -39,7 +39,9 @@ struct live_thread {
     uint64_t last_idle_time;   /* when it was last seen to be idle */
     uint64_t last_sample_time; /* under the timer */
     bool is_idle; /* its latest look found it in a call that returns as soon as it wakes */
-    struct tick_lock tick_lock; /* under the timer */
+    struct tick_lock tick_lock; /* these three are for the timer */
+    struct burst_points burst_points;
+    uint32_t burst_point; /* how many samples came before its latest, with no pause since */
     bool may_have_held_samples;
     bool has_python_samples, has_python_name; /* which take the place of the others */
     /* When a stack last had a traced function, and what had called it outermost. */

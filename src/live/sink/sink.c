@@ -143,12 +143,10 @@ static void take_sample(struct sink *sink, const struct live_event *event)
     const uint64_t saved_time = sink->writer ? perf_writer_take_time(sink->writer, event->time) : 0;
     const struct resolved_sample resolved = {event->pid, event->tid, event->time, weight,
                                              saved_time, stack,      cut};
-    if (is_on_tick && ticks_suspect_lock(sink, thread) && !sample->tick.is_first) {
-        held_samples_add(sink, thread, resolved);
-    } else {
-        held_samples_accept(sink, thread);
+    if (!is_on_tick)
         sink_add_sample(sink, &resolved);
-    }
+    else if (!ticks_add_sample(sink, thread, event, resolved))
+        return;
     traced_calls_see_stack(sink, event, stack);
     blocking_add_sample(&sink->waits.blocking, event, thread->last_stack);
     if (is_on_tick && sample->tick.is_first)

@@ -7,7 +7,7 @@ enum {
     SAMPLES_REMEMBERED = 256,
     RUNNING_LOOKS_REMEMBERED = 256,
     LOOKS_REMEMBERED = 1024,
-    /* A longer burst has samples at several points, so they are worth more than their bias. */
+    /* The end of a longer burst says little about the points at which it was caught. */
     MOST_BURST_TICKS = 2,
 };
 
@@ -45,21 +45,21 @@ static void end_burst(struct tick_lock *lock, uint64_t tick)
     lock->burst_looks = 0;
 }
 
-/* The thread sleeps, so its `clock` is exact. */
-static void add_positions(struct tick_lock *lock, uint64_t clock)
+/* The thread sleeps, so its `clock` is exact. Out of step, a burst's first sample is as likely
+ * anywhere in its first tick. Harmonic N shows N points in that time. */
+static void add_position(struct tick_lock *lock, uint64_t clock, uint64_t tick)
 {
-    const uint64_t start = lock->clock_asleep;
-    for (int i = 0; i < MOST_BURST_SAMPLES && lock->burst_samples <= MOST_BURST_SAMPLES; i++) {
-        float complex sum = 0;
-        for (uint32_t sample = 0; sample < lock->burst_samples; sample++) {
-            const uint64_t at = lock->burst_clocks[sample];
-            if (at > start && at <= clock)
-                sum += turn((float)(i + 1) * (float)(at - start) / (float)(clock - start));
+    const uint64_t start = lock->clock_asleep, first = lock->first_clock;
+    if (first > start && first <= clock) {
+        const float span = (float)MINIMUM(clock - start, tick),
+                    weight = (float)(clock - start) / span;
+        for (int i = 0; (float)(i + 1) * weight <= MOST_BURST_POINTS; i++) {
+            lock->positions[i] += weight * turn((float)(i + 1) * (float)(first - start) / span);
+            lock->squared_positions[i] += weight * weight;
         }
-        lock->positions[i] += sum;
-        lock->squared_positions[i] += crealf(sum * conjf(sum));
     }
-    lock->burst_samples = 0;
+    lock->has_sample_in_burst = false;
+    lock->first_clock = 0;
     lock->clock_asleep = clock;
 }
 
@@ -69,8 +69,10 @@ void tick_lock_add_look(struct tick_lock *lock, uint64_t time, const struct obse
     if (lock->looks.weight >= LOOKS_REMEMBERED)
         halve(&lock->looks);
     add_phase(&lock->looks, time, tick, 1);
+    lock->recent_looks++;
     if (seen->observed != SEEN_RUNNING) {
-        add_positions(lock, seen->schedule.running);
+        lock->recent_sleeps++;
+        add_position(lock, seen->schedule.running, tick);
         if (lock->burst_looks)
             end_burst(lock, tick);
         return;
@@ -86,13 +88,16 @@ void tick_lock_add_look(struct tick_lock *lock, uint64_t time, const struct obse
     lock->burst_end = time;
 }
 
-void tick_lock_add_sample(struct tick_lock *lock, const struct sample_event *sample,
+void tick_lock_add_sample(struct tick_lock *lock, const struct sample_event *sample, uint64_t pause,
                           bool is_clock_of_tick)
 {
     if (lock->samples == SAMPLES_REMEMBERED) {
         lock->samples /= 2;
         lock->sampled_time /= 2;
-        for (int i = 0; i < MOST_BURST_SAMPLES; i++) {
+        lock->idle_time /= 2;
+        lock->recent_looks /= 2;
+        lock->recent_sleeps /= 2;
+        for (int i = 0; i < MOST_BURST_POINTS; i++) {
             lock->positions[i] /= 2;
             lock->squared_positions[i] /= 4;
         }
@@ -100,18 +105,34 @@ void tick_lock_add_sample(struct tick_lock *lock, const struct sample_event *sam
     lock->samples++;
     lock->clock = sample->tick.clock;
     lock->sampled_time += sample->weight;
-    if (lock->burst_samples < MOST_BURST_SAMPLES)
-        lock->burst_clocks[lock->burst_samples] = is_clock_of_tick ? sample->tick.clock : 0;
-    lock->burst_samples += lock->burst_samples <= MOST_BURST_SAMPLES;
+    lock->idle_time += pause;
+    if (!lock->has_sample_in_burst && is_clock_of_tick)
+        lock->first_clock = sample->tick.clock;
+    lock->has_sample_in_burst = true;
+}
+
+/* For counts of rare events. */
+static bool is_twice_as_many(double more, double fewer, enum significance significance)
+{
+    const double deviations = significance == CONVINCING ? 4 : 1.6;
+    return more > 2 * fewer && more - fewer > deviations * sqrt(more);
 }
 
 static bool has_too_many_samples(const struct tick_lock *lock, uint64_t period,
                                  enum significance significance)
 {
-    const double seen = (double)lock->samples,
-                 predicted = (double)lock->sampled_time / (double)period;
-    const double deviations = significance == CONVINCING ? 4 : 1.6;
-    return seen > 2 * predicted && seen - predicted > deviations * sqrt(seen);
+    return is_twice_as_many((double)lock->samples, (double)lock->sampled_time / (double)period,
+                            significance);
+}
+
+static bool sleeps_between_ticks(const struct tick_lock *lock, uint64_t period,
+                                 enum significance significance)
+{
+    const double idle = (double)lock->idle_time / (double)period,
+                 all = idle + (double)lock->sampled_time / (double)period;
+    /* It may only be preempted by a thread that is in step. */
+    const bool sleeps = 4 * (double)lock->recent_sleeps * all > (double)lock->recent_looks * idle;
+    return sleeps && is_twice_as_many(idle, all - (double)lock->samples, significance);
 }
 
 /* By Rayleigh's test. */
@@ -126,7 +147,7 @@ static bool is_concentrated(float complex sum, float whole, float sum_of_squares
 static bool has_samples_at_one_position(const struct tick_lock *lock,
                                         enum significance significance)
 {
-    for (int i = 0; i < MOST_BURST_SAMPLES; i++)
+    for (int i = 0; i < MOST_BURST_POINTS; i++)
         if (is_concentrated(lock->positions[i], (float)lock->samples, lock->squared_positions[i],
                             significance))
             return true;
@@ -149,8 +170,10 @@ static bool ends_bursts_at_one_phase(const struct tick_lock *lock, enum signific
 bool is_locked_to_ticks(const struct tick_lock *lock, uint64_t period, uint64_t tick,
                         enum significance significance)
 {
+    if (sleeps_between_ticks(lock, period, significance))
+        return true;
     /* A long burst is sampled fairly, whatever the thread did before. */
-    if (lock->burst_looks > 1 && lock->clock > lock->clock_asleep + MOST_BURST_SAMPLES * tick)
+    if (lock->burst_looks > 1 && lock->clock > lock->clock_asleep + MOST_BURST_POINTS * tick)
         return false;
     return has_too_many_samples(lock, period, significance) ||
            ends_bursts_at_one_phase(lock, significance) ||

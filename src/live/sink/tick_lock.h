@@ -1,14 +1,16 @@
 /* tick_lock.h - whether a thread's work is locked to the phase of the kernel's ticks.
  *
- * The timer samples only on a tick, so it always catches such a thread at the same point. Three
+ * The timer samples only on a tick, so it always catches such a thread at the same points. Four
  * things show that, and each misses cases that another finds:
  *
  * - It has far more samples than its CPU time predicts. This needs no observer, but the count is
  *   right if the tick falls on the edge of its bursts of work, or those are one tick long.
+ * - It is mostly busy, and far fewer ticks find it asleep than should. Most of its sleeps are then
+ *   too short for the observer, which the other two need.
  * - Its bursts keep ending at the same phase of the tick. The observer's looks tell that, since
- * they fall at random moments, but only to within the time between them.
- * - Its samples keep falling at the same part of a burst, by its CPU clock. This needs only a look
- *   in each sleep, but cannot use a sample that has waited for a system call to return. */
+ *   they fall at random moments, but only to within the time between them.
+ * - The first sample of a burst keeps falling at the same time into it, by its CPU clock. This
+ * needs only a look in each sleep, but cannot use a sample that has waited for a system call. */
 #ifndef PROFTUI_SINK_TICK_LOCK_H
 #define PROFTUI_SINK_TICK_LOCK_H
 
@@ -17,8 +19,8 @@
 /* Work that repeats N times in a whole number of ticks shows in the Nth harmonic. */
 enum { TICK_HARMONICS = 10 };
 
-/* A burst with more samples than this has them at enough points. */
-enum { MOST_BURST_SAMPLES = 3 };
+/* A burst that is caught at more points is resolved to within a tenth, which is fine enough. */
+enum { MOST_BURST_POINTS = 10 };
 
 /* Recent moments, each as a vector at its phase of the tick. */
 struct phase_sums {
@@ -29,6 +31,8 @@ struct phase_sums {
 /* All zeros is a new one. */
 struct tick_lock {
     uint64_t samples, sampled_time; /* recent ones */
+    uint64_t idle_time;             /* between those */
+    uint64_t recent_looks, recent_sleeps;
 
     struct phase_sums looks;
     struct phase_sums burst_ends; /* of short bursts, weighted by the looks that saw each */
@@ -37,19 +41,20 @@ struct tick_lock {
     uint64_t burst_start, burst_end;
     uint32_t burst_looks; /* 0 unless the last look saw it running */
 
-    uint64_t clock;                            /* at the last sample */
-    uint64_t clock_asleep;                     /* at the last look that saw it waiting */
-    uint64_t burst_clocks[MOST_BURST_SAMPLES]; /* of the samples since then */
-    uint32_t burst_samples;
-    float _Complex positions[MOST_BURST_SAMPLES]; /* harmonics of recent samples' parts of a burst
-                                                   */
-    float squared_positions[MOST_BURST_SAMPLES];
+    uint64_t clock;        /* at the last sample */
+    uint64_t clock_asleep; /* at the last look that saw it waiting */
+    uint64_t first_clock;  /* of the first sample since then; 0 if that tells nothing */
+    bool has_sample_in_burst;
+    /* Harmonics of those samples' times into their bursts, weighted by the bursts' lengths. */
+    float _Complex positions[MOST_BURST_POINTS];
+    float squared_positions[MOST_BURST_POINTS];
 };
 
 /* `tick` is the time between ticks. */
 void tick_lock_add_look(struct tick_lock *lock, uint64_t time, const struct observation_event *seen,
                         uint64_t tick);
-void tick_lock_add_sample(struct tick_lock *lock, const struct sample_event *sample,
+/* `pause` is the thread's time off the processor since its last sample. */
+void tick_lock_add_sample(struct tick_lock *lock, const struct sample_event *sample, uint64_t pause,
                           bool is_clock_of_tick);
 
 /* Minus the natural logarithm of the chance of a false alarm. */

@@ -3,6 +3,8 @@
 #define SETTLING_INTERVAL (500 * MILLISECOND)
 /* A top-up waits this long for unsampled time from threads of the same start routine. */
 #define LONGEST_WAIT (10 * SECOND)
+/* A thread's clock falls this far behind between two ticks even if it never sleeps. */
+#define LONGEST_INTERRUPTION (MILLISECOND / 10)
 
 enum {
     /* By chance, a thread runs this many periods without a sample once in 3,000 times. */
@@ -57,6 +59,13 @@ static uint64_t even_weight(struct sink *sink, struct live_thread *thread, uint6
     return weight;
 }
 
+static bool is_in_step(const struct sink *sink, const struct live_thread *thread,
+                       enum significance significance)
+{
+    return is_locked_to_ticks(&thread->tick_lock, plan_period(sink->plan),
+                              sink->plan->sampling.tick, significance);
+}
+
 uint64_t ticks_weigh(struct sink *sink, struct live_thread *thread, const struct live_event *event)
 {
     const struct sample_event *sample = event_body(event);
@@ -65,32 +74,46 @@ uint64_t ticks_weigh(struct sink *sink, struct live_thread *thread, const struct
     const uint64_t tick = sink->plan->sampling.tick,
                    awake = event->time - MINIMUM(event->time, thread->last_idle_time);
     const uint64_t since = MAXIMUM(thread->last_sample_time, thread->last_idle_time);
+    const uint64_t elapsed =
+                       thread->last_sample_time ? event->time - thread->last_sample_time : gain,
+                   pause = elapsed - MINIMUM(elapsed, gain);
+    const bool has_paused = pause > LONGEST_INTERRUPTION || !thread->tick_lock.has_sample_in_burst;
+    thread->burst_point = has_paused ? 0 : thread->burst_point + 1;
     thread->last_sample_time = event->time;
     const bool has_missed_ticks = gain > MOST_MISSED_PERIODS * period,
                may_be_long_call = sample->tick.is_in_call && awake > period;
     /* At a lower rate than the tick's, the clock is that of the timer's expiry. */
-    tick_lock_add_sample(&thread->tick_lock, sample, period <= tick && !sample->tick.is_in_call);
-    const bool is_locked = is_locked_to_ticks(&thread->tick_lock, period, tick, CONVINCING);
-    const uint64_t kept = is_locked           ? 0
-                          : !has_missed_ticks ? gain
-                          : may_be_long_call  ? MINIMUM(gain, awake)
-                                              : period;
+    tick_lock_add_sample(&thread->tick_lock, sample, pause,
+                         period <= tick && !sample->tick.is_in_call);
+    const uint64_t kept = !has_missed_ticks  ? gain
+                          : may_be_long_call ? MINIMUM(gain, awake)
+                                             : period;
     if (kept < gain) {
-        const stack_id routine = stack_of_routine(sink, event->pid, sample->tick.routine);
-        if (is_locked)
-            held_samples_reject(sink, thread, routine);
         sink->cpu.in_step_with_ticks += gain - kept;
-        cpu_add_late_report(sink, thread, gap_before(event, gain - kept), routine);
+        cpu_add_late_report(sink, thread, gap_before(event, gain - kept),
+                            stack_of_routine(sink, event->pid, sample->tick.routine));
     }
     if (may_be_long_call)
         return kept - cpu_take_from_remainder(sink, thread, since, kept);
-    return kept ? even_weight(sink, thread, kept) : 0;
+    return !kept || is_in_step(sink, thread, CONVINCING) ? kept : even_weight(sink, thread, kept);
 }
 
-bool ticks_suspect_lock(const struct sink *sink, const struct live_thread *thread)
+bool ticks_add_sample(struct sink *sink, struct live_thread *thread, const struct live_event *event,
+                      struct resolved_sample resolved)
 {
-    return is_locked_to_ticks(&thread->tick_lock, plan_period(sink->plan),
-                              sink->plan->sampling.tick, SUSPICIOUS);
+    const struct sample_event *sample = event_body(event);
+    const stack_id known =
+        burst_points_add(&thread->burst_points, sink->profile, thread->burst_point, resolved.stack);
+    if (sample->tick.is_first || !is_in_step(sink, thread, SUSPICIOUS)) {
+        held_samples_accept(sink, thread);
+        sink_add_sample(sink, &resolved);
+        return true;
+    }
+    held_samples_add(sink, thread, (struct held_sample){resolved, known});
+    if (!is_in_step(sink, thread, CONVINCING))
+        return true;
+    held_samples_sift(sink, thread, stack_of_routine(sink, event->pid, sample->tick.routine));
+    return known == resolved.stack;
 }
 
 static struct routine_pool *pool_of(struct sink *sink, int32_t pid, uint64_t routine)
@@ -186,8 +209,8 @@ void ticks_settle(struct sink *sink, uint64_t time)
 void ticks_keep_threads(struct sink *sink)
 {
     struct tasks *tasks = &sink->native->tasks;
-    ARRAY_EACH (sample, sink->held)
-        tasks_find(tasks, sample->pid, sample->tid);
+    ARRAY_EACH (held, sink->held)
+        tasks_find(tasks, held->sample.pid, held->sample.tid);
     ARRAY_EACH (pool, sink->ticks.pools) {
         ARRAY_EACH (top_up, pool->top_ups)
             tasks_find(tasks, top_up->gap.pid, top_up->gap.tid);

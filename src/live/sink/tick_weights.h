@@ -14,12 +14,13 @@
  * whole period. The time comes from what threads of the same start routine used after their last
  * sample, so the total stays exact. What is left of that is [not sampled], under the routine.
  *
- * A thread that wakes in step with the ticks is always caught at the same point, or never
- * (tick_lock.h). Its time is then [not sampled] too. */
+ * A thread that wakes in step with the ticks is always caught at the same points, or never
+ * (tick_lock.h). The time that those cannot stand for is [not sampled] too (burst_points.h). */
 #ifndef PROFTUI_SINK_TICK_WEIGHTS_H
 #define PROFTUI_SINK_TICK_WEIGHTS_H
 
 #include "live/sink/cpu_accounting.h"
+#include "live/sink/resolved_sample.h"
 
 struct owed_time {
     struct sample_gap gap;
@@ -44,8 +45,10 @@ void ticks_take_look(struct sink *sink, const struct live_event *event);
 void ticks_expect(const struct sink *sink, struct live_thread *thread, uint64_t missing);
 /* The weight that a sample's stack gets, which may be none. The caller counts that as explained. */
 uint64_t ticks_weigh(struct sink *sink, struct live_thread *thread, const struct live_event *event);
-/* Whether the thread may be in step with the ticks, so that its latest sample should be held. */
-bool ticks_suspect_lock(const struct sink *sink, const struct live_thread *thread);
+/* Adds the sample to the profile, or holds it back while its thread may be in step with the ticks.
+ * Returns false if it is already known not to stand for its time. */
+bool ticks_add_sample(struct sink *sink, struct live_thread *thread, const struct live_event *event,
+                      struct resolved_sample resolved);
 void ticks_add_first_sample(struct sink *sink, const struct live_event *event, stack_id stack,
                             uint64_t weight);
 void ticks_take_unsampled(struct sink *sink, const struct live_event *event);

@@ -7,6 +7,8 @@
  *   drifting   A little less often, so the ticks miss it for a while, and then find its last call
  *   frames     Likewise every 20 ms, for 4 ms, so it gets just as many samples as it should
  *   short      Forty frames, every 8 ms
+ *   uneven     Frames of 9 to 17 ms every 40 ms, whose first 1.5 ms are in `first`
+ *   busy       Every 4 ms, it sleeps for only a seventh of that
  *   ending     Some frames in `first`, and then half a second in `second`
  *   irregular  The work of frames after sleeps of random lengths
  *   crowd      Twenty threads do a little of that, one after another
@@ -92,7 +94,7 @@ static void *run_irregularly(void *rounds)
     return NULL;
 }
 
-static void run_periodically(int rounds, long period, long in_first, long in_second)
+static void run_periodically(int rounds, long period, long in_first, long in_second, long spread)
 {
     struct timespec due;
     clock_gettime(CLOCK_MONOTONIC_COARSE, &due);
@@ -104,7 +106,7 @@ static void run_periodically(int rounds, long period, long in_first, long in_sec
                                   (due.tv_nsec + 1000000000 - early) % 1000000000};
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &waking, NULL);
         first(in_first);
-        second(in_second);
+        second(in_second + random() % (spread + 1));
     }
 }
 
@@ -116,15 +118,19 @@ int main(int count, char **words)
     if (strcmp(mode, "phases") == 0) {
         run_threads(&meeting);
     } else if (strcmp(mode, "periodic") == 0) {
-        run_periodically(400, 4000, 450, 400);
+        run_periodically(400, 4000, 450, 400, 0);
     } else if (strcmp(mode, "drifting") == 0) {
-        run_periodically(600, 4030, 450, 400);
+        run_periodically(600, 4030, 450, 400, 0);
     } else if (strcmp(mode, "frames") == 0) {
-        run_periodically(120, 20000, 2000, 2000);
+        run_periodically(120, 20000, 2000, 2000, 0);
     } else if (strcmp(mode, "short") == 0) {
-        run_periodically(40, 8000, 2000, 2000);
+        run_periodically(40, 8000, 2000, 2000, 0);
+    } else if (strcmp(mode, "uneven") == 0) {
+        run_periodically(60, 40000, 1500, 7500, 8000);
+    } else if (strcmp(mode, "busy") == 0) {
+        run_periodically(400, 4000, 1700, 1700, 0);
     } else if (strcmp(mode, "ending") == 0) {
-        run_periodically(60, 20000, 4000, 0);
+        run_periodically(60, 20000, 4000, 0, 0);
         second(500000);
     } else if (strcmp(mode, "irregular") == 0) {
         run_irregularly(&(int){400});
