@@ -67,7 +67,7 @@ class BriefWork(TotalsCase):
     def test_work_in_step_that_gets_the_right_number_of_samples(self):
         self.assert_no_function_gains("frames", samplers=["timer"])
 
-    def test_work_in_step_that_hardly_sleeps(self):
+    def test_work_in_step_that_sleeps_only_between_ticks(self):
         self.assert_no_function_gains("busy", samplers=["timer"])
 
     def test_long_bursts_in_step_keep_the_samples_that_can_be_trusted(self):
@@ -109,6 +109,10 @@ class BriefWork(TotalsCase):
 
     def test_work_that_drifts_slowly_against_the_tick(self):
         self.assert_no_function_gains("drifting", samplers=["timer"])
+
+    def test_long_system_calls_do_not_look_like_work_in_step(self):
+        report = self.report("--sampler", "timer", "-m", "cpu-clock", "--", self.brief, "mapping")
+        self.assertLess(share(report, "[not sampled]"), 0.15)
 
     def test_the_end_of_a_burst_weighs_no_more_than_its_start(self):
         """A tick is as likely in either half, but by the second the clock has gained 5 to 3."""

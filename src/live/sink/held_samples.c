@@ -40,9 +40,14 @@ void held_samples_accept_old(struct sink *sink, uint64_t time)
     accept_some(sink, UNKNOWN_NUMBER, UNKNOWN_NUMBER, time - MINIMUM(time, LONGEST_HOLD));
 }
 
-static void add_as_unsampled(struct sink *sink, const struct resolved_sample *sample,
-                             stack_id stack)
+static void add_as_unsampled(struct sink *sink, const struct held_sample *held, stack_id routine)
 {
+    const struct resolved_sample *sample = &held->sample;
+    /* A cut stack starts with a mark, which alone says nothing. */
+    const stack_id start =
+        sample->cut ? sink->profile->stacks.nodes.items[held->known].parent : held->known;
+    const stack_id stack = held->known == STACK_ROOT || start == STACK_ROOT ? routine : held->known;
+    sink->ticks.discarded_samples++;
     const uint64_t from = sample->time - MINIMUM(sample->weight, sample->time);
     sink->cpu.in_step_with_ticks += sample->weight;
     cpu_add_unsampled(
@@ -60,8 +65,7 @@ void held_samples_sift(struct sink *sink, struct live_thread *thread, stack_id r
         else if (held->known == held->sample.stack)
             sink_add_sample(sink, &held->sample);
         else
-            add_as_unsampled(sink, &held->sample,
-                             held->known == STACK_ROOT ? routine : held->known);
+            add_as_unsampled(sink, held, routine);
     }
     sink->held.count = kept;
 }

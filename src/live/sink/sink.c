@@ -138,8 +138,6 @@ static void take_sample(struct sink *sink, const struct live_event *event)
     set_pg_overhead_apart(&sink->native->stack, sample->stack.kernel_depth);
     const enum gap cut = sink->native->stack.cut;
     const stack_id stack = stack_finish(&sink->native->stack, 1);
-    if (cut != CALLERS_SET_APART)
-        thread->last_stack = stack;
     const uint64_t saved_time = sink->writer ? perf_writer_take_time(sink->writer, event->time) : 0;
     const struct resolved_sample resolved = {event->pid, event->tid, event->time, weight,
                                              saved_time, stack,      cut};
@@ -147,6 +145,8 @@ static void take_sample(struct sink *sink, const struct live_event *event)
         sink_add_sample(sink, &resolved);
     else if (!ticks_add_sample(sink, thread, event, resolved))
         return;
+    if (cut != CALLERS_SET_APART)
+        thread->last_stack = stack;
     traced_calls_see_stack(sink, event, stack);
     blocking_add_sample(&sink->waits.blocking, event, thread->last_stack);
     if (is_on_tick && sample->tick.is_first)
@@ -288,7 +288,7 @@ bool sink_finish(struct sink *sink, uint64_t end, struct cpu_time used, struct e
 static void describe_samples(struct sink *sink)
 {
     const struct sampling *sampling = &sink->plan->sampling;
-    const uint64_t count = sink->native->stack.samples;
+    const uint64_t count = sink->native->stack.samples - sink->ticks.discarded_samples;
     struct facts *facts = &sink->profile->facts;
     fact_list_clear(facts, PERF_FACTS, "events");
     fact_list_add(facts, PERF_FACTS, "events", "%s: %s sample%s, at %s Hz, %s stacks",

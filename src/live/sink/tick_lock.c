@@ -69,9 +69,14 @@ void tick_lock_add_look(struct tick_lock *lock, uint64_t time, const struct obse
     if (lock->looks.weight >= LOOKS_REMEMBERED)
         halve(&lock->looks);
     add_phase(&lock->looks, time, tick, 1);
-    lock->recent_looks++;
+    if (lock->samples) {
+        lock->recent_looks++;
+        lock->recent_sleeps += seen->observed != SEEN_RUNNING;
+        lock->ready_time +=
+            seen->schedule.ready - MINIMUM(seen->schedule.ready, lock->ready_at_look);
+    }
+    lock->ready_at_look = seen->schedule.ready;
     if (seen->observed != SEEN_RUNNING) {
-        lock->recent_sleeps++;
         add_position(lock, seen->schedule.running, tick);
         if (lock->burst_looks)
             end_burst(lock, tick);
@@ -95,6 +100,7 @@ void tick_lock_add_sample(struct tick_lock *lock, const struct sample_event *sam
         lock->samples /= 2;
         lock->sampled_time /= 2;
         lock->idle_time /= 2;
+        lock->ready_time /= 2;
         lock->recent_looks /= 2;
         lock->recent_sleeps /= 2;
         for (int i = 0; i < MOST_BURST_POINTS; i++) {
@@ -129,10 +135,12 @@ static bool sleeps_between_ticks(const struct tick_lock *lock, uint64_t period,
                                  enum significance significance)
 {
     const double idle = (double)lock->idle_time / (double)period,
+                 asleep = idle - (double)lock->ready_time / (double)period,
                  all = idle + (double)lock->sampled_time / (double)period;
-    /* It may only be preempted by a thread that is in step. */
-    const bool sleeps = 4 * (double)lock->recent_sleeps * all > (double)lock->recent_looks * idle;
-    return sleeps && is_twice_as_many(idle, all - (double)lock->samples, significance);
+    /* What a virtual machine's host takes from it looks like sleep, except to the observer. */
+    const bool sleeps = 4 * (double)lock->recent_sleeps * all > (double)lock->recent_looks * asleep;
+    return sleeps && asleep > 0 &&
+           is_twice_as_many(asleep, all - (double)lock->samples, significance);
 }
 
 /* By Rayleigh's test. */
@@ -144,12 +152,13 @@ static bool is_concentrated(float complex sum, float whole, float sum_of_squares
            length * length > (float)significance * sum_of_squares;
 }
 
-static bool has_samples_at_one_position(const struct tick_lock *lock,
+static bool has_samples_at_one_position(const struct tick_lock *lock, uint64_t tick,
                                         enum significance significance)
 {
+    /* A long system call is many ticks of a burst, but one sample. */
+    const float whole = (float)MAXIMUM(lock->samples, lock->sampled_time / tick);
     for (int i = 0; i < MOST_BURST_POINTS; i++)
-        if (is_concentrated(lock->positions[i], (float)lock->samples, lock->squared_positions[i],
-                            significance))
+        if (is_concentrated(lock->positions[i], whole, lock->squared_positions[i], significance))
             return true;
     return false;
 }
@@ -177,5 +186,5 @@ bool is_locked_to_ticks(const struct tick_lock *lock, uint64_t period, uint64_t 
         return false;
     return has_too_many_samples(lock, period, significance) ||
            ends_bursts_at_one_phase(lock, significance) ||
-           has_samples_at_one_position(lock, significance);
+           has_samples_at_one_position(lock, tick, significance);
 }

@@ -6,11 +6,11 @@
  * - It has far more samples than its CPU time predicts. This needs no observer, but the count is
  *   right if the tick falls on the edge of its bursts of work, or those are one tick long.
  * - It is mostly busy, and far fewer ticks find it asleep than should. Most of its sleeps are then
- *   too short for the observer, which the other two need.
+ *   too short for the observer, which the next two need.
  * - Its bursts keep ending at the same phase of the tick. The observer's looks tell that, since
  *   they fall at random moments, but only to within the time between them.
  * - The first sample of a burst keeps falling at the same time into it, by its CPU clock. This
- * needs only a look in each sleep, but cannot use a sample that has waited for a system call. */
+ *   needs only a look in each sleep, but cannot use a sample that has waited for a system call. */
 #ifndef PROFTUI_SINK_TICK_LOCK_H
 #define PROFTUI_SINK_TICK_LOCK_H
 
@@ -32,7 +32,9 @@ struct phase_sums {
 struct tick_lock {
     uint64_t samples, sampled_time; /* recent ones */
     uint64_t idle_time;             /* between those */
+    uint64_t ready_time;            /* the part of that in which it waited for a processor */
     uint64_t recent_looks, recent_sleeps;
+    uint64_t ready_at_look;
 
     struct phase_sums looks;
     struct phase_sums burst_ends; /* of short bursts, weighted by the looks that saw each */

@@ -3,7 +3,7 @@
 #define SETTLING_INTERVAL (500 * MILLISECOND)
 /* A top-up waits this long for unsampled time from threads of the same start routine. */
 #define LONGEST_WAIT (10 * SECOND)
-/* A thread's clock falls this far behind between two ticks even if it never sleeps. */
+/* A thread's clock can fall this far behind between two ticks even if it never sleeps. */
 #define LONGEST_INTERRUPTION (MILLISECOND / 10)
 
 enum {
@@ -77,14 +77,16 @@ uint64_t ticks_weigh(struct sink *sink, struct live_thread *thread, const struct
     const uint64_t elapsed =
                        thread->last_sample_time ? event->time - thread->last_sample_time : gain,
                    pause = elapsed - MINIMUM(elapsed, gain);
-    const bool has_paused = pause > LONGEST_INTERRUPTION || !thread->tick_lock.has_sample_in_burst;
+    /* At a lower rate than the tick's, the clock is that of the timer's expiry. */
+    const bool is_clock_exact = period <= tick;
+    const bool has_paused = pause > LONGEST_INTERRUPTION + (is_clock_exact ? 0 : tick) ||
+                            !thread->tick_lock.has_sample_in_burst;
     thread->burst_point = has_paused ? 0 : thread->burst_point + 1;
     thread->last_sample_time = event->time;
     const bool has_missed_ticks = gain > MOST_MISSED_PERIODS * period,
                may_be_long_call = sample->tick.is_in_call && awake > period;
-    /* At a lower rate than the tick's, the clock is that of the timer's expiry. */
     tick_lock_add_sample(&thread->tick_lock, sample, pause,
-                         period <= tick && !sample->tick.is_in_call);
+                         is_clock_exact && !sample->tick.is_in_call);
     const uint64_t kept = !has_missed_ticks  ? gain
                           : may_be_long_call ? MINIMUM(gain, awake)
                                              : period;
@@ -104,7 +106,8 @@ bool ticks_add_sample(struct sink *sink, struct live_thread *thread, const struc
     const struct sample_event *sample = event_body(event);
     const stack_id known =
         burst_points_add(&thread->burst_points, sink->profile, thread->burst_point, resolved.stack);
-    if (sample->tick.is_first || !is_in_step(sink, thread, SUSPICIOUS)) {
+    /* A first sample may get a top-up, which cannot be taken back. */
+    if (!is_in_step(sink, thread, sample->tick.is_first ? CONVINCING : SUSPICIOUS)) {
         held_samples_accept(sink, thread);
         sink_add_sample(sink, &resolved);
         return true;

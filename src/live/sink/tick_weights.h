@@ -37,6 +37,7 @@ struct tick_weights {
     ARRAY(struct routine_pool) pools;
     struct idmap pool_of_routine;
     uint64_t next_settling;
+    uint64_t discarded_samples; /* of threads that are in step */
 };
 
 /* For each observation of a thread but its first, which is only of its totals. */

@@ -11,6 +11,7 @@
  *   busy       Every 4 ms, it sleeps for only a seventh of that
  *   ending     Some frames in `first`, and then half a second in `second`
  *   irregular  The work of frames after sleeps of random lengths
+ *   mapping    After such sleeps, 2 ms in `first` and then a system call of several ticks
  *   crowd      Twenty threads do a little of that, one after another
  *   calls      It makes many calls of a tiny function */
 #include <pthread.h>
@@ -94,6 +95,21 @@ static void *run_irregularly(void *rounds)
     return NULL;
 }
 
+static void map_irregularly(void)
+{
+    size_t size = 8 << 20;
+    for (int i = 0; i < 120; i++) {
+        usleep((useconds_t)(4000 + random() % 4000));
+        first(2000);
+        const long start = cpu_time();
+        void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+        const long took = cpu_time() - start;
+        munmap(pages, size);
+        size += took < 16000000 && size < 200 << 20 ? size / 4 : 0;
+    }
+}
+
 static void run_periodically(int rounds, long period, long in_first, long in_second, long spread)
 {
     struct timespec due;
@@ -134,6 +150,8 @@ int main(int count, char **words)
         second(500000);
     } else if (strcmp(mode, "irregular") == 0) {
         run_irregularly(&(int){400});
+    } else if (strcmp(mode, "mapping") == 0) {
+        map_irregularly();
     } else if (strcmp(mode, "crowd") == 0) {
         pthread_t thread;
         int rounds = 10;
