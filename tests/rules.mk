@@ -61,8 +61,11 @@ lint-scripts:
 	$(if $(PYTHON_FILES),@black -q --diff --check -l 100 $(PYTHON_FILES))
 	$(if $(PYTHON_FILES),@flake8 $(PYTHON_FILES))
 
+# How far clang-tidy's analyzer explores each function, which takes nearly all of lint's time.
+ANALYZER_NODES ?= 225000
 tidy/%: % | $(GENERATED)
-	@clang-tidy --quiet $< -- $(if $(filter %.c,$<),$(BASE_FLAGS)) 2>/dev/null
+	@clang-tidy --quiet $< -- $(if $(filter %.c,$<),$(BASE_FLAGS)) \
+		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES) 2>/dev/null
 
 strict/%: % | $(GENERATED)
 	@$(CC) $(BASE_FLAGS) $(STRICT_WARNINGS) -fsyntax-only $<
