@@ -10,6 +10,9 @@
 /* Rarer for a hot one. It takes dozens of samples, so a small drift in its share would cause many.
  */
 #define FALSE_ALARMS_WHEN_HOT 0.00001
+/* What one of a run of samples is worth as evidence. In a steady loop, the next sample often falls
+ * near the same place: its longest runs were measured at 1.5 times those of independent samples. */
+#define WORTH_OF_SAMPLE_IN_LOOP 0.6
 /* A stay that is more of a thread's life than this is a phase of the program, and may hold stalls.
  */
 #define LARGEST_STALL_SHARE 0.4
@@ -328,7 +331,10 @@ static bool is_stall(const struct stall_finder *finder, const struct stay *stay,
                            stays * period >= (double)finder->life))
         return false;
     *slack = MINIMUM((uint64_t)(period * 2 * (1 + 3 / -log(MAXIMUM(chance, 1e-9)))), stay->own / 2);
-    return stays * pow(chance, periods - 1) < (chance < 0.5 ? FALSE_ALARMS : FALSE_ALARMS_WHEN_HOT);
+    const bool may_be_loop = !finder->tracks->is_exact && !stay->longest_wait &&
+                             (double)function->short_time >= MANY * period;
+    const double steps = (periods - 1) * (may_be_loop ? WORTH_OF_SAMPLE_IN_LOOP : 1);
+    return stays * pow(chance, steps) < (chance < 0.5 ? FALSE_ALARMS : FALSE_ALARMS_WHEN_HOT);
 }
 
 static int outermost_first(const void *left, const void *right)

@@ -199,6 +199,18 @@ class FromText(Case):
             text = script([("app", 1, n / 100, f"main;{step}") for n, step in enumerate(steps)])
             self.assertEqual([row[0] for row in self.stalls(self.write("hot.txt", text))], expected)
 
+    def test_a_steady_loop_whose_samples_often_fall_alike_has_no_stalls(self):
+        """Its length wanders, so at times a whole number of turns fits between two samples."""
+        for seed in range(12):
+            dice, phase, step, samples = random.Random(seed), 0, 0, []
+            for n in range(5000):
+                step += dice.gauss(0, 0.08)
+                phase = (phase + step) % 1
+                name = "look_up" if phase < 0.64 else "parse" if phase < 0.83 else "reply"
+                samples.append(("app", 1, n / 1000, f"main;{name}"))
+            file = self.write("loop.txt", script(samples, period=10**6))
+            self.assertEqual(self.stalls(file), [], seed)
+
     def test_chance_runs_of_a_hot_function_are_no_stalls(self):
         dice = random.Random(1)
         for share in 0.5, 0.9, 0.99, 0.9995:
