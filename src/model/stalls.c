@@ -11,8 +11,9 @@
  */
 #define FALSE_ALARMS_WHEN_HOT 0.00001
 /* What one of a run of samples is worth as evidence. In a steady loop, the next sample often falls
- * near the same place: its longest runs were measured at 1.5 times those of independent samples. */
-#define WORTH_OF_SAMPLE_IN_LOOP 0.6
+ * near the same place. Its longest runs were measured at 1.5 times those of independent samples,
+ * and this adds a margin. */
+#define WORTH_OF_SAMPLE_IN_LOOP 0.5
 /* A stay that is more of a thread's life than this is a phase of the program, and may hold stalls.
  */
 #define LARGEST_STALL_SHARE 0.4
@@ -267,11 +268,15 @@ static void find_stays(struct stall_finder *finder, struct peers peers)
 
 /* ---- Judging them ---- */
 
-/* The chance that one of the function's ordinary stays goes on for another period. `*stays` is how
- * many chances there were. */
-static double chance_to_go_on(const struct stall_finder *finder,
-                              const struct function_stays *function, const struct stay *stay,
-                              double *stays)
+struct ordinary_stays {
+    double count;
+    double chance;         /* that one goes on for another period */
+    double chance_in_loop; /* the same if the samples are of a steady loop; 0 if they cannot be */
+};
+
+static struct ordinary_stays find_ordinary_stays(const struct stall_finder *finder,
+                                                 const struct function_stays *function,
+                                                 const struct stay *stay)
 {
     enum { ORDINARY_CLASSES = 3 /* beyond the median's */, WAKES_PER_REQUEST = 4 };
     uint32_t count = 0, below = 0;
@@ -289,13 +294,12 @@ static double chance_to_go_on(const struct stall_finder *finder,
             (double)(finder->life - MINIMUM(finder->life, finder->idle_time)) * LEAST_ROUTINE_SHARE;
     const bool are_long_and_rare = finder->tracks->period << median >= SHORTEST_STALL / 2 &&
                                    share < LEAST_ROUTINE_SHARE && !is_what_it_wakes_for;
-    *stays = count;
     if (count < MANY || are_long_and_rare) {
-        *stays = (double)finder->life / period;
         /* Chance would have made short stays too, unless the function is nearly everywhere. */
-        return share < 0.5
-                   ? MINIMUM(((double)function->short_time + period) / (double)finder->life, 0.5)
-                   : MINIMUM(share, 1);
+        const double short_share = ((double)function->short_time + period) / (double)finder->life;
+        return (struct ordinary_stays){(double)finder->life / period,
+                                       .chance = share < 0.5 ? MINIMUM(short_share, 0.5)
+                                                             : MINIMUM(share, 1)};
     }
     double ordinary = 0, time = 0;
     for (unsigned class = 0; class <= median + ORDINARY_CLASSES && class < LENGTH_CLASSES;
@@ -305,8 +309,10 @@ static double chance_to_go_on(const struct stall_finder *finder,
     }
     /* Samples are a period apart, and a wait or an exact call can end at any time. */
     const double mean = time / ordinary / period;
-    return MAXIMUM(MINIMUM(share, 1),
-                   stay->longest_wait ? exp(-1 / mean) : 1 - 1 / MAXIMUM(mean, 1));
+    const double by_length = stay->longest_wait ? exp(-1 / mean) : 1 - 1 / MAXIMUM(mean, 1);
+    const bool is_sampled = !finder->tracks->is_exact && !stay->longest_wait;
+    return (struct ordinary_stays){count, MAXIMUM(MINIMUM(share, 1), by_length),
+                                   is_sampled ? pow(share, WORTH_OF_SAMPLE_IN_LOOP) : 0};
 }
 
 /* If so, `slack` is how much of it may be other stays that happened to adjoin it. */
@@ -325,16 +331,14 @@ static bool is_stall(const struct stall_finder *finder, const struct stay *stay,
     /* A long stay in the loop that waits for work shows only that work kept coming. */
     if (!is_one_wait && function->waits_for_work)
         return false;
-    double stays;
-    const double chance = chance_to_go_on(finder, function, stay, &stays);
+    const struct ordinary_stays ordinary = find_ordinary_stays(finder, function, stay);
+    const double stays = ordinary.count, chance = ordinary.chance;
     if (chance > 0.999 || (chance >= 0.5 && function->time - stay->own > finder->life / 2 &&
                            stays * period >= (double)finder->life))
         return false;
     *slack = MINIMUM((uint64_t)(period * 2 * (1 + 3 / -log(MAXIMUM(chance, 1e-9)))), stay->own / 2);
-    const bool may_be_loop = !finder->tracks->is_exact && !stay->longest_wait &&
-                             (double)function->short_time >= MANY * period;
-    const double steps = (periods - 1) * (may_be_loop ? WORTH_OF_SAMPLE_IN_LOOP : 1);
-    return stays * pow(chance, steps) < (chance < 0.5 ? FALSE_ALARMS : FALSE_ALARMS_WHEN_HOT);
+    return stays * pow(ordinary.chance_in_loop, periods - 1) < FALSE_ALARMS &&
+           stays * pow(chance, periods - 1) < (chance < 0.5 ? FALSE_ALARMS : FALSE_ALARMS_WHEN_HOT);
 }
 
 static int outermost_first(const void *left, const void *right)

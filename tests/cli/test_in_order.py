@@ -211,6 +211,13 @@ class FromText(Case):
             file = self.write("loop.txt", script(samples, period=10**6))
             self.assertEqual(self.stalls(file), [], seed)
 
+    def test_a_slow_request_among_those_of_several_samples(self):
+        lengths = [5] * 500 + [120] + [5] * 500
+        steps = [step for length in lengths for step in ["handle"] * length + ["read"] * 6]
+        samples = [("app", 1, n / 1000, f"main;{step}") for n, step in enumerate(steps)]
+        file = self.write("requests.txt", script(samples, period=10**6))
+        self.assertEqual([row[:2] for row in self.stalls(file)], [("handle", 0.12)])
+
     def test_chance_runs_of_a_hot_function_are_no_stalls(self):
         dice = random.Random(1)
         for share in 0.5, 0.9, 0.99, 0.9995:
