@@ -141,10 +141,12 @@ static void take_sample(struct sink *sink, const struct live_event *event)
     const uint64_t saved_time = sink->writer ? perf_writer_take_time(sink->writer, event->time) : 0;
     const struct resolved_sample resolved = {event->pid, event->tid, event->time, weight,
                                              saved_time, stack,      cut};
-    if (!is_on_tick)
+    if (!is_on_tick) {
         sink_add_sample(sink, &resolved);
-    else if (!ticks_add_sample(sink, thread, event, resolved))
+    } else if (!ticks_add_sample(sink, thread, event, resolved)) {
+        thread->last_stack = STACK_ROOT;
         return;
+    }
     if (cut != CALLERS_SET_APART)
         thread->last_stack = stack;
     traced_calls_see_stack(sink, event, stack);

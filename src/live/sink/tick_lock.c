@@ -152,11 +152,11 @@ static bool is_concentrated(float complex sum, float whole, float sum_of_squares
            length * length > (float)significance * sum_of_squares;
 }
 
-static bool has_samples_at_one_position(const struct tick_lock *lock, uint64_t tick,
+static bool has_samples_at_one_position(const struct tick_lock *lock, uint64_t period,
                                         enum significance significance)
 {
     /* A long system call is many ticks of a burst, but one sample. */
-    const float whole = (float)MAXIMUM(lock->samples, lock->sampled_time / tick);
+    const float whole = (float)MAXIMUM(lock->samples, lock->sampled_time / period);
     for (int i = 0; i < MOST_BURST_POINTS; i++)
         if (is_concentrated(lock->positions[i], whole, lock->squared_positions[i], significance))
             return true;
@@ -186,5 +186,5 @@ bool is_locked_to_ticks(const struct tick_lock *lock, uint64_t period, uint64_t 
         return false;
     return has_too_many_samples(lock, period, significance) ||
            ends_bursts_at_one_phase(lock, significance) ||
-           has_samples_at_one_position(lock, tick, significance);
+           has_samples_at_one_position(lock, period, significance);
 }
