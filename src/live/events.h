@@ -29,6 +29,7 @@ enum event_kind {
     EVENT_CPU_TIME,      /* struct cpu_time: the kernel's totals for all processes, so far */
     EVENT_STACK_PAGE,    /* struct stack_page_event */
     EVENT_STACK_READING, /* struct stack_reading_event */
+    EVENT_CALL_SITES,    /* struct call_site_reading, for each that the sink has asked for */
 
     /* Waiting */
     EVENT_WAIT_OBJECT, /* the name of what the next observation's thread waits for, as a string */
@@ -169,6 +170,15 @@ struct stack_reading_event {
 struct schedule {
     uint64_t running, ready;
     uint64_t timeslices;
+};
+
+enum { MOST_SITES_READ = 64 };
+
+/* See waits/call_site_reader.h. */
+struct call_site_reading {
+    uint64_t address;
+    uint16_t value; /* the low bits of a return address tell calls apart well enough */
+    bool is_known;
 };
 
 enum observed_state {

@@ -12,6 +12,7 @@
 #include "live/process_tracker.h"
 #include "live/sink/sink.h"
 #include "live/target.h"
+#include "live/waits/call_site_reader.h"
 
 /* The runs of the same command that the profile holds already. */
 struct earlier_runs {
@@ -36,6 +37,7 @@ struct watched {
     pid_t pid; /* the command's, or the first that was given */
     struct process_tracker *tracker;
     struct event_stream stream; /* `start` and `started` may add recorders */
+    struct call_site_reader call_site_reader;
 
     /* From `started` on. */
     struct sink *sink;

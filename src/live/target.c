@@ -160,7 +160,8 @@ static bool start_sources(struct target *target, pid_t pid, struct error *error)
         watched->options,
         watched->program ? command_line(watched->profile, watched->command.arguments.items) : NULL,
         pid,
-        start};
+        start,
+        &watched->call_site_reader};
     return (watched->sink = sink_new(watched->context, options, error));
 }
 
@@ -256,6 +257,7 @@ static struct target *start_run(struct load_context *context, const struct targe
     target->watched.context = context;
     target->watched.profile = context->profile;
     target->watched.options = options;
+    target->watched.call_site_reader.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     context->profile->asked_metric = profile_string(context->profile, options->metric);
     target->status.launched = options->command;
     target->launch.socket = -1;
@@ -562,6 +564,7 @@ void target_free(struct target *target)
     EACH_SOURCE (each, target, close)
         each->source->close(each->state);
     sink_free(watched->sink);
+    call_site_requests_free(&watched->call_site_reader.requests);
     process_tracker_free(watched->tracker);
     ARRAY_FREE(watched->processes.list);
     command_free(&watched->command);

@@ -115,6 +115,16 @@ class PythonTest(LiveCase):
                 run("gcc", "-I", headers, "-I", ROOT / "src", *sources, "-o", self.dir / "layout")
                 self.assertIn(".minor = ", run(self.dir / "layout").stdout)
 
+    def test_a_loop_in_step_with_the_kernels_tick_gives_no_function_the_time_of_another(self):
+        for python, subtest in self.each_python():
+            with subtest:
+                report = self.report("-m", "cpu-clock", "--", python, SCRIPTS / "clocked.py")
+                whole = report.row("frames")["total"]
+                self.assertAlmostEqual(whole, 1.6, delta=0.3)
+                for name, share in ("first", 0.25), ("second", 0.75):
+                    time = sum(row["total"] for row in report["rows"] if row["name"] == name)
+                    self.assertLess(time / whole, share + 0.15, name)
+
     def test_launched(self):
         for python, subtest in self.each_python():
             with subtest:

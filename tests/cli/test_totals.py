@@ -70,6 +70,29 @@ class BriefWork(TotalsCase):
     def test_work_in_step_that_sleeps_only_between_ticks(self):
         self.assert_no_function_gains("busy", samplers=["timer"])
 
+    def test_work_in_step_that_hardly_sleeps(self):
+        self.assert_no_function_gains("tight", samplers=["timer"])
+
+    def test_work_in_step_that_never_sleeps(self):
+        self.assert_no_function_gains("clocked")
+
+    def test_such_work_late_in_a_run(self):
+        report = self.report("--sampler", "timer", "-m", "cpu-clock", "--", self.brief, "late")
+        for name, seconds in zip(("first", "second"), (self.dir / "spent").read_text().split()):
+            self.assertLess(share(report, name), float(seconds) / report["total"] + 0.1, name)
+
+    def test_what_it_hides_stays_with_the_caller_also_when_saved(self):
+        options = "--sampler", "timer", "-m", "cpu-clock", "--save", "kept"
+        live = self.report(*options, "--", self.brief, "clocked")
+        saved = self.report("kept/perf.data", "-m", "cpu-clock")
+        self.assertAlmostEqual(share(saved, "[not sampled]"), share(live, "[not sampled]"), 3)
+        for report in live, saved:
+            self.assertGreater(share(report, "follow_the_clock"), 0.95)
+
+    def test_unbroken_work_that_is_not_in_step_keeps_its_samples(self):
+        report = self.report("--sampler", "timer", "-m", "cpu-clock", "--", self.brief, "unclocked")
+        self.assertGreater(share(report, "first", "second"), 0.9)
+
     def test_long_bursts_in_step_keep_the_samples_that_can_be_trusted(self):
         report = self.report("--sampler", "timer", "-m", "cpu-clock", "--", self.brief, "uneven")
         self.assert_whole(report)

@@ -17,6 +17,11 @@ union object_copy {
     uint8_t bytes[COPY_SIZE];
 };
 
+struct copied_frame {
+    uint64_t address;
+    union object_copy copy;
+};
+
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
     hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
@@ -82,8 +87,10 @@ static const struct python_code *read_code(struct python_reader *reader,
 }
 
 static bool add_call(struct python_reader *reader, const struct python_memory *memory,
-                     const struct python_code *code, int64_t offset)
+                     const struct copied_frame *frame, const struct python_code *code,
+                     int64_t offset)
 {
+    const size_t instruction = memory->layout->frame_instruction;
     const uint64_t key = mix(code->key, (uint64_t)offset);
     struct python_place *place = SLOT(reader->places, key);
     if (place->key != key) {
@@ -94,32 +101,32 @@ static bool add_call(struct python_reader *reader, const struct python_memory *m
             (*described != function->key && !reader->describe(reader->receiver, function, size)))
             return false;
         *described = function->key;
-        *place = (struct python_place){key,
-                                       {function->key,
-                                        python_line(memory, code->lines, code->first_line, offset),
-                                        PYTHON_CALL}};
+        *place = (struct python_place){key, function->key,
+                                       python_line(memory, code->lines, code->first_line, offset)};
         /* Its table could not be read this time. */
-        place->key = place->frame.line ? key : 0;
+        place->key = place->line ? key : 0;
     }
-    reader->frames[reader->depth++] = place->frame;
+    reader->frames[reader->depth++] = (struct python_frame){
+        place->function, place->line, PYTHON_CALL, (uint16_t)frame->copy.numbers[instruction / 4],
+        frame->address + instruction};
     return true;
 }
 
 static void add_mark(struct python_reader *reader, enum python_frame_kind kind, uint64_t address)
 {
-    reader->frames[reader->depth++] = (struct python_frame){address, .kind = kind};
+    reader->frames[reader->depth++] = (struct python_frame){address, .kind = (uint16_t)kind};
 }
 
 /* Before 3.11 each frame has a native one, and gives its instruction by number. */
 static bool add_frame_object(struct python_reader *reader, const struct python_memory *memory,
-                             const union object_copy *frame)
+                             const struct copied_frame *frame)
 {
     const struct python_layout *layout = memory->layout;
     const struct python_code *code =
-        read_code(reader, memory, frame->words[layout->frame_code / 8]);
-    const int64_t instruction = frame->numbers[layout->frame_instruction / 4];
+        read_code(reader, memory, frame->copy.words[layout->frame_code / 8]);
+    const int64_t instruction = frame->copy.numbers[layout->frame_instruction / 4];
     if (!code ||
-        !add_call(reader, memory, code, layout->minor == 9 ? instruction : 2 * instruction))
+        !add_call(reader, memory, frame, code, layout->minor == 9 ? instruction : 2 * instruction))
         return false;
     add_mark(reader, PYTHON_ENTRY, 0);
     return true;
@@ -128,18 +135,18 @@ static bool add_frame_object(struct python_reader *reader, const struct python_m
 /* As in a traceback, one that has yet to reach its first line is left out. That also hides those
  * which the interpreter makes up. */
 static bool add_interpreter_frame(struct python_reader *reader, const struct python_memory *memory,
-                                  const union object_copy *frame)
+                                  const struct copied_frame *frame)
 {
     const struct python_layout *layout = memory->layout;
-    const uint64_t address = frame->words[layout->frame_code / 8] & ~(uint64_t)POINTER_FLAG;
+    const uint64_t address = frame->copy.words[layout->frame_code / 8] & ~(uint64_t)POINTER_FLAG;
     const struct python_code *code = read_code(reader, memory, address);
-    const int64_t offset = (int64_t)(frame->words[layout->frame_instruction / 8] - address -
+    const int64_t offset = (int64_t)(frame->copy.words[layout->frame_instruction / 8] - address -
                                      layout->code_instructions);
     if (!code || offset < -2 || offset > INT32_MAX)
         return false;
-    return (frame->bytes[layout->frame_owner] != OWNED_BY_GENERATOR &&
+    return (frame->copy.bytes[layout->frame_owner] != OWNED_BY_GENERATOR &&
             offset < 2 * (int64_t)code->first_traceable) ||
-           add_call(reader, memory, code, offset);
+           add_call(reader, memory, frame, code, offset);
 }
 
 static uint64_t innermost_frame(const struct python_memory *memory, uint64_t thread)
@@ -162,23 +169,23 @@ static bool add_frames(struct python_reader *reader, const struct python_memory 
                                             : layout->frame_instruction + sizeof(int32_t);
     uint64_t cframe =
         layout->frame_is_entry ? python_word(memory, thread, layout->thread_frame) : 0;
-    union object_copy frame;
+    struct copied_frame frame;
     /* Frames that are left out count too, or a cycle of them would have no end. */
     uint32_t count = 0;
-    for (uint64_t address = innermost_frame(memory, thread); address;
-         address = frame.words[layout->frame_previous / 8]) {
+    for (frame.address = innermost_frame(memory, thread); frame.address;
+         frame.address = frame.copy.words[layout->frame_previous / 8]) {
         if (reader->depth + 3 > MOST_PYTHON_FRAMES || ++count > MOST_PYTHON_FRAMES) {
             add_mark(reader, PYTHON_TOO_DEEP, 0);
             break;
         }
-        if (!python_read(memory, address, &frame, size))
+        if (!python_read(memory, frame.address, &frame.copy, size))
             return false;
-        if (layout->frame_owner && frame.bytes[layout->frame_owner] >= FIRST_MARK_OWNER)
-            add_mark(reader, PYTHON_ENTRY, address);
+        if (layout->frame_owner && frame.copy.bytes[layout->frame_owner] >= FIRST_MARK_OWNER)
+            add_mark(reader, PYTHON_ENTRY, frame.address);
         else if (!(layout->frame_owner ? add_interpreter_frame : add_frame_object)(reader, memory,
                                                                                    &frame))
             return false;
-        if (layout->frame_is_entry && frame.bytes[layout->frame_is_entry]) {
+        if (layout->frame_is_entry && frame.copy.bytes[layout->frame_is_entry]) {
             add_mark(reader, PYTHON_ENTRY, cframe);
             cframe = python_word(memory, cframe, layout->cframe_previous);
         }

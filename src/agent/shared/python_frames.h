@@ -20,7 +20,11 @@ enum python_frame_kind {
 
 struct python_frame {
     uint64_t key;
-    uint32_t line, kind;
+    uint32_t line;
+    uint16_t kind;
+    /* The low bits of a call's instruction pointer, and where its frame keeps that. */
+    uint16_t instruction;
+    uint64_t instruction_address;
 };
 
 /* Its name and its file follow, each with a NUL. */
@@ -46,7 +50,8 @@ struct python_reader {
     } codes[64];
     struct python_place {
         uint64_t key;
-        struct python_frame frame;
+        uint64_t function;
+        uint32_t line;
     } places[2048];
     uint64_t described[2048];
 

@@ -40,7 +40,7 @@ void held_samples_accept_old(struct sink *sink, uint64_t time)
     accept_some(sink, UNKNOWN_NUMBER, UNKNOWN_NUMBER, time - MINIMUM(time, LONGEST_HOLD));
 }
 
-static void add_as_unsampled(struct sink *sink, const struct held_sample *held, stack_id routine)
+void held_samples_discard(struct sink *sink, const struct held_sample *held, stack_id routine)
 {
     const struct resolved_sample *sample = &held->sample;
     /* A cut stack starts with a mark, which alone says nothing. */
@@ -65,7 +65,7 @@ void held_samples_sift(struct sink *sink, struct live_thread *thread, stack_id r
         else if (held->known == held->sample.stack)
             sink_add_sample(sink, &held->sample);
         else
-            add_as_unsampled(sink, held, routine);
+            held_samples_discard(sink, held, routine);
     }
     sink->held.count = kept;
 }

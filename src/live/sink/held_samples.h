@@ -20,8 +20,9 @@ typedef ARRAY(struct held_sample) held_samples;
 void held_samples_add(struct sink *sink, struct live_thread *thread, struct held_sample held);
 /* Adds the thread's to the profile. */
 void held_samples_accept(struct sink *sink, struct live_thread *thread);
-/* For a thread that is in step. A sample whose stack is not all known becomes [not sampled], under
- * the part that is, or else under `routine`. */
+/* It becomes [not sampled], under the known part of its stack, or else under `routine`. */
+void held_samples_discard(struct sink *sink, const struct held_sample *held, stack_id routine);
+/* For a thread that is in step: discards its samples whose stacks are not all known. */
 void held_samples_sift(struct sink *sink, struct live_thread *thread, stack_id routine);
 /* Before an exec, an exit or a new mapping, while its addresses still hold. */
 void held_samples_accept_process(struct sink *sink, int32_t pid);

@@ -34,14 +34,12 @@ struct live_thread {
     stack_id last_stack;     /* of its latest sample, or STACK_ROOT */
     ARRAY(struct known_frame) known_frames; /* outermost first */
     struct stack_reading_event reading;     /* the latest */
-    uint64_t tick_reserve;     /* reported, but not yet explained: see tick_weights.h */
-    uint64_t unreported_time;  /* that and what it has used since its last sample, as observed */
-    uint64_t last_idle_time;   /* when it was last seen to be idle */
-    uint64_t last_sample_time; /* under the timer */
+    uint64_t tick_reserve;    /* reported, but not yet explained: see tick_weights.h */
+    uint64_t unreported_time; /* that and what it has used since its last sample, as observed */
+    uint64_t last_idle_time;  /* when it was last seen to be idle */
     bool is_idle; /* its latest look found it in a call that returns as soon as it wakes */
-    struct tick_lock tick_lock; /* these three are for the timer */
+    struct tick_lock tick_lock; /* these two are for the timer */
     struct burst_points burst_points;
-    uint32_t burst_point; /* how many samples came before its latest, with no pause since */
     bool may_have_held_samples;
     bool has_python_samples, has_python_name; /* which take the place of the others */
     /* When a stack last had a traced function, and what had called it outermost. */

@@ -64,7 +64,7 @@ void python_take(struct sink *sink, const struct live_event *event)
 
 /* ---- Frames ---- */
 
-static frame_id frame_of(struct sink *sink, const struct python_frame *frame)
+frame_id python_frame_id(struct sink *sink, const struct python_frame *frame)
 {
     struct profile *profile = sink->profile;
     if (frame->kind == PYTHON_UNSETTLED)
@@ -208,7 +208,7 @@ void python_merge(struct sink *sink, const struct python_frame *frames, size_t d
             return;
         }
         if (!starts_entry) {
-            stack_add_frame(stack, frame_of(sink, &frames[i]));
+            stack_add_frame(stack, python_frame_id(sink, &frames[i]));
             has_calls = true;
         }
     }

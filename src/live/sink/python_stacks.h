@@ -40,6 +40,7 @@ struct python_stacks {
 
 /* For EVENT_PYTHON and EVENT_PYTHON_FUNCTION. */
 void python_take(struct sink *sink, const struct live_event *event);
+frame_id python_frame_id(struct sink *sink, const struct python_frame *frame);
 /* Changes the stack in hand. `first_user_frame` is where the resolver's trail starts in that, or
  * SIZE_MAX if it was not unwound. */
 void python_merge(struct sink *sink, const struct python_frame *frames, size_t depth,

@@ -226,6 +226,9 @@ void sink_take(struct sink *sink, const struct live_event *event)
     case EVENT_STACK_READING:
         stacks_take(sink, event);
         break;
+    case EVENT_CALL_SITES:
+        call_sites_take_reading(sink, event);
+        break;
     case EVENT_WAIT_OBJECT:
     case EVENT_OBSERVATION:
     case EVENT_HOLDER:
@@ -250,6 +253,7 @@ void sink_end_round(struct sink *sink, uint64_t time)
 {
     held_samples_accept_old(sink, time);
     ticks_settle(sink, time);
+    call_sites_end_round(sink, time);
     traced_calls_end_round(sink, time);
     if (has_stacks_in_time(sink))
         samples_mark_time(&sink->profile->samples, time);
@@ -350,6 +354,7 @@ void sink_free(struct sink *sink)
     traced_calls_free(&sink->calls);
     tick_weights_free(&sink->ticks);
     ARRAY_FREE(sink->held);
+    call_site_shares_free(&sink->call_sites);
     ARRAY_FREE(sink->cpu.gaps);
     python_stacks_free(&sink->python);
     stack_resolver_free(&sink->stacks);

@@ -11,6 +11,8 @@
 
 #define HEAP_FACTS "heap"
 
+struct call_site_reader;
+
 struct sink_options {
     const struct plan *plan;
     const struct save *save;
@@ -18,6 +20,7 @@ struct sink_options {
     const char *command; /* as it was launched, with what we added; or NULL */
     pid_t first_pid;
     uint64_t start; /* no event is older, so a range of time keeps its place */
+    struct call_site_reader *call_site_reader;
 };
 
 struct sink;

@@ -2,6 +2,7 @@
 #ifndef PROFTUI_SINK_STATE_H
 #define PROFTUI_SINK_STATE_H
 
+#include "live/sink/call_site_shares.h"
 #include "live/sink/cpu_accounting.h"
 #include "live/sink/heap_accounting.h"
 #include "live/sink/held_samples.h"
@@ -31,6 +32,7 @@ struct sink {
     struct cpu_accounting cpu;
     struct tick_weights ticks;
     held_samples held;
+    struct call_site_shares call_sites;
     struct wait_accounting waits;
     struct traced_calls calls;
     struct heap_accounting *heap; /* or NULL */

@@ -3,6 +3,9 @@
 #include <complex.h>
 #include <math.h>
 
+/* A thread's clock can fall this far behind between two ticks even if it never sleeps. */
+#define LONGEST_INTERRUPTION (MILLISECOND / 10)
+
 enum {
     SAMPLES_REMEMBERED = 256,
     RUNNING_LOOKS_REMEMBERED = 256,
@@ -93,26 +96,39 @@ void tick_lock_add_look(struct tick_lock *lock, uint64_t time, const struct obse
     lock->burst_end = time;
 }
 
-void tick_lock_add_sample(struct tick_lock *lock, const struct sample_event *sample, uint64_t pause,
-                          bool is_clock_of_tick)
+static void halve_samples(struct tick_lock *lock)
 {
-    if (lock->samples == SAMPLES_REMEMBERED) {
-        lock->samples /= 2;
-        lock->sampled_time /= 2;
-        lock->idle_time /= 2;
-        lock->ready_time /= 2;
-        lock->recent_looks /= 2;
-        lock->recent_sleeps /= 2;
-        for (int i = 0; i < MOST_BURST_POINTS; i++) {
-            lock->positions[i] /= 2;
-            lock->squared_positions[i] /= 4;
-        }
+    lock->samples /= 2;
+    lock->sampled_time /= 2;
+    lock->idle_time /= 2;
+    lock->ready_time /= 2;
+    lock->recent_looks /= 2;
+    lock->recent_sleeps /= 2;
+    for (int i = 0; i < MOST_BURST_POINTS; i++) {
+        lock->positions[i] /= 2;
+        lock->squared_positions[i] /= 4;
     }
+}
+
+void tick_lock_add_sample(struct tick_lock *lock, const struct live_event *event, uint64_t period,
+                          uint64_t tick)
+{
+    const struct sample_event *sample = event_body(event);
+    const uint64_t elapsed = lock->last_sample_time ? event->time - lock->last_sample_time : 0,
+                   pause = elapsed - MINIMUM(elapsed, sample->weight);
+    /* At a lower rate than the tick's, the clock is that of the timer's expiry. */
+    const bool is_clock_exact = period <= tick;
+    const bool has_paused =
+        pause > LONGEST_INTERRUPTION + (is_clock_exact ? 0 : tick) || !lock->has_sample_in_burst;
+    lock->burst_point = has_paused ? 0 : lock->burst_point + 1;
+    lock->last_sample_time = event->time;
+    if (lock->samples == SAMPLES_REMEMBERED)
+        halve_samples(lock);
     lock->samples++;
     lock->clock = sample->tick.clock;
     lock->sampled_time += sample->weight;
     lock->idle_time += pause;
-    if (!lock->has_sample_in_burst && is_clock_of_tick)
+    if (!lock->has_sample_in_burst && is_clock_exact && !sample->tick.is_in_call)
         lock->first_clock = sample->tick.clock;
     lock->has_sample_in_burst = true;
 }

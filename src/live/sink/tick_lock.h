@@ -43,6 +43,8 @@ struct tick_lock {
     uint64_t burst_start, burst_end;
     uint32_t burst_looks; /* 0 unless the last look saw it running */
 
+    uint64_t last_sample_time;
+    uint32_t burst_point;  /* how many samples came before the latest, with no pause since */
     uint64_t clock;        /* at the last sample */
     uint64_t clock_asleep; /* at the last look that saw it waiting */
     uint64_t first_clock;  /* of the first sample since then; 0 if that tells nothing */
@@ -55,14 +57,13 @@ struct tick_lock {
 /* `tick` is the time between ticks. */
 void tick_lock_add_look(struct tick_lock *lock, uint64_t time, const struct observation_event *seen,
                         uint64_t tick);
-/* `pause` is the thread's time off the processor since its last sample. */
-void tick_lock_add_sample(struct tick_lock *lock, const struct sample_event *sample, uint64_t pause,
-                          bool is_clock_of_tick);
+/* `period` is the CPU time that a sample should stand for. */
+void tick_lock_add_sample(struct tick_lock *lock, const struct live_event *event, uint64_t period,
+                          uint64_t tick);
 
 /* Minus the natural logarithm of the chance of a false alarm. */
 enum significance { SUSPICIOUS = 2, CONVINCING = 12 };
 
-/* `period` is the CPU time that a sample should stand for. */
 bool is_locked_to_ticks(const struct tick_lock *lock, uint64_t period, uint64_t tick,
                         enum significance significance);
 

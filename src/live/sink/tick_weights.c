@@ -3,8 +3,6 @@
 #define SETTLING_INTERVAL (500 * MILLISECOND)
 /* A top-up waits this long for unsampled time from threads of the same start routine. */
 #define LONGEST_WAIT (10 * SECOND)
-/* A thread's clock can fall this far behind between two ticks even if it never sleeps. */
-#define LONGEST_INTERRUPTION (MILLISECOND / 10)
 
 enum {
     /* By chance, a thread runs this many periods without a sample once in 3,000 times. */
@@ -36,6 +34,7 @@ void ticks_take_look(struct sink *sink, const struct live_event *event)
         return;
     struct live_thread *thread = find_thread(&sink->processes, event->pid, event->tid);
     tick_lock_add_look(&thread->tick_lock, event->time, seen, sink->plan->sampling.tick);
+    call_sites_take_look(sink, event);
     if (seen->observed != SEEN_STILL_WAITING)
         thread->is_idle = seen->returns_on_waking;
     if (thread->is_idle)
@@ -71,22 +70,11 @@ uint64_t ticks_weigh(struct sink *sink, struct live_thread *thread, const struct
     const struct sample_event *sample = event_body(event);
     const uint64_t period = plan_period(sink->plan), gain = sample->weight;
     find_process(&sink->processes, event->pid)->has_agent = true;
-    const uint64_t tick = sink->plan->sampling.tick,
-                   awake = event->time - MINIMUM(event->time, thread->last_idle_time);
-    const uint64_t since = MAXIMUM(thread->last_sample_time, thread->last_idle_time);
-    const uint64_t elapsed =
-                       thread->last_sample_time ? event->time - thread->last_sample_time : gain,
-                   pause = elapsed - MINIMUM(elapsed, gain);
-    /* At a lower rate than the tick's, the clock is that of the timer's expiry. */
-    const bool is_clock_exact = period <= tick;
-    const bool has_paused = pause > LONGEST_INTERRUPTION + (is_clock_exact ? 0 : tick) ||
-                            !thread->tick_lock.has_sample_in_burst;
-    thread->burst_point = has_paused ? 0 : thread->burst_point + 1;
-    thread->last_sample_time = event->time;
+    const uint64_t awake = event->time - MINIMUM(event->time, thread->last_idle_time),
+                   since = MAXIMUM(thread->tick_lock.last_sample_time, thread->last_idle_time);
+    tick_lock_add_sample(&thread->tick_lock, event, period, sink->plan->sampling.tick);
     const bool has_missed_ticks = gain > MOST_MISSED_PERIODS * period,
                may_be_long_call = sample->tick.is_in_call && awake > period;
-    tick_lock_add_sample(&thread->tick_lock, sample, pause,
-                         is_clock_exact && !sample->tick.is_in_call);
     const uint64_t kept = !has_missed_ticks  ? gain
                           : may_be_long_call ? MINIMUM(gain, awake)
                                              : period;
@@ -104,19 +92,26 @@ bool ticks_add_sample(struct sink *sink, struct live_thread *thread, const struc
                       struct resolved_sample resolved)
 {
     const struct sample_event *sample = event_body(event);
-    const stack_id known =
-        burst_points_add(&thread->burst_points, sink->profile, thread->burst_point, resolved.stack);
+    const bool is_locked = is_in_step(sink, thread, CONVINCING);
+    const stack_id if_locked = burst_points_add(&thread->burst_points, sink->profile,
+                                                thread->tick_lock.burst_point, resolved.stack),
+                   known = call_sites_add_sample(sink, event, resolved.stack,
+                                                 is_locked ? if_locked : resolved.stack);
+    if (is_locked)
+        held_samples_sift(sink, thread, stack_of_routine(sink, event->pid, sample->tick.routine));
+    if (known != resolved.stack) {
+        held_samples_discard(sink, &(struct held_sample){resolved, known},
+                             stack_of_routine(sink, event->pid, sample->tick.routine));
+        return false;
+    }
     /* A first sample may get a top-up, which cannot be taken back. */
-    if (!is_in_step(sink, thread, sample->tick.is_first ? CONVINCING : SUSPICIOUS)) {
+    if (!is_locked && !sample->tick.is_first && is_in_step(sink, thread, SUSPICIOUS)) {
+        held_samples_add(sink, thread, (struct held_sample){resolved, if_locked});
+    } else {
         held_samples_accept(sink, thread);
         sink_add_sample(sink, &resolved);
-        return true;
     }
-    held_samples_add(sink, thread, (struct held_sample){resolved, known});
-    if (!is_in_step(sink, thread, CONVINCING))
-        return true;
-    held_samples_sift(sink, thread, stack_of_routine(sink, event->pid, sample->tick.routine));
-    return known == resolved.stack;
+    return true;
 }
 
 static struct routine_pool *pool_of(struct sink *sink, int32_t pid, uint64_t routine)

@@ -15,7 +15,8 @@
  * sample, so the total stays exact. What is left of that is [not sampled], under the routine.
  *
  * A thread that wakes in step with the ticks is always caught at the same points, or never
- * (tick_lock.h). The time that those cannot stand for is [not sampled] too (burst_points.h). */
+ * (tick_lock.h). The time that those cannot stand for is [not sampled] too (burst_points.h).
+ * So is what a call gets beyond its share, in a thread that need not sleep (call_site_shares.h). */
 #ifndef PROFTUI_SINK_TICK_WEIGHTS_H
 #define PROFTUI_SINK_TICK_WEIGHTS_H
 

@@ -19,6 +19,8 @@
 #define LONGEST_DELAY (MILLISECOND / 5)
 #define NAME_INTERVAL (200 * MILLISECOND)
 #define PYTHON_NAME_INTERVAL SECOND
+#define EARLY_CALL_SITE_INTERVAL (3 * MILLISECOND)
+#define CALL_SITE_INTERVAL (10 * MILLISECOND)
 #define START_TIME_STEP (10 * MILLISECOND)
 
 enum {
@@ -27,6 +29,8 @@ enum {
     /* A short run needs more looks, and cannot cost much. */
     EARLY_CORE_DIVISOR = 8,
     SEARCH_DIVISOR = 100,
+    /* A read that has waited for the program's mmap may keep its next one waiting as long. */
+    HELD_UP_DIVISOR = 1000,
     /* A sleeper's rest is this part of its sleep so far, which bounds the error in its length. */
     REST_SHARE = 16,
     ROUNDS_AVERAGED = 16,
@@ -36,7 +40,7 @@ enum {
 
 struct observed_thread {
     struct thread_probe probe;
-    uint64_t due, name_due;
+    uint64_t due, name_due, call_sites_due;
     uint64_t named_timeslices; /* when its name was read, if it was asleep then */
     uint64_t python_name_due, python_name_interval, offer_due;
     bool has_python_name;
@@ -60,7 +64,8 @@ struct observer {
     uint32_t account_count, thread_count;
     struct probe_resources resources;
     struct python_sampler *python_sampler; /* or NULL */
-    size_t next_process, next_thread;      /* where the last round stopped */
+    struct call_site_reader *call_site_reader;
+    size_t next_process, next_thread; /* where the last round stopped */
 
     uint64_t search_time;    /* whatever is found next began after this */
     long latest_pid;         /* on this host, as of then */
@@ -348,11 +353,26 @@ static void follow_python_thread(struct observer *observer, struct python_proces
     thread->python_name_due = probe->time + thread->python_name_interval;
 }
 
+static void read_call_sites(struct observer *observer, struct observed_thread *thread,
+                            struct event_buffer *events)
+{
+    const struct thread_probe *probe = &thread->probe;
+    if (probe->last.observed != SEEN_RUNNING || probe->time < thread->call_sites_due)
+        return;
+    const uint64_t held_up = call_site_reader_read(observer->call_site_reader, probe,
+                                                   &observer->resources.python->remote, events);
+    const uint64_t interval =
+        probe->time - observer->start < EARLY_TIME ? EARLY_CALL_SITE_INTERVAL : CALL_SITE_INTERVAL;
+    thread->call_sites_due =
+        probe->time + around(observer, interval + MINIMUM(held_up * HELD_UP_DIVISOR, SECOND));
+}
+
 static void look_at(struct observer *observer, struct observed_process *process,
                     struct observed_thread *thread, struct event_buffer *events)
 {
     struct python_process *python = update_python(observer, process, thread->probe.tid, events);
     probe_thread(&thread->probe, python, &observer->resources, events);
+    read_call_sites(observer, thread, events);
     if (thread->probe.lock.type != NO_LOCK)
         look_at_holder(observer, process, thread, events);
     /* One that goes to sleep at once may have had no name at its first look. */
@@ -500,6 +520,7 @@ static void end_all_threads(void *state, uint64_t end, struct event_buffer *even
 
 struct observer *observer_new(struct process_tracker *tracker, pid_t pid, uint64_t period,
                               bool reads_names, struct python_sampler *python_sampler,
+                              struct call_site_reader *call_site_reader,
                               struct event_buffer *first_events)
 {
     struct observer *observer = allocate(sizeof *observer);
@@ -508,6 +529,7 @@ struct observer *observer_new(struct process_tracker *tracker, pid_t pid, uint64
                                   .reads_names = reads_names,
                                   .period = period,
                                   .python_sampler = python_sampler,
+                                  .call_site_reader = call_site_reader,
                                   .random = monotonic_now(),
                                   .searches_to_go = 1,
                                   .resources = {MOST_OPEN_FILES,

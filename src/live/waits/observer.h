@@ -7,7 +7,7 @@
 
 #include "live/process_tracker.h"
 #include "live/python/sampler.h"
-#include "live/waits/probe.h"
+#include "live/waits/call_site_reader.h"
 
 struct observer;
 
@@ -16,6 +16,7 @@ struct observer;
 RETURNS_MEMORY struct observer *observer_new(struct process_tracker *tracker, pid_t pid,
                                              uint64_t period, bool reads_names,
                                              struct python_sampler *python_sampler,
+                                             struct call_site_reader *call_site_reader,
                                              struct event_buffer *first_events);
 struct recorder_job observer_job(struct observer *observer);
 /* After its recorder. Accepts NULL. */

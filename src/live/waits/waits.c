@@ -30,9 +30,10 @@ static bool start(void *state, struct error *error)
               "read from /proc at random moments, without stopping or waking the threads");
     if (watched->plan.samples_python)
         waits->python_sampler = python_sampler_new(watched->options->frequency);
-    waits->observer = observer_new(
-        watched->tracker, watched->pid, SECOND / watched->options->frequency,
-        watched->plan.method != METHOD_PERF, waits->python_sampler, &waits->first_events);
+    waits->observer =
+        observer_new(watched->tracker, watched->pid, SECOND / watched->options->frequency,
+                     watched->plan.method != METHOD_PERF, waits->python_sampler,
+                     &watched->call_site_reader, &waits->first_events);
     return true;
 }
 

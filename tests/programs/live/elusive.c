@@ -9,6 +9,10 @@
  *   short      Forty frames, every 8 ms
  *   uneven     Frames of 9 to 17 ms every 40 ms, whose first 1.5 ms are in `first`
  *   busy       Every 4 ms, it sleeps for only a seventh of that
+ *   tight      Likewise for a fortieth
+ *   clocked    It never sleeps, and by the clock spends 0.3 of each millisecond in `first`
+ *   late       That, after more than two seconds in `second`
+ *   unclocked  It never sleeps, and passes from one to the other at random
  *   ending     Some frames in `first`, and then half a second in `second`
  *   irregular  The work of frames after sleeps of random lengths
  *   mapping    After such sleeps, 2 ms in `first` and then a system call of several ticks
@@ -126,6 +130,23 @@ static void run_periodically(int rounds, long period, long in_first, long in_sec
     }
 }
 
+static long now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000000 + time.tv_nsec / 1000;
+}
+
+static APART void follow_the_clock(void)
+{
+    for (long due = now(), end = due + 2000000; due < end; due += 1000) {
+        while (now() < due + 300)
+            first(0);
+        while (now() < due + 1000)
+            second(0);
+    }
+}
+
 int main(int count, char **words)
 {
     const char *mode = count > 1 ? words[1] : "";
@@ -145,6 +166,18 @@ int main(int count, char **words)
         run_periodically(60, 40000, 1500, 7500, 8000);
     } else if (strcmp(mode, "busy") == 0) {
         run_periodically(400, 4000, 1700, 1700, 0);
+    } else if (strcmp(mode, "tight") == 0) {
+        run_periodically(500, 4000, 1930, 1930, 0);
+    } else if (strcmp(mode, "clocked") == 0) {
+        follow_the_clock();
+    } else if (strcmp(mode, "late") == 0) {
+        second(2200000);
+        follow_the_clock();
+    } else if (strcmp(mode, "unclocked") == 0) {
+        while (cpu_time() < 1500000000) {
+            first(random() % 2000);
+            second(random() % 2000);
+        }
     } else if (strcmp(mode, "ending") == 0) {
         run_periodically(60, 20000, 4000, 0, 0);
         second(500000);
