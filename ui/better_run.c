@@ -20,7 +20,7 @@ static bool has_program_without_stacks(const struct app *app)
 const char *lacks_better_run(const struct app *app)
 {
     return app->status.can_give_names || has_program_without_stacks(app) ||
-                   (app->status.launched && (suggestion(app).by_timer || suggestion(app).frequency))
+                   (app->status.launched && is_better_run(suggestion(app)))
                ? NULL
                : "That is for a gmon.out, a running Java, or a command with much CPU time that was "
                  "not sampled.";

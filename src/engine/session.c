@@ -453,6 +453,7 @@ void session_restart(struct session *session, struct better_run change)
     struct target_options *target = &session->options.target;
     const struct target_options before = *target;
     target->sampler = change.by_timer ? SAMPLER_TIMER : target->sampler;
+    target->call_graph = change.with_dwarf_stacks ? CALL_GRAPH_DWARF : target->call_graph;
     target->frequency = change.frequency ? change.frequency : target->frequency;
     struct reading *rerun = open_reading(session);
     if (rerun) {

@@ -185,6 +185,9 @@ static bool plan_sampling(struct plan *plan, const struct target_options *option
         return plan_drop_sampler(plan, options, error);
     plan->could_use_timer =
         plan->sampling.excludes_kernel && program && !obstacle_of(program) && !timer_harm();
+    plan->could_use_perf =
+        plan->prefers_timer && options->sampler == SAMPLER_AUTO &&
+        attr_choose(event, options, &(struct perf_event_attr){0}, &(struct error){0});
     plan_waits(plan, options);
     return true;
 }

@@ -10,8 +10,14 @@ enum command_state { COMMAND_RUNNING, COMMAND_EXITED, COMMAND_KILLED };
 /* How to run it again so that the time that was not sampled is. All zeros if nothing would help. */
 struct better_run {
     bool by_timer;
-    uint32_t frequency; /* or 0 for the same */
+    bool with_dwarf_stacks; /* which takes Python from the timer to the perf sampler */
+    uint32_t frequency;     /* or 0 for the same */
 };
+
+static inline bool is_better_run(struct better_run run)
+{
+    return run.by_timer || run.with_dwarf_stacks || run.frequency;
+}
 
 struct command_run {
     char *const *argv; /* as the user gave it, up to a NULL; itself NULL if nothing was launched */

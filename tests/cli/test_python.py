@@ -125,6 +125,20 @@ class PythonTest(LiveCase):
                     time = sum(row["total"] for row in report["rows"] if row["name"] == name)
                     self.assertLess(time / whole, share + 0.15, name)
 
+    def test_the_advice_on_such_a_loop_leads_to_its_true_shares(self):
+        def assert_true_shares(report):
+            first, second = (report.row(name)["total"] for name in ("first", "second"))
+            self.assertAlmostEqual(first / (first + second), 0.25, delta=0.12)
+
+        command = SYSTEM, SCRIPTS / "clocked.py"
+        refused = self.report(self.record(*command, before=self.no_perf))
+        self.assertIn("attach to it with -p", refused.note("unsampled"))
+        target = self.start(*command)
+        assert_true_shares(self.report("-m", "cpu-clock", "-p", target.pid))
+        need_perf_events()
+        advice = re.search(r"with (--\S+ \w+)", self.report("--", *command).note("unsampled"))
+        assert_true_shares(self.report(*advice[1].split(), "--", *command))
+
     def test_launched(self):
         for python, subtest in self.each_python():
             with subtest:

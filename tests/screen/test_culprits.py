@@ -3,7 +3,7 @@
 import shutil
 
 from live_support import NOBODY, SOURCES, can_be_nobody, need_perf_events
-from support import PROFTUI, run
+from support import PROFTUI, PROGRAMS, need, run
 from terminal import ScreenCase
 
 MEASURES = True
@@ -78,6 +78,13 @@ class BetterRuns(ScreenCase):
         screen = self.open(*NOBODY[1:], viewer, "--", *command, program=shutil.which(NOBODY[0]))
         screen.expect_and("finished", r"^▌.*\[kernel, not sampled\]", "U see more")
         screen.press("U").expect_and("by timer", "finished", r"^▌.*read", absent="U see more")
+
+    def test_from_python_in_step_with_the_timer_to_both_of_its_functions(self):
+        need_perf_events()
+        need("/usr/bin/python3")
+        screen = self.open("--", "/usr/bin/python3", PROGRAMS / "python/clocked.py")
+        screen.expect_and("finished", "by timer", "U see more")
+        screen.press("U").expect_and("finished", "% +first", "% +second", absent="by timer")
 
     def test_from_gmon_out_to_real_stacks_once_the_command_is_confirmed(self):
         run("gcc", "-g", "-pg", SOURCES / "acts.c", "-o", self.dir / "my acts")

@@ -142,6 +142,18 @@ void cpu_finish(struct sink *sink, uint64_t end, struct cpu_time total)
 
 /* ---- The note ---- */
 
+/* In one sentence, since a report leaves out all between a note's first and last. */
+static struct better_run explain_work_in_step(const struct sink *sink, struct text *text)
+{
+    const bool could_use_perf = sink->plan->could_use_perf;
+    text_format(text,
+                "The program works in step with the timer's ticks: to sample between them, %s.",
+                could_use_perf          ? "run it again with --call-graph dwarf"
+                : sink->python.is_shown ? "attach to it with -p"
+                                        : "use the perf sampler, where perf_event_open is allowed");
+    return (struct better_run){.with_dwarf_stacks = could_use_perf};
+}
+
 /* Of what is missing although the sampler was meant to see it. Returns the run that would help. */
 static struct better_run explain_cause(const struct sink *sink, uint64_t missing, struct text *text)
 {
@@ -152,21 +164,18 @@ static struct better_run explain_cause(const struct sink *sink, uint64_t missing
         text_add(text,
                  "Samples were dropped while proftui was stopped or could not keep up. Let it "
                  "run, or sample less often with -F.");
-    } else if (plan->method == METHOD_TIMER && sink->cpu.in_step_with_ticks <= missing / 2 &&
-               threads >= MANY_THREADS && threads * MILLISECOND >= missing) {
+    } else if (plan->method == METHOD_TIMER && sink->cpu.in_step_with_ticks > missing / 2) {
+        return explain_work_in_step(sink, text);
+    } else if (plan->method == METHOD_TIMER && threads >= MANY_THREADS &&
+               threads * MILLISECOND >= missing) {
         text_format(text, "%s short threads and processes ran, and the timer cannot see them end.",
                     figure_exact(threads).text);
-    } else if (plan->method == METHOD_TIMER && sink->cpu.in_step_with_ticks <= missing / 2 &&
-               sink->cpu.in_tick_reserves > missing / 4) {
+    } else if (plan->method == METHOD_TIMER && sink->cpu.in_tick_reserves > missing / 4) {
         text_add(text, "The timer misses a few milliseconds of each thread that often sleeps. A "
                        "longer run makes that matter less.");
     } else if (plan->method == METHOD_TIMER) {
-        text_add(text,
-                 sink->cpu.in_step_with_ticks > missing / 2
-                     ? "The program works in step with the kernel's ticks, so the timer would "
-                       "always catch it at the same points. "
-                     : "The timer cannot follow static or setuid programs, or threads that "
-                       "libc starts itself. ");
+        text_add(text, "The timer cannot follow static or setuid programs, or threads that libc "
+                       "starts itself. ");
         text_add(text, "The perf sampler would see it, where perf_event_open is allowed.");
     } else if (plan->method == METHOD_PYTHON) {
         text_format(text, "Only threads that run Python code can be sampled here. %s",
@@ -224,7 +233,6 @@ void cpu_describe(struct sink *sink)
     note->share = note_share(cpu->unsampled, all);
     note->metric = sink->sampled;
     note->is_mended_by_better_run =
-        sink->options.command &&
-        (profile->command.better_run.by_timer || profile->command.better_run.frequency);
+        sink->options.command && is_better_run(profile->command.better_run);
     text_free(&text);
 }
