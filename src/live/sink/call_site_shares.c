@@ -213,7 +213,7 @@ void call_sites_take_reading(struct sink *sink, const struct live_event *event)
         if (site == end)
             continue;
         share->unconfirmed.all++;
-        share->unconfirmed.found += !site->is_known || site->value == share->value;
+        share->unconfirmed.found += (float)(!site->is_known || site->value == share->value);
     }
 }
 
