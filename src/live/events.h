@@ -172,7 +172,7 @@ struct schedule {
     uint64_t timeslices;
 };
 
-enum { MOST_SITES_READ = 64 };
+enum { MOST_SITES_READ = 384 };
 
 /* See waits/call_site_reader.h. */
 struct call_site_reading {

@@ -125,6 +125,16 @@ class PythonTest(LiveCase):
                     time = sum(row["total"] for row in report["rows"] if row["name"] == name)
                     self.assertLess(time / whole, share + 0.15, name)
 
+    def test_nor_does_such_a_loop_in_native_code_that_python_calls(self):
+        flags = "-O1", "-shared", "-fPIC", "-D_GNU_SOURCE"
+        library = self.build("elusive.so", *flags, source="elusive.c")
+        call = f"from ctypes import *; CDLL('{library}').main(2, (c_char_p * 2)(b'', b'clocked'))"
+        report = self.report("-m", "cpu-clock", "--", SYSTEM, "-c", call)
+        whole = report.row("follow_the_clock")["total"]
+        for name, share in ("first", 0.3), ("second", 0.7):
+            time = sum(row["total"] for row in report["rows"] if row["name"] == name)
+            self.assertLess(time / whole, share + 0.15, name)
+
     def test_the_advice_on_such_a_loop_leads_to_its_true_shares(self):
         def assert_true_shares(report):
             first, second = (report.row(name)["total"] for name in ("first", "second"))

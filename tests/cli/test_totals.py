@@ -1,12 +1,13 @@
 """A live total is the kernel's, and what had no sample is given to no function."""
 
+import os
 import re
 import shutil
 import statistics
 import time
 
 from live_support import LiveCase, need_perf_events
-from support import need, run
+from support import PROFTUI, need, run
 
 MEASURES = True
 SAMPLERS = "perf", "timer"
@@ -80,6 +81,18 @@ class BriefWork(TotalsCase):
         report = self.report("--sampler", "timer", "-m", "cpu-clock", "--", self.brief, "late")
         for name, seconds in zip(("first", "second"), (self.dir / "spent").read_text().split()):
             self.assertLess(share(report, name), float(seconds) / report["total"] + 0.1, name)
+
+    def test_nor_does_a_distant_caller_gain_by_such_work(self):
+        report = self.report("--sampler", "timer", "-m", "cpu-clock", "--", self.brief, "nested")
+        self.assertLess(max(share(report, "left"), share(report, "right")), 0.65)
+        self.assertGreater(share(report, "main"), 0.95)
+
+    def test_a_thread_that_proftui_cannot_preempt_keeps_its_samples(self):
+        need("chrt")
+        batch = "taskset", "-c", min(os.sched_getaffinity(0)), "chrt", "--batch", "0"
+        options = "--sampler", "timer", "-o", self.dir / "run.proftui"
+        run(*batch, PROFTUI, *options, "--", self.brief, "yielding", cwd=self.dir)
+        self.assertGreater(share(self.report("-m", "cpu-clock", "run.proftui"), "work_until"), 0.85)
 
     def test_what_it_hides_stays_with_the_caller_also_when_saved(self):
         options = "--sampler", "timer", "-m", "cpu-clock", "--save", "kept"

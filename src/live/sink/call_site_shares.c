@@ -1,16 +1,17 @@
 #include <math.h>
-#include <string.h>
 
+#include "live/sink/sampled_sites.h"
 #include "live/sink/state.h"
 #include "live/waits/call_site_reader.h"
 
-#define LONGEST_SILENCE (500 * MILLISECOND)
+/* What is known of a thread is kept for longer the more samples it has had. */
+#define SHORTEST_MEMORY (500 * MILLISECOND)
+#define MEMORY_FOR_SAMPLE (100 * MILLISECOND)
+#define LONGEST_MEMORY (10 * SECOND)
 /* Looks favour the moment at which a thread wakes, as if that lasted up to this long. */
 #define WAKING_TIME (MILLISECOND / 10)
 
 enum {
-    /* Those further out seldom change within a tick. */
-    INNERMOST_SITES = MOST_SITES_READ / 2,
     /* Of the last 64 samples. Reading rarer sites is not worth its cost. */
     LEAST_SAMPLES_TO_ASK = 3,
     /* A smaller block would favour the samples that end a long gap. */
@@ -26,90 +27,18 @@ enum {
 /* Of the thread's time. Less may come from the moments at which the observer gets a processor. */
 static const float LEAST_SURPLUS = 0.05F;
 
-/* ---- The sites of a sample ---- */
-
-struct sampled_site {
-    uint64_t address;
-    uint16_t value;
-    frame_id frame;          /* that makes the call */
-    uint64_t return_address; /* 0 in Python */
-};
-
-struct sampled_sites {
-    struct sampled_site list[INNERMOST_SITES]; /* innermost first */
-    size_t count;
-};
-
-static void find_python_sites(struct sink *sink, const struct stack_capture *capture,
-                              struct sampled_sites *sites)
-{
-    const struct python_frame *frames = capture_parts(capture).python;
-    for (size_t i = 0; i < capture->python_depth && sites->count < INNERMOST_SITES; i++)
-        if (frames[i].kind == PYTHON_CALL)
-            sites->list[sites->count++] =
-                (struct sampled_site){frames[i].instruction_address, frames[i].instruction,
-                                      .frame = python_frame_id(sink, &frames[i])};
-}
-
-/* On x86-64 a return address is the last word of the callee's frame. On AArch64 it is anywhere in
- * that, or only in a register, and may have a signature in its upper half. */
-static void find_native_sites(const struct sink *sink, const struct stack_capture *capture,
-                              struct sampled_sites *sites)
-{
-    const struct capture_parts parts = capture_parts(capture);
-    const struct unwind_step *steps = sink->stacks.trail.steps.items;
-    const uint64_t start = parts.registers[live_machine->sp];
-    for (size_t i = 1; i < sink->stacks.trail.steps.count && sites->count < INNERMOST_SITES; i++) {
-        const uint64_t bottom = steps[i - 1].sp - start, top = steps[i].sp - start;
-        if (bottom > top || top > capture->copy_size)
-            return;
-        for (uint64_t end = top; end >= bottom + sizeof(uint64_t); end -= sizeof(uint64_t)) {
-            const uint64_t offset = end - sizeof(uint64_t);
-            if (memcmp((const char *)parts.copy + offset, &steps[i].address, sizeof(uint32_t)) != 0)
-                continue;
-            sites->list[sites->count++] = (struct sampled_site){
-                start + offset, (uint16_t)steps[i].address, steps[i].frame, steps[i].address};
-            break;
-        }
-    }
-}
-
-/* The part of the stack that ends in the site's function, but at no call of it. */
-static stack_id stack_of_caller(struct sink *sink, int32_t pid, stack_id stack,
-                                const struct sampled_site *site)
-{
-    struct profile *profile = sink->profile;
-    stack_id outermost = STACK_ROOT;
-    for (; stack != STACK_ROOT; stack = profile->stacks.nodes.items[stack].parent)
-        outermost = profile->stacks.nodes.items[stack].frame == site->frame ? stack : outermost;
-    if (outermost == STACK_ROOT)
-        return STACK_ROOT;
-    const stack_id parent = profile->stacks.nodes.items[outermost].parent;
-    const struct frame frame = profile->frames.items[site->frame];
-    const struct function function = profile->functions.items[frame.function];
-    if (site->return_address ? !function.size : !frame.file)
-        return parent;
-    const frame_id start =
-        site->return_address
-            ? native_frame(sink->native, tasks_process(&sink->native->tasks, pid)->space,
-                           site->return_address - 1 - (frame.address - function.address), false)
-            : profile_frame_at_line(profile, frame.function, frame.file, function.line);
-    return stacks_intern(&profile->stacks, parent, start);
-}
-
-/* ---- Shares ---- */
-
 /* By the test of Cochran, Mantel and Haenszel. */
 static bool is_oversampled(const struct call_site_share *share)
 {
-    return share->surplus > LEAST_SURPLUS * share->weight &&
-           share->surplus * share->surplus > 2 * SIGNIFICANCE * share->variance;
+    const float surplus = share->weighted_surplus;
+    return surplus > LEAST_SURPLUS * share->weight &&
+           surplus * surplus > 2 * SIGNIFICANCE * share->variance;
 }
 
 static bool has_had_its_share(const struct call_site_share *share)
 {
     return is_oversampled(share) &&
-           share->kept >= share->samples * (1 - share->surplus / share->sampled);
+           share->kept_hits >= share->hits * (1 - share->surplus_hits / share->compared_hits);
 }
 
 /* Some readings still fall in waits for a processor, which have no samples. So a site need be found
@@ -118,41 +47,52 @@ static void compare_block(struct call_site_share *share, float samples, float ru
 {
     const struct site_readings readings = share->in_block;
     const float all = samples + readings.all, weight = samples * readings.all / all,
-                common_share = (share->samples_in_block + readings.found) / all,
-                sampled = weight * running_part * share->samples_in_block / samples,
-                surplus = sampled - weight * readings.found / readings.all;
+                common_share = (share->hits_in_block + readings.found) / all,
+                hits = running_part * share->hits_in_block,
+                surplus = hits / samples - readings.found / readings.all;
+    share->compared_hits += hits;
+    share->surplus_hits += surplus * samples;
     share->weight += weight;
-    share->sampled += sampled;
-    share->surplus += surplus;
+    share->weighted_surplus += surplus * weight;
     /* The second term, after Bernstein, keeps a few rare events from being convincing. */
     share->variance += weight * common_share * (1 - common_share) * all / (all - 1) +
-                       fabsf(surplus) * MAXIMUM(samples, readings.all) / all / 3;
-    float *const sums[] = {&share->samples, &share->kept,     &share->sampled,
-                           &share->surplus, &share->variance, &share->weight};
+                       fabsf(surplus * weight) * MAXIMUM(samples, readings.all) / all / 3;
+    float *const sums[] = {&share->hits,         &share->kept_hits, &share->compared_hits,
+                           &share->surplus_hits, &share->weight,    &share->weighted_surplus,
+                           &share->variance};
     const bool forgets = share->weight > WEIGHT_REMEMBERED;
     for (size_t i = 0; i < COUNT_OF(sums) && forgets; i++)
         *sums[i] /= 2;
 }
 
-/* NULL if the site is new, and all the others have been in one of the last 16 samples. */
-static struct call_site_share *find_share(struct thread_call_sites *thread,
-                                          const struct sampled_site *site)
+static uint64_t key_of_site(uint64_t address, uint16_t value)
 {
-    const struct call_site_share added = {.address = site->address, .value = site->value};
-    ARRAY_EACH (share, thread->sites)
-        if (share->address == site->address && share->value == site->value)
-            return share;
+    return address << 16 | value;
+}
+
+/* A new site may take the place of one, from `*next` on, that none of the last 16 samples had. NULL
+ * if there is none. */
+static struct call_site_share *find_share(struct thread_call_sites *thread,
+                                          const struct sampled_site *site, uint32_t *next)
+{
+    const uint64_t key = key_of_site(site->address, site->value);
+    uint32_t id = idmap_get(&thread->by_site, key);
+    if (id != NO_ID)
+        return &thread->sites.items[id];
     if (thread->sites.count < MOST_SITES_READ) {
-        ARRAY_PUSH(thread->sites, added);
-        return &ARRAY_LAST(thread->sites);
+        id = (uint32_t)thread->sites.count;
+        ARRAY_PUSH(thread->sites, (struct call_site_share){0});
     }
-    ARRAY_EACH (share, thread->sites) {
-        if (!(uint16_t)share->history && !is_oversampled(share)) {
-            *share = added;
-            return share;
-        }
+    for (; id == NO_ID && *next < MOST_SITES_READ; ++*next) {
+        const struct call_site_share *old = &thread->sites.items[*next];
+        if (!(uint16_t)old->history && !is_oversampled(old))
+            id = idmap_remove(&thread->by_site, key_of_site(old->address, old->value));
     }
-    return NULL;
+    if (id == NO_ID)
+        return NULL;
+    idmap_put(&thread->by_site, key, id);
+    thread->sites.items[id] = (struct call_site_share){site->address, .value = site->value};
+    return &thread->sites.items[id];
 }
 
 static struct thread_call_sites *find_sites(struct call_site_shares *shares, int32_t tid)
@@ -203,18 +143,22 @@ void call_sites_take_look(struct sink *sink, const struct live_event *event)
 
 void call_sites_take_reading(struct sink *sink, const struct live_event *event)
 {
-    const struct call_site_reading *first = event_body(event),
-                                   *end = first + event->size / sizeof *first;
+    const struct call_site_reading *readings = event_body(event);
+    const size_t count = event->size / sizeof *readings;
     struct thread_call_sites *thread = find_sites(&sink->call_sites, event->tid);
+    struct idmap by_address = {0};
+    idmap_reserve(&by_address, count);
+    for (uint32_t i = 0; i < count; i++)
+        idmap_put(&by_address, readings[i].address, i);
     ARRAY_EACH (share, thread->sites) {
-        const struct call_site_reading *site = first;
-        while (site < end && site->address != share->address)
-            site++;
-        if (site == end)
+        const uint32_t i = idmap_get(&by_address, share->address);
+        if (i == NO_ID)
             continue;
         share->unconfirmed.all++;
-        share->unconfirmed.found += (float)(!site->is_known || site->value == share->value);
+        share->unconfirmed.found +=
+            (float)(!readings[i].is_known || readings[i].value == share->value);
     }
+    idmap_free(&by_address);
 }
 
 /* A long system call has many readings for its one sample, so those rule nothing out. */
@@ -229,14 +173,14 @@ static void add_sample_to_block(struct thread_call_sites *thread, bool is_long_c
         share->in_block.all += count;
         share->in_block.found +=
             count * (is_long_call ? 1 : readings.found / MAXIMUM(readings.all, 1));
-        share->samples_in_block += (float)(share->history & 1);
+        share->hits_in_block += (float)(share->history & 1);
         if (!ends_block)
             continue;
         if (share->in_block.all > 0)
             compare_block(share, (float)thread->samples_in_block,
                           thread->running / MAXIMUM(thread->running + thread->unexcluded_waits, 1));
         share->in_block = (struct site_readings){0};
-        share->samples_in_block = 0;
+        share->hits_in_block = 0;
     }
     thread->running -= thread->running / SAMPLES_AVERAGED;
     thread->unexcluded_waits -= thread->unexcluded_waits / SAMPLES_AVERAGED;
@@ -247,33 +191,36 @@ static void add_sample_to_block(struct thread_call_sites *thread, bool is_long_c
 }
 
 stack_id call_sites_add_sample(struct sink *sink, const struct live_event *event, stack_id stack,
-                               stack_id known)
+                               stack_id trusted)
 {
     const struct sample_event *sample = event_body(event);
-    struct sampled_sites sites = {0};
-    if (sample->stack.python_depth)
-        find_python_sites(sink, &sample->stack, &sites);
-    else if (sample->stack.register_count)
-        find_native_sites(sink, &sample->stack, &sites);
-
+    struct sampled_sites sites;
+    sampled_sites_find(sink, &sample->stack, stack, &sites);
     struct thread_call_sites *thread = find_sites(&sink->call_sites, event->tid);
-    thread->last_sample_time = event->time;
+    thread->kept_until =
+        MINIMUM(MAXIMUM(thread->kept_until + MEMORY_FOR_SAMPLE, event->time + SHORTEST_MEMORY),
+                event->time + LONGEST_MEMORY);
     ARRAY_EACH (share, thread->sites)
         share->history <<= 1;
+    const struct sampled_site *cut = NULL;
+    uint32_t next_replaced = 0;
     for (size_t i = sites.count; i-- > 0;) {
-        struct call_site_share *share = find_share(thread, &sites.list[i]);
+        struct call_site_share *share = find_share(thread, &sites.list[i], &next_replaced);
         if (!share)
             continue;
         share->history |= 1;
-        share->samples++;
-        if (known == stack && has_had_its_share(share))
-            known = stack_of_caller(sink, event->pid, stack, &sites.list[i]);
+        share->hits++;
+        /* Of two parts of one stack, the greater id is the longer. */
+        if (cut || sites.list[i].stack > trusted)
+            continue;
+        if (has_had_its_share(share))
+            cut = &sites.list[i];
+        else
+            share->kept_hits++;
     }
-    ARRAY_EACH (share, thread->sites)
-        share->kept += (float)(share->history & (known == stack));
     add_sample_to_block(thread, sample->tick.is_in_call &&
                                     sample->weight > plan_period(sink->plan) * 5 / 4);
-    return known;
+    return cut ? stack_of_caller(sink, event->pid, cut) : trusted;
 }
 
 static void add_request(struct call_site_requests *requests, const struct thread_call_sites *thread)
@@ -285,6 +232,12 @@ static void add_request(struct call_site_requests *requests, const struct thread
     ARRAY_PUSH(requests->addresses, 0);
 }
 
+static void free_sites(struct thread_call_sites *thread)
+{
+    ARRAY_FREE(thread->sites);
+    idmap_free(&thread->by_site);
+}
+
 void call_sites_end_round(struct sink *sink, uint64_t time)
 {
     struct call_site_shares *shares = &sink->call_sites;
@@ -292,8 +245,8 @@ void call_sites_end_round(struct sink *sink, uint64_t time)
     uint32_t kept = 0;
     idmap_free(&shares->by_tid);
     ARRAY_EACH (thread, shares->threads) {
-        if (thread->last_sample_time + LONGEST_SILENCE < time) {
-            ARRAY_FREE(thread->sites);
+        if (thread->kept_until < time) {
+            free_sites(thread);
             continue;
         }
         add_request(&requests, thread);
@@ -307,7 +260,7 @@ void call_sites_end_round(struct sink *sink, uint64_t time)
 void call_site_shares_free(struct call_site_shares *shares)
 {
     ARRAY_EACH (thread, shares->threads)
-        ARRAY_FREE(thread->sites);
+        free_sites(thread);
     ARRAY_FREE(shares->threads);
     idmap_free(&shares->by_tid);
 }

@@ -2,14 +2,14 @@
  *
  * A thread that follows a clock can be in step with the ticks without ever sleeping, which
  * tick_lock.h cannot see. So the observer reads, at random moments, whether the return addresses of
- * recent samples are still in their places (waits/call_site_reader.h). One may stay there after its
- * call has returned, so how often it is found is an upper bound on that call's share. For a frame
- * of Python, its instruction pointer serves in the same way.
+ * recent samples are still in their places (sampled_sites.h, waits/call_site_reader.h). One may
+ * stay there after its call has returned, so how often it is found is an upper bound on that call's
+ * share.
  *
- * A few samples at a time are compared with the readings among them, so a program may change what
+ * A block of a few samples is compared with the readings among them, so a program may change what
  * it does. If the samples have a call far more often than the readings, the surplus is
- * [not sampled], under the caller. That includes the surplus of the samples which it took to be
- * sure: later ones are discarded in their place. */
+ * [not sampled], under the caller. Some samples are in the profile before that is certain, so later
+ * ones are discarded in their place. */
 #ifndef PROFTUI_SINK_CALL_SITE_SHARES_H
 #define PROFTUI_SINK_CALL_SITE_SHARES_H
 
@@ -19,21 +19,22 @@ struct site_readings {
     float all, found;
 };
 
+/* A hit is a sample that has the site. */
 struct call_site_share {
     uint64_t address;
     uint16_t value;
-    uint64_t history;    /* a bit for each recent sample that has it; the latest is bit 0 */
-    float samples, kept; /* that have it, and those of them that count */
+    uint64_t history; /* a bit for each recent sample, set for a hit; the latest is bit 0 */
     /* Readings pass through these in turn. The first may be of a wait for a processor. */
     struct site_readings unconfirmed, since_sample, in_block;
-    float samples_in_block;
-    /* Over the blocks: their weights, and with those the samples' share and its surplus. */
-    float weight, sampled, surplus, variance;
+    float hits, kept_hits, hits_in_block;
+    float compared_hits, surplus_hits;
+    /* For the test, in which a block with more readings weighs more. */
+    float weight, weighted_surplus, variance;
 };
 
 struct thread_call_sites {
     int32_t tid;
-    uint64_t last_sample_time;
+    uint64_t kept_until; /* unless it has another sample */
     uint64_t look_time;
     struct schedule schedule; /* these two are of that look */
     bool was_running;
@@ -42,6 +43,7 @@ struct thread_call_sites {
     uint32_t samples_in_block;
     bool has_reading_in_block;
     ARRAY(struct call_site_share) sites;
+    struct idmap by_site;
 };
 
 /* Of the threads that have lately had a sample. All zeros is a new one. */
@@ -53,10 +55,10 @@ struct call_site_shares {
 void call_sites_take_look(struct sink *sink, const struct live_event *event);
 /* For EVENT_CALL_SITES. */
 void call_sites_take_reading(struct sink *sink, const struct live_event *event);
-/* For the sample that has just been resolved to `stack`. `known` is as much of that as is trusted
- * so far. Returns as much as still is. */
+/* For the sample that has just been resolved to `stack`. `trusted` is the part of that, from the
+ * root, which other checks have left. Returns what this one leaves. */
 stack_id call_sites_add_sample(struct sink *sink, const struct live_event *event, stack_id stack,
-                               stack_id known);
+                               stack_id trusted);
 /* Tells the observer what to read from now on. */
 void call_sites_end_round(struct sink *sink, uint64_t time);
 void call_site_shares_free(struct call_site_shares *shares);

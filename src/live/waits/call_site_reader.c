@@ -2,6 +2,13 @@
 
 #include <sys/resource.h>
 
+enum {
+    /* The readings of a thread take no more than this part of the time, as 1/N. */
+    TIME_DIVISOR = 100,
+    /* One that has waited for the program's mmap may keep its next mmap waiting as long. */
+    HELD_UP_DIVISOR = 1000,
+};
+
 void call_site_reader_ask(struct call_site_reader *reader, struct call_site_requests requests)
 {
     pthread_mutex_lock(&reader->lock);
@@ -44,7 +51,8 @@ uint64_t call_site_reader_read(struct call_site_reader *reader, const struct thr
     remote_begin(memory, probe->tid);
     for (struct call_site_reading *site = sites; site < sites + count; site++)
         site->is_known = remote_read(memory, site->address, &site->value, sizeof site->value);
-    /* A read waits for any mmap or munmap to end, and so would never find one. */
+    /* A read waits for any mmap or munmap to end, so it would never find the thread inside such a
+     * call. */
     const bool was_held_up = own_sleeps() != sleeps;
     for (size_t i = 0; i < count && was_held_up; i++)
         sites[i].is_known = false;
@@ -52,7 +60,8 @@ uint64_t call_site_reader_read(struct call_site_reader *reader, const struct thr
               (struct live_event){EVENT_CALL_SITES, .pid = probe->pid, .tid = probe->tid,
                                   .time = probe->time},
               sites, count * sizeof *sites);
-    return was_held_up ? monotonic_now() - probe->time : 0;
+    return MINIMUM((monotonic_now() - probe->time) * (was_held_up ? HELD_UP_DIVISOR : TIME_DIVISOR),
+                   SECOND);
 }
 
 void call_site_requests_free(struct call_site_requests *requests)

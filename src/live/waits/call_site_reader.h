@@ -25,7 +25,7 @@ struct call_site_reader {
 /* They replace the earlier ones, and become the reader's. */
 void call_site_reader_ask(struct call_site_reader *reader, struct call_site_requests requests);
 /* For a thread that has just been seen to run. Adds an EVENT_CALL_SITES if any are asked for, and
- * returns how long it was held up by the program. */
+ * returns how long the next reading should wait for the sake of this one's cost. */
 uint64_t call_site_reader_read(struct call_site_reader *reader, const struct thread_probe *probe,
                                struct remote_memory *memory, struct event_buffer *events);
 void call_site_requests_free(struct call_site_requests *requests);

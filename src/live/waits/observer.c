@@ -17,6 +17,7 @@
 #define EARLY_CONTENTION (4 * SECOND)
 #define LONGEST_LULL (200 * MILLISECOND)
 #define LONGEST_DELAY (MILLISECOND / 5)
+#define LONGEST_PROMPT_WAKING (MILLISECOND / 50)
 #define NAME_INTERVAL (200 * MILLISECOND)
 #define PYTHON_NAME_INTERVAL SECOND
 #define EARLY_CALL_SITE_INTERVAL (3 * MILLISECOND)
@@ -29,8 +30,6 @@ enum {
     /* A short run needs more looks, and cannot cost much. */
     EARLY_CORE_DIVISOR = 8,
     SEARCH_DIVISOR = 100,
-    /* A read that has waited for the program's mmap may keep its next one waiting as long. */
-    HELD_UP_DIVISOR = 1000,
     /* A sleeper's rest is this part of its sleep so far, which bounds the error in its length. */
     REST_SHARE = 16,
     ROUNDS_AVERAGED = 16,
@@ -63,9 +62,9 @@ struct observer {
     ARRAY(struct observed_process) processes;
     uint32_t account_count, thread_count;
     struct probe_resources resources;
-    struct python_sampler *python_sampler; /* or NULL */
-    struct call_site_reader *call_site_reader;
-    size_t next_process, next_thread; /* where the last round stopped */
+    struct python_sampler *python_sampler;     /* or NULL */
+    struct call_site_reader *call_site_reader; /* or NULL */
+    size_t next_process, next_thread;          /* where the last round stopped */
 
     uint64_t search_time;    /* whatever is found next began after this */
     long latest_pid;         /* on this host, as of then */
@@ -76,6 +75,9 @@ struct observer {
     uint64_t due, random;
     unsigned missed_rounds; /* in a row */
     uint64_t cpu_time, round_cost;
+    struct thread_probe own_probe;
+    uint32_t prompt_rounds; /* a bit for each of the latest */
+    bool is_prompt;
     /* When a running thread was last seen to hold another up, and for how long that has gone on. */
     uint64_t last_contention, contended_time;
 };
@@ -357,14 +359,14 @@ static void read_call_sites(struct observer *observer, struct observed_thread *t
                             struct event_buffer *events)
 {
     const struct thread_probe *probe = &thread->probe;
-    if (probe->last.observed != SEEN_RUNNING || probe->time < thread->call_sites_due)
+    if (!observer->is_prompt || probe->last.observed != SEEN_RUNNING ||
+        probe->time < thread->call_sites_due)
         return;
-    const uint64_t held_up = call_site_reader_read(observer->call_site_reader, probe,
-                                                   &observer->resources.python->remote, events);
+    const uint64_t rest = call_site_reader_read(observer->call_site_reader, probe,
+                                                &observer->resources.python->remote, events);
     const uint64_t interval =
         probe->time - observer->start < EARLY_TIME ? EARLY_CALL_SITE_INTERVAL : CALL_SITE_INTERVAL;
-    thread->call_sites_due =
-        probe->time + around(observer, interval + MINIMUM(held_up * HELD_UP_DIVISOR, SECOND));
+    thread->call_sites_due = probe->time + around(observer, MAXIMUM(interval, rest));
 }
 
 static void look_at(struct observer *observer, struct observed_process *process,
@@ -424,10 +426,24 @@ static void observe_due_threads(struct observer *observer, uint64_t now,
     observer->next_process = 0;
 }
 
+/* If we get a processor only when a thread gives it up, we always find that thread at the same
+ * call. Even a round that had no wait for one is then so only by luck. */
+static void judge_promptness(struct observer *observer)
+{
+    struct thread_probe *own = &observer->own_probe;
+    const uint64_t before = own->last.schedule.ready;
+    const bool is_prompt = probe_own_schedule(own, &observer->resources.spare_files) &&
+                           own->last.schedule.ready - before < LONGEST_PROMPT_WAKING;
+    observer->prompt_rounds = observer->prompt_rounds << 1 | is_prompt;
+    observer->is_prompt = is_prompt && __builtin_popcount(observer->prompt_rounds) > 16;
+}
+
 static void collect(void *state, struct event_buffer *events)
 {
     struct observer *observer = state;
     const uint64_t now = monotonic_now();
+    if (observer->call_site_reader)
+        judge_promptness(observer);
     /* On a busy machine we tend to get a processor just as a thread blocks, which would bias the
      * reading. */
     if (now > observer->due + LONGEST_DELAY && ++observer->missed_rounds <= MOST_MISSED_ROUNDS)
@@ -557,6 +573,7 @@ void observer_free(struct observer *observer)
         ARRAY_FREE(process->threads);
     }
     ARRAY_FREE(observer->processes);
+    probe_close(&observer->own_probe, &observer->resources.spare_files);
     far_ends_free(&observer->resources.far_ends);
     free(observer->resources.python);
     ARRAY_FREE(observer->tracked.list);

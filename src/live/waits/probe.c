@@ -112,6 +112,14 @@ bool probe_schedule(pid_t pid, pid_t tid, struct schedule *schedule)
     return read_schedule(&(struct thread_probe){.pid = pid, .tid = tid}, schedule);
 }
 
+bool probe_own_schedule(struct thread_probe *probe, uint32_t *spare_files)
+{
+    if (!probe->tid)
+        *probe = (struct thread_probe){.pid = getpid(), .tid = gettid()};
+    keep_files(probe, spare_files);
+    return read_schedule(probe, &probe->last.schedule);
+}
+
 bool probe_is_allowed(pid_t pid)
 {
     char line[LINE_SIZE];

@@ -34,6 +34,8 @@ struct probe_resources {
 };
 
 bool probe_schedule(pid_t pid, pid_t tid, struct schedule *schedule);
+/* Leaves the calling thread's in `probe->last`. Start with all zeros. */
+bool probe_own_schedule(struct thread_probe *probe, uint32_t *spare_files);
 /* Whether we may see where the process waits. */
 bool probe_is_allowed(pid_t pid);
 /* For a thread that was already running: its reads and writes count from now. */

@@ -33,7 +33,8 @@ static bool start(void *state, struct error *error)
     waits->observer =
         observer_new(watched->tracker, watched->pid, SECOND / watched->options->frequency,
                      watched->plan.method != METHOD_PERF, waits->python_sampler,
-                     &watched->call_site_reader, &waits->first_events);
+                     watched->plan.method == METHOD_TIMER ? &watched->call_site_reader : NULL,
+                     &waits->first_events);
     return true;
 }
 

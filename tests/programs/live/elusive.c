@@ -12,6 +12,9 @@
  *   tight      Likewise for a fortieth
  *   clocked    It never sleeps, and by the clock spends 0.3 of each millisecond in `first`
  *   late       That, after more than two seconds in `second`
+ *   nested     Half of each millisecond is in `left` and half in `right`, which both go to the two
+ *              through forty calls
+ *   yielding   It gives up its processor after random spells in `work_until`
  *   unclocked  It never sleeps, and passes from one to the other at random
  *   ending     Some frames in `first`, and then half a second in `second`
  *   irregular  The work of frames after sleeps of random lengths
@@ -19,6 +22,7 @@
  *   crowd      Twenty threads do a little of that, one after another
  *   calls      It makes many calls of a tiny function */
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -147,6 +151,63 @@ static APART void follow_the_clock(void)
     }
 }
 
+/* Reading its CPU clock would let another thread in. */
+static APART void work_until(long end)
+{
+    while (now() < end)
+        sink++;
+}
+
+static APART void descend(int depth, long start)
+{
+    if (depth)
+        descend(depth - 1, start);
+    while (!depth && now() < start + 250)
+        first(0);
+    while (!depth && now() < start + 500)
+        second(0);
+    sink++;
+}
+
+static APART void left(long due)
+{
+    descend(40, due);
+}
+
+static APART void right(long due)
+{
+    descend(40, due + 500);
+}
+
+/* Returns false for any other mode. */
+static int run_without_sleep(const char *mode)
+{
+    if (strcmp(mode, "clocked") == 0) {
+        follow_the_clock();
+    } else if (strcmp(mode, "late") == 0) {
+        second(2200000);
+        follow_the_clock();
+    } else if (strcmp(mode, "nested") == 0) {
+        for (long due = now(), end = due + 2000000; due < end; due += 1000) {
+            left(due);
+            right(due);
+        }
+    } else if (strcmp(mode, "yielding") == 0) {
+        for (int i = 0; i < 3000; i++) {
+            work_until(now() + random() % 1000);
+            sched_yield();
+        }
+    } else if (strcmp(mode, "unclocked") == 0) {
+        while (cpu_time() < 1500000000) {
+            first(random() % 2000);
+            second(random() % 2000);
+        }
+    } else {
+        return 0;
+    }
+    return 1;
+}
+
 int main(int count, char **words)
 {
     const char *mode = count > 1 ? words[1] : "";
@@ -168,16 +229,6 @@ int main(int count, char **words)
         run_periodically(400, 4000, 1700, 1700, 0);
     } else if (strcmp(mode, "tight") == 0) {
         run_periodically(500, 4000, 1930, 1930, 0);
-    } else if (strcmp(mode, "clocked") == 0) {
-        follow_the_clock();
-    } else if (strcmp(mode, "late") == 0) {
-        second(2200000);
-        follow_the_clock();
-    } else if (strcmp(mode, "unclocked") == 0) {
-        while (cpu_time() < 1500000000) {
-            first(random() % 2000);
-            second(random() % 2000);
-        }
     } else if (strcmp(mode, "ending") == 0) {
         run_periodically(60, 20000, 4000, 0, 0);
         second(500000);
@@ -195,7 +246,7 @@ int main(int count, char **words)
     } else if (strcmp(mode, "calls") == 0) {
         for (long i = 0; i < 50000000; i++)
             tiny();
-    } else {
+    } else if (!run_without_sleep(mode)) {
         if (strcmp(mode, "threads") == 0)
             run_threads(NULL);
         for (int i = 0; strcmp(mode, "processes") == 0 && i < 600; i++) {
