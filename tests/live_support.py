@@ -21,6 +21,8 @@ def as_user(uid):
     return "setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups"
 
 
+CLOCK_MONOTONIC_COARSE = 6
+TICK = time.clock_getres(CLOCK_MONOTONIC_COARSE)
 NOBODY = as_user(65534)
 
 
@@ -29,6 +31,11 @@ def has_perf_events():
     with tempfile.TemporaryDirectory() as folder:
         run("gcc", SOURCES / "may_sample.c", "-o", f"{folder}/may_sample")
         return run(f"{folder}/may_sample", check=False).returncode == 0
+
+
+def need_tick_of_4_ms():
+    if TICK != 0.004:
+        raise unittest.SkipTest("the workload is in step with a tick of 4 ms")
 
 
 def need_perf_events():

@@ -178,7 +178,7 @@ enum { MOST_SITES_READ = 384 };
 struct call_site_reading {
     uint64_t address;
     uint16_t value; /* the low bits of a return address tell calls apart well enough */
-    bool is_known;
+    bool is_known, is_at_standstill;
 };
 
 enum observed_state {

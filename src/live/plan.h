@@ -38,7 +38,7 @@ struct plan {
     bool lacks_locked_memory;   /* is the reason in `why_unsampled` */
     bool could_use_timer;       /* in place of the perf sampler */
     bool prefers_timer;         /* for Python, so the perf sampler was not tried */
-    bool could_use_perf;        /* all the same */
+    bool could_use_perf;        /* although it prefers the timer */
     const char *agent_path;     /* of the preloaded library, once its source has placed it */
 };
 

@@ -2,6 +2,7 @@
 
 #include <argz.h>
 #include <dirent.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -97,6 +98,18 @@ bool procfs_thread_state(pid_t pid, pid_t tid, struct process_state *state)
     char leaf[64];
     snprintf(leaf, sizeof leaf, "task/%d/stat", tid);
     return read_state(pid, leaf, state);
+}
+
+int procfs_processor(const char *stat_line, bool *makes_way)
+{
+    /* Counted from the state. */
+    enum { PROCESSOR_FIELD = 36, POLICY_FIELD = 38 };
+    const char *state = strrchr(stat_line, ')');
+    if (!state || !starts_with(state, ") R"))
+        return -1;
+    const long policy = strtol(procfs_after_fields(state + 2, POLICY_FIELD), NULL, 10);
+    *makes_way = policy == SCHED_OTHER || policy == SCHED_BATCH || policy == SCHED_IDLE;
+    return (int)strtol(procfs_after_fields(state + 2, PROCESSOR_FIELD), NULL, 10);
 }
 
 uint64_t procfs_age(const struct process_state *state)

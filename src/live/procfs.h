@@ -49,6 +49,8 @@ bool procfs_read(pid_t pid, const char *leaf, struct text *content);
 char *procfs_link(pid_t pid, const char *leaf);
 bool procfs_state(pid_t pid, struct process_state *state);
 bool procfs_thread_state(pid_t pid, pid_t tid, struct process_state *state);
+/* -1 unless the thread runs or is ready to. A real-time thread would never make way for us. */
+int procfs_processor(const char *stat_line, bool *makes_way);
 uint64_t procfs_age(const struct process_state *state);
 /* Its arguments or its title, on one line; or NULL. The caller frees it. */
 char *procfs_command(pid_t pid);

@@ -564,7 +564,7 @@ void target_free(struct target *target)
     EACH_SOURCE (each, target, close)
         each->source->close(each->state);
     sink_free(watched->sink);
-    call_site_requests_free(&watched->call_site_reader.requests);
+    call_site_reader_free(&watched->call_site_reader);
     process_tracker_free(watched->tracker);
     ARRAY_FREE(watched->processes.list);
     command_free(&watched->command);

@@ -7,7 +7,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from live_support import LiveCase, need_perf_events, wait_until
+from live_support import LiveCase, need_perf_events, need_tick_of_4_ms, wait_until
 from support import PROFTUI, PROGRAMS, ROOT, Report, need, run
 
 MEASURES = True
@@ -120,7 +120,7 @@ class PythonTest(LiveCase):
             with subtest:
                 report = self.report("-m", "cpu-clock", "--", python, SCRIPTS / "clocked.py")
                 whole = report.row("frames")["total"]
-                self.assertAlmostEqual(whole, 1.6, delta=0.3)
+                self.assertGreater(whole, report["total"] * 0.85)
                 for name, share in ("first", 0.25), ("second", 0.75):
                     time = sum(row["total"] for row in report["rows"] if row["name"] == name)
                     self.assertLess(time / whole, share + 0.15, name)
@@ -134,12 +134,14 @@ class PythonTest(LiveCase):
         for name, share in ("first", 0.3), ("second", 0.7):
             time = sum(row["total"] for row in report["rows"] if row["name"] == name)
             self.assertLess(time / whole, share + 0.15, name)
+        self.assertNotIn("--call-graph", str(report["notes"]))
 
     def test_the_advice_on_such_a_loop_leads_to_its_true_shares(self):
         def assert_true_shares(report):
             first, second = (report.row(name)["total"] for name in ("first", "second"))
             self.assertAlmostEqual(first / (first + second), 0.25, delta=0.12)
 
+        need_tick_of_4_ms()
         command = SYSTEM, SCRIPTS / "clocked.py"
         refused = self.report(self.record(*command, before=self.no_perf))
         self.assertIn("attach to it with -p", refused.note("unsampled"))

@@ -4,14 +4,12 @@ import os
 import re
 import shutil
 import statistics
-import time
 
-from live_support import LiveCase, need_perf_events
+from live_support import TICK, LiveCase, need_perf_events, need_tick_of_4_ms
 from support import PROFTUI, need, run
 
 MEASURES = True
 SAMPLERS = "perf", "timer"
-CLOCK_MONOTONIC_COARSE = 6
 
 
 def share(report, *names):
@@ -87,12 +85,24 @@ class BriefWork(TotalsCase):
         self.assertLess(max(share(report, "left"), share(report, "right")), 0.65)
         self.assertGreater(share(report, "main"), 0.95)
 
-    def test_a_thread_that_proftui_cannot_preempt_keeps_its_samples(self):
+    def unsampled_without_preempting(self, mode, processors):
         need("chrt")
-        batch = "taskset", "-c", min(os.sched_getaffinity(0)), "chrt", "--batch", "0"
+        chosen = ",".join(map(str, sorted(os.sched_getaffinity(0))[:processors]))
+        batch = "taskset", "-c", chosen, "chrt", "--batch", "0"
         options = "--sampler", "timer", "-o", self.dir / "run.proftui"
-        run(*batch, PROFTUI, *options, "--", self.brief, "yielding", cwd=self.dir)
-        self.assertGreater(share(self.report("-m", "cpu-clock", "run.proftui"), "work_until"), 0.85)
+        run(*batch, PROFTUI, *options, "--", self.brief, mode, cwd=self.dir)
+        return share(self.report("-m", "cpu-clock", "run.proftui"), "[not sampled]")
+
+    def test_a_thread_that_proftui_cannot_preempt_keeps_its_samples(self):
+        self.assertLess(self.unsampled_without_preempting("yielding", 1), 0.15)
+
+    def test_also_if_that_is_so_only_at_times(self):
+        self.assertLess(self.unsampled_without_preempting("crowding", 2), 0.12)
+
+    def test_a_brief_call_that_another_processor_cannot_see_keeps_its_samples(self):
+        options = "--sampler", "timer", "-m", "cpu-clock"
+        report = self.report(*options, "--", self.brief, "scattering")
+        self.assertLess(share(report, "[not sampled]"), 0.1)
 
     def test_what_it_hides_stays_with_the_caller_also_when_saved(self):
         options = "--sampler", "timer", "-m", "cpu-clock", "--save", "kept"
@@ -115,8 +125,7 @@ class BriefWork(TotalsCase):
 
     def test_nor_do_the_samples_that_it_takes_to_notice_go_to_a_function(self):
         """A run that the machine holds up falls out of step, so the median of three is judged."""
-        if time.clock_getres(CLOCK_MONOTONIC_COARSE) != 0.004:
-            self.skipTest("the workload is in step with a tick of 4 ms")
+        need_tick_of_4_ms()
         shares = []
         for folder in "abc":
             options = "--sampler", "timer", "-m", "cpu-clock", "--save", folder
@@ -136,7 +145,7 @@ class BriefWork(TotalsCase):
         self.assertEqual(listed.stdout.split().count("first"), live.row("first")["self_samples"])
 
     def test_also_when_threads_are_seldom_looked_at(self):
-        tick_rate = round(1 / time.clock_getres(CLOCK_MONOTONIC_COARSE))
+        tick_rate = round(1 / TICK)
         self.assert_no_function_gains("frames", "-F", tick_rate, samplers=["timer"])
 
     def test_unbroken_work_after_that_is_sampled(self):

@@ -2,7 +2,7 @@
 
 import shutil
 
-from live_support import NOBODY, SOURCES, can_be_nobody, need_perf_events
+from live_support import NOBODY, SOURCES, can_be_nobody, need_perf_events, need_tick_of_4_ms
 from support import PROFTUI, PROGRAMS, need, run
 from terminal import ScreenCase
 
@@ -82,6 +82,7 @@ class BetterRuns(ScreenCase):
     def test_from_python_in_step_with_the_timer_to_both_of_its_functions(self):
         need_perf_events()
         need("/usr/bin/python3")
+        need_tick_of_4_ms()
         screen = self.open("--", "/usr/bin/python3", PROGRAMS / "python/clocked.py")
         screen.expect_and("finished", "by timer", "U see more")
         screen.press("U").expect_and("finished", "% +first", "% +second", absent="by timer")

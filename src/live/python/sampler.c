@@ -24,9 +24,6 @@ enum {
     MOST_LATE_LOOKS = 8,
     MOST_TRIES = 3,
     LINE_SIZE = 1024,
-    /* Fields of `stat`, counted from the state. */
-    PROCESSOR_FIELD = 36,
-    POLICY_FIELD = 38,
 };
 
 struct followed_thread {
@@ -127,16 +124,11 @@ static bool read_schedule(const struct followed_thread *thread, struct schedule 
     return is_read;
 }
 
-/* -1 unless it runs or is ready to. A real-time thread would never make way for us. */
 static int processor_of(const struct followed_thread *thread, bool *makes_way)
 {
     char line[LINE_SIZE];
-    const char *state = read_line(thread->stat_file, line) ? strrchr(line, ')') : NULL;
-    if (!state || !starts_with(state, ") R"))
-        return -1;
-    const long policy = strtol(procfs_after_fields(state + 2, POLICY_FIELD), NULL, 10);
-    *makes_way = policy == SCHED_OTHER || policy == SCHED_BATCH || policy == SCHED_IDLE;
-    return (int)strtol(procfs_after_fields(state + 2, PROCESSOR_FIELD), NULL, 10);
+    read_line(thread->stat_file, line);
+    return procfs_processor(line, makes_way);
 }
 
 /* ---- Reading ---- */

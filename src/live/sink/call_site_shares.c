@@ -15,12 +15,16 @@ enum {
     /* Of the last 64 samples. Reading rarer sites is not worth its cost. */
     LEAST_SAMPLES_TO_ASK = 3,
     /* A smaller block would favour the samples that end a long gap. */
-    LEAST_SAMPLES_IN_BLOCK = 6,
+    SAMPLES_IN_BLOCK = 6,
     /* Any more between two samples are of a thread that stands still. */
     MOST_READINGS_FOR_SAMPLE = 3,
     WEIGHT_REMEMBERED = 2048,
-    /* As in tick_lock.h, but lower: a false alarm costs only the surplus that chance has given. */
-    SIGNIFICANCE = 7,
+    /* Significances, as in tick_lock.h. A false alarm costs only the surplus that chance has given,
+     * so less than CONVINCING will do. */
+    SUGGESTIVE = 4,
+    SUFFICIENT = 7,
+    /* Of readings at a standstill. With less, a surplus of a tenth could be missed by chance. */
+    LEAST_WEIGHT_TO_CLEAR = 256,
     SAMPLES_AVERAGED = 32,
 };
 
@@ -28,40 +32,70 @@ enum {
 static const float LEAST_SURPLUS = 0.05F;
 
 /* By the test of Cochran, Mantel and Haenszel. */
-static bool is_oversampled(const struct call_site_share *share)
+static bool shows_surplus(const struct site_comparison *sums, int significance)
 {
-    const float surplus = share->weighted_surplus;
-    return surplus > LEAST_SURPLUS * share->weight &&
-           surplus * surplus > 2 * SIGNIFICANCE * share->variance;
+    const float surplus = sums->weighted_surplus;
+    return surplus > LEAST_SURPLUS * sums->weight &&
+           surplus * surplus > (float)(2 * significance) * sums->variance;
+}
+
+static bool is_suspected(const struct call_site_share *share)
+{
+    return shows_surplus(&share->recent, SUGGESTIVE);
+}
+
+/* Until they leave no doubt, or no surplus. */
+static bool needs_standstill(const struct call_site_share *share)
+{
+    const struct site_comparison *sums = &share->at_standstill;
+    return is_suspected(share) && !shows_surplus(sums, CONVINCING) &&
+           (sums->weight < LEAST_WEIGHT_TO_CLEAR || shows_surplus(sums, 0));
 }
 
 static bool has_had_its_share(const struct call_site_share *share)
 {
-    return is_oversampled(share) &&
-           share->kept_hits >= share->hits * (1 - share->surplus_hits / share->compared_hits);
+    return shows_surplus(&share->recent, SUFFICIENT) &&
+           shows_surplus(&share->at_standstill, SUGGESTIVE) &&
+           share->kept_hits >= share->hits * (1 - share->recent.surplus_hits / share->recent.hits);
 }
 
 /* Some readings still fall in waits for a processor, which have no samples. So a site need be found
- * only in `running_part` of the cases. */
-static void compare_block(struct call_site_share *share, float samples, float running_part)
+ * only in the thread's running part of them. */
+static void compare_block(struct site_comparison *sums, const struct thread_call_sites *thread,
+                          const struct call_site_share *share)
 {
     const struct site_readings readings = share->in_block;
-    const float all = samples + readings.all, weight = samples * readings.all / all,
+    const float samples = SAMPLES_IN_BLOCK, all = samples + readings.all,
+                weight = samples * readings.all / all,
                 common_share = (share->hits_in_block + readings.found) / all,
-                hits = running_part * share->hits_in_block,
+                hits = share->hits_in_block * thread->running /
+                       MAXIMUM(thread->running + thread->unexcluded_waits, 1),
                 surplus = hits / samples - readings.found / readings.all;
-    share->compared_hits += hits;
-    share->surplus_hits += surplus * samples;
-    share->weight += weight;
-    share->weighted_surplus += surplus * weight;
+    sums->hits += hits;
+    sums->surplus_hits += surplus * samples;
+    sums->weight += weight;
+    sums->weighted_surplus += surplus * weight;
     /* The second term, after Bernstein, keeps a few rare events from being convincing. */
-    share->variance += weight * common_share * (1 - common_share) * all / (all - 1) +
-                       fabsf(surplus * weight) * MAXIMUM(samples, readings.all) / all / 3;
-    float *const sums[] = {&share->hits,         &share->kept_hits, &share->compared_hits,
-                           &share->surplus_hits, &share->weight,    &share->weighted_surplus,
-                           &share->variance};
-    const bool forgets = share->weight > WEIGHT_REMEMBERED;
-    for (size_t i = 0; i < COUNT_OF(sums) && forgets; i++)
+    sums->variance += weight * common_share * (1 - common_share) * all / (all - 1) +
+                      fabsf(surplus * weight) * MAXIMUM(samples, readings.all) / all / 3;
+}
+
+static void end_block(const struct thread_call_sites *thread, struct call_site_share *share)
+{
+    struct site_comparison *recent = &share->recent;
+    if (share->in_block.all > 0) {
+        compare_block(recent, thread, share);
+        if (!thread->has_moved_in_block && is_suspected(share))
+            compare_block(&share->at_standstill, thread, share);
+    }
+    share->in_block = (struct site_readings){0};
+    share->hits_in_block = 0;
+    if (recent->weight <= WEIGHT_REMEMBERED)
+        return;
+    float *const sums[] = {&share->hits,          &share->kept_hits, &recent->hits,
+                           &recent->surplus_hits, &recent->weight,   &recent->weighted_surplus,
+                           &recent->variance};
+    for (size_t i = 0; i < COUNT_OF(sums); i++)
         *sums[i] /= 2;
 }
 
@@ -85,7 +119,7 @@ static struct call_site_share *find_share(struct thread_call_sites *thread,
     }
     for (; id == NO_ID && *next < MOST_SITES_READ; ++*next) {
         const struct call_site_share *old = &thread->sites.items[*next];
-        if (!(uint16_t)old->history && !is_oversampled(old))
+        if (!(uint16_t)old->history && !is_suspected(old))
             id = idmap_remove(&thread->by_site, key_of_site(old->address, old->value));
     }
     if (id == NO_ID)
@@ -110,7 +144,6 @@ static void confirm_readings(struct thread_call_sites *thread, bool are_of_runni
     ARRAY_EACH (share, thread->sites) {
         share->since_sample.all += are_of_running ? share->unconfirmed.all : 0;
         share->since_sample.found += are_of_running ? share->unconfirmed.found : 0;
-        thread->has_reading_in_block |= share->since_sample.all > 0;
         share->unconfirmed = (struct site_readings){0};
     }
 }
@@ -148,8 +181,10 @@ void call_sites_take_reading(struct sink *sink, const struct live_event *event)
     struct thread_call_sites *thread = find_sites(&sink->call_sites, event->tid);
     struct idmap by_address = {0};
     idmap_reserve(&by_address, count);
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i++) {
         idmap_put(&by_address, readings[i].address, i);
+        thread->has_moved_in_block |= readings[i].is_known && !readings[i].is_at_standstill;
+    }
     ARRAY_EACH (share, thread->sites) {
         const uint32_t i = idmap_get(&by_address, share->address);
         if (i == NO_ID)
@@ -164,8 +199,7 @@ void call_sites_take_reading(struct sink *sink, const struct live_event *event)
 /* A long system call has many readings for its one sample, so those rule nothing out. */
 static void add_sample_to_block(struct thread_call_sites *thread, bool is_long_call)
 {
-    const bool ends_block =
-        ++thread->samples_in_block >= LEAST_SAMPLES_IN_BLOCK && thread->has_reading_in_block;
+    const bool ends_block = ++thread->samples_in_block == SAMPLES_IN_BLOCK;
     ARRAY_EACH (share, thread->sites) {
         const struct site_readings readings = share->since_sample;
         const float count = MINIMUM(readings.all, MOST_READINGS_FOR_SAMPLE);
@@ -174,19 +208,14 @@ static void add_sample_to_block(struct thread_call_sites *thread, bool is_long_c
         share->in_block.found +=
             count * (is_long_call ? 1 : readings.found / MAXIMUM(readings.all, 1));
         share->hits_in_block += (float)(share->history & 1);
-        if (!ends_block)
-            continue;
-        if (share->in_block.all > 0)
-            compare_block(share, (float)thread->samples_in_block,
-                          thread->running / MAXIMUM(thread->running + thread->unexcluded_waits, 1));
-        share->in_block = (struct site_readings){0};
-        share->hits_in_block = 0;
+        if (ends_block)
+            end_block(thread, share);
     }
     thread->running -= thread->running / SAMPLES_AVERAGED;
     thread->unexcluded_waits -= thread->unexcluded_waits / SAMPLES_AVERAGED;
     if (ends_block) {
         thread->samples_in_block = 0;
-        thread->has_reading_in_block = false;
+        thread->has_moved_in_block = false;
     }
 }
 
@@ -220,16 +249,25 @@ stack_id call_sites_add_sample(struct sink *sink, const struct live_event *event
     }
     add_sample_to_block(thread, sample->tick.is_in_call &&
                                     sample->weight > plan_period(sink->plan) * 5 / 4);
-    return cut ? stack_of_caller(sink, event->pid, cut) : trusted;
+    if (!cut)
+        return trusted;
+    ++*(cut->return_address ? &sink->call_sites.native_cuts : &sink->call_sites.python_cuts);
+    return stack_of_caller(sink, event->pid, cut);
 }
 
 static void add_request(struct call_site_requests *requests, const struct thread_call_sites *thread)
 {
-    idmap_put(&requests->start_of_tid, (uint32_t)thread->tid, (uint32_t)requests->addresses.count);
-    ARRAY_EACH (share, thread->sites)
-        if (__builtin_popcountll(share->history) >= LEAST_SAMPLES_TO_ASK || is_oversampled(share))
-            ARRAY_PUSH(requests->addresses, share->address);
-    ARRAY_PUSH(requests->addresses, 0);
+    struct call_site_request request = {.start = requests->addresses.count};
+    ARRAY_EACH (share, thread->sites) {
+        const bool is_frequent = __builtin_popcountll(share->history) >= LEAST_SAMPLES_TO_ASK;
+        if (!is_frequent && !is_suspected(share))
+            continue;
+        ARRAY_PUSH(requests->addresses, share->address);
+        request.count++;
+        request.needs_standstill |= is_frequent && needs_standstill(share);
+    }
+    idmap_put(&requests->by_tid, (uint32_t)thread->tid, (uint32_t)requests->list.count);
+    ARRAY_PUSH(requests->list, request);
 }
 
 static void free_sites(struct thread_call_sites *thread)

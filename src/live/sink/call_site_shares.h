@@ -19,7 +19,13 @@ struct site_readings {
     float all, found;
 };
 
-/* A hit is a sample that has the site. */
+/* Sums over blocks. A hit is a sample that has the site. */
+struct site_comparison {
+    float hits, surplus_hits;
+    /* For the test, in which a block with more readings weighs more. */
+    float weight, weighted_surplus, variance;
+};
+
 struct call_site_share {
     uint64_t address;
     uint16_t value;
@@ -27,9 +33,7 @@ struct call_site_share {
     /* Readings pass through these in turn. The first may be of a wait for a processor. */
     struct site_readings unconfirmed, since_sample, in_block;
     float hits, kept_hits, hits_in_block;
-    float compared_hits, surplus_hits;
-    /* For the test, in which a block with more readings weighs more. */
-    float weight, weighted_surplus, variance;
+    struct site_comparison recent, at_standstill; /* both must show a surplus */
 };
 
 struct thread_call_sites {
@@ -41,7 +45,7 @@ struct thread_call_sites {
     /* Recent nanoseconds: on a processor, and waiting for one where readings were not left out. */
     float running, unexcluded_waits;
     uint32_t samples_in_block;
-    bool has_reading_in_block;
+    bool has_moved_in_block; /* while it was read */
     ARRAY(struct call_site_share) sites;
     struct idmap by_site;
 };
@@ -50,6 +54,7 @@ struct thread_call_sites {
 struct call_site_shares {
     ARRAY(struct thread_call_sites) threads;
     struct idmap by_tid;
+    uint64_t native_cuts, python_cuts; /* samples that were discarded at a site of that kind */
 };
 
 void call_sites_take_look(struct sink *sink, const struct live_event *event);

@@ -145,12 +145,15 @@ void cpu_finish(struct sink *sink, uint64_t end, struct cpu_time total)
 /* In one sentence, since a report leaves out all between a note's first and last. */
 static struct better_run explain_work_in_step(const struct sink *sink, struct text *text)
 {
-    const bool could_use_perf = sink->plan->could_use_perf;
+    /* Python's own samples would have no native frames. */
+    const bool is_in_python =
+        sink->python.is_shown && sink->call_sites.python_cuts >= sink->call_sites.native_cuts;
+    const bool could_use_perf = is_in_python && sink->plan->could_use_perf;
     text_format(text,
                 "The program works in step with the timer's ticks: to sample between them, %s.",
-                could_use_perf          ? "run it again with --call-graph dwarf"
-                : sink->python.is_shown ? "attach to it with -p"
-                                        : "use the perf sampler, where perf_event_open is allowed");
+                could_use_perf ? "run it again with --call-graph dwarf"
+                : is_in_python ? "attach to it with -p"
+                               : "run it with --sampler perf where perf_event_open is allowed");
     return (struct better_run){.with_dwarf_stacks = could_use_perf};
 }
 

@@ -7,7 +7,7 @@
 
 #include "live/sink/processes.h"
 
-/* It leaves room for those of other samples. */
+/* The rest of what is read is left for the sites of the thread's other samples. */
 enum { MOST_SITES_OF_SAMPLE = MOST_SITES_READ * 2 / 3 };
 
 struct sampled_site {

@@ -10,7 +10,9 @@ static bool open_timer(struct watched *watched, void **state, struct error *erro
     if ((*state = preload_open(watched, JOB_TIMER, SECOND / options->frequency, &refusal))) {
         fact_text(
             &watched->profile->facts, PERF_FACTS, "sampled", "%s",
-            "by a CPU timer in each thread; the kernel's time goes to the function that called it");
+            "by a CPU timer in each thread; the kernel's time goes to the function that called it. "
+            "Calls are checked between ticks by reading the stack, for which proftui may take the "
+            "thread's processor for a moment");
         return true;
     }
     const struct error earlier = watched->plan.why_unsampled;

@@ -17,7 +17,6 @@
 #define EARLY_CONTENTION (4 * SECOND)
 #define LONGEST_LULL (200 * MILLISECOND)
 #define LONGEST_DELAY (MILLISECOND / 5)
-#define LONGEST_PROMPT_WAKING (MILLISECOND / 50)
 #define NAME_INTERVAL (200 * MILLISECOND)
 #define PYTHON_NAME_INTERVAL SECOND
 #define EARLY_CALL_SITE_INTERVAL (3 * MILLISECOND)
@@ -75,9 +74,6 @@ struct observer {
     uint64_t due, random;
     unsigned missed_rounds; /* in a row */
     uint64_t cpu_time, round_cost;
-    struct thread_probe own_probe;
-    uint32_t prompt_rounds; /* a bit for each of the latest */
-    bool is_prompt;
     /* When a running thread was last seen to hold another up, and for how long that has gone on. */
     uint64_t last_contention, contended_time;
 };
@@ -359,11 +355,11 @@ static void read_call_sites(struct observer *observer, struct observed_thread *t
                             struct event_buffer *events)
 {
     const struct thread_probe *probe = &thread->probe;
-    if (!observer->is_prompt || probe->last.observed != SEEN_RUNNING ||
+    if (!observer->call_site_reader || probe->last.observed != SEEN_RUNNING ||
         probe->time < thread->call_sites_due)
         return;
-    const uint64_t rest = call_site_reader_read(observer->call_site_reader, probe,
-                                                &observer->resources.python->remote, events);
+    const uint64_t rest =
+        call_site_reader_read(observer->call_site_reader, probe, &observer->resources, events);
     const uint64_t interval =
         probe->time - observer->start < EARLY_TIME ? EARLY_CALL_SITE_INTERVAL : CALL_SITE_INTERVAL;
     thread->call_sites_due = probe->time + around(observer, MAXIMUM(interval, rest));
@@ -426,24 +422,12 @@ static void observe_due_threads(struct observer *observer, uint64_t now,
     observer->next_process = 0;
 }
 
-/* If we get a processor only when a thread gives it up, we always find that thread at the same
- * call. Even a round that had no wait for one is then so only by luck. */
-static void judge_promptness(struct observer *observer)
-{
-    struct thread_probe *own = &observer->own_probe;
-    const uint64_t before = own->last.schedule.ready;
-    const bool is_prompt = probe_own_schedule(own, &observer->resources.spare_files) &&
-                           own->last.schedule.ready - before < LONGEST_PROMPT_WAKING;
-    observer->prompt_rounds = observer->prompt_rounds << 1 | is_prompt;
-    observer->is_prompt = is_prompt && __builtin_popcount(observer->prompt_rounds) > 16;
-}
-
 static void collect(void *state, struct event_buffer *events)
 {
     struct observer *observer = state;
     const uint64_t now = monotonic_now();
     if (observer->call_site_reader)
-        judge_promptness(observer);
+        call_site_reader_begin_round(observer->call_site_reader, &observer->resources);
     /* On a busy machine we tend to get a processor just as a thread blocks, which would bias the
      * reading. */
     if (now > observer->due + LONGEST_DELAY && ++observer->missed_rounds <= MOST_MISSED_ROUNDS)
@@ -573,7 +557,6 @@ void observer_free(struct observer *observer)
         ARRAY_FREE(process->threads);
     }
     ARRAY_FREE(observer->processes);
-    probe_close(&observer->own_probe, &observer->resources.spare_files);
     far_ends_free(&observer->resources.far_ends);
     free(observer->resources.python);
     ARRAY_FREE(observer->tracked.list);

@@ -15,6 +15,8 @@
  *   nested     Half of each millisecond is in `left` and half in `right`, which both go to the two
  *              through forty calls
  *   yielding   It gives up its processor after random spells in `work_until`
+ *   scattering It calls `scatter`, whose store misses the cache, and `count` in turn
+ *   crowding   Two threads are busy and then one, by turns
  *   unclocked  It never sleeps, and passes from one to the other at random
  *   ending     Some frames in `first`, and then half a second in `second`
  *   irregular  The work of frames after sleeps of random lengths
@@ -179,6 +181,45 @@ static APART void right(long due)
     descend(40, due + 500);
 }
 
+static APART void scatter(char *table)
+{
+    static unsigned long key = 1;
+    key = key * 6364136223846793005UL + 1442695040888963407UL;
+    table[key >> 36] = 1;
+}
+
+static APART void count(void)
+{
+    for (int i = 0; i < 40; i++)
+        sink = i;
+}
+
+static void scatter_and_count(void)
+{
+    char *table = mmap(NULL, 1 << 28, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    for (const long end = now() + 2000000; now() < end;) {
+        for (int i = 0; i < 10000; i++) {
+            scatter(table);
+            count();
+        }
+    }
+}
+
+static void *keep_busy(void *end)
+{
+    work_until(*(const long *)end);
+    return NULL;
+}
+
+static APART void with_company(long end)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, keep_busy, &end);
+    work_until(end);
+    pthread_join(thread, NULL);
+}
+
 /* Returns false for any other mode. */
 static int run_without_sleep(const char *mode)
 {
@@ -197,6 +238,13 @@ static int run_without_sleep(const char *mode)
             work_until(now() + random() % 1000);
             sched_yield();
         }
+    } else if (strcmp(mode, "scattering") == 0) {
+        scatter_and_count();
+    } else if (strcmp(mode, "crowding") == 0) {
+        for (int i = 0; i < 20; i++) {
+            with_company(now() + 50000 + random() % 100000);
+            work_until(now() + 30000 + random() % 60000);
+        }
     } else if (strcmp(mode, "unclocked") == 0) {
         while (cpu_time() < 1500000000) {
             first(random() % 2000);
@@ -208,9 +256,9 @@ static int run_without_sleep(const char *mode)
     return 1;
 }
 
-int main(int count, char **words)
+int main(int word_count, char **words)
 {
-    const char *mode = count > 1 ? words[1] : "";
+    const char *mode = word_count > 1 ? words[1] : "";
     spent =
         mmap(NULL, 2 * sizeof *spent, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (strcmp(mode, "phases") == 0) {

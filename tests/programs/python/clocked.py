@@ -2,6 +2,8 @@
 
 import time
 
+CLOCK_MONOTONIC_COARSE = 6
+
 
 def spin(until):
     while time.monotonic() < until:
@@ -17,7 +19,11 @@ def second(start):
 
 
 def frames():
-    start = time.monotonic()
+    # The coarse clock moves on a tick. The ticks then fall well inside `second`.
+    before = time.clock_gettime(CLOCK_MONOTONIC_COARSE)
+    while time.clock_gettime(CLOCK_MONOTONIC_COARSE) == before:
+        pass
+    start = time.monotonic() - 0.0025
     for frame in range(400):
         first(start + frame * 0.004)
         second(start + frame * 0.004)
