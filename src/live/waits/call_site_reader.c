@@ -102,7 +102,7 @@ static int processor_to_take(const struct thread_probe *probe)
 uint64_t call_site_reader_read(struct call_site_reader *reader, const struct thread_probe *probe,
                                struct probe_resources *resources, struct event_buffer *events)
 {
-    struct call_site_reading sites[MOST_SITES_READ];
+    struct call_site_reading sites[MOST_SITES_READ] = {0};
     const struct call_site_request request = copy_request(reader, probe->tid, sites);
     if (!request.count)
         return 0;
