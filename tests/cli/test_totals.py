@@ -104,6 +104,16 @@ class BriefWork(TotalsCase):
         report = self.report(*options, "--", self.brief, "scattering")
         self.assertLess(share(report, "[not sampled]"), 0.1)
 
+    def test_a_suspicion_that_cannot_be_confirmed_gets_a_note(self):
+        need_tick_of_4_ms()
+        processors = sorted(os.sched_getaffinity(0))
+        if len(processors) < 2:
+            self.skipTest("needs two processors")
+        ours, theirs = (("taskset", "-c", number) for number in processors[:2])
+        options = "--sampler", "timer", "-o", self.dir / "run.proftui"
+        run(*ours, PROFTUI, *options, "--", *theirs, self.brief, "nested", cwd=self.dir)
+        self.assertIn("may be wrong", self.report("run.proftui").note("live-limited"))
+
     def test_what_it_hides_stays_with_the_caller_also_when_saved(self):
         options = "--sampler", "timer", "-m", "cpu-clock", "--save", "kept"
         live = self.report(*options, "--", self.brief, "clocked")

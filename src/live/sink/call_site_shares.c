@@ -4,6 +4,7 @@
 #include "live/sink/state.h"
 #include "live/waits/call_site_reader.h"
 
+#define SUBJECT "ticks"
 /* What is known of a thread is kept for longer the more samples it has had. */
 #define SHORTEST_MEMORY (500 * MILLISECOND)
 #define MEMORY_FOR_SAMPLE (100 * MILLISECOND)
@@ -25,11 +26,15 @@ enum {
     SUFFICIENT = 7,
     /* Of readings at a standstill. With less, a surplus of a tenth could be missed by chance. */
     LEAST_WEIGHT_TO_CLEAR = 256,
+    /* Likewise for a large one. */
+    LEAST_WEIGHT_TO_JUDGE = 12,
     SAMPLES_AVERAGED = 32,
 };
 
 /* Of the thread's time. Less may come from the moments at which the observer gets a processor. */
 static const float LEAST_SURPLUS = 0.05F;
+/* In each block without them, so that about every tenth has readings at a standstill again. */
+static const float WEIGHT_FORGOTTEN_AT_STANDSTILL = 0.25F;
 
 /* By the test of Cochran, Mantel and Haenszel. */
 static bool shows_surplus(const struct site_comparison *sums, int significance)
@@ -59,6 +64,12 @@ static bool has_had_its_share(const struct call_site_share *share)
            share->kept_hits >= share->hits * (1 - share->recent.surplus_hits / share->recent.hits);
 }
 
+static bool is_doubtful(const struct call_site_share *share)
+{
+    return shows_surplus(&share->recent, CONVINCING) &&
+           share->at_standstill.weight < LEAST_WEIGHT_TO_JUDGE;
+}
+
 /* Some readings still fall in waits for a processor, which have no samples. So a site need be found
  * only in the thread's running part of them. */
 static void compare_block(struct site_comparison *sums, const struct thread_call_sites *thread,
@@ -80,23 +91,30 @@ static void compare_block(struct site_comparison *sums, const struct thread_call
                       fabsf(surplus * weight) * MAXIMUM(samples, readings.all) / all / 3;
 }
 
+static void scale(struct site_comparison *sums, float factor)
+{
+    *sums = (struct site_comparison){sums->hits * factor, sums->surplus_hits * factor,
+                                     sums->weight * factor, sums->weighted_surplus * factor,
+                                     sums->variance * factor};
+}
+
 static void end_block(const struct thread_call_sites *thread, struct call_site_share *share)
 {
-    struct site_comparison *recent = &share->recent;
+    struct site_comparison *still = &share->at_standstill;
     if (share->in_block.all > 0) {
-        compare_block(recent, thread, share);
-        if (!thread->has_moved_in_block && is_suspected(share))
-            compare_block(&share->at_standstill, thread, share);
+        compare_block(&share->recent, thread, share);
+        if (thread->was_read_moving && still->weight > WEIGHT_FORGOTTEN_AT_STANDSTILL)
+            scale(still, 1 - WEIGHT_FORGOTTEN_AT_STANDSTILL / still->weight);
+        if (!thread->was_read_moving && thread->was_read_at_standstill && is_suspected(share))
+            compare_block(still, thread, share);
     }
     share->in_block = (struct site_readings){0};
     share->hits_in_block = 0;
-    if (recent->weight <= WEIGHT_REMEMBERED)
-        return;
-    float *const sums[] = {&share->hits,          &share->kept_hits, &recent->hits,
-                           &recent->surplus_hits, &recent->weight,   &recent->weighted_surplus,
-                           &recent->variance};
-    for (size_t i = 0; i < COUNT_OF(sums); i++)
-        *sums[i] /= 2;
+    if (share->recent.weight > WEIGHT_REMEMBERED) {
+        scale(&share->recent, 0.5F);
+        share->hits /= 2;
+        share->kept_hits /= 2;
+    }
 }
 
 static uint64_t key_of_site(uint64_t address, uint16_t value)
@@ -183,7 +201,8 @@ void call_sites_take_reading(struct sink *sink, const struct live_event *event)
     idmap_reserve(&by_address, count);
     for (uint32_t i = 0; i < count; i++) {
         idmap_put(&by_address, readings[i].address, i);
-        thread->has_moved_in_block |= readings[i].is_known && !readings[i].is_at_standstill;
+        thread->was_read_moving |= readings[i].is_known && !readings[i].is_at_standstill;
+        thread->was_read_at_standstill |= readings[i].is_known && readings[i].is_at_standstill;
     }
     ARRAY_EACH (share, thread->sites) {
         const uint32_t i = idmap_get(&by_address, share->address);
@@ -215,7 +234,7 @@ static void add_sample_to_block(struct thread_call_sites *thread, bool is_long_c
     thread->unexcluded_waits -= thread->unexcluded_waits / SAMPLES_AVERAGED;
     if (ends_block) {
         thread->samples_in_block = 0;
-        thread->has_moved_in_block = false;
+        thread->was_read_moving = thread->was_read_at_standstill = false;
     }
 }
 
@@ -233,12 +252,14 @@ stack_id call_sites_add_sample(struct sink *sink, const struct live_event *event
         share->history <<= 1;
     const struct sampled_site *cut = NULL;
     uint32_t next_replaced = 0;
+    bool has_doubt = false;
     for (size_t i = sites.count; i-- > 0;) {
         struct call_site_share *share = find_share(thread, &sites.list[i], &next_replaced);
         if (!share)
             continue;
         share->history |= 1;
         share->hits++;
+        has_doubt |= is_doubtful(share);
         /* Of two parts of one stack, the greater id is the longer. */
         if (cut || sites.list[i].stack > trusted)
             continue;
@@ -249,6 +270,7 @@ stack_id call_sites_add_sample(struct sink *sink, const struct live_event *event
     }
     add_sample_to_block(thread, sample->tick.is_in_call &&
                                     sample->weight > plan_period(sink->plan) * 5 / 4);
+    sink->call_sites.doubtful_time += has_doubt && !cut && trusted == stack ? sample->weight : 0;
     if (!cut)
         return trusted;
     ++*(cut->return_address ? &sink->call_sites.native_cuts : &sink->call_sites.python_cuts);
@@ -293,6 +315,22 @@ void call_sites_end_round(struct sink *sink, uint64_t time)
     }
     shares->threads.count = kept;
     call_site_reader_ask(sink->options.call_site_reader, requests);
+}
+
+void call_sites_describe(struct sink *sink)
+{
+    const uint64_t doubtful = sink->call_sites.doubtful_time,
+                   all = sink->cpu.sampled + sink->cpu.unsampled;
+    note_withdraw(&sink->profile->notes, NOTE_LIVE_LIMITED, SUBJECT);
+    if (doubtful <= all / 4)
+        return;
+    struct note *note = note_set(
+        &sink->profile->notes, NOTE_LIVE_LIMITED, SUBJECT,
+        "Shares may be wrong: the program seems to work in step with the timer's ticks. Some calls "
+        "were seen far less often between those, and proftui could not take the thread's processor "
+        "to make sure. Run it with --sampler perf where perf_event_open is allowed.");
+    note->share = note_share(MINIMUM(doubtful, all), all);
+    note->metric = sink->sampled;
 }
 
 void call_site_shares_free(struct call_site_shares *shares)

@@ -45,7 +45,7 @@ struct thread_call_sites {
     /* Recent nanoseconds: on a processor, and waiting for one where readings were not left out. */
     float running, unexcluded_waits;
     uint32_t samples_in_block;
-    bool has_moved_in_block; /* while it was read */
+    bool was_read_moving, was_read_at_standstill; /* in this block */
     ARRAY(struct call_site_share) sites;
     struct idmap by_site;
 };
@@ -55,6 +55,7 @@ struct call_site_shares {
     ARRAY(struct thread_call_sites) threads;
     struct idmap by_tid;
     uint64_t native_cuts, python_cuts; /* samples that were discarded at a site of that kind */
+    uint64_t doubtful_time;            /* of samples with a surplus that could not be confirmed */
 };
 
 void call_sites_take_look(struct sink *sink, const struct live_event *event);
@@ -66,6 +67,7 @@ stack_id call_sites_add_sample(struct sink *sink, const struct live_event *event
                                stack_id trusted);
 /* Tells the observer what to read from now on. */
 void call_sites_end_round(struct sink *sink, uint64_t time);
+void call_sites_describe(struct sink *sink);
 void call_site_shares_free(struct call_site_shares *shares);
 
 #endif

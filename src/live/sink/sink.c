@@ -320,6 +320,7 @@ void sink_settle(struct sink *sink)
     if (sink->heap)
         heap_describe(sink->heap);
     cpu_describe(sink);
+    call_sites_describe(sink);
     waits_describe(sink);
     traced_calls_describe(sink);
     python_describe(sink);

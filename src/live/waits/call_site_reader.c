@@ -15,7 +15,7 @@ enum {
     /* One that has waited for the program's mmap may keep its next mmap waiting as long. */
     HELD_UP_DIVISOR = 1000,
     /* No thread is looked at while we wait for a processor. */
-    LATE_MOVE_DIVISOR = 10,
+    LATE_MOVE_DIVISOR = 20,
     /* Of the last 32. */
     LEAST_PROMPT_ROUNDS = 17,
 };
@@ -99,6 +99,18 @@ static int processor_to_take(const struct thread_probe *probe)
     return makes_way ? processor : -1;
 }
 
+/* We set out for it at `start`. */
+static void leave_processor(struct call_site_reader *reader, struct probe_resources *resources,
+                            int processor, uint64_t start)
+{
+    thread_leave_cpu((uint32_t)processor);
+    const uint64_t now = monotonic_now();
+    if (now - start > 2 * LONGEST_PROMPT_MOVE)
+        reader->move_due = now + (now - start) * LATE_MOVE_DIVISOR;
+    /* The waits of these moves say nothing of the next round. */
+    probe_own_schedule(&reader->observer, &resources->spare_files);
+}
+
 uint64_t call_site_reader_read(struct call_site_reader *reader, const struct thread_probe *probe,
                                struct probe_resources *resources, struct event_buffer *events)
 {
@@ -106,23 +118,21 @@ uint64_t call_site_reader_read(struct call_site_reader *reader, const struct thr
     const struct call_site_request request = copy_request(reader, probe->tid, sites);
     if (!request.count)
         return 0;
-    const bool is_random = is_moment_random(reader);
-    const int processor = is_random && request.needs_standstill ? processor_to_take(probe) : -1;
+    const bool is_random = is_moment_random(reader),
+               may_move = is_random && request.needs_standstill && probe->time >= reader->move_due;
+    const int processor = may_move ? processor_to_take(probe) : -1;
     const uint64_t start = monotonic_now();
     const bool has_moved =
         processor >= 0 && processor != sched_getcpu() && thread_move_to_cpu((uint32_t)processor);
     const uint64_t arrival = monotonic_now();
+    const bool is_prompt = is_random && arrival - start < LONGEST_PROMPT_MOVE;
     const bool was_held_up =
-        is_random && !read_sites(probe->tid, &resources->python->remote, sites, request.count);
+        is_prompt && !read_sites(probe->tid, &resources->python->remote, sites, request.count);
     const bool is_at_standstill = processor >= 0 && processor == sched_getcpu();
-    const uint64_t end = monotonic_now();
+    const uint64_t cost = monotonic_now() - arrival;
     if (has_moved) {
-        thread_leave_cpu((uint32_t)processor);
-        /* The waits of these moves say nothing of the next round. */
-        probe_own_schedule(&reader->observer, &resources->spare_files);
-        if (arrival - start > LONGEST_PROMPT_MOVE)
-            return MINIMUM((arrival - start) * LATE_MOVE_DIVISOR, SECOND);
-        if (processor_to_take(probe) != processor)
+        leave_processor(reader, resources, processor, start);
+        if (is_prompt && processor_to_take(probe) != processor)
             return 0;
     }
     for (size_t i = 0; i < request.count; i++) {
@@ -133,7 +143,7 @@ uint64_t call_site_reader_read(struct call_site_reader *reader, const struct thr
               (struct live_event){EVENT_CALL_SITES, .pid = probe->pid, .tid = probe->tid,
                                   .time = probe->time},
               sites, request.count * sizeof *sites);
-    return MINIMUM((end - arrival) * (was_held_up ? HELD_UP_DIVISOR : TIME_DIVISOR), SECOND);
+    return MINIMUM(cost * (was_held_up ? HELD_UP_DIVISOR : TIME_DIVISOR), SECOND);
 }
 
 void call_site_reader_free(struct call_site_reader *reader)

@@ -31,6 +31,7 @@ struct call_site_reader {
     pthread_mutex_t lock; /* over the requests, which come from the sink's thread */
     struct call_site_requests requests;
     struct thread_probe observer;
+    uint64_t move_due;      /* to a thread's processor */
     uint32_t prompt_rounds; /* a bit for each of the latest, set unless it waited for a processor */
 };
 

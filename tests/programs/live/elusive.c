@@ -160,6 +160,7 @@ static APART void work_until(long end)
         sink++;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion) */
 static APART void descend(int depth, long start)
 {
     if (depth)
