@@ -73,9 +73,8 @@ static bool is_doubtful(const struct call_site_share *share)
 /* Some readings still fall in waits for a processor, which have no samples. So a site need be found
  * only in the thread's running part of them. */
 static void compare_block(struct site_comparison *sums, const struct thread_call_sites *thread,
-                          const struct call_site_share *share)
+                          const struct call_site_share *share, struct reading_counts readings)
 {
-    const struct site_readings readings = share->in_block;
     const float samples = SAMPLES_IN_BLOCK, all = samples + readings.all,
                 weight = samples * readings.all / all,
                 common_share = (share->hits_in_block + readings.found) / all,
@@ -101,13 +100,13 @@ static void scale(struct site_comparison *sums, float factor)
 static void end_block(const struct thread_call_sites *thread, struct call_site_share *share)
 {
     struct site_comparison *still = &share->at_standstill;
-    if (share->in_block.all > 0) {
-        compare_block(&share->recent, thread, share);
-        if (thread->was_read_moving && still->weight > WEIGHT_FORGOTTEN_AT_STANDSTILL)
-            scale(still, 1 - WEIGHT_FORGOTTEN_AT_STANDSTILL / still->weight);
-        if (!thread->was_read_moving && thread->was_read_at_standstill && is_suspected(share))
-            compare_block(still, thread, share);
-    }
+    const struct site_readings readings = share->in_block;
+    if (readings.any.all > 0)
+        compare_block(&share->recent, thread, share, readings.any);
+    if (readings.at_standstill.all > 0 && is_suspected(share))
+        compare_block(still, thread, share, readings.at_standstill);
+    else if (readings.any.all > 0 && still->weight > WEIGHT_FORGOTTEN_AT_STANDSTILL)
+        scale(still, 1 - WEIGHT_FORGOTTEN_AT_STANDSTILL / still->weight);
     share->in_block = (struct site_readings){0};
     share->hits_in_block = 0;
     if (share->recent.weight > WEIGHT_REMEMBERED) {
@@ -157,11 +156,19 @@ static struct thread_call_sites *find_sites(struct call_site_shares *shares, int
     return &shares->threads.items[id];
 }
 
+static void add_counts(struct reading_counts *to, struct reading_counts counts)
+{
+    to->all += counts.all;
+    to->found += counts.found;
+}
+
 static void confirm_readings(struct thread_call_sites *thread, bool are_of_running)
 {
     ARRAY_EACH (share, thread->sites) {
-        share->since_sample.all += are_of_running ? share->unconfirmed.all : 0;
-        share->since_sample.found += are_of_running ? share->unconfirmed.found : 0;
+        if (are_of_running) {
+            add_counts(&share->since_sample.any, share->unconfirmed.any);
+            add_counts(&share->since_sample.at_standstill, share->unconfirmed.at_standstill);
+        }
         share->unconfirmed = (struct site_readings){0};
     }
 }
@@ -199,43 +206,46 @@ void call_sites_take_reading(struct sink *sink, const struct live_event *event)
     struct thread_call_sites *thread = find_sites(&sink->call_sites, event->tid);
     struct idmap by_address = {0};
     idmap_reserve(&by_address, count);
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < count; i++)
         idmap_put(&by_address, readings[i].address, i);
-        thread->was_read_moving |= readings[i].is_known && !readings[i].is_at_standstill;
-        thread->was_read_at_standstill |= readings[i].is_known && readings[i].is_at_standstill;
-    }
     ARRAY_EACH (share, thread->sites) {
         const uint32_t i = idmap_get(&by_address, share->address);
         if (i == NO_ID)
             continue;
-        share->unconfirmed.all++;
-        share->unconfirmed.found +=
-            (float)(!readings[i].is_known || readings[i].value == share->value);
+        const struct call_site_reading reading = readings[i];
+        const struct reading_counts counts = {
+            1, (float)(!reading.is_known || reading.value == share->value)};
+        add_counts(&share->unconfirmed.any, counts);
+        if (reading.is_known && reading.is_at_standstill)
+            add_counts(&share->unconfirmed.at_standstill, counts);
     }
     idmap_free(&by_address);
 }
 
 /* A long system call has many readings for its one sample, so those rule nothing out. */
+static struct reading_counts counts_for_sample(struct reading_counts counts, bool is_long_call)
+{
+    const float all = MINIMUM(counts.all, MOST_READINGS_FOR_SAMPLE);
+    return (struct reading_counts){all, is_long_call ? all
+                                                     : all * counts.found / MAXIMUM(counts.all, 1)};
+}
+
 static void add_sample_to_block(struct thread_call_sites *thread, bool is_long_call)
 {
     const bool ends_block = ++thread->samples_in_block == SAMPLES_IN_BLOCK;
     ARRAY_EACH (share, thread->sites) {
         const struct site_readings readings = share->since_sample;
-        const float count = MINIMUM(readings.all, MOST_READINGS_FOR_SAMPLE);
         share->since_sample = (struct site_readings){0};
-        share->in_block.all += count;
-        share->in_block.found +=
-            count * (is_long_call ? 1 : readings.found / MAXIMUM(readings.all, 1));
+        add_counts(&share->in_block.any, counts_for_sample(readings.any, is_long_call));
+        add_counts(&share->in_block.at_standstill,
+                   counts_for_sample(readings.at_standstill, is_long_call));
         share->hits_in_block += (float)(share->history & 1);
         if (ends_block)
             end_block(thread, share);
     }
     thread->running -= thread->running / SAMPLES_AVERAGED;
     thread->unexcluded_waits -= thread->unexcluded_waits / SAMPLES_AVERAGED;
-    if (ends_block) {
-        thread->samples_in_block = 0;
-        thread->was_read_moving = thread->was_read_at_standstill = false;
-    }
+    thread->samples_in_block %= SAMPLES_IN_BLOCK;
 }
 
 stack_id call_sites_add_sample(struct sink *sink, const struct live_event *event, stack_id stack,

@@ -15,8 +15,12 @@
 
 #include "live/sink/processes.h"
 
-struct site_readings {
+struct reading_counts {
     float all, found;
+};
+
+struct site_readings {
+    struct reading_counts any, at_standstill;
 };
 
 /* Sums over blocks. A hit is a sample that has the site. */
@@ -45,7 +49,6 @@ struct thread_call_sites {
     /* Recent nanoseconds: on a processor, and waiting for one where readings were not left out. */
     float running, unexcluded_waits;
     uint32_t samples_in_block;
-    bool was_read_moving, was_read_at_standstill; /* in this block */
     ARRAY(struct call_site_share) sites;
     struct idmap by_site;
 };

@@ -15,7 +15,7 @@ enum {
     /* One that has waited for the program's mmap may keep its next mmap waiting as long. */
     HELD_UP_DIVISOR = 1000,
     /* No thread is looked at while we wait for a processor. */
-    LATE_MOVE_DIVISOR = 20,
+    LATE_MOVE_DIVISOR = 8,
     /* Of the last 32. */
     LEAST_PROMPT_ROUNDS = 17,
 };
