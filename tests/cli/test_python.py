@@ -151,6 +151,16 @@ class PythonTest(LiveCase):
         advice = re.search(r"with (--\S+ \w+)", self.report("--", *command).note("unsampled"))
         assert_true_shares(self.report(*advice[1].split(), "--", *command))
 
+    def test_the_standard_librarys_extensions_are_not_ones_own_wherever_they_lie(self):
+        work = "import unicodedata\nfor _ in range(300): unicodedata.normalize('NFD', 'é' * 20000)"
+        script = self.write("accents.py", work)
+        for python, subtest in self.each_python():
+            with subtest:
+                own = self.report("--own", "-m", "cpu-clock", "--", python, script)
+                self.assertEqual(own.names()[0], "<module>")
+                modules = {row["module"] or "" for row in own["rows"]}
+                self.assertEqual([name for name in modules if "unicodedata" in name], [])
+
     def test_launched(self):
         for python, subtest in self.each_python():
             with subtest:

@@ -13,7 +13,8 @@ static const char *const runtime_functions[] = {
     "mcount", "_mcount", "__mcount_internal", NULL};
 /* These are looked for anywhere in a path. */
 static const char *const library_folders[] = {
-    "/usr/lib/", "/usr/lib64/", "/lib/x86_64", "/lib/aarch64", "/lib64/", "/nix/store/", "site-packages/", "/node_modules/", "conda", "/.rustup/", NULL};
+    "/usr/lib/", "/usr/lib64/", "/lib/x86_64", "/lib/aarch64", "/lib64/", "/nix/store/",
+    "site-packages/", "dist-packages/", "/lib-dynload/", "/node_modules/", "conda", "/.rustup/", NULL};
 // clang-format on
 
 static bool is_runtime_function(const char *bare_name)
