@@ -5,8 +5,9 @@ import unittest
 
 from support import PROGRAMS, ROOT, Case, corpus, need, run
 
-# perf counts the stubs that lead to libraries as part of _init, which lies before them.
-LINKAGE_STUBS = re.compile(r"@plt$|^_init$|^\[unknown\]$")
+# perf counts the stubs that lead to libraries as part of _init, which lies before them. The first
+# leads to the dynamic linker, and is the only code of the program that has no name.
+LINKAGE_STUBS = re.compile(r"@plt$|^_init$|^\[unknown\]$|^rounds\+0x")
 
 
 def figures(report, module=None):

@@ -334,12 +334,11 @@ void call_sites_describe(struct sink *sink)
     note_withdraw(&sink->profile->notes, NOTE_LIVE_LIMITED, SUBJECT);
     if (doubtful <= all / 4)
         return;
-    struct note *note =
-        note_set(&sink->profile->notes, NOTE_LIVE_LIMITED, SUBJECT,
-                 "Shares may be wrong: the program seems to keep step with the timer. Some calls "
-                 "were seen far less often between its ticks, and proftui could not take the "
-                 "thread's processor "
-                 "to make sure. Run it with --sampler perf where perf_event_open is allowed.");
+    struct note *note = note_set(
+        &sink->profile->notes, NOTE_LIVE_LIMITED, SUBJECT,
+        "Shares may be wrong: the program seems to keep step with the timer. Some calls were seen "
+        "far less often between its ticks, and proftui could not take the thread's processor to "
+        "make sure. Run it with --sampler perf where perf_event_open is allowed.");
     note->share = note_share(MINIMUM(doubtful, all), all);
     note->metric = sink->sampled;
 }
