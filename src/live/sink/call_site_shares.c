@@ -1,5 +1,3 @@
-#include <math.h>
-
 #include "live/sink/sampled_sites.h"
 #include "live/sink/state.h"
 #include "live/waits/call_site_reader.h"
@@ -15,15 +13,9 @@
 enum {
     /* Of the last 64 samples. Reading rarer sites is not worth its cost. */
     LEAST_SAMPLES_TO_ASK = 3,
-    /* A smaller block would favour the samples that end a long gap. */
-    SAMPLES_IN_BLOCK = 6,
     /* Any more between two samples are of a thread that stands still. */
     MOST_READINGS_FOR_SAMPLE = 3,
     WEIGHT_REMEMBERED = 2048,
-    /* Significances, as in tick_lock.h. A false alarm costs only the surplus that chance has given,
-     * so less than CONVINCING will do. */
-    SUGGESTIVE = 4,
-    SUFFICIENT = 7,
     /* Of readings at a standstill. With less, a surplus of a tenth could be missed by chance. */
     LEAST_WEIGHT_TO_CLEAR = 256,
     /* Likewise for a large one. */
@@ -31,18 +23,8 @@ enum {
     SAMPLES_AVERAGED = 32,
 };
 
-/* Of the thread's time. Less may come from the moments at which the observer gets a processor. */
-static const float LEAST_SURPLUS = 0.05F;
 /* In each block without them, so that about every tenth has readings at a standstill again. */
 static const float WEIGHT_FORGOTTEN_AT_STANDSTILL = 0.25F;
-
-/* By the test of Cochran, Mantel and Haenszel. */
-static bool shows_surplus(const struct site_comparison *sums, int significance)
-{
-    const float surplus = sums->weighted_surplus;
-    return surplus > LEAST_SURPLUS * sums->weight &&
-           surplus * surplus > (float)(2 * significance) * sums->variance;
-}
 
 static bool is_suspected(const struct call_site_share *share)
 {
@@ -57,11 +39,12 @@ static bool needs_standstill(const struct call_site_share *share)
            (sums->weight < LEAST_WEIGHT_TO_CLEAR || shows_surplus(sums, 0));
 }
 
+/* A false alarm costs only the surplus that chance has given, so less than CONVINCING will do. */
 static bool has_had_its_share(const struct call_site_share *share)
 {
     return shows_surplus(&share->recent, SUFFICIENT) &&
            shows_surplus(&share->at_standstill, SUGGESTIVE) &&
-           share->kept_hits >= share->hits * (1 - share->recent.surplus_hits / share->recent.hits);
+           share->kept_hits >= share->hits * confirmed_part(&share->recent);
 }
 
 static bool is_doubtful(const struct call_site_share *share)
@@ -72,45 +55,26 @@ static bool is_doubtful(const struct call_site_share *share)
 
 /* Some readings still fall in waits for a processor, which have no samples. So a site need be found
  * only in the thread's running part of them. */
-static void compare_block(struct site_comparison *sums, const struct thread_call_sites *thread,
-                          const struct call_site_share *share, struct reading_counts readings)
+static float comparable_part(const struct thread_call_sites *thread)
 {
-    const float samples = SAMPLES_IN_BLOCK, all = samples + readings.all,
-                weight = samples * readings.all / all,
-                common_share = (share->hits_in_block + readings.found) / all,
-                hits = share->hits_in_block * thread->running /
-                       MAXIMUM(thread->running + thread->unexcluded_waits, 1),
-                surplus = hits / samples - readings.found / readings.all;
-    sums->hits += hits;
-    sums->surplus_hits += surplus * samples;
-    sums->weight += weight;
-    sums->weighted_surplus += surplus * weight;
-    /* The second term, after Bernstein, keeps a few rare events from being convincing. */
-    sums->variance += weight * common_share * (1 - common_share) * all / (all - 1) +
-                      fabsf(surplus * weight) * MAXIMUM(samples, readings.all) / all / 3;
-}
-
-static void scale(struct site_comparison *sums, float factor)
-{
-    *sums = (struct site_comparison){sums->hits * factor, sums->surplus_hits * factor,
-                                     sums->weight * factor, sums->weighted_surplus * factor,
-                                     sums->variance * factor};
+    return thread->running / MAXIMUM(thread->running + thread->unexcluded_waits, 1);
 }
 
 static void end_block(const struct thread_call_sites *thread, struct call_site_share *share)
 {
     struct site_comparison *still = &share->at_standstill;
     const struct site_readings readings = share->in_block;
+    const float comparable = comparable_part(thread);
     if (readings.any.all > 0)
-        compare_block(&share->recent, thread, share, readings.any);
+        site_comparison_add_block(&share->recent, share->hits_in_block, readings.any, comparable);
     if (readings.at_standstill.all > 0 && is_suspected(share))
-        compare_block(still, thread, share, readings.at_standstill);
+        site_comparison_add_block(still, share->hits_in_block, readings.at_standstill, comparable);
     else if (readings.any.all > 0 && still->weight > WEIGHT_FORGOTTEN_AT_STANDSTILL)
-        scale(still, 1 - WEIGHT_FORGOTTEN_AT_STANDSTILL / still->weight);
+        site_comparison_scale(still, 1 - WEIGHT_FORGOTTEN_AT_STANDSTILL / still->weight);
     share->in_block = (struct site_readings){0};
     share->hits_in_block = 0;
     if (share->recent.weight > WEIGHT_REMEMBERED) {
-        scale(&share->recent, 0.5F);
+        site_comparison_scale(&share->recent, 0.5F);
         share->hits /= 2;
         share->kept_hits /= 2;
     }

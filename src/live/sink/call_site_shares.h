@@ -14,20 +14,10 @@
 #define PROFTUI_SINK_CALL_SITE_SHARES_H
 
 #include "live/sink/processes.h"
-
-struct reading_counts {
-    float all, found;
-};
+#include "live/sink/site_comparison.h"
 
 struct site_readings {
     struct reading_counts any, at_standstill;
-};
-
-/* Sums over blocks. A hit is a sample that has the site. */
-struct site_comparison {
-    float hits, surplus_hits;
-    /* For the test, in which a block with more readings weighs more. */
-    float weight, weighted_surplus, variance;
 };
 
 struct call_site_share {

@@ -17,25 +17,10 @@ enum {
 /* Of the thread's running time. Less than this is not worth the loss of all its samples. */
 static const float LEAST_LOCKED_SHARE = 0.45F;
 
-static float complex turn(float part)
-{
-    return cexpf(2 * (float)M_PI * I * part);
-}
-
 static void add_phase(struct phase_sums *sums, uint64_t time, uint64_t tick, float weight)
 {
-    const float complex phase = turn((float)(time % tick) / (float)tick);
-    float complex power = weight;
-    for (int i = 0; i < TICK_HARMONICS; i++)
-        sums->harmonics[i] += power *= phase;
-    sums->weight += weight;
-}
-
-static void halve(struct phase_sums *sums)
-{
-    for (int i = 0; i < TICK_HARMONICS; i++)
-        sums->harmonics[i] /= 2;
-    sums->weight /= 2;
+    const struct phase_sums moment = phase_of(time, tick);
+    phase_sums_add(sums, &moment, weight);
 }
 
 static void end_burst(struct tick_lock *lock, uint64_t tick)
@@ -57,7 +42,8 @@ static void add_position(struct tick_lock *lock, uint64_t clock, uint64_t tick)
         const float span = (float)MINIMUM(clock - start, tick),
                     weight = (float)(clock - start) / span;
         for (int i = 0; (float)(i + 1) * weight <= MOST_BURST_POINTS; i++) {
-            lock->positions[i] += weight * turn((float)(i + 1) * (float)(first - start) / span);
+            lock->positions[i] +=
+                weight * phase_vector((float)(i + 1) * (float)(first - start) / span);
             lock->squared_positions[i] += weight * weight;
         }
     }
@@ -70,7 +56,7 @@ void tick_lock_add_look(struct tick_lock *lock, uint64_t time, const struct obse
                         uint64_t tick)
 {
     if (lock->looks.weight >= LOOKS_REMEMBERED)
-        halve(&lock->looks);
+        phase_sums_halve(&lock->looks);
     add_phase(&lock->looks, time, tick, 1);
     if (lock->samples) {
         lock->recent_looks++;
@@ -86,7 +72,7 @@ void tick_lock_add_look(struct tick_lock *lock, uint64_t time, const struct obse
         return;
     }
     if (lock->running_looks >= RUNNING_LOOKS_REMEMBERED) {
-        halve(&lock->burst_ends);
+        phase_sums_halve(&lock->burst_ends);
         lock->squared_weights /= 4;
         lock->running_looks /= 2;
     }
@@ -159,22 +145,14 @@ static bool sleeps_between_ticks(const struct tick_lock *lock, uint64_t period,
            is_twice_as_many(asleep, all - (double)lock->samples, significance);
 }
 
-/* By Rayleigh's test. */
-static bool is_concentrated(float complex sum, float whole, float sum_of_squares,
-                            enum significance significance)
-{
-    const float length = cabsf(sum);
-    return length > LEAST_LOCKED_SHARE * whole &&
-           length * length > (float)significance * sum_of_squares;
-}
-
 static bool has_samples_at_one_position(const struct tick_lock *lock, uint64_t period,
                                         enum significance significance)
 {
     /* A long system call is many ticks of a burst, but one sample. */
     const float whole = (float)MAXIMUM(lock->samples, lock->sampled_time / period);
     for (int i = 0; i < MOST_BURST_POINTS; i++)
-        if (is_concentrated(lock->positions[i], whole, lock->squared_positions[i], significance))
+        if (is_concentrated(lock->positions[i], LEAST_LOCKED_SHARE * whole,
+                            lock->squared_positions[i], significance))
             return true;
     return false;
 }
@@ -185,7 +163,7 @@ static bool ends_bursts_at_one_phase(const struct tick_lock *lock, enum signific
     for (int i = 0; i < TICK_HARMONICS && ends->weight > 0; i++) {
         /* On a busy machine the looks themselves favour some phases. */
         const float complex expected = lock->looks.harmonics[i] * ends->weight / lock->looks.weight;
-        if (is_concentrated(ends->harmonics[i] - expected, lock->running_looks,
+        if (is_concentrated(ends->harmonics[i] - expected, LEAST_LOCKED_SHARE * lock->running_looks,
                             lock->squared_weights, significance))
             return true;
     }

@@ -15,18 +15,10 @@
 #define PROFTUI_SINK_TICK_LOCK_H
 
 #include "live/events.h"
-
-/* Work that repeats N times in a whole number of ticks shows in the Nth harmonic. */
-enum { TICK_HARMONICS = 10 };
+#include "live/sink/tick_phases.h"
 
 /* A burst that is caught at more points is resolved to within a tenth, which is fine enough. */
 enum { MOST_BURST_POINTS = 10 };
-
-/* Recent moments, each as a vector at its phase of the tick. */
-struct phase_sums {
-    float _Complex harmonics[TICK_HARMONICS];
-    float weight;
-};
 
 /* All zeros is a new one. */
 struct tick_lock {
@@ -60,9 +52,6 @@ void tick_lock_add_look(struct tick_lock *lock, uint64_t time, const struct obse
 /* `period` is the CPU time that a sample should stand for. */
 void tick_lock_add_sample(struct tick_lock *lock, const struct live_event *event, uint64_t period,
                           uint64_t tick);
-
-/* Minus the natural logarithm of the chance of a false alarm. */
-enum significance { SUSPICIOUS = 2, CONVINCING = 12 };
 
 bool is_locked_to_ticks(const struct tick_lock *lock, uint64_t period, uint64_t tick,
                         enum significance significance);
