@@ -75,10 +75,49 @@ class BriefWork(TotalsCase):
     def test_work_in_step_that_never_sleeps(self):
         self.assert_no_function_gains("clocked")
 
+    def by_timer(self, mode, *before):
+        """The report, and the true shares of `first` and `second`."""
+        report = self.report(
+            "--sampler", "timer", "-m", "cpu-clock", "--", *before, self.brief, mode
+        )
+        spent = map(float, (self.dir / "spent").read_text().split())
+        return report, *(seconds / report["total"] for seconds in spent)
+
+    def largest_gain(self, mode, *before):
+        report, first, second = self.by_timer(mode, *before)
+        return max(share(report, "first") - first, share(report, "second") - second)
+
     def test_such_work_late_in_a_run(self):
-        report = self.report("--sampler", "timer", "-m", "cpu-clock", "--", self.brief, "late")
-        for name, seconds in zip(("first", "second"), (self.dir / "spent").read_text().split()):
-            self.assertLess(share(report, name), float(seconds) / report["total"] + 0.1, name)
+        self.assertLess(self.largest_gain("late"), 0.1)
+
+    def test_such_work_in_a_short_run(self):
+        """It has only sixty samples, so the median of three is judged."""
+        self.assertLess(statistics.median(self.largest_gain("fleeting") for _ in range(3)), 0.18)
+
+    def test_such_work_on_an_overloaded_machine(self):
+        for _ in os.sched_getaffinity(0):
+            self.start("sh", "-c", "while :; do :; done")
+        self.assertLess(self.largest_gain("clocked"), 0.18)
+
+    def test_such_work_in_a_later_thread_of_another_pid_namespace(self):
+        if run("unshare", "-pf", "true", check=False).returncode:
+            self.skipTest("may not make a pid namespace")
+        self.assertLess(self.largest_gain("threaded", "unshare", "-pf"), 0.15)
+        options = "--sampler", "timer", "-m", "wall", "--idle"
+        report = self.launch(
+            *options, "--", "unshare", "-pf", self.brief, "threaded", view="threads"
+        )
+        self.assertEqual(len(report["rows"]), 3)
+
+    def test_a_wait_by_the_clock_does_not_gain_by_work_that_makes_no_call(self):
+        report, _, waiting = self.by_timer("waiting")
+        self.assertLess(share(report, "wait_until"), waiting + 0.15)
+        self.assertGreater(share(report, "wait_until", "[not sampled]"), waiting - 0.15)
+
+    def test_nor_does_that_work_by_the_wait(self):
+        report, _, waiting = self.by_timer("working")
+        self.assert_whole(report)
+        self.assertLess(share(report, "work_and_wait"), 1 - waiting)
 
     def test_nor_does_a_distant_caller_gain_by_such_work(self):
         report = self.report("--sampler", "timer", "-m", "cpu-clock", "--", self.brief, "nested")
@@ -104,15 +143,23 @@ class BriefWork(TotalsCase):
         report = self.report(*options, "--", self.brief, "scattering")
         self.assertLess(share(report, "[not sampled]"), 0.1)
 
-    def test_a_suspicion_that_cannot_be_confirmed_gets_a_note(self):
+    def report_from_another_processor(self, mode):
         need_tick_of_4_ms()
         processors = sorted(os.sched_getaffinity(0))
         if len(processors) < 2:
             self.skipTest("needs two processors")
         ours, theirs = (("taskset", "-c", number) for number in processors[:2])
         options = "--sampler", "timer", "-o", self.dir / "run.proftui"
-        run(*ours, PROFTUI, *options, "--", *theirs, self.brief, "nested", cwd=self.dir)
-        self.assertIn("may be wrong", self.report("run.proftui").note("live-limited"))
+        run(*ours, PROFTUI, *options, "--", *theirs, self.brief, mode, cwd=self.dir)
+        return self.report("-m", "cpu-clock", "run.proftui")
+
+    def test_work_in_step_on_a_processor_that_proftui_may_not_use(self):
+        report = self.report_from_another_processor("nested")
+        self.assertLess(max(share(report, "left"), share(report, "right")), 0.65)
+
+    def test_a_suspicion_that_cannot_be_confirmed_gets_a_note(self):
+        report = self.report_from_another_processor("rapid")
+        self.assertIn("may be wrong", report.note("live-limited"))
 
     def test_what_it_hides_stays_with_the_caller_also_when_saved(self):
         options = "--sampler", "timer", "-m", "cpu-clock", "--save", "kept"
@@ -127,10 +174,10 @@ class BriefWork(TotalsCase):
         self.assertGreater(share(report, "first", "second"), 0.9)
 
     def test_long_bursts_in_step_keep_the_samples_that_can_be_trusted(self):
-        report = self.report("--sampler", "timer", "-m", "cpu-clock", "--", self.brief, "uneven")
+        report, first, second = self.by_timer("uneven")
         self.assert_whole(report)
-        for name, seconds in zip(("first", "second"), (self.dir / "spent").read_text().split()):
-            self.assertLess(share(report, name), float(seconds) / report["total"] + 0.08, name)
+        self.assertLess(share(report, "first"), first + 0.08)
+        self.assertLess(share(report, "second"), second + 0.08)
         self.assertGreater(share(report, "second"), 0.25)
 
     def test_nor_do_the_samples_that_it_takes_to_notice_go_to_a_function(self):

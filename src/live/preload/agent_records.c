@@ -2,21 +2,51 @@
 
 #include <string.h>
 
+#include "live/clock_polling.h"
+#include "live/procfs.h"
 #include "load/perf/callchain.h"
 
-enum { MOST_NAMED_THREADS = 4096 };
+enum { MOST_NAMED_THREADS = 4096, MOST_ENDED_THREADS = 256 };
 
 static void advance_clock(struct agent_process *process, uint64_t time)
 {
     process->time = MAXIMUM(process->time, MINIMUM(time, process->now));
 }
 
+static void find_new_threads(struct agent_process *process)
+{
+    struct pid_list threads = procfs_threads(process->pid);
+    if (process->outer_set.count > threads.pids.count + MOST_ENDED_THREADS) {
+        idmap_free(&process->outer_tids);
+        idmap_free(&process->outer_set);
+    }
+    ARRAY_EACH (tid, threads.pids) {
+        if (idmap_get(&process->outer_set, (uint32_t)*tid) != NO_ID)
+            continue;
+        idmap_put(&process->outer_set, (uint32_t)*tid, 0);
+        idmap_put(&process->outer_tids, (uint32_t)procfs_own_tid(*tid), (uint32_t)*tid);
+    }
+    ARRAY_FREE(threads.pids);
+    process->search_time = process->now;
+}
+
+/* The number that the other sources know it by. One that has ended unseen keeps its own. */
+static int32_t outer_tid(struct agent_process *process, int32_t own_tid)
+{
+    if (own_tid == process->own_pid)
+        return process->pid;
+    if (process->pid != process->own_pid && process->search_time != process->now &&
+        idmap_get(&process->outer_tids, (uint32_t)own_tid) == NO_ID)
+        find_new_threads(process);
+    const uint32_t tid = idmap_get(&process->outer_tids, (uint32_t)own_tid);
+    return tid == NO_ID ? own_tid : (int32_t)tid;
+}
+
 static struct live_event next_event(struct agent_process *process, enum event_kind kind,
                                     int32_t own_tid, uint64_t time)
 {
     advance_clock(process, time);
-    return (struct live_event){kind, .pid = process->pid,
-                               .tid = own_tid == process->own_pid ? process->pid : own_tid,
+    return (struct live_event){kind, .pid = process->pid, .tid = outer_tid(process, own_tid),
                                .time = process->time};
 }
 
@@ -152,16 +182,21 @@ static void add_sample(struct agent_process *process, const struct cpu_record *r
     process->first_unmapped = process->first_unmapped ? process->first_unmapped : event.time;
     mark_active(process, event.tid);
     add_name(event, record->name, events);
+    const void *bytes = python + copy.python_depth;
+    const uint64_t on_stack =
+                       latest_clock_reading(bytes, MINIMUM(copy.size, POLLING_REACH), event.time),
+                   below = latest_clock_reading(copy.below, sizeof copy.below, event.time);
+    const struct tick_details tick = {record->routine, record->clock, MAXIMUM(on_stack, below),
+                                      .is_first = !record->earlier_samples,
+                                      .is_in_call = returns_from_system_call(registers)};
     const struct sample_event sample = {record->weight,
-                                        {record->routine, record->clock, !record->earlier_samples,
-                                         returns_from_system_call(registers)},
+                                        tick,
                                         {.register_count = live_machine->register_count,
                                          .copy_size = (uint32_t)copy.size,
                                          .python_depth = (uint32_t)copy.python_depth}};
-    event_add_with_stack(events, event, &sample, sizeof sample,
-                         (struct capture_parts){.registers = registers,
-                                                .copy = python + copy.python_depth,
-                                                .python = python});
+    event_add_with_stack(
+        events, event, &sample, sizeof sample,
+        (struct capture_parts){.registers = registers, .copy = bytes, .python = python});
 }
 
 static void add_cpu_time(struct agent_process *process, uint32_t kind, const void *body,
@@ -277,5 +312,7 @@ void agent_process_free(struct agent_process *process)
 {
     idmap_free(&process->code_starts);
     idmap_free(&process->named_tids);
+    idmap_free(&process->outer_tids);
+    idmap_free(&process->outer_set);
     agent_process_clear_active(process);
 }

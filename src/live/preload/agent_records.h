@@ -15,6 +15,9 @@ struct agent_process {
     struct idmap code_starts, named_tids;
     ARRAY(int32_t) active_tids; /* those that have sent new stacks */
     struct idmap active_set;
+    /* In a pid namespace of its own: our numbers for its threads, and the set of those. */
+    struct idmap outer_tids, outer_set;
+    uint64_t search_time; /* for new ones */
 };
 
 /* A fork or an exec. */

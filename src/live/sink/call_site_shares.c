@@ -1,3 +1,4 @@
+#include "live/clock_polling.h"
 #include "live/sink/sampled_sites.h"
 #include "live/sink/state.h"
 #include "live/waits/call_site_reader.h"
@@ -7,77 +8,24 @@
 #define SHORTEST_MEMORY (500 * MILLISECOND)
 #define MEMORY_FOR_SAMPLE (100 * MILLISECOND)
 #define LONGEST_MEMORY (10 * SECOND)
+#define LONGEST_BURST (100 * MILLISECOND)
 /* Looks favour the moment at which a thread wakes, as if that lasted up to this long. */
 #define WAKING_TIME (MILLISECOND / 10)
 
 enum {
     /* Of the last 64 samples. Reading rarer sites is not worth its cost. */
     LEAST_SAMPLES_TO_ASK = 3,
-    /* Any more between two samples are of a thread that stands still. */
-    MOST_READINGS_FOR_SAMPLE = 3,
-    WEIGHT_REMEMBERED = 2048,
-    /* Of readings at a standstill. With less, a surplus of a tenth could be missed by chance. */
-    LEAST_WEIGHT_TO_CLEAR = 256,
-    /* Likewise for a large one. */
-    LEAST_WEIGHT_TO_JUDGE = 12,
     SAMPLES_AVERAGED = 32,
+    /* A thread's first sites: it does not poll the clock, and it does. */
+    POLLING_SITES = 2,
+    /* Samples of work to each of polling, at which that counts as never caught. */
+    LEAST_WORK_RATIO = 8,
 };
 
-/* In each block without them, so that about every tenth has readings at a standstill again. */
-static const float WEIGHT_FORGOTTEN_AT_STANDSTILL = 0.25F;
-
-static bool is_suspected(const struct call_site_share *share)
+/* Bursts of work are tick_lock.h's concern. */
+static bool sleeps(const struct thread_call_sites *thread)
 {
-    return shows_surplus(&share->recent, SUGGESTIVE);
-}
-
-/* Until they leave no doubt, or no surplus. */
-static bool needs_standstill(const struct call_site_share *share)
-{
-    const struct site_comparison *sums = &share->at_standstill;
-    return is_suspected(share) && !shows_surplus(sums, CONVINCING) &&
-           (sums->weight < LEAST_WEIGHT_TO_CLEAR || shows_surplus(sums, 0));
-}
-
-/* A false alarm costs only the surplus that chance has given, so less than CONVINCING will do. */
-static bool has_had_its_share(const struct call_site_share *share)
-{
-    return shows_surplus(&share->recent, SUFFICIENT) &&
-           shows_surplus(&share->at_standstill, SUGGESTIVE) &&
-           share->kept_hits >= share->hits * confirmed_part(&share->recent);
-}
-
-static bool is_doubtful(const struct call_site_share *share)
-{
-    return shows_surplus(&share->recent, CONVINCING) &&
-           share->at_standstill.weight < LEAST_WEIGHT_TO_JUDGE;
-}
-
-/* Some readings still fall in waits for a processor, which have no samples. So a site need be found
- * only in the thread's running part of them. */
-static float comparable_part(const struct thread_call_sites *thread)
-{
-    return thread->running / MAXIMUM(thread->running + thread->unexcluded_waits, 1);
-}
-
-static void end_block(const struct thread_call_sites *thread, struct call_site_share *share)
-{
-    struct site_comparison *still = &share->at_standstill;
-    const struct site_readings readings = share->in_block;
-    const float comparable = comparable_part(thread);
-    if (readings.any.all > 0)
-        site_comparison_add_block(&share->recent, share->hits_in_block, readings.any, comparable);
-    if (readings.at_standstill.all > 0 && is_suspected(share))
-        site_comparison_add_block(still, share->hits_in_block, readings.at_standstill, comparable);
-    else if (readings.any.all > 0 && still->weight > WEIGHT_FORGOTTEN_AT_STANDSTILL)
-        site_comparison_scale(still, 1 - WEIGHT_FORGOTTEN_AT_STANDSTILL / still->weight);
-    share->in_block = (struct site_readings){0};
-    share->hits_in_block = 0;
-    if (share->recent.weight > WEIGHT_REMEMBERED) {
-        site_comparison_scale(&share->recent, 0.5F);
-        share->hits /= 2;
-        share->kept_hits /= 2;
-    }
+    return thread->sleep_time + LONGEST_BURST > thread->sample_time;
 }
 
 static uint64_t key_of_site(uint64_t address, uint16_t value)
@@ -87,8 +35,8 @@ static uint64_t key_of_site(uint64_t address, uint16_t value)
 
 /* A new site may take the place of one, from `*next` on, that none of the last 16 samples had. NULL
  * if there is none. */
-static struct call_site_share *find_share(struct thread_call_sites *thread,
-                                          const struct sampled_site *site, uint32_t *next)
+static struct site_share *find_share(struct thread_call_sites *thread,
+                                     const struct sampled_site *site, uint32_t *next)
 {
     const uint64_t key = key_of_site(site->address, site->value);
     uint32_t id = idmap_get(&thread->by_site, key);
@@ -96,17 +44,17 @@ static struct call_site_share *find_share(struct thread_call_sites *thread,
         return &thread->sites.items[id];
     if (thread->sites.count < MOST_SITES_READ) {
         id = (uint32_t)thread->sites.count;
-        ARRAY_PUSH(thread->sites, (struct call_site_share){0});
+        ARRAY_PUSH(thread->sites, (struct site_share){0});
     }
     for (; id == NO_ID && *next < MOST_SITES_READ; ++*next) {
-        const struct call_site_share *old = &thread->sites.items[*next];
-        if (!(uint16_t)old->history && !is_suspected(old))
+        const struct site_share *old = &thread->sites.items[*next];
+        if (!(uint16_t)old->history && !site_is_suspected(old))
             id = idmap_remove(&thread->by_site, key_of_site(old->address, old->value));
     }
     if (id == NO_ID)
         return NULL;
     idmap_put(&thread->by_site, key, id);
-    thread->sites.items[id] = (struct call_site_share){site->address, .value = site->value};
+    thread->sites.items[id] = (struct site_share){site->address, .value = site->value};
     return &thread->sites.items[id];
 }
 
@@ -116,25 +64,11 @@ static struct thread_call_sites *find_sites(struct call_site_shares *shares, int
     if (id == NO_ID) {
         idmap_put(&shares->by_tid, (uint32_t)tid, id = (uint32_t)shares->threads.count);
         ARRAY_PUSH(shares->threads, (struct thread_call_sites){.tid = tid});
+        for (uint16_t is_polling = 0; is_polling < POLLING_SITES; is_polling++)
+            ARRAY_PUSH(shares->threads.items[id].sites,
+                       (struct site_share){POLLING_SITE, .value = is_polling});
     }
     return &shares->threads.items[id];
-}
-
-static void add_counts(struct reading_counts *to, struct reading_counts counts)
-{
-    to->all += counts.all;
-    to->found += counts.found;
-}
-
-static void confirm_readings(struct thread_call_sites *thread, bool are_of_running)
-{
-    ARRAY_EACH (share, thread->sites) {
-        if (are_of_running) {
-            add_counts(&share->since_sample.any, share->unconfirmed.any);
-            add_counts(&share->since_sample.at_standstill, share->unconfirmed.at_standstill);
-        }
-        share->unconfirmed = (struct site_readings){0};
-    }
 }
 
 /* A thread that waits for a processor looks as if it ran. Once it has got one, the length of that
@@ -154,10 +88,13 @@ void call_sites_take_look(struct sink *sink, const struct live_event *event)
         const bool was_ready = arrivals == 1 && ready > event->time - thread->look_time;
         /* The observer itself may have taken its processor. */
         const uint64_t wakings = arrivals - (arrivals && thread->was_running && is_running);
-        confirm_readings(thread, !was_ready);
+        ARRAY_EACH (share, thread->sites)
+            site_confirm_readings(share, !was_ready);
         thread->running += (float)(now.running - last.running);
-        thread->unexcluded_waits += was_ready ? 0 : (float)(ready + wakings * WAKING_TIME);
+        thread->unexcluded_waits += was_ready ? 0 : (float)ready;
+        thread->waking += was_ready ? 0 : (float)(wakings * WAKING_TIME);
     }
+    thread->sleep_time = is_running ? thread->sleep_time : event->time;
     thread->look_time = event->time;
     thread->schedule = now;
     thread->was_running = is_running;
@@ -168,48 +105,61 @@ void call_sites_take_reading(struct sink *sink, const struct live_event *event)
     const struct call_site_reading *readings = event_body(event);
     const size_t count = event->size / sizeof *readings;
     struct thread_call_sites *thread = find_sites(&sink->call_sites, event->tid);
+    const struct phase_sums moment = phase_of(event->time, sink->plan->sampling.tick);
     struct idmap by_address = {0};
     idmap_reserve(&by_address, count);
     for (uint32_t i = 0; i < count; i++)
         idmap_put(&by_address, readings[i].address, i);
     ARRAY_EACH (share, thread->sites) {
         const uint32_t i = idmap_get(&by_address, share->address);
-        if (i == NO_ID)
-            continue;
-        const struct call_site_reading reading = readings[i];
-        const struct reading_counts counts = {
-            1, (float)(!reading.is_known || reading.value == share->value)};
-        add_counts(&share->unconfirmed.any, counts);
-        if (reading.is_known && reading.is_at_standstill)
-            add_counts(&share->unconfirmed.at_standstill, counts);
+        if (i != NO_ID)
+            site_add_reading(share, readings[i], &moment);
     }
     idmap_free(&by_address);
-}
-
-/* A long system call has many readings for its one sample, so those rule nothing out. */
-static struct reading_counts counts_for_sample(struct reading_counts counts, bool is_long_call)
-{
-    const float all = MINIMUM(counts.all, MOST_READINGS_FOR_SAMPLE);
-    return (struct reading_counts){all, is_long_call ? all
-                                                     : all * counts.found / MAXIMUM(counts.all, 1)};
 }
 
 static void add_sample_to_block(struct thread_call_sites *thread, bool is_long_call)
 {
     const bool ends_block = ++thread->samples_in_block == SAMPLES_IN_BLOCK;
+    const float all = MAXIMUM(thread->running + thread->unexcluded_waits + thread->waking, 1);
+    const struct thread_parts parts = {thread->running / all,
+                                       sleeps(thread) ? 0 : thread->unexcluded_waits / all};
     ARRAY_EACH (share, thread->sites) {
-        const struct site_readings readings = share->since_sample;
-        share->since_sample = (struct site_readings){0};
-        add_counts(&share->in_block.any, counts_for_sample(readings.any, is_long_call));
-        add_counts(&share->in_block.at_standstill,
-                   counts_for_sample(readings.at_standstill, is_long_call));
-        share->hits_in_block += (float)(share->history & 1);
+        site_end_sample(share, is_long_call);
         if (ends_block)
-            end_block(thread, share);
+            site_end_block(share, parts);
     }
     thread->running -= thread->running / SAMPLES_AVERAGED;
     thread->unexcluded_waits -= thread->unexcluded_waits / SAMPLES_AVERAGED;
+    thread->waking -= thread->waking / SAMPLES_AVERAGED;
     thread->samples_in_block %= SAMPLES_IN_BLOCK;
+}
+
+/* False if the sample is to be discarded. `elapsed` is the time since the one before. */
+static bool check_polling(struct thread_call_sites *thread, const struct live_event *event,
+                          uint64_t elapsed)
+{
+    const struct sample_event *sample = event_body(event);
+    /* Python's lines are checked even where they make no call. */
+    if (sleeps(thread) || sample->stack.python_depth || sample->tick.is_first)
+        return true;
+    /* A thread that is preempted at a tick has its sample when it goes on, so it may be either. */
+    const uint64_t delay = elapsed - MINIMUM(elapsed, sample->weight),
+                   end_of_polling = sample->tick.clock_reading + POLLING_TIME;
+    struct site_share *working = &thread->sites.items[false], *polling = &thread->sites.items[true];
+    bool is_kept = true;
+    if (end_of_polling + delay > event->time) {
+        site_add_hit(polling);
+        is_kept = site_keep_hit(polling);
+    }
+    if (end_of_polling > event->time)
+        return is_kept;
+    site_add_hit(working);
+    /* Like a short burst's, such a sample stands for nothing: the work may change at any point. */
+    const bool is_at_one_point = site_has_surplus(working) && working->misses &&
+                                 LEAST_WORK_RATIO * __builtin_popcountll(polling->history) <
+                                     __builtin_popcountll(working->history);
+    return is_kept && !is_at_one_point && site_keep_hit(working);
 }
 
 stack_id call_sites_add_sample(struct sink *sink, const struct live_event *event, stack_id stack,
@@ -219,28 +169,31 @@ stack_id call_sites_add_sample(struct sink *sink, const struct live_event *event
     struct sampled_sites sites;
     sampled_sites_find(sink, &sample->stack, stack, &sites);
     struct thread_call_sites *thread = find_sites(&sink->call_sites, event->tid);
+    const uint64_t elapsed = event->time - thread->sample_time;
+    thread->sample_time = event->time;
+    if (sample->stack.register_count)
+        thread->stack_pointer = capture_parts(&sample->stack).registers[live_machine->sp];
     thread->kept_until =
         MINIMUM(MAXIMUM(thread->kept_until + MEMORY_FOR_SAMPLE, event->time + SHORTEST_MEMORY),
                 event->time + LONGEST_MEMORY);
     ARRAY_EACH (share, thread->sites)
-        share->history <<= 1;
+        site_begin_sample(share);
+    if (!check_polling(thread, event, elapsed)) {
+        trusted = STACK_ROOT;
+        sink->call_sites.native_cuts++;
+    }
     const struct sampled_site *cut = NULL;
-    uint32_t next_replaced = 0;
+    uint32_t next_replaced = POLLING_SITES;
     bool has_doubt = false;
     for (size_t i = sites.count; i-- > 0;) {
-        struct call_site_share *share = find_share(thread, &sites.list[i], &next_replaced);
+        struct site_share *share = find_share(thread, &sites.list[i], &next_replaced);
         if (!share)
             continue;
-        share->history |= 1;
-        share->hits++;
-        has_doubt |= is_doubtful(share);
+        site_add_hit(share);
+        has_doubt |= site_is_doubtful(share);
         /* Of two parts of one stack, the greater id is the longer. */
-        if (cut || sites.list[i].stack > trusted)
-            continue;
-        if (has_had_its_share(share))
+        if (!cut && sites.list[i].stack <= trusted && !site_keep_hit(share))
             cut = &sites.list[i];
-        else
-            share->kept_hits++;
     }
     add_sample_to_block(thread, sample->tick.is_in_call &&
                                     sample->weight > plan_period(sink->plan) * 5 / 4);
@@ -253,14 +206,15 @@ stack_id call_sites_add_sample(struct sink *sink, const struct live_event *event
 
 static void add_request(struct call_site_requests *requests, const struct thread_call_sites *thread)
 {
-    struct call_site_request request = {.start = requests->addresses.count};
+    struct call_site_request request = {.start = requests->addresses.count,
+                                        .stack_pointer = thread->stack_pointer};
     ARRAY_EACH (share, thread->sites) {
         const bool is_frequent = __builtin_popcountll(share->history) >= LEAST_SAMPLES_TO_ASK;
-        if (!is_frequent && !is_suspected(share))
+        if (!is_frequent && !site_is_suspected(share))
             continue;
         ARRAY_PUSH(requests->addresses, share->address);
         request.count++;
-        request.needs_standstill |= is_frequent && needs_standstill(share);
+        request.needs_standstill |= is_frequent && site_needs_standstill(share);
     }
     idmap_put(&requests->by_tid, (uint32_t)thread->tid, (uint32_t)requests->list.count);
     ARRAY_PUSH(requests->list, request);

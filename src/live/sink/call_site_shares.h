@@ -9,37 +9,29 @@
  * A block of a few samples is compared with the readings among them, so a program may change what
  * it does. If the samples have a call far more often than the readings, the surplus is
  * [not sampled], under the caller. Some samples are in the profile before that is certain, so later
- * ones are discarded in their place. */
+ * ones are discarded in their place.
+ *
+ * Work that makes no call leaves the return addresses as they were. But it keeps step only beside a
+ * wait, so whether the thread is polling the clock is checked like a site (clock_polling.h). */
 #ifndef PROFTUI_SINK_CALL_SITE_SHARES_H
 #define PROFTUI_SINK_CALL_SITE_SHARES_H
 
 #include "live/sink/processes.h"
-#include "live/sink/site_comparison.h"
-
-struct site_readings {
-    struct reading_counts any, at_standstill;
-};
-
-struct call_site_share {
-    uint64_t address;
-    uint16_t value;
-    uint64_t history; /* a bit for each recent sample, set for a hit; the latest is bit 0 */
-    /* Readings pass through these in turn. The first may be of a wait for a processor. */
-    struct site_readings unconfirmed, since_sample, in_block;
-    float hits, kept_hits, hits_in_block;
-    struct site_comparison recent, at_standstill; /* both must show a surplus */
-};
+#include "live/sink/site_share.h"
 
 struct thread_call_sites {
     int32_t tid;
-    uint64_t kept_until; /* unless it has another sample */
+    uint64_t kept_until;                 /* unless it has another sample */
+    uint64_t sample_time, stack_pointer; /* of the last */
+    uint64_t sleep_time;                 /* of the last look that saw it sleep */
     uint64_t look_time;
     struct schedule schedule; /* these two are of that look */
     bool was_running;
-    /* Recent nanoseconds: on a processor, and waiting for one where readings were not left out. */
-    float running, unexcluded_waits;
+    /* Recent nanoseconds: on a processor, waiting for one where readings were not left out, and
+     * waking. */
+    float running, unexcluded_waits, waking;
     uint32_t samples_in_block;
-    ARRAY(struct call_site_share) sites;
+    ARRAY(struct site_share) sites;
     struct idmap by_site;
 };
 

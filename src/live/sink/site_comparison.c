@@ -3,12 +3,13 @@
 #include <math.h>
 
 void site_comparison_add_block(struct site_comparison *sums, float hits,
-                               struct reading_counts readings, float comparable)
+                               struct reading_counts readings, struct reading_parts parts)
 {
     const float samples = SAMPLES_IN_BLOCK, all = samples + readings.all,
                 weight = samples * readings.all / all, common_share = (hits + readings.found) / all,
-                surplus = hits * comparable / samples - readings.found / readings.all;
-    sums->hits += hits * comparable;
+                surplus = hits / samples * (parts.running + parts.waiting_alike) -
+                          readings.found / readings.all;
+    sums->hits += hits * parts.running;
     sums->surplus_hits += surplus * samples;
     sums->weight += weight;
     sums->weighted_surplus += surplus * weight;

@@ -22,9 +22,14 @@ struct site_comparison {
     float weight, weighted_surplus, variance;
 };
 
-/* Only the `comparable` part of the readings need have the site as often as the samples do. */
+/* Parts of the readings. Those in a wait for a processor have no samples to match them. */
+struct reading_parts {
+    float running;
+    float waiting_alike; /* in waits, but with the site as often as the samples do */
+};
+
 void site_comparison_add_block(struct site_comparison *sums, float hits,
-                               struct reading_counts readings, float comparable);
+                               struct reading_counts readings, struct reading_parts parts);
 void site_comparison_scale(struct site_comparison *sums, float factor);
 /* `significance` is as in tick_phases.h, or 0. */
 bool shows_surplus(const struct site_comparison *sums, int significance);

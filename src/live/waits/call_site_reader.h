@@ -15,7 +15,8 @@
 #include "live/waits/probe.h"
 
 struct call_site_request {
-    size_t start, count; /* among the addresses; at most MOST_SITES_READ */
+    size_t start, count;    /* among the addresses; at most MOST_SITES_READ */
+    uint64_t stack_pointer; /* of the last sample */
     bool needs_standstill;
 };
 

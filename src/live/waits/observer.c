@@ -19,8 +19,7 @@
 #define LONGEST_DELAY (MILLISECOND / 5)
 #define NAME_INTERVAL (200 * MILLISECOND)
 #define PYTHON_NAME_INTERVAL SECOND
-#define EARLY_CALL_SITE_INTERVAL (3 * MILLISECOND)
-#define CALL_SITE_INTERVAL (10 * MILLISECOND)
+#define LONGEST_CALL_SITE_INTERVAL (10 * MILLISECOND)
 #define START_TIME_STEP (10 * MILLISECOND)
 
 enum {
@@ -31,6 +30,8 @@ enum {
     SEARCH_DIVISOR = 100,
     /* A sleeper's rest is this part of its sleep so far, which bounds the error in its length. */
     REST_SHARE = 16,
+    /* Call sites are read at intervals of this part of the run so far. */
+    CALL_SITE_SHARE = 500,
     ROUNDS_AVERAGED = 16,
     MOST_MISSED_ROUNDS = 4,
     MOST_OPEN_FILES = 384,
@@ -361,7 +362,7 @@ static void read_call_sites(struct observer *observer, struct observed_thread *t
     const uint64_t rest =
         call_site_reader_read(observer->call_site_reader, probe, &observer->resources, events);
     const uint64_t interval =
-        probe->time - observer->start < EARLY_TIME ? EARLY_CALL_SITE_INTERVAL : CALL_SITE_INTERVAL;
+        MINIMUM((probe->time - observer->start) / CALL_SITE_SHARE, LONGEST_CALL_SITE_INTERVAL);
     thread->call_sites_due = probe->time + around(observer, MAXIMUM(interval, rest));
 }
 

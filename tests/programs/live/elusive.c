@@ -12,11 +12,14 @@
  *   tight      Likewise for a fortieth
  *   clocked    It never sleeps, and by the clock spends 0.3 of each millisecond in `first`
  *   late       That, after more than two seconds in `second`
- *   nested     Half of each millisecond is in `left` and half in `right`, which both go to the two
- *              through forty calls
- *   yielding   It gives up its processor after random spells in `work_until`
- *   scattering It calls `scatter`, whose store misses the cache, and `count` in turn
- *   crowding   Two threads are busy and then one, by turns
+ *   fleeting   That, for a quarter of a second
+ *   waiting    Every 4 ms it does work that makes no call, and is in `wait_until` at the tick,
+ * which it counts as `second` working    Likewise, but it is at that work at the tick threaded   A
+ * second thread is `clocked` for a second, and then sleeps for a third of one rapid      It passes
+ * from `first` to `work_until` and back twenty times a tick nested     Half of each millisecond is
+ * in `left` and half in `right`, which both go to the two through forty calls yielding   It gives
+ * up its processor after random spells in `work_until` scattering It calls `scatter`, whose store
+ * misses the cache, and `count` in turn crowding   Two threads are busy and then one, by turns
  *   unclocked  It never sleeps, and passes from one to the other at random
  *   ending     Some frames in `first`, and then half a second in `second`
  *   irregular  The work of frames after sleeps of random lengths
@@ -143,13 +146,44 @@ static long now(void)
     return time.tv_sec * 1000000 + time.tv_nsec / 1000;
 }
 
-static APART void follow_the_clock(void)
+static APART void follow_the_clock(long duration)
 {
-    for (long due = now(), end = due + 2000000; due < end; due += 1000) {
+    for (long due = now(), end = due + duration; due < end; due += 1000) {
         while (now() < due + 300)
             first(0);
         while (now() < due + 1000)
             second(0);
+    }
+}
+
+static long next_tick(void)
+{
+    struct timespec before, after;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &before);
+    do
+        clock_gettime(CLOCK_MONOTONIC_COARSE, &after);
+    while (after.tv_nsec == before.tv_nsec);
+    return now();
+}
+
+/* Returns how long it has waited. */
+static APART long wait_until(long end)
+{
+    const long start = now(), used = cpu_time();
+    while (now() < end)
+        continue;
+    spent[1] += cpu_time() - used;
+    return end - start;
+}
+
+/* The work takes about half of each period, and starts `offset` after a tick. */
+static APART void work_and_wait(long offset)
+{
+    long due = next_tick() + offset, steps = 100000;
+    for (int round = 0; round < 300; round++) {
+        for (long i = 0; i < steps; i++)
+            sink += i;
+        steps += wait_until(due += 4000) > 2000 ? steps / 8 : -steps / 8;
     }
 }
 
@@ -221,14 +255,37 @@ static APART void with_company(long end)
     pthread_join(thread, NULL);
 }
 
+static void *follow_and_sleep(void *unused)
+{
+    follow_the_clock(1000000);
+    usleep(333000);
+    return unused;
+}
+
 /* Returns false for any other mode. */
 static int run_without_sleep(const char *mode)
 {
     if (strcmp(mode, "clocked") == 0) {
-        follow_the_clock();
+        follow_the_clock(2000000);
+    } else if (strcmp(mode, "fleeting") == 0) {
+        follow_the_clock(250000);
+    } else if (strcmp(mode, "threaded") == 0) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, follow_and_sleep, NULL);
+        pthread_join(thread, NULL);
+    } else if (strcmp(mode, "waiting") == 0) {
+        work_and_wait(1000);
+    } else if (strcmp(mode, "working") == 0) {
+        work_and_wait(3000);
+    } else if (strcmp(mode, "rapid") == 0) {
+        for (long due = next_tick() - 50, end = due + 1500000; due < end; due += 200) {
+            while (now() < due + 100)
+                first(0);
+            work_until(due + 200);
+        }
     } else if (strcmp(mode, "late") == 0) {
         second(2200000);
-        follow_the_clock();
+        follow_the_clock(2000000);
     } else if (strcmp(mode, "nested") == 0) {
         for (long due = now(), end = due + 2000000; due < end; due += 1000) {
             left(due);
