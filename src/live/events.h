@@ -122,11 +122,10 @@ struct mapping_event {
 
 /* Only from the timer, whose samples fall on the kernel's ticks: see sink/tick_weights.h. */
 struct tick_details {
-    uint64_t routine;       /* where the thread started; 0 for the first of a process */
-    uint64_t clock;         /* all the CPU time of its thread */
-    uint64_t clock_reading; /* the latest that its stack shows: see clock_polling.h */
-    bool is_first;          /* of its thread */
-    bool is_in_call;        /* the signal waited for a system call to return */
+    uint64_t routine; /* where the thread started; 0 for the first of a process */
+    uint64_t clock;   /* all the CPU time of its thread */
+    bool is_first;    /* of its thread */
+    bool is_in_call;  /* the signal waited for a system call to return */
 };
 
 struct sample_event {
@@ -175,7 +174,8 @@ struct schedule {
 
 enum { MOST_SITES_READ = 384 };
 
-/* In place of an address. Its value is whether the thread is polling the clock. */
+/* In place of an address. Its value is whether the thread polls the clock: waits/clock_polling.h.
+ */
 enum { POLLING_SITE = 0 };
 
 /* See waits/call_site_reader.h. */

@@ -90,9 +90,11 @@ class BriefWork(TotalsCase):
     def test_such_work_late_in_a_run(self):
         self.assertLess(self.largest_gain("late"), 0.1)
 
-    def test_such_work_in_a_short_run(self):
-        """It has only sixty samples, so the median of three is judged."""
-        self.assertLess(statistics.median(self.largest_gain("fleeting") for _ in range(3)), 0.18)
+    def test_such_work_is_noticed_within_a_quarter_of_a_second(self):
+        """Either function has at most 70% of it. The median of three runs is judged."""
+        reports = [self.by_timer("fleeting")[0] for _ in range(3)]
+        largest = [max(share(report, "first"), share(report, "second")) for report in reports]
+        self.assertLess(statistics.median(largest), 0.85)
 
     def test_such_work_on_an_overloaded_machine(self):
         for _ in os.sched_getaffinity(0):
@@ -109,15 +111,24 @@ class BriefWork(TotalsCase):
         )
         self.assertEqual(len(report["rows"]), 3)
 
+    def test_nor_do_the_brief_threads_of_such_a_namespace_share_a_number(self):
+        outer = "unshare", "-pf", "--mount-proc"
+        if run(*outer, "true", check=False).returncode:
+            self.skipTest("may not make a pid namespace")
+        options = "--sampler", "timer", "-m", "cpu-clock", "--", "unshare", "-pf"
+        report = self.launch(*options, self.brief, "serial", before=outer, view="threads")
+        self.assertEqual(len(report["rows"]), 2 + 60)
+
     def test_a_wait_by_the_clock_does_not_gain_by_work_that_makes_no_call(self):
         report, _, waiting = self.by_timer("waiting")
         self.assertLess(share(report, "wait_until"), waiting + 0.15)
         self.assertGreater(share(report, "wait_until", "[not sampled]"), waiting - 0.15)
 
-    def test_nor_does_that_work_by_the_wait(self):
-        report, _, waiting = self.by_timer("working")
+    def test_nor_does_that_work_by_the_wait_and_later_work_is_sampled(self):
+        report, afterwards, waiting = self.by_timer("working")
         self.assert_whole(report)
-        self.assertLess(share(report, "work_and_wait"), 1 - waiting)
+        self.assertLess(share(report, "work_and_wait"), 1 - afterwards - waiting)
+        self.assertGreater(share(report, "first"), afterwards * 0.7)
 
     def test_nor_does_a_distant_caller_gain_by_such_work(self):
         report = self.report("--sampler", "timer", "-m", "cpu-clock", "--", self.brief, "nested")
@@ -160,6 +171,10 @@ class BriefWork(TotalsCase):
     def test_a_suspicion_that_cannot_be_confirmed_gets_a_note(self):
         report = self.report_from_another_processor("rapid")
         self.assertIn("may be wrong", report.note("live-limited"))
+
+    def test_reading_the_clock_on_a_periodic_signal_is_not_work_in_step(self):
+        report, _, _ = self.by_timer("prompted")
+        self.assertLess(share(report, "[not sampled]"), 0.1)
 
     def test_what_it_hides_stays_with_the_caller_also_when_saved(self):
         options = "--sampler", "timer", "-m", "cpu-clock", "--save", "kept"

@@ -38,7 +38,6 @@ enum {
     SMALLEST_HALF = 128 << 10,
     MOST_STACK_BYTES = 2 << 20,
     THREAD_NAME_SIZE = 16,
-    BYTES_BELOW_STACK = 256,
 };
 
 /* A sample's registers are those of this mask of perf's, in its order. */
@@ -127,8 +126,6 @@ struct stack_copy {
     uint64_t registers[REGISTER_COUNT];
     uint64_t size; /* from the stack pointer up */
     uint64_t python_depth;
-    /* What calls that have just returned left there; zeros beyond the stack pointer's page. */
-    uint8_t below[BYTES_BELOW_STACK];
 };
 
 enum stack_ending { STACK_IS_WHOLE, STACK_IS_TOO_DEEP, STACK_IS_LOST };

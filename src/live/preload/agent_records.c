@@ -2,11 +2,10 @@
 
 #include <string.h>
 
-#include "live/clock_polling.h"
 #include "live/procfs.h"
 #include "load/perf/callchain.h"
 
-enum { MOST_NAMED_THREADS = 4096, MOST_ENDED_THREADS = 256 };
+enum { MOST_NAMED_THREADS = 4096, MOST_ENDED_THREADS = 256, PID_LIMIT = 1 << 22 };
 
 static void advance_clock(struct agent_process *process, uint64_t time)
 {
@@ -30,16 +29,19 @@ static void find_new_threads(struct agent_process *process)
     process->search_time = process->now;
 }
 
-/* The number that the other sources know it by. One that has ended unseen keeps its own. */
+/* The number that the other sources know it by. One that has ended unseen gets one that no thread
+ * can have. */
 static int32_t outer_tid(struct agent_process *process, int32_t own_tid)
 {
     if (own_tid == process->own_pid)
         return process->pid;
-    if (process->pid != process->own_pid && process->search_time != process->now &&
+    if (process->pid == process->own_pid)
+        return own_tid;
+    if (process->search_time != process->now &&
         idmap_get(&process->outer_tids, (uint32_t)own_tid) == NO_ID)
         find_new_threads(process);
     const uint32_t tid = idmap_get(&process->outer_tids, (uint32_t)own_tid);
-    return tid == NO_ID ? own_tid : (int32_t)tid;
+    return tid == NO_ID ? PID_LIMIT + own_tid % PID_LIMIT : (int32_t)tid;
 }
 
 static struct live_event next_event(struct agent_process *process, enum event_kind kind,
@@ -182,21 +184,16 @@ static void add_sample(struct agent_process *process, const struct cpu_record *r
     process->first_unmapped = process->first_unmapped ? process->first_unmapped : event.time;
     mark_active(process, event.tid);
     add_name(event, record->name, events);
-    const void *bytes = python + copy.python_depth;
-    const uint64_t on_stack =
-                       latest_clock_reading(bytes, MINIMUM(copy.size, POLLING_REACH), event.time),
-                   below = latest_clock_reading(copy.below, sizeof copy.below, event.time);
-    const struct tick_details tick = {record->routine, record->clock, MAXIMUM(on_stack, below),
-                                      .is_first = !record->earlier_samples,
-                                      .is_in_call = returns_from_system_call(registers)};
     const struct sample_event sample = {record->weight,
-                                        tick,
+                                        {record->routine, record->clock, !record->earlier_samples,
+                                         returns_from_system_call(registers)},
                                         {.register_count = live_machine->register_count,
                                          .copy_size = (uint32_t)copy.size,
                                          .python_depth = (uint32_t)copy.python_depth}};
-    event_add_with_stack(
-        events, event, &sample, sizeof sample,
-        (struct capture_parts){.registers = registers, .copy = bytes, .python = python});
+    event_add_with_stack(events, event, &sample, sizeof sample,
+                         (struct capture_parts){.registers = registers,
+                                                .copy = python + copy.python_depth,
+                                                .python = python});
 }
 
 static void add_cpu_time(struct agent_process *process, uint32_t kind, const void *body,

@@ -1,4 +1,3 @@
-#include "live/clock_polling.h"
 #include "live/sink/sampled_sites.h"
 #include "live/sink/state.h"
 #include "live/waits/call_site_reader.h"
@@ -8,25 +7,22 @@
 #define SHORTEST_MEMORY (500 * MILLISECOND)
 #define MEMORY_FOR_SAMPLE (100 * MILLISECOND)
 #define LONGEST_MEMORY (10 * SECOND)
+#define LONGEST_STANDSTILL (MILLISECOND / 5)
 #define LONGEST_BURST (100 * MILLISECOND)
 /* Looks favour the moment at which a thread wakes, as if that lasted up to this long. */
 #define WAKING_TIME (MILLISECOND / 10)
 
 enum {
+    MOST_CALL_SITES = MOST_SITES_READ - 1, /* besides POLLING_SITE */
     /* Of the last 64 samples. Reading rarer sites is not worth its cost. */
     LEAST_SAMPLES_TO_ASK = 3,
     SAMPLES_AVERAGED = 32,
-    /* A thread's first sites: it does not poll the clock, and it does. */
-    POLLING_SITES = 2,
-    /* Samples of work to each of polling, at which that counts as never caught. */
-    LEAST_WORK_RATIO = 8,
+    /* Few, since all the samples go for as long as it is remembered. */
+    POLLING_REMEMBERED = 128,
 };
 
-/* Bursts of work are tick_lock.h's concern. */
-static bool sleeps(const struct thread_call_sites *thread)
-{
-    return thread->sleep_time + LONGEST_BURST > thread->sample_time;
-}
+/* Of the thread's time, for each of polling and work. Less may be periodic interrupts. */
+static const float LEAST_POLLING = 0.08F;
 
 static uint64_t key_of_site(uint64_t address, uint16_t value)
 {
@@ -42,11 +38,11 @@ static struct site_share *find_share(struct thread_call_sites *thread,
     uint32_t id = idmap_get(&thread->by_site, key);
     if (id != NO_ID)
         return &thread->sites.items[id];
-    if (thread->sites.count < MOST_SITES_READ) {
+    if (thread->sites.count < MOST_CALL_SITES) {
         id = (uint32_t)thread->sites.count;
         ARRAY_PUSH(thread->sites, (struct site_share){0});
     }
-    for (; id == NO_ID && *next < MOST_SITES_READ; ++*next) {
+    for (; id == NO_ID && *next < MOST_CALL_SITES; ++*next) {
         const struct site_share *old = &thread->sites.items[*next];
         if (!(uint16_t)old->history && !site_is_suspected(old))
             id = idmap_remove(&thread->by_site, key_of_site(old->address, old->value));
@@ -64,11 +60,23 @@ static struct thread_call_sites *find_sites(struct call_site_shares *shares, int
     if (id == NO_ID) {
         idmap_put(&shares->by_tid, (uint32_t)tid, id = (uint32_t)shares->threads.count);
         ARRAY_PUSH(shares->threads, (struct thread_call_sites){.tid = tid});
-        for (uint16_t is_polling = 0; is_polling < POLLING_SITES; is_polling++)
-            ARRAY_PUSH(shares->threads.items[id].sites,
-                       (struct site_share){POLLING_SITE, .value = is_polling});
     }
     return &shares->threads.items[id];
+}
+
+/* If it has waited for any but the observer, its readings could show the rhythm of another thread.
+ */
+static void confirm_readings(struct thread_call_sites *thread, bool are_of_running,
+                             bool has_kept_running, uint64_t tick)
+{
+    struct phase_sums moments[MOST_PENDING_MOMENTS];
+    const uint32_t count = has_kept_running ? thread->reading_count : 0;
+    for (uint32_t i = 0; i < count; i++)
+        moments[i] = phase_of(thread->reading_times[i], tick);
+    ARRAY_EACH (share, thread->sites)
+        site_confirm_readings(share, are_of_running, moments, count);
+    phased_answers_settle(&thread->polling, moments, count, POLLING_REMEMBERED);
+    thread->reading_count = thread->standstills = 0;
 }
 
 /* A thread that waits for a processor looks as if it ran. Once it has got one, the length of that
@@ -88,8 +96,9 @@ void call_sites_take_look(struct sink *sink, const struct live_event *event)
         const bool was_ready = arrivals == 1 && ready > event->time - thread->look_time;
         /* The observer itself may have taken its processor. */
         const uint64_t wakings = arrivals - (arrivals && thread->was_running && is_running);
-        ARRAY_EACH (share, thread->sites)
-            site_confirm_readings(share, !was_ready);
+        const bool has_kept_running =
+            arrivals <= thread->standstills && ready <= arrivals * LONGEST_STANDSTILL;
+        confirm_readings(thread, !was_ready, has_kept_running, sink->plan->sampling.tick);
         thread->running += (float)(now.running - last.running);
         thread->unexcluded_waits += was_ready ? 0 : (float)ready;
         thread->waking += was_ready ? 0 : (float)(wakings * WAKING_TIME);
@@ -105,7 +114,10 @@ void call_sites_take_reading(struct sink *sink, const struct live_event *event)
     const struct call_site_reading *readings = event_body(event);
     const size_t count = event->size / sizeof *readings;
     struct thread_call_sites *thread = find_sites(&sink->call_sites, event->tid);
-    const struct phase_sums moment = phase_of(event->time, sink->plan->sampling.tick);
+    const uint32_t moment = thread->reading_count;
+    if (moment < MOST_PENDING_MOMENTS)
+        thread->reading_times[thread->reading_count++] = event->time;
+    thread->standstills += readings->is_at_standstill;
     struct idmap by_address = {0};
     idmap_reserve(&by_address, count);
     for (uint32_t i = 0; i < count; i++)
@@ -113,8 +125,11 @@ void call_sites_take_reading(struct sink *sink, const struct live_event *event)
     ARRAY_EACH (share, thread->sites) {
         const uint32_t i = idmap_get(&by_address, share->address);
         if (i != NO_ID)
-            site_add_reading(share, readings[i], &moment);
+            site_add_reading(share, readings[i], moment);
     }
+    const uint32_t polling = idmap_get(&by_address, POLLING_SITE);
+    if (polling != NO_ID && readings[polling].is_known)
+        phased_answers_add(&thread->polling, moment, readings[polling].value);
     idmap_free(&by_address);
 }
 
@@ -122,8 +137,9 @@ static void add_sample_to_block(struct thread_call_sites *thread, bool is_long_c
 {
     const bool ends_block = ++thread->samples_in_block == SAMPLES_IN_BLOCK;
     const float all = MAXIMUM(thread->running + thread->unexcluded_waits + thread->waking, 1);
+    const bool sleeps = thread->sleep_time + LONGEST_BURST > thread->look_time;
     const struct thread_parts parts = {thread->running / all,
-                                       sleeps(thread) ? 0 : thread->unexcluded_waits / all};
+                                       sleeps ? 0 : thread->unexcluded_waits / all};
     ARRAY_EACH (share, thread->sites) {
         site_end_sample(share, is_long_call);
         if (ends_block)
@@ -135,31 +151,10 @@ static void add_sample_to_block(struct thread_call_sites *thread, bool is_long_c
     thread->samples_in_block %= SAMPLES_IN_BLOCK;
 }
 
-/* False if the sample is to be discarded. `elapsed` is the time since the one before. */
-static bool check_polling(struct thread_call_sites *thread, const struct live_event *event,
-                          uint64_t elapsed)
+static bool polls_in_step(const struct phased_answers *polling)
 {
-    const struct sample_event *sample = event_body(event);
-    /* Python's lines are checked even where they make no call. */
-    if (sleeps(thread) || sample->stack.python_depth || sample->tick.is_first)
-        return true;
-    /* A thread that is preempted at a tick has its sample when it goes on, so it may be either. */
-    const uint64_t delay = elapsed - MINIMUM(elapsed, sample->weight),
-                   end_of_polling = sample->tick.clock_reading + POLLING_TIME;
-    struct site_share *working = &thread->sites.items[false], *polling = &thread->sites.items[true];
-    bool is_kept = true;
-    if (end_of_polling + delay > event->time) {
-        site_add_hit(polling);
-        is_kept = site_keep_hit(polling);
-    }
-    if (end_of_polling > event->time)
-        return is_kept;
-    site_add_hit(working);
-    /* Like a short burst's, such a sample stands for nothing: the work may change at any point. */
-    const bool is_at_one_point = site_has_surplus(working) && working->misses &&
-                                 LEAST_WORK_RATIO * __builtin_popcountll(polling->history) <
-                                     __builtin_popcountll(working->history);
-    return is_kept && !is_at_one_point && site_keep_hit(working);
+    return MINIMUM(polling->mean, 1 - polling->mean) > LEAST_POLLING / 2 &&
+           depends_on_phase(polling, LEAST_POLLING);
 }
 
 stack_id call_sites_add_sample(struct sink *sink, const struct live_event *event, stack_id stack,
@@ -169,21 +164,21 @@ stack_id call_sites_add_sample(struct sink *sink, const struct live_event *event
     struct sampled_sites sites;
     sampled_sites_find(sink, &sample->stack, stack, &sites);
     struct thread_call_sites *thread = find_sites(&sink->call_sites, event->tid);
-    const uint64_t elapsed = event->time - thread->sample_time;
-    thread->sample_time = event->time;
-    if (sample->stack.register_count)
-        thread->stack_pointer = capture_parts(&sample->stack).registers[live_machine->sp];
+    /* Python's lines are checked even where they make no call. */
+    const bool is_native = sample->stack.register_count && !sample->stack.python_depth;
+    thread->stack_pointer =
+        is_native ? capture_parts(&sample->stack).registers[live_machine->sp] : 0;
     thread->kept_until =
         MINIMUM(MAXIMUM(thread->kept_until + MEMORY_FOR_SAMPLE, event->time + SHORTEST_MEMORY),
                 event->time + LONGEST_MEMORY);
     ARRAY_EACH (share, thread->sites)
         site_begin_sample(share);
-    if (!check_polling(thread, event, elapsed)) {
+    if (is_native && polls_in_step(&thread->polling)) {
         trusted = STACK_ROOT;
         sink->call_sites.native_cuts++;
     }
     const struct sampled_site *cut = NULL;
-    uint32_t next_replaced = POLLING_SITES;
+    uint32_t next_replaced = 0;
     bool has_doubt = false;
     for (size_t i = sites.count; i-- > 0;) {
         struct site_share *share = find_share(thread, &sites.list[i], &next_replaced);
@@ -215,6 +210,10 @@ static void add_request(struct call_site_requests *requests, const struct thread
         ARRAY_PUSH(requests->addresses, share->address);
         request.count++;
         request.needs_standstill |= is_frequent && site_needs_standstill(share);
+    }
+    if (request.count && thread->stack_pointer) {
+        ARRAY_PUSH(requests->addresses, POLLING_SITE);
+        request.count++;
     }
     idmap_put(&requests->by_tid, (uint32_t)thread->tid, (uint32_t)requests->list.count);
     ARRAY_PUSH(requests->list, request);

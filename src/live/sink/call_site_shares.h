@@ -12,7 +12,8 @@
  * ones are discarded in their place.
  *
  * Work that makes no call leaves the return addresses as they were. But it keeps step only beside a
- * wait, so whether the thread is polling the clock is checked like a site (clock_polling.h). */
+ * wait. So the observer also reads whether the thread polls the clock (waits/clock_polling.h).
+ * While that depends on the phase of the tick, all its samples are [not sampled]. */
 #ifndef PROFTUI_SINK_CALL_SITE_SHARES_H
 #define PROFTUI_SINK_CALL_SITE_SHARES_H
 
@@ -21,16 +22,19 @@
 
 struct thread_call_sites {
     int32_t tid;
-    uint64_t kept_until;                 /* unless it has another sample */
-    uint64_t sample_time, stack_pointer; /* of the last */
-    uint64_t sleep_time;                 /* of the last look that saw it sleep */
+    uint64_t kept_until;    /* unless it has another sample */
+    uint64_t stack_pointer; /* of the last sample; 0 if that was in Python */
+    uint64_t sleep_time;    /* of the last look that saw it sleep */
     uint64_t look_time;
     struct schedule schedule; /* these two are of that look */
     bool was_running;
     /* Recent nanoseconds: on a processor, waiting for one where readings were not left out, and
      * waking. */
     float running, unexcluded_waits, waking;
+    uint64_t reading_times[MOST_PENDING_MOMENTS]; /* since the totals last changed */
+    uint32_t reading_count, standstills;
     uint32_t samples_in_block;
+    struct phased_answers polling;
     ARRAY(struct site_share) sites;
     struct idmap by_site;
 };

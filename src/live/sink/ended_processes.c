@@ -13,22 +13,10 @@
 
 enum { LEAST_NEW_THREADS = 256 };
 
-/* The agent in such a process gives its threads the numbers that they have there. */
-static bool has_own_pid_namespace(pid_t pid)
-{
-    char *path = format_string("/proc/%d/ns/pid", pid);
-    struct stat own, other;
-    const bool is_apart = stat(path, &other) == 0 && stat("/proc/self/ns/pid", &own) == 0 &&
-                          own.st_ino != other.st_ino;
-    free(path);
-    return is_apart;
-}
-
 /* Signal 0 only asks whether the thread exists. */
-static bool is_gone(const struct sink *sink, const struct task *task)
+static bool is_gone(const struct task *task)
 {
-    return syscall(SYS_tgkill, task->pid, task->tid, 0) != 0 && errno == ESRCH &&
-           (sink->plan->method == METHOD_PERF || !has_own_pid_namespace(task->pid));
+    return syscall(SYS_tgkill, task->pid, task->tid, 0) != 0 && errno == ESRCH;
 }
 
 static void merge_ended_threads(struct sink *sink, const struct idmap *running_pids)
@@ -103,7 +91,7 @@ void processes_forget_ended(struct sink *sink, uint64_t time)
     processes->sweep_time = time;
     processes->threads_at_sweep = 0;
     ARRAY_EACH (task, tasks->list) {
-        if (!task->found_gone && is_gone(sink, task))
+        if (!task->found_gone && is_gone(task))
             task->found_gone = monotonic_now();
         processes->threads_at_sweep += !task->found_gone;
     }
@@ -116,7 +104,7 @@ void processes_finish(struct sink *sink)
         return;
     processes_label_threads(sink);
     ARRAY_EACH (task, sink->native->tasks.list)
-        if (task->thread != NO_ID && task->tid != sink->options.first_pid && is_gone(sink, task))
+        if (task->thread != NO_ID && task->tid != sink->options.first_pid && is_gone(task))
             sink->profile->threads.items[task->thread].has_ended = true;
     merge_ended_threads(sink, &(struct idmap){0});
 }

@@ -4,6 +4,7 @@ enum {
     /* Any more between two samples are of a thread that stands still. */
     MOST_READINGS_FOR_SAMPLE = 3,
     WEIGHT_REMEMBERED = 2048,
+    PHASES_REMEMBERED = 1024,
     /* Of readings at a standstill. With less, a surplus of a tenth could be missed by chance. */
     LEAST_WEIGHT_TO_CLEAR = 256,
     /* Likewise for a large one. */
@@ -12,6 +13,8 @@ enum {
     PRIOR_READINGS = 4,
 };
 
+/* Less may be the tick itself and its sample, during which the thread stands still. */
+static const float LEAST_DEPENDENCE = 0.03F;
 /* In each block without them, so that about every tenth has readings at a standstill again. */
 static const float WEIGHT_FORGOTTEN_AT_STANDSTILL = 0.25F;
 
@@ -21,23 +24,22 @@ static void add_counts(struct reading_counts *to, struct reading_counts counts)
     to->found += counts.found;
 }
 
-void site_add_reading(struct site_share *share, struct call_site_reading reading,
-                      const struct phase_sums *moment)
+void site_add_reading(struct site_share *share, struct call_site_reading reading, uint32_t moment)
 {
     const bool is_found = !reading.is_known || reading.value == share->value;
     const struct reading_counts counts = {1, (float)is_found};
     add_counts(&share->unconfirmed.any, counts);
     if (!reading.is_known)
         return;
-    share->misses = share->misses << 1 | !is_found;
     phased_answers_add(&share->by_phase, moment, is_found);
-    /* Polling shows from any processor. */
-    if (reading.is_at_standstill && share->address != POLLING_SITE)
+    if (reading.is_at_standstill)
         add_counts(&share->unconfirmed.at_standstill, counts);
 }
 
-void site_confirm_readings(struct site_share *share, bool are_of_running)
+void site_confirm_readings(struct site_share *share, bool are_of_running,
+                           const struct phase_sums *moments, uint32_t count)
 {
+    phased_answers_settle(&share->by_phase, moments, count, PHASES_REMEMBERED);
     const struct site_readings readings = share->unconfirmed;
     share->unconfirmed = (struct site_readings){0};
     if (are_of_running) {
@@ -103,9 +105,19 @@ void site_end_block(struct site_share *share, struct thread_parts parts)
     }
 }
 
+/* A false alarm costs only the surplus that chance has given, so less than CONVINCING will do. */
+static bool has_confirmed_surplus(const struct site_share *share)
+{
+    return (shows_surplus(&share->recent, SUSPICIOUS) &&
+            depends_on_phase(&share->by_phase, LEAST_DEPENDENCE)) ||
+           (shows_surplus(&share->recent, SUFFICIENT) &&
+            shows_surplus(&share->at_standstill, SUGGESTIVE));
+}
+
 bool site_keep_hit(struct site_share *share)
 {
-    if (site_has_surplus(share) && share->kept_hits >= share->hits * confirmed_part(&share->recent))
+    if (has_confirmed_surplus(share) &&
+        share->kept_hits >= share->hits * confirmed_part(&share->recent))
         return false;
     share->kept_hits++;
     return true;
@@ -116,25 +128,17 @@ bool site_is_suspected(const struct site_share *share)
     return shows_surplus(&share->recent, SUGGESTIVE);
 }
 
-/* A false alarm costs only the surplus that chance has given, so less than CONVINCING will do. */
-bool site_has_surplus(const struct site_share *share)
-{
-    return (shows_surplus(&share->recent, SUSPICIOUS) && depends_on_phase(&share->by_phase)) ||
-           (shows_surplus(&share->recent, SUFFICIENT) &&
-            shows_surplus(&share->at_standstill, SUGGESTIVE));
-}
-
 /* Until such readings leave no doubt, or no surplus. */
 bool site_needs_standstill(const struct site_share *share)
 {
     const struct site_comparison *sums = &share->at_standstill;
-    return site_is_suspected(share) && share->address != POLLING_SITE &&
-           !depends_on_phase(&share->by_phase) && !shows_surplus(sums, CONVINCING) &&
+    return site_is_suspected(share) && !depends_on_phase(&share->by_phase, LEAST_DEPENDENCE) &&
+           !shows_surplus(sums, CONVINCING) &&
            (sums->weight < LEAST_WEIGHT_TO_CLEAR || shows_surplus(sums, 0));
 }
 
 bool site_is_doubtful(const struct site_share *share)
 {
     return shows_surplus(&share->recent, CONVINCING) &&
-           share->at_standstill.weight < LEAST_WEIGHT_TO_JUDGE && !site_has_surplus(share);
+           share->at_standstill.weight < LEAST_WEIGHT_TO_JUDGE && !has_confirmed_surplus(share);
 }

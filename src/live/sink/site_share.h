@@ -19,7 +19,6 @@ struct site_share {
     uint64_t address;
     uint16_t value;
     uint64_t history; /* a bit for each recent sample, set for a hit; the latest is bit 0 */
-    uint32_t misses;  /* likewise for each recent reading, set if it lacked the site */
     /* Readings pass through these in turn. The first may be of a wait for a processor. */
     struct site_readings unconfirmed, since_sample, in_block;
     struct reading_counts in_waits; /* the ones that were; `all` counts only those after a hit */
@@ -34,10 +33,12 @@ struct thread_parts {
     float preempted; /* at most: it waited for a processor, but had not slept */
 };
 
-void site_add_reading(struct site_share *share, struct call_site_reading reading,
-                      const struct phase_sums *moment);
-/* For the readings since the last call. */
-void site_confirm_readings(struct site_share *share, bool are_of_running);
+/* `moment` counts the thread's readings that are not yet confirmed. */
+void site_add_reading(struct site_share *share, struct call_site_reading reading, uint32_t moment);
+/* For those readings. Only the `count` moments that are given can show a dependence on the phase.
+ */
+void site_confirm_readings(struct site_share *share, bool are_of_running,
+                           const struct phase_sums *moments, uint32_t count);
 /* Each sample of the thread has a beginning and an end, and between them perhaps a hit. */
 void site_begin_sample(struct site_share *share);
 void site_add_hit(struct site_share *share);
@@ -47,7 +48,6 @@ void site_end_block(struct site_share *share, struct thread_parts parts);
 bool site_keep_hit(struct site_share *share);
 
 bool site_is_suspected(const struct site_share *share);
-bool site_has_surplus(const struct site_share *share);
 bool site_needs_standstill(const struct site_share *share);
 /* It seems to have a surplus, which could be neither confirmed nor cleared. */
 bool site_is_doubtful(const struct site_share *share);

@@ -3,11 +3,7 @@
 #include <complex.h>
 #include <math.h>
 
-enum { ANSWERS_REMEMBERED = 1024, ANSWERS_AVERAGED = 32 };
-
-/* About the part of the time for which the answer differs. Less may be the tick itself and its
- * sample, during which the thread stands still. */
-static const float LEAST_DEPENDENCE = 0.03F;
+enum { ANSWERS_AVERAGED = 32 };
 
 float complex phase_vector(float part)
 {
@@ -43,13 +39,16 @@ bool is_concentrated(float complex sum, float least, float sum_of_squares,
     return squared > least * least && squared > (float)significance * sum_of_squares;
 }
 
-void phased_answers_add(struct phased_answers *answers, const struct phase_sums *moment, bool yes)
+void phased_answers_add(struct phased_answers *answers, uint32_t moment, bool yes)
 {
-    if (answers->count >= ANSWERS_REMEMBERED) {
-        phase_sums_halve(&answers->deviations);
-        answers->squared_deviations /= 4;
-        answers->count /= 2;
-    }
+    if (moment >= MOST_PENDING_MOMENTS)
+        return;
+    answers->pending |= (uint16_t)(1U << moment);
+    answers->pending_yes |= (uint16_t)((unsigned)yes << moment);
+}
+
+static void count_answer(struct phased_answers *answers, const struct phase_sums *moment, bool yes)
+{
     answers->mean = answers->count > 0 ? answers->mean : (float)yes;
     const float deviation = (float)yes - answers->mean;
     phase_sums_add(&answers->deviations, moment, deviation);
@@ -57,10 +56,24 @@ void phased_answers_add(struct phased_answers *answers, const struct phase_sums 
     answers->mean += deviation / fminf(++answers->count, ANSWERS_AVERAGED);
 }
 
-bool depends_on_phase(const struct phased_answers *answers)
+void phased_answers_settle(struct phased_answers *answers, const struct phase_sums *moments,
+                           uint32_t count, float remembered)
+{
+    if (answers->count >= remembered) {
+        phase_sums_halve(&answers->deviations);
+        answers->squared_deviations /= 4;
+        answers->count /= 2;
+    }
+    for (uint32_t i = 0; i < count; i++)
+        if (answers->pending >> i & 1)
+            count_answer(answers, &moments[i], answers->pending_yes >> i & 1);
+    answers->pending = answers->pending_yes = 0;
+}
+
+bool depends_on_phase(const struct phased_answers *answers, float least)
 {
     for (int i = 0; i < TICK_HARMONICS; i++)
-        if (is_concentrated(answers->deviations.harmonics[i], LEAST_DEPENDENCE * answers->count,
+        if (is_concentrated(answers->deviations.harmonics[i], least * answers->count,
                             answers->squared_deviations, CONVINCING))
             return true;
     return false;

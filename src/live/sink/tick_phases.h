@@ -27,13 +27,21 @@ void phase_sums_halve(struct phase_sums *sums);
 bool is_concentrated(float _Complex sum, float least, float sum_of_squares,
                      enum significance significance);
 
+enum { MOST_PENDING_MOMENTS = 16 };
+
 /* Recent answers to a question that is asked at random moments. All zeros is a new one. */
 struct phased_answers {
-    struct phase_sums deviations; /* from the mean before each, so uneven moments do no harm */
+    uint16_t pending, pending_yes; /* a bit for each moment that may yet be left out */
+    struct phase_sums deviations;  /* from the mean before each, so uneven moments do no harm */
     float squared_deviations, mean, count;
 };
 
-void phased_answers_add(struct phased_answers *answers, const struct phase_sums *moment, bool yes);
-bool depends_on_phase(const struct phased_answers *answers);
+void phased_answers_add(struct phased_answers *answers, uint32_t moment, bool yes);
+/* Counts those that are pending at the first `count` moments, and drops the others. About
+ * `remembered` answers are kept. */
+void phased_answers_settle(struct phased_answers *answers, const struct phase_sums *moments,
+                           uint32_t count, float remembered);
+/* `least` is about the part of the time for which the answer must differ. */
+bool depends_on_phase(const struct phased_answers *answers, float least);
 
 #endif

@@ -4,9 +4,8 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-#include "agent/shared/protocol.h"
 #include "base/thread.h"
-#include "live/clock_polling.h"
+#include "live/waits/clock_polling.h"
 
 #define LONGEST_PROMPT_WAKING (MILLISECOND / 50)
 #define LONGEST_PROMPT_MOVE (MILLISECOND / 2)
@@ -77,31 +76,17 @@ static long own_sleeps(void)
     return usage.ru_nvcsw;
 }
 
-/* It looks no further than a sample does, or the two would disagree. */
-static struct call_site_reading read_polling(const struct thread_probe *probe,
-                                             struct remote_memory *memory, uint64_t stack_pointer)
-{
-    uint8_t stack[BYTES_BELOW_STACK + POLLING_REACH];
-    const size_t below = MINIMUM(BYTES_BELOW_STACK, stack_pointer % REMOTE_PAGE_SIZE),
-                 size = below + POLLING_REACH;
-    if (!remote_read(memory, stack_pointer - below, stack, size))
-        return (struct call_site_reading){POLLING_SITE};
-    const uint64_t reading = latest_clock_reading(stack, size, monotonic_now());
-    return (struct call_site_reading){POLLING_SITE, reading + POLLING_TIME > probe->time,
-                                      .is_known = true};
-}
-
 /* False if a read had to wait for an mmap or the like. It would never find the thread in that. */
-static bool read_sites(const struct thread_probe *probe, struct remote_memory *memory,
+static bool read_sites(pid_t tid, struct remote_memory *memory,
                        const struct call_site_request *request, struct call_site_reading *sites)
 {
     const long sleeps = own_sleeps();
-    remote_begin(memory, probe->tid);
+    remote_begin(memory, tid);
     for (struct call_site_reading *site = sites; site < sites + request->count; site++) {
         if (site->address == POLLING_SITE)
-            *site = read_polling(probe, memory, request->stack_pointer);
-        else
-            site->is_known = remote_read(memory, site->address, &site->value, sizeof site->value);
+            site->value = is_polling_clock(memory, tid, request->stack_pointer);
+        site->is_known = site->address == POLLING_SITE ||
+                         remote_read(memory, site->address, &site->value, sizeof site->value);
     }
     return own_sleeps() == sleeps;
 }
@@ -147,7 +132,7 @@ uint64_t call_site_reader_read(struct call_site_reader *reader, const struct thr
     const uint64_t arrival = monotonic_now();
     const bool is_prompt = is_random && arrival - start < LONGEST_PROMPT_MOVE;
     const bool was_held_up =
-        is_prompt && !read_sites(probe, &resources->python->remote, &request, sites);
+        is_prompt && !read_sites(probe->tid, &resources->python->remote, &request, sites);
     const bool is_at_standstill = processor >= 0 && processor == sched_getcpu();
     const uint64_t cost = monotonic_now() - arrival;
     if (has_moved) {

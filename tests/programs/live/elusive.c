@@ -13,14 +13,19 @@
  *   clocked    It never sleeps, and by the clock spends 0.3 of each millisecond in `first`
  *   late       That, after more than two seconds in `second`
  *   fleeting   That, for a quarter of a second
- *   waiting    Every 4 ms it does work that makes no call, and is in `wait_until` at the tick,
- * which it counts as `second` working    Likewise, but it is at that work at the tick threaded   A
- * second thread is `clocked` for a second, and then sleeps for a third of one rapid      It passes
- * from `first` to `work_until` and back twenty times a tick nested     Half of each millisecond is
- * in `left` and half in `right`, which both go to the two through forty calls yielding   It gives
- * up its processor after random spells in `work_until` scattering It calls `scatter`, whose store
- * misses the cache, and `count` in turn crowding   Two threads are busy and then one, by turns
+ *   threaded   That, for a second in another thread, which then sleeps
+ *   waiting    Every 4 ms it does work that makes no call, and the tick finds it in `wait_until`,
+ *              which counts as `second`
+ *   working    Likewise, but the tick finds it at the work, and a second in `first` follows
+ *   rapid      It passes from `first` to `work_until` and back twenty times a tick
+ *   nested     Half of each millisecond is in `left` and half in `right`, which both go to the two
+ *              through forty calls
+ *   yielding   It gives up its processor after random spells in `work_until`
+ *   scattering It calls `scatter`, whose store misses the cache, and `count` in turn
+ *   crowding   Two threads are busy and then one, by turns
  *   unclocked  It never sleeps, and passes from one to the other at random
+ *   prompted   That, and it reads the clock after a signal that comes every millisecond
+ *   serial     Sixty threads are in `first` for 8 ms, one after another
  *   ending     Some frames in `first`, and then half a second in `second`
  *   irregular  The work of frames after sleeps of random lengths
  *   mapping    After such sleeps, 2 ms in `first` and then a system call of several ticks
@@ -28,6 +33,7 @@
  *   calls      It makes many calls of a tiny function */
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -262,6 +268,38 @@ static void *follow_and_sleep(void *unused)
     return unused;
 }
 
+static volatile sig_atomic_t is_prompted;
+
+static void prompt(int number)
+{
+    is_prompted = number;
+}
+
+static void read_clock_when_prompted(void)
+{
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = prompt}, NULL);
+    ualarm(1000, 1000);
+    while (cpu_time() < 1000000000) {
+        (random() % 2 ? first : second)(0);
+        sink += is_prompted ? now() : 0;
+        is_prompted = 0;
+    }
+    ualarm(0, 0);
+}
+
+static void *run_for_two_ticks(void *unused)
+{
+    first(8000);
+    return unused;
+}
+
+static void run_in_thread(void *(*routine)(void *))
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, routine, NULL);
+    pthread_join(thread, NULL);
+}
+
 /* Returns false for any other mode. */
 static int run_without_sleep(const char *mode)
 {
@@ -270,13 +308,17 @@ static int run_without_sleep(const char *mode)
     } else if (strcmp(mode, "fleeting") == 0) {
         follow_the_clock(250000);
     } else if (strcmp(mode, "threaded") == 0) {
-        pthread_t thread;
-        pthread_create(&thread, NULL, follow_and_sleep, NULL);
-        pthread_join(thread, NULL);
+        run_in_thread(follow_and_sleep);
+    } else if (strcmp(mode, "prompted") == 0) {
+        read_clock_when_prompted();
+    } else if (strcmp(mode, "serial") == 0) {
+        for (int i = 0; i < 60; i++)
+            run_in_thread(run_for_two_ticks);
     } else if (strcmp(mode, "waiting") == 0) {
         work_and_wait(1000);
     } else if (strcmp(mode, "working") == 0) {
         work_and_wait(3000);
+        first(1000000);
     } else if (strcmp(mode, "rapid") == 0) {
         for (long due = next_tick() - 50, end = due + 1500000; due < end; due += 200) {
             while (now() < due + 100)

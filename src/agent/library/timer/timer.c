@@ -150,16 +150,6 @@ static size_t allow_copy(struct agent_thread *thread, size_t wanted)
     return size;
 }
 
-/* `bottom` has been read, so the rest of its page is there. */
-static void copy_below(struct stack_copy *copy, uintptr_t bottom)
-{
-    for (size_t i = 0; i < sizeof copy->below; i++) {
-        const uintptr_t address = bottom - sizeof copy->below + i;
-        const bool is_there = copy->size && address / SMALLEST_PAGE == bottom / SMALLEST_PAGE;
-        copy->below[i] = is_there ? *(const volatile uint8_t *)address : 0;
-    }
-}
-
 void timer_take_sample(struct agent_thread *thread, const siginfo_t *info,
                        const ucontext_t *context)
 {
@@ -194,7 +184,6 @@ void timer_take_sample(struct agent_thread *thread, const siginfo_t *info,
     copy->size = bottom >= thread->readable_from && bottom < thread->stack_top
                      ? copy_words(bytes, bottom, size)
                      : copy_unknown_stack(bytes, bottom, size, taken.tid);
-    copy_below(copy, bottom);
     channel_commit(reserved);
     thread->samples++;
     has_sampled = true;
