@@ -176,6 +176,10 @@ class BriefWork(TotalsCase):
         report, _, _ = self.by_timer("prompted")
         self.assertLess(share(report, "[not sampled]"), 0.1)
 
+    def test_a_loop_that_slips_through_the_tick_keeps_most_of_its_samples(self):
+        report, _, _ = self.by_timer("slipping")
+        self.assertLess(share(report, "[not sampled]"), 0.38)
+
     def test_what_it_hides_stays_with_the_caller_also_when_saved(self):
         options = "--sampler", "timer", "-m", "cpu-clock", "--save", "kept"
         live = self.report(*options, "--", self.brief, "clocked")

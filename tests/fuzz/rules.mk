@@ -4,12 +4,17 @@
 SECONDS ?= 10
 FUZZ_NAMES = $(patsubst tests/fuzz/fuzz_%.c,%,$(call only,$(wildcard tests/fuzz/fuzz_*.c)))
 
-.PHONY: fuzz fuzzers
+.PHONY: fuzz fuzz-library fuzzers
 .PRECIOUS: $(BUILD)/fuzz_%
 
+FUZZ_SETTINGS = --no-print-directory BUILD=$(BUILD)/fuzz CC=clang \
+	CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link'
+
 fuzz:
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=clang \
-		CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link' fuzzers
+	@$(MAKE) $(FUZZ_SETTINGS) fuzzers
+
+fuzz-library:
+	@$(MAKE) $(FUZZ_SETTINGS) $(BUILD)/fuzz/$(notdir $(LIBRARY))
 
 fuzzers: $(FUZZ_NAMES:%=run-fuzzer/%)
 

@@ -15,7 +15,7 @@ static void advance_clock(struct agent_process *process, uint64_t time)
 static void find_new_threads(struct agent_process *process)
 {
     struct pid_list threads = procfs_threads(process->pid);
-    if (process->outer_set.count > threads.pids.count + MOST_ENDED_THREADS) {
+    if (process->outer_tids.count > threads.pids.count + MOST_ENDED_THREADS) {
         idmap_free(&process->outer_tids);
         idmap_free(&process->outer_set);
     }
@@ -37,11 +37,13 @@ static int32_t outer_tid(struct agent_process *process, int32_t own_tid)
         return process->pid;
     if (process->pid == process->own_pid)
         return own_tid;
-    if (process->search_time != process->now &&
-        idmap_get(&process->outer_tids, (uint32_t)own_tid) == NO_ID)
+    static _Atomic uint32_t unseen_threads;
+    const uint32_t key = (uint32_t)own_tid;
+    if (process->search_time != process->now && idmap_get(&process->outer_tids, key) == NO_ID)
         find_new_threads(process);
-    const uint32_t tid = idmap_get(&process->outer_tids, (uint32_t)own_tid);
-    return tid == NO_ID ? PID_LIMIT + own_tid % PID_LIMIT : (int32_t)tid;
+    if (idmap_get(&process->outer_tids, key) == NO_ID)
+        idmap_put(&process->outer_tids, key, PID_LIMIT + unseen_threads++ % PID_LIMIT);
+    return (int32_t)idmap_get(&process->outer_tids, key);
 }
 
 static struct live_event next_event(struct agent_process *process, enum event_kind kind,

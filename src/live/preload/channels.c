@@ -94,7 +94,7 @@ static unsigned long status_number(const struct text *status, const char *label)
     return line ? strtoul(line + strlen(label), NULL, 10) : 0;
 }
 
-/* False if there is no such thread, as when the process numbers them in a namespace of its own. */
+/* False if there is no such thread. In a pid namespace, `thread_to_check` is not our number. */
 static bool check_seccomp_filters(struct sender *sender, int32_t tid, struct text *status)
 {
     char leaf[sizeof "task/-2147483648/status"];

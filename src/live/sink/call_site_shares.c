@@ -1,6 +1,9 @@
+#include <string.h>
+
 #include "live/sink/sampled_sites.h"
 #include "live/sink/state.h"
 #include "live/waits/call_site_reader.h"
+#include "symbols/kernel.h"
 
 #define SUBJECT "ticks"
 /* What is known of a thread is kept for longer the more samples it has had. */
@@ -17,12 +20,7 @@ enum {
     /* Of the last 64 samples. Reading rarer sites is not worth its cost. */
     LEAST_SAMPLES_TO_ASK = 3,
     SAMPLES_AVERAGED = 32,
-    /* Few, since all the samples go for as long as it is remembered. */
-    POLLING_REMEMBERED = 128,
 };
-
-/* Of the thread's time, for each of polling and work. Less may be periodic interrupts. */
-static const float LEAST_POLLING = 0.08F;
 
 static uint64_t key_of_site(uint64_t address, uint16_t value)
 {
@@ -64,8 +62,8 @@ static struct thread_call_sites *find_sites(struct call_site_shares *shares, int
     return &shares->threads.items[id];
 }
 
-/* If it has waited for any but the observer, its readings could show the rhythm of another thread.
- */
+/* Of the readings since the thread's totals last changed. Unless it has kept running, they could
+ * show the rhythm of another thread, so their phases are left out. */
 static void confirm_readings(struct thread_call_sites *thread, bool are_of_running,
                              bool has_kept_running, uint64_t tick)
 {
@@ -75,7 +73,7 @@ static void confirm_readings(struct thread_call_sites *thread, bool are_of_runni
         moments[i] = phase_of(thread->reading_times[i], tick);
     ARRAY_EACH (share, thread->sites)
         site_confirm_readings(share, are_of_running, moments, count);
-    phased_answers_settle(&thread->polling, moments, count, POLLING_REMEMBERED);
+    polling_lock_settle(&thread->polling, moments, count);
     thread->reading_count = thread->standstills = 0;
 }
 
@@ -128,8 +126,8 @@ void call_sites_take_reading(struct sink *sink, const struct live_event *event)
             site_add_reading(share, readings[i], moment);
     }
     const uint32_t polling = idmap_get(&by_address, POLLING_SITE);
-    if (polling != NO_ID && readings[polling].is_known)
-        phased_answers_add(&thread->polling, moment, readings[polling].value);
+    if (polling != NO_ID && readings[polling].is_known && !readings[polling].is_at_standstill)
+        phased_answers_add(&thread->polling.readings, moment, readings[polling].value);
     idmap_free(&by_address);
 }
 
@@ -151,10 +149,14 @@ static void add_sample_to_block(struct thread_call_sites *thread, bool is_long_c
     thread->samples_in_block %= SAMPLES_IN_BLOCK;
 }
 
-static bool polls_in_step(const struct phased_answers *polling)
+/* The vdso has little else. */
+static bool is_in_clock(const struct profile *profile, stack_id stack)
 {
-    return MINIMUM(polling->mean, 1 - polling->mean) > LEAST_POLLING / 2 &&
-           depends_on_phase(polling, LEAST_POLLING);
+    if (stack == STACK_ROOT)
+        return false;
+    const struct frame *frame = &profile->frames.items[profile->stacks.nodes.items[stack].frame];
+    const module_id module = profile->functions.items[frame->function].module;
+    return strcmp(profile->modules.items[module].name, VDSO_NAME) == 0;
 }
 
 stack_id call_sites_add_sample(struct sink *sink, const struct live_event *event, stack_id stack,
@@ -173,6 +175,7 @@ stack_id call_sites_add_sample(struct sink *sink, const struct live_event *event
                 event->time + LONGEST_MEMORY);
     ARRAY_EACH (share, thread->sites)
         site_begin_sample(share);
+    polling_lock_add_sample(&thread->polling, is_in_clock(sink->profile, stack));
     if (is_native && polls_in_step(&thread->polling)) {
         trusted = STACK_ROOT;
         sink->call_sites.native_cuts++;

@@ -11,12 +11,11 @@
  * [not sampled], under the caller. Some samples are in the profile before that is certain, so later
  * ones are discarded in their place.
  *
- * Work that makes no call leaves the return addresses as they were. But it keeps step only beside a
- * wait. So the observer also reads whether the thread polls the clock (waits/clock_polling.h).
- * While that depends on the phase of the tick, all its samples are [not sampled]. */
+ * The same readings serve polling_lock.h. While that finds a lock, all samples are discarded. */
 #ifndef PROFTUI_SINK_CALL_SITE_SHARES_H
 #define PROFTUI_SINK_CALL_SITE_SHARES_H
 
+#include "live/sink/polling_lock.h"
 #include "live/sink/processes.h"
 #include "live/sink/site_share.h"
 
@@ -34,7 +33,7 @@ struct thread_call_sites {
     uint64_t reading_times[MOST_PENDING_MOMENTS]; /* since the totals last changed */
     uint32_t reading_count, standstills;
     uint32_t samples_in_block;
-    struct phased_answers polling;
+    struct polling_lock polling;
     ARRAY(struct site_share) sites;
     struct idmap by_site;
 };

@@ -82,8 +82,9 @@ void site_end_sample(struct site_share *share, bool is_long_call)
 
 void site_end_block(struct site_share *share, struct thread_parts parts)
 {
-    /* A thread that was preempted waits as its samples find it, and one that yields does not. The
-     * readings that are known to be of waits tell which. */
+    /* A thread that was preempted waits as its samples find it, and one that yields does not. So
+     * this is how often the readings in known waits had the site, for each time that a sample had.
+     */
     const float likeness = share->in_waits.found / (share->in_waits.all + PRIOR_READINGS);
     const struct reading_parts alike = {parts.running, MINIMUM(likeness, 1) * parts.preempted};
     struct site_comparison *still = &share->at_standstill;

@@ -16,7 +16,8 @@
  *   threaded   That, for a second in another thread, which then sleeps
  *   waiting    Every 4 ms it does work that makes no call, and the tick finds it in `wait_until`,
  *              which counts as `second`
- *   working    Likewise, but the tick finds it at the work, and a second in `first` follows
+ *   working    Likewise, but the tick finds it at the work, and brief calls of `first` follow
+ *   slipping   Likewise every 3.97 ms, so the ticks pass through it twice, and nothing follows
  *   rapid      It passes from `first` to `work_until` and back twenty times a tick
  *   nested     Half of each millisecond is in `left` and half in `right`, which both go to the two
  *              through forty calls
@@ -183,13 +184,13 @@ static APART long wait_until(long end)
 }
 
 /* The work takes about half of each period, and starts `offset` after a tick. */
-static APART void work_and_wait(long offset)
+static APART void work_and_wait(long offset, long period)
 {
     long due = next_tick() + offset, steps = 100000;
     for (int round = 0; round < 300; round++) {
         for (long i = 0; i < steps; i++)
             sink += i;
-        steps += wait_until(due += 4000) > 2000 ? steps / 8 : -steps / 8;
+        steps += wait_until(due += period) > period / 2 ? steps / 8 : -steps / 8;
     }
 }
 
@@ -315,10 +316,15 @@ static int run_without_sleep(const char *mode)
         for (int i = 0; i < 60; i++)
             run_in_thread(run_for_two_ticks);
     } else if (strcmp(mode, "waiting") == 0) {
-        work_and_wait(1000);
+        work_and_wait(1000, 4000);
     } else if (strcmp(mode, "working") == 0) {
-        work_and_wait(3000);
-        first(1000000);
+        work_and_wait(3000, 4000);
+        while (spent[0] < 1000000000) {
+            first(random() % 1000);
+            usleep((useconds_t)(random() % 100));
+        }
+    } else if (strcmp(mode, "slipping") == 0) {
+        work_and_wait(0, 3970);
     } else if (strcmp(mode, "rapid") == 0) {
         for (long due = next_tick() - 50, end = due + 1500000; due < end; due += 200) {
             while (now() < due + 100)
