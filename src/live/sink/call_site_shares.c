@@ -27,29 +27,29 @@ static uint64_t key_of_site(uint64_t address, uint16_t value)
     return address << 16 | value;
 }
 
-/* A new site may take the place of one, from `*next` on, that none of the last 16 samples had. NULL
- * if there is none. */
-static struct site_share *find_share(struct thread_call_sites *thread,
-                                     const struct sampled_site *site, uint32_t *next)
+/* A new site may take the place of one, from `*next` on, that none of the last 16 samples had.
+ * NO_ID if there is none. */
+static uint32_t find_share(struct thread_call_sites *thread, const struct sampled_site *site,
+                           uint32_t *next)
 {
     const uint64_t key = key_of_site(site->address, site->value);
     uint32_t id = idmap_get(&thread->by_site, key);
     if (id != NO_ID)
-        return &thread->sites.items[id];
+        return id;
     if (thread->sites.count < MOST_CALL_SITES) {
         id = (uint32_t)thread->sites.count;
         ARRAY_PUSH(thread->sites, (struct site_share){0});
     }
     for (; id == NO_ID && *next < MOST_CALL_SITES; ++*next) {
         const struct site_share *old = &thread->sites.items[*next];
-        if (!(uint16_t)old->history && !site_is_suspected(old))
+        if (!old->is_hit && !(uint16_t)old->history && !site_is_suspected(old))
             id = idmap_remove(&thread->by_site, key_of_site(old->address, old->value));
     }
     if (id == NO_ID)
-        return NULL;
+        return NO_ID;
     idmap_put(&thread->by_site, key, id);
     thread->sites.items[id] = (struct site_share){site->address, .value = site->value};
-    return &thread->sites.items[id];
+    return id;
 }
 
 static struct thread_call_sites *find_sites(struct call_site_shares *shares, int32_t tid)
@@ -173,8 +173,6 @@ stack_id call_sites_add_sample(struct sink *sink, const struct live_event *event
     thread->kept_until =
         MINIMUM(MAXIMUM(thread->kept_until + MEMORY_FOR_SAMPLE, event->time + SHORTEST_MEMORY),
                 event->time + LONGEST_MEMORY);
-    ARRAY_EACH (share, thread->sites)
-        site_begin_sample(share);
     polling_lock_add_sample(&thread->polling, is_in_clock(sink->profile, stack));
     if (is_native && polls_in_step(&thread->polling)) {
         trusted = STACK_ROOT;
@@ -184,9 +182,10 @@ stack_id call_sites_add_sample(struct sink *sink, const struct live_event *event
     uint32_t next_replaced = 0;
     bool has_doubt = false;
     for (size_t i = sites.count; i-- > 0;) {
-        struct site_share *share = find_share(thread, &sites.list[i], &next_replaced);
-        if (!share)
+        const uint32_t id = find_share(thread, &sites.list[i], &next_replaced);
+        if (id == NO_ID)
             continue;
+        struct site_share *share = &thread->sites.items[id];
         site_add_hit(share);
         has_doubt |= site_is_doubtful(share);
         /* Of two parts of one stack, the greater id is the longer. */

@@ -51,14 +51,9 @@ void site_confirm_readings(struct site_share *share, bool are_of_running,
     }
 }
 
-void site_begin_sample(struct site_share *share)
-{
-    share->history <<= 1;
-}
-
 void site_add_hit(struct site_share *share)
 {
-    share->history |= 1;
+    share->is_hit = true;
     share->hits++;
     share->hits_in_block++;
 }
@@ -75,6 +70,8 @@ void site_end_sample(struct site_share *share, bool is_long_call)
 {
     const struct site_readings readings = share->since_sample;
     share->since_sample = (struct site_readings){0};
+    share->history = share->history << 1 | share->is_hit;
+    share->is_hit = false;
     add_counts(&share->in_block.any, counts_for_sample(readings.any, is_long_call));
     add_counts(&share->in_block.at_standstill,
                counts_for_sample(readings.at_standstill, is_long_call));

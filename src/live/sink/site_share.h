@@ -18,6 +18,7 @@ struct site_readings {
 struct site_share {
     uint64_t address;
     uint16_t value;
+    bool is_hit;      /* by the sample in hand */
     uint64_t history; /* a bit for each recent sample, set for a hit; the latest is bit 0 */
     /* Readings pass through these in turn. The first may be of a wait for a processor. */
     struct site_readings unconfirmed, since_sample, in_block;
@@ -39,9 +40,8 @@ void site_add_reading(struct site_share *share, struct call_site_reading reading
  */
 void site_confirm_readings(struct site_share *share, bool are_of_running,
                            const struct phase_sums *moments, uint32_t count);
-/* Each sample of the thread has a beginning and an end, and between them perhaps a hit. */
-void site_begin_sample(struct site_share *share);
 void site_add_hit(struct site_share *share);
+/* After each sample of the thread, whether it was a hit or not. */
 void site_end_sample(struct site_share *share, bool is_long_call);
 void site_end_block(struct site_share *share, struct thread_parts parts);
 /* Counts the latest hit as kept, unless the site has had its share. */
