@@ -111,20 +111,51 @@ class BriefWork(TotalsCase):
         )
         self.assertEqual(len(report["rows"]), 3)
 
-    def test_nor_do_the_brief_threads_of_such_a_namespace_share_a_number(self):
+    def threads_in_own_namespace(self, *command):
+        """There the ids that proftui sees are as small as those of an inner namespace."""
         outer = "unshare", "-pf", "--mount-proc"
         if run(*outer, "true", check=False).returncode:
             self.skipTest("may not make a pid namespace")
-        options = "--sampler", "timer", "-m", "cpu-clock", "--", "unshare", "-pf"
-        report = self.launch(*options, self.brief, "serial", before=outer, view="threads")
-        self.assertEqual(len(report["rows"]), 2 + 60)
+        options = "--sampler", "timer", "-m", "cpu-clock", "--"
+        return self.launch(*options, *command, before=outer, view="threads")["rows"]
 
-    def test_a_wait_by_the_clock_does_not_gain_by_work_that_makes_no_call(self):
-        report, _, waiting = self.by_timer("waiting")
+    def test_nor_do_the_brief_threads_of_such_a_namespace_share_a_number(self):
+        rows = self.threads_in_own_namespace("unshare", "-pf", self.brief, "serial")
+        self.assertEqual(len(rows), 2 + 60)
+
+    def test_nor_those_of_two_namespaces(self):
+        script = 'unshare -pf "$0" serial; unshare -pf "$0" serial; exit'
+        rows = self.threads_in_own_namespace("sh", "-c", script, self.brief)
+        self.assertEqual(len(rows), 1 + 2 * (2 + 60))
+
+    def assert_wait_does_not_gain(self, mode):
+        need_tick_of_4_ms()
+        report, _, waiting = self.by_timer(mode)
         self.assertLess(share(report, "wait_until"), waiting + 0.15)
         self.assertGreater(share(report, "wait_until", "[not sampled]"), waiting - 0.15)
 
-    def test_nor_does_that_work_by_the_wait_and_later_work_is_sampled(self):
+    def test_a_wait_by_the_clock_does_not_gain_by_work_that_makes_no_call(self):
+        self.assert_wait_does_not_gain("waiting")
+
+    def test_nor_does_a_wait_that_does_more_than_read_the_clock(self):
+        self.assert_wait_does_not_gain("checking")
+
+    def test_other_work_before_such_a_wait_does_not_hide_it(self):
+        """The median of three runs is judged."""
+        need_tick_of_4_ms()
+        runs = [self.by_timer("delayed") for _ in range(3)]
+        gains = [share(report, "wait_until") - waiting for report, _, waiting in runs]
+        self.assertLess(statistics.median(gains), 0.08)
+
+    def test_work_after_such_a_wait_is_sampled_at_a_low_rate_too(self):
+        """`first` has a second, of which a fifth passes before the loop is known to be over."""
+        need_tick_of_4_ms()
+        options = "--sampler", "timer", "-m", "cpu-clock", "-F", 125
+        report = self.report(*options, "--", self.brief, "working")
+        self.assertGreater(share(report, "first") * report["total"], 0.72)
+
+    def test_work_that_makes_no_call_does_not_gain_by_the_wait_and_later_work_is_sampled(self):
+        need_tick_of_4_ms()
         report, afterwards, waiting = self.by_timer("working")
         self.assert_whole(report)
         self.assertLess(share(report, "work_and_wait"), 1 - afterwards - waiting)
@@ -177,6 +208,7 @@ class BriefWork(TotalsCase):
         self.assertLess(share(report, "[not sampled]"), 0.1)
 
     def test_a_loop_that_slips_through_the_tick_keeps_most_of_its_samples(self):
+        need_tick_of_4_ms()
         report, _, _ = self.by_timer("slipping")
         self.assertLess(share(report, "[not sampled]"), 0.38)
 

@@ -1,9 +1,6 @@
-#include <string.h>
-
 #include "live/sink/sampled_sites.h"
 #include "live/sink/state.h"
 #include "live/waits/call_site_reader.h"
-#include "symbols/kernel.h"
 
 #define SUBJECT "ticks"
 /* What is known of a thread is kept for longer the more samples it has had. */
@@ -149,16 +146,6 @@ static void add_sample_to_block(struct thread_call_sites *thread, bool is_long_c
     thread->samples_in_block %= SAMPLES_IN_BLOCK;
 }
 
-/* The vdso has little else. */
-static bool is_in_clock(const struct profile *profile, stack_id stack)
-{
-    if (stack == STACK_ROOT)
-        return false;
-    const struct frame *frame = &profile->frames.items[profile->stacks.nodes.items[stack].frame];
-    const module_id module = profile->functions.items[frame->function].module;
-    return strcmp(profile->modules.items[module].name, VDSO_NAME) == 0;
-}
-
 stack_id call_sites_add_sample(struct sink *sink, const struct live_event *event, stack_id stack,
                                stack_id trusted)
 {
@@ -173,7 +160,7 @@ stack_id call_sites_add_sample(struct sink *sink, const struct live_event *event
     thread->kept_until =
         MINIMUM(MAXIMUM(thread->kept_until + MEMORY_FOR_SAMPLE, event->time + SHORTEST_MEMORY),
                 event->time + LONGEST_MEMORY);
-    polling_lock_add_sample(&thread->polling, is_in_clock(sink->profile, stack));
+    polling_lock_add_time(&thread->polling, sample->weight);
     if (is_native && polls_in_step(&thread->polling)) {
         trusted = STACK_ROOT;
         sink->call_sites.native_cuts++;

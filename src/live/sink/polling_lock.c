@@ -1,52 +1,49 @@
 #include "live/sink/polling_lock.h"
 
 #include "base/array.h"
+#include "base/system.h"
 
-enum {
-    /* Few, since all the samples go for as long as a lock is remembered. */
-    READINGS_REMEMBERED = 128,
-    /* Enough for a loop that drifts through the tick to even out. */
-    SAMPLES_REMEMBERED = 512,
-    /* Without a reading of each kind, the loop may have ended. After the second it has. */
-    MOST_SAMPLES_UNCONFIRMED = 48,
-    MOST_SAMPLES_IN_PAUSE = 128,
-};
+/* Enough for a loop that slips through the tick to even out. */
+enum { READINGS_REMEMBERED = 512 };
+
+/* Of the thread's time. Without a reading of each kind for this long, the loop may have ended. */
+#define LONGEST_UNCONFIRMED (200 * MILLISECOND)
+/* After this long, what was known of the loop says nothing about the next. */
+#define LONGEST_PAUSE (500 * MILLISECOND)
 
 /* Of the thread's time, for each of polling and work. Less may be periodic interrupts. */
 static const float LEAST_PART = 0.08F;
 
-static uint32_t samples_unconfirmed(const struct polling_lock *lock)
+static uint64_t time_unconfirmed(const struct polling_lock *lock)
 {
-    return MAXIMUM(lock->samples_since_polling, lock->samples_since_work);
+    return MAXIMUM(lock->time_since_polling, lock->time_since_work);
 }
 
 void polling_lock_settle(struct polling_lock *lock, const struct phase_sums *moments,
                          uint32_t count)
 {
-    const struct phased_answers *readings = &lock->readings;
+    struct phased_answers *readings = &lock->readings;
     const unsigned counted = readings->pending & ((1U << count) - 1);
     if (counted & readings->pending_yes)
-        lock->samples_since_polling = 0;
+        lock->time_since_polling = 0;
     if (counted & ~(unsigned)readings->pending_yes)
-        lock->samples_since_work = 0;
-    phased_answers_settle(&lock->readings, moments, count, READINGS_REMEMBERED);
+        lock->time_since_work = 0;
+    phased_answers_settle(readings, moments, count, READINGS_REMEMBERED);
+    /* Readings from before the loop began would dilute the evidence. */
+    if (readings->squared_deviations == 0 && readings->count > 1)
+        readings->count = 1;
 }
 
-void polling_lock_add_sample(struct polling_lock *lock, bool is_in_clock)
+void polling_lock_add_time(struct polling_lock *lock, uint64_t time)
 {
-    lock->samples_since_polling++;
-    lock->samples_since_work++;
-    if (samples_unconfirmed(lock) > MOST_SAMPLES_IN_PAUSE)
+    lock->time_since_polling += time;
+    lock->time_since_work += time;
+    if (time_unconfirmed(lock) > LONGEST_PAUSE)
         *lock = (struct polling_lock){0};
-    const float kept = 1 - 1.0F / SAMPLES_REMEMBERED;
-    lock->samples = lock->samples * kept + 1;
-    lock->samples_in_clock = lock->samples_in_clock * kept + (float)is_in_clock;
 }
 
 bool polls_in_step(const struct polling_lock *lock)
 {
-    const float polling = lock->readings.mean, sampled = lock->samples_in_clock / lock->samples;
-    return samples_unconfirmed(lock) <= MOST_SAMPLES_UNCONFIRMED &&
-           (sampled < polling / 3 || 1 - sampled < (1 - polling) * 2 / 3) &&
+    return time_unconfirmed(lock) <= LONGEST_UNCONFIRMED &&
            depends_on_phase(&lock->readings, LEAST_PART);
 }

@@ -2,7 +2,7 @@
  *
  * Its work may make no call, and then leaves no trace that call_site_shares.h could find. So the
  * observer reads whether it is polling (waits/clock_polling.h). It is locked while that depends on
- * the phase of the tick, and its samples are in the clock's code far too seldom or too often. */
+ * the phase of the tick. */
 #ifndef PROFTUI_SINK_POLLING_LOCK_H
 #define PROFTUI_SINK_POLLING_LOCK_H
 
@@ -11,14 +11,14 @@
 /* All zeros is a new one. */
 struct polling_lock {
     struct phased_answers readings;
-    uint32_t samples_since_polling, samples_since_work; /* as the readings have found those */
-    float samples, samples_in_clock;                    /* recent ones */
+    uint64_t time_since_polling, time_since_work; /* as the readings have found those */
 };
 
 /* As phased_answers_settle. */
 void polling_lock_settle(struct polling_lock *lock, const struct phase_sums *moments,
                          uint32_t count);
-void polling_lock_add_sample(struct polling_lock *lock, bool is_in_clock);
+/* The thread has run for that much longer. */
+void polling_lock_add_time(struct polling_lock *lock, uint64_t time);
 bool polls_in_step(const struct polling_lock *lock);
 
 #endif

@@ -16,8 +16,10 @@
  *   threaded   That, for a second in another thread, which then sleeps
  *   waiting    Every 4 ms it does work that makes no call, and the tick finds it in `wait_until`,
  *              which counts as `second`
- *   working    Likewise, but the tick finds it at the work, and brief calls of `first` follow
- *   slipping   Likewise every 3.97 ms, so the ticks pass through it twice, and nothing follows
+ *   checking   Likewise, but the wait spends most of its time outside the clock
+ *   delayed    As `waiting`, for half as long, after 0.45 s of calls of `first`
+ *   working    As `waiting`, but the tick finds it at the work, and brief calls of `first` follow
+ *   slipping   As `waiting` every 3.97 ms, so the ticks pass through it twice, and nothing follows
  *   rapid      It passes from `first` to `work_until` and back twenty times a tick
  *   nested     Half of each millisecond is in `left` and half in `right`, which both go to the two
  *              through forty calls
@@ -174,23 +176,24 @@ static long next_tick(void)
 }
 
 /* Returns how long it has waited. */
-static APART long wait_until(long end)
+static APART long wait_until(long end, int checks)
 {
     const long start = now(), used = cpu_time();
     while (now() < end)
-        continue;
+        for (int i = 0; i < checks; i++)
+            sink += i;
     spent[1] += cpu_time() - used;
     return end - start;
 }
 
 /* The work takes about half of each period, and starts `offset` after a tick. */
-static APART void work_and_wait(long offset, long period)
+static APART void work_and_wait(long offset, long period, int rounds, int checks)
 {
     long due = next_tick() + offset, steps = 100000;
-    for (int round = 0; round < 300; round++) {
+    for (int round = 0; round < rounds; round++) {
         for (long i = 0; i < steps; i++)
             sink += i;
-        steps += wait_until(due += period) > period / 2 ? steps / 8 : -steps / 8;
+        steps += wait_until(due += period, checks) > period / 2 ? steps / 8 : -steps / 8;
     }
 }
 
@@ -316,15 +319,20 @@ static int run_without_sleep(const char *mode)
         for (int i = 0; i < 60; i++)
             run_in_thread(run_for_two_ticks);
     } else if (strcmp(mode, "waiting") == 0) {
-        work_and_wait(1000, 4000);
+        work_and_wait(1000, 4000, 300, 0);
+    } else if (strcmp(mode, "checking") == 0) {
+        work_and_wait(1000, 4000, 300, 60);
+    } else if (strcmp(mode, "delayed") == 0) {
+        first(450000);
+        work_and_wait(1000, 4000, 150, 0);
     } else if (strcmp(mode, "working") == 0) {
-        work_and_wait(3000, 4000);
+        work_and_wait(3000, 4000, 300, 0);
         while (spent[0] < 1000000000) {
             first(random() % 1000);
             usleep((useconds_t)(random() % 100));
         }
     } else if (strcmp(mode, "slipping") == 0) {
-        work_and_wait(0, 3970);
+        work_and_wait(0, 3970, 300, 0);
     } else if (strcmp(mode, "rapid") == 0) {
         for (long due = next_tick() - 50, end = due + 1500000; due < end; due += 200) {
             while (now() < due + 100)
