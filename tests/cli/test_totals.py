@@ -91,8 +91,8 @@ class BriefWork(TotalsCase):
         self.assertLess(self.largest_gain("late"), 0.1)
 
     def test_such_work_is_noticed_within_a_quarter_of_a_second(self):
-        """Either function has at most 70% of it. The median of three runs is judged."""
-        reports = [self.by_timer("fleeting")[0] for _ in range(3)]
+        """Either function has at most 70% of it. The median of seven runs is judged."""
+        reports = [self.by_timer("fleeting")[0] for _ in range(7)]
         largest = [max(share(report, "first"), share(report, "second")) for report in reports]
         self.assertLess(statistics.median(largest), 0.85)
 
