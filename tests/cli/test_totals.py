@@ -152,6 +152,7 @@ class BriefWork(TotalsCase):
         need_tick_of_4_ms()
         options = "--sampler", "timer", "-m", "cpu-clock", "-F", 125
         report = self.report(*options, "--", self.brief, "working")
+        self.assertGreater(share(report, "[not sampled]"), 0.1)
         self.assertGreater(share(report, "first") * report["total"], 0.72)
 
     def test_work_that_makes_no_call_does_not_gain_by_the_wait_and_later_work_is_sampled(self):
@@ -211,6 +212,18 @@ class BriefWork(TotalsCase):
         need_tick_of_4_ms()
         report, _, _ = self.by_timer("slipping")
         self.assertLess(share(report, "[not sampled]"), 0.38)
+
+    def test_so_does_a_loop_that_the_ticks_find_at_five_points(self):
+        need_tick_of_4_ms()
+        report, _, _ = self.by_timer("slow")
+        self.assertLess(share(report, "[not sampled]"), 0.25)
+
+    def test_a_loop_that_leaves_step_is_sampled_again(self):
+        """It is in step for half of its eight seconds."""
+        need_tick_of_4_ms()
+        report, _, _ = self.by_timer("leaving")
+        self.assertGreater(share(report, "[not sampled]"), 0.35)
+        self.assertLess(share(report, "[not sampled]"), 0.8)
 
     def test_what_it_hides_stays_with_the_caller_also_when_saved(self):
         options = "--sampler", "timer", "-m", "cpu-clock", "--save", "kept"

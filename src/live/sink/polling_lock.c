@@ -3,10 +3,12 @@
 #include "base/array.h"
 #include "base/system.h"
 
-/* Enough for a loop that slips through the tick to even out. */
-enum { READINGS_REMEMBERED = 512 };
+/* Enough to convince, where a thread is seldom read. */
+enum { LEAST_READINGS_TO_HALVE = 128 };
 
-/* Of the thread's time. Without a reading of each kind for this long, the loop may have ended. */
+/* Of the thread's time, as are the next two. Enough for a loop that slips to even out. */
+#define HALF_LIFE SECOND
+/* Without a reading of each kind for this long, the loop may have ended. */
 #define LONGEST_UNCONFIRMED (200 * MILLISECOND)
 /* After this long, what was known of the loop says nothing about the next. */
 #define LONGEST_PAUSE (500 * MILLISECOND)
@@ -28,7 +30,11 @@ void polling_lock_settle(struct polling_lock *lock, const struct phase_sums *mom
         lock->time_since_polling = 0;
     if (counted & ~(unsigned)readings->pending_yes)
         lock->time_since_work = 0;
-    phased_answers_settle(readings, moments, count, READINGS_REMEMBERED);
+    phased_answers_settle(readings, moments, count);
+    if (lock->time_since_halving >= HALF_LIFE && readings->count >= LEAST_READINGS_TO_HALVE) {
+        phased_answers_halve(readings);
+        lock->time_since_halving = 0;
+    }
     /* Readings from before the loop began would dilute the evidence. */
     if (readings->squared_deviations == 0 && readings->count > 1)
         readings->count = 1;
@@ -36,6 +42,9 @@ void polling_lock_settle(struct polling_lock *lock, const struct phase_sums *mom
 
 void polling_lock_add_time(struct polling_lock *lock, uint64_t time)
 {
+    /* At a very low rate, one sample must not outweigh the readings taken meanwhile. */
+    time = MINIMUM(time, LONGEST_UNCONFIRMED / 2);
+    lock->time_since_halving += time;
     lock->time_since_polling += time;
     lock->time_since_work += time;
     if (time_unconfirmed(lock) > LONGEST_PAUSE)

@@ -12,6 +12,7 @@
 struct polling_lock {
     struct phased_answers readings;
     uint64_t time_since_polling, time_since_work; /* as the readings have found those */
+    uint64_t time_since_halving;
 };
 
 /* As phased_answers_settle. */

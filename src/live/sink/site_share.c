@@ -39,7 +39,9 @@ void site_add_reading(struct site_share *share, struct call_site_reading reading
 void site_confirm_readings(struct site_share *share, bool are_of_running,
                            const struct phase_sums *moments, uint32_t count)
 {
-    phased_answers_settle(&share->by_phase, moments, count, PHASES_REMEMBERED);
+    if (share->by_phase.count >= PHASES_REMEMBERED)
+        phased_answers_halve(&share->by_phase);
+    phased_answers_settle(&share->by_phase, moments, count);
     const struct site_readings readings = share->unconfirmed;
     share->unconfirmed = (struct site_readings){0};
     if (are_of_running) {

@@ -57,17 +57,19 @@ static void count_answer(struct phased_answers *answers, const struct phase_sums
 }
 
 void phased_answers_settle(struct phased_answers *answers, const struct phase_sums *moments,
-                           uint32_t count, float remembered)
+                           uint32_t count)
 {
-    if (answers->count >= remembered) {
-        phase_sums_halve(&answers->deviations);
-        answers->squared_deviations /= 4;
-        answers->count /= 2;
-    }
     for (uint32_t i = 0; i < count; i++)
         if (answers->pending >> i & 1)
             count_answer(answers, &moments[i], answers->pending_yes >> i & 1);
     answers->pending = answers->pending_yes = 0;
+}
+
+void phased_answers_halve(struct phased_answers *answers)
+{
+    phase_sums_halve(&answers->deviations);
+    answers->squared_deviations /= 4;
+    answers->count /= 2;
 }
 
 bool depends_on_phase(const struct phased_answers *answers, float least)

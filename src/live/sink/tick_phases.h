@@ -37,10 +37,11 @@ struct phased_answers {
 };
 
 void phased_answers_add(struct phased_answers *answers, uint32_t moment, bool yes);
-/* Counts those that are pending at the first `count` moments, and drops the others. About
- * `remembered` answers are kept. */
+/* Counts those that are pending at the first `count` moments, and drops the others. */
 void phased_answers_settle(struct phased_answers *answers, const struct phase_sums *moments,
-                           uint32_t count, float remembered);
+                           uint32_t count);
+/* The answers so far count half as much from now on. */
+void phased_answers_halve(struct phased_answers *answers);
 /* `least` is about the part of the time for which the answer must differ. */
 bool depends_on_phase(const struct phased_answers *answers, float least);
 

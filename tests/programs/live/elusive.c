@@ -19,7 +19,9 @@
  *   checking   Likewise, but the wait spends most of its time outside the clock
  *   delayed    As `waiting`, for half as long, after 0.45 s of calls of `first`
  *   working    As `waiting`, but the tick finds it at the work, and brief calls of `first` follow
- *   slipping   As `waiting` every 3.97 ms, so the ticks pass through it twice, and nothing follows
+ *   slipping   As `waiting` every 3.97 ms, so the ticks pass through it twice
+ *   slow       As `waiting` every 10 ms, so the ticks find it at five points
+ *   leaving    As `waiting` for four seconds, and then every 16.7 ms for four more
  *   rapid      It passes from `first` to `work_until` and back twenty times a tick
  *   nested     Half of each millisecond is in `left` and half in `right`, which both go to the two
  *              through forty calls
@@ -333,6 +335,11 @@ static int run_without_sleep(const char *mode)
         }
     } else if (strcmp(mode, "slipping") == 0) {
         work_and_wait(0, 3970, 300, 0);
+    } else if (strcmp(mode, "slow") == 0) {
+        work_and_wait(1000, 10000, 200, 0);
+    } else if (strcmp(mode, "leaving") == 0) {
+        work_and_wait(1000, 4000, 1000, 0);
+        work_and_wait(0, 16667, 240, 0);
     } else if (strcmp(mode, "rapid") == 0) {
         for (long due = next_tick() - 50, end = due + 1500000; due < end; due += 200) {
             while (now() < due + 100)
