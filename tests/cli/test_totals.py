@@ -213,7 +213,7 @@ class BriefWork(TotalsCase):
         report, _, _ = self.by_timer("slipping")
         self.assertLess(share(report, "[not sampled]"), 0.38)
 
-    def test_so_does_a_loop_that_the_ticks_find_at_five_points(self):
+    def test_so_does_a_loop_of_several_ticks(self):
         need_tick_of_4_ms()
         report, _, _ = self.by_timer("slow")
         self.assertLess(share(report, "[not sampled]"), 0.25)

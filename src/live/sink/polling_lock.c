@@ -42,9 +42,9 @@ void polling_lock_settle(struct polling_lock *lock, const struct phase_sums *mom
 
 void polling_lock_add_time(struct polling_lock *lock, uint64_t time)
 {
+    lock->time_since_halving += time;
     /* At a very low rate, one sample must not outweigh the readings taken meanwhile. */
     time = MINIMUM(time, LONGEST_UNCONFIRMED / 2);
-    lock->time_since_halving += time;
     lock->time_since_polling += time;
     lock->time_since_work += time;
     if (time_unconfirmed(lock) > LONGEST_PAUSE)

@@ -20,7 +20,7 @@
  *   delayed    As `waiting`, for half as long, after 0.45 s of calls of `first`
  *   working    As `waiting`, but the tick finds it at the work, and brief calls of `first` follow
  *   slipping   As `waiting` every 3.97 ms, so the ticks pass through it twice
- *   slow       As `waiting` every 10 ms, so the ticks find it at five points
+ *   slow       As `waiting` every 10 ms, which is two and a half ticks
  *   leaving    As `waiting` for four seconds, and then every 16.7 ms for four more
  *   rapid      It passes from `first` to `work_until` and back twenty times a tick
  *   nested     Half of each millisecond is in `left` and half in `right`, which both go to the two
