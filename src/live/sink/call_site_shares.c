@@ -133,8 +133,8 @@ static void add_sample_to_block(struct thread_call_sites *thread, bool is_long_c
     const bool ends_block = ++thread->samples_in_block == SAMPLES_IN_BLOCK;
     const float all = MAXIMUM(thread->running + thread->unexcluded_waits + thread->waking, 1);
     const bool sleeps = thread->sleep_time + LONGEST_BURST > thread->look_time;
-    const struct thread_parts parts = {thread->running / all,
-                                       sleeps ? 0 : thread->unexcluded_waits / all};
+    const struct thread_fractions parts = {thread->running / all,
+                                           sleeps ? 0 : thread->unexcluded_waits / all};
     ARRAY_EACH (share, thread->sites) {
         site_end_sample(share, is_long_call);
         if (ends_block)

@@ -79,7 +79,7 @@ void site_end_sample(struct site_share *share, bool is_long_call)
                counts_for_sample(readings.at_standstill, is_long_call));
 }
 
-void site_end_block(struct site_share *share, struct thread_parts parts)
+void site_end_block(struct site_share *share, struct thread_fractions parts)
 {
     /* A thread that was preempted waits as its samples find it, and one that yields does not. So
      * this is how often the readings in known waits had the site, for each time that a sample had.

@@ -29,7 +29,7 @@ struct site_share {
 };
 
 /* How a thread's recent readings divide. */
-struct thread_parts {
+struct thread_fractions {
     float running;
     float preempted; /* at most: it waited for a processor, but had not slept */
 };
@@ -43,7 +43,7 @@ void site_confirm_readings(struct site_share *share, bool are_of_running,
 void site_add_hit(struct site_share *share);
 /* After each sample of the thread, whether it was a hit or not. */
 void site_end_sample(struct site_share *share, bool is_long_call);
-void site_end_block(struct site_share *share, struct thread_parts parts);
+void site_end_block(struct site_share *share, struct thread_fractions parts);
 /* Counts the latest hit as kept, unless the site has had its share. */
 bool site_keep_hit(struct site_share *share);
 
