@@ -181,6 +181,16 @@ class Mappings(Built):
         threads = {(row["pid"], row["tid"], row["name"], row["samples"]) for row in rows}
         self.assertEqual(threads, {(7, 7, "renamed", 4), (8, 8, "tool", 1)})
 
+    def test_the_tree_of_processes_keeps_a_parent_that_has_no_sample(self):
+        recording = sampled()
+        for pid, parent, time in (8, 7, 10), (9, 8, 20), (10, 7, 30), (11, 10, 40):
+            recording.fork(pid, parent, time=time)
+        recording.sample(MAIN, pid=9, time=50)
+        tree = self.open(recording.file(), "--sort", "start", view="threads")["rows"]
+        self.assertEqual([(row["pid"], row["samples"]) for row in tree], [(7, 4), (8, 0), (9, 1)])
+        by_cost = self.open(recording.file(), view="threads")["rows"]
+        self.assertEqual([row["pid"] for row in by_cost], [7, 9])
+
     def test_kernel_symbols_follow_the_kernel_and_its_modules_to_other_addresses(self):
         listed, loaded, module = 0xFFFFFFFF81000000, 0xFFFFFFFF9A000000, 0xFFFFFFFFC0700000
         self.write(

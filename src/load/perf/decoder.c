@@ -299,6 +299,10 @@ static bool apply_fork_or_exit(struct perf_decoder *decoder, const struct perf_r
     const bool is_fork = record->type == PERF_RECORD_FORK,
                was_running = record->misc & PERF_RECORD_MISC_FORK_EXEC;
     const uint64_t time = cursor_u64(&c);
+    /* The tree of processes needs a parent even if no sample finds it, as is usual for a shell. */
+    if (is_fork && !was_running && time && pid == tid &&
+        idmap_get(&tasks->by_tid, (uint32_t)parent_pid) != NO_ID)
+        tasks_thread(tasks, tasks_find(tasks, parent_pid, parent_pid));
     if (is_fork)
         tasks_fork(tasks, pid, tid, parent_pid, parent_tid, !was_running);
     if (is_fork || idmap_get(&tasks->by_tid, (uint32_t)tid) != NO_ID)

@@ -7,6 +7,24 @@
 #include "query/views/peers.h"
 #include "query/views/thread_costs.h"
 
+/* A parent that has no samples was added before its children, so one pass finds all. */
+static void list_ancestors(const struct lens *lens, bool *listed)
+{
+    const struct profile *profile = lens->catalog->profile;
+    struct idmap parents = {0};
+    for (thread_id id = (thread_id)profile->threads.count; id-- > 0;) {
+        const struct thread *thread = &profile->threads.items[id];
+        const uint64_t process = hash_pair((uint64_t)thread->pid, thread->origin);
+        if (thread->tid == thread->pid && idmap_get(&parents, process) != NO_ID) {
+            listed[id] |= lens->selection.thread_passes[id];
+            idmap_remove(&parents, process);
+        }
+        if (listed[id] && thread->parent > 0)
+            idmap_put(&parents, hash_pair((uint64_t)thread->parent, thread->origin), id);
+    }
+    idmap_free(&parents);
+}
+
 /* A thread that the metric never saw would only drag the mean down. */
 static bool *threads_with_metric(const struct query *query)
 {
@@ -25,6 +43,8 @@ static bool *threads_with_metric(const struct query *query)
     for (size_t i = 0; calls && !query->sides[CURRENT]->has_stacks && i < calls->batches.count; i++)
         listed[calls->batches.items[i].thread] |=
             lens->selection.thread_passes[calls->batches.items[i].thread];
+    if (query->answer->sort == SORT_START)
+        list_ancestors(lens, listed);
     return listed;
 }
 
