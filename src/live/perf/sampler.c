@@ -8,8 +8,11 @@
 #include "load/perf/features.h"
 
 /* Drains are this frequent when stacks are copied, since a new thread's copies can be cut short
- * until the stack reader has touched its pages. */
+ * until the stack reader has touched its pages. Early on they are more frequent still, because
+ * those copies would be a large part of a short run. */
 #define COPIES_PERIOD (5 * MILLISECOND)
+#define EARLY_COPIES_PERIOD MILLISECOND
+#define EARLY_TIME (500 * MILLISECOND)
 /* While stacks are deeper than their copies, the rest is read this soon after each sample. */
 #define DEEP_STACKS_PERIOD (MILLISECOND / 3)
 #define DEEP_STACKS_TIME (50 * MILLISECOND)
@@ -25,6 +28,7 @@ struct perf_sampler {
     struct rings rings;
     struct stack_reader reader;
     struct event_buffer *events; /* of the collection in hand */
+    uint64_t start_time;
 };
 
 /* ---- On the recorder's thread ---- */
@@ -53,9 +57,11 @@ static uint64_t pause_between_drains(void *state)
 {
     const struct perf_sampler *sampler = state;
     const struct stack_reader *reader = &sampler->reader;
+    const uint64_t for_copies =
+        reader->round_time < sampler->start_time + EARLY_TIME ? EARLY_COPIES_PERIOD : COPIES_PERIOD;
     const uint64_t usual = MINIMUM(
         rings_time_to_fill(&sampler->rings) / DRAINS_TO_FILL,
-        sampler->rings.attr.sample_stack_user ? COPIES_PERIOD : LONGEST_STEP_WAIT_MS * MILLISECOND);
+        sampler->rings.attr.sample_stack_user ? for_copies : LONGEST_STEP_WAIT_MS * MILLISECOND);
     return reader->round_time < reader->last_need + DEEP_STACKS_TIME
                ? MINIMUM(usual, DEEP_STACKS_PERIOD)
                : usual;
@@ -222,6 +228,7 @@ static bool start(void *state, struct error *error)
         add_kernel_mappings(&first);
     if (!watched->program)
         attach(sampler, pid, tid, &first);
+    sampler->start_time = monotonic_now();
     const struct recorder_job job = {sampler, collect, pause_between_drains, .finish = close_rings};
     return stream_add_recorder(&watched->stream, job, first, error);
 }
