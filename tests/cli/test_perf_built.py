@@ -191,6 +191,26 @@ class Mappings(Built):
         by_cost = self.open(recording.file(), view="threads")["rows"]
         self.assertEqual([row["pid"] for row in by_cost], [7, 9])
 
+    def workers(self, name, periods, has_parent):
+        recording = program()
+        for pid, period in enumerate(periods, 8):
+            if has_parent:
+                recording.fork(pid, 7, time=pid)
+            recording.name(name, pid=pid, time=50)
+            recording.sample(MAIN, pid=pid, period=period)
+        return recording.file()
+
+    def test_such_a_parent_changes_no_comparison_and_no_spread(self):
+        for name, periods in ("tool", [1000, 3000]), ("older", [1000]):
+            self.write("base.data", self.workers(name, periods, has_parent=True))
+            current = self.workers("tool", periods, has_parent=False)
+            rows = self.open(current, "--base", "base.data", view="threads")["rows"]
+            self.assertEqual([row["base_total"] for row in rows], [row["total"] for row in rows])
+        file = self.workers("worker", [1000, 3000], has_parent=True)
+        spreads = [self.open(file, "--sort", by, view="threads") for by in ("start", "total")]
+        self.assertEqual(*(report["spread"] for report in spreads))
+        self.assertIn("no thread has", self.refusal("-r", "flat", "--thread", "tool", "base.data"))
+
     def test_kernel_symbols_follow_the_kernel_and_its_modules_to_other_addresses(self):
         listed, loaded, module = 0xFFFFFFFF81000000, 0xFFFFFFFF9A000000, 0xFFFFFFFFC0700000
         self.write(

@@ -39,17 +39,31 @@ static uint64_t numbered(struct idmap *seen, uint64_t key, uint32_t run)
     return hash_pair(key, earlier) | 1;
 }
 
+bool *threads_with_costs(const struct profile *profile)
+{
+    bool *has_costs = allocate_zeroed(profile->threads.count, sizeof *has_costs);
+    ARRAY_EACH (series, profile->samples.series)
+        has_costs[series->thread] = true;
+    ARRAY_EACH (figures, profile->arcs.by_metric)
+        ARRAY_EACH (batch, figures->batches)
+            has_costs[batch->thread] = true;
+    return has_costs;
+}
+
 struct thread_mark *mark_threads(const struct profile *profile)
 {
+    bool *has_costs = threads_with_costs(profile);
     struct thread_mark *marks = allocate_zeroed(profile->threads.count, sizeof *marks);
     struct idmap seen = {0};
     struct arena titles = {0};
     for (size_t i = 0; i < profile->threads.count; i++) {
         const struct thread *thread = &profile->threads.items[i];
         marks[i].exact = numbered(&seen, hash_pair(process_key(thread), (uint64_t)thread->tid), 0);
-        marks[i].role = numbered(&seen, hash_string(thread_title(thread, &titles)),
-                                 thread_run(profile, (thread_id)i));
+        const uint64_t title = hash_string(thread_title(thread, &titles));
+        marks[i].role =
+            numbered(&seen, hash_pair(title, has_costs[i]), thread_run(profile, (thread_id)i));
     }
+    free(has_costs);
     idmap_free(&seen);
     arena_free(&titles);
     return marks;
@@ -122,6 +136,10 @@ bool *choose_threads(const struct profile *profile, const struct profile *curren
         const int64_t number = strtoll(scope->thread_pattern, &end, 10);
         if (*end || number < 0 || !keep_numbered(kept, profile, current, number))
             keep_named(kept, profile, scope->thread_pattern);
+        bool *has_costs = threads_with_costs(profile);
+        for (thread_id id = 0; id < profile->threads.count; id++)
+            kept[id] &= has_costs[id];
+        free(has_costs);
     }
     if (scope->only_thread.exact)
         keep_chosen(kept, profile, scope);

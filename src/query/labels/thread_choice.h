@@ -12,6 +12,8 @@ uint64_t thread_group(const struct profile *profile, thread_id id, enum grouping
 
 /* One for each thread. The caller frees them. */
 RETURNS_MEMORY struct thread_mark *mark_threads(const struct profile *profile);
+/* Of any metric. The others are known only as parents, and take no part in a comparison. */
+RETURNS_MEMORY bool *threads_with_costs(const struct profile *profile);
 /* By thread: whether the scope keeps it. `current` is the profile that the user chose from, which
  * for a base is another. The caller frees it. */
 RETURNS_MEMORY bool *choose_threads(const struct profile *profile, const struct profile *current,

@@ -1,7 +1,27 @@
-/* Puts the rows of the Threads view in order of start, each process below its parent. */
+/* The rows of the Threads view in order of start, each process below its parent. */
 #include "query/views/view.h"
 
 enum { DEEPEST_LEVEL = 64 };
+
+void complete_process_tree(const struct lens *lens, bool *listed)
+{
+    const struct profile *profile = lens->catalog->profile;
+    ARRAY_EACH (series, profile->samples.series)
+        listed[series->thread] |= lens->selection.thread_passes[series->thread];
+    /* A parent that has no samples was added before its children, so one pass finds all. */
+    struct idmap parents = {0};
+    for (thread_id id = (thread_id)profile->threads.count; id-- > 0;) {
+        const struct thread *thread = &profile->threads.items[id];
+        const uint64_t process = hash_pair((uint64_t)thread->pid, thread->origin);
+        if (thread->tid == thread->pid && idmap_get(&parents, process) != NO_ID) {
+            listed[id] |= lens->selection.thread_passes[id];
+            idmap_remove(&parents, process);
+        }
+        if (listed[id] && thread->parent > 0)
+            idmap_put(&parents, hash_pair((uint64_t)thread->parent, thread->origin), id);
+    }
+    idmap_free(&parents);
+}
 
 static int by_start(const void *left, const void *right)
 {

@@ -7,51 +7,28 @@
 #include "query/views/peers.h"
 #include "query/views/thread_costs.h"
 
-/* A parent that has no samples was added before its children, so one pass finds all. */
-static void list_ancestors(const struct lens *lens, bool *listed)
-{
-    const struct profile *profile = lens->catalog->profile;
-    struct idmap parents = {0};
-    for (thread_id id = (thread_id)profile->threads.count; id-- > 0;) {
-        const struct thread *thread = &profile->threads.items[id];
-        const uint64_t process = hash_pair((uint64_t)thread->pid, thread->origin);
-        if (thread->tid == thread->pid && idmap_get(&parents, process) != NO_ID) {
-            listed[id] |= lens->selection.thread_passes[id];
-            idmap_remove(&parents, process);
-        }
-        if (listed[id] && thread->parent > 0)
-            idmap_put(&parents, hash_pair((uint64_t)thread->parent, thread->origin), id);
-    }
-    idmap_free(&parents);
-}
-
 /* A thread that the metric never saw would only drag the mean down. */
 static bool *threads_with_metric(const struct query *query)
 {
     const struct lens *lens = &query->sides[CURRENT]->lens;
     const struct profile *profile = query->catalog->profile;
-    bool *listed = allocate_zeroed(profile->threads.count, sizeof *listed);
+    bool *measured = allocate_zeroed(profile->threads.count, sizeof *measured);
     for (size_t i = 0; i < profile->samples.series.count; i++) {
         const struct weight total = profile->samples.series_totals.items[i];
-        /* A tree needs the parents that only waited, too. */
-        if ((lens->selection.series_passes[i] && (total.value || total.count)) ||
-            (query->answer->sort == SORT_START &&
-             lens->selection.thread_passes[profile->samples.series.items[i].thread]))
-            listed[profile->samples.series.items[i].thread] = true;
+        if (lens->selection.series_passes[i] && (total.value || total.count))
+            measured[profile->samples.series.items[i].thread] = true;
     }
     const struct arc_figures *calls = arcs_figures(&profile->arcs, arc_calls_metric(profile));
     for (size_t i = 0; calls && !query->sides[CURRENT]->has_stacks && i < calls->batches.count; i++)
-        listed[calls->batches.items[i].thread] |=
+        measured[calls->batches.items[i].thread] |=
             lens->selection.thread_passes[calls->batches.items[i].thread];
-    if (query->answer->sort == SORT_START)
-        list_ancestors(lens, listed);
-    return listed;
+    return measured;
 }
 
 /* What is known of each thread. Any of the weights may be NULL. */
 struct thread_figures {
     struct weight *weights, *overall, *unproductive;
-    bool *listed;
+    bool *measured, *listed;
     struct thread_mark *marks;
 };
 
@@ -171,6 +148,16 @@ static uint32_t *find_rows(const struct query *query)
     return rows;
 }
 
+static bool has_one_thread_a_run(const struct profile *profile)
+{
+    bool *has_costs = threads_with_costs(profile);
+    size_t count = 0;
+    for (thread_id id = 0; id < profile->threads.count; id++)
+        count += has_costs[id];
+    free(has_costs);
+    return count == profile->run_count;
+}
+
 /* Each of the base's threads goes to the row of the thread with its role, or else of its name. */
 static void add_base(struct query *query, const struct thread_figures *figures)
 {
@@ -189,7 +176,7 @@ static void add_base(struct query *query, const struct thread_figures *figures)
     }
     ARRAY_EACH (row, answer->rows)
         row->base.total = 0;
-    const bool are_both_alone = answer->rows.count == 1 && base->threads.count == base->run_count;
+    const bool are_both_alone = answer->rows.count == 1 && has_one_thread_a_run(base);
     struct weight *weights = weigh_threads(query, BASE);
     struct thread_mark *marks = mark_threads(base);
     for (thread_id id = 0; id < base->threads.count; id++) {
@@ -299,15 +286,15 @@ static struct spread spread_of(const struct query *query, const struct thread_fi
     const struct profile *profile = query->catalog->profile;
     bool *is_rank = allocate_zeroed(profile->threads.count, sizeof *is_rank);
     for (thread_id id = 0; id < profile->threads.count; id++)
-        is_rank[id] = figures->listed[id] && profile->threads.items[id].rank >= 0;
+        is_rank[id] = figures->measured[id] && profile->threads.items[id].rank >= 0;
     struct spread spread = spread_among(query, figures, is_rank, BY_PROCESS);
     free(is_rank);
     if (spread.members) {
         spread.among = AMONG_PEERS;
         return spread;
     }
-    spread = spread_among(query, figures, figures->listed, query->answer->by);
-    bool *is_peer = find_peers(&query->sides[CURRENT]->lens, figures->listed);
+    spread = spread_among(query, figures, figures->measured, query->answer->by);
+    bool *is_peer = find_peers(&query->sides[CURRENT]->lens, figures->measured);
     struct spread of_peers = spread_among(query, figures, is_peer, query->answer->by);
     free(is_peer);
     if (of_peers.members == spread.members)
@@ -346,8 +333,11 @@ void fill_threads(struct query *query)
     if (query->subject != NO_ID)
         answer->whole = known_or_zero(subject.total != UNKNOWN ? subject.total : subject.self);
     struct thread_figures figures = {.weights = weigh_threads(query, CURRENT),
-                                     .listed = threads_with_metric(query),
+                                     .measured = threads_with_metric(query),
                                      .marks = mark_threads(query->catalog->profile)};
+    figures.listed = copy_bytes(figures.measured, answer->thread_count * sizeof *figures.listed);
+    if (answer->sort == SORT_START)
+        complete_process_tree(&query->sides[CURRENT]->lens, figures.listed);
     if (query->subject != NO_ID &&
         (answer->has_stacks || !self_needs_arcs(query->sides[CURRENT]))) {
         figures.overall = allocate_zeroed(answer->thread_count, sizeof *figures.overall);
@@ -362,6 +352,7 @@ void fill_threads(struct query *query)
     free(figures.weights);
     free(figures.overall);
     free(figures.unproductive);
+    free(figures.measured);
     free(figures.listed);
     free(figures.marks);
 }

@@ -69,6 +69,8 @@ void fill_tree(struct query *query);
 void fill_source(struct query *query);
 void fill_threads(struct query *query);
 void arrange_as_process_tree(struct answer *answer);
+/* Adds to `listed` the threads that only waited, and the parents that have no samples. */
+void complete_process_tree(const struct lens *lens, bool *listed);
 void fill_slowest(struct query *query);
 void fill_timeline(struct query *query);
 void fill_heap(struct query *query);
