@@ -219,11 +219,11 @@ class BriefWork(TotalsCase):
         self.assertLess(share(report, "[not sampled]"), 0.25)
 
     def test_a_loop_that_leaves_step_is_sampled_again(self):
-        """It is in step for half of its eight seconds."""
+        """It is in step for four of its eight seconds, and the verdict may last three more."""
         need_tick_of_4_ms()
         report, _, _ = self.by_timer("leaving")
         self.assertGreater(share(report, "[not sampled]"), 0.35)
-        self.assertLess(share(report, "[not sampled]"), 0.8)
+        self.assertLess(share(report, "[not sampled]"), 0.93)
 
     def test_what_it_hides_stays_with_the_caller_also_when_saved(self):
         options = "--sampler", "timer", "-m", "cpu-clock", "--save", "kept"

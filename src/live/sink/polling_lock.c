@@ -15,6 +15,8 @@ enum { LEAST_READINGS_TO_HALVE = 128 };
 
 /* Of the thread's time, for each of polling and work. Less may be periodic interrupts. */
 static const float LEAST_PART = 0.08F;
+/* As a loop slips through the tick, the dependence vanishes and returns to a third of its peak. */
+static const float LEAST_PART_OF_PEAK = 0.4F;
 
 static uint64_t time_unconfirmed(const struct polling_lock *lock)
 {
@@ -33,8 +35,10 @@ void polling_lock_settle(struct polling_lock *lock, const struct phase_sums *mom
     phased_answers_settle(readings, moments, count);
     if (lock->time_since_halving >= HALF_LIFE && readings->count >= LEAST_READINGS_TO_HALVE) {
         phased_answers_halve(readings);
+        lock->peak_dependence /= 2;
         lock->time_since_halving = 0;
     }
+    lock->peak_dependence = MAXIMUM(lock->peak_dependence, dependence_on_phase(readings));
     /* Readings from before the loop began would dilute the evidence. */
     if (readings->squared_deviations == 0 && readings->count > 1)
         readings->count = 1;
@@ -54,5 +58,6 @@ void polling_lock_add_time(struct polling_lock *lock, uint64_t time)
 bool polls_in_step(const struct polling_lock *lock)
 {
     return time_unconfirmed(lock) <= LONGEST_UNCONFIRMED &&
-           depends_on_phase(&lock->readings, LEAST_PART);
+           dependence_on_phase(&lock->readings) >
+               MAXIMUM(LEAST_PART, LEAST_PART_OF_PEAK * lock->peak_dependence);
 }

@@ -13,6 +13,7 @@ struct polling_lock {
     struct phased_answers readings;
     uint64_t time_since_polling, time_since_work; /* as the readings have found those */
     uint64_t time_since_halving;
+    float peak_dependence;
 };
 
 /* As phased_answers_settle. */

@@ -109,7 +109,7 @@ void site_end_block(struct site_share *share, struct thread_fractions parts)
 static bool has_confirmed_surplus(const struct site_share *share)
 {
     return (shows_surplus(&share->recent, SUSPICIOUS) &&
-            depends_on_phase(&share->by_phase, LEAST_DEPENDENCE)) ||
+            dependence_on_phase(&share->by_phase) > LEAST_DEPENDENCE) ||
            (shows_surplus(&share->recent, SUFFICIENT) &&
             shows_surplus(&share->at_standstill, SUGGESTIVE));
 }
@@ -132,7 +132,7 @@ bool site_is_suspected(const struct site_share *share)
 bool site_needs_standstill(const struct site_share *share)
 {
     const struct site_comparison *sums = &share->at_standstill;
-    return site_is_suspected(share) && !depends_on_phase(&share->by_phase, LEAST_DEPENDENCE) &&
+    return site_is_suspected(share) && dependence_on_phase(&share->by_phase) <= LEAST_DEPENDENCE &&
            !shows_surplus(sums, CONVINCING) &&
            (sums->weight < LEAST_WEIGHT_TO_CLEAR || shows_surplus(sums, 0));
 }

@@ -72,11 +72,13 @@ void phased_answers_halve(struct phased_answers *answers)
     answers->count /= 2;
 }
 
-bool depends_on_phase(const struct phased_answers *answers, float least)
+float dependence_on_phase(const struct phased_answers *answers)
 {
-    for (int i = 0; i < TICK_HARMONICS; i++)
-        if (is_concentrated(answers->deviations.harmonics[i], least * answers->count,
-                            answers->squared_deviations, CONVINCING))
-            return true;
-    return false;
+    float strongest = 0;
+    for (int i = 0; i < TICK_HARMONICS; i++) {
+        const float complex sum = answers->deviations.harmonics[i];
+        if (is_concentrated(sum, 0, answers->squared_deviations, CONVINCING))
+            strongest = fmaxf(strongest, cabsf(sum) / answers->count);
+    }
+    return strongest;
 }

@@ -42,7 +42,7 @@ void phased_answers_settle(struct phased_answers *answers, const struct phase_su
                            uint32_t count);
 /* The answers so far count half as much from now on. */
 void phased_answers_halve(struct phased_answers *answers);
-/* `least` is about the part of the time for which the answer must differ. */
-bool depends_on_phase(const struct phased_answers *answers, float least);
+/* About the part of the time for which the answer differs; or 0 if that may be chance. */
+float dependence_on_phase(const struct phased_answers *answers);
 
 #endif
