@@ -275,7 +275,11 @@ class Pointers(Planted):
         source, library = support.ROOT / "tests/programs/gmon/interrupts.c", self.dir / "calling.so"
         threads = [flag for flag in flags if flag == "-DTHREAD"]
         support.run("gcc", "-shared", "-fPIC", "-DLIBRARY", *threads, source, "-o", library)
-        path = profile(self.dir, "-O2", *flags, library, source="interrupts.c")
+        # The kernel may signal one thread for all ticks. The file then has no trace of the other.
+        for _ in range(3):
+            path = profile(self.dir, "-O2", *flags, library, source="interrupts.c")
+            if any(row["name"] == "costly" for row in self.report(path)["rows"]):
+                break
         self.proftui(path, "-o", "kept.proftui")
         return self.report(path), self.report("kept.proftui")
 
