@@ -116,6 +116,12 @@ class HeaptrackText(Case):
         path = self.write("new", re.sub(r"v .*", "v 20000 4", self.text, 1))
         self.assertRegex(self.refusal(path), "version 4.*heaptrack_print")
 
+    def test_the_tree_of_processes_where_nothing_leaks(self):
+        freed = re.sub(r"(?m)^\+ (\w+)$", r"+ \1\n- \1", re.sub(r"(?m)^- .*\n", "", self.text))
+        path = self.write("freed", freed)
+        rows = self.report(path, "-m", "leak-bytes", "--sort", "start", view="threads")["rows"]
+        self.assertEqual([row["total"] for row in rows], [0])
+
     def test_a_cut_file_has_no_leaks(self):
         spike = self.text.index("\nc ", self.text.index("\na f4240 "))
         for end in spike + 1, spike + 4:

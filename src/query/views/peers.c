@@ -105,11 +105,12 @@ bool *find_peers(const struct lens *lens, const bool *listed)
     for (thread_id id = 0; id < profile->threads.count; id++)
         if (listed[id] && (model == NO_ID || work[id].cost > work[model].cost))
             model = id;
-    bool *is_peer = model == NO_ID ? NULL : find_alike(profile, listed, work, model);
+    bool *is_peer = model == NO_ID ? allocate_zeroed(profile->threads.count, sizeof *is_peer)
+                                   : find_alike(profile, listed, work, model);
     free(work);
 
     bool all_are = true;
-    for (thread_id id = 0; is_peer && id < profile->threads.count; id++)
+    for (thread_id id = 0; id < profile->threads.count; id++)
         all_are &= is_peer[id] || !listed[id];
     for (thread_id id = 0; !all_are && id < profile->threads.count; id++)
         is_peer[id] &=
