@@ -211,8 +211,8 @@ void summarise_scope(struct query *query)
 
     if (query->scope.thread_pattern && !has_threads(analysis))
         answer_refuse(answer,
-                      "no thread has the pid, tid or name '%s'. The Threads view, or --report "
-                      "threads, lists them.",
+                      "no thread has the pid, tid or name '%s', or none that does has any cost. "
+                      "The Threads view, or --report threads, lists them.",
                       query->scope.thread_pattern);
     else if (analysis->graph.too_dense)
         answer_refuse(

@@ -209,7 +209,8 @@ class Mappings(Built):
         file = self.workers("worker", [1000, 3000], has_parent=True)
         spreads = [self.open(file, "--sort", by, view="threads") for by in ("start", "total")]
         self.assertEqual(*(report["spread"] for report in spreads))
-        self.assertIn("no thread has", self.refusal("-r", "flat", "--thread", "tool", "base.data"))
+        refusal = self.refusal("-r", "flat", "--thread", "tool", "base.data")
+        self.assertRegex(refusal, "no thread has .* any cost")
 
     def test_kernel_symbols_follow_the_kernel_and_its_modules_to_other_addresses(self):
         listed, loaded, module = 0xFFFFFFFF81000000, 0xFFFFFFFF9A000000, 0xFFFFFFFFC0700000
