@@ -174,9 +174,18 @@ struct schedule {
 
 enum { MOST_SITES_READ = 384 };
 
-/* In place of an address. Its value is whether the thread polls the clock: waits/clock_polling.h.
- */
-enum { POLLING_SITE = 0 };
+enum stack_zone {
+    DEEP_ZONE, /* well below the stack pointer, where a signal's handler would run */
+    NEAR_ZONE,
+    /* Every Nth word of the near zone, to tell one variable from another. They go by address, so
+     * they stay the same when the stack pointer moves. */
+    FIRST_STRIPE,
+    STACK_ZONES = FIRST_STRIPE + 5,
+};
+
+/* In place of an address, for waits/stack_activity.h. Its value has a bit for each zone that is
+ * changing, and POLLS_CLOCK. */
+enum { ACTIVITY_SITE = 0, POLLS_CLOCK = 1 << STACK_ZONES };
 
 /* See waits/call_site_reader.h. */
 struct call_site_reading {

@@ -13,7 +13,7 @@
 #define WAKING_TIME (MILLISECOND / 10)
 
 enum {
-    MOST_CALL_SITES = MOST_SITES_READ - 1, /* besides POLLING_SITE */
+    MOST_CALL_SITES = MOST_SITES_READ - 1, /* besides ACTIVITY_SITE */
     /* Of the last 64 samples. Reading rarer sites is not worth its cost. */
     LEAST_SAMPLES_TO_ASK = 3,
     SAMPLES_AVERAGED = 32,
@@ -70,7 +70,7 @@ static void confirm_readings(struct thread_call_sites *thread, bool are_of_runni
         moments[i] = phase_of(thread->reading_times[i], tick);
     ARRAY_EACH (share, thread->sites)
         site_confirm_readings(share, are_of_running, moments, count);
-    polling_lock_settle(&thread->polling, moments, count);
+    activity_settle(&thread->activity, thread->reading_times, count, tick);
     thread->reading_count = thread->standstills = 0;
 }
 
@@ -117,14 +117,18 @@ void call_sites_take_reading(struct sink *sink, const struct live_event *event)
     idmap_reserve(&by_address, count);
     for (uint32_t i = 0; i < count; i++)
         idmap_put(&by_address, readings[i].address, i);
+    const uint32_t stack = idmap_get(&by_address, ACTIVITY_SITE);
+    const bool has_activity =
+        stack != NO_ID && readings[stack].is_known && !readings[stack].is_at_standstill;
+    if (has_activity)
+        activity_add_reading(&thread->activity, moment, readings[stack].value);
+    const bool is_elsewhere =
+        has_activity && activity_is_unlike_samples(&thread->activity, readings[stack].value);
     ARRAY_EACH (share, thread->sites) {
         const uint32_t i = idmap_get(&by_address, share->address);
         if (i != NO_ID)
-            site_add_reading(share, readings[i], moment);
+            site_add_reading(share, readings[i], moment, is_elsewhere);
     }
-    const uint32_t polling = idmap_get(&by_address, POLLING_SITE);
-    if (polling != NO_ID && readings[polling].is_known && !readings[polling].is_at_standstill)
-        phased_answers_add(&thread->polling.readings, moment, readings[polling].value);
     idmap_free(&by_address);
 }
 
@@ -160,8 +164,8 @@ stack_id call_sites_add_sample(struct sink *sink, const struct live_event *event
     thread->kept_until =
         MINIMUM(MAXIMUM(thread->kept_until + MEMORY_FOR_SAMPLE, event->time + SHORTEST_MEMORY),
                 event->time + LONGEST_MEMORY);
-    polling_lock_add_time(&thread->polling, sample->weight);
-    if (is_native && polls_in_step(&thread->polling)) {
+    activity_add_sample(&thread->activity, event->time, sample->weight);
+    if (is_native && activity_polls_in_step(&thread->activity)) {
         trusted = STACK_ROOT;
         sink->call_sites.native_cuts++;
     }
@@ -181,6 +185,10 @@ stack_id call_sites_add_sample(struct sink *sink, const struct live_event *event
     }
     add_sample_to_block(thread, sample->tick.is_in_call &&
                                     sample->weight > plan_period(sink->plan) * 5 / 4);
+    if (is_native && !cut && trusted == stack && !activity_keep_sample(&thread->activity)) {
+        trusted = STACK_ROOT;
+        sink->call_sites.native_cuts++;
+    }
     sink->call_sites.doubtful_time += has_doubt && !cut && trusted == stack ? sample->weight : 0;
     if (!cut)
         return trusted;
@@ -201,7 +209,7 @@ static void add_request(struct call_site_requests *requests, const struct thread
         request.needs_standstill |= is_frequent && site_needs_standstill(share);
     }
     if (request.count && thread->stack_pointer) {
-        ARRAY_PUSH(requests->addresses, POLLING_SITE);
+        ARRAY_PUSH(requests->addresses, ACTIVITY_SITE);
         request.count++;
     }
     idmap_put(&requests->by_tid, (uint32_t)thread->tid, (uint32_t)requests->list.count);

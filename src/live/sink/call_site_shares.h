@@ -11,11 +11,11 @@
  * [not sampled], under the caller. Some samples are in the profile before that is certain, so later
  * ones are discarded in their place.
  *
- * The same readings serve polling_lock.h. While that finds a lock, all samples are discarded. */
+ * The same readings serve activity_shares.h, whose discarded samples keep no caller. */
 #ifndef PROFTUI_SINK_CALL_SITE_SHARES_H
 #define PROFTUI_SINK_CALL_SITE_SHARES_H
 
-#include "live/sink/polling_lock.h"
+#include "live/sink/activity_shares.h"
 #include "live/sink/processes.h"
 #include "live/sink/site_share.h"
 
@@ -33,7 +33,7 @@ struct thread_call_sites {
     uint64_t reading_times[MOST_PENDING_MOMENTS]; /* since the totals last changed */
     uint32_t reading_count, standstills;
     uint32_t samples_in_block;
-    struct polling_lock polling;
+    struct activity_shares activity;
     ARRAY(struct site_share) sites;
     struct idmap by_site;
 };

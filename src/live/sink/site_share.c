@@ -18,15 +18,23 @@ static const float LEAST_DEPENDENCE = 0.03F;
 /* In each block without them, so that about every tenth has readings at a standstill again. */
 static const float WEIGHT_FORGOTTEN_AT_STANDSTILL = 0.25F;
 
+static bool is_in_step(const struct site_share *share)
+{
+    return dependence_on_phase(&share->by_phase) > LEAST_DEPENDENCE;
+}
+
 static void add_counts(struct reading_counts *to, struct reading_counts counts)
 {
     to->all += counts.all;
     to->found += counts.found;
 }
 
-void site_add_reading(struct site_share *share, struct call_site_reading reading, uint32_t moment)
+void site_add_reading(struct site_share *share, struct call_site_reading reading, uint32_t moment,
+                      bool is_elsewhere)
 {
-    const bool is_found = !reading.is_known || reading.value == share->value;
+    /* The return address of a call that comes and goes in step may have outlasted it. */
+    const bool is_stale = is_elsewhere && is_in_step(share);
+    const bool is_found = !reading.is_known || (reading.value == share->value && !is_stale);
     const struct reading_counts counts = {1, (float)is_found};
     add_counts(&share->unconfirmed.any, counts);
     if (!reading.is_known)
@@ -108,8 +116,7 @@ void site_end_block(struct site_share *share, struct thread_fractions parts)
 /* A false alarm costs only the surplus that chance has given, so less than CONVINCING will do. */
 static bool has_confirmed_surplus(const struct site_share *share)
 {
-    return (shows_surplus(&share->recent, SUSPICIOUS) &&
-            dependence_on_phase(&share->by_phase) > LEAST_DEPENDENCE) ||
+    return (shows_surplus(&share->recent, SUSPICIOUS) && is_in_step(share)) ||
            (shows_surplus(&share->recent, SUFFICIENT) &&
             shows_surplus(&share->at_standstill, SUGGESTIVE));
 }
@@ -132,8 +139,7 @@ bool site_is_suspected(const struct site_share *share)
 bool site_needs_standstill(const struct site_share *share)
 {
     const struct site_comparison *sums = &share->at_standstill;
-    return site_is_suspected(share) && dependence_on_phase(&share->by_phase) <= LEAST_DEPENDENCE &&
-           !shows_surplus(sums, CONVINCING) &&
+    return site_is_suspected(share) && !is_in_step(share) && !shows_surplus(sums, CONVINCING) &&
            (sums->weight < LEAST_WEIGHT_TO_CLEAR || shows_surplus(sums, 0));
 }
 

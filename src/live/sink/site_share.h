@@ -34,8 +34,10 @@ struct thread_fractions {
     float preempted; /* at most: it waited for a processor, but had not slept */
 };
 
-/* `moment` counts the thread's readings that are not yet confirmed. */
-void site_add_reading(struct site_share *share, struct call_site_reading reading, uint32_t moment);
+/* `moment` counts the thread's readings that are not yet confirmed. `is_elsewhere` says that it
+ * was doing something that no sample finds it at. */
+void site_add_reading(struct site_share *share, struct call_site_reading reading, uint32_t moment,
+                      bool is_elsewhere);
 /* For those readings. Only the `count` moments that are given can show a dependence on the phase.
  */
 void site_confirm_readings(struct site_share *share, bool are_of_running,

@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 
 #include "base/thread.h"
-#include "live/waits/clock_polling.h"
+#include "live/waits/stack_activity.h"
 
 #define LONGEST_PROMPT_WAKING (MILLISECOND / 50)
 #define LONGEST_PROMPT_MOVE (MILLISECOND / 2)
@@ -82,12 +82,10 @@ static bool read_sites(pid_t tid, struct remote_memory *memory,
 {
     const long sleeps = own_sleeps();
     remote_begin(memory, tid);
-    for (struct call_site_reading *site = sites; site < sites + request->count; site++) {
-        if (site->address == POLLING_SITE)
-            site->value = is_polling_clock(memory, tid, request->stack_pointer);
-        site->is_known = site->address == POLLING_SITE ||
-                         remote_read(memory, site->address, &site->value, sizeof site->value);
-    }
+    for (struct call_site_reading *site = sites; site < sites + request->count; site++)
+        site->is_known = site->address == ACTIVITY_SITE
+                             ? read_stack_activity(tid, request->stack_pointer, &site->value)
+                             : remote_read(memory, site->address, &site->value, sizeof site->value);
     return own_sleeps() == sleeps;
 }
 

@@ -1,4 +1,4 @@
-#include "live/sink/polling_lock.h"
+#include "live/sink/phase_lock.h"
 
 #include "base/array.h"
 #include "base/system.h"
@@ -13,25 +13,24 @@ enum { LEAST_READINGS_TO_HALVE = 128 };
 /* After this long, what was known of the loop says nothing about the next. */
 #define LONGEST_PAUSE (500 * MILLISECOND)
 
-/* Of the thread's time, for each of polling and work. Less may be periodic interrupts. */
+/* Of the thread's time, in the state and out of it. Less may be periodic interrupts. */
 static const float LEAST_PART = 0.08F;
 /* As a loop slips through the tick, the dependence vanishes and returns to a third of its peak. */
 static const float LEAST_PART_OF_PEAK = 0.4F;
 
-static uint64_t time_unconfirmed(const struct polling_lock *lock)
+static uint64_t time_unconfirmed(const struct phase_lock *lock)
 {
-    return MAXIMUM(lock->time_since_polling, lock->time_since_work);
+    return MAXIMUM(lock->time_since_yes, lock->time_since_no);
 }
 
-void polling_lock_settle(struct polling_lock *lock, const struct phase_sums *moments,
-                         uint32_t count)
+void phase_lock_settle(struct phase_lock *lock, const struct phase_sums *moments, uint32_t count)
 {
     struct phased_answers *readings = &lock->readings;
     const unsigned counted = readings->pending & ((1U << count) - 1);
     if (counted & readings->pending_yes)
-        lock->time_since_polling = 0;
+        lock->time_since_yes = 0;
     if (counted & ~(unsigned)readings->pending_yes)
-        lock->time_since_work = 0;
+        lock->time_since_no = 0;
     phased_answers_settle(readings, moments, count);
     if (lock->time_since_halving >= HALF_LIFE && readings->count >= LEAST_READINGS_TO_HALVE) {
         phased_answers_halve(readings);
@@ -44,18 +43,18 @@ void polling_lock_settle(struct polling_lock *lock, const struct phase_sums *mom
         readings->count = 1;
 }
 
-void polling_lock_add_time(struct polling_lock *lock, uint64_t time)
+void phase_lock_add_time(struct phase_lock *lock, uint64_t time)
 {
     lock->time_since_halving += time;
     /* At a very low rate, one sample must not outweigh the readings taken meanwhile. */
     time = MINIMUM(time, LONGEST_UNCONFIRMED / 2);
-    lock->time_since_polling += time;
-    lock->time_since_work += time;
+    lock->time_since_yes += time;
+    lock->time_since_no += time;
     if (time_unconfirmed(lock) > LONGEST_PAUSE)
-        *lock = (struct polling_lock){0};
+        *lock = (struct phase_lock){0};
 }
 
-bool polls_in_step(const struct polling_lock *lock)
+bool is_phase_locked(const struct phase_lock *lock)
 {
     return time_unconfirmed(lock) <= LONGEST_UNCONFIRMED &&
            dependence_on_phase(&lock->readings) >
