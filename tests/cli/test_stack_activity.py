@@ -51,7 +51,7 @@ class InStep(LiveCase):
         self.assert_neither_gains(*self.by_timer("profiling", 0))
 
     def test_work_between_spins_on_the_cycle_counter(self):
-        for offset in BETWEEN_TICKS, OVER_A_TICK:
+        for offset in BETWEEN_TICKS, OVER_A_TICK, 3960:
             self.assert_neither_gains(*self.by_timer("counter", offset))
 
     def test_work_between_spins_on_the_coarse_clock(self):
@@ -63,6 +63,10 @@ class InStep(LiveCase):
     def test_the_last_call_before_such_a_spin_does_not_gain_by_the_one_before_it(self):
         work, _, _, true = self.by_timer("twofold", 1500)
         self.assertLess(work, true + 0.15)
+        self.assertGreater(work, true / 2)
+
+    def test_near_the_low_end_of_a_stack(self):
+        self.assert_neither_gains(*self.by_timer("cramped", OVER_A_TICK))
 
     def test_such_a_loop_keeps_most_of_its_samples_if_it_slips_through_the_tick(self):
         _, _, unseen, _ = self.by_timer("counter", 0, 3950)
@@ -74,3 +78,8 @@ class InStep(LiveCase):
         report = self.report(*options, "inlined", 3600, 12000)
         work = sum(row["self"] for row in report["rows"] if row["name"] == "main")
         self.assertLess(work, float((self.dir / "spent").read_text()) + 0.1 * report["total"])
+        self.assertGreater(report.row("[not sampled]")["self"], 0.2 * report["total"])
+
+    def test_one_of_six_keeps_most_of_its_samples(self):
+        _, _, unseen, _ = self.by_timer("inlined", 1000, 24000)
+        self.assertLess(unseen, 0.3)

@@ -9,11 +9,15 @@ enum {
     /* The readings beside the tick are those within this part of it, as 1/N. */
     WINDOW_DIVISOR = 16,
     /* Both the readings and the samples are halved once there are as many of each. */
-    LEAST_REMEMBERED = 128,
+    LEAST_REMEMBERED = 256,
+    /* Fewer beside the tick, or in the minority there, say nothing. */
+    LEAST_READINGS = 3,
 };
 
 /* If the readings before the tick disagree more, the state may change just before it. */
 static const float MOST_DISSENT = 0.2F;
+/* For a period of several ticks. The harmonics of a loop that is longer still reach 0.16. */
+static const float LEAST_DEPENDENCE_OF_LOOP = 0.17F;
 
 void activity_add_reading(struct activity_shares *shares, uint32_t moment, uint16_t activity)
 {
@@ -89,16 +93,24 @@ void activity_add_sample(struct activity_shares *shares, uint64_t time, uint64_t
 static bool is_steady_before_tick(const struct zone_activity *zone)
 {
     const struct reading_counts before = zone->before_tick;
-    return fminf(before.found, before.all - before.found) < MOST_DISSENT * before.all;
+    const float dissent = fminf(before.found, before.all - before.found);
+    return dissent < fmaxf(MOST_DISSENT * before.all, LEAST_READINGS);
+}
+
+static bool mostly_changes(struct reading_counts counts)
+{
+    return counts.found > counts.all / 2;
 }
 
 bool activity_is_unlike_samples(const struct activity_shares *shares, uint16_t activity)
 {
     for (int i = 0; i < STACK_ZONES; i++) {
         const struct zone_activity *zone = &shares->zones[i];
-        const bool changes_at_tick = zone->before_tick.found > zone->before_tick.all / 2;
-        if ((activity >> i & 1) != changes_at_tick && is_steady_before_tick(zone) &&
-            is_phase_locked(&zone->lock))
+        const bool changes = activity >> i & 1;
+        if (changes != mostly_changes(zone->before_tick) &&
+            changes != mostly_changes(zone->after_tick) &&
+            fminf(zone->before_tick.all, zone->after_tick.all) >= LEAST_READINGS &&
+            is_steady_before_tick(zone) && is_phase_locked(&zone->lock))
             return true;
     }
     return false;
@@ -107,7 +119,9 @@ bool activity_is_unlike_samples(const struct activity_shares *shares, uint16_t a
 bool activity_polls_in_step(const struct activity_shares *shares)
 {
     for (int i = 0; i < MOST_POLLING_POINTS; i++)
-        if (is_phase_locked(&shares->polling[i]))
+        if (is_phase_locked(&shares->polling[i]) &&
+            (i == 0 ||
+             dependence_on_phase(&shares->polling[i].readings) > LEAST_DEPENDENCE_OF_LOOP))
             return true;
     return false;
 }
@@ -124,8 +138,7 @@ static float part_to_keep(struct reading_counts overall, struct reading_counts b
  * tick, or changes only where a handler would run, the tick itself is the likely cause. */
 static bool may_change_before_tick(const struct zone_activity *zone, bool is_deep)
 {
-    const struct reading_counts after = zone->after_tick;
-    return !is_steady_before_tick(zone) || (!is_deep && after.found > after.all / 2);
+    return !is_steady_before_tick(zone) || (!is_deep && mostly_changes(zone->after_tick));
 }
 
 static bool has_had_its_share(const struct zone_activity *zone, bool is_deep)

@@ -35,7 +35,7 @@ void activity_add_reading(struct activity_shares *shares, uint32_t moment, uint1
 void activity_settle(struct activity_shares *shares, const uint64_t *times, uint32_t count,
                      uint64_t tick);
 void activity_add_sample(struct activity_shares *shares, uint64_t time, uint64_t weight);
-/* Whether a reading shows the thread in a state in which the ticks never find it. */
+/* Whether a reading shows the thread in a state in which the ticks seldom find it. */
 bool activity_is_unlike_samples(const struct activity_shares *shares, uint16_t activity);
 bool activity_polls_in_step(const struct activity_shares *shares);
 /* Counts the latest sample as kept, unless the samples have had their share. */

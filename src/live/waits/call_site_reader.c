@@ -132,7 +132,7 @@ uint64_t call_site_reader_read(struct call_site_reader *reader, const struct thr
     const bool was_held_up =
         is_prompt && !read_sites(probe->tid, &resources->python->remote, &request, sites);
     const bool is_at_standstill = processor >= 0 && processor == sched_getcpu();
-    const uint64_t cost = monotonic_now() - arrival;
+    const uint64_t end = monotonic_now(), cost = end - arrival;
     if (has_moved) {
         leave_processor(reader, resources, processor, start);
         if (is_prompt && processor_to_take(probe) != processor)
@@ -142,10 +142,10 @@ uint64_t call_site_reader_read(struct call_site_reader *reader, const struct thr
         sites[i].is_known &= !was_held_up;
         sites[i].is_at_standstill = is_at_standstill;
     }
-    event_add(events,
-              (struct live_event){EVENT_CALL_SITES, .pid = probe->pid, .tid = probe->tid,
-                                  .time = probe->time},
-              sites, request.count * sizeof *sites);
+    event_add(
+        events,
+        (struct live_event){EVENT_CALL_SITES, .pid = probe->pid, .tid = probe->tid, .time = end},
+        sites, request.count * sizeof *sites);
     return MINIMUM(cost * (was_held_up ? HELD_UP_DIVISOR : TIME_DIVISOR), SECOND);
 }
 

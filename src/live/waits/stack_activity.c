@@ -7,21 +7,26 @@
 #include "base/array.h"
 
 enum {
-    /* A signal's handler runs beyond a frame of up to 4 KiB. */
-    WORDS_BELOW = 640,
+    /* A signal's handler runs beyond a frame of up to 5 KiB. */
+    WORDS_BELOW = 768,
     WORDS_ABOVE = 128,
     WORD_COUNT = WORDS_BELOW + WORDS_ABOVE,
     FIRST_NEAR_WORD = WORDS_BELOW - WORDS_ABOVE,
     STRIPES = STACK_ZONES - FIRST_STRIPE,
 };
 
-/* The highest may be past the top of the stack, and are then left as they were. */
+/* Words past either end of the stack are left as they were. */
 static bool read_words(pid_t tid, uint64_t stack_pointer, uint64_t words[WORD_COUNT])
 {
-    const uintptr_t lowest = (uintptr_t)stack_pointer - WORDS_BELOW * sizeof *words;
-    const struct iovec ours = {words, WORD_COUNT * sizeof *words},
-                       theirs = {(void *)lowest, ours.iov_len};
-    return process_vm_readv(tid, &ours, 1, &theirs, 1, 0) > 0;
+    static const size_t starts[] = {0, FIRST_NEAR_WORD, WORDS_BELOW};
+    for (const size_t *start = starts; start < starts + COUNT_OF(starts); start++) {
+        const uintptr_t address = (uintptr_t)stack_pointer - (WORDS_BELOW - *start) * sizeof *words;
+        const struct iovec ours = {words + *start, (WORD_COUNT - *start) * sizeof *words},
+                           theirs = {(void *)address, ours.iov_len};
+        if (process_vm_readv(tid, &ours, 1, &theirs, 1, 0) > 0)
+            return true;
+    }
+    return false;
 }
 
 static bool is_current_second(uint64_t word)

@@ -7,9 +7,10 @@
  *
  *   handler    `work` is in the handler of a periodic signal, which interrupts `compute`
  *   profiling  Likewise, but the signal comes from a timer on the CPU clock, and so on the tick
- *   counter    Between calls of `work`, `main` spins on the cycle counter
+ *   counter    Between calls of `work`, it spins on the cycle counter
  *   twofold    Likewise, but as long again is spent in `prepare` just before the work
- *   coarse     Likewise on the coarse clock, so the work starts on the tick
+ *   cramped    As `counter`, on a stack of one page
+ *   coarse     It spins on the coarse clock, so the work starts on the tick
  *   flag       Likewise on a variable that another thread sets
  *   inlined    The work is in `main`, and `wait_until` polls the usual clock */
 #include <pthread.h>
@@ -17,14 +18,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
+#include <ucontext.h>
+#include <unistd.h>
 
 #define APART __attribute__((noinline))
 #define INLINED inline __attribute__((always_inline))
 
 enum { SECOND = 1000000000 };
 
-static long period = 4000000, start, end, steps, worked;
+static long period = 4000000, start, end, steps, worked, first_time, first_cycle, prepares;
 static volatile long rounds;
 
 static INLINED long read_clock(clockid_t clock)
@@ -120,6 +124,32 @@ static APART void wait_until(long due)
         continue;
 }
 
+static APART void spin_and_work(void)
+{
+    const long time = read_clock(CLOCK_MONOTONIC), cycle = cycles();
+    const double rate = (double)(cycle - first_cycle) / (double)(time - first_time);
+    for (long due = start; due < end; due += period) {
+        for (const long count = cycle + (long)((double)(due - time) * rate); cycles() < count;)
+            continue;
+        if (prepares)
+            prepare();
+        work();
+    }
+}
+
+static void run_on_one_page(void (*routine)(void))
+{
+    const size_t size = (size_t)getpagesize();
+    char *pages = mmap(NULL, 4 * size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mprotect(pages + 2 * size, size, PROT_READ | PROT_WRITE);
+    ucontext_t caller, callee;
+    getcontext(&callee);
+    callee.uc_stack = (stack_t){.ss_sp = pages + 2 * size, .ss_size = size};
+    callee.uc_link = &caller;
+    makecontext(&callee, routine, 0);
+    swapcontext(&caller, &callee);
+}
+
 int main(int word_count, char **words)
 {
     if (word_count < 3)
@@ -127,7 +157,8 @@ int main(int word_count, char **words)
     const char *mode = words[1];
     period = word_count > 3 ? strtol(words[3], NULL, 10) * 1000 : period;
     steps = period / 8;
-    const long first_time = read_clock(CLOCK_MONOTONIC), first_cycle = cycles();
+    first_time = read_clock(CLOCK_MONOTONIC);
+    first_cycle = cycles();
     nanosleep(&(struct timespec){0, SECOND / 10}, NULL);
     start = next_tick() + strtol(words[2], NULL, 10) * 1000;
     end = start + 2L * SECOND;
@@ -136,15 +167,10 @@ int main(int word_count, char **words)
     } else if (strcmp(mode, "profiling") == 0) {
         compute_with_signals(CLOCK_THREAD_CPUTIME_ID, SIGPROF);
     } else if (strcmp(mode, "counter") == 0 || strcmp(mode, "twofold") == 0) {
-        const long time = read_clock(CLOCK_MONOTONIC), cycle = cycles();
-        const double rate = (double)(cycle - first_cycle) / (double)(time - first_time);
-        for (long due = start; due < end; due += period) {
-            for (const long count = cycle + (long)((double)(due - time) * rate); cycles() < count;)
-                continue;
-            if (*mode == 't')
-                prepare();
-            work();
-        }
+        prepares = *mode == 't';
+        spin_and_work();
+    } else if (strcmp(mode, "cramped") == 0) {
+        run_on_one_page(spin_and_work);
     } else if (strcmp(mode, "coarse") == 0) {
         for (long time = 0; time < end; work())
             for (time = read_clock(CLOCK_MONOTONIC_COARSE);
