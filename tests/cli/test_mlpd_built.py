@@ -326,6 +326,18 @@ class Samples(Built):
         self.assertEqual(self.column(path, "self"), {"Busy": 5, "[native]": 2})
         self.assertEqual(self.report(path, "--idle").row("[asleep]")["self"], 10)
 
+    def test_samples_are_estimates_if_many_are_in_calls_that_may_have_blocked(self):
+        def is_estimated(call, count):
+            b = named("Busy", f"(wrapper managed-to-native) {call} (intptr)")
+            for tick in range(100):
+                b.sample(*((0x8000, [2, 1]) if tick < count else (0x100, [1])))
+            return self.report(self.file(b, options="log:sample")).row("Busy")["estimated"]
+
+        for call in "System.IO.MonoIO:Read", "System.Net.Sockets.Socket:Send_internal":
+            self.assertTrue(is_estimated(call, 40))
+            self.assertFalse(is_estimated(call, 4))
+        self.assertFalse(is_estimated("System.Threading.Thread:SleepInternal", 40))
+
     def test_samples_point_to_wall_time_where_waiting_dominates(self):
         def recording(asleep, *options):
             b = named("Busy", SLEEP)

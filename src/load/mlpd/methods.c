@@ -53,6 +53,10 @@ static enum thread_state wait_of_call(const char *native_call)
     return THREAD_RUNNING;
 }
 
+static const char *const transfers[] = {"System.IO.MonoIO:Read ", "System.IO.MonoIO:Write ",
+                                        "System.Net.Sockets.Socket:Receive",
+                                        "System.Net.Sockets.Socket:Send", NULL};
+
 void methods_define(struct methods *methods, const struct mono_event *event)
 {
     frame_id frame = methods_frame(methods, event->id);
@@ -72,6 +76,8 @@ void methods_define(struct methods *methods, const struct mono_event *event)
     unsigned *traits = &methods->of_frame.items[frame].traits;
     if (starts_with(event->name, NATIVE_WRAPPER)) {
         *traits |= METHOD_CALLS_NATIVE;
+        if (starts_with_any(event->name + strlen(NATIVE_WRAPPER), transfers))
+            *traits |= METHOD_TRANSFERS;
         methods->of_frame.items[frame].state = wait_of_call(event->name + strlen(NATIVE_WRAPPER));
     }
     if (event->size) {

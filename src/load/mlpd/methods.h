@@ -12,6 +12,7 @@
 enum method_trait {
     METHOD_HAS_CODE = 1 << 0, /* it has a range in `code` */
     METHOD_CALLS_NATIVE = 1 << 1,
+    METHOD_TRANSFERS = 1 << 2, /* it reads or writes, and may block or keep the kernel busy */
 };
 
 struct method {

@@ -398,6 +398,8 @@ void run_settle(struct run *run, uint64_t calls_until, uint64_t waits_until)
         samples_mark_time(&run->profile->samples, run->oldest_time);
         samples_mark_time(&run->profile->samples, run->newest_time);
     }
+    run->profile->metrics.items[run->metrics.samples].is_approximate |=
+        ticks_are_approximate(&run->ticks);
     types_bind_names(&run->types);
     ticks_bind_names(&run->ticks, methods_bind_names(&run->methods));
     activity_describe(&run->activity, &run->threads);

@@ -37,8 +37,8 @@ static bool sleeps_in_call(const struct mono_thread *thread, enum thread_state s
     return state != THREAD_RUNNING;
 }
 
-struct tick ticks_place(struct ticks *ticks, struct mono_thread *thread, stack_id frames,
-                        uint64_t address)
+static struct tick place_tick(struct ticks *ticks, struct mono_thread *thread, stack_id frames,
+                              uint64_t address)
 {
     struct methods *methods = ticks->methods;
     struct stacks *stacks = &methods->profile->stacks;
@@ -63,6 +63,7 @@ struct tick ticks_place(struct ticks *ticks, struct mono_thread *thread, stack_i
     struct native_place *place = native_place(ticks, address);
     place->is_asleep |= sleeps;
     const bool idle = place->is_asleep;
+    ticks->ambiguous += has_frames && method.traits & METHOD_TRANSFERS;
     const frame_id leaf =
         idle ? profile_named_frame(methods->profile, NO_MODULE, ASLEEP_NAME) : place->frame;
     if (!has_frames)
@@ -70,6 +71,19 @@ struct tick ticks_place(struct ticks *ticks, struct mono_thread *thread, stack_i
     return (struct tick){stacks_intern(stacks, frames, leaf), !idle          ? THREAD_RUNNING
                                                               : method.state ? method.state
                                                                              : WAITING_OTHER};
+}
+
+struct tick ticks_place(struct ticks *ticks, struct mono_thread *thread, stack_id frames,
+                        uint64_t address)
+{
+    const struct tick tick = place_tick(ticks, thread, frames, address);
+    ticks->running += tick.state == THREAD_RUNNING;
+    return tick;
+}
+
+bool ticks_are_approximate(const struct ticks *ticks)
+{
+    return ticks->ambiguous > ticks->running / 10;
 }
 
 /* Mono logs the segment that starts the file. The program comes first. */

@@ -21,6 +21,8 @@ struct ticks {
     ARRAY(struct mapping) mappings;
     struct images images;
     size_t named_places; /* those before this are up to date */
+    /* Samples that count as running, and those in a call that may or may not have blocked. */
+    uint64_t running, ambiguous;
 };
 
 struct tick {
@@ -31,6 +33,8 @@ struct tick {
 /* `frames` are the event's managed frames as a stack, or STACK_ROOT. `address` is 0 if unknown. */
 struct tick ticks_place(struct ticks *ticks, struct mono_thread *thread, stack_id frames,
                         uint64_t address);
+/* Whether so many states were guesses that the running samples are only an estimate. */
+bool ticks_are_approximate(const struct ticks *ticks);
 /* Takes in an EVENT_SYMBOL or EVENT_BINARY. */
 void ticks_learn(struct ticks *ticks, const struct mono_event *event);
 /* Brings the names of native frames up to date. */
