@@ -206,6 +206,9 @@ class Mappings(Built):
             current = self.workers("tool", periods, has_parent=False)
             rows = self.open(current, "--base", "base.data", view="threads")["rows"]
             self.assertEqual([row["base_total"] for row in rows], [row["total"] for row in rows])
+        current = self.workers("newer", [1000], has_parent=True)
+        rows = self.open(current, "--base", "base.data", "--sort", "start", view="threads")["rows"]
+        self.assertEqual([row["base_total"] for row in rows], [row["total"] for row in rows])
         file = self.workers("worker", [1000, 3000], has_parent=True)
         spreads = [self.open(file, "--sort", by, view="threads") for by in ("start", "total")]
         self.assertEqual(*(report["spread"] for report in spreads))

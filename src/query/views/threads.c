@@ -158,6 +158,22 @@ static bool has_one_thread_a_run(const struct profile *profile)
     return count == profile->run_count;
 }
 
+/* NO_ID unless all the threads that the metric saw share a row. */
+static uint32_t only_measured_row(const struct profile *profile,
+                                  const struct thread_figures *figures,
+                                  const uint32_t *row_of_thread)
+{
+    uint32_t row = NO_ID;
+    for (thread_id id = 0; id < profile->threads.count; id++) {
+        if (!figures->measured[id])
+            continue;
+        if (row != NO_ID && row != row_of_thread[id])
+            return NO_ID;
+        row = row_of_thread[id];
+    }
+    return row;
+}
+
 /* Each of the base's threads goes to the row of the thread with its role, or else of its name. */
 static void add_base(struct query *query, const struct thread_figures *figures)
 {
@@ -176,13 +192,14 @@ static void add_base(struct query *query, const struct thread_figures *figures)
     }
     ARRAY_EACH (row, answer->rows)
         row->base.total = 0;
-    const bool are_both_alone = answer->rows.count == 1 && has_one_thread_a_run(base);
+    const uint32_t only_row =
+        has_one_thread_a_run(base) ? only_measured_row(profile, figures, row_of_thread) : NO_ID;
     struct weight *weights = weigh_threads(query, BASE);
     struct thread_mark *marks = mark_threads(base);
     for (thread_id id = 0; id < base->threads.count; id++) {
         const uint64_t role =
             answer->by == BY_NAME ? thread_group(base, id, BY_NAME) : marks[id].role;
-        uint32_t at = are_both_alone ? 0 : idmap_get(&row_of_role, role);
+        uint32_t at = only_row != NO_ID ? only_row : idmap_get(&row_of_role, role);
         if (at != NO_ID) {
             answer->rows.items[at].flags |=
                 answer->rows.items[at].thread->members ? ROW_IN_BOTH : 0;
