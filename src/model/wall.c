@@ -105,7 +105,8 @@ void profile_add_activity(struct profile *profile, metric_id metric, struct acti
         metric = profile_metric(profile, (struct metric){.name = BLOCKING_METRIC,
                                                          .unit = UNIT_SECONDS,
                                                          .measure = MEASURE_BLOCKING,
-                                                         .order = WALL_ORDER + 1});
+                                                         .order = WALL_ORDER + 1,
+                                                         .is_approximate = true});
     }
     struct thread *thread = &profile->threads.items[record.thread];
     if (record.state > WAITING_CPU && record.to != NO_TIME) {

@@ -178,7 +178,7 @@ static void note_idle(const struct query *query)
     if (selection->idle_threads)
         note_set(&answer->notes, NOTE_IDLE_HIDDEN, "",
                  "%s idle thread%s %s left out: see %s with %s. That is %s of waiting, in threads "
-                 "that had nothing to do while others worked.",
+                 "that only slept or waited on condition variables while others worked.",
                  figure_exact(selection->idle_threads).text, plural(selection->idle_threads),
                  selection->idle_threads == 1 ? "is" : "are",
                  selection->idle_threads == 1 ? "it" : "them", remedy,

@@ -90,6 +90,7 @@ class Holders(CulpritsCase):
         self.record("--", "./convoy")
         blocking = self.report("run.proftui", "-m", "blocking")
         self.assertGreater(blocking.row("summarise")["total"], blocking["total"] * 0.85)
+        self.assertTrue(blocking.row("summarise")["estimated"])
         wall = self.totals("-m", "wall")
         self.assertNotIn("[waiting: condition]", wall)
 

@@ -4,6 +4,8 @@ import collections
 import os
 import re
 import shutil
+import signal
+import subprocess
 
 from live_support import NOBODY, LiveCase, can_be_nobody, metrics_of, need_perf_events
 from support import PROFTUI, need, run
@@ -121,6 +123,25 @@ class Figures(WaitsCase):
         self.assertGreater(report.row("[waiting: cpu]")["self"], 0.15)
         self.assertGreater(report.row("work")["total"], 0.4)
         self.assertNotIn("other-metric", report.codes())
+
+    def test_a_wait_that_no_look_saw_is_given_to_no_function(self):
+        """When proftui goes on, it finds the program running, or in another wait."""
+        acts = self.build("acts")
+        for afterwards in "second", "sleep":
+            script = f"first 300 touch stop first 300 sleep 900 touch slept {afterwards} 500"
+            command = PROFTUI, "-o", "run.proftui", "--", acts, *script.split()
+            watcher = self.start(*command, stderr=subprocess.DEVNULL)
+            for file, number in ("stop", signal.SIGSTOP), ("slept", signal.SIGCONT):
+                self.await_file(file)
+                watcher.send_signal(number)
+                (self.dir / file).unlink()
+            watcher.wait()
+            report = self.report("run.proftui", "-m", "wall", view="tree")
+            waits = [row for row in report["rows"] if row["name"].startswith("[waiting")]
+            longest = max(waits, key=lambda row: row["total"])
+            self.assertEqual((longest["name"], longest["depth"]), ("[waiting: other]", 0))
+            self.assertGreater(longest["total"], 0.8)
+            self.assertNotIn("trace", str(report["notes"]))
 
     def test_watching_interrupts_no_call_and_shortens_no_write(self):
         for before in (), (self.forbid, "perf_event_open"):

@@ -12,6 +12,7 @@ struct wait_place {
     const char *object; /* or NULL */
     bool is_cut;
     uint64_t call, frames_hash;
+    bool is_unseen; /* no look fell in the wait */
 };
 
 struct wait_interval {

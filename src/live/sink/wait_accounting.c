@@ -9,6 +9,7 @@
 #define READY_STEP (20 * MILLISECOND)
 /* A thread that is queued for a processor has yet to be credited with that. */
 #define LONGEST_QUEUING (50 * MILLISECOND)
+#define SHORTEST_PAUSE (200 * MILLISECOND)
 
 /* No claim gets more than this many times itself. */
 enum { LARGEST_SCALE = 8, RECENT_INTERVALS = 4, REMEMBERED_PLACES = 32 };
@@ -112,7 +113,8 @@ static void settle_waits(struct sink *sink, struct thread_account *account, bool
             blocking_add_wait(&account->locks, wait->place.object, wait->duration);
         sink->waits.waiting += wait->duration;
         sink->waits.cut += wait->place.is_cut ? wait->duration : 0;
-        sink->waits.denied += wait->place.stack == STACK_ROOT ? wait->duration : 0;
+        sink->waits.denied +=
+            wait->place.stack == STACK_ROOT && !wait->place.is_unseen ? wait->duration : 0;
     }
     account->waits.count = 0;
 }
@@ -125,8 +127,8 @@ static void settle_run_queue_waits(struct sink *sink, struct thread_account *acc
     const uint64_t stolen =
         at_least_zero(account->unexplained - (int64_t)(surplus + LONGEST_QUEUING));
     account->unexplained -= (int64_t)stolen;
-    ARRAY_PUSH(account->run_queue_waits,
-               (struct wait_interval){account->settled, account->time, .duration = stolen});
+    add_interval(sink, account, WAITING_CPU,
+                 &(struct wait_interval){account->settled, account->time, .duration = stolen});
     ARRAY_EACH (ready, account->run_queue_waits) {
         const uint64_t counted = MINIMUM(ready->duration, at_least_zero(-account->unexplained));
         account->unexplained += (int64_t)counted;
@@ -212,6 +214,23 @@ static bool is_waiting(enum observed_state observed)
     return observed == SEEN_WAITING || observed == SEEN_STILL_WAITING;
 }
 
+/* As when proftui is stopped. Usual gaps are covered by the waits that looks see, and a thread
+ * that has queued for long may just be queued again. */
+static bool may_have_unseen_waits(const struct thread_account *account, uint64_t away,
+                                  uint64_t ready, uint64_t wakes)
+{
+    return wakes > is_waiting(account->observed) && away > SHORTEST_PAUSE &&
+           away > LARGEST_SCALE * MAXIMUM(account->gap, ready);
+}
+
+static void add_unseen_wait(struct thread_account *account, uint64_t now, uint64_t duration)
+{
+    ARRAY_PUSH(
+        account->waits,
+        (struct wait_interval){
+            account->time, now, duration, {.state = WAITING_OTHER, .is_unseen = true}, 1, true});
+}
+
 static void take_change(struct sink *sink, struct thread_account *account,
                         const struct live_event *event)
 {
@@ -230,7 +249,11 @@ static void take_change(struct sink *sink, struct thread_account *account,
     if (seen->observed != SEEN_ENDED)
         forget_deadlock(sink, account);
     account->awaited = 0;
-    if (is_waiting(account->observed))
+    const uint64_t away = gain(running + ready, lived);
+    const bool is_unseen = may_have_unseen_waits(account, away, ready, wakes);
+    if (is_unseen)
+        add_unseen_wait(account, event->time, away);
+    else if (is_waiting(account->observed))
         add_wait(account, account->time, middle, 0, true);
     if (ready)
         add_run_queue_wait(account,
@@ -245,7 +268,7 @@ static void take_change(struct sink *sink, struct thread_account *account,
                                                  account->place.state == WAITING_CONDITION);
         account->place.object = has_address ? object_at_address(sink, event->pid, seen->futex)
                                             : sink->waits.next_object;
-        add_wait(account, middle, event->time, 1, true);
+        add_wait(account, is_unseen ? event->time : middle, event->time, 1, true);
     }
 }
 
