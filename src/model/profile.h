@@ -147,7 +147,7 @@ struct metric {
     /* Loading finds these out. */
     uint64_t mean_interval; /* bytes between samples, which makes its figures estimates; or 0 */
     bool lacks_callers;     /* it was recorded without stacks, so a lone frame has no known total */
-    bool is_approximate;    /* its counters may have lost or rounded some of what they counted */
+    bool is_approximate;    /* some of it was lost, rounded or shared out by a guess */
     bool always_listed;     /* even with no data */
 
     /* Set by the profile. */

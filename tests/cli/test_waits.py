@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+import time
 
 from live_support import NOBODY, LiveCase, can_be_nobody, metrics_of, need_perf_events
 from support import PROFTUI, need, run
@@ -124,24 +125,46 @@ class Figures(WaitsCase):
         self.assertGreater(report.row("work")["total"], 0.4)
         self.assertNotIn("other-metric", report.codes())
 
+    def test_a_long_queue_stays_with_the_function_that_was_preempted(self):
+        need("taskset")
+        script = f"for i in $(seq 100); do {self.build('acts')} first 25 & done; wait"
+        processor = min(os.sched_getaffinity(0))
+        command = "--", "taskset", "-c", processor, "sh", "-c", script
+        rows = self.report("-m", "wall", "--min", 0, *command, view="tree")["rows"]
+        queued = [row for row in rows if row["name"] == "[waiting: cpu]"]
+        self.assertGreater(sum(row["total"] for row in queued), 50)
+        under_none = sum(row["total"] for row in queued if row["depth"] == 0)
+        self.assertLess(under_none, sum(row["total"] for row in queued) * 0.015)
+
+    def longest_wait_with_a_stop(self, script):
+        """proftui is stopped a moment after `touch stop`, until a moment after `touch slept`."""
+        command = PROFTUI, "-o", "run.proftui", "--", self.build("acts"), *script.split()
+        watcher = self.start(*command, stderr=subprocess.DEVNULL)
+        for file, number in ("stop", signal.SIGSTOP), ("slept", signal.SIGCONT):
+            self.await_file(file)
+            time.sleep(0.05)
+            watcher.send_signal(number)
+            (self.dir / file).unlink()
+        watcher.wait()
+        report = self.report("run.proftui", "-m", "wall", view="tree")
+        self.assertNotIn("trace", str(report["notes"]))
+        waits = [row for row in report["rows"] if row["name"].startswith("[waiting")]
+        return max(waits, key=lambda row: row["total"])
+
     def test_a_wait_that_no_look_saw_is_given_to_no_function(self):
         """When proftui goes on, it finds the program running, or in another wait."""
-        acts = self.build("acts")
         for afterwards in "second", "sleep":
-            script = f"first 300 touch stop first 300 sleep 900 touch slept {afterwards} 500"
-            command = PROFTUI, "-o", "run.proftui", "--", acts, *script.split()
-            watcher = self.start(*command, stderr=subprocess.DEVNULL)
-            for file, number in ("stop", signal.SIGSTOP), ("slept", signal.SIGCONT):
-                self.await_file(file)
-                watcher.send_signal(number)
-                (self.dir / file).unlink()
-            watcher.wait()
-            report = self.report("run.proftui", "-m", "wall", view="tree")
-            waits = [row for row in report["rows"] if row["name"].startswith("[waiting")]
-            longest = max(waits, key=lambda row: row["total"])
+            script = f"first 300 touch stop first 400 sleep 900 touch slept {afterwards} 500"
+            longest = self.longest_wait_with_a_stop(script)
             self.assertEqual((longest["name"], longest["depth"]), ("[waiting: other]", 0))
             self.assertGreater(longest["total"], 0.8)
-            self.assertNotIn("trace", str(report["notes"]))
+
+    def test_unless_the_thread_is_in_the_same_wait_before_and_after(self):
+        longest = self.longest_wait_with_a_stop(
+            "first 100 touch stop" + " sleep 300" * 4 + " touch slept sleep 400"
+        )
+        self.assertEqual(longest["name"], "[waiting: sleep]")
+        self.assertGreater(longest["total"], 1.4)
 
     def test_watching_interrupts_no_call_and_shortens_no_write(self):
         for before in (), (self.forbid, "perf_event_open"):

@@ -29,6 +29,7 @@ struct thread_account {
     enum observed_state observed;
     struct schedule schedule;
     uint64_t gap;            /* between that and the one before */
+    uint64_t queued_since;   /* at the earliest, if it now waits for a processor */
     uint64_t mean_sleep;     /* in that gap, or 0 if it did not wake */
     struct wait_place place; /* of the wait that it is in, or has not run since; or all zeros */
     ARRAY(struct wait_place) intact_places; /* that lately had a copy that was not torn */

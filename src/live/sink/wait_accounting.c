@@ -127,8 +127,14 @@ static void settle_run_queue_waits(struct sink *sink, struct thread_account *acc
     const uint64_t stolen =
         at_least_zero(account->unexplained - (int64_t)(surplus + LONGEST_QUEUING));
     account->unexplained -= (int64_t)stolen;
-    add_interval(sink, account, WAITING_CPU,
-                 &(struct wait_interval){account->settled, account->time, .duration = stolen});
+    /* Or it is in the queue now, and has yet to be credited with that. */
+    const uint64_t queued = account->observed == SEEN_RUNNING
+                                ? MINIMUM(stolen, account->time - account->queued_since)
+                                : 0;
+    struct wait_interval rest = {account->settled, account->time, .duration = stolen - queued};
+    add_interval(sink, account, WAITING_CPU, &rest);
+    rest.duration = queued;
+    ARRAY_PUSH(account->run_queue_waits, rest);
     ARRAY_EACH (ready, account->run_queue_waits) {
         const uint64_t counted = MINIMUM(ready->duration, at_least_zero(-account->unexplained));
         account->unexplained += (int64_t)counted;
@@ -214,21 +220,22 @@ static bool is_waiting(enum observed_state observed)
     return observed == SEEN_WAITING || observed == SEEN_STILL_WAITING;
 }
 
-/* As when proftui is stopped. Usual gaps are covered by the waits that looks see, and a thread
- * that has queued for long may just be queued again. */
-static bool may_have_unseen_waits(const struct thread_account *account, uint64_t away,
-                                  uint64_t ready, uint64_t wakes)
+/* Whether it may have slept somewhere else while no thread was looked at, as when proftui is
+ * stopped. Shorter gaps are covered by the waits that looks see. */
+static bool may_have_unseen_waits(const struct sink *sink, const struct thread_account *account,
+                                  struct wait_place next, uint64_t wakes)
 {
-    return wakes > is_waiting(account->observed) && away > SHORTEST_PAUSE &&
-           away > LARGEST_SCALE * MAXIMUM(account->gap, ready);
+    const bool was_waiting = is_waiting(account->observed);
+    return account->time < sink->waits.pause_end && wakes > was_waiting &&
+           !(was_waiting && next.frames_hash && next.frames_hash == account->place.frames_hash);
 }
 
-static void add_unseen_wait(struct thread_account *account, uint64_t now, uint64_t duration)
+static void add_unseen_waits(struct thread_account *account, uint64_t now, uint64_t duration,
+                             uint64_t count)
 {
-    ARRAY_PUSH(
-        account->waits,
-        (struct wait_interval){
-            account->time, now, duration, {.state = WAITING_OTHER, .is_unseen = true}, 1, true});
+    const struct wait_place nowhere = {.state = WAITING_OTHER, .is_unseen = true};
+    ARRAY_PUSH(account->waits, (struct wait_interval){account->time, now, duration, nowhere,
+                                                      (uint32_t)count, .is_claim = true});
 }
 
 static void take_change(struct sink *sink, struct thread_account *account,
@@ -244,15 +251,20 @@ static void take_change(struct sink *sink, struct thread_account *account,
                                                            : 0;
     account->unexplained += (int64_t)(lived - running - ready);
     account->running += running;
+    if (running || is_waiting(account->observed))
+        account->queued_since = account->time;
     const uint64_t wakes = gain(account->schedule.timeslices, seen->schedule.timeslices);
     account->mean_sleep = wakes ? 1 + gain(running + ready, elapsed) / wakes : 0;
     if (seen->observed != SEEN_ENDED)
         forget_deadlock(sink, account);
     account->awaited = 0;
     const uint64_t away = gain(running + ready, lived);
-    const bool is_unseen = may_have_unseen_waits(account, away, ready, wakes);
+    const struct wait_place next =
+        seen->observed == SEEN_WAITING ? find_place(sink, account, event) : (struct wait_place){0};
+    const bool is_unseen =
+        away > SHORTEST_PAUSE && may_have_unseen_waits(sink, account, next, wakes);
     if (is_unseen)
-        add_unseen_wait(account, event->time, away);
+        add_unseen_waits(account, event->time, away, wakes);
     else if (is_waiting(account->observed))
         add_wait(account, account->time, middle, 0, true);
     if (ready)
@@ -262,13 +274,13 @@ static void take_change(struct sink *sink, struct thread_account *account,
     if (seen->schedule.timeslices != account->schedule.timeslices)
         account->place = (struct wait_place){0};
     if (seen->observed == SEEN_WAITING) {
-        account->place = find_place(sink, account, event);
+        account->place = next;
         /* The futex of a sleep is an accident of the runtime's. */
         const bool has_address = seen->futex && (account->place.state == WAITING_LOCK ||
                                                  account->place.state == WAITING_CONDITION);
         account->place.object = has_address ? object_at_address(sink, event->pid, seen->futex)
                                             : sink->waits.next_object;
-        add_wait(account, is_unseen ? event->time : middle, event->time, 1, true);
+        add_wait(account, is_unseen ? event->time - MILLISECOND : middle, event->time, 1, true);
     }
 }
 
@@ -301,8 +313,12 @@ static void take_observation(struct sink *sink, const struct live_event *event)
     uint32_t place = idmap_get(&waits->by_number, seen->account);
     struct thread_account *account =
         place == NO_ID ? allocate(sizeof *account) : waits->accounts.items[place];
-    if (place != NO_ID)
+    if (place != NO_ID) {
         ticks_take_look(sink, event);
+        if (waits->look_time && event->time > waits->look_time + SHORTEST_PAUSE)
+            waits->pause_end = event->time;
+        waits->look_time = event->time;
+    }
     if (place == NO_ID) {
         *account =
             (struct thread_account){event->pid, event->tid, seen->account, .settled = event->time};

@@ -18,6 +18,7 @@ struct wait_accounting {
     ARRAY(struct thread_account *) accounts;
     struct idmap by_number;
     uint64_t waiting, denied, cut; /* in all, and of that without a stack or its root */
+    uint64_t look_time, pause_end; /* the last look at any thread, and the last after a pause */
     struct wait_objects objects;
     const char *next_object; /* of the observation that comes next; or NULL */
     struct blocking blocking;

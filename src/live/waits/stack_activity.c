@@ -23,7 +23,7 @@ static bool read_words(pid_t tid, uint64_t stack_pointer, uint64_t words[WORD_CO
         const uintptr_t address = (uintptr_t)stack_pointer - (WORDS_BELOW - *start) * sizeof *words;
         const struct iovec ours = {words + *start, (WORD_COUNT - *start) * sizeof *words},
                            theirs = {(void *)address, ours.iov_len};
-        if (process_vm_readv(tid, &ours, 1, &theirs, 1, 0) > 0)
+        if (process_vm_readv(tid, &ours, 1, &theirs, 1, 0) > (ssize_t)(stack_pointer - address))
             return true;
     }
     return false;

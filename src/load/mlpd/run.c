@@ -47,6 +47,7 @@ struct run *run_new(struct load_context *context, const struct mlpd_header *head
     run->methods.assemblies.profile = profile;
     run->header = *header;
     run->metrics = add_metrics(profile);
+    run->had_approximate_samples = profile->metrics.items[run->metrics.samples].is_approximate;
     run->metrics.wall =
         mlpd_has_option(header, "sample-real") ? profile_wall_metric(profile, NO_ID) : NO_ID;
     decoder_init(&run->decoder, header->version, header->pointer_size);
@@ -398,8 +399,8 @@ void run_settle(struct run *run, uint64_t calls_until, uint64_t waits_until)
         samples_mark_time(&run->profile->samples, run->oldest_time);
         samples_mark_time(&run->profile->samples, run->newest_time);
     }
-    run->profile->metrics.items[run->metrics.samples].is_approximate |=
-        ticks_are_approximate(&run->ticks);
+    run->profile->metrics.items[run->metrics.samples].is_approximate =
+        run->had_approximate_samples || ticks_are_approximate(&run->ticks);
     types_bind_names(&run->types);
     ticks_bind_names(&run->ticks, methods_bind_names(&run->methods));
     activity_describe(&run->activity, &run->threads);

@@ -18,6 +18,7 @@ struct run {
     struct profile *profile;
     struct mlpd_header header;
     struct run_metrics metrics;
+    bool had_approximate_samples; /* the profile, from an earlier file */
     struct decoder decoder;
     struct stretches scanned; /* the one in hand, if it was not scanned ahead */
     struct methods methods;
