@@ -16,6 +16,7 @@ enum {
 
 /* If the readings before the tick disagree more, the state may change just before it. */
 static const float MOST_DISSENT = 0.2F;
+static const float LEAST_POLLING = 0.125F;
 /* For a period of several ticks. The harmonics of a loop that is longer still reach 0.16. */
 static const float LEAST_DEPENDENCE_OF_LOOP = 0.17F;
 
@@ -102,9 +103,15 @@ static bool mostly_changes(struct reading_counts counts)
     return counts.found > counts.all / 2;
 }
 
+/* Then its polling tells whether it is in step, and more surely than the zones would. */
+static bool often_polls(const struct activity_shares *shares)
+{
+    return shares->polling[0].readings.mean > LEAST_POLLING;
+}
+
 bool activity_is_unlike_samples(const struct activity_shares *shares, uint16_t activity)
 {
-    for (int i = 0; i < STACK_ZONES; i++) {
+    for (int i = 0; i < STACK_ZONES && !often_polls(shares); i++) {
         const struct zone_activity *zone = &shares->zones[i];
         const bool changes = activity >> i & 1;
         if (changes != mostly_changes(zone->before_tick) &&
@@ -153,7 +160,7 @@ static bool has_had_its_share(const struct zone_activity *zone, bool is_deep)
 
 bool activity_keep_sample(struct activity_shares *shares)
 {
-    for (int i = 0; i < STACK_ZONES; i++)
+    for (int i = 0; i < STACK_ZONES && !often_polls(shares); i++)
         if (has_had_its_share(&shares->zones[i], i == DEEP_ZONE))
             return false;
     for (int i = 0; i < STACK_ZONES; i++)
