@@ -127,12 +127,15 @@ uint64_t call_site_reader_read(struct call_site_reader *reader, const struct thr
     const uint64_t start = monotonic_now();
     const bool has_moved =
         processor >= 0 && processor != sched_getcpu() && thread_move_to_cpu((uint32_t)processor);
-    const uint64_t arrival = monotonic_now();
+    const uint64_t used = thread_time(), arrival = monotonic_now();
     const bool is_prompt = is_random && arrival - start < LONGEST_PROMPT_MOVE;
     const bool was_held_up =
         is_prompt && !read_sites(probe->tid, &resources->python->remote, &request, sites);
     const bool is_at_standstill = processor >= 0 && processor == sched_getcpu();
-    const uint64_t end = monotonic_now(), cost = end - arrival;
+    const uint64_t end = monotonic_now();
+    /* On a busy machine we may have been preempted, which costs the program nothing. */
+    const uint64_t rest =
+        was_held_up ? (end - arrival) * HELD_UP_DIVISOR : (thread_time() - used) * TIME_DIVISOR;
     if (has_moved) {
         leave_processor(reader, resources, processor, start);
         if (is_prompt && processor_to_take(probe) != processor)
@@ -146,7 +149,7 @@ uint64_t call_site_reader_read(struct call_site_reader *reader, const struct thr
         events,
         (struct live_event){EVENT_CALL_SITES, .pid = probe->pid, .tid = probe->tid, .time = end},
         sites, request.count * sizeof *sites);
-    return MINIMUM(cost * (was_held_up ? HELD_UP_DIVISOR : TIME_DIVISOR), SECOND);
+    return MINIMUM(rest, SECOND);
 }
 
 void call_site_reader_free(struct call_site_reader *reader)
